@@ -13,6 +13,7 @@ from wordnet_tree.tree import IMAGENET_FILE, LabelTree
 
 ROOT = "entity.n.01"
 CURATION_FILE = IMAGENET_FILE.with_name("curation.toml")
+EVERYDAY_FILE = IMAGENET_FILE.with_name("everyday.toml")
 LICENCE_FILE = IMAGENET_FILE.with_name("WORDNET_LICENSE")
 
 
@@ -24,6 +25,7 @@ def build_imagenet_tree() -> LabelTree:
         wordnet.synset_from_pos_and_offset("n", int(synset_id[1:])).name()
         for synset_id in ImageNetInfo().label_names()
     ]
+    everyday = tomllib.loads(EVERYDAY_FILE.read_text(encoding="utf-8"))
     children = _children(leaves, curation)
     labels = {synset: label for label, synset in enumerate(leaves)}
 
@@ -32,17 +34,16 @@ def build_imagenet_tree() -> LabelTree:
         if len(branches) == 1:
             return branches[0]
         node = _describe(synset, curation["names"].get(synset))
+        node.everyday = everyday.pop(node.name, [])
         node.id = labels.get(synset)
         node.children = sorted(branches, key=lambda b: (not b.children, b.name.casefold()))
         return node
 
-    return LabelTree(
-        StoredNode(
-            name="all labels",
-            children=grow(ROOT).children,
-            notice=LICENCE_FILE.read_text(encoding="utf-8"),
-        )
-    )
+    top = grow(ROOT).children
+    if everyday:
+        raise TreeError(f"{EVERYDAY_FILE.name} names no node with {list(everyday)}.")
+    notice = LICENCE_FILE.read_text(encoding="utf-8")
+    return LabelTree(StoredNode(name="all labels", children=top, notice=notice))
 
 
 def _children(leaves: Sequence[str], curation: dict[str, Any]) -> dict[str, set[str]]:

@@ -12,7 +12,10 @@ class TreeError(ValueError):
 
 @dataclass(frozen=True)
 class Node:
-    """A category, or a leaf if it has a label. `parent` is a position in the list of nodes."""
+    """A category, or a leaf if it has a label. `parent` is a position in the list of nodes.
+
+    `everyday` holds looser words that people call it by. They are searched, and never shown.
+    """
 
     name: str
     parent: int | None
@@ -20,6 +23,7 @@ class Node:
     synset: str = ""
     synonyms: tuple[str, ...] = ()
     definition: str = ""
+    everyday: tuple[str, ...] = ()
 
 
 class StoredNode(BaseModel):
@@ -30,6 +34,7 @@ class StoredNode(BaseModel):
     synset: str = ""
     synonyms: list[str] = []
     definition: str = ""
+    everyday: list[str] = []
     children: list["StoredNode"] = []
     notice: str = ""
 
@@ -51,8 +56,9 @@ def flatten(root: StoredNode) -> list[Node]:
         if (node.id is None) != bool(node.children):
             raise TreeError(f'"{node.name}" needs either an id or children')
         position = len(nodes)
+        synonyms, everyday = tuple(node.synonyms), tuple(node.everyday)
         nodes.append(
-            Node(node.name, parent, node.id, node.synset, tuple(node.synonyms), node.definition)
+            Node(node.name, parent, node.id, node.synset, synonyms, node.definition, everyday)
         )
         for child in node.children:
             visit(child, position)

@@ -1,49 +1,186 @@
-"""Match a query against names and synonyms. `static/labeling/search.js` applies the same rules."""
+"""Find what a person means. `static/labeling/search.js` applies the same rules to the same index.
+
+All scores are whole numbers, so that the two can't round differently.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import Any
+
+from wordnet_tree.nodes import Node
+
+RULES: dict[str, Any] = {
+    # How well a typed word fits a word of the index, in percent.
+    "fit": {"same": 100, "plural": 97, "start": 70, "typo": 65, "part": 40},
+    # What a fitting word is worth, by where it stands.
+    "worth": {"name": 100, "synonym": 88, "category": 55, "definition": 45},
+    # Added for a query that is a whole term, that is the whole term of a category above, and whose
+    # last word is a term's last word, as "ball" is in "golf ball".
+    "bonus": {"whole": 20_000, "member": 11_000, "head": 2_000},
+    # A result is kept if it scores at least `floor`, or `share` percent of the best.
+    "keep": {"floor": 4_000, "share": 50},
+    "most_words": 8,
+    "filler": [
+        *("a", "an", "and", "at", "for", "in", "kind", "of", "on", "or", "some", "that", "the"),
+        *("thing", "to", "type", "with"),
+    ],
+    "endings": [
+        *(["s", ""], ["es", ""], ["ies", "y"], ["ves", "f"], ["ves", "fe"], ["men", "man"]),
+        *(["ice", "ouse"], ["eese", "oose"], ["gi", "gus"], ["oxen", "ox"]),
+    ],
+}
+FIT, WORTH, BONUS = RULES["fit"], RULES["worth"], RULES["bonus"]
 
 
-def normalise(text: str) -> str:
-    """Lower-case words with single spaces, and no accents or punctuation."""
+def words_of(text: str) -> list[str]:
+    """Lower-case words, without accents or punctuation."""
     bare = re.sub(r"[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text).lower())
-    return " ".join(re.findall(r"[^\W_]+", bare))
+    return re.findall(r"[^\W_]+", bare)
 
 
-def terms_of(name: str, synonyms: Iterable[str]) -> list[str]:
-    """What a node can be found by: its name first, then its synonyms."""
-    return list(dict.fromkeys(normalise(term) for term in (name, *synonyms)))
+def _meaningful(words: list[str]) -> list[str]:
+    return [word for word in words if word not in RULES["filler"]] or words
 
 
-def _closeness(query: str, term: str) -> int | None:
-    if term == query:
-        return 0
-    if f" {query} " in f" {term} ":
-        return 1
-    if all(f" {word}" in f" {term}" for word in query.split()):
-        return 2
-    if query.replace(" ", "") in term.replace(" ", ""):
-        return 3
-    return None
+def index_entry(node: Node) -> dict[str, Any]:
+    """`terms` are the name and then each synonym, and `words` are those of the definition."""
+    spellings = (node.name, re.sub(r" \(.*\)$", "", node.name), *node.synonyms, *node.everyday)
+    terms = dict.fromkeys(" ".join(_meaningful(words_of(text))) for text in spellings)
+    return {
+        "name": node.name,
+        "parent": node.parent,
+        "label": node.label,
+        "synonyms": node.synonyms,
+        "definition": node.definition,
+        "terms": [term.split() for term in terms if term],
+        "words": sorted(set(words_of(node.definition)) - set(RULES["filler"])),
+    }
 
 
-def rank(query: str, terms: Sequence[Sequence[str]]) -> list[int]:
-    """The positions of the nodes that match, best first.
+def _is_plural_of(plural: str, singular: str) -> bool:
+    return len(singular) > 1 and any(
+        plural.endswith(ending) and plural[: -len(ending)] + stem == singular
+        for ending, stem in RULES["endings"]
+    )
 
-    A whole term beats whole words, which beat the starts of words, which beat any other part of a
-    term. Within each, a name beats a synonym and a short term beats a long one.
-    """
-    query = normalise(query)
-    if not query:
-        return []
-    matches = []
-    for position, node_terms in enumerate(terms):
-        keys = [
-            (closeness, place > 0, len(term), position)
-            for place, term in enumerate(node_terms)
-            if (closeness := _closeness(query, term)) is not None
-        ]
-        if keys:
-            matches.append(min(keys))
-    return [key[-1] for key in sorted(matches)]
+
+def _same_word(typed: str, word: str) -> int:
+    if typed == word:
+        return FIT["same"]
+    if typed[0] == word[0] and (_is_plural_of(typed, word) or _is_plural_of(word, typed)):
+        return FIT["plural"]
+    return 0
+
+
+def _within_edits(a: str, b: str, edits: int) -> bool:
+    """An edit adds, drops or changes a letter, or swaps two neighbours."""
+    if abs(len(a) - len(b)) > edits:
+        return False
+    same = 0
+    while same < min(len(a), len(b)) and a[same] == b[same]:
+        same += 1
+    a, b = a[same:], b[same:]
+    if not a or not b:
+        return True
+    return edits > 0 and (
+        _within_edits(a[1:], b[1:], edits - 1)
+        or _within_edits(a[1:], b, edits - 1)
+        or _within_edits(a, b[1:], edits - 1)
+        or (a[:2] == b[1::-1] and _within_edits(a[2:], b[2:], edits - 1))
+    )
+
+
+def _is_typo(typed: str, word: str) -> bool:
+    return len(typed) >= 4 and (
+        _within_edits(typed, word, 2 if len(typed) >= 7 else 1)
+        or (len(typed) >= 6 and _within_edits(typed, word[: len(typed)], 1))
+        or (typed.endswith("s") and len(typed) >= 5 and _within_edits(typed[:-1], word, 1))
+    )
+
+
+class Search:
+    """Searches index entries, in which each parent comes before its children."""
+
+    def __init__(self, entries: Sequence[dict[str, Any]]) -> None:
+        self._entries = entries
+        self._term_words = {word for entry in entries for term in entry["terms"] for word in term}
+        self._all_words = self._term_words.union(*(entry["words"] for entry in entries))
+
+    def plain(self, query: str) -> list[int]:
+        """The paper's search: the nodes whose name holds the query, in order of name."""
+        part = " ".join(query.lower().split())
+        names = [(entry["name"].lower(), place) for place, entry in enumerate(self._entries)]
+        return [place for name, place in sorted(names[1:]) if part and part in name]
+
+    def ranked(self, query: str) -> list[int]:
+        """The nodes that match, best first."""
+        typed = _meaningful(words_of(query))[: RULES["most_words"]]
+        if not typed:
+            return []
+        fits = [self._fits(word) for word in typed]
+        # What each node hands down: the worth of each typed word, and the bonus for its members.
+        handed: list[tuple[list[int], int]] = [([0] * len(typed), 0)]
+        scores = {}
+        for place, entry in enumerate(self._entries[1:], start=1):
+            above, membership = handed[entry["parent"]]
+            named, bonus, whole = self._match_terms(entry["terms"], typed, fits)
+            worths = [
+                max(own, inherited, WORTH["definition"] * _best_exact(fit, entry["words"]))
+                for own, inherited, fit in zip(named, above, fits, strict=True)
+            ]
+            scores[place] = sum(worths) // len(typed) + bonus + membership
+            for_members = [
+                max(own * WORTH["category"] // 100, inherited * 95 // 100)
+                for own, inherited in zip(named, above, strict=True)
+            ]
+            handed.append(
+                (for_members, max(BONUS["member"] * whole // 100, membership * 98 // 100))
+            )
+        best, keep = max(scores.values(), default=0), RULES["keep"]
+        least = max(1, min(keep["floor"], best * keep["share"] // 100))
+        return sorted((p for p in scores if scores[p] >= least), key=lambda p: (-scores[p], p))
+
+    def _fits(self, typed: str) -> dict[str, int]:
+        fits = {word: fit for word in self._all_words if (fit := _same_word(typed, word))}
+        is_known = not fits.keys().isdisjoint(self._term_words)
+        for word in self._term_words - fits.keys():
+            if word.startswith(typed):
+                fits[word] = FIT["start"]
+            elif not is_known and _is_typo(typed, word):
+                fits[word] = FIT["typo"]
+            elif len(typed) >= 4 and typed in word:
+                fits[word] = FIT["part"]
+        return fits
+
+    @staticmethod
+    def _match_terms(
+        terms: list[list[str]], typed: list[str], fits: list[dict[str, int]]
+    ) -> tuple[list[int], int, int]:
+        """Each typed word's worth, the best term's bonus, and the fit of a term typed whole."""
+        named, bonus, best_whole, joined = [0] * len(typed), 0, 0, "".join(typed)
+        for place, term in enumerate(terms):
+            worth = WORTH["synonym" if place else "name"]
+            found = [max(fit.get(word, 0) for word in term) for fit in fits]
+            covered = [max(fit.get(word, 0) for fit in fits) for word in term]
+            # "hotdog" is "hot dog", and "cell phone" is "cellphone".
+            spelt = "".join(term)
+            run_together = _same_word(joined, spelt) or FIT["start"] * spelt.startswith(joined)
+            if run_together > min(found):
+                found, covered = [run_together] * len(typed), [run_together] * len(term)
+            if not any(found):
+                continue
+            whole = min(*found, *covered)
+            # A whole word that merely starts like the query is no whole term.
+            whole = 0 if whole in (FIT["start"], FIT["part"]) else whole
+            overlap = sum(found) // len(found) * (sum(covered) // len(covered)) // 100
+            head = BONUS["head"] * fits[-1].get(term[-1], 0) // 100
+            bonus = max(bonus, worth * overlap + head + BONUS["whole"] * whole * worth // 10_000)
+            named = [max(best, worth * fit) for best, fit in zip(named, found, strict=True)]
+            best_whole = max(best_whole, whole)
+        return named, bonus, best_whole
+
+
+def _best_exact(fits: dict[str, int], words: list[str]) -> int:
+    best = max((fits.get(word, 0) for word in words), default=0)
+    return best if best >= FIT["plural"] else 0

@@ -1,13 +1,13 @@
 """A label tree in memory."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
 from wordnet_tree.nodes import Node, StoredNode, TreeError, flatten, parse
-from wordnet_tree.search import rank, terms_of
+from wordnet_tree.search import RULES, Search, index_entry
 
 IMAGENET_FILE = Path(__file__).parent / "data" / "imagenet.json"
 
@@ -24,7 +24,6 @@ class LabelTree:
             (node.parent, i) for i, node in enumerate(self.nodes) if node.parent is not None
         )
         self._leaves = {n.label: i for i, n in enumerate(self.nodes) if n.label is not None}
-        self._terms = [terms_of(node.name, node.synonyms) for node in self.nodes]
 
     @staticmethod
     @cache
@@ -62,24 +61,21 @@ class LabelTree:
         """The number of edges between two labels."""
         return len(set(self._descent(first)) ^ set(self._descent(second)))
 
-    def search(self, query: str) -> list[int]:
-        """The labels whose name or a synonym matches, best match first."""
-        labels = (self.nodes[position].label for position in rank(query, self._terms))
-        return [label for label in labels if label is not None]
+    def search(self, query: str, *, plain: bool = False) -> list[int]:
+        """The labels that match by name, synonym, category or definition, best match first.
 
-    def search_index(self) -> list[dict[str, Any]]:
+        `plain` is the paper's search: the labels whose name holds the query, in order of name.
+        """
+        places = self._search.plain(query) if plain else self._search.ranked(query)
+        return [label for place in places if (label := self.nodes[place].label) is not None]
+
+    def search_index(self) -> dict[str, Any]:
         """What a browser needs to draw the tree and to search it as `search` does."""
-        return [
-            {
-                "name": node.name,
-                "parent": node.parent,
-                "label": node.label,
-                "synonyms": node.synonyms,
-                "definition": node.definition,
-                "terms": terms,
-            }
-            for node, terms in zip(self.nodes, self._terms, strict=True)
-        ]
+        return {"rules": RULES, "nodes": [index_entry(node) for node in self.nodes]}
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.search_index()["nodes"])
 
     def _descent(self, label: int) -> list[int]:
         return nx.shortest_path(self.graph, 0, self._leaves[label])

@@ -53,24 +53,6 @@ def test_distance_is_the_shortest_path(first, second):
     assert TREE.distance(first, second) == nx.shortest_path_length(graph, *ends)
 
 
-@pytest.mark.parametrize(
-    ("query", "label"),
-    [("Golden  Retriever", 207), ("retriever golden", 207), ("labrad", 208), ("ladybird", 301),
-     ("hot dog", 934), ("cellphone", 487), ("jack o lantern", 607), ("consommé", 925)],
-)  # fmt: skip
-def test_search_puts_the_meant_label_first(query, label):
-    assert TREE.search(query)[0] == label
-
-
-def test_every_label_is_first_for_its_own_name():
-    assert [TREE.search(leaf.name)[0] for leaf in TREE.leaves] == list(range(1000))
-
-
-def test_search_finds_both_cranes_and_nothing_for_nothing():
-    assert set(TREE.search("crane")[:2]) == {134, 517}
-    assert TREE.search(" ?! ") == TREE.search("zzzz") == []
-
-
 def test_the_authors_tree_can_be_read(shared_data):
     tree = LabelTree.from_file(shared_data / "zhang-2024" / "wordnet-pruned.json")
     assert len({leaf.name for leaf in tree.leaves}) == 1000

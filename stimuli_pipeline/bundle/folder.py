@@ -1,0 +1,188 @@
+"""Write a bundle's folder, read it, and copy it with every file checked."""
+
+import hashlib
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from stimuli_pipeline.bundle.manifest import (
+    FORMAT_VERSION,
+    BundleError,
+    Candidate,
+    Manifest,
+    Prediction,
+)
+from wordnet_tree import LabelTree, TreeError
+
+MANIFEST, TREE, CHECKSUMS = "manifest.json", "tree.json", "SHA256SUMS"
+MOST_FILES = 100_000
+MOST_FILE_BYTES = 64 * 2**20
+MOST_BYTES = 20 * 2**30
+# No part of a name starts with a dot, so none can lead out of the bundle.
+CHECKSUM_LINE = re.compile(r"([0-9a-f]{64})  ((?:\w[\w-]{0,80}/)?\w[\w.-]{0,100})", re.ASCII)
+
+
+class Bundle:
+    """A bundle folder that is known to be whole."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.checksum = hashlib.sha256((folder / CHECKSUMS).read_bytes()).hexdigest()
+        self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+        self.tree = LabelTree.from_file(folder / TREE)
+        self.candidates = {candidate.id: candidate for candidate in self.manifest.candidates}
+        self._predictions: dict[str, Prediction] = {}
+
+    @property
+    def stimuli(self) -> list[Candidate]:
+        return [self.candidates[name] for name in self.manifest.stimuli]
+
+    def prediction(self, candidate: Candidate) -> Prediction:
+        if candidate.id not in self._predictions:
+            text = (self.folder / candidate.prediction_file).read_bytes()
+            self._predictions[candidate.id] = Prediction.model_validate_json(text)
+        return self._predictions[candidate.id]
+
+
+class BundleWriter:
+    """Adds files to a new folder, and keeps their checksums."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._checksums: dict[str, str] = {}
+
+    def add(self, name: str, content: bytes) -> str:
+        path = self._folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        self._checksums[name] = hashlib.sha256(content).hexdigest()
+        return self._checksums[name]
+
+    def finish(self, manifest: Manifest, tree: LabelTree) -> Bundle:
+        self.add(MANIFEST, manifest.model_dump_json(indent=1).encode())
+        self.add(TREE, tree.to_json().encode())
+        lines = [f"{checksum}  {name}\n" for name, checksum in sorted(self._checksums.items())]
+        self.add(CHECKSUMS, "".join(lines).encode())
+        return Bundle(self._folder)
+
+
+class _DamageError(Exception):
+    pass
+
+
+def unpack_bundle(source: Path, destination: Path) -> Bundle:
+    """Copy a bundle, from a folder or a zip, into an empty folder. Refuse one that is not whole."""
+    try:
+        with _opened(source) as root:
+            _check_version(source, _read(root, MANIFEST))
+            names = _copy(root, destination)
+        bundle = Bundle(destination)
+        _check_contents(bundle, names)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{error.title.lower()} {'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except TreeError:
+        cause = f"{TREE} is not a label tree"
+    except (_DamageError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        cause = str(error)
+    else:
+        return bundle
+    raise BundleError(
+        f"The bundle {source} is damaged: {cause}. Copy it again from where build_stimuli wrote it."
+    )
+
+
+@contextmanager
+def _opened(source: Path) -> Iterator[Traversable]:
+    if source.is_dir():
+        yield _root(source, source)
+    elif source.is_file():
+        with zipfile.ZipFile(source) as archive:
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise BundleError(f"{source} has a password. Unzip it, and give the folder.")
+            yield _root(source, zipfile.Path(archive))
+    else:
+        raise BundleError(f"There is no bundle {source}. Give RUN/bundle, or a zip of it.")
+
+
+def _root(source: Path, top: Traversable) -> Traversable:
+    """The folder itself, or the one bundle in it, as a run folder and most zips have."""
+    if (top / MANIFEST).is_file():
+        return top
+    inside = [entry for entry in top.iterdir() if entry.is_dir() and (entry / MANIFEST).is_file()]
+    if len(inside) != 1:
+        raise BundleError(
+            f"{source} is not a bundle: it has no {MANIFEST}. Give RUN/bundle, or a zip of it."
+        )
+    return inside[0]
+
+
+def _read(root: Traversable, name: str) -> bytes:
+    if not (root / name).is_file():
+        raise _DamageError(f"{name} is missing")
+    with (root / name).open("rb") as file:
+        content = file.read(MOST_FILE_BYTES + 1)
+    if len(content) > MOST_FILE_BYTES:
+        raise _DamageError(f"{name} is over the limit of {MOST_FILE_BYTES // 2**20} MB")
+    return content
+
+
+def _check_version(source: Path, manifest: bytes) -> None:
+    try:
+        version = json.loads(manifest)["format_version"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise _DamageError(f"{MANIFEST} can't be read") from None
+    if version != FORMAT_VERSION:
+        raise BundleError(
+            f"The bundle {source} has format version {version}, and this labeling-study reads "
+            f"version {FORMAT_VERSION}. Upgrade labeling-study."
+        )
+
+
+def _copy(root: Traversable, destination: Path) -> set[str]:
+    listing = _read(root, CHECKSUMS)
+    lines = listing.decode(errors="replace").splitlines()
+    if len(lines) > MOST_FILES:
+        raise _DamageError(f"it is over the limit of {MOST_FILES:,} files")
+    writer, names, total = BundleWriter(destination), set(), 0
+    for number, line in enumerate(lines, start=1):
+        if not (entry := CHECKSUM_LINE.fullmatch(line)):
+            raise _DamageError(f"line {number} of {CHECKSUMS} can't be read")
+        checksum, name = entry.groups()
+        content = _read(root, name)
+        if (total := total + len(content)) > MOST_BYTES:
+            raise _DamageError(f"it is over the limit of {MOST_BYTES // 2**30} GB")
+        if writer.add(name, content) != checksum:
+            raise _DamageError(f"{name} does not match its checksum")
+        names.add(name)
+    _require({MANIFEST, TREE}, names)
+    writer.add(CHECKSUMS, listing)
+    return names
+
+
+def _require(needed: set[str], listed: set[str]) -> None:
+    if missing := needed - listed:
+        raise _DamageError(f"{CHECKSUMS} does not list {min(missing)}")
+
+
+def _check_contents(bundle: Bundle, names: set[str]) -> None:
+    manifest, labels = bundle.manifest, list(range(len(bundle.tree)))
+    _require({name for spares in manifest.label_pictures for name in spares}, names)
+    if len(manifest.label_pictures) not in (0, len(labels)):
+        raise _DamageError("only some labels have a picture")
+    for candidate in manifest.candidates:
+        _require({candidate.picture, candidate.prediction_file}, names)
+        prediction = bundle.prediction(candidate)
+        if (
+            sorted(prediction.ranking) != labels
+            or len(prediction.scores) != len(labels)
+            or prediction.ranking[candidate.true_rank - 1 :][:1] != [candidate.true_label]
+        ):
+            raise _DamageError(f"{candidate.prediction_file} does not fit the manifest")

@@ -1,0 +1,83 @@
+"""Sort pictures by difficulty and set size, and find each stratum's representative pool."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stimuli_pipeline.bundle import CLEAN, Stratum
+from stimuli_pipeline.conformal import Floats, Ints
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.outcomes import Outcomes
+
+PAPER_BAND = (45, 55)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Easy is at most `loss`, and small at most `sizes[corruption][difficulty]`."""
+
+    loss: float
+    sizes: dict[str, dict[str, float]]
+
+    def holds(self, stratum: Stratum, outcomes: Outcomes) -> NDArray[np.bool_]:
+        """Which of one shift's pictures belong to the stratum."""
+        easy = outcomes.loss <= self.loss
+        small = outcomes.set_size <= self.sizes[stratum.corruption][stratum.difficulty]
+        return (easy == (stratum.difficulty == "easy")) & (small == (stratum.size == "small"))
+
+
+def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
+    """Medians that leave out the sets of size 1, which say no more than Top-1 does."""
+    clean = by_corruption[CLEAN]
+    if not (clean.set_size > 1).any():
+        raise PipelineError(
+            f"All {len(clean.loss)} clean held-out photos have a set of one label, so easy can't "
+            "be told from hard. Use more photos, or a smaller alpha."
+        )
+    # Of an odd number of losses the median is one picture's own. Rounding up keeps that picture
+    # easy when it is scored again in another batch, where the last digits differ.
+    loss = math.ceil(np.median(clean.loss[clean.set_size > 1]) * 10_000 + 0.5) / 10_000
+
+    def median_size(outcomes: Outcomes, easy: bool) -> float:
+        sizes = outcomes.set_size[((outcomes.loss <= loss) == easy) & (outcomes.set_size > 1)]
+        return float(np.median(sizes)) if len(sizes) else 1.0
+
+    return Thresholds(
+        loss,
+        {
+            corruption: {"easy": median_size(outcomes, True), "hard": median_size(outcomes, False)}
+            for corruption, outcomes in by_corruption.items()
+        },
+    )
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`rows` index the stratum's pictures; `band` is the percentiles of set size it spans."""
+
+    rows: Ints
+    band: tuple[int, int]
+
+
+def find_pool(set_sizes: Ints, lots: Floats, wanted: int) -> Pool:
+    """Pictures near the median set size, plus those of size 1 in their original proportion.
+
+    `lots` holds a uniform number per picture, and picks among those of size 1. The band widens
+    until the pool has `wanted` pictures or is the whole stratum.
+    """
+    singles = np.flatnonzero(set_sizes == 1)
+    singles = singles[np.argsort(lots[singles], kind="stable")]
+    others = np.flatnonzero(set_sizes > 1)
+    low, high = PAPER_BAND
+    if not len(others):
+        return Pool(singles, PAPER_BAND)
+    while True:
+        least, most = np.percentile(set_sizes[others], [low, high])
+        kept = others[(least <= set_sizes[others]) & (set_sizes[others] <= most)]
+        rows = np.concatenate([kept, singles[: round(len(kept) * len(singles) / len(others))]])
+        if len(rows) >= wanted or low == 0:
+            return Pool(rows, (low, high))
+        low, high = low - 5, high + 5

@@ -1,0 +1,149 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+from stimuli_pipeline.conformal import (
+    PENALTIES,
+    Raps,
+    conformal_rank,
+    conformal_threshold,
+    fewest_rows,
+    fit_temperature,
+)
+from stimuli_pipeline.errors import PipelineError
+
+
+def classifier_output(images, classes, seed=0, temperature=1.0):
+    """Logits whose softmax at `temperature` is the true distribution of the labels."""
+    generator = np.random.default_rng(seed)
+    logits = generator.normal(size=(images, classes)) * generator.uniform(1, 7, size=(images, 1))
+    labels = (logits + generator.gumbel(size=logits.shape)).argmax(axis=1)
+    return (logits * temperature).astype(np.float32), labels
+
+
+def mean_coverage(logits, labels, alpha, splits):
+    covered = []
+    for seed in range(splits):
+        fit, test = np.split(np.random.default_rng(seed).permutation(len(labels)), 2)
+        raps = Raps.fit(logits[fit], labels[fit], alpha, seed, allow_empty=True)
+        covered.append(raps.predict(logits[test])[np.arange(len(test)), labels[test]].mean())
+    return np.mean(covered)
+
+
+@pytest.mark.parametrize("classes", [10, 1000])
+@pytest.mark.parametrize("alpha", [0.05, 0.2])
+def test_exact_sets_cover_one_minus_alpha(classes, alpha):
+    logits, labels = classifier_output(1200, classes, temperature=1.7)
+    assert mean_coverage(logits, labels, alpha, splits=60) == pytest.approx(1 - alpha, abs=0.01)
+
+
+def test_sets_match_a_case_worked_out_on_paper():
+    # With u = 0.5, k_reg = 1 and a penalty of 0.1, these labels score 1.1, 0.25 and 0.75.
+    logits, u = np.log([[0.2, 0.5, 0.3]]), [0.5]
+    expected = {0.24: [0, 0, 0], 0.26: [0, 1, 0], 0.74: [0, 1, 0], 0.76: [0, 1, 1], 1.11: [1, 1, 1]}
+    for threshold, members in expected.items():
+        raps = Raps(0.1, 1.0, 1, 0.1, threshold, allow_empty=True)
+        assert raps.predict(logits, u).tolist() == [members]
+    assert Raps(0.1, 1.0, 1, 0.1, 0.24).predict(logits, u).tolist() == [[0, 1, 0]]
+
+
+def test_shown_sets_are_the_exact_ones_with_the_top_label():
+    logits, labels = classifier_output(600, 20)
+    exact = Raps.fit(logits, labels, 0.2, allow_empty=True).predict(logits)
+    assert not exact.any(axis=1).all()
+    exact[np.arange(600), logits.argmax(axis=1)] = True
+    assert np.array_equal(Raps.fit(logits, labels, 0.2).predict(logits), exact)
+
+
+def test_nine_scores_at_one_half_give_the_fifth_smallest():
+    assert conformal_threshold(np.array([9.0, 1, 8, 2, 7, 3, 6, 4, 5]), 0.5) == 5
+    assert conformal_rank(9, 0.7) == 3
+    assert conformal_rank(19, 0.05) == 19
+
+
+def test_more_than_two_to_the_24_scores_work():
+    assert conformal_threshold(np.arange(2**24 + 3, dtype=float), 0.5) == 2**23 + 1
+
+
+@pytest.mark.parametrize("alpha", [0.01, 0.05, 0.1, 0.3, 0.5])
+def test_too_few_photos_are_told_the_number_that_is_enough(alpha):
+    needed = fewest_rows(alpha)
+    logits, labels = classifier_output(needed, 5)
+    assert np.isfinite(Raps.fit(logits, labels, alpha).threshold)
+    with pytest.raises(PipelineError, match=f"at least {needed} calibration photos"):
+        Raps.fit(logits[1:], labels[1:], alpha)
+
+
+def test_the_temperature_converges_on_the_true_one():
+    assert fit_temperature(*classifier_output(20_000, 10, temperature=2.5)) == pytest.approx(
+        2.5, rel=0.03
+    )
+
+
+def test_tuning_rows_and_threshold_rows_do_not_mix():
+    logits, labels = classifier_output(40, 10)
+    whole = Raps.fit(logits, labels, 0.2)
+    moved = [
+        Raps.fit(logits * (1 + (np.arange(40) == row))[:, None], labels, 0.2).temperature
+        != pytest.approx(whole.temperature, abs=1e-7)
+        for row in range(40)
+    ]
+    assert 0 < sum(moved) <= 12
+
+
+def test_tuning_for_size_gives_smaller_sets():
+    logits, labels = classifier_output(3000, 100)
+    adaptive, small = (Raps.fit(logits, labels, tune_for=goal) for goal in PENALTIES)
+    assert adaptive.penalty in PENALTIES["adaptiveness"]
+    assert small.penalty in PENALTIES["size"]
+    assert small.predict(logits).sum() <= adaptive.predict(logits).sum() * 1.02
+
+
+@pytest.mark.parametrize("floor", [0.0, -30.0, -np.inf])
+def test_one_hot_scores_keep_their_coverage(floor):
+    generator = np.random.default_rng(0)
+    labels = generator.integers(10, size=1000)
+    guesses = np.where(generator.random(1000) < 0.85, labels, generator.integers(10, size=1000))
+    logits = np.where(np.eye(10, dtype=bool)[guesses], 1.0, floor)
+    assert mean_coverage(logits, labels, 0.1, splits=30) >= 0.89
+
+
+@given(st.integers(0, 10**6))
+def test_sets_of_tied_scores_do_not_depend_on_the_order_of_classes(seed):
+    logits, labels = classifier_output(100, 8, seed)
+    logits, generator = (logits / 3).round(), np.random.default_rng(seed)
+    order, u = generator.permutation(8), generator.random(100)
+    raps = Raps.fit(logits, labels, 0.2)
+    assert np.array_equal(raps.predict(logits, u)[:, order], raps.predict(logits[:, order], u))
+
+
+def test_u_varies_between_images_and_not_with_batching():
+    logits, labels = classifier_output(400, 10)
+    raps = Raps.fit(logits, labels, 0.3, allow_empty=True)
+    together = raps.predict(logits)
+    assert np.array_equal(together, np.concatenate([raps.predict(row[None]) for row in logits]))
+    confident = softmax(logits / raps.temperature, axis=1).max(axis=1) > 0.99
+    assert 0.4 < together[confident].any(axis=1).mean() < 0.95
+
+
+def test_tensors_give_what_arrays_give():
+    logits, labels = classifier_output(200, 10)
+    tensor = torch.tensor(logits, requires_grad=True)
+    raps = Raps.fit(tensor, torch.tensor(labels))
+    assert raps == Raps.fit(logits, labels)
+    assert np.array_equal(raps.predict(tensor), raps.predict(logits))
+    assert raps.predict(tensor.bfloat16()).shape == (200, 10)
+
+
+def test_faulty_input_is_refused_with_the_cause():
+    logits, labels = classifier_output(100, 10)
+    with pytest.raises(PipelineError, match="class indices from 0 to 9"):
+        Raps.fit(logits, labels + 1)
+    with pytest.raises(PipelineError, match="between 0 and 1"):
+        Raps.fit(logits, labels, alpha=5)
+    logits[7, 2] = np.nan
+    with pytest.raises(PipelineError, match="Row 7"):
+        Raps.fit(logits, labels)

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import torch
+
+from stimuli_pipeline.corruptions import CORRUPTIONS, corrupt
+from stimuli_pipeline.corruptions.blur import _glass_sources
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.photos import read_photo
+
+SEVERITIES = range(1, 6)
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return pytest.importorskip("imagecorruptions", "OpenCV needs libGL", exc_type=ImportError)
+
+
+@pytest.fixture(scope="module")
+def photo(demo_photos):
+    # The width of 160 is one at which the reference's zoom darkens the last column.
+    return np.array(read_photo(demo_photos / "imagenet_00_243.jpg").resize((160, 121)))
+
+
+def difference(ours, theirs):
+    return np.abs(ours.astype(int) - theirs)
+
+
+@pytest.mark.parametrize("severity", SEVERITIES)
+@pytest.mark.parametrize("name", ["defocus_blur", "zoom_blur"])
+def test_blurs_are_within_one_grey_level_of_the_reference(reference, photo, name, severity):
+    theirs = reference.corrupt(photo, severity, name)
+    assert difference(corrupt(photo, name, severity), theirs).max() <= 1
+
+
+@pytest.mark.parametrize("severity", SEVERITIES)
+@pytest.mark.parametrize("name", ["snow", "frost", "glass_blur"])
+def test_random_corruptions_match_the_reference_s_statistics(reference, photo, name, severity):
+    def statistics(picture):
+        grain = difference(picture[:, 1:], picture[:, :-1]).mean()
+        return [picture.mean(), picture.std(), difference(picture, photo).mean(), grain]
+
+    np.random.seed(0)
+    draws = range(60 if name == "frost" else 20)
+    seeded = [{"seed": seed} if name == "glass_blur" else {} for seed in draws]
+    theirs = np.array([statistics(reference.corrupt(photo, severity, name, **s)) for s in seeded])
+    ours = np.array([statistics(corrupt(photo, name, severity, seed)) for seed in draws])
+    error = np.sqrt((ours.var(axis=0) + theirs.var(axis=0)) / len(draws))
+    assert (np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) <= 4 * error + 0.02).all()
+
+
+def test_glass_hands_on_pixels_as_a_walk_in_place_does():
+    height, width, reach = 17, 23, 3
+    rows, columns = range(reach + 1, height - reach + 1), range(reach + 1, width - reach + 1)
+    moves = np.random.default_rng(1).integers(-reach, reach, size=(2, len(rows), len(columns)))
+    walked = np.arange(height * width).reshape(height, width)
+    for i, row in reversed(list(enumerate(rows))):
+        for j, column in reversed(list(enumerate(columns))):
+            walked[row, column] = walked[row + moves[0, i, j], column + moves[1, i, j]]
+    assert np.array_equal(
+        _glass_sources(height, width, reach, np.random.default_rng(1)), walked.ravel()
+    )
+
+
+@pytest.mark.parametrize("shape", [(33, 47), (32, 4000), (375, 31), (8, 1024), (1, 1)])
+@pytest.mark.parametrize("name", CORRUPTIONS)
+def test_every_corruption_keeps_any_shape(name, shape):
+    pixels = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    result = corrupt(pixels, name)
+    assert (result.shape, result.dtype) == (pixels.shape, np.uint8)
+
+
+@pytest.mark.parametrize("name", ["snow", "frost", "glass_blur"])
+def test_only_the_seed_decides_the_draws(photo, name):
+    first, threads = corrupt(photo, name, seed=3), torch.get_num_threads()
+    np.random.seed(99)
+    torch.set_num_threads(1)
+    again = corrupt(photo, name, seed=3)
+    torch.set_num_threads(threads)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, corrupt(photo, name, seed=4))
+
+
+def test_mistakes_are_named(photo):
+    with pytest.raises(PipelineError, match="Choose from defocus_blur, snow"):
+        corrupt(photo, "sleet")
+    with pytest.raises(PipelineError, match="from 1 to 5"):
+        corrupt(photo, "snow", severity=0)
+    with pytest.raises(PipelineError, match="uint8"):
+        corrupt(photo / 255, "snow")
