@@ -1,0 +1,1 @@
+"""The Django project and the command line."""

@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.bundles import make_bundle
+from tests.host import Host
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -24,3 +27,15 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the outside test data in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory):
+    return make_bundle(tmp_path_factory.mktemp("made-up") / "bundle")
+
+
+@pytest.fixture
+def host(tmp_path):
+    host = Host(tmp_path / "host")
+    yield host
+    host.kill()

@@ -15,9 +15,9 @@ RULES: dict[str, Any] = {
     "fit": {"same": 100, "plural": 97, "start": 70, "typo": 65, "part": 40},
     # What a fitting word is worth, by where it stands.
     "worth": {"name": 100, "synonym": 88, "category": 55, "definition": 45},
-    # Added for a query that is a whole term, that is the whole term of a category above, and whose
-    # last word is a term's last word, as "ball" is in "golf ball".
-    "bonus": {"whole": 20_000, "member": 11_000, "head": 2_000},
+    # Added for a query that is a whole term; that is the whole term of a category above; whose
+    # words are several and all found; and whose last word ends a term, as "ball" ends "golf ball".
+    "bonus": {"whole": 20_000, "member": 11_000, "all": 5_000, "head": 2_000},
     # A result is kept if it scores at least `floor`, or `share` percent of the best.
     "keep": {"floor": 4_000, "share": 50},
     "most_words": 8,
@@ -92,10 +92,11 @@ def _within_edits(a: str, b: str, edits: int) -> bool:
 
 
 def _is_typo(typed: str, word: str) -> bool:
+    edits = 2 if len(typed) >= 7 else 1
     return len(typed) >= 4 and (
-        _within_edits(typed, word, 2 if len(typed) >= 7 else 1)
+        _within_edits(typed, word, edits)
         or (len(typed) >= 6 and _within_edits(typed, word[: len(typed)], 1))
-        or (typed.endswith("s") and len(typed) >= 5 and _within_edits(typed[:-1], word, 1))
+        or (typed.endswith("s") and len(typed) >= 5 and _within_edits(typed[:-1], word, edits))
     )
 
 
@@ -129,6 +130,7 @@ class Search:
                 max(own, inherited, WORTH["definition"] * _best_exact(fit, entry["words"]))
                 for own, inherited, fit in zip(named, above, fits, strict=True)
             ]
+            bonus += BONUS["all"] * (len(typed) > 1 and all(worths))
             scores[place] = sum(worths) // len(typed) + bonus + membership
             for_members = [
                 max(own * WORTH["category"] // 100, inherited * 95 // 100)

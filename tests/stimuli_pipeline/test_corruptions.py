@@ -12,7 +12,9 @@ SEVERITIES = range(1, 6)
 
 @pytest.fixture(scope="module")
 def reference():
-    return pytest.importorskip("imagecorruptions", "OpenCV needs libGL", exc_type=ImportError)
+    return pytest.importorskip(
+        "imagecorruptions", reason="OpenCV needs libGL", exc_type=ImportError
+    )
 
 
 @pytest.fixture(scope="module")

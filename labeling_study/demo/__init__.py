@@ -1,0 +1,1 @@
+"""A small study that needs no photos of your own."""

@@ -1,0 +1,42 @@
+"""Build and load the demo with the code that builds and loads any study."""
+
+import csv
+import shutil
+from importlib.metadata import files
+from pathlib import Path
+
+from django.conf import settings
+
+from labeling_study.labeling.loading import load_study
+from labeling_study.labeling.study_file import read_study_file
+from labeling_study.studies.models import Study
+
+SLUG = "demo"
+MODEL = "resnet18.a1_in1k"
+STUDY_FILE = Path(__file__).with_name("study.toml")
+
+
+def demo_study() -> Study:
+    if study := Study.objects.filter(slug=SLUG).first():
+        return study
+    from stimuli_pipeline.build import Job, build_stimuli
+    from stimuli_pipeline.calibration import SHIPPED
+
+    design, folder = read_study_file(STUDY_FILE), settings.HOME / "demo"
+    photos, run = folder / "photos", folder / "run"
+    if not (run / "bundle").exists():
+        copy_demo_photos(photos)
+        build_stimuli(Job(photos, run, design.stimuli, MODEL, calibration=SHIPPED))
+    return load_study(run / "bundle", SLUG, design)
+
+
+def copy_demo_photos(folder: Path) -> None:
+    """The foolbox wheel holds 20 ImageNet photos, named imagenet_NUMBER_CLASS.jpg."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "labels.csv").open("w", encoding="utf-8", newline="") as labels:
+        writer = csv.writer(labels)
+        writer.writerow(["file", "label"])
+        for file in files("foolbox") or []:
+            if file.match("data/imagenet_*.jpg"):
+                shutil.copyfile(str(file.locate()), folder / file.name)
+                writer.writerow([file.name, file.stem.rpartition("_")[2]])

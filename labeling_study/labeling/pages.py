@@ -1,0 +1,85 @@
+"""The pages of a labeling study, in order."""
+
+from typing import Any
+
+from labeling_study.labeling.displays import Condition, Predictions
+from labeling_study.labeling.simulator import answer_trials
+from labeling_study.labeling.study_file import StudyFile
+from labeling_study.labeling.survey import SurveyPage
+from labeling_study.studies.browser import Browser
+from labeling_study.studies.models import Participant
+from labeling_study.studies.money import format_money
+from labeling_study.studies.pages import ComprehensionPage, Page
+from labeling_study.studies.study_settings import Question
+
+
+class TrialPage(Page):
+    def form(self, participant: Participant, data: Any = None) -> None:
+        return None
+
+    def simulate(self, participant: Participant, browser: Browser) -> None:
+        answer_trials(participant, browser)
+
+
+def pages_for(participant: Participant) -> list[Page]:
+    materials = participant.study.materials
+    design, bundle = materials.design, materials.bundle
+    conditions = [design.condition(name) for name in participant.conditions]
+    shared = {
+        "trials": design.trials,
+        "labels": f"{len(bundle.tree):,}",
+        "has_label_pictures": bool(bundle.manifest.label_pictures),
+        "blocks": len(conditions),
+        "block_length": design.trials.count // len(conditions),
+    }
+    pages = [Page("instructions", "Instructions", "labeling/instructions.html", shared)]
+    for block, condition in enumerate(conditions, start=1):
+        context = shared | {"part": block}
+        if isinstance(condition, Predictions):
+            context |= {"predictions": condition, "explanation": condition.explanation(bundle)}
+        before, during = ("Practice", "Pictures") if len(conditions) == 1 else [f"Part {block}"] * 2
+        pages += [
+            Page(f"display-{block}", before, "labeling/display.html", context),
+            TrialPage(f"practice-{block}", before, "labeling/trial.html", context),
+        ]
+        if block == 1 and design.study.comprehension:
+            questions = design.study.questions or _questions(design, condition)
+            template = "labeling/comprehension.html"
+            pages.append(ComprehensionPage("comprehension", before, template, context, questions))
+        pages += [
+            Page(f"ready-{block}", during, "labeling/ready.html", context),
+            TrialPage(f"trials-{block}", during, "labeling/trial.html", context),
+        ]
+    return [*pages, SurveyPage("survey", "Last questions", "labeling/survey.html", shared)]
+
+
+def _questions(design: StudyFile, condition: Condition) -> list[Question]:
+    """The built-in questions: on the search, the bonus, and any predictions."""
+    browse = "Press Search, and look through the categories"
+    questions = [
+        Question(
+            text="What can you do if you can’t think of a label’s name?",
+            options=["Submit a description in my own words", browse, "Skip the picture"],
+            answer=browse,
+        )
+    ]
+    if bonus := design.trials.bonus_per_correct:
+        amount = format_money(bonus, design.study.currency)
+        right = "Choosing exactly the correct label"
+        questions.append(
+            Question(
+                text=f"What earns the bonus of {amount}?",
+                options=["Answering quickly", "Choosing any label from the right category", right],
+                answer=right,
+            )
+        )
+    if isinstance(condition, Predictions):
+        options = ["Any label, whether the AI shows it or not", "Only a label that the AI shows"]
+        questions.append(
+            Question(
+                text="Which labels may you give as your final answer?",
+                options=options,
+                answer=options[condition.limit_answers],
+            )
+        )
+    return questions

@@ -1,0 +1,72 @@
+"""A simulated participant's answers. The rates are invented: they exercise the software only."""
+
+import random
+import secrets
+from typing import Any
+
+from labeling_study.labeling.models import Answer, Trial
+from labeling_study.labeling.trials import candidate_of
+from labeling_study.studies.browser import Browser
+from labeling_study.studies.models import Participant
+
+RECOGNITION = {
+    ("in", "easy"): 0.7,
+    ("in", "hard"): 0.45,
+    ("out", "easy"): 0.5,
+    ("out", "hard"): 0.2,
+}
+
+
+def answer_trials(participant: Participant, browser: Browser) -> None:
+    """Answer this page's trials with the requests that its script makes."""
+    tree, page = participant.study.materials.bundle.tree, browser.page
+    state = browser.get("api/trial/").json()
+    while state["page"] == page and (due := state["trial"]):
+        if due["picture"]:
+            browser.get(due["picture"])
+        browser.post("api/painted/", {"position": due["position"], "ago_ms": 0})
+
+        draws = participant.draws("simulated answer", due["position"], due["step"])
+        shown = due["display"]["labels"] if due["display"] else []
+        label = _choose(participant.trials.get(position=due["position"]), due["display"], draws)
+        elapsed = round(draws.uniform(8_000, 40_000)) + 40_000 * (due["step"] - 1)
+        query = {
+            "token": secrets.token_hex(8),
+            "kind": "query",
+            "page": page,
+            "trial": due["number"],
+            "step": due["step"],
+            "time_ms": elapsed - 1000,
+            "detail": {"text": tree.leaf(label).name},
+        }
+        browser.post("api/events/", {"events": [] if label in shown else [query]})
+        answer = {
+            "position": due["position"],
+            "step": due["step"],
+            "label": label,
+            "found_by": Answer.FoundBy.BOTTOM_UP if label in shown else Answer.FoundBy.DROPDOWN,
+            "confidence": draws.randint(1, 5) if due["asks_confidence"] else None,
+            "response_ms": elapsed,
+            "drawn_width": 0,
+            "drawn_height": 0,
+            "pixel_ratio": 1,
+        }
+        state = browser.post("api/answers/", answer)
+    browser.reload()
+
+
+def _choose(trial: Trial, display: dict[str, Any] | None, draws: random.Random) -> int:
+    """The truth, from the database, stands in for a person's eyes."""
+    candidate, truth = candidate_of(trial), trial.true_label
+    if candidate is None:
+        return truth
+    shown = display["labels"] if display else []
+    limited = bool(display and display["limited"])
+    recognised = draws.random() < RECOGNITION[candidate.shift, candidate.difficulty]
+    if recognised and (truth in shown or not limited):
+        return truth
+    if shown and (limited or draws.random() < 0.7):
+        return draws.choices(shown, [1 / place**2 for place in range(1, len(shown) + 1)])[0]
+    tree = trial.participant.study.materials.bundle.tree
+    guesses = draws.sample(range(len(tree)), min(20, len(tree)))
+    return min(guesses, key=lambda label: tree.distance(label, truth))

@@ -1,0 +1,32 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from labeling_study.demo.setup import demo_study
+from labeling_study.management.base import ProductCommand, positive
+from labeling_study.server import DEFAULT_PORT, LOOPBACK, base_url, listen, run_server
+from labeling_study.studies.passes import link_lines
+
+
+class Command(ProductCommand):
+    help = "Build a small study from 20 real photos, and serve it."
+    needs_extra = "pipeline"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=positive, default=DEFAULT_PORT, metavar="N")
+        parser.add_argument("--no-serve", action="store_true", help="build it, and stop")
+
+    def handle(self, *, port: int, no_serve: bool, **options: Any) -> None:
+        listener = None if no_serve else listen(LOOPBACK, port)
+        study = demo_study()
+        self.say(
+            "",
+            "The demo is a short study of 20 ImageNet photos, scored by ResNet-18 with a saved",
+            "calibration. It has definitions in place of label pictures, and pays nobody.",
+            "For a real study: init, build_stimuli, load_study, serve, export (see the README).",
+            "",
+            *link_lines(study, base_url(port)),
+            "",
+            "Serving. Stop with Ctrl-C." if listener else "Run serve to open these links.",
+        )
+        if listener:
+            run_server(listener)

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from labeling_study.management.base import ProductCommand, positive
+from labeling_study.server import DEFAULT_PORT, LOOPBACK, base_url, listen, run_server
+from labeling_study.studies.models import Study
+from labeling_study.studies.passes import link_lines
+
+
+class Command(ProductCommand):
+    help = "Run the production server, and print every study's links."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=positive, default=DEFAULT_PORT, metavar="N")
+        parser.add_argument("--host", default=LOOPBACK, help="the address to listen on")
+        parser.add_argument("--workers", type=positive, metavar="N", help="server processes")
+
+    def handle(self, *, host: str, port: int, workers: int | None, **options: Any) -> None:
+        listener = listen(host, port)
+        self.say(f"Serving on {host}, port {port}. Stop with Ctrl-C.")
+        for study in Study.objects.order_by("pk"):
+            self.say("", study.slug, *link_lines(study, base_url(port)))
+        run_server(listener, workers)

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from labeling_study.management.base import ProductCommand, positive
+from labeling_study.studies.models import Study
+from labeling_study.studies.simulation import simulate
+
+
+class Command(ProductCommand):
+    help = "Send simulated participants through the real pages and API."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("--participants", type=positive, required=True, metavar="N")
+        parser.add_argument(
+            "--url", help="a running server of this data folder (default: in process)"
+        )
+
+    def handle(self, *, slug: str, participants: int, url: str | None, **options: Any) -> None:
+        for done, participant in enumerate(simulate(Study.named(slug), participants, url), start=1):
+            self.say(f"{done}/{participants} {participant.code} finished {participant.arm}")
+        self.say("Simulated participants are exported only with --include-simulated.")

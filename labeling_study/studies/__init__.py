@@ -1,0 +1,1 @@
+"""What every study shares: participants, assignment, the page sequence, events and export."""

@@ -1,0 +1,2 @@
+class StudyError(Exception):
+    """Something that the researcher can put right. The message names the place and the remedy."""

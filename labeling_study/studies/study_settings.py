@@ -1,0 +1,104 @@
+"""The `[study]` settings, which every kind of task has."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+MOST_TEXT_BYTES = 100_000
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _text_or_file(value: str, info: ValidationInfo) -> str:
+    """Put a Markdown file's text in place of its name, so that the study no longer needs it."""
+    if (
+        not info.context
+        or "\n" in value
+        or not value.lower().endswith((".md", ".markdown", ".txt"))
+    ):
+        return value
+    path = info.context["folder"] / value
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    if path.stat().st_size > MOST_TEXT_BYTES:
+        raise ValueError(f"{path} is over the limit of {MOST_TEXT_BYTES // 1000} kB")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} must be saved as UTF-8") from None
+
+
+AnyCase = BeforeValidator(_lowered)
+Money = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2)]
+Markdown = Annotated[str, AfterValidator(_text_or_file)]
+
+
+class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """A table in study.toml. Its fields' descriptions become the file's comments and the docs."""
+
+
+class Question(Section, frozen=True):
+    text: str = Field(min_length=1)
+    options: list[str] = Field(min_length=2)
+    answer: str
+
+    @model_validator(mode="after")
+    def _answer_is_an_option(self) -> Self:
+        if self.options.count(self.answer) != 1:
+            raise ValueError(f'the answer "{self.answer}" must be exactly one of the options')
+        return self
+
+
+class StudySettings(Section, frozen=True):
+    """What participants are told and paid, and how they are assigned."""
+
+    title: str = Field("Image labeling study", min_length=1, description="Heads every page.")
+    seed: int = Field(0, ge=0, description="Seeds assignment and the order of trials.")
+    design: Annotated[Literal["between", "within"], AnyCase] = Field(
+        "between",
+        description='"between" gives each participant one condition. "within" gives each all of '
+        "them, in counterbalanced blocks that share out the trials.",
+    )
+    currency: str = Field("$", min_length=1, max_length=4, description="The symbol before amounts.")
+    base_pay: Money = Field(Decimal("4.00"), description="Paid for finishing.")
+    consent: Markdown = Field(
+        "",
+        description="Your consent text: Markdown, or the name of a .md file beside this file. "
+        "Empty shows a sample, which no ethics board has approved.",
+    )
+    instructions: Markdown = Field(
+        "", description="Replaces the first page of instructions. Markdown, or a .md file."
+    )
+    debriefing: Markdown = Field("", description="Shown on the last page. Markdown, or a .md file.")
+    comprehension: bool = Field(
+        True,
+        description="Ask comprehension questions before the trials, until they are answered "
+        "correctly. The replication preset turns this off.",
+    )
+    questions: list[Question] = Field(
+        [],
+        description="Your own comprehension questions, in place of the built-in ones: "
+        '[{ text = "…", options = ["…", "…"], answer = "…" }].',
+    )
+    completion_code: str = Field(
+        "",
+        pattern=r"^[A-Za-z0-9_-]{0,40}$",
+        description="Your recruiter's completion code, shown once everything is saved.",
+    )
+    idle_minutes: int = Field(
+        10,
+        ge=1,
+        le=10_000,
+        description="An unfinished participant who is silent this long stops counting towards "
+        "their condition, so that newcomers refill it. They can still come back and finish.",
+    )

@@ -1,0 +1,145 @@
+// The answer being put together: the three searches fill it, and Submit hands it over.
+
+import { log } from "../studies/events.js";
+import { Card } from "./card.js";
+import { Coach } from "./coach.js";
+import { hideDisplay, showDisplay, showPlaceholder } from "./display.js";
+import { byId } from "./dom.js";
+import { Dropdown } from "./dropdown.js";
+import { Overlay } from "./overlay.js";
+
+export function say(text, isProblem = false) {
+  byId("status").textContent = text;
+  byId("status").classList.toggle("problem", isProblem);
+}
+
+export class AnswerForm {
+  #form = byId("answer");
+  #field = byId("query");
+  #coach = new Coach();
+  #trial = null;
+  #choice = null;
+  #previous = null;
+  #resolve = null;
+
+  constructor(labels) {
+    this.labels = labels;
+    this.card = new Card(labels);
+    const isAllowed = (leaf) => this.#isAllowed(leaf);
+    this.overlay = new Overlay(labels, this.card, {
+      isAllowed,
+      onChoose: (leaf, by) => this.#choose(leaf, by),
+    });
+    this.dropdown = new Dropdown(labels, this.card, {
+      isAllowed,
+      onType: (results) => this.#typed(results),
+      onPick: (node) => (node.isLeaf ? this.#choose(node, "dropdown") : this.overlay.openCategory(node)),
+    });
+    byId("search").addEventListener("click", () => this.overlay.openKeyword(this.#field.value));
+    byId("keep").addEventListener("click", () =>
+      this.#choose(labels.leaves[this.#trial.first_label], "kept"),
+    );
+    this.#field.addEventListener("input", (event) => {
+      if (/^insertFrom(Paste|Drop)$/.test(event.inputType))
+        log("paste", { characters: event.data?.length ?? 0 });
+    });
+    this.#form.addEventListener(
+      "keydown",
+      (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+    );
+    this.#form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#submit();
+    });
+  }
+
+  /** Empty the form and the aids, while a picture loads. */
+  clear() {
+    this.#form.reset();
+    this.#form.inert = true;
+    this.#choice = null;
+    this.#field.classList.remove("chosen");
+    this.card.clear();
+    hideDisplay();
+    say("");
+  }
+
+  /** Resolves to `{label, found_by, confidence}` when the participant submits. */
+  ask(trial) {
+    this.#trial = trial;
+    this.#previous = null;
+    this.#coach.start(trial);
+    if (trial.display)
+      showDisplay(trial.display, this.labels, this.card, (leaf) => this.overlay.openFrom(leaf));
+    else if (trial.step < trial.steps) showPlaceholder();
+    const first = this.labels.leaves[trial.first_label];
+    byId("keep").hidden = !(first && this.#isAllowed(first));
+    byId("confidence").hidden = !trial.asks_confidence;
+    if (first) say(`First answer: ${first.name}`);
+    this.#setFrozen(false);
+    this.#field.focus();
+    return new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+  }
+
+  #isAllowed(leaf) {
+    const { display } = this.#trial;
+    return !display?.limited || display.labels.includes(leaf.label);
+  }
+
+  #typed(results) {
+    this.#choice = null;
+    this.#field.classList.remove("chosen");
+    say(
+      results || !this.#field.value.trim()
+        ? ""
+        : "No label matches. Try another word, or press Search to browse.",
+    );
+  }
+
+  #choose(leaf, by) {
+    log("choose", { label: leaf.label, by, previous: this.#previous });
+    this.#choice = { label: leaf.label, found_by: by };
+    this.#previous = leaf.label;
+    this.#field.value = leaf.name;
+    this.#field.classList.add("chosen");
+    this.#coach.note(by);
+    say(`Chosen: ${leaf.name}`);
+    this.#field.focus();
+    this.#field.select();
+  }
+
+  #submit() {
+    const typedOut = this.#choice ? null : this.labels.named(this.#field.value);
+    if (typedOut && this.#isAllowed(typedOut)) this.#choose(typedOut, "dropdown");
+    const confidence = Number(this.#form.elements.confidence.value) || null;
+    if (!this.#choice) {
+      say(
+        this.#trial.display?.limited
+          ? "Choose one of the AI’s labels."
+          : "Choose a label from the list or the tree.",
+        true,
+      );
+      this.#field.focus();
+    } else if (!this.#coach.isSatisfied) {
+      say("First do the practice step at the top of the page.", true);
+    } else if (this.#trial.asks_confidence && !confidence) {
+      say("Say how sure you are.", true);
+      this.#form.elements.confidence[0].focus();
+    } else {
+      this.dropdown.close();
+      this.overlay.close();
+      this.card.endHover();
+      this.#setFrozen(true);
+      this.#resolve({ ...this.#choice, confidence });
+    }
+  }
+
+  /** While an answer is on its way nothing can change it, but the status line is still read out. */
+  #setFrozen(isFrozen) {
+    this.#form.inert = false;
+    for (const control of this.#form.elements) control.disabled = isFrozen;
+    byId("predictions").inert = isFrozen;
+  }
+}

@@ -1,0 +1,65 @@
+// The card that shows a label's picture and definition. It has a place of its own, so that it
+// covers nothing and stays until another label is pointed at.
+
+import { log, moment } from "../studies/events.js";
+import { byId } from "./dom.js";
+import { logged } from "./labels.js";
+
+const SHORTEST_HOVER_MS = 200;
+
+export class Card {
+  #hover = null;
+
+  constructor(labels) {
+    this.labels = labels;
+    byId("card-picture").addEventListener("load", (event) => event.target.classList.remove("stale"));
+  }
+
+  /** Show `node` while `element` has the pointer or the focus. */
+  follow(element, node, place) {
+    // Not pointerenter, which also fires when a new list appears under a resting pointer.
+    for (const start of ["pointermove", "focus"])
+      element.addEventListener(start, () => this.show(node, place));
+    for (const end of ["pointerleave", "blur"]) {
+      element.addEventListener(end, () => this.#hover?.node === node && this.endHover());
+    }
+  }
+
+  show(node, place) {
+    if (this.#hover?.node === node) return;
+    this.endHover();
+    this.#hover = { node, place, when: moment(), since: performance.now() };
+    this.#fill(node);
+  }
+
+  endHover() {
+    const hover = this.#hover;
+    this.#hover = null;
+    const duration = hover ? performance.now() - hover.since : 0;
+    if (duration >= SHORTEST_HOVER_MS)
+      log("hover", { ...logged(hover.node), place: hover.place }, hover.when, duration);
+  }
+
+  clear() {
+    this.endHover();
+    this.#fill(null);
+  }
+
+  #fill(node) {
+    const picture = byId("card-picture");
+    picture.hidden = !(node?.isLeaf && this.labels.hasPictures);
+    if (!picture.hidden && picture.getAttribute("src") !== `labels/${node.label}/`) {
+      // Until it loads, the browser would show the last label's picture beside this name.
+      picture.classList.add("stale");
+      picture.src = `labels/${node.label}/`;
+      picture.alt = `An example of ${node.name}`;
+    }
+    byId("card").classList.toggle("empty", !node);
+    byId("card-hint").hidden = Boolean(node);
+    byId("card-name").textContent = node
+      ? node.name + (node.isLeaf ? "" : ` (${node.leafCount.toLocaleString("en")} labels)`)
+      : "";
+    byId("card-definition").textContent = node?.definition ?? "";
+    byId("card-synonyms").textContent = node?.synonyms.length ? `Also: ${node.synonyms.join(", ")}` : "";
+  }
+}

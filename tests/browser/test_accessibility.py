@@ -1,0 +1,136 @@
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.browser.conftest import SHORT
+
+TAGS = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+
+
+def audit(person):
+    results = Axe().run(person.page, options={"runOnly": TAGS, "resultTypes": ["violations"]})
+    assert results.violations_count == 0, results.generate_report()
+    assert results.response["passes"]
+
+
+def test_axe_finds_no_violation_on_any_page(person, site, load):
+    _, previews = load(SHORT + 'attention_checks = 1\n[study]\ncompletion_code = "C0DE"')
+    for address in (site.url, f"{site.url}/s/nothing/", previews):
+        person.page.goto(address)
+        audit(person)
+    person.page.get_by_role("link", name="raps").click()
+    for page, button in (
+        ("consent", "I agree, start"),
+        ("instructions", "Continue"),
+        ("display-1", "Start the practice"),
+    ):
+        person.arrive_at(page)
+        audit(person)
+        person.press(button)
+    person.await_trial()
+    audit(person)
+    person.practise()
+    person.arrive_at("comprehension")
+    audit(person)
+    person.press("Continue")
+    expect(person.page.get_by_role("alert")).to_be_visible()
+    audit(person)
+    person.pass_comprehension()
+    person.arrive_at("ready-1")
+    audit(person)
+    person.press("Begin")
+    for number in (1, 2, None, 3, 4):
+        expect(person.page.locator("#count")).to_contain_text(
+            f"{number} of" if number else "Attention"
+        )
+        person.await_trial()
+        audit(person)
+        person.answer(number)
+    person.finish_survey("nine")
+    expect(person.page.get_by_role("alert")).to_be_visible()
+    audit(person)
+    person.finish_survey()
+    person.arrive_at("complete")
+    audit(person)
+
+
+def test_axe_finds_no_violation_with_the_dropdown_or_the_overlay_open(new_person, load):
+    _, previews = load(SHORT + "confidence = true")
+    for condition in ("baseline", "top1", "top10"):
+        person = new_person()
+        person.reach_practice(previews, condition)
+        audit(person)
+        person.field.fill("dogs")
+        person.field.press("ArrowDown")
+        audit(person)
+        person.press("Search")
+        audit(person)
+        person.press("Close")
+        if condition != "baseline":
+            person.predictions().first.click()
+            audit(person)
+
+
+def test_the_study_can_be_finished_without_a_mouse(person, site, load):
+    slug, _ = load(SHORT + '[[conditions]]\nname = "top10"\ndisplay = "top_k"\nk = 10')
+    page, keyboard = person.page, person.page.keyboard
+
+    def tab_to(target):
+        target.wait_for()
+        for _ in range(20):
+            if target.evaluate("element => element === document.activeElement"):
+                return
+            keyboard.press("Tab")
+        raise AssertionError(f"Tab never reaches {target}")
+
+    def keys(*names):
+        for name in names:
+            keyboard.press(name)
+
+    def go_on(page_name, button):
+        person.arrive_at(page_name)
+        tab_to(person.button(button))
+        keys("Enter")
+
+    def by_dropdown():
+        keyboard.type("ladybird")
+        keys("ArrowDown", "Enter")
+
+    def by_keyword():
+        keyboard.type("ladybug")
+        keys("Tab", "Enter", "ArrowLeft", "ArrowRight", "End", "Enter")
+
+    def bottom_up():
+        tab_to(person.predictions().first)
+        keys("ArrowDown", "Enter", "Escape", "ArrowDown", "Enter", "Enter")
+        return person.predictions().nth(2).locator(".name").text_content()
+
+    page.goto(f"{site.url}/s/{slug}/")
+    go_on("consent", "I agree, start")
+    go_on("instructions", "Continue")
+    go_on("display-1", "Start the practice")
+    person.await_trial()
+    by_dropdown()
+    by_keyword()
+    bottom_up()
+    keys("Enter")
+    person.arrive_at("comprehension")
+    for group, moves in zip(
+        page.get_by_role("group").filter(has=page.get_by_role("radio")).all(),
+        (1, 2, 0),
+        strict=True,
+    ):
+        tab_to(group.get_by_role("radio").first)
+        keys("Space", *["ArrowDown"] * moves)
+    go_on("comprehension", "Continue")
+    go_on("ready-1", "Begin")
+    chosen = []
+    for number, search in enumerate((by_dropdown, by_keyword, bottom_up, by_dropdown), start=1):
+        person.await_trial(number)
+        chosen.append(search())
+        keys("Enter")
+    tab_to(page.get_by_label("most you would pay"))
+    keyboard.type("2")
+    go_on("survey", "Finish")
+    person.arrive_at("complete")
+    names = [row["chosen_name"] for row in site.export(slug)["responses"]]
+    assert names == ["ladybug", "weevil", chosen[2], "ladybug"]

@@ -1,0 +1,89 @@
+"""A researcher's machine: the real command line, on a data folder of its own."""
+
+import csv
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+class Host:
+    def __init__(self, folder, program=(sys.executable, CHECKOUT / "manage.py")):
+        self.folder, self.program, self.server, self.serial = folder, program, None, 0
+        folder.mkdir(parents=True, exist_ok=True)
+        self.environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("DATABASE_URL", "DJANGO_", "LABELING_STUDY_", "PYTHONPATH"))
+        }
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def attempt(self, *arguments):
+        command = [*self.program, *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=self.folder, env=self.environment, capture_output=True, text=True
+        )
+
+    def run(self, *arguments):
+        result = self.attempt(*arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def refusal(self, *arguments):
+        result = self.attempt(*arguments)
+        assert result.returncode != 0
+        assert "Traceback" not in result.stderr
+        return result.stderr
+
+    def load(self, bundle, config=""):
+        """Make a study, and return its slug and the address of its previews."""
+        self.serial += 1
+        slug = f"study{self.serial}"
+        (self.folder / f"{slug}.toml").write_text(config)
+        said = self.run("load_study", bundle, "--slug", slug, "--config", f"{slug}.toml")
+        return slug, self.url + re.search(r"/s/\S+/preview/\S+", said)[0]
+
+    def export(self, slug):
+        self.serial += 1
+        out = self.folder / f"export{self.serial}"
+        self.run("export", slug, "--out", out, "--include-previews", "--include-simulated")
+        return {path.stem: read_csv(path) for path in out.glob("*.csv")}
+
+    def serve(self, command="serve"):
+        self.server = subprocess.Popen(
+            [*self.program, command, "--port", str(self.port)],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        for _ in range(3000):
+            assert self.server.poll() is None
+            try:
+                httpx.get(self.url, timeout=300, trust_env=False).raise_for_status()
+                return
+            except httpx.TransportError:
+                time.sleep(0.1)
+        raise TimeoutError
+
+    def kill(self):
+        if self.server:
+            os.killpg(self.server.pid, signal.SIGKILL)
+            self.server.wait()
+            self.server = None
+            time.sleep(0.2)

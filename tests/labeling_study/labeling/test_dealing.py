@@ -1,0 +1,63 @@
+import random
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from labeling_study.labeling.dealing import deal
+from labeling_study.labeling.study_file import TrialSettings
+from labeling_study.studies.simulation import simulate
+from stimuli_pipeline.bundle import CELLS
+
+
+def deal_to(people, bundle, conditions, seed):
+    usage = Counter()
+    for person in range(people):
+        blocks = deal(
+            bundle.stimuli, conditions, TrialSettings(), usage, random.Random(seed + person)
+        )
+        usage.update((name, s.id) for name, block in blocks.items() for s in block)
+        yield blocks, usage
+
+
+def spread(usage, bundle, condition, shift):
+    uses = [usage[condition, s.id] for s in bundle.stimuli if s.shift == shift]
+    return max(uses) - min(uses)
+
+
+@given(seed=st.integers(0, 10**6))
+def test_everyone_gets_the_paper_s_mix_and_use_stays_level(bundle, seed):
+    for blocks, usage in deal_to(13, bundle, ["raps"], seed):
+        for cell in CELLS:
+            corruptions = [s.corruption for s in blocks["raps"] if s.stratum.cell == cell]
+            assert len(set(corruptions)) == len(corruptions) == 4
+            assert "none" in corruptions
+        assert spread(usage, bundle, "raps", "in") <= 1
+        assert spread(usage, bundle, "raps", "out") <= 1
+
+
+@given(seed=st.integers(0, 10**6), conditions=st.sampled_from(["ab", "abcd"]))
+def test_blocks_within_a_participant_are_alike_and_share_no_stimulus(bundle, seed, conditions):
+    for blocks, _ in deal_to(5, bundle, conditions, seed):
+        assert len({s.id for block in blocks.values() for s in block}) == 16
+        for block in blocks.values():
+            assert Counter(s.stratum.cell for s in block) == dict.fromkeys(
+                CELLS, 4 // len(conditions)
+            )
+            assert sum(s.shift == "in" for s in block) == 4 // len(conditions)
+
+
+def test_use_stays_nearly_level_within_participants_too(bundle):
+    *_, (_, usage) = deal_to(200, bundle, "abcd", 0)
+    assert max(spread(usage, bundle, c, shift) for c in "abcd" for shift in ("in", "out")) <= 2
+
+
+def test_a_study_within_participants_is_counterbalanced_in_its_export(make_study, export):
+    study = make_study('[study]\ndesign = "within"')
+    list(simulate(study, 4))
+    files = export(study)
+    places = Counter((row["block"], row["condition"]) for row in files["responses"])
+    assert (len(places), set(places.values())) == (16, {4})
+    assert all(int(row["block"]) == (int(row["trial"]) + 3) // 4 for row in files["responses"])
+    for person in files["participants"]:
+        assert all(person[f"willingness_to_pay_{name}"] for name in ("top1", "top10", "raps"))

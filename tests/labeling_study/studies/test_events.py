@@ -1,0 +1,51 @@
+import pytest
+
+from labeling_study.studies import events
+from tests.labeling_study.visitor import Visitor
+
+
+def batch(tokens, **changes):
+    event = {"kind": "query", "page": "trials-1", "trial": 1, "detail": {"text": "cat"}} | changes
+    return {"events": [event | {"token": f"visit-{token:04d}"} for token in tokens]}
+
+
+@pytest.fixture
+def visitor(study):
+    return Visitor(study).consent()
+
+
+def test_a_batch_that_is_sent_again_is_saved_once(visitor):
+    visitor.api("events", batch(range(3)))
+    visitor.api("events", batch(range(5)))
+    assert visitor.record.events.count() == 5
+
+
+def test_text_that_a_database_can_t_hold_does_not_cost_the_batch(visitor):
+    assert visitor.api("events", batch([1], detail={"text": "a\0\ud83d"})).status_code == 200
+    assert visitor.record.events.get().detail == {"text": "a\ufffd\ufffd"}
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (batch(range(101)), 400),
+        (batch([1], kind="page_done"), 400),
+        (batch([1], detail={"text": "x" * 201}), 400),
+        (batch([1], detail={"text": ["nested"]}), 400),
+        (batch([1], time_ms=10**30), 400),
+        (batch([1], detail={"text": "x" * 300_000}), 413),
+        ("[" * 100_000, 400),
+        ("[]", 400),
+    ],
+    ids=range(8),
+)
+def test_a_batch_past_a_limit_is_refused(visitor, body, status):
+    assert visitor.api("events", body).status_code == status
+    assert not visitor.record.events.exists()
+
+
+def test_a_flood_is_told_to_wait_and_answers_still_go_through(visitor, monkeypatch):
+    monkeypatch.setattr(events, "MOST_PER_MINUTE", 150)
+    assert visitor.api("events", batch(range(100))).status_code == 200
+    assert visitor.api("events", batch(range(100, 200))).status_code == 429
+    assert visitor.go_to("trials-1").answer(1).json()["saved"]

@@ -1,0 +1,18 @@
+"""The product's settings, with a data folder that lasts for one test run."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["LABELING_STUDY_HOME"] = tempfile.mkdtemp(prefix="labeling-study-")
+os.environ.pop("LABELING_STUDY_URL", None)
+atexit.register(shutil.rmtree, os.environ["LABELING_STUDY_HOME"], ignore_errors=True)
+
+from labeling_study.settings import *  # noqa: E402, F403
+from labeling_study.settings import DATABASES, HOME  # noqa: E402
+
+# In a file, so that threads and the export's snapshot meet the locks that they meet in real use.
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+DATABASES["default"]["CONN_MAX_AGE"] = 0
