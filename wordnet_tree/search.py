@@ -132,8 +132,10 @@ class Search:
             ]
             bonus += BONUS["all"] * (len(typed) > 1 and all(worths))
             scores[place] = sum(worths) // len(typed) + bonus + membership
+            # Members inherit no loose fit, or "car" would find every carnivore.
+            firm = 0 if whole else WORTH["synonym"] * FIT["plural"]
             for_members = [
-                max(own * WORTH["category"] // 100, inherited * 95 // 100)
+                max((own >= firm) * own * WORTH["category"] // 100, inherited * 95 // 100)
                 for own, inherited in zip(named, above, strict=True)
             ]
             handed.append(

@@ -75,9 +75,11 @@ export class Search {
         const defined = Math.max(0, ...node.words.map((word) => fit.get(word) ?? 0));
         return Math.max(own.named[i], above[i], defined >= fitOf.plural ? worth.definition * defined : 0);
       });
+      const firm = own.whole ? 0 : worth.synonym * fitOf.plural;
+      const inheritable = own.named.map((value) => (value >= firm ? value : 0));
       handed.push({
         above: above.map((inherited, i) =>
-          Math.max(floor((own.named[i] * worth.category) / 100), floor((inherited * 95) / 100)),
+          Math.max(floor((inheritable[i] * worth.category) / 100), floor((inherited * 95) / 100)),
         ),
         membership: Math.max(floor((bonus.member * own.whole) / 100), floor((membership * 98) / 100)),
       });

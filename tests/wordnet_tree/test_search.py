@@ -46,6 +46,12 @@ def test_a_category_offers_its_members(query, members):
     assert all(query[:-1] in [n.name for n in TREE.path_to_root(label)] for label in found[:20])
 
 
+def test_a_word_that_only_starts_a_category_s_name_does_not_find_its_members():
+    first_five = [TREE.leaf(label).name for label in TREE.search("red car")[:5]]
+    assert "sports car" in first_five
+    assert "red fox" not in first_five
+
+
 def test_the_two_cranes_are_told_apart():
     names = [TREE.leaf(label).name for label in TREE.search("crane")[:2]]
     assert names == ["crane (bird)", "crane (machine)"]

@@ -1,0 +1,74 @@
+"""Write reference.md from the declarations of settings and columns: `make docs`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import django
+from pydantic import BaseModel
+
+PAGE = Path(__file__).with_name("reference.md")
+
+
+def _table(title: str, headings: list[str], rows: Iterable[list[str]]) -> Iterator[str]:
+    yield from ("", title, "")
+    for cells in (headings, ["---"] * len(headings), *rows):
+        yield f"| {' | '.join(cells)} |"
+
+
+def _settings(title: str, model: type[BaseModel], names: Iterable[str]) -> Iterator[str]:
+    from labeling_study.studies.settings_file import toml_value
+
+    def row(name: str) -> list[str]:
+        field = model.model_fields[name]
+        default = field.default
+        if isinstance(default, BaseModel) and len(counts := set(dict(default).values())) == 1:
+            (default,) = counts
+        shown = "" if default is None else "required" if field.is_required() else None
+        shown = f"`{toml_value(default)}`" if shown is None else shown
+        return [f"`{name}`", shown, field.description or ""]
+
+    return _table(title, ["Setting", "Default", "Meaning"], map(row, names))
+
+
+def _meanings(title: str, heading: str, meanings: Iterable[tuple[str, str]]) -> Iterator[str]:
+    return _table(title, [heading, "Meaning"], ([f"`{name}`", text] for name, text in meanings))
+
+
+def reference() -> str:
+    from labeling_study.labeling.displays import DISPLAYS
+    from labeling_study.labeling.models import Materials
+    from labeling_study.labeling.study_file import StudyFile
+    from labeling_study.studies.events import event_kinds
+    from labeling_study.studies.export import RECRUITER_IDS, tables_of
+    from labeling_study.studies.models import Study
+    from stimuli_pipeline.stimuli_table import COLUMNS
+
+    design = StudyFile()
+    study = Materials(study=Study(task="labeling", settings=design.model_dump(mode="json"))).study
+    lines = [
+        "# Settings and columns",
+        "",
+        "`make docs` writes this page from the code. A count by cell, such as `clean`, is one "
+        "number for all four cells, or `{ easy_small = 1, easy_large = 0, hard_small = 1, "
+        "hard_large = 2 }`. Labels are class indices, as in torchvision.",
+        *_settings("## study.toml", StudyFile, ["preset"]),
+    ]
+    for name, section in design:
+        if isinstance(section, BaseModel):
+            lines += _settings(f"### `[{name}]`", type(section), type(section).model_fields)
+    for name, display in DISPLAYS.items():
+        title = f'### `[[conditions]]` with `display = "{name}"`\n\n{display.__doc__}'
+        lines += _settings(title, display, [n for n in display.model_fields if n != "display"])
+    lines += _meanings("## stimuli.csv", "Column", ((n, text) for n, (text, _) in COLUMNS.items()))
+    for table in (*tables_of(study), RECRUITER_IDS):
+        columns = ((column.name, column.description) for column in table.columns)
+        lines += _meanings(f"## {table.file}", "Column", columns)
+    lines += _meanings("## Kinds of event", "Kind", event_kinds(study).items())
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "labeling_study.settings"
+    django.setup()
+    PAGE.write_text(reference(), encoding="utf-8")
