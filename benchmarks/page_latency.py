@@ -99,7 +99,9 @@ def main() -> None:
         finally:
             host.kill()
         report("Key to suggestions", ranked["key"], "plain search", plain["key"])
-        report("Submit to picture", ranked["picture"], "bare page", bare_waits(browser, bundle, host))
+        report(
+            "Submit to picture", ranked["picture"], "bare page", bare_waits(browser, bundle, host)
+        )
 
 
 if __name__ == "__main__":

@@ -1,33 +1,56 @@
 """A saved calibration: the few numbers that turn one model's logits into sets and strata."""
 
+from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
-from stimuli_pipeline.bundle import CLEAN, ModelIdentity, StimuliSettings
-from stimuli_pipeline.conformal import Goal, Raps
+from stimuli_pipeline.bundle import CLEAN, MethodName, ModelIdentity, StimuliSettings
+from stimuli_pipeline.conformal.split import Goal, SetMethod
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.set_methods import SET_METHODS
 from stimuli_pipeline.strata import Thresholds
 
 SHIPPED = "shipped"
 SHIPPED_FOLDER = Path(__file__).parent / "data"
 
 
+def set_method(name: str) -> type[SetMethod]:
+    return resolve_name(SET_METHODS[name])
+
+
+class SavedSets(BaseModel, frozen=True, extra="forbid"):
+    method: MethodName
+    parameters: dict[str, Any]
+
+    @classmethod
+    def of(cls, method: str, fitted: SetMethod) -> Self:
+        return cls(method=method, parameters=asdict(fitted))
+
+    @cached_property
+    def fitted(self) -> SetMethod:
+        return TypeAdapter(set_method(self.method)).validate_python(self.parameters)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if asdict(self.fitted).keys() != self.parameters.keys():
+            raise ValueError("these are not that method's parameters")
+        return self
+
+
 class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """`photos` is a checksum of the whole dataset that it was made from."""
+    """`photos` is a checksum of the dataset. The strata are made from the first of `sets`."""
 
     identity: ModelIdentity
     photos: str
     calibrated_on: int
     severity: int
     tune_for: Goal
-    sets: list[Raps] = Field(min_length=1)
+    sets: list[SavedSets] = Field(min_length=1)
     thresholds: Thresholds
-
-    @property
-    def raps(self) -> Raps:
-        """The sets that the strata are made from."""
-        return self.sets[0]
 
 
 def read_calibration(
@@ -48,7 +71,8 @@ def read_calibration(
 
     comparisons = [
         *((name, value, getattr(identity, name)) for name, value in saved.identity),
-        ("alpha", saved.raps.alpha, settings.alpha),
+        ("method", saved.sets[0].method, settings.method),
+        ("alpha", saved.sets[0].fitted.alpha, settings.alpha),
         ("tune_for", saved.tune_for, settings.tune_for),
         ("severity", saved.severity, settings.severity),
     ]
@@ -64,10 +88,11 @@ def read_calibration(
                 f"{path} has no strata for {corruption}. Take it out of stimuli.corruptions, or "
                 "leave out --calibration to calibrate afresh."
             )
-    held = {raps.alpha: raps for raps in saved.sets}
-    if missing := [alpha for alpha in settings.alphas if alpha not in held]:
-        raise PipelineError(
-            f"{path} has no sets at alpha {missing[0]}. Take it out of stimuli.other_alphas, or "
-            "leave out --calibration to calibrate afresh."
-        )
-    return saved.model_copy(update={"sets": [held[alpha] for alpha in settings.alphas]})
+    held = {(sets.method, sets.fitted.alpha): sets for sets in saved.sets}
+    for method, alpha in settings.sets:
+        if (method, alpha) not in held:
+            raise PipelineError(
+                f"{path} has no {method} sets at alpha {alpha}. Take them out of other_methods and "
+                "other_alphas in [stimuli], or leave out --calibration to calibrate afresh."
+            )
+    return saved.model_copy(update={"sets": [held[pair] for pair in settings.sets]})

@@ -1,19 +1,21 @@
-"""Split the photos, calibrate on one half, and measure the other under every shift."""
+"""Calibrate on one half of the photos, and measure the other under every shift."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from stimuli_pipeline.bundle import CLEAN, StimuliSettings
-from stimuli_pipeline.calibration import SHIPPED, Calibration
-from stimuli_pipeline.conformal import Floats, Ints, Raps, fewest_rows
+from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER, StimuliSettings
+from stimuli_pipeline.calibration import Calibration, SavedSets, set_method
+from stimuli_pipeline.conformal.arrays import Floats, Ints
+from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
 from stimuli_pipeline.draws import seed_for, uniform
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.halves import Halves
+from stimuli_pipeline.logit_store import fingerprint
 from stimuli_pipeline.outcomes import Outcomes, losses, measure
-from stimuli_pipeline.run_folder import fingerprint, stored_logits
-from stimuli_pipeline.scoring import CheckedPhoto, Scorer
+from stimuli_pipeline.photos import CheckedPhoto
+from stimuli_pipeline.scorer import Scorer
 from stimuli_pipeline.strata import find_thresholds
 
 ACCURACY_SAMPLE = 200
@@ -21,12 +23,23 @@ ACCURACY_SAMPLE = 200
 
 @dataclass(frozen=True)
 class HeldOut:
-    """`outcomes[corruption]` follows `photos`. `exemplars` is the other half, lowest loss first."""
+    """`by_method[corruption]` follows `calibration.sets`, and each of those `halves.under`.
 
-    photos: list[CheckedPhoto]
-    outcomes: dict[str, Outcomes]
+    `settings` names the corruptions that were picked. `exemplars` is the calibration half, lowest
+    loss first, and `survey` is empty unless one was asked for.
+    """
+
+    settings: StimuliSettings
+    halves: Halves
+    by_method: dict[str, list[Outcomes]]
+    survey: dict[str, Outcomes]
     calibration: Calibration
     exemplars: list[CheckedPhoto]
+
+    @property
+    def outcomes(self) -> dict[str, Outcomes]:
+        """By corruption, of the sets that the strata are made from."""
+        return {corruption: each[0] for corruption, each in self.by_method.items()}
 
 
 def dataset_checksum(photos: Sequence[CheckedPhoto]) -> str:
@@ -42,67 +55,69 @@ def lots(photos: Sequence[CheckedPhoto], seed: int, purpose: str, corruption: st
     return np.array([uniform(seed, purpose, corruption, photo.checksum) for photo in photos])
 
 
-def split(
-    photos: Sequence[CheckedPhoto], settings: StimuliSettings, saved: Calibration | None
-) -> tuple[list[CheckedPhoto], list[CheckedPhoto]]:
-    """The calibration photos and the held-out ones. With a saved calibration, all are held out."""
-    shuffled = sorted(photos, key=lambda photo: uniform(settings.seed, "split", photo.checksum))
-    half = 0 if saved else len(photos) // 2
-    alpha = min(settings.alphas)
-    if not saved and half < fewest_rows(alpha):
-        raise PipelineError(
-            f"alpha = {alpha} needs at least {2 * fewest_rows(alpha)} photos, "
-            f"half of them to calibrate on, and there are {len(photos)}. Add photos, or reuse a "
-            f"calibration: --calibration {SHIPPED} --model resnet18.a1_in1k."
-        )
-    return shuffled[:half], shuffled[half:]
-
-
 def measure_held_out(
-    photos: Sequence[CheckedPhoto], scorer: Scorer, saved: Calibration | None, run: Path
+    halves: Halves, scorer: Scorer, settings: StimuliSettings, saved: Calibration | None
 ) -> HeldOut:
-    settings = scorer.settings
-    calibrating, held_out = split(photos, settings, saved)
-    _check_accuracy([*calibrating, *held_out][:ACCURACY_SAMPLE], scorer)
+    photos = [*halves.calibrating, *halves.held_out]
+    _check_accuracy(photos[:ACCURACY_SAMPLE], scorer, settings)
+    sets, exemplars = (saved.sets, []) if saved else _calibrate(halves, scorer, settings)
 
-    exemplars = []
-    if saved:
-        sets = saved.sets
-    else:
-        logits = stored_logits(run, scorer, calibrating, CLEAN, "calibration half")
-        labels = labels_of(calibrating)
-        seed = seed_for(settings.seed, "calibrate")
-        sets = [
-            Raps.fit(logits, labels, a, seed, tune_for=settings.tune_for) for a in settings.alphas
-        ]
-        exemplars = [calibrating[row] for row in np.argsort(losses(logits, labels), kind="stable")]
+    def measured(photos: list[CheckedPhoto], corruption: str, count: int) -> list[Outcomes]:
+        logits, u = scorer.logits(photos, corruption), lots(photos, settings.seed, "u", corruption)
+        return [measure(logits, labels_of(photos), held.fitted, u) for held in sets[:count]]
 
-    outcomes = {}
-    for corruption in (CLEAN, *settings.corruptions):
-        title = "clean" if corruption == CLEAN else corruption
-        logits = stored_logits(run, scorer, held_out, corruption, title)
-        u = lots(held_out, settings.seed, "u", corruption)
-        outcomes[corruption] = measure(logits, labels_of(held_out), sets[0], u)
+    survey = {}
+    if settings.survey or settings.pick_worst:
+        sample = halves.held_out[: settings.survey_photos]
+        scorer.score(sample, (CLEAN, *CORRUPTIONS), "Surveying corruptions")
+        survey = {name: measured(sample, name, 1)[0] for name in (CLEAN, *CORRUPTIONS)}
+    if settings.pick_worst:
+        worst = sorted(CORRUPTIONS, key=lambda name: (survey[name].true_rank == 1).sum())
+        settings = settings.model_copy(update={"corruptions": (*worst[: settings.pick_worst],)})
 
+    made = [name for name in settings.corruptions if name in SHIFTS]
+    scorer.score(halves.held_out, (CLEAN, *made), "Scoring held-out photos")
+    scorer.score(halves.second, (SECOND_FOLDER,), "Scoring second folder")
+    by_method = {
+        name: measured(halves.under(name), name, len(sets))
+        for name in (CLEAN, *settings.corruptions)
+    }
     calibration = saved or Calibration(
-        identity=scorer.classifier.identity,
+        identity=scorer.identity,
         photos=dataset_checksum(photos),
-        calibrated_on=len(calibrating),
+        calibrated_on=len(halves.calibrating),
         severity=settings.severity,
         tune_for=settings.tune_for,
         sets=sets,
-        thresholds=find_thresholds(outcomes),
+        thresholds=find_thresholds({name: each[0] for name, each in by_method.items()}),
     )
-    return HeldOut(held_out, outcomes, calibration, exemplars)
+    return HeldOut(settings, halves, by_method, survey, calibration, exemplars)
 
 
-def _check_accuracy(sample: Sequence[CheckedPhoto], scorer: Scorer) -> None:
-    guesses = np.concatenate([batch.argmax(axis=1) for batch in scorer.batches(sample, CLEAN)])
-    right = int((guesses == labels_of(sample)).sum())
-    if right < scorer.settings.least_accuracy * len(sample):
+def _calibrate(
+    halves: Halves, scorer: Scorer, settings: StimuliSettings
+) -> tuple[list[SavedSets], list[CheckedPhoto]]:
+    photos, seed = halves.calibrating, seed_for(settings.seed, "calibrate")
+    scorer.score(photos, (CLEAN,), "Scoring calibration half")
+    logits, labels = scorer.logits(photos, CLEAN), labels_of(photos)
+    sets = [
+        SavedSets.of(
+            name, set_method(name).fit(logits, labels, a, seed, tune_for=settings.tune_for)
+        )
+        for name, a in settings.sets
+    ]
+    return sets, [photos[row] for row in np.argsort(losses(logits, labels), kind="stable")]
+
+
+def _check_accuracy(sample: list[CheckedPhoto], scorer: Scorer, settings: StimuliSettings) -> None:
+    scorer.score(sample, (CLEAN,), "Checking accuracy")
+    logits = scorer.logits(sample, CLEAN)
+    right, chance = int((logits.argmax(axis=1) == labels_of(sample)).sum()), 1 / logits.shape[1]
+    least = settings.least_accuracy
+    if least and right < (chance + least * (1 - chance)) * len(sample):
         raise PipelineError(
-            f"{scorer.classifier.identity.model} gets {right} of {len(sample)} clean photos right: "
-            "its accuracy is near chance. The labels are probably off by one or in another order "
-            "than torchvision's, so give them as synset ids. If the model really is this weak on "
-            "these photos, lower stimuli.least_accuracy in study.toml."
+            f"With {scorer.identity.model}, {right} of {len(sample)} clean photos are right: "
+            "accuracy is near chance. The labels are probably off by one, or in another order than "
+            "the model's classes. Give labels as synset ids or names, and check the order of any "
+            "--classes. If the model really is this weak, set stimuli.least_accuracy = 0."
         )

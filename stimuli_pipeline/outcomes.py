@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
-from stimuli_pipeline.conformal import Floats, Ints, Raps
+from stimuli_pipeline.conformal import SetMethod
+from stimuli_pipeline.conformal.arrays import Floats, Ints, chunks, true_ranks
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,21 @@ def ranking(logits: Floats) -> Ints:
 
 def losses(logits: Floats, labels: Ints) -> Floats:
     """Cross-entropy of the softmax without temperature."""
-    margins = logits - np.take_along_axis(logits, labels[:, None], axis=1)
-    return logsumexp(margins, axis=1).astype(np.float64)
+    result = np.empty(len(labels))
+    for rows in chunks(*logits.shape):
+        margins = logits[rows] - logits[rows].max(axis=1, keepdims=True)
+        true_margins = np.take_along_axis(margins, labels[rows, None], axis=1)[:, 0]
+        result[rows] = np.log(np.exp(margins).sum(axis=1, dtype=np.float64)) - true_margins
+    return result
 
 
-def measure(logits: Floats, labels: Ints, raps: Raps, u: Floats) -> Outcomes:
+def measure(logits: Floats, labels: Ints, method: SetMethod, u: Floats) -> Outcomes:
     truth = np.arange(len(labels)), labels
-    exact = replace(raps, allow_empty=True).predict(logits, u)
+    exact = replace(method, allow_empty=True).predict(logits, u)
     shown = exact | (logits == logits.max(axis=1, keepdims=True))
     return Outcomes(
         loss=losses(logits, labels),
-        true_rank=(logits > logits[truth][:, None]).sum(axis=1) + 1,
+        true_rank=true_ranks(logits, labels),
         set_size=shown.sum(axis=1),
         covered=shown[truth],
         covered_exactly=exact[truth],

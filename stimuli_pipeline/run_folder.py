@@ -1,46 +1,89 @@
-"""The run folder's store of logits, each under a name made from all that it depends on."""
+"""A run folder's results, which appear together and are never overwritten."""
 
-import hashlib
-import json
-from collections.abc import Sequence
+import filecmp
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
 
-import numpy as np
-from numpy.typing import NDArray
+from filelock import FileLock, Timeout
 
-from stimuli_pipeline.bundle import CLEAN
-from stimuli_pipeline.progress import bar
-from stimuli_pipeline.scoring import CheckedPhoto, Scorer
+from stimuli_pipeline.crew import Crew
+from stimuli_pipeline.errors import PipelineError
 
-# Raise this when a change to decoding or to a corruption changes pixels.
-RENDERING_VERSION = 1
-
-
-def fingerprint(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+# The bundle comes last, so that a run folder that has one is complete.
+RESULTS = ("calibration.json", "stimuli.csv", "report.html", "bundle")
+EARLIER = "earlier"
 
 
-def stored_logits(
-    run: Path, scorer: Scorer, photos: Sequence[CheckedPhoto], corruption: str, title: str
-) -> NDArray[np.float32]:
-    """Logits (photos, classes), computed only if an earlier run into this folder has not."""
-    key = fingerprint(
-        [
-            RENDERING_VERSION,
-            scorer.classifier.identity.model_dump(),
-            [photo.checksum for photo in photos],
-            corruption == CLEAN or [scorer.settings.severity, scorer.settings.seed],
-        ]
-    )
-    path = run / "logits" / f"{corruption}-{key[:16]}.npy"
-    if not path.exists():
-        batches = []
-        with bar(f"Scoring {title}", len(photos)) as progress:
-            for batch in scorer.batches(photos, corruption):
-                batches.append(batch)
-                progress.update(len(batch))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial.npy")
-        np.save(partial, np.concatenate(batches))
-        partial.replace(path)
-    return np.load(path)
+def check_run_folder(run: Path, photo_folders: list[Path]) -> None:
+    if run.exists() and not run.is_dir():
+        raise PipelineError(f"{run} is a file. Give --out a folder.")
+    if any(run.resolve().is_relative_to(folder.resolve()) for folder in photo_folders):
+        raise PipelineError(f"{run} is inside the photos' folder. Give --out another place.")
+
+
+@contextmanager
+def occupied(run: Path, crew: Crew) -> Iterator[None]:
+    """Hold the folder for one run. A new one that stays empty is removed again."""
+    if not crew.leads:
+        _check_shared(run, crew)
+        yield
+        return
+    is_new = not run.exists()
+    run.mkdir(parents=True, exist_ok=True)
+    # Two runs at once would remove each other's unfinished files, and mix their results.
+    lock = FileLock(run / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise PipelineError(f"Another build_stimuli is writing to {run}. Let it end.") from None
+    try:
+        for leftover in run.glob(".partial-*"):
+            shutil.rmtree(leftover)
+        _check_shared(run, crew)
+        yield
+    finally:
+        (run / ".lock").unlink(missing_ok=True)
+        lock.release()
+        if is_new:
+            with suppress(OSError):
+                run.rmdir()
+
+
+def _check_shared(run: Path, crew: Crew) -> None:
+    if crew.size == 1:
+        return
+    sign = run / f".partial-{uuid4().hex}"
+    if crew.leads:
+        sign.mkdir()
+    name = crew.gathered(sign.name)[0]
+    seen = crew.gathered((run / name).exists())
+    if crew.leads:
+        sign.rmdir()
+    if not all(seen):
+        raise PipelineError(f"Not every machine sees the same {run}. Give --out a shared folder.")
+
+
+@contextmanager
+def new_results(run: Path) -> Iterator[Path]:
+    """A folder to write `RESULTS` in. They then take the place of any earlier, which are kept."""
+    with TemporaryDirectory(dir=run, prefix=".partial-") as name:
+        staging = Path(name)
+        yield staging
+        if all(_same(staging / file, run / file) for file in (*RESULTS[:-1], "bundle/SHA256SUMS")):
+            return
+        if present := [result for result in reversed(RESULTS) if (run / result).exists()]:
+            aside = next(p for n in count(1) if not (p := run / EARLIER / str(n)).exists())
+            aside.mkdir(parents=True)
+            for result in present:
+                (run / result).rename(aside / result)
+        for result in RESULTS:
+            (staging / result).rename(run / result)
+
+
+def _same(new: Path, old: Path) -> bool:
+    return old.is_file() and filecmp.cmp(new, old, shallow=False)

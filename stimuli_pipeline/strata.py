@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stimuli_pipeline.bundle import CLEAN, Stratum
-from stimuli_pipeline.conformal import Floats, Ints
+from stimuli_pipeline.conformal.arrays import Floats, Ints
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.outcomes import Outcomes
 
@@ -56,10 +56,16 @@ def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
 
 @dataclass(frozen=True)
 class Pool:
-    """`rows` index the stratum's pictures; `band` is the percentiles of set size it spans."""
+    """`rows` index the stratum's pictures; `band` is the percentiles of set size it spans.
+
+    The stratum has `singles` sets of size 1 and `others`, of which `others_kept` are in the pool.
+    """
 
     rows: Ints
     band: tuple[int, int]
+    singles: int
+    others: int
+    others_kept: int
 
 
 def find_pool(set_sizes: Ints, lots: Floats, wanted: int) -> Pool:
@@ -73,11 +79,11 @@ def find_pool(set_sizes: Ints, lots: Floats, wanted: int) -> Pool:
     others = np.flatnonzero(set_sizes > 1)
     low, high = PAPER_BAND
     if not len(others):
-        return Pool(singles, PAPER_BAND)
+        return Pool(singles, PAPER_BAND, len(singles), 0, 0)
     while True:
         least, most = np.percentile(set_sizes[others], [low, high])
         kept = others[(least <= set_sizes[others]) & (set_sizes[others] <= most)]
         rows = np.concatenate([kept, singles[: round(len(kept) * len(singles) / len(others))]])
         if len(rows) >= wanted or low == 0:
-            return Pool(rows, (low, high))
+            return Pool(rows, (low, high), len(singles), len(others), len(kept))
         low, high = low - 5, high + 5

@@ -12,6 +12,7 @@ from stimuli_pipeline.bundle import (
     Candidate,
     Manifest,
     ModelIdentity,
+    PoolFigures,
     Prediction,
     SetSize,
     StimuliSettings,
@@ -47,6 +48,7 @@ def make_candidate(name, stratum, **changes):
         "checksum": checksum_of(name),
         "width": 500,
         "height": 375,
+        "given": False,
         "true_label": 0,
         "true_rank": 1,
         "loss": 1.0,
@@ -97,6 +99,10 @@ def make_bundle(folder):
         stimuli=[stimulus.id for stimulus in stimuli],
         practice=practice.id,
         label_pictures=[[f"labels/{label}.jpg"] for label in range(1000)],
+        pools=[
+            PoolFigures(**stratum._asdict(), pictures=200, coverage=0.75)
+            for stratum in settings.quotas()
+        ],
         candidates=candidates,
     )
     return writer.finish(manifest, tree)

@@ -63,9 +63,10 @@ def test_scoring_a_bundle_s_picture_again_gives_its_prediction(lab):
         assert -scores[stimulus.true_label].log().item() == pytest.approx(stimulus.loss, abs=1e-3)
 
 
-def test_the_report_has_the_three_tables_and_a_contact_sheet(lab):
+def test_the_report_has_the_paper_s_tables_and_a_contact_sheet(lab):
     report = (lab.folder / "run" / "report.html").read_text()
-    assert all(f"Table {number}." in report for number in (1, 2, 3))
+    assert all(f"Table {number}." in report for number in (1, 2, 3, "S1", "S2"))
+    assert "Figure S1." in report
     assert report.count("<img") == 81
     assert "widened" in report
 
@@ -76,7 +77,7 @@ def test_the_shipped_calibration_is_what_this_run_makes(lab):
         for path in (lab.folder / "run" / "calibration.json", SHIPPED_FOLDER / f"{MODEL}.json")
     )
     assert (made.identity, made.photos) == (shipped.identity, shipped.photos)
-    assert vars(made.raps) == pytest.approx(vars(shipped.raps), rel=1e-3)
+    assert made.sets[0].parameters == pytest.approx(shipped.sets[0].parameters, rel=1e-3)
     assert made.thresholds.loss == pytest.approx(shipped.thresholds.loss, abs=0.02)
     for corruption, sizes in shipped.thresholds.sizes.items():
         assert made.thresholds.sizes[corruption] == pytest.approx(sizes, abs=1)

@@ -1,5 +1,6 @@
 """A label tree in memory."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,28 @@ class LabelTree:
             return cls(parse(Path(path).read_bytes()))
         except TreeError as error:
             raise TreeError(f"{path} is not a label tree: {error}.") from None
+
+    @classmethod
+    def flat(cls, names: Sequence[str]) -> "LabelTree":
+        """Labels with no categories."""
+        leaves = [StoredNode(name=name, id=label) for label, name in enumerate(names)]
+        return cls(StoredNode(name="all labels", children=leaves))
+
+    def described_by(self, other: "LabelTree") -> "LabelTree":
+        """This tree, with what its leaves lack filled in from another of the same labels."""
+
+        def described(node: StoredNode) -> StoredNode:
+            if node.id is None:
+                return node.model_copy(update={"children": list(map(described, node.children))})
+            known = vars(other.leaf(node.id))
+            names = ("synset", "synonyms", "definition", "everyday")
+            return StoredNode(**vars(node) | {n: getattr(node, n) or known[n] for n in names})
+
+        return LabelTree(described(self._root))
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self.nodes) == len(self) + 1
 
     def to_json(self) -> str:
         return self._root.model_dump_json(indent=1, exclude_defaults=True) + "\n"

@@ -19,8 +19,9 @@ STUDY_FILE = Path(__file__).with_name("study.toml")
 def demo_study() -> Study:
     if study := Study.objects.filter(slug=SLUG).first():
         return study
-    from stimuli_pipeline.build import Job, build_stimuli
+    from stimuli_pipeline.build import build_stimuli
     from stimuli_pipeline.calibration import SHIPPED
+    from stimuli_pipeline.job import Job
 
     design, folder = read_study_file(STUDY_FILE), settings.HOME / "demo"
     photos, run = folder / "photos", folder / "run"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from labeling_study.labeling.study_file import PAPER_CONDITIONS, StudyFile
 from labeling_study.studies.settings_file import toml_value
 from stimuli_pipeline.bundle import Bundle
+from wordnet_tree import LabelTree
 
 PAPER = StudyFile.model_validate({"preset": "replication"})
 PAPER_MODEL, PAPER_HELD_OUT = "wide_resnet101_2", 25_000
@@ -12,13 +13,18 @@ PAPER_MODEL, PAPER_HELD_OUT = "wide_resnet101_2", 25_000
 UNCOMPARED = {
     *("seed", "title", "consent", "instructions", "debriefing", "questions", "completion_code"),
     *("idle_minutes", "picture_width", "picture_height"),
-    *("widest_aspect", "least_accuracy", "other_alphas"),
+    *("widest_aspect", "least_accuracy", "other_alphas", "other_methods"),
+    *("survey", "survey_photos", "pick_worst"),
 }
 
 
 def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[str]:
     manifest = bundle.manifest
-    yield "A guided practice stands in for the videos, and the label tree is not the authors'."
+    yield "A guided practice stands in for the videos."
+    if not bundle.tree.leaf(0).synset:
+        yield f"There are {len(bundle.tree):,} classes of the study's own, not ImageNet's."
+    elif bundle.tree.nodes == LabelTree.imagenet().nodes:
+        yield "The label tree is not the authors'."
     if manifest.identity.model != PAPER_MODEL:
         yield f"The model is {manifest.identity.model}, not {PAPER_MODEL}."
     if (held_out := manifest.provenance["held_out_photos"]) != PAPER_HELD_OUT:
@@ -26,7 +32,7 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
     if not reviewed:
         yield "Nobody has reviewed the stimuli."
     if not manifest.label_pictures:
-        yield "Labels have definitions, but no pictures."
+        yield "Labels have no pictures."
     for section in ("stimuli", "study", "trials"):
         for name, value in getattr(design, section):
             if name not in UNCOMPARED and value != (

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from labeling_study.studies.study_settings import AnyCase, Section
-from stimuli_pipeline.bundle import Bundle, Candidate
+from stimuli_pipeline.bundle import Bundle, Candidate, MethodName
 
 
 class Condition(Section, frozen=True):
@@ -108,6 +108,11 @@ class PredictionSet(Predictions, frozen=True):
         description="The set's α: one of stimuli.alpha, which is the default, and "
         "stimuli.other_alphas.",
     )
+    method: MethodName | None = Field(
+        None,
+        examples=["raps"],
+        description="One of stimuli.method, which is the default, and stimuli.other_methods.",
+    )
 
     @property
     def layout(self) -> Literal["grid"]:
@@ -121,23 +126,28 @@ class PredictionSet(Predictions, frozen=True):
         return (
             "Beside each picture you will see a set of labels from an AI model. For ordinary, "
             "clear photos, the set is built to hold the correct label at least "
-            f"{100 - 100 * self._alpha(bundle):g}% of the time. The less sure the AI is, the "
+            f"{100 - 100 * self._kind(bundle)[1]:g}% of the time. The less sure the AI is, the "
             "larger the set."
         )
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
-        size = next(held.size for held in candidate.sets if held.alpha == self._alpha(bundle))
+        kind = self._kind(bundle)
+        size = next(held.size for held in candidate.sets if (held.method, held.alpha) == kind)
         return bundle.prediction(candidate).ranking[:size]
 
     def check(self, bundle: Bundle) -> None:
-        if self._alpha(bundle) not in (held := bundle.manifest.settings.alphas):
-            raise ValueError(
-                f"alpha is {self.alpha}, but the bundle holds sets at {', '.join(map(str, held))}. "
-                "Add it to stimuli.other_alphas, and run build_stimuli again"
-            )
+        (method, alpha), settings = self._kind(bundle), bundle.manifest.settings
+        methods = dict.fromkeys(held for held, _ in settings.sets)
+        for name, asked, held in (("alpha", alpha, settings.alphas), ("method", method, methods)):
+            if asked not in held:
+                raise ValueError(
+                    f"{name} is {asked}, but the bundle holds sets for {', '.join(map(str, held))}."
+                    f" Add it to stimuli.other_{name}s, and run build_stimuli again"
+                )
 
-    def _alpha(self, bundle: Bundle) -> float:
-        return self.alpha or bundle.manifest.settings.alpha
+    def _kind(self, bundle: Bundle) -> tuple[str, float]:
+        settings = bundle.manifest.settings
+        return self.method or settings.method, self.alpha or settings.alpha
 
 
 DISPLAYS: dict[str, type[Condition]] = {"none": Condition, "top_k": TopK, "set": PredictionSet}

@@ -26,6 +26,11 @@ class Response:
     tree: LabelTree
     away_ms: int
 
+    @property
+    def path_length(self) -> int | None:
+        flat = self.tree.is_flat
+        return None if flat else self.tree.distance(self.answer.label, self.trial.true_label)
+
     def was_shown(self, label: int) -> bool | None:
         return label in self.shown if self.shown else None
 
@@ -73,8 +78,10 @@ RESPONSE_COLUMNS: list[Column[Response]] = [
     Column("chosen_label", "The final answer's class index.", lambda r: r.answer.label),
     Column("chosen_name", "That label's name.", lambda r: r.tree.leaf(r.answer.label).name),
     Column("correct", "1 or 0.", lambda r: r.answer.label == r.trial.true_label),
-    Column("path_length", "Edges in the label tree from the answer to the truth; 0 when correct.",
-           lambda r: r.tree.distance(r.answer.label, r.trial.true_label)),
+    Column("path_length",
+           "Edges in the label tree from the answer to the truth; 0 when correct. Empty if the "
+           "labels have no tree.",
+           lambda r: r.path_length),
     Column("display_had_truth", "1 if the true label was shown. Empty with no predictions.",
            lambda r: r.was_shown(r.trial.true_label)),
     Column("chosen_from_display",

@@ -40,7 +40,12 @@ def load_study(source: Path, slug: str, design: StudyFile) -> Study:
             study = Study.objects.create(slug=slug, task=TASK, settings=settings)
             Materials.objects.create(study=study, bundle_checksum=bundle.checksum)
             Stimulus.objects.bulk_create(
-                Stimulus(study=study, candidate=name, practice=name == manifest.practice)
+                Stimulus(
+                    study=study,
+                    candidate=name,
+                    practice=name == manifest.practice,
+                    reviewed=bundle.candidates[name].given,
+                )
                 for name in (*manifest.stimuli, manifest.practice)
             )
     except IntegrityError:
@@ -50,7 +55,8 @@ def load_study(source: Path, slug: str, design: StudyFile) -> Study:
 
 def _check_fit(design: StudyFile, bundle: Bundle) -> None:
     built_with = bundle.manifest.settings
-    for name in sorted(design.stimuli.model_fields_set):
+    picked = {"corruptions"} if design.stimuli.pick_worst else set()
+    for name in sorted(design.stimuli.model_fields_set - picked):
         if (asked := getattr(design.stimuli, name)) != (held := getattr(built_with, name)):
             raise StudyError(
                 f"The config has stimuli.{name} = {toml_value(asked)}, but the bundle was built "

@@ -29,6 +29,10 @@ def pages_for(participant: Participant) -> list[Page]:
         "trials": design.trials,
         "labels": f"{len(bundle.tree):,}",
         "has_label_pictures": bool(bundle.manifest.label_pictures),
+        "has_definitions": bool(bundle.tree.leaf(0).definition),
+        "is_imagenet": bool(bundle.tree.leaf(0).synset),
+        "has_tree": not bundle.tree.is_flat,
+        "is_corrupted": design.trials.corrupted.total() and design.stimuli.degrades,
         "blocks": len(conditions),
         "block_length": design.trials.count // len(conditions),
     }
@@ -55,7 +59,7 @@ def pages_for(participant: Participant) -> list[Page]:
 
 def _questions(design: StudyFile, condition: Condition) -> list[Question]:
     """The built-in questions: on the search, the bonus, and any predictions."""
-    browse = "Press Search, and look through the categories"
+    browse = "Press Search, and look through the labels"
     questions = [
         Question(
             text="What can you do if you can’t think of a label’s name?",
@@ -69,7 +73,7 @@ def _questions(design: StudyFile, condition: Condition) -> list[Question]:
         questions.append(
             Question(
                 text=f"What earns the bonus of {amount}?",
-                options=["Answering quickly", "Choosing any label from the right category", right],
+                options=["Answering quickly", "Choosing a similar label", right],
                 answer=right,
             )
         )

@@ -67,7 +67,7 @@ class LabelingTask(Task):
         )
 
     def differences(self, study: Study) -> list[str]:
-        reviewed = not study.stimuli.filter(reviewed=False).exists()
+        reviewed = not study.stimuli.filter(reviewed=False, practice=False).exists()
         return list(differences(study.materials.design, study.materials.bundle, reviewed))
 
     def provenance(self, study: Study) -> dict[str, Any]:

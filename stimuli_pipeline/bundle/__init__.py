@@ -1,10 +1,13 @@
 """The bundle format: all that a web host needs. Nothing here imports torch or NumPy."""
 
+from stimuli_pipeline.bundle import table3
 from stimuli_pipeline.bundle.design import (
     CELLS,
     CLEAN,
+    SECOND_FOLDER,
     Cell,
     CellCounts,
+    MethodName,
     StimuliSettings,
     Stratum,
     counts_setting,
@@ -16,6 +19,7 @@ from stimuli_pipeline.bundle.manifest import (
     Candidate,
     Manifest,
     ModelIdentity,
+    PoolFigures,
     Prediction,
     SetSize,
 )
@@ -25,6 +29,7 @@ __all__ = [
     "CELLS",
     "CLEAN",
     "FORMAT_VERSION",
+    "SECOND_FOLDER",
     "Bundle",
     "BundleError",
     "BundleWriter",
@@ -32,12 +37,15 @@ __all__ = [
     "Cell",
     "CellCounts",
     "Manifest",
+    "MethodName",
     "ModelIdentity",
+    "PoolFigures",
     "Prediction",
     "SetSize",
     "StimuliSettings",
     "Stratum",
     "counts_setting",
     "select_stimuli",
+    "table3",
     "unpack_bundle",
 ]

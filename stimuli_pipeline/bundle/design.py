@@ -1,12 +1,16 @@
 """The strata, and the `[stimuli]` settings that say how a bundle is made."""
 
+import math
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from stimuli_pipeline.corruptions import CORRUPTIONS
+from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS
+from stimuli_pipeline.set_methods import SET_METHODS
 
-CLEAN = "none"
+CLEAN, SECOND_FOLDER = "none", "second_folder"
+SHIFTED_PER_CELL = 10
 Difficulty = Literal["easy", "hard"]
 Size = Literal["small", "large"]
 Cell = tuple[Difficulty, Size]
@@ -56,6 +60,20 @@ def counts_setting(default: int, description: str) -> Any:
     return Field(CellCounts.model_validate(default), description=description)
 
 
+def one_of(names: Collection[str]) -> AfterValidator:
+    def check(written: str) -> str:
+        if (name := "_".join(written.lower().replace("-", " ").split())) not in names:
+            raise ValueError(f'"{written}" is not one of {", ".join(names)}')
+        return name
+
+    return AfterValidator(check)
+
+
+MethodName = Annotated[str, one_of(SET_METHODS)]
+ShiftName = Annotated[str, one_of([*SHIFTS, SECOND_FOLDER])]
+WithoutRepeats = AfterValidator(lambda names: tuple(dict.fromkeys(names)))
+
+
 class StimuliSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """How build_stimuli makes the bundle."""
 
@@ -64,16 +82,38 @@ class StimuliSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fals
     other_alphas: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(
         (), max_length=20, description="Further α to hold sets for. Strata use only alpha."
     )
+    method: MethodName = Field(
+        "raps", description=f"The sets that strata are made from: {', '.join(SET_METHODS)}."
+    )
+    other_methods: Annotated[tuple[MethodName, ...], WithoutRepeats] = Field(
+        (), description="Further methods to hold sets for, each at every α."
+    )
     tune_for: Literal["adaptiveness", "size"] = Field(
         "adaptiveness",
         description='What RAPS\'s λ is tuned for: "adaptiveness" (even coverage over set sizes) '
         'or "size" (the smallest mean set).',
     )
-    corruptions: tuple[str, ...] = Field(tuple(CORRUPTIONS), description="The shifts to apply.")
-    severity: int = Field(5, ge=1, le=5, description="How strong each corruption is, from 1 to 5.")
+    corruptions: Annotated[tuple[ShiftName, ...], WithoutRepeats] = Field(
+        PAPER_CORRUPTIONS,
+        description="The shifts. The others are "
+        f"{', '.join(name for name in SHIFTS if name not in PAPER_CORRUPTIONS)}, and "
+        f"{SECOND_FOLDER} for the photos of --second-folder.",
+    )
+    severity: int = Field(5, ge=1, le=5, description="How strong each shift is, from 1 to 5.")
+    survey: bool = Field(False, description="Try all 15 corruptions, for the report's Table S1.")
+    survey_photos: int = Field(5000, ge=1, description="The most held-out photos to survey.")
+    pick_worst: int = Field(
+        0,
+        ge=0,
+        le=len(CORRUPTIONS),
+        description="In place of corruptions, use this many that lower top-1 accuracy the most in "
+        "the survey. The paper picked 5.",
+    )
     candidates: int = Field(50, ge=1, le=1000, description="Candidates drawn from each stratum.")
     clean: CellCounts = counts_setting(10, "Stimuli from each stratum of clean photos.")
-    corrupted: CellCounts = counts_setting(2, "Stimuli from each stratum of each corruption.")
+    corrupted: CellCounts = counts_setting(
+        2, "Stimuli from each stratum of each shift. Left out, the shifts share 10 for each cell."
+    )
     widest_aspect: float = Field(
         2.0,
         ge=1,
@@ -84,17 +124,20 @@ class StimuliSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fals
         0.1,
         ge=0,
         le=1,
-        description="The run stops if top-1 accuracy on clean photos is below this, which usually "
-        "means that the labels are in another order than the model's.",
+        description="The run stops if clean top-1 accuracy is less than this share of the way from "
+        "chance to perfect, which usually means that labels are in another order than the model's.",
     )
 
-    @field_validator("corruptions")
+    @model_validator(mode="before")
     @classmethod
-    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        names = tuple(dict.fromkeys(name.lower() for name in names))
-        if unknown := [name for name in names if name not in CORRUPTIONS]:
-            raise ValueError(f'"{unknown[0]}" is not one of {", ".join(CORRUPTIONS)}')
-        return names
+    def _share_out_the_shifted(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or "corrupted" in values:
+            return values
+        named = values.get("corruptions")
+        shifts = values.get("pick_worst") or (isinstance(named, list | tuple) and len(named))
+        if isinstance(shifts, int) and shifts > 0:
+            return values | {"corrupted": math.ceil(SHIFTED_PER_CELL / shifts)}
+        return values
 
     @model_validator(mode="after")
     def _quotas_can_be_met(self) -> Self:
@@ -109,6 +152,17 @@ class StimuliSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fals
     def alphas(self) -> tuple[float, ...]:
         """Every α that the bundle holds sets for, the main one first."""
         return tuple(dict.fromkeys((self.alpha, *self.other_alphas)))
+
+    @property
+    def sets(self) -> list[tuple[str, float]]:
+        """Every method and α that the bundle holds sets for, the main pair first."""
+        methods = dict.fromkeys((self.method, *self.other_methods))
+        return [(method, alpha) for method in methods for alpha in self.alphas]
+
+    @property
+    def degrades(self) -> bool:
+        """Whether any shift spoils a photo for the eye."""
+        return any(name in CORRUPTIONS for name in self.corruptions)
 
     def quotas(self) -> dict[Stratum, int]:
         """Every stratum, with the number of stimuli that it gives."""

@@ -39,8 +39,25 @@ class Prediction(BaseModel, frozen=True):
     scores: list[float]
 
 
+class PoolFigures(BaseModel, frozen=True):
+    """The pictures that a stratum's candidates were drawn from, and how their sets cover."""
+
+    corruption: str
+    difficulty: Difficulty
+    size: Size
+    pictures: int
+    coverage: float | None
+
+    @property
+    def stratum(self) -> Stratum:
+        return Stratum(self.corruption, self.difficulty, self.size)
+
+
 class Candidate(BaseModel, frozen=True):
-    """A picture that may serve as a stimulus. `photo` is its path in the dataset's folder."""
+    """A picture that may serve as a stimulus. `photo` is its path in the dataset's folder.
+
+    One that was `given` was put in its stratum by the paper's authors, and not drawn.
+    """
 
     id: str = Field(pattern=r"^[a-z0-9_-]{1,80}$")
     photo: str
@@ -52,6 +69,7 @@ class Candidate(BaseModel, frozen=True):
     corruption: str
     difficulty: Difficulty
     size: Size
+    given: bool
     true_label: int = Field(ge=0)
     true_rank: int = Field(ge=1)
     loss: float
@@ -99,6 +117,7 @@ class Manifest(BaseModel, frozen=True):
     stimuli: list[str]
     practice: str
     label_pictures: list[Annotated[list[str], Field(min_length=1)]]
+    pools: list[PoolFigures]
     candidates: list[Candidate]
 
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ def select_stimuli(
     usable = [
         c
         for c in candidates
-        if max(c.width, c.height) <= settings.widest_aspect * min(c.width, c.height)
+        if c.given or max(c.width, c.height) <= settings.widest_aspect * min(c.width, c.height)
     ]
     quotas = settings.quotas()
     options = {stratum: [c for c in usable if c.stratum == stratum] for stratum in quotas}

@@ -1,26 +1,59 @@
-"""The paper's five corruptions (Hendrycks & Dietterich, 2019; Michaelis et al., 2019)."""
+"""The shifts: 15 corruptions (Hendrycks & Dietterich, 2019; Michaelis et al., 2019), 2 attacks."""
 
+from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 from stimuli_pipeline.errors import PipelineError
 
-# Each is `function(image, severity, generator)`, from a float tensor (3, height, width) of 0 to 1
-# to another. They are named, not imported, so that settings can be checked without torch.
-CORRUPTIONS = {
-    "defocus_blur": "stimuli_pipeline.corruptions.blur:defocus_blur",
-    "snow": "stimuli_pipeline.corruptions.weather:snow",
-    "frost": "stimuli_pipeline.corruptions.weather:frost",
-    "zoom_blur": "stimuli_pipeline.corruptions.blur:zoom_blur",
-    "glass_blur": "stimuli_pipeline.corruptions.blur:glass_blur",
+
+@dataclass(frozen=True)
+class Shift:
+    """Its function is named, not imported, so that settings can be checked without torch.
+
+    The function is `(image, severity, generator)`, from a float tensor (3, height, width) of 0 to
+    255 to another on the same device. An attack also takes `classifier` and `label`.
+    """
+
+    function: str
+    kind: Literal["torch", "reference", "attack"] = "torch"
+
+    def apply(self, pixels: Any, severity: int, seed: int, **target: Any) -> Any:
+        """From a uint8 tensor (3, height, width) to another."""
+        apply = resolve_name(f"{__name__}.operations:apply")
+        return apply(resolve_name(f"{__name__}.{self.function}"), pixels, severity, seed, **target)
+
+
+_FROM_REFERENCE = (
+    *("gaussian_noise", "shot_noise", "impulse_noise", "motion_blur", "fog"),
+    *("brightness", "contrast", "elastic_transform", "pixelate", "jpeg_compression"),
+)
+SHIFTS = {
+    "defocus_blur": Shift("blur:defocus_blur"),
+    "snow": Shift("weather:snow"),
+    "frost": Shift("weather:frost"),
+    "zoom_blur": Shift("blur:zoom_blur"),
+    "glass_blur": Shift("blur:glass_blur"),
+    **{name: Shift(f"reference:REFERENCE.{name}", "reference") for name in _FROM_REFERENCE},
+    "fgsm": Shift("attacks:fgsm", "attack"),
+    "pgd": Shift("attacks:pgd", "attack"),
 }
+CORRUPTIONS = tuple(name for name, shift in SHIFTS.items() if shift.kind != "attack")
+PAPER_CORRUPTIONS = ("defocus_blur", "snow", "frost", "zoom_blur", "glass_blur")
 
 
 def corrupt(pixels: Any, name: str, severity: int = 5, seed: int = 0) -> Any:
-    """Corrupt a uint8 array (height, width, 3). The same seed gives the same result."""
+    """Corrupt a uint8 array (height, width, 3). The same seed gives the same result.
+
+    A tensor gives a tensor, and is worked on where it is: on the CPU or on CUDA.
+    """
     if name not in CORRUPTIONS:
         raise PipelineError(f'"{name}" is not a corruption. Choose from {", ".join(CORRUPTIONS)}.')
     if severity not in range(1, 6):
         raise PipelineError(f"severity must be from 1 to 5, not {severity}.")
-    apply = resolve_name("stimuli_pipeline.corruptions.operations:apply")
-    return apply(resolve_name(CORRUPTIONS[name]), pixels, severity, seed)
+    if not str(pixels.dtype).endswith("uint8") or pixels.ndim != 3 or pixels.shape[2] != 3:
+        raise PipelineError(
+            f"pixels must be uint8 (height, width, 3), not {pixels.dtype} {tuple(pixels.shape)}."
+        )
+    corrupt_pixels = resolve_name(f"{__name__}.operations:channels_last")
+    return corrupt_pixels(lambda planes: SHIFTS[name].apply(planes, int(severity), seed), pixels)

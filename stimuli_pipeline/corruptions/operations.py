@@ -1,79 +1,100 @@
 """Operations that the corruptions share, on tensors whose last two axes are rows and columns."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-
-from stimuli_pipeline.errors import PipelineError
-
-Corruption = Callable[[Tensor, int, np.random.Generator], Tensor]
+from torch.nn import functional
 
 
 def apply(
-    corruption: Corruption, pixels: NDArray[np.uint8], severity: int, seed: int
-) -> NDArray[np.uint8]:
-    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3:
-        raise PipelineError(
-            f"pixels must be uint8 (height, width, 3), not {pixels.dtype} {pixels.shape}."
-        )
-    image = torch.from_numpy(pixels.transpose(2, 0, 1).astype(np.float32, order="C")) / 255
-    result = corruption(image, severity, np.random.default_rng(seed))
-    return to_bytes(result).permute(1, 2, 0).contiguous().numpy()
+    function: Callable[..., Tensor], pixels: Tensor, severity: int, seed: int, **target: Any
+) -> Tensor:
+    """Draws are made on the CPU, so that every device gives the same picture for a seed."""
+    image = pixels.contiguous().float()
+    return to_bytes(function(image, severity, np.random.default_rng(seed), **target))
+
+
+def channels_last(function: Callable[[Tensor], Tensor], pixels: Any) -> Any:
+    """Use a function of (3, height, width) on an array or a tensor of (height, width, 3)."""
+    tensor = pixels if torch.is_tensor(pixels) else torch.from_numpy(pixels.copy())
+    result = torch.stack(function(tensor.permute(2, 0, 1)).unbind(), dim=-1)
+    return result if tensor is pixels else result.numpy()
 
 
 def to_bytes(image: Tensor) -> Tensor:
     """Truncate, as the reference does, and do not round."""
-    return (image.clamp(0, 1) * 255).to(torch.uint8)
+    return image.clamp(0, 255).to(torch.uint8)
+
+
+def beside(image: Tensor, values: NDArray[Any]) -> Tensor:
+    """The values on the image's device."""
+    return torch.from_numpy(values).to(image.device, non_blocking=True)
 
 
 def pad_mirror(image: Tensor, margin: int) -> Tensor:
     """Continue a b c d as c b | a b c d | c b, however short it is."""
+    if margin < min(image.shape[-2:]):
+        return functional.pad(image, (margin,) * 4, mode="reflect")
     for axis in (-2, -1):
         places = np.pad(np.arange(image.shape[axis]), margin, mode="reflect")
-        image = image.index_select(axis, torch.from_numpy(places))
+        image = image.index_select(axis, beside(image, places))
     return image
 
 
 def pad_clamp(image: Tensor, margin: int) -> Tensor:
-    return torch.nn.functional.pad(image, (margin,) * 4, mode="replicate")
+    return functional.pad(image, (margin,) * 4, mode="replicate")
 
 
 def gaussian(padded: Tensor, sigma: float, radius: int) -> Tensor:
     """Blur along both axes. The result is smaller by `radius` on every side."""
     weights = np.exp(-(np.arange(-radius, radius + 1) ** 2) / (2 * sigma**2))
-    weights /= weights.sum()
+    first, *others = (weights / weights.sum()).tolist()
     for axis in (-2, -1):
         length = padded.shape[axis] - 2 * radius
-        total = torch.zeros_like(padded.narrow(axis, 0, length))
-        for tap, weight in enumerate(weights):
-            # A fused multiply-add would round differently with the number of threads.
-            total += padded.narrow(axis, tap, length) * float(weight)
+        total = padded.narrow(axis, 0, length) * first
+        for tap, weight in enumerate(others, start=1):
+            total.add_(padded.narrow(axis, tap, length), alpha=weight)
         padded = total
     return padded
 
 
-def zoom(image: Tensor, factor: float) -> Tensor:
-    """Enlarge the centre by linear interpolation. No side comes out shorter than it was."""
-    for _ in range(2):
-        length = image.shape[-2]
-        kept = math.ceil(length / factor)
-        stretched = round(kept * factor)
-        places = np.arange(stretched) * ((kept - 1) / max(stretched - 1, 1))
-        below = np.minimum(places.astype(np.int64), kept - 1)
-        share = places - below
-        # The reference reads a place that rounding has put past the last sample as black.
-        weights = np.stack([1 - share, share]) * (places <= kept - 1)
-        rows = np.stack([below, np.minimum(below + 1, kept - 1)]) + (length - kept) // 2
-        first, second = (
-            image.index_select(-2, torch.from_numpy(row)) * torch.tensor(weight[:, None]).float()
-            for row, weight in zip(rows, weights, strict=True)
-        )
-        image = (first + second).transpose(-2, -1).contiguous()
-    return image
+def zooms(image: Tensor, factors: Iterable[float]) -> Iterator[Tensor]:
+    """The centre enlarged by each factor, by linear interpolation. No side comes out shorter."""
+    planes, height, width = image.shape
+    columns = image.reshape(-1, width).t().contiguous()
+    for factor in factors:
+        rows = _mixed(columns, *_taps(width, factor, 1, image.device)).t().contiguous()
+        zoomed = _mixed(rows, *_taps(height, factor, planes, image.device))
+        yield zoomed.view(planes, -1, rows.shape[1])
+
+
+def _mixed(rows: Tensor, places: Tensor, weights: Tensor) -> Tensor:
+    """Weighted sums of rows. This is twice as fast as `interpolate`."""
+    return functional.embedding_bag(places, rows, per_sample_weights=weights, mode="sum")
+
+
+@lru_cache(maxsize=2048)
+def _taps(length: int, factor: float, planes: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """For each sample of the zoomed axis in each plane, its two sources and their weights."""
+    kept = math.ceil(length / factor)
+    stretched = round(kept * factor)
+    places = np.arange(stretched) * ((kept - 1) / max(stretched - 1, 1))
+    below = np.minimum(places.astype(np.int64), kept - 1)
+    share = places - below
+    # The reference reads a place that rounding has put past the last sample as black.
+    weights = np.stack([1 - share, share], axis=1) * (places <= kept - 1)[:, None]
+    sources = np.stack([below, np.minimum(below + 1, kept - 1)], axis=1) + (length - kept) // 2
+    sources = np.concatenate([sources + plane * length for plane in range(planes)])
+    return (
+        torch.from_numpy(sources).to(device),
+        torch.from_numpy(np.tile(weights, (planes, 1))).to(device, torch.float32),
+    )
 
 
 def streak(image: Tensor, radius: int, sigma: float, degrees: float) -> Tensor:
@@ -82,11 +103,11 @@ def streak(image: Tensor, radius: int, sigma: float, degrees: float) -> Tensor:
     reach = 2 * radius
     weights = np.exp(-(np.arange(reach + 1) ** 2) / (2 * sigma**2))
     padded, total = pad_clamp(image, reach), torch.zeros_like(image)
-    for tap, weight in enumerate(weights / weights.sum()):
+    for tap, weight in enumerate((weights / weights.sum()).tolist()):
         down = math.ceil(tap * math.sin(math.radians(degrees)) - 0.5)
         right = math.ceil(tap * math.cos(math.radians(degrees)) - 0.5)
         if abs(down) >= height or abs(right) >= width:
             break
         window = padded.narrow(-2, reach + down, height).narrow(-1, reach + right, width)
-        total += window * float(weight)
+        total.add_(window, alpha=weight)
     return total

@@ -36,7 +36,7 @@ def test_init_does_not_overwrite(host):
                 "photos/a.jpg": encoded((40, 40), "red", "JPEG"),
                 "photos/labels.csv": b"file,label\na.jpg,n1",
             },
-            'line 2: "n1" is not an ImageNet label',
+            'line 2: "n1" is not a known label',
         ),
         ({"photos/n02099601/a.jpg": b"\xff\xd8"}, "n02099601/a.jpg"),
     ],

@@ -3,15 +3,17 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from stimuli_pipeline.build import Job, build_stimuli
+from stimuli_pipeline.authors import read_authors_stimuli, read_representatives
+from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import StimuliSettings
 from stimuli_pipeline.calibration import SHIPPED_FOLDER
+from stimuli_pipeline.datasets import Photo, open_dataset
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.photos import read_photo
-from stimuli_pipeline.scoring import Scorer
+from stimuli_pipeline.job import Job
 
 FEW = {"easy_small": 1, "easy_large": 0, "hard_small": 1, "hard_large": 0}
 SETTINGS = StimuliSettings(corruptions=["snow"], clean=FEW, corrupted=FEW, candidates=3)
@@ -29,10 +31,12 @@ def refusal(job):
     return str(error.value)
 
 
-def test_batch_size_and_workers_change_nothing(job, tmp_path):
-    first = build_stimuli(job)
-    second = build_stimuli(replace(job, out=tmp_path / "again", batch_size=3, workers=2))
-    assert first.checksum == second.checksum
+def test_a_quota_that_can_t_be_met_leaves_only_logits(job):
+    paper_quotas = StimuliSettings(corruptions=[])
+    assert "clean, easy, large: needs 10, has 0 photos" in refusal(
+        replace(job, settings=paper_quotas)
+    )
+    assert [path.name for path in job.out.iterdir()] == ["logits"]
 
 
 def test_the_report_says_what_is_not_guaranteed_and_why_labels_have_no_pictures(job):
@@ -49,28 +53,11 @@ def test_the_report_says_what_is_not_guaranteed_and_why_labels_have_no_pictures(
     assert ",'=<b>.jpg," in (job.out / "stimuli.csv").read_text()
 
 
-def test_a_quota_that_can_t_be_met_leaves_only_logits_which_the_next_run_reuses(job, monkeypatch):
-    paper_quotas = StimuliSettings(corruptions=["snow"])
-    assert "clean, easy, large: needs 10, has 0 photos" in refusal(
-        replace(job, settings=paper_quotas)
-    )
-    assert [path.name for path in job.out.iterdir()] == ["logits"]
-
-    scored, batches = [], Scorer.batches
-    monkeypatch.setattr(Scorer, "batches", lambda *args: scored.append(args[2]) or batches(*args))
-    assert len(build_stimuli(job).stimuli) == 4
-    assert "snow" not in scored
-
-    before = (job.out / "stimuli.csv").read_bytes()
-    assert "never overwritten" in refusal(job)
-    assert (job.out / "stimuli.csv").read_bytes() == before
-
-
 def test_labels_that_are_off_by_one_stop_the_run_early(job):
     rows = [f"{p.name},{int(p.stem.split('_')[2]) + 1}\n" for p in job.images.glob("*.jpg")]
     (job.images / "labels.csv").write_text("file,label\n" + "".join(rows))
     assert "near chance" in refusal(job)
-    assert not job.out.exists()
+    assert [path.name[:4] for path in (job.out / "logits").iterdir()] == ["none"]
 
 
 def test_too_few_photos_to_calibrate_on_are_told_the_number(job):
@@ -101,17 +88,35 @@ def test_a_calibration_at_another_alpha_is_refused(job):
     assert "made with alpha 0.05, but this run has 0.1" in refusal(replace(job, settings=settings))
 
 
-def test_a_fresh_calibration_holds_a_set_for_each_alpha(job):
-    one = FEW | {"hard_small": 0}
-    settings = StimuliSettings(alpha=0.125, other_alphas=[0.5], corruptions=[], clean=one)
-    # Small copies are hard for the model, so that some sets hold several labels.
-    for path in list(job.images.glob("*.jpg")):
-        for side in (40, 64):
-            read_photo(path, side).save(path.with_name(f"{side}{path.name}"))
-    rows = [f"{p.name},{p.stem.split('_')[2]}\n" for p in job.images.glob("*.jpg")]
-    (job.images / "labels.csv").write_text("file,label\n" + "".join(rows))
-    candidates = build_stimuli(
-        replace(job, settings=settings, calibration=None)
-    ).manifest.candidates
-    assert {tuple(held.alpha for held in c.sets) for c in candidates} == {(0.125, 0.5)}
-    assert sum(c.sets[1].size for c in candidates) < sum(c.sets[0].size for c in candidates)
+def test_the_authors_photos_and_strata_are_reused_and_the_report_sets_ours_beside_them(job):
+    photos = sorted(open_dataset(job.images), key=lambda photo: photo.label)
+    rows = [(3, "none", "Easy"), (5, "none", "Hard"), (8, "snow", "Easy"), (11, "snow", "Hard")]
+    (theirs := job.out.with_name("theirs.csv")).write_text(
+        "file_index,class_id,entropy,corruption,severity,difficulty,size,top1_acc,top10_acc,"
+        "raps_coverage,set_size\n"
+        + "".join(f"{i},{photos[i].label},7.25,{c},5,{d},Small,0,1,1,42\n" for i, c, d in rows)
+    )
+    (pictures := job.out.with_name("pictures.csv")).write_text(
+        f"class_id,file_index\n{photos[0].label},0\n"
+    )
+    job = replace(job, authors_stimuli=theirs, authors_representatives=pictures)
+    bundle = build_stimuli(job)
+    assert [(s.photo, s.corruption, s.difficulty) for s in bundle.stimuli] == [
+        (photos[i].name, corruption, difficulty.lower()) for i, corruption, difficulty in rows
+    ]
+    assert photos[0].name not in {candidate.photo for candidate in bundle.manifest.candidates}
+    assert f">{bundle.stimuli[0].set_size} / 42<" in (job.out / "report.html").read_text()
+
+    (job.images / photos[1].name).unlink()
+    lines = (job.images / "labels.csv").read_text().splitlines(keepends=True)
+    (job.images / "labels.csv").write_text("".join(x for x in lines if photos[1].name not in x))
+    assert "line 2: photo 3 is not of class" in refusal(job)
+
+
+def test_the_published_files_fit_the_paper_s_design(shared_data):
+    photos = [Photo(Path(f"{n:05d}.JPEG"), n // 50, f"{n:05d}.JPEG", "") for n in range(50_000)]
+    folder = shared_data / "zhang-2024"
+    stimuli = read_authors_stimuli(folder / "stimuli.csv", photos[::-1], StimuliSettings())
+    assert len(stimuli) == 80
+    assert (stimuli[0].photo, stimuli[0].stratum) == ("39915.JPEG", ("none", "hard", "large"))
+    assert len(read_representatives(folder / "representatives.csv", photos)) == 1000

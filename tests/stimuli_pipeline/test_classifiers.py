@@ -2,20 +2,86 @@ from urllib.error import URLError
 
 import numpy as np
 import pytest
+import timm
 import torch
 import torchvision
+from PIL import Image
 from torchvision import transforms
 
-from stimuli_pipeline.classifiers import load_classifier
+from stimuli_pipeline.classes import Classes
+from stimuli_pipeline.classifiers import find_device, load_classifier
+from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.photos import read_photo
+
+
+def crops(classifier, *photos):
+    return torch.from_numpy(np.stack([classifier.crop(photo) for photo in photos]))
+
+
+@pytest.fixture(scope="module")
+def resnet():
+    return load_classifier("resnet18.a1_in1k", device=torch.device("cpu"))
+
+
+def test_the_faster_copy_gives_the_plain_model_s_logits(resnet, demo_photos):
+    photos = [read_photo(path) for path in sorted(demo_photos.glob("*.jpg"))[:4]]
+    plain = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(plain))
+    expected = plain(torch.stack([transform(photo) for photo in photos])).detach().numpy()
+    assert "Winograd" in str(resnet.fast_module)
+    assert np.allclose(resnet.logits(crops(resnet, *photos)), expected, atol=1e-4)
+
+
+def test_a_crop_made_on_the_device_is_close_to_the_exact_one(resnet, demo_photos):
+    photo = read_photo(demo_photos / "imagenet_10_541.jpg")
+    ours = resnet.crop_tensor(torch.from_numpy(np.array(photo)).permute(2, 0, 1))
+    assert np.abs(ours.numpy().astype(int) - resnet.crop(photo)).mean() < 0.5
+
+
+def test_an_attack_stays_within_its_grey_levels_and_fools_the_model(resnet, demo_photos):
+    photo = read_photo(demo_photos / "imagenet_00_243.jpg")
+    pixels, losses = torch.from_numpy(np.array(photo)).permute(2, 0, 1), []
+    for name in ("fgsm", "pgd"):
+        attacked = SHIFTS[name].apply(pixels, 3, 0, classifier=resnet, label=243)
+        assert (attacked.int() - pixels).abs().max() == 4
+        picture = Image.fromarray(attacked.permute(1, 2, 0).numpy())
+        clean, fooled = resnet.logits(crops(resnet, photo, picture))
+        assert clean.argmax() == 243 != fooled.argmax()
+        losses.append(-torch.from_numpy(fooled).log_softmax(0)[243])
+    assert losses[0] < losses[1]
+
+
+def test_a_timm_model_with_classes_of_its_own_loads_from_its_weights(tmp_path):
+    torch.save(timm.create_model("resnet10t", num_classes=3).state_dict(), tmp_path / "own.pth")
+    classifier = load_classifier("resnet10t", tmp_path / "own.pth", classes=Classes("abc"))
+    assert classifier.logits(crops(classifier, Image.new("RGB", (50, 40)))).shape == (1, 3)
+    with pytest.raises(PipelineError, match="with 4 classes"):
+        load_classifier("resnet10t", tmp_path / "own.pth", classes=Classes("abcd"))
+    with pytest.raises(PipelineError, match="has 1,000 classes, and there are 3"):
+        load_classifier("resnet18.a1_in1k", classes=Classes("abc"))
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("x = 1", r"must define model\(\)"),
+        ("\ndef model():\n    return 1 / 0", "line 3: ZeroDivisionError"),
+        ("import torch\nmodel = torch.nn.Flatten", r"not \(2, 3\)"),
+        ("import torch\nmodel = torch.nn.Flatten\nPREPROCESSING = {'size': 3}", "not size"),
+    ],
+)
+def test_a_mistake_in_a_model_file_is_named(tmp_path, code, cause):
+    (tmp_path / "model.py").write_text(code)
+    with pytest.raises(PipelineError, match=cause):
+        load_classifier(str(tmp_path / "model.py"), classes=Classes("abc"))
 
 
 def test_wide_resnet_runs_from_a_local_file_with_the_paper_s_preprocessing(tmp_path, demo_photos):
     torch.manual_seed(0)
     model = torchvision.models.wide_resnet101_2(zero_init_residual=True).eval()
     torch.save(model.state_dict(), tmp_path / "weights.pth")
-    classifier = load_classifier(weights=tmp_path / "weights.pth", device="cpu")
+    classifier = load_classifier(weights=tmp_path / "weights.pth")
     (tmp_path / "weights.pth").unlink()
 
     photo = read_photo(demo_photos / "imagenet_10_541.jpg")
@@ -28,7 +94,7 @@ def test_wide_resnet_runs_from_a_local_file_with_the_paper_s_preprocessing(tmp_p
         ]
     )
     expected = model(paper(photo)[None]).detach().numpy()
-    assert np.allclose(classifier.logits(classifier.preprocess(photo)[None]), expected, atol=1e-4)
+    assert np.allclose(classifier.logits(crops(classifier, photo)), expected, atol=1e-4)
 
 
 def test_a_failed_download_says_how_to_supply_the_weights(monkeypatch, tmp_path):
@@ -54,4 +120,4 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(PipelineError, match='timm knows no model "resnet81"'):
         load_classifier("resnet81")
     with pytest.raises(PipelineError, match='no device "cuda:99"'):
-        load_classifier("resnet18", device="cuda:99")
+        find_device("cuda:99")

@@ -5,14 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from stimuli_pipeline.conformal import (
-    PENALTIES,
-    Raps,
-    conformal_rank,
-    conformal_threshold,
-    fewest_rows,
-    fit_temperature,
-)
+from stimuli_pipeline.conformal import Aps, Lac, Raps, fewest_rows
+from stimuli_pipeline.conformal.methods import PENALTIES
+from stimuli_pipeline.conformal.split import conformal_rank, conformal_threshold
+from stimuli_pipeline.conformal.temperature import fit_temperature
 from stimuli_pipeline.errors import PipelineError
 
 
@@ -24,20 +20,21 @@ def classifier_output(images, classes, seed=0, temperature=1.0):
     return (logits * temperature).astype(np.float32), labels
 
 
-def mean_coverage(logits, labels, alpha, splits):
+def mean_coverage(logits, labels, alpha, splits, method=Raps):
     covered = []
     for seed in range(splits):
         fit, test = np.split(np.random.default_rng(seed).permutation(len(labels)), 2)
-        raps = Raps.fit(logits[fit], labels[fit], alpha, seed, allow_empty=True)
+        raps = method.fit(logits[fit], labels[fit], alpha, seed, allow_empty=True)
         covered.append(raps.predict(logits[test])[np.arange(len(test)), labels[test]].mean())
     return np.mean(covered)
 
 
 @pytest.mark.parametrize("classes", [10, 1000])
 @pytest.mark.parametrize("alpha", [0.05, 0.2])
-def test_exact_sets_cover_one_minus_alpha(classes, alpha):
+@pytest.mark.parametrize("method", [Raps, Aps, Lac])
+def test_exact_sets_cover_one_minus_alpha(method, classes, alpha):
     logits, labels = classifier_output(1200, classes, temperature=1.7)
-    assert mean_coverage(logits, labels, alpha, splits=60) == pytest.approx(1 - alpha, abs=0.01)
+    assert mean_coverage(logits, labels, alpha, 60, method) == pytest.approx(1 - alpha, abs=0.01)
 
 
 def test_sets_match_a_case_worked_out_on_paper():
@@ -45,9 +42,26 @@ def test_sets_match_a_case_worked_out_on_paper():
     logits, u = np.log([[0.2, 0.5, 0.3]]), [0.5]
     expected = {0.24: [0, 0, 0], 0.26: [0, 1, 0], 0.74: [0, 1, 0], 0.76: [0, 1, 1], 1.11: [1, 1, 1]}
     for threshold, members in expected.items():
-        raps = Raps(0.1, 1.0, 1, 0.1, threshold, allow_empty=True)
+        raps = Raps(alpha=0.1, k_reg=1, penalty=0.1, threshold=threshold, allow_empty=True)
         assert raps.predict(logits, u).tolist() == [members]
-    assert Raps(0.1, 1.0, 1, 0.1, 0.24).predict(logits, u).tolist() == [[0, 1, 0]]
+    assert Raps(alpha=0.1, threshold=0.24).predict(logits, u).tolist() == [[0, 1, 0]]
+
+
+@given(st.integers(0, 10**6), st.integers(2, 40), st.floats(0.3, 1.2))
+def test_each_method_s_sets_are_those_of_its_formula(seed, classes, threshold):
+    logits = classifier_output(20, classes, seed)[0].astype(float) / 3
+    u, p = np.random.default_rng(seed).random(20), softmax(logits / 1.5, axis=1)
+    above = p[:, None, :] > p[:, :, None]
+    aps = (above * p[:, None, :]).sum(axis=2) + u[:, None] * p
+    raps = aps + 0.02 * np.maximum(0, above.sum(axis=2) + 1 - 3)
+    shared = {"alpha": 0.1, "temperature": 1.5, "threshold": threshold, "allow_empty": True}
+    for method, scores in (
+        (Lac(**shared), 1 - p),
+        (Aps(**shared), aps),
+        (Raps(**shared, k_reg=3, penalty=0.02), raps),
+    ):
+        clear = np.abs(scores - threshold) > 1e-9
+        assert np.array_equal(method.predict(logits, u)[clear], (scores <= threshold)[clear])
 
 
 def test_shown_sets_are_the_exact_ones_with_the_top_label():
@@ -88,7 +102,7 @@ def test_tuning_rows_and_threshold_rows_do_not_mix():
     whole = Raps.fit(logits, labels, 0.2)
     moved = [
         Raps.fit(logits * (1 + (np.arange(40) == row))[:, None], labels, 0.2).temperature
-        != pytest.approx(whole.temperature, abs=1e-7)
+        != pytest.approx(whole.temperature, abs=1e-5)
         for row in range(40)
     ]
     assert 0 < sum(moved) <= 12
@@ -103,12 +117,13 @@ def test_tuning_for_size_gives_smaller_sets():
 
 
 @pytest.mark.parametrize("floor", [0.0, -30.0, -np.inf])
-def test_one_hot_scores_keep_their_coverage(floor):
+@pytest.mark.parametrize("method", [Raps, Aps, Lac])
+def test_one_hot_scores_keep_their_coverage(method, floor):
     generator = np.random.default_rng(0)
     labels = generator.integers(10, size=1000)
     guesses = np.where(generator.random(1000) < 0.85, labels, generator.integers(10, size=1000))
     logits = np.where(np.eye(10, dtype=bool)[guesses], 1.0, floor)
-    assert mean_coverage(logits, labels, 0.1, splits=30) >= 0.89
+    assert mean_coverage(logits, labels, 0.1, 30, method) >= 0.89
 
 
 @given(st.integers(0, 10**6))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from stimuli_pipeline.corruptions import CORRUPTIONS, corrupt
+from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS, corrupt
 from stimuli_pipeline.corruptions.blur import _glass_sources
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.photos import read_photo
@@ -53,26 +53,30 @@ def test_random_corruptions_match_the_reference_s_statistics(reference, photo, n
 def test_glass_hands_on_pixels_as_a_walk_in_place_does():
     height, width, reach = 17, 23, 3
     rows, columns = range(reach + 1, height - reach + 1), range(reach + 1, width - reach + 1)
-    moves = np.random.default_rng(1).integers(-reach, reach, size=(2, len(rows), len(columns)))
+    shape = 2, len(rows), len(columns)
+    moves = np.random.default_rng(1).integers(-reach, reach, size=shape, dtype=np.int8)
     walked = np.arange(height * width).reshape(height, width)
     for i, row in reversed(list(enumerate(rows))):
         for j, column in reversed(list(enumerate(columns))):
             walked[row, column] = walked[row + moves[0, i, j], column + moves[1, i, j]]
     assert np.array_equal(
-        _glass_sources(height, width, reach, np.random.default_rng(1)), walked.ravel()
+        _glass_sources(torch.empty(3, height, width), reach, np.random.default_rng(1)),
+        walked.ravel(),
     )
 
 
 @pytest.mark.parametrize("shape", [(33, 47), (32, 4000), (375, 31), (8, 1024), (1, 1)])
 @pytest.mark.parametrize("name", CORRUPTIONS)
-def test_every_corruption_keeps_any_shape(name, shape):
+def test_every_corruption_keeps_any_shape(reference, name, shape):
+    # Fog is made in a square of the longer side, and the pipeline shrinks photos to 1,024.
+    shape = tuple(min(side, 1024) for side in shape) if name == "fog" else shape
     pixels = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
     result = corrupt(pixels, name)
     assert (result.shape, result.dtype) == (pixels.shape, np.uint8)
 
 
-@pytest.mark.parametrize("name", ["snow", "frost", "glass_blur"])
-def test_only_the_seed_decides_the_draws(photo, name):
+@pytest.mark.parametrize("name", ["snow", "frost", "glass_blur", "impulse_noise", "fog"])
+def test_only_the_seed_decides_the_draws(reference, photo, name):
     first, threads = corrupt(photo, name, seed=3), torch.get_num_threads()
     np.random.seed(99)
     torch.set_num_threads(1)
@@ -80,6 +84,26 @@ def test_only_the_seed_decides_the_draws(photo, name):
     torch.set_num_threads(threads)
     assert np.array_equal(first, again)
     assert not np.array_equal(first, corrupt(photo, name, seed=4))
+
+
+@pytest.mark.parametrize("name", ["brightness", "contrast", "pixelate", "jpeg_compression"])
+def test_the_other_corruptions_are_the_reference_s(reference, photo, name):
+    assert np.array_equal(corrupt(photo, name, 3), reference.corrupt(photo, 3, name))
+    assert set(CORRUPTIONS) == set(reference.get_corruption_names())
+
+
+def test_the_reference_leaves_the_global_generator_as_it_was(reference, photo):
+    np.random.seed(1)
+    corrupt(photo, "shot_noise")
+    assert np.random.random() == np.random.RandomState(1).random()
+
+
+@pytest.mark.parametrize("name", PAPER_CORRUPTIONS)
+def test_a_tensor_is_corrupted_on_its_own_device(photo, name):
+    assert np.array_equal(corrupt(torch.from_numpy(photo), name).numpy(), corrupt(photo, name))
+    # The meta device holds no values, and refuses to be mixed with the CPU as CUDA does.
+    result = SHIFTS[name].apply(torch.empty(3, 90, 70, dtype=torch.uint8, device="meta"), 5, 0)
+    assert (result.device.type, result.shape) == ("meta", (3, 90, 70))
 
 
 def test_mistakes_are_named(photo):

@@ -1,5 +1,10 @@
-import pytest
+import shutil
 
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.errors import PipelineError
 
@@ -77,3 +82,78 @@ def test_every_fault_in_a_labels_file_is_named_by_its_line(tmp_path):
 def test_a_folder_that_can_t_be_used_is_refused_with_the_cause(tmp_path, names, labels, cause):
     with pytest.raises(PipelineError, match=cause):
         open_dataset(folder_with(tmp_path, *names, labels=labels))
+
+
+VALIDATION = {"ILSVRC2012_val_00000001.JPEG": 65, "ILSVRC2012_val_00000003.JPEG": 278}
+
+
+def write_devkit(folder):
+    """In the devkit's own numbering, 1 is the kit fox (278) and 490 the sea snake (65)."""
+    (folder / "data").mkdir(parents=True)
+    entries = [(1, "n02119789"), (490, "n01751748"), (1001, "n00001740")]
+    synsets = np.array(entries, dtype=[("ILSVRC2012_ID", "O"), ("WNID", "O")])
+    savemat(folder / "data" / "meta.mat", {"synsets": synsets[:, None]})
+    (folder / "data" / "ILSVRC2012_validation_ground_truth.txt").write_text("490\n490\n1\n")
+
+
+def test_the_devkit_s_class_numbers_are_mapped_through_synset_ids(tmp_path):
+    photos, devkit = folder_with(tmp_path / "val", *VALIDATION), tmp_path / "ILSVRC2012_devkit_t12"
+    with pytest.raises(PipelineError, match="but not their labels"):
+        open_dataset(photos)
+    write_devkit(devkit)
+    assert listing(photos) == VALIDATION
+
+    archive = shutil.make_archive(photos / devkit.name, "gztar", tmp_path, devkit.name)
+    (devkit / "data" / "meta.mat").write_bytes(b"")
+    assert listing(photos) == VALIDATION
+    (tmp_path / archive).unlink()
+    with pytest.raises(PipelineError, match="not a whole ImageNet devkit"):
+        open_dataset(photos)
+
+
+def test_kaggle_s_layout_gives_the_validation_photos_from_any_level(tmp_path):
+    splits = tmp_path / "ILSVRC" / "Data" / "CLS-LOC"
+    folder_with(splits, "train/n01440764/n01440764_18.JPEG", *(f"val/{n}" for n in VALIDATION))
+    (tmp_path / "LOC_val_solution.csv").write_text(
+        "ImageId,PredictionString\n"
+        "ILSVRC2012_val_00000003,n02119789 85 1 499 272 n02119789 1 2 3 4 \n"
+        "ILSVRC2012_val_00000002,n09193705 45 45 499 162 \n"
+        "ILSVRC2012_val_00000001,n01751748 111 108 441 193 \n"
+    )
+    for folder in (tmp_path, tmp_path / "ILSVRC", splits, splits / "val"):
+        assert listing(folder) == VALIDATION
+
+
+def test_a_name_may_leave_out_its_folder_and_suffix_unless_two_files_fit(tmp_path):
+    folder = folder_with(tmp_path, "x/a.jpg", "x/b.jpg", "y/b.jpg", labels="file,label\na,1\n")
+    assert listing(folder) == {"x/a.jpg": 1}
+    with pytest.raises(PipelineError, match=r"could be x/b\.jpg or y/b\.jpg"):
+        open_dataset(folder_with(tmp_path, labels="file,label\nb.jpg,1\n"))
+
+
+def test_own_classes_are_found_by_name_and_numbers_as_names_are_not_indices(tmp_path):
+    folder = folder_with(tmp_path / "a", "Basal_cell/a.jpg", "nevus/b.jpg", "0/c.jpg")
+    photos = open_dataset(folder, Classes(["nevus", "basal cell"]))
+    assert {p.path.name: p.label for p in photos} == {"a.jpg": 1, "b.jpg": 0, "c.jpg": 0}
+    folder = folder_with(tmp_path / "b", "a.jpg", labels="file;Label;GROUP\na.jpg;1;Site A\n")
+    (photo,) = open_dataset(folder, Classes(["1", "2", "3"]))
+    assert (photo.label, photo.group) == (0, "site a")
+
+
+def test_another_tree_of_imagenet_keeps_synsets_and_definitions(shared_data):
+    classes = Classes(tree=shared_data / "zhang-2024" / "wordnet-pruned.json")
+    assert classes.checksum == Classes().checksum
+    assert classes.tree.leaf(207).definition == Classes().tree.leaf(207).definition
+    assert classes.tree.distance(207, 0) > Classes().tree.distance(207, 0)
+
+
+def test_a_tree_must_name_own_classes_in_their_order(tmp_path):
+    (tree := tmp_path / "tree.json").write_text(
+        '{"name": "all", "children": [{"name": "c", "id": 2}, {"name": "ab", "children": '
+        '[{"name": "A", "id": 0}, {"name": "b", "id": 1}]}]}'
+    )
+    assert Classes("abc", tree).tree.distance(0, 2) == 3
+    with pytest.raises(PipelineError, match='id 0 is "A", but that class is "b"'):
+        Classes("bac", tree)
+    with pytest.raises(PipelineError, match='2 classes are named "a"'):
+        Classes("aAc")

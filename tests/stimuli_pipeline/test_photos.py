@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from stimuli_pipeline.datasets import Photo
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.photos import check_photos, read_photo
 
@@ -45,5 +46,5 @@ def test_all_broken_photos_are_named_at_once(tmp_path, demo_photos):
     for name, content in contents.items():
         (tmp_path / name).write_bytes(content)
     with pytest.raises(PipelineError) as refusal:
-        check_photos(sorted(tmp_path.iterdir()), "Checking")
+        check_photos([Photo(path, 0, path.name, "") for path in tmp_path.iterdir()], "Checking")
     assert [name for name in contents if name not in str(refusal.value)] == ["fine.jpg"]

@@ -1,5 +1,6 @@
 from argparse import ArgumentParser
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,41 +15,43 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add(
-            "--images",
-            type=Path,
-            required=True,
-            metavar="DIR",
-            help="photos with a labels.csv, or one folder per synset",
-        )
+        file, folder = (partial(add, type=Path, metavar=kind) for kind in ("FILE", "DIR"))
+        number = partial(add, type=positive, metavar="N")
+        folder("--images", required=True, help="labelled photos, in any layout of docs/stimuli.md")
         add("--out", type=Path, required=True, metavar="RUN", help="the run folder to write")
-        add("--model", metavar="NAME", help="wide_resnet101_2 (the default), or a timm name")
-        add(
-            "--weights",
-            type=Path,
-            metavar="FILE",
-            help="the model's weights, in place of a download",
-        )
-        add("--label-pictures", type=Path, metavar="DIR", help="a photo of each label")
-        add("--config", type=Path, metavar="FILE", help="a study.toml; see the init command")
-        add(
-            "--calibration",
-            metavar="FILE",
-            help='reuse an earlier run\'s calibration.json, or "shipped" for resnet18.a1_in1k',
-        )
+        file("--config", help="a study.toml; see the init command")
+        add("--model", metavar="NAME", help="wide_resnet101_2 (default), a timm name, or FILE.py")
+        file("--weights", help="the model's weights, in place of a download")
+        file("--logits", help="saved logits (.csv or .npz), in place of a model")
+        file("--labels", help="a labels file, devkit or Kaggle solution that lies elsewhere")
+        file("--classes", help="your own classes, one to a line in the model's order")
+        file("--tree", help="a label tree as JSON, to search and to measure path lengths in")
+        folder("--second-folder", help="labelled photos that serve as the shift")
+        file("--second-logits", help="their saved logits")
+        folder("--label-pictures", help="a photo of each label")
+        file("--authors-stimuli", help="the stimuli.csv that the paper's authors published")
+        file("--authors-representatives", help="their representatives.csv")
+        add("--calibration", metavar="FILE", help='an earlier calibration.json, or "shipped"')
         add("--device", help="cpu, cuda or cuda:N (default: cuda if there is one)")
-        add("--batch-size", type=positive, metavar="N", help="pictures per batch (default: 32)")
-        add("--workers", type=positive, metavar="N", help="processes that decode and corrupt")
+        add("--precision", choices=["full", "mixed"], help="default: mixed on CUDA, else full")
+        add("--corrupt-on", choices=["workers", "device"], help="where corruptions are made")
+        number("--batch-size", help="pictures per batch (default: 128 on CUDA, else 8)")
+        number("--workers", help="processes that decode and corrupt (default: one per core)")
 
-    def handle(self, *, out: Path, config: Path | None, **options: Any) -> None:
-        settings = read_study_file(config).stimuli
-        from stimuli_pipeline.build import Job, build_stimuli
+    def handle(self, *, config: Path | None, **options: Any) -> None:
+        options["settings"] = read_study_file(config).stimuli
+        from stimuli_pipeline.build import build_stimuli
+        from stimuli_pipeline.crew import join_crew
+        from stimuli_pipeline.job import Job
+        from stimuli_pipeline.model_scorer import Speed
 
-        names = {field.name for field in fields(Job)} - {"settings"}
-        given = {name: options[name] for name in names if options.get(name) is not None}
-        bundle = build_stimuli(Job(out=out, settings=settings, **given))
-        self.say(
-            f"Wrote {len(bundle.stimuli)} stimuli and a practice one to {out / 'bundle'}.",
-            *(f"- {note}" for note in bundle.manifest.notes),
-            f"Look at {out / 'report.html'}, then run load_study.",
-        )
+        options["speed"] = Speed(**{field.name: options[field.name] for field in fields(Speed)})
+        job = Job(**{field.name: options[field.name] for field in fields(Job)})
+        with join_crew() as crew:
+            bundle = build_stimuli(job, crew)
+        if bundle:
+            self.say(
+                f"Wrote {len(bundle.stimuli)} stimuli and a practice one to {bundle.folder}.",
+                *(f"- {note}" for note in bundle.manifest.notes),
+                f"Look at {job.out / 'report.html'}, then run load_study.",
+            )

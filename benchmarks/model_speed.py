@@ -1,0 +1,65 @@
+"""WideResNet-101-2 on the CPU, from JPEGs to logits, beside an eager torchvision loop.
+
+python -m benchmarks.model_speed PHOTOS
+"""
+
+import sys
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from PIL import Image
+from torchvision.models import Wide_ResNet101_2_Weights, wide_resnet101_2
+
+from benchmarks.materials import compare, write_crops
+from stimuli_pipeline.bundle import CLEAN, StimuliSettings
+from stimuli_pipeline.classifiers import load_classifier
+from stimuli_pipeline.crew import ALONE
+from stimuli_pipeline.datasets import open_dataset
+from stimuli_pipeline.model_scorer import ModelScorer, Speed
+from stimuli_pipeline.photos import check_photos
+
+PHOTOS = 64
+
+
+def random_weights(path: Path) -> torch.nn.Module:
+    """They take as long as trained ones. Residual branches are damped, as training leaves them."""
+    torch.manual_seed(0)
+    model = wide_resnet101_2().eval()
+    for name, weight in model.state_dict().items():
+        if name.endswith("bn3.weight"):
+            weight.fill_(0.1)
+    torch.save(model.state_dict(), path)
+    return model
+
+
+def main() -> None:
+    with TemporaryDirectory() as name:
+        folder, serial, logits = Path(name), count(), {}
+        crops = write_crops(Path(sys.argv[1]), folder / "photos", PHOTOS)
+        photos = check_photos(open_dataset(crops), "Checking")
+        model = random_weights(folder / "weights.pth")
+        classifier = load_classifier(weights=folder / "weights.pth", device=torch.device("cpu"))
+        transform = Wide_ResNet101_2_Weights.IMAGENET1K_V1.transforms()
+
+        def ours() -> None:
+            run = folder / f"run{next(serial)}"
+            scorer = ModelScorer(classifier, StimuliSettings(), run, Speed(), ALONE)
+            scorer.score(photos, [CLEAN], "Scoring")
+            logits["ours"] = scorer.logits(photos, CLEAN)
+
+        @torch.no_grad()
+        def peer(batch_size: int) -> None:
+            inputs = torch.stack([transform(Image.open(photo.path)) for photo in photos])
+            logits["peer"] = torch.cat([model(batch) for batch in inputs.split(batch_size)]).numpy()
+
+        compare(f"{PHOTOS} photos, peer in batches of 32", ours, lambda: peer(32), rounds=3)
+        compare(f"{PHOTOS} photos, peer in batches of 8", ours, lambda: peer(8), rounds=1)
+        gap = np.abs(logits["ours"] - logits["peer"]).max() / logits["peer"].std()
+        print(f"Largest difference in a logit: {gap:.1e} of their standard deviation")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Take logits as arrays or tensors, and go through them a few rows at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stimuli_pipeline.errors import PipelineError
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+
+# Few enough to stay in the processor's cache between the passes over them.
+_CHUNK_VALUES = 2**17
+
+
+def chunks(rows: int, classes: int) -> Iterator[slice]:
+    step = max(1, _CHUNK_VALUES // classes)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        # NumPy has no bfloat16.
+        values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
+        return values.numpy()
+    return np.asarray(values)
+
+
+def checked_logits(values: Any) -> Floats:
+    logits = as_array(values)
+    logits = logits.astype(np.result_type(logits.dtype, np.float32), copy=False)
+    if logits.ndim != 2 or logits.shape[1] == 0:
+        raise PipelineError(f"logits must have the shape (images, classes), not {logits.shape}.")
+    if len(faulty := np.flatnonzero(~np.isfinite(logits.max(axis=1)))):
+        raise PipelineError(f"Row {faulty[0]} of the logits holds NaN, +inf, or only -inf.")
+    return logits
+
+
+def true_ranks(logits: Floats, labels: Ints) -> Ints:
+    """From 1. Labels with equal logits share the best of their ranks."""
+    return (logits > np.take_along_axis(logits, labels[:, None], axis=1)).sum(axis=1) + 1

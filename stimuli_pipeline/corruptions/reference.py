@@ -1,0 +1,44 @@
+"""The ten corruptions that come from the reference package, imagecorruptions-imaug."""
+
+from functools import partial
+from threading import Lock
+from types import SimpleNamespace
+
+import numpy as np
+from torch import Tensor
+
+from stimuli_pipeline.corruptions import SHIFTS
+from stimuli_pipeline.corruptions.operations import beside, to_bytes
+from stimuli_pipeline.errors import PipelineError
+
+SHORTEST_SIDE = 32
+# The reference draws from NumPy's global generator, which two threads must not seed at once.
+_GLOBAL_GENERATOR = Lock()
+
+
+def _corrupt(name: str, image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+    try:
+        import imagecorruptions
+    except ImportError as error:
+        raise PipelineError(
+            f"{name} needs OpenCV, which does not load here ({error}). On Debian or Ubuntu, run: "
+            "apt-get install libgl1 libglib2.0-0"
+        ) from None
+    _, height, width = image.shape
+    margins = [(0, max(0, SHORTEST_SIDE - side)) for side in (height, width)]
+    pixels = np.pad(to_bytes(image).permute(1, 2, 0).cpu().numpy(), [*margins, (0, 0)], "edge")
+    seed = int(generator.integers(2**32))
+    own_seed = {"seed": seed} if name == "impulse_noise" else {}
+    with _GLOBAL_GENERATOR:
+        state = np.random.get_state()
+        np.random.seed(seed)
+        try:
+            result = imagecorruptions.corrupt(pixels, severity, name, **own_seed)
+        finally:
+            np.random.set_state(state)
+    return beside(image, result[:height, :width].copy()).permute(2, 0, 1).float()
+
+
+REFERENCE = SimpleNamespace(
+    **{name: partial(_corrupt, name) for name, shift in SHIFTS.items() if shift.kind == "reference"}
+)

@@ -1,0 +1,65 @@
+"""The processes that share a run: one, or those that torchrun starts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from torch import distributed
+
+T = TypeVar("T")
+# One may finish its share long before another. torchrun stops them all if any one dies.
+PATIENCE = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Crew:
+    """`rank` of `size` in all, and `local_rank` of `local_size` on this machine."""
+
+    rank: int = 0
+    size: int = 1
+    local_rank: int = 0
+    local_size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    @property
+    def cores(self) -> int:
+        """This process's share of the cores that it may use, which Slurm or taskset may limit."""
+        allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        return max(1, (len(allowed) if allowed else os.cpu_count() or 1) // self.local_size)
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.rank :: self.size]
+
+    def merged(self, results: list[T]) -> list[T]:
+        """The results of everyone's `share`, in the items' order."""
+        shares = self.gathered(results)
+        return [shares[i % self.size][i // self.size] for i in range(sum(map(len, shares)))]
+
+    def gathered(self, value: T) -> list[T]:
+        """Wait for everyone, and return each one's value."""
+        values: list[Any] = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return values
+
+
+ALONE = Crew()
+
+
+@contextmanager
+def join_crew() -> Iterator[Crew]:
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield ALONE
+        return
+    distributed.init_process_group("gloo", timeout=PATIENCE)
+    names = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
+    try:
+        yield Crew(*(int(os.environ[name]) for name in names))
+    finally:
+        distributed.destroy_process_group()

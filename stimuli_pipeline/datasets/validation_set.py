@@ -1,0 +1,68 @@
+"""The labels of ImageNet's validation photos, from the official devkit or from Kaggle's file."""
+
+import io
+import re
+import tarfile
+from pathlib import Path
+
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
+
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.sheets import MOST_BYTES, Sheet
+
+KAGGLE_FILE = "LOC_val_solution.csv"
+SOURCES = (KAGGLE_FILE, "ILSVRC2012_devkit_t12", "ILSVRC2012_devkit_t12.tar.gz")
+DEVKIT_FILES = ("data/meta.mat", "data/ILSVRC2012_validation_ground_truth.txt")
+# Kaggle's file lies four levels above ILSVRC/Data/CLS-LOC/val.
+LEVELS_ABOVE = 4
+
+
+def photo_number(name: str) -> int | None:
+    match = re.search(r"(?:^|/)ILSVRC2012_val_(\d{8})(?:\.\w+)?$", name, re.IGNORECASE)
+    return int(match[1]) if match else None
+
+
+def is_source(path: Path) -> bool:
+    return path.is_dir() or path.name.casefold().endswith((KAGGLE_FILE.casefold(), ".tar.gz"))
+
+
+def find_source(folder: Path) -> Path:
+    for place in (folder, *folder.absolute().parents[:LEVELS_ABOVE]):
+        for name in SOURCES:
+            if (place / name).exists():
+                return place / name
+    raise PipelineError(
+        f"{folder} holds ImageNet's validation photos, but not their labels. Put one of "
+        f"{', '.join(SOURCES)} in it or beside it, or name it with --labels."
+    )
+
+
+def synsets_by_number(source: Path) -> dict[int | None, str]:
+    if source.suffix.lower() == ".csv":
+        sheet = Sheet(source, {"imageid": (), "predictionstring": ()})
+        rows = sheet.rows("imageid", "predictionstring")
+        return {photo_number(image): boxes.partition(" ")[0] for _, (image, boxes) in rows}
+    try:
+        meta, truth = _devkit_files(source)
+        entries = loadmat(io.BytesIO(meta), squeeze_me=True)["synsets"]
+        # The devkit numbers the classes in an order of its own.
+        synsets = {int(entry["ILSVRC2012_ID"]): str(entry["WNID"]) for entry in entries}
+        return {number: synsets[int(line)] for number, line in enumerate(truth.split(), start=1)}
+    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError, MatReadError):
+        raise PipelineError(
+            f"{source} is not a whole ImageNet devkit, which has {' and '.join(DEVKIT_FILES)}. "
+            "Download it again."
+        ) from None
+
+
+def _devkit_files(source: Path) -> list[bytes]:
+    if source.is_dir():
+        return [(source / name).read_bytes() for name in DEVKIT_FILES]
+    contents = {}
+    with tarfile.open(source) as archive:
+        for member in archive:
+            name = "/".join(member.name.split("/")[-2:])
+            if name in DEVKIT_FILES and (file := archive.extractfile(member)):
+                contents[name] = file.read(MOST_BYTES)
+    return [contents[name] for name in DEVKIT_FILES]

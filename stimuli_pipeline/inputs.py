@@ -1,0 +1,75 @@
+"""Read and check everything that a job names, before the long run."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stimuli_pipeline.authors import AuthorsStimulus, read_authors_stimuli, read_representatives
+from stimuli_pipeline.bundle import StimuliSettings
+from stimuli_pipeline.classes import Classes, read_class_names
+from stimuli_pipeline.classifiers import PAPER_MODEL, find_device, load_classifier
+from stimuli_pipeline.crew import Crew
+from stimuli_pipeline.datasets import Photo, open_dataset
+from stimuli_pipeline.job import Job
+from stimuli_pipeline.kinship import Kinship
+from stimuli_pipeline.model_scorer import ModelScorer
+from stimuli_pipeline.photos import CheckedPhoto, check_photos
+from stimuli_pipeline.saved_logits import SavedScorer, read_logits_file
+from stimuli_pipeline.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`examples` are the photos of --label-pictures, and `given` the authors' stimuli."""
+
+    classes: Classes
+    scorer: Scorer
+    photos: list[CheckedPhoto]
+    second: list[CheckedPhoto]
+    examples: list[CheckedPhoto]
+    representatives: list[CheckedPhoto]
+    given: dict[CheckedPhoto, AuthorsStimulus]
+    kinship: Kinship
+
+
+def read_inputs(job: Job, settings: StimuliSettings, crew: Crew) -> Inputs:
+    """The checks that take no time come first."""
+    saved = read_logits_file(job.logits) if job.logits else None
+    saved_second = read_logits_file(job.second_logits) if job.second_logits else None
+    names = saved.own_class_names() if saved else None
+    classes = Classes(read_class_names(job.classes) if job.classes else names, job.tree)
+
+    def listed(folder: Path | None) -> list[Photo]:
+        return open_dataset(folder, classes) if folder else []
+
+    lists = {
+        "photos": (main := open_dataset(job.images, classes, job.labels)),
+        "second folder": listed(job.second_folder),
+        "label pictures": listed(job.label_pictures),
+    }
+    given, pictures = job.authors_stimuli, job.authors_representatives
+    stimuli = read_authors_stimuli(given, main, settings) if given else []
+    representatives = read_representatives(pictures, main) if pictures else []
+    device = find_device(job.device, crew.local_rank)
+    photos, second, examples = (
+        check_photos(each, f"Checking {title}", crew) for title, each in lists.items()
+    )
+
+    scorer: Scorer
+    if saved:
+        rows = saved.by_photo(photos, classes)
+        rows |= saved_second.by_photo(second, classes) if saved_second else {}
+        scorer = SavedScorer(rows, classes)
+    else:
+        classifier = load_classifier(job.model or PAPER_MODEL, job.weights, device, classes)
+        scorer = ModelScorer(classifier, settings, job.out, job.speed, crew)
+    named = {photo.name: photo for photo in photos}
+    return Inputs(
+        classes,
+        scorer,
+        photos,
+        second,
+        examples,
+        [replace(named[name], label=label) for name, label in representatives],
+        {named[stimulus.photo]: stimulus for stimulus in stimuli},
+        Kinship([*photos, *second, *examples]),
+    )

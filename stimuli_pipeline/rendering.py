@@ -1,0 +1,84 @@
+"""Make the pictures that are scored, and that participants may see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from stimuli_pipeline.bundle import StimuliSettings
+from stimuli_pipeline.classifiers import Classifier
+from stimuli_pipeline.corruptions import SHIFTS
+from stimuli_pipeline.draws import seed_for
+from stimuli_pipeline.photos import read_photo
+from stimuli_pipeline.scorer import Picture
+
+# Raise this when a change to decoding or to a shift changes pixels: stored logits depend on it.
+RENDERING_VERSION = 1
+
+
+class Batch(NamedTuple):
+    """`crops` is (pictures, height, width, 3). `unfinished` has the photos still to be shifted."""
+
+    crops: Tensor
+    unfinished: dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """Shifts named in `on_device` are made on the classifier's device, and the rest on the CPU."""
+
+    classifier: Classifier
+    settings: StimuliSettings
+    on_device: frozenset[str]
+
+    def image(self, picture: Picture) -> Image.Image:
+        return self._image(picture, read_photo(picture.photo.path))
+
+    def begin(self, pictures: Sequence[Picture]) -> Batch:
+        """The part that a worker process can do. Each photo is decoded once."""
+        batch = Batch(
+            torch.zeros(len(pictures), *self.classifier.crop_shape, dtype=torch.uint8), {}
+        )
+        decoded = None
+        for row, picture in enumerate(pictures):
+            if picture.photo is not decoded:
+                decoded, photo = picture.photo, read_photo(picture.photo.path)
+            if picture.corruption not in self.on_device:
+                crop = self.classifier.crop(self._image(picture, photo))
+                batch.crops[row] = torch.from_numpy(crop)
+            elif picture.photo.checksum not in batch.unfinished:
+                batch.unfinished[picture.photo.checksum] = _pixels(photo)
+        return batch
+
+    def finish(self, pictures: Sequence[Picture], batch: Batch) -> Tensor:
+        """All the crops, on the classifier's device."""
+        device = self.classifier.device
+        crops = batch.crops.to(device, non_blocking=True)
+        photos = {name: pixels.to(device, non_blocking=True) for name, pixels in batch[1].items()}
+        for row, picture in enumerate(pictures):
+            if picture.corruption in self.on_device:
+                shifted = self._shifted(picture, photos[picture.photo.checksum])
+                crops[row] = self.classifier.crop_tensor(shifted)
+        return crops
+
+    def _image(self, picture: Picture, photo: Image.Image) -> Image.Image:
+        if picture.corruption not in SHIFTS:
+            return photo
+        planes = self._shifted(picture, _pixels(photo)).cpu().contiguous().numpy()
+        return Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
+
+    def _shifted(self, picture: Picture, pixels: Tensor) -> Tensor:
+        shift, severity = SHIFTS[picture.corruption], self.settings.severity
+        seed = seed_for(self.settings.seed, "corrupt", picture.corruption, picture.photo.checksum)
+        if shift.kind != "attack":
+            return shift.apply(pixels, severity, seed)
+        target = {"classifier": self.classifier, "label": picture.photo.label}
+        return shift.apply(pixels.to(self.classifier.device), severity, seed, **target)
+
+
+def _pixels(photo: Image.Image) -> Tensor:
+    return torch.from_numpy(np.stack([np.asarray(plane) for plane in photo.split()]))

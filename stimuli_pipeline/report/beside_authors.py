@@ -1,0 +1,63 @@
+"""This run's figures for the authors' stimuli, beside the figures that they published."""
+
+from collections.abc import Sequence
+
+from stimuli_pipeline.authors import AuthorsStimulus
+from stimuli_pipeline.bundle import Bundle, Candidate, table3
+from stimuli_pipeline.held_out import HeldOut
+from stimuli_pipeline.report.tables import Table, mean
+
+
+def tables(bundle: Bundle, held_out: HeldOut, given: Sequence[AuthorsStimulus]) -> list[Table]:
+    theirs = {stimulus.photo: stimulus for stimulus in given}
+    thresholds = held_out.calibration.thresholds
+
+    def figures(group: list[Candidate]) -> list[str]:
+        pairs = [(ours, theirs[ours.photo]) for ours in group]
+        columns = zip(
+            *(
+                (
+                    (a.loss, b.loss),
+                    (a.true_rank == 1, b.top1),
+                    (a.true_rank <= 10, b.top10),
+                    (a.set_covers, b.covers),
+                    (a.set_size, b.set_size),
+                )
+                for a, b in pairs
+            ),
+            strict=True,
+        )
+        return [
+            " / ".join(f"{float(mean(side, 2)):g}" for side in zip(*column, strict=True))
+            for column in columns
+        ]
+
+    def cell_here(stimulus: Candidate) -> str:
+        difficulty = "easy" if stimulus.loss <= thresholds.loss else "hard"
+        small = stimulus.set_size <= thresholds.sizes[stimulus.corruption][difficulty]
+        return f"{difficulty}, {'small' if small else 'large'}"
+
+    headings = ("Loss", "Top-1", "Top-10", "Coverage", "Set size")
+    return [
+        Table(
+            "Ours beside the authors', by cell",
+            "Means, as ours / theirs. The last column counts the stimuli that this run's own "
+            "thresholds would put in the same cell.",
+            ("Shift", "Difficulty", "Size", *headings, "Same cell"),
+            [
+                (*key, *figures(group), sum(cell_here(s) == ", ".join(key[1:]) for s in group))
+                for key, group in table3.by_cell(bundle.stimuli)
+            ],
+            keys=3,
+        ),
+        Table(
+            "Ours beside the authors', by stimulus",
+            "As ours / theirs.",
+            ("Stimulus", "Label", "Cell here", *headings),
+            [
+                (s.id, bundle.tree.leaf(s.true_label).name, cell_here(s), *figures([s]))
+                for s in bundle.stimuli
+            ],
+            keys=3,
+        ),
+    ]

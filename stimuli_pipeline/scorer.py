@@ -1,0 +1,49 @@
+"""Where logits come from: a model that is run, or a file that the researcher saved."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from stimuli_pipeline.bundle import ModelIdentity
+from stimuli_pipeline.photos import CheckedPhoto
+
+Logits = NDArray[np.float32]
+
+
+class Picture(NamedTuple):
+    """A photo under a shift."""
+
+    photo: CheckedPhoto
+    corruption: str
+
+
+@dataclass(frozen=True)
+class Png:
+    content: bytes
+    width: int
+    height: int
+
+    @classmethod
+    def of(cls, image: Image.Image) -> "Png":
+        file = io.BytesIO()
+        image.save(file, "PNG", compress_level=1)
+        return cls(file.getvalue(), *image.size)
+
+
+class Scorer(Protocol):
+    identity: ModelIdentity
+    provenance: dict[str, Any]
+
+    def score(self, photos: Sequence[CheckedPhoto], corruptions: Sequence[str], title: str) -> None:
+        """Make sure that `logits` has these photos under all these shifts."""
+
+    def logits(self, photos: Sequence[CheckedPhoto], corruption: str) -> Logits:
+        """(photos, classes)."""
+
+    def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
+        """Each picture as a bundle stores it, with the full-precision logits of those pixels."""

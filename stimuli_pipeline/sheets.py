@@ -1,0 +1,81 @@
+"""Read a CSV file as people and spreadsheets save it."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from stimuli_pipeline.errors import PipelineError
+
+MOST_BYTES = 200 * 2**20
+HEADER_WITHIN_LINES = 20
+
+
+def read_lines(path: Path) -> list[str]:
+    if not path.is_file():
+        raise PipelineError(f"There is no file {path}.")
+    if path.stat().st_size > MOST_BYTES:
+        raise PipelineError(f"{path} is over the limit of {MOST_BYTES // 2**20} MB.")
+    try:
+        return io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+    except UnicodeDecodeError:
+        raise PipelineError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+
+
+class Sheet:
+    """The header is the first line that has every `required` column, by its name or an alias."""
+
+    def __init__(self, path: Path, required: Mapping[str, Collection[str]]) -> None:
+        self.path, self._lines = path, read_lines(path)
+        self._aliases = {name: {name, *aliases} for name, aliases in required.items()}
+        self._start, self._delimiter, self.headings = self._header()
+
+    def column(self, name: str) -> int | None:
+        headings = [heading.casefold() for heading in self.headings]
+        accepted = {name} if name in headings else self._aliases.get(name, set())
+        found = [i for i, heading in enumerate(headings) if heading in accepted]
+        if len(found) > 1:
+            raise PipelineError(
+                f"{self.path}: columns {found[0] + 1} and {found[1] + 1} could both be the {name}. "
+                f'Head exactly one column "{name}".'
+            )
+        return found[0] if found else None
+
+    def rows(self, *columns: str | int) -> Iterator[tuple[int, list[str]]]:
+        """Each line's number and its cells in those columns, unless they are all empty."""
+        places = [self.column(c) if isinstance(c, str) else c for c in columns]
+        lines = self._lines[self._start :]
+        for number, cells in self._parsed(lines, self._delimiter):
+            if any(cells[len(self.headings) :]):
+                raise PipelineError(
+                    f"{self.path}, line {self._start + number}, has more cells than the header. "
+                    f'Put quotes around a cell that holds a "{self._delimiter}".'
+                )
+            picked = [cells[i] if i is not None and i < len(cells) else "" for i in places]
+            if any(picked):
+                yield self._start + number, picked
+
+    def _parsed(self, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        try:
+            for cells in reader:
+                yield reader.line_num, [cell.strip() for cell in cells]
+        except csv.Error as error:
+            raise PipelineError(f"{self.path} is not a CSV file: {error}.") from None
+
+    def _header(self) -> tuple[int, str, list[str]]:
+        for number, line in enumerate(self._lines[:HEADER_WITHIN_LINES], start=1):
+            for delimiter in ",;\t|":
+                for _, cells in self._parsed([line], delimiter):
+                    headings = {cell.casefold() for cell in cells}
+                    if len(cells) > 1 and all(names & headings for names in self._aliases.values()):
+                        return number, delimiter, cells
+        raise PipelineError(
+            f"{self.path} has no header in its first {HEADER_WITHIN_LINES} lines. Above the rows, "
+            f"add a line that names the columns, with {' and '.join(self._aliases)} among them."
+        )
+
+
+def number(cell: str) -> float:
+    """With a decimal point or a decimal comma. Raises `ValueError`."""
+    return float(cell.replace(",", ".").replace("−", "-"))

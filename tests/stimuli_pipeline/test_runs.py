@@ -1,0 +1,195 @@
+"""The run folder's cache, and all that must not change a run's result."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from filelock import FileLock
+from PIL import Image
+
+from stimuli_pipeline import rendering
+from stimuli_pipeline.build import build_stimuli
+from stimuli_pipeline.bundle import Bundle, StimuliSettings
+from stimuli_pipeline.classes import Classes
+from stimuli_pipeline.classifiers import load_classifier
+from stimuli_pipeline.corruptions import CORRUPTIONS
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.job import Job
+from stimuli_pipeline.model_scorer import Speed
+from stimuli_pipeline.workers import in_workers
+from tests.host import CHECKOUT
+from tests.stimuli_pipeline.colours import MODEL, NAMES, scored, write_model, write_photos
+
+DESIGN = {"corruptions": ["snow", "defocus_blur"], "clean": 1, "corrupted": 0, "candidates": 3}
+PHOTOS, PICTURES = 300, 150 + 3 * 150
+
+
+@pytest.fixture
+def job(tmp_path):
+    write_model(tmp_path)
+    return Job(
+        write_photos(tmp_path / "photos", PHOTOS, seed=0),
+        tmp_path / "run",
+        StimuliSettings(**DESIGN),
+        str(tmp_path / "model.py"),
+        classes=tmp_path / "classes.txt",
+        device="cpu",
+    )
+
+
+def with_settings(job, **changes):
+    return replace(job, settings=StimuliSettings(**DESIGN | changes))
+
+
+def candidates(bundle):
+    return [(c.id, c.photo, c.checksum, c.sets) for c in bundle.manifest.candidates]
+
+
+def command(job, *launcher):
+    (config := job.out.with_name("study.toml")).write_text(
+        "[stimuli]\n" + "".join(f"{name} = {value}\n" for name, value in DESIGN.items())
+    )
+    options = {"images": job.images, "out": job.out, "model": job.model, "classes": job.classes}
+    arguments = [f"--{name}={value}" for name, value in options.items()]
+    return [sys.executable, *launcher, "build_stimuli", *arguments, f"--config={config}"]
+
+
+def test_batch_size_and_workers_change_nothing(job, tmp_path):
+    other = replace(job, out=tmp_path / "again", speed=Speed(batch_size=50, workers=3))
+    assert candidates(build_stimuli(job)) == candidates(build_stimuli(other))
+
+
+def test_changing_alpha_the_method_or_the_strata_runs_no_model_and_keeps_earlier_results(job):
+    first = build_stimuli(job)
+    assert len(scored(job.out.parent)) == PICTURES
+    assert build_stimuli(job).checksum == first.checksum
+    assert not (job.out / "earlier").exists()
+    second = build_stimuli(with_settings(job, alpha=0.02, method="aps", clean=2, candidates=9))
+    assert scored(job.out.parent) == ""
+    assert len(second.stimuli) == 8
+    assert Bundle(job.out / "earlier" / "1" / "bundle").checksum == first.checksum
+
+
+def test_only_what_depends_on_a_change_is_scored_again(job, tmp_path):
+    build_stimuli(job := with_settings(job, corruptions=[]))
+    assert len(scored(tmp_path)) == PHOTOS
+    Image.open(job.images / "7.png").rotate(180).save(job.images / "7.png")
+    build_stimuli(with_settings(job, corruptions=[], seed=1))
+    assert len(scored(tmp_path)) == 1
+    for severity in (4, 5):
+        build_stimuli(with_settings(job, corruptions=["frost"], severity=severity))
+        assert len(scored(tmp_path)) == PHOTOS // 2
+    (tmp_path / "model.py").write_text(MODEL.replace("4000", "3000"))
+    build_stimuli(job)
+    assert len(scored(tmp_path)) == PHOTOS
+
+
+def test_a_stored_file_that_is_damaged_is_scored_again(job):
+    first = candidates(build_stimuli(job))
+    next(job.out.glob("logits/snow-*/*.npz")).write_bytes(b"")
+    assert candidates(build_stimuli(job)) == first
+
+
+def test_a_killed_run_resumes_with_the_same_result(job, tmp_path):
+    whole = build_stimuli(replace(job, out=tmp_path / "whole"))
+    scored(tmp_path)
+    environment = os.environ | {"DIE_AFTER": "400"}
+    run = command(job, "-m", "labeling_study")
+    assert subprocess.run(run, cwd=CHECKOUT, env=environment, start_new_session=True).returncode < 0
+    scored(tmp_path)
+    assert not (job.out / "bundle").exists()
+    assert candidates(build_stimuli(job)) == candidates(whole)
+    assert 0 < len(scored(tmp_path)) <= PICTURES - 200
+
+
+def test_two_processes_under_torchrun_share_the_work_and_give_the_same_result(job, tmp_path):
+    alone = build_stimuli(replace(job, out=tmp_path / "alone"))
+    scored(tmp_path)
+    torchrun = ("-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1")
+    run = command(job, *torchrun, "--nproc-per-node=2", "-m", "labeling_study")
+    said = subprocess.check_output([*run, "--device=cpu"], cwd=CHECKOUT, text=True)
+    assert said.count("Wrote 4 stimuli") == 1
+    assert candidates(Bundle(job.out / "bundle")) == candidates(alone)
+    ranks = scored(tmp_path)
+    assert len(ranks) == PICTURES
+    assert ranks.count("1") == pytest.approx(PICTURES / 2, rel=0.2)
+
+
+def test_two_runs_can_t_share_a_folder_at_once(job):
+    with FileLock(job.out / ".lock"), pytest.raises(PipelineError, match="Another build_stimuli"):
+        build_stimuli(job)
+
+
+def test_each_held_out_photo_is_decoded_once_for_all_shifts(job, tmp_path, monkeypatch):
+    def read_photo(path, real=rendering.read_photo):
+        with (tmp_path / "decoded").open("a") as file:
+            file.write(".")
+        return real(path)
+
+    monkeypatch.setattr(rendering, "read_photo", read_photo)
+    written = len(build_stimuli(job).manifest.candidates)
+    # The 50 held-out photos of the early accuracy check are decoded for that too.
+    assert (tmp_path / "decoded").stat().st_size == PHOTOS + 50 + written
+
+
+@pytest.mark.parametrize("speed", [Speed(precision="mixed"), Speed(corrupt_on="device")])
+def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job, speed):
+    job = replace(with_settings(job, candidates=100), speed=speed)
+    bundle = build_stimuli(job)
+    thresholds = bundle.manifest.provenance["calibration"]["thresholds"]
+    classifier = load_classifier(job.model, device=torch.device("cpu"), classes=Classes(NAMES))
+    for c in bundle.manifest.candidates:
+        crop = classifier.crop(Image.open(bundle.folder / c.picture))
+        scores = torch.from_numpy(classifier.logits(torch.from_numpy(crop)[None])[0]).softmax(0)
+        assert -scores[c.true_label].log() == pytest.approx(c.loss, abs=1e-5)
+        assert (c.loss <= thresholds["loss"]) == (c.difficulty == "easy")
+        assert (c.set_size <= thresholds["sizes"][c.corruption][c.difficulty]) == (
+            c.size == "small"
+        )
+    if speed.precision:
+        assert len(bundle.manifest.candidates) < sum(p.pictures for p in bundle.manifest.pools)
+    scored(job.out.parent)
+    assert build_stimuli(job).checksum == bundle.checksum
+    assert scored(job.out.parent) == ""
+
+
+def test_one_run_holds_every_method_at_every_alpha(job):
+    bundle = build_stimuli(with_settings(job, other_alphas=[0.3], other_methods=["LAC", "aps"]))
+    kinds = [(method, alpha) for method in ("raps", "lac", "aps") for alpha in (0.05, 0.3)]
+    sizes = [[held.size for held in c.sets] for c in bundle.manifest.candidates]
+    assert [(held.method, held.alpha) for held in bundle.stimuli[0].sets] == kinds
+    totals = [sum(column) for column in zip(*sizes, strict=True)]
+    assert all(wide > narrow for wide, narrow in zip(totals[::2], totals[1::2], strict=True))
+    assert "Set methods" in (job.out / "report.html").read_text()
+
+
+def test_the_survey_lists_all_15_corruptions_and_picks_the_worst(job):
+    pytest.importorskip("imagecorruptions", reason="OpenCV needs libGL", exc_type=ImportError)
+    bundle = build_stimuli(with_settings(job, pick_worst=2, survey_photos=40))
+    table = (job.out / "report.html").read_text().split("Table S1.")[1].split("</table>")[0]
+    rows = re.findall(r'<td class="key">(\w+)</td><td>40</td><td>([\d.]+)', table)
+    top1 = {name: float(accuracy) for name, accuracy in rows}
+    assert set(top1) == {"none", *CORRUPTIONS}
+    picked = sorted(top1[name] for name in bundle.manifest.settings.corruptions)
+    assert picked == sorted(top1[name] for name in CORRUPTIONS)[:2]
+
+
+def test_an_attack_is_a_shift_like_any_other(job):
+    bundle = build_stimuli(with_settings(job, corruptions=["fgsm"], candidates=150))
+    clean, attacked = (
+        {c.photo: c.loss for c in bundle.manifest.candidates if c.corruption == name}
+        for name in ("none", "fgsm")
+    )
+    assert sum(attacked[photo] > clean[photo] for photo in clean) > 0.95 * len(clean) > 100
+
+
+def test_a_mistake_met_in_a_worker_keeps_its_one_message():
+    def fail(task):
+        raise PipelineError("Do this.")
+
+    with pytest.raises(PipelineError, match=r"^Do this\.$"):
+        list(in_workers(fail, [1, 2], workers=2))
