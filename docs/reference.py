@@ -40,7 +40,7 @@ def reference() -> str:
     from labeling_study.labeling.models import Materials
     from labeling_study.labeling.study_file import StudyFile
     from labeling_study.studies.events import event_kinds
-    from labeling_study.studies.export import RECRUITER_IDS, tables_of
+    from labeling_study.studies.export_tables import RECRUITER_IDS, tables_of
     from labeling_study.studies.models import Study
     from stimuli_pipeline.stimuli_table import COLUMNS
 

@@ -10,7 +10,18 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 from labeling_study.home import make_home
 
-COMMANDS = ("demo", "init", "build_stimuli", "load_study", "serve", "simulate", "export")
+COMMANDS = (
+    "demo",
+    "init",
+    "build_stimuli",
+    "load_study",
+    "serve",
+    "simulate",
+    "export",
+    "account",
+    "backup",
+    "restore",
+)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The production server."""
 
+import logging
 import os
 import socket
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
+from django.urls import get_resolver
 
+from labeling_study.logs import log_settings
 from labeling_study.studies.errors import StudyError
 
 DEFAULT_PORT = 8000
@@ -46,7 +49,7 @@ def run_server(listener: socket.socket, workers: int | None = None) -> None:
         "threads": 4,
         "preload_app": True,
         "graceful_timeout": 10,
-        "loglevel": "warning",
+        "logconfig_dict": log_settings("INFO"),
         "control_socket_disable": True,
     }
 
@@ -56,7 +59,12 @@ def run_server(listener: socket.socket, workers: int | None = None) -> None:
                 self.cfg.set(name, value)
 
         def load(self) -> Any:
-            return get_wsgi_application()
+            application = get_wsgi_application()
+            # Setting Django up again puts back the commands' quieter logging.
+            logging.getLogger("labeling_study").setLevel(logging.INFO)
+            # Every view is imported now, and not in each worker at its first request.
+            _ = get_resolver().url_patterns
+            return application
 
     # A database connection must not be shared with the forked workers.
     connections.close_all()

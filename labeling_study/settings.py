@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
 from labeling_study.home import stored_secret_key
+from labeling_study.logs import log_settings
 
 env = environ.Env()
 
@@ -23,10 +24,27 @@ if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostna
     )
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-CSRF_COOKIE_SECURE = _public.scheme == "https"
+BEHIND_PROXY = _public.scheme == "https"
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_PROXY
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_PROXY else None
+SECURE_REDIRECT_EXEMPT = [r"^health/$"]
+# A day: long enough for any participant, and too short for browsers' permanent preload lists.
+SECURE_HSTS_SECONDS = 24 * 3600 * BEHIND_PROXY
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = BEHIND_PROXY
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "labeling_study.studies.entrance.cookies_needed"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 256 * 2**10
+# studies.middleware sets the limits on a request's size, which are lower for participants.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
+
+LOGIN_URL = "login"
+SESSION_COOKIE_PATH = "/console/"
+SESSION_COOKIE_AGE = 12 * 3600
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+_VALIDATORS = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_VALIDATORS}.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": f"{_VALIDATORS}.CommonPasswordValidator"},
+]
 
 if env.str("DATABASE_URL", ""):
     _database = env.db("DATABASE_URL")
@@ -34,7 +52,7 @@ else:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "db.sqlite3"}
 if _database["ENGINE"] == "django.db.backends.sqlite3":
     _database["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }
@@ -42,10 +60,14 @@ DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
     "django.contrib.staticfiles",
     "labeling_study",
     "labeling_study.studies",
     "labeling_study.labeling",
+    "labeling_study.console",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -54,6 +76,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "labeling_study.console.gate.gate",
 ]
 ROOT_URLCONF = "labeling_study.urls"
 WSGI_APPLICATION = "labeling_study.wsgi.application"
@@ -62,7 +85,16 @@ WSGI_APPLICATION = "labeling_study.wsgi.application"
 _package = Path(__file__).resolve().parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 TEMPLATES = [
-    {"BACKEND": "django.template.backends.django.DjangoTemplates", "DIRS": [_assets / "templates"]}
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
 ]
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
@@ -72,18 +104,18 @@ REST_FRAMEWORK = {
     # The key in a participant's address is their credential; no cookie grants anything.
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "UNAUTHENTICATED_USER": None,
-    "DEFAULT_PARSER_CLASSES": ["labeling_study.studies.parsers.ShallowJSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "labeling-study",
+    "DESCRIPTION": "What a participant's pages call. The key in the path is the only credential.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
 }
 
 TIME_ZONE = "UTC"
 USE_I18N = False
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "loggers": {
-        "django": {"handlers": ["stderr"], "level": "ERROR"},
-        "django.security.DisallowedHost": {"level": "CRITICAL"},
-    },
-}
+LOGGING = log_settings("WARNING")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from spreadsheets import Sheet, number
 from stimuli_pipeline.bundle import CELLS, CLEAN, StimuliSettings, Stratum
 from stimuli_pipeline.datasets import Photo
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.sheets import Sheet, number
 
 STRATUM_COLUMNS = ("corruption", "severity", "difficulty", "size")
 FIGURE_COLUMNS = ("entropy", "top1_acc", "top10_acc", "raps_coverage", "set_size")
@@ -71,7 +71,9 @@ def _rows(
     ordered = sorted(photos, key=lambda photo: (photo.label, photo.path.name))
     columns, labels = ("file_index", "class_id", *more), {photo.label for photo in photos}
     rows = []
-    for line, (index, label, *cells) in Sheet(path, dict.fromkeys(columns, ())).rows(*columns):
+    for line, (index, label, *cells) in Sheet.from_file(path, dict.fromkeys(columns, ())).rows(
+        *columns
+    ):
         if not (index.isdecimal() and label.isdecimal()):
             raise PipelineError(f"{path}, line {line}: file_index and class_id must be whole.")
         exists = int(index) < len(ordered) and int(label) in labels

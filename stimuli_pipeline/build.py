@@ -83,7 +83,7 @@ def _draw_notes(draws: list[Draw]) -> Iterator[str]:
             "made afresh, so a stimulus may not meet this run's thresholds for its stratum."
         )
     else:
-        yield "The stimuli are not reviewed: look for wrong labels and telltale text in them."
+        yield "The stimuli were drawn, and not reviewed. Review them in the console."
     if widened := sum(draw.pool.band != PAPER_BAND for draw in draws):
         yield (
             f"Photos were few, so the band of set sizes was widened beyond the 45th to 55th "

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from spreadsheets import read_lines
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.sheets import read_lines
 from wordnet_tree import LabelTree, TreeError
 
 MOST_CLASSES = 25_000

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from spreadsheets import Sheet, number
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets.labels_file import FILE_HEADINGS, FileNames
 from stimuli_pipeline.errors import PipelineError, bullets
 from stimuli_pipeline.photos import CheckedPhoto, read_photo
 from stimuli_pipeline.scorer import Logits, Picture, Png
-from stimuli_pipeline.sheets import Sheet, number
 
 NOT_CLASSES = {"", "label", "group"}
 LEAST_PROBABILITY = 1e-30
@@ -97,7 +97,7 @@ def _npz(path: Path) -> tuple[list[str], Logits, None]:
 
 
 def _csv(path: Path) -> tuple[list[str], Logits, list[str]]:
-    sheet = Sheet(path, {"file": FILE_HEADINGS})
+    sheet = Sheet.from_file(path, {"file": FILE_HEADINGS})
     columns = [
         place
         for place, heading in enumerate(sheet.headings)

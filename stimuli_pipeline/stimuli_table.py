@@ -4,18 +4,13 @@ import csv
 from collections.abc import Callable
 from pathlib import Path
 
+from spreadsheets import no_formula
 from stimuli_pipeline.bundle import Bundle, Candidate
-
-
-def _as_text(name: str) -> str:
-    """Keep a spreadsheet from running a file name as a formula."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
-
 
 COLUMNS: dict[str, tuple[str, Callable[[Candidate, Bundle], object]]] = {
     "stimulus": ("The stimulus's id in the bundle.", lambda c, _: c.id),
-    "source": ("The photo's file name.", lambda c, _: _as_text(c.source)),
-    "photo": ("The photo's path inside --images.", lambda c, _: _as_text(c.photo)),
+    "source": ("The photo's file name.", lambda c, _: no_formula(c.source)),
+    "photo": ("The photo's path inside --images.", lambda c, _: no_formula(c.photo)),
     "picture": ("The picture's path inside the bundle.", lambda c, _: c.picture),
     "true_label": ("The photo's class index.", lambda c, _: c.true_label),
     "true_name": ("That label's name.", lambda c, b: b.tree.leaf(c.true_label).name),

@@ -63,7 +63,7 @@ def make_bundle(folder):
     tree, writer, candidates = LabelTree.imagenet(), BundleWriter(folder), []
     longest_names = sorted(range(1000), key=lambda label: -len(tree.leaf(label).name))[:6]
     for stratum, quota in settings.quotas().items():
-        for number in range(quota + 1):
+        for number in range(quota + 2):
             name, shape = f"{'-'.join(stratum)}-{number}", draws.choice(SHAPES)
             shuffled = draws.sample(range(1000), 1000)
             ranking = list(dict.fromkeys([*shuffled[:3], *longest_names, *shuffled]))
@@ -87,6 +87,7 @@ def make_bundle(folder):
             candidates.append(candidate)
     for label in range(1000):
         writer.add(f"labels/{label}.jpg", encoded((64, 48), (label % 256, 90, 160), "JPEG"))
+    writer.add("labels/spare.jpg", encoded((64, 48), "white", "JPEG"))
     stimuli, practice = select_stimuli(candidates, settings)
     manifest = Manifest(
         format_version=FORMAT_VERSION,
@@ -98,7 +99,7 @@ def make_bundle(folder):
         notes=[],
         stimuli=[stimulus.id for stimulus in stimuli],
         practice=practice.id,
-        label_pictures=[[f"labels/{label}.jpg"] for label in range(1000)],
+        label_pictures=[[f"labels/{label}.jpg", "labels/spare.jpg"] for label in range(1000)],
         pools=[
             PoolFigures(**stratum._asdict(), pictures=200, coverage=0.75)
             for stratum in settings.quotas()

@@ -20,6 +20,16 @@ def read_csv(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
+def with_consent(config):
+    """A study opens only with a consent text of its own."""
+    line = 'consent = "This is a test."\n'
+    if "consent =" in config:
+        return config
+    if "[study]" in config:
+        return config.replace("[study]", f"[study]\n{line}")
+    return f"{config}\n[study]\n{line}"
+
+
 class Host:
     def __init__(self, folder, program=(sys.executable, CHECKOUT / "manage.py")):
         self.folder, self.program, self.server, self.serial = folder, program, None, 0
@@ -54,7 +64,7 @@ class Host:
         """Make a study, and return its slug and the address of its previews."""
         self.serial += 1
         slug = f"study{self.serial}"
-        (self.folder / f"{slug}.toml").write_text(config)
+        (self.folder / f"{slug}.toml").write_text(with_consent(config))
         said = self.run("load_study", bundle, "--slug", slug, "--config", f"{slug}.toml")
         return slug, self.url + re.search(r"/s/\S+/preview/\S+", said)[0]
 
@@ -64,18 +74,19 @@ class Host:
         self.run("export", slug, "--out", out, "--include-previews", "--include-simulated")
         return {path.stem: read_csv(path) for path in out.glob("*.csv")}
 
-    def serve(self, command="serve"):
+    def serve(self, command="serve", log=None):
         self.server = subprocess.Popen(
             [*self.program, command, "--port", str(self.port)],
             cwd=self.folder,
             env=self.environment,
             stdout=subprocess.DEVNULL,
+            stderr=log,
             start_new_session=True,
         )
         for _ in range(3000):
             assert self.server.poll() is None
             try:
-                httpx.get(self.url, timeout=300, trust_env=False).raise_for_status()
+                httpx.get(f"{self.url}/health/", timeout=300, trust_env=False).raise_for_status()
                 return
             except httpx.TransportError:
                 time.sleep(0.1)

@@ -9,6 +9,7 @@ from django.conf import settings
 
 from labeling_study.labeling.loading import load_study
 from labeling_study.labeling.study_file import read_study_file
+from labeling_study.studies.lifecycle import set_state
 from labeling_study.studies.models import Study
 
 SLUG = "demo"
@@ -28,7 +29,7 @@ def demo_study() -> Study:
     if not (run / "bundle").exists():
         copy_demo_photos(photos)
         build_stimuli(Job(photos, run, design.stimuli, MODEL, calibration=SHIPPED))
-    return load_study(run / "bundle", SLUG, design)
+    return set_state(load_study(run / "bundle", SLUG, design), Study.State.OPEN)
 
 
 def copy_demo_photos(folder: Path) -> None:

@@ -2,55 +2,53 @@
 
 from typing import Any
 
-from django.views.decorators.cache import never_cache
-from rest_framework import serializers
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel
 from rest_framework.decorators import api_view
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from labeling_study.labeling.models import Answer
-from labeling_study.labeling.trials import AnswerError, page_state, record_answer, start_clock
-from labeling_study.studies.events import MOST_MS
-from labeling_study.studies.sequence import find_participant
+from labeling_study.labeling.trials import (
+    AnswerError,
+    SentAnswer,
+    due_trial,
+    page_state,
+    record_answer,
+)
+from labeling_study.studies.api import parsed
+from labeling_study.studies.locks import find_participant, heard_from
 
 
-class PaintSerializer(serializers.Serializer[Any]):
-    position = serializers.IntegerField(min_value=1, max_value=10**6)
-    ago_ms = serializers.IntegerField(min_value=0, max_value=MOST_MS)
+class PageState(BaseModel):
+    """With no `trial`, the participant's page has changed."""
+
+    page: str
+    earnings: str | None = None
+    trial: dict[str, Any] | None
 
 
-class AnswerSerializer(serializers.Serializer[Any]):
-    position = serializers.IntegerField(min_value=1)
-    step = serializers.IntegerField(min_value=1)
-    label = serializers.IntegerField(min_value=0)  # type: ignore[assignment]
-    found_by = serializers.ChoiceField(Answer.FoundBy.values)
-    confidence = serializers.IntegerField(min_value=1, max_value=5, allow_null=True, default=None)
-    response_ms = serializers.IntegerField(min_value=0, max_value=MOST_MS)
-    drawn_width = serializers.FloatField(min_value=0, max_value=10**5)
-    drawn_height = serializers.FloatField(min_value=0, max_value=10**5)
-    pixel_ratio = serializers.FloatField(min_value=0, max_value=100)
+class AnswerReceipt(PageState):
+    """`saved` is false for an answer that came again, or for a step that is not due."""
+
+    saved: bool
 
 
-@never_cache
+@extend_schema(summary="The trial that is due", responses=PageState)
 @api_view(["GET"])
 def trial(request: Request, slug: str, key: str) -> Response:
-    return Response(page_state(find_participant(slug, key)))
+    participant = find_participant(slug, key)
+    state = page_state(participant, due_trial(participant))
+    return Response(state, headers={"Cache-Control": "no-store"})
 
 
-@api_view(["POST"])
-def painted(request: Request, slug: str, key: str) -> Response:
-    participant, paint = find_participant(slug, key), PaintSerializer(data=request.data)
-    paint.is_valid(raise_exception=True)
-    start_clock(participant, **paint.validated_data)
-    return Response({})
-
-
+@extend_schema(summary="Save an answer, once", request=SentAnswer, responses=AnswerReceipt)
 @api_view(["POST"])
 def answers(request: Request, slug: str, key: str) -> Response:
-    participant, answer = find_participant(slug, key), AnswerSerializer(data=request.data)
-    answer.is_valid(raise_exception=True)
+    answer = parsed(SentAnswer, request)
     try:
-        saved = record_answer(participant, **answer.validated_data)
+        with heard_from(slug, key) as participant:
+            saved, due = record_answer(participant, answer)
     except AnswerError as error:
-        raise serializers.ValidationError(str(error)) from None
-    return Response({"saved": saved, **page_state(participant)})
+        raise ValidationError(str(error)) from None
+    return Response({"saved": saved, **page_state(participant, due)})

@@ -11,8 +11,8 @@ PAPER = StudyFile.model_validate({"preset": "replication"})
 PAPER_MODEL, PAPER_HELD_OUT = "wide_resnet101_2", 25_000
 # The paper reports no value for these, or they do not change the experiment.
 UNCOMPARED = {
-    *("seed", "title", "consent", "instructions", "debriefing", "questions", "completion_code"),
-    *("idle_minutes", "picture_width", "picture_height"),
+    *("seed", "title", "consent", "instructions", "debriefing", "questions", "target_size"),
+    *("picture_width", "picture_height"),
     *("widest_aspect", "least_accuracy", "other_alphas", "other_methods"),
     *("survey", "survey_photos", "pick_worst"),
 }
@@ -30,7 +30,7 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
     if (held_out := manifest.provenance["held_out_photos"]) != PAPER_HELD_OUT:
         yield f"Stimuli come from {held_out:,} held-out photos, not {PAPER_HELD_OUT:,}."
     if not reviewed:
-        yield "Nobody has reviewed the stimuli."
+        yield "Not every stimulus has been reviewed."
     if not manifest.label_pictures:
         yield "Labels have no pictures."
     for section in ("stimuli", "study", "trials"):

@@ -55,14 +55,14 @@ class Predictions(Condition, frozen=True):
         if self.order == "name":
             labels.sort(key=lambda label: bundle.tree.leaf(label).name.casefold())
         prediction = bundle.prediction(candidate)
-        scores = dict(zip(prediction.ranking, prediction.scores, strict=True))
+        scores = (prediction.scores[prediction.ranking.index(label)] for label in labels)
         return {
             "layout": self.layout,
             "title": self.title,
             "order": self.order,
             "limited": self.limit_answers,
             "labels": labels,
-            "scores": [_percent(scores[label]) for label in labels] if self.scores else None,
+            "scores": list(map(_percent, scores)) if self.scores else None,
         }
 
 

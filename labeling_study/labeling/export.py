@@ -7,9 +7,11 @@ from functools import partial
 from django.db.models import F, QuerySet, Sum
 
 from labeling_study.labeling.displays import Predictions
-from labeling_study.labeling.models import Answer, Survey, Trial
+from labeling_study.labeling.models import Answer, Decision, Trial
+from labeling_study.labeling.quality import LabelingSummary
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.tables import Column, Table, typed_text
+from labeling_study.studies.tables import Column, Table
+from spreadsheets import typed_text
 from stimuli_pipeline.bundle import Candidate
 from wordnet_tree import LabelTree
 
@@ -41,8 +43,7 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
         absences = participant.events.filter(kind="away").values_list("trial")
         away = dict(absences.annotate(Sum("duration_ms")))
         finished = participant.trials.filter(kind=Trial.Kind.SCORED, step__gt=F("steps"))
-        trials = finished.annotate(candidate=F("stimulus__candidate")).prefetch_related("answers")
-        for trial in trials.order_by("position"):
+        for trial in finished.prefetch_related("answers").order_by("position"):
             answers = {answer.step: answer for answer in trial.answers.all()}
             stimulus = bundle.candidates[trial.candidate]
             yield Response(
@@ -119,28 +120,35 @@ def responses_table(study: Study) -> Table[Response]:
     return Table("responses.csv", RESPONSE_COLUMNS, partial(_responses, study))
 
 
-def _final_answers(participant: Participant, kind: str, correct_only: bool) -> int:
-    answers = Answer.objects.filter(
-        trial__participant=participant, trial__kind=kind, step=F("trial__steps")
-    )
-    return (answers.filter(label=F("trial__true_label")) if correct_only else answers).count()
+def review_table(study: Study) -> Table[Decision]:
+    def photo(decision: Decision) -> str:
+        candidate = study.materials.bundle.candidates.get(decision.subject)
+        return candidate.source if candidate else ""
+
+    reasons = ", ".join(Decision.Reason.values)
+    columns: list[Column[Decision]] = [
+        Column("subject", "A candidate's id, or a label picture's file.", lambda d: d.subject),
+        Column("source", "The candidate's photo.", photo),
+        Column(
+            "verdict", "keep, reject, undo, or swap (in). The last counts.", lambda d: d.verdict
+        ),
+        Column("reason", f"For a rejection: {reasons}.", lambda d: d.reason),
+        Column("reviewer", "The console account.", lambda d: d.reviewer),
+        Column("at", "When, in UTC.", lambda d: d.at),
+    ]
+    return Table("review.csv", columns, lambda _: study.decisions.order_by("pk"))
 
 
-def _survey(participant: Participant) -> Survey:
-    return getattr(participant, "survey", None) or Survey(willingness_to_pay={})
-
-
-def _willingness_to_pay(participant: Participant, condition: str | None = None) -> str | None:
-    amounts = _survey(participant).willingness_to_pay
+def _willingness_to_pay(summary: LabelingSummary, condition: str | None = None) -> str | None:
+    amounts = summary.survey.willingness_to_pay
     if condition is None and len(amounts) == 1:
         (condition,) = amounts
     return amounts.get(condition)
 
 
-def participant_columns(study: Study) -> list[Column[Participant]]:
+def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
     design = study.materials.design
-    scored, attention = Trial.Kind.SCORED, Trial.Kind.ATTENTION
-    by_condition: list[Column[Participant]] = [
+    by_condition: list[Column[LabelingSummary]] = [
         Column(
             f"willingness_to_pay_{condition.name}",
             f"The most they would pay for the display of {condition.name}.",
@@ -150,20 +158,10 @@ def participant_columns(study: Study) -> list[Column[Participant]]:
         if design.study.design == "within" and isinstance(condition, Predictions)
     ]
     return [
-        Column("n_answered", "Scored trials answered.", lambda p: _final_answers(p, scored, False)),
-        Column(
-            "n_correct", "Of those, the correct ones.", lambda p: _final_answers(p, scored, True)
-        ),
-        Column(
-            "attention_checks",
-            "Attention checks answered.",
-            lambda p: _final_answers(p, attention, False),
-        ),
-        Column(
-            "attention_passed",
-            "Of those, the passed ones.",
-            lambda p: _final_answers(p, attention, True),
-        ),
+        Column("n_answered", "Scored trials answered.", lambda s: len(s.response_ms)),
+        Column("n_correct", "Of those, the correct ones.", lambda s: s.n_correct),
+        Column("attention_checks", "Attention checks answered.", lambda s: len(s.attention)),
+        Column("attention_passed", "Of those, the passed ones.", lambda s: sum(s.attention)),
         Column(
             "willingness_to_pay",
             "The most they would pay for their display. Empty if they had none. If they had "
@@ -175,6 +173,6 @@ def participant_columns(study: Study) -> list[Column[Participant]]:
             "strategy",
             "Their own words. An apostrophe is put before text that a spreadsheet would take for a "
             "formula, number or date; drop a first apostrophe to get what was typed.",
-            lambda p: typed_text(_survey(p).strategy),
+            lambda s: typed_text(s.survey.strategy),
         ),
     ]

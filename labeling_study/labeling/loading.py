@@ -1,59 +1,82 @@
-"""Make a study from a bundle."""
+"""Keep a checked copy of a bundle, and make a study from it."""
 
-import re
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from django.db import IntegrityError, transaction
-
-from labeling_study.labeling.models import Materials, Stimulus, bundle_folder
+from labeling_study.labeling.models import Materials, bundle_folder, open_bundle
 from labeling_study.labeling.study_file import StudyFile
 from labeling_study.studies.errors import StudyError
+from labeling_study.studies.lifecycle import free_slug, new_study
 from labeling_study.studies.models import Study
 from labeling_study.studies.settings_file import toml_value
-from stimuli_pipeline.bundle import CELLS, Bundle, unpack_bundle
+from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts, unpack_bundle
 
 TASK = "labeling"
+SHIFTS = {"clean": "in", "corrupted": "out"}
 
 
 def load_study(source: Path, slug: str, design: StudyFile) -> Study:
-    """Keep a checked copy of the bundle, and make the study. On a mistake, nothing is kept."""
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", slug, re.IGNORECASE | re.ASCII):
-        raise StudyError(f'"{slug}" can\'t be a slug. Use up to 50 letters, digits and hyphens.')
-    slug = slug.lower()
-    in_use = StudyError(f'The slug "{slug}" is already in use. Choose another --slug.')
-    if Study.objects.filter(slug=slug).exists():
-        raise in_use
+    """A draft. On a mistake, nothing is kept."""
+    free_slug(slug)
+    return make_study(keep_bundle(source, lambda bundle: check_fit(design, bundle)), slug, design)
 
+
+def keep_bundle(source: Path, check: Callable[[Bundle], None] = lambda bundle: None) -> Bundle:
     store = bundle_folder("")
     store.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=store, prefix=".partial-") as staging:
         bundle = unpack_bundle(source, Path(staging) / "bundle")
-        _check_fit(design, bundle)
+        check(bundle)
         if not bundle_folder(bundle.checksum).exists():
             bundle.folder.rename(bundle_folder(bundle.checksum))
+    return open_bundle(bundle_folder(bundle.checksum))
 
+
+def kept_bundles() -> list[Bundle]:
+    """The newest first."""
+    folders = sorted(bundle_folder("").glob("[!.]*/"), key=lambda path: -path.stat().st_mtime)
+    return [open_bundle(folder) for folder in folders]
+
+
+def make_study(bundle: Bundle, slug: str, design: StudyFile) -> Study:
+    check_fit(design, bundle)
     manifest = bundle.manifest
     settings = design.model_copy(update={"stimuli": manifest.settings}).model_dump(mode="json")
-    try:
-        with transaction.atomic():
-            study = Study.objects.create(slug=slug, task=TASK, settings=settings)
-            Materials.objects.create(study=study, bundle_checksum=bundle.checksum)
-            Stimulus.objects.bulk_create(
-                Stimulus(
-                    study=study,
-                    candidate=name,
-                    practice=name == manifest.practice,
-                    reviewed=bundle.candidates[name].given,
-                )
-                for name in (*manifest.stimuli, manifest.practice)
-            )
-    except IntegrityError:
-        raise in_use from None
+    with new_study(slug, TASK, settings) as study:
+        Materials.objects.create(
+            study=study,
+            bundle_checksum=bundle.checksum,
+            stimuli=manifest.stimuli,
+            practice=manifest.practice,
+        )
     return study
 
 
-def _check_fit(design: StudyFile, bundle: Bundle) -> None:
+def design_for(bundle: Bundle) -> StudyFile:
+    """The paper's, cut down to what the bundle can serve."""
+    paper = StudyFile()
+    trials = {
+        kind: {
+            "_".join(cell): min(
+                getattr(paper.trials, kind).of(cell), _stock(bundle, shift).of(cell)
+            )
+            for cell in CELLS
+        }
+        for kind, shift in SHIFTS.items()
+    }
+    conditions = [c for c in paper.conditions if getattr(c, "k", 1) <= len(bundle.tree)]
+    return StudyFile.model_validate({"trials": trials, "conditions": conditions})
+
+
+def _stock(bundle: Bundle, shift: str) -> CellCounts:
+    cells = [stimulus.stratum.cell for stimulus in bundle.stimuli if stimulus.shift == shift]
+    return CellCounts.model_validate(
+        {"_".join(cell): min(1000, cells.count(cell)) for cell in CELLS}
+    )
+
+
+def check_fit(design: StudyFile, bundle: Bundle) -> None:
     built_with = bundle.manifest.settings
     picked = {"corruptions"} if design.stimuli.pick_worst else set()
     for name in sorted(design.stimuli.model_fields_set - picked):
@@ -62,14 +85,13 @@ def _check_fit(design: StudyFile, bundle: Bundle) -> None:
                 f"The config has stimuli.{name} = {toml_value(asked)}, but the bundle was built "
                 f"with {toml_value(held)}. Match it, or run build_stimuli with this --config."
             )
-    for kind, shift in (("clean", "in"), ("corrupted", "out")):
+    for kind, shift in SHIFTS.items():
         for cell in CELLS:
-            needed = getattr(design.trials, kind).of(cell)
-            have = sum((s.shift, s.stratum.cell) == (shift, cell) for s in bundle.stimuli)
+            needed, have = getattr(design.trials, kind).of(cell), _stock(bundle, shift).of(cell)
             if needed > have:
                 raise StudyError(
                     f"trials.{kind} asks for {needed} {', '.join(cell)} stimuli, and the bundle "
-                    f"has {have}. Pass the --config that it was built with, or ask for fewer."
+                    f"has {have}. Use the study.toml that it was built with, or ask for fewer."
                 )
     for condition in design.conditions:
         try:

@@ -3,10 +3,11 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from labeling_study.labeling.study_file import StudyFile
 from labeling_study.studies.models import Participant, Study
-from stimuli_pipeline.bundle import Bundle
+from stimuli_pipeline.bundle import Bundle, Candidate
 
 
 def bundle_folder(checksum: str) -> Path:
@@ -14,41 +15,82 @@ def bundle_folder(checksum: str) -> Path:
 
 
 @cache
-def _open_bundle(folder: Path) -> Bundle:
+def open_bundle(folder: Path) -> Bundle:
     return Bundle(folder)
 
 
 class Materials(models.Model):
-    """The bundle that a study draws on. A bundle never changes, so its checksum names it."""
+    """The bundle that a study draws on, and what it uses of it. A bundle never changes.
+
+    `stimuli` and `practice` are ids of candidates. `label_pictures` has, for each label that was
+    swapped, the place of its picture in the bundle's list.
+    """
 
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="materials")
     bundle_checksum = models.CharField(max_length=64)
+    stimuli = models.JSONField()
+    practice = models.CharField(max_length=80)
+    label_pictures = models.JSONField(default=dict)
 
     def __str__(self) -> str:
         return self.bundle_checksum
 
-    @property
+    @cached_property
     def bundle(self) -> Bundle:
-        return _open_bundle(bundle_folder(self.bundle_checksum))
+        return open_bundle(bundle_folder(self.bundle_checksum))
 
     @cached_property
     def design(self) -> StudyFile:
         return StudyFile.model_validate(self.study.settings)
 
+    @property
+    def stimuli_in_use(self) -> list[Candidate]:
+        return [self.bundle.candidates[name] for name in self.stimuli]
 
-class Stimulus(models.Model):
-    """One of the bundle's candidates that the study uses."""
+    def place_of_picture(self, label: int) -> int | None:
+        exists = label < len(self.bundle.manifest.label_pictures)
+        return self.label_pictures.get(str(label), 0) if exists else None
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="stimuli")
-    candidate = models.CharField(max_length=80)
-    practice = models.BooleanField(default=False)
-    reviewed = models.BooleanField(default=False)
 
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "candidate"], name="used_once")]
+class Decision(models.Model):
+    """`subject` is a candidate's id, or the file of a label picture that was swapped in."""
+
+    class Verdict(models.TextChoices):
+        KEEP = "keep"
+        REJECT = "reject"
+        UNDO = "undo"
+        SWAP = "swap"
+
+    class Reason(models.TextChoices):
+        WRONG_LABEL = "wrong_label", "The label is wrong"
+        TEXT = "text_overlay", "Text gives the label away"
+        NO_FOCUS = "no_focal_object", "No one clear object"
+        DIMENSIONS = "unusual_dimensions", "Unusual dimensions"
+        MULTIPLES = "small_multiples", "Small multiples"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="decisions")
+    subject = models.CharField(max_length=200)
+    verdict = models.CharField(max_length=8, choices=Verdict)
+    reason = models.CharField(max_length=20, choices=Reason, blank=True)
+    reviewer = models.CharField(max_length=150)
+    at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
-        return self.candidate
+        return f"{self.verdict} {self.subject}"
+
+
+class Tally(models.Model):
+    """`counts` lists [condition, candidate, times dealt] for one cohort."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="tallies")
+    cohort = models.CharField(max_length=12)
+    counts = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "cohort"], name="one_tally_each")]
+
+    def __str__(self) -> str:
+        return f"tally of {self.cohort}"
 
 
 class Trial(models.Model):
@@ -59,13 +101,15 @@ class Trial(models.Model):
         SCORED = "scored"
         ATTENTION = "attention"
 
-    participant = models.ForeignKey(Participant, models.CASCADE, related_name="trials")
+    participant = models.ForeignKey(Participant, models.CASCADE, "trials", db_index=False)
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=12, choices=Kind)
     block = models.PositiveIntegerField()
     number = models.PositiveIntegerField(null=True)
     condition = models.CharField(max_length=30)
-    stimulus = models.ForeignKey(Stimulus, models.PROTECT, null=True)
+    candidate = models.CharField(
+        max_length=80, blank=True, help_text="Empty in an attention check."
+    )
     true_label = models.PositiveIntegerField()
     steps = models.PositiveIntegerField(default=1)
     step = models.PositiveIntegerField(default=1, help_text="The one due; past `steps` when done.")
@@ -92,7 +136,7 @@ class Answer(models.Model):
         BOTTOM_UP = "bottom_up"
         KEPT = "kept"
 
-    trial = models.ForeignKey(Trial, models.CASCADE, related_name="answers")
+    trial = models.ForeignKey(Trial, models.CASCADE, "answers", db_index=False)
     step = models.PositiveIntegerField()
     label = models.PositiveIntegerField()
     found_by = models.CharField(max_length=12, choices=FoundBy)
@@ -101,7 +145,7 @@ class Answer(models.Model):
     drawn_width = models.FloatField()
     drawn_height = models.FloatField()
     pixel_ratio = models.FloatField()
-    saved_at = models.DateTimeField(auto_now_add=True)
+    saved_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trial", "step"], name="one_answer_a_step")]

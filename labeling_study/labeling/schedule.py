@@ -2,30 +2,24 @@
 
 from collections import Counter
 
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 
 from labeling_study.labeling.dealing import deal
 from labeling_study.labeling.displays import Predictions
-from labeling_study.labeling.models import Stimulus, Trial
+from labeling_study.labeling.models import Trial
+from labeling_study.labeling.usage import count_in, tally_of, usage_without
 from labeling_study.studies.models import Participant
 from wordnet_tree import LabelTree
 
 
-def schedule_trials(participant: Participant, peers: QuerySet[Participant]) -> None:
-    materials = participant.study.materials
+def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> None:
+    materials, tally = participant.study.materials, tally_of(participant)
     design, bundle = materials.design, materials.bundle
-    stimuli = {row.candidate: row for row in participant.study.stimuli.order_by("pk")}
-    practice = next(row for row in stimuli.values() if row.practice)
-    dealt = (
-        Trial.objects.filter(participant__in=peers, condition__in=participant.conditions)
-        .values_list("condition", "stimulus__candidate")
-        .annotate(Count("pk"))
-    )
     blocks = deal(
-        [bundle.candidates[name] for name, row in stimuli.items() if not row.practice],
+        materials.stimuli_in_use,
         participant.conditions,
         design.trials,
-        Counter({(condition, name): count for condition, name, count in dealt}),
+        usage_without(tally, absent),
         participant.draws("trials"),
     )
     checks = design.trials.attention_checks
@@ -34,7 +28,7 @@ def schedule_trials(participant: Participant, peers: QuerySet[Participant]) -> N
     )
     trials: list[Trial] = []
 
-    def add(kind: str, block: int, stimulus: Stimulus | None, number: int | None = None) -> None:
+    def add(kind: str, block: int, candidate: str, number: int | None = None) -> None:
         condition = design.condition(participant.conditions[block - 1])
         answers_twice = isinstance(condition, Predictions) and condition.first_answer
         trials.append(
@@ -45,23 +39,24 @@ def schedule_trials(participant: Participant, peers: QuerySet[Participant]) -> N
                 block=block,
                 number=number,
                 condition=condition.name,
-                stimulus=stimulus,
-                true_label=bundle.candidates[stimulus.candidate].true_label
-                if stimulus
+                candidate=candidate,
+                true_label=bundle.candidates[candidate].true_label
+                if candidate
                 else _label_to_ask_for(participant, bundle.tree, len(trials)),
-                steps=2 if stimulus and answers_twice else 1,
+                steps=2 if candidate and answers_twice else 1,
             )
         )
 
     number = 0
     for block, candidates in enumerate(blocks.values(), start=1):
-        add(Trial.Kind.PRACTICE, block, practice)
+        add(Trial.Kind.PRACTICE, block, materials.practice)
         for candidate in candidates:
             number += 1
-            add(Trial.Kind.SCORED, block, stimuli[candidate.id], number)
+            add(Trial.Kind.SCORED, block, candidate.id, number)
             for _ in range(checks_after[number]):
-                add(Trial.Kind.ATTENTION, block, None)
+                add(Trial.Kind.ATTENTION, block, "")
     Trial.objects.bulk_create(trials)
+    count_in(tally, trials)
 
 
 def _label_to_ask_for(participant: Participant, tree: LabelTree, place: int) -> int:

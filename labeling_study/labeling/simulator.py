@@ -24,7 +24,6 @@ def answer_trials(participant: Participant, browser: Browser) -> None:
     while state["page"] == page and (due := state["trial"]):
         if due["picture"]:
             browser.get(due["picture"])
-        browser.post("api/painted/", {"position": due["position"], "ago_ms": 0})
 
         draws = participant.draws("simulated answer", due["position"], due["step"])
         shown = due["display"]["labels"] if due["display"] else []
@@ -39,7 +38,13 @@ def answer_trials(participant: Participant, browser: Browser) -> None:
             "time_ms": elapsed - 1000,
             "detail": {"text": tree.leaf(label).name},
         }
-        browser.post("api/events/", {"events": [] if label in shown else [query]})
+        painted = query | {
+            "token": secrets.token_hex(8),
+            "kind": "painted",
+            "time_ms": 0,
+            "detail": {"again": False, "position": due["position"]},
+        }
+        browser.post("api/events/", {"events": [painted] if label in shown else [painted, query]})
         answer = {
             "position": due["position"],
             "step": due["step"],
@@ -51,7 +56,7 @@ def answer_trials(participant: Participant, browser: Browser) -> None:
             "drawn_height": 0,
             "pixel_ratio": 1,
         }
-        state = browser.post("api/answers/", answer)
+        state = browser.post("api/answers/", answer).json()
     browser.reload()
 
 

@@ -2,13 +2,19 @@
 
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from labeling_study.labeling.displays import DISPLAYS, AnyCondition, Condition, PredictionSet, TopK
 from labeling_study.studies.settings_file import read_settings
-from labeling_study.studies.study_settings import AnyCase, Money, Section, StudySettings
+from labeling_study.studies.study_settings import (
+    AnyCase,
+    Money,
+    RecruitingSettings,
+    Section,
+    StudySettings,
+)
 from stimuli_pipeline.bundle import CellCounts, StimuliSettings, counts_setting
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
@@ -62,6 +68,29 @@ class TrialSettings(Section, frozen=True):
         return self.clean.total() + self.corrupted.total()
 
 
+Flag = Literal["too_fast", "same_answer", "away", "outside_help", "attention", "comprehension"]
+
+
+class QualitySettings(Section, frozen=True):
+    """When a participant is flagged, and which flags exclude them from the analysis."""
+
+    least_median_seconds: float = Field(3, ge=0, description="A faster median is flagged too_fast.")
+    most_same_answer: float = Field(
+        0.8, ge=0, le=1, description="One label in a larger share of answers is same_answer."
+    )
+    most_away: float = Field(
+        0.25, ge=0, le=1, description="A larger share of time outside the window is away."
+    )
+    most_comprehension_attempts: int = Field(
+        3, ge=1, description="More tries at the questions are flagged comprehension."
+    )
+    exclude: list[Annotated[Flag, AnyCase]] = Field(
+        [],
+        description=f"The protocol's exclusion rules, from: {', '.join(get_args(Flag))}. They "
+        "never change anyone's pay.",
+    )
+
+
 class StudyFile(Section, frozen=True):
     preset: Annotated[Literal["default", "replication"], AnyCase] = Field(
         "default",
@@ -70,7 +99,9 @@ class StudyFile(Section, frozen=True):
     )
     stimuli: StimuliSettings = StimuliSettings()
     study: StudySettings = StudySettings()
+    recruiting: RecruitingSettings = RecruitingSettings()
     trials: TrialSettings = TrialSettings()
+    quality: QualitySettings = QualitySettings()
     conditions: list[AnyCondition] = Field(
         PAPER_CONDITIONS,
         min_length=1,
@@ -88,7 +119,7 @@ class StudyFile(Section, frozen=True):
                 for name in settings.keys() & given.keys():
                     if given[name] != settings[name]:
                         raise ValueError(
-                            f"{section}.{name} contradicts the {preset} preset. Delete that line, "
+                            f"{section}.{name} contradicts the {preset} preset. Leave it out, "
                             'or set preset = "default"'
                         )
                 values[section] = given | settings

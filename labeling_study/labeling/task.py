@@ -1,19 +1,26 @@
 """The labeling task, as `studies` sees it."""
 
+from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
 
-from labeling_study.labeling import export
+from labeling_study.labeling import export, quality, usage
 from labeling_study.labeling.differences import differences
-from labeling_study.labeling.loading import TASK
+from labeling_study.labeling.loading import TASK, check_fit
+from labeling_study.labeling.models import Decision, Materials, Survey
 from labeling_study.labeling.pages import pages_for
+from labeling_study.labeling.review import reviewed
 from labeling_study.labeling.schedule import schedule_trials
+from labeling_study.labeling.steps import steps_of
+from labeling_study.labeling.study_file import StudyFile
+from labeling_study.labeling.trials import start_clock
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.money import format_money
 from labeling_study.studies.pages import Page
 from labeling_study.studies.tables import Column, Table
-from labeling_study.studies.tasks import Task
+from labeling_study.studies.tasks import Step, Summary, Task
 
 # What static/labeling/trial.css needs around the picture, in CSS pixels.
 ROOM_BESIDE, ROOM_ABOVE_AND_BELOW = 560, 195
@@ -21,8 +28,13 @@ ROOM_BESIDE, ROOM_ABOVE_AND_BELOW = 560, 195
 
 class LabelingTask(Task):
     name = TASK
+    settings_model = StudyFile
+    fixed_settings = ("stimuli",)
+    console_urls = "labeling_study.labeling.researcher_pages.urls"
+    console_tabs = {"review": "Review stimuli", "label_pictures": "Label pictures"}
+    new_study_page = ("new_labeling_study", "New labeling study")
     event_kinds = {
-        "painted": "The picture was painted. `again` is true after a reload.",
+        "painted": "The screen at this `position` was painted. `again` is true after a reload.",
         "picture_failed": "The picture did not load.",
         "query": "`text` stood in the answer field, and had this many `results`.",
         "tree_open": "The tree was opened, `by` keyword with `text` or bottom_up from `label`.",
@@ -41,6 +53,18 @@ class LabelingTask(Task):
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in study.materials.design.conditions]
 
+    def check(self, study: Study, design: Any) -> None:
+        check_fit(design, study.materials.bundle)
+
+    def copy(self, study: Study, new: Study) -> None:
+        materials = Materials.objects.get(study=study)
+        materials.study = new
+        materials.save(force_insert=True)
+        decisions = study.decisions.order_by("pk").values(
+            "subject", "verdict", "reason", "reviewer", "at"
+        )
+        Decision.objects.bulk_create(Decision(study=new, **decision) for decision in decisions)
+
     def smallest_window(self, study: Study) -> tuple[int, int]:
         trials = study.materials.design.trials
         return trials.picture_width + ROOM_BESIDE, trials.picture_height + ROOM_ABOVE_AND_BELOW
@@ -49,7 +73,7 @@ class LabelingTask(Task):
         design = study.materials.design
         return (
             f"Each participant labels {design.trials.count} of "
-            f"{study.stimuli.filter(practice=False).count()} stimuli, in "
+            f"{len(study.materials.stimuli)} stimuli, in "
             f"{'one' if design.study.design == 'between' else 'each'} of the conditions "
             f"{', '.join(self.conditions(study))}."
         )
@@ -67,35 +91,71 @@ class LabelingTask(Task):
         )
 
     def differences(self, study: Study) -> list[str]:
-        reviewed = not study.stimuli.filter(reviewed=False, practice=False).exists()
-        return list(differences(study.materials.design, study.materials.bundle, reviewed))
+        materials = study.materials
+        is_reviewed = reviewed(study).issuperset(materials.stimuli)
+        return list(differences(materials.design, materials.bundle, is_reviewed))
 
     def provenance(self, study: Study) -> dict[str, Any]:
-        bundle = study.materials.bundle
+        materials, bundle, kept = study.materials, study.materials.bundle, reviewed(study)
         return {
-            "bundle": bundle.checksum,
-            **bundle.manifest.identity.model_dump(),
             **bundle.manifest.provenance,
+            **bundle.manifest.identity.model_dump(),
+            "bundle": bundle.checksum,
             "notes": bundle.manifest.notes,
             "stimuli": [
                 {
-                    "stimulus": row.candidate,
-                    "checksum": bundle.candidates[row.candidate].checksum,
-                    "practice": row.practice,
-                    "reviewed": row.reviewed,
+                    "stimulus": name,
+                    "checksum": bundle.candidates[name].checksum,
+                    "practice": name == materials.practice,
+                    "reviewed": name in kept,
                 }
-                for row in study.stimuli.order_by("pk")
+                for name in (*materials.stimuli, materials.practice)
             ],
+            "swapped_label_pictures": sorted(
+                bundle.manifest.label_pictures[int(label)][place]
+                for label, place in materials.label_pictures.items()
+                if place
+            ),
         }
 
-    def prepare(self, participant: Participant, peers: QuerySet[Participant]) -> None:
-        schedule_trials(participant, peers)
+    def flags(self, study: Study) -> Mapping[str, str]:
+        return quality.flag_rules(study.materials.design.quality)
+
+    def exclusion_rules(self, study: Study) -> Mapping[str, str]:
+        rules = self.flags(study)
+        return {flag: rules[flag] for flag in study.materials.design.quality.exclude}
+
+    def prepare(self, participant: Participant, absent: QuerySet[Participant]) -> None:
+        schedule_trials(participant, absent)
 
     def pages(self, participant: Participant) -> list[Page]:
         return pages_for(participant)
 
-    def tables(self, study: Study) -> list[Table[Any]]:
-        return [export.responses_table(study)]
+    def notice(
+        self, participant: Participant, kind: str, detail: Mapping[str, Any], at: datetime
+    ) -> None:
+        if kind == "painted" and type(position := detail.get("position")) is int:
+            start_clock(participant, position, at)
 
-    def participant_columns(self, study: Study) -> list[Column[Participant]]:
+    def erase(self, participant: Participant) -> None:
+        usage.count_out(participant)
+        participant.trials.all().delete()
+        Survey.objects.filter(participant=participant).delete()
+
+    def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
+        return quality.summaries(study, participants)
+
+    def steps(self, participant: Participant) -> list[Step]:
+        return list(steps_of(participant))
+
+    def readable(self, study: Study, detail: Mapping[str, Any]) -> Mapping[str, Any]:
+        tree = study.materials.bundle.tree
+        labels = {key: detail.get(key) for key in ("label", "previous")}
+        known = {key: n for key, n in labels.items() if type(n) is int and 0 <= n < len(tree)}
+        return {**detail, **{key: tree.leaf(label).name for key, label in known.items()}}
+
+    def tables(self, study: Study) -> list[Table[Any]]:
+        return [export.responses_table(study), export.review_table(study)]
+
+    def participant_columns(self, study: Study) -> list[Column[Any]]:
         return export.participant_columns(study)

@@ -4,7 +4,6 @@ from labeling_study.labeling import api, files
 
 urlpatterns = [
     path("p/<slug:key>/api/trial/", api.trial),
-    path("p/<slug:key>/api/painted/", api.painted),
     path("p/<slug:key>/api/answers/", api.answers),
     path("p/<slug:key>/pictures/<int:position>/", files.picture),
     path("p/<slug:key>/labels/", files.labels),

@@ -9,6 +9,7 @@ from django.db import OperationalError
 
 from labeling_study.home import prepare_home
 from labeling_study.studies.errors import StudyError
+from spreadsheets import SheetError
 from stimuli_pipeline.errors import PipelineError
 
 EXTRAS = {"pipeline": ("torch", "torchvision", "timm", "imagecorruptions", "foolbox")}
@@ -43,7 +44,7 @@ class ProductCommand(BaseCommand):
             if self.needs_database:
                 prepare_home()
             return super().execute(*args, **options)
-        except (StudyError, PipelineError) as error:
+        except (StudyError, PipelineError, SheetError) as error:
             raise CommandError(str(error)) from error
         except OSError as error:
             raise CommandError(

@@ -1,44 +1,88 @@
 """Give a newcomer a place in the arm that has the fewest."""
 
+import logging
 from collections import Counter
-from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet
-from django.utils import timezone
 
 from labeling_study.studies.arms import arms_of
-from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.consent import consent_text
+from labeling_study.studies.errors import StudyError
+from labeling_study.studies.locks import changing, locked
+from labeling_study.studies.models import Cohort, ConsentText, Participant, Study
 from labeling_study.studies.passes import Pass
+from labeling_study.studies.protocol import protocol_of
 from labeling_study.studies.tasks import task_of
+
+log = logging.getLogger(__name__)
+
+
+class StudyChangedError(StudyError):
+    """The study was paused, or its consent text edited, while the newcomer was agreeing."""
 
 
 def admit(study: Study, entry: Pass, key: str, recruiter_id: str = "") -> Participant:
-    """Make the participant with this key or recruiter id, unless they exist already."""
-    with transaction.atomic():
-        # Without this lock, people who arrive together all see the same counts and get one arm.
-        Study.objects.select_for_update(no_key=True).get(pk=study.pk)
-        cohort = study.participants.filter(cohort=entry.cohort)
-        known = Q(key=key) | Q(recruiter_id=recruiter_id) if recruiter_id else Q(key=key)
-        if participant := cohort.filter(known).first():
-            return participant
+    """Make the participant with this key or recruiter id, unless they exist already.
 
-        number = (cohort.aggregate(last=Max("number"))["last"] or 0) + 1
+    No study is ever full: a recruiter sends only as many as it was asked for.
+    """
+    consent, is_real = consent_text(study), entry.cohort == Cohort.REAL
+    # Without this lock, people who arrive together all see the same counts and get one arm.
+    with locked(study) as study:
+        cohort = study.participants.filter(cohort=entry.cohort)
+        known = cohort.filter(key=key).first()
+        if known := known or with_recruiter_id(cohort, recruiter_id):
+            return known
+        if consent_text(study) != consent or (is_real and study.state != Study.State.OPEN):
+            raise StudyChangedError
+        if is_real and not study.is_frozen:
+            with changing(study) as changed:
+                changed.protocol = protocol_of(changed)
+
+        ConsentText.objects.bulk_create([consent], ignore_conflicts=True)
         participant = Participant(
-            study=study, cohort=entry.cohort, number=number, key=key, recruiter_id=recruiter_id
+            study=study,
+            cohort=entry.cohort,
+            number=(cohort.aggregate(last=Max("number"))["last"] or 0) + 1,
+            key=key,
+            recruiter_id=recruiter_id,
+            is_confirmed=not recruiter_id,
+            consent=consent,
         )
-        recently = timezone.now() - timedelta(minutes=study.general.idle_minutes)
-        holding = cohort.filter(Q(finished_at__isnull=False) | Q(last_seen_at__gte=recently))
-        participant.arm = entry.arm or _emptiest_arm(participant, holding)
+        holds = holds_a_place(study)
+        participant.arm = entry.arm or _emptiest_arm(participant, cohort.filter(holds))
         task = task_of(study)
         participant.page = task.pages(participant)[0].name
         participant.save()
-        task.prepare(participant, holding)
-        return participant
+        task.prepare(participant, cohort.exclude(holds))
+    log.info("%s: %s started", study, participant)
+    return participant
+
+
+def with_recruiter_id(cohort: QuerySet[Participant], recruiter_id: str) -> Participant | None:
+    # The exclusion lets the database use the unique index, which leaves out empty ids.
+    matches = cohort.exclude(recruiter_id="").filter(recruiter_id=recruiter_id)
+    return next(iter(matches), None) if recruiter_id else None
+
+
+def is_present(study: Study) -> Q:
+    return Q(has_left=False, last_seen_at__gte=study.idle_since())
+
+
+def holds_a_place(study: Study) -> Q:
+    counts = Q(withdrawn_at=None, exclusion_reason="")
+    return counts & (Q(finished_at__isnull=False) | is_present(study))
 
 
 def _emptiest_arm(participant: Participant, holding: QuerySet[Participant]) -> str:
-    counts = Counter(dict(holding.values_list("arm").annotate(Count("pk"))))
-    arms = arms_of(participant.study)
+    """Someone who has been silent for a quarter of the idle time counts as a quarter.
+
+    A recruiter can replace a leaver within seconds, long before their place would fall free.
+    """
+    study = participant.study
+    doubtful = Q(finished_at=None, last_seen_at__lt=study.idle_since(share=1 / 4))
+    quarters = 4 * Count("pk") - 3 * Count("pk", filter=doubtful)
+    counts = Counter(dict(holding.values_list("arm").annotate(quarters=quarters)))
+    arms = arms_of(study)
     participant.draws("arm").shuffle(arms)
     return min(arms, key=counts.__getitem__)

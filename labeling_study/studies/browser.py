@@ -29,11 +29,9 @@ class _Document(HTMLParser):
 class Browser:
     """Holds one page at a time. Like the pages' scripts, it retries a request that fails."""
 
-    def __init__(self, client: httpx.Client, link: str) -> None:
-        self._client = client
-        self._patience = 0
+    def __init__(self, client: httpx.Client, link: str, patience: int = RETRY_SECONDS) -> None:
+        self._client, self._patience = client, patience
         self._show(self._request("GET", link))
-        self._patience = RETRY_SECONDS
 
     @property
     def page(self) -> str:
@@ -50,8 +48,8 @@ class Browser:
     def get(self, path: str) -> httpx.Response:
         return self._request("GET", self.url.join(path))
 
-    def post(self, path: str, body: dict[str, Any]) -> Any:
-        return self._request("POST", self.url.join(path), json=body).json()
+    def post(self, path: str, body: dict[str, Any]) -> httpx.Response:
+        return self._request("POST", self.url.join(path), json=body)
 
     def _show(self, response: httpx.Response) -> None:
         self.url, self._document = response.url, _Document(response.text)
@@ -70,7 +68,7 @@ class Browser:
                     f"answered {response.status_code}. It must use the same LABELING_STUDY_HOME "
                     "as this command, and --url must be its LABELING_STUDY_URL if that is set"
                 )
-                if response.is_client_error:
+                if response.is_client_error and response.status_code != 429:
                     deadline = 0
             if time.monotonic() >= deadline:
                 raise StudyError(f"The server at {self._client.base_url} {problem}.")

@@ -1,6 +1,5 @@
 """The study's link: consent for newcomers, and the way back in for those who return."""
 
-import re
 import secrets
 from typing import Any
 
@@ -8,13 +7,16 @@ from django import forms
 from django.conf import settings
 from django.core.signing import BadSignature
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.crypto import salted_hmac
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
+from labeling_study.studies import prolific
 from labeling_study.studies.arms import arms_of
-from labeling_study.studies.assignment import admit
+from labeling_study.studies.assignment import StudyChangedError, admit, with_recruiter_id
+from labeling_study.studies.consent import consent_markdown, consent_text, has_own_consent
+from labeling_study.studies.locks import find_study
 from labeling_study.studies.models import Cohort, Participant, Study
 from labeling_study.studies.passes import Pass, read_pass
 from labeling_study.studies.tasks import task_of
@@ -27,6 +29,7 @@ class ConsentForm(forms.Form):
     """`ticket` is new on each showing of the page, so that a double click takes one place."""
 
     ticket = forms.CharField(min_length=32, max_length=32)
+    text = forms.CharField()
     width = forms.IntegerField()
     height = forms.IntegerField()
 
@@ -34,35 +37,66 @@ class ConsentForm(forms.Form):
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def entrance(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+    study = find_study(slug)
     entry = _pass_or_404(study, request.GET.get("pass"))
-    recruiter_id = _recruiter_id(request)
+    recruiter_id = prolific.arriving_id(study, request.GET, request.get_host())
     if participant := _returning(request, study, entry, recruiter_id):
         return _enter(participant)
+    if entry.cohort == Cohort.REAL:
+        if reason := _reason_to_turn_away(study, recruiter_id):
+            return render(request, "studies/turned_away.html", {"study": study, "reason": reason})
+        if study.recruiting.public_keys and "arrival" not in request.GET:
+            return redirect(prolific.arrival_link(study, recruiter_id))
+    return _consent(request, study, entry, recruiter_id)
 
-    task = task_of(study)
+
+def _consent(request: HttpRequest, study: Study, entry: Pass, recruiter_id: str) -> HttpResponse:
+    task, checksum = task_of(study), consent_text(study).checksum
     width, height = task.smallest_window(study)
-    form = ConsentForm(request.POST)
-    given = form.cleaned_data if form.is_valid() else None
-    if given and given["width"] >= width and given["height"] >= height:
+    given = None
+    if request.method == "POST" and (form := ConsentForm(request.POST)).is_valid():
+        given = form.cleaned_data
+    fits = bool(given and given["width"] >= width and given["height"] >= height)
+    if given and fits and given["text"] == checksum:
         place = f"{study.slug} {entry.cohort} {given['ticket']}"
         key = salted_hmac("participant key", place, algorithm="sha256").hexdigest()[:32]
-        return _enter(admit(study, entry, key, recruiter_id))
+        try:
+            return _enter(admit(study, entry, key, recruiter_id))
+        except StudyChangedError:
+            return redirect(request.get_full_path())
     context = {
         "study": study,
         "cohort": entry.cohort,
         "overview": task.overview(study),
+        "consent": consent_markdown(study),
+        "is_sample": not has_own_consent(study),
+        "checksum": checksum,
         "ticket": secrets.token_hex(16),
         "window": {"width": width, "height": height},
-        "refused": request.method == "POST",
+        "too_small": request.method == "POST" and not fits,
+        "text_changed": fits,
     }
     return render(request, "studies/consent.html", context)
+
+
+def _reason_to_turn_away(study: Study, recruiter_id: str) -> str | None:
+    if study.state != Study.State.OPEN:
+        return study.state
+    if not recruiter_id and (study.recruiting.prolific or study.recruiting.public_keys):
+        return "no_id"
+    return "in_pilot" if prolific.was_in_a_pilot(study, recruiter_id) else None
+
+
+@require_safe
+def declined(request: HttpRequest, slug: str) -> HttpResponse:
+    context = {"study": find_study(slug), "reason": "declined"}
+    return render(request, "studies/turned_away.html", context)
 
 
 @never_cache
 @require_safe
 def previews(request: HttpRequest, slug: str, token: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+    study = find_study(slug)
     if _pass_or_404(study, token) != Pass(Cohort.PREVIEW):
         raise Http404
     task = task_of(study)
@@ -70,9 +104,13 @@ def previews(request: HttpRequest, slug: str, token: str) -> HttpResponse:
         "study": study,
         "summary": task.summary(study),
         "differences": task.differences(study),
-        "links": {arm: Pass(Cohort.PREVIEW, arm).link(study) for arm in arms_of(study)},
+        "links": preview_links(study),
     }
     return render(request, "studies/previews.html", context)
+
+
+def preview_links(study: Study) -> dict[str, str]:
+    return {arm: Pass(Cohort.PREVIEW, arm).link(study) for arm in arms_of(study)}
 
 
 def cookies_needed(request: HttpRequest, **_: Any) -> HttpResponse:
@@ -82,15 +120,12 @@ def cookies_needed(request: HttpRequest, **_: Any) -> HttpResponse:
 
 def _pass_or_404(study: Study, token: str | None) -> Pass:
     try:
-        return read_pass(study, token)
+        entry = read_pass(study, token)
     except BadSignature:
         raise Http404 from None
-
-
-def _recruiter_id(request: HttpRequest) -> str:
-    """A placeholder that was never filled in, such as {{%PROLIFIC_PID%}}, is no id."""
-    given = request.GET.get("PROLIFIC_PID", "").strip()
-    return given if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}", given) else ""
+    if entry.arm and entry.arm not in arms_of(study):
+        raise Http404
+    return entry
 
 
 def _returning(
@@ -98,9 +133,12 @@ def _returning(
 ) -> Participant | None:
     cohort = study.participants.filter(cohort=entry.cohort)
     if recruiter_id:
-        return cohort.filter(recruiter_id=recruiter_id).first()
+        return with_recruiter_id(cohort, recruiter_id)
     key = request.COOKIES.get(COOKIE, "")
-    return cohort.filter(key=key).first() if key.isalnum() else None
+    participant = cohort.filter(key=key).first() if key.isalnum() else None
+    # A link whose token has expired still tells that this is someone else at the same browser.
+    claimed = prolific.plain_id(request.GET.get("PROLIFIC_PID"))
+    return participant if participant and claimed in ("", participant.recruiter_id) else None
 
 
 def _enter(participant: Participant) -> HttpResponse:

@@ -1,26 +1,28 @@
 """The record of what participants did, which their browsers send in batches."""
 
-import re
+import json
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any
+from typing import Annotated
 
+from django.db import connection
 from django.utils import timezone
-from rest_framework import exceptions, serializers
+from drf_spectacular.utils import extend_schema
+from pydantic import AfterValidator, BaseModel, Field
+from rest_framework import exceptions
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from labeling_study.studies.models import Event, Participant, Study
-from labeling_study.studies.sequence import find_participant, locked
+from labeling_study.studies.api import MOST_MS, parsed
+from labeling_study.studies.locks import heard_from
+from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.sql import execute
 from labeling_study.studies.tasks import task_of
 
 MOST_PER_BATCH = 100
 MOST_PER_MINUTE = 1_200
 MOST_PER_PARTICIPANT = 30_000
-MOST_DETAILS = 8
-MOST_CHARACTERS = 200
-MOST_MS = 10**12
 
 SERVER_KINDS = {
     "page_done": "The participant went on from this page.",
@@ -31,74 +33,95 @@ BROWSER_KINDS = {
     "away": "The window lost focus, was hidden or was closed, for duration_ms.",
 }
 
+_COUNT = (
+    "SELECT COUNT(*), COUNT(CASE WHEN received_at >= %s THEN 1 END) FROM studies_event "
+    "WHERE participant_id = %s"
+)
+_INSERT = (
+    "INSERT INTO studies_event (participant_id, received_at, detail, token, kind, page, trial, "
+    "step, time_ms, duration_ms) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) "
+    "ON CONFLICT DO NOTHING"
+)
+
+Milliseconds = Annotated[int, Field(ge=0, le=MOST_MS)]
+DetailName = Annotated[str, Field(pattern=r"^[a-z_]{1,20}$")]
+# PostgreSQL stores no NUL.
+DetailText = Annotated[
+    str, Field(max_length=200), AfterValidator(lambda s: s.replace("\0", "\ufffd"))
+]
+DetailNumber = (
+    Annotated[int, Field(ge=-MOST_MS, le=MOST_MS)]
+    | Annotated[float, Field(ge=-MOST_MS, le=MOST_MS)]
+)
+
 
 def event_kinds(study: Study) -> Mapping[str, str]:
     return {**SERVER_KINDS, **BROWSER_KINDS, **task_of(study).event_kinds}
 
 
-class EventSerializer(serializers.Serializer[Any]):
-    token = serializers.RegexField(r"^[\w-]{8,40}$")
-    kind = serializers.SlugField(max_length=40)
-    page = serializers.RegexField(r"^[a-z][a-z0-9-]{0,39}$")
-    trial = serializers.IntegerField(min_value=1, max_value=10**6, allow_null=True, default=None)
-    step = serializers.IntegerField(min_value=1, max_value=100, allow_null=True, default=None)
-    time_ms = serializers.IntegerField(
-        min_value=0, max_value=MOST_MS, allow_null=True, default=None
-    )
-    duration_ms = serializers.IntegerField(
-        min_value=0, max_value=MOST_MS, allow_null=True, default=None
-    )
-    detail = serializers.DictField(default=dict)
+class SentEvent(BaseModel, strict=True):
+    """`token` is the browser's name for it, and `ago_ms` how long it waited there."""
 
-    def validate_kind(self, kind: str) -> str:
-        if kind not in self.context["kinds"]:
-            raise serializers.ValidationError("This study logs no such event.")
-        return kind
-
-    def validate_detail(self, detail: dict[str, Any]) -> dict[str, Any]:
-        if len(detail) > MOST_DETAILS or not all(re.fullmatch(r"[a-z_]{1,20}", k) for k in detail):
-            raise serializers.ValidationError(f"At most {MOST_DETAILS} short, lower-case names.")
-        for value in detail.values():
-            if isinstance(value, dict | list) or len(str(value)) > MOST_CHARACTERS:
-                raise serializers.ValidationError(
-                    f"Only numbers, and text of at most {MOST_CHARACTERS} characters."
-                )
-        return {name: _storable(value) for name, value in detail.items()}
+    token: str = Field(pattern=r"^[a-zA-Z0-9_-]{8,40}$")
+    kind: str
+    page: str = Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")
+    trial: int | None = Field(None, ge=1, le=10**6)
+    step: int | None = Field(None, ge=1, le=100)
+    time_ms: Milliseconds | None = None
+    duration_ms: Milliseconds | None = None
+    ago_ms: Milliseconds = 0
+    detail: dict[DetailName, DetailText | bool | DetailNumber | None] = Field({}, max_length=8)
 
 
-def _storable(value: Any) -> Any:
-    """PostgreSQL stores no NUL, and UTF-8 no half of an emoji."""
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", value) if isinstance(value, str) else value
+class EventBatch(BaseModel):
+    """An empty one tells that the participant is still there, or with `leaving` that they go."""
+
+    events: list[SentEvent] = Field(max_length=MOST_PER_BATCH)
+    leaving: bool = False
 
 
-class BatchSerializer(serializers.Serializer[Any]):
-    events = serializers.ListField(child=EventSerializer())
+def record_events(participant: Participant, events: list[SentEvent]) -> None:
+    """Save a batch while the participant is locked. One that is sent again adds nothing."""
+    if participant.withdrawn_at or not events:
+        return
+    task = task_of(participant.study)
+    if any(
+        event.kind not in BROWSER_KINDS and event.kind not in task.event_kinds for event in events
+    ):
+        raise exceptions.ValidationError("This study logs no such kind of event.")
+    now, adapt = timezone.now(), connection.ops.adapt_datetimefield_value
+    ((total, lately),) = execute(_COUNT, [adapt(now - timedelta(minutes=1)), participant.pk])
+    if total + len(events) > MOST_PER_PARTICIPANT:
+        raise exceptions.ValidationError(f"At most {MOST_PER_PARTICIPANT} events each.")
+    if lately + len(events) > MOST_PER_MINUTE:
+        raise exceptions.Throttled(wait=60)
+    shared = participant.pk, adapt(now)
+    rows = [
+        (
+            *shared,
+            json.dumps(e.detail),
+            e.token,
+            e.kind,
+            e.page,
+            e.trial,
+            e.step,
+            e.time_ms,
+            e.duration_ms,
+        )
+        for e in events
+    ]
+    with connection.cursor() as cursor:
+        cursor.executemany(_INSERT, rows)
+    for event in events:
+        task.notice(
+            participant, event.kind, event.detail, now - timedelta(milliseconds=event.ago_ms)
+        )
 
-    def to_internal_value(self, data: Any) -> Any:
-        # Checked first, because a ListField validates every child before it counts them.
-        events = data.get("events") if isinstance(data, dict) else None
-        if isinstance(events, list) and len(events) > MOST_PER_BATCH:
-            raise serializers.ValidationError({"events": [f"At most {MOST_PER_BATCH} per batch."]})
-        return super().to_internal_value(data)
 
-
-def record_events(participant: Participant, events: list[dict[str, Any]]) -> None:
-    """Save a batch. One that is sent again adds nothing."""
-    with locked(participant):
-        if participant.events.count() + len(events) > MOST_PER_PARTICIPANT:
-            raise exceptions.ValidationError(f"At most {MOST_PER_PARTICIPANT} events each.")
-        lately = participant.events.filter(received_at__gte=timezone.now() - timedelta(minutes=1))
-        if lately.count() + len(events) > MOST_PER_MINUTE:
-            raise exceptions.Throttled(wait=60)
-        rows = [Event(participant=participant, **event) for event in events]
-        Event.objects.bulk_create(rows, ignore_conflicts=True)
-
-
+@extend_schema(summary="Log events", request=EventBatch, responses={204: None})
 @api_view(["POST"])
 def events(request: Request, slug: str, key: str) -> Response:
-    participant = find_participant(slug, key)
-    kinds = event_kinds(participant.study).keys() - SERVER_KINDS.keys()
-    batch = BatchSerializer(data=request.data, context={"kinds": kinds})
-    batch.is_valid(raise_exception=True)
-    record_events(participant, batch.validated_data["events"])
-    return Response({})
+    batch = parsed(EventBatch, request)
+    with heard_from(slug, key, batch.leaving) as participant:
+        record_events(participant, batch.events)
+    return Response(status=204)

@@ -13,78 +13,13 @@ from django.db import connection
 
 from labeling_study.studies.errors import StudyError
 from labeling_study.studies.events import event_kinds
-from labeling_study.studies.models import Event, Participant, Study
+from labeling_study.studies.export_tables import EVENTS, RECRUITER_IDS, tables_of
+from labeling_study.studies.models import Study
+from labeling_study.studies.protocol import protocol_hash, protocol_of
 from labeling_study.studies.tables import Column, Table
 from labeling_study.studies.tasks import task_of
 
 FORMAT_VERSION = 1
-
-_CODE: Column[Participant] = Column(
-    "participant",
-    "A pseudonym. It starts P if real, SIM if simulated, PRE if a preview.",
-    lambda p: p.code,
-)
-_BONUS: Column[Participant] = Column("bonus", "Earned on top of the base pay.", lambda p: p.bonus)
-_STATUS: Column[Participant] = Column(
-    "status", "finished or unfinished.", lambda p: "finished" if p.finished_at else "unfinished"
-)
-PARTICIPANT_COLUMNS: list[Column[Participant]] = [
-    _CODE,
-    Column("cohort", "real, simulated or preview.", lambda p: p.cohort),
-    Column("condition", "The condition, or several in their order, joined by +.", lambda p: p.arm),
-    _STATUS,
-    Column("exclusion_reason", "Empty unless excluded.", lambda p: p.exclusion_reason),
-    Column("last_page", "The page that they reached.", lambda p: p.page),
-    Column("consented_at", "When they agreed to take part, in UTC.", lambda p: p.consented_at),
-    Column("finished_at", "When they reached the last page, in UTC.", lambda p: p.finished_at),
-    Column(
-        "comprehension_attempts",
-        "Tries at the comprehension questions; 0 if they were not asked.",
-        lambda p: p.comprehension_attempts,
-    ),
-    _BONUS,
-]
-EVENTS: Table[Event] = Table(
-    "events.csv",
-    [
-        Column("participant", "As in participants.csv.", lambda e: e.participant.code),
-        Column("page", "The page that they were on.", lambda e: e.page),
-        Column("trial", "The trial, from 1. Empty outside the scored trials.", lambda e: e.trial),
-        Column("step", "The trial's step, from 1.", lambda e: e.step),
-        Column("kind", "What happened. The codebook lists each kind.", lambda e: e.kind),
-        Column("time_ms", "When it began, from the painting of the picture.", lambda e: e.time_ms),
-        Column("duration_ms", "How long it lasted.", lambda e: e.duration_ms),
-        Column(
-            "detail",
-            "A JSON object, whose names depend on the kind.",
-            lambda e: json.dumps(e.detail, ensure_ascii=False, sort_keys=True),
-        ),
-        Column("received_at", "When the server saved it, in UTC.", lambda e: e.received_at),
-    ],
-    lambda participants: (
-        Event.objects.filter(participant__in=participants)
-        .select_related("participant")
-        .order_by("participant_id", "pk")
-        .iterator()
-    ),
-)
-RECRUITER_IDS: Table[Participant] = Table(
-    "recruiter_ids.csv",
-    [
-        _CODE,
-        Column("recruiter_id", "The PROLIFIC_PID in their link.", lambda p: p.recruiter_id),
-        _STATUS,
-        _BONUS,
-    ],
-    lambda participants: participants.exclude(recruiter_id="").iterator(),
-)
-
-
-def tables_of(study: Study) -> list[Table[Any]]:
-    task = task_of(study)
-    columns = [*PARTICIPANT_COLUMNS, *task.participant_columns(study)]
-    participants = Table("participants.csv", columns, lambda rows: rows.iterator())
-    return [*task.tables(study), participants, EVENTS]
 
 
 def export_study(
@@ -95,16 +30,17 @@ def export_study(
         raise StudyError(
             f"{out} is in use, and is left as it is. Give --out a new or empty folder."
         )
-    tables = tables_of(study) + [RECRUITER_IDS] * recruiter_ids
-    participants = study.participants.filter(cohort__in=cohorts).order_by("pk")
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out, prefix=".partial-") as name:
         staging = Path(name)
         with snapshot():
+            study = Study.objects.get(pk=study.pk)
+            tables = tables_of(study) + [RECRUITER_IDS] * recruiter_ids
+            participants = study.participants.filter(cohort__in=cohorts).order_by("pk")
             counts = {table.file: table.write(staging, participants) for table in tables}
-        _codebook(study, tables).write(staging, participants)
-        description = json.dumps(_description(study, cohorts), indent=1, ensure_ascii=False)
-        (staging / "study.json").write_text(description + "\n", encoding="utf-8")
+            _codebook(study, tables).write(staging, participants)
+            (staging / "protocol.json").write_bytes(protocol_of(study).encode())
+            (staging / "study.json").write_text(_description(study, cohorts), encoding="utf-8")
         for file in list(staging.iterdir()):
             file.rename(out / file.name)
     return counts
@@ -128,6 +64,7 @@ def snapshot() -> Iterator[None]:
 def _codebook(study: Study, tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
     entries: list[tuple[str, ...]] = [
         *((t.file, column.name, "", column.description) for t in tables for column in t.columns),
+        *(("participants.csv", "flags", *flag) for flag in task_of(study).flags(study).items()),
         *((EVENTS.file, "kind", *kind) for kind in event_kinds(study).items()),
     ]
     headings = ("file", "column", "value", "description")
@@ -137,15 +74,18 @@ def _codebook(study: Study, tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
     return Table("codebook.csv", columns, lambda _: entries)
 
 
-def _description(study: Study, cohorts: Sequence[str]) -> dict[str, Any]:
+def _description(study: Study, cohorts: Sequence[str]) -> str:
     task = task_of(study)
-    return {
+    description = {
         "format_version": FORMAT_VERSION,
         "labeling_study_version": version("labeling-study"),
         "slug": study.slug,
         "task": study.task,
         "cohorts": list(cohorts),
-        "settings": study.settings,
+        "protocol_sha256": protocol_hash(study),
+        # Without [recruiting], so that sharing an export does not give away the completion code.
+        "settings": json.loads(protocol_of(study))["settings"],
         "differences_from_paper": task.differences(study),
         "provenance": task.provenance(study),
     }
+    return json.dumps(description, indent=1, ensure_ascii=False) + "\n"

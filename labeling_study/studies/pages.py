@@ -71,9 +71,10 @@ class _QuestionField(forms.ChoiceField):
             raise forms.ValidationError("That is not right. Read the reminder, and try again.")
 
 
-class CompletionPage(Page):
+class LastPage(Page):
     def form(self, participant: Participant, data: Any = None) -> None:
         return None
 
 
-COMPLETION = CompletionPage("complete", "Done", "studies/complete.html")
+COMPLETION = LastPage("complete", "Done", "studies/complete.html")
+WITHDRAWN = LastPage("withdrawn", "", "studies/withdrawn.html")

@@ -1,5 +1,6 @@
 """Read and write study.toml, from the models that declare its settings."""
 
+import io
 import json
 import textwrap
 import tomllib
@@ -20,13 +21,21 @@ Model = TypeVar("Model", bound=BaseModel)
 def read_settings(model: type[Model], path: Path) -> Model:
     if not path.is_file():
         raise StudyError(f"There is no file {path}. The init command writes one.")
-    if path.stat().st_size > MOST_BYTES:
+    with path.open("rb") as file:
+        return parse_settings(model, str(path), file.read(MOST_BYTES + 1), path.parent)
+
+
+def parse_settings(
+    model: type[Model], path: str, content: bytes, folder: Path | None = None
+) -> Model:
+    """`folder` is where the files that it names lie. Without one, it may name none."""
+    if len(content) > MOST_BYTES:
         raise StudyError(f"{path} is over the limit of 1 MB for a study.toml.")
     try:
-        values = _plain_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        return model.model_validate(values, context={"folder": path.parent})
+        text = io.StringIO(content.decode("utf-8-sig"), newline=None).read()
+        return model.model_validate(_plain_keys(tomllib.loads(text)), context={"folder": folder})
     except ValidationError as error:
-        problems = dict.fromkeys(f"  {_explain(problem)}" for problem in error.errors())
+        problems = dict.fromkeys(f"  {explain(problem)}" for problem in error.errors())
         raise StudyError("\n".join([f"Correct {path}:", *problems])) from None
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
@@ -53,7 +62,7 @@ def _plain_keys(value: Any) -> Any:
     return table
 
 
-def _explain(problem: ErrorDetails) -> str:
+def explain(problem: ErrorDetails) -> str:
     place = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         return f"{place} is not a setting. Check its spelling and section against what init writes."
@@ -67,7 +76,11 @@ def write_settings(settings: BaseModel, path: Path) -> None:
     if path.exists():
         raise StudyError(f"{path} exists already, and is left as it is. Give another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("\n".join(_file_lines(settings)).strip() + "\n", encoding="utf-8")
+    path.write_text(settings_text(settings), encoding="utf-8")
+
+
+def settings_text(settings: BaseModel) -> str:
+    return "\n".join(_file_lines(settings)).strip() + "\n"
 
 
 def _file_lines(settings: BaseModel) -> Iterator[str]:
@@ -102,7 +115,11 @@ def _comment(text: str | None) -> list[str]:
 
 def toml_value(value: Any) -> str:
     if isinstance(value, BaseModel):
-        return "{ " + ", ".join(f"{name} = {toml_value(item)}" for name, item in value) + " }"
+        return (
+            "{ "
+            + ", ".join(f"{name} = {toml_value(item)}" for name, item in value if item is not None)
+            + " }"
+        )
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(toml_value, value)) + "]"
     return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)

@@ -1,12 +1,14 @@
 """Walk simulated participants through a study. They are a cohort of their own."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 import httpx
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.db import connections
 
 from labeling_study.studies.browser import Browser
 from labeling_study.studies.errors import StudyError
@@ -17,17 +19,29 @@ from labeling_study.studies.sequence import pages_of
 from labeling_study.studies.tasks import task_of
 
 
-def simulate(study: Study, count: int, url: str | None = None) -> Iterator[Participant]:
-    """Yield each participant as they finish. Without `url`, requests go to this process."""
+def simulate(
+    study: Study, count: int, url: str | None = None, at_once: int = 1
+) -> Iterator[Participant]:
+    """Yield each participant when they have finished. Without `url`, requests stay in process."""
     address = urlsplit(url or settings.PUBLIC_URL or "http://localhost")
     if address.scheme not in ("http", "https") or not address.netloc:
         raise StudyError(f'--url is "{url}". Give one such as http://127.0.0.1:8000.')
-    transport = None if url else httpx.WSGITransport(get_wsgi_application())
-    base_url = f"{address.scheme}://{address.netloc}"
-    with httpx.Client(base_url=base_url, transport=transport, timeout=30) as client:
-        for _ in range(count):
-            client.cookies.clear()
-            yield _take_part(study, Browser(client, Pass(Cohort.SIMULATED).link(study)))
+    base_url, link = f"{address.scheme}://{address.netloc}", Pass(Cohort.SIMULATED).link(study)
+    transport = httpx.HTTPTransport() if url else httpx.WSGITransport(get_wsgi_application())
+
+    def client() -> httpx.Client:
+        return httpx.Client(base_url=base_url, transport=transport, timeout=30)
+
+    def one(_: int) -> Participant:
+        try:
+            return _take_part(study, Browser(client(), link))
+        finally:
+            connections.close_all()
+
+    with transport, ThreadPoolExecutor(at_once) as pool:
+        # A wrong address is told at once. After that, a server that is down is waited for.
+        Browser(client(), link, patience=0)
+        yield from pool.map(one, range(count))
 
 
 def _take_part(study: Study, browser: Browser) -> Participant:

@@ -12,7 +12,11 @@ from pydantic import (
     model_validator,
 )
 
+from labeling_study.studies.public_keys import read_public_keys
+
 MOST_TEXT_BYTES = 100_000
+# Marks a setting that a form gives several lines.
+LONG_TEXT = "long text"
 
 
 def _lowered(value: Any) -> Any:
@@ -27,6 +31,8 @@ def _text_or_file(value: str, info: ValidationInfo) -> str:
         or not value.lower().endswith((".md", ".markdown", ".txt"))
     ):
         return value
+    if info.context["folder"] is None:
+        raise ValueError(f"the console can't read {value}, so paste its text in place of its name")
     path = info.context["folder"] / value
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
@@ -40,7 +46,9 @@ def _text_or_file(value: str, info: ValidationInfo) -> str:
 
 AnyCase = BeforeValidator(_lowered)
 Money = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2)]
-Markdown = Annotated[str, AfterValidator(_text_or_file)]
+Markdown = Annotated[
+    str, LONG_TEXT, Field(max_length=MOST_TEXT_BYTES), AfterValidator(_text_or_file)
+]
 
 
 class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -73,13 +81,13 @@ class StudySettings(Section, frozen=True):
     base_pay: Money = Field(Decimal("4.00"), description="Paid for finishing.")
     consent: Markdown = Field(
         "",
-        description="Your consent text: Markdown, or the name of a .md file beside this file. "
-        "Empty shows a sample, which no ethics board has approved.",
+        description="Your consent text: Markdown, or in study.toml the name of a .md file beside "
+        "it. Until there is one, previews show a sample, and the study can't be opened.",
     )
     instructions: Markdown = Field(
-        "", description="Replaces the first page of instructions. Markdown, or a .md file."
+        "", description="Replaces the first page of instructions. Markdown, likewise."
     )
-    debriefing: Markdown = Field("", description="Shown on the last page. Markdown, or a .md file.")
+    debriefing: Markdown = Field("", description="Shown on the last page. Markdown, likewise.")
     comprehension: bool = Field(
         True,
         description="Ask comprehension questions before the trials, until they are answered "
@@ -90,14 +98,40 @@ class StudySettings(Section, frozen=True):
         description="Your own comprehension questions, in place of the built-in ones: "
         '[{ text = "…", options = ["…", "…"], answer = "…" }].',
     )
-    completion_code: str = Field(
-        "",
-        pattern=r"^[A-Za-z0-9_-]{0,40}$",
-        description="Your recruiter's completion code, shown once everything is saved.",
+    target_size: int = Field(
+        600, ge=1, description="How many should finish. It is registered, and turns nobody away."
     )
-    idle_minutes: int = Field(
-        10,
-        ge=1,
+
+
+def _usable_keys(text: str) -> str:
+    if text.strip():
+        read_public_keys(text)
+    return text.strip()
+
+
+Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$")]
+
+
+class RecruitingSettings(Section, frozen=True):
+    """How people arrive and leave. These are no part of the design, and can change at any time."""
+
+    prolific: bool = Field(
+        False,
+        description="Admit only people whose link has a PROLIFIC_PID. Otherwise anyone with the "
+        "link can take part, as in a lab.",
+    )
+    completion_code: Code = Field("", description="Shown once everything is saved.")
+    no_consent_code: Code = Field("", description="Shown to those who do not agree.")
+    incompatible_device_code: Code = Field("", description="Shown if the window is too small.")
+    withdrawal_code: Code = Field("", description="Shown to those who withdraw before the end.")
+    public_keys: Annotated[str, LONG_TEXT, AfterValidator(_usable_keys)] = Field(
+        "",
+        description="To admit only links that Prolific has signed: the text of "
+        "https://api.prolific.com/.well-known/study/jwks.json, or a key as PEM.",
+    )
+    idle_minutes: float = Field(
+        2,
+        gt=0,
         le=10_000,
         description="An unfinished participant who is silent this long stops counting towards "
         "their condition, so that newcomers refill it. They can still come back and finish.",

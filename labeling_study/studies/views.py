@@ -5,25 +5,42 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from labeling_study.studies.sequence import current_page, find_participant, pages_of, submit_page
+from labeling_study.studies.erasure import withdraw
+from labeling_study.studies.locks import find_participant, heard_from
+from labeling_study.studies.models import Participant
+from labeling_study.studies.sequence import current_page, pages_of, submit_page
 
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest, slug: str, key: str) -> HttpResponse:
-    participant = find_participant(slug, key)
     form = None
     if request.method == "POST":
-        form = submit_page(participant, request.POST)
+        with heard_from(slug, key) as participant:
+            form = submit_page(participant, request.POST)
         if form is None:
             return redirect(participant)
+    else:
+        participant = find_participant(slug, key)
     current = current_page(participant)
     context = {
-        "study": participant.study,
-        "participant": participant,
-        "cohort": participant.cohort,
         "page": current,
         "stages": list(dict.fromkeys(other.stage for other in pages_of(participant))),
         "form": current.form(participant) if form is None else form,
     }
-    return render(request, current.template, context | current.context)
+    return render(request, current.template, _context(participant) | context | current.context)
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def withdrawal(request: HttpRequest, slug: str, key: str) -> HttpResponse:
+    participant = find_participant(slug, key)
+    if request.method == "POST":
+        withdraw(participant)
+    if request.method == "POST" or participant.withdrawn_at:
+        return redirect(participant)
+    return render(request, "studies/withdraw.html", _context(participant))
+
+
+def _context(participant: Participant) -> dict[str, object]:
+    return {"study": participant.study, "participant": participant, "cohort": participant.cohort}

@@ -34,16 +34,10 @@ async function paint(trial, labels) {
   const again = trial.elapsed_ms !== null;
   const startedAt = again ? receivedAt - trial.elapsed_ms : now;
   setContext(trial.number, trial.step, startedAt);
-  log("painted", { again });
-  if (!again) reportPainting(trial.position, now);
+  // The server starts the trial's clock by this event, so it goes at once, with the last trial's.
+  log("painted", { again, position: trial.position });
+  flush();
   return startedAt;
-}
-
-function reportPainting(position, paintedAt) {
-  // toJSON runs at each try, so a report that arrives late still gives the right moment.
-  postJson("api/painted/", {
-    toJSON: () => ({ position, ago_ms: Math.round(performance.now() - paintedAt) }),
-  });
 }
 
 async function run() {
@@ -75,7 +69,6 @@ async function run() {
       retrying,
     );
   }
-  flush();
   goOn();
 }
 

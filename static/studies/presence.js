@@ -39,14 +39,16 @@ export function watchPresence() {
   let resizing;
   const unlessGoingOn = () => {
     if (!goingOn) leave();
-    flush();
   };
   addEventListener("resize", () => {
     clearTimeout(resizing);
     resizing = setTimeout(logWindow, 500);
   });
   addEventListener("blur", unlessGoingOn);
-  addEventListener("pagehide", unlessGoingOn);
+  addEventListener("pagehide", () => {
+    if (!goingOn) leave();
+    flush(!goingOn);
+  });
   addEventListener("focus", comeBack);
   document.addEventListener("visibilitychange", () => (document.hidden ? unlessGoingOn() : checkPresence()));
   // A page that the Back button restores from memory is out of date.

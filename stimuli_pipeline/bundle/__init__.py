@@ -23,7 +23,7 @@ from stimuli_pipeline.bundle.manifest import (
     Prediction,
     SetSize,
 )
-from stimuli_pipeline.bundle.selection import select_stimuli
+from stimuli_pipeline.bundle.selection import TooFewPhotosError, select_stimuli
 
 __all__ = [
     "CELLS",
@@ -44,6 +44,7 @@ __all__ = [
     "SetSize",
     "StimuliSettings",
     "Stratum",
+    "TooFewPhotosError",
     "counts_setting",
     "select_stimuli",
     "table3",

@@ -107,6 +107,8 @@ def _opened(source: Path) -> Iterator[Traversable]:
         with zipfile.ZipFile(source) as archive:
             if any(member.flag_bits & 1 for member in archive.infolist()):
                 raise BundleError(f"{source} has a password. Unzip it, and give the folder.")
+            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                raise _DamageError(f"it is over the limit of {MOST_BYTES // 2**30} GB")
             yield _root(source, zipfile.Path(archive))
     else:
         raise BundleError(f"There is no bundle {source}. Give RUN/bundle, or a zip of it.")
@@ -172,14 +174,24 @@ def _require(needed: set[str], listed: set[str]) -> None:
         raise _DamageError(f"{CHECKSUMS} does not list {min(missing)}")
 
 
+def _require_kind(folder: Path, name: str, signature: bytes) -> None:
+    with (folder / name).open("rb") as file:
+        if file.read(len(signature)) != signature:
+            raise _DamageError(f"{name} is not the kind of picture that it should be")
+
+
 def _check_contents(bundle: Bundle, names: set[str]) -> None:
     manifest, labels = bundle.manifest, list(range(len(bundle.tree)))
     _require({name for spares in manifest.label_pictures for name in spares}, names)
+    for name in (name for spares in manifest.label_pictures for name in spares):
+        _require_kind(bundle.folder, name, b"\xff\xd8")
     if len(manifest.label_pictures) not in (0, len(labels)):
         raise _DamageError("only some labels have a picture")
     for candidate in manifest.candidates:
         _require({candidate.picture, candidate.prediction_file}, names)
-        prediction = bundle.prediction(candidate)
+        _require_kind(bundle.folder, candidate.picture, b"\x89PNG")
+        text = (bundle.folder / candidate.prediction_file).read_bytes()
+        prediction = Prediction.model_validate_json(text)
         if (
             sorted(prediction.ranking) != labels
             or len(prediction.scores) != len(labels)

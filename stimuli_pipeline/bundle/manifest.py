@@ -1,5 +1,6 @@
 """What a bundle's JSON files hold."""
 
+from collections import Counter
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -36,7 +37,7 @@ class Prediction(BaseModel, frozen=True):
     """Every label from best to worst, each with its softmax score."""
 
     ranking: list[int]
-    scores: list[float]
+    scores: list[Annotated[float, Field(ge=0, le=1)]]
 
 
 class PoolFigures(BaseModel, frozen=True):
@@ -121,10 +122,17 @@ class Manifest(BaseModel, frozen=True):
     candidates: list[Candidate]
 
     @model_validator(mode="after")
-    def _selection_is_of_candidates(self) -> Self:
+    def _parts_fit(self) -> Self:
         ids, selected = {c.id for c in self.candidates}, {*self.stimuli, self.practice}
         if len(ids) < len(self.candidates) or len(selected) <= len(self.stimuli):
             raise ValueError("a candidate is listed twice")
         if not selected <= ids:
             raise ValueError("a stimulus is not among the candidates")
+        strata, sets = self.settings.quotas(), self.settings.sets
+        for c in self.candidates:
+            if c.stratum not in strata or [(held.method, held.alpha) for held in c.sets] != sets:
+                raise ValueError(f"{c.id} does not fit the settings")
+        used = Counter(c.stratum for c in self.candidates if c.id in selected - {self.practice})
+        if used != Counter(strata) or not isinstance(self.provenance.get("held_out_photos"), int):
+            raise ValueError("the stimuli do not fit the settings and the provenance")
         return self

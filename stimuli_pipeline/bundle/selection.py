@@ -1,16 +1,29 @@
 """Choose the stimuli among the candidates, each from a different photo."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from stimuli_pipeline.bundle.design import CLEAN, StimuliSettings, Stratum
 from stimuli_pipeline.bundle.manifest import Candidate
 from stimuli_pipeline.errors import PipelineError, bullets
 
 
+class TooFewPhotosError(PipelineError):
+    """The candidates can't fill the quotas."""
+
+
 def select_stimuli(
-    candidates: Sequence[Candidate], settings: StimuliSettings
+    candidates: Sequence[Candidate],
+    settings: StimuliSettings,
+    keep: Collection[str] = (),
+    practice: Candidate | None = None,
 ) -> tuple[list[Candidate], Candidate]:
-    """The stimuli that fill every quota, taken in drawn order, and a practice stimulus."""
+    """The stimuli that fill every quota, taken in drawn order, and a practice stimulus.
+
+    Those in `keep` stay, unless another stratum has no photo left but theirs.
+    """
+    candidates = [
+        c for c in candidates if not practice or c.photo_checksum != practice.photo_checksum
+    ]
     usable = [
         c
         for c in candidates
@@ -18,7 +31,7 @@ def select_stimuli(
     ]
     quotas = settings.quotas()
     options = {stratum: [c for c in usable if c.stratum == stratum] for stratum in quotas}
-    taken: dict[str, Candidate] = {}
+    taken = {c.photo_checksum: c for c in usable if c.id in keep}
 
     def take_one(stratum: Stratum, tried: set[Stratum]) -> bool:
         """Take a free photo or, failing that, one whose stratum can take another in its place."""
@@ -32,21 +45,24 @@ def select_stimuli(
 
     shortfalls = []
     for stratum, quota in quotas.items():
-        filled = sum(take_one(stratum, set()) for _ in range(quota))
+        filled = sum(c.stratum == stratum for c in taken.values())
+        filled += sum(take_one(stratum, set()) for _ in range(quota - filled))
         if filled < quota:
             shortfalls.append(
                 f"{stratum}: needs {quota}, and has {len(options[stratum])} photos of usable "
                 f"shape, {filled} of them not needed by another stratum"
             )
     spare = [c for c in usable if c.photo_checksum not in taken]
-    if not shortfalls and not spare:
+    if not (shortfalls or spare or practice):
         shortfalls.append("no photo is left for the practice trial")
     if shortfalls:
-        raise PipelineError(
+        raise TooFewPhotosError(
             "There are too few photos for the design. Use more photos, or lower stimuli.clean and "
             f"stimuli.corrupted in study.toml.\n{bullets(shortfalls)}"
         )
     # The best picture to learn on is clear and easy, with a set of several labels.
-    practice = min(spare, key=lambda c: (c.corruption != CLEAN, c.difficulty, c.set_size == 1))
+    practice = practice or min(
+        spare, key=lambda c: (c.corruption != CLEAN, c.difficulty, c.set_size == 1)
+    )
     chosen = {candidate.id for candidate in taken.values()}
     return [candidate for candidate in usable if candidate.id in chosen], practice

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from spreadsheets import Sheet
 from stimuli_pipeline.classes import Classes, spelling
 from stimuli_pipeline.errors import PipelineError, bullets
-from stimuli_pipeline.sheets import Sheet
 
 FILE_HEADINGS = {"filename", "file name", "file_name", "image", "image_id", "photo", "path"}
 LABEL_HEADINGS = {"synset", "wnid", "class"}
@@ -37,7 +37,10 @@ def read_labels_file(
     path: Path, folder: Path, names: list[str], classes: Classes
 ) -> dict[str, tuple[int, str]]:
     """Each listed photo's label and group."""
-    sheet, files = Sheet(path, {"file": FILE_HEADINGS, "label": LABEL_HEADINGS}), FileNames(names)
+    sheet, files = (
+        Sheet.from_file(path, {"file": FILE_HEADINGS, "label": LABEL_HEADINGS}),
+        FileNames(names),
+    )
     listed: dict[str, tuple[int, str]] = {}
     problems = []
     for line, (file, written, group) in sheet.rows("file", "label", "group"):

@@ -8,8 +8,8 @@ from pathlib import Path
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
+from spreadsheets import MOST_BYTES, Sheet
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.sheets import MOST_BYTES, Sheet
 
 KAGGLE_FILE = "LOC_val_solution.csv"
 SOURCES = (KAGGLE_FILE, "ILSVRC2012_devkit_t12", "ILSVRC2012_devkit_t12.tar.gz")
@@ -40,7 +40,7 @@ def find_source(folder: Path) -> Path:
 
 def synsets_by_number(source: Path) -> dict[int | None, str]:
     if source.suffix.lower() == ".csv":
-        sheet = Sheet(source, {"imageid": (), "predictionstring": ()})
+        sheet = Sheet.from_file(source, {"imageid": (), "predictionstring": ()})
         rows = sheet.rows("imageid", "predictionstring")
         return {photo_number(image): boxes.partition(" ")[0] for _, (image, boxes) in rows}
     try:

@@ -13,8 +13,8 @@ def audit(person):
 
 
 def test_axe_finds_no_violation_on_any_page(person, site, load):
-    _, previews = load(SHORT + 'attention_checks = 1\n[study]\ncompletion_code = "C0DE"')
-    for address in (site.url, f"{site.url}/s/nothing/", previews):
+    slug, previews = load(SHORT + 'attention_checks = 1\n[recruiting]\ncompletion_code = "C0DE"')
+    for address in (site.url, f"{site.url}/s/nothing/", f"{site.url}/s/{slug}/declined/", previews):
         person.page.goto(address)
         audit(person)
     person.page.get_by_role("link", name="raps").click()
@@ -50,6 +50,11 @@ def test_axe_finds_no_violation_on_any_page(person, site, load):
     audit(person)
     person.finish_survey()
     person.arrive_at("complete")
+    audit(person)
+    person.page.get_by_role("link", name="Withdraw").click()
+    audit(person)
+    person.press("Withdraw and erase my data")
+    person.arrive_at("withdrawn")
     audit(person)
 
 

@@ -104,7 +104,7 @@ def test_refusing_cookies_is_explained_before_a_place_is_taken(person, site, loa
 
 
 def test_there_is_no_completion_code_until_the_last_save_has_succeeded(person, site, load):
-    slug, previews = load(SHORT + '[study]\ncompletion_code = "C0DE42"')
+    slug, previews = load(SHORT + '[recruiting]\ncompletion_code = "C0DE42"')
     person.reach_trials(previews, "top1")
     for number in range(1, 5):
         person.answer(number)
@@ -184,3 +184,15 @@ def test_an_amount_out_of_range_keeps_the_strategy_which_stays_text(person, site
     person.arrive_at("complete")
     (row,) = site.export(slug)["participants"]
     assert (row["willingness_to_pay"], row["strategy"]) == ("1.50", f"'{strategy}")
+
+
+def test_someone_who_closes_the_page_is_replaced_at_once(new_person, site, load):
+    slug, _ = load()
+    people = [new_person() for _ in range(5)]
+    for person in people[:4]:
+        person.consent(f"{site.url}/s/{slug}/")
+    people[1].page.goto("about:blank")
+    people[1].page.wait_for_timeout(1000)
+    people[4].consent(f"{site.url}/s/{slug}/")
+    conditions = [row["condition"] for row in site.export(slug)["participants"]]
+    assert (len(set(conditions)), conditions[4]) == (4, conditions[1])

@@ -2,24 +2,41 @@ import tomllib
 from itertools import count
 
 import pytest
+from django.contrib.auth.models import User
+from django.test import Client
 
-from labeling_study.labeling.loading import load_study
+from labeling_study.labeling import loading
 from labeling_study.labeling.study_file import StudyFile
 from labeling_study.studies.export import export_study
+from labeling_study.studies.lifecycle import set_state
 from labeling_study.studies.models import Cohort
-from tests.host import read_csv
+from tests.host import read_csv, with_consent
+
+
+@pytest.fixture(scope="session")
+def kept_bundle(bundle):
+    return loading.keep_bundle(bundle.folder)
 
 
 @pytest.fixture
-def make_study(transactional_db, bundle):
+def make_study(transactional_db, kept_bundle):
     slugs = (f"study{number}" for number in count())
 
-    def make(config=""):
-        return load_study(
-            bundle.folder, next(slugs), StudyFile.model_validate(tomllib.loads(config))
+    def make(config="", is_open=True):
+        design = StudyFile.model_validate(
+            tomllib.loads(with_consent(config) if is_open else config)
         )
+        study = loading.make_study(kept_bundle, next(slugs), design)
+        return set_state(study, "open") if is_open else study
 
     return make
+
+
+@pytest.fixture
+def researcher(transactional_db):
+    client = Client()
+    client.force_login(User.objects.create(username="researcher"))
+    return client
 
 
 @pytest.fixture

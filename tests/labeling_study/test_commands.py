@@ -7,7 +7,10 @@ import httpx
 import pytest
 
 from labeling_study.cli import COMMANDS
+from labeling_study.studies.browser import Browser
 from tests.bundles import encoded
+
+PROXY = {"Host": "study.example.org", "X-Forwarded-Proto": "https"}
 
 
 def test_help_lists_the_commands_and_writes_nothing(host):
@@ -84,6 +87,34 @@ def test_behind_a_proxy_only_the_public_host_is_served_and_cookies_are_secure(ho
     slug, _ = host.load(bundle.folder)
     assert "finished" in host.run("simulate", slug, "--participants", 1)
     host.serve()
-    page = httpx.get(f"{host.url}/s/{slug}/", headers={"Host": "study.example.org"})
+    page = httpx.get(f"{host.url}/s/{slug}/", headers=PROXY)
     assert "Secure" in page.headers["Set-Cookie"]
-    assert httpx.get(host.url, headers={"Host": "other.example.org"}).status_code == 400
+    assert httpx.get(host.url, headers=PROXY | {"Host": "other.example.org"}).status_code == 400
+
+
+def test_the_deployment_check_is_clean_with_the_guide_s_settings(host):
+    host.environment["LABELING_STUDY_URL"] = "https://study.example.org"
+    assert "no issues (0 silenced)" in host.run("check", "--deploy", "--fail-level", "DEBUG")
+
+
+def test_a_study_with_the_sample_consent_stays_a_draft(host, bundle):
+    said = host.run("load_study", bundle.folder, "--slug", "pilot")
+    assert "It is a draft" in said
+    assert "sample consent text" in said
+
+
+def test_the_log_tells_what_happened_and_names_no_address_id_or_key(host, bundle):
+    slug, _ = host.load(bundle.folder)
+    with (host.folder / "log").open("w") as log:
+        host.serve(log=log)
+    with httpx.Client(base_url=host.url) as client:
+        browser = Browser(client, f"/s/{slug}/?PROLIFIC_PID=secret5f")
+        browser.submit({"width": 1280, "height": 720})
+        next((host.folder / "data").glob("bundles/*/labels/3.jpg")).unlink()
+        assert client.get(f"{browser.url}labels/3/?PROLIFIC_PID=secret5f").status_code == 500
+    with socket.create_connection(("127.0.0.1", host.port)) as connection:
+        connection.sendall(b"GET /s/x/?PROLIFIC_PID=secret5f HTTP/9\r\n\r\n")
+        connection.recv(100)
+    logged = (host.folder / "log").read_text()
+    assert all(s in logged for s in ("P0001 started", "FileNotFoundError", "Invalid request"))
+    assert not any(s in logged for s in ("secret5f", "127.0.0.1", browser.url.path.split("/")[-2]))

@@ -19,8 +19,8 @@ class Visitor:
         self.study, self.link, self.client = study, link or study.get_absolute_url(), Client()
 
     def consent_form(self):
-        ticket = re.search(r'name="ticket" value="(\w+)"', self.client.get(self.link).text)[1]
-        return {"ticket": ticket, "width": 1280, "height": 720}
+        hidden = re.findall(r'name="(ticket|text)" value="(\w+)"', self.client.get(self.link).text)
+        return {**dict(hidden), "width": 1280, "height": 720}
 
     def consent(self):
         self.url = self.client.post(self.link, self.consent_form()).url
@@ -77,6 +77,10 @@ class Visitor:
                     self.send(**fields, **{f"pay_{n}": n for n in range(1, 5)}).status_code == 302
                 )
         return self
+
+
+def from_prolific(study, recruiter_id):
+    return Visitor(study, f"{study.get_absolute_url()}?PROLIFIC_PID={recruiter_id}").consent()
 
 
 def preview(study, arm):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from spreadsheets import SheetError
 from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.errors import PipelineError
@@ -80,7 +81,7 @@ def test_every_fault_in_a_labels_file_is_named_by_its_line(tmp_path):
     ],
 )
 def test_a_folder_that_can_t_be_used_is_refused_with_the_cause(tmp_path, names, labels, cause):
-    with pytest.raises(PipelineError, match=cause):
+    with pytest.raises((PipelineError, SheetError), match=cause):
         open_dataset(folder_with(tmp_path, *names, labels=labels))
 
 

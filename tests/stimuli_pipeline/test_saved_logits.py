@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spreadsheets import SheetError
 from stimuli_pipeline.bundle import StimuliSettings
 from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets import Photo
@@ -49,7 +50,7 @@ def test_probabilities_are_not_taken_for_logits(tmp_path):
 )
 def test_a_mistake_is_named(tmp_path, text, cause):
     (tmp_path / "logits.csv").write_text(text)
-    with pytest.raises(PipelineError, match=cause):
+    with pytest.raises((PipelineError, SheetError), match=cause):
         rows_of(tmp_path / "logits.csv")
 
 

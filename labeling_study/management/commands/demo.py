@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from labeling_study.console.accounts import console_line
 from labeling_study.demo.setup import demo_study
 from labeling_study.management.base import ProductCommand, positive
 from labeling_study.server import DEFAULT_PORT, LOOPBACK, base_url, listen, run_server
@@ -25,6 +26,7 @@ class Command(ProductCommand):
             "For a real study: init, build_stimuli, load_study, serve, export (see the README).",
             "",
             *link_lines(study, base_url(port)),
+            console_line(base_url(port)),
             "",
             "Serving. Stop with Ctrl-C." if listener else "Run serve to open these links.",
         )

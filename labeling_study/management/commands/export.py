@@ -16,7 +16,7 @@ class Command(ProductCommand):
         add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
         add("--include-simulated", action="store_true", help="add simulated participants")
         add("--include-previews", action="store_true", help="add researchers' previews")
-        add("--recruiter-ids", action="store_true", help="add recruiter_ids.csv, to pay bonuses")
+        add("--recruiter-ids", action="store_true", help="add recruiter_ids.csv")
 
     def handle(self, *, slug: str, out: Path, **options: Any) -> None:
         study = Study.named(slug)
@@ -24,6 +24,10 @@ class Command(ProductCommand):
         cohorts = [Cohort.REAL, *(cohort for cohort, flag in flags.items() if options[flag])]
         for name, rows in export_study(study, out, cohorts, options["recruiter_ids"]).items():
             self.say(f"{out / name}: {rows:,} rows")
+        if study.unchecked_since:
+            self.say(
+                "This study was restored, and may hold people who were erased: see the console."
+            )
         for cohort, flag in flags.items():
             if cohort not in cohorts and (n := study.participants.filter(cohort=cohort).count()):
                 self.say(f"Left out {n} {cohort}; --{flag.replace('_', '-')} adds them.")

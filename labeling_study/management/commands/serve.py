@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from labeling_study.console.accounts import console_line
 from labeling_study.management.base import ProductCommand, positive
 from labeling_study.server import DEFAULT_PORT, LOOPBACK, base_url, listen, run_server
 from labeling_study.studies.models import Study
@@ -17,7 +18,7 @@ class Command(ProductCommand):
 
     def handle(self, *, host: str, port: int, workers: int | None, **options: Any) -> None:
         listener = listen(host, port)
-        self.say(f"Serving on {host}, port {port}. Stop with Ctrl-C.")
+        self.say(f"Serving on {host}, port {port}. Stop with Ctrl-C.", console_line(base_url(port)))
         for study in Study.objects.order_by("pk"):
-            self.say("", study.slug, *link_lines(study, base_url(port)))
+            self.say("", f"{study.slug} ({study.state})", *link_lines(study, base_url(port)))
         run_server(listener, workers)

@@ -15,8 +15,10 @@ class Command(ProductCommand):
         parser.add_argument(
             "--url", help="a running server of this data folder (default: in process)"
         )
+        parser.add_argument("--at-once", type=positive, default=1, metavar="N", help="default: 1")
 
     def handle(self, *, slug: str, participants: int, url: str | None, **options: Any) -> None:
-        for done, participant in enumerate(simulate(Study.named(slug), participants, url), start=1):
+        finishers = simulate(Study.named(slug), participants, url, options["at_once"])
+        for done, participant in enumerate(finishers, start=1):
             self.say(f"{done}/{participants} {participant.code} finished {participant.arm}")
         self.say("Simulated participants are exported only with --include-simulated.")

@@ -18,5 +18,10 @@ def markdown(text: str) -> SafeString:
 
 
 @register.filter
+def prolific_link(code: str) -> str:
+    return f"https://app.prolific.com/submissions/complete?cc={code}"
+
+
+@register.filter
 def money(amount: Decimal, study: Study) -> str:
     return format_money(amount, study.general.currency)

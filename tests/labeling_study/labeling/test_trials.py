@@ -86,8 +86,13 @@ def test_what_a_baseline_page_is_told_does_not_depend_on_the_stimulus(study):
 def test_a_reload_does_not_restart_the_clock(study):
     visitor = in_trials(study, "top1")
     assert visitor.due["elapsed_ms"] is None
-    visitor.api("painted", {"position": visitor.due["position"], "ago_ms": 60_000})
-    visitor.api("painted", {"position": visitor.due["position"], "ago_ms": 0})
+    painted = {
+        "kind": "painted",
+        "page": "trials-1",
+        "detail": {"position": visitor.due["position"]},
+    }
+    for ago in (60_000, 0):
+        visitor.api("events", {"events": [painted | {"token": f"visit-{ago:06d}", "ago_ms": ago}]})
     assert visitor.due["elapsed_ms"] >= 60_000
 
 

@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from labeling_study.studies.arms import counterbalanced
 from labeling_study.studies.assignment import admit
+from labeling_study.studies.erasure import withdraw
+from labeling_study.studies.ledger import debts
 from labeling_study.studies.models import Cohort
 from labeling_study.studies.passes import Pass
 from tests.labeling_study.visitor import Visitor, at_once
@@ -54,3 +56,44 @@ def test_counterbalancing_levels_both_places_and_what_follows_what(n):
     successions = Counter(pair for order in orders for pair in pairwise(order))
     assert (len(places), len(successions)) == (n * n, n * (n - 1))
     assert len(set(places.values())) == len(set(successions.values())) == 1
+
+
+def test_closing_the_page_frees_the_place_at_once_and_a_late_finisher_is_kept(study):
+    leaver, *_ = [Visitor(study).consent() for _ in range(4)]
+    leaver.api("events", {"events": [], "leaving": True})
+    assert Visitor(study).consent().record.arm == leaver.record.arm
+    assert leaver.go_to("complete").record.finished_at
+    assert [debt.amount for debt in debts(study, Cohort.REAL)] == [4, 4]
+
+
+def test_finished_counts_end_level_when_a_third_of_one_condition_drops_out(study):
+    people, in_raps = [], 0
+    while len(people) < 48:
+        (person,) = arrivals(study, [study.participants.count()])
+        in_raps += person.arm == "raps"
+        if person.arm == "raps" and in_raps % 3 == 0:
+            person.last_seen_at -= timedelta(minutes=3)
+        else:
+            person.finished_at = timezone.now()
+            people.append(person)
+        person.save()
+    assert set(Counter(person.arm for person in people).values()) == {12}
+    uses = Counter(
+        t.candidate for p in people if p.arm == "raps" for t in p.trials.exclude(number=None)
+    )
+    clean = [count for name, count in uses.items() if name.startswith("none")]
+    assert (len(clean), max(clean)) == (40, 2)
+
+
+def test_nobody_is_refused_as_full(make_study):
+    study = make_study("[study]\ntarget_size = 1")
+    assert len({Visitor(study).consent().url for _ in range(3)}) == 3
+
+
+def test_half_a_minute_of_silence_already_steers_the_next_newcomer(study):
+    for round_ in range(3):
+        people = arrivals(study, [f"{round_}{name}" for name in "abcd"])
+        people[0].last_seen_at -= timedelta(seconds=35)
+        people[0].save()
+        assert arrivals(study, [round_])[0].arm == people[0].arm
+        withdraw(people[0])

@@ -21,8 +21,8 @@ def test_a_batch_that_is_sent_again_is_saved_once(visitor):
 
 
 def test_text_that_a_database_can_t_hold_does_not_cost_the_batch(visitor):
-    assert visitor.api("events", batch([1], detail={"text": "a\0\ud83d"})).status_code == 200
-    assert visitor.record.events.get().detail == {"text": "a\ufffd\ufffd"}
+    assert visitor.api("events", batch([1], detail={"text": "a\0"})).status_code == 204
+    assert visitor.record.events.get().detail == {"text": "a\ufffd"}
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,6 @@ def test_a_batch_past_a_limit_is_refused(visitor, body, status):
 
 def test_a_flood_is_told_to_wait_and_answers_still_go_through(visitor, monkeypatch):
     monkeypatch.setattr(events, "MOST_PER_MINUTE", 150)
-    assert visitor.api("events", batch(range(100))).status_code == 200
+    assert visitor.api("events", batch(range(100))).status_code == 204
     assert visitor.api("events", batch(range(100, 200))).status_code == 429
     assert visitor.go_to("trials-1").answer(1).json()["saved"]

@@ -6,7 +6,8 @@ from labeling_study.studies.errors import StudyError
 from labeling_study.studies.export import export_study
 from labeling_study.studies.models import Cohort
 from labeling_study.studies.simulation import simulate
-from labeling_study.studies.tables import Table, typed_text
+from labeling_study.studies.tables import Table
+from spreadsheets import typed_text
 from tests.labeling_study.visitor import Visitor, at_once, preview
 
 
@@ -26,14 +27,17 @@ def test_only_real_participants_are_exported_unless_asked(study, export):
     ]
 
 
-def test_the_codebook_describes_every_column(study, export):
+def test_the_codebook_describes_every_column(study, export, tmp_path):
     list(simulate(study, 1))
     files = export(study)
     described = {
         (row["file"], row["column"]) for row in files.pop("codebook") if row["description"]
     }
     assert described == {
-        (f"{name}.csv", column) for name, rows in files.items() for column in rows[0]
+        (path.name, column)
+        for path in tmp_path.glob("*/*.csv")
+        for column in path.read_text().partition("\n")[0].split(",")
+        if path.stem != "codebook"
     }
 
 
@@ -41,7 +45,7 @@ def test_recruiter_ids_are_exported_apart_and_only_when_asked(study, export):
     Visitor(study, study.get_absolute_url() + "?PROLIFIC_PID=secret5f").consent().go_to("complete")
     assert "secret5f" not in str(export(study))
     assert export(study, recruiter_ids=True)["recruiter_ids"] == [
-        {"participant": "P0001", "recruiter_id": "secret5f", "status": "finished", "bonus": "4.00"}
+        {"participant": "P0001", "recruiter_id": "secret5f"}
     ]
 
 

@@ -31,8 +31,9 @@ def test_the_researcher_s_own_texts_and_questions_are_used(make_study):
         [study]
         instructions = "Look *closely*."
         debriefing = "We studied *sets*."
-        completion_code = "C0DE42"
         questions = [{ text = "Two and two?", options = ["3", "4"], answer = "4" }]
+        [recruiting]
+        completion_code = "C0DE42"
     """)
     visitor = Visitor(study, study.get_absolute_url() + "?PROLIFIC_PID=abc").consent()
     assert "<em>closely</em>" in visitor.client.get(visitor.url).text

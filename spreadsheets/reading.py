@@ -4,39 +4,56 @@ import csv
 import io
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-
-from stimuli_pipeline.errors import PipelineError
+from typing import Self
 
 MOST_BYTES = 200 * 2**20
 HEADER_WITHIN_LINES = 20
+Required = Mapping[str, Collection[str]]
+
+
+class SheetError(ValueError):
+    """A file can't be used. The message names the place and the remedy."""
 
 
 def read_lines(path: Path) -> list[str]:
     if not path.is_file():
-        raise PipelineError(f"There is no file {path}.")
+        raise SheetError(f"There is no file {path}.")
     if path.stat().st_size > MOST_BYTES:
-        raise PipelineError(f"{path} is over the limit of {MOST_BYTES // 2**20} MB.")
-    try:
-        return io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
-    except UnicodeDecodeError:
-        raise PipelineError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+        raise SheetError(f"{path} is over the limit of {MOST_BYTES // 2**20} MB.")
+    return _lines(str(path), path.read_bytes())
+
+
+def _lines(name: str, content: bytes) -> list[str]:
+    text = content.decode("utf-8-sig", errors="replace")
+    # UTF-16 without its mark decodes, but is half NULs.
+    if "\ufffd" in text or "\0" in text:
+        raise SheetError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".')
+    return io.StringIO(text, newline=None).readlines()
 
 
 class Sheet:
     """The header is the first line that has every `required` column, by its name or an alias."""
 
-    def __init__(self, path: Path, required: Mapping[str, Collection[str]]) -> None:
-        self.path, self._lines = path, read_lines(path)
+    def __init__(self, name: str, lines: list[str], required: Required) -> None:
+        self.name, self._lines = name, lines
         self._aliases = {name: {name, *aliases} for name, aliases in required.items()}
         self._start, self._delimiter, self.headings = self._header()
+
+    @classmethod
+    def from_file(cls, path: Path, required: Required) -> Self:
+        return cls(str(path), read_lines(path), required)
+
+    @classmethod
+    def from_bytes(cls, name: str, content: bytes, required: Required) -> Self:
+        return cls(name, _lines(name, content), required)
 
     def column(self, name: str) -> int | None:
         headings = [heading.casefold() for heading in self.headings]
         accepted = {name} if name in headings else self._aliases.get(name, set())
         found = [i for i, heading in enumerate(headings) if heading in accepted]
         if len(found) > 1:
-            raise PipelineError(
-                f"{self.path}: columns {found[0] + 1} and {found[1] + 1} could both be the {name}. "
+            raise SheetError(
+                f"{self.name}: columns {found[0] + 1} and {found[1] + 1} could both be the {name}. "
                 f'Head exactly one column "{name}".'
             )
         return found[0] if found else None
@@ -47,8 +64,8 @@ class Sheet:
         lines = self._lines[self._start :]
         for number, cells in self._parsed(lines, self._delimiter):
             if any(cells[len(self.headings) :]):
-                raise PipelineError(
-                    f"{self.path}, line {self._start + number}, has more cells than the header. "
+                raise SheetError(
+                    f"{self.name}, line {self._start + number}, has more cells than the header. "
                     f'Put quotes around a cell that holds a "{self._delimiter}".'
                 )
             picked = [cells[i] if i is not None and i < len(cells) else "" for i in places]
@@ -61,7 +78,7 @@ class Sheet:
             for cells in reader:
                 yield reader.line_num, [cell.strip() for cell in cells]
         except csv.Error as error:
-            raise PipelineError(f"{self.path} is not a CSV file: {error}.") from None
+            raise SheetError(f"{self.name} is not a CSV file: {error}.") from None
 
     def _header(self) -> tuple[int, str, list[str]]:
         for number, line in enumerate(self._lines[:HEADER_WITHIN_LINES], start=1):
@@ -70,8 +87,8 @@ class Sheet:
                     headings = {cell.casefold() for cell in cells}
                     if len(cells) > 1 and all(names & headings for names in self._aliases.values()):
                         return number, delimiter, cells
-        raise PipelineError(
-            f"{self.path} has no header in its first {HEADER_WITHIN_LINES} lines. Above the rows, "
+        raise SheetError(
+            f"{self.name} has no header in its first {HEADER_WITHIN_LINES} lines. Above the rows, "
             f"add a line that names the columns, with {' and '.join(self._aliases)} among them."
         )
 

@@ -1,0 +1,1 @@
+"""Back up a running server's data to one zip, and restore it."""

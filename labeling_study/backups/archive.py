@@ -1,0 +1,102 @@
+"""The backup's zip: `backup.json`, the rows as `database.sqlite3`, the secret key, the bundles."""
+
+import shutil
+import zipfile
+import zlib
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, transaction
+from django.utils import timezone
+from pydantic import BaseModel, ValidationError
+
+from labeling_study.backups.databases import ASIDE, aside, copy_rows
+from labeling_study.studies.catching_up import catch_up
+from labeling_study.studies.errors import StudyError
+from labeling_study.studies.export import snapshot
+from labeling_study.studies.models import Study
+from labeling_study.studies.records import keep_record
+
+DESCRIPTION, DATABASE, SECRET, BUNDLES = "backup.json", "database.sqlite3", "secret_key", "bundles"
+
+
+class Description(BaseModel):
+    format_version: Literal[1] = 1
+    made_at: datetime
+
+
+def back_up(out: Path) -> None:
+    """It is of one moment, and holds up nobody who is answering."""
+    if out.exists():
+        raise StudyError(f"{out} exists already, and is left as it is. Give --out a new file.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    for study in Study.objects.all():
+        keep_record(study)
+    with TemporaryDirectory(dir=out.parent, prefix=".partial-") as name:
+        database, partial = Path(name) / DATABASE, Path(name) / "backup.zip"
+        with aside(database), transaction.atomic(ASIDE), snapshot():
+            description = Description(made_at=timezone.now())
+            copy_rows(DEFAULT_DB_ALIAS, ASIDE)
+        partial.touch(mode=0o600)
+        with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+            archive.writestr(DESCRIPTION, description.model_dump_json())
+            archive.writestr(SECRET, str(settings.SECRET_KEY))
+            archive.write(database, DATABASE, zipfile.ZIP_DEFLATED)
+            for file in sorted(settings.HOME.glob(f"{BUNDLES}/[!.]*/**/*")):
+                archive.write(file, file.relative_to(settings.HOME))
+        partial.rename(out)
+
+
+def restore(path: Path, replace: bool) -> list[str]:
+    """All of it or nothing. Returns what the researcher must be told."""
+    present = list(Study.objects.order_by("slug"))
+    if present and not replace:
+        raise StudyError(
+            f"There are studies here already: {', '.join(map(str, present))}. With --replace, they "
+            "are backed up first and then replaced."
+        )
+    told = []
+    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as name:
+        folder = Path(name)
+        description = _unpacked(path, folder)
+        if present:
+            back_up(
+                before := settings.HOME / f"before-restore-{timezone.now():%Y%m%d-%H%M%S-%f}.zip"
+            )
+            told.append(
+                f"What was here is now in {before}, with any answers given since the backup."
+            )
+        for bundle in folder.glob(f"{BUNDLES}/*"):
+            if not (settings.HOME / BUNDLES / bundle.name).exists():
+                (settings.HOME / BUNDLES).mkdir(exist_ok=True)
+                bundle.rename(settings.HOME / BUNDLES / bundle.name)
+        try:
+            with aside(folder / DATABASE), transaction.atomic():
+                copy_rows(ASIDE, DEFAULT_DB_ALIAS)
+                for study in Study.objects.order_by("slug"):
+                    lines = catch_up(study, description.made_at)
+                    told += [f"{study}: restored.", *(f"  {line}" for line in lines)]
+        except DatabaseError as error:
+            raise StudyError(f"Nothing was restored from {path}: {error}.") from None
+        (settings.HOME / SECRET).touch(mode=0o600)
+        shutil.copyfile(folder / SECRET, settings.HOME / SECRET)
+    for study in Study.objects.all():
+        keep_record(study)
+    return told
+
+
+def _unpacked(path: Path, folder: Path) -> Description:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            description = Description.model_validate_json(archive.read(DESCRIPTION))
+            for name in (DATABASE, SECRET):
+                archive.getinfo(name)
+            archive.extractall(folder)
+    except ValidationError:
+        raise StudyError(f"{path} is from a newer labeling-study. Upgrade this one.") from None
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError):
+        raise StudyError(f"{path} is damaged, or is not a zip that backup wrote.") from None
+    return description

@@ -1,0 +1,57 @@
+"""Copy every row from one database to another, of either kind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from django.apps import apps
+from django.core.management.color import no_style
+from django.db import connections, models
+from django.db.migrations.executor import MigrationExecutor
+
+from labeling_study.studies.errors import StudyError
+
+ASIDE = "backup"
+ROWS_AT_A_TIME = 2000
+# Logins are not carried over, and no permission is ever given.
+_LEFT_OUT = {"contenttypes", "sessions", "console"}
+
+
+def stored_models() -> list[type[models.Model]]:
+    return [
+        model
+        for model in apps.get_models()
+        if model._meta.app_label not in _LEFT_OUT
+        and (model._meta.app_label != "auth" or model._meta.model_name == "user")
+    ]
+
+
+@contextmanager
+def aside(path: Path) -> Iterator[None]:
+    """Open an SQLite file as the database `ASIDE`, brought up to this version's tables."""
+    options = {"ENGINE": "django.db.backends.sqlite3", "NAME": path}
+    connections.settings[ASIDE] = connections.configure_settings({"default": options})["default"]
+    try:
+        executor = MigrationExecutor(connections[ASIDE])
+        if executor.loader.applied_migrations.keys() - executor.loader.disk_migrations.keys():
+            raise StudyError("The backup is from a newer labeling-study. Upgrade this one.")
+        executor.migrate(executor.loader.graph.leaf_nodes())
+        yield
+    finally:
+        connections[ASIDE].close()
+        del connections[ASIDE], connections.settings[ASIDE]
+
+
+def copy_rows(source: str, target: str) -> None:
+    """Replace the target's rows. Call it in a transaction there, which defers foreign keys."""
+    connection, kept = connections[target], stored_models()
+    with connection.cursor() as cursor:
+        for model in (*kept, apps.get_model("sessions", "Session")):
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}")
+        for model in kept:
+            rows = model._default_manager.using(source).order_by("pk").iterator(ROWS_AT_A_TIME)
+            while some := list(islice(rows, ROWS_AT_A_TIME)):
+                model._default_manager.using(target).bulk_create(some)
+        for statement in connection.ops.sequence_reset_sql(no_style(), kept):
+            cursor.execute(statement)

@@ -1,0 +1,24 @@
+from django import template
+from django.http import HttpRequest
+from django.urls import reverse
+
+from labeling_study.studies.models import Study
+from labeling_study.studies.tasks import task_of
+
+register = template.Library()
+
+
+@register.simple_tag
+def tabs(request: HttpRequest, study: Study) -> list[tuple[str, str, bool]]:
+    """Each one's title and address, and whether the present page lies under it."""
+    titles = {
+        "study": "Overview",
+        "settings": "Settings",
+        **task_of(study).console_tabs,
+        "monitor": "Monitor",
+        "payments": "Payments",
+        "data": "Data",
+    }
+    links = {title: reverse(name, args=[study.slug]) for name, title in titles.items()}
+    current = max((link for link in links.values() if request.path.startswith(link)), key=len)
+    return [(title, link, link == current) for title, link in links.items()]

@@ -1,0 +1,83 @@
+"""Downloads, and the destruction of recruiter ids."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_http_methods, require_safe
+
+from labeling_study.studies.erasure import destroy_ids, obstacle_to_destroying_ids
+from labeling_study.studies.errors import StudyError
+from labeling_study.studies.export import export_study
+from labeling_study.studies.export_tables import RECRUITER_IDS
+from labeling_study.studies.ledger import balance
+from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.protocol import protocol_of
+from labeling_study.studies.researcher import study_page
+from labeling_study.studies.settings_file import settings_text
+from labeling_study.studies.tasks import task_of
+
+
+@require_http_methods(["GET", "POST"])
+@study_page
+def page(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        if request.POST.get("confirm", "").strip().lower() != study.slug:
+            raise StudyError(f"Nothing was destroyed. Type {study.slug} to confirm.")
+        destroy_ids(study, give_up_on_held="give_up" in request.POST)
+        messages.success(request, "The recruiter ids are destroyed.")
+        return redirect(request.path)
+    context = {
+        "study": study,
+        "ids": study.participants.filter(cohort=Cohort.REAL).exclude(recruiter_id="").count(),
+        "obstacle": obstacle_to_destroying_ids(study),
+        "held": balance(study, Cohort.REAL).held,
+    }
+    return render(request, "console/data.html", context)
+
+
+@require_safe
+@study_page
+def export(request: HttpRequest, study: Study) -> FileResponse:
+    cohorts = [name for name in Cohort.values if name == Cohort.REAL or name in request.GET]
+    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as name:
+        files, archive = Path(name) / "files", Path(name) / f"{study.slug}.zip"
+        export_study(study, files, cohorts)
+        with ZipFile(archive, "w", ZIP_DEFLATED) as zipped:
+            for file in sorted(files.iterdir()):
+                zipped.write(file, file.name)
+        # The open file outlives its folder, until it has been sent.
+        return FileResponse(archive.open("rb"), as_attachment=True)
+
+
+@require_safe
+@study_page
+def recruiter_ids(request: HttpRequest, study: Study) -> FileResponse:
+    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as name:
+        RECRUITER_IDS.write(
+            Path(name), study.participants.filter(cohort=Cohort.REAL).order_by("pk")
+        )
+        return FileResponse((Path(name) / RECRUITER_IDS.file).open("rb"), as_attachment=True)
+
+
+@require_safe
+@study_page
+def protocol(request: HttpRequest, study: Study) -> HttpResponse:
+    return _download("protocol.json", protocol_of(study))
+
+
+@require_safe
+@study_page
+def settings_file(request: HttpRequest, study: Study) -> HttpResponse:
+    design = task_of(study).settings_model.model_validate(study.settings)
+    return _download("study.toml", settings_text(design))
+
+
+def _download(name: str, text: str) -> HttpResponse:
+    disposition = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(text, "text/plain; charset=utf-8", headers=disposition)

@@ -1,0 +1,61 @@
+"""One participant: step through what they did, exclude them, or withdraw them."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from labeling_study.studies.erasure import exclude, withdraw
+from labeling_study.studies.errors import StudyError
+from labeling_study.studies.ledger import debts_of
+from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.researcher import study_page
+from labeling_study.studies.tasks import task_of
+
+MOST_EVENTS_SHOWN = 500
+MOST_REASON_CHARACTERS = 500
+
+
+@require_http_methods(["GET", "POST"])
+@study_page
+def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpResponse:
+    only = study.participants.filter(cohort=cohort, number=number)
+    participant = get_object_or_404(only)
+    if request.method == "POST":
+        messages.success(request, _act(request, participant))
+        return redirect(request.path)
+    task = task_of(study)
+    steps = Paginator(task.steps(participant), 1).get_page(request.GET.get("page"))
+    events = participant.events.none()
+    for step in steps:
+        events = participant.events.filter(page=step.page, trial=step.trial).exclude(
+            kind="page_done"
+        )
+    context = {
+        "study": study,
+        "person": participant,
+        "summary": next(task.summaries(study, only)),
+        "shown": steps,
+        "events": [
+            (event, task.readable(study, event.detail))
+            for event in events.order_by("time_ms", "pk")[:MOST_EVENTS_SHOWN]
+        ],
+        "payments": participant.payments.select_related("batch").order_by("part"),
+        "debts": list(debts_of(study, only)),
+    }
+    return render(request, "console/participant.html", context)
+
+
+def _act(request: HttpRequest, participant: Participant) -> str:
+    action = request.POST.get("action")
+    if action == "withdraw":
+        if request.POST.get("confirm", "").strip().upper() != participant.code:
+            raise StudyError(f"Nothing was erased. Type {participant.code} to confirm.")
+        withdraw(participant)
+        return f"{participant} is withdrawn, and their data is erased."
+    reason = request.POST.get("reason", "").replace("\0", "").strip() if action == "exclude" else ""
+    if action != "include" and not 0 < len(reason) <= MOST_REASON_CHARACTERS:
+        raise StudyError(f"Give a reason, in at most {MOST_REASON_CHARACTERS} characters.")
+    exclude(participant, reason)
+    return f"{participant} is {'excluded' if reason else 'included again'}."

@@ -1,0 +1,1 @@
+"""The labeling task's pages in the console."""

@@ -1,0 +1,86 @@
+"""Upload a bundle, and make a study from it."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from labeling_study.labeling.loading import design_for, keep_bundle, kept_bundles, make_study
+from labeling_study.labeling.study_file import StudyFile
+from labeling_study.studies.errors import StudyError
+from labeling_study.studies.middleware import MOST_UPLOAD_BYTES
+from labeling_study.studies.settings_file import parse_settings
+from stimuli_pipeline.bundle import Bundle, BundleError
+
+
+class NewStudyForm(forms.Form):
+    bundle = forms.ChoiceField(
+        widget=forms.RadioSelect, error_messages={"required": "Upload a bundle, and choose it."}
+    )
+    slug = forms.CharField(
+        label="Name in the link", help_text="Letters, digits and hyphens. Participants see it."
+    )
+    config = forms.FileField(
+        label="study.toml (optional)",
+        required=False,
+        allow_empty_file=True,
+        help_text="Without one you start from the paper's design. You can change either next.",
+    )
+
+    def __init__(self, bundles: list[Bundle], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+        self.fields["bundle"].choices = [  # type: ignore[attr-defined]
+            (
+                b.checksum,
+                f"{len(b.stimuli)} stimuli from {b.manifest.identity.model} ({b.checksum[:8]})",
+            )
+            for b in bundles
+        ]
+
+
+@require_http_methods(["GET", "POST"])
+def page(request: HttpRequest) -> HttpResponse:
+    bundles = {bundle.checksum: bundle for bundle in kept_bundles()}
+    sent = (request.POST, request.FILES) if request.method == "POST" else ()
+    chosen = request.GET.get("bundle") or next(iter(bundles), None)
+    form = NewStudyForm(list(bundles.values()), *sent, initial={"bundle": chosen})
+    if form.is_valid():
+        bundle, config = bundles[form.cleaned_data["bundle"]], form.cleaned_data["config"]
+        try:
+            design = (
+                parse_settings(StudyFile, config.name, config.read())
+                if config
+                else design_for(bundle)
+            )
+            study = make_study(bundle, form.cleaned_data["slug"], design)
+        except StudyError as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect("study", study.slug)
+    context = {"form": form, "has_bundles": bool(bundles), "most_bytes": MOST_UPLOAD_BYTES}
+    return render(request, "labeling/console/new_study.html", context)
+
+
+@require_http_methods(["PUT"])
+def upload(request: HttpRequest) -> HttpResponse:
+    """The body is the zip itself, and goes to disk as it comes."""
+    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as folder:
+        path = Path(folder) / "upload.zip"
+        try:
+            with path.open("wb") as file:
+                shutil.copyfileobj(request, file, 2**20)
+            return JsonResponse({"bundle": keep_bundle(path).checksum})
+        except BundleError as error:
+            problem = (
+                str(error).replace(f"The bundle {path}", "The bundle").replace(str(path), "This")
+            )
+        except OSError as error:
+            problem = f"The bundle could not be stored: {error.strerror or error}."
+    return JsonResponse({"problem": problem}, status=400)

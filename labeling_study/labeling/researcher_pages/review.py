@@ -1,0 +1,104 @@
+"""Go through each stratum's candidates, with the true label shown and the predictions hidden."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import require_http_methods, require_safe
+
+from labeling_study.labeling.models import Decision
+from labeling_study.labeling.review import decide, rejected_photos, reviewed
+from labeling_study.studies.models import Study
+from labeling_study.studies.researcher import study_page
+from stimuli_pipeline.bundle import Candidate, table3
+
+
+@require_safe
+@study_page
+def start(request: HttpRequest, study: Study) -> HttpResponse:
+    return redirect("review_candidate", study.slug, _next_to_review(study) or _in_use(study)[0])
+
+
+@require_http_methods(["GET", "POST"])
+@study_page
+def page(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    candidate = _candidate(study, name)
+    if request.method == "POST":
+        verdict, _, reason = request.POST.get("decision", "").partition(" ")
+        subject = rejected_photos(study).get(candidate.photo_checksum)
+        undone = subject.subject if subject and verdict == Decision.Verdict.UNDO else name
+        decide(study, undone, verdict, reason, request.user.get_username())
+        study = Study.objects.get(pk=study.pk)
+        following = verdict != Decision.Verdict.UNDO and _next_to_review(study, candidate)
+        return redirect("review_candidate", study.slug, following or name)
+    return render(request, "labeling/console/review.html", _context(study, candidate))
+
+
+@require_safe
+@cache_control(private=True, max_age=3600)
+@study_page
+def picture(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    path = study.materials.bundle.folder / _candidate(study, name).picture
+    return HttpResponse(path.read_bytes(), content_type="image/png")
+
+
+def _candidate(study: Study, name: str) -> Candidate:
+    if name not in study.materials.bundle.candidates:
+        raise Http404
+    return study.materials.bundle.candidates[name]
+
+
+def _in_use(study: Study) -> list[str]:
+    return [*study.materials.stimuli, study.materials.practice]
+
+
+def _next_to_review(study: Study, after: Candidate | None = None) -> str | None:
+    """In the same stratum if there is one, or else in the strata that follow it."""
+    bundle, done = study.materials.bundle, reviewed(study)
+    strata = list(bundle.manifest.settings.quotas())
+    first = strata.index(after.stratum) if after else 0
+    return min(
+        (name for name in _in_use(study) if name not in done),
+        key=lambda name: (strata.index(bundle.candidates[name].stratum) - first) % len(strata),
+        default=None,
+    )
+
+
+def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
+    materials, bundle = study.materials, study.materials.bundle
+    in_use, done, rejected = _in_use(study), reviewed(study), rejected_photos(study)
+
+    def standing(other: Candidate) -> str:
+        if other.photo_checksum in rejected:
+            return "rejected"
+        return "spare" if other.id not in in_use else "kept" if other.id in done else "to review"
+
+    def strata() -> Iterator[dict[str, object]]:
+        for stratum in bundle.manifest.settings.quotas():
+            if used := [name for name in in_use if bundle.candidates[name].stratum == stratum]:
+                waiting = [name for name in used if name not in done]
+                counts = {"kept": len(used) - len(waiting), "of": len(used)}
+                yield {"stratum": stratum, "first": (waiting or used)[0], **counts}
+
+    fellows = [other for other in bundle.manifest.candidates if other.stratum == candidate.stratum]
+    place = fellows.index(candidate)
+    return {
+        "study": study,
+        "candidate": candidate,
+        "leaf": bundle.tree.leaf(candidate.true_label),
+        "example": materials.place_of_picture(candidate.true_label),
+        "standing": standing(candidate),
+        "rejection": rejected.get(candidate.photo_checksum),
+        "is_practice": candidate.id == materials.practice,
+        "previous": fellows[place - 1].id if place else None,
+        "following": fellows[place + 1].id if place + 1 < len(fellows) else None,
+        "fellows": [(other.id, standing(other)) for other in fellows],
+        "strata": list(strata()),
+        "kept": sum(name in done for name in in_use),
+        "in_use": len(in_use),
+        "reasons": Decision.Reason.choices,
+        "headings": table3.HEADINGS,
+        "table3": list(table3.rows(bundle.manifest, materials.stimuli_in_use)),
+    }

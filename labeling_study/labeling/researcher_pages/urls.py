@@ -1,0 +1,17 @@
+from django.urls import path
+
+from labeling_study.labeling.researcher_pages import label_pictures, new_study, review
+
+urlpatterns = [
+    path("new/labeling/", new_study.page, name="new_labeling_study"),
+    path("new/labeling/bundle/", new_study.upload, name="upload_bundle"),
+    path("s/<slug:slug>/review/", review.start, name="review"),
+    path("s/<slug:slug>/review/<slug:name>/", review.page, name="review_candidate"),
+    path("s/<slug:slug>/review/<slug:name>/picture/", review.picture, name="candidate_picture"),
+    path("s/<slug:slug>/label-pictures/", label_pictures.page, name="label_pictures"),
+    path(
+        "s/<slug:slug>/label-pictures/<int:label>/<int:place>/",
+        label_pictures.picture,
+        name="label_picture",
+    ),
+]

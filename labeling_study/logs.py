@@ -1,0 +1,46 @@
+"""Log lines that hold no network address, no recruiter id and no secret of a link."""
+
+import logging
+import re
+
+_PRIVATE = re.compile(
+    "|".join(
+        [
+            r"(?<=/p/)\w{32}",
+            r"(?<=/preview/)[^/\s]+|(?<=/invitation/)[^/\s]+",
+            r"(?<=\?)[^\s'\"]+",
+            r"(?<![\w.])\d{1,3}(\.\d{1,3}){3}(?![\w.])",
+            r"(?<![\w:])([0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}(?![\w:])",
+            r"\b[0-9a-f]{24}\b",
+            # PostgreSQL repeats the row that it refused.
+            r"(?<=DETAIL:).*",
+        ]
+    )
+)
+
+
+class DiscreetFormatter(logging.Formatter):
+    """Our own lines name people by pseudonym. This is for what libraries put in theirs."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = self.formatTime(record, "%Y-%m-%d %H:%M:%S")
+        return f"{time} {record.levelname} {_PRIVATE.sub('…', super().format(record))}"
+
+
+def log_settings(level: str) -> dict[str, object]:
+    """For `logging.config.dictConfig`. `level` is that of the product's own lines."""
+    own = {"handlers": ["stderr"], "propagate": False}
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {"discreet": {"()": DiscreetFormatter}},
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+        "root": {"handlers": ["stderr"], "level": "ERROR"},
+        "loggers": {
+            "labeling_study": own | {"level": level},
+            "django": own | {"level": "ERROR"},
+            "django.security.DisallowedHost": {"level": "CRITICAL"},
+            "gunicorn.error": own | {"level": "WARNING"},
+            "gunicorn.access": {"level": "CRITICAL", "propagate": False},
+        },
+    }

@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from labeling_study.console.accounts import INVITATION_LASTS, invite
+from labeling_study.management.base import ProductCommand
+from labeling_study.server import base_url
+
+
+class Command(ProductCommand):
+    help = "Print a link at which to choose the password of a new or forgotten console account."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME")
+
+    def handle(self, *, name: str, **options: Any) -> None:
+        self.say(
+            f"This works once, within {INVITATION_LASTS.days} days:", base_url() + invite(name)
+        )

@@ -1,0 +1,27 @@
+"""The words that a participant agrees to."""
+
+import hashlib
+
+from labeling_study.studies.models import ConsentText, Study
+from labeling_study.studies.tasks import task_of
+
+SAMPLE = (
+    "Taking part is voluntary, and you may withdraw on any page. We record your answers, how long "
+    "they take, and how you use the study’s pages: what you search for, what you point at, and "
+    "when you leave the window. Nothing is stored until you agree. By going on, you confirm that "
+    "you are at least 18 years old."
+)
+
+
+def has_own_consent(study: Study) -> bool:
+    return study.general.consent.split() not in ([], SAMPLE.split())
+
+
+def consent_markdown(study: Study) -> str:
+    return study.general.consent if has_own_consent(study) else SAMPLE
+
+
+def consent_text(study: Study) -> ConsentText:
+    """With the overview of task and pay that stands above it."""
+    text = f"{task_of(study).overview(study)}\n\n{consent_markdown(study)}"
+    return ConsentText(hashlib.sha256(text.encode()).hexdigest(), text)

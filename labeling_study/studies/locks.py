@@ -1,0 +1,69 @@
+"""Find and lock rows. A study is locked before any of its participants, never after.
+
+A participant's every request comes through here. These statements are written out because the ORM
+takes several times as long to compose them as the database takes to run them.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connection, transaction
+from django.http import Http404
+from django.utils import timezone
+
+from labeling_study.studies.models import Participant, Study, new_token
+from labeling_study.studies.sql import instances
+
+_REVISION = "(SELECT revision FROM studies_study WHERE studies_study.id = study_id) AS revision"
+_FIND = f'SELECT *, {_REVISION} FROM studies_participant WHERE "key" = %s'
+_HEAR = (
+    'UPDATE studies_participant SET last_seen_at = %s, has_left = %s WHERE "key" = %s '
+    f"RETURNING *, {_REVISION}"
+)
+
+
+def find_study(slug: str) -> Study:
+    for pk, revision in Study.objects.filter(slug=slug).values_list("pk", "revision"):
+        return Study.at(pk, revision)
+    raise Http404
+
+
+def find_participant(slug: str, key: str) -> Participant:
+    return _with_study(instances(Participant, _FIND, [key]), slug)
+
+
+@contextmanager
+def heard_from(slug: str, key: str, leaving: bool = False) -> Iterator[Participant]:
+    """A transaction for a participant's own request, which shows that they are still there."""
+    with transaction.atomic():
+        # Two tabs can submit at once. The update takes the row's lock, so the second waits here and
+        # then reads the page and the bonus that the first left.
+        now = connection.ops.adapt_datetimefield_value(timezone.now())
+        yield _with_study(instances(Participant, _HEAR, [now, leaving, key]), slug)
+
+
+def _with_study(rows: list[Any], slug: str) -> Participant:
+    for participant in rows:
+        participant.study = Study.at(participant.study_id, participant.revision)
+        if participant.study.slug == slug:
+            return participant
+    raise Http404
+
+
+@contextmanager
+def locked(study: Study) -> Iterator[Study]:
+    """A transaction, with the study as it is, in which nobody else is admitted, paid or erased."""
+    with transaction.atomic():
+        row = Study.objects.select_for_update(no_key=True).filter(pk=study.pk)
+        yield Study.at(study.pk, row.values_list("revision", flat=True).get())
+
+
+@contextmanager
+def changing(study: Study) -> Iterator[Study]:
+    """As `locked`, but with a copy to change, which is saved at the end."""
+    with transaction.atomic():
+        fresh = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+        yield fresh
+        fresh.revision = new_token()
+        fresh.save()

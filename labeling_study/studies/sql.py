@@ -1,0 +1,47 @@
+"""Run the few written-out statements of a trial's requests, on SQLite and on PostgreSQL."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connection, models
+
+Model = TypeVar("Model", bound=models.Model)
+
+
+def execute(statement: str, parameters: Sequence[Any]) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.fetchall() if cursor.description else []
+
+
+def instances(model: type[Model], statement: str, parameters: Sequence[Any]) -> list[Model]:
+    """As `model.objects.raw`, but what it works out for each query is worked out once."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        names, rows = [column[0] for column in cursor.description], cursor.fetchall()
+    found = []
+    for row in rows:
+        values = dict(zip(names, row, strict=True))
+        for name, convert in _converters(model):
+            values[name] = convert(values[name])
+        fields = [values.pop(name) for name in _columns(model)]
+        found.append(instance := model.from_db(DEFAULT_DB_ALIAS, _columns(model), fields))
+        vars(instance).update(values)
+    return found
+
+
+@cache
+def _columns(model: type[models.Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
+
+
+@cache
+def _converters(model: type[models.Model]) -> list[tuple[str, Callable[[Any], Any]]]:
+    shared: Any = connection
+    return [
+        (field.attname, partial(convert, expression=column, connection=shared))
+        for field in model._meta.concrete_fields
+        for column in [field.get_col(model._meta.db_table)]
+        for convert in (*shared.ops.get_db_converters(column), *column.get_db_converters(shared))
+    ]

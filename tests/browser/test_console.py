@@ -1,0 +1,109 @@
+"""A researcher's whole study, with no terminal after the server has started."""
+
+import re
+import shutil
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.browser.test_accessibility import audit
+
+
+def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bundle, tmp_path):
+    researcher = new_person(1280, 900)
+    page = researcher.page
+
+    def go(tab):
+        page.get_by_role("link", name=tab, exact=True).click()
+        page.wait_for_load_state()
+        audit(researcher)
+
+    page.goto(site.url + re.search(r"/console/\S+", site.run("account", "reviewer"))[0])
+    audit(researcher)
+    for field in page.get_by_label("New password").all():
+        field.fill("a long enough phrase")
+    researcher.press("Save and log in")
+    go("New labeling study")
+    archive = shutil.make_archive(tmp_path / "bundle", "zip", bundle.folder.parent)
+    page.get_by_label("Bundle as a zip").set_input_files(archive)
+    page.wait_for_url("**/?bundle=*")
+    page.get_by_label("Name in the link").fill("paid")
+    researcher.press("Make a draft")
+    expect(researcher.button("Open")).to_be_disabled()
+    audit(researcher)
+
+    go("Settings")
+    page.get_by_label("Consent", exact=True).fill("Our **own** words.")
+    page.get_by_label("Prolific", exact=True).check()
+    page.get_by_label("Completion code").fill("C0DE42")
+    page.get_by_label("Corrupted").fill("0")
+    researcher.press("Save")
+
+    go("Review stimuli")
+    rejected = page.locator("#true-label").inner_text()
+    runner_up = bundle.tree.leaf(bundle.prediction(bundle.stimuli[0]).ranking[2]).name
+    assert (rejected, runner_up in page.content()) == (
+        bundle.tree.leaf(bundle.stimuli[0].true_label).name,
+        False,
+    )
+    with page.expect_navigation():
+        page.keyboard.press("1")
+    expect(page.locator(".fellows .rejected")).to_have_count(1)
+    for kept in (1, 2):
+        with page.expect_navigation():
+            page.keyboard.press("k")
+        expect(page.locator("#tally")).to_contain_text(f"{kept} of 81 kept")
+    top1 = sum(bundle.candidates[f"none-easy-small-{n}"].true_rank == 1 for n in range(1, 11)) / 10
+    expect(page.locator("#table3 tbody tr").first).to_contain_text(f"10{top1:.2f}")
+    go("Label pictures")
+    page.get_by_role("button", name="for goldfish").click()
+
+    go("Overview")
+    researcher.press("Open")
+    link = page.get_by_label("Participants’ link").input_value()
+    truths = {str(s.id): bundle.tree.leaf(s.true_label).name for s in bundle.manifest.candidates}
+    for recruiter_id in ("aaa", "bbb"):
+        person = new_person()
+        person.reach_trials(link.replace("{{%PROLIFIC_PID%}}", recruiter_id))
+        for number in range(1, 5):
+            person.await_trial(number)
+            shown = person.page.request.get(person.page.locator("#stimulus").evaluate("i => i.src"))
+            (name,) = (
+                c.id
+                for c in bundle.manifest.candidates
+                if (bundle.folder / c.picture).read_bytes() == shown.body()
+            )
+            person.answer(number, truths[name])
+        person.finish_survey()
+        expect(person.page.get_by_text("C0DE42")).to_be_visible()
+
+    go("Monitor")
+    expect(page.locator(".facts")).to_contain_text("$10.00")
+    go("P0001")
+    with page.expect_navigation():
+        page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("heading", name="Trial 1")).to_be_visible()
+    page.get_by_label("Reason").fill("Knew the answers")
+    researcher.press("Exclude")
+
+    go("Payments")
+    (tmp_path / "people.csv").write_text("Submission id,Participant id,Status\n1,aaa,APPROVED\n")
+    page.get_by_label("Demographic file").set_input_files(tmp_path / "people.csv")
+    researcher.press("Join")
+    researcher.press("Accept P0002")
+    page.get_by_role("button", name="Bonuses: 2 waiting").click()
+    expect(page.get_by_label("Lines to paste")).to_have_value("aaa,1.00\nbbb,1.00")
+    audit(researcher)
+    researcher.press("Mark as paid")
+    expect(page.get_by_text("Paid on")).to_be_visible()
+
+    go("Data")
+    with page.expect_download() as download:
+        researcher.press("Download the export")
+    with zipfile.ZipFile(download.value.path()) as export:
+        assert export.read("responses.csv").count(b"\n") == 9
+        assert b"reject,wrong_label,reviewer" in export.read("review.csv")
+        assert export.read("payments.csv").count(b"bonus,1.00,1,20") == 2
+    go("Accounts")
+    researcher.press("Log out")
+    audit(researcher)

@@ -1,0 +1,73 @@
+from collections import Counter
+
+import pytest
+
+from labeling_study.labeling.models import Materials
+from labeling_study.labeling.review import decide, swap_label_picture
+from labeling_study.studies.errors import StudyError
+from labeling_study.studies.lifecycle import copy_study
+from stimuli_pipeline.bundle import StimuliSettings, Stratum, select_stimuli
+from tests.bundles import checksum_of, make_candidate
+from tests.labeling_study.visitor import Visitor, preview
+
+FIRST, SECOND, THIRD, FOURTH = (f"snow-hard-large-{number}" for number in range(4))
+
+
+def in_use(study):
+    return [
+        name for name in Materials.objects.get(study=study).stimuli if "snow-hard-large" in name
+    ]
+
+
+def test_the_next_candidate_steps_in_and_decisions_are_exported_and_copied(study, export):
+    decide(study, SECOND, "keep", "", "ada")
+    decide(study, FIRST, "reject", "wrong_label", "ada")
+    assert in_use(study) == [SECOND, THIRD]
+    decide(study, FIRST, "undo", "", "ada")
+    assert in_use(study) == [FIRST, SECOND]
+    decide(study, FIRST, "reject", "text_overlay", "ada")
+    copy = copy_study(study, "copy")
+    assert in_use(copy) == [SECOND, THIRD]
+    assert [(row["subject"], row["verdict"], row["reason"]) for row in export(copy)["review"]] == [
+        (SECOND, "keep", ""),
+        (FIRST, "reject", "wrong_label"),
+        (FIRST, "undo", ""),
+        (FIRST, "reject", "text_overlay"),
+    ]
+    dealt = Counter(
+        t.candidate for _ in range(4) for t in preview(study, "raps").record.trials.all()
+    )
+    assert (dealt[FIRST], dealt[THIRD] > 0) == (0, True)
+
+
+def test_a_rejection_that_leaves_a_gap_or_has_no_reason_is_refused(study):
+    with pytest.raises(StudyError, match="five reasons"):
+        decide(study, FIRST, "reject", "ugly", "ada")
+    for name in (FIRST, SECOND):
+        decide(study, name, "reject", "small_multiples", "ada")
+    with pytest.raises(StudyError, match="No candidate is left"):
+        decide(study, THIRD, "reject", "small_multiples", "ada")
+    assert (in_use(study), study.decisions.count()) == ([THIRD, FOURTH], 2)
+
+
+def test_one_that_steps_in_takes_no_photo_from_a_kept_stimulus():
+    small, large = Stratum("none", "easy", "small"), Stratum("none", "easy", "large")
+    quotas = {"easy_small": 1, "easy_large": 1, "hard_small": 0, "hard_large": 0}
+    candidates = [
+        make_candidate("next", small, photo_checksum=checksum_of("kept")),
+        *(make_candidate(name, small) for name in ("after", "practice")),
+        *(make_candidate(name, large) for name in ("kept", "spare")),
+    ]
+    stimuli, _ = select_stimuli(candidates, StimuliSettings(clean=quotas, corrupted=0), {"kept"})
+    assert [stimulus.id for stimulus in stimuli] == ["after", "kept"]
+
+
+def test_participants_see_a_swapped_label_picture_and_then_nothing_can_change(study, bundle):
+    swap_label_picture(study, 7, 1, "ada")
+    visitor = Visitor(study).consent()
+    spare = (bundle.folder / "labels" / "spare.jpg").read_bytes()
+    assert visitor.client.get(f"{visitor.url}labels/7/").content == spare
+    with pytest.raises(StudyError, match="frozen"):
+        swap_label_picture(study, 7, 0, "ada")
+    with pytest.raises(StudyError, match="frozen"):
+        decide(study, FIRST, "keep", "", "ada")

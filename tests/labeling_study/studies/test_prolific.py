@@ -1,0 +1,115 @@
+import json
+import time
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+from django.test import Client
+from pydantic import ValidationError
+
+from labeling_study.studies.demographics import join_demographics
+from labeling_study.studies.erasure import withdraw
+from labeling_study.studies.models import Demographics, Participant
+from labeling_study.studies.study_settings import RecruitingSettings
+from spreadsheets import SheetError
+from tests.labeling_study.visitor import Visitor, at_once, from_prolific
+
+KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))
+JWKS = json.dumps({"keys": [jwt.algorithms.RSAAlgorithm.to_jwk(KEY.public_key(), as_dict=True)]})
+PEM = KEY.public_key().public_bytes(
+    serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+)
+CODES = """[recruiting]
+prolific = true
+completion_code = "DONE"
+no_consent_code = "NOPE"
+incompatible_device_code = "SMALL"
+withdrawal_code = "LEFT"
+"""
+
+
+def signed_link(study, key=KEY, algorithm="RS256", **changes):
+    claims = {
+        "exp": time.time() + 120,
+        "aud": f"https://testserver{study.get_absolute_url()}",
+        "prolific": {"PROLIFIC_PID": "5f1e"},
+    }
+    token = jwt.encode(claims | changes, key, algorithm)
+    return f"{study.get_absolute_url()}?PROLIFIC_PID=5f1e&prolific_token={token}"
+
+
+@pytest.mark.parametrize("keys", [JWKS, PEM.decode()], ids=["jwks", "pem"])
+def test_a_signed_link_outlasts_its_token_while_the_person_reads(make_study, monkeypatch, keys):
+    study = make_study(f"{CODES}public_keys = '''{keys}'''")
+    link = Client().get(signed_link(study)).url
+    later = time.time() + 1800
+    monkeypatch.setattr(time, "time", lambda: later)
+    visitor = Visitor(study, link).consent()
+    assert visitor.record.recruiter_id == "5f1e"
+    assert visitor.client.get(signed_link(study, exp=0)).url == visitor.url
+    assert Client().get(signed_link(study)).url == visitor.url
+
+
+def test_with_a_key_nothing_but_a_valid_token_takes_or_opens_a_place(make_study):
+    study = make_study(f"{CODES}public_keys = '{JWKS}'")
+    Visitor(study, Client().get(signed_link(study)).url).consent()
+    for link in (
+        f"{study.get_absolute_url()}?PROLIFIC_PID=5f1e",
+        f"{study.get_absolute_url()}?arrival=5f1e:1:x",
+        signed_link(study, exp=time.time() - 60),
+        signed_link(study, aud="other.example.org"),
+        signed_link(study, prolific="5f1e"),
+        signed_link(study, key=OTHER_KEY),
+        signed_link(study, key=None, algorithm="none"),
+    ):
+        assert "incomplete, or has expired" in Client().get(link).text
+
+
+def test_keys_that_can_t_be_read_are_refused():
+    for text in ("secret", "{}", '{"keys": []}', '{"keys": [{"kty": "oct", "k": "YQ"}]}'):
+        with pytest.raises(ValidationError, match=r"jwks\.json"):
+            RecruitingSettings(public_keys=text)
+
+
+def test_each_way_out_has_its_code_and_a_link_without_an_id_takes_no_place(make_study, client):
+    study = make_study(CODES)
+    link = study.get_absolute_url()
+    assert "from Prolific" in client.get(link + "?PROLIFIC_PID={{%PROLIFIC_PID%}}").text
+    assert "complete?cc=SMALL" in client.get(link + "?PROLIFIC_PID=a").text
+    assert "complete?cc=NOPE" in client.get(link + "declined/").text
+    assert not Participant.objects.exists()
+    visitor = from_prolific(study, "a")
+    last = visitor.client.post(visitor.url + "withdraw/", follow=True).text
+    assert ("complete?cc=LEFT" in last, "DONE" in last) == (True, False)
+
+
+def test_one_person_in_several_browsers_at_once_takes_one_place(study):
+    assert len({v.url for v in at_once(*[lambda: from_prolific(study, "5f1e")] * 6)}) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Submission id,Participant id,Status,Age,Language\ns1,aaa,APPROVED,31,=x\ns2,c,,,\n",
+        "\ufeffAll\r\nLanguage;Age;Status;participant ID\r\n=x;31;APPROVED; AAA \r\n;\r\n;;;c",
+    ],
+)
+def test_the_demographic_file_is_joined_by_name_and_exported_without_ids(study, export, text):
+    listed, lacking = from_prolific(study, "aaa"), from_prolific(study, "bbb")
+    joined = join_demographics(study, "file.csv", text.encode())
+    assert vars(joined) == {"matched": 1, "strangers": 1, "lacking": 1}
+    assert (listed.record.is_confirmed, lacking.record.is_confirmed) == (True, False)
+    assert export(study)["demographics"] == [
+        {"participant": "P0001", "Age": "31", "Language": "'=x", "Status": "APPROVED"}
+    ]
+    withdraw(listed.record)
+    join_demographics(study, "file.csv", text.encode())
+    assert not Demographics.objects.exists()
+
+
+def test_another_file_is_refused_with_the_cause(study):
+    with pytest.raises(SheetError, match="participant id among them"):
+        join_demographics(study, "file.csv", b"file,label\na,1\n")
+    with pytest.raises(SheetError, match=r'line 2: "5\.1E\+23"'):
+        join_demographics(study, "file.csv", b"Participant id,Age\n5.1E+23,1\n")
