@@ -40,7 +40,6 @@ def log_settings(level: str) -> dict[str, object]:
             "labeling_study": own | {"level": level},
             "django": own | {"level": "ERROR"},
             "django.security.DisallowedHost": {"level": "CRITICAL"},
-            "gunicorn.error": own | {"level": "WARNING"},
-            "gunicorn.access": {"level": "CRITICAL", "propagate": False},
+            "_granian": own | {"level": "WARNING"},
         },
     }

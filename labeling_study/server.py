@@ -1,18 +1,24 @@
 """The production server."""
 
 import logging
+import multiprocessing
 import os
 import socket
+import sys
+import threading
 from typing import Any
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from django.db import connections
 from django.urls import get_resolver
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
 
 from labeling_study.logs import log_settings
 from labeling_study.studies.errors import StudyError
 
+MOST_CONNECTIONS = 4096
 DEFAULT_PORT = 8000
 LOOPBACK = "127.0.0.1"
 
@@ -38,34 +44,54 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run_server(listener: socket.socket, workers: int | None = None) -> None:
-    """Serve until interrupted."""
-    # gunicorn does not import on Windows, where every other command still works.
-    from gunicorn.app.base import BaseApplication
-
-    options = {
-        "bind": f"fd://{listener.detach()}",
-        "workers": workers or min(4, os.cpu_count() or 1),
-        "worker_class": "gthread",
-        "threads": 4,
-        "preload_app": True,
-        "graceful_timeout": 10,
-        "logconfig_dict": log_settings("INFO"),
-        "control_socket_disable": True,
-    }
-
-    class Server(BaseApplication):
-        def load_config(self) -> None:
-            for name, value in options.items():
-                self.cfg.set(name, value)
-
-        def load(self) -> Any:
-            application = get_wsgi_application()
-            # Setting Django up again puts back the commands' quieter logging.
-            logging.getLogger("labeling_study").setLevel(logging.INFO)
-            # Every view is imported now, and not in each worker at its first request.
-            _ = get_resolver().url_patterns
-            return application
-
+    """Serve until interrupted. `listener` has held the port so far."""
+    host, port, *_ = listener.getsockname()
+    listener.close()
+    _allow_many_connections()
     # A database connection must not be shared with the forked workers.
     connections.close_all()
-    Server().run()
+    server = Granian(
+        "labeling_study.wsgi:application",
+        host,
+        port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=workers or min(4, os.cpu_count() or 1),
+        blocking_threads=min(4, 2 * (os.cpu_count() or 1)),
+        backpressure=MOST_CONNECTIONS,
+        respawn_failed_workers=True,
+        workers_kill_timeout=10,
+        log_level=LogLevels.warning,
+        log_dictconfig=log_settings("INFO"),
+    )
+    server.serve(target_loader=_start_worker, wrap_loader=False)
+
+
+def _allow_many_connections() -> None:
+    """Each browser keeps some open, and a process may usually hold only 1,024 files."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(soft, min(hard, 2 * MOST_CONNECTIONS)), hard)
+        )
+
+
+def _start_worker() -> Any:
+    from labeling_study.wsgi import application
+
+    # Setting Django up has put back the commands' quieter logging.
+    logging.getLogger("labeling_study").setLevel(logging.INFO)
+    # Every view is imported now, and not at the first request.
+    _ = get_resolver().url_patterns
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    return application
+
+
+def _end_with_the_parent() -> None:
+    """A worker that outlived a `kill -9` of the server would keep its port from the next one."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

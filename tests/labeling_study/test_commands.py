@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import time
 
 import httpx
 import pytest
@@ -92,6 +93,15 @@ def test_behind_a_proxy_only_the_public_host_is_served_and_cookies_are_secure(ho
     assert httpx.get(host.url, headers=PROXY | {"Host": "other.example.org"}).status_code == 400
 
 
+def test_killing_the_server_s_first_process_frees_its_port(host):
+    host.serve()
+    host.server.kill()
+    host.server.wait()
+    time.sleep(1)
+    host.serve()
+    assert httpx.get(f"{host.url}/health/").text == "ok\n"
+
+
 def test_the_deployment_check_is_clean_with_the_guide_s_settings(host):
     host.environment["LABELING_STUDY_URL"] = "https://study.example.org"
     assert "no issues (0 silenced)" in host.run("check", "--deploy", "--fail-level", "DEBUG")
@@ -116,5 +126,5 @@ def test_the_log_tells_what_happened_and_names_no_address_id_or_key(host, bundle
         connection.sendall(b"GET /s/x/?PROLIFIC_PID=secret5f HTTP/9\r\n\r\n")
         connection.recv(100)
     logged = (host.folder / "log").read_text()
-    assert all(s in logged for s in ("P0001 started", "FileNotFoundError", "Invalid request"))
+    assert all(s in logged for s in ("P0001 started", "FileNotFoundError"))
     assert not any(s in logged for s in ("secret5f", "127.0.0.1", browser.url.path.split("/")[-2]))
