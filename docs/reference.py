@@ -36,12 +36,15 @@ def _meanings(title: str, heading: str, meanings: Iterable[tuple[str, str]]) -> 
 
 
 def reference() -> str:
+    from labeling_study.counting import export as counting
+    from labeling_study.counting.study_file import Condition, CountingFile
     from labeling_study.labeling.displays import DISPLAYS
     from labeling_study.labeling.models import Materials
     from labeling_study.labeling.study_file import StudyFile
     from labeling_study.studies.events import event_kinds
     from labeling_study.studies.export_tables import RECRUITER_IDS, tables_of
     from labeling_study.studies.models import Study
+    from labeling_study.studies.tasks import TASKS
     from stimuli_pipeline.stimuli_table import COLUMNS
 
     design = StudyFile()
@@ -65,6 +68,18 @@ def reference() -> str:
         columns = ((column.name, column.description) for column in table.columns)
         lines += _meanings(f"## {table.file}", "Column", columns)
     lines += _meanings("## Kinds of event", "Kind", event_kinds(study).items())
+    lines += ["", "## A counting study", "", "`[recruiting]` and the other files are as above."]
+    for name, section in CountingFile():
+        if isinstance(section, BaseModel) and name != "recruiting":
+            fields = type(section).model_fields
+            own = [n for n in fields if name != "study" or n in type(section).__annotations__]
+            title = f"### `[{name}]`" + ", where it differs" * (name == "study")
+            lines += _settings(title, type(section), own)
+    lines += _settings("### `[[conditions]]`", Condition, Condition.model_fields)
+    files = {table.file: table.columns for table in counting.tables(Study())}
+    for file, own_columns in (files | {"participants.csv": counting.PARTICIPANT_COLUMNS}).items():
+        lines += _meanings(f"### {file}", "Column", ((c.name, c.description) for c in own_columns))
+    lines += _meanings("### Kinds of event", "Kind", TASKS["counting"].event_kinds.items())
     return "\n".join(lines) + "\n"
 
 

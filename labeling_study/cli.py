@@ -15,9 +15,13 @@ COMMANDS = (
     "init",
     "build_stimuli",
     "load_study",
+    "create_counting_study",
     "serve",
     "simulate",
     "export",
+    "analyze",
+    "power",
+    "collaborate",
     "account",
     "backup",
     "restore",
@@ -42,5 +46,5 @@ def main() -> None:
 
 
 def _overview() -> str:
-    lines = [f"  {name:<15}{load_command_class('labeling_study', name).help}" for name in COMMANDS]
+    lines = [f"  {name:<23}{load_command_class('labeling_study', name).help}" for name in COMMANDS]
     return "\n".join(["Commands:", *lines, "", "Add --help to a command for its options."])

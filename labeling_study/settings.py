@@ -36,6 +36,9 @@ CSRF_FAILURE_VIEW = "labeling_study.studies.entrance.cookies_needed"
 # studies.middleware sets the limits on a request's size, which are lower for participants.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 
+AI_URL: str = env.str("LABELING_STUDY_AI_URL", "")
+AI_KEY_VARIABLE = "LABELING_STUDY_AI_KEY" if env.str("LABELING_STUDY_AI_KEY", "") else ""
+
 LOGIN_URL = "login"
 SESSION_COOKIE_PATH = "/console/"
 SESSION_COOKIE_AGE = 12 * 3600
@@ -67,6 +70,7 @@ INSTALLED_APPS = [
     "labeling_study",
     "labeling_study.studies",
     "labeling_study.labeling",
+    "labeling_study.counting",
     "labeling_study.console",
 ]
 MIDDLEWARE = [

@@ -6,6 +6,7 @@ from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from labeling_study.studies.models import Study
+from labeling_study.studies.tasks import TASKS
 
 
 @never_cache
@@ -18,7 +19,7 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 urlpatterns = [
-    path("s/<slug:slug>/", include("labeling_study.labeling.urls")),
+    *(path("s/<slug:slug>/", include(task.participant_urls)) for task in TASKS.values()),
     path("s/<slug:slug>/", include("labeling_study.studies.urls")),
     path("console/", include("labeling_study.console.urls")),
     path("", TemplateView.as_view(template_name="studies/home.html")),

@@ -24,9 +24,12 @@ def read_lines(path: Path) -> list[str]:
 
 
 def _lines(name: str, content: bytes) -> list[str]:
-    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
     # UTF-16 without its mark decodes, but is half NULs.
-    if "\ufffd" in text or "\0" in text:
+    if "\0" in text:
         raise SheetError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".')
     return io.StringIO(text, newline=None).readlines()
 
@@ -37,7 +40,7 @@ class Sheet:
     def __init__(self, name: str, lines: list[str], required: Required) -> None:
         self.name, self._lines = name, lines
         self._aliases = {name: {name, *aliases} for name, aliases in required.items()}
-        self._start, self._delimiter, self.headings = self._header()
+        self.header_line, self._delimiter, self.headings = self._header()
 
     @classmethod
     def from_file(cls, path: Path, required: Required) -> Self:
@@ -61,16 +64,16 @@ class Sheet:
     def rows(self, *columns: str | int) -> Iterator[tuple[int, list[str]]]:
         """Each line's number and its cells in those columns, unless they are all empty."""
         places = [self.column(c) if isinstance(c, str) else c for c in columns]
-        lines = self._lines[self._start :]
+        lines = self._lines[self.header_line :]
         for number, cells in self._parsed(lines, self._delimiter):
             if any(cells[len(self.headings) :]):
                 raise SheetError(
-                    f"{self.name}, line {self._start + number}, has more cells than the header. "
-                    f'Put quotes around a cell that holds a "{self._delimiter}".'
+                    f"{self.name}, line {self.header_line + number}, has more cells than the "
+                    f'header. Put quotes around a cell that holds a "{self._delimiter}".'
                 )
             picked = [cells[i] if i is not None and i < len(cells) else "" for i in places]
             if any(picked):
-                yield self._start + number, picked
+                yield self.header_line + number, picked
 
     def _parsed(self, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

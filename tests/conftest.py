@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.bundles import make_bundle
 from tests.host import Host
+from tests.multi_round.chat_server import chat_server
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -39,3 +40,9 @@ def host(tmp_path):
     host = Host(tmp_path / "host")
     yield host
     host.kill()
+
+
+@pytest.fixture
+def model_server():
+    with chat_server() as server:
+        yield server

@@ -33,6 +33,10 @@ def test_the_base_install_loads_a_bundle_and_serves_it_without_torch(installed, 
     installed.serve()
     installed.run("simulate", slug, "--participants", 1, "--url", installed.url)
     assert len(installed.export(slug)["responses"]) == 16
+    installed.run("create_counting_study", "--slug", "shapes")
+    installed.run("simulate", "shapes", "--participants", 1, "--url", installed.url)
+    assert len(installed.export("shapes")["dialogues"]) == 20
+    assert '"analysis" extra' in installed.refusal("analyze", "export2", "--out", "results")
     assert httpx.get(f"{installed.url}/static/labeling/trial.js").status_code == 200
 
 
@@ -49,3 +53,5 @@ def test_with_the_pipeline_s_libraries_the_demo_works_and_can_be_run_again(insta
     assert all(f">{name}</a>" in previews for name in ("baseline", "top1", "top10", "raps"))
     installed.run("simulate", "demo", "--participants", 4, "--url", installed.url)
     assert len(installed.export("demo")["responses"]) == 4 * 6
+    installed.run("simulate", "demo-counting", "--participants", 1, "--url", installed.url)
+    assert len(installed.export("demo-counting")["dialogues"]) == 6

@@ -1,7 +1,15 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from labeling_study.console.views import accounts, data, monitor, participant, payments, study
+from labeling_study.console.views import (
+    accounts,
+    analysis,
+    data,
+    monitor,
+    participant,
+    payments,
+    study,
+)
 from labeling_study.studies.tasks import TASKS
 
 urlpatterns = [
@@ -21,5 +29,8 @@ urlpatterns = [
     path("s/<slug:slug>/data/protocol.json", data.protocol, name="protocol"),
     path("s/<slug:slug>/data/study.toml", data.settings_file, name="settings_file"),
     path("s/<slug:slug>/data/recruiter_ids.csv", data.recruiter_ids, name="recruiter_ids"),
+    path("s/<slug:slug>/analysis/", analysis.page, name="analysis"),
+    path("s/<slug:slug>/analysis/report.html", analysis.report, name="report"),
+    path("s/<slug:slug>/analysis/results.zip", analysis.results, name="results"),
     *(path("", include(task.console_urls)) for task in TASKS.values()),
 ]

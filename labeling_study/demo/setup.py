@@ -7,12 +7,15 @@ from pathlib import Path
 
 from django.conf import settings
 
+from labeling_study.counting.creation import create_study
+from labeling_study.counting.study_file import CountingFile
 from labeling_study.labeling.loading import load_study
 from labeling_study.labeling.study_file import read_study_file
 from labeling_study.studies.lifecycle import set_state
 from labeling_study.studies.models import Study
+from labeling_study.studies.settings_file import read_settings
 
-SLUG = "demo"
+SLUG, COUNTING_SLUG = "demo", "demo-counting"
 MODEL = "resnet18.a1_in1k"
 STUDY_FILE = Path(__file__).with_name("study.toml")
 
@@ -30,6 +33,13 @@ def demo_study() -> Study:
         copy_demo_photos(photos)
         build_stimuli(Job(photos, run, design.stimuli, MODEL, calibration=SHIPPED))
     return set_state(load_study(run / "bundle", SLUG, design), Study.State.OPEN)
+
+
+def counting_demo() -> Study:
+    if study := Study.objects.filter(slug=COUNTING_SLUG).first():
+        return study
+    design = read_settings(CountingFile, STUDY_FILE.with_name("counting.toml"))
+    return set_state(create_study(COUNTING_SLUG, design), Study.State.OPEN)
 
 
 def copy_demo_photos(folder: Path) -> None:

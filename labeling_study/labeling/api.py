@@ -9,6 +9,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from labeling_study.labeling.study_file import TASK
 from labeling_study.labeling.trials import (
     AnswerError,
     SentAnswer,
@@ -37,7 +38,7 @@ class AnswerReceipt(PageState):
 @extend_schema(summary="The trial that is due", responses=PageState)
 @api_view(["GET"])
 def trial(request: Request, slug: str, key: str) -> Response:
-    participant = find_participant(slug, key)
+    participant = find_participant(slug, key, TASK)
     state = page_state(participant, due_trial(participant))
     return Response(state, headers={"Cache-Control": "no-store"})
 
@@ -47,7 +48,7 @@ def trial(request: Request, slug: str, key: str) -> Response:
 def answers(request: Request, slug: str, key: str) -> Response:
     answer = parsed(SentAnswer, request)
     try:
-        with heard_from(slug, key) as participant:
+        with heard_from(slug, key, task=TASK) as participant:
             saved, due = record_answer(participant, answer)
     except AnswerError as error:
         raise ValidationError(str(error)) from None

@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
+from labeling_study.labeling.study_file import TASK
 from labeling_study.labeling.trials import candidate_of, due_trial
 from labeling_study.studies.locks import find_participant
 from stimuli_pipeline.bundle import Bundle
@@ -17,7 +18,7 @@ cached_for_a_day = cache_control(private=True, max_age=24 * 3600)
 
 @require_safe
 def picture(request: HttpRequest, slug: str, key: str, position: int) -> HttpResponse:
-    participant = find_participant(slug, key)
+    participant = find_participant(slug, key, TASK)
     trial = due_trial(participant)
     if not (trial and trial.position == position and (candidate := candidate_of(trial))):
         raise Http404
@@ -29,7 +30,7 @@ def picture(request: HttpRequest, slug: str, key: str, position: int) -> HttpRes
 @require_safe
 @cached_for_a_day
 def label_picture(request: HttpRequest, slug: str, key: str, label: int) -> HttpResponse:
-    materials = find_participant(slug, key).study.materials
+    materials = find_participant(slug, key, TASK).study.materials
     if (place := materials.place_of_picture(label)) is None:
         raise Http404
     bundle = materials.bundle
@@ -40,7 +41,7 @@ def label_picture(request: HttpRequest, slug: str, key: str, label: int) -> Http
 @require_safe
 @cached_for_a_day
 def labels(request: HttpRequest, slug: str, key: str) -> HttpResponse:
-    bundle = find_participant(slug, key).study.materials.bundle
+    bundle = find_participant(slug, key, TASK).study.materials.bundle
     zipped = "gzip" in request.headers.get("Accept-Encoding", "")
     headers = {"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if zipped else {})
     return HttpResponse(_index(bundle, zipped), "application/json", headers=headers)

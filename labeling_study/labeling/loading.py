@@ -4,15 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from labeling_study.labeling.coding import give_default_codes
 from labeling_study.labeling.models import Materials, bundle_folder, open_bundle
-from labeling_study.labeling.study_file import StudyFile
+from labeling_study.labeling.study_file import TASK, StudyFile
 from labeling_study.studies.errors import StudyError
 from labeling_study.studies.lifecycle import free_slug, new_study
 from labeling_study.studies.models import Study
 from labeling_study.studies.settings_file import toml_value
 from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts, unpack_bundle
 
-TASK = "labeling"
 SHIFTS = {"clean": "in", "corrupted": "out"}
 
 
@@ -50,6 +50,7 @@ def make_study(bundle: Bundle, slug: str, design: StudyFile) -> Study:
             stimuli=manifest.stimuli,
             practice=manifest.practice,
         )
+        give_default_codes(study)
     return study
 
 

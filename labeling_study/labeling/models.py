@@ -163,3 +163,32 @@ class Survey(models.Model):
 
     def __str__(self) -> str:
         return f"survey of {self.participant}"
+
+
+class StrategyCode(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, "strategy_codes", db_index=False)
+    number = models.PositiveIntegerField()
+    name = models.CharField(max_length=80)
+    description = models.CharField(max_length=500, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "number"], name="one_code_a_number")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Coding(models.Model):
+    """The numbers of the codes that one coder gave a strategy, which may be none."""
+
+    survey = models.ForeignKey(Survey, models.CASCADE, "codings", db_index=False)
+    coder = models.CharField(max_length=150)
+    codes = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["survey", "coder"], name="one_coding_each")]
+
+    def __str__(self) -> str:
+        return f"{self.coder}'s coding"

@@ -1,24 +1,13 @@
 """The pages of a labeling study, in order."""
 
-from typing import Any
-
 from labeling_study.labeling.displays import Condition, Predictions
 from labeling_study.labeling.simulator import answer_trials
 from labeling_study.labeling.study_file import StudyFile
 from labeling_study.labeling.survey import SurveyPage
-from labeling_study.studies.browser import Browser
 from labeling_study.studies.models import Participant
 from labeling_study.studies.money import format_money
-from labeling_study.studies.pages import ComprehensionPage, Page
+from labeling_study.studies.pages import ComprehensionPage, Page, ScriptedPage
 from labeling_study.studies.study_settings import Question
-
-
-class TrialPage(Page):
-    def form(self, participant: Participant, data: Any = None) -> None:
-        return None
-
-    def simulate(self, participant: Participant, browser: Browser) -> None:
-        answer_trials(participant, browser)
 
 
 def pages_for(participant: Participant) -> list[Page]:
@@ -44,7 +33,9 @@ def pages_for(participant: Participant) -> list[Page]:
         before, during = ("Practice", "Pictures") if len(conditions) == 1 else [f"Part {block}"] * 2
         pages += [
             Page(f"display-{block}", before, "labeling/display.html", context),
-            TrialPage(f"practice-{block}", before, "labeling/trial.html", context),
+            ScriptedPage(
+                f"practice-{block}", before, "labeling/trial.html", context, script=answer_trials
+            ),
         ]
         if block == 1 and design.study.comprehension:
             questions = design.study.questions or _questions(design, condition)
@@ -52,7 +43,9 @@ def pages_for(participant: Participant) -> list[Page]:
             pages.append(ComprehensionPage("comprehension", before, template, context, questions))
         pages += [
             Page(f"ready-{block}", during, "labeling/ready.html", context),
-            TrialPage(f"trials-{block}", during, "labeling/trial.html", context),
+            ScriptedPage(
+                f"trials-{block}", during, "labeling/trial.html", context, script=answer_trials
+            ),
         ]
     return [*pages, SurveyPage("survey", "Last questions", "labeling/survey.html", shared)]
 

@@ -7,16 +7,17 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from labeling_study.labeling.displays import DISPLAYS, AnyCondition, Condition, PredictionSet, TopK
+from labeling_study.studies import study_settings
 from labeling_study.studies.settings_file import read_settings
 from labeling_study.studies.study_settings import (
     AnyCase,
     Money,
     RecruitingSettings,
     Section,
-    StudySettings,
 )
 from stimuli_pipeline.bundle import CellCounts, StimuliSettings, counts_setting
 
+TASK = "labeling"
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "default": {},
     "replication": {"study": {"comprehension": False}, "trials": {"search": "plain"}},
@@ -27,6 +28,15 @@ PAPER_CONDITIONS = [
     TopK(name="top10", display="top_k", k=10),
     PredictionSet(name="raps", display="set"),
 ]
+
+
+class StudySettings(study_settings.StudySettings, frozen=True):
+    """What participants are told and paid, and how they are assigned."""
+
+    title: study_settings.Title = "Image labeling study"
+    base_pay: study_settings.BasePay = Decimal("4.00")
+    comprehension: study_settings.Comprehension = True
+    target_size: study_settings.TargetSize = 600
 
 
 class TrialSettings(Section, frozen=True):

@@ -6,15 +6,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from labeling_study.labeling import export, quality, usage
+from labeling_study.labeling import coding, export, quality, usage
 from labeling_study.labeling.differences import differences
-from labeling_study.labeling.loading import TASK, check_fit
+from labeling_study.labeling.loading import check_fit
 from labeling_study.labeling.models import Decision, Materials, Survey
 from labeling_study.labeling.pages import pages_for
 from labeling_study.labeling.review import reviewed
 from labeling_study.labeling.schedule import schedule_trials
 from labeling_study.labeling.steps import steps_of
-from labeling_study.labeling.study_file import StudyFile
+from labeling_study.labeling.study_file import TASK, StudyFile
 from labeling_study.labeling.trials import start_clock
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.money import format_money
@@ -28,10 +28,19 @@ ROOM_BESIDE, ROOM_ABOVE_AND_BELOW = 560, 195
 
 class LabelingTask(Task):
     name = TASK
+    paper = (
+        "Zhang, Chatzimparmpas, Kamali and Hullman, “Evaluating the Utility of Conformal "
+        "Prediction Sets for AI-Advised Image Labeling”, CHI 2024"
+    )
     settings_model = StudyFile
     fixed_settings = ("stimuli",)
+    participant_urls = "labeling_study.labeling.urls"
     console_urls = "labeling_study.labeling.researcher_pages.urls"
-    console_tabs = {"review": "Review stimuli", "label_pictures": "Label pictures"}
+    console_tabs = {
+        "review": "Review stimuli",
+        "label_pictures": "Label pictures",
+        "strategies": "Strategies",
+    }
     new_study_page = ("new_labeling_study", "New labeling study")
     event_kinds = {
         "painted": "The screen at this `position` was painted. `again` is true after a reload.",
@@ -64,6 +73,7 @@ class LabelingTask(Task):
             "subject", "verdict", "reason", "reviewer", "at"
         )
         Decision.objects.bulk_create(Decision(study=new, **decision) for decision in decisions)
+        coding.copy_codes(study, new)
 
     def smallest_window(self, study: Study) -> tuple[int, int]:
         trials = study.materials.design.trials
@@ -121,10 +131,6 @@ class LabelingTask(Task):
     def flags(self, study: Study) -> Mapping[str, str]:
         return quality.flag_rules(study.materials.design.quality)
 
-    def exclusion_rules(self, study: Study) -> Mapping[str, str]:
-        rules = self.flags(study)
-        return {flag: rules[flag] for flag in study.materials.design.quality.exclude}
-
     def prepare(self, participant: Participant, absent: QuerySet[Participant]) -> None:
         schedule_trials(participant, absent)
 
@@ -155,7 +161,7 @@ class LabelingTask(Task):
         return {**detail, **{key: tree.leaf(label).name for key, label in known.items()}}
 
     def tables(self, study: Study) -> list[Table[Any]]:
-        return [export.responses_table(study), export.review_table(study)]
+        return [export.responses_table(study), export.review_table(study), *coding.tables(study)]
 
     def participant_columns(self, study: Study) -> list[Column[Any]]:
         return export.participant_columns(study)

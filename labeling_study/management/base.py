@@ -1,18 +1,21 @@
 """What every command shares: the data folder, and one message for a user's mistake."""
 
 import argparse
-from importlib.util import find_spec
+from collections.abc import Callable
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
+from labeling_study.extras import has_extra
 from labeling_study.home import prepare_home
 from labeling_study.studies.errors import StudyError
-from spreadsheets import SheetError
+from labeling_study.studies.models import Cohort
+from multi_round.errors import CollaborationError
+from spreadsheets import SheetError, number
 from stimuli_pipeline.errors import PipelineError
+from study_analysis.errors import AnalysisError
 
-EXTRAS = {"pipeline": ("torch", "torchvision", "timm", "imagecorruptions", "foolbox")}
 DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "no_color", "force_color"}
 
 
@@ -20,6 +23,42 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f'"{text}" is not a whole number of 1 or more')
     return int(text)
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 0 to 2³¹ − 1')
+    return int(text)
+
+
+def share(least: float, most: float) -> Callable[[str], float]:
+    def fraction(text: str) -> float:
+        value = number(text[:-1]) / 100 if text.endswith("%") else number(text)
+        if not least <= value <= most:
+            raise argparse.ArgumentTypeError(
+                f'"{text}" is not from {least:g} to {most:g}. Write 0.1 or 10% for a tenth'
+            )
+        return value
+
+    return fraction
+
+
+def add_export_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cohort",
+        type=str.lower,
+        choices=Cohort.values,
+        help="whose data (default: the first of these in which someone finished)",
+    )
+    parser.add_argument("--seed", type=seed, default=0, metavar="N", help="default: 0")
+
+
+def require(extra: str) -> None:
+    if not has_extra(extra):
+        raise CommandError(
+            f'This needs the "{extra}" extra. In a checkout of labeling-study, run: '
+            f'pip install ".[{extra}]"'
+        )
 
 
 class ProductCommand(BaseCommand):
@@ -35,16 +74,13 @@ class ProductCommand(BaseCommand):
         return parser
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        if (extra := self.needs_extra) and not all(map(find_spec, EXTRAS[extra])):
-            raise CommandError(
-                f'This command needs the "{extra}" extra. In a checkout of labeling-study, run: '
-                f'pip install ".[{extra}]"'
-            )
+        if self.needs_extra:
+            require(self.needs_extra)
         try:
             if self.needs_database:
                 prepare_home()
             return super().execute(*args, **options)
-        except (StudyError, PipelineError, SheetError) as error:
+        except (StudyError, PipelineError, AnalysisError, CollaborationError, SheetError) as error:
             raise CommandError(str(error)) from error
         except OSError as error:
             raise CommandError(

@@ -1,7 +1,7 @@
 """Give a newcomer a place in the arm that has the fewest."""
 
 import logging
-from collections import Counter
+from collections import defaultdict
 
 from django.db.models import Count, Max, Q, QuerySet
 
@@ -50,7 +50,7 @@ def admit(study: Study, entry: Pass, key: str, recruiter_id: str = "") -> Partic
             consent=consent,
         )
         holds = holds_a_place(study)
-        participant.arm = entry.arm or _emptiest_arm(participant, cohort.filter(holds))
+        participant.arm = entry.arm or _emptiest_arm(participant, cohort)
         task = task_of(study)
         participant.page = task.pages(participant)[0].name
         participant.save()
@@ -74,15 +74,25 @@ def holds_a_place(study: Study) -> Q:
     return counts & (Q(finished_at__isnull=False) | is_present(study))
 
 
-def _emptiest_arm(participant: Participant, holding: QuerySet[Participant]) -> str:
-    """Someone who has been silent for a quarter of the idle time counts as a quarter.
+def _emptiest_arm(participant: Participant, cohort: QuerySet[Participant]) -> str:
+    """A recruiter can replace a silent leaver within seconds, long before their place falls free.
 
-    A recruiter can replace a leaver within seconds, long before their place would fall free.
+    So someone who has been silent for a quarter of the idle time counts as a quarter. And where
+    people have lately fallen silent, as many of those who seem present are taken to be gone as
+    fall silent there in one idle time.
     """
     study = participant.study
-    doubtful = Q(finished_at=None, last_seen_at__lt=study.idle_since(share=1 / 4))
-    quarters = 4 * Count("pk") - 3 * Count("pk", filter=doubtful)
-    counts = Counter(dict(holding.values_list("arm").annotate(quarters=quarters)))
+    holds, unfinished = holds_a_place(study), Q(finished_at=None, has_left=False)
+    silent = unfinished & Q(last_seen_at__lt=study.idle_since(share=1 / 4))
+    rows = cohort.values_list("arm").annotate(
+        holding=Count("pk", filter=holds),
+        doubtful=Count("pk", filter=holds & silent),
+        present=Count("pk", filter=holds & unfinished & ~silent),
+        lately=Count("pk", filter=silent & Q(last_seen_at__gte=study.idle_since(share=4))),
+    )
+    counts: dict[str, float] = defaultdict(float)
+    for arm, holding, doubtful, present, lately in rows:
+        counts[arm] = holding - 0.75 * doubtful - min(present, lately / 4)
     arms = arms_of(study)
     participant.draws("arm").shuffle(arms)
     return min(arms, key=counts.__getitem__)

@@ -7,7 +7,7 @@ from labeling_study.studies.tasks import task_of
 
 SAMPLE = (
     "Taking part is voluntary, and you may withdraw on any page. We record your answers, how long "
-    "they take, and how you use the study’s pages: what you search for, what you point at, and "
+    "they take, and how you use the study’s pages: what you type, what you point at, and "
     "when you leave the window. Nothing is stored until you agree. By going on, you confirm that "
     "you are at least 18 years old."
 )

@@ -103,6 +103,7 @@ def previews(request: HttpRequest, slug: str, token: str) -> HttpResponse:
     context = {
         "study": study,
         "summary": task.summary(study),
+        "paper": task.paper,
         "differences": task.differences(study),
         "links": preview_links(study),
     }

@@ -85,6 +85,7 @@ def _description(study: Study, cohorts: Sequence[str]) -> str:
         "protocol_sha256": protocol_hash(study),
         # Without [recruiting], so that sharing an export does not give away the completion code.
         "settings": json.loads(protocol_of(study))["settings"],
+        "exclusion_rules": task.exclusion_rules(study),
         "differences_from_paper": task.differences(study),
         "provenance": task.provenance(study),
     }

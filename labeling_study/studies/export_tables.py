@@ -38,6 +38,7 @@ _PARTICIPANT_COLUMNS: list[Column[Summary]] = [
            lambda s: s.participant.consented_at),
     Column("finished_at", "When they reached the last page, in UTC.",
            lambda s: s.participant.finished_at),
+    Column("minutes", "From consented_at to finished_at.", lambda s: _minutes(s.participant)),
     Column("comprehension_attempts",
            "Tries at the comprehension questions; 0 if they were not asked.",
            lambda s: s.participant.comprehension_attempts),
@@ -88,6 +89,12 @@ RECRUITER_IDS: Table[Participant] = Table(
     lambda people: people.exclude(recruiter_id="").iterator(),
 )
 # fmt: on
+
+
+def _minutes(participant: Participant) -> float | None:
+    if not participant.finished_at:
+        return None
+    return round((participant.finished_at - participant.consented_at).total_seconds() / 60, 2)
 
 
 def tables_of(study: Study) -> list[Table[Any]]:

@@ -91,6 +91,7 @@ def change_settings(study: Study, design: BaseModel) -> None:
             Payment.objects.filter(participant__in=rehearsals).delete()
             study.batches.exclude(cohort=Cohort.REAL).delete()
             rehearsals.delete()
+            task.forget_rehearsals(study)
         study.settings = settings
         obstacles = obstacles_to_opening(Study(settings=settings))
         if obstacles and study.state == Study.State.OPEN:

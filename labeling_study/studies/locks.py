@@ -29,24 +29,27 @@ def find_study(slug: str) -> Study:
     raise Http404
 
 
-def find_participant(slug: str, key: str) -> Participant:
-    return _with_study(instances(Participant, _FIND, [key]), slug)
+def find_participant(slug: str, key: str, task: str | None = None) -> Participant:
+    """A task's own endpoints name it, and so find nobody from a study of another kind."""
+    return _with_study(instances(Participant, _FIND, [key]), slug, task)
 
 
 @contextmanager
-def heard_from(slug: str, key: str, leaving: bool = False) -> Iterator[Participant]:
+def heard_from(
+    slug: str, key: str, leaving: bool = False, task: str | None = None
+) -> Iterator[Participant]:
     """A transaction for a participant's own request, which shows that they are still there."""
     with transaction.atomic():
         # Two tabs can submit at once. The update takes the row's lock, so the second waits here and
         # then reads the page and the bonus that the first left.
         now = connection.ops.adapt_datetimefield_value(timezone.now())
-        yield _with_study(instances(Participant, _HEAR, [now, leaving, key]), slug)
+        yield _with_study(instances(Participant, _HEAR, [now, leaving, key]), slug, task)
 
 
-def _with_study(rows: list[Any], slug: str) -> Participant:
+def _with_study(rows: list[Any], slug: str, task: str | None) -> Participant:
     for participant in rows:
         participant.study = Study.at(participant.study_id, participant.revision)
-        if participant.study.slug == slug:
+        if participant.study.slug == slug and task in (None, participant.study.task):
             return participant
     raise Http404
 

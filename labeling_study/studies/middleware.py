@@ -45,7 +45,7 @@ def guard(get_response: Handler) -> Handler:
             message = f"The request is over the limit of {most // 2**10:,} kB."
             return HttpResponse(message, "text/plain", 413)
         response = get_response(request)
-        response["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
+        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         return response
 
     return middleware

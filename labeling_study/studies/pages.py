@@ -1,5 +1,6 @@
 """The steps of a study, as a participant meets them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,6 +70,19 @@ class _QuestionField(forms.ChoiceField):
         super().validate(value)
         if value != self._answer:
             raise forms.ValidationError("That is not right. Read the reminder, and try again.")
+
+
+@dataclass
+class ScriptedPage(Page):
+    """Only the task's API ends it. `script` plays it for a simulated participant."""
+
+    script: Callable[[Participant, Browser], None] = field(kw_only=True)
+
+    def form(self, participant: Participant, data: Any = None) -> None:
+        return None
+
+    def simulate(self, participant: Participant, browser: Browser) -> None:
+        self.script(participant, browser)
 
 
 class LastPage(Page):

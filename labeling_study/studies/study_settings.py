@@ -67,10 +67,21 @@ class Question(Section, frozen=True):
         return self
 
 
+# Each task gives these its own default.
+Title = Annotated[str, Field(min_length=1, description="Heads every page.")]
+BasePay = Annotated[Money, Field(description="Paid for finishing.")]
+Comprehension = Annotated[
+    bool, Field(description="Ask questions before the trials, until they are answered correctly.")
+]
+TargetSize = Annotated[
+    int, Field(ge=1, description="How many should finish. It is registered, and turns nobody away.")
+]
+
+
 class StudySettings(Section, frozen=True):
     """What participants are told and paid, and how they are assigned."""
 
-    title: str = Field("Image labeling study", min_length=1, description="Heads every page.")
+    title: Title
     seed: int = Field(0, ge=0, description="Seeds assignment and the order of trials.")
     design: Annotated[Literal["between", "within"], AnyCase] = Field(
         "between",
@@ -78,7 +89,7 @@ class StudySettings(Section, frozen=True):
         "them, in counterbalanced blocks that share out the trials.",
     )
     currency: str = Field("$", min_length=1, max_length=4, description="The symbol before amounts.")
-    base_pay: Money = Field(Decimal("4.00"), description="Paid for finishing.")
+    base_pay: BasePay
     consent: Markdown = Field(
         "",
         description="Your consent text: Markdown, or in study.toml the name of a .md file beside "
@@ -88,19 +99,13 @@ class StudySettings(Section, frozen=True):
         "", description="Replaces the first page of instructions. Markdown, likewise."
     )
     debriefing: Markdown = Field("", description="Shown on the last page. Markdown, likewise.")
-    comprehension: bool = Field(
-        True,
-        description="Ask comprehension questions before the trials, until they are answered "
-        "correctly. The replication preset turns this off.",
-    )
+    comprehension: Comprehension
     questions: list[Question] = Field(
         [],
         description="Your own comprehension questions, in place of the built-in ones: "
         '[{ text = "…", options = ["…", "…"], answer = "…" }].',
     )
-    target_size: int = Field(
-        600, ge=1, description="How many should finish. It is registered, and turns nobody away."
-    )
+    target_size: TargetSize
 
 
 def _usable_keys(text: str) -> str:

@@ -36,12 +36,16 @@ class Step:
 
 class Task(ABC):
     name: str
+    paper: str
+    """The one that it comes from."""
     event_kinds: Mapping[str, str]
     """The events that its pages may log, each with its meaning."""
     settings_model: type[BaseModel]
-    """The whole study.toml, which has `[study]` and `[recruiting]`."""
+    """The whole study.toml, which has `[study]`, `[recruiting]`, and `[quality]` with `exclude`."""
     fixed_settings: Sequence[str] = ()
     """Sections that describe the materials, and so can't be edited."""
+    participant_urls: str
+    """A module of its endpoints, which are served under /s/SLUG/."""
     console_urls: str
     """A module of the researcher's pages, which are served under /console/, behind the login."""
     console_tabs: Mapping[str, str]
@@ -56,9 +60,9 @@ class Task(ABC):
     def check(self, study: Study, design: Any) -> None:
         """Raise `StudyError` if the study's materials can't serve these settings."""
 
-    @abstractmethod
     def copy(self, study: Study, new: Study) -> None:
-        """Give the new study the same materials."""
+        """Give the new study the same materials, if there are any."""
+        return
 
     @abstractmethod
     def smallest_window(self, study: Study) -> tuple[int, int]:
@@ -83,9 +87,10 @@ class Task(ABC):
     def flags(self, study: Study) -> Mapping[str, str]:
         """The doubts of quality that it can raise, each with its rule."""
 
-    @abstractmethod
     def exclusion_rules(self, study: Study) -> Mapping[str, str]:
         """Those of the `flags` that exclude a participant by protocol."""
+        rules = self.flags(study)
+        return {flag: rules[flag] for flag in study.settings["quality"]["exclude"]}
 
     @abstractmethod
     def prepare(self, participant: Participant, absent: QuerySet[Participant]) -> None:
@@ -95,15 +100,19 @@ class Task(ABC):
     def pages(self, participant: Participant) -> list[Page]:
         """The pages between consent and completion."""
 
-    @abstractmethod
     def notice(
         self, participant: Participant, kind: str, detail: Mapping[str, Any], at: datetime
     ) -> None:
         """Act on an event from the browser, which may come twice. The participant is locked."""
+        return
 
     @abstractmethod
     def erase(self, participant: Participant) -> None:
         """Delete all that it holds of them, while they and the study are locked."""
+
+    def forget_rehearsals(self, study: Study) -> None:
+        """Delete what previews and simulations shared, once each of them has been erased."""
+        return
 
     @abstractmethod
     def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:

@@ -4,7 +4,7 @@ import { log } from "../studies/events.js";
 import { Card } from "./card.js";
 import { Coach } from "./coach.js";
 import { hideDisplay, showDisplay, showPlaceholder } from "./display.js";
-import { byId } from "./dom.js";
+import { byId } from "../studies/dom.js";
 import { Dropdown } from "./dropdown.js";
 import { Overlay } from "./overlay.js";
 

@@ -2,7 +2,7 @@
 // covers nothing and stays until another label is pointed at.
 
 import { log, moment } from "../studies/events.js";
-import { byId } from "./dom.js";
+import { byId } from "../studies/dom.js";
 import { logged } from "./labels.js";
 
 const SHORTEST_HOVER_MS = 200;

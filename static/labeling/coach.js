@@ -1,6 +1,6 @@
 // The guided practice: one search at a time, until each has been used.
 
-import { byId } from "./dom.js";
+import { byId } from "../studies/dom.js";
 
 const LESSONS = {
   dropdown: "Type a word in the field under the picture, and choose a label from the list.",

@@ -1,6 +1,6 @@
 // Draw the predictions that the server sent: one label, a table, or a set in three columns.
 
-import { byId, fromTemplate } from "./dom.js";
+import { byId, fromTemplate } from "../studies/dom.js";
 
 const COLUMNS = 3;
 

@@ -4,7 +4,7 @@ import { flush, log, setContext } from "../studies/events.js";
 import { getJson, postJson, Refusal } from "../studies/network.js";
 import { checkPresence, goOn } from "../studies/presence.js";
 import { AnswerForm, say } from "./answer.js";
-import { byId } from "./dom.js";
+import { byId } from "../studies/dom.js";
 import { Labels } from "./labels.js";
 import { drawnSize, showPicture, showRequest } from "./picture.js";
 

@@ -1,6 +1,6 @@
 // Send a bundle's zip as a request's body, so that the server can stream it to disk.
 
-import { byId } from "./dom.js";
+import { byId } from "../studies/dom.js";
 
 const form = byId("upload");
 

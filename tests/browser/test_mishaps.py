@@ -131,7 +131,8 @@ def test_nothing_that_the_browser_gets_tells_the_answer_or_the_stratum(person, s
     def record(route):
         reply = route.fetch()
         is_text = (
-            re.search("html|json", reply.headers["content-type"]) and "labels/" not in reply.url
+            re.search("html|json", reply.headers.get("content-type", ""))
+            and "labels/" not in reply.url
         )
         seen.append(f"{reply.url} {reply.headers} {reply.text() if is_text else ''}")
         route.fulfill(response=reply)

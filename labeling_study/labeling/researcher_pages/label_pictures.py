@@ -7,14 +7,15 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.labeling.review import swap_label_picture
+from labeling_study.labeling.study_file import TASK
 from labeling_study.studies.models import Study
-from labeling_study.studies.researcher import study_page, whole_number
+from labeling_study.studies.researcher import task_page, whole_number
 
 PER_PAGE = 24
 
 
 @require_http_methods(["GET", "POST"])
-@study_page
+@task_page(TASK)
 def page(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         label, place = (whole_number(request.POST.get(name)) for name in ("label", "place"))
@@ -40,7 +41,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 
 @require_safe
 @cache_control(private=True, max_age=3600)
-@study_page
+@task_page(TASK)
 def picture(request: HttpRequest, study: Study, label: int, place: int) -> HttpResponse:
     bundle = study.materials.bundle
     try:

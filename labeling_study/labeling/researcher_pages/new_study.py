@@ -15,27 +15,18 @@ from labeling_study.labeling.loading import design_for, keep_bundle, kept_bundle
 from labeling_study.labeling.study_file import StudyFile
 from labeling_study.studies.errors import StudyError
 from labeling_study.studies.middleware import MOST_UPLOAD_BYTES
-from labeling_study.studies.settings_file import parse_settings
+from labeling_study.studies.researcher import NewStudyForm
 from stimuli_pipeline.bundle import Bundle, BundleError
 
 
-class NewStudyForm(forms.Form):
+class BundleForm(NewStudyForm):
     bundle = forms.ChoiceField(
         widget=forms.RadioSelect, error_messages={"required": "Upload a bundle, and choose it."}
     )
-    slug = forms.CharField(
-        label="Name in the link", help_text="Letters, digits and hyphens. Participants see it."
-    )
-    config = forms.FileField(
-        label="study.toml (optional)",
-        required=False,
-        allow_empty_file=True,
-        help_text="Without one you start from the paper's design. You can change either next.",
-    )
+    field_order = ["bundle"]
 
-    def __init__(self, bundles: list[Bundle], *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
+    def __init__(self, bundles: list[Bundle], request: HttpRequest, **options: Any) -> None:
+        super().__init__(request, **options)
         self.fields["bundle"].choices = [  # type: ignore[attr-defined]
             (
                 b.checksum,
@@ -48,17 +39,12 @@ class NewStudyForm(forms.Form):
 @require_http_methods(["GET", "POST"])
 def page(request: HttpRequest) -> HttpResponse:
     bundles = {bundle.checksum: bundle for bundle in kept_bundles()}
-    sent = (request.POST, request.FILES) if request.method == "POST" else ()
     chosen = request.GET.get("bundle") or next(iter(bundles), None)
-    form = NewStudyForm(list(bundles.values()), *sent, initial={"bundle": chosen})
+    form = BundleForm(list(bundles.values()), request, initial={"bundle": chosen})
     if form.is_valid():
-        bundle, config = bundles[form.cleaned_data["bundle"]], form.cleaned_data["config"]
+        bundle = bundles[form.cleaned_data["bundle"]]
         try:
-            design = (
-                parse_settings(StudyFile, config.name, config.read())
-                if config
-                else design_for(bundle)
-            )
+            design = form.design(StudyFile) or design_for(bundle)
             study = make_study(bundle, form.cleaned_data["slug"], design)
         except StudyError as error:
             form.add_error(None, str(error))

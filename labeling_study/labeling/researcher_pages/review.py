@@ -10,19 +10,20 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.labeling.models import Decision
 from labeling_study.labeling.review import decide, rejected_photos, reviewed
+from labeling_study.labeling.study_file import TASK
 from labeling_study.studies.models import Study
-from labeling_study.studies.researcher import study_page
+from labeling_study.studies.researcher import task_page
 from stimuli_pipeline.bundle import Candidate, table3
 
 
 @require_safe
-@study_page
+@task_page(TASK)
 def start(request: HttpRequest, study: Study) -> HttpResponse:
     return redirect("review_candidate", study.slug, _next_to_review(study) or _in_use(study)[0])
 
 
 @require_http_methods(["GET", "POST"])
-@study_page
+@task_page(TASK)
 def page(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     candidate = _candidate(study, name)
     if request.method == "POST":
@@ -38,7 +39,7 @@ def page(request: HttpRequest, study: Study, name: str) -> HttpResponse:
 
 @require_safe
 @cache_control(private=True, max_age=3600)
-@study_page
+@task_page(TASK)
 def picture(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     path = study.materials.bundle.folder / _candidate(study, name).picture
     return HttpResponse(path.read_bytes(), content_type="image/png")

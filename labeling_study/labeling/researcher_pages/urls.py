@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling_study.labeling.researcher_pages import label_pictures, new_study, review
+from labeling_study.labeling.researcher_pages import label_pictures, new_study, review, strategies
 
 urlpatterns = [
     path("new/labeling/", new_study.page, name="new_labeling_study"),
@@ -14,4 +14,7 @@ urlpatterns = [
         label_pictures.picture,
         name="label_picture",
     ),
+    path("s/<slug:slug>/strategies/", strategies.overview, name="strategies"),
+    path("s/<slug:slug>/strategies/codes/", strategies.codes, name="strategy_codes"),
+    path("s/<slug:slug>/strategies/<slug:cohort>/<int:number>/", strategies.page, name="strategy"),
 ]

@@ -2,14 +2,14 @@ from argparse import ArgumentParser
 from typing import Any
 
 from labeling_study.console.accounts import console_line
-from labeling_study.demo.setup import demo_study
+from labeling_study.demo.setup import counting_demo, demo_study
 from labeling_study.management.base import ProductCommand, positive
 from labeling_study.server import DEFAULT_PORT, LOOPBACK, base_url, listen, run_server
 from labeling_study.studies.passes import link_lines
 
 
 class Command(ProductCommand):
-    help = "Build a small study from 20 real photos, and serve it."
+    help = "Build a small study from 20 real photos and a counting study, and serve them."
     needs_extra = "pipeline"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -23,9 +23,12 @@ class Command(ProductCommand):
             "",
             "The demo is a short study of 20 ImageNet photos, scored by ResNet-18 with a saved",
             "calibration. It has definitions in place of label pictures, and pays nobody.",
-            "For a real study: init, build_stimuli, load_study, serve, export (see the README).",
-            "",
             *link_lines(study, base_url(port)),
+            "",
+            "In the second demo you count shapes together with an AI.",
+            *link_lines(counting_demo(), base_url(port)),
+            "",
+            "The README shows the way from here to a real study.",
             console_line(base_url(port)),
             "",
             "Serving. Stop with Ctrl-C." if listener else "Run serve to open these links.",

@@ -2,9 +2,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from labeling_study.labeling.study_file import PRESETS, StudyFile
+from django.core.management.base import CommandError
+
+from labeling_study.labeling.study_file import PRESETS, TASK
 from labeling_study.management.base import ProductCommand
 from labeling_study.studies.settings_file import write_settings
+from labeling_study.studies.tasks import TASKS
 
 
 class Command(ProductCommand):
@@ -13,13 +16,17 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
+        parser.add_argument("--task", choices=TASKS, default=TASK, help=f"default: {TASK}")
         parser.add_argument(
             "--preset",
             choices=PRESETS,
-            default="default",
             help="replication keeps the paper's plain search and adds no questions",
         )
 
-    def handle(self, *, file: Path, preset: str, **options: Any) -> None:
-        write_settings(StudyFile.model_validate({"preset": preset}), file)
-        self.say(f"Wrote {file}. Edit it, and pass it to build_stimuli and load_study as --config.")
+    def handle(self, *, file: Path, task: str, preset: str | None, **options: Any) -> None:
+        if preset and task != TASK:
+            raise CommandError(f"Only the {TASK} task has presets.")
+        design = TASKS[task].settings_model.model_validate({"preset": preset} if preset else {})
+        write_settings(design, file)
+        commands = "build_stimuli and load_study" if task == TASK else f"create_{task}_study"
+        self.say(f"Wrote {file}. Edit it, and pass it to {commands} as --config.")

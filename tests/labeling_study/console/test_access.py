@@ -75,6 +75,9 @@ def test_a_researcher_reaches_every_console_page_that_the_walk_tries(study, vict
         "/console/logout/": 405,
         "/console/invitation/x/": 404,
         "/console/new/labeling/bundle/": 405,
+        f"/console/s/{study}/analysis/report.html": 404,
+        f"/console/s/{study}/analysis/results.zip": 404,
+        f"/console/s/{study}/error-rates/": 404,
     }
 
 

@@ -1,0 +1,151 @@
+from django.db import models
+
+from labeling_study.studies.models import Cohort, Participant, Study
+from multi_round import Thresholds
+from multi_round.shapes.scenes import Scene, Shape
+
+RANGE = 3
+LOOKS, FINAL, SUMMARY, DONE = (1, 2), 3, 4, 5
+
+
+class _WithThresholds(models.Model):
+    harm_threshold = models.FloatField(default=0)
+    complementarity_threshold = models.FloatField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self.harm_threshold, self.complementarity_threshold)
+
+    @thresholds.setter
+    def thresholds(self, value: Thresholds) -> None:
+        self.harm_threshold, self.complementarity_threshold = value
+
+
+class Stream(_WithThresholds):
+    """An arm's present thresholds, in one cohort. `length` counts its updates."""
+
+    study = models.ForeignKey(Study, models.CASCADE, "streams", db_index=False)
+    cohort = models.CharField(max_length=12, choices=Cohort)
+    condition = models.CharField(max_length=30)
+    length = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "cohort", "condition"], name="one_stream_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.cohort} stream {self.condition}"
+
+
+class Trial(_WithThresholds):
+    """Its steps are the guesses after the two `LOOKS`, the `FINAL` one, and the `SUMMARY`.
+
+    Its dialogue begins with the first guess, and keeps the thresholds of that moment.
+    """
+
+    participant = models.ForeignKey(Participant, models.CASCADE, "counts", db_index=False)
+    position = models.PositiveIntegerField()
+    number = models.PositiveIntegerField(null=True, help_text="Empty in practice.")
+    bucket = models.PositiveSmallIntegerField()
+    difficulty = models.CharField(max_length=8)
+    target = models.CharField(max_length=12)
+    truth = models.PositiveIntegerField()
+    shapes = models.JSONField()
+    step = models.PositiveSmallIntegerField(default=1)
+    looks_served = models.PositiveSmallIntegerField(default=0)
+    began_after = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["participant", "position"], name="one_count_a_place")
+        ]
+
+    def __str__(self) -> str:
+        return f"Trial {self.number}" if self.number else "Practice"
+
+    @property
+    def page(self) -> str:
+        return "trials" if self.number else "practice"
+
+    @property
+    def scene(self) -> Scene:
+        return Scene(tuple(Shape(*shape) for shape in self.shapes), self.target)
+
+
+class Round(models.Model):
+    """A guess, the look before it and the AI's reply to it. The final guess has neither."""
+
+    class Look(models.TextChoices):
+        WHOLE = "whole"
+        HIDDEN = "hidden"
+        LOST = "lost"
+
+    trial = models.ForeignKey(Trial, models.CASCADE, "rounds", db_index=False)
+    number = models.PositiveSmallIntegerField()
+    low = models.PositiveSmallIntegerField()
+    response_ms = models.PositiveBigIntegerField()
+    look = models.CharField(max_length=8, choices=Look, blank=True)
+    exposure_ms = models.FloatField(null=True)
+    frames = models.PositiveIntegerField(null=True)
+    frame_ms = models.FloatField(null=True)
+    asked_at = models.DateTimeField(null=True, help_text="When a process last took on the reply.")
+    probabilities = models.JSONField(null=True)
+    ai_set = models.JSONField(null=True)
+    ai_failure = models.TextField(blank=True)
+    saved_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["trial", "number"], name="one_guess_a_round")
+        ]
+
+    def __str__(self) -> str:
+        return f"round {self.number}"
+
+    @property
+    def guess(self) -> frozenset[int]:
+        return frozenset(range(self.low, self.low + RANGE))
+
+    @property
+    def awaits_reply(self) -> bool:
+        return self.number in LOOKS and self.ai_set is None and not self.ai_failure
+
+
+class Update(_WithThresholds):
+    """What a finished dialogue did to its stream. It outlives an erased participant's trial."""
+
+    stream = models.ForeignKey(Stream, models.CASCADE, "updates", db_index=False)
+    number = models.PositiveIntegerField()
+    trial = models.OneToOneField(Trial, models.SET_NULL, null=True)
+    began_after = models.PositiveIntegerField()
+    harm_error = models.BooleanField()
+    complementarity_error = models.BooleanField()
+    harm_fired = models.BooleanField()
+    complementarity_fired = models.BooleanField()
+    set_size = models.PositiveSmallIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["stream", "number"], name="one_update_a_place")
+        ]
+
+    def __str__(self) -> str:
+        return f"update {self.number}"
+
+
+class Seat(models.Model):
+    """Whose turn it is, where people take part one at a time."""
+
+    study = models.ForeignKey(Study, models.CASCADE, "seats", db_index=False)
+    cohort = models.CharField(max_length=12, choices=Cohort)
+    participant = models.ForeignKey(Participant, models.SET_NULL, null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "cohort"], name="one_seat_each")]
+
+    def __str__(self) -> str:
+        return f"{self.cohort} seat"

@@ -1,0 +1,137 @@
+"""The counting task, as `studies` sees it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from labeling_study.counting import export, quality
+from labeling_study.counting.models import FINAL, SUMMARY, Round
+from labeling_study.counting.pages import pages_for
+from labeling_study.counting.replies import check_server
+from labeling_study.counting.schedule import schedule_trials
+from labeling_study.counting.study_file import TASK, CountingFile, design_of
+from labeling_study.counting.trials import in_words
+from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.money import format_money
+from labeling_study.studies.pages import Page
+from labeling_study.studies.tables import Column, Table
+from labeling_study.studies.tasks import Step, Summary, Task
+from multi_round.shapes.scenes import HEIGHT, WIDTH
+
+# What static/counting/trial.css needs around the picture, in CSS pixels.
+ROOM_BESIDE, ROOM_ABOVE_AND_BELOW = 380, 120
+BUILT_IN = "the built-in pixel counter"
+
+
+class CountingTask(Task):
+    name = TASK
+    paper = "“Multi-Round Human–AI Collaboration with User-Specified Requirements”"
+    settings_model = CountingFile
+    participant_urls = "labeling_study.counting.urls"
+    console_urls = "labeling_study.counting.researcher_pages"
+    console_tabs = {"error_rates": "Error rates"}
+    new_study_page = ("new_counting_study", "New counting study")
+    event_kinds = {
+        "look_lost": "This step's look was served, but not seen to its end on this page."
+    }
+
+    def conditions(self, study: Study) -> list[str]:
+        return [condition.name for condition in design_of(study).conditions]
+
+    def check(self, study: Study, design: Any) -> None:
+        check_server(design)
+
+    def smallest_window(self, study: Study) -> tuple[int, int]:
+        return WIDTH + ROOM_BESIDE, HEIGHT + ROOM_ABOVE_AND_BELOW
+
+    def summary(self, study: Study) -> str:
+        design = design_of(study)
+        arms = ", ".join(f"{c.name} ({c.harm:g}, {c.complementarity:g})" for c in design.conditions)
+        return (
+            f"Each participant counts shapes in {design.trials.count} pictures with "
+            f"{design.ai.model or BUILT_IN}, in one of the arms {arms}."
+        )
+
+    def overview(self, study: Study) -> str:
+        design = design_of(study)
+        trials, currency = design.trials, design.study.currency
+        bonus = f", and {format_money(trials.bonus_per_correct, currency)} for each correct answer"
+        return (
+            f"You will glimpse {trials.count} pictures of shapes, and estimate how many there are "
+            f"together with an AI. This takes about {round(2 + 0.65 * trials.count)} minutes"
+            f"{', after any wait for your turn' * trials.one_at_a_time}. You earn "
+            f"{format_money(design.study.base_pay, currency)} for finishing"
+            f"{bonus * bool(trials.bonus_per_correct)}."
+        )
+
+    def differences(self, study: Study) -> list[str]:
+        design, paper = design_of(study), CountingFile()
+        trials = design.trials
+        looks = trials.first_look_ms, trials.second_look_ms
+        stated = {
+            f"The AI is {design.ai.model or BUILT_IN}, with {design.ai.noise_share:.0%} of the "
+            "pixels as noise. The paper's was a Gemini model, at a noise that it does not give.": 1,
+            f"The step size is {trials.step:g}. The paper gives none.": 1,
+            "No shape hides another.": 1,
+            "People take part at the same time, which widens the bound.": not trials.one_at_a_time,
+            "There is practice first.": trials.practice,
+            "There are comprehension questions.": design.study.comprehension,
+            f"There are {trials.count} trials, not 20.": trials.count != paper.trials.count,
+            "The looks last {} and {} ms, not 1,000 and 500.".format(*looks): looks != (1000, 500),
+            "Correct answers earn a bonus.": trials.bonus_per_correct,
+            "The arms are not the paper's A, B and C.": design.conditions != paper.conditions,
+            "The quality rules are not those of C.3.": design.quality != paper.quality,
+        }
+        return [difference for difference, holds in stated.items() if holds]
+
+    def provenance(self, study: Study) -> dict[str, Any]:
+        ai = design_of(study).ai
+        return {"model": ai.model or BUILT_IN, "noise": ai.noise_share}
+
+    def flags(self, study: Study) -> Mapping[str, str]:
+        return quality.flag_rules(design_of(study).quality)
+
+    def prepare(self, participant: Participant, absent: QuerySet[Participant]) -> None:
+        schedule_trials(participant)
+
+    def pages(self, participant: Participant) -> list[Page]:
+        return pages_for(participant)
+
+    def erase(self, participant: Participant) -> None:
+        participant.counts.all().delete()
+
+    def forget_rehearsals(self, study: Study) -> None:
+        study.streams.exclude(cohort=Cohort.REAL).delete()
+
+    def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
+        return quality.summaries(study, participants)
+
+    def steps(self, participant: Participant) -> list[Step]:
+        steps = []
+        begun = participant.counts.filter(looks_served__gt=0).order_by("position")
+        for trial in begun.prefetch_related(quality.ROUNDS):
+            facts = {
+                f"{trial.target.capitalize()}s": f"{trial.truth} of {len(trial.shapes)} shapes",
+                **dict(map(_fact, trial.rounds.all())),
+            }
+            place = [participant.study.slug, participant.key, trial.position]
+            picture = reverse("counted_picture", args=place) if trial.step >= SUMMARY else None
+            steps.append(Step(str(trial), trial.page, trial.number, facts, picture))
+        return steps
+
+    def tables(self, study: Study) -> list[Table[Any]]:
+        return export.tables(study)
+
+    def participant_columns(self, study: Study) -> list[Column[Any]]:
+        return export.PARTICIPANT_COLUMNS
+
+
+def _fact(past: Round) -> tuple[str, str]:
+    guess = f"{in_words(past.guess)}, in {past.response_ms / 1000:.1f} s"
+    if past.number == FINAL:
+        return "Final answer", guess
+    look = past.look + (f", {past.exposure_ms:.0f} ms" if past.exposure_ms is not None else "")
+    reply = past.ai_failure or in_words(past.ai_set or ()) or "no count"
+    return f"Round {past.number}", f"Look: {look}\nGuess: {guess}\nAI: {reply}"

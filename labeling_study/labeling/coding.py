@@ -1,0 +1,121 @@
+"""Coding of participants' strategies (3.7): the code list, each coder's codes, and agreement."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from labeling_study.labeling.models import Coding, StrategyCode, Survey
+from labeling_study.labeling.strategy_codes import PAPER_CODES
+from labeling_study.studies.errors import StudyError
+from labeling_study.studies.locks import locked
+from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.tables import Column, Table
+from spreadsheets import typed_text
+from study_analysis.agreement import krippendorff_alpha
+
+MOST_CODES = 100
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Of one code: the strategies that some coder gave it to, and the coders' agreement."""
+
+    code: StrategyCode
+    uses: int
+    alpha: float | None
+
+
+def give_default_codes(study: Study) -> None:
+    StrategyCode.objects.bulk_create(
+        StrategyCode(study=study, number=number, name=name, description=description)
+        for number, (name, description) in enumerate(PAPER_CODES, start=1)
+    )
+
+
+def copy_codes(study: Study, new: Study) -> None:
+    codes = study.strategy_codes.values("number", "name", "description")
+    StrategyCode.objects.bulk_create(StrategyCode(study=new, **code) for code in codes)
+
+
+def strategies(study: Study, cohort: str) -> QuerySet[Survey]:
+    surveys = Survey.objects.filter(participant__study=study, participant__cohort=cohort)
+    return (
+        surveys.exclude(strategy="").select_related("participant").order_by("participant__number")
+    )
+
+
+def save_coding(study: Study, survey: Survey, coder: str, numbers: Collection[int]) -> None:
+    # The lock keeps a code from being deleted, or the participant erased, while this is saved.
+    with locked(study):
+        known = set(study.strategy_codes.values_list("number", flat=True))
+        if not (known.issuperset(numbers) and Survey.objects.filter(pk=survey.pk).exists()):
+            raise StudyError("Nothing was saved: a code or this strategy was deleted meanwhile.")
+        Coding.objects.update_or_create({"codes": sorted({*numbers})}, survey=survey, coder=coder)
+
+
+def save_code(study: Study, number: int | None, name: str, description: str) -> None:
+    """Without a number, it is a new one."""
+    if not 0 < len(name) <= 80 or len(description) > 500 or "\0" in name + description:
+        raise StudyError(
+            "A code needs a name of up to 80 characters. Its description may have 500."
+        )
+    with locked(study):
+        numbers = list(study.strategy_codes.values_list("number", flat=True))
+        if number not in numbers:
+            if len(numbers) >= MOST_CODES:
+                raise StudyError(f"A study can have up to {MOST_CODES} codes.")
+            number = max(numbers, default=0) + 1
+        study.strategy_codes.update_or_create(
+            defaults={"name": name, "description": description}, number=number
+        )
+
+
+def delete_code(study: Study, number: int) -> None:
+    with locked(study):
+        given = Coding.objects.filter(survey__participant__study=study)
+        if uses := sum(number in codes for codes in given.values_list("codes", flat=True)):
+            raise StudyError(f"Code {number} is kept, as it is in use. Times given: {uses}.")
+        study.strategy_codes.filter(number=number).delete()
+
+
+def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, list[int]]]:
+    """By participant's number, and then by coder."""
+    found: dict[int, dict[str, list[int]]] = defaultdict(dict)
+    rows = Coding.objects.filter(survey__in=strategies(study, cohort)).order_by("coder")
+    for number, coder, codes in rows.values_list("survey__participant__number", "coder", "codes"):
+        found[number][coder] = codes
+    return dict(sorted(found.items()))
+
+
+def tallies(study: Study, given: Mapping[int, Mapping[str, list[int]]]) -> Iterator[Tally]:
+    for code in study.strategy_codes.order_by("number"):
+        units = [[code.number in codes for codes in coders.values()] for coders in given.values()]
+        yield Tally(code, sum(map(any, units)), krippendorff_alpha(units))
+
+
+def _given(people: QuerySet[Participant]) -> Iterator[tuple[Coding, int | None]]:
+    rows = Coding.objects.filter(survey__participant__in=people).select_related(
+        "survey__participant"
+    )
+    for coding in rows.order_by("survey__participant_id", "coder").iterator():
+        for number in coding.codes or [None]:
+            yield coding, number
+
+
+def tables(study: Study) -> tuple[Table[StrategyCode], Table[tuple[Coding, int | None]]]:
+    codes: list[Column[StrategyCode]] = [
+        Column("code", "The code's number.", lambda c: c.number),
+        Column("name", "Its name.", lambda c: typed_text(c.name)),
+        Column("description", "When it is given.", lambda c: typed_text(c.description)),
+    ]
+    given: list[Column[tuple[Coding, int | None]]] = [
+        Column("participant", "Whose strategy.", lambda g: g[0].survey.participant.code),
+        Column("coder", "The console account.", lambda g: typed_text(g[0].coder)),
+        Column("code", "A row for each code given. Empty if they gave none.", lambda g: g[1]),
+    ]
+    return (
+        Table("strategy_codes.csv", codes, lambda _: study.strategy_codes.order_by("number")),
+        Table("codings.csv", given, _given),
+    )

@@ -1,0 +1,84 @@
+"""Code strategies, see how the coders agree, and edit the codes."""
+
+from collections import Counter
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from labeling_study.labeling import coding
+from labeling_study.labeling.study_file import TASK
+from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.researcher import chosen_cohort, task_page, whole_number
+
+
+@require_safe
+@task_page(TASK)
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    cohort, coder = chosen_cohort(request), request.user.get_username()
+    people = [survey.participant for survey in coding.strategies(study, cohort)]
+    given = coding.codings(study, cohort)
+    coders = {person: given.get(person.number, {}) for person in people}
+    context = {
+        "study": study,
+        "cohort": cohort,
+        "cohorts": Cohort.values,
+        "count": len(people),
+        "uncoded": next((person for person in people if not coders[person]), None),
+        "next": next((person for person in people if coder not in coders[person]), None),
+        "mine": [person for person in people if coder in coders[person]],
+        "coders": sorted(Counter(name for names in given.values() for name in names).items()),
+        "twice": sum(len(names) > 1 for names in given.values()),
+        "tallies": list(coding.tallies(study, given)),
+        # A coder sees what the others gave only after giving their own.
+        "disputed": [
+            (person, list(codes.items()))
+            for person, codes in coders.items()
+            if coder in codes and len(set(map(tuple, codes.values()))) > 1
+        ],
+    }
+    return render(request, "labeling/console/strategies.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+@task_page(TASK)
+def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpResponse:
+    surveys, coder = coding.strategies(study, cohort), request.user.get_username()
+    survey = get_object_or_404(surveys, participant__number=number)
+    if request.method == "POST":
+        coding.save_coding(study, survey, coder, [*map(whole_number, request.POST.getlist("code"))])
+        is_sharing = "uncoded" in request.GET
+        left = surveys.filter(codings=None) if is_sharing else surveys.exclude(codings__coder=coder)
+        if following := left.filter(participant__number__gt=number).first() or left.first():
+            address = reverse("strategy", args=[study.slug, cohort, following.participant.number])
+            return redirect(address + "?uncoded" * is_sharing)
+        messages.success(request, "Saved. There is none left to code.")
+        return redirect(f"{reverse('strategies', args=[study.slug])}?cohort={cohort}")
+    own = survey.codings.filter(coder=coder).first()
+    context = {
+        "study": study,
+        "survey": survey,
+        "codes": study.strategy_codes.order_by("number"),
+        "given": own.codes if own else [],
+        "done": surveys.filter(codings__coder=coder).count(),
+        "count": surveys.count(),
+    }
+    return render(request, "labeling/console/strategy.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+@task_page(TASK)
+def codes(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method != "POST":
+        context = {"study": study, "codes": [*study.strategy_codes.order_by("number"), None]}
+        return render(request, "labeling/console/strategy_codes.html", context)
+    if "delete" in request.POST:
+        coding.delete_code(study, whole_number(request.POST.get("number")))
+    else:
+        number = whole_number(request.POST["number"]) if "number" in request.POST else None
+        name, description = (request.POST.get(key, "").strip() for key in ("name", "description"))
+        coding.save_code(study, number, name, description)
+    messages.success(request, "The codes are saved.")
+    return redirect(request.path)

@@ -1,0 +1,39 @@
+"""Share out what is known of a patient, so that each side needs the other."""
+
+from collections.abc import Sequence
+
+from multi_round.agents import View
+from multi_round.conversation import Problem
+from multi_round.diagnosis.ddxplus import VALUE_MARK, DDXPlus, Patient
+
+QUESTION = "What is this patient's diagnosis?"
+
+
+def as_problem(data: DDXPlus, patient: Patient, name: str, symptoms: int) -> Problem:
+    """The human sees age, sex and the first `symptoms`, the chief one first. The AI, the rest."""
+    answers: dict[str, list[str]] = {}
+    for finding in dict.fromkeys([patient.initial_evidence, *patient.evidences]):
+        code, _, value = finding.partition(VALUE_MARK)
+        if value != str(data.evidences[code].default_value):
+            answers.setdefault(code, []).append(finding)
+    first = [code for code in answers if not data.evidences[code].is_antecedent][:symptoms]
+
+    def view(codes: Sequence[str], lines: Sequence[str] = (), facts: Sequence[str] = ()) -> View:
+        text = "\n".join([*lines, *(_in_words(data, code, answers[code]) for code in codes)])
+        findings = (finding for code in codes for finding in answers[code])
+        return View(data.diagnoses, QUESTION, text, (*facts, *findings))
+
+    who = f"A {'female' if patient.sex == 'F' else 'male'} patient, aged {patient.age}."
+    return Problem(
+        name,
+        view(first, [who], [f"sex {patient.sex}", f"age {min(patient.age // 15, 5)}"]),
+        view([code for code in answers if code not in first]),
+        patient.pathology,
+    )
+
+
+def _in_words(data: DDXPlus, code: str, findings: Sequence[str]) -> str:
+    evidence = data.evidences[code]
+    values = (finding.partition(VALUE_MARK)[2] for finding in findings)
+    words = (evidence.value_meaning.get(value, {}).get("en", value or "yes") for value in values)
+    return f"{evidence.question_en} {', '.join(words)}"

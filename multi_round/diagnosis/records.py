@@ -1,0 +1,130 @@
+"""An experiment as files, which `analyze` reads."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from multi_round import baselines
+from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells, stream_cells
+from multi_round.diagnosis.experiment import Experiment, Stream
+from multi_round.rules import LabelSet
+from spreadsheets import typed_text
+
+Row = Mapping[str, Any]
+BASELINES = {"same_guarantees": baselines.same_guarantees, "same_coverage": baselines.same_coverage}
+_MEASURES = {
+    "set_size": "The size of its last set.",
+    "set_covers": "1 if that held the truth.",
+    "harm_error": "As harm_error.",
+    "complementarity_error": "As complementarity_error.",
+}
+_KEY = {name: DIALOGUE_COLUMNS[name] for name in ("condition", "dialogue")}
+CODEBOOK = {
+    "dialogues.csv": {
+        **DIALOGUE_COLUMNS,
+        **RESULT_COLUMNS,
+        "rounds": "How many times the AI replied.",
+        "final_set": "The human's final set, with | between the labels.",
+        "ai_alone_had_truth": "1 if the AI's two likeliest, with no human, held it.",
+        **{
+            f"{name}_{measure}": f"Of a single threshold with the {name.replace('_', ' ')}. {text}"
+            for name in BASELINES
+            for measure, text in _MEASURES.items()
+        },
+    },
+    "rounds.csv": {
+        **_KEY,
+        "round": "From 1.",
+        "human_set": "What the human proposed.",
+        "human_message": "What they said.",
+        "ai_set": "The AI's prediction set.",
+        "ai_message": "What it said.",
+    },
+    "cases.csv": {
+        "dialogue": "As in dialogues.csv. Each stream has the same patients.",
+        "human_sees": "What the human was told of the patient.",
+        "ai_sees": "What the AI was told.",
+    },
+    "failures.csv": {**_KEY, "reason": "Why a reply failed. The dialogue made no update."},
+}
+
+
+def experiment_files(experiment: Experiment) -> dict[str, bytes]:
+    streams = experiment.streams
+    rows: dict[str, Iterable[Iterable[Any]]] = {
+        "dialogues.csv": (
+            map(row.get, CODEBOOK["dialogues.csv"])
+            for stream in streams
+            for row in _dialogues(experiment, stream)
+        ),
+        "rounds.csv": (row for stream in streams for row in _rounds(stream)),
+        "cases.csv": ((p.name, p.human_view.text, p.ai_view.text) for p in experiment.problems),
+        "failures.csv": ((s.name, *failure) for s in streams for failure in s.failures.items()),
+    }
+    entries = [(file, *column) for file, columns in CODEBOOK.items() for column in columns.items()]
+    description = {
+        "format_version": 1,
+        "task": "diagnosis",
+        "settings": asdict(experiment.plan),
+        "provenance": {"agents": experiment.agents, "usage": experiment.usage},
+    }
+    return {
+        **{file: _csv(CODEBOOK[file], rows[file]) for file in CODEBOOK},
+        "codebook.csv": _csv(("file", "column", "description"), entries),
+        "study.json": json.dumps(description, indent=1).encode(),
+    }
+
+
+def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
+    policy = stream.calibrator.policy
+    others = {name: baseline(policy, stream.talks) for name, baseline in BASELINES.items()}
+    for update, talk in enumerate(stream.talks, start=1):
+        dialogue, truth = talk.dialogue, talk.problem.truth
+        alone = experiment.ai_alone.get(talk.problem.name)
+        assert dialogue.outcome
+        row = {
+            "condition": stream.name,
+            "dialogue": talk.problem.name,
+            "update": update,
+            "began_after": dialogue.began_after,
+            **stream_cells(policy, dialogue.thresholds, dialogue.outcome),
+            "set_size": len(dialogue.ai_sets[-1]),
+            **result_cells(truth, [dialogue.human_sets[0], dialogue.ai_sets[-1], talk.final_set]),
+            "rounds": len(talk.rounds),
+            "final_set": _listed(talk.final_set),
+            "ai_alone_had_truth": None if alone is None else int(truth in alone),
+        }
+        for name, baseline in others.items():
+            sets = next(baseline)
+            errors = policy.judge(dialogue.human_sets, sets, truth)[:2]
+            values = map(int, (len(sets[-1]), truth in sets[-1], *errors))
+            row |= {f"{name}_{measure}": v for measure, v in zip(_MEASURES, values, strict=True)}
+        yield row
+
+
+def _rounds(stream: Stream) -> Iterator[tuple[Any, ...]]:
+    for talk in stream.talks:
+        for number, past in enumerate(talk.rounds, start=1):
+            human = _listed(past.proposal.labels), past.proposal.message
+            yield (
+                stream.name,
+                talk.problem.name,
+                number,
+                *human,
+                _listed(past.ai_set),
+                past.ai_message,
+            )
+
+
+def _listed(labels: LabelSet) -> str:
+    return " | ".join(sorted(labels))
+
+
+def _csv(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(headings)
+    writer.writerows([typed_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    return text.getvalue().encode()

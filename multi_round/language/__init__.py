@@ -1,0 +1,1 @@
+"""Language models as agents: through an OpenAI-compatible server, or from Hugging Face."""

@@ -1,0 +1,87 @@
+"""A record of every call to a model: the cache, the cap, and the count of tokens."""
+
+import hashlib
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
+
+from multi_round.errors import CollaborationError
+
+_TABLE = """CREATE TABLE IF NOT EXISTS calls (
+    key TEXT, model TEXT, text TEXT, problem TEXT, tokens_in INTEGER, tokens_out INTEGER
+); CREATE UNIQUE INDEX IF NOT EXISTS by_key ON calls (key)"""
+
+
+class Reply(NamedTuple):
+    """With a `problem`, it is no use."""
+
+    text: str = ""
+    problem: str = ""
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+
+class CapReached(CollaborationError):
+    pass
+
+
+class Calls:
+    """Threads and processes may share the file. `most` is over all runs that have used it.
+
+    A row is written before its call is made, so that a call that is cut short counts too.
+    """
+
+    def __init__(self, path: Path, most: int) -> None:
+        self._path, self._most = path, most
+        self._locks: dict[str, Lock] = defaultdict(Lock)
+        try:
+            with closing(sqlite3.connect(path, timeout=30)) as database:
+                database.executescript(_TABLE)
+        except sqlite3.DatabaseError as error:
+            raise CollaborationError(f"{path} can't hold the calls: {error}.") from None
+
+    def reply(self, model: str, request: Any, call: Callable[[], Reply]) -> Reply:
+        """The saved reply to this request, or else a new one, which is saved even if it is bad."""
+        key = hashlib.sha256(json.dumps([model, request]).encode()).hexdigest()
+        # Two streams often ask the same thing at once. The second waits, and finds the reply.
+        with self._locks[key]:
+            find = "SELECT text, problem, tokens_in, tokens_out FROM calls WHERE key = ?"
+            for row in self._run(find, key):
+                return Reply(*row)
+            place = self._reserve(model)
+            try:
+                reply = call()
+            except CollaborationError:
+                self._run("DELETE FROM calls WHERE rowid = ?", place)
+                raise
+            self._run(
+                "UPDATE OR IGNORE calls SET key = ?, text = ?, problem = ?, tokens_in = ?, "
+                "tokens_out = ? WHERE rowid = ?",
+                *(key, *reply, place),
+            )
+            return reply
+
+    def has_answered(self, model: str) -> bool:
+        return bool(
+            self._run("SELECT 1 FROM calls WHERE model = ? AND problem = '' LIMIT 1", model)
+        )
+
+    def usage(self) -> dict[str, dict[str, int]]:
+        sums = "SELECT model, COUNT(*), TOTAL(tokens_in), TOTAL(tokens_out) FROM calls GROUP BY 1"
+        names = ("calls", "tokens in", "tokens out")
+        return {m: dict(zip(names, map(int, row), strict=True)) for m, *row in self._run(sums)}
+
+    def _reserve(self, model: str) -> int:
+        add = "INSERT INTO calls (model) SELECT ? WHERE (SELECT COUNT(*) FROM calls) < ?"
+        for (place,) in self._run(f"{add} RETURNING rowid", model, self._most):
+            return place
+        raise CapReached(f"The cap of {self._most:,} calls is reached.")
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        with closing(sqlite3.connect(self._path, timeout=30)) as database, database:
+            return database.execute(statement, values).fetchall()

@@ -1,0 +1,85 @@
+"""Either side of a dialogue, played by a chat model that replies in JSON."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from multi_round.agents import Advice, Proposal, Round, View
+from multi_round.language import prompts
+from multi_round.language.server import ChatServer
+from multi_round.rules import Label
+from multi_round.scores import normalised
+
+Form = TypeVar("Form", bound=BaseModel)
+
+
+class _Proposal(BaseModel, coerce_numbers_to_str=True):
+    answers: list[str]
+    message: str = ""
+    done: bool = False
+
+
+class _Advice(BaseModel):
+    probabilities: dict[str, float]
+    message: str = ""
+
+
+class ChatAgent:
+    def __init__(self, server: ChatServer) -> None:
+        self.server, self.name = server, server.name
+
+    def propose(self, view: View, rounds: Sequence[Round], size: int) -> Proposal:
+        def parse(text: str) -> Proposal:
+            reply, known = _read(_Proposal, text), _by_name(view)
+            labels = frozenset(known.get(_plain(answer)) for answer in reply.answers)
+            if None in labels or len(labels) != size:
+                raise ValueError(f"It must have exactly {size} of the possible answers.")
+            return Proposal(labels, prompts.one_line(reply.message), reply.done)
+
+        system = f"{prompts.HUMAN_ROLE} {prompts.human_form(size)}"
+        return self.server.ask(_messages(system, view, prompts.situation(view, rounds)), parse)
+
+    def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
+        def parse(text: str) -> Advice:
+            reply, known = _read(_Advice, text), _by_name(view)
+            raw = {known.get(_plain(name)): p for name, p in reply.probabilities.items()}
+            probabilities = dict(zip(view.labels, normalised(view.labels, raw), strict=True))
+            return Advice(probabilities, prompts.one_line(reply.message))
+
+        system, text = (
+            f"{prompts.AI_ROLE} {prompts.AI_FORM}",
+            prompts.situation(view, rounds, proposal),
+        )
+        return self.server.ask(_messages(system, view, text), parse)
+
+
+def _messages(system: str, view: View, text: str) -> list[dict[str, Any]]:
+    content: Any = text
+    if view.picture:
+        address = "data:image/png;base64," + base64.b64encode(view.picture).decode()
+        content = [
+            {"type": "text", "text": text},
+            {"type": "image_url", "image_url": {"url": address}},
+        ]
+    return [{"role": "system", "content": system}, {"role": "user", "content": content}]
+
+
+def _read(form: type[Form], text: str) -> Form:
+    """Models like to put a code fence or a sentence around their JSON."""
+    try:
+        return form.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            raise ValueError("It is not JSON.") from None
+        raise ValueError(f"{first['loc'][0]}: {first['msg']}.") from None
+
+
+def _by_name(view: View) -> dict[str, Label]:
+    return {_plain(str(label)): label for label in view.labels}
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,109 @@
+"""Sets, errors and updates (section 5), as pure functions of the thresholds and the transcript."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from multi_round.rules import (
+    COMPLEMENTARITY_RULE,
+    HARM_RULE,
+    Label,
+    LabelSet,
+    RuleFunction,
+    Transcript,
+    as_rule,
+)
+from multi_round.scores import Probabilities, normalised
+
+# 1 − 0.7 is a hair over 0.3 in floating point. A score that equals its threshold is in the set.
+TIE = 1e-12
+
+
+class Thresholds(NamedTuple):
+    """τ and λ."""
+
+    harm: float = 0.0
+    complementarity: float = 0.0
+
+
+class Outcome(NamedTuple):
+    """An error needs its rule to have fired for the truth, in some round."""
+
+    harm_error: bool
+    complementarity_error: bool
+    harm_fired: bool
+    complementarity_fired: bool
+
+
+class Policy:
+    """`harm` and `complementarity` are the target rates ε and δ, and `step` is η."""
+
+    def __init__(
+        self,
+        labels: Iterable[Label],
+        harm: float,
+        complementarity: float,
+        step: float = 0.1,
+        harm_rule: str | RuleFunction = HARM_RULE,
+        complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
+    ) -> None:
+        self.labels = tuple(labels)
+        self._space = frozenset(self.labels)
+        if not self.labels or len(self._space) < len(self.labels):
+            raise ValueError("labels must have one label or more, and none of them twice.")
+        for name, target in {"harm": harm, "complementarity": complementarity}.items():
+            if not 0 < target < 1:
+                raise ValueError(f"{name} is {target}. It must lie between 0 and 1.")
+        if not 0 < step < math.inf:
+            raise ValueError(f"step is {step}. It must be above 0.")
+        self.harm, self.complementarity, self.step = map(float, (harm, complementarity, step))
+        self.harm_rule = as_rule(harm_rule, self.labels)
+        self.complementarity_rule = as_rule(complementarity_rule, self.labels)
+
+    def label_set(self, labels: Iterable[Label]) -> LabelSet:
+        if unknown := (chosen := frozenset(labels)) - self._space:
+            raise ValueError(f"{min(unknown, key=repr)!r} is not one of the labels.")
+        return chosen
+
+    def prediction_set(
+        self, thresholds: Thresholds, so_far: Transcript, probabilities: Probabilities
+    ) -> LabelSet:
+        """`so_far` holds the human's sets, this round's last."""
+        tau, lam = thresholds
+        guarded = self.harm_rule.active(self._space, so_far)
+        lacking = self.complementarity_rule.active(self._space, so_far)
+        pairs = zip(self.labels, normalised(self.labels, probabilities), strict=True)
+        least = 1 - TIE
+        return frozenset(
+            [
+                label
+                for label, p in pairs
+                if p + (tau if label in guarded else 0.0) + (lam if label in lacking else 0.0)
+                >= least
+            ]
+        )
+
+    def judge(self, human_sets: Transcript, ai_sets: Transcript, truth: Label) -> Outcome:
+        if truth not in self._space:
+            raise ValueError(f"The truth, {truth!r}, is not one of the labels.")
+        if not human_sets or len(human_sets) != len(ai_sets):
+            raise ValueError("A dialogue needs a round or more, each with both sides' sets.")
+        guarded = self.harm_rule.rounds(truth, human_sets)
+        lacking = self.complementarity_rule.rounds(truth, human_sets)
+        missed = {r for r, ai_set in enumerate(ai_sets, start=1) if truth not in ai_set}
+        return Outcome(
+            not missed.isdisjoint(guarded),
+            not missed.isdisjoint(lacking),
+            bool(guarded),
+            bool(lacking),
+        )
+
+    def updated(self, now: Thresholds, harm_error: bool, complementarity_error: bool) -> Thresholds:
+        """`now` are the stream's present thresholds, not those that the dialogue began with."""
+        return Thresholds(
+            max(0.0, now.harm + self.step * (harm_error - self.harm)),
+            max(
+                0.0,
+                now.complementarity + self.step * (complementarity_error - self.complementarity),
+            ),
+        )

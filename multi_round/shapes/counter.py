@@ -1,0 +1,121 @@
+"""The default AI: a Bayesian count of the shapes, from the pixels that the noise has spared.
+
+The spared pixels of one colour are a sample of one shape. A kind is likely if a small shape of
+that kind can hold them all. The shapes' chances of being the target then add up to a distribution
+of counts, with room for shapes of which nothing was spared.
+"""
+
+import io
+import math
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from multi_round.agents import Advice, Proposal, Round, View
+from multi_round.shapes.scenes import COUNTS, DARK_CHANNEL, OUTLINES, RADII
+
+Array = NDArray[np.floating]
+KINDS = list(OUTLINES)
+MOST_POINTS, TURNS, SLACK = 40, 8, 0.5
+_RADII = np.arange(RADII[0], RADII[1] + 1)
+_GRID = np.array([complex(x, y) for x in range(-2, 3) for y in range(-2, 3)])
+# A glance misjudges a count by about this share of it, and now and then by any amount.
+WEBER, LAPSES = 0.2, 0.1
+
+
+class PixelCounter:
+    name = "the built-in pixel counter"
+
+    def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
+        """Its first reply is its own. Later ones also weigh each guess that the human has made."""
+        assert view.picture
+        weights = count_distribution(view.picture, view.facts[0])
+        if rounds and proposal:
+            guesses = [*(past.proposal.labels for past in rounds), proposal.labels]
+            # The guesses are far from independent, so together they count as one.
+            for guess in guesses:
+                weights = weights * _plausibility(sum(guess) / len(guess)) ** (1 / len(guesses))
+        return Advice(dict(zip(COUNTS, (weights / weights.sum()).tolist(), strict=True)))
+
+
+def count_distribution(png: bytes, target: str) -> Array:
+    """Over `COUNTS`."""
+    samples, spared = _samples(np.asarray(Image.open(io.BytesIO(png)).convert("RGB")))
+    fits = np.array([_likelihoods(points, spared) for points in samples]).reshape(-1, len(KINDS))
+    unseen = np.array([np.exp(-spared * _area(kind) * _RADII**2).mean() for kind in KINDS])
+    wanted, logs, distributions = KINDS.index(target), [], []
+    others = [kind for kind in range(len(KINDS)) if kind != wanted]
+    # Which other kinds the picture has is unknown. Each number of them is as likely.
+    for present in ([wanted, *more] for size in range(3) for more in combinations(others, size)):
+        missed = min(0.9, unseen[present].mean())
+        evidence = np.log(fits[:, present].mean(axis=1) / (1 - missed)).sum()
+        logs.append(evidence - math.log(math.comb(2, len(present) - 1)))
+        counts = _poisson((len(fits) + 1) * min(0.9, unseen[wanted]) / len(present) / (1 - missed))
+        for chance in fits[:, wanted] / fits[:, present].sum(axis=1):
+            counts = np.convolve(counts, [1 - chance, chance])
+        distributions.append(counts[COUNTS.start : COUNTS.stop])
+    weights = np.exp(np.array(logs) - max(logs)) @ np.array(distributions) + 1e-9
+    return weights / weights.sum()
+
+
+def _samples(pixels: NDArray[np.uint8]) -> tuple[list[NDArray[np.complexfloating]], float]:
+    """The places of each colour, and the share of pixels that were spared."""
+    red, green, blue = pixels.astype(np.int32).transpose(2, 0, 1)
+    colours = red << 16 | green << 8 | blue
+    # Half of the noise is black, and nothing else is.
+    spared = max(1e-4, 1 - 2 * float((colours == 0).mean()))
+    ys, xs = np.nonzero(
+        (np.minimum(np.minimum(red, green), blue) <= DARK_CHANNEL[1]) & (colours > 0)
+    )
+    found, places = colours[ys, xs], xs + 1j * ys
+    return [places[found == colour] for colour in np.unique(found)], spared
+
+
+def _likelihoods(points: NDArray[np.complexfloating], spared: float) -> list[float]:
+    """Of each kind, averaged over a grid of centres, turns and radii."""
+    if len(points) > MOST_POINTS:
+        spared *= MOST_POINTS / len(points)
+        points = np.random.default_rng(0).choice(points, MOST_POINTS, replace=False)
+    spacing = min(6, 7 / math.sqrt(len(points)))
+    offsets = points - (points.mean() + spacing * _GRID)[:, None]
+    distances, degrees = abs(offsets) - SLACK, np.angle(offsets, deg=True).round().astype(int) % 360
+    likelihoods = []
+    for kind in KINDS:
+        least_radius = (distances / _reach(kind)[:, degrees]).max(axis=-1)
+        holds = (least_radius[..., None] <= _RADII).mean(axis=(0, 1))
+        likelihoods.append(holds @ np.exp(-spared * _area(kind) * _RADII**2) / len(_RADII))
+    return [value + 1e-3 * max(likelihoods) + 1e-200 for value in likelihoods]
+
+
+@cache
+def _area(kind: str) -> float:
+    """Of a shape of radius 1."""
+    outline = np.array(OUTLINES[kind])
+    return float(outline @ np.roll(outline, 1) * math.sin(math.tau / len(outline)) / 2)
+
+
+@cache
+def _reach(kind: str) -> Array:
+    """From the centre of a shape of radius 1 to its edge: (turns, degrees)."""
+    outline = np.array(OUTLINES[kind])
+    wedge = math.tau / len(outline)
+    period = wedge * len(set(outline))
+    angles = (np.radians(np.arange(360)) + period * np.arange(TURNS)[:, None] / TURNS) % math.tau
+    corner, past = np.divmod(angles, wedge)
+    a, b = (outline[(corner.astype(int) + step) % len(outline)] for step in (0, 1))
+    return a * b * math.sin(wedge) / (a * np.sin(past) + b * np.sin(wedge - past))
+
+
+def _poisson(mean: float) -> Array:
+    return np.cumprod([math.exp(-mean), *(mean / np.arange(1, COUNTS.stop))])
+
+
+def _plausibility(guess: float) -> Array:
+    counts = np.array(COUNTS)
+    spread = 1 + WEBER * counts
+    near = np.exp(-(((guess - counts) / spread) ** 2) / 2) / (spread * math.sqrt(math.tau))
+    return (1 - LAPSES) * near + LAPSES / len(counts)

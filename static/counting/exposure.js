@@ -1,0 +1,65 @@
+// Show a decoded picture for a counted number of frames, and measure how long it really stood.
+
+const FIXATION_MS = 600;
+const FEWEST_FRAMES = 5;
+
+const nextFrame = () => new Promise(requestAnimationFrame);
+
+/** Wait while the cross shows, and resolve to the screen's time for a frame. */
+async function fixate() {
+  let times = [await nextFrame()];
+  // A hidden tab draws no frames. The wait starts afresh when it is back.
+  const restart = () => (times = []);
+  document.addEventListener("visibilitychange", restart);
+  while (times.length <= FEWEST_FRAMES || times.at(-1) - times[0] < FIXATION_MS || document.hidden) {
+    const time = await nextFrame();
+    times.push(time);
+  }
+  document.removeEventListener("visibilitychange", restart);
+  const gaps = times.slice(1).map((time, place) => time - times[place]);
+  // Clocks are coarse and frames get dropped, so this is the mean of the gaps near the median.
+  const median = gaps.toSorted((a, b) => a - b)[gaps.length >> 1];
+  const usual = gaps.filter((gap) => Math.abs(gap - median) <= median / 4);
+  return usual.reduce((sum, gap) => sum + gap) / usual.length;
+}
+
+export async function expose(canvas, cross, bitmap, milliseconds) {
+  const context = canvas.getContext("2d");
+  cross.hidden = false;
+  const frameMs = await fixate();
+  const due = Math.max(1, Math.round(milliseconds / frameMs));
+  return new Promise((resolve) => {
+    let frames = 0;
+    let start = null;
+    let request;
+
+    function end(time, wasHidden) {
+      context.clearRect(0, 0, canvas.width, canvas.height);
+      cancelAnimationFrame(request);
+      document.removeEventListener("visibilitychange", interrupt);
+      bitmap.close();
+      const rounded = (value) => Math.max(0, Math.round(100 * value) / 100);
+      resolve({ ms: rounded(time - start), frames, frame_ms: rounded(frameMs), was_hidden: wasHidden });
+    }
+
+    function interrupt() {
+      end(performance.now(), true);
+    }
+
+    function frame(time) {
+      if (start === null) {
+        start = time;
+        cross.hidden = true;
+        context.drawImage(bitmap, 0, 0);
+        document.addEventListener("visibilitychange", interrupt);
+      } else if (Math.round((time - start) / frameMs) >= due) {
+        // The screen's frames are counted, not the callbacks, so a dropped one adds no time.
+        return end(time, false);
+      }
+      frames++;
+      request = requestAnimationFrame(frame);
+    }
+
+    request = requestAnimationFrame(frame);
+  });
+}

@@ -1,0 +1,1 @@
+"""Exported CSV files to estimates, figures and a report."""

@@ -1,0 +1,140 @@
+"""Read one of an export's CSV files, and name the line of whatever can't be right."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from spreadsheets import Sheet, number
+from study_analysis.errors import AnalysisError
+
+MOST_ROWS = 1_000_000
+_TRUTH_VALUES = {"true": 1, "false": 0, "yes": 1, "no": 0}
+_NOTHING = {"", "na", "n/a", "#n/a", "nan", "null"}
+
+
+@dataclass(frozen=True)
+class Field:
+    """`parse` raises `ValueError` unless the cell is `expected`."""
+
+    expected: str
+    parse: Callable[[str], object]
+    is_required: bool = True
+    may_be_empty: bool = False
+    is_text: bool = False
+
+    @property
+    def optional(self) -> "Field":
+        """The column may be absent, or empty throughout."""
+        return replace(self, is_required=False)
+
+    @property
+    def sparse(self) -> "Field":
+        """Any of its cells may be empty, too."""
+        return replace(self, is_required=False, may_be_empty=True)
+
+
+TEXT = Field("text", lambda cell: cell.removeprefix("'"), is_text=True)
+NAME = Field("a name", str.lower, is_text=True)
+PSEUDONYM = Field("a name", str.upper, is_text=True)
+
+
+def one_of(*names: str) -> Field:
+    return Field(" or ".join(names), lambda cell: names[names.index(cell.lower())])
+
+
+def amount(least: float, most: float) -> Field:
+    def parse(cell: str) -> float:
+        if not least <= (value := number(cell.strip("$£€¥ \xa0"))) <= most:
+            raise ValueError
+        return value
+
+    return Field(f"a number from {least:g} to {most:g}", parse)
+
+
+def whole(least: int, most: int) -> Field:
+    def parse(cell: str) -> int:
+        # No whole number is written with three decimals, so these marks part thousands.
+        if most > 999 and re.fullmatch(r"[1-9]\d{0,2}([,.' \xa0\u202f]\d{3})+", cell):
+            cell = re.sub(r"\D", "", cell)
+        if not ((value := number(cell)).is_integer() and least <= value <= most):
+            raise ValueError
+        return int(value)
+
+    return Field(f"a whole number from {least} to {most:,}", parse)
+
+
+def _flag(cell: str) -> object:
+    with suppress(KeyError):
+        return _TRUTH_VALUES[cell.lower()]
+    return whole(0, 1).parse(cell)
+
+
+FLAG = Field("0 or 1", _flag)
+
+
+def read_table(path: Path, fields: Mapping[str, Field]) -> pd.DataFrame:
+    """Indexed by line. The first field marks the header. Empty optional columns are left out."""
+    sheet = Sheet.from_file(path, {next(iter(fields)): ()})
+    present = [name for name in fields if sheet.column(name) is not None]
+    if missing := [name for name, f in fields.items() if f.is_required and name not in present]:
+        raise AnalysisError(
+            f'{path}, line {sheet.header_line}: the header has no column "{missing[0]}". '
+            "Add it, or export the study again."
+        )
+    lines, rows = [], []
+    for line, cells in sheet.rows(*present):
+        lines.append(line)
+        rows.append(cells)
+        if len(rows) > MOST_ROWS:
+            raise AnalysisError(f"{path} is over the limit of {MOST_ROWS:,} rows.")
+    table = pd.DataFrame(index=pd.Index(lines, dtype=int))
+    table.attrs["path"] = str(path)
+    for place, name in enumerate(present):
+        values = _parsed(path, name, fields[name], lines, [row[place] for row in rows])
+        if values is not None:
+            table[name] = values
+    return table
+
+
+def _parsed(
+    path: Path, name: str, field: Field, lines: list[int], cells: list[str]
+) -> list[Any] | None:
+    nothing = {""} if field.is_text else _NOTHING
+    if not field.is_required and all(cell.lower() in nothing for cell in cells):
+        return None
+    parse = cache(field.parse)
+    values: list[Any] = []
+    for line, cell in zip(lines, cells, strict=True):
+        is_empty = cell.lower() in nothing
+        try:
+            if is_empty and not field.may_be_empty:
+                raise ValueError
+            values.append(None if is_empty else parse(cell))
+        except ValueError:
+            found = f'"{cell[:40]}"' if cell else "empty"
+            raise AnalysisError(
+                f"{path}, line {line}: {name} is {found}. It must be {field.expected}."
+            ) from None
+    return values
+
+
+def refuse(table: pd.DataFrame, is_wrong: "pd.Series[bool]", problem: str) -> None:
+    """`problem` may name the row's cells, in braces."""
+    if is_wrong.any():
+        line = is_wrong.index[is_wrong.argmax()]
+        cells = {name: table.at[line, name] for name in table.columns}
+        raise AnalysisError(f"{table.attrs['path']}, line {line}: {problem.format(**cells)}")
+
+
+def refuse_repeats(table: pd.DataFrame, key: Sequence[str]) -> None:
+    lines = table.index.to_series()
+    first = lines.groupby([table[name] for name in key], dropna=False).transform("first")
+    what = ", ".join(f"{name} {{{name}}}" for name in key)
+    problem = f"{what} is on line {{first}} already. Remove one of the two."
+    refuse(table.assign(first=first), first != lines, problem)

@@ -1,0 +1,1 @@
+"""The analysis of multi-round dialogues: simulated diagnosis, and counting with people."""

@@ -1,0 +1,115 @@
+"""The report of `collaborate`."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from study_analysis import columns
+from study_analysis.description import Description
+from study_analysis.dialogues.outcomes import Outcomes, report_outcomes
+from study_analysis.dialogues.streams import Stream, as_streams, read_dialogues, report_streams
+from study_analysis.intervals import Bootstrap
+from study_analysis.report import Report
+
+TRANSCRIPTS = 30
+METHODS = {
+    "": "Two thresholds",
+    "same_guarantees_": "One, with the same guarantees",
+    "same_coverage_": "One, with the same coverage",
+}
+MEASURES = {
+    "set_covers": "Holds the truth",
+    "harm_error": "Harm",
+    "complementarity_error": "Complementarity error",
+}
+FIELDS = {
+    "truth": columns.TEXT,
+    "final_set": columns.TEXT,
+    "ai_alone_had_truth": columns.FLAG.sparse,
+    **{f"{method}set_size": columns.whole(0, 10**6) for method in METHODS},
+    **{method + measure: columns.FLAG for method in METHODS for measure in MEASURES},
+}
+SAID = ("human_set", "human_message", "ai_set", "ai_message")
+
+
+def analyze(folder: Path, description: Description, cohort: str | None, seed: int) -> Report:
+    report = Report("Diagnosis dialogues", "Simulated human")
+    dialogues = read_dialogues(folder, FIELDS)
+    streams = as_streams(dialogues)
+    patients = pd.Series("all", sorted(set(dialogues["dialogue"])))
+    analysed = {stream.name: stream.dialogues.set_index("dialogue") for stream in streams}
+    outcomes = Outcomes(streams, analysed, Bootstrap(patients, seed), "patients")
+    _report_agents(report, folder, description, len(dialogues))
+    report_streams(report, streams, "Figures 1 and 12")
+    _report_sizes(report, outcomes)
+    report_outcomes(report, outcomes, "Figure 2")
+    _report_transcripts(report, folder, streams)
+    return report
+
+
+def _report_agents(report: Report, folder: Path, description: Description, finished: int) -> None:
+    report.section("What ran")
+    agents = description.provenance.get("agents", {})
+    settings = "; ".join(f"{name} = {value}" for name, value in description.settings.items())
+    report.say(f"The human was played by {agents.get('human')}. The AI was {agents.get('ai')}.")
+    report.say(
+        "The patients are synthetic, from DDXPlus (Fansi Tchango et al. 2022, CC BY 4.0). The "
+        "human saw age, sex and the first symptoms, and held two diagnoses. The AI saw the other "
+        f"evidence. Alone, it gives its two likeliest. Settings: {settings}."
+    )
+    if usage := description.provenance.get("usage"):
+        caption = "Calls to language models, over all runs in this folder."
+        report.table(caption, pd.DataFrame(usage).T.rename_axis("Model").map("{:,}".format))
+    failures = columns.read_table(folder / "failures.csv", {"reason": columns.TEXT})
+    report.say(f"Dialogues finished: {finished:,}. Failed, with no update: {len(failures):,}.")
+    if len(failures):
+        reasons = failures.groupby("reason").size().nlargest(10).to_frame("Dialogues")
+        report.table("Why replies failed. Each failure is in failures.csv.", reasons)
+
+
+def _report_sizes(report: Report, outcomes: Outcomes) -> None:
+    rows = {}
+    for stream in outcomes.streams:
+        dialogues = outcomes.analysed[stream.name]
+        for method, name in METHODS.items():
+            sizes = dialogues[f"{method}set_size"]
+            rows[stream.title, name] = {
+                "Mean size": f"{outcomes.bootstrap.mean(sizes):.2f}",
+                "Empty": f"{(sizes == 0).mean():.1%}",
+                **{title: f"{dialogues[method + m].mean():.1%}" for m, title in MEASURES.items()},
+            }
+    report.table(
+        "The AI’s last set, beside online conformal sets that ignore the human and have one "
+        "threshold for all labels. These are made from the same probabilities, and were never "
+        "shown. One keeps both guarantees, and the other aims at our coverage. "
+        f"Sizes are {outcomes.intervals}.",
+        pd.DataFrame(rows).T.rename_axis(["Stream", "Method"]),
+    )
+
+
+def _report_transcripts(report: Report, folder: Path, streams: list[Stream]) -> None:
+    report.section("Transcripts")
+    report.say(f"Up to {TRANSCRIPTS} of each stream, evenly spaced. All are in rounds.csv.")
+    key = {"dialogue": columns.PSEUDONYM}
+    fields = {"condition": columns.NAME, **key, "round": columns.whole(1, 1000)}
+    rounds = columns.read_table(
+        folder / "rounds.csv", fields | dict.fromkeys(SAID, columns.TEXT.sparse)
+    )
+    rounds = rounds.reindex(columns=[*fields, *SAID]).fillna({"ai_set": "(empty)"})
+    sees = dict.fromkeys(("human_sees", "ai_sees"), columns.TEXT.sparse)
+    cases = columns.read_table(folder / "cases.csv", key | sees).reindex(columns=[*key, *sees])
+    titles = dict(zip(SAID, ("Human’s set", "Human says", "AI’s set", "AI says"), strict=True))
+    for stream in streams:
+        places = np.unique(np.linspace(0, len(stream.dialogues) - 1, TRANSCRIPTS).astype(int))
+        said = rounds[rounds["condition"] == stream.name].sort_values("round").set_index("round")
+        with report.folded(stream.title):
+            for _, row in stream.dialogues.iloc[places].iterrows():
+                errors = [name for m, name in list(MEASURES.items())[1:] if row[m]]
+                with report.folded(f"{row['dialogue']}: {', '.join([row['truth'], *errors])}"):
+                    case = cases.loc[cases["dialogue"] == row["dialogue"], list(sees)].T
+                    case = case.set_axis(["Human", "AI"]).set_axis(["Sees"] * case.shape[1], axis=1)
+                    report.table("What each side knew.", case.rename_axis("Side"), words=1)
+                    talk = said.loc[said["dialogue"] == row["dialogue"], list(SAID)]
+                    caption = f"The human’s final set was {row['final_set']}."
+                    report.table(caption, talk.rename(columns=titles), words=4)

@@ -1,0 +1,39 @@
+"""The report of a labeling study, in the order of the paper's results."""
+
+from pathlib import Path
+
+from study_analysis.description import Description
+from study_analysis.labeling import modelled, money
+from study_analysis.labeling.checks import report_checks
+from study_analysis.labeling.data import read_export
+from study_analysis.labeling.methods import report_methods
+from study_analysis.labeling.reliance import report_reliance
+from study_analysis.labeling.strategies import read_codings, report_strategies
+from study_analysis.people import report_flow
+from study_analysis.report import Report
+
+ASSUMED = (
+    "There is no study.json, so the paper’s design is assumed: a bonus of up to $4.00, and no "
+    "predictions in the condition named baseline."
+)
+
+
+def analyze(folder: Path, description: Description, cohort: str | None, seed: int) -> Report:
+    export = read_export(folder, description, cohort)
+    read_codings(export)  # A mistake in them is told before the fits, not minutes later.
+    report = Report(f"Results of {description.slug or folder.resolve().name}", export.people.mark)
+    if not description.settings:
+        report.warn(ASSUMED)
+    fits, bootstrap = modelled.fit_all(export, seed), export.bootstrap(seed)
+    modelled.write_tables(report, fits)
+    report_flow(report, export.people, export.conditions, description.exclusion_rules)
+    money.report_time_and_bonus(report, export)
+    modelled.report_accuracy(report, export, fits)
+    modelled.report_path_length(report, fits)
+    modelled.report_robustness(report, export, fits)
+    money.report_worth(report, export, bootstrap)
+    report_reliance(report, export, bootstrap)
+    report_strategies(report, export)
+    report_checks(report, fits.all, seed)
+    report_methods(report, export, fits, seed)
+    return report

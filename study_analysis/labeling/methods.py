@@ -1,0 +1,91 @@
+"""A methods paragraph with this study's own numbers."""
+
+from importlib.metadata import version
+
+from study_analysis import people, sampling
+from study_analysis.intervals import RESAMPLES
+from study_analysis.labeling.data import Export
+from study_analysis.labeling.modelled import Fits
+from study_analysis.labeling.models import PRIORS
+from study_analysis.report import Report
+
+
+def report_methods(report: Report, export: Export, fits: Fits, seed: int) -> None:
+    report.section("Methods")
+    report.say(" ".join([*_participants(export), *_models(fits, seed)]))
+    description = export.description
+    if description.protocol_sha256:
+        report.say(f"The protocol’s SHA-256 is {description.protocol_sha256}.")
+    if description.differences_from_paper:
+        with report.folded("How the study differs from Zhang et al. (2024)"):
+            for difference in description.differences_from_paper:
+                report.say(difference)
+
+
+def _participants(export: Export) -> list[str]:
+    answers, count = export.answers, export.people.table["fate"].value_counts()
+    who = {"real": "participants", "simulated": "simulated participants", "preview": "previews"}
+    sizes = export.arms.value_counts()
+    conditions = ", ".join(c if export.is_within else f"{c}: {sizes[c]}" for c in export.conditions)
+    who_it_was = who[export.people.cohort]
+    sentences = [
+        f"We analysed {len(answers):,} answers from {len(export.arms):,} {who_it_was}"
+        + (f" to {answers['stimulus'].nunique()} stimuli" if "stimulus" in answers else "")
+        + f". The display varied {'within' if export.is_within else 'between'} participants "
+        f"({conditions})."
+    ]
+    if export.people.is_listed:
+        dropped, withdrew, by_protocol, by_hand = (
+            count.get(fate, 0)
+            for fate in (people.DROPPED, people.WITHDREW, people.BY_PROTOCOL, people.BY_HAND)
+        )
+        sentences.append(
+            f"Of {count.sum():,} who were assigned, {dropped} did not finish and {withdrew} "
+            f"withdrew; we excluded {by_protocol} by the protocol’s rules and {by_hand} by hand."
+        )
+    if model := export.description.provenance.get("model"):
+        sentences.append(f"The predictions came from {model}.")
+    if export.description.settings:
+        study, bonus = export.design.study, export.design.trials.bonus_per_correct
+        sentences.append(
+            f"The pay was {study.currency}{study.base_pay:.2f}, and {study.currency}{bonus:.2f} "
+            "for each correct label."
+        )
+    return sentences
+
+
+def _models(fits: Fits, seed: int) -> list[str]:
+    sentences = [
+        "Following Zhang et al. (2024), we modelled accuracy by Bayesian logistic regression on "
+        "the full interaction of trial, condition, shift, difficulty and set size, with a "
+        "correlated intercept and trial slope for each participant."
+    ]
+    if "path_length" in fits.main:
+        sentences.append(
+            "Path length had a zero-inflated negative binomial model with the same fixed effects "
+            "in both parts, and the participants’ effects in the count part."
+        )
+    if fits.with_stimuli:
+        sentences.append(
+            "A further model of accuracy added intercepts for each stimulus, and for each "
+            "stimulus in each condition."
+        )
+    lengths = sorted({result.fit.length for result in fits.all})
+    sentences += [
+        PRIORS,
+        f"We ran {sampling.CHAINS} chains of NUTS in NumPyro {version('numpyro')} (seed {seed}), "
+        f"each with {sampling.WARMUP} warm-up steps and "
+        f"{' or '.join(f'{length:,}' for length in lengths)} draws.",
+    ]
+    if converged := [result.fit for result in fits.all if result.fit.has_converged]:
+        sentences.append(
+            f"For every reported estimate, R-hat was at most "
+            f"{max(fit.r_hat.max() for fit in converged):.4f} and the effective sample size at "
+            f"least {min(fit.ess.min() for fit in converged):,.0f}."
+        )
+    return [
+        *sentences,
+        "Estimates are expected values at the mean trial from the fixed effects: posterior medians "
+        f"with 95% highest-density intervals. Other intervals are percentiles of {RESAMPLES:,} "
+        "bootstrap resamples of participants.",
+    ]

@@ -1,0 +1,79 @@
+"""The codes that were given to participants' strategies (3.7, Figure S3)."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from study_analysis import columns, plotting
+from study_analysis.agreement import krippendorff_alpha
+from study_analysis.labeling.data import Export
+from study_analysis.report import Report
+
+CODES = {"code": columns.whole(1, 10**6), "name": columns.TEXT}
+CODINGS = {
+    "participant": columns.PSEUDONYM,
+    "coder": columns.TEXT,
+    "code": columns.whole(1, 10**6).sparse,
+}
+
+
+def report_strategies(report: Report, export: Export) -> None:
+    report.section("Strategies")
+    given = read_codings(export)
+    if given is None:
+        report.left_out("strategies", "none has been coded in the console")
+        return
+    by_person = given.groupby("participant")
+    readers, votes = by_person.size(), by_person.sum()
+    report.say(
+        f"Strategies coded: {len(readers)}, of which by two coders or more: {(readers > 1).sum()}. "
+        f"Coders: {given.index.get_level_values('coder').nunique()}. Where they disagree, a "
+        "strategy counts for a code by the share of its coders who gave it."
+    )
+    shares = by_person.mean().groupby(export.arms).mean()
+    shares = shares.loc[[arm for arm in [*export.conditions, "all"] if arm in shares.index]]
+    caption = "The share of coded strategies with each code (the paper’s Figure S3)."
+    report.figure("strategies", caption, _figure(shares, export.conditions))
+    table = shares.T.map("{:.0%}".format).rename_axis("code")
+    alphas = (
+        krippendorff_alpha(
+            [True] * yes + [False] * (n - yes) for yes, n in zip(votes[code], readers, strict=True)
+        )
+        for code in given
+    )
+    table["Krippendorff’s α"] = [None if alpha is None else f"{alpha:.2f}" for alpha in alphas]
+    report.table("The same as a table, with the coders’ agreement.", table)
+
+
+def read_codings(export: Export) -> pd.DataFrame | None:
+    """A row for each analysed participant and coder, and a column of booleans for each code."""
+    if not (export.folder / "codings.csv").exists():
+        return None
+    codings = columns.read_table(export.folder / "codings.csv", CODINGS)
+    codings = codings[codings["participant"].isin(export.arms.index)]
+    if "code" not in codings or codings.empty:
+        return None
+    codes = columns.read_table(export.folder / "strategy_codes.csv", CODES).sort_values("code")
+    is_unknown = codings["code"].notna() & ~codings["code"].isin(codes["code"])
+    columns.refuse(codings, is_unknown, "code {code:g} is not in strategy_codes.csv.")
+    marks = {
+        f"{code}. {name}": codings["code"] == code
+        for code, name in zip(codes["code"], codes["name"], strict=True)
+    }
+    return pd.DataFrame(marks).groupby([codings["participant"], codings["coder"]]).any()
+
+
+def _figure(shares: pd.DataFrame, conditions: list[str]) -> Figure:
+    size = (max(2.6, 8 / len(shares)), 0.8 + 0.22 * shares.shape[1])
+    figure, panels = plotting.panels(1, len(shares), size, sharex=True, sharey=True)
+    places = np.arange(shares.shape[1])
+    for axes, (arm, row) in zip(panels, shares.iterrows(), strict=True):
+        shade = plotting.colour(conditions.index(str(arm)) if arm in conditions else 0)
+        axes.barh(places, row, color=shade)
+        axes.set_title(str(arm))
+        axes.grid(False, axis="y")
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    panels[0].set_yticks(places, [name[:48] for name in shares.columns])
+    panels[0].invert_yaxis()
+    return figure

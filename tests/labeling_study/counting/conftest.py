@@ -1,0 +1,22 @@
+import tomllib
+from itertools import count
+
+import pytest
+
+from labeling_study.counting.creation import create_study
+from labeling_study.counting.study_file import CountingFile
+from labeling_study.studies.lifecycle import set_state
+from tests.host import with_consent
+
+ONE_ARM = '[[conditions]]\nname = "A"\nharm = 0.1\ncomplementarity = 0.5\n'
+
+
+@pytest.fixture
+def make_counting(transactional_db):
+    slugs = (f"shapes{number}" for number in count())
+
+    def make(trials="count = 2\npractice = 0", more=ONE_ARM):
+        config = tomllib.loads(with_consent(f"[trials]\n{trials}\n{more}"))
+        return set_state(create_study(next(slugs), CountingFile.model_validate(config)), "open")
+
+    return make

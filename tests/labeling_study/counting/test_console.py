@@ -1,0 +1,46 @@
+import io
+import time
+import zipfile
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from labeling_study.studies.models import Study
+from tests.labeling_study.counting.counter import Counter
+
+
+def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_counting):
+    config = SimpleUploadedFile("study.toml", b"[trials]\ncount = 3")
+    researcher.post("/console/new/counting/", {"slug": "made", "config": config})
+    assert Study.named("made").settings["trials"]["count"] == 3
+    assert researcher.post("/console/s/made/", {"copy": "again"}, follow=True).status_code == 200
+
+    Counter(study := make_counting()).play()
+    expected = {
+        "": "counts shapes in 2 pictures",
+        "settings/": "One at a time",
+        "monitor/": "same_guess",
+        "monitor/real/1/": "Look: whole, 1000 ms",
+        "payments/": "Payments",
+        "error-rates/": "Counterfactual harm: <strong>1.000</strong>",
+    }
+    for page, words in expected.items():
+        assert words in researcher.get(f"/console/s/{study}/{page}").text
+
+
+def test_the_console_analyses_a_study_and_links_to_the_report(researcher, make_counting):
+    page = f"/console/s/{(study := make_counting())}/analysis/"
+    assert "No real participant has finished" in researcher.post(page, follow=True).text
+    for person in (Counter(study), Counter(study)):
+        person.play()
+        person.play(1)
+    assert "It is running" in researcher.post(page, follow=True).text
+    assert "running already" in researcher.post(page, follow=True).text
+    while "It is running" in (text := researcher.get(page).text):
+        time.sleep(0.5)
+    assert "Read the report" in text
+    assert "failed" not in text
+    report = researcher.get(f"{page}report.html")
+    assert b"Results of shapes0" in report.getvalue()
+    assert report["Content-Security-Policy"].startswith("sandbox")
+    results = zipfile.ZipFile(io.BytesIO(researcher.get(f"{page}results.zip").getvalue()))
+    assert {"report.html", "estimates.csv", "error_rates.pdf"} <= set(results.namelist())

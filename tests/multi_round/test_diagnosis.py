@@ -1,0 +1,159 @@
+import json
+import random
+import subprocess
+import threading
+import time
+import zipfile
+
+import pandas as pd
+import pytest
+
+from multi_round import Calibrator
+from multi_round.diagnosis.cases import as_problem
+from multi_round.diagnosis.ddxplus import read_ddxplus
+from multi_round.diagnosis.experiment import Plan, run_experiment
+from multi_round.errors import CollaborationError
+from tests.study_analysis.reading import text_of
+
+HEADER = "AGE,DIFFERENTIAL_DIAGNOSIS,SEX,PATHOLOGY,EVIDENCES,INITIAL_EVIDENCE\n"
+ILLS = ["Croup", "Flu", "Gout"]
+
+
+def patients(seed, count=60):
+    draws, rows = random.Random(seed), []
+    for _ in range(count):
+        ill = draws.randrange(3)
+        found = [f"E_{n}" for n in range(9) if draws.random() < (0.8 if n % 3 == ill else 0.2)]
+        listed = [*found, "E_9_@_V_1"]
+        differential = f"[['{ILLS[ill]}', 0.987]]"
+        rows.append(
+            f'{draws.randrange(90)},"{differential}",F,{ILLS[ill]},"{listed}",{listed[0]}\n'
+        )
+    return HEADER + "".join(rows)
+
+
+@pytest.fixture
+def ddxplus(tmp_path):
+    (folder := tmp_path / "ddxplus").mkdir()
+    evidences = {
+        f"E_{n}": {"question_en": f"Sign {n}?", "is_antecedent": n == 4} for n in range(10)
+    }
+    evidences["E_9"]["value_meaning"] = {"V_1": {"en": "sharp"}}
+    (folder / "release_evidences.json").write_text(json.dumps(evidences))
+    (folder / "release_conditions.json").write_text(json.dumps({ill: {} for ill in ILLS}))
+    (folder / "patients.csv").write_text(patients(0))
+    return folder
+
+
+def test_the_published_zips_are_read_and_the_training_file_kept_apart(ddxplus, tmp_path):
+    (ddxplus / "patients.csv").unlink()
+    for part, text in {
+        "train": patients(1),
+        "test": patients(2, 7) + patients(1, 3)[len(HEADER) :],
+    }.items():
+        with zipfile.ZipFile(
+            ddxplus / f"release_{part}_patients.zip", "w", zipfile.ZIP_DEFLATED
+        ) as file:
+            file.writestr(f"release_{part}_patients", text)
+    with zipfile.ZipFile(whole := tmp_path / "download.zip", "w") as file:
+        for path in ddxplus.iterdir():
+            file.write(path, f"DDXPlus/{path.name}")
+    data = read_ddxplus(ddxplus, 0)
+    assert (len(data.training), len(data.patients)) == (60, 7)
+    assert read_ddxplus(whole, 0) == data
+
+
+def test_a_file_saved_by_a_spreadsheet_gives_the_same_patients(ddxplus):
+    clean, file = read_ddxplus(ddxplus, 0), ddxplus / "patients.csv"
+    table = pd.read_csv(file)[::-1].rename(columns=str.title)
+    file.write_text("\ufeffPatients;;\n\n" + table.to_csv(sep=";", index=False).lower())
+    assert read_ddxplus(ddxplus, 0) == clean
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("30,,F,Ague,['E_1'],E_1", "line 62: 'ague' is in neither"),
+        ("old,,F,Flu,['E_1'],E_1", "line 62: AGE must be"),
+        ("30,,F,Flu,E_1,E_1", "line 62: EVIDENCES must be a list"),
+    ],
+)
+def test_a_bad_row_is_named(ddxplus, row, message):
+    (ddxplus / "patients.csv").write_text(patients(0) + row)
+    with pytest.raises(CollaborationError, match=message):
+        read_ddxplus(ddxplus, 0)
+
+
+def test_the_sides_see_different_things_and_neither_the_diagnosis(ddxplus):
+    data = read_ddxplus(ddxplus, 0)
+    for patient in data.patients:
+        problem = as_problem(data, patient, "D1", 2)
+        human, ai = problem.human_view, problem.ai_view
+        assert sorted([*human.facts[2:], *ai.facts]) == sorted(patient.evidences)
+        assert f"female patient, aged {patient.age}" in human.text
+        assert "aged" not in ai.text
+        assert "E_4" not in human.facts
+        assert not any(word in human.text + ai.text for word in (*ILLS, "0.987"))
+
+
+def test_a_human_who_is_never_swayed_never_changes_their_set(ddxplus, tmp_path):
+    def changes(sway):
+        (stream,) = run_experiment(ddxplus, Plan([0.3], [0.1], sway=sway), tmp_path).streams
+        return sum(talk.final_set != talk.rounds[0].proposal.labels for talk in stream.talks)
+
+    assert changes(0) == 0 < changes(1)
+
+
+def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(host, shared_data):
+    host.run("collaborate", "--ddxplus", shared_data / "ddxplus", "--out", "run")
+    dialogues = pd.read_csv(host.folder / "run" / "dialogues.csv", float_precision="round_trip")
+    assert dialogues["condition"].value_counts().tolist() == [1000] * 5
+    for _, rows in dialogues.groupby("condition"):
+        targets = rows[["harm_target", "complementarity_target"]].iloc[0]
+        rates = rows[["harm_error", "complementarity_error"]].mean()
+        assert (rates.to_numpy() <= targets.to_numpy() + 1.1 / 100).all()
+        assert rows["set_size"].mean() < 3
+        assert rows["rounds"].max() <= 6
+        *before, last = rows.to_dict("records")
+        replayed = Calibrator("x", *targets).replay(before).thresholds
+        assert replayed == (last["harm_threshold"], last["complementarity_threshold"])
+    text = text_of(host.folder / "run")
+    for words in ("naive Bayes fitted on 1,000 other", "One, with the same guarantees", "AI alone"):
+        assert words in text
+
+
+def test_a_killed_run_resumes_without_paying_twice_and_records_failures(
+    host, ddxplus, model_server
+):
+    models = [
+        f"--{side}{end}"
+        for side in ("human", "ai")
+        for end in ("=small", f"-url={model_server.url}")
+    ]
+    command = ["collaborate", f"--ddxplus={ddxplus}", "--out=run", "--patients=6", *models]
+    command += ["--harm=0.1", "--complementarity=0.3"]
+    # The second patient's first proposal is prose three times, and a later call hangs.
+    model_server.script = [
+        *[None] * 7,
+        *["Hard to say."] * 3,
+        None,
+        429,
+        None,
+        hang := threading.Event(),
+    ]
+    with subprocess.Popen([*host.program, *command], cwd=host.folder, env=host.environment) as run:
+        while model_server.script and run.poll() is None:
+            time.sleep(0.05)
+        run.kill()
+    hang.set()
+    answered = [r for n, r in enumerate(model_server.requests[:-1]) if n != 11]
+    model_server.requests.clear()
+
+    assert "cap of 15 calls" in host.refusal(*command, "--max-calls=15")
+    assert "5 dialogues, 1 failed" in host.run(*command)
+    assert [request for request in model_server.requests if request in answered] == []
+    assert pd.read_csv(host.folder / "run" / "failures.csv")["dialogue"].tolist() == ["D0002"]
+    assert set(pd.read_csv(host.folder / "run" / "rounds.csv")["human_message"]) == {"'=1+1 <b>"}
+    text = text_of(host.folder / "run")
+    assert "played by small at 127.0.0.1" in text
+    assert "Croup | Flu | =1+1 <b> | (empty) | Hm." in text

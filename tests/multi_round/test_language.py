@@ -1,0 +1,135 @@
+import json
+
+import pytest
+import torch
+from tokenizers import Tokenizer, models, pre_tokenizers
+from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+from multi_round.agents import Proposal, Round, View
+from multi_round.errors import CollaborationError, ReplyFailed
+from multi_round.language.calls import Calls, CapReached
+from multi_round.language.chat import ChatAgent
+from multi_round.language.choice import ModelChoice
+from multi_round.language.local import LocalAgent
+
+VIEW = View(("Flu", "Common cold", "Croup"), "What is it?", "A cough.")
+SENSIBLE = {"Flu": 0.5, "Common cold": 0.3, "Croup": 0.2}
+
+
+@pytest.fixture
+def agent(model_server, tmp_path):
+    def make(most=100, **options):
+        choice = ModelChoice("small", model_server.url, **options)
+        return ChatAgent(choice.server(Calls(tmp_path / "calls", most), first_wait=0))
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        429,
+        503,
+        500,
+        "cut off",
+        "broken",
+        "I think it is flu.",
+        '{"probabilities": {"Gout": 1}}',
+        1.5,
+    ],
+)
+def test_after_one_mishap_it_asks_again(model_server, agent, trouble):
+    model_server.script = [trouble]
+    assert agent(timeout=1).advise(VIEW, [], None).probabilities == SENSIBLE
+    assert len(model_server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("trouble", "reason"),
+    [
+        ("cut off", "cut off"),
+        ("It is flu.", "not JSON"),
+        ('{"probabilities": {"Flu": -1}}', "not a probability"),
+        ('{"probabilities": ' + "[" * 5000 + "}", "not JSON"),
+    ],
+)
+def test_a_reply_that_stays_bad_is_failed_and_never_paid_for_again(
+    model_server, agent, trouble, reason
+):
+    model_server.usually = trouble
+    for _ in range(2):
+        with pytest.raises(ReplyFailed, match=reason):
+            agent().advise(VIEW, [], None)
+    assert len(model_server.requests) == 3
+
+
+def test_fences_letter_case_and_invented_labels_are_forgiven(model_server, agent):
+    model_server.script = ['Sure!\n```json\n{"probabilities": {" FLU": 0.2, "Gout": 0.8}}\n```']
+    assert agent().advise(VIEW, [], None).probabilities == {"Flu": 1, "Common cold": 0, "Croup": 0}
+
+
+def test_the_human_must_name_as_many_real_answers_as_it_holds(model_server, agent):
+    model_server.script = ['{"answers": ["Flu", "flu"]}', '{"answers": ["Flu", "Gout"]}']
+    rounds = [Round(Proposal(frozenset(["Flu"])), frozenset())]
+    assert agent().propose(VIEW, rounds, 2).labels == {"Flu", "Common cold"}
+    first, *_, last = model_server.requests
+    assert "the AI's set: empty" in first["messages"][1]["content"]
+    assert "exactly 2" in last["messages"][-1]["content"]
+
+
+def test_calls_are_cached_counted_and_capped(model_server, agent):
+    for _ in range(3):
+        agent(most=1).advise(VIEW, [], None)
+    with pytest.raises(CapReached):
+        agent(most=1).propose(VIEW, [], 2)
+    assert list(agent().server.calls.usage().values()) == [
+        {"calls": 1, "tokens in": 10, "tokens out": 3}
+    ]
+    assert len(model_server.requests) == 1
+
+
+@pytest.mark.parametrize("status", [401, 404, 400, 429])
+def test_a_refusal_stops_the_run_and_is_not_held_against_the_dialogue(model_server, agent, status):
+    model_server.usually = status
+    with pytest.raises(CollaborationError, match=str(status)):
+        agent().advise(VIEW, [], None)
+    model_server.usually = None
+    assert agent(most=1).advise(VIEW, [], None).probabilities == SENSIBLE
+
+
+def test_only_a_named_key_is_sent_and_no_message_holds_it(model_server, agent, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "s3cret")
+    agent().advise(VIEW, [], None)
+    model_server.usually = 401
+    with pytest.raises(CollaborationError) as refusal:
+        agent(key_variable="OPENAI_API_KEY").propose(VIEW, [], 2)
+    assert [request["key"] for request in model_server.requests] == [None, "Bearer s3cret"]
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_a_local_model_s_probabilities_are_those_of_whole_forward_passes(tmp_path):
+    words = ["?", "Flu", "Common", "cold", "Croup", ".", "answer", "cough"]
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="?").save_pretrained(tmp_path)
+    torch.manual_seed(0)
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=8, initializer_range=0.5, **sizes))
+    model.save_pretrained(tmp_path)
+
+    agent = LocalAgent(str(tmp_path), Calls(tmp_path / "calls", 10))
+    prompt, answers = agent.tokens("A cough.", VIEW.labels)
+    logs = []
+    for answer in answers:
+        logits = model(torch.tensor([prompt + answer])).logits[0, len(prompt) - 1 :]
+        logs.append(logits.log_softmax(-1)[range(len(answer)), answer].sum().item())
+    ours = json.loads(agent.reply("A cough.", VIEW.labels).text)[0]
+    assert ours == pytest.approx(torch.tensor(logs).softmax(0).tolist(), rel=1e-3)
+    assert len(agent.propose(VIEW, [], 2).labels) == 2
+    with pytest.raises(ReplyFailed, match="too long"):
+        agent.advise(View(VIEW.labels, "cough " * 3000), [], None)

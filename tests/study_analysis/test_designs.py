@@ -1,0 +1,71 @@
+"""Studies that are not the paper's."""
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from study_analysis.analyze import analyze
+from tests.study_analysis.made_up import CELL, made_up, people_of, write
+from tests.study_analysis.reading import text_of
+
+
+@pytest.fixture(scope="module")
+def pilot(tmp_path_factory):
+    """Eight people, a within design, no baseline, no tree, an empty cell and a perfect one."""
+    answers = made_up(0, each=4, conditions=("top3", "aps"), within=True, picture_sd=1)[0]
+    cell = answers[CELL].agg(" ".join, axis=1)
+    answers.loc[cell == "aps out easy small", "correct"] = 1
+    answers = answers[cell != "top3 in hard large"].assign(path_length=None)
+    people = people_of(
+        answers, willingness_to_pay_top3=1.5, willingness_to_pay_aps=range(8), bonus=2
+    )
+    people.loc[0, "exclusion_reason"] = "Asked a friend"
+    folder = write(tmp_path_factory.mktemp("pilot"), answers, people)
+    analyze(folder, folder / "results")
+    return folder / "results"
+
+
+def test_an_empty_cell_has_no_estimate_and_a_perfect_one_an_interval(pilot):
+    estimates = pd.read_csv(pilot / "estimates.csv").set_index(CELL)
+    assert len(estimates) == 15
+    assert ("top3", "in", "hard", "large") not in estimates.index
+    perfect = estimates.loc["aps", "out", "easy", "small"]
+    assert 0.5 < perfect["low"] < perfect["estimate"] < 0.995
+    assert len(pd.read_csv(pilot / "contrasts.csv")) == 1 + 7
+
+
+def test_results_stand_with_and_without_exclusions_by_hand(pilot):
+    without, everyone = (
+        pd.read_csv(pilot / f"estimates{end}.csv") for end in ("", "_no_hand_exclusions")
+    )
+    assert 14 <= everyone["n"].sum() - without["n"].sum() <= 16
+
+
+def test_stimulus_effects_widen_the_intervals(pilot):
+    fixed, varying = (
+        pd.read_csv(pilot / f"estimates{end}.csv") for end in ("", "_stimulus_effects")
+    )
+    assert (varying["high"] - varying["low"]).mean() > (fixed["high"] - fixed["low"]).mean()
+
+
+def test_the_report_says_what_it_leaves_out_and_what_is_thin(pilot):
+    text = text_of(pilot)
+    for words in (
+        "Left out: path length",
+        "Left out: the gain and willingness-to-overpay",
+        "Cells with no answers, which get no estimate: 1",
+        "varied within participants",
+        "aps | 7 | 1.00 | 2.50 | 4.00 | 5.50 | 7.00 | 4.00 [",
+    ):
+        assert words in text
+
+
+def test_simulated_data_is_marked_on_every_figure_and_table(pilot):
+    pictures = sorted(pilot.glob("*.png"))
+    assert len(pictures) == 6
+    for picture in pictures:
+        top = Image.open(picture).convert("RGB").crop((0, 0, 2000, 40))
+        assert (0xB3, 0x26, 0x1E) in {colour for _, colour in top.getcolors(10**6)}
+        assert b"Simulated participants" in picture.with_suffix(".pdf").read_bytes()
+    for table in pilot.glob("*.csv"):
+        assert set(pd.read_csv(table)["data"]) == {"simulated participants"}

@@ -1,0 +1,51 @@
+"""The paper's real answers must give the paper's results."""
+
+import re
+
+import pandas as pd
+import pytest
+
+from study_analysis.analyze import analyze
+from tests.study_analysis.made_up import CELL
+from tests.study_analysis.reading import text_of
+
+
+@pytest.fixture(scope="module")
+def results(shared_data, tmp_path_factory):
+    analyze(shared_data / "zhang-2024", out := tmp_path_factory.mktemp("results"))
+    return out
+
+
+@pytest.mark.parametrize(
+    ("outcome", "slack"), [("accuracy", 0.02), ("path_length_at_least_1", 0.15)]
+)
+def test_estimates_and_their_widths_are_the_published_ones(results, shared_data, outcome, slack):
+    published = pd.read_csv(shared_data / "zhang-2024" / "published-estimates.csv")
+    both = published[published["outcome"] == outcome].merge(
+        pd.read_csv(results / "estimates.csv"), on=["outcome", *CELL], suffixes=("", "_ours")
+    )
+    assert len(both) == 12
+    assert (both["estimate"] - both["estimate_ours"]).abs().max() < slack
+    widths = (both["high_ours"] - both["low_ours"]) / (both["high"] - both["low"])
+    assert widths.between(0.75, 1.25).all()
+
+
+def test_table_4_s_differences_are_the_paper_s(results):
+    rows = re.findall(r"^(\w+) \| .* \| \d\.\d\d \| (\d\.\d\d) \[", text_of(results), re.MULTILINE)
+    assert rows == [("top1", "0.86"), ("top10", "0.88"), ("raps", "0.98")]
+
+
+def test_every_estimate_and_contrast_has_converged(results):
+    for name, rows in {"estimates.csv": 3 * 32, "contrasts.csv": 3 * 6 * 9}.items():
+        table = pd.read_csv(results / name)
+        assert len(table) == rows
+        assert table["r_hat"].max() < 1.01
+        assert table["ess"].min() > 400
+
+
+def test_what_the_folder_lacks_is_said(results):
+    text = text_of(results)
+    assert "the paper’s design is assumed" in text
+    for part in ("time", "the model with stimulus effects", "willingness-to-pay", "reliance"):
+        assert f"Left out: {part}" in text
+    assert "9,584 answers from 599 participants" in text

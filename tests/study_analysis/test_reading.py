@@ -1,0 +1,88 @@
+import re
+
+import pytest
+
+from spreadsheets import SheetError
+from study_analysis.errors import AnalysisError
+from study_analysis.results_folder import ResultsFolder
+from tests.study_analysis.made_up import made_up, people_of, write
+from tests.study_analysis.reading import read
+
+ANSWERS = made_up(0, each=3)[0].assign(response_ms=12345)
+PEOPLE = people_of(ANSWERS, bonus=1.25)
+
+SAVINGS = {
+    "semicolons and decimal commas": lambda t: t.replace(",", ";").replace("1.25", "1,25"),
+    "a mark, a title and empty rows": lambda t: "\ufeffMy data,,\r\n,,\r\n" + t + ",,\n\n",
+    "capitals": str.upper,
+    "thousands and money": lambda t: t.replace("12345", '"12,345"').replace("1.25", "$1.25"),
+    "sorted": lambda t: "\n".join([t.splitlines()[0], *sorted(t.splitlines()[1:], reverse=True)]),
+}
+
+
+@pytest.mark.parametrize("saved", SAVINGS.values(), ids=SAVINGS)
+def test_an_export_saved_by_a_spreadsheet_reads_the_same(tmp_path, saved):
+    clean = read(write(tmp_path, ANSWERS, PEOPLE))
+    for file in tmp_path.glob("*.csv"):
+        file.write_text(saved(file.read_text()), encoding="utf-8")
+    again = read(tmp_path)
+    assert again.responses.equals(clean.responses)
+    assert again.people.table.equals(clean.people.table)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("correct", 2, 'line 7: correct is "2". It must be 0 or 1'),
+        ("correct", "", "line 7: correct is empty"),
+        ("trial", 1, "line 7: participant SIM0001, trial 1 is on line 2 already"),
+        ("trial", 1.5, 'line 7: trial is "1.5"'),
+        ("shift", "sideways", "It must be in or out"),
+        ("path_length", -1, 'line 7: path_length is "-1"'),
+        ("path_length", 3 * ANSWERS["correct"][5], "line 7: correct is"),
+        ("participant", "{x}", "line 7: participant {X} is not in participants.csv"),
+        ("condition", "raps", "line 7: participant SIM0001 was not assigned raps"),
+    ],
+)
+def test_an_impossible_value_is_named_by_its_row(tmp_path, column, value, message):
+    answers = ANSWERS.astype(object)
+    answers.loc[5, column] = value
+    with pytest.raises(AnalysisError, match=re.escape(message)):
+        read(write(tmp_path, answers, PEOPLE))
+
+
+def test_a_missing_column_or_file_is_named(tmp_path):
+    with pytest.raises(SheetError, match=r"no file .*responses\.csv"):
+        read(tmp_path)
+    with pytest.raises(AnalysisError, match='line 1: the header has no column "difficulty"'):
+        read(write(tmp_path, ANSWERS.drop(columns="difficulty")))
+    with pytest.raises(AnalysisError, match="no real participant who finished"):
+        read(write(tmp_path, ANSWERS[:0]))
+
+
+def test_real_and_simulated_people_are_never_pooled(tmp_path):
+    write(tmp_path, ANSWERS, PEOPLE.assign(cohort=["real"] * 2 + ["simulated"] * 4))
+    assert (len(read(tmp_path).arms), read(tmp_path).people.mark) == (2, "")
+    simulated = read(tmp_path, "simulated")
+    assert (len(simulated.arms), simulated.people.mark) == (4, "Simulated participants")
+
+
+def test_an_export_from_a_later_version_is_refused(tmp_path):
+    with pytest.raises(AnalysisError, match="Upgrade"):
+        read(write(tmp_path, ANSWERS, format_version=2))
+
+
+def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
+    def run(**files):
+        ResultsFolder(tmp_path, "analyze", "report").write(files)
+
+    (tmp_path / "notes").write_text("mine")
+    run(report=b"1", figure=b"1")
+    run(report=b"2")
+    assert {f.name: f.read_text() for f in tmp_path.glob("[!.]*")} == {
+        "notes": "mine",
+        "report": "2",
+    }
+    (tmp_path / "report").write_text("edited")
+    with pytest.raises(AnalysisError, match="left as it is"):
+        run(report=b"3")

@@ -1,0 +1,97 @@
+"""Sections that need no model, on cases small enough to work out on paper."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from study_analysis.agreement import krippendorff_alpha
+from study_analysis.intervals import Bootstrap
+from study_analysis.labeling.money import report_worth
+from study_analysis.labeling.reliance import report_reliance
+from study_analysis.labeling.strategies import report_strategies
+from study_analysis.people import report_flow
+from study_analysis.report import Report
+from tests.study_analysis.made_up import made_up, people_of, write
+from tests.study_analysis.reading import read, text_of
+
+ANSWERS = pd.DataFrame(
+    {
+        "participant": list("AABBCCDD"),
+        "condition": ["baseline"] * 4 + ["raps"] * 4,
+        "trial": [1, 2] * 4,
+        "correct": [0, 0, 1, 0, 1, 0, 1, 1],
+        "display_had_truth": [None] * 4 + [1, 0, 1, 0],
+        "chosen_from_display": [None] * 4 + [1, 1, 1, 0],
+        "found_by": ["dropdown"] * 7 + ["keyword"],
+    }
+).assign(shift="in", difficulty="easy", size="small")
+
+
+def section(make, folder):
+    export = read(folder)
+    make(report := Report("", ""), export, export.bootstrap(0))
+    return text_of(report)
+
+
+def test_overpaying_is_willingness_less_the_bonus_gained(tmp_path):
+    people = people_of(ANSWERS, willingness_to_pay=[None, None, 3, 4])
+    text = section(report_worth, write(tmp_path, ANSWERS, people))
+    # Accuracy rises from 0.25 to 0.75, which is worth $2 of $4, and they would pay $3.50.
+    assert "raps | 0.75 [0.50, 1.00] | 3.00 | 2.00 [" in text
+    assert "raps | 1.50 [" in text
+
+
+def test_the_bonus_and_the_baseline_come_from_the_study_s_settings(tmp_path):
+    settings = {
+        "study": {"currency": "£"},
+        "trials": {"bonus_per_correct": "0.50", "clean": {"a": 2}, "corrupted": {"a": 0}},
+        "conditions": [{"name": "raps", "display": "none"}, {"name": "baseline", "display": "set"}],
+    }
+    text = section(report_worth, write(tmp_path, ANSWERS, settings=settings))
+    assert "out of £1.00" in text
+    assert "baseline | 0.25 [0.00, 0.50] | 0.25 | −0.50 [" in text
+
+
+def test_reliance_counts_only_the_trials_that_it_is_about(tmp_path):
+    text = section(report_reliance, write(tmp_path, ANSWERS))
+    assert "raps | 50% [0%, 100%] | 0% | 50% [0%, 100%]" in text
+    assert "raps | 75% [50%, 100%] | 25% [0%, 50%] | 0%" in text
+
+
+def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path):
+    answers = made_up(0, each=6, conditions=["raps"])[0]
+    people = people_of(
+        answers,
+        status=["unfinished", "withdrawn"] + ["finished"] * 4,
+        excluded_by_protocol=[1, 0, 1, 0, 0, 0],
+        exclusion_reason=["x", "", "y", "<b>=bot</b>", "", ""],
+    )
+    export = read(write(tmp_path, answers, people))
+    report_flow(report := Report("", ""), export.people, export.conditions, {})
+    assert "raps | 6 | 1 | 1 | 4 | 1 | 1 | 2" in text_of(report)
+    assert "<b>=bot</b> | 1" in text_of(report)
+    assert list(export.arms.index) == ["SIM0005", "SIM0006"]
+
+
+def test_the_bootstrap_resamples_people_and_not_their_answers():
+    people = [f"P{n}" for n in range(100)]
+    answers = pd.Series([0, 1] * 50, people).repeat(16)
+    interval = Bootstrap(pd.Series("all", people), 0).mean(answers)
+    assert interval.high - interval.low == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 100), rel=0.1)
+
+
+def test_alpha_is_that_of_krippendorff_s_own_binary_example():
+    first, second = [0, 1, 0, 0, 0, 0, 0, 0, 1, 0], [1, 1, 1, 0, 0, 1, 0, 0, 0, 0]
+    assert krippendorff_alpha([*zip(first, second, strict=True), [1]]) == pytest.approx(
+        0.095, abs=5e-4
+    )
+    assert krippendorff_alpha([[1, 1, 1], [0, 0]]) == 1
+    assert krippendorff_alpha([[0, 0], [1]]) is None
+
+
+def test_a_disputed_code_counts_by_its_share_of_coders(tmp_path):
+    (write(tmp_path, ANSWERS) / "strategy_codes.csv").write_text("code,name\n1,$a$ <i>\n2,Other\n")
+    (tmp_path / "codings.csv").write_text("participant,coder,code\nC,x,1\nC,y,\nD,x,1\nD,x,2\n")
+    report_strategies(report := Report("", ""), read(tmp_path))
+    assert "1. $a$ <i> | 75% | 0.00" in text_of(report)
+    assert "2. Other | 50% | –" in text_of(report)
