@@ -26,8 +26,10 @@ def test_estimates_and_their_widths_are_the_published_ones(results, shared_data,
     )
     assert len(both) == 12
     assert (both["estimate"] - both["estimate_ours"]).abs().max() < slack
-    widths = (both["high_ours"] - both["low_ours"]) / (both["high"] - both["low"])
-    assert widths.between(0.75, 1.25).all()
+    ours, theirs = both["high_ours"] - both["low_ours"], both["high"] - both["low"]
+    # The paper rounds each end: an accuracy to three decimals, and a path to two.
+    rounding = 0.001 if outcome == "accuracy" else 0.01
+    assert ours.between(0.75 * (theirs - rounding), 1.25 * (theirs + rounding)).all()
 
 
 def test_table_4_s_differences_are_the_paper_s(results):
