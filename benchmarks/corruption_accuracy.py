@@ -38,5 +38,5 @@ if __name__ == "__main__":
         ours, theirs = np.transpose(hits)
         margin = 1.96 * np.std(ours - theirs) / np.sqrt(len(hits))
         print(
-            f"{name} {severity}: ours {ours.mean():.1%}, reference {theirs.mean():.1%}, ± {margin:.1%}"
+            f"{name} {severity}: ours {ours.mean():.1%}, peer {theirs.mean():.1%} ± {margin:.1%}"
         )

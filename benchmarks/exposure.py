@@ -74,7 +74,7 @@ def main(host: Host) -> None:
             some = times[place::2]
             exact = sum(abs(time - ms) < frame / 2 for time in some)
             print(
-                f"{ms} ms, {name}: {min(some):.1f} to {max(some):.1f}; exact in {exact} of {len(some)}"
+                f"{ms} ms, {name}: {min(some):.1f} to {max(some):.1f}; {exact}/{len(some)} exact"
             )
 
 
