@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 from docs.reference import PAGE, reference
+from labeling_study.counting.study_file import CountingFile
 from labeling_study.labeling.study_file import StudyFile
 from tests.host import CHECKOUT
 
@@ -19,5 +20,14 @@ def test_links_lead_to_files_and_example_settings_are_valid(page):
     text = page.read_text(encoding="utf-8")
     links = re.findall(r"\]\((?!http)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+    model = CountingFile if page.stem == "counting" else StudyFile
     for example in re.findall(r"```toml\n(.*?)```", text, re.DOTALL):
-        assert StudyFile.model_validate(tomllib.loads(example)) != StudyFile()
+        assert model.model_validate(tomllib.loads(example)) != model()
+
+
+def test_the_example_of_wrapping_a_model_runs_and_meets_its_targets():
+    text = (CHECKOUT / "docs" / "collaboration.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert len(example.splitlines()) <= 20
+    exec(example, names := {})
+    assert names["calibrator"].error_rates() == pytest.approx((0.05, 0.2), abs=0.011)
