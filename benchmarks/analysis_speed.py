@@ -2,8 +2,8 @@
 
     python -m benchmarks.analysis_speed EXPORT PATH/TO/python-with-bambi
 
-Both run four chains, and both times include compiling. The effective sample is the smallest bulk
-one among the cells' accuracies.
+Bambi 0.17 needs matplotlib<3.11. Both run four chains, and both times include compiling. The
+effective sample is the smallest bulk one among the cells' accuracies.
 """
 
 import subprocess

@@ -37,6 +37,4 @@ if __name__ == "__main__":
             hits.append((logits.argmax(dim=1) == photo.label).numpy().astype(float))
         ours, theirs = np.transpose(hits)
         margin = 1.96 * np.std(ours - theirs) / np.sqrt(len(hits))
-        print(
-            f"{name} {severity}: ours {ours.mean():.1%}, peer {theirs.mean():.1%} ± {margin:.1%}"
-        )
+        print(f"{name} {severity}: ours {ours.mean():.1%}, peer {theirs.mean():.1%} ± {margin:.1%}")

@@ -73,9 +73,7 @@ def main(host: Host) -> None:
         for place, ms in enumerate(LOOKS.values()):
             some = times[place::2]
             exact = sum(abs(time - ms) < frame / 2 for time in some)
-            print(
-                f"{ms} ms, {name}: {min(some):.1f} to {max(some):.1f}; {exact}/{len(some)} exact"
-            )
+            print(f"{ms} ms, {name}: {min(some):.1f} to {max(some):.1f}; {exact}/{len(some)} exact")
 
 
 if __name__ == "__main__":

@@ -23,9 +23,14 @@ def collaborate(
     records = ResultsFolder(out, "collaborate", "study.json")
     ResultsFolder(out, "analyze", report.FILE)
     experiment = run_experiment(ddxplus, plan, out, *models, most_calls)
+    has_finished_any = any(stream.talks for stream in experiment.streams)
+    if experiment.stopped and not has_finished_any:
+        raise CollaborationError(experiment.stopped)
     records.write(experiment_files(experiment))
-    if not any(stream.talks for stream in experiment.streams):
+    if not has_finished_any:
         reason = next(iter(experiment.streams[0].failures.values()))
         raise CollaborationError(f"Every dialogue failed: see {out / 'failures.csv'}. {reason}")
     analyze(out, out, seed=plan.seed)
+    if experiment.stopped:
+        raise CollaborationError(f"{experiment.stopped} What is done is in {out / report.FILE}.")
     return experiment

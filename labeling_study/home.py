@@ -8,6 +8,8 @@ from django.conf import settings
 from django.core.management import call_command
 from filelock import FileLock
 
+from labeling_study.studies.scratch import sweep
+
 
 def make_home() -> None:
     # It holds participants' answers and the key that signs links, so only its owner may look in.
@@ -19,6 +21,7 @@ def prepare_home() -> None:
     # Two commands may start at once, and both find the same migration to apply.
     with FileLock(settings.HOME / "setup.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    sweep()
 
 
 @cache

@@ -105,7 +105,8 @@ def read_table(path: Path, fields: Mapping[str, Field]) -> pd.DataFrame:
 def _parsed(
     path: Path, name: str, field: Field, lines: list[int], cells: list[str]
 ) -> list[Any] | None:
-    nothing = {""} if field.is_text else _NOTHING
+    # R writes NA in every empty cell.
+    nothing = ({"", "na"} if field.may_be_empty else {""}) if field.is_text else _NOTHING
     if not field.is_required and all(cell.lower() in nothing for cell in cells):
         return None
     parse = cache(field.parse)

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
-RESAMPLES = 4000
+RESAMPLES, FEWEST = 4000, 5
+Z = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Interval:
     def percentile(cls, values: NDArray[np.floating]) -> Self:
         """The first value is the data's own, and the rest are resamples.
 
-        Where the resamples all agree, as with one person, the data can't tell the interval.
+        Where the resamples all agree, or there are none, the data can't tell the interval.
         """
         resamples = values[1:][~np.isnan(values[1:])]
         if len(resamples) < 2 or np.ptp(resamples) < 1e-9:
@@ -58,10 +60,27 @@ class Bootstrap:
             self._weights[1:, members] = generator.multinomial(n, np.full(n, 1 / n), RESAMPLES)
 
     def means(self, values: "pd.Series[float]") -> NDArray[np.floating]:
-        """The mean of values indexed by participant: in the data, then in each resample."""
-        sums = values.dropna().astype(float).groupby(level=0).agg(["sum", "count"])
+        """The mean of values indexed by participant: in the data, then in each resample.
+
+        Plain resamples of few people vary too little, so they are spread out to match Student's t
+        (after Hesterberg, 2015). Under `FEWEST` people, there are none.
+        """
+        values = values.dropna().astype(float)
+        sums = values.groupby(level=0).agg(["sum", "count"])
         total, count = (self._weights @ sums.reindex(self._units, fill_value=0).to_numpy(float)).T
-        return np.divide(total, count, out=np.full(len(total), np.nan), where=count > 0)
+        means = np.divide(total, count, out=np.full(len(total), np.nan), where=count > 0)
+        n = len(sums)
+        spread = np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975) / Z if n >= FEWEST else np.nan
+        means[1:] = np.clip(means[0] + spread * (means[1:] - means[0]), values.min(), values.max())
+        return means
 
     def mean(self, values: "pd.Series[float]") -> Interval:
         return Interval.percentile(self.means(values))
+
+    def share(self, values: "pd.Series[float]") -> Interval:
+        """Of zeros and ones. If they are all alike, it is Wilson's, with each person as one."""
+        interval, n = self.mean(values), values.dropna().index.nunique()
+        if interval.estimate not in (0, 1) or n < FEWEST:
+            return interval
+        reach = Z**2 / (n + Z**2)
+        return Interval(1, 1 - reach, 1) if interval.estimate else Interval(0, 0, reach)

@@ -25,9 +25,10 @@ class Report:
         self.failures: list[str] = []
         self._blocks: list[dict[str, Any]] = []
         self._files: dict[str, bytes] = {}
+        self._ending = ""
 
     def section(self, title: str) -> None:
-        self._add("section", text=title)
+        self._add("heading" if self._ending else "section", text=title)
 
     def say(self, text: str) -> None:
         self._add("text", text=text)
@@ -51,6 +52,7 @@ class Report:
         )
 
     def figure(self, name: str, caption: str, figure: Figure) -> None:
+        name += self._ending
         self._files |= figure_files(name, figure, self.mark)
         png = base64.b64encode(self._files[f"{name}.png"]).decode()
         self._add(
@@ -66,6 +68,15 @@ class Report:
         self._add("fold", text=summary)
         yield
         self._add("unfold", text="")
+
+    @contextmanager
+    def variant(self, title: str, ending: str) -> Iterator[None]:
+        """Earlier sections again, for other data. Their figures' names get the `ending`."""
+        self.section(title)
+        self._ending = ending
+        with self.folded("Show them"):
+            yield
+        self._ending = ""
 
     def files(self) -> dict[str, bytes]:
         loader = FileSystemLoader(Path(__file__).parent)

@@ -19,6 +19,7 @@ from labeling_study.studies.errors import StudyError
 from labeling_study.studies.export import snapshot
 from labeling_study.studies.models import Study
 from labeling_study.studies.records import keep_record
+from labeling_study.studies.scratch import scratch
 
 DESCRIPTION, DATABASE, SECRET, BUNDLES = "backup.json", "database.sqlite3", "secret_key", "bundles"
 
@@ -59,8 +60,7 @@ def restore(path: Path, replace: bool) -> list[str]:
             "are backed up first and then replaced."
         )
     told = []
-    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as name:
-        folder = Path(name)
+    with scratch() as folder:
         description = _unpacked(path, folder)
         if present:
             back_up(

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Thread
 
 from django.conf import settings
@@ -16,6 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from labeling_study.studies.errors import StudyError
 from labeling_study.studies.export import export_study
 from labeling_study.studies.models import Study
+from labeling_study.studies.scratch import scratch
 
 _FAILURE = "CommandError: "
 
@@ -69,8 +69,8 @@ class Analysis:
                 held.enter_context(self._lock())
             except Timeout:
                 raise StudyError("This analysis is running already.") from None
-            folder = held.enter_context(TemporaryDirectory(dir=settings.HOME, prefix=".partial-"))
-            export_study(self.study, Path(folder) / "export", [self.cohort])
+            folder = held.enter_context(scratch())
+            export_study(self.study, folder / "export", [self.cohort])
             log = held.enter_context(self.results.with_suffix(".log").open("wb"))
             command = [sys.executable, "-m", "labeling_study", "analyze", "export"]
             child = subprocess.Popen(

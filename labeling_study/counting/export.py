@@ -25,7 +25,7 @@ _OF_THE_PERSON = {
     **RESULT_COLUMNS,
     "ai_alone_had_truth": "1 if the likeliest three counts in a row, in the AI's first reply, did.",
     "too_fast": "1 if a guess took under quality.least_response_ms. It is then not analysed.",
-    "lost_look": "1 if a look was hidden or lost.",
+    "lost_look": "1 if a look was hidden or lost. It is then not analysed.",
 }
 _DIALOGUES = {**DIALOGUE_COLUMNS, "cohort": "Each has its own streams.", **_OF_THE_PERSON}
 

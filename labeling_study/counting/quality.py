@@ -25,7 +25,7 @@ def flag_rules(quality: QualitySettings) -> dict[str, str]:
         "same_guess": f"One range as the first guess, or as the final one, in over "
         f"{quality.most_same_guess:.0%} of trials, after {FEWEST_TO_JUDGE} or more.",
         "too_fast": f"A guess in under {quality.least_response_ms} ms. That trial is not analysed.",
-        "lost_look": "A look was cut short by a hidden tab, or lost to a reload or the network.",
+        "lost_look": "A look was hidden, or lost to a reload. That trial is not analysed.",
     }
 
 

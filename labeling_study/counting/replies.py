@@ -1,6 +1,7 @@
 """Get the AI's reply to a guess. Call these outside any transaction: the guess is saved already."""
 
 import logging
+import sys
 from datetime import timedelta
 from threading import Thread
 
@@ -12,7 +13,8 @@ from django.utils import timezone
 from labeling_study.counting.models import Round, Trial
 from labeling_study.counting.study_file import CountingFile, design_of
 from labeling_study.studies.errors import StudyError
-from labeling_study.studies.models import Participant
+from labeling_study.studies.lifecycle import set_state
+from labeling_study.studies.models import Cohort, Participant, Study
 from multi_round import agents
 from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls
@@ -21,7 +23,9 @@ from multi_round.language.choice import ModelChoice, check_address
 from multi_round.scores import normalised
 
 log = logging.getLogger(__name__)
-TRIES, SPARE_SECONDS = 2, 10
+TRIES, FAILURES_TO_PAUSE = 2, 6
+# For each try: two attempts to connect, and the pauses around them.
+SPARE_SECONDS = 15
 
 
 def check_server(design: CountingFile) -> None:
@@ -43,7 +47,7 @@ def seek_reply(participant: Participant, trial: Trial, rounds: list[Round]) -> N
         return
     # One process takes the call on. If it dies, another does when the call's time has run out.
     now = timezone.now()
-    expired = now - timedelta(seconds=TRIES * ai.timeout_seconds + SPARE_SECONDS)
+    expired = now - timedelta(seconds=TRIES * (ai.timeout_seconds + SPARE_SECONDS))
     if rounds[-1].asked_at and rounds[-1].asked_at >= expired:
         return
     if (
@@ -61,8 +65,30 @@ def _unanswered(last: Round) -> QuerySet[Round]:
 def _reply_aside(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
     try:
         _reply(participant, trial, rounds)
+        _pause_if_the_model_is_down(participant)
+    # Whatever went wrong, the participant must be able to go on.
+    except Exception:
+        log.exception("%s: the AI's reply was lost", participant.study)
+        _unanswered(rounds[-1]).update(ai_failure="An error on this server. See its log.")
     finally:
         connections.close_all()
+
+
+def _pause_if_the_model_is_down(participant: Participant) -> None:
+    """Otherwise people would go on being recruited, and paid, for trials with no AI."""
+    study = Study.objects.get(pk=participant.study_id)
+    if participant.cohort != Cohort.REAL or study.state != Study.State.OPEN:
+        return
+    real = Round.objects.filter(
+        trial__participant__in=study.participants.filter(cohort=Cohort.REAL)
+    )
+    ended = real.filter(Q(ai_set__isnull=False) | ~Q(ai_failure=""), number=1).order_by("-pk")
+    if (
+        sum(map(bool, ended.values_list("ai_failure", flat=True)[:FAILURES_TO_PAUSE]))
+        == FAILURES_TO_PAUSE
+    ):
+        set_state(study, Study.State.PAUSED)
+        log.warning("%s is paused, because its AI keeps failing", study)
 
 
 def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
@@ -76,7 +102,9 @@ def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
         if any(past.ai_failure for past in before):
             raise ReplyFailed("It was not asked, as its first reply had failed.")
         view = ai_view(trial.scene, design.ai.noise_share, seed)
-        advice = _assistant(participant).advise(view, history, agents.Proposal(last.guess))
+        # Its first reply is its own, as in the paper.
+        proposal = agents.Proposal(last.guess) if before else None
+        advice = _assistant(participant).advise(view, history, proposal)
     except (ReplyFailed, CollaborationError) as error:
         log.warning("%s: the AI failed. %s", participant.study, error)
         _unanswered(last).update(ai_failure=str(error).replace("\0", "")[:500])
@@ -94,6 +122,7 @@ def _assistant(participant: Participant) -> agents.Assistant:
     if not ai.model:
         return PixelCounter()
     (folder := settings.HOME / "calls").mkdir(exist_ok=True)
-    calls = Calls(folder / f"{study.token}-{participant.cohort}.sqlite3", ai.most_calls)
+    # The trials that have been dealt bound the calls, so there is no other cap.
+    calls = Calls(folder / f"{study.token}-{participant.cohort}.sqlite3", sys.maxsize)
     choice = ModelChoice(ai.model, settings.AI_URL, settings.AI_KEY_VARIABLE, ai.timeout_seconds)
-    return ChatAgent(choice.server(calls, tries=TRIES, waits=2))
+    return ChatAgent(choice.server(calls, tries=TRIES, waits=1, longest_wait=3))

@@ -64,7 +64,6 @@ class AiSettings(Section, frozen=True):
     timeout_seconds: float = Field(
         20, ge=0.1, le=120, description="For each of a model's two tries at a reply."
     )
-    most_calls: int = Field(10_000, ge=1, description="A cap on calls to a model, for each cohort.")
 
     @property
     def noise_share(self) -> float:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from labeling_study.labeling.models import Coding, StrategyCode, Survey
 from labeling_study.labeling.strategy_codes import PAPER_CODES
@@ -52,7 +52,20 @@ def save_coding(study: Study, survey: Survey, coder: str, numbers: Collection[in
         known = set(study.strategy_codes.values_list("number", flat=True))
         if not (known.issuperset(numbers) and Survey.objects.filter(pk=survey.pk).exists()):
             raise StudyError("Nothing was saved: a code or this strategy was deleted meanwhile.")
-        Coding.objects.update_or_create({"codes": sorted({*numbers})}, survey=survey, coder=coder)
+        own = survey.codings.filter(coder=coder).first()
+        first = set(numbers)
+        if own and survey.codings.exclude(coder=coder).exists():
+            first = {*own.first_codes, *(number for number in first if number > own.codes_up_to)}
+        own = own or Coding(survey=survey, coder=coder)
+        own.codes, own.first_codes = sorted({*numbers}), sorted(first)
+        own.codes_up_to = max(known, default=0)
+        own.save()
+
+
+def up_to_date(study: Study) -> QuerySet[Coding]:
+    """A new code puts every strategy back in the queue."""
+    last = study.strategy_codes.aggregate(last=Max("number"))["last"] or 0
+    return Coding.objects.filter(survey__participant__study=study, codes_up_to__gte=last)
 
 
 def save_code(study: Study, number: int | None, name: str, description: str) -> None:
@@ -75,32 +88,36 @@ def save_code(study: Study, number: int | None, name: str, description: str) -> 
 def delete_code(study: Study, number: int) -> None:
     with locked(study):
         given = Coding.objects.filter(survey__participant__study=study)
-        if uses := sum(number in codes for codes in given.values_list("codes", flat=True)):
+        if uses := sum(number in coding.codes + coding.first_codes for coding in given):
             raise StudyError(f"Code {number} is kept, as it is in use. Times given: {uses}.")
         study.strategy_codes.filter(number=number).delete()
+        # The next new code may get this number again.
+        last = max(study.strategy_codes.values_list("number", flat=True), default=0)
+        given.filter(codes_up_to__gt=last).update(codes_up_to=last)
 
 
-def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, list[int]]]:
+def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, Coding]]:
     """By participant's number, and then by coder."""
-    found: dict[int, dict[str, list[int]]] = defaultdict(dict)
+    found: dict[int, dict[str, Coding]] = defaultdict(dict)
     rows = Coding.objects.filter(survey__in=strategies(study, cohort)).order_by("coder")
-    for number, coder, codes in rows.values_list("survey__participant__number", "coder", "codes"):
-        found[number][coder] = codes
-    return dict(sorted(found.items()))
+    for coding in rows.select_related("survey__participant"):
+        found[coding.survey.participant.number][coding.coder] = coding
+    return dict(found)
 
 
-def tallies(study: Study, given: Mapping[int, Mapping[str, list[int]]]) -> Iterator[Tally]:
+def tallies(study: Study, given: Mapping[int, Mapping[str, Coding]]) -> Iterator[Tally]:
     for code in study.strategy_codes.order_by("number"):
-        units = [[code.number in codes for codes in coders.values()] for coders in given.values()]
-        yield Tally(code, sum(map(any, units)), krippendorff_alpha(units))
+        read = [[c for c in of.values() if code.number <= c.codes_up_to] for of in given.values()]
+        uses = sum(any(code.number in c.codes for c in unit) for unit in read)
+        alpha = krippendorff_alpha([code.number in c.first_codes for c in unit] for unit in read)
+        yield Tally(code, uses, alpha)
 
 
 def _given(people: QuerySet[Participant]) -> Iterator[tuple[Coding, int | None]]:
-    rows = Coding.objects.filter(survey__participant__in=people).select_related(
-        "survey__participant"
-    )
-    for coding in rows.order_by("survey__participant_id", "coder").iterator():
-        for number in coding.codes or [None]:
+    rows = Coding.objects.filter(survey__participant__in=people)
+    ordered = rows.select_related("survey__participant").order_by("survey__participant_id", "coder")
+    for coding in ordered.iterator():
+        for number in sorted({*coding.codes, *coding.first_codes}) or [None]:
             yield coding, number
 
 
@@ -114,6 +131,13 @@ def tables(study: Study) -> tuple[Table[StrategyCode], Table[tuple[Coding, int |
         Column("participant", "Whose strategy.", lambda g: g[0].survey.participant.code),
         Column("coder", "The console account.", lambda g: typed_text(g[0].coder)),
         Column("code", "A row for each code given. Empty if they gave none.", lambda g: g[1]),
+        Column(
+            "at_first",
+            "1 if given before seeing others' codes.",
+            lambda g: g[1] in g[0].first_codes,
+        ),
+        Column("at_last", "1 if it is given now.", lambda g: g[1] in g[0].codes),
+        Column("codes_up_to", "Later codes were not yet on offer.", lambda g: g[0].codes_up_to),
     ]
     return (
         Table("strategy_codes.csv", codes, lambda _: study.strategy_codes.order_by("number")),

@@ -181,11 +181,17 @@ class StrategyCode(models.Model):
 
 
 class Coding(models.Model):
-    """The numbers of the codes that one coder gave a strategy, which may be none."""
+    """The numbers of the codes that one coder gave a strategy, which may be none.
+
+    `first_codes` are those from before they could see anyone else's. `codes_up_to` is the last code
+    that there was to choose from.
+    """
 
     survey = models.ForeignKey(Survey, models.CASCADE, "codings", db_index=False)
     coder = models.CharField(max_length=150)
     codes = models.JSONField()
+    first_codes = models.JSONField()
+    codes_up_to = models.PositiveIntegerField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["survey", "coder"], name="one_coding_each")]

@@ -14,6 +14,7 @@ from labeling_study.studies.models import Cohort, Demographics, Participant, Pas
 from labeling_study.studies.pages import WITHDRAWN
 from labeling_study.studies.prolific import digest_of
 from labeling_study.studies.records import keep_record
+from labeling_study.studies.scratch import sweep
 from labeling_study.studies.tasks import task_of
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,8 @@ def forget_ids(study: Study, at: datetime) -> None:
 
 
 def _leave_no_trace() -> None:
-    """SQLite overwrites deleted rows, but its log still has the old pages."""
+    sweep()
+    # SQLite overwrites deleted rows, but its log still has the old pages.
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             # It would wait for an export that is reading, and hold up everyone's answers meanwhile.

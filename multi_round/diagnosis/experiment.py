@@ -60,7 +60,10 @@ class Stream:
 
 @dataclass(frozen=True)
 class Experiment:
-    """`ai_alone` has the AI's likeliest labels without the human, unless its reply failed."""
+    """`ai_alone` has the AI's likeliest labels without the human, unless its reply failed.
+
+    `stopped` says why the run ended early, if it did.
+    """
 
     plan: Plan
     problems: list[Problem]
@@ -68,6 +71,7 @@ class Experiment:
     ai_alone: dict[str, LabelSet]
     agents: dict[str, str]
     usage: dict[str, dict[str, int]]
+    stopped: str
 
 
 def run_experiment(
@@ -96,6 +100,7 @@ def run_experiment(
     # Servers answer several streams at once. Anything else would only compete for this machine.
     at_once = len(streams) if models and all(model.url for model in models) else 1
     ai_alone: dict[str, LabelSet] = {}
+    stopped = ""
     try:
         with ThreadPoolExecutor(at_once) as pool:
             for problem in tqdm(problems, "Dialogues", unit=" patients", mininterval=1):
@@ -103,9 +108,11 @@ def run_experiment(
                 list(pool.map(partial(_talk, problem, human, assistant, plan.rounds), streams))
     except CollaborationError as error:
         remedy = "with a higher --max-calls" if isinstance(error, CapReached) else "again"
-        raise CollaborationError(f"{error} Run the command {remedy} to go on from here.") from None
+        stopped = f"{error} Run the command {remedy} to go on from here."
     names = {"human": human.name, "ai": assistant.name}
-    return Experiment(plan, problems, streams, ai_alone, names, calls.usage() if calls else {})
+    return Experiment(
+        plan, problems, streams, ai_alone, names, calls.usage() if calls else {}, stopped
+    )
 
 
 def _agent(model: ModelChoice, calls: Calls) -> Any:

@@ -69,7 +69,11 @@ def experiment_files(experiment: Experiment) -> dict[str, bytes]:
         "format_version": 1,
         "task": "diagnosis",
         "settings": asdict(experiment.plan),
-        "provenance": {"agents": experiment.agents, "usage": experiment.usage},
+        "provenance": {
+            "agents": experiment.agents,
+            "usage": experiment.usage,
+            "stopped": experiment.stopped,
+        },
     }
     return {
         **{file: _csv(CODEBOOK[file], rows[file]) for file in CODEBOOK},

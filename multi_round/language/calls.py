@@ -71,6 +71,15 @@ class Calls:
             self._run("SELECT 1 FROM calls WHERE model = ? AND problem = '' LIMIT 1", model)
         )
 
+    def forget_outage(self, model: str, length: int) -> bool:
+        """If the last `length` calls brought nothing, they will be made again when asked for."""
+        last = "SELECT rowid, text, problem FROM calls WHERE model = ? AND key IS NOT NULL"
+        rows = self._run(f"{last} ORDER BY rowid DESC LIMIT ?", model, length)
+        if len(rows) < length or any(text or not problem for _, text, problem in rows):
+            return False
+        self._run("UPDATE calls SET key = NULL WHERE model = ? AND rowid >= ?", model, rows[-1][0])
+        return True
+
     def usage(self) -> dict[str, dict[str, int]]:
         sums = "SELECT model, COUNT(*), TOTAL(tokens_in), TOTAL(tokens_out) FROM calls GROUP BY 1"
         names = ("calls", "tokens in", "tokens out")

@@ -13,7 +13,7 @@ from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls, Reply
 
 Parsed = TypeVar("Parsed")
-MOST_TOKENS, MOST_BYTES, LONGEST_WAIT = 4000, 2**20, 60
+MOST_TOKENS, MOST_BYTES, CONNECT_SECONDS = 4000, 2**20, 5
 BUSY = (429, 502, 503)
 
 
@@ -41,8 +41,8 @@ class ChatServer:
     """A bad reply is asked for again, up to `tries` times in all, and then `ReplyFailed` is raised.
 
     A server that is busy or out of reach is waited for, `waits` times, from `first_wait` seconds
-    up. Then, or if it refuses the key or the model, `CollaborationError` is raised: that is no
-    fault of one dialogue's, and nothing is saved of it.
+    up. Then, or if it refuses the key or the model, or fails twice over with no word, it raises
+    `CollaborationError`: that is no fault of one dialogue's, and is not saved as its reply.
     """
 
     url: str
@@ -53,6 +53,7 @@ class ChatServer:
     tries: int = 3
     waits: int = 6
     first_wait: float = 1
+    longest_wait: float = 60
 
     @property
     def name(self) -> str:
@@ -61,7 +62,9 @@ class ChatServer:
     def ask(self, messages: list[dict[str, Any]], parse: Callable[[str], Parsed]) -> Parsed:
         """`parse` raises `ValueError` to say what is wrong with a reply."""
         for attempt in range(self.tries):
-            reply = self.calls.reply(self.name, [messages, attempt], partial(self._call, messages))
+            reply = self.calls.reply(
+                self.name, [messages, attempt], partial(self._call, messages, attempt)
+            )
             if problem := reply.problem:
                 continue
             try:
@@ -73,9 +76,14 @@ class ChatServer:
                 {"role": "assistant", "content": reply.text},
                 {"role": "user", "content": f"That can't be used: {problem} Reply with JSON only."},
             ]
+        if self.calls.forget_outage(self.name, 2 * self.tries):
+            raise CollaborationError(
+                f"{self.name} has failed {2 * self.tries} times running. {problem}"
+            )
         raise ReplyFailed(f"{self.model}: {problem}")
 
-    def _call(self, messages: list[dict[str, Any]]) -> Reply:
+    def _call(self, messages: list[dict[str, Any]], attempt: int) -> Reply:
+        time.sleep(attempt * self.first_wait)
         for waited in range(self.waits + 1):
             pause = self.first_wait * 2**waited
             try:
@@ -93,7 +101,7 @@ class ChatServer:
                 asked = response.headers.get("Retry-After", "")
                 pause = int(asked) if asked.isdecimal() and len(asked) < 9 else pause
             if waited < self.waits:
-                time.sleep(min(pause, LONGEST_WAIT))
+                time.sleep(min(pause, self.longest_wait))
         raise CollaborationError(f"{self.name} {trouble}.")
 
     def _post(self, messages: list[dict[str, Any]]) -> tuple[httpx.Response, bytes]:
@@ -109,7 +117,11 @@ class ChatServer:
             time.monotonic() + self.timeout,
         )
         with httpx.stream(
-            "POST", address, json=request, headers=headers, timeout=self.timeout
+            "POST",
+            address,
+            json=request,
+            headers=headers,
+            timeout=httpx.Timeout(self.timeout, connect=CONNECT_SECONDS),
         ) as r:
             body = b""
             for chunk in r.iter_bytes():

@@ -31,10 +31,10 @@ class PixelCounter:
     name = "the built-in pixel counter"
 
     def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
-        """Its first reply is its own. Later ones also weigh each guess that the human has made."""
+        """Given a proposal, it also weighs each guess that the human has made."""
         assert view.picture
         weights = count_distribution(view.picture, view.facts[0])
-        if rounds and proposal:
+        if proposal:
             guesses = [*(past.proposal.labels for past in rounds), proposal.labels]
             # The guesses are far from independent, so together they count as one.
             for guess in guesses:

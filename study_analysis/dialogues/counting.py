@@ -16,6 +16,7 @@ from study_analysis.people import ANALYSED, BY_HAND, COHORT, People, read_people
 from study_analysis.report import Report
 
 ARM = {"condition": columns.PSEUDONYM}
+FAULTS = ["too_fast", "lost_look"]
 DIFFICULTIES = ("easy", "medium", "hard")
 FIELDS = {
     **ARM,
@@ -35,14 +36,14 @@ ROUNDS = {
 
 def analyze(folder: Path, description: Description, cohort: str | None, seed: int) -> Report:
     dialogues = read_dialogues(folder, FIELDS)
-    if missing := [name for name in ("participant", "too_fast", *HELD) if name not in dialogues]:
+    if missing := [name for name in ("participant", *FAULTS, *HELD) if name not in dialogues]:
         raise AnalysisError(f"{folder / 'dialogues.csv'} has nothing in the column {missing[0]}.")
     columns.refuse(
         dialogues,
-        dialogues["participant"].notna() & dialogues[["too_fast", *HELD]].isna().any(axis=1),
-        f"{{participant}}'s dialogue needs all of too_fast, {', '.join(HELD)}.",
+        dialogues["participant"].notna() & dialogues[[*FAULTS, *HELD]].isna().any(axis=1),
+        f"{{participant}}'s dialogue needs all of {', '.join([*FAULTS, *HELD])}.",
     )
-    people = read_people(folder, dialogues, cohort, ARM)
+    people = read_people(folder, dialogues, cohort, ARM | {"flags": columns.NAME.sparse})
     if "cohort" in dialogues:
         dialogues = dialogues[dialogues["cohort"] == people.cohort]
     if not (streams := as_streams(dialogues)):
@@ -50,7 +51,7 @@ def analyze(folder: Path, description: Description, cohort: str | None, seed: in
 
     def outcomes_of(*fates: str) -> Outcomes:
         arms = people.whose(*fates)["condition"]
-        kept = dialogues[dialogues["participant"].isin(arms.index) & (dialogues["too_fast"] == 0)]
+        kept = dialogues[dialogues["participant"].isin(arms.index) & ~dialogues[FAULTS].any(axis=1)]
         kept = kept.set_index("participant")
         by_arm = {stream.name: kept[kept["condition"] == stream.name] for stream in streams}
         return Outcomes(streams, by_arm, Bootstrap(arms, seed), "participants")
@@ -58,12 +59,18 @@ def analyze(folder: Path, description: Description, cohort: str | None, seed: in
     report, outcomes = Report(f"Results of {description.slug}", people.mark), outcomes_of(ANALYSED)
     report_flow(report, people, [stream.name for stream in streams], description.exclusion_rules)
     own = dialogues[dialogues["participant"].isin(people.whose(ANALYSED).index)]
+    flags = people.whose(ANALYSED).get("flags", pd.Series(dtype=str)).fillna("")
     report.say(
         f"Of their {len(own):,} dialogues, {int(own['too_fast'].sum())} had a guess that was too "
-        "fast (C.3), and are left out of what is said of people. Error rates and thresholds are of "
-        f"all {len(dialogues):,} updates, as the guarantee is: those of people who dropped out, "
-        "were excluded or were erased count too."
+        f"fast (C.3) and {int(own['lost_look'].sum())} a look that was lost. These are left out of "
+        f"what is said of people. Error rates and thresholds are of all {len(dialogues):,} "
+        "updates, as the guarantee is: those of people who dropped out, were excluded or were "
+        "erased count too."
     )
+    if same := sum("same_guess" in names for names in flags):
+        report.warn(
+            f"{same} who nearly always gave the same guess are analysed. Review them (C.3)."
+        )
     report_streams(report, streams, "Figures 3 and 11")
     report_outcomes(report, outcomes, "Figure 5")
     if not people.whose(BY_HAND).empty:
@@ -84,7 +91,7 @@ def _report_errors(report: Report, outcomes: Outcomes) -> None:
             dialogues = dialogues[dialogues[f"{kind}_fired"] == 1]
             for error, title in enumerate(("Without the error", "With it")):
                 changed = changes(dialogues[dialogues[f"{kind}_error"] == error], kind)
-                interval = outcomes.bootstrap.mean(changed)
+                interval = outcomes.bootstrap.share(changed)
                 plotting.point(axes, error, interval, plotting.colour(5 if error else 2))
                 cells[title] = f"{interval:.1%} of {len(changed)}"
             plotting.name_ticks(axes, ["No error", ERRORS[kind].split()[-1].capitalize()])
@@ -114,7 +121,7 @@ def _report_trials(
     if "difficulty" in (analysed := pd.concat(outcomes.analysed.values())):
         levels = {level: analysed[analysed["difficulty"] == level] for level in DIFFICULTIES}
         table = {
-            level: {name: f"{outcomes.bootstrap.mean(rows[c]):.0%}" for c, name in HELD.items()}
+            level: {name: f"{outcomes.bootstrap.share(rows[c]):.0%}" for c, name in HELD.items()}
             for level, rows in levels.items()
         }
         caption = f"How often a range of three held the truth, over all arms, {outcomes.intervals}."

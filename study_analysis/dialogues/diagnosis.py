@@ -50,6 +50,8 @@ def analyze(folder: Path, description: Description, cohort: str | None, seed: in
 
 def _report_agents(report: Report, folder: Path, description: Description, finished: int) -> None:
     report.section("What ran")
+    if stopped := description.provenance.get("stopped"):
+        report.warn(f"The run stopped early. {stopped}")
     agents = description.provenance.get("agents", {})
     settings = "; ".join(f"{name} = {value}" for name, value in description.settings.items())
     report.say(f"The human was played by {agents.get('human')}. The AI was {agents.get('ai')}.")
@@ -96,7 +98,7 @@ def _report_transcripts(report: Report, folder: Path, streams: list[Stream]) -> 
     rounds = columns.read_table(
         folder / "rounds.csv", fields | dict.fromkeys(SAID, columns.TEXT.sparse)
     )
-    rounds = rounds.reindex(columns=[*fields, *SAID]).fillna({"ai_set": "(empty)"})
+    rounds = rounds.reindex(columns=[*fields, *SAID]).astype(object).fillna({"ai_set": "(empty)"})
     sees = dict.fromkeys(("human_sees", "ai_sees"), columns.TEXT.sparse)
     cases = columns.read_table(folder / "cases.csv", key | sees).reindex(columns=[*key, *sees])
     titles = dict(zip(SAID, ("Human’s set", "Human says", "AI’s set", "AI says"), strict=True))

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from study_analysis import plotting
 from study_analysis.dialogues.streams import Stream
-from study_analysis.intervals import Bootstrap, Interval
+from study_analysis.intervals import FEWEST, Bootstrap, Interval
 from study_analysis.report import Report
 
 # Each change belongs with the error that is thought to drive it.
@@ -39,13 +39,13 @@ class Outcomes:
 
     @property
     def intervals(self) -> str:
-        return f"with 95% intervals from resampling {self.units}"
+        return f"with 95% intervals from resampling {self.units}, if there are {FEWEST} or more"
 
     def of(self, stream: Stream) -> dict[str, Interval]:
         rows = self.analysed[stream.name]
         measures = {name: rows[column] for column, name in HELD.items() if column in rows}
         measures |= {name: changes(rows, kind) for kind, name in CHANGES.items()}
-        return {name: self.bootstrap.mean(values) for name, values in measures.items()}
+        return {name: self.bootstrap.share(values) for name, values in measures.items()}
 
     def table(self) -> pd.DataFrame:
         rows = {s.title: {n: f"{i:.1%}" for n, i in self.of(s).items()} for s in self.streams}

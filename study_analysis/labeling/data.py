@@ -73,20 +73,24 @@ class Design(BaseModel):
 
 @dataclass(frozen=True)
 class Export:
-    """`responses` has the whole cohort's, indexed by participant, in order of trial."""
+    """`responses` has the whole cohort's, indexed by participant, in order of trial.
+
+    `answers` has those of the people who have one of the `fates`.
+    """
 
     folder: Path
     description: Description
     design: Design
     people: People
     responses: pd.DataFrame
+    fates: tuple[str, ...] = (ANALYSED,)
 
     def answers_of(self, *fates: str) -> pd.DataFrame:
         return self.responses[self.responses.index.isin(self.people.whose(*fates).index)]
 
     @cached_property
     def answers(self) -> pd.DataFrame:
-        return self.answers_of(ANALYSED)
+        return self.answers_of(*self.fates)
 
     @cached_property
     def conditions(self) -> list[str]:

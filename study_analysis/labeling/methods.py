@@ -12,7 +12,7 @@ from study_analysis.report import Report
 
 def report_methods(report: Report, export: Export, fits: Fits, seed: int) -> None:
     report.section("Methods")
-    report.say(" ".join([*_participants(export), *_models(fits, seed)]))
+    report.say(" ".join([*_participants(export), *_models(fits, export.is_within, seed)]))
     description = export.description
     if description.protocol_sha256:
         report.say(f"The protocol’s SHA-256 is {description.protocol_sha256}.")
@@ -54,11 +54,12 @@ def _participants(export: Export) -> list[str]:
     return sentences
 
 
-def _models(fits: Fits, seed: int) -> list[str]:
+def _models(fits: Fits, is_within: bool, seed: int) -> list[str]:
     sentences = [
         "Following Zhang et al. (2024), we modelled accuracy by Bayesian logistic regression on "
         "the full interaction of trial, condition, shift, difficulty and set size, with a "
-        "correlated intercept and trial slope for each participant."
+        "correlated intercept and trial slope for each participant"
+        + (", and an intercept for each participant in each condition." if is_within else ".")
     ]
     if "path_length" in fits.main:
         sentences.append(

@@ -38,6 +38,7 @@ class Answers:
     person: Any
     stimulus: Any
     showing: Any
+    block: Any
     trial: Any
     correct: Any
     path: Any
@@ -46,21 +47,32 @@ class Answers:
     people: int = _size()
     stimuli: int = _size()
     showings: int = _size()
+    blocks: int = _size()
 
 
 def as_arrays(answers: pd.DataFrame) -> Answers:
-    """Cells are numbered in sorted order. A showing is a stimulus in a condition."""
+    """Cells are numbered in sorted order.
+
+    A showing is a stimulus in one condition, and a block is a participant in one.
+    """
     answers = answers.reset_index()
     answers = answers.assign(**{c: 0 for c in ("stimulus", "path_length") if c not in answers})
-    keys = (CELL, ["participant"], ["stimulus"], ["stimulus", "condition"])
+    keys = (
+        CELL,
+        ["participant"],
+        ["stimulus"],
+        ["stimulus", "condition"],
+        ["participant", "condition"],
+    )
     numbers = [answers.groupby(key, observed=True).ngroup().to_numpy(np.int32) for key in keys]
     trial, path = answers["trial"].to_numpy(np.float32), answers["path_length"].to_numpy(np.int32)
-    cell, person, stimulus, showing = numbers
+    cell, person, stimulus, showing, block = numbers
     return Answers(
         cell,
         person,
         stimulus,
         showing,
+        block,
         (trial - trial.mean()) / (trial.std() or 1),
         answers["correct"].to_numpy(np.float32),
         path.astype(np.float32),
@@ -86,7 +98,13 @@ def _by_participant(data: Answers) -> Any:
     # In two dimensions, LKJ(2) is this distribution.
     rho = 2 * numpyro.sample("participant_correlation", Beta(2.0, 2.0)) - 1
     slope = sd[1] * (rho * z[0] + jnp.sqrt(1 - rho**2) * z[1])
-    return _pick(sd[0] * z[0], data.person) + _pick(slope, data.person) * data.trial
+    effects = _pick(sd[0] * z[0], data.person) + _pick(slope, data.person) * data.trial
+    if data.blocks == data.people:
+        return effects
+    # Where people have several displays, some gain more from one than others do.
+    block_sd = numpyro.sample("block_sd", HalfNormal())
+    block_z = numpyro.sample("block_z", Normal().expand([data.blocks]))
+    return effects + _pick(block_sd * block_z, data.block)
 
 
 def _observe_correct(logit: Any, data: Answers) -> None:

@@ -7,18 +7,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from study_analysis import plotting
-from study_analysis.intervals import Bootstrap, Interval
+from study_analysis.intervals import FEWEST, Bootstrap, Interval
 from study_analysis.labeling.data import Export
-from study_analysis.people import ANALYSED
 from study_analysis.report import Report
 
 Samples = Mapping[str, "pd.Series[float]"]
-BOOTSTRAPPED = "95% intervals from resampling participants"
+BOOTSTRAPPED = f"95% intervals from resampling participants, if there are {FEWEST} or more"
 
 
 def report_time_and_bonus(report: Report, export: Export) -> None:
     report.section("Time and bonus")
-    people, answers = export.people.whose(ANALYSED), export.answers
+    people, answers = export.people.whose(*export.fates), export.answers
     measures = {}
     if "minutes" in people:
         measures["Minutes from consent to the end"] = people["minutes"]
@@ -89,7 +88,7 @@ def report_worth(report: Report, export: Export, bootstrap: Bootstrap) -> None:
 
 
 def willingness_to_pay(export: Export) -> Samples:
-    people, samples = export.people.whose(ANALYSED), {}
+    people, samples = export.people.whose(*export.fates), {}
     for condition in export.conditions:
         amounts = people.get(f"willingness_to_pay_{condition}")
         if amounts is None and "willingness_to_pay" in people:

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from study_analysis.errors import AnalysisError
-from study_analysis.intervals import RESAMPLES
+from study_analysis.intervals import RESAMPLES, Z
 from study_analysis.labeling.data import STRATUM, Export
 
 # The width of a 95% interval, in standard deviations.
-SPAN = 2 * float(ndtri(0.975))
+SPAN = 2 * Z
 SIZES = (25, 50, 100, 200, 400, 800)
 
 
@@ -100,4 +99,7 @@ def _curve(
         widths.append(float(np.ptp(np.quantile(deviations, [0.025, 0.975]))))
     # A small pilot can agree by luck, so no width counts as less than chance alone would give.
     floor = SPAN * math.sqrt(sum(tally.chance_variance for tally in tallies))
-    return Curve(name, max(floor, float(np.mean(widths * np.sqrt(SIZES)))), widths)
+    # Nor as more than if each person were always right or always wrong, half and half.
+    worst = [0.5 / math.sqrt((tally.asked > 0).mean()) for tally in tallies]
+    ceiling = SPAN * (sum(worst) if is_paired else math.hypot(*worst))
+    return Curve(name, min(ceiling, max(floor, float(np.mean(widths * np.sqrt(SIZES))))), widths)

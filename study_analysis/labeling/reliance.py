@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from study_analysis.intervals import Bootstrap
+from study_analysis.intervals import FEWEST, Bootstrap
 from study_analysis.labeling.data import Export
 from study_analysis.labeling.modelled import SHIFTS
 from study_analysis.report import Report
@@ -35,14 +35,14 @@ SEARCHES = {
 def report_reliance(report: Report, export: Export, bootstrap: Bootstrap) -> None:
     report.section("Reliance")
     report.say(
-        "Shares, with 95% intervals from resampling participants. There is no interval where "
-        "every resample gives the same share."
+        "Shares, with 95% intervals from resampling participants. There is none for under "
+        f"{FEWEST} people."
     )
 
     def tabulate(caption: str, answers: pd.DataFrame, by: list[str], measures: Measures) -> None:
         groups = answers.assign(stimuli=answers["shift"].map(SHIFTS)).groupby(by, observed=True)
         rows = [
-            {name: f"{bootstrap.mean(of(some)):.0%}" for name, of in measures.items()}
+            {name: f"{bootstrap.share(of(some)):.0%}" for name, of in measures.items()}
             for _, some in groups
         ]
         report.table(caption, pd.DataFrame(rows, groups.size().index))

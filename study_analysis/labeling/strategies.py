@@ -15,39 +15,44 @@ CODINGS = {
     "participant": columns.PSEUDONYM,
     "coder": columns.TEXT,
     "code": columns.whole(1, 10**6).sparse,
+    "at_first": columns.FLAG,
+    "at_last": columns.FLAG,
+    "codes_up_to": columns.whole(0, 10**6),
 }
 
 
 def report_strategies(report: Report, export: Export) -> None:
     report.section("Strategies")
-    given = read_codings(export)
-    if given is None:
+    if (codings := read_codings(export)) is None:
         report.left_out("strategies", "none has been coded in the console")
         return
+    first, given = codings
     by_person = given.groupby("participant")
-    readers, votes = by_person.size(), by_person.sum()
+    readers = by_person.size()
     report.say(
         f"Strategies coded: {len(readers)}, of which by two coders or more: {(readers > 1).sum()}. "
         f"Coders: {given.index.get_level_values('coder').nunique()}. Where they disagree, a "
-        "strategy counts for a code by the share of its coders who gave it."
+        "strategy counts for a code by the share of its coders who gave it. Agreement is of the "
+        "codes as first given."
     )
     shares = by_person.mean().groupby(export.arms).mean()
     shares = shares.loc[[arm for arm in [*export.conditions, "all"] if arm in shares.index]]
     caption = "The share of coded strategies with each code (the paper’s Figure S3)."
     report.figure("strategies", caption, _figure(shares, export.conditions))
-    table = shares.T.map("{:.0%}".format).rename_axis("code")
+    table = shares.T.map("{:.0%}".format, na_action="ignore").rename_axis("code")
     alphas = (
-        krippendorff_alpha(
-            [True] * yes + [False] * (n - yes) for yes, n in zip(votes[code], readers, strict=True)
-        )
-        for code in given
+        krippendorff_alpha(list(unit == 1) for _, unit in first[code].dropna().groupby(level=0))
+        for code in first
     )
     table["Krippendorff’s α"] = [None if alpha is None else f"{alpha:.2f}" for alpha in alphas]
     report.table("The same as a table, with the coders’ agreement.", table)
 
 
-def read_codings(export: Export) -> pd.DataFrame | None:
-    """A row for each analysed participant and coder, and a column of booleans for each code."""
+def read_codings(export: Export) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """As first given, and as they stand: by analysed participant and coder, and by code.
+
+    A cell is 1 or 0, or is missing if the code was not yet on offer.
+    """
     if not (export.folder / "codings.csv").exists():
         return None
     codings = columns.read_table(export.folder / "codings.csv", CODINGS)
@@ -57,11 +62,17 @@ def read_codings(export: Export) -> pd.DataFrame | None:
     codes = columns.read_table(export.folder / "strategy_codes.csv", CODES).sort_values("code")
     is_unknown = codings["code"].notna() & ~codings["code"].isin(codes["code"])
     columns.refuse(codings, is_unknown, "code {code:g} is not in strategy_codes.csv.")
-    marks = {
-        f"{code}. {name}": codings["code"] == code
-        for code, name in zip(codes["code"], codes["name"], strict=True)
-    }
-    return pd.DataFrame(marks).groupby([codings["participant"], codings["coder"]]).any()
+
+    def marks(given: "pd.Series[int]") -> pd.DataFrame:
+        table = {
+            f"{code}. {name}": (given * (codings["code"] == code)).where(
+                codings["codes_up_to"] >= code
+            )
+            for code, name in zip(codes["code"], codes["name"], strict=True)
+        }
+        return pd.DataFrame(table).groupby([codings["participant"], codings["coder"]]).max()
+
+    return marks(codings["at_first"]), marks(codings["at_last"])
 
 
 def _figure(shares: pd.DataFrame, conditions: list[str]) -> Figure:

@@ -150,6 +150,7 @@ def test_a_killed_run_resumes_without_paying_twice_and_records_failures(
     model_server.requests.clear()
 
     assert "cap of 15 calls" in host.refusal(*command, "--max-calls=15")
+    assert "The run stopped early" in text_of(host.folder / "run")
     assert "5 dialogues, 1 failed" in host.run(*command)
     assert [request for request in model_server.requests if request in answered] == []
     assert pd.read_csv(host.folder / "run" / "failures.csv")["dialogue"].tolist() == ["D0002"]

@@ -97,6 +97,16 @@ def test_a_refusal_stops_the_run_and_is_not_held_against_the_dialogue(model_serv
     assert agent(most=1).advise(VIEW, [], None).probabilities == SENSIBLE
 
 
+def test_an_outage_stops_the_run_and_its_calls_are_made_again_later(model_server, agent):
+    model_server.usually = 500
+    with pytest.raises(ReplyFailed):
+        agent().advise(VIEW, [], None)
+    with pytest.raises(CollaborationError, match="6 times running"):
+        agent().propose(VIEW, [], 2)
+    model_server.usually = None
+    assert agent().advise(VIEW, [], None).probabilities == SENSIBLE
+
+
 def test_only_a_named_key_is_sent_and_no_message_holds_it(model_server, agent, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "s3cret")
     agent().advise(VIEW, [], None)

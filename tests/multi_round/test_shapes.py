@@ -57,7 +57,9 @@ def test_its_second_reply_moves_towards_the_human_s_guesses():
 
     def mean(low=None):
         guess = Proposal(frozenset(range(low or 1, (low or 1) + 3)))
-        advice = PixelCounter().advise(view, [Round(guess, frozenset())] if low else [], guess)
+        advice = PixelCounter().advise(
+            view, [Round(guess, frozenset())] if low else [], low and guess
+        )
         return sum(count * chance for count, chance in advice.probabilities.items())
 
     assert mean(round(mean()) - 5) < mean() < mean(round(mean()) + 5)

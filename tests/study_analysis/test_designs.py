@@ -54,6 +54,7 @@ def test_the_report_says_what_it_leaves_out_and_what_is_thin(pilot):
         "Left out: path length",
         "Left out: the gain and willingness-to-overpay",
         "Cells with no answers, which get no estimate: 1",
+        "aps | 8 | 0.00 | 1.75 | 3.50 |",
         "varied within participants",
         "aps | 7 | 1.00 | 2.50 | 4.00 | 5.50 | 7.00 | 4.00 [",
     ):
@@ -62,7 +63,7 @@ def test_the_report_says_what_it_leaves_out_and_what_is_thin(pilot):
 
 def test_simulated_data_is_marked_on_every_figure_and_table(pilot):
     pictures = sorted(pilot.glob("*.png"))
-    assert len(pictures) == 6
+    assert len(pictures) == 7
     for picture in pictures:
         top = Image.open(picture).convert("RGB").crop((0, 0, 2000, 40))
         assert (0xB3, 0x26, 0x1E) in {colour for _, colour in top.getcolors(10**6)}

@@ -42,6 +42,10 @@ def test_a_cell_with_every_answer_right_is_not_of_zero_width(tmp_path):
     assert plan.each == np.ceil(TEXTBOOK * 4 * (10 / 12) * (2 / 12))
 
 
+def test_two_people_who_differ_ask_for_no_more_than_the_worst_case(tmp_path):
+    assert plan_study(write(tmp_path, pilot(a=[[0], [1]])), Goal()).each == np.ceil(TEXTBOOK)
+
+
 def test_the_plan_names_the_widest_cell_and_counts_attrition_and_cost(tmp_path):
     answers = pilot(a=[[1]] * 50, b=[[0], [1]] * 25)
     people = people_of(answers, status=(["finished"] * 8 + ["unfinished"] * 2) * 10)

@@ -9,11 +9,12 @@ from tests.study_analysis.made_up import made_up, people_of, write
 from tests.study_analysis.reading import read
 
 ANSWERS = made_up(0, each=3)[0].assign(response_ms=12345)
-PEOPLE = people_of(ANSWERS, bonus=1.25)
+PEOPLE = people_of(ANSWERS, bonus=1.25, exclusion_reason="")
 
 SAVINGS = {
     "semicolons and decimal commas": lambda t: t.replace(",", ";").replace("1.25", "1,25"),
     "a mark, a title and empty rows": lambda t: "\ufeffMy data,,\r\n,,\r\n" + t + ",,\n\n",
+    "by R": lambda t: t.replace(",\n", ",NA\n"),
     "capitals": str.upper,
     "thousands and money": lambda t: t.replace("12345", '"12,345"').replace("1.25", "$1.25"),
     "sorted": lambda t: "\n".join([t.splitlines()[0], *sorted(t.splitlines()[1:], reverse=True)]),

@@ -37,8 +37,8 @@ def test_overpaying_is_willingness_less_the_bonus_gained(tmp_path):
     people = people_of(ANSWERS, willingness_to_pay=[None, None, 3, 4])
     text = section(report_worth, write(tmp_path, ANSWERS, people))
     # Accuracy rises from 0.25 to 0.75, which is worth $2 of $4, and they would pay $3.50.
-    assert "raps | 0.75 [0.50, 1.00] | 3.00 | 2.00 [" in text
-    assert "raps | 1.50 [" in text
+    assert "raps | 0.75 | 3.00 | 2.00\n" in text
+    assert "raps | 1.50\n" in text
 
 
 def test_the_bonus_and_the_baseline_come_from_the_study_s_settings(tmp_path):
@@ -49,13 +49,13 @@ def test_the_bonus_and_the_baseline_come_from_the_study_s_settings(tmp_path):
     }
     text = section(report_worth, write(tmp_path, ANSWERS, settings=settings))
     assert "out of £1.00" in text
-    assert "baseline | 0.25 [0.00, 0.50] | 0.25 | −0.50 [" in text
+    assert "baseline | 0.25 | 0.25 | −0.50\n" in text
 
 
 def test_reliance_counts_only_the_trials_that_it_is_about(tmp_path):
     text = section(report_reliance, write(tmp_path, ANSWERS))
-    assert "raps | 50% [0%, 100%] | 0% | 50% [0%, 100%]" in text
-    assert "raps | 75% [50%, 100%] | 25% [0%, 50%] | 0%" in text
+    assert "raps | 50% | 0% | 50%" in text
+    assert "raps | 75% | 25% | 0%" in text
 
 
 def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path):
@@ -80,6 +80,14 @@ def test_the_bootstrap_resamples_people_and_not_their_answers():
     assert interval.high - interval.low == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 100), rel=0.1)
 
 
+def test_the_bootstrap_covers_the_truth_for_six_people_and_for_a_share_of_none():
+    bootstrap = Bootstrap(pd.Series("all", people := list("abcdef")), 0)
+    samples = np.random.default_rng(0).normal(size=(300, 6))
+    intervals = [bootstrap.mean(pd.Series(sample, people)) for sample in samples]
+    assert 0.9 < np.mean([interval.low < 0 < interval.high for interval in intervals]) < 0.98
+    assert f"{bootstrap.share(pd.Series(0, people)):.2f}" == "0.00 [0.00, 0.39]"
+
+
 def test_alpha_is_that_of_krippendorff_s_own_binary_example():
     first, second = [0, 1, 0, 0, 0, 0, 0, 0, 1, 0], [1, 1, 1, 0, 0, 1, 0, 0, 0, 0]
     assert krippendorff_alpha([*zip(first, second, strict=True), [1]]) == pytest.approx(
@@ -89,9 +97,12 @@ def test_alpha_is_that_of_krippendorff_s_own_binary_example():
     assert krippendorff_alpha([[0, 0], [1]]) is None
 
 
-def test_a_disputed_code_counts_by_its_share_of_coders(tmp_path):
+def test_shares_are_of_the_last_codes_on_offer_and_agreement_is_of_the_first(tmp_path):
     (write(tmp_path, ANSWERS) / "strategy_codes.csv").write_text("code,name\n1,$a$ <i>\n2,Other\n")
-    (tmp_path / "codings.csv").write_text("participant,coder,code\nC,x,1\nC,y,\nD,x,1\nD,x,2\n")
+    (tmp_path / "codings.csv").write_text(
+        "participant,coder,code,at_first,at_last,codes_up_to\n"
+        "C,x,1,1,1,1\nC,y,1,1,0,1\nD,x,1,0,1,2\nD,x,2,1,1,2\nD,y,1,0,1,1\n"
+    )
     report_strategies(report := Report("", ""), read(tmp_path))
-    assert "1. $a$ <i> | 75% | 0.00" in text_of(report)
-    assert "2. Other | 50% | –" in text_of(report)
+    assert "1. $a$ <i> | 75% | 1.00" in text_of(report)
+    assert "2. Other | 100% | –" in text_of(report)

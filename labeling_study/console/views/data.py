@@ -1,10 +1,7 @@
 """Downloads, and the destruction of recruiter ids."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -19,6 +16,7 @@ from labeling_study.studies.ledger import balance
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.protocol import protocol_of
 from labeling_study.studies.researcher import study_page
+from labeling_study.studies.scratch import scratch
 from labeling_study.studies.settings_file import settings_text
 from labeling_study.studies.tasks import task_of
 
@@ -45,8 +43,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 @study_page
 def export(request: HttpRequest, study: Study) -> FileResponse:
     cohorts = [name for name in Cohort.values if name == Cohort.REAL or name in request.GET]
-    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as name:
-        files, archive = Path(name) / "files", Path(name) / f"{study.slug}.zip"
+    with scratch() as folder:
+        files, archive = folder / "files", folder / f"{study.slug}.zip"
         export_study(study, files, cohorts)
         with ZipFile(archive, "w", ZIP_DEFLATED) as zipped:
             for file in sorted(files.iterdir()):
@@ -58,11 +56,9 @@ def export(request: HttpRequest, study: Study) -> FileResponse:
 @require_safe
 @study_page
 def recruiter_ids(request: HttpRequest, study: Study) -> FileResponse:
-    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as name:
-        RECRUITER_IDS.write(
-            Path(name), study.participants.filter(cohort=Cohort.REAL).order_by("pk")
-        )
-        return FileResponse((Path(name) / RECRUITER_IDS.file).open("rb"), as_attachment=True)
+    with scratch() as folder:
+        RECRUITER_IDS.write(folder, study.participants.filter(cohort=Cohort.REAL).order_by("pk"))
+        return FileResponse((folder / RECRUITER_IDS.file).open("rb"), as_attachment=True)
 
 
 @require_safe

@@ -228,6 +228,8 @@ class Migration(migrations.Migration):
                 ),
                 ("coder", models.CharField(max_length=150)),
                 ("codes", models.JSONField()),
+                ("first_codes", models.JSONField()),
+                ("codes_up_to", models.PositiveIntegerField()),
                 (
                     "survey",
                     models.ForeignKey(

@@ -1,12 +1,9 @@
 """Upload a bundle, and make a study from it."""
 
 import shutil
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
@@ -16,6 +13,7 @@ from labeling_study.labeling.study_file import StudyFile
 from labeling_study.studies.errors import StudyError
 from labeling_study.studies.middleware import MOST_UPLOAD_BYTES
 from labeling_study.studies.researcher import NewStudyForm
+from labeling_study.studies.scratch import scratch
 from stimuli_pipeline.bundle import Bundle, BundleError
 
 
@@ -57,8 +55,8 @@ def page(request: HttpRequest) -> HttpResponse:
 @require_http_methods(["PUT"])
 def upload(request: HttpRequest) -> HttpResponse:
     """The body is the zip itself, and goes to disk as it comes."""
-    with TemporaryDirectory(dir=settings.HOME, prefix=".partial-") as folder:
-        path = Path(folder) / "upload.zip"
+    with scratch() as folder:
+        path = folder / "upload.zip"
         try:
             with path.open("wb") as file:
                 shutil.copyfileobj(request, file, 2**20)

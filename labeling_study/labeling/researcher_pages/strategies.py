@@ -21,22 +21,24 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     people = [survey.participant for survey in coding.strategies(study, cohort)]
     given = coding.codings(study, cohort)
     coders = {person: given.get(person.number, {}) for person in people}
+    current = set(coding.up_to_date(study).values_list("survey__participant", "coder"))
+    coded = {person for person, _ in current}
     context = {
         "study": study,
         "cohort": cohort,
         "cohorts": Cohort.values,
         "count": len(people),
-        "uncoded": next((person for person in people if not coders[person]), None),
-        "next": next((person for person in people if coder not in coders[person]), None),
+        "uncoded": next((person for person in people if person.pk not in coded), None),
+        "next": next((person for person in people if (person.pk, coder) not in current), None),
         "mine": [person for person in people if coder in coders[person]],
         "coders": sorted(Counter(name for names in given.values() for name in names).items()),
         "twice": sum(len(names) > 1 for names in given.values()),
         "tallies": list(coding.tallies(study, given)),
         # A coder sees what the others gave only after giving their own.
         "disputed": [
-            (person, list(codes.items()))
+            (person, list(codes.values()))
             for person, codes in coders.items()
-            if coder in codes and len(set(map(tuple, codes.values()))) > 1
+            if coder in codes and len({tuple(c.codes) for c in codes.values()}) > 1
         ],
     }
     return render(request, "labeling/console/strategies.html", context)
@@ -50,7 +52,8 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
     if request.method == "POST":
         coding.save_coding(study, survey, coder, [*map(whole_number, request.POST.getlist("code"))])
         is_sharing = "uncoded" in request.GET
-        left = surveys.filter(codings=None) if is_sharing else surveys.exclude(codings__coder=coder)
+        done = coding.up_to_date(study).filter(**({} if is_sharing else {"coder": coder}))
+        left = surveys.exclude(pk__in=done.values("survey"))
         if following := left.filter(participant__number__gt=number).first() or left.first():
             address = reverse("strategy", args=[study.slug, cohort, following.participant.number])
             return redirect(address + "?uncoded" * is_sharing)
@@ -62,7 +65,7 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
         "survey": survey,
         "codes": study.strategy_codes.order_by("number"),
         "given": own.codes if own else [],
-        "done": surveys.filter(codings__coder=coder).count(),
+        "done": coding.up_to_date(study).filter(survey__in=surveys, coder=coder).count(),
         "count": surveys.count(),
     }
     return render(request, "labeling/console/strategy.html", context)

@@ -78,7 +78,7 @@ def test_an_upload_that_is_no_bundle_is_refused_and_leaves_nothing(
                 archive.writestr(name, text)
     problem = researcher.put(UPLOAD, body.getvalue()).json()["problem"]
     assert (cause in problem, str(settings.HOME) in problem) == (True, False)
-    assert not list(settings.HOME.rglob(".partial-*"))
+    assert not [*settings.HOME.rglob(".partial-*"), *settings.HOME.glob(".scratch-*")]
     assert researcher.put(UPLOAD, b"x", CONTENT_LENGTH=str(5 * 2**30)).status_code == 413
 
 

@@ -4,6 +4,7 @@ import time
 from datetime import timedelta
 
 import pytest
+from django.test import Client
 from django.utils import timezone
 
 from labeling_study.counting.models import Round, Stream, Update
@@ -18,6 +19,10 @@ WITH_MODEL = ONE_ARM + '[ai]\nmodel = "sharp-eyed"'
 def study(make_counting, model_server, settings):
     settings.AI_URL = model_server.url
     yield make_counting(more=WITH_MODEL)
+    await_calls()
+
+
+def await_calls():
     for thread in threading.enumerate():
         if "_reply_aside" in thread.name:
             thread.join()
@@ -40,6 +45,7 @@ def test_the_model_gets_the_noisy_picture_and_then_the_dialogue(study, model_ser
     person.guess(7)
     assert await_reply(person)["ai_set"] == [1, 2]
     first, second = (request["messages"][1]["content"] for request in model_server.requests)
+    assert "the person's set" not in first[0]["text"]
     sent = base64.b64decode(first[1]["image_url"]["url"].partition(",")[2])
     assert sent[:4] == clean[:4]
     assert len(sent) > 3 * len(clean)
@@ -81,11 +87,20 @@ def test_a_failed_call_loses_no_answer_and_makes_no_update(
     assert "The AI gave no reply 1 time" in researcher.get(f"/console/s/{study}/error-rates/").text
 
 
+def test_a_study_whose_model_keeps_failing_pauses_itself(study, model_server):
+    model_server.usually = 401
+    for person in [Counter(study) for _ in range(6)]:
+        assert "I agree" in Client().get(study.get_absolute_url()).text
+        person.guess(2)
+        await_calls()
+    assert "paused" in Client().get(study.get_absolute_url()).text
+
+
 def test_a_call_whose_process_died_is_taken_over(study):
     person = Counter(study)
     person.guess(2)
     await_reply(person)
-    Round.objects.update(ai_set=None, asked_at=timezone.now() - timedelta(minutes=1))
+    Round.objects.update(ai_set=None, asked_at=timezone.now() - timedelta(minutes=2))
     assert await_reply(person)["ai_set"] == []
 
 

@@ -34,11 +34,17 @@ def test_coders_work_blind_and_then_see_their_agreement(coded, researcher):
     assert '1. Uninformative</th><td class="n">1</td><td class="n">1.00<' in overview
     assert 'confidence</th><td class="n">1</td><td class="n">0.00<' in overview
     assert "researcher: 7<br>second: 7, 8" in overview
+    second.post(f"{base}real/3/", {"code": [7]})
+    settled = researcher.get(base).text
+    assert "second: 7" not in settled
+    assert 'confidence</th><td class="n">0</td><td class="n">0.00<' in settled
 
 
 def test_codes_can_be_edited_but_not_deleted_while_in_use(coded, researcher):
     study, base, _ = coded
+    assert "Code all that you have not" not in researcher.get(base).text
     researcher.post(f"{base}codes/", {"name": "=Guessing", "description": "At random"})
+    assert "Code all that you have not" in researcher.get(base).text
     researcher.post(f"{base}codes/", {"number": 7, "name": "Trust"})
     researcher.post(f"{base}codes/", {"number": 2, "delete": ""})
     assert (
@@ -52,7 +58,7 @@ def test_codes_can_be_edited_but_not_deleted_while_in_use(coded, researcher):
 def test_codings_are_exported_and_erased_with_the_participant(coded, export):
     study, _, _ = coded
     withdraw(study.participants.get(number=1))
-    assert [tuple(row.values()) for row in export(study)["codings"]] == [
+    assert [tuple(row.values())[:3] for row in export(study)["codings"]] == [
         ("P0003", "researcher", "7"),
         ("P0003", "second", "7"),
         ("P0003", "second", "8"),
