@@ -97,7 +97,7 @@ _ROUND_COLUMNS: list[Column[Round]] = [
     Column("round", "1 or 2, or 3 for the final answer, which has no look and no reply.",
            lambda r: r.number),
     Column("truth", "The true count.", lambda r: r.trial.truth),
-    Column("look", "whole, hidden (the tab was, meanwhile), or lost (to a reload or the network).",
+    Column("look", "whole, hidden (cut short by another tab or a reload), or lost (on its way).",
            lambda r: r.look),
     Column("exposure_ms", "From the first frame with the picture to the first without it.",
            lambda r: r.exposure_ms),

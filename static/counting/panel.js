@@ -15,9 +15,9 @@ function turn(who, what, ...classes) {
 function turnsOf(round, place) {
   const ordinal = ORDINALS[place];
   const own = turn(ordinal ? `Your ${ordinal} guess` : "Your final answer", round.guess);
-  if (round.failed) return [own, turn("The AI", "could not answer this time.", "ai", "none")];
+  if (round.failed) return [own, turn("The AI", "could not answer.", "ai", "none")];
   if (round.ai_set === null) return [own];
-  if (round.ai_set.length === 0) return [own, turn("The AI", "is not sure enough to suggest a count.", "ai", "none")];
+  if (round.ai_set.length === 0) return [own, turn("The AI", "suggests no count.", "ai", "none")];
   return [own, turn("The AI suggests", round.ai_words, "ai")];
 }
 

@@ -19,7 +19,8 @@ def report_time_and_bonus(report: Report, export: Export) -> None:
     report.section("Time and bonus")
     people, answers = export.people.whose(*export.fates), export.answers
     measures = {}
-    if "minutes" in people:
+    # Simulated participants finish in a moment, and only say how long each answer took.
+    if "minutes" in people and export.people.cohort != "simulated":
         measures["Minutes from consent to the end"] = people["minutes"]
     elif "response_ms" in answers:
         measures["Minutes on the trials"] = answers["response_ms"].groupby(level=0).sum() / 60_000

@@ -53,7 +53,7 @@ def test_a_whole_trial_by_keyboard_in_the_smallest_window(new_person, site):
         guess(person, number)
     guess(person, 50)
     expect(page.locator("#verdict")).to_contain_text(re.compile(r"There (were|was) \d+"))
-    expect(history).to_contain_text(re.compile("7 to 9.*not sure enough.*1 to 3.*48 to 50"))
+    expect(history).to_contain_text(re.compile("7 to 9.*suggests no count.*1 to 3.*48 to 50"))
     expect(page.get_by_alt_text("The picture whose shapes you counted")).to_be_visible()
     expect(person.button("Continue")).to_be_in_viewport(ratio=1)
     audit(person)
@@ -64,16 +64,21 @@ def test_a_whole_trial_by_keyboard_in_the_smallest_window(new_person, site):
     assert all(float(row["exposure_ms"]) > 0 < int(row["frames"]) for row in rounds[:2])
 
 
-@pytest.mark.parametrize("mishap", ["lost", "hidden"])
-def test_a_reload_or_a_hidden_tab_gives_no_second_look_and_is_flagged(person, site, mishap):
+@pytest.mark.parametrize(
+    ("mishap", "look"), [("reload", "hidden"), ("other tab", "hidden"), ("network", "lost")]
+)
+def test_a_reload_or_a_hidden_tab_gives_no_second_look_and_is_flagged(person, site, mishap, look):
     slug, link = make_counting(site, SHORT + "first_look_ms = 60000")
     person.consent(link)
     person.press("Start")
+    if mishap == "network":
+        person.page.route("**/looks/", lambda route: (route.fetch(), route.abort()), times=1)
     person.press("Show the picture")
-    await_picture(person)
-    if mishap == "lost":
+    if mishap == "reload":
+        await_picture(person)
         person.page.reload()
-    else:
+    elif mishap == "other tab":
+        await_picture(person)
         person.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(person.page.get_by_text("That look was interrupted")).to_be_visible()
     assert person.page.evaluate(IS_BLANK)
@@ -81,7 +86,7 @@ def test_a_reload_or_a_hidden_tab_gives_no_second_look_and_is_flagged(person, si
     expect(person.button("Show it again")).to_be_visible()
     files = site.export(slug)
     assert (files["rounds"][0]["look"], files["participants"][0]["flags"].split()[-1]) == (
-        mishap,
+        look,
         "lost_look",
     )
 
