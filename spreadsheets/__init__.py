@@ -1,6 +1,15 @@
 """CSV files as people and spreadsheets save and open them."""
 
-from spreadsheets.reading import MOST_BYTES, Sheet, SheetError, number, read_lines
+from spreadsheets.reading import MOST_BYTES, Sheet, SheetError, number, plain_heading, read_lines
 from spreadsheets.writing import no_formula, typed_text
 
-__all__ = ["MOST_BYTES", "Sheet", "SheetError", "no_formula", "number", "read_lines", "typed_text"]
+__all__ = [
+    "MOST_BYTES",
+    "Sheet",
+    "SheetError",
+    "no_formula",
+    "number",
+    "plain_heading",
+    "read_lines",
+    "typed_text",
+]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Self
@@ -39,7 +40,9 @@ class Sheet:
 
     def __init__(self, name: str, lines: list[str], required: Required) -> None:
         self.name, self._lines = name, lines
-        self._aliases = {name: {name, *aliases} for name, aliases in required.items()}
+        self._aliases = {
+            name: {*map(plain_heading, (name, *aliases))} for name, aliases in required.items()
+        }
         self.header_line, self._delimiter, self.headings = self._header()
 
     @classmethod
@@ -51,8 +54,12 @@ class Sheet:
         return cls(name, _lines(name, content), required)
 
     def column(self, name: str) -> int | None:
-        headings = [heading.casefold() for heading in self.headings]
-        accepted = {name} if name in headings else self._aliases.get(name, set())
+        headings = [plain_heading(heading) for heading in self.headings]
+        accepted = (
+            {plain_heading(name)}
+            if plain_heading(name) in headings
+            else self._aliases.get(name, set())
+        )
         found = [i for i, heading in enumerate(headings) if heading in accepted]
         if len(found) > 1:
             raise SheetError(
@@ -87,13 +94,18 @@ class Sheet:
         for number, line in enumerate(self._lines[:HEADER_WITHIN_LINES], start=1):
             for delimiter in ",;\t|":
                 for _, cells in self._parsed([line], delimiter):
-                    headings = {cell.casefold() for cell in cells}
+                    headings = {plain_heading(cell) for cell in cells}
                     if len(cells) > 1 and all(names & headings for names in self._aliases.values()):
                         return number, delimiter, cells
         raise SheetError(
             f"{self.name} has no header in its first {HEADER_WITHIN_LINES} lines. Above the rows, "
             f"add a line that names the columns, with {' and '.join(self._aliases)} among them."
         )
+
+
+def plain_heading(heading: str) -> str:
+    """Take "Path Length" and "path-length" for "path_length"."""
+    return re.sub(r"[\s_-]+", "", heading.casefold())
 
 
 def number(cell: str) -> float:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from labeling_study.studies.locks import locked
 from labeling_study.studies.models import Cohort, Demographics, Participant, Study
 from labeling_study.studies.prolific import plain_id
-from spreadsheets import Sheet, SheetError
+from spreadsheets import Sheet, SheetError, plain_heading
 
 ID_COLUMN = "participant id"
-ID_ALIASES = ("participant_id", "prolific_pid")
+ID_ALIASES = ("prolific_pid",)
 # With either, a row could be traced back to the person on Prolific.
 IDENTIFYING = {ID_COLUMN, *ID_ALIASES, "submission id", "session_id", "url"}
 MOST_COLUMNS, MOST_CHARACTERS = 200, 1000
@@ -59,7 +59,7 @@ def _rows(sheet: Sheet) -> dict[str, dict[str, str]]:
     columns = {
         heading[:100]: place
         for place, heading in enumerate(sheet.headings)
-        if heading and heading.casefold() not in IDENTIFYING
+        if heading and plain_heading(heading) not in map(plain_heading, IDENTIFYING)
     }
     rows: dict[str, dict[str, str]] = {}
     for line, (given, *cells) in sheet.rows(ID_COLUMN, *columns.values()):

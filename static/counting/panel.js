@@ -58,7 +58,9 @@ function lowest() {
 function showRange(isWrong) {
   const low = lowest();
   field.setAttribute("aria-invalid", isWrong);
-  byId("range").textContent = low ? `Your range: ${low} to ${low + 2}` : `Type one whole number from 1 to ${most}.`;
+  byId("range").textContent = low
+    ? `Your range: ${low} to ${low + 2}`
+    : `Type one whole number from 1 to ${most}.`;
   return low !== null;
 }
 

@@ -60,14 +60,19 @@ async function summary(trial) {
   );
   veil(picture.hidden ? "The picture did not load." : "");
   const there = trial.truth === 1 ? `was 1 ${trial.target}` : `were ${trial.truth} ${trial.target}s`;
-  byId("verdict").textContent = `There ${there}. Your final answer ${trial.is_correct ? "was right" : "missed it"}.`;
+  byId("verdict").textContent =
+    `There ${there}. Your final answer ${trial.is_correct ? "was right" : "missed it"}.`;
   await submitted("summary");
   picture.hidden = true;
   return send("onward", placeOf(trial));
 }
 
 async function wait({ stage }) {
-  veil(stage === "queue" ? "Someone else is taking part. Keep this page open, and you will start when it is your turn." : "The picture is hidden.");
+  veil(
+    stage === "queue"
+      ? "Someone else is taking part. Keep this page open, and you will start when it is your turn."
+      : "The picture is hidden.",
+  );
   say(stage === "queue" ? "Waiting for your turn…" : "The AI is looking…");
   await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS[stage]));
   return send("state");

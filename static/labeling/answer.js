@@ -1,10 +1,10 @@
 // The answer being put together: the three searches fill it, and Submit hands it over.
 
+import { byId } from "../studies/dom.js";
 import { log } from "../studies/events.js";
 import { Card } from "./card.js";
 import { Coach } from "./coach.js";
 import { hideDisplay, showDisplay, showPlaceholder } from "./display.js";
-import { byId } from "../studies/dom.js";
 import { Dropdown } from "./dropdown.js";
 import { Overlay } from "./overlay.js";
 

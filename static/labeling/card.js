@@ -1,8 +1,8 @@
 // The card that shows a label's picture and definition. It has a place of its own, so that it
 // covers nothing and stays until another label is pointed at.
 
-import { log, moment } from "../studies/events.js";
 import { byId } from "../studies/dom.js";
+import { log, moment } from "../studies/events.js";
 import { logged } from "./labels.js";
 
 const SHORTEST_HOVER_MS = 200;

@@ -1,7 +1,7 @@
 // The answer field's list of suggestions, as an ARIA combobox.
 
-import { log, moment } from "../studies/events.js";
 import { byId, fromTemplate } from "../studies/dom.js";
+import { log, moment } from "../studies/events.js";
 
 const MOST_SUGGESTIONS = 200;
 const MOST_CATEGORIES = 2;

@@ -1,7 +1,7 @@
 // The overlay that holds the tree: opened by a keyword search, or bottom-up from a prediction.
 
-import { log, moment } from "../studies/events.js";
 import { byId } from "../studies/dom.js";
+import { log, moment } from "../studies/events.js";
 import { Tree } from "./tree.js";
 
 const MOST_MATCHES = 150;

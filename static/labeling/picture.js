@@ -1,7 +1,7 @@
 // Load the stimulus, and tell when it has been painted.
 
-import { log } from "../studies/events.js";
 import { byId } from "../studies/dom.js";
+import { log } from "../studies/events.js";
 
 const PARTS = ["stimulus", "loading", "request", "picture-failed"];
 const image = byId("stimulus");

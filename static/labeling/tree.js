@@ -1,7 +1,7 @@
 // Draw the label tree as a network that grows to the right, and move through it as an ARIA tree.
 
-import { log } from "../studies/events.js";
 import { byId, fromTemplate } from "../studies/dom.js";
+import { log } from "../studies/events.js";
 import { ancestors } from "./labels.js";
 import { Viewport } from "./viewport.js";
 

@@ -1,10 +1,10 @@
 // The trial page: show what the server says is due, send the answer, and repeat.
 
+import { byId } from "../studies/dom.js";
 import { flush, log, setContext } from "../studies/events.js";
 import { getJson, postJson, Refusal } from "../studies/network.js";
 import { checkPresence, goOn } from "../studies/presence.js";
 import { AnswerForm, say } from "./answer.js";
-import { byId } from "../studies/dom.js";
 import { Labels } from "./labels.js";
 import { drawnSize, showPicture, showRequest } from "./picture.js";
 

@@ -15,6 +15,7 @@ SAVINGS = {
     "semicolons and decimal commas": lambda t: t.replace(",", ";").replace("1.25", "1,25"),
     "a mark, a title and empty rows": lambda t: "\ufeffMy data,,\r\n,,\r\n" + t + ",,\n\n",
     "by R": lambda t: t.replace(",\n", ",NA\n"),
+    "headings in words": lambda t: t.replace("_", " ", t.splitlines()[0].count("_")),
     "capitals": str.upper,
     "thousands and money": lambda t: t.replace("12345", '"12,345"').replace("1.25", "$1.25"),
     "sorted": lambda t: "\n".join([t.splitlines()[0], *sorted(t.splitlines()[1:], reverse=True)]),
