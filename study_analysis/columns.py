@@ -128,7 +128,7 @@ def _parsed(
 def refuse(table: pd.DataFrame, is_wrong: "pd.Series[bool]", problem: str) -> None:
     """`problem` may name the row's cells, in braces."""
     if is_wrong.any():
-        line = is_wrong.index[is_wrong.argmax()]
+        line = is_wrong.index[int(is_wrong.argmax())]
         cells = {name: table.at[line, name] for name in table.columns}
         raise AnalysisError(f"{table.attrs['path']}, line {line}: {problem.format(**cells)}")
 
