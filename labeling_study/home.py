@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
 from labeling_study.studies.scratch import sweep
 
@@ -22,6 +22,22 @@ def prepare_home() -> None:
     with FileLock(settings.HOME / "setup.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     sweep()
+
+
+def serving() -> BaseFileLock:
+    """Each server holds one of these while it runs."""
+    (settings.HOME / "servers").mkdir(exist_ok=True)
+    return FileLock(settings.HOME / "servers" / f"{secrets.token_hex(8)}.lock")
+
+
+def is_being_served() -> bool:
+    for path in settings.HOME.glob("servers/*.lock"):
+        try:
+            with FileLock(path, timeout=0):
+                path.unlink(missing_ok=True)
+        except Timeout:
+            return True
+    return False
 
 
 @cache

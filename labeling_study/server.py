@@ -15,6 +15,7 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
+from labeling_study.home import serving
 from labeling_study.logs import log_settings
 from labeling_study.studies.errors import StudyError
 
@@ -65,7 +66,8 @@ def run_server(listener: socket.socket, workers: int | None = None) -> None:
         log_level=LogLevels.warning,
         log_dictconfig=log_settings("INFO"),
     )
-    server.serve(target_loader=_start_worker, wrap_loader=False)
+    with serving():
+        server.serve(target_loader=_start_worker, wrap_loader=False)
 
 
 def _allow_many_connections() -> None:

@@ -51,8 +51,21 @@ class Calibrator:
             harm, complementarity = (int(entry[name]) for name in _ERRORS)
             with self._lock:
                 began_after = int(entry.get("began_after", len(self.log)))
-                if {harm, complementarity} - {0, 1} or not 0 <= began_after <= len(self.log):
-                    raise ValueError(f"Entry {len(self.log) + 1} is not of one stream, in order.")
+                policy, place = self.policy, len(self.log) + 1
+                expected = {
+                    "update": place,
+                    "harm_target": policy.harm,
+                    "complementarity_target": policy.complementarity,
+                    "step": policy.step,
+                }
+                for name, value in expected.items():
+                    if float(entry.get(name, value)) != value:
+                        raise ValueError(
+                            f"Entry {place} has {name} = {entry[name]}, not {value}. Give one "
+                            "condition's rows, of one cohort, in order."
+                        )
+                if {harm, complementarity} - {0, 1} or not 0 <= began_after < place:
+                    raise ValueError(f"Entry {place} is not one that a calibrator has logged.")
                 self._update(bool(harm), bool(complementarity), began_after)
         return self
 
@@ -72,7 +85,7 @@ class Calibrator:
         """Fit for JSON, if the labels are. It leaves out the dialogues that are open."""
         policy = self.policy
         return {
-            "labels": list(policy.labels),
+            "labels": [y.item() if hasattr(y, "item") else y for y in policy.labels],
             "harm": policy.harm,
             "complementarity": policy.complementarity,
             "step": policy.step,
@@ -89,6 +102,7 @@ class Calibrator:
             if name not in own_rules and state[name] not in RULES:
                 raise RuleError(f"The state was made with {state[name]}. Pass it as {name}.")
         log = settings.pop("log")
+        settings["labels"] = [tuple(y) if isinstance(y, list) else y for y in state["labels"]]
         return cls(**settings).replay(log)
 
     def _update(self, harm_error: bool, complementarity_error: bool, began_after: int) -> None:

@@ -61,6 +61,8 @@ class Policy:
         self.complementarity_rule = as_rule(complementarity_rule, self.labels)
 
     def label_set(self, labels: Iterable[Label]) -> LabelSet:
+        if isinstance(labels, str) and len(labels) > 1 and labels in self._space:
+            raise ValueError(f"Give a set of labels, such as {{{labels!r}}}.")
         if unknown := (chosen := frozenset(labels)) - self._space:
             raise ValueError(f"{min(unknown, key=repr)!r} is not one of the labels.")
         return chosen

@@ -37,6 +37,8 @@ def read_description(folder: Path) -> Description:
         remedy = "Unzip it first." if folder.suffix.lower() == ".zip" else "Give an export's."
         raise AnalysisError(f"{folder} is not a folder. {remedy}")
     if not (path := folder / FILE).exists():
+        if (folder / "dialogues.csv").exists():
+            raise AnalysisError(f"{folder} has dialogues, but not their {FILE}. Put it back.")
         return Description()
     if path.stat().st_size > MOST_BYTES:
         raise AnalysisError(f"{path} is over the limit of {MOST_BYTES // 2**20} MB.")

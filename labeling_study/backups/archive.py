@@ -14,6 +14,7 @@ from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
 from labeling_study.backups.databases import ASIDE, aside, copy_rows
+from labeling_study.home import is_being_served
 from labeling_study.studies.catching_up import catch_up
 from labeling_study.studies.errors import StudyError
 from labeling_study.studies.export import snapshot
@@ -29,8 +30,10 @@ class Description(BaseModel):
     made_at: datetime
 
 
-def back_up(out: Path) -> None:
-    """It is of one moment, and holds up nobody who is answering."""
+def back_up(out: Path) -> list[str]:
+    """It is of one moment, and holds up nobody who is answering. Returns the studies' slugs."""
+    if not (slugs := list(Study.objects.order_by("slug").values_list("slug", flat=True))):
+        raise StudyError(f"There is no study in {settings.HOME}. Set LABELING_STUDY_HOME.")
     if out.exists():
         raise StudyError(f"{out} exists already, and is left as it is. Give --out a new file.")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -49,25 +52,29 @@ def back_up(out: Path) -> None:
             for file in sorted(settings.HOME.glob(f"{BUNDLES}/[!.]*/**/*")):
                 archive.write(file, file.relative_to(settings.HOME))
         partial.rename(out)
+    return slugs
 
 
 def restore(path: Path, replace: bool) -> list[str]:
     """All of it or nothing. Returns what the researcher must be told."""
     present = list(Study.objects.order_by("slug"))
-    if present and not replace:
-        raise StudyError(
-            f"There are studies here already: {', '.join(map(str, present))}. With --replace, they "
-            "are backed up first and then replaced."
-        )
+    if is_being_served():
+        raise StudyError("A server is using this data folder. Stop it first.")
     told = []
     with scratch() as folder:
         description = _unpacked(path, folder)
+        if present and not replace:
+            raise StudyError(
+                f"There are studies here already: {', '.join(map(str, present))}. With --replace, "
+                "they are backed up first and then replaced."
+            )
         if present:
             back_up(
                 before := settings.HOME / f"before-restore-{timezone.now():%Y%m%d-%H%M%S-%f}.zip"
             )
             told.append(
-                f"What was here is now in {before}, with any answers given since the backup."
+                f"What was here ({', '.join(map(str, present))}) is now in {before}, with any "
+                "answers given since the backup."
             )
         for bundle in folder.glob(f"{BUNDLES}/*"):
             if not (settings.HOME / BUNDLES / bundle.name).exists():

@@ -33,6 +33,9 @@ def finish_dialogue(participant: Participant, trial: Trial, rounds: Sequence[Rou
     outcome = policy.judge([past.guess for past in played], ai_sets, trial.truth)
     # Without this lock, two who finish together read the same thresholds, and one update is lost.
     stream = _stream_of(participant).select_for_update().get()
+    # Someone who lost their turn can come back to their trial. Of two that overlap, one counts.
+    if design_of(participant.study).trials.one_at_a_time and stream.length != trial.began_after:
+        return
     stream.thresholds = policy.updated(stream.thresholds, *outcome[:2])
     stream.length += 1
     stream.save()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django.db.models import QuerySet
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from labeling_study.counting import export, quality
@@ -59,8 +60,9 @@ class CountingTask(Task):
         trials, currency = design.trials, design.study.currency
         bonus = f", and {format_money(trials.bonus_per_correct, currency)} for each correct answer"
         return (
-            f"You will glimpse {trials.count} pictures of shapes, and estimate how many there are "
-            f"together with an AI. This takes about {round(2 + 0.65 * trials.count)} minutes"
+            f"You will glimpse {trials.count} picture{pluralize(trials.count)} of shapes, and "
+            "estimate how many there are together with an AI. This takes about "
+            f"{round(2 + 0.65 * trials.count)} minutes"
             f"{', after any wait for your turn' * trials.one_at_a_time}. You earn "
             f"{format_money(design.study.base_pay, currency)} for finishing"
             f"{bonus * bool(trials.bonus_per_correct)}."

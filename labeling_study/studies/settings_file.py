@@ -5,6 +5,7 @@ import json
 import textwrap
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from labeling_study.studies.errors import StudyError
+from labeling_study.studies.tasks import TASKS
 
 MOST_BYTES = 2**20
 Model = TypeVar("Model", bound=BaseModel)
@@ -33,8 +35,12 @@ def parse_settings(
         raise StudyError(f"{path} is over the limit of 1 MB for a study.toml.")
     try:
         text = io.StringIO(content.decode("utf-8-sig"), newline=None).read()
-        return model.model_validate(_plain_keys(tomllib.loads(text)), context={"folder": folder})
+        values = _plain_keys(tomllib.loads(text))
+        return model.model_validate(values, context={"folder": folder})
     except ValidationError as error:
+        # One stray setting is more likely a slip.
+        if sum(problem["type"] == "extra_forbidden" for problem in error.errors()) > 1:
+            _refuse_another_task_s(model, path, values)
         problems = dict.fromkeys(f"  {explain(problem)}" for problem in error.errors())
         raise StudyError("\n".join([f"Correct {path}:", *problems])) from None
     except UnicodeDecodeError:
@@ -46,6 +52,13 @@ def parse_settings(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, a number a decimal "
             "point, and true and false small letters."
         ) from None
+
+
+def _refuse_another_task_s(model: type[BaseModel], path: str, values: Any) -> None:
+    for task in TASKS.values():
+        with suppress(ValidationError):
+            if task.settings_model is not model and task.settings_model.model_validate(values):
+                raise StudyError(f"{path} is for a {task.name} study, which this does not make.")
 
 
 def _plain_keys(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -88,6 +88,7 @@ def run_experiment(
         [as_problem(data, patient, f"D{n:04d}", plan.symptoms) for n, patient in enumerate(some, 1)]
         for some in (data.training, data.patients[: plan.patients])
     )
+    plan = replace(plan, patients=len(problems))
     models = [model for model in (human_model, ai_model) if model]
     calls = Calls(folder / CALLS_FILE, most_calls) if models else None
     agents = {model: _agent(model, calls) for model in set(models) if calls}

@@ -15,7 +15,7 @@ const retrying = () => say("No connection. Retrying… Please keep this page ope
 const send = (name, body = {}) => postJson(`api/counting/${name}/`, body, retrying);
 const veil = (text) => (byId("veil").textContent = text);
 const placeOf = ({ position, step }) => ({ position, step });
-// A look that was whole still counts as such if the page is reloaded before the guess.
+// A look that was whole still counts as such after a reload, or in another tab.
 const keyOf = ({ position, step }) => `look ${location.pathname} ${position} ${step}`;
 
 /** Resolves to the picture, or to null if it was served before. */
@@ -35,12 +35,12 @@ async function look(trial) {
   if (!bitmap) return send("state");
   byId("canvas").scrollIntoView({ block: "nearest", inline: "nearest" });
   const exposure = await expose(byId("canvas"), byId("cross"), bitmap, trial.look_ms);
-  sessionStorage.setItem(keyOf(trial), JSON.stringify(exposure));
+  localStorage.setItem(keyOf(trial), JSON.stringify(exposure));
   return guess(trial);
 }
 
 async function guess(trial) {
-  const exposure = JSON.parse(sessionStorage.getItem(keyOf(trial)));
+  const exposure = JSON.parse(localStorage.getItem(keyOf(trial)));
   const isLost = trial.step < FINAL_STEP && !exposure;
   if (isLost) log("look_lost");
   byId("lost").hidden = !(isLost || exposure?.was_hidden);
@@ -48,7 +48,9 @@ async function guess(trial) {
   const answer = await askForGuess(trial.step);
   byId("lost").hidden = true;
   say("Saving…");
-  return send("guesses", { ...placeOf(trial), ...answer, exposure });
+  const state = await send("guesses", { ...placeOf(trial), ...answer, exposure });
+  localStorage.removeItem(keyOf(trial));
+  return state;
 }
 
 async function summary(trial) {

@@ -100,20 +100,20 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
                 "Dialogues": len(rate),
                 "Open at once": stream.open_at_once,
                 "Rate": f"{rate.iloc[-1]:.3f}",
-                "Bound": f"{bounds[-1]:.3f}",
+                "Bound": f"{min(1, bounds[-1]):.3f}",
                 "Always within it": "yes" if (rate <= bounds).all() else "NO",
                 "Rule fired": len(fired),
                 "Rate when it fired": f"{fired.mean():.3f}" if len(fired) else None,
             }
     report.table(
         "The bound after T dialogues is the target plus (1 + ηD)/(ηT), for the most that were open "
-        "at once, D. With D = 1 it is Theorem 5.2.",
+        "at once, D. With D = 1 it is Theorem 5.2. A bound of 1 says nothing yet.",
         pd.DataFrame(rows).T.rename_axis(["Stream", "Error"]),
     )
     if idle := [
-        f"{symbol} of {stream.title}"
+        f"the {kind} rule in {stream.title}"
         for stream in streams
-        for kind, symbol in zip(ERRORS, "εδ", strict=True)
+        for kind in ERRORS
         if stream.dialogues[f"{kind}_fired"].mean() < stream.target(kind)
     ]:
         report.warn(
@@ -125,7 +125,7 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
     report.section("Thresholds and sets")
     caption = (
         f"The thresholds that each dialogue began with, and the mean size of the AI’s last set "
-        f"over {WINDOW} dialogues. Both thresholds start at 0, so the first sets are empty."
+        f"over up to {WINDOW} dialogues. Both thresholds start at 0, so the first sets are empty."
     )
     report.figure("thresholds", caption, _thresholds_figure(streams))
 
@@ -135,7 +135,13 @@ def _rates_figure(streams: list[Stream]) -> Figure:
     for row, stream in enumerate(streams):
         for axes, (kind, name) in zip(panels[2 * row :], ERRORS.items(), strict=False):
             updates, target = stream.dialogues["update"], stream.target(kind)
-            axes.plot(updates, stream.running_rate(kind), color=plotting.colour(2), label="Rate")
+            axes.plot(
+                updates,
+                stream.running_rate(kind),
+                ".-" if len(updates) < 30 else "-",
+                color=plotting.colour(2),
+                label="Rate",
+            )
             axes.axhline(target, color="black", linestyle="--", linewidth=1, label="Target")
             axes.plot(updates, stream.bounds(kind), ":", color=plotting.colour(5), label="Bound")
             top = max(

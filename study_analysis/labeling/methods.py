@@ -31,8 +31,12 @@ def _participants(export: Export) -> list[str]:
     sentences = [
         f"We analysed {len(answers):,} answers from {len(export.arms):,} {who_it_was}"
         + (f" to {answers['stimulus'].nunique()} stimuli" if "stimulus" in answers else "")
-        + f". The display varied {'within' if export.is_within else 'between'} participants "
-        f"({conditions})."
+        + (
+            f". The display varied {'within' if export.is_within else 'between'} participants"
+            if len(export.conditions) > 1
+            else ", in one condition"
+        )
+        + f" ({conditions})."
     ]
     if export.people.is_listed:
         dropped, withdrew, by_protocol, by_hand = (
@@ -64,7 +68,8 @@ def _models(fits: Fits, is_within: bool, seed: int) -> list[str]:
     if "path_length" in fits.main:
         sentences.append(
             "Path length had a zero-inflated negative binomial model with the same fixed effects "
-            "in both parts, and the participants’ effects in the count part."
+            "in both parts, and the participants’ effects in the count part. Its priors were "
+            "N(1.5, 1) for each cell’s log mean, and Exp(0.1) for the shape."
         )
     if fits.with_stimuli:
         sentences.append(

@@ -133,7 +133,7 @@ def _outcome(
     with report.folded("The same as a table"):
         report.table(f"{_name(outcome)}. {HDI}.", _spread(cells, cells["condition"], spec))
     if contrasts.empty:
-        report.left_out("contrasts", "no two conditions share a stratum")
+        report.left_out("contrasts", "there are no two conditions with a stratum in common")
         return
     pairs = contrasts["condition"] + " − " + contrasts["reference"]
     wide = _spread(contrasts, pairs, "+" + spec).T.rename_axis("contrast")

@@ -19,9 +19,8 @@ from numpyro.distributions import Beta, Distribution, Exponential, HalfNormal, N
 from study_analysis.labeling.data import CELL
 
 PRIORS = (
-    "Priors were N(0, 2.5) for each cell’s logit, N(1.5, 1) for its log mean path, N(0, 0.5) for "
-    "slopes per standard deviation of the trial number, half-N(0, 1) for standard deviations, "
-    "LKJ(2) for correlations and Exp(0.1) for the negative binomial’s shape."
+    "Priors were N(0, 2.5) for each cell’s logit, N(0, 0.5) for slopes per standard deviation of "
+    "the trial number, half-N(0, 1) for standard deviations and LKJ(2) for correlations."
 )
 
 

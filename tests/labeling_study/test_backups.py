@@ -67,3 +67,13 @@ def test_a_restore_revives_nobody_and_unmarks_no_batch(lab, tmp_path):
             file.unlink()
         lab.run("restore", backup)
         assert exported(lab) == before
+
+
+def test_an_empty_folder_is_not_backed_up_and_a_served_one_not_restored(host):
+    assert "There is no study in" in host.refusal("backup", "--out", "backup.zip")
+    host.run("create_counting_study", "--slug", "shapes")
+    assert "shapes" in host.run("backup", "--out", "backup.zip")
+    host.serve()
+    assert "Stop it first" in host.refusal("restore", "backup.zip", "--replace")
+    host.kill()
+    assert "shapes: restored" in host.run("restore", "backup.zip", "--replace")

@@ -128,3 +128,9 @@ def test_the_log_tells_what_happened_and_names_no_address_id_or_key(host, bundle
     logged = (host.folder / "log").read_text()
     assert all(s in logged for s in ("P0001 started", "FileNotFoundError"))
     assert not any(s in logged for s in ("secret5f", "127.0.0.1", browser.url.path.split("/")[-2]))
+
+
+def test_a_study_file_of_the_other_task_is_named_as_such(host):
+    host.run("init", "study.toml")
+    refusal = host.refusal("create_counting_study", "--slug", "shapes", "--config", "study.toml")
+    assert "is for a labeling study" in refusal

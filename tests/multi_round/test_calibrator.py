@@ -147,6 +147,18 @@ def test_an_own_rule_has_its_activation_derived_and_must_be_given_again():
     assert again.thresholds == calibrator.thresholds
 
 
+@pytest.mark.parametrize("row", [{"update": "2"}, {"harm_target": "0.3"}])
+def test_rows_of_another_stream_are_not_replayed(row):
+    with pytest.raises(ValueError, match="one condition's rows"):
+        Calibrator(LABELS, 0.1, 0.1).replay([{"harm_error": 0, "complementarity_error": 0} | row])
+
+
+@pytest.mark.parametrize("labels", [np.arange(3), [(0, 1), (1, 0)]])
+def test_numpy_and_tuple_labels_come_back_from_json(labels):
+    state = json.loads(json.dumps(Calibrator(labels, 0.1, 0.1).state()))
+    assert Calibrator.from_state(state).policy.labels == tuple(labels)
+
+
 def test_a_rule_that_looks_ahead_is_refused_with_a_counterexample():
     with pytest.raises(RuleError, match=r"label 0 and the human's sets \[\[5\], \[0\]\].* round 1"):
         Calibrator(LABELS, 0.1, 0.1, harm_rule=lambda y, sets, r: y in sets[-1])

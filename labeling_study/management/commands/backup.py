@@ -13,5 +13,8 @@ class Command(ProductCommand):
         parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a new zip")
 
     def handle(self, *, out: Path, **options: Any) -> None:
-        back_up(out)
-        self.say(f"Wrote {out}. It holds participants' data and the secret key: keep it private.")
+        slugs = back_up(out)
+        self.say(
+            f"Wrote {out}, with: {', '.join(slugs)}.",
+            "It holds participants' data and the secret key: keep it private.",
+        )

@@ -156,8 +156,12 @@ def test_one_at_a_time_hands_the_turn_on_in_order_and_past_someone_who_has_gone(
     assert second.look().status_code == 204
     first.play()
     assert [p.due["stage"] for p in (third, second)] == ["queue", "look"]
+    second.guess(5)
     Participant.objects.filter(pk=second.record.pk).update(last_seen_at=study.idle_since(2))
-    assert [p.due["stage"] for p in (third, second)] == ["look", "queue"]
+    third.play()
+    for _ in range(2):
+        second.guess(5)
+    assert list(Update.objects.order_by("number").values_list("began_after", flat=True)) == [0, 1]
 
 
 def test_each_task_s_endpoints_and_pages_are_closed_to_the_other_s(
