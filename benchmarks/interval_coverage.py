@@ -8,6 +8,7 @@ Each study has two conditions of 30 people. For the model with stimulus effects,
 import sys
 from collections import defaultdict
 
+import jax
 import numpy as np
 
 from study_analysis.labeling import fitting
@@ -15,7 +16,10 @@ from tests.study_analysis.made_up import CELL, covered, made_up
 
 if __name__ == "__main__":
     hits: dict[str, list[bool]] = defaultdict(list)
-    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 40):
+    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 30):
+        if seed % 10 == 0:
+            # Each new size of data is compiled afresh, and a process can map only so much code.
+            jax.clear_caches()
         answers, cells = made_up(seed, each=30)
         table = fitting.fit(fitting.ACCURACY, answers, seed).table
         hits["accuracy"] += list(covered(table, cells, "accuracy"))

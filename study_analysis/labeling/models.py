@@ -75,7 +75,7 @@ def as_arrays(answers: pd.DataFrame) -> Answers:
         (trial - trial.mean()) / (trial.std() or 1),
         answers["correct"].to_numpy(np.float32),
         path.astype(np.float32),
-        np.bincount(path).astype(np.float32),
+        np.bincount(path, minlength=64).astype(np.float32),
         *(int(column.max()) + 1 for column in numbers),
     )
 
