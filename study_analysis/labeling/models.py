@@ -19,7 +19,7 @@ from numpyro.distributions import Beta, Distribution, Exponential, HalfNormal, N
 from study_analysis.labeling.data import CELL
 
 PRIORS = (
-    "Priors were N(0, 2.5) for each cell’s logit, N(0, 0.5) for slopes per standard deviation of "
+    "Priors were N(0, 1.5) for each cell’s logit, N(0, 0.5) for slopes per standard deviation of "
     "the trial number, half-N(0, 1) for standard deviations and LKJ(2) for correlations."
 )
 
@@ -112,7 +112,7 @@ def _observe_correct(logit: Any, data: Answers) -> None:
 
 
 def accuracy(data: Answers) -> None:
-    _observe_correct(_by_cell("logit", Normal(0, 2.5), data) + _by_participant(data), data)
+    _observe_correct(_by_cell("logit", Normal(0, 1.5), data) + _by_participant(data), data)
 
 
 def accuracy_with_stimuli(data: Answers) -> None:
@@ -120,13 +120,13 @@ def accuracy_with_stimuli(data: Answers) -> None:
     sd = jnp.asarray(numpyro.sample("stimulus_sd", HalfNormal().expand([2])))
     stimulus = sd[0] * numpyro.sample("stimulus_z", Normal().expand([data.stimuli]))
     showing = sd[1] * numpyro.sample("showing_z", Normal().expand([data.showings]))
-    logit = _by_cell("logit", Normal(0, 2.5), data) + _by_participant(data)
+    logit = _by_cell("logit", Normal(0, 1.5), data) + _by_participant(data)
     _observe_correct(logit + _pick(stimulus, data.stimulus) + _pick(showing, data.showing), data)
 
 
 def path_length(data: Answers) -> None:
     """A zero-inflated negative binomial."""
-    zero = numpyro.deterministic("answer_zero", _by_cell("zero", Normal(0, 2.5), data))
+    zero = numpyro.deterministic("answer_zero", _by_cell("zero", Normal(0, 1.5), data))
     log_mean = _by_cell("log_mean", Normal(1.5, 1), data) + _by_participant(data)
     numpyro.deterministic("answer_log_mean", log_mean)
     shape = numpyro.sample("shape", Exponential(0.1))
