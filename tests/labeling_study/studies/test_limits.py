@@ -24,5 +24,13 @@ def test_a_form_without_its_token_and_an_answer_that_is_not_json_are_refused(stu
 
 def test_the_schema_describes_the_api(client):
     schema = client.get("/openapi.json").json()
-    assert {path.split("/")[-2] for path in schema["paths"]} == {"trial", "answers", "events"}
+    assert {path.split("/")[-2] for path in schema["paths"]} == {
+        "trial",
+        "state",
+        "looks",
+        "guesses",
+        "onward",
+        "answers",
+        "events",
+    }
     assert "label" in schema["components"]["schemas"]["SentAnswer"]["required"]
