@@ -17,7 +17,7 @@ if __name__ == "__main__":
     answers["trial"] = (answers["trial"] - answers["trial"].mean()) / answers["trial"].std()
     by_participant = bambi.Prior("Normal", mu=0, sigma=bambi.Prior("HalfNormal", sigma=1))
     priors = {
-        "cell": bambi.Prior("Normal", mu=0, sigma=2.5),
+        "cell": bambi.Prior("Normal", mu=0, sigma=1.5),
         "cell:trial": bambi.Prior("Normal", mu=0, sigma=0.5),
         "1|participant": by_participant,
         "trial|participant": by_participant,
