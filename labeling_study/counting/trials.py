@@ -101,9 +101,9 @@ def take_look(course: Course, place: Place) -> Trial | None:
     return trial
 
 
-def record_guess(course: Course, guess: Guess) -> bool:
+def record_guess(course: Course, guess: Guess) -> None:
     if not (trial := course.due(guess, "guess")):
-        return False
+        return
     participant = course.participant
     saved = Round(trial=trial, number=trial.step, low=guess.low, response_ms=guess.response_ms)
     if trial.step in LOOKS:
@@ -122,7 +122,6 @@ def record_guess(course: Course, guess: Guess) -> bool:
             participant.save(update_fields=["bonus"])
     trial.step += 1
     trial.save()
-    return True
 
 
 def leave_summary(course: Course, place: Place) -> None:

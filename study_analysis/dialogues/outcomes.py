@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -41,14 +42,20 @@ class Outcomes:
     def intervals(self) -> str:
         return f"with 95% intervals from resampling {self.units}, if there are {FEWEST} or more"
 
-    def of(self, stream: Stream) -> dict[str, Interval]:
+    @cached_property
+    def results(self) -> dict[str, dict[str, Interval]]:
+        return {stream.name: self._of(stream) for stream in self.streams}
+
+    def _of(self, stream: Stream) -> dict[str, Interval]:
         rows = self.analysed[stream.name]
         measures = {name: rows[column] for column, name in HELD.items() if column in rows}
         measures |= {name: changes(rows, kind) for kind, name in CHANGES.items()}
         return {name: self.bootstrap.share(values) for name, values in measures.items()}
 
     def table(self) -> pd.DataFrame:
-        rows = {s.title: {n: f"{i:.1%}" for n, i in self.of(s).items()} for s in self.streams}
+        rows = {
+            s.title: {n: f"{i:.1%}" for n, i in self.results[s.name].items()} for s in self.streams
+        }
         return pd.DataFrame(rows).T.rename_axis("Stream")
 
     def sweep(self, kind: str) -> list[Stream]:
@@ -63,7 +70,6 @@ class Outcomes:
 
 def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
     report.section("Truths gained and lost")
-    results = {stream.name: outcomes.of(stream) for stream in outcomes.streams}
     report.table(
         f"How often the answer held the truth, {outcomes.intervals}. The human alone is their "
         "first set. Truths lost is of those whose first set had it, and gained of the others.",
@@ -71,14 +77,14 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
     )
     rows = [
         {"outcome": name.lower().replace(" ", "_"), "condition": condition, **vars(interval)}
-        for condition, measures in results.items()
+        for condition, measures in outcomes.results.items()
         for name, interval in measures.items()
     ]
     report.csv("estimates.csv", pd.DataFrame(rows))
     caption = (
         f"Truths lost and gained across the targets (the paper’s {figure}), {outcomes.intervals}."
     )
-    report.figure("gained_and_lost", caption, _sweep_figure(outcomes, results))
+    report.figure("gained_and_lost", caption, _sweep_figure(outcomes))
     differences = {}
     for kind, name in CHANGES.items():
         strictest, *others = outcomes.sweep(kind)
@@ -93,7 +99,8 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
         report.table(caption, series.to_frame("Percentage points"))
 
 
-def _sweep_figure(outcomes: Outcomes, results: Mapping[str, Mapping[str, Interval]]) -> Figure:
+def _sweep_figure(outcomes: Outcomes) -> Figure:
+    results = outcomes.results
     figure, panels = plotting.panels(1, 3, (3.5, 3.1))
     for axes, (kind, name), symbol in zip(panels, CHANGES.items(), "εδ", strict=False):
         streams = outcomes.sweep(kind)

@@ -1,6 +1,5 @@
 """The report of a labeling study, in the order of the paper's results."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from study_analysis.description import Description
@@ -10,7 +9,7 @@ from study_analysis.labeling.data import read_export
 from study_analysis.labeling.methods import report_methods
 from study_analysis.labeling.reliance import report_reliance
 from study_analysis.labeling.strategies import read_codings, report_strategies
-from study_analysis.people import ANALYSED, BY_HAND, report_flow
+from study_analysis.people import report_flow
 from study_analysis.report import Report
 
 ASSUMED = (
@@ -21,7 +20,8 @@ ASSUMED = (
 
 def analyze(folder: Path, description: Description, cohort: str | None, seed: int) -> Report:
     export = read_export(folder, description, cohort)
-    read_codings(export)  # A mistake in them is told before the fits, not minutes later.
+    # Read now, so that a mistake in them is told before the fits, not minutes later.
+    codings = read_codings(export)
     report = Report(f"Results of {description.slug or folder.resolve().name}", export.people.mark)
     if not description.settings:
         report.warn(ASSUMED)
@@ -34,12 +34,11 @@ def analyze(folder: Path, description: Description, cohort: str | None, seed: in
     modelled.report_robustness(report, export, fits)
     money.report_worth(report, export, bootstrap)
     report_reliance(report, export, bootstrap)
-    if not export.people.whose(BY_HAND).empty:
-        everyone = replace(export, fates=(ANALYSED, BY_HAND))
+    if everyone := export.with_excluded:
         with report.variant("With those excluded by hand put back", "_no_hand_exclusions"):
             money.report_worth(report, everyone, resamples := everyone.bootstrap(seed))
             report_reliance(report, everyone, resamples)
-    report_strategies(report, export)
+    report_strategies(report, export, codings)
     report_checks(report, fits.all, seed)
     report_methods(report, export, fits, seed)
     return report

@@ -1,6 +1,6 @@
 """A labeling study's export, checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from study_analysis import columns
 from study_analysis.description import Description
 from study_analysis.errors import AnalysisError
 from study_analysis.intervals import Bootstrap
-from study_analysis.people import ANALYSED, COHORT, People, read_people
+from study_analysis.people import ANALYSED, BY_HAND, COHORT, People, read_people
 
 FACTORS = {"shift": ("in", "out"), "difficulty": ("easy", "hard"), "size": ("small", "large")}
 STRATUM = list(FACTORS)
@@ -85,12 +85,16 @@ class Export:
     responses: pd.DataFrame
     fates: tuple[str, ...] = (ANALYSED,)
 
-    def answers_of(self, *fates: str) -> pd.DataFrame:
-        return self.responses[self.responses.index.isin(self.people.whose(*fates).index)]
-
     @cached_property
     def answers(self) -> pd.DataFrame:
-        return self.answers_of(*self.fates)
+        return self.responses[self.responses.index.isin(self.people.whose(*self.fates).index)]
+
+    @cached_property
+    def with_excluded(self) -> "Export | None":
+        """With those who were excluded by hand put back, if there are any."""
+        if self.people.whose(BY_HAND).empty:
+            return None
+        return replace(self, fates=(ANALYSED, BY_HAND))
 
     @cached_property
     def conditions(self) -> list[str]:
@@ -102,11 +106,11 @@ class Export:
         plain = (c.name for c in self.design.conditions if c.display == "none")
         return next((name for name in plain if name in self.conditions), None)
 
-    @property
+    @cached_property
     def is_within(self) -> bool:
         return bool(self.answers["condition"].groupby(level=0).nunique().max() > 1)
 
-    @property
+    @cached_property
     def arms(self) -> "pd.Series[str]":
         """The group of each analysed participant: their condition, unless all had several."""
         first = self.answers["condition"].groupby(level=0).first().astype(str)

@@ -14,7 +14,6 @@ from study_analysis.intervals import Interval
 from study_analysis.labeling import fitting
 from study_analysis.labeling.data import CELL, FACTORS, STRATUM, Export
 from study_analysis.labeling.fitting import Result
-from study_analysis.people import ANALYSED, BY_HAND
 from study_analysis.report import Report
 
 SHIFTS = {"in": "Clean", "out": "Corrupted"}
@@ -35,7 +34,7 @@ class Fits:
 
 
 def fit_all(export: Export, seed: int) -> Fits:
-    answers, everyone = export.answers, export.answers_of(ANALYSED, BY_HAND)
+    answers, everyone = export.answers, export.with_excluded
     models = {"accuracy": fitting.ACCURACY}
     if "path_length" in answers:
         models["path_length"] = fitting.PATH_LENGTH
@@ -45,9 +44,9 @@ def fit_all(export: Export, seed: int) -> Fits:
         if "stimulus" in answers
         else {},
         {
-            outcome: fitting.fit(model, everyone, seed, ", nobody excluded by hand")
+            outcome: fitting.fit(model, everyone.answers, seed, ", nobody excluded by hand")
             for outcome, model in models.items()
-            if len(everyone) > len(answers)
+            if everyone and len(everyone.answers) > len(answers)
         },
     )
 

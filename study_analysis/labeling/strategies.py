@@ -10,6 +10,7 @@ from study_analysis.agreement import krippendorff_alpha
 from study_analysis.labeling.data import Export
 from study_analysis.report import Report
 
+Codings = tuple[pd.DataFrame, pd.DataFrame]
 CODES = {"code": columns.whole(1, 10**6), "name": columns.TEXT}
 CODINGS = {
     "participant": columns.PSEUDONYM,
@@ -21,9 +22,9 @@ CODINGS = {
 }
 
 
-def report_strategies(report: Report, export: Export) -> None:
+def report_strategies(report: Report, export: Export, codings: Codings | None) -> None:
     report.section("Strategies")
-    if (codings := read_codings(export)) is None:
+    if codings is None:
         report.left_out("strategies", "none has been coded in the console")
         return
     first, given = codings
@@ -48,7 +49,7 @@ def report_strategies(report: Report, export: Export) -> None:
     report.table("The same as a table, with the coders’ agreement.", table)
 
 
-def read_codings(export: Export) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+def read_codings(export: Export) -> Codings | None:
     """As first given, and as they stand: by analysed participant and coder, and by code.
 
     A cell is 1 or 0, or is missing if the code was not yet on offer.

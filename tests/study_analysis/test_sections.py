@@ -8,7 +8,7 @@ from study_analysis.agreement import krippendorff_alpha
 from study_analysis.intervals import Bootstrap
 from study_analysis.labeling.money import report_worth
 from study_analysis.labeling.reliance import report_reliance
-from study_analysis.labeling.strategies import report_strategies
+from study_analysis.labeling.strategies import read_codings, report_strategies
 from study_analysis.people import report_flow
 from study_analysis.report import Report
 from tests.study_analysis.made_up import made_up, people_of, write
@@ -103,6 +103,7 @@ def test_shares_are_of_the_last_codes_on_offer_and_agreement_is_of_the_first(tmp
         "participant,coder,code,at_first,at_last,codes_up_to\n"
         "C,x,1,1,1,1\nC,y,1,1,0,1\nD,x,1,0,1,2\nD,x,2,1,1,2\nD,y,1,0,1,1\n"
     )
-    report_strategies(report := Report("", ""), read(tmp_path))
+    export = read(tmp_path)
+    report_strategies(report := Report("", ""), export, read_codings(export))
     assert "1. $a$ <i> | 75% | 1.00" in text_of(report)
     assert "2. Other | 100% | –" in text_of(report)
