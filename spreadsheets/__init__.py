@@ -1,10 +1,19 @@
 """CSV files as people and spreadsheets save and open them."""
 
-from spreadsheets.reading import MOST_BYTES, Sheet, SheetError, number, plain_heading, read_lines
+from spreadsheets.reading import (
+    MAX_BYTES,
+    MissingColumnError,
+    Sheet,
+    SheetError,
+    number,
+    plain_heading,
+    read_lines,
+)
 from spreadsheets.writing import no_formula, typed_text
 
 __all__ = [
-    "MOST_BYTES",
+    "MAX_BYTES",
+    "MissingColumnError",
     "Sheet",
     "SheetError",
     "no_formula",

@@ -8,7 +8,7 @@ from pathlib import Path
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from spreadsheets import MOST_BYTES, Sheet
+from spreadsheets import MAX_BYTES, Sheet
 from stimuli_pipeline.errors import PipelineError
 
 KAGGLE_FILE = "LOC_val_solution.csv"
@@ -64,5 +64,5 @@ def _devkit_files(source: Path) -> list[bytes]:
         for member in archive:
             name = "/".join(member.name.split("/")[-2:])
             if name in DEVKIT_FILES and (file := archive.extractfile(member)):
-                contents[name] = file.read(MOST_BYTES)
+                contents[name] = file.read(MAX_BYTES)
     return [contents[name] for name in DEVKIT_FILES]

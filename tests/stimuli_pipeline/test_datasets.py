@@ -75,7 +75,7 @@ def test_every_fault_in_a_labels_file_is_named_by_its_line(tmp_path):
     [
         ([], None, "has no labelled photos"),
         (["kittens/a.jpg"], None, "no known label(?s:.*)kittens/"),
-        (["a.jpg"], "a.jpg,1\n", "has no header"),
+        (["a.jpg"], "a.jpg,1\n", 'no column "file" or "label"'),
         (["a.jpg"], "file,label\na.jpg,1\n".encode("utf-16"), "not UTF-8"),
         (["a.jpg"], "file,label,Label\na.jpg,1,2\n", "columns 2 and 3"),
     ],

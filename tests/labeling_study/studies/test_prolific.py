@@ -109,7 +109,7 @@ def test_the_demographic_file_is_joined_by_name_and_exported_without_ids(study, 
 
 
 def test_another_file_is_refused_with_the_cause(study):
-    with pytest.raises(SheetError, match="participant id among them"):
+    with pytest.raises(SheetError, match='no column "participant id"'):
         join_demographics(study, "file.csv", b"file,label\na,1\n")
     with pytest.raises(SheetError, match=r'line 2: "5\.1E\+23"'):
         join_demographics(study, "file.csv", b"Participant id,Age\n5.1E+23,1\n")
