@@ -1,14 +1,15 @@
-"""Analyse an export, whichever task it is from."""
+"""Analyse an export of any task, and write its report."""
 
 from importlib import import_module
 from pathlib import Path
 
 from study_analysis import report
-from study_analysis.description import read_description
+from study_analysis.description import read_description, when_taken
 from study_analysis.errors import AnalysisError
-from study_analysis.results_folder import ResultsFolder
+from study_analysis.results_folder import ResultsFolder, Source
 
-# By task, a module with a function `analyze`. They are imported on use, as JAX is slow to load.
+# Each task's module has `read_export(folder, description, cohort)`, whose result has a `cohort`,
+# and `make_report(export, seed)`. They are imported on use, because JAX is slow to load.
 ANALYSES = {
     "labeling": "study_analysis.labeling.analysis",
     "diagnosis": "study_analysis.dialogues.diagnosis",
@@ -23,8 +24,12 @@ def analyze(folder: Path, out: Path, cohort: str | None = None, seed: int = 0) -
         raise AnalysisError(
             f'{folder} is from the task "{description.task}", which has no analysis.'
         )
-    results = ResultsFolder(out, "analyze", report.FILE)
-    made = import_module(ANALYSES[description.task]).analyze(folder, description, cohort, seed)
+    task = import_module(ANALYSES[description.task])
+    export = task.read_export(folder, description, cohort)
+    source = Source.of(description, export.cohort, folder, out)
+    results = ResultsFolder(out, "analyze", report.FILE, source)
+    made = task.make_report(export, seed)
+    made.subtitle = when_taken(folder, description)
     results.write(files := made.files())
     if made.failures:
         raise AnalysisError(" ".join([*made.failures, f"The rest is in {out / report.FILE}."]))

@@ -39,9 +39,14 @@ class Field:
         return replace(self, is_required=False, may_be_empty=True)
 
 
-TEXT = Field("text", lambda cell: cell.removeprefix("'"), is_text=True)
-NAME = Field("a name", str.lower, is_text=True)
-PSEUDONYM = Field("a name", str.upper, is_text=True)
+def _unguarded(cell: str) -> str:
+    """Remove the apostrophes that keep a spreadsheet from taking text for a formula or a date."""
+    return re.sub(r"""^'|(?<=[;\t\n])([\s"]*)'(?=[\s"]*[=+\-@])""", r"\1", cell)
+
+
+TEXT = Field("text", _unguarded, is_text=True)
+NAME = Field("a name", lambda cell: _unguarded(cell).lower(), is_text=True)
+PSEUDONYM = Field("a name", lambda cell: _unguarded(cell).upper(), is_text=True)
 
 
 def one_of(*names: str) -> Field:
@@ -105,8 +110,10 @@ def read_table(path: Path, fields: Mapping[str, Field]) -> pd.DataFrame:
 def _parsed(
     path: Path, name: str, field: Field, lines: list[int], cells: list[str]
 ) -> list[Any] | None:
-    # R writes NA in every empty cell.
-    nothing = ({"", "na"} if field.may_be_empty else {""}) if field.is_text else _NOTHING
+    nothing = {""} if field.is_text else _NOTHING
+    # R writes NA in every empty cell. In a column that still has empty cells, someone typed it.
+    if field.may_be_empty and "" not in cells and cells.count("NA") > 1:
+        cells = ["" if cell == "NA" else cell for cell in cells]
     if not field.is_required and all(cell.lower() in nothing for cell in cells):
         return None
     parse = cache(field.parse)

@@ -1,15 +1,19 @@
 """An export's study.json."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from spreadsheets import Sheet
 from study_analysis.errors import AnalysisError
 
 FILE = "study.json"
 FORMAT_VERSION = 1
 MOST_BYTES = 20 * 2**20
+_TIME = "%Y-%m-%d at %H:%M UTC"
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -19,6 +23,8 @@ class Description(BaseModel):
     format_version: int = FORMAT_VERSION
     task: str = "labeling"
     slug: str = ""
+    study_id: str = ""
+    exported_at: datetime | None = None
     protocol_sha256: str = ""
     settings: dict[str, Any] = {}
     exclusion_rules: dict[str, str] = {}
@@ -49,6 +55,22 @@ def read_description(folder: Path) -> Description:
     if description.format_version > FORMAT_VERSION:
         raise AnalysisError(f"{path} is from a later labeling-study. Upgrade this one.")
     return description
+
+
+def when_taken(folder: Path, description: Description) -> str:
+    """Say when the data were exported or, if that is not recorded, when the last answer came."""
+    if description.exported_at:
+        exported_at = pd.to_datetime(description.exported_at, utc=True)
+        return f"The data were exported on {exported_at:{_TIME}}."
+    unknown = "The export does not say when it was made."
+    for path in (folder / "responses.csv", folder / "rounds.csv"):
+        if path.exists():
+            rows = Sheet.from_file(path, {"condition": ()}).rows("answered_at")
+            cells = [cell for _, (cell,) in rows]
+            times = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601").dropna()
+            if len(times):
+                return f"{unknown} Its last answer was given on {times.max():{_TIME}}."
+    return unknown
 
 
 def _problem(place: str, error: ValidationError) -> AnalysisError:

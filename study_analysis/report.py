@@ -21,7 +21,7 @@ class Report:
     """`mark` says that the data are not real people's. `failures` are results that are withheld."""
 
     def __init__(self, title: str, mark: str) -> None:
-        self.title, self.mark = title, mark
+        self.title, self.mark, self.subtitle = title, mark, ""
         self.failures: list[str] = []
         self._blocks: list[dict[str, Any]] = []
         self._files: dict[str, bytes] = {}

@@ -159,7 +159,11 @@ def _sampled(file: File, seed: int) -> bytes:
     """Of a long file, the top and a random sample. The rest is blanked, to keep line numbers."""
     _check_size(file, MOST_BYTES)
     with file.open("rb") as lines:
-        count = sum(1 for _ in lines)
+        count = 0
+        for count, line in enumerate(lines, start=1):
+            # The lines outside the sample are checked too. No cell of DDXPlus has a line break.
+            if line.count(b'"') % 2:
+                raise CollaborationError(f"{file.name}, line {count}: a quote is not closed.")
     kept = {*range(20), *random.Random(seed).sample(range(count), min(count, MOST_PATIENTS))}
     with file.open("rb") as lines:
         return b"".join(line if n in kept else b"\n" for n, line in enumerate(lines))

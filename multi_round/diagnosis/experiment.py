@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -49,7 +50,7 @@ class Stream:
     """`failures` holds why a dialogue was not finished, by its problem's name."""
 
     calibrator: Calibrator
-    talks: list[Conversation] = field(default_factory=list)
+    conversations: list[Conversation] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -58,62 +59,74 @@ class Stream:
         return f"harm_{policy.harm:g}_complementarity_{policy.complementarity:g}"
 
 
-@dataclass(frozen=True)
 class Experiment:
-    """`ai_alone` has the AI's likeliest labels without the human, unless its reply failed.
+    """The patients, the two agents, and the streams that `run` fills with their dialogues.
 
-    `stopped` says why the run ended early, if it did.
+    `ai_alone` has the AI's likeliest labels without the human. `stopped` says why a run ended
+    early. A second run in the same folder replays the saved replies, and goes on after them.
     """
 
-    plan: Plan
-    problems: list[Problem]
-    streams: list[Stream]
-    ai_alone: dict[str, LabelSet]
-    agents: dict[str, str]
-    usage: dict[str, dict[str, int]]
-    stopped: str
+    def __init__(
+        self,
+        ddxplus: Path,
+        plan: Plan,
+        folder: Path,
+        human_model: ModelChoice | None = None,
+        ai_model: ModelChoice | None = None,
+        max_calls: int = 2000,
+    ) -> None:
+        data = read_ddxplus(ddxplus, plan.seed)
+        training, self.problems = (
+            [as_problem(data, one, f"D{n:04d}", plan.symptoms) for n, one in enumerate(some, 1)]
+            for some in (data.training, data.patients[: plan.patients])
+        )
+        self.plan = replace(plan, patients=len(self.problems))
+        self._models = {model for model in (human_model, ai_model) if model}
+        folder.mkdir(parents=True, exist_ok=True)
+        self._calls = Calls(folder / CALLS_FILE, max_calls) if self._models else None
+        agents = {model: _agent(model, self._calls) for model in self._models if self._calls}
+        self.human: Human = (
+            agents[human_model] if human_model else StatisticalHuman(training, plan.sway, plan.seed)
+        )
+        self.ai: Assistant = agents[ai_model] if ai_model else StatisticalAssistant(training)
+        self.streams = [
+            Stream(Calibrator(data.diagnoses, *targets, plan.step, plan.harm_rule))
+            for targets in plan.targets
+        ]
+        self.ai_alone: dict[str, LabelSet] = {}
+        self.stopped = ""
 
+    @property
+    def usage(self) -> dict[str, dict[str, int]]:
+        return self._calls.usage() if self._calls else {}
 
-def run_experiment(
-    source: Path,
-    plan: Plan,
-    folder: Path,
-    human_model: ModelChoice | None = None,
-    ai_model: ModelChoice | None = None,
-    most_calls: int = 2000,
-) -> Experiment:
-    """A second run in the same folder plays the saved replies again, and goes on after them."""
-    data = read_ddxplus(source, plan.seed)
-    training, problems = (
-        [as_problem(data, patient, f"D{n:04d}", plan.symptoms) for n, patient in enumerate(some, 1)]
-        for some in (data.training, data.patients[: plan.patients])
-    )
-    plan = replace(plan, patients=len(problems))
-    models = [model for model in (human_model, ai_model) if model]
-    calls = Calls(folder / CALLS_FILE, most_calls) if models else None
-    agents = {model: _agent(model, calls) for model in set(models) if calls}
-    human = agents[human_model] if human_model else StatisticalHuman(training, plan.sway, plan.seed)
-    assistant = agents[ai_model] if ai_model else StatisticalAssistant(training)
-    streams = [
-        Stream(Calibrator(data.diagnoses, *targets, plan.step, plan.harm_rule))
-        for targets in plan.targets
-    ]
-    # Servers answer several streams at once. Anything else would only compete for this machine.
-    at_once = len(streams) if models and all(model.url for model in models) else 1
-    ai_alone: dict[str, LabelSet] = {}
-    stopped = ""
-    try:
-        with ThreadPoolExecutor(at_once) as pool:
-            for problem in tqdm(problems, "Dialogues", unit=" patients", mininterval=1):
-                ai_alone |= _alone(assistant, problem)
-                list(pool.map(partial(_talk, problem, human, assistant, plan.rounds), streams))
-    except CollaborationError as error:
-        remedy = "with a higher --max-calls" if isinstance(error, CapReached) else "again"
-        stopped = f"{error} Run the command {remedy} to go on from here."
-    names = {"human": human.name, "ai": assistant.name}
-    return Experiment(
-        plan, problems, streams, ai_alone, names, calls.usage() if calls else {}, stopped
-    )
+    def run(self) -> None:
+        # Servers answer several streams at once. Local agents would only compete for the CPU.
+        is_remote = self._models and all(model.url for model in self._models)
+        try:
+            with ThreadPoolExecutor(len(self.streams) if is_remote else 1) as pool:
+                for problem in tqdm(self.problems, "Dialogues", unit=" patients", mininterval=1):
+                    with suppress(ReplyFailed):
+                        self.ai_alone[problem.name] = self._ask_ai_alone(problem)
+                    list(pool.map(partial(self._converse, problem), self.streams))
+        except CollaborationError as error:
+            remedy = "with a higher --max-calls" if isinstance(error, CapReached) else "again"
+            self.stopped = f"{error} Run the command {remedy} to go on from here."
+
+    def _ask_ai_alone(self, problem: Problem) -> LabelSet:
+        weights = self.ai.advise(problem.ai_view, (), None).probabilities
+        likeliest = sorted(weights, key=lambda label: -weights[label])[:SET_SIZE]
+        return frozenset(label for label in likeliest if weights[label])
+
+    def _converse(self, problem: Problem, stream: Stream) -> None:
+        try:
+            stream.conversations.append(
+                converse(
+                    stream.calibrator, problem, self.human, self.ai, SET_SIZE, self.plan.rounds
+                )
+            )
+        except ReplyFailed as error:
+            stream.failures[problem.name] = str(error)
 
 
 def _agent(model: ModelChoice, calls: Calls) -> Any:
@@ -122,19 +135,3 @@ def _agent(model: ModelChoice, calls: Calls) -> Any:
     from multi_round.language.local import LocalAgent
 
     return LocalAgent(model.model, calls)
-
-
-def _alone(assistant: Assistant, problem: Problem) -> dict[str, LabelSet]:
-    try:
-        weights = assistant.advise(problem.ai_view, (), None).probabilities
-    except ReplyFailed:
-        return {}
-    likeliest = sorted(weights, key=lambda label: -weights[label])[:SET_SIZE]
-    return {problem.name: frozenset(label for label in likeliest if weights[label])}
-
-
-def _talk(problem: Problem, human: Human, ai: Assistant, rounds: int, stream: Stream) -> None:
-    try:
-        stream.talks.append(converse(stream.calibrator, problem, human, ai, SET_SIZE, rounds))
-    except ReplyFailed as error:
-        stream.failures[problem.name] = str(error)

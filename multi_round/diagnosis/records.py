@@ -1,10 +1,12 @@
 """An experiment as files, which `analyze` reads."""
 
 import csv
+import hashlib
 import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
 
 from multi_round import baselines
@@ -52,6 +54,21 @@ CODEBOOK = {
 }
 
 
+def describe(experiment: Experiment) -> dict[str, Any]:
+    """Return the contents of study.json. Runs that differ only in `patients` share a study_id."""
+    settings, first = asdict(experiment.plan), experiment.problems[0]
+    agents = {"human": experiment.human.name, "ai": experiment.ai.name}
+    identity = [settings | {"patients": 0}, agents, first.human_view.text, first.ai_view.text]
+    return {
+        "format_version": 1,
+        "task": "diagnosis",
+        "study_id": hashlib.sha256(json.dumps(identity).encode()).hexdigest(),
+        "exported_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "settings": settings,
+        "provenance": {"agents": agents, "usage": experiment.usage, "stopped": experiment.stopped},
+    }
+
+
 def experiment_files(experiment: Experiment) -> dict[str, bytes]:
     streams = experiment.streams
     rows: dict[str, Iterable[Iterable[Any]]] = {
@@ -65,27 +82,17 @@ def experiment_files(experiment: Experiment) -> dict[str, bytes]:
         "failures.csv": ((s.name, *failure) for s in streams for failure in s.failures.items()),
     }
     entries = [(file, *column) for file, columns in CODEBOOK.items() for column in columns.items()]
-    description = {
-        "format_version": 1,
-        "task": "diagnosis",
-        "settings": asdict(experiment.plan),
-        "provenance": {
-            "agents": experiment.agents,
-            "usage": experiment.usage,
-            "stopped": experiment.stopped,
-        },
-    }
     return {
         **{file: _csv(CODEBOOK[file], rows[file]) for file in CODEBOOK},
         "codebook.csv": _csv(("file", "column", "description"), entries),
-        "study.json": json.dumps(description, indent=1).encode(),
+        "study.json": json.dumps(describe(experiment), indent=1).encode(),
     }
 
 
 def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
     policy = stream.calibrator.policy
-    others = {name: baseline(policy, stream.talks) for name, baseline in BASELINES.items()}
-    for update, talk in enumerate(stream.talks, start=1):
+    others = {name: baseline(policy, stream.conversations) for name, baseline in BASELINES.items()}
+    for update, talk in enumerate(stream.conversations, start=1):
         dialogue, truth = talk.dialogue, talk.problem.truth
         alone = experiment.ai_alone.get(talk.problem.name)
         assert dialogue.outcome
@@ -110,7 +117,7 @@ def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
 
 
 def _rounds(stream: Stream) -> Iterator[tuple[Any, ...]]:
-    for talk in stream.talks:
+    for talk in stream.conversations:
         for number, past in enumerate(talk.rounds, start=1):
             human = _listed(past.proposal.labels), past.proposal.message
             yield (

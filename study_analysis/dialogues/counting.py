@@ -9,7 +9,13 @@ from matplotlib.ticker import PercentFormatter
 from study_analysis import columns, plotting
 from study_analysis.description import Description
 from study_analysis.dialogues.outcomes import CHANGES, HELD, Outcomes, changes, report_outcomes
-from study_analysis.dialogues.streams import ERRORS, as_streams, read_dialogues, report_streams
+from study_analysis.dialogues.streams import (
+    ERRORS,
+    Export,
+    as_streams,
+    read_dialogues,
+    report_streams,
+)
 from study_analysis.errors import AnalysisError
 from study_analysis.intervals import Bootstrap
 from study_analysis.people import ANALYSED, BY_HAND, COHORT, People, read_people, report_flow
@@ -34,7 +40,7 @@ ROUNDS = {
 }
 
 
-def analyze(folder: Path, description: Description, cohort: str | None, seed: int) -> Report:
+def read_export(folder: Path, description: Description, cohort: str | None) -> Export:
     dialogues = read_dialogues(folder, FIELDS)
     if missing := [name for name in ("participant", *FAULTS, *HELD) if name not in dialogues]:
         raise AnalysisError(f"{folder / 'dialogues.csv'} has nothing in the column {missing[0]}.")
@@ -46,8 +52,15 @@ def analyze(folder: Path, description: Description, cohort: str | None, seed: in
     people = read_people(folder, dialogues, cohort, ARM | {"flags": columns.NAME.sparse})
     if "cohort" in dialogues:
         dialogues = dialogues[dialogues["cohort"] == people.cohort]
-    if not (streams := as_streams(dialogues)):
+    if dialogues.empty:
         raise AnalysisError(f"{folder / 'dialogues.csv'} has no {people.cohort} dialogue.")
+    return Export(folder, description, people.cohort, dialogues, people)
+
+
+def make_report(export: Export, seed: int) -> Report:
+    folder, description, dialogues = export.folder, export.description, export.dialogues
+    people, streams = export.people, as_streams(dialogues)
+    assert people
 
     def outcomes_of(*fates: str) -> Outcomes:
         arms = people.whose(*fates)["condition"]

@@ -8,7 +8,13 @@ import pandas as pd
 from study_analysis import columns
 from study_analysis.description import Description
 from study_analysis.dialogues.outcomes import Outcomes, report_outcomes
-from study_analysis.dialogues.streams import Stream, as_streams, read_dialogues, report_streams
+from study_analysis.dialogues.streams import (
+    Export,
+    Stream,
+    as_streams,
+    read_dialogues,
+    report_streams,
+)
 from study_analysis.intervals import Bootstrap
 from study_analysis.report import Report
 
@@ -33,9 +39,13 @@ FIELDS = {
 SAID = ("human_set", "human_message", "ai_set", "ai_message")
 
 
-def analyze(folder: Path, description: Description, cohort: str | None, seed: int) -> Report:
+def read_export(folder: Path, description: Description, cohort: str | None) -> Export:
+    return Export(folder, description, "simulated", read_dialogues(folder, FIELDS))
+
+
+def make_report(export: Export, seed: int) -> Report:
     report = Report("Diagnosis dialogues", "Simulated human")
-    dialogues = read_dialogues(folder, FIELDS)
+    folder, description, dialogues = export.folder, export.description, export.dialogues
     streams = as_streams(dialogues)
     patients = pd.Series("all", sorted(set(dialogues["dialogue"])))
     analysed = {stream.name: stream.dialogues.set_index("dialogue") for stream in streams}

@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 
 from multi_round import error_bound, most_open_at_once
 from study_analysis import columns, plotting
+from study_analysis.description import Description
 from study_analysis.errors import AnalysisError
+from study_analysis.people import People
 from study_analysis.report import Report
 
 ERRORS = {"harm": "Counterfactual harm", "complementarity": "Complementarity error"}
@@ -57,6 +59,17 @@ class Stream:
     def bounds(self, kind: str) -> list[float]:
         target, step, most = self.target(kind), self.dialogues["step"].iloc[0], self.open_at_once
         return [error_bound(target, step, count, most) for count in self.dialogues["update"]]
+
+
+@dataclass(frozen=True)
+class Export:
+    """One cohort's dialogues. Only a study with participants has `people`."""
+
+    folder: Path
+    description: Description
+    cohort: str
+    dialogues: pd.DataFrame
+    people: People | None = None
 
 
 def read_dialogues(folder: Path, more: Mapping[str, columns.Field]) -> pd.DataFrame:

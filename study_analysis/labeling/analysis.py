@@ -1,16 +1,15 @@
 """The report of a labeling study, in the order of the paper's results."""
 
-from pathlib import Path
-
-from study_analysis.description import Description
 from study_analysis.labeling import modelled, money
 from study_analysis.labeling.checks import report_checks
-from study_analysis.labeling.data import read_export
+from study_analysis.labeling.data import Export, read_export
 from study_analysis.labeling.methods import report_methods
 from study_analysis.labeling.reliance import report_reliance
 from study_analysis.labeling.strategies import read_codings, report_strategies
 from study_analysis.people import report_flow
 from study_analysis.report import Report
+
+__all__ = ["make_report", "read_export"]
 
 ASSUMED = (
     "There is no study.json, so the paper’s design is assumed: a bonus of up to $4.00, and no "
@@ -18,11 +17,11 @@ ASSUMED = (
 )
 
 
-def analyze(folder: Path, description: Description, cohort: str | None, seed: int) -> Report:
-    export = read_export(folder, description, cohort)
+def make_report(export: Export, seed: int) -> Report:
+    description = export.description
     # Read now, so that a mistake in them is told before the fits, not minutes later.
     codings = read_codings(export)
-    report = Report(f"Results of {description.slug or folder.resolve().name}", export.people.mark)
+    report = Report(f"Results of {export.name}", export.people.mark)
     if not description.settings:
         report.warn(ASSUMED)
     fits, bootstrap = modelled.fit_all(export, seed), export.bootstrap(seed)

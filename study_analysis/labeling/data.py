@@ -85,6 +85,14 @@ class Export:
     responses: pd.DataFrame
     fates: tuple[str, ...] = (ANALYSED,)
 
+    @property
+    def name(self) -> str:
+        return self.description.slug or self.folder.resolve().name
+
+    @property
+    def cohort(self) -> str:
+        return self.people.cohort
+
     @cached_property
     def answers(self) -> pd.DataFrame:
         return self.responses[self.responses.index.isin(self.people.whose(*self.fates).index)]

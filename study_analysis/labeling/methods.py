@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from study_analysis import people, sampling
+from study_analysis.description import Description
 from study_analysis.intervals import RESAMPLES
 from study_analysis.labeling.data import Export
 from study_analysis.labeling.modelled import Fits
@@ -13,7 +14,10 @@ from study_analysis.report import Report
 def report_methods(report: Report, export: Export, fits: Fits, seed: int) -> None:
     report.section("Methods")
     report.say(" ".join([*_participants(export), *_models(fits, export.is_within, seed)]))
-    description = export.description
+    report_protocol(report, export.description)
+
+
+def report_protocol(report: Report, description: Description) -> None:
     if description.protocol_sha256:
         report.say(f"The protocol’s SHA-256 is {description.protocol_sha256}.")
     if description.differences_from_paper:

@@ -16,7 +16,7 @@ from study_analysis.labeling.data import Export, read_export
 from study_analysis.labeling.power import SIZES, Curve, curves
 from study_analysis.people import ANALYSED, BY_HAND, BY_PROTOCOL
 from study_analysis.report import csv_bytes
-from study_analysis.results_folder import ResultsFolder
+from study_analysis.results_folder import ResultsFolder, Source
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,8 @@ def write_plan(plan: Plan, out: Path) -> None:
         {"per_condition": people, "width": plan.curve.unit_width / np.sqrt(people)}
     )
     files = plotting.figure_files("power", _figure(plan, table), plan.export.people.mark)
-    ResultsFolder(out, "power", "power.pdf").write(files | {"power.csv": csv_bytes(table)})
+    source = Source.of(plan.export.description, plan.export.cohort, plan.export.folder, out)
+    ResultsFolder(out, "power", "power.pdf", source).write(files | {"power.csv": csv_bytes(table)})
 
 
 def _figure(plan: Plan, table: pd.DataFrame) -> Figure:

@@ -37,7 +37,9 @@ def report_strategies(report: Report, export: Export, codings: Codings | None) -
         "codes as first given."
     )
     shares = by_person.mean().groupby(export.arms).mean()
-    shares = shares.loc[[arm for arm in [*export.conditions, "all"] if arm in shares.index]]
+    shares = shares.loc[
+        [arm for arm in dict.fromkeys([*export.conditions, "all"]) if arm in shares.index]
+    ]
     caption = "The share of coded strategies with each code (the paper’s Figure S3)."
     report.figure("strategies", caption, _figure(shares, export.conditions))
     table = shares.T.map("{:.0%}".format, na_action="ignore").rename_axis("code")

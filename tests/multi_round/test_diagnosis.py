@@ -11,9 +11,10 @@ import pytest
 from multi_round import Calibrator
 from multi_round.diagnosis.cases import as_problem
 from multi_round.diagnosis.ddxplus import read_ddxplus
-from multi_round.diagnosis.experiment import Plan, run_experiment
+from multi_round.diagnosis.experiment import Experiment, Plan
 from multi_round.errors import CollaborationError
-from tests.study_analysis.reading import text_of
+from tests.commands import refusal, run
+from tests.study_analysis.reading import as_version_0_1_wrote_it, text_of
 
 HEADER = "AGE,DIFFERENTIAL_DIAGNOSIS,SEX,PATHOLOGY,EVIDENCES,INITIAL_EVIDENCE\n"
 ILLS = ["Croup", "Flu", "Gout"]
@@ -75,6 +76,7 @@ def test_a_file_saved_by_a_spreadsheet_gives_the_same_patients(ddxplus):
     [
         ("30,,F,Ague,['E_1'],E_1", "line 62: 'ague' is in neither"),
         ("old,,F,Flu,['E_1'],E_1", "line 62: AGE must be"),
+        ("30,\"[,F,Flu,['E_1'],E_1\n30,,F,Flu,['E_1'],E_1", "line 62: a quote is not closed"),
         ("30,,F,Flu,E_1,E_1", "line 62: EVIDENCES must be a list"),
     ],
 )
@@ -98,10 +100,34 @@ def test_the_sides_see_different_things_and_neither_the_diagnosis(ddxplus):
 
 def test_a_human_who_is_never_swayed_never_changes_their_set(ddxplus, tmp_path):
     def changes(sway):
-        (stream,) = run_experiment(ddxplus, Plan([0.3], [0.1], sway=sway), tmp_path).streams
-        return sum(talk.final_set != talk.rounds[0].proposal.labels for talk in stream.talks)
+        (experiment := Experiment(ddxplus, Plan([0.3], [0.1], sway=sway), tmp_path)).run()
+        (stream,) = experiment.streams
+        return sum(
+            talk.final_set != talk.rounds[0].proposal.labels for talk in stream.conversations
+        )
 
     assert changes(0) == 0 < changes(1)
+
+
+@pytest.mark.parametrize("is_from_version_0_1", [False, True])
+def test_a_folder_takes_more_patients_but_not_another_experiment(ddxplus, is_from_version_0_1):
+    out = ddxplus.with_name("run")
+    command = ["collaborate", "--ddxplus", ddxplus, "--out", out, "--complementarity=0.3"]
+    run(*command, "--harm=0.1", "--patients=5")
+    if is_from_version_0_1:
+        as_version_0_1_wrote_it(out)
+    assert "another study" in refusal(*command, "--harm=0.2", "--patients=5")
+    assert "another study" in refusal(*command, "--harm=0.1", "--patients=5", "--seed=1")
+    assert "9 dialogues" in run(*command, "--harm=0.1", "--patients=9")
+    assert "The data were exported on" in text_of(out)
+
+
+def test_a_run_in_which_every_dialogue_failed_does_not_claim_its_folder(ddxplus, model_server):
+    command = ["collaborate", "--ddxplus", ddxplus, "--out", ddxplus.with_name("run")]
+    command += ["--harm=0.1", "--complementarity=0.3", "--patients=1"]
+    model_server.usually = "Hard to say."
+    assert "Every dialogue failed" in refusal(*command, "--ai=x", "--ai-url", model_server.url)
+    assert "1 dialogues" in run(*command)
 
 
 def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(host, shared_data):
@@ -142,10 +168,12 @@ def test_a_killed_run_resumes_without_paying_twice_and_records_failures(
         None,
         hang := threading.Event(),
     ]
-    with subprocess.Popen([*host.program, *command], cwd=host.folder, env=host.environment) as run:
-        while model_server.script and run.poll() is None:
+    with subprocess.Popen(
+        [*host.program, *command], cwd=host.folder, env=host.environment
+    ) as child:
+        while model_server.script and child.poll() is None:
             time.sleep(0.05)
-        run.kill()
+        child.kill()
     hang.set()
     answered = [r for n, r in enumerate(model_server.requests[:-1]) if n != 11]
     model_server.requests.clear()

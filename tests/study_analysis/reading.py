@@ -1,6 +1,8 @@
 """Read a report as a person would."""
 
+import hashlib
 import html
+import json
 import re
 
 from study_analysis.description import read_description
@@ -16,3 +18,15 @@ def text_of(report):
     page = report.files()["report.html"] if hasattr(report, "files") else None
     page = (page or (report / "report.html").read_bytes()).decode()
     return html.unescape(re.sub(r"<[^>]+>", "", re.sub(r"</t[dh]><t[dh][^>]*>", " | ", page)))
+
+
+def as_version_0_1_wrote_it(out):
+    """Take the source out of a results folder's records, and the id out of its study.json."""
+    checksums = {}
+    if (described := out / "study.json").exists():
+        described.write_text(json.dumps(json.loads(described.read_text()) | {"study_id": ""}))
+        checksums["study.json"] = hashlib.sha256(described.read_bytes()).hexdigest()
+    for record in out.glob(".*.json"):
+        files = json.loads(record.read_text())
+        del files[".source"]
+        record.write_text(json.dumps({name: checksums.get(name, files[name]) for name in files}))

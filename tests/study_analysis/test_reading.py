@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from spreadsheets import SheetError
+from spreadsheets import SheetError, typed_text
+from study_analysis.description import read_description, when_taken
 from study_analysis.errors import AnalysisError
-from study_analysis.results_folder import ResultsFolder
 from tests.study_analysis.made_up import made_up, people_of, write
 from tests.study_analysis.reading import read
 
@@ -74,17 +74,34 @@ def test_an_export_from_a_later_version_is_refused(tmp_path):
         read(write(tmp_path, ANSWERS, format_version=2))
 
 
-def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
-    def run(**files):
-        ResultsFolder(tmp_path, "analyze", "report").write(files)
+@pytest.mark.parametrize("reason", ["NA", "na", "None", "null", "nan", "N/A", "#N/A", "0", "'0"])
+def test_any_reason_excludes(tmp_path, reason):
+    people = PEOPLE.assign(exclusion_reason=[reason, reason, "", "", "", ""])
+    assert read(write(tmp_path, ANSWERS, people)).arms.index[0] == "SIM0003"
 
-    (tmp_path / "notes").write_text("mine")
-    run(report=b"1", figure=b"1")
-    run(report=b"2")
-    assert {f.name: f.read_text() for f in tmp_path.glob("[!.]*")} == {
-        "notes": "mine",
-        "report": "2",
-    }
-    (tmp_path / "report").write_text("edited")
-    with pytest.raises(AnalysisError, match="left as it is"):
-        run(report=b"3")
+
+@pytest.mark.parametrize("name", ["none", "null", "NA", "nan", "'3-4"])
+def test_a_condition_or_stimulus_may_have_any_name(tmp_path, name):
+    answers = ANSWERS.replace({"raps": name}).assign(stimulus=name)
+    export = read(write(tmp_path, answers, people_of(answers)))
+    assert export.conditions == ["baseline", name.lower().strip("'")]
+    assert set(export.answers["stimulus"]) == {name.lower().strip("'")}
+
+
+@pytest.mark.parametrize("typed", ["=1+1", "3-4", "a;=1;b", "a\n-b\t@c", "'tis", "it's; ok"])
+def test_typed_text_is_read_without_its_guarding_apostrophes(tmp_path, typed):
+    guarded = re.sub(r"^(?=[\W\d])|(?<=[;\t\n])(?=[=@-])", "'", typed)
+    for cell in (guarded, typed_text(typed)):
+        people = PEOPLE.assign(exclusion_reason=[cell] + [""] * 5)
+        table = read(write(tmp_path, ANSWERS, people)).people.table
+        assert table["exclusion_reason"].iloc[0] == typed
+
+
+def test_a_report_says_when_its_data_were_taken(tmp_path):
+    def said(answers, **description):
+        return when_taken(write(tmp_path, answers, **description), read_description(tmp_path))
+
+    assert said(ANSWERS) == "The export does not say when it was made."
+    times = ["2026-03-04T05:06:07.000+00:00"] + ["2026-03-01T00:00:00.000+00:00"] * 95
+    assert "last answer was given on 2026-03-04 at 05:06" in said(ANSWERS.assign(answered_at=times))
+    assert "on 2026-05-01 at 10:00 UTC" in said(ANSWERS, exported_at="2026-05-01T12:00:00+02:00")

@@ -64,12 +64,13 @@ def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path)
         answers,
         status=["unfinished", "withdrawn"] + ["finished"] * 4,
         excluded_by_protocol=[1, 0, 1, 0, 0, 0],
-        exclusion_reason=["x", "", "y", "<b>=bot</b>", "", ""],
+        exclusion_reason=["x", "Erased words", "y", "<b>=bot</b>", "", ""],
     )
     export = read(write(tmp_path, answers, people))
     report_flow(report := Report("", ""), export.people, export.conditions, {})
     assert "raps | 6 | 1 | 1 | 4 | 1 | 1 | 2" in text_of(report)
     assert "<b>=bot</b> | 1" in text_of(report)
+    assert "Erased words" not in text_of(report)
     assert list(export.arms.index) == ["SIM0005", "SIM0006"]
 
 

@@ -57,7 +57,7 @@ class Command(ProductCommand):
         for stream in experiment.streams:
             rates, bounds = stream.calibrator.error_rates(), stream.calibrator.bounds()
             self.say(
-                f"{stream.name}: {len(stream.talks):,} dialogues, {len(stream.failures)} failed; "
+                f"{stream.name}: {len(stream.conversations):,} dialogues, {len(stream.failures)} failed; "
                 f"harm {rates[0]:.3f} (bound {bounds[0]:.3f}), "
                 f"complementarity {rates[1]:.3f} (bound {bounds[1]:.3f})"
             )

@@ -1,0 +1,104 @@
+"""One study's results are never replaced by another's."""
+
+import pytest
+
+from study_analysis.errors import AnalysisError
+from study_analysis.labeling import analysis
+from study_analysis.labeling.methods import report_protocol
+from study_analysis.report import Report
+from study_analysis.results_folder import ResultsFolder, Source
+from tests.commands import refusal, run
+from tests.study_analysis.made_up import made_up, people_of, write
+from tests.study_analysis.reading import as_version_0_1_wrote_it
+
+ANSWERS = made_up(0, each=4)[0]
+PEOPLE = people_of(ANSWERS, cohort=["real"] * 4 + ["simulated"] * 4)
+OLD = {"slug": "birds", "protocol_sha256": "aa"}
+NEW = OLD | {"study_id": "1"}
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Make the arguments that run a command on an export. A report has only its headings."""
+
+    def headings(export, seed):
+        report = Report(f"Results of {export.name}", export.people.mark)
+        report_protocol(report, export.description)
+        return report
+
+    def arguments(name, folder, description, cohort="real"):
+        write(tmp_path / folder, ANSWERS, PEOPLE, **description)
+        return name, tmp_path / folder, "--out", tmp_path / "out", "--cohort", cohort
+
+    monkeypatch.setattr(analysis, "make_report", headings)
+    return arguments
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "cohort"),
+    [
+        ("analyze", NEW, NEW | {"study_id": "2"}, "real"),
+        ("analyze", NEW, NEW, "simulated"),
+        ("analyze", OLD, OLD | {"slug": "fish"}, "real"),
+        ("analyze", OLD, NEW | {"protocol_sha256": "bb"}, "real"),
+        ("analyze", NEW, {}, "real"),
+        ("analyze", {}, {}, "real"),
+        ("power", NEW, NEW | {"study_id": "2"}, "real"),
+    ],
+)
+def test_another_study_or_cohort_is_refused(command, tmp_path, name, first, second, cohort):
+    run(*command(name, "first", first))
+    before = contents(tmp_path / "out")
+    assert "another study or cohort" in refusal(*command(name, "second", second, cohort))
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize(
+    ("first", "folder", "second"),
+    [
+        (NEW, "later", NEW | {"protocol_sha256": "bb"}),
+        (OLD, "later", OLD),
+        (OLD, "later", NEW),
+        ({}, "first", {}),
+    ],
+)
+def test_a_later_export_of_the_same_study_replaces_its_results(command, first, folder, second):
+    run(*command("analyze", "first", first))
+    assert "Wrote" in run(*command("analyze", folder, second))
+
+
+@pytest.mark.parametrize(("cohort", "other"), [("real", "simulated"), ("simulated", "real")])
+def test_a_report_from_version_0_1_stays_its_own_study_s(command, tmp_path, cohort, other):
+    run(*command("analyze", "first", OLD, cohort))
+    as_version_0_1_wrote_it(tmp_path / "out")
+    for description in (NEW | {"slug": "fish"}, OLD | {"protocol_sha256": "bb"}):
+        assert "another study" in refusal(*command("analyze", "second", description, cohort))
+    assert "another study" in refusal(*command("analyze", "later", NEW, other))
+    assert "Wrote" in run(*command("analyze", "later", NEW, cohort))
+
+
+def test_a_power_curve_from_version_0_1_is_kept(command, tmp_path):
+    run(*command("power", "first", OLD))
+    as_version_0_1_wrote_it(out := tmp_path / "out")
+    before = (out / "power.csv").read_bytes()
+    run(*command("power", "later", NEW), "--width=0.2")
+    assert (out / "earlier" / "power.csv").read_bytes() == before
+    assert (out / "power.csv").read_bytes() != before
+
+
+def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
+    def save(**files):
+        ResultsFolder(tmp_path, "analyze", "report", Source("birds", "real")).write(files)
+
+    (tmp_path / "notes").write_text("mine")
+    save(report=b"1", figure=b"1")
+    save(report=b"2")
+    kept = {file.name: file.read_text() for file in tmp_path.glob("[!.]*")}
+    assert kept == {"notes": "mine", "report": "2"}
+    (tmp_path / "report").write_text("edited")
+    with pytest.raises(AnalysisError, match="left as it is"):
+        save(report=b"3")
