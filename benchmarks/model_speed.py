@@ -14,12 +14,13 @@ from PIL import Image
 from torchvision.models import Wide_ResNet101_2_Weights, wide_resnet101_2
 
 from benchmarks.materials import compare, write_crops
-from stimuli_pipeline.bundle import CLEAN, StimuliSettings
+from stimuli_pipeline.bundle import CLEAN
 from stimuli_pipeline.classifiers import load_classifier
 from stimuli_pipeline.crew import ALONE
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.model_scorer import ModelScorer, Speed
 from stimuli_pipeline.photos import check_photos
+from stimuli_pipeline.settings import StimuliSettings
 
 PHOTOS = 64
 

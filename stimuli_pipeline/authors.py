@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spreadsheets import Sheet, number
-from stimuli_pipeline.bundle import CELLS, CLEAN, StimuliSettings, Stratum
+from stimuli_pipeline.bundle import CELLS, CLEAN, Stratum
 from stimuli_pipeline.datasets import Photo
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.settings import StimuliSettings
 
 STRATUM_COLUMNS = ("corruption", "severity", "difficulty", "size")
 FIGURE_COLUMNS = ("entropy", "top1_acc", "top10_acc", "raps_coverage", "set_size")

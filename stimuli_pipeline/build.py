@@ -120,7 +120,9 @@ def _fill_bundle(
             "held_out_checksum": dataset_checksum(halves.held_out),
             "second_folder_photos": len(halves.second),
             "second_folder_checksum": dataset_checksum(halves.second) if halves.second else None,
-            "calibration": held_out.calibration.model_dump(mode="json", exclude={"identity"}),
+            "calibration": held_out.calibration.model_dump(
+                mode="json", exclude={"format_version", "identity"}
+            ),
             **inputs.scorer.provenance,
             "versions": {name: version(name) for name in LIBRARIES},
         },

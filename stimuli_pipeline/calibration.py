@@ -6,9 +6,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
-from stimuli_pipeline.bundle import CLEAN, MethodName, ModelIdentity, StimuliSettings
+from stimuli_pipeline.bundle import CLEAN, ModelIdentity, StoredSettings
+from stimuli_pipeline.bundle.versions import Migration, NewerFormatError, migrated
 from stimuli_pipeline.conformal.split import Goal, SetMethod
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.set_methods import SET_METHODS
@@ -16,6 +17,8 @@ from stimuli_pipeline.strata import Thresholds
 
 SHIPPED = "shipped"
 SHIPPED_FOLDER = Path(__file__).parent / "data"
+# The first would take version 1 to version 2. A set method that gains a parameter needs one.
+MIGRATIONS: tuple[Migration, ...] = ()
 
 
 def set_method(name: str) -> type[SetMethod]:
@@ -23,7 +26,7 @@ def set_method(name: str) -> type[SetMethod]:
 
 
 class SavedSets(BaseModel, frozen=True, extra="forbid"):
-    method: MethodName
+    method: str
     parameters: dict[str, Any]
 
     @classmethod
@@ -36,7 +39,7 @@ class SavedSets(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if asdict(self.fitted).keys() != self.parameters.keys():
+        if self.method not in SET_METHODS or asdict(self.fitted).keys() != self.parameters.keys():
             raise ValueError("these are not that method's parameters")
         return self
 
@@ -44,6 +47,7 @@ class SavedSets(BaseModel, frozen=True, extra="forbid"):
 class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """`photos` is a checksum of the dataset. The strata are made from the first of `sets`."""
 
+    format_version: int = len(MIGRATIONS) + 1
     identity: ModelIdentity
     photos: str
     calibrated_on: int
@@ -53,9 +57,7 @@ class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     thresholds: Thresholds
 
 
-def read_calibration(
-    source: str, identity: ModelIdentity, settings: StimuliSettings
-) -> Calibration:
+def read_calibration(source: str, identity: ModelIdentity, settings: StoredSettings) -> Calibration:
     """Read a file, or the one shipped for this model, and refuse one that does not fit the run."""
     path = SHIPPED_FOLDER / f"{identity.model}.json" if source == SHIPPED else Path(source)
     if not path.is_file():
@@ -65,8 +67,10 @@ def read_calibration(
             f'of an earlier run, or "{SHIPPED}" with --model {models}.'
         )
     try:
-        saved = Calibration.model_validate_json(path.read_bytes())
-    except ValidationError:
+        saved = Calibration.model_validate(migrated(path.read_bytes(), MIGRATIONS))
+    except NewerFormatError as error:
+        raise PipelineError(f"The calibration {path} {error}") from None
+    except ValueError:
         raise PipelineError(f"{path} is not a calibration.json that build_stimuli wrote.") from None
 
     comparisons = [

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from stimuli_pipeline.bundle import SECOND_FOLDER, StimuliSettings
+from stimuli_pipeline.bundle import SECOND_FOLDER
 from stimuli_pipeline.calibration import SHIPPED
 from stimuli_pipeline.conformal import fewest_rows
 from stimuli_pipeline.draws import uniform
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.kinship import Kinship
 from stimuli_pipeline.photos import CheckedPhoto
+from stimuli_pipeline.settings import StimuliSettings
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER, StimuliSettings
+from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER
 from stimuli_pipeline.calibration import Calibration, SavedSets, set_method
 from stimuli_pipeline.conformal.arrays import Floats, Ints
 from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
@@ -16,6 +16,7 @@ from stimuli_pipeline.logit_store import fingerprint
 from stimuli_pipeline.outcomes import Outcomes, losses, measure
 from stimuli_pipeline.photos import CheckedPhoto
 from stimuli_pipeline.scorer import Scorer
+from stimuli_pipeline.settings import StimuliSettings
 from stimuli_pipeline.strata import find_thresholds
 
 ACCURACY_SAMPLE = 200

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stimuli_pipeline.authors import AuthorsStimulus, read_authors_stimuli, read_representatives
-from stimuli_pipeline.bundle import StimuliSettings
 from stimuli_pipeline.classes import Classes, read_class_names
 from stimuli_pipeline.classifiers import PAPER_MODEL, find_device, load_classifier
 from stimuli_pipeline.crew import Crew
@@ -15,6 +14,7 @@ from stimuli_pipeline.model_scorer import ModelScorer
 from stimuli_pipeline.photos import CheckedPhoto, check_photos
 from stimuli_pipeline.saved_logits import SavedScorer, read_logits_file
 from stimuli_pipeline.scorer import Scorer
+from stimuli_pipeline.settings import StimuliSettings
 
 
 @dataclass(frozen=True)

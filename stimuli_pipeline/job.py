@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stimuli_pipeline.bundle import SECOND_FOLDER, StimuliSettings
+from stimuli_pipeline.bundle import SECOND_FOLDER
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.model_scorer import Speed
+from stimuli_pipeline.settings import StimuliSettings
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from stimuli_pipeline.bundle import CLEAN, StimuliSettings
+from stimuli_pipeline.bundle import CLEAN
 from stimuli_pipeline.classifiers import Classifier, Precision
 from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.crew import Crew
@@ -22,6 +22,7 @@ from stimuli_pipeline.photos import CheckedPhoto
 from stimuli_pipeline.progress import bar
 from stimuli_pipeline.rendering import RENDERING_VERSION, Batch, Renderer
 from stimuli_pipeline.scorer import Logits, Picture, Png
+from stimuli_pipeline.settings import StimuliSettings
 from stimuli_pipeline.workers import in_workers
 
 SAVE_EVERY_SECONDS = 5

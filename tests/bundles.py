@@ -15,9 +15,9 @@ from stimuli_pipeline.bundle import (
     PoolFigures,
     Prediction,
     SetSize,
-    StimuliSettings,
     select_stimuli,
 )
+from stimuli_pipeline.settings import StimuliSettings
 from wordnet_tree import LabelTree
 
 SET_SIZES = {

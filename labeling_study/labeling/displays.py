@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from labeling_study.studies.study_settings import AnyCase, Section
-from stimuli_pipeline.bundle import Bundle, Candidate, MethodName
+from stimuli_pipeline.bundle import Bundle, Candidate
+from stimuli_pipeline.settings import MethodName
 
 
 class Condition(Section, frozen=True):

@@ -12,6 +12,7 @@ from labeling_study.studies.lifecycle import free_slug, new_study
 from labeling_study.studies.models import Study
 from labeling_study.studies.settings_file import toml_value
 from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts, unpack_bundle
+from stimuli_pipeline.settings import StimuliSettings
 
 SHIFTS = {"clean": "in", "corrupted": "out"}
 
@@ -42,7 +43,8 @@ def kept_bundles() -> list[Bundle]:
 def make_study(bundle: Bundle, slug: str, design: StudyFile) -> Study:
     check_fit(design, bundle)
     manifest = bundle.manifest
-    settings = design.model_copy(update={"stimuli": manifest.settings}).model_dump(mode="json")
+    stimuli = StimuliSettings.from_record(manifest.settings)
+    settings = design.model_copy(update={"stimuli": stimuli}).model_dump(mode="json")
     with new_study(slug, TASK, settings) as study:
         Materials.objects.create(
             study=study,
@@ -78,7 +80,7 @@ def _stock(bundle: Bundle, shift: str) -> CellCounts:
 
 
 def check_fit(design: StudyFile, bundle: Bundle) -> None:
-    built_with = bundle.manifest.settings
+    built_with = StimuliSettings.from_record(bundle.manifest.settings)
     picked = {"corruptions"} if design.stimuli.pick_worst else set()
     for name in sorted(design.stimuli.model_fields_set - picked):
         if (asked := getattr(design.stimuli, name)) != (held := getattr(built_with, name)):

@@ -15,7 +15,8 @@ from labeling_study.studies.study_settings import (
     RecruitingSettings,
     Section,
 )
-from stimuli_pipeline.bundle import CellCounts, StimuliSettings, counts_setting
+from stimuli_pipeline.bundle import CellCounts
+from stimuli_pipeline.settings import StimuliSettings, counts_setting
 
 TASK = "labeling"
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {

@@ -7,10 +7,8 @@ from stimuli_pipeline.bundle.design import (
     SECOND_FOLDER,
     Cell,
     CellCounts,
-    MethodName,
-    StimuliSettings,
+    StoredSettings,
     Stratum,
-    counts_setting,
 )
 from stimuli_pipeline.bundle.folder import Bundle, BundleWriter, unpack_bundle
 from stimuli_pipeline.bundle.manifest import (
@@ -37,15 +35,13 @@ __all__ = [
     "Cell",
     "CellCounts",
     "Manifest",
-    "MethodName",
     "ModelIdentity",
     "PoolFigures",
     "Prediction",
     "SetSize",
-    "StimuliSettings",
+    "StoredSettings",
     "Stratum",
     "TooFewPhotosError",
-    "counts_setting",
     "select_stimuli",
     "table3",
     "unpack_bundle",

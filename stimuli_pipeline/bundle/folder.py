@@ -1,7 +1,6 @@
 """Write a bundle's folder, read it, and copy it with every file checked."""
 
 import hashlib
-import json
 import re
 import zipfile
 import zlib
@@ -13,18 +12,19 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from stimuli_pipeline.bundle.manifest import (
-    FORMAT_VERSION,
+    MIGRATIONS,
     BundleError,
     Candidate,
     Manifest,
     Prediction,
 )
+from stimuli_pipeline.bundle.versions import Document, NewerFormatError, migrated
 from wordnet_tree import LabelTree, TreeError
 
 MANIFEST, TREE, CHECKSUMS = "manifest.json", "tree.json", "SHA256SUMS"
-MOST_FILES = 100_000
-MOST_FILE_BYTES = 64 * 2**20
-MOST_BYTES = 20 * 2**30
+MAX_FILES = 100_000
+MAX_FILE_BYTES = 64 * 2**20
+MAX_BYTES = 20 * 2**30
 # No part of a name starts with a dot, so none can lead out of the bundle.
 CHECKSUM_LINE = re.compile(r"([0-9a-f]{64})  ((?:\w[\w-]{0,80}/)?\w[\w.-]{0,100})", re.ASCII)
 
@@ -34,8 +34,9 @@ class Bundle:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        document = _manifest_document(folder, (folder / MANIFEST).read_bytes())
+        self.manifest = Manifest.model_validate(document)
         self.checksum = hashlib.sha256((folder / CHECKSUMS).read_bytes()).hexdigest()
-        self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
         self.tree = LabelTree.from_file(folder / TREE)
         self.candidates = {candidate.id: candidate for candidate in self.manifest.candidates}
         self._predictions: dict[str, Prediction] = {}
@@ -73,7 +74,7 @@ class BundleWriter:
         return Bundle(self._folder)
 
 
-class _DamageError(Exception):
+class _DamageError(BundleError):
     pass
 
 
@@ -81,7 +82,8 @@ def unpack_bundle(source: Path, destination: Path) -> Bundle:
     """Copy a bundle, from a folder or a zip, into an empty folder. Refuse one that is not whole."""
     try:
         with _opened(source) as root:
-            _check_version(source, _read(root, MANIFEST))
+            # A newer bundle may list its files in another way, so its version is read first.
+            _manifest_document(source, _read(root, MANIFEST))
             names = _copy(root, destination)
         bundle = Bundle(destination)
         _check_contents(bundle, names)
@@ -107,8 +109,8 @@ def _opened(source: Path) -> Iterator[Traversable]:
         with zipfile.ZipFile(source) as archive:
             if any(member.flag_bits & 1 for member in archive.infolist()):
                 raise BundleError(f"{source} has a password. Unzip it, and give the folder.")
-            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                raise _DamageError(f"it is over the limit of {MOST_BYTES // 2**30} GB")
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise _DamageError(f"it is over the limit of {MAX_BYTES // 2**30} GB")
             yield _root(source, zipfile.Path(archive))
     else:
         raise BundleError(f"There is no bundle {source}. Give RUN/bundle, or a zip of it.")
@@ -130,37 +132,34 @@ def _read(root: Traversable, name: str) -> bytes:
     if not (root / name).is_file():
         raise _DamageError(f"{name} is missing")
     with (root / name).open("rb") as file:
-        content = file.read(MOST_FILE_BYTES + 1)
-    if len(content) > MOST_FILE_BYTES:
-        raise _DamageError(f"{name} is over the limit of {MOST_FILE_BYTES // 2**20} MB")
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise _DamageError(f"{name} is over the limit of {MAX_FILE_BYTES // 2**20} MB")
     return content
 
 
-def _check_version(source: Path, manifest: bytes) -> None:
+def _manifest_document(source: Path, content: bytes) -> Document:
     try:
-        version = json.loads(manifest)["format_version"]
-    except (ValueError, KeyError, TypeError, RecursionError):
+        return migrated(content, MIGRATIONS)
+    except NewerFormatError as error:
+        raise BundleError(f"The bundle {source} {error}") from None
+    except ValueError:
         raise _DamageError(f"{MANIFEST} can't be read") from None
-    if version != FORMAT_VERSION:
-        raise BundleError(
-            f"The bundle {source} has format version {version}, and this labeling-study reads "
-            f"version {FORMAT_VERSION}. Upgrade labeling-study."
-        )
 
 
 def _copy(root: Traversable, destination: Path) -> set[str]:
     listing = _read(root, CHECKSUMS)
     lines = listing.decode(errors="replace").splitlines()
-    if len(lines) > MOST_FILES:
-        raise _DamageError(f"it is over the limit of {MOST_FILES:,} files")
+    if len(lines) > MAX_FILES:
+        raise _DamageError(f"it is over the limit of {MAX_FILES:,} files")
     writer, names, total = BundleWriter(destination), set(), 0
     for number, line in enumerate(lines, start=1):
         if not (entry := CHECKSUM_LINE.fullmatch(line)):
             raise _DamageError(f"line {number} of {CHECKSUMS} can't be read")
         checksum, name = entry.groups()
         content = _read(root, name)
-        if (total := total + len(content)) > MOST_BYTES:
-            raise _DamageError(f"it is over the limit of {MOST_BYTES // 2**30} GB")
+        if (total := total + len(content)) > MAX_BYTES:
+            raise _DamageError(f"it is over the limit of {MAX_BYTES // 2**30} GB")
         if writer.add(name, content) != checksum:
             raise _DamageError(f"{name} does not match its checksum")
         names.add(name)

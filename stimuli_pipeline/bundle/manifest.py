@@ -5,10 +5,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from stimuli_pipeline.bundle.design import CLEAN, Difficulty, Size, StimuliSettings, Stratum
+from stimuli_pipeline.bundle.design import CLEAN, Difficulty, Size, StoredSettings, Stratum
+from stimuli_pipeline.bundle.versions import Migration
 from stimuli_pipeline.errors import PipelineError
 
-FORMAT_VERSION = 1
+# The manifest's migrations: the first would take version 1 to version 2.
+MIGRATIONS: tuple[Migration, ...] = ()
+FORMAT_VERSION = len(MIGRATIONS) + 1
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
@@ -111,7 +114,7 @@ class Manifest(BaseModel, frozen=True):
     """
 
     format_version: int
-    settings: StimuliSettings
+    settings: StoredSettings
     identity: ModelIdentity
     provenance: dict[str, Any]
     notes: list[str]

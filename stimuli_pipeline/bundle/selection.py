@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from stimuli_pipeline.bundle.design import CLEAN, StimuliSettings, Stratum
+from stimuli_pipeline.bundle.design import CLEAN, StoredSettings, Stratum
 from stimuli_pipeline.bundle.manifest import Candidate
 from stimuli_pipeline.errors import PipelineError, bullets
 
@@ -13,7 +13,7 @@ class TooFewPhotosError(PipelineError):
 
 def select_stimuli(
     candidates: Sequence[Candidate],
-    settings: StimuliSettings,
+    settings: StoredSettings,
     keep: Collection[str] = (),
     practice: Candidate | None = None,
 ) -> tuple[list[Candidate], Candidate]:

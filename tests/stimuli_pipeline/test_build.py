@@ -9,11 +9,12 @@ import pytest
 
 from stimuli_pipeline.authors import read_authors_stimuli, read_representatives
 from stimuli_pipeline.build import build_stimuli
-from stimuli_pipeline.bundle import StimuliSettings
-from stimuli_pipeline.calibration import SHIPPED_FOLDER
+from stimuli_pipeline.bundle import ModelIdentity
+from stimuli_pipeline.calibration import SHIPPED_FOLDER, read_calibration
 from stimuli_pipeline.datasets import Photo, open_dataset
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
+from stimuli_pipeline.settings import StimuliSettings
 
 FEW = {"easy_small": 1, "easy_large": 0, "hard_small": 1, "hard_large": 0}
 SETTINGS = StimuliSettings(corruptions=["snow"], clean=FEW, corrupted=FEW, candidates=3)
@@ -81,6 +82,17 @@ def test_a_calibration_of_another_model_is_refused(job, tmp_path, part):
     assert f"made with {part} 000" in refusal(
         replace(job, calibration=str(tmp_path / "other.json"))
     )
+
+
+def test_a_calibration_without_a_version_is_read_and_a_newer_one_is_refused(tmp_path):
+    saved = json.loads((SHIPPED_FOLDER / "resnet18.a1_in1k.json").read_text())
+    identity, path = ModelIdentity(**saved["identity"]), tmp_path / "calibration.json"
+    del saved["format_version"]
+    path.write_text(json.dumps(saved))
+    assert read_calibration(str(path), identity, SETTINGS).format_version == 1
+    path.write_text(json.dumps(saved | {"format_version": 2, "sets": "in a new form"}))
+    with pytest.raises(PipelineError, match=r"newer release.*Upgrade"):
+        read_calibration(str(path), identity, SETTINGS)
 
 
 def test_a_calibration_at_another_alpha_is_refused(job):

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -5,7 +6,8 @@ import zipfile
 
 import pytest
 
-from stimuli_pipeline.bundle import BundleError, unpack_bundle
+from stimuli_pipeline.bundle import Bundle, BundleError, unpack_bundle
+from stimuli_pipeline.bundle.versions import migrated
 
 
 @pytest.fixture
@@ -36,7 +38,6 @@ def test_a_folder_its_run_folder_and_its_zips_are_one_bundle(bundle, tmp_path):
             "manifest.json does not",
         ),
         ("manifest.json", lambda b: b[:500], "manifest.json can't be read"),
-        ("manifest.json", lambda b: b.replace(b'version": 1', b'version": 2'), "Upgrade"),
         ("labels/7.jpg", None, "labels/7.jpg is missing"),
         ("SHA256SUMS", lambda b: b.split(b"\n", 1)[1], "does not list labels/0.jpg"),
         ("SHA256SUMS", lambda b: b.replace(b"labels/0.jpg", b"../0.jpg"), "line 1 of SHA256SUMS"),
@@ -51,6 +52,34 @@ def test_damage_is_named(copy, tmp_path, name, change, cause):
         unpack_bundle(copy, tmp_path / "out")
 
 
+def edit_manifest(folder, **changes):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_a_bundle_from_a_newer_release_says_so(copy, tmp_path):
+    edit_manifest(copy, format_version=2, settings="in a new form")
+    for read in (Bundle, lambda folder: unpack_bundle(folder, tmp_path / "out")):
+        with pytest.raises(BundleError, match=r"newer release.*version 2.*Upgrade"):
+            read(copy)
+
+
+def test_a_bundle_opens_whatever_methods_and_limits_the_settings_have_today(copy, bundle):
+    stored = bundle.manifest.settings.model_dump() | {"severity": 9}
+    edit_manifest(copy, settings=stored)
+    text = (copy / "manifest.json").read_text()
+    (copy / "manifest.json").write_text(text.replace('"raps"', '"retired"'))
+    settings = Bundle(copy).manifest.settings
+    assert (settings.method, settings.severity) == ("retired", 9)
+
+
+def test_migrations_apply_in_order_from_a_document_s_version():
+    steps = [lambda d, step=step: d | {"steps": d["steps"] + step} for step in "ab"]
+    for version, expected in (("", "ab"), (', "format_version": 2', "b")):
+        document = migrated(f'{{"steps": ""{version}}}'.encode(), steps)
+        assert document == {"steps": expected, "format_version": 3}
+
+
 def test_a_zip_that_is_cut_off_or_swells_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "bundle.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("manifest.json", b" " * 65 * 2**20)
@@ -61,7 +90,7 @@ def test_a_zip_that_is_cut_off_or_swells_is_refused(tmp_path):
         unpack_bundle(tmp_path / "bundle.zip", tmp_path / "out")
 
 
-def test_the_bundle_module_loads_nothing_heavy():
-    code = "import sys, stimuli_pipeline.bundle; print(*sys.modules)"
+def test_the_bundle_and_the_settings_load_nothing_heavy():
+    code = "import sys, stimuli_pipeline.settings; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "numpy", "nltk", "PIL", "django"} & set(loaded)

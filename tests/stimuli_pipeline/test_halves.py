@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from stimuli_pipeline.bundle import StimuliSettings
 from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets import Photo, open_dataset
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.halves import split
 from stimuli_pipeline.kinship import Kinship
 from stimuli_pipeline.photos import check_photos
+from stimuli_pipeline.settings import StimuliSettings
 from tests.stimuli_pipeline.colours import NAMES, write_photos
 
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from stimuli_pipeline.bundle import CELLS, StimuliSettings, Stratum, select_stimuli
+from stimuli_pipeline.bundle import CELLS, Stratum, select_stimuli
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.outcomes import Outcomes
+from stimuli_pipeline.settings import StimuliSettings
 from stimuli_pipeline.strata import find_pool, find_thresholds
 from tests.bundles import checksum_of, make_candidate
 

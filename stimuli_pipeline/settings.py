@@ -1,0 +1,116 @@
+"""The `[stimuli]` settings of study.toml. A web host can check them without torch."""
+
+import math
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from stimuli_pipeline.bundle import SECOND_FOLDER, CellCounts, StoredSettings
+from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS
+from stimuli_pipeline.set_methods import SET_METHODS
+
+SHIFTED_PER_CELL = 10
+
+
+def counts_setting(default: int, description: str) -> Any:
+    return Field(CellCounts.model_validate(default), description=description)
+
+
+def one_of(names: Collection[str]) -> AfterValidator:
+    def check(written: str) -> str:
+        if (name := "_".join(written.lower().replace("-", " ").split())) not in names:
+            raise ValueError(f'"{written}" is not one of {", ".join(names)}')
+        return name
+
+    return AfterValidator(check)
+
+
+MethodName = Annotated[str, one_of(SET_METHODS)]
+ShiftName = Annotated[str, one_of([*SHIFTS, SECOND_FOLDER])]
+WithoutRepeats = AfterValidator(lambda names: tuple(dict.fromkeys(names)))
+
+
+class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
+    """How build_stimuli makes the bundle."""
+
+    seed: int = Field(0, ge=0, description="Seeds the split, the corruptions and every draw.")
+    alpha: float = Field(0.05, gt=0, lt=1, description="The share of true labels a set may miss.")
+    other_alphas: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(
+        (), max_length=20, description="Further α to hold sets for. Strata use only alpha."
+    )
+    method: MethodName = Field(
+        "raps", description=f"The sets that strata are made from: {', '.join(SET_METHODS)}."
+    )
+    other_methods: Annotated[tuple[MethodName, ...], WithoutRepeats] = Field(
+        (), description="Further methods to hold sets for, each at every α."
+    )
+    tune_for: Literal["adaptiveness", "size"] = Field(
+        "adaptiveness",
+        description='What RAPS\'s λ is tuned for: "adaptiveness" (even coverage over set sizes) '
+        'or "size" (the smallest mean set).',
+    )
+    corruptions: Annotated[tuple[ShiftName, ...], WithoutRepeats] = Field(
+        PAPER_CORRUPTIONS,
+        description="The shifts. The others are "
+        f"{', '.join(name for name in SHIFTS if name not in PAPER_CORRUPTIONS)}, and "
+        f"{SECOND_FOLDER} for the photos of --second-folder.",
+    )
+    severity: int = Field(5, ge=1, le=5, description="How strong each shift is, from 1 to 5.")
+    survey: bool = Field(False, description="Try all 15 corruptions, for the report's Table S1.")
+    survey_photos: int = Field(5000, ge=1, description="The most held-out photos to survey.")
+    pick_worst: int = Field(
+        0,
+        ge=0,
+        le=len(CORRUPTIONS),
+        description="In place of corruptions, use this many that lower top-1 accuracy the most in "
+        "the survey. The paper picked 5.",
+    )
+    candidates: int = Field(50, ge=1, le=1000, description="Candidates drawn from each stratum.")
+    clean: CellCounts = counts_setting(10, "Stimuli from each stratum of clean photos.")
+    corrupted: CellCounts = counts_setting(
+        2, "Stimuli from each stratum of each shift. Left out, the shifts share 10 for each cell."
+    )
+    widest_aspect: float = Field(
+        2.0,
+        ge=1,
+        description="A candidate whose long side is over this many times its short side "
+        "is not used as a stimulus.",
+    )
+    least_accuracy: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="The run stops if clean top-1 accuracy is less than this share of the way from "
+        "chance to perfect, which usually means that labels are in another order than the model's.",
+    )
+
+    @classmethod
+    def from_record(cls, stored: StoredSettings) -> Self:
+        """Return the settings that would build a bundle like the one that stores these."""
+        return cls.model_validate(stored.model_dump())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_out_the_shifted(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or "corrupted" in values:
+            return values
+        named = values.get("corruptions")
+        shifts = values.get("pick_worst") or (isinstance(named, list | tuple) and len(named))
+        if isinstance(shifts, int) and shifts > 0:
+            return values | {"corrupted": math.ceil(SHIFTED_PER_CELL / shifts)}
+        return values
+
+    @model_validator(mode="after")
+    def _quotas_can_be_met(self) -> Self:
+        quotas = self.quotas().values()
+        if not any(quotas):
+            raise ValueError("clean and corrupted ask for no stimulus at all")
+        if max(quotas) > self.candidates:
+            raise ValueError(f"candidates must be at least {max(quotas)}, the largest quota")
+        return self
+
+    @property
+    def degrades(self) -> bool:
+        """Whether any shift spoils a photo for the eye."""
+        return any(name in CORRUPTIONS for name in self.corruptions)
