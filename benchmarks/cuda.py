@@ -16,9 +16,9 @@ import torch
 from benchmarks.materials import write_crops
 from benchmarks.model_speed import random_weights
 from benchmarks.run_speed import measured
-from stimuli_pipeline.classifiers import find_device, load_classifier
 from stimuli_pipeline.corruptions import PAPER_CORRUPTIONS, corrupt
-from stimuli_pipeline.photos import read_photo
+from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.scoring.models import find_device, load_classifier
 
 # Random weights know no labels, so the accuracy check is off and all strata's quotas but one are 0.
 SETTINGS = """[stimuli]

@@ -15,11 +15,11 @@ from torchvision.models import Wide_ResNet101_2_Weights, wide_resnet101_2
 
 from benchmarks.materials import compare, write_crops
 from stimuli_pipeline.bundle import CLEAN
-from stimuli_pipeline.classifiers import load_classifier
-from stimuli_pipeline.crew import ALONE
 from stimuli_pipeline.datasets import open_dataset
-from stimuli_pipeline.model_scorer import ModelScorer, Speed
-from stimuli_pipeline.photos import check_photos
+from stimuli_pipeline.datasets.photos import check_photos
+from stimuli_pipeline.processes import SINGLE_PROCESS
+from stimuli_pipeline.scoring.model_scorer import ModelScorer, Speed
+from stimuli_pipeline.scoring.models import load_classifier
 from stimuli_pipeline.settings import StimuliSettings
 
 PHOTOS = 64
@@ -47,7 +47,7 @@ def main() -> None:
 
         def ours() -> None:
             run = folder / f"run{next(serial)}"
-            scorer = ModelScorer(classifier, StimuliSettings(), run, Speed(), ALONE)
+            scorer = ModelScorer(classifier, StimuliSettings(), run, Speed(), SINGLE_PROCESS)
             scorer.score(photos, [CLEAN], "Scoring")
             logits["ours"] = scorer.logits(photos, CLEAN)
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-MOST_LISTED = 50
+MAX_LISTED = 50
 
 
 class PipelineError(ValueError):
@@ -9,7 +9,7 @@ class PipelineError(ValueError):
 
 def bullets(problems: Sequence[str]) -> str:
     """One problem to a line, for a message that reports them all at once."""
-    lines = [f"  {problem}" for problem in problems[:MOST_LISTED]]
-    if len(problems) > MOST_LISTED:
-        lines.append(f"  … and {len(problems) - MOST_LISTED:,} more")
+    lines = [f"  {problem}" for problem in problems[:MAX_LISTED]]
+    if len(problems) > MAX_LISTED:
+        lines.append(f"  … and {len(problems) - MAX_LISTED:,} more")
     return "\n".join(lines)

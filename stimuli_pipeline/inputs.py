@@ -3,17 +3,21 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stimuli_pipeline.authors import AuthorsStimulus, read_authors_stimuli, read_representatives
-from stimuli_pipeline.classes import Classes, read_class_names
-from stimuli_pipeline.classifiers import PAPER_MODEL, find_device, load_classifier
-from stimuli_pipeline.crew import Crew
 from stimuli_pipeline.datasets import Photo, open_dataset
+from stimuli_pipeline.datasets.classes import Classes, read_class_names
+from stimuli_pipeline.datasets.duplicates import DuplicateGroups
+from stimuli_pipeline.datasets.photos import CheckedPhoto, check_photos
 from stimuli_pipeline.job import Job
-from stimuli_pipeline.kinship import Kinship
-from stimuli_pipeline.model_scorer import ModelScorer
-from stimuli_pipeline.photos import CheckedPhoto, check_photos
-from stimuli_pipeline.saved_logits import SavedScorer, read_logits_file
-from stimuli_pipeline.scorer import Scorer
+from stimuli_pipeline.processes import ProcessGroup
+from stimuli_pipeline.sampling.authors import (
+    AuthorsStimulus,
+    read_authors_stimuli,
+    read_representatives,
+)
+from stimuli_pipeline.scoring.model_scorer import ModelScorer
+from stimuli_pipeline.scoring.models import PAPER_MODEL, find_device, load_classifier
+from stimuli_pipeline.scoring.saved_scores import SavedScorer, read_logits_file
+from stimuli_pipeline.scoring.scorer import Scorer
 from stimuli_pipeline.settings import StimuliSettings
 
 
@@ -28,10 +32,10 @@ class Inputs:
     examples: list[CheckedPhoto]
     representatives: list[CheckedPhoto]
     given: dict[CheckedPhoto, AuthorsStimulus]
-    kinship: Kinship
+    duplicates: DuplicateGroups
 
 
-def read_inputs(job: Job, settings: StimuliSettings, crew: Crew) -> Inputs:
+def read_inputs(job: Job, settings: StimuliSettings, processes: ProcessGroup) -> Inputs:
     """The checks that take no time come first."""
     saved = read_logits_file(job.logits) if job.logits else None
     saved_second = read_logits_file(job.second_logits) if job.second_logits else None
@@ -49,9 +53,9 @@ def read_inputs(job: Job, settings: StimuliSettings, crew: Crew) -> Inputs:
     given, pictures = job.authors_stimuli, job.authors_representatives
     stimuli = read_authors_stimuli(given, main, settings) if given else []
     representatives = read_representatives(pictures, main) if pictures else []
-    device = find_device(job.device, crew.local_rank)
+    device = find_device(job.device, processes.local_rank)
     photos, second, examples = (
-        check_photos(each, f"Checking {title}", crew) for title, each in lists.items()
+        check_photos(each, f"Checking {title}", processes) for title, each in lists.items()
     )
 
     scorer: Scorer
@@ -61,7 +65,7 @@ def read_inputs(job: Job, settings: StimuliSettings, crew: Crew) -> Inputs:
         scorer = SavedScorer(rows, classes)
     else:
         classifier = load_classifier(job.model or PAPER_MODEL, job.weights, device, classes)
-        scorer = ModelScorer(classifier, settings, job.out, job.speed, crew)
+        scorer = ModelScorer(classifier, settings, job.out, job.speed, processes)
     named = {photo.name: photo for photo in photos}
     return Inputs(
         classes,
@@ -71,5 +75,5 @@ def read_inputs(job: Job, settings: StimuliSettings, crew: Crew) -> Inputs:
         examples,
         [replace(named[name], label=label) for name, label in representatives],
         {named[stimulus.photo]: stimulus for stimulus in stimuli},
-        Kinship([*photos, *second, *examples]),
+        DuplicateGroups([*photos, *second, *examples]),
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stimuli_pipeline.bundle import SECOND_FOLDER
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.model_scorer import Speed
+from stimuli_pipeline.scoring.model_scorer import Speed
 from stimuli_pipeline.settings import StimuliSettings
 
 

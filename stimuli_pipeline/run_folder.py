@@ -11,8 +11,8 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from stimuli_pipeline.crew import Crew
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.processes import ProcessGroup
 
 # The bundle comes last, so that a run folder that has one is complete.
 RESULTS = ("calibration.json", "stimuli.csv", "report.html", "bundle")
@@ -27,10 +27,10 @@ def check_run_folder(run: Path, photo_folders: list[Path]) -> None:
 
 
 @contextmanager
-def occupied(run: Path, crew: Crew) -> Iterator[None]:
+def locked_run_folder(run: Path, processes: ProcessGroup) -> Iterator[None]:
     """Hold the folder for one run. A new one that stays empty is removed again."""
-    if not crew.leads:
-        _check_shared(run, crew)
+    if not processes.is_first:
+        _check_shared(run, processes)
         yield
         return
     is_new = not run.exists()
@@ -44,7 +44,7 @@ def occupied(run: Path, crew: Crew) -> Iterator[None]:
     try:
         for leftover in run.glob(".partial-*"):
             shutil.rmtree(leftover)
-        _check_shared(run, crew)
+        _check_shared(run, processes)
         yield
     finally:
         (run / ".lock").unlink(missing_ok=True)
@@ -54,15 +54,15 @@ def occupied(run: Path, crew: Crew) -> Iterator[None]:
                 run.rmdir()
 
 
-def _check_shared(run: Path, crew: Crew) -> None:
-    if crew.size == 1:
+def _check_shared(run: Path, processes: ProcessGroup) -> None:
+    if processes.size == 1:
         return
     sign = run / f".partial-{uuid4().hex}"
-    if crew.leads:
+    if processes.is_first:
         sign.mkdir()
-    name = crew.gathered(sign.name)[0]
-    seen = crew.gathered((run / name).exists())
-    if crew.leads:
+    name = processes.gathered(sign.name)[0]
+    seen = processes.gathered((run / name).exists())
+    if processes.is_first:
         sign.rmdir()
     if not all(seen):
         raise PipelineError(f"Not every machine sees the same {run}. Give --out a shared folder.")

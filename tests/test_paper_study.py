@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from stimuli_pipeline.bundle import Bundle
-from stimuli_pipeline.calibration import SHIPPED_FOLDER, Calibration
+from stimuli_pipeline.sampling.calibration import SHIPPED_FOLDER, Calibration
 from tests.host import Host, read_csv
 
 MODEL = "resnet18.a1_in1k"

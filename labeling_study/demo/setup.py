@@ -24,8 +24,8 @@ def demo_study() -> Study:
     if study := Study.objects.filter(slug=SLUG).first():
         return study
     from stimuli_pipeline.build import build_stimuli
-    from stimuli_pipeline.calibration import SHIPPED
     from stimuli_pipeline.job import Job
+    from stimuli_pipeline.sampling.calibration import SHIPPED
 
     design, folder = read_study_file(STUDY_FILE), settings.HOME / "demo"
     photos, run = folder / "photos", folder / "run"

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stimuli_pipeline.classifiers import Classifier
 from stimuli_pipeline.corruptions.operations import beside
+from stimuli_pipeline.scoring.classifier import Classifier
 
 GREY_LEVELS = (1, 2, 4, 6, 8)
 PGD_STEPS = 10

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from spreadsheets import Sheet
-from stimuli_pipeline.classes import Classes, spelling
+from stimuli_pipeline.datasets.classes import Classes, spelling
 from stimuli_pipeline.errors import PipelineError, bullets
 
 FILE_HEADINGS = {"filename", "file name", "file_name", "image", "image_id", "photo", "path"}

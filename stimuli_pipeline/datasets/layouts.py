@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from stimuli_pipeline.classes import Classes
-from stimuli_pipeline.datasets import validation_set
+from stimuli_pipeline.datasets import imagenet
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.labels_file import read_labels_file
 from stimuli_pipeline.errors import PipelineError, bullets
 
@@ -39,7 +39,7 @@ def open_dataset(
     if not folder.is_dir():
         raise PipelineError(f"There is no folder {folder}. Give the folder that holds the photos.")
     labels = labels or next((f for f in folder.iterdir() if f.name.lower() == "labels.csv"), None)
-    if labels and not validation_set.is_source(labels):
+    if labels and not imagenet.is_source(labels):
         found = read_labels_file(labels, folder, _file_names(folder), classes)
     else:
         folder = _without_training_photos(folder)
@@ -75,11 +75,11 @@ def _implied(
     folder: Path, names: list[str], classes: Classes, source: Path | None
 ) -> dict[str, int]:
     labels = {name: None if source else _label_in_path(name, classes) for name in names}
-    numbered = [n for n in names if labels[n] is None and validation_set.photo_number(n)]
+    numbered = [n for n in names if labels[n] is None and imagenet.photo_number(n)]
     if numbered:
-        synsets = validation_set.synsets_by_number(source or validation_set.find_source(folder))
+        synsets = imagenet.synsets_by_number(source or imagenet.find_source(folder))
         for name in numbered:
-            labels[name] = classes.label_of(synsets.get(validation_set.photo_number(name), ""))
+            labels[name] = classes.label_of(synsets.get(imagenet.photo_number(name), ""))
     unknown = [PurePosixPath(name) for name, label in labels.items() if label is None]
     if unknown:
         places = dict.fromkeys(f"{p.parent}/" if p.parent.name else p.name for p in unknown)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from stimuli_pipeline.authors import AuthorsStimulus
 from stimuli_pipeline.bundle import CLEAN, Bundle, table3
-from stimuli_pipeline.held_out import HeldOut
-from stimuli_pipeline.photos import read_photo
-from stimuli_pipeline.pools import Draw
+from stimuli_pipeline.datasets.photos import read_photo
 from stimuli_pipeline.report import beside_authors, tables
 from stimuli_pipeline.report.figure import loss_histogram
+from stimuli_pipeline.sampling.authors import AuthorsStimulus
+from stimuli_pipeline.sampling.held_out import HeldOut
+from stimuli_pipeline.sampling.pools import Sample
 
 THUMBNAIL_SIDE = 240
 
@@ -21,7 +21,7 @@ THUMBNAIL_SIDE = 240
 def write_report(
     bundle: Bundle,
     held_out: HeldOut,
-    draws: list[Draw],
+    samples: list[Sample],
     given: Sequence[AuthorsStimulus],
     path: Path,
 ) -> None:
@@ -47,10 +47,10 @@ def write_report(
         ],
         figure=loss_histogram(clean, held_out.calibration.thresholds.loss),
         further_tables=[
-            tables.sampling_correction(draws),
+            tables.sampling_correction(samples),
             tables.coverage_by_shift_and_size(held_out),
             *([tables.methods(held_out)] if len(held_out.calibration.sets) > 1 else []),
-            tables.strata(bundle, draws),
+            tables.strata(bundle, samples),
         ],
         sheet=sheet,
         thumbnail=lambda candidate: _thumbnail(bundle.folder / candidate.picture),

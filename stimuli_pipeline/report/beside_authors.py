@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from stimuli_pipeline.authors import AuthorsStimulus
 from stimuli_pipeline.bundle import Bundle, Candidate, table3
-from stimuli_pipeline.held_out import HeldOut
 from stimuli_pipeline.report.tables import Table, mean
+from stimuli_pipeline.sampling.authors import AuthorsStimulus
+from stimuli_pipeline.sampling.held_out import HeldOut
 
 
 def tables(bundle: Bundle, held_out: HeldOut, given: Sequence[AuthorsStimulus]) -> list[Table]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stimuli_pipeline.outcomes import Outcomes
+from stimuli_pipeline.conformal.outcomes import Outcomes
 
 BINS = 60
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from stimuli_pipeline.bundle import Bundle, table3
-from stimuli_pipeline.held_out import HeldOut
-from stimuli_pipeline.outcomes import Outcomes
-from stimuli_pipeline.pools import Draw
+from stimuli_pipeline.conformal.outcomes import Outcomes
+from stimuli_pipeline.sampling.held_out import HeldOut
+from stimuli_pipeline.sampling.pools import Sample
 
 # The bands of the paper's Table 1, and 61 to 100, which it omits.
 SIZE_BANDS = ((1, 1), (2, 15), (16, 30), (31, 45), (46, 60), (61, 100), (101, np.inf))
@@ -155,24 +155,24 @@ def survey(held_out: HeldOut) -> Table:
     )
 
 
-def sampling_correction(draws: list[Draw]) -> Table:
+def sampling_correction(samples: list[Sample]) -> Table:
     return Table(
         "Table S2. Sampling correction for sets of size 1",
         "In each small stratum's pool, sets of size 1 stand to the larger ones as in the stratum.",
         ("Corruption", "Difficulty", "Size 1", "Larger", "Ratio", "Larger, kept", "Size 1, added"),
         [
             (
-                draw.stratum.corruption,
-                draw.stratum.difficulty,
+                sample.stratum.corruption,
+                sample.stratum.difficulty,
                 f"{pool.singles:,}",
                 f"{pool.others:,}",
                 f"{pool.singles / pool.others:.2f}" if pool.others else "–",
                 f"{pool.others_kept:,}",
                 f"{len(pool.rows) - pool.others_kept:,}",
             )
-            for draw in draws
-            if draw.stratum.size == "small"
-            for pool in [draw.pool]
+            for sample in samples
+            if sample.stratum.size == "small"
+            for pool in [sample.pool]
         ],
         keys=2,
     )
@@ -215,20 +215,20 @@ def methods(held_out: HeldOut) -> Table:
     )
 
 
-def strata(bundle: Bundle, draws: list[Draw]) -> Table:
+def strata(bundle: Bundle, samples: list[Sample]) -> Table:
     return Table(
         "Strata",
         "A pool spans the 45th to the 55th percentile of set size, or more where photos are few.",
         ("Stratum", "Pictures", "Percentiles", "Pool", "Candidates", "Stimuli"),
         [
             (
-                draw.stratum,
-                f"{draw.pool.singles + draw.pool.others:,}",
-                "{} to {}".format(*draw.pool.band),
-                f"{len(draw.pool.rows):,}",
-                sum(c.stratum == draw.stratum for c in bundle.manifest.candidates),
-                sum(s.stratum == draw.stratum for s in bundle.stimuli),
+                sample.stratum,
+                f"{sample.pool.singles + sample.pool.others:,}",
+                "{} to {}".format(*sample.pool.band),
+                f"{len(sample.pool.rows):,}",
+                sum(c.stratum == sample.stratum for c in bundle.manifest.candidates),
+                sum(s.stratum == sample.stratum for s in bundle.stimuli),
             )
-            for draw in draws
+            for sample in samples
         ],
     )

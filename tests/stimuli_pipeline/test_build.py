@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from stimuli_pipeline.authors import read_authors_stimuli, read_representatives
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import ModelIdentity
-from stimuli_pipeline.calibration import SHIPPED_FOLDER, read_calibration
 from stimuli_pipeline.datasets import Photo, open_dataset
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
+from stimuli_pipeline.sampling.authors import read_authors_stimuli, read_representatives
+from stimuli_pipeline.sampling.calibration import SHIPPED_FOLDER, read_calibration
 from stimuli_pipeline.settings import StimuliSettings
 
 FEW = {"easy_small": 1, "easy_large": 0, "hard_small": 1, "hard_large": 0}

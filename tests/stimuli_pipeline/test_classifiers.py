@@ -8,11 +8,11 @@ import torchvision
 from PIL import Image
 from torchvision import transforms
 
-from stimuli_pipeline.classes import Classes
-from stimuli_pipeline.classifiers import find_device, load_classifier
 from stimuli_pipeline.corruptions import SHIFTS
+from stimuli_pipeline.datasets.classes import Classes
+from stimuli_pipeline.datasets.photos import read_photo
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.photos import read_photo
+from stimuli_pipeline.scoring.models import find_device, load_classifier
 
 
 def crops(classifier, *photos):

@@ -4,8 +4,8 @@ import torch
 
 from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS, corrupt
 from stimuli_pipeline.corruptions.blur import _glass_sources
+from stimuli_pipeline.datasets.photos import read_photo
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.photos import read_photo
 
 SEVERITIES = range(1, 6)
 

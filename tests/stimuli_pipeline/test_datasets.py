@@ -5,8 +5,8 @@ import pytest
 from scipy.io import savemat
 
 from spreadsheets import SheetError
-from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets import open_dataset
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
 
 

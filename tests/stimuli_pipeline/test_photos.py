@@ -3,8 +3,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from stimuli_pipeline.datasets import Photo
+from stimuli_pipeline.datasets.photos import check_photos, read_photo
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.photos import check_photos, read_photo
 
 
 @pytest.mark.parametrize(

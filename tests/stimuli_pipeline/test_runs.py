@@ -11,17 +11,17 @@ import torch
 from filelock import FileLock
 from PIL import Image
 
-from stimuli_pipeline import rendering
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import Bundle
-from stimuli_pipeline.classes import Classes
-from stimuli_pipeline.classifiers import load_classifier
 from stimuli_pipeline.corruptions import CORRUPTIONS
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
-from stimuli_pipeline.model_scorer import Speed
+from stimuli_pipeline.scoring import rendering
+from stimuli_pipeline.scoring.model_scorer import Speed
+from stimuli_pipeline.scoring.models import load_classifier
+from stimuli_pipeline.scoring.workers import in_workers
 from stimuli_pipeline.settings import StimuliSettings
-from stimuli_pipeline.workers import in_workers
 from tests.host import CHECKOUT
 from tests.stimuli_pipeline.colours import MODEL, NAMES, scored, write_model, write_photos
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from spreadsheets import SheetError
-from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets import Photo
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
-from stimuli_pipeline.saved_logits import read_logits_file
+from stimuli_pipeline.scoring.saved_scores import read_logits_file
 from stimuli_pipeline.settings import StimuliSettings
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from stimuli_pipeline.bundle import CELLS, Stratum, select_stimuli
+from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.outcomes import Outcomes
+from stimuli_pipeline.sampling.strata import find_pool, find_thresholds
 from stimuli_pipeline.settings import StimuliSettings
-from stimuli_pipeline.strata import find_pool, find_thresholds
 from tests.bundles import checksum_of, make_candidate
 
 SMALL, LARGE = Stratum("none", "easy", "small"), Stratum("none", "easy", "large")

@@ -41,14 +41,14 @@ class Command(ProductCommand):
     def handle(self, *, config: Path | None, **options: Any) -> None:
         options["settings"] = read_study_file(config).stimuli
         from stimuli_pipeline.build import build_stimuli
-        from stimuli_pipeline.crew import join_crew
         from stimuli_pipeline.job import Job
-        from stimuli_pipeline.model_scorer import Speed
+        from stimuli_pipeline.processes import join_processes
+        from stimuli_pipeline.scoring.model_scorer import Speed
 
         options["speed"] = Speed(**{field.name: options[field.name] for field in fields(Speed)})
         job = Job(**{field.name: options[field.name] for field in fields(Job)})
-        with join_crew() as crew:
-            bundle = build_stimuli(job, crew)
+        with join_processes() as processes:
+            bundle = build_stimuli(job, processes)
         if bundle:
             self.say(
                 f"Wrote {len(bundle.stimuli)} stimuli and a practice one to {bundle.folder}.",

@@ -4,43 +4,43 @@ import numpy as np
 from scipy.special import softmax
 
 from stimuli_pipeline.bundle import BundleWriter, Candidate, Prediction, SetSize
-from stimuli_pipeline.held_out import HeldOut, labels_of, lots
-from stimuli_pipeline.outcomes import measure, ranking
-from stimuli_pipeline.pools import Draw
+from stimuli_pipeline.conformal.outcomes import measure, ranking
 from stimuli_pipeline.progress import track
-from stimuli_pipeline.scorer import Logits, Picture, Png, Scorer
+from stimuli_pipeline.sampling.held_out import HeldOut, labels_of, uniforms
+from stimuli_pipeline.sampling.pools import Sample
+from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Scorer
 
 
 def write_candidates(
-    draws: list[Draw], held_out: HeldOut, scorer: Scorer, writer: BundleWriter
+    samples: list[Sample], held_out: HeldOut, scorer: Scorer, writer: BundleWriter
 ) -> list[Candidate]:
     """A picture that leaves its stratum in full precision gives way to the next in the pool."""
     wanted = held_out.settings.candidates
-    kept: list[list[Candidate]] = [[] for _ in draws]
-    tried = [0] * len(draws)
+    kept: list[list[Candidate]] = [[] for _ in samples]
+    tried = [0] * len(samples)
     while due := [
         (index, place)
-        for index, draw in enumerate(draws)
-        for place in range(tried[index], len(draw.photos))[: wanted - len(kept[index])]
+        for index, sample in enumerate(samples)
+        for place in range(tried[index], len(sample.photos))[: wanted - len(kept[index])]
     ]:
         pictures = [
-            Picture(draws[i].photos[place], draws[i].stratum.corruption) for i, place in due
+            Picture(samples[i].photos[place], samples[i].stratum.corruption) for i, place in due
         ]
         stored = track(scorer.stored(pictures), "Writing candidates", len(due))
         for (png, logits), (index, place) in zip(stored, due, strict=True):
             tried[index] += 1
-            if candidate := _written(draws[index], place, png, logits, held_out, writer):
+            if candidate := _written(samples[index], place, png, logits, held_out, writer):
                 kept[index].append(candidate)
     return [candidate for stratum in kept for candidate in stratum]
 
 
 def _written(
-    draw: Draw, place: int, png: Png, logits: Logits, held_out: HeldOut, writer: BundleWriter
+    sample: Sample, place: int, png: Png, logits: Logits, held_out: HeldOut, writer: BundleWriter
 ) -> Candidate | None:
-    stratum, photo, calibration = draw.stratum, draw.photos[place], held_out.calibration
-    u = lots([photo], held_out.settings.seed, "u", stratum.corruption)
+    stratum, photo, calibration = sample.stratum, sample.photos[place], held_out.calibration
+    u = uniforms([photo], held_out.settings.seed, "u", stratum.corruption)
     outcomes = [measure(logits[None], labels_of([photo]), s.fitted, u) for s in calibration.sets]
-    if place >= draw.given and not calibration.thresholds.holds(stratum, outcomes[0])[0]:
+    if place >= sample.given and not calibration.thresholds.holds(stratum, outcomes[0])[0]:
         return None
 
     name, order = f"{'-'.join(stratum)}-{place + 1:02d}", ranking(logits).tolist()
@@ -53,7 +53,7 @@ def _written(
         width=png.width,
         height=png.height,
         **stratum._asdict(),
-        given=place < draw.given,
+        given=place < sample.given,
         true_label=photo.label,
         true_rank=order.index(photo.label) + 1,
         loss=float(outcomes[0].loss[0]),

@@ -6,32 +6,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER
-from stimuli_pipeline.calibration import Calibration, SavedSets, set_method
 from stimuli_pipeline.conformal.arrays import Floats, Ints
+from stimuli_pipeline.conformal.outcomes import Outcomes, losses, measure
 from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
-from stimuli_pipeline.draws import seed_for, uniform
+from stimuli_pipeline.datasets.photos import CheckedPhoto
+from stimuli_pipeline.datasets.split import Split
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.halves import Halves
-from stimuli_pipeline.logit_store import fingerprint
-from stimuli_pipeline.outcomes import Outcomes, losses, measure
-from stimuli_pipeline.photos import CheckedPhoto
-from stimuli_pipeline.scorer import Scorer
+from stimuli_pipeline.sampling.calibration import Calibration, SavedSets, set_method
+from stimuli_pipeline.sampling.strata import find_thresholds
+from stimuli_pipeline.scoring.logit_store import fingerprint
+from stimuli_pipeline.scoring.scorer import Scorer
+from stimuli_pipeline.seeds import seed_for, uniform
 from stimuli_pipeline.settings import StimuliSettings
-from stimuli_pipeline.strata import find_thresholds
 
 ACCURACY_SAMPLE = 200
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """`by_method[corruption]` follows `calibration.sets`, and each of those `halves.under`.
+    """`by_method[corruption]` follows `calibration.sets`, and each of those `split.under`.
 
     `settings` names the corruptions that were picked. `exemplars` is the calibration half, lowest
     loss first, and `survey` is empty unless one was asked for.
     """
 
     settings: StimuliSettings
-    halves: Halves
+    split: Split
     by_method: dict[str, list[Outcomes]]
     survey: dict[str, Outcomes]
     calibration: Calibration
@@ -51,25 +51,28 @@ def labels_of(photos: Sequence[CheckedPhoto]) -> Ints:
     return np.array([photo.label for photo in photos])
 
 
-def lots(photos: Sequence[CheckedPhoto], seed: int, purpose: str, corruption: str) -> Floats:
+def uniforms(photos: Sequence[CheckedPhoto], seed: int, purpose: str, corruption: str) -> Floats:
     """One uniform number per picture."""
     return np.array([uniform(seed, purpose, corruption, photo.checksum) for photo in photos])
 
 
 def measure_held_out(
-    halves: Halves, scorer: Scorer, settings: StimuliSettings, saved: Calibration | None
+    split: Split, scorer: Scorer, settings: StimuliSettings, saved: Calibration | None
 ) -> HeldOut:
-    photos = [*halves.calibrating, *halves.held_out]
+    photos = [*split.calibrating, *split.held_out]
     _check_accuracy(photos[:ACCURACY_SAMPLE], scorer, settings)
-    sets, exemplars = (saved.sets, []) if saved else _calibrate(halves, scorer, settings)
+    sets, exemplars = (saved.sets, []) if saved else _calibrate(split, scorer, settings)
 
     def measured(photos: list[CheckedPhoto], corruption: str, count: int) -> list[Outcomes]:
-        logits, u = scorer.logits(photos, corruption), lots(photos, settings.seed, "u", corruption)
+        logits, u = (
+            scorer.logits(photos, corruption),
+            uniforms(photos, settings.seed, "u", corruption),
+        )
         return [measure(logits, labels_of(photos), held.fitted, u) for held in sets[:count]]
 
     survey = {}
     if settings.survey or settings.pick_worst:
-        sample = halves.held_out[: settings.survey_photos]
+        sample = split.held_out[: settings.survey_photos]
         scorer.score(sample, (CLEAN, *CORRUPTIONS), "Surveying corruptions")
         survey = {name: measured(sample, name, 1)[0] for name in (CLEAN, *CORRUPTIONS)}
     if settings.pick_worst:
@@ -77,28 +80,28 @@ def measure_held_out(
         settings = settings.model_copy(update={"corruptions": (*worst[: settings.pick_worst],)})
 
     made = [name for name in settings.corruptions if name in SHIFTS]
-    scorer.score(halves.held_out, (CLEAN, *made), "Scoring held-out photos")
-    scorer.score(halves.second, (SECOND_FOLDER,), "Scoring second folder")
+    scorer.score(split.held_out, (CLEAN, *made), "Scoring held-out photos")
+    scorer.score(split.second, (SECOND_FOLDER,), "Scoring second folder")
     by_method = {
-        name: measured(halves.under(name), name, len(sets))
+        name: measured(split.under(name), name, len(sets))
         for name in (CLEAN, *settings.corruptions)
     }
     calibration = saved or Calibration(
         identity=scorer.identity,
         photos=dataset_checksum(photos),
-        calibrated_on=len(halves.calibrating),
+        calibrated_on=len(split.calibrating),
         severity=settings.severity,
         tune_for=settings.tune_for,
         sets=sets,
         thresholds=find_thresholds({name: each[0] for name, each in by_method.items()}),
     )
-    return HeldOut(settings, halves, by_method, survey, calibration, exemplars)
+    return HeldOut(settings, split, by_method, survey, calibration, exemplars)
 
 
 def _calibrate(
-    halves: Halves, scorer: Scorer, settings: StimuliSettings
+    split: Split, scorer: Scorer, settings: StimuliSettings
 ) -> tuple[list[SavedSets], list[CheckedPhoto]]:
-    photos, seed = halves.calibrating, seed_for(settings.seed, "calibrate")
+    photos, seed = split.calibrating, seed_for(settings.seed, "calibrate")
     scorer.score(photos, (CLEAN,), "Scoring calibration half")
     logits, labels = scorer.logits(photos, CLEAN), labels_of(photos)
     sets = [

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from stimuli_pipeline.bundle import ModelIdentity
-from stimuli_pipeline.photos import CheckedPhoto
+from stimuli_pipeline.datasets.photos import CheckedPhoto
 
 Logits = NDArray[np.float32]
 

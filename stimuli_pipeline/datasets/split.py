@@ -5,17 +5,16 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from stimuli_pipeline.bundle import SECOND_FOLDER
-from stimuli_pipeline.calibration import SHIPPED
 from stimuli_pipeline.conformal import fewest_rows
-from stimuli_pipeline.draws import uniform
+from stimuli_pipeline.datasets.duplicates import DuplicateGroups
+from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.kinship import Kinship
-from stimuli_pipeline.photos import CheckedPhoto
+from stimuli_pipeline.seeds import uniform
 from stimuli_pipeline.settings import StimuliSettings
 
 
 @dataclass(frozen=True)
-class Halves:
+class Split:
     """Each list is shuffled. `second` is what is held out of the second folder."""
 
     calibrating: list[CheckedPhoto]
@@ -27,25 +26,27 @@ class Halves:
         return self.second if corruption == SECOND_FOLDER else self.held_out
 
 
-def split(
+def split_photos(
     photos: Sequence[CheckedPhoto],
     second: Sequence[CheckedPhoto],
-    kinship: Kinship,
+    duplicates: DuplicateGroups,
     settings: StimuliSettings,
     calibrate: bool,
     always_held_out: Collection[CheckedPhoto] = (),
-) -> Halves:
+) -> Split:
     """No family straddles the split. Without `calibrate`, all are held out."""
 
-    def lot(checksum: str) -> float:
+    def place(checksum: str) -> float:
         return uniform(settings.seed, "split", checksum)
 
     kept, kept_second = _distinct(photos, always_held_out), _distinct(second, ())
     families = defaultdict(list)
-    for photo in sorted(kept, key=lambda photo: (lot(kinship.family(photo)), lot(photo.checksum))):
-        families[kinship.family(photo)].append(photo)
+    for photo in sorted(
+        kept, key=lambda photo: (place(duplicates.family(photo)), place(photo.checksum))
+    ):
+        families[duplicates.family(photo)].append(photo)
 
-    reserved = {kinship.family(photo) for photo in always_held_out}
+    reserved = {duplicates.family(photo) for photo in always_held_out}
     wanted = len(kept) // 2 if calibrate else 0
     calibrating: list[CheckedPhoto] = []
     held_out: list[CheckedPhoto] = []
@@ -57,8 +58,8 @@ def split(
     if not held_out:
         raise PipelineError("No photo is left: each has a copy with another label.")
 
-    taken = {kinship.family(photo) for photo in calibrating}
-    apart = [photo for photo in kept_second if kinship.family(photo) not in taken]
+    taken = {duplicates.family(photo) for photo in calibrating}
+    apart = [photo for photo in kept_second if duplicates.family(photo) not in taken]
     if second and not apart:
         raise PipelineError(
             "Every photo in the second folder is a copy of a calibration photo, or shares its "
@@ -67,7 +68,7 @@ def split(
     copies = len(photos) + len(second) - len(kept) - len(kept_second)
     tied = sum(len(members) for members in families.values() if len(members) > 1)
     notes = list(_notes(copies, tied if calibrate else 0, len(kept_second) - len(apart)))
-    return Halves(calibrating, held_out, sorted(apart, key=lambda p: lot(p.checksum)), notes)
+    return Split(calibrating, held_out, sorted(apart, key=lambda p: place(p.checksum)), notes)
 
 
 def _distinct(
@@ -85,7 +86,7 @@ def _check_enough(calibrating: int, photos: int, families: int, alpha: float) ->
     if photos < 2 * needed:
         raise PipelineError(
             f"alpha = {alpha} needs at least {2 * needed} photos, half of them to calibrate on, "
-            f"and there are {photos}. Add photos, or reuse a calibration: --calibration {SHIPPED} "
+            f"and there are {photos}. Add photos, or reuse a calibration: --calibration shipped "
             "--model resnet18.a1_in1k."
         )
     if calibrating < needed:

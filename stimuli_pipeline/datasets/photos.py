@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from stimuli_pipeline.crew import ALONE, Crew
 from stimuli_pipeline.datasets import Photo
 from stimuli_pipeline.errors import PipelineError, bullets
+from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
 from stimuli_pipeline.progress import track
 
 LONGEST_SIDE = 1024
@@ -50,11 +50,13 @@ def _plain(opened: Image.Image) -> Image.Image:
     return image
 
 
-def check_photos(photos: Sequence[Photo], title: str, crew: Crew = ALONE) -> list[CheckedPhoto]:
+def check_photos(
+    photos: Sequence[Photo], title: str, processes: ProcessGroup = SINGLE_PROCESS
+) -> list[CheckedPhoto]:
     """Read every photo to its end, and name all the broken ones at once."""
-    share = crew.share(photos)
-    with ThreadPoolExecutor(crew.cores) as pool:
-        results = crew.merged(list(track(pool.map(_check, share), title, len(share))))
+    share = processes.share(photos)
+    with ThreadPoolExecutor(processes.cores) as pool:
+        results = processes.merged(list(track(pool.map(_check, share), title, len(share))))
     if broken := [result for result in results if isinstance(result, str)]:
         raise PipelineError(
             "These photos can't be read. Replace them, or take them out of the folder and of "

@@ -14,19 +14,19 @@ import torch
 from numpy.typing import NDArray
 
 from stimuli_pipeline.bundle import CLEAN
-from stimuli_pipeline.classifiers import Classifier, Precision
 from stimuli_pipeline.corruptions import SHIFTS
-from stimuli_pipeline.crew import Crew
-from stimuli_pipeline.logit_store import LogitStore
-from stimuli_pipeline.photos import CheckedPhoto
+from stimuli_pipeline.datasets.photos import CheckedPhoto
+from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.progress import bar
-from stimuli_pipeline.rendering import RENDERING_VERSION, Batch, Renderer
-from stimuli_pipeline.scorer import Logits, Picture, Png
+from stimuli_pipeline.scoring.classifier import Classifier, Precision
+from stimuli_pipeline.scoring.logit_store import LogitStore
+from stimuli_pipeline.scoring.rendering import RENDERING_VERSION, Batch, Renderer
+from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
+from stimuli_pipeline.scoring.workers import in_workers
 from stimuli_pipeline.settings import StimuliSettings
-from stimuli_pipeline.workers import in_workers
 
 SAVE_EVERY_SECONDS = 5
-MOST_WORKERS = 32
+MAX_WORKERS = 32
 # With fewer cores than this, they are expected to corrupt pictures more slowly than a GPU does.
 CORES_TO_FEED_A_GPU = 8
 Scored = tuple[Logits, list[int]]
@@ -44,14 +44,24 @@ class Speed:
 
 class ModelScorer:
     def __init__(
-        self, classifier: Classifier, settings: StimuliSettings, run: Path, speed: Speed, crew: Crew
+        self,
+        classifier: Classifier,
+        settings: StimuliSettings,
+        run: Path,
+        speed: Speed,
+        processes: ProcessGroup,
     ) -> None:
-        self._classifier, self._settings, self._run, self._crew = classifier, settings, run, crew
+        self._classifier, self._settings, self._run, self._crew = (
+            classifier,
+            settings,
+            run,
+            processes,
+        )
         self._on_cpu = on_cpu = classifier.device.type == "cpu"
         self._batch_size = speed.batch_size or (8 if on_cpu else 128)
         self._precision: Precision = speed.precision or ("full" if on_cpu else "mixed")
         # Workers are forked, which is safe only on Linux.
-        cores = min(MOST_WORKERS, crew.cores) if sys.platform == "linux" else 0
+        cores = min(MAX_WORKERS, processes.cores) if sys.platform == "linux" else 0
         self._workers = speed.workers or (cores if on_cpu else max(0, cores - 1))
         starved = not on_cpu and cores < CORES_TO_FEED_A_GPU
         corrupt_on = speed.corrupt_on or ("device" if starved else "workers")

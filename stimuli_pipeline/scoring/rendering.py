@@ -9,11 +9,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from stimuli_pipeline.classifiers import Classifier
 from stimuli_pipeline.corruptions import SHIFTS
-from stimuli_pipeline.draws import seed_for
-from stimuli_pipeline.photos import read_photo
-from stimuli_pipeline.scorer import Picture
+from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.scoring.classifier import Classifier
+from stimuli_pipeline.scoring.scorer import Picture
+from stimuli_pipeline.seeds import seed_for
 from stimuli_pipeline.settings import StimuliSettings
 
 # Raise this when a change to decoding or to a shift changes pixels: stored logits depend on it.

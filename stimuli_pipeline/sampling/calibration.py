@@ -12,11 +12,11 @@ from stimuli_pipeline.bundle import CLEAN, ModelIdentity, StoredSettings
 from stimuli_pipeline.bundle.versions import Migration, NewerFormatError, migrated
 from stimuli_pipeline.conformal.split import Goal, SetMethod
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.sampling.strata import Thresholds
 from stimuli_pipeline.set_methods import SET_METHODS
-from stimuli_pipeline.strata import Thresholds
 
 SHIPPED = "shipped"
-SHIPPED_FOLDER = Path(__file__).parent / "data"
+SHIPPED_FOLDER = Path(__file__).parents[1] / "data"
 # The first would take version 1 to version 2. A set method that gains a parameter needs one.
 MIGRATIONS: tuple[Migration, ...] = ()
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from spreadsheets import Sheet, number
 from stimuli_pipeline.bundle import ModelIdentity
-from stimuli_pipeline.classes import Classes
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.labels_file import FILE_HEADINGS, FileNames
+from stimuli_pipeline.datasets.photos import CheckedPhoto, read_photo
 from stimuli_pipeline.errors import PipelineError, bullets
-from stimuli_pipeline.photos import CheckedPhoto, read_photo
-from stimuli_pipeline.scorer import Logits, Picture, Png
+from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
 
 NOT_CLASSES = {"", "label", "group"}
 LEAST_PROBABILITY = 1e-30

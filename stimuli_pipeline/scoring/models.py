@@ -10,10 +10,10 @@ from timm.models import load_state_dict
 from torchvision.models import Wide_ResNet101_2_Weights, wide_resnet101_2
 
 from stimuli_pipeline.bundle import ModelIdentity
-from stimuli_pipeline.classes import Classes
-from stimuli_pipeline.classifiers.classifier import Classifier
-from stimuli_pipeline.classifiers.own_model import load_own_model
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.scoring.classifier import Classifier
+from stimuli_pipeline.scoring.own_model import load_own_model
 
 PAPER_MODEL = "wide_resnet101_2"
 PAPER_WEIGHTS = Wide_ResNet101_2_Weights.IMAGENET1K_V2

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from stimuli_pipeline.bundle import CLEAN, Stratum
 from stimuli_pipeline.conformal.arrays import Floats, Ints
+from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.outcomes import Outcomes
 
 PAPER_BAND = (45, 55)
 
@@ -68,14 +68,14 @@ class Pool:
     others_kept: int
 
 
-def find_pool(set_sizes: Ints, lots: Floats, wanted: int) -> Pool:
+def find_pool(set_sizes: Ints, uniforms: Floats, wanted: int) -> Pool:
     """Pictures near the median set size, plus those of size 1 in their original proportion.
 
-    `lots` holds a uniform number per picture, and picks among those of size 1. The band widens
+    `uniforms` holds a uniform number per picture, and picks among those of size 1. The band widens
     until the pool has `wanted` pictures or is the whole stratum.
     """
     singles = np.flatnonzero(set_sizes == 1)
-    singles = singles[np.argsort(lots[singles], kind="stable")]
+    singles = singles[np.argsort(uniforms[singles], kind="stable")]
     others = np.flatnonzero(set_sizes > 1)
     low, high = PAPER_BAND
     if not len(others):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from stimuli_pipeline.bundle import BundleWriter
-from stimuli_pipeline.kinship import Kinship
-from stimuli_pipeline.photos import CheckedPhoto, read_photo
+from stimuli_pipeline.datasets.duplicates import DuplicateGroups
+from stimuli_pipeline.datasets.photos import CheckedPhoto, read_photo
 from stimuli_pipeline.progress import track
 
 PER_LABEL = 3
@@ -16,16 +16,16 @@ LONGEST_SIDE = 320
 def choose_label_pictures(
     preferred_first: Iterable[CheckedPhoto],
     candidate_photos: Iterable[CheckedPhoto],
-    kinship: Kinship,
+    duplicates: DuplicateGroups,
     labels: int,
 ) -> list[list[CheckedPhoto]]:
     """For each label, a photo and its spares, none of them a candidate's photo or its copy."""
     chosen: list[list[CheckedPhoto]] = [[] for _ in range(labels)]
-    used = set(map(kinship.original, candidate_photos))
+    used = set(map(duplicates.original, candidate_photos))
     for photo in preferred_first:
-        if len(chosen[photo.label]) < PER_LABEL and kinship.original(photo) not in used:
+        if len(chosen[photo.label]) < PER_LABEL and duplicates.original(photo) not in used:
             chosen[photo.label].append(photo)
-            used.add(kinship.original(photo))
+            used.add(duplicates.original(photo))
     return chosen
 
 

@@ -1,4 +1,4 @@
-"""Draw each stratum's pool: the order in which its pictures become candidates."""
+"""Sample each stratum's pool: the order in which its pictures become candidates."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from stimuli_pipeline.bundle import Stratum
+from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.errors import PipelineError, bullets
-from stimuli_pipeline.held_out import HeldOut, lots
-from stimuli_pipeline.photos import CheckedPhoto
-from stimuli_pipeline.strata import Pool, find_pool
+from stimuli_pipeline.sampling.held_out import HeldOut, uniforms
+from stimuli_pipeline.sampling.strata import Pool, find_pool
 
 
 @dataclass(frozen=True)
-class Draw:
+class Sample:
     """`photos` is the pool in drawn order, after the `given` ones that the researcher named.
 
     The figures are of the pool alone: `coverage` is of the sets as shown.
@@ -26,36 +26,36 @@ class Draw:
     coverage: float | None
 
 
-def draw_pools(
+def sample_pools(
     held_out: HeldOut,
     given: Mapping[Stratum, Sequence[CheckedPhoto]],
     barred: Collection[CheckedPhoto],
-) -> list[Draw]:
+) -> list[Sample]:
     """No photo that is `barred` or `given` is drawn."""
-    settings, draws = held_out.settings, []
+    settings, samples = held_out.settings, []
     taken = {photo.checksum for photos in (barred, *given.values()) for photo in photos}
     for stratum in settings.quotas():
         corruption, first = stratum.corruption, given.get(stratum, [])
-        outcomes, photos = held_out.outcomes[corruption], held_out.halves.under(corruption)
+        outcomes, photos = held_out.outcomes[corruption], held_out.split.under(corruption)
         holds = held_out.calibration.thresholds.holds(stratum, outcomes)
         rows = np.flatnonzero(holds & [photo.checksum not in taken for photo in photos])
-        admission = lots([photos[row] for row in rows], settings.seed, "pool", corruption)
+        admission = uniforms([photos[row] for row in rows], settings.seed, "pool", corruption)
         pool = find_pool(outcomes.set_size[rows], admission, settings.candidates)
         members = [photos[row] for row in rows[pool.rows]]
-        # Fresh lots: those of the size-1 pictures that were admitted are the lowest.
-        order = np.argsort(lots(members, settings.seed, "draw", corruption), kind="stable")
+        # Fresh uniforms: those of the size-1 pictures that were admitted are the lowest.
+        order = np.argsort(uniforms(members, settings.seed, "draw", corruption), kind="stable")
         coverage = float(outcomes.covered[rows[pool.rows]].mean()) if members else None
         drawn = [*first, *(members[place] for place in order)]
-        draws.append(Draw(stratum, pool, drawn, len(first), coverage))
-    _check_quotas(draws, settings.quotas())
-    return draws
+        samples.append(Sample(stratum, pool, drawn, len(first), coverage))
+    _check_quotas(samples, settings.quotas())
+    return samples
 
 
-def _check_quotas(draws: list[Draw], quotas: Mapping[Stratum, int]) -> None:
+def _check_quotas(samples: list[Sample], quotas: Mapping[Stratum, int]) -> None:
     if short := [
-        f"{draw.stratum}: needs {quotas[draw.stratum]}, has {len(draw.photos)} photos"
-        for draw in draws
-        if len(draw.photos) < quotas[draw.stratum]
+        f"{sample.stratum}: needs {quotas[sample.stratum]}, has {len(sample.photos)} photos"
+        for sample in samples
+        if len(sample.photos) < quotas[sample.stratum]
     ]:
         raise PipelineError(
             "There are too few photos for the design. Use more photos, or lower stimuli.clean and "

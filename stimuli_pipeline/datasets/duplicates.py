@@ -6,14 +6,14 @@ import networkx as nx
 import numpy as np
 from scipy.spatial import KDTree
 
-from stimuli_pipeline.photos import MINIATURE_SIDE, CheckedPhoto
+from stimuli_pipeline.datasets.photos import MINIATURE_SIDE, CheckedPhoto
 
 # In grey levels: how far two copies' miniatures may differ in any one place, and on average.
 LARGEST_DIFFERENCE, MEAN_DIFFERENCE = 20, 3.0
 NEIGHBOURS = 8
 
 
-class Kinship:
+class DuplicateGroups:
     """Each family is named by the least checksum in it."""
 
     def __init__(self, photos: Sequence[CheckedPhoto]) -> None:

@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from stimuli_pipeline.classes import Classes
 from stimuli_pipeline.datasets import Photo, open_dataset
+from stimuli_pipeline.datasets.classes import Classes
+from stimuli_pipeline.datasets.duplicates import DuplicateGroups
+from stimuli_pipeline.datasets.photos import check_photos
+from stimuli_pipeline.datasets.split import split_photos
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.halves import split
-from stimuli_pipeline.kinship import Kinship
-from stimuli_pipeline.photos import check_photos
 from stimuli_pipeline.settings import StimuliSettings
 from tests.stimuli_pipeline.colours import NAMES, write_photos
 
@@ -18,25 +18,27 @@ def checked(folder, count, seed, **options):
     return check_photos(open_dataset(folder, Classes(NAMES)), "")
 
 
-def halves_of(photos, second=(), seed=0):
-    return split(photos, second, Kinship([*photos, *second]), StimuliSettings(seed=seed), True)
+def split_of(photos, second=(), seed=0):
+    return split_photos(
+        photos, second, DuplicateGroups([*photos, *second]), StimuliSettings(seed=seed), True
+    )
 
 
 def test_a_group_never_straddles_the_split_even_from_the_second_folder(tmp_path):
     photos = checked(tmp_path / "a", 120, 0, group=lambda n: f"patient {n // 7}")
     second = checked(tmp_path / "b", 40, 1, group=lambda n: f"patient {n}")
     for seed in range(10):
-        halves = halves_of(photos, second, seed)
-        calibrating = {photo.group for photo in halves.calibrating}
-        assert not calibrating & {photo.group for photo in (*halves.held_out, *halves.second)}
-        assert len(halves.calibrating) == pytest.approx(60, abs=4)
-        assert len(halves.second) == 40 - len(calibrating)
+        split = split_of(photos, second, seed)
+        calibrating = {photo.group for photo in split.calibrating}
+        assert not calibrating & {photo.group for photo in (*split.held_out, *split.second)}
+        assert len(split.calibrating) == pytest.approx(60, abs=4)
+        assert len(split.second) == 40 - len(calibrating)
 
 
 def test_one_group_for_all_is_refused_with_the_cause(tmp_path):
     photos = [replace(photo, group="site") for photo in checked(tmp_path / "a", 60, 0)]
     with pytest.raises(PipelineError, match="fall into 1 groups"):
-        halves_of(photos)
+        split_of(photos)
 
 
 def test_copies_that_were_resized_or_saved_again_stay_together(tmp_path, shared_data):
@@ -47,6 +49,6 @@ def test_copies_that_were_resized_or_saved_again_stay_together(tmp_path, shared_
         Image.open(photo.path).resize((side, side)).save(tmp_path / photo.name, quality=quality)
         copies.append(Photo(tmp_path / photo.name, photo.label, photo.name, ""))
     photos = check_photos([*originals, *copies], "")
-    assert len(set(map(Kinship(photos).family, photos))) == len(originals)
-    halves = halves_of(photos)
-    assert not {photo.name for photo in halves.calibrating} & {p.name for p in halves.held_out}
+    assert len(set(map(DuplicateGroups(photos).family, photos))) == len(originals)
+    split = split_of(photos)
+    assert not {photo.name for photo in split.calibrating} & {p.name for p in split.held_out}

@@ -12,7 +12,7 @@ from spreadsheets import read_lines
 from stimuli_pipeline.errors import PipelineError
 from wordnet_tree import LabelTree, TreeError
 
-MOST_CLASSES = 25_000
+MAX_CLASSES = 25_000
 
 
 def spelling(text: str) -> str:
@@ -86,8 +86,8 @@ def _canonical(text: str) -> str:
 
 
 def _flat_tree(names: Sequence[str]) -> LabelTree:
-    if not 2 <= len(names) <= MOST_CLASSES:
-        raise PipelineError(f"There must be 2 to {MOST_CLASSES:,} classes, not {len(names):,}.")
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise PipelineError(f"There must be 2 to {MAX_CLASSES:,} classes, not {len(names):,}.")
     name, count = Counter(map(_canonical, names)).most_common(1)[0]
     if count > 1:
         raise PipelineError(f'{count} classes are named "{name}". Give each a name of its own.')

@@ -11,11 +11,11 @@ from torch import distributed
 
 T = TypeVar("T")
 # One may finish its share long before another. torchrun stops them all if any one dies.
-PATIENCE = timedelta(days=7)
+TIMEOUT = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Crew:
+class ProcessGroup:
     """`rank` of `size` in all, and `local_rank` of `local_size` on this machine."""
 
     rank: int = 0
@@ -24,7 +24,7 @@ class Crew:
     local_size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_first(self) -> bool:
         return self.rank == 0
 
     @property
@@ -49,17 +49,17 @@ class Crew:
         return values
 
 
-ALONE = Crew()
+SINGLE_PROCESS = ProcessGroup()
 
 
 @contextmanager
-def join_crew() -> Iterator[Crew]:
+def join_processes() -> Iterator[ProcessGroup]:
     if "TORCHELASTIC_RUN_ID" not in os.environ:
-        yield ALONE
+        yield SINGLE_PROCESS
         return
-    distributed.init_process_group("gloo", timeout=PATIENCE)
+    distributed.init_process_group("gloo", timeout=TIMEOUT)
     names = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
     try:
-        yield Crew(*(int(os.environ[name]) for name in names))
+        yield ProcessGroup(*(int(os.environ[name]) for name in names))
     finally:
         distributed.destroy_process_group()
