@@ -19,7 +19,7 @@ from typing import Any
 import django
 
 from benchmarks.crowd import hosted
-from labeling_study.studies.errors import StudyError
+from labeling_study.errors import StudyError
 from tests.host import Host
 
 KILLS, AT_ONCE = 20, 8
@@ -33,7 +33,10 @@ def keep_killing(host: Host) -> None:
 
 
 def run(host: Host, slug: str) -> None:
-    from labeling_study.studies import browser, ledger, models, simulation
+    from labeling_study.studies import models
+    from labeling_study.studies.payments import ledger
+    from labeling_study.studies.simulation import browser
+    from labeling_study.studies.simulation import participants
 
     acknowledged, repeats, post = [], Counter[bool](), browser.Browser.post
 
@@ -51,7 +54,7 @@ def run(host: Host, slug: str) -> None:
         while not killing.done():
             # simulate starts only on a server that is up.
             with suppress(StudyError):
-                list(simulation.simulate(study, 3 * AT_ONCE, host.url, AT_ONCE))
+                list(participants.simulate(study, 3 * AT_ONCE, host.url, AT_ONCE))
 
     files, codes = host.export(slug), {p.key: p.code for p in study.participants.all()}
     # The practice, at position 1, is not exported.

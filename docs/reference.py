@@ -17,7 +17,7 @@ def _table(title: str, headings: list[str], rows: Iterable[list[str]]) -> Iterat
 
 
 def _settings(title: str, model: type[BaseModel], names: Iterable[str]) -> Iterator[str]:
-    from labeling_study.studies.settings_file import toml_value
+    from labeling_study.studies.design.settings_file import toml_value
 
     def row(name: str) -> list[str]:
         field = model.model_fields[name]
@@ -36,13 +36,13 @@ def _meanings(title: str, heading: str, meanings: Iterable[tuple[str, str]]) -> 
 
 
 def reference() -> str:
-    from labeling_study.counting import export as counting
-    from labeling_study.counting.study_file import Condition, CountingFile
-    from labeling_study.labeling.displays import DISPLAYS
+    from labeling_study.counting.results import export as counting
+    from labeling_study.counting.settings import Condition, CountingFile
+    from labeling_study.labeling.design.displays import DISPLAYS
+    from labeling_study.labeling.design.settings import StudyFile
     from labeling_study.labeling.models import Materials
-    from labeling_study.labeling.study_file import StudyFile
-    from labeling_study.studies.events import event_kinds
-    from labeling_study.studies.export_tables import RECRUITER_IDS, tables_of
+    from labeling_study.studies.export.shared_tables import RECRUITER_IDS, tables_of
+    from labeling_study.studies.flow.events import event_kinds
     from labeling_study.studies.models import Study
     from labeling_study.studies.tasks import TASKS
     from stimuli_pipeline.report.stimuli_table import COLUMNS

@@ -8,7 +8,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from labeling_study.home import make_home
+from labeling_study.hosting.data_folder import make_home
 
 COMMANDS = (
     "demo",

@@ -7,8 +7,8 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
-from labeling_study.home import stored_secret_key
-from labeling_study.logs import log_settings
+from labeling_study.hosting.data_folder import stored_secret_key
+from labeling_study.hosting.logs import log_settings
 
 env = environ.Env()
 
@@ -32,7 +32,7 @@ SECURE_REDIRECT_EXEMPT = [r"^health/$"]
 SECURE_HSTS_SECONDS = 24 * 3600 * BEHIND_PROXY
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = BEHIND_PROXY
 CSRF_COOKIE_HTTPONLY = True
-CSRF_FAILURE_VIEW = "labeling_study.studies.entrance.cookies_needed"
+CSRF_FAILURE_VIEW = "labeling_study.studies.enrolment.entrance.cookies_needed"
 # studies.middleware sets the limits on a request's size, which are lower for participants.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 
@@ -76,7 +76,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "labeling_study.studies.middleware.guard",
+    "labeling_study.hosting.limits.guard",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

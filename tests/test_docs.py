@@ -4,8 +4,8 @@ import tomllib
 import pytest
 
 from docs.reference import PAGE, reference
-from labeling_study.counting.study_file import CountingFile
-from labeling_study.labeling.study_file import StudyFile
+from labeling_study.counting.settings import CountingFile
+from labeling_study.labeling.design.settings import StudyFile
 from tests.host import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]

@@ -14,13 +14,13 @@ from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
 from labeling_study.backups.databases import ASIDE, aside, copy_rows
-from labeling_study.home import is_being_served
-from labeling_study.studies.catching_up import catch_up
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.export import snapshot
+from labeling_study.backups.replay import catch_up
+from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import is_being_served
+from labeling_study.hosting.scratch import scratch
+from labeling_study.studies.export.folder import snapshot
 from labeling_study.studies.models import Study
-from labeling_study.studies.records import keep_record
-from labeling_study.studies.scratch import scratch
+from labeling_study.studies.records import save_record
 
 DESCRIPTION, DATABASE, SECRET, BUNDLES = "backup.json", "database.sqlite3", "secret_key", "bundles"
 
@@ -38,7 +38,7 @@ def back_up(out: Path) -> list[str]:
         raise StudyError(f"{out} exists already, and is left as it is. Give --out a new file.")
     out.parent.mkdir(parents=True, exist_ok=True)
     for study in Study.objects.all():
-        keep_record(study)
+        save_record(study)
     with TemporaryDirectory(dir=out.parent, prefix=".partial-") as name:
         database, partial = Path(name) / DATABASE, Path(name) / "backup.zip"
         with aside(database), transaction.atomic(ASIDE), snapshot():
@@ -91,7 +91,7 @@ def restore(path: Path, replace: bool) -> list[str]:
         (settings.HOME / SECRET).touch(mode=0o600)
         shutil.copyfile(folder / SECRET, settings.HOME / SECRET)
     for study in Study.objects.all():
-        keep_record(study)
+        save_record(study)
     return told
 
 

@@ -10,7 +10,7 @@ from django.core.management.color import no_style
 from django.db import connections, models
 from django.db.migrations.executor import MigrationExecutor
 
-from labeling_study.studies.errors import StudyError
+from labeling_study.errors import StudyError
 
 ASIDE = "backup"
 ROWS_AT_A_TIME = 2000

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
-from labeling_study.studies.errors import StudyError
+from labeling_study.errors import StudyError
 
 INVITATION_LASTS = timedelta(days=3)
 FIRST_ACCOUNT = "researcher"

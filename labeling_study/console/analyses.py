@@ -12,10 +12,10 @@ from threading import Thread
 from django.conf import settings
 from filelock import BaseFileLock, FileLock, Timeout
 
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.export import export_study
+from labeling_study.errors import StudyError
+from labeling_study.hosting.scratch import scratch
+from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.models import Study
-from labeling_study.studies.scratch import scratch
 
 _FAILURE = "CommandError: "
 

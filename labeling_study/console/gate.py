@@ -7,7 +7,7 @@ from django.contrib.sessions.middleware import SessionMiddleware
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import add_never_cache_headers
 
-from labeling_study.studies.middleware import Handler
+from labeling_study.hosting.limits import Handler
 
 OPEN_TO_ALL = ("/console/login/", "/console/invitation/")
 

@@ -9,8 +9,8 @@ from django import forms
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from labeling_study.studies.settings_file import explain, toml_value
-from labeling_study.studies.study_settings import LONG_TEXT
+from labeling_study.studies.design.settings import LONG_TEXT
+from labeling_study.studies.design.settings_file import explain, toml_value
 
 Place = tuple[str, ...]
 ALWAYS_EDITABLE = "recruiting"

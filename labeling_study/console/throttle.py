@@ -9,7 +9,7 @@ from labeling_study.console.models import LoginAttempt
 
 WINDOW = timedelta(minutes=15)
 # The limit on a name is high, so that a stranger can't easily lock its owner out.
-MOST_PER_ADDRESS, MOST_PER_NAME = 5, 100
+MAX_PER_ADDRESS, MAX_PER_NAME = 5, 100
 
 
 def begin_attempt(name: str, address: str) -> LoginAttempt | None:
@@ -19,8 +19,8 @@ def begin_attempt(name: str, address: str) -> LoginAttempt | None:
     # It is saved before it is counted, so that guesses sent together all count against each other.
     attempt = attempts.create(name=_digest(name), address=_digest(address))
     if (
-        attempts.filter(address=attempt.address).count() > MOST_PER_ADDRESS
-        or attempts.filter(name=attempt.name).count() > MOST_PER_NAME
+        attempts.filter(address=attempt.address).count() > MAX_PER_ADDRESS
+        or attempts.filter(name=attempt.name).count() > MAX_PER_NAME
     ):
         attempt.delete()
         return None

@@ -1,8 +1,8 @@
 """Make a counting study. It needs no materials: each participant's pictures are drawn afresh."""
 
-from labeling_study.counting.replies import check_server
-from labeling_study.counting.study_file import TASK, CountingFile
-from labeling_study.studies.lifecycle import new_study
+from labeling_study.counting.settings import TASK, CountingFile
+from labeling_study.counting.trials.replies import check_server
+from labeling_study.studies.design.lifecycle import new_study
 from labeling_study.studies.models import Study
 
 

@@ -6,13 +6,13 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.counting import curves
 from labeling_study.counting.creation import create_study
 from labeling_study.counting.models import Round
-from labeling_study.counting.study_file import TASK, CountingFile
-from labeling_study.studies.errors import StudyError
+from labeling_study.counting.results import curves
+from labeling_study.counting.settings import TASK, CountingFile
+from labeling_study.errors import StudyError
+from labeling_study.studies.console_pages import NewStudyForm, chosen_cohort, task_page
 from labeling_study.studies.models import Cohort, Study
-from labeling_study.studies.researcher import NewStudyForm, chosen_cohort, task_page
 
 
 @require_http_methods(["GET", "POST"])

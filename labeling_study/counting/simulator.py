@@ -4,14 +4,19 @@ import time
 from typing import Any
 
 from labeling_study.counting.models import LOOKS, RANGE
-from labeling_study.studies.browser import Browser
+from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant
+from labeling_study.studies.simulation.browser import Browser
 from multi_round.shapes.scenes import COUNTS
 
 API, WAIT_SECONDS = "api/counting/", 0.2
 
 
-def count_shapes(participant: Participant, browser: Browser) -> None:
+def play(page: Page, participant: Participant, browser: Browser) -> None:
+    """Take a simulated participant past a page."""
+    if page.has_form:
+        browser.submit()
+        return
     truths = dict(participant.counts.values_list("position", "truth"))
     state = browser.post(f"{API}state/", {}).json()
     while (trial := state["trial"]) and state["page"] == browser.page:
@@ -31,13 +36,13 @@ def count_shapes(participant: Participant, browser: Browser) -> None:
 
 
 def _guess(participant: Participant, trial: dict[str, Any], truth: int) -> dict[str, Any]:
-    person, draws = participant.draws("simulated"), participant.draws("count", trial["position"])
+    person, rng = participant.rng_for("simulated"), participant.rng_for("count", trial["position"])
     error, trust = person.uniform(0.2, 0.5), person.uniform(0.3, 0.9)
-    belief = truth * draws.lognormvariate(-0.05, error)
+    belief = truth * rng.lognormvariate(-0.05, error)
     for past in trial["rounds"]:
-        if past["ai_set"] and draws.random() < trust:
+        if past["ai_set"] and rng.random() < trust:
             belief = min(past["ai_set"], key=lambda count: abs(count - belief))
-        elif past["ai_set"] == [] and draws.random() < trust / 2:
-            belief = truth * draws.lognormvariate(-0.05, error)
+        elif past["ai_set"] == [] and rng.random() < trust / 2:
+            belief = truth * rng.lognormvariate(-0.05, error)
     low = min(max(COUNTS[0], round(belief) - 1), COUNTS[-RANGE])
-    return {"low": low, "response_ms": round(2500 * draws.lognormvariate(0, 0.5))}
+    return {"low": low, "response_ms": round(2500 * rng.lognormvariate(0, 0.5))}

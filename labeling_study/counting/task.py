@@ -7,17 +7,17 @@ from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from labeling_study.counting import export, quality
 from labeling_study.counting.models import FINAL, SUMMARY, Round
-from labeling_study.counting.pages import pages_for
-from labeling_study.counting.replies import check_server
-from labeling_study.counting.schedule import schedule_trials
-from labeling_study.counting.study_file import TASK, CountingFile, design_of
-from labeling_study.counting.trials import in_words
+from labeling_study.counting.results import export, quality
+from labeling_study.counting.settings import TASK, CountingFile, design_of
+from labeling_study.counting.trials.guesses import in_words
+from labeling_study.counting.trials.pages import pages_for
+from labeling_study.counting.trials.replies import check_server
+from labeling_study.counting.trials.schedule import schedule_trials
+from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Cohort, Participant, Study
-from labeling_study.studies.money import format_money
-from labeling_study.studies.pages import Page
-from labeling_study.studies.tables import Column, Table
+from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.tasks import Step, Summary, Task
 from multi_round.shapes.scenes import HEIGHT, WIDTH
 
@@ -31,6 +31,7 @@ class CountingTask(Task):
     paper = "“Multi-Round Human–AI Collaboration with User-Specified Requirements”"
     settings_model = CountingFile
     participant_urls = "labeling_study.counting.urls"
+    simulator = "labeling_study.counting.simulator"
     console_urls = "labeling_study.counting.researcher_pages"
     console_tabs = {"error_rates": "Error rates"}
     new_study_page = ("new_counting_study", "New counting study")
@@ -104,7 +105,7 @@ class CountingTask(Task):
     def erase(self, participant: Participant) -> None:
         participant.counts.all().delete()
 
-    def forget_rehearsals(self, study: Study) -> None:
+    def delete_test_data(self, study: Study) -> None:
         study.streams.exclude(cohort=Cohort.REAL).delete()
 
     def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling_study.counting import api
+from labeling_study.counting.trials import api
 
 urlpatterns = [
     path("p/<slug:key>/api/counting/state/", api.state),

@@ -8,12 +8,12 @@ from pathlib import Path
 from django.conf import settings
 
 from labeling_study.counting.creation import create_study
-from labeling_study.counting.study_file import CountingFile
-from labeling_study.labeling.loading import load_study
-from labeling_study.labeling.study_file import read_study_file
-from labeling_study.studies.lifecycle import set_state
+from labeling_study.counting.settings import CountingFile
+from labeling_study.labeling.design.loading import load_study
+from labeling_study.labeling.design.settings import read_study_file
+from labeling_study.studies.design.lifecycle import set_state
+from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.models import Study
-from labeling_study.studies.settings_file import read_settings
 
 SLUG, COUNTING_SLUG = "demo", "demo-counting"
 MODEL = "resnet18.a1_in1k"

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from labeling_study.labeling.study_file import StudyFile
+from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.models import Participant, Study
 from stimuli_pipeline.bundle import Bundle, Candidate
 

@@ -5,9 +5,11 @@ import secrets
 from typing import Any
 
 from labeling_study.labeling.models import Answer, Trial
-from labeling_study.labeling.trials import candidate_of
-from labeling_study.studies.browser import Browser
+from labeling_study.labeling.trials.answers import candidate_of
+from labeling_study.labeling.trials.survey import SurveyPage, priced_displays
+from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant
+from labeling_study.studies.simulation.browser import Browser
 
 RECOGNITION = {
     ("in", "easy"): 0.7,
@@ -17,7 +19,20 @@ RECOGNITION = {
 }
 
 
-def answer_trials(participant: Participant, browser: Browser) -> None:
+def play(page: Page, participant: Participant, browser: Browser) -> None:
+    """Take a simulated participant past a page."""
+    if isinstance(page, SurveyPage):
+        limit = float(participant.study.materials.design.trials.most_willing_to_pay)
+        rng, fields = participant.rng_for("simulated survey"), priced_displays(participant)
+        amounts = {name: f"{limit * rng.betavariate(1, 3):.2f}" for name in fields}
+        browser.submit(amounts | {"strategy": "Simulated participant."})
+    elif page.has_form:
+        browser.submit()
+    else:
+        _answer_trials(participant, browser)
+
+
+def _answer_trials(participant: Participant, browser: Browser) -> None:
     """Answer this page's trials with the requests that its script makes."""
     tree, page = participant.study.materials.bundle.tree, browser.page
     state = browser.get("api/trial/").json()
@@ -25,10 +40,10 @@ def answer_trials(participant: Participant, browser: Browser) -> None:
         if due["picture"]:
             browser.get(due["picture"])
 
-        draws = participant.draws("simulated answer", due["position"], due["step"])
+        rng = participant.rng_for("simulated answer", due["position"], due["step"])
         shown = due["display"]["labels"] if due["display"] else []
-        label = _choose(participant.trials.get(position=due["position"]), due["display"], draws)
-        elapsed = round(draws.uniform(8_000, 40_000)) + 40_000 * (due["step"] - 1)
+        label = _choose(participant.trials.get(position=due["position"]), due["display"], rng)
+        elapsed = round(rng.uniform(8_000, 40_000)) + 40_000 * (due["step"] - 1)
         query = {
             "token": secrets.token_hex(8),
             "kind": "query",
@@ -50,7 +65,7 @@ def answer_trials(participant: Participant, browser: Browser) -> None:
             "step": due["step"],
             "label": label,
             "found_by": Answer.FoundBy.BOTTOM_UP if label in shown else Answer.FoundBy.DROPDOWN,
-            "confidence": draws.randint(1, 5) if due["asks_confidence"] else None,
+            "confidence": rng.randint(1, 5) if due["asks_confidence"] else None,
             "response_ms": elapsed,
             "drawn_width": 0,
             "drawn_height": 0,
@@ -60,18 +75,18 @@ def answer_trials(participant: Participant, browser: Browser) -> None:
     browser.reload()
 
 
-def _choose(trial: Trial, display: dict[str, Any] | None, draws: random.Random) -> int:
-    """The truth, from the database, stands in for a person's eyes."""
+def _choose(trial: Trial, display: dict[str, Any] | None, rng: random.Random) -> int:
+    """Choose a label. The true label, read from the database, stands in for a person's eyes."""
     candidate, truth = candidate_of(trial), trial.true_label
     if candidate is None:
         return truth
     shown = display["labels"] if display else []
     limited = bool(display and display["limited"])
-    recognised = draws.random() < RECOGNITION[candidate.shift, candidate.difficulty]
+    recognised = rng.random() < RECOGNITION[candidate.shift, candidate.difficulty]
     if recognised and (truth in shown or not limited):
         return truth
-    if shown and (limited or draws.random() < 0.7):
-        return draws.choices(shown, [1 / place**2 for place in range(1, len(shown) + 1)])[0]
+    if shown and (limited or rng.random() < 0.7):
+        return rng.choices(shown, [1 / place**2 for place in range(1, len(shown) + 1)])[0]
     tree = trial.participant.study.materials.bundle.tree
-    guesses = draws.sample(range(len(tree)), min(20, len(tree)))
+    guesses = rng.sample(range(len(tree)), min(20, len(tree)))
     return min(guesses, key=lambda label: tree.distance(label, truth))

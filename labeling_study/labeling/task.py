@@ -6,20 +6,22 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from labeling_study.labeling import coding, export, quality, usage
-from labeling_study.labeling.differences import differences
-from labeling_study.labeling.loading import check_fit
+from labeling_study.labeling.design.differences import differences
+from labeling_study.labeling.design.loading import check_fit
+from labeling_study.labeling.design.review import reviewed
+from labeling_study.labeling.design.settings import TASK, StudyFile
+from labeling_study.labeling.design.strategy_codes import copy_codes
 from labeling_study.labeling.models import Decision, Materials, Survey
-from labeling_study.labeling.pages import pages_for
-from labeling_study.labeling.review import reviewed
-from labeling_study.labeling.schedule import schedule_trials
-from labeling_study.labeling.steps import steps_of
-from labeling_study.labeling.study_file import TASK, StudyFile
-from labeling_study.labeling.trials import start_clock
+from labeling_study.labeling.results import coding, export, quality
+from labeling_study.labeling.results.steps import steps_of
+from labeling_study.labeling.trials import usage
+from labeling_study.labeling.trials.answers import start_clock
+from labeling_study.labeling.trials.pages import pages_for
+from labeling_study.labeling.trials.schedule import schedule_trials
+from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.money import format_money
-from labeling_study.studies.pages import Page
-from labeling_study.studies.tables import Column, Table
+from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.tasks import Step, Summary, Task
 
 # What static/labeling/trial.css needs around the picture, in CSS pixels.
@@ -35,6 +37,7 @@ class LabelingTask(Task):
     settings_model = StudyFile
     fixed_settings = ("stimuli",)
     participant_urls = "labeling_study.labeling.urls"
+    simulator = "labeling_study.labeling.simulator"
     console_urls = "labeling_study.labeling.researcher_pages.urls"
     console_tabs = {
         "review": "Review stimuli",
@@ -73,7 +76,7 @@ class LabelingTask(Task):
             "subject", "verdict", "reason", "reviewer", "at"
         )
         Decision.objects.bulk_create(Decision(study=new, **decision) for decision in decisions)
-        coding.copy_codes(study, new)
+        copy_codes(study, new)
 
     def smallest_window(self, study: Study) -> tuple[int, int]:
         trials = study.materials.design.trials

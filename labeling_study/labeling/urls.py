@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling_study.labeling import api, files
+from labeling_study.labeling.trials import api, files
 
 urlpatterns = [
     path("p/<slug:key>/api/trial/", api.trial),

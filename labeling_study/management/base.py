@@ -7,9 +7,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
+from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
-from labeling_study.home import prepare_home
-from labeling_study.studies.errors import StudyError
+from labeling_study.hosting.data_folder import prepare_home
 from labeling_study.studies.models import Cohort
 from multi_round.errors import CollaborationError
 from spreadsheets import SheetError, number

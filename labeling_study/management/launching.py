@@ -3,10 +3,10 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from labeling_study.server import base_url
-from labeling_study.studies.lifecycle import obstacles_to_opening, set_state
+from labeling_study.hosting.server import base_url
+from labeling_study.studies.design.lifecycle import obstacles_to_opening, set_state
+from labeling_study.studies.enrolment.tokens import link_lines
 from labeling_study.studies.models import Study
-from labeling_study.studies.passes import link_lines
 from labeling_study.studies.tasks import task_of
 
 

@@ -35,7 +35,7 @@ def find_participant(slug: str, key: str, task: str | None = None) -> Participan
 
 
 @contextmanager
-def heard_from(
+def mark_active(
     slug: str, key: str, leaving: bool = False, task: str | None = None
 ) -> Iterator[Participant]:
     """A transaction for a participant's own request, which shows that they are still there."""

@@ -10,8 +10,8 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.study_settings import RecruitingSettings, StudySettings
+from labeling_study.errors import StudyError
+from labeling_study.studies.design.settings import RecruitingSettings, StudySettings
 
 ARM_SEPARATOR = "+"
 
@@ -92,7 +92,7 @@ class Study(models.Model):
     def idle_since(self, share: float = 1) -> datetime:
         return timezone.now() - timedelta(minutes=share * self.recruiting.idle_minutes)
 
-    def draws(self, *thing: str | int) -> random.Random:
+    def rng_for(self, *thing: str | int) -> random.Random:
         """A generator that depends only on the study's seed and on what it draws for."""
         return random.Random(json.dumps([self.general.seed, *thing]))
 
@@ -175,8 +175,8 @@ class Participant(models.Model):
     def earnings(self) -> Decimal:
         return self.study.general.base_pay + self.bonus
 
-    def draws(self, *thing: str | int) -> random.Random:
-        return self.study.draws(self.cohort, self.number, *thing)
+    def rng_for(self, *thing: str | int) -> random.Random:
+        return self.study.rng_for(self.cohort, self.number, *thing)
 
 
 class Demographics(models.Model):

@@ -46,7 +46,7 @@ def read_record(study: Study) -> Record | None:
     return Record.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
-def keep_record(study: Study) -> None:
+def save_record(study: Study) -> None:
     """Call after the act has been committed."""
     path = record_file(study)
     path.parent.mkdir(exist_ok=True)

@@ -1,22 +1,26 @@
-"""What a kind of task gives to `studies`. Its app registers one `Task` when it is ready."""
+"""What a kind of task provides to `studies`. Its app registers one `Task` when it is ready."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
 from pydantic import BaseModel
 
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.pages import Page
-from labeling_study.studies.tables import Column, Table
+
+if TYPE_CHECKING:
+    from labeling_study.studies.export.tables import Column, Table
+    from labeling_study.studies.flow.pages import Page
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`response_ms` has one entry for each answered trial, and `flags` names doubts of quality."""
+    """What one participant did: the time of each answered trial, and their quality flags."""
 
     participant: Participant
     response_ms: list[int]
@@ -25,7 +29,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Step:
-    """One screen of a participant's. Its events are those of this `page` and `trial`."""
+    """A screen that a participant saw. Its events are those with this `page` and `trial`."""
 
     title: str
     page: str
@@ -37,21 +41,23 @@ class Step:
 class Task(ABC):
     name: str
     paper: str
-    """The one that it comes from."""
+    """The citation of the paper that the task comes from."""
     event_kinds: Mapping[str, str]
-    """The events that its pages may log, each with its meaning."""
+    """The kinds of event that the task's pages may log, each with its meaning."""
     settings_model: type[BaseModel]
     """The whole study.toml, which has `[study]`, `[recruiting]`, and `[quality]` with `exclude`."""
     fixed_settings: Sequence[str] = ()
-    """Sections that describe the materials, and so can't be edited."""
+    """The sections that describe the materials, and so can't be edited."""
     participant_urls: str
-    """A module of its endpoints, which are served under /s/SLUG/."""
+    """The module with the task's endpoints, which are served under /s/SLUG/."""
+    simulator: str
+    """The module whose `play(page, participant, browser)` simulates a participant on a page."""
     console_urls: str
-    """A module of the researcher's pages, which are served under /console/, behind the login."""
+    """The module with the researcher's pages, which are served under /console/."""
     console_tabs: Mapping[str, str]
-    """The titles of those that belong to one study, by the name of their URL."""
+    """The titles of a study's own tabs in the console, by the name of their URL."""
     new_study_page: tuple[str, str]
-    """The URL name and the title of the one that makes a study."""
+    """The URL name and the title of the console page that makes a study."""
 
     @abstractmethod
     def conditions(self, study: Study) -> list[str]: ...
@@ -66,29 +72,29 @@ class Task(ABC):
 
     @abstractmethod
     def smallest_window(self, study: Study) -> tuple[int, int]:
-        """The width and height that its pages need, in CSS pixels."""
+        """Return the width and height that the task's pages need, in CSS pixels."""
 
     @abstractmethod
     def summary(self, study: Study) -> str:
-        """The design in a sentence or two, for the researcher."""
+        """Describe the design in a sentence or two, for the researcher."""
 
     @abstractmethod
     def overview(self, study: Study) -> str:
-        """What a participant will do and earn, as plain text. It is the same in every condition."""
+        """Tell a participant what they will do and earn, in the same words in every condition."""
 
     @abstractmethod
     def differences(self, study: Study) -> list[str]:
-        """How the study departs from the paper that the task comes from."""
+        """List how the study differs from the paper that the task comes from."""
 
     @abstractmethod
     def provenance(self, study: Study) -> dict[str, Any]: ...
 
     @abstractmethod
     def flags(self, study: Study) -> Mapping[str, str]:
-        """The doubts of quality that it can raise, each with its rule."""
+        """Return the quality flags that a participant can get, each with its rule."""
 
     def exclusion_rules(self, study: Study) -> Mapping[str, str]:
-        """Those of the `flags` that exclude a participant by protocol."""
+        """Return those of the `flags` that exclude a participant by protocol."""
         rules = self.flags(study)
         return {flag: rules[flag] for flag in study.settings["quality"]["exclude"]}
 
@@ -98,7 +104,7 @@ class Task(ABC):
 
     @abstractmethod
     def pages(self, participant: Participant) -> list[Page]:
-        """The pages between consent and completion."""
+        """Return the pages between consent and completion."""
 
     def notice(
         self, participant: Participant, kind: str, detail: Mapping[str, Any], at: datetime
@@ -108,31 +114,31 @@ class Task(ABC):
 
     @abstractmethod
     def erase(self, participant: Participant) -> None:
-        """Delete all that it holds of them, while they and the study are locked."""
+        """Delete all that the task stores about a participant. They and the study are locked."""
 
-    def forget_rehearsals(self, study: Study) -> None:
-        """Delete what previews and simulations shared, once each of them has been erased."""
+    def delete_test_data(self, study: Study) -> None:
+        """Delete what previews and simulated participants shared, once each has been erased."""
         return
 
     @abstractmethod
     def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
-        """In the participants' order, without holding them all in memory."""
+        """Yield a summary of each participant, in order, without holding them all in memory."""
 
     @abstractmethod
     def steps(self, participant: Participant) -> list[Step]:
-        """What they answered, for the researcher to step through."""
+        """Return the screens that a participant saw, for the researcher to step through."""
 
     def readable(self, study: Study, detail: Mapping[str, Any]) -> Mapping[str, Any]:
-        """An event's detail as the researcher is shown it."""
+        """Return an event's detail as the console shows it."""
         return detail
 
     @abstractmethod
     def tables(self, study: Study) -> list[Table[Any]]:
-        """Its own files in an export."""
+        """Return the task's own files in an export."""
 
     @abstractmethod
     def participant_columns(self, study: Study) -> list[Column[Any]]:
-        """What it adds to participants.csv, from its `summaries`."""
+        """Return the columns that the task adds to participants.csv, from its `summaries`."""
 
 
 TASKS: dict[str, Task] = {}

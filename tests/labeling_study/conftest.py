@@ -5,28 +5,28 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from labeling_study.labeling import loading
-from labeling_study.labeling.study_file import StudyFile
-from labeling_study.studies.export import export_study
-from labeling_study.studies.lifecycle import set_state
+from labeling_study.labeling.design import loading
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.studies.design.lifecycle import set_state
+from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.models import Cohort
 from tests.host import read_csv, with_consent
 
 
 @pytest.fixture(scope="session")
-def kept_bundle(bundle):
-    return loading.keep_bundle(bundle.folder)
+def stored_bundle(bundle):
+    return loading.store_bundle(bundle.folder)
 
 
 @pytest.fixture
-def make_study(transactional_db, kept_bundle):
+def make_study(transactional_db, stored_bundle):
     slugs = (f"study{number}" for number in count())
 
     def make(config="", is_open=True):
         design = StudyFile.model_validate(
             tomllib.loads(with_consent(config) if is_open else config)
         )
-        study = loading.make_study(kept_bundle, next(slugs), design)
+        study = loading.make_study(stored_bundle, next(slugs), design)
         return set_state(study, "open") if is_open else study
 
     return make

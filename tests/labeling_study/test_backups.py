@@ -8,7 +8,9 @@ from django.db import connection
 from tests.host import Host
 
 ACTS = """
-from labeling_study.studies import ledger, erasure, models
+from labeling_study.studies.payments import ledger
+from labeling_study.studies.privacy import erasure
+from labeling_study.studies import models
 study = models.Study.objects.get()
 """
 

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from labeling_study.cli import COMMANDS
-from labeling_study.studies.browser import Browser
+from labeling_study.studies.simulation.browser import Browser
 from tests.bundles import encoded
 
 PROXY = {"Host": "study.example.org", "X-Forwarded-Proto": "https"}

@@ -7,9 +7,9 @@ from django.db import connections
 from django.test import Client
 
 from labeling_study.labeling.models import Trial
+from labeling_study.studies.enrolment.tokens import CohortToken
+from labeling_study.studies.flow.sequence import current_page
 from labeling_study.studies.models import Cohort, Participant
-from labeling_study.studies.passes import Pass
-from labeling_study.studies.sequence import current_page
 
 
 class Visitor:
@@ -63,7 +63,7 @@ class Visitor:
         return self.api("answers", self.answer_for(label))
 
     def go_to(self, page):
-        """Pass the pages before this one, answering correctly where that is allowed."""
+        """CohortToken the pages before this one, answering correctly where that is allowed."""
         while (record := self.record).page != page:
             if due := self.due:
                 limited = due["display"] and due["display"]["limited"]
@@ -84,7 +84,7 @@ def from_prolific(study, recruiter_id):
 
 
 def preview(study, arm):
-    return Visitor(study, Pass(Cohort.PREVIEW, arm).link(study)).consent()
+    return Visitor(study, CohortToken(Cohort.PREVIEW, arm).link(study)).consent()
 
 
 def at_once(*actions):

@@ -51,5 +51,7 @@ class Participant:
         if trial["stage"] == "look":
             self.api("counting/looks", place).raise_for_status()
         guess = {"low": 4, "response_ms": 900, "exposure": EXPOSURE}
-        name, body = ("onward", place) if trial["stage"] == "summary" else ("guesses", place | guess)
+        name, body = (
+            ("onward", place) if trial["stage"] == "summary" else ("guesses", place | guess)
+        )
         self.api(f"counting/{name}", body).raise_for_status()

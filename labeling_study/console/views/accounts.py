@@ -12,8 +12,8 @@ from django.views.decorators.http import require_http_methods
 
 from labeling_study.console import throttle
 from labeling_study.console.accounts import invite, invited
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.middleware import address_of
+from labeling_study.errors import StudyError
+from labeling_study.hosting.limits import address_of
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.console.analyses import Analysis
+from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
-from labeling_study.studies.errors import StudyError
+from labeling_study.studies.console_pages import chosen_cohort, study_page
 from labeling_study.studies.models import Cohort, Study
-from labeling_study.studies.researcher import chosen_cohort, study_page
 
 REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 

@@ -8,16 +8,16 @@ from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.studies.erasure import destroy_ids, obstacle_to_destroying_ids
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.export import export_study
-from labeling_study.studies.export_tables import RECRUITER_IDS
-from labeling_study.studies.ledger import balance
+from labeling_study.errors import StudyError
+from labeling_study.hosting.scratch import scratch
+from labeling_study.studies.console_pages import study_page
+from labeling_study.studies.design.protocol import protocol_of
+from labeling_study.studies.design.settings_file import settings_text
+from labeling_study.studies.export.folder import export_study
+from labeling_study.studies.export.shared_tables import RECRUITER_IDS
 from labeling_study.studies.models import Cohort, Study
-from labeling_study.studies.protocol import protocol_of
-from labeling_study.studies.researcher import study_page
-from labeling_study.studies.scratch import scratch
-from labeling_study.studies.settings_file import settings_text
+from labeling_study.studies.payments.ledger import balance
+from labeling_study.studies.privacy.erasure import destroy_ids, obstacle_to_destroying_ids
 from labeling_study.studies.tasks import task_of
 
 

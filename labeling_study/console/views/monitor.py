@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from labeling_study.studies.ledger import balance
+from labeling_study.console.monitor import STANDINGS, Monitor, look_up
+from labeling_study.studies.console_pages import chosen_cohort, study_page
 from labeling_study.studies.models import Cohort, Study
-from labeling_study.studies.monitor import STANDINGS, Monitor, look_up
-from labeling_study.studies.researcher import chosen_cohort, study_page
+from labeling_study.studies.payments.ledger import balance
 from labeling_study.studies.tasks import task_of
 
 PER_PAGE = 50

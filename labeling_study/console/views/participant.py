@@ -6,15 +6,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
-from labeling_study.studies.erasure import exclude, withdraw
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.ledger import debts_of
+from labeling_study.errors import StudyError
+from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.researcher import study_page
+from labeling_study.studies.payments.ledger import debts_of
+from labeling_study.studies.privacy.erasure import exclude, withdraw
 from labeling_study.studies.tasks import task_of
 
-MOST_EVENTS_SHOWN = 500
-MOST_REASON_CHARACTERS = 500
+MAX_EVENTS_SHOWN = 500
+MAX_REASON_CHARACTERS = 500
 
 
 @require_http_methods(["GET", "POST"])
@@ -39,7 +39,7 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
         "shown": steps,
         "events": [
             (event, task.readable(study, event.detail))
-            for event in events.order_by("time_ms", "pk")[:MOST_EVENTS_SHOWN]
+            for event in events.order_by("time_ms", "pk")[:MAX_EVENTS_SHOWN]
         ],
         "payments": participant.payments.select_related("batch").order_by("part"),
         "debts": list(debts_of(study, only)),
@@ -55,7 +55,7 @@ def _act(request: HttpRequest, participant: Participant) -> str:
         withdraw(participant)
         return f"{participant} is withdrawn, and their data is erased."
     reason = request.POST.get("reason", "").replace("\0", "").strip() if action == "exclude" else ""
-    if action != "include" and not 0 < len(reason) <= MOST_REASON_CHARACTERS:
-        raise StudyError(f"Give a reason, in at most {MOST_REASON_CHARACTERS} characters.")
+    if action != "include" and not 0 < len(reason) <= MAX_REASON_CHARACTERS:
+        raise StudyError(f"Give a reason, in at most {MAX_REASON_CHARACTERS} characters.")
     exclude(participant, reason)
     return f"{participant} is {'excluded' if reason else 'included again'}."

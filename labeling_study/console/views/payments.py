@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
-from labeling_study.studies import ledger
-from labeling_study.studies.demographics import accept_ids, join_demographics
-from labeling_study.studies.errors import StudyError
+from labeling_study.errors import StudyError
+from labeling_study.studies.console_pages import chosen_cohort, study_page, whole_number
 from labeling_study.studies.models import Batch, Cohort, Study
-from labeling_study.studies.researcher import chosen_cohort, study_page, whole_number
+from labeling_study.studies.payments import ledger
+from labeling_study.studies.payments.demographics import accept_ids, join_demographics
 
 USUAL_STATUSES = ("", "AWAITING REVIEW", "APPROVED")
 

@@ -7,14 +7,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.console.settings_form import SettingsForm
-from labeling_study.studies import lifecycle
-from labeling_study.studies.catching_up import confirm_checked
-from labeling_study.studies.entrance import preview_links
-from labeling_study.studies.errors import StudyError
+from labeling_study.errors import StudyError
+from labeling_study.studies.console_pages import study_page
+from labeling_study.studies.design import lifecycle
+from labeling_study.studies.design.protocol import protocol_hash
+from labeling_study.studies.enrolment.entrance import preview_links
+from labeling_study.studies.enrolment.prolific import LINK_QUERY
 from labeling_study.studies.models import Cohort, Study
-from labeling_study.studies.prolific import LINK_QUERY
-from labeling_study.studies.protocol import protocol_hash
-from labeling_study.studies.researcher import study_page
+from labeling_study.studies.payments.ledger import release_hold
 from labeling_study.studies.tasks import TASKS, task_of
 
 
@@ -37,7 +37,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
             pilot, study = study, lifecycle.copy_study(study, request.POST["copy"].strip())
             messages.success(request, f"This is the copy. It refuses the participants of {pilot}.")
         elif "checked" in request.POST:
-            confirm_checked(study)
+            release_hold(study)
         else:
             lifecycle.set_state(study, request.POST.get("state", ""))
         return redirect("study", study.slug)

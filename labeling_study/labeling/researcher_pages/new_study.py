@@ -8,12 +8,17 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from labeling_study.labeling.loading import design_for, keep_bundle, kept_bundles, make_study
-from labeling_study.labeling.study_file import StudyFile
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.middleware import MOST_UPLOAD_BYTES
-from labeling_study.studies.researcher import NewStudyForm
-from labeling_study.studies.scratch import scratch
+from labeling_study.errors import StudyError
+from labeling_study.hosting.limits import MAX_UPLOAD_BYTES
+from labeling_study.hosting.scratch import scratch
+from labeling_study.labeling.design.loading import (
+    design_for,
+    make_study,
+    store_bundle,
+    stored_bundles,
+)
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.studies.console_pages import NewStudyForm
 from stimuli_pipeline.bundle import Bundle, BundleError
 
 
@@ -36,7 +41,7 @@ class BundleForm(NewStudyForm):
 
 @require_http_methods(["GET", "POST"])
 def page(request: HttpRequest) -> HttpResponse:
-    bundles = {bundle.checksum: bundle for bundle in kept_bundles()}
+    bundles = {bundle.checksum: bundle for bundle in stored_bundles()}
     chosen = request.GET.get("bundle") or next(iter(bundles), None)
     form = BundleForm(list(bundles.values()), request, initial={"bundle": chosen})
     if form.is_valid():
@@ -48,7 +53,7 @@ def page(request: HttpRequest) -> HttpResponse:
             form.add_error(None, str(error))
         else:
             return redirect("study", study.slug)
-    context = {"form": form, "has_bundles": bool(bundles), "most_bytes": MOST_UPLOAD_BYTES}
+    context = {"form": form, "has_bundles": bool(bundles), "most_bytes": MAX_UPLOAD_BYTES}
     return render(request, "labeling/console/new_study.html", context)
 
 
@@ -60,7 +65,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         try:
             with path.open("wb") as file:
                 shutil.copyfileobj(request, file, 2**20)
-            return JsonResponse({"bundle": keep_bundle(path).checksum})
+            return JsonResponse({"bundle": store_bundle(path).checksum})
         except BundleError as error:
             problem = (
                 str(error).replace(f"The bundle {path}", "The bundle").replace(str(path), "This")

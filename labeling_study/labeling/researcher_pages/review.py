@@ -8,11 +8,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 
+from labeling_study.labeling.design.review import decide, rejected_photos, reviewed
+from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Decision
-from labeling_study.labeling.review import decide, rejected_photos, reviewed
-from labeling_study.labeling.study_file import TASK
+from labeling_study.studies.console_pages import task_page
 from labeling_study.studies.models import Study
-from labeling_study.studies.researcher import task_page
 from stimuli_pipeline.bundle import Candidate, table3
 
 

@@ -8,10 +8,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.labeling import coding
-from labeling_study.labeling.study_file import TASK
+from labeling_study.labeling.design.settings import TASK
+from labeling_study.labeling.results import coding
+from labeling_study.studies.console_pages import chosen_cohort, task_page, whole_number
 from labeling_study.studies.models import Cohort, Study
-from labeling_study.studies.researcher import chosen_cohort, task_page, whole_number
 
 
 @require_safe

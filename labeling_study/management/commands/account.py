@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from labeling_study.console.accounts import INVITATION_LASTS, invite
+from labeling_study.hosting.server import base_url
 from labeling_study.management.base import ProductCommand
-from labeling_study.server import base_url
 
 
 class Command(ProductCommand):

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from labeling_study.labeling.study_file import read_study_file
+from labeling_study.labeling.design.settings import read_study_file
 from labeling_study.management.base import ProductCommand, positive
 
 

@@ -3,10 +3,10 @@ from pathlib import Path
 from typing import Any
 
 from labeling_study.counting.creation import create_study
-from labeling_study.counting.study_file import CountingFile
+from labeling_study.counting.settings import CountingFile
 from labeling_study.management.base import ProductCommand
 from labeling_study.management.launching import add_launch_options, launch
-from labeling_study.studies.settings_file import read_settings
+from labeling_study.studies.design.settings_file import read_settings
 
 
 class Command(ProductCommand):

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from labeling_study.management.base import ProductCommand
-from labeling_study.studies.export import export_study
+from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.models import Cohort, Study
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from labeling_study.labeling.study_file import PRESETS, TASK
+from labeling_study.labeling.design.settings import PRESETS, TASK
 from labeling_study.management.base import ProductCommand
-from labeling_study.studies.settings_file import write_settings
+from labeling_study.studies.design.settings_file import write_settings
 from labeling_study.studies.tasks import TASKS
 
 

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from labeling_study.labeling.loading import load_study
-from labeling_study.labeling.study_file import read_study_file
+from labeling_study.labeling.design.loading import load_study
+from labeling_study.labeling.design.settings import read_study_file
 from labeling_study.management.base import ProductCommand
 from labeling_study.management.launching import add_launch_options, launch
 

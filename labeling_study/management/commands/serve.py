@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from labeling_study.console.accounts import console_line
+from labeling_study.hosting.server import DEFAULT_PORT, LOOPBACK, base_url, listen, run_server
 from labeling_study.management.base import ProductCommand, positive
-from labeling_study.server import DEFAULT_PORT, LOOPBACK, base_url, listen, run_server
+from labeling_study.studies.enrolment.tokens import link_lines
 from labeling_study.studies.models import Study
-from labeling_study.studies.passes import link_lines
 
 
 class Command(ProductCommand):

@@ -3,7 +3,7 @@ from typing import Any
 
 from labeling_study.management.base import ProductCommand, positive
 from labeling_study.studies.models import Study
-from labeling_study.studies.simulation import simulate
+from labeling_study.studies.simulation.participants import simulate
 
 
 class Command(ProductCommand):

@@ -5,7 +5,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from labeling_study.studies.models import Study
-from labeling_study.studies.money import format_money
+from labeling_study.studies.payments.money import format_money
 
 register = template.Library()
 # HTML in a researcher's text is shown as text, and pictures are off because no page may fetch one.

@@ -7,9 +7,9 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from labeling_study.backups.databases import stored_models
-from labeling_study.studies.ledger import make_batch
+from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Participant
-from labeling_study.studies.passes import Pass
+from labeling_study.studies.payments.ledger import make_batch
 from tests.labeling_study.visitor import Visitor, from_prolific
 
 SECRETS = re.compile(r"victim5f|victim's words|P0001|true_label|(easy|hard)\W+(small|large)|pass=")
@@ -87,8 +87,10 @@ def test_no_field_or_forged_pass_chooses_a_condition_or_a_cohort(study, make_stu
         visitor = Visitor(study)
         visitor.client.post(visitor.link, visitor.consent_form() | wishes)
     assert len(set(Participant.objects.filter(cohort="real").values_list("arm"))) == 4
-    own = Pass().sign(study)
-    forged = Pass("preview", "raps").sign(make_study()).split(":")[0] + ":" + own.split(":")[1]
+    own = CohortToken().sign(study)
+    forged = (
+        CohortToken("preview", "raps").sign(make_study()).split(":")[0] + ":" + own.split(":")[1]
+    )
     assert Client().get(f"{study.get_absolute_url()}?pass={forged}").status_code == 404
     assert Client().get(f"{study.get_absolute_url()}preview/{own}/").status_code == 404
 

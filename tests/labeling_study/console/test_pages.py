@@ -7,8 +7,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from labeling_study.console.monitor import Monitor
 from labeling_study.studies.models import Study
-from labeling_study.studies.monitor import Monitor
 from tests.labeling_study.visitor import Visitor, from_prolific
 
 UPLOAD = "/console/new/labeling/bundle/"
@@ -82,10 +82,10 @@ def test_an_upload_that_is_no_bundle_is_refused_and_leaves_nothing(
     assert researcher.put(UPLOAD, b"x", CONTENT_LENGTH=str(5 * 2**30)).status_code == 413
 
 
-def test_a_study_toml_can_come_with_the_bundle(kept_bundle, researcher):
+def test_a_study_toml_can_come_with_the_bundle(stored_bundle, researcher):
     def make(text):
         config = SimpleUploadedFile("mine.toml", text)
-        form = {"bundle": kept_bundle.checksum, "slug": "Mine", "config": config}
+        form = {"bundle": stored_bundle.checksum, "slug": "Mine", "config": config}
         return researcher.post("/console/new/labeling/", form)
 
     assert "study.titel is not a setting" in make(b"[study]\ntitel = 'x'").text

@@ -4,8 +4,8 @@ from itertools import count
 import pytest
 
 from labeling_study.counting.creation import create_study
-from labeling_study.counting.study_file import CountingFile
-from labeling_study.studies.lifecycle import set_state
+from labeling_study.counting.settings import CountingFile
+from labeling_study.studies.design.lifecycle import set_state
 from tests.host import with_consent
 
 ONE_ARM = '[[conditions]]\nname = "A"\nharm = 0.1\ncomplementarity = 0.5\n'

@@ -1,6 +1,6 @@
 """What a participant in a counting study does, as requests to the server."""
 
-from labeling_study.studies.passes import Pass
+from labeling_study.studies.enrolment.tokens import CohortToken
 from tests.labeling_study.visitor import Visitor
 
 EXPOSURE = {"ms": 1000.1, "frames": 60, "frame_ms": 16.67}
@@ -8,7 +8,7 @@ EXPOSURE = {"ms": 1000.1, "frames": 60, "frame_ms": 16.67}
 
 class Counter(Visitor):
     def __init__(self, study, cohort="real"):
-        super().__init__(study, None if cohort == "real" else Pass(cohort).link(study))
+        super().__init__(study, None if cohort == "real" else CohortToken(cohort).link(study))
         self.consent().send()
 
     @property

@@ -11,8 +11,8 @@ from django.conf import settings
 from django.db import connection
 
 from labeling_study.counting.models import Stream, Update
-from labeling_study.studies.export import export_study
-from labeling_study.studies.simulation import simulate
+from labeling_study.studies.export.folder import export_study
+from labeling_study.studies.simulation.participants import simulate
 from multi_round import Calibrator, Thresholds
 from study_analysis.analyze import analyze
 from tests.host import read_csv

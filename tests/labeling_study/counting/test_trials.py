@@ -5,11 +5,11 @@ from decimal import Decimal
 import pytest
 
 from labeling_study.counting.models import Round, Stream, Update
-from labeling_study.counting.study_file import CountingFile
-from labeling_study.counting.trials import in_words
-from labeling_study.studies.erasure import exclude, withdraw
-from labeling_study.studies.lifecycle import change_settings
+from labeling_study.counting.settings import CountingFile
+from labeling_study.counting.trials.guesses import in_words
+from labeling_study.studies.design.lifecycle import change_settings
 from labeling_study.studies.models import Participant
+from labeling_study.studies.privacy.erasure import exclude, withdraw
 from tests.labeling_study.counting.conftest import ONE_ARM
 from tests.labeling_study.counting.counter import EXPOSURE, Counter
 from tests.labeling_study.visitor import Visitor, at_once

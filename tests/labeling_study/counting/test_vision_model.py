@@ -8,7 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from labeling_study.counting.models import Round, Stream, Update
-from labeling_study.studies.errors import StudyError
+from labeling_study.errors import StudyError
 from tests.labeling_study.counting.conftest import ONE_ARM
 from tests.labeling_study.counting.counter import Counter
 

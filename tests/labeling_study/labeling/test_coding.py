@@ -2,8 +2,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from labeling_study.studies.erasure import withdraw
-from labeling_study.studies.lifecycle import copy_study
+from labeling_study.studies.design.lifecycle import copy_study
+from labeling_study.studies.privacy.erasure import withdraw
 from tests.labeling_study.visitor import Visitor
 
 STRATEGIES = ["<script>alert(1)</script>", "", "I trusted it", "Searched"]

@@ -4,9 +4,9 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labeling_study.labeling.dealing import deal
-from labeling_study.labeling.study_file import TrialSettings
-from labeling_study.studies.simulation import simulate
+from labeling_study.labeling.design.settings import TrialSettings
+from labeling_study.labeling.trials.dealing import deal
+from labeling_study.studies.simulation.participants import simulate
 from stimuli_pipeline.bundle import CELLS
 
 

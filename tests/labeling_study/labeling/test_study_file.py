@@ -1,8 +1,8 @@
 import pytest
 
-from labeling_study.labeling.study_file import StudyFile, read_study_file
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.settings_file import write_settings
+from labeling_study.errors import StudyError
+from labeling_study.labeling.design.settings import StudyFile, read_study_file
+from labeling_study.studies.design.settings_file import write_settings
 from labeling_study.studies.tasks import task_of
 
 

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from django.core.exceptions import ValidationError
 
-from labeling_study.studies.money import MoneyField
+from labeling_study.studies.payments.money import MoneyField
 from tests.labeling_study.visitor import preview
 
 FIELD = MoneyField(Decimal(8), "$")

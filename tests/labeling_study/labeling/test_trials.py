@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from labeling_study.labeling.models import Answer
-from labeling_study.labeling.trials import candidate_of, due_trial
+from labeling_study.labeling.trials.answers import candidate_of, due_trial
 from tests.labeling_study.visitor import Visitor, at_once, preview
 
 ONE_CONDITION = '[[conditions]]\nname = "only"\n'

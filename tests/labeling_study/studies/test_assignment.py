@@ -5,17 +5,17 @@ from itertools import pairwise
 import pytest
 from django.utils import timezone
 
-from labeling_study.studies.arms import counterbalanced
-from labeling_study.studies.assignment import admit
-from labeling_study.studies.erasure import withdraw
-from labeling_study.studies.ledger import debts
+from labeling_study.studies.design.arms import counterbalanced
+from labeling_study.studies.enrolment.assignment import admit
+from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Cohort
-from labeling_study.studies.passes import Pass
+from labeling_study.studies.payments.ledger import debts
+from labeling_study.studies.privacy.erasure import withdraw
 from tests.labeling_study.visitor import Visitor, at_once
 
 
 def arrivals(study, keys, cohort=Cohort.REAL):
-    return [admit(study, Pass(cohort), f"{study.slug}-{cohort}-{key}") for key in keys]
+    return [admit(study, CohortToken(cohort), f"{study.slug}-{cohort}-{key}") for key in keys]
 
 
 def test_people_who_arrive_together_fill_the_conditions_evenly(study):

@@ -1,8 +1,8 @@
 import pytest
 from django.test import Client
 
+from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Cohort, Participant
-from labeling_study.studies.passes import Pass
 from tests.labeling_study.visitor import Visitor, at_once, preview
 
 
@@ -50,7 +50,7 @@ def test_a_participant_can_choose_neither_condition_nor_cohort(study, query):
 
 
 def test_a_pass_that_is_cut_off_or_of_another_study_leads_nowhere(study, make_study, client):
-    link = Pass(Cohort.PREVIEW, "raps").link(study)
+    link = CohortToken(Cohort.PREVIEW, "raps").link(study)
     assert client.get(link[:-3]).status_code == 404
     assert client.get(link.replace(study.slug, make_study().slug)).status_code == 404
 

@@ -4,14 +4,14 @@ import pytest
 from django.db import connection
 from django.test import Client
 
+from labeling_study.errors import StudyError
 from labeling_study.labeling.models import Answer, Survey, Trial
-from labeling_study.studies import ledger
-from labeling_study.studies.demographics import accept_ids
-from labeling_study.studies.erasure import destroy_ids, withdraw
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.lifecycle import set_state
+from labeling_study.studies.design.lifecycle import set_state
+from labeling_study.studies.flow.sequence import pages_of
 from labeling_study.studies.models import Event
-from labeling_study.studies.sequence import pages_of
+from labeling_study.studies.payments import ledger
+from labeling_study.studies.payments.demographics import accept_ids
+from labeling_study.studies.privacy.erasure import destroy_ids, withdraw
 from tests.labeling_study.visitor import at_once, from_prolific
 
 EVENT = {"events": [{"token": "12345678", "kind": "query", "page": "trials-1"}]}

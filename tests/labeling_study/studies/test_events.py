@@ -1,6 +1,6 @@
 import pytest
 
-from labeling_study.studies import events
+from labeling_study.studies.flow import events
 from tests.labeling_study.visitor import Visitor
 
 
@@ -45,7 +45,7 @@ def test_a_batch_past_a_limit_is_refused(visitor, body, status):
 
 
 def test_a_flood_is_told_to_wait_and_answers_still_go_through(visitor, monkeypatch):
-    monkeypatch.setattr(events, "MOST_PER_MINUTE", 150)
+    monkeypatch.setattr(events, "MAX_PER_MINUTE", 150)
     assert visitor.api("events", batch(range(100))).status_code == 204
     assert visitor.api("events", batch(range(100, 200))).status_code == 429
     assert visitor.go_to("trials-1").answer(1).json()["saved"]

@@ -2,11 +2,11 @@ from decimal import Decimal
 
 import pytest
 
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.export import export_study
+from labeling_study.errors import StudyError
+from labeling_study.studies.export.folder import export_study
+from labeling_study.studies.export.tables import Table
 from labeling_study.studies.models import Cohort
-from labeling_study.studies.simulation import simulate
-from labeling_study.studies.tables import Table
+from labeling_study.studies.simulation.participants import simulate
 from spreadsheets import typed_text
 from tests.labeling_study.visitor import Visitor, at_once, preview
 

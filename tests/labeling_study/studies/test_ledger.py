@@ -4,11 +4,11 @@ from decimal import Decimal
 import pytest
 from django.db import IntegrityError
 
-from labeling_study.studies import ledger
-from labeling_study.studies.demographics import accept_ids, join_demographics
-from labeling_study.studies.erasure import exclude, withdraw
-from labeling_study.studies.errors import StudyError
+from labeling_study.errors import StudyError
 from labeling_study.studies.models import Payment
+from labeling_study.studies.payments import ledger
+from labeling_study.studies.payments.demographics import accept_ids, join_demographics
+from labeling_study.studies.privacy.erasure import exclude, withdraw
 from tests.labeling_study.visitor import Visitor, at_once, from_prolific, preview
 
 SHORT = "[trials]\nclean = 1\ncorrupted = 0\n"
@@ -30,7 +30,7 @@ def lines(study, kind):
 
 
 def test_batches_are_as_prolific_takes_them_with_no_zero_and_nobody_twice(study, monkeypatch):
-    monkeypatch.setattr(ledger, "MOST_PER_BATCH", 2)
+    monkeypatch.setattr(ledger, "MAX_PER_BATCH", 2)
     none_right = finishers(study, "a", "b", "c", "d")[1]
     none_right.bonus = 0
     none_right.save(update_fields=["bonus"])

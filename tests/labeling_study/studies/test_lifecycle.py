@@ -3,12 +3,12 @@ import json
 
 import pytest
 
-from labeling_study.labeling.study_file import StudyFile
-from labeling_study.studies import consent, protocol
-from labeling_study.studies.erasure import destroy_ids
-from labeling_study.studies.errors import StudyError
-from labeling_study.studies.lifecycle import change_settings, copy_study, set_state
+from labeling_study.errors import StudyError
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.studies.design import consent_text, protocol
+from labeling_study.studies.design.lifecycle import change_settings, copy_study, set_state
 from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.privacy.erasure import destroy_ids
 from tests.labeling_study.visitor import Visitor, from_prolific, preview
 
 
@@ -18,7 +18,7 @@ def change(study, section, **values):
     change_settings(study, StudyFile.model_validate(settings))
 
 
-@pytest.mark.parametrize("text", ["", " ", consent.SAMPLE])
+@pytest.mark.parametrize("text", ["", " ", consent_text.SAMPLE])
 def test_a_study_with_the_sample_consent_can_be_previewed_but_not_opened(make_study, client, text):
     study = make_study(f'[study]\nconsent = "{text}"', is_open=False)
     with pytest.raises(StudyError, match="sample consent text"):

@@ -1,13 +1,13 @@
 from django.test import Client
 
-from labeling_study.studies import middleware
+from labeling_study.hosting import limits
 from tests.labeling_study.visitor import Visitor
 
 
 def test_a_flood_from_one_address_is_refused_and_those_taking_part_there_go_on(study, monkeypatch):
     visitor, client = Visitor(study).consent(), Client()
-    monkeypatch.setattr(middleware, "MOST_PER_MINUTE", 5)
-    monkeypatch.setattr(middleware.time, "time", lambda: 0)
+    monkeypatch.setattr(limits, "MAX_PER_MINUTE", 5)
+    monkeypatch.setattr(limits.time, "time", lambda: 0)
     codes = [
         client.get(visitor.link, headers={"X-Forwarded-For": f"192.0.2.{n}"}).status_code
         for n in range(7)

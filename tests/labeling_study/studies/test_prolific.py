@@ -8,10 +8,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from django.test import Client
 from pydantic import ValidationError
 
-from labeling_study.studies.demographics import join_demographics
-from labeling_study.studies.erasure import withdraw
+from labeling_study.studies.design.settings import RecruitingSettings
 from labeling_study.studies.models import Demographics, Participant
-from labeling_study.studies.study_settings import RecruitingSettings
+from labeling_study.studies.payments.demographics import join_demographics
+from labeling_study.studies.privacy.erasure import withdraw
 from spreadsheets import SheetError
 from tests.labeling_study.visitor import Visitor, at_once, from_prolific
 

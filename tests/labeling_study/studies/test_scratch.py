@@ -1,7 +1,7 @@
 from django.conf import settings
 
-from labeling_study.studies.erasure import withdraw
-from labeling_study.studies.scratch import scratch
+from labeling_study.hosting.scratch import scratch
+from labeling_study.studies.privacy.erasure import withdraw
 from tests.labeling_study.visitor import Visitor
 
 

@@ -1,0 +1,130 @@
+"""What a counting study adds to an export."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet
+
+from labeling_study.counting.models import RANGE, Round, Trial, Update
+from labeling_study.counting.results import quality
+from labeling_study.counting.settings import design_of
+from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.models import Participant, Study
+from multi_round import Outcome
+from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells, stream_cells
+
+_OF_THE_PERSON = {
+    "participant": "As in participants.csv. Empty from here on if they were erased.",
+    "trial": "From 1, without practice.",
+    "bucket": "How many kinds of shape the picture had.",
+    "difficulty": "easy (3 to 15 shapes), medium (16 to 30) or hard (31 to 50).",
+    "target": "The kind that was to be counted.",
+    **RESULT_COLUMNS,
+    "ai_alone_had_truth": "1 if the likeliest three counts in a row, in the AI's first reply, did.",
+    "too_fast": "1 if a guess took under quality.least_response_ms. It is then not analysed.",
+    "lost_look": "1 if a look was hidden or lost. It is then not analysed.",
+}
+_DIALOGUES = {**DIALOGUE_COLUMNS, "cohort": "Each has its own streams.", **_OF_THE_PERSON}
+
+
+def _name(trial: Trial) -> str:
+    return f"{trial.participant.code}T{trial.number:02d}"
+
+
+def _dialogues(study: Study, people: QuerySet[Participant]) -> Iterator[dict[str, Any]]:
+    design = design_of(study)
+    streams = study.streams.filter(cohort__in=people.values("cohort"))
+    for stream in streams.order_by("cohort", "condition"):
+        policy = design.policy(stream.condition)
+        updates = stream.updates.select_related("trial__participant").defer("trial__shapes")
+        rounds = Prefetch("trial__rounds", Round.objects.order_by("number"))
+        for update in updates.prefetch_related(rounds).order_by("number").iterator(500):
+            outcome = Outcome(*(getattr(update, name) for name in Outcome._fields))
+            yield {
+                "condition": stream.condition,
+                "dialogue": f"erased_{stream.condition}_{update.number}",
+                "update": update.number,
+                "began_after": update.began_after,
+                **stream_cells(policy, update.thresholds, outcome),
+                "set_size": update.set_size,
+                "cohort": stream.cohort,
+                **_of_the_person(study, update),
+            }
+
+
+def _of_the_person(study: Study, update: Update) -> dict[str, Any]:
+    if not (trial := update.trial):
+        return {}
+    first, second, final = rounds = list(trial.rounds.all())
+    chances = first.probabilities or []
+    # The list starts at the count 1.
+    best = 1 + max(range(len(chances) - RANGE + 1), key=lambda i: sum(chances[i : i + RANGE]))
+    return {
+        "dialogue": _name(trial),
+        "participant": trial.participant.code,
+        "trial": trial.number,
+        "bucket": trial.bucket,
+        "difficulty": trial.difficulty,
+        "target": trial.target,
+        **result_cells(trial.truth, [first.guess, frozenset(second.ai_set or ()), final.guess]),
+        "ai_alone_had_truth": best <= trial.truth < best + RANGE,
+        "too_fast": quality.is_too_fast(rounds, design_of(study).quality),
+        "lost_look": quality.has_lost_look(rounds),
+    }
+
+
+def _rounds(people: QuerySet[Participant]) -> Iterator[Round]:
+    rounds = Round.objects.filter(trial__participant__in=people, trial__number__isnull=False)
+    ordered = rounds.order_by("trial__participant_id", "trial__position", "number")
+    return ordered.select_related("trial__participant").defer("trial__shapes").iterator(500)
+
+
+def _as_json(value: Any) -> str | None:
+    return None if value is None else json.dumps(value)
+
+
+# fmt: off
+_ROUND_COLUMNS: list[Column[Round]] = [
+    Column("participant", "As in participants.csv.", lambda r: r.trial.participant.code),
+    Column("cohort", "real, simulated or preview.", lambda r: r.trial.participant.cohort),
+    Column("condition", "The arm.", lambda r: r.trial.participant.arm),
+    Column("dialogue", "As in dialogues.csv, which lacks it if it was abandoned or the AI failed.",
+           lambda r: _name(r.trial)),
+    Column("trial", "From 1, without practice.", lambda r: r.trial.number),
+    Column("round", "1 or 2, or 3 for the final answer, which has no look and no reply.",
+           lambda r: r.number),
+    Column("truth", "The true count.", lambda r: r.trial.truth),
+    Column("look", "whole, hidden (cut short by another tab or a reload), or lost (on its way).",
+           lambda r: r.look),
+    Column("exposure_ms", "From the first frame with the picture to the first without it.",
+           lambda r: r.exposure_ms),
+    Column("frames", "How many frames the browser drew in that time.", lambda r: r.frames),
+    Column("frame_ms", "The screen's time for a frame, measured just before.",
+           lambda r: r.frame_ms),
+    Column("human_set", "The guess: a JSON list of three counts.",
+           lambda r: _as_json(sorted(r.guess))),
+    Column("response_ms", "From the question's appearing to the guess.", lambda r: r.response_ms),
+    Column("ai_set", "The AI's set, as a JSON list.", lambda r: _as_json(r.ai_set)),
+    Column("probabilities", "The AI's, for the counts 1 to 50, as a JSON list.",
+           lambda r: _as_json(r.probabilities)),
+    Column("ai_failure", "Why the AI gave no reply, if it gave none.", lambda r: r.ai_failure),
+    Column("answered_at", "When the server saved the guess, in UTC.", lambda r: r.saved_at),
+]
+PARTICIPANT_COLUMNS: list[Column[quality.CountingSummary]] = [
+    Column("n_answered", "Trials with a final answer.", lambda s: len(s.response_ms)),
+    Column("n_correct", "Of those, the ones that held the true count.", lambda s: s.n_correct),
+]
+# fmt: on
+
+
+def tables(study: Study) -> list[Table[Any]]:
+    columns: list[Column[Any]] = [
+        Column(name, text, methodcaller("get", name)) for name, text in _DIALOGUES.items()
+    ]
+    return [
+        Table("dialogues.csv", columns, partial(_dialogues, study)),
+        Table("rounds.csv", _ROUND_COLUMNS, _rounds),
+    ]

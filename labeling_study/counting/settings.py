@@ -1,0 +1,133 @@
+"""A counting study's study.toml. Its defaults are the paper's design (6.2 and appendix C)."""
+
+from decimal import Decimal
+from functools import lru_cache
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from labeling_study.studies.design import settings as shared
+from labeling_study.studies.design.settings import AnyCase, Money, RecruitingSettings, Section
+from labeling_study.studies.models import Study
+from multi_round import Policy
+from multi_round.shapes.scenes import BUILT_IN_NOISE, COUNTS, VISION_NOISE
+
+TASK = "counting"
+
+
+class StudySettings(shared.StudySettings, frozen=True):
+    """What participants are told and paid, and how they are assigned."""
+
+    title: shared.Title = "Shape counting study"
+    design: Annotated[Literal["between"], AnyCase] = Field(
+        "between", description="Each participant has one condition."
+    )
+    base_pay: shared.BasePay = Decimal("3.00")
+    comprehension: shared.Comprehension = False
+    target_size: shared.TargetSize = 50
+
+
+class TrialSettings(Section, frozen=True):
+    """What each participant counts, and how."""
+
+    count: int = Field(
+        20, ge=1, le=200, description="Trials each, spread over three buckets × three difficulties."
+    )
+    practice: int = Field(1, ge=0, le=10, description="Trials before those, which make no update.")
+    first_look_ms: int = Field(1000, ge=50, le=60_000, description="How long the picture stands.")
+    second_look_ms: int = Field(500, ge=50, le=60_000, description="Likewise, in round 2.")
+    bonus_per_correct: Money = Field(
+        Decimal("0.00"), description="Paid for each final range that holds the true count."
+    )
+    step: float = Field(0.1, ge=0.001, le=1, description="The thresholds' step size, η.")
+    one_at_a_time: bool = Field(
+        False, description="As in the paper, let one person do the trials while the others wait."
+    )
+
+
+class AiSettings(Section, frozen=True):
+    """The AI, which gets only a noisy copy of each picture."""
+
+    model: str = Field(
+        "",
+        max_length=200,
+        description="A vision model on the OpenAI-compatible server at LABELING_STUDY_AI_URL. "
+        "Without one, the built-in pixel counter plays the AI.",
+    )
+    noise: float = Field(
+        0,
+        ge=0,
+        lt=1,
+        description=f"The share of pixels set to black or white. 0 stands for {BUILT_IN_NOISE} "
+        f"with the built-in counter, and {VISION_NOISE} with a vision model.",
+    )
+    timeout_seconds: float = Field(
+        20, ge=0.1, le=120, description="For each of a model's two tries at a reply."
+    )
+
+    @property
+    def noise_share(self) -> float:
+        return self.noise or (VISION_NOISE if self.model else BUILT_IN_NOISE)
+
+
+class QualitySettings(Section, frozen=True):
+    """The rules of C.3. Those who do not finish are always left out of the analysis."""
+
+    most_same_guess: float = Field(
+        0.8, ge=0, le=1, description="One range in a larger share of trials is flagged same_guess."
+    )
+    least_response_ms: int = Field(
+        500, ge=0, description="A trial with a faster guess is left out of the analysis."
+    )
+    exclude: list[Annotated[Literal["same_guess", "too_fast", "lost_look"], AnyCase]] = Field(
+        [],
+        description="Flags that exclude the whole participant, from: same_guess, too_fast, "
+        "lost_look. They never change anyone's pay.",
+    )
+
+
+class Condition(Section, frozen=True):
+    name: str = Field(
+        pattern=r"^[A-Za-z][A-Za-z0-9_]{0,29}$", description="The condition's name in exports."
+    )
+    harm: float = Field(gt=0, lt=1, description="The target rate of counterfactual harm, ε.")
+    complementarity: float = Field(
+        gt=0, lt=1, description="The target rate of complementarity errors, δ."
+    )
+
+
+class CountingFile(Section, frozen=True):
+    study: StudySettings = StudySettings()
+    recruiting: RecruitingSettings = RecruitingSettings()
+    trials: TrialSettings = TrialSettings()
+    ai: AiSettings = AiSettings()
+    quality: QualitySettings = QualitySettings()
+    conditions: list[Condition] = Field(
+        [
+            Condition(name="A", harm=0.05, complementarity=0.5),
+            Condition(name="B", harm=0.3, complementarity=0.5),
+            Condition(name="C", harm=0.05, complementarity=0.7),
+        ],
+        min_length=1,
+        max_length=16,
+        description="One table for each arm. Each has one stream of thresholds.",
+    )
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if len({condition.name.lower() for condition in self.conditions}) < len(self.conditions):
+            raise ValueError("two conditions have the same name")
+        return self
+
+    def policy(self, name: str) -> Policy:
+        (condition,) = (condition for condition in self.conditions if condition.name == name)
+        return Policy(COUNTS, condition.harm, condition.complementarity, self.trials.step)
+
+
+def design_of(study: Study) -> CountingFile:
+    return _design(study.revision, study)
+
+
+@lru_cache(maxsize=32)
+def _design(revision: str, study: Study) -> CountingFile:
+    return CountingFile.model_validate(study.settings)

@@ -1,0 +1,146 @@
+"""A trial's course. Whatever changes it is called while the participant is locked."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any, Literal
+
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from labeling_study.counting.models import DONE, FINAL, LOOKS, RANGE, SUMMARY, Round, Trial
+from labeling_study.counting.settings import design_of
+from labeling_study.counting.trials import streams
+from labeling_study.studies.flow.api import MAX_MS
+from labeling_study.studies.flow.sequence import advance
+from labeling_study.studies.models import Participant
+from multi_round.shapes.scenes import COUNTS
+
+Stage = Literal["queue", "look", "guess", "reply", "summary"]
+
+
+class Place(BaseModel, strict=True):
+    """A request for any other trial or step than the one that is due changes nothing."""
+
+    position: int = Field(ge=1, le=10**6)
+    step: int = Field(ge=1, le=SUMMARY)
+
+
+class Exposure(BaseModel, strict=True, allow_inf_nan=False):
+    """How long the picture stood, over how many frames, each of about `frame_ms`."""
+
+    ms: float = Field(ge=0, le=MAX_MS)
+    frames: int = Field(ge=0, le=10**6)
+    frame_ms: float = Field(ge=0, le=MAX_MS)
+    was_hidden: bool = False
+
+
+class Guess(Place):
+    """`low` is the first of three counts. A look with no `exposure` was lost, as by a reload."""
+
+    low: int = Field(ge=COUNTS[0], le=COUNTS[-RANGE])
+    response_ms: int = Field(ge=0, le=MAX_MS)
+    exposure: Exposure | None = None
+
+
+class Course:
+    """The trial that is due, if there is one on the participant's page, and its rounds so far."""
+
+    def __init__(self, participant: Participant) -> None:
+        self.participant = participant
+        trial = participant.counts.filter(step__lt=DONE).order_by("position").first()
+        self.trial = trial if trial and trial.page == participant.page else None
+        self.rounds = list(self.trial.rounds.order_by("number")) if self.trial else []
+        self.stage = self.trial and self._stage(self.trial)
+
+    def _stage(self, trial: Trial) -> Stage:
+        if self.rounds and self.rounds[-1].awaits_reply:
+            return "reply"
+        if trial.number and not trial.looks_served and not streams.takes_turn(self.participant):
+            return "queue"
+        if trial.step in LOOKS and trial.looks_served < trial.step:
+            return "look"
+        return "summary" if trial.step == SUMMARY else "guess"
+
+    def read_reply(self) -> None:
+        """Take in the AI's reply, which is saved without the participant's lock."""
+        if self.trial and (last := self.trial.rounds.filter(number=len(self.rounds)).first()):
+            self.rounds[-1] = last
+            self.stage = self._stage(self.trial)
+
+    def due(self, place: Place, stage: Stage) -> Trial | None:
+        trial = self.trial
+        is_due = trial and (trial.position, trial.step) == (place.position, place.step)
+        return trial if is_due and self.stage == stage else None
+
+    def state(self) -> dict[str, Any]:
+        """All that the page is told. The true count comes only with the summary."""
+        state: dict[str, Any] = {"page": self.participant.page, "trial": None}
+        if trial := self.trial:
+            settings = design_of(self.participant.study).trials
+            state["trial"] = {
+                "position": trial.position,
+                "number": trial.number,
+                "total": settings.count,
+                "step": trial.step,
+                "stage": self.stage,
+                "target": trial.target,
+                "look_ms": settings.first_look_ms if trial.step == 1 else settings.second_look_ms,
+                "rounds": [_as_shown(past) for past in self.rounds],
+            }
+            if self.stage == "summary":
+                is_correct = trial.truth in self.rounds[-1].guess
+                state["trial"] |= {"truth": trial.truth, "is_correct": is_correct}
+        return state
+
+
+def take_look(course: Course, place: Place) -> Trial | None:
+    """The trial whose picture may now be served, this once."""
+    if trial := course.due(place, "look"):
+        trial.looks_served = trial.step
+        trial.save(update_fields=["looks_served"])
+    return trial
+
+
+def record_guess(course: Course, guess: Guess) -> None:
+    if not (trial := course.due(guess, "guess")):
+        return
+    participant = course.participant
+    saved = Round(trial=trial, number=trial.step, low=guess.low, response_ms=guess.response_ms)
+    if trial.step in LOOKS:
+        saved.look = Round.Look.LOST
+        if seen := guess.exposure:
+            saved.look = Round.Look.HIDDEN if seen.was_hidden else Round.Look.WHOLE
+            saved.exposure_ms, saved.frames, saved.frame_ms = seen.ms, seen.frames, seen.frame_ms
+    saved.saved_at = timezone.now()
+    saved.save()
+    if trial.step == LOOKS[0]:
+        streams.begin_dialogue(participant, trial)
+    if trial.step == FINAL:
+        streams.finish_dialogue(participant, trial, course.rounds)
+        if trial.number and trial.truth in saved.guess:
+            participant.bonus += design_of(participant.study).trials.bonus_per_correct
+            participant.save(update_fields=["bonus"])
+    trial.step += 1
+    trial.save()
+
+
+def leave_summary(course: Course, place: Place) -> None:
+    if trial := course.due(place, "summary"):
+        trial.step = DONE
+        trial.save(update_fields=["step"])
+        if not Course(course.participant).trial:
+            advance(course.participant)
+
+
+def _as_shown(past: Round) -> dict[str, Any]:
+    shown = {"guess": in_words(past.guess), "ai_set": past.ai_set, "failed": bool(past.ai_failure)}
+    return shown | {"ai_words": in_words(past.ai_set or ())}
+
+
+def in_words(counts: Iterable[int]) -> str:
+    """Such as "3, 5 to 8, 10 or 11"."""
+    parts: list[str] = []
+    for _, pairs in groupby(enumerate(sorted(counts)), lambda pair: pair[1] - pair[0]):
+        run = [str(count) for _, count in pairs]
+        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    return " or ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -1,0 +1,128 @@
+"""Get the AI's reply to a guess. Call these outside any transaction: the guess is saved already."""
+
+import logging
+import sys
+from datetime import timedelta
+from threading import Thread
+
+from django.conf import settings
+from django.db import connections
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from labeling_study.counting.models import Round, Trial
+from labeling_study.counting.settings import CountingFile, design_of
+from labeling_study.errors import StudyError
+from labeling_study.studies.design.lifecycle import set_state
+from labeling_study.studies.models import Cohort, Participant, Study
+from multi_round import agents
+from multi_round.errors import CollaborationError, ReplyFailed
+from multi_round.language.calls import Calls
+from multi_round.language.chat import ChatAgent
+from multi_round.language.choice import ModelChoice, check_address
+from multi_round.scores import normalised
+
+log = logging.getLogger(__name__)
+TRIES, FAILURES_TO_PAUSE = 2, 6
+# For each try: two attempts to connect, and the pauses around them.
+SPARE_SECONDS = 15
+
+
+def check_server(design: CountingFile) -> None:
+    """The address and the key are the host's, so that no study.toml can send a key elsewhere."""
+    if design.ai.model:
+        try:
+            check_address(settings.AI_URL)
+        except CollaborationError as error:
+            raise StudyError(
+                f"ai.model needs LABELING_STUDY_AI_URL on this host. {error}"
+            ) from None
+
+
+def seek_reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+    """The built-in AI replies at once. A model is waited for in a thread, not in the request."""
+    ai = design_of(participant.study).ai
+    if not ai.model:
+        _reply(participant, trial, rounds)
+        return
+    # One process takes the call on. If it dies, another does when the call's time has run out.
+    now = timezone.now()
+    expired = now - timedelta(seconds=TRIES * (ai.timeout_seconds + SPARE_SECONDS))
+    if rounds[-1].asked_at and rounds[-1].asked_at >= expired:
+        return
+    if (
+        _unanswered(rounds[-1])
+        .filter(Q(asked_at=None) | Q(asked_at__lt=expired))
+        .update(asked_at=now)
+    ):
+        Thread(target=_reply_aside, args=(participant, trial, rounds), daemon=True).start()
+
+
+def _unanswered(last: Round) -> QuerySet[Round]:
+    return Round.objects.filter(pk=last.pk, ai_set__isnull=True, ai_failure="")
+
+
+def _reply_aside(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+    try:
+        _reply(participant, trial, rounds)
+        _pause_if_the_model_is_down(participant)
+    # Whatever went wrong, the participant must be able to go on.
+    except Exception:
+        log.exception("%s: the AI's reply was lost", participant.study)
+        _unanswered(rounds[-1]).update(ai_failure="An error on this server. See its log.")
+    finally:
+        connections.close_all()
+
+
+def _pause_if_the_model_is_down(participant: Participant) -> None:
+    """Otherwise people would go on being recruited, and paid, for trials with no AI."""
+    study = Study.objects.get(pk=participant.study_id)
+    if participant.cohort != Cohort.REAL or study.state != Study.State.OPEN:
+        return
+    real = Round.objects.filter(
+        trial__participant__in=study.participants.filter(cohort=Cohort.REAL)
+    )
+    ended = real.filter(Q(ai_set__isnull=False) | ~Q(ai_failure=""), number=1).order_by("-pk")
+    if (
+        sum(map(bool, ended.values_list("ai_failure", flat=True)[:FAILURES_TO_PAUSE]))
+        == FAILURES_TO_PAUSE
+    ):
+        set_state(study, Study.State.PAUSED)
+        log.warning("%s is paused, because its AI keeps failing", study)
+
+
+def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+    """The first reply to be saved stands."""
+    from multi_round.shapes.pictures import ai_view
+
+    design, (*before, last) = design_of(participant.study), rounds
+    seed = participant.rng_for("noise", trial.position).getrandbits(64)
+    history = [agents.Round(agents.Proposal(r.guess), frozenset(r.ai_set or ())) for r in before]
+    try:
+        if any(past.ai_failure for past in before):
+            raise ReplyFailed("It was not asked, as its first reply had failed.")
+        view = ai_view(trial.scene, design.ai.noise_share, seed)
+        # Its first reply is its own, as in the paper.
+        proposal = agents.Proposal(last.guess) if before else None
+        advice = _assistant(participant).advise(view, history, proposal)
+    except (ReplyFailed, CollaborationError) as error:
+        log.warning("%s: the AI failed. %s", participant.study, error)
+        _unanswered(last).update(ai_failure=str(error).replace("\0", "")[:500])
+        return
+    policy = design.policy(participant.arm)
+    probabilities = normalised(policy.labels, advice.probabilities)
+    ai_set = policy.prediction_set(trial.thresholds, [r.guess for r in rounds], probabilities)
+    _unanswered(last).update(ai_set=sorted(ai_set), probabilities=probabilities)
+
+
+def _assistant(participant: Participant) -> agents.Assistant:
+    from multi_round.shapes.counter import PixelCounter
+
+    study, ai = participant.study, design_of(participant.study).ai
+    if not ai.model:
+        return PixelCounter()
+    (folder := settings.HOME / "calls").mkdir(exist_ok=True)
+    # The trials that have been dealt bound the calls, so there is no other cap.
+    calls = Calls(folder / f"{study.token}-{participant.cohort}.sqlite3", sys.maxsize)
+    choice = ModelChoice(ai.model, settings.AI_URL, settings.AI_KEY_VARIABLE, ai.timeout_seconds)
+    return ChatAgent(choice.server(calls, tries=TRIES, waits=1, longest_wait=3))

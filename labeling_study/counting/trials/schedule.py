@@ -1,0 +1,37 @@
+"""Deal a newcomer's pictures."""
+
+from itertools import product
+
+from labeling_study.counting.models import Seat, Stream, Trial
+from labeling_study.counting.settings import design_of
+from labeling_study.studies.models import Participant
+from multi_round.shapes.scenes import BUCKETS, DIFFICULTIES, draw_scene
+
+CELLS = list(product(BUCKETS, DIFFICULTIES))
+
+
+def schedule_trials(participant: Participant) -> None:
+    """Every run of nine trials has each bucket and difficulty once. The study must be locked."""
+    settings, rng = design_of(participant.study).trials, participant.rng_for("order of cells")
+    cells = [(2, "easy")] * settings.practice
+    while len(cells) < settings.practice + settings.count:
+        cells += rng.sample(CELLS, len(CELLS))
+    trials = []
+    for position, cell in enumerate(cells[: settings.practice + settings.count], start=1):
+        scene = draw_scene(participant.rng_for("scene", position), *cell)
+        trials.append(
+            Trial(
+                participant=participant,
+                position=position,
+                number=position - settings.practice if position > settings.practice else None,
+                bucket=cell[0],
+                difficulty=cell[1],
+                target=scene.target,
+                truth=scene.count,
+                shapes=scene.shapes,
+            )
+        )
+    Trial.objects.bulk_create(trials)
+    place = {"study": participant.study, "cohort": participant.cohort}
+    Stream.objects.get_or_create(condition=participant.arm, defaults={}, **place)
+    Seat.objects.get_or_create(defaults={}, **place)

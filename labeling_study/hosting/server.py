@@ -1,0 +1,99 @@
+"""The production server."""
+
+import logging
+import multiprocessing
+import os
+import socket
+import sys
+import threading
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from django.urls import get_resolver
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import serving
+from labeling_study.hosting.logs import log_settings
+
+MAX_CONNECTIONS = 4096
+DEFAULT_PORT = 8000
+LOOPBACK = "127.0.0.1"
+
+
+def base_url(port: int = DEFAULT_PORT) -> str:
+    """Where participants reach the server."""
+    return settings.PUBLIC_URL or f"http://{LOOPBACK}:{port}"
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if host not in (LOOPBACK, "localhost", "::1") and not settings.PUBLIC_URL:
+        raise StudyError(
+            f"To serve on {host}, set LABELING_STUDY_URL to the address that participants will "
+            "open, such as https://study.example.org."
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise StudyError(
+            f"Can't listen on {host}, port {port}: {error}. Choose another with --port."
+        ) from None
+
+
+def run_server(listener: socket.socket, workers: int | None = None) -> None:
+    """Serve until interrupted. `listener` has held the port so far."""
+    host, port, *_ = listener.getsockname()
+    listener.close()
+    _allow_many_connections()
+    # A database connection must not be shared with the forked workers.
+    connections.close_all()
+    server = Granian(
+        "labeling_study.wsgi:application",
+        host,
+        port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=workers or min(4, os.cpu_count() or 1),
+        blocking_threads=min(4, 2 * (os.cpu_count() or 1)),
+        backpressure=MAX_CONNECTIONS,
+        respawn_failed_workers=True,
+        workers_kill_timeout=10,
+        log_level=LogLevels.warning,
+        log_dictconfig=log_settings("INFO"),
+    )
+    with serving():
+        server.serve(target_loader=_start_worker, wrap_loader=False)
+
+
+def _allow_many_connections() -> None:
+    """Each browser keeps some open, and a process may usually hold only 1,024 files."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(soft, min(hard, 2 * MAX_CONNECTIONS)), hard)
+        )
+
+
+def _start_worker() -> Any:
+    from labeling_study.wsgi import application
+
+    # Setting Django up has put back the commands' quieter logging.
+    logging.getLogger("labeling_study").setLevel(logging.INFO)
+    # Every view is imported now, and not at the first request.
+    _ = get_resolver().url_patterns
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    return application
+
+
+def _end_with_the_parent() -> None:
+    """A worker that outlived a `kill -9` of the server would keep its port from the next one."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,48 @@
+"""How a study departs from the paper, for its researcher's methods section."""
+
+from collections.abc import Iterator
+
+from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile
+from labeling_study.studies.design.settings_file import toml_value
+from stimuli_pipeline.bundle import Bundle
+from wordnet_tree import LabelTree
+
+PAPER = StudyFile.model_validate({"preset": "replication"})
+PAPER_MODEL, PAPER_HELD_OUT = "wide_resnet101_2", 25_000
+# The paper reports no value for these, or they do not change the experiment.
+UNCOMPARED = {
+    *("seed", "title", "consent", "instructions", "debriefing", "questions", "target_size"),
+    *("picture_width", "picture_height"),
+    *("widest_aspect", "least_accuracy", "other_alphas", "other_methods"),
+    *("survey", "survey_photos", "pick_worst"),
+}
+
+
+def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[str]:
+    manifest = bundle.manifest
+    yield "A guided practice stands in for the videos."
+    if not bundle.tree.leaf(0).synset:
+        yield f"There are {len(bundle.tree):,} classes of the study's own, not ImageNet's."
+    elif bundle.tree.nodes == LabelTree.imagenet().nodes:
+        yield "The label tree is not the authors'."
+    if manifest.identity.model != PAPER_MODEL:
+        yield f"The model is {manifest.identity.model}, not {PAPER_MODEL}."
+    if (held_out := manifest.provenance["held_out_photos"]) != PAPER_HELD_OUT:
+        yield f"Stimuli come from {held_out:,} held-out photos, not {PAPER_HELD_OUT:,}."
+    if not reviewed:
+        yield "Not every stimulus has been reviewed."
+    if not manifest.label_pictures:
+        yield "Labels have no pictures."
+    for section in ("stimuli", "study", "trials"):
+        for name, value in getattr(design, section):
+            if name not in UNCOMPARED and value != (
+                theirs := getattr(getattr(PAPER, section), name)
+            ):
+                yield f"{section}.{name} is {toml_value(value)}, not {toml_value(theirs)}."
+    for condition in design.conditions:
+        if condition not in PAPER_CONDITIONS:
+            given = [f"{name} = {toml_value(v)}" for name, v in condition if v is not None][1:]
+            yield f'The condition "{condition.name}" is not the paper\'s: {", ".join(given)}.'
+    names = {condition.name for condition in design.conditions}
+    if absent := [condition.name for condition in PAPER_CONDITIONS if condition.name not in names]:
+        yield f"These conditions of the paper are left out: {', '.join(absent)}."

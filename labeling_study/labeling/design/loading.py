@@ -1,0 +1,103 @@
+"""Keep a checked copy of a bundle, and make a study from it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from labeling_study.errors import StudyError
+from labeling_study.labeling.design.settings import TASK, StudyFile
+from labeling_study.labeling.design.strategy_codes import give_default_codes
+from labeling_study.labeling.models import Materials, bundle_folder, open_bundle
+from labeling_study.studies.design.lifecycle import free_slug, new_study
+from labeling_study.studies.design.settings_file import toml_value
+from labeling_study.studies.models import Study
+from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts, unpack_bundle
+from stimuli_pipeline.settings import StimuliSettings
+
+SHIFTS = {"clean": "in", "corrupted": "out"}
+
+
+def load_study(source: Path, slug: str, design: StudyFile) -> Study:
+    """A draft. On a mistake, nothing is kept."""
+    free_slug(slug)
+    return make_study(store_bundle(source, lambda bundle: check_fit(design, bundle)), slug, design)
+
+
+def store_bundle(source: Path, check: Callable[[Bundle], None] = lambda bundle: None) -> Bundle:
+    store = bundle_folder("")
+    store.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=store, prefix=".partial-") as staging:
+        bundle = unpack_bundle(source, Path(staging) / "bundle")
+        check(bundle)
+        if not bundle_folder(bundle.checksum).exists():
+            bundle.folder.rename(bundle_folder(bundle.checksum))
+    return open_bundle(bundle_folder(bundle.checksum))
+
+
+def stored_bundles() -> list[Bundle]:
+    """The newest first."""
+    folders = sorted(bundle_folder("").glob("[!.]*/"), key=lambda path: -path.stat().st_mtime)
+    return [open_bundle(folder) for folder in folders]
+
+
+def make_study(bundle: Bundle, slug: str, design: StudyFile) -> Study:
+    check_fit(design, bundle)
+    manifest = bundle.manifest
+    stimuli = StimuliSettings.from_record(manifest.settings)
+    settings = design.model_copy(update={"stimuli": stimuli}).model_dump(mode="json")
+    with new_study(slug, TASK, settings) as study:
+        Materials.objects.create(
+            study=study,
+            bundle_checksum=bundle.checksum,
+            stimuli=manifest.stimuli,
+            practice=manifest.practice,
+        )
+        give_default_codes(study)
+    return study
+
+
+def design_for(bundle: Bundle) -> StudyFile:
+    """The paper's, cut down to what the bundle can serve."""
+    paper = StudyFile()
+    trials = {
+        kind: {
+            "_".join(cell): min(
+                getattr(paper.trials, kind).of(cell), _stock(bundle, shift).of(cell)
+            )
+            for cell in CELLS
+        }
+        for kind, shift in SHIFTS.items()
+    }
+    conditions = [c for c in paper.conditions if getattr(c, "k", 1) <= len(bundle.tree)]
+    return StudyFile.model_validate({"trials": trials, "conditions": conditions})
+
+
+def _stock(bundle: Bundle, shift: str) -> CellCounts:
+    cells = [stimulus.stratum.cell for stimulus in bundle.stimuli if stimulus.shift == shift]
+    return CellCounts.model_validate(
+        {"_".join(cell): min(1000, cells.count(cell)) for cell in CELLS}
+    )
+
+
+def check_fit(design: StudyFile, bundle: Bundle) -> None:
+    built_with = StimuliSettings.from_record(bundle.manifest.settings)
+    picked = {"corruptions"} if design.stimuli.pick_worst else set()
+    for name in sorted(design.stimuli.model_fields_set - picked):
+        if (asked := getattr(design.stimuli, name)) != (held := getattr(built_with, name)):
+            raise StudyError(
+                f"The config has stimuli.{name} = {toml_value(asked)}, but the bundle was built "
+                f"with {toml_value(held)}. Match it, or run build_stimuli with this --config."
+            )
+    for kind, shift in SHIFTS.items():
+        for cell in CELLS:
+            needed, have = getattr(design.trials, kind).of(cell), _stock(bundle, shift).of(cell)
+            if needed > have:
+                raise StudyError(
+                    f"trials.{kind} asks for {needed} {', '.join(cell)} stimuli, and the bundle "
+                    f"has {have}. Use the study.toml that it was built with, or ask for fewer."
+                )
+    for condition in design.conditions:
+        try:
+            condition.check(bundle)
+        except ValueError as error:
+            raise StudyError(f'In the condition "{condition.name}", {error}.') from None

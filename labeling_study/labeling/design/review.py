@@ -1,0 +1,85 @@
+"""A researcher's review of the stimuli and the label pictures (section 3.2.3 of the paper)."""
+
+from labeling_study.errors import StudyError
+from labeling_study.labeling.models import Decision, Materials
+from labeling_study.studies.design.lifecycle import redesigning
+from labeling_study.studies.models import Study
+from stimuli_pipeline.bundle import TooFewPhotosError, select_stimuli
+
+Verdict = Decision.Verdict
+
+
+def standing_decisions(study: Study) -> dict[str, Decision]:
+    """The last decision on each candidate, unless that was to undo."""
+    decisions = study.decisions.exclude(verdict=Verdict.SWAP).order_by("pk")
+    last = {decision.subject: decision for decision in decisions}
+    return {name: decision for name, decision in last.items() if decision.verdict != Verdict.UNDO}
+
+
+def rejected_photos(study: Study) -> dict[str, Decision]:
+    """By checksum. Each reason is about the photo, so it rules the photo out under every shift."""
+    candidates = study.materials.bundle.candidates
+    return {
+        candidates[name].photo_checksum: decision
+        for name, decision in standing_decisions(study).items()
+        if decision.verdict == Verdict.REJECT
+    }
+
+
+def reviewed(study: Study) -> set[str]:
+    """The candidates that a researcher has kept, or that the paper's authors chose."""
+    kept = {
+        n for n, decision in standing_decisions(study).items() if decision.verdict == Verdict.KEEP
+    }
+    return kept | {c.id for c in study.materials.bundle.manifest.candidates if c.given}
+
+
+def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) -> None:
+    """Keep or reject a candidate, or undo that, and choose the stimuli afresh."""
+    with redesigning(study) as study:
+        materials = study.materials
+        is_known = name in materials.bundle.candidates and verdict in set(Verdict) - {Verdict.SWAP}
+        if not is_known or (reason in Decision.Reason.values) != (verdict == Verdict.REJECT):
+            raise StudyError("Keep a candidate, or reject it for one of the five reasons.")
+        if verdict == Verdict.KEEP and name not in (*materials.stimuli, materials.practice):
+            raise StudyError(
+                "That candidate is not in use. Reject one that is, and the next steps in."
+            )
+        study.decisions.create(
+            subject=name,
+            verdict=verdict,
+            reason=reason * (verdict == Verdict.REJECT),
+            reviewer=reviewer,
+        )
+        _select(materials, set(rejected_photos(study)), reviewed(study))
+
+
+def _select(materials: Materials, rejected: set[str], kept: set[str]) -> None:
+    manifest = materials.bundle.manifest
+    left = [c for c in manifest.candidates if c.photo_checksum not in rejected]
+    practice = next((c for c in left if c.id == materials.practice and c.id in kept), None)
+    try:
+        stimuli, practice = select_stimuli(
+            left, manifest.settings, kept & {*materials.stimuli}, practice
+        )
+    except TooFewPhotosError:
+        raise StudyError(
+            "No candidate is left to take its place, so it was not rejected. Undo another "
+            "rejection, or build the bundle again with more photos or a higher stimuli.candidates."
+        ) from None
+    materials.stimuli, materials.practice = [stimulus.id for stimulus in stimuli], practice.id
+    materials.save()
+
+
+def swap_label_picture(study: Study, label: int, place: int, reviewer: str) -> None:
+    """Show a label by the picture at this place in the bundle's list for it."""
+    with redesigning(study) as study:
+        materials = study.materials
+        pictures = materials.bundle.manifest.label_pictures
+        if not (0 <= label < len(pictures) and 0 <= place < len(pictures[label])):
+            raise StudyError("The bundle has no such picture.")
+        materials.label_pictures[str(label)] = place
+        materials.save()
+        study.decisions.create(
+            subject=pictures[label][place], verdict=Verdict.SWAP, reviewer=reviewer
+        )

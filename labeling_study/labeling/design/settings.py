@@ -1,0 +1,164 @@
+"""Every setting of a labeling study: the whole of study.toml."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from labeling_study.labeling.design.displays import (
+    DISPLAYS,
+    AnyCondition,
+    Condition,
+    PredictionSet,
+    TopK,
+)
+from labeling_study.studies.design import settings as shared
+from labeling_study.studies.design.settings import (
+    AnyCase,
+    Money,
+    RecruitingSettings,
+    Section,
+)
+from stimuli_pipeline.bundle import CellCounts
+from stimuli_pipeline.settings import StimuliSettings, counts_setting
+from labeling_study.studies.design.settings_file import read_settings
+
+TASK = "labeling"
+PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    "default": {},
+    "replication": {"study": {"comprehension": False}, "trials": {"search": "plain"}},
+}
+PAPER_CONDITIONS = [
+    Condition(name="baseline", display="none"),
+    TopK(name="top1", display="top_k", k=1),
+    TopK(name="top10", display="top_k", k=10),
+    PredictionSet(name="raps", display="set"),
+]
+
+
+class StudySettings(shared.StudySettings, frozen=True):
+    """What participants are told and paid, and how they are assigned."""
+
+    title: shared.Title = "Image labeling study"
+    base_pay: shared.BasePay = Decimal("4.00")
+    comprehension: shared.Comprehension = True
+    target_size: shared.TargetSize = 600
+
+
+class TrialSettings(Section, frozen=True):
+    """What each participant labels, and how."""
+
+    clean: CellCounts = counts_setting(1, "Clean stimuli from each difficulty × size cell.")
+    corrupted: CellCounts = counts_setting(
+        3, "Corrupted stimuli from each cell, of different corruptions as far as they go."
+    )
+    bonus_per_correct: Money = Field(Decimal("0.25"), description="Paid for each correct label.")
+    most_willing_to_pay: Money = Field(
+        Decimal("8.00"), description="The top of the willingness-to-pay scale."
+    )
+    earnings: Annotated[Literal["running", "end"], AnyCase] = Field(
+        "running",
+        description='"running" shows earnings on every trial, which tells whether the last answer '
+        'was right. "end" holds them to the last page.',
+    )
+    search: Annotated[Literal["ranked", "plain"], AnyCase] = Field(
+        "ranked",
+        description='"ranked" knows synonyms, categories and definitions, and forgives typos. '
+        '"plain" matches a part of a name, as the paper did; the replication preset chooses it.',
+    )
+    confidence: bool = Field(
+        False, description="Ask how sure they are of each answer, from 1 to 5."
+    )
+    attention_checks: int = Field(
+        0, ge=0, le=10, description="Unpaid extra screens that ask for a named label."
+    )
+    picture_width: int = Field(
+        500, ge=400, le=1024, description="Wider pictures are shrunk to this many CSS pixels."
+    )
+    picture_height: int = Field(
+        375, ge=200, le=1024, description="Taller pictures are shrunk to this many CSS pixels."
+    )
+
+    @property
+    def count(self) -> int:
+        return self.clean.total() + self.corrupted.total()
+
+
+Flag = Literal["too_fast", "same_answer", "away", "outside_help", "attention", "comprehension"]
+
+
+class QualitySettings(Section, frozen=True):
+    """When a participant is flagged, and which flags exclude them from the analysis."""
+
+    least_median_seconds: float = Field(3, ge=0, description="A faster median is flagged too_fast.")
+    most_same_answer: float = Field(
+        0.8, ge=0, le=1, description="One label in a larger share of answers is same_answer."
+    )
+    most_away: float = Field(
+        0.25, ge=0, le=1, description="A larger share of time outside the window is away."
+    )
+    most_comprehension_attempts: int = Field(
+        3, ge=1, description="More tries at the questions are flagged comprehension."
+    )
+    exclude: list[Annotated[Flag, AnyCase]] = Field(
+        [],
+        description=f"The protocol's exclusion rules, from: {', '.join(get_args(Flag))}. They "
+        "never change anyone's pay.",
+    )
+
+
+class StudyFile(Section, frozen=True):
+    preset: Annotated[Literal["default", "replication"], AnyCase] = Field(
+        "default",
+        description='"replication" changes two defaults to the paper\'s: trials.search = "plain" '
+        "and study.comprehension = false.",
+    )
+    stimuli: StimuliSettings = StimuliSettings()
+    study: StudySettings = StudySettings()
+    recruiting: RecruitingSettings = RecruitingSettings()
+    trials: TrialSettings = TrialSettings()
+    quality: QualitySettings = QualitySettings()
+    conditions: list[AnyCondition] = Field(
+        PAPER_CONDITIONS,
+        min_length=1,
+        max_length=16,
+        description=f"One table for each condition. The displays are: {', '.join(DISPLAYS)}.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        preset = str(values.get("preset", "default")).strip().lower()
+        values = dict(values)
+        for section, settings in PRESETS.get(preset, {}).items():
+            if isinstance(given := values.get(section, {}), dict):
+                for name in settings.keys() & given.keys():
+                    if given[name] != settings[name]:
+                        raise ValueError(
+                            f"{section}.{name} contradicts the {preset} preset. Leave it out, "
+                            'or set preset = "default"'
+                        )
+                values[section] = given | settings
+        return values
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        names = [condition.name for condition in self.conditions]
+        if len(set(names)) < len(names):
+            raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
+        if not self.trials.count:
+            raise ValueError("trials.clean and trials.corrupted ask for no trial at all")
+        if self.study.design == "within" and self.trials.count % len(names):
+            raise ValueError(
+                f"{self.trials.count} trials can't be shared equally among {len(names)} "
+                "conditions. Change trials.clean or trials.corrupted"
+            )
+        return self
+
+    def condition(self, name: str) -> Condition:
+        return next(condition for condition in self.conditions if condition.name == name)
+
+
+def read_study_file(path: Path | None) -> StudyFile:
+    return read_settings(StudyFile, path) if path else StudyFile()

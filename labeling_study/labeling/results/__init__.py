@@ -1,0 +1,1 @@
+"""What participants did: the export, quality flags, and the coding of strategies."""

@@ -1,0 +1,132 @@
+"""Coding of participants' strategies (3.7): the code list, each coder's codes, and agreement."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from django.db.models import Max, QuerySet
+
+from labeling_study.errors import StudyError
+from labeling_study.labeling.models import Coding, StrategyCode, Survey
+from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.locks import locked
+from labeling_study.studies.models import Participant, Study
+from spreadsheets import typed_text
+from study_analysis.agreement import krippendorff_alpha
+
+MAX_CODES = 100
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Of one code: the strategies that some coder gave it to, and the coders' agreement."""
+
+    code: StrategyCode
+    uses: int
+    alpha: float | None
+
+
+def strategies(study: Study, cohort: str) -> QuerySet[Survey]:
+    surveys = Survey.objects.filter(participant__study=study, participant__cohort=cohort)
+    return (
+        surveys.exclude(strategy="").select_related("participant").order_by("participant__number")
+    )
+
+
+def save_coding(study: Study, survey: Survey, coder: str, numbers: Collection[int]) -> None:
+    # The lock keeps a code from being deleted, or the participant erased, while this is saved.
+    with locked(study):
+        known = set(study.strategy_codes.values_list("number", flat=True))
+        if not (known.issuperset(numbers) and Survey.objects.filter(pk=survey.pk).exists()):
+            raise StudyError("Nothing was saved: a code or this strategy was deleted meanwhile.")
+        own = survey.codings.filter(coder=coder).first()
+        first = set(numbers)
+        if own and survey.codings.exclude(coder=coder).exists():
+            first = {*own.first_codes, *(number for number in first if number > own.codes_up_to)}
+        own = own or Coding(survey=survey, coder=coder)
+        own.codes, own.first_codes = sorted({*numbers}), sorted(first)
+        own.codes_up_to = max(known, default=0)
+        own.save()
+
+
+def up_to_date(study: Study) -> QuerySet[Coding]:
+    """A new code puts every strategy back in the queue."""
+    last = study.strategy_codes.aggregate(last=Max("number"))["last"] or 0
+    return Coding.objects.filter(survey__participant__study=study, codes_up_to__gte=last)
+
+
+def save_code(study: Study, number: int | None, name: str, description: str) -> None:
+    """Without a number, it is a new one."""
+    if not 0 < len(name) <= 80 or len(description) > 500 or "\0" in name + description:
+        raise StudyError(
+            "A code needs a name of up to 80 characters. Its description may have 500."
+        )
+    with locked(study):
+        numbers = list(study.strategy_codes.values_list("number", flat=True))
+        if number not in numbers:
+            if len(numbers) >= MAX_CODES:
+                raise StudyError(f"A study can have up to {MAX_CODES} codes.")
+            number = max(numbers, default=0) + 1
+        study.strategy_codes.update_or_create(
+            defaults={"name": name, "description": description}, number=number
+        )
+
+
+def delete_code(study: Study, number: int) -> None:
+    with locked(study):
+        given = Coding.objects.filter(survey__participant__study=study)
+        if uses := sum(number in coding.codes + coding.first_codes for coding in given):
+            raise StudyError(f"Code {number} is kept, as it is in use. Times given: {uses}.")
+        study.strategy_codes.filter(number=number).delete()
+        # The next new code may get this number again.
+        last = max(study.strategy_codes.values_list("number", flat=True), default=0)
+        given.filter(codes_up_to__gt=last).update(codes_up_to=last)
+
+
+def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, Coding]]:
+    """By participant's number, and then by coder."""
+    found: dict[int, dict[str, Coding]] = defaultdict(dict)
+    rows = Coding.objects.filter(survey__in=strategies(study, cohort)).order_by("coder")
+    for coding in rows.select_related("survey__participant"):
+        found[coding.survey.participant.number][coding.coder] = coding
+    return dict(found)
+
+
+def tallies(study: Study, given: Mapping[int, Mapping[str, Coding]]) -> Iterator[Tally]:
+    for code in study.strategy_codes.order_by("number"):
+        read = [[c for c in of.values() if code.number <= c.codes_up_to] for of in given.values()]
+        uses = sum(any(code.number in c.codes for c in unit) for unit in read)
+        alpha = krippendorff_alpha([code.number in c.first_codes for c in unit] for unit in read)
+        yield Tally(code, uses, alpha)
+
+
+def _given(people: QuerySet[Participant]) -> Iterator[tuple[Coding, int | None]]:
+    rows = Coding.objects.filter(survey__participant__in=people)
+    ordered = rows.select_related("survey__participant").order_by("survey__participant_id", "coder")
+    for coding in ordered.iterator():
+        for number in sorted({*coding.codes, *coding.first_codes}) or [None]:
+            yield coding, number
+
+
+def tables(study: Study) -> tuple[Table[StrategyCode], Table[tuple[Coding, int | None]]]:
+    codes: list[Column[StrategyCode]] = [
+        Column("code", "The code's number.", lambda c: c.number),
+        Column("name", "Its name.", lambda c: typed_text(c.name)),
+        Column("description", "When it is given.", lambda c: typed_text(c.description)),
+    ]
+    given: list[Column[tuple[Coding, int | None]]] = [
+        Column("participant", "Whose strategy.", lambda g: g[0].survey.participant.code),
+        Column("coder", "The console account.", lambda g: typed_text(g[0].coder)),
+        Column("code", "A row for each code given. Empty if they gave none.", lambda g: g[1]),
+        Column(
+            "at_first",
+            "1 if given before seeing others' codes.",
+            lambda g: g[1] in g[0].first_codes,
+        ),
+        Column("at_last", "1 if it is given now.", lambda g: g[1] in g[0].codes),
+        Column("codes_up_to", "Later codes were not yet on offer.", lambda g: g[0].codes_up_to),
+    ]
+    return (
+        Table("strategy_codes.csv", codes, lambda _: study.strategy_codes.order_by("number")),
+        Table("codings.csv", given, _given),
+    )

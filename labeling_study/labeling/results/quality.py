@@ -1,0 +1,88 @@
+"""What each participant did, in sum, and the doubts of quality that it raises."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from statistics import median
+from typing import NamedTuple
+
+from django.db.models import Count, F, QuerySet, Sum
+
+from labeling_study.labeling.design.settings import QualitySettings
+from labeling_study.labeling.models import Answer, Survey, Trial
+from labeling_study.studies.models import Event, Participant, Study
+from labeling_study.studies.tasks import Summary
+
+PEOPLE_AT_A_TIME = 200
+MIN_TRIALS_TO_FLAG = 4
+
+
+@dataclass(frozen=True)
+class LabelingSummary(Summary):
+    n_correct: int
+    attention: list[bool]
+    survey: Survey
+
+
+class _Given(NamedTuple):
+    label: int
+    true_label: int
+    response_ms: int
+
+
+def flag_rules(quality: QualitySettings) -> dict[str, str]:
+    after = f"after {MIN_TRIALS_TO_FLAG} or more trials"
+    return {
+        "too_fast": f"A median time under {quality.least_median_seconds:g} s, {after}.",
+        "same_answer": f"One label in over {quality.most_same_answer:.0%} of answers, {after}.",
+        "away": f"Away from the window for over {quality.most_away:.0%} of the time, {after}.",
+        "outside_help": "Copied a picture or pasted an answer in a scored trial.",
+        "attention": "Failed an attention check.",
+        "comprehension": f"Over {quality.most_comprehension_attempts} tries at the questions.",
+    }
+
+
+def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[LabelingSummary]:
+    quality, people = study.materials.design.quality, participants.iterator()
+    while some := list(islice(people, PEOPLE_AT_A_TIME)):
+        answers: dict[tuple[int, str], list[_Given]] = defaultdict(list)
+        final = Answer.objects.filter(trial__participant__in=some, step=F("trial__steps"))
+        for owner, kind, *given in final.order_by("trial__position").values_list(
+            "trial__participant", "trial__kind", "label", "trial__true_label", "response_ms"
+        ):
+            answers[owner, kind].append(_Given(*given))
+        events = Event.objects.filter(participant__in=some, trial__isnull=False)
+        by_person = events.values_list("participant")
+        away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))
+        helped = dict(by_person.filter(kind__in=["paste", "picture_copy"]).annotate(Count("pk")))
+        surveys = {s.participant_id: s for s in Survey.objects.filter(participant__in=some)}
+        for person in some:
+            scored = answers[person.pk, Trial.Kind.SCORED]
+            checks = [a.label == a.true_label for a in answers[person.pk, Trial.Kind.ATTENTION]]
+            doubts = _doubts(scored, away.get(person.pk) or 0, quality) | {
+                "outside_help": person.pk in helped,
+                "attention": not all(checks),
+                "comprehension": person.comprehension_attempts
+                > quality.most_comprehension_attempts,
+            }
+            yield LabelingSummary(
+                person,
+                [answer.response_ms for answer in scored],
+                [flag for flag, is_raised in doubts.items() if is_raised],
+                sum(answer.label == answer.true_label for answer in scored),
+                checks,
+                surveys.get(person.pk) or Survey(willingness_to_pay={}),
+            )
+
+
+def _doubts(scored: list[_Given], away_ms: int, quality: QualitySettings) -> dict[str, bool]:
+    if len(scored) < MIN_TRIALS_TO_FLAG:
+        return {}
+    times = [answer.response_ms for answer in scored]
+    commonest = max(Counter(answer.label for answer in scored).values())
+    return {
+        "too_fast": median(times) < 1000 * quality.least_median_seconds,
+        "same_answer": commonest > quality.most_same_answer * len(scored),
+        "away": away_ms > quality.most_away * sum(times),
+    }

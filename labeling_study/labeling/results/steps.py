@@ -1,0 +1,45 @@
+"""A participant's trials and survey, for the researcher to step through."""
+
+from collections.abc import Iterator
+
+from django.urls import reverse
+
+from labeling_study.labeling.models import Survey, Trial
+from labeling_study.labeling.trials.answers import candidate_of
+from labeling_study.studies.models import Participant
+from labeling_study.studies.tasks import Step
+
+MAX_LABELS_LISTED = 15
+
+
+def steps_of(participant: Participant) -> Iterator[Step]:
+    for trial in participant.trials.order_by("position").prefetch_related("answers"):
+        if trial.shown_at or trial.step > 1:
+            titles = {Trial.Kind.PRACTICE: "Practice", Trial.Kind.ATTENTION: "Attention check"}
+            title = titles.get(Trial.Kind(trial.kind), f"Trial {trial.number}")
+            address = [participant.study.slug, trial.candidate]
+            picture = reverse("candidate_picture", args=address) if trial.candidate else None
+            yield Step(title, trial.page, trial.number, dict(_facts(trial)), picture)
+    if survey := Survey.objects.filter(participant=participant).first():
+        amounts = {f"Would pay for {name}": pay for name, pay in survey.willingness_to_pay.items()}
+        yield Step("Last questions", "survey", None, amounts | {"Strategy": survey.strategy})
+
+
+def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
+    materials, candidate = trial.participant.study.materials, candidate_of(trial)
+    tree = materials.bundle.tree
+    yield "True label", tree.leaf(trial.true_label).name
+    for answer in sorted(trial.answers.all(), key=lambda answer: answer.step):
+        verdict = "right" if answer.label == trial.true_label else "wrong"
+        sure = f", confidence {answer.confidence}" if answer.confidence else ""
+        yield (
+            "Answer" if answer.step == trial.steps else "First answer",
+            f"{tree.leaf(answer.label).name} ({verdict}), by {answer.found_by}, "
+            f"after {answer.response_ms / 1000:.1f} s{sure}",
+        )
+    if candidate:
+        yield "Stimulus", candidate.stratum
+        shown = materials.design.condition(trial.condition).labels(materials.bundle, candidate)
+        names = ", ".join(tree.leaf(label).name for label in shown[:MAX_LABELS_LISTED])
+        more = f", and {len(shown) - MAX_LABELS_LISTED} more" * (len(shown) > MAX_LABELS_LISTED)
+        yield f"Shown in {trial.condition}", names + more or "nothing"

@@ -1,0 +1,55 @@
+"""The trial page's JSON API."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel
+from rest_framework.decorators import api_view
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from labeling_study.labeling.design.settings import TASK
+from labeling_study.labeling.trials.answers import (
+    AnswerError,
+    SentAnswer,
+    due_trial,
+    page_state,
+    record_answer,
+)
+from labeling_study.studies.flow.api import parsed
+from labeling_study.studies.locks import find_participant, mark_active
+
+
+class PageState(BaseModel):
+    """With no `trial`, the participant's page has changed."""
+
+    page: str
+    earnings: str | None = None
+    trial: dict[str, Any] | None
+
+
+class AnswerReceipt(PageState):
+    """`saved` is false for an answer that came again, or for a step that is not due."""
+
+    saved: bool
+
+
+@extend_schema(summary="The trial that is due", responses=PageState)
+@api_view(["GET"])
+def trial(request: Request, slug: str, key: str) -> Response:
+    participant = find_participant(slug, key, TASK)
+    state = page_state(participant, due_trial(participant))
+    return Response(state, headers={"Cache-Control": "no-store"})
+
+
+@extend_schema(summary="Save an answer, once", request=SentAnswer, responses=AnswerReceipt)
+@api_view(["POST"])
+def answers(request: Request, slug: str, key: str) -> Response:
+    answer = parsed(SentAnswer, request)
+    try:
+        with mark_active(slug, key, task=TASK) as participant:
+            saved, due = record_answer(participant, answer)
+    except AnswerError as error:
+        raise ValidationError(str(error)) from None
+    return Response({"saved": saved, **page_state(participant, due)})

@@ -1,0 +1,71 @@
+"""Choose a participant's stimuli, so that each is used equally often within a condition."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+
+from labeling_study.labeling.design.settings import TrialSettings
+from stimuli_pipeline.bundle import CELLS, Candidate
+
+# How often each (condition, stimulus id) has been dealt.
+Usage = Counter[tuple[str, str]]
+
+
+def deal(
+    stimuli: Sequence[Candidate],
+    conditions: Sequence[str],
+    trials: TrialSettings,
+    usage: Usage,
+    rng: random.Random,
+) -> dict[str, list[Candidate]]:
+    """One shuffled block for each of the participant's conditions, with no stimulus twice.
+
+    The blocks are equally long, and as alike in cells and in clean stimuli as the numbers allow.
+    """
+    blocks: dict[str, list[Candidate]] = {condition: [] for condition in conditions}
+    turns = cycle(rng.sample(conditions, len(conditions)))
+    for cell in rng.sample(CELLS, len(CELLS)):
+        pool = [stimulus for stimulus in stimuli if stimulus.stratum.cell == cell]
+        rng.shuffle(pool)
+        clean = [stimulus for stimulus in pool if stimulus.shift == "in"]
+        corrupted = [stimulus for stimulus in pool if stimulus.shift == "out"]
+        takers = list(islice(turns, trials.clean.of(cell) + trials.corrupted.of(cell)))
+        clean_takers = list(_clean_takers(takers, trials.clean.of(cell), blocks, clean, usage))
+        for options, conditions_due in ((clean, clean_takers), (corrupted, takers)):
+            chosen: list[Candidate] = []
+            for condition in conditions_due:
+                chosen.append(_least_used(options, chosen, condition, usage))
+                blocks[condition].append(chosen[-1])
+    for block in blocks.values():
+        rng.shuffle(block)
+    return blocks
+
+
+def _clean_takers(
+    takers: list[str],
+    count: int,
+    blocks: dict[str, list[Candidate]],
+    clean: list[Candidate],
+    usage: Usage,
+) -> Iterator[str]:
+    """Take out of `takers` the blocks with the fewest clean stimuli, which get this cell's."""
+    held = {name: sum(s.shift == "in" for s in block) for name, block in blocks.items()}
+    for _ in range(count):
+        taker = min(takers, key=lambda c: (held[c], sum(usage[c, s.id] for s in clean)))
+        takers.remove(taker)
+        held[taker] += 1
+        yield taker
+
+
+def _least_used(
+    options: list[Candidate], chosen: list[Candidate], condition: str, usage: Usage
+) -> Candidate:
+    repeats = Counter(stimulus.corruption for stimulus in chosen)
+    by_corruption: Counter[str] = Counter()
+    for stimulus in options:
+        by_corruption[stimulus.corruption] += usage[condition, stimulus.id]
+    return min(
+        (stimulus for stimulus in options if stimulus not in chosen),
+        key=lambda s: (repeats[s.corruption], by_corruption[s.corruption], usage[condition, s.id]),
+    )

@@ -1,0 +1,54 @@
+"""Serve what the bundle holds, under addresses that tell nothing about it."""
+
+import gzip
+import json
+from functools import cache
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import require_safe
+
+from labeling_study.labeling.design.settings import TASK
+from labeling_study.labeling.trials.answers import candidate_of, due_trial
+from labeling_study.studies.locks import find_participant
+from stimuli_pipeline.bundle import Bundle
+
+cached_for_a_day = cache_control(private=True, max_age=24 * 3600)
+
+
+@require_safe
+def picture(request: HttpRequest, slug: str, key: str, position: int) -> HttpResponse:
+    participant = find_participant(slug, key, TASK)
+    trial = due_trial(participant)
+    if not (trial and trial.position == position and (candidate := candidate_of(trial))):
+        raise Http404
+    # Not a FileResponse, which would send the file's name, and that holds the stratum.
+    png = (participant.study.materials.bundle.folder / candidate.picture).read_bytes()
+    return HttpResponse(png, "image/png", headers={"Cache-Control": "no-store"})
+
+
+@require_safe
+@cached_for_a_day
+def label_picture(request: HttpRequest, slug: str, key: str, label: int) -> HttpResponse:
+    materials = find_participant(slug, key, TASK).study.materials
+    if (place := materials.place_of_picture(label)) is None:
+        raise Http404
+    bundle = materials.bundle
+    jpeg = (bundle.folder / bundle.manifest.label_pictures[label][place]).read_bytes()
+    return HttpResponse(jpeg, content_type="image/jpeg")
+
+
+@require_safe
+@cached_for_a_day
+def labels(request: HttpRequest, slug: str, key: str) -> HttpResponse:
+    bundle = find_participant(slug, key, TASK).study.materials.bundle
+    zipped = "gzip" in request.headers.get("Accept-Encoding", "")
+    headers = {"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if zipped else {})
+    return HttpResponse(_index(bundle, zipped), "application/json", headers=headers)
+
+
+@cache
+def _index(bundle: Bundle, zipped: bool) -> bytes:
+    index = bundle.tree.search_index() | {"pictures": bool(bundle.manifest.label_pictures)}
+    text = json.dumps(index, separators=(",", ":")).encode()
+    return gzip.compress(text) if zipped else text

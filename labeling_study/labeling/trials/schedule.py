@@ -1,0 +1,65 @@
+"""Lay out a new participant's trials: for each condition, a practice and then a block."""
+
+from collections import Counter
+
+from django.db.models import QuerySet
+
+from labeling_study.labeling.design.displays import Predictions
+from labeling_study.labeling.models import Trial
+from labeling_study.labeling.trials.dealing import deal
+from labeling_study.labeling.trials.usage import count_in, tally_of, usage_without
+from labeling_study.studies.models import Participant
+from wordnet_tree import LabelTree
+
+
+def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> None:
+    materials, tally = participant.study.materials, tally_of(participant)
+    design, bundle = materials.design, materials.bundle
+    blocks = deal(
+        materials.stimuli_in_use,
+        participant.conditions,
+        design.trials,
+        usage_without(tally, absent),
+        participant.rng_for("trials"),
+    )
+    checks = design.trials.attention_checks
+    checks_after = Counter(
+        -(-design.trials.count * k // (checks + 1)) for k in range(1, checks + 1)
+    )
+    trials: list[Trial] = []
+
+    def add(kind: str, block: int, candidate: str, number: int | None = None) -> None:
+        condition = design.condition(participant.conditions[block - 1])
+        answers_twice = isinstance(condition, Predictions) and condition.first_answer
+        trials.append(
+            Trial(
+                participant=participant,
+                position=len(trials) + 1,
+                kind=kind,
+                block=block,
+                number=number,
+                condition=condition.name,
+                candidate=candidate,
+                true_label=bundle.candidates[candidate].true_label
+                if candidate
+                else _label_to_ask_for(participant, bundle.tree, len(trials)),
+                steps=2 if candidate and answers_twice else 1,
+            )
+        )
+
+    number = 0
+    for block, candidates in enumerate(blocks.values(), start=1):
+        add(Trial.Kind.PRACTICE, block, materials.practice)
+        for candidate in candidates:
+            number += 1
+            add(Trial.Kind.SCORED, block, candidate.id, number)
+            for _ in range(checks_after[number]):
+                add(Trial.Kind.ATTENTION, block, "")
+    Trial.objects.bulk_create(trials)
+    count_in(tally, trials)
+
+
+def _label_to_ask_for(participant: Participant, tree: LabelTree, place: int) -> int:
+    """One with a short name, so that an attention check tests attention and not spelling."""
+    by_length = sorted(range(len(tree)), key=lambda label: abs(len(tree.leaf(label).name) - 6))
+    return participant.rng_for("attention", place).choice(by_length[: len(tree) // 10 + 1])

@@ -1,0 +1,44 @@
+"""How often each stimulus has been dealt: a running tally, so that no arrival has to count."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from labeling_study.labeling.models import Tally, Trial
+from labeling_study.labeling.trials.dealing import Usage
+from labeling_study.studies.models import Participant
+
+
+def tally_of(participant: Participant) -> Tally:
+    """That of their cohort. The study must be locked."""
+    return Tally.objects.get_or_create(study=participant.study, cohort=participant.cohort)[0]
+
+
+def usage_without(tally: Tally, absent: QuerySet[Participant]) -> Usage:
+    usage = _usage(tally)
+    usage.subtract(_pairs(Trial.objects.filter(participant__in=absent)))
+    return usage
+
+
+def count_in(tally: Tally, trials: Iterable[Trial]) -> None:
+    dealt = Counter((t.condition, t.candidate) for t in trials if t.kind == Trial.Kind.SCORED)
+    _save(tally, _usage(tally) + dealt)
+
+
+def count_out(participant: Participant) -> None:
+    tally = tally_of(participant)
+    _save(tally, _usage(tally) - _pairs(participant.trials.all()))
+
+
+def _pairs(trials: QuerySet[Trial]) -> Usage:
+    return Counter(trials.filter(kind=Trial.Kind.SCORED).values_list("condition", "candidate"))
+
+
+def _usage(tally: Tally) -> Usage:
+    return Counter({(condition, name): count for condition, name, count in tally.counts})
+
+
+def _save(tally: Tally, usage: Usage) -> None:
+    tally.counts = [[*pair, count] for pair, count in usage.items()]
+    tally.save(update_fields=["counts"])

@@ -1,0 +1,81 @@
+"""What a task's pages in the console share with the console's own."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from pydantic import BaseModel
+
+from labeling_study.errors import StudyError
+from labeling_study.studies.design.settings_file import parse_settings
+from labeling_study.studies.models import Cohort, Study
+from spreadsheets import SheetError
+
+View = Callable[..., HttpResponseBase]
+Design = TypeVar("Design", bound=BaseModel)
+
+
+class NewStudyForm(forms.Form):
+    slug = forms.CharField(
+        label="Name in the link", help_text="Letters, digits and hyphens. Participants see it."
+    )
+    config = forms.FileField(
+        label="study.toml (optional)",
+        required=False,
+        allow_empty_file=True,
+        help_text="Without one you start from the paper's design. You can change either next.",
+    )
+
+    def __init__(self, request: HttpRequest, **options: Any) -> None:
+        data, files = (request.POST, request.FILES) if request.method == "POST" else (None, None)
+        super().__init__(data, files, label_suffix="", **options)
+
+    def design(self, model: type[Design]) -> Design | None:
+        config = self.cleaned_data["config"]
+        return parse_settings(model, config.name, config.read()) if config else None
+
+
+def chosen_cohort(request: HttpRequest) -> str:
+    return next((c for c in Cohort.values if c == request.GET.get("cohort")), Cohort.REAL.value)
+
+
+def whole_number(text: str | None) -> int:
+    if not (text and text.isdecimal() and len(text) < 10):
+        raise StudyError("The form was not as the page wrote it. Reload, and try again.")
+    return int(text)
+
+
+def study_page(view: View) -> View:
+    """Passes the study in place of its slug. What a POST is refused for is told on that page."""
+
+    @wraps(view)
+    def page(request: HttpRequest, slug: str, **parts: Any) -> HttpResponseBase:
+        try:
+            return view(request, get_object_or_404(Study, slug=slug), **parts)
+        except (StudyError, SheetError) as error:
+            if request.method != "POST":
+                raise
+            messages.error(request, str(error))
+            return redirect(request.get_full_path())
+
+    return page
+
+
+def task_page(task: str) -> Callable[[View], View]:
+    """A `study_page` that studies of other kinds don't have."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def page(request: HttpRequest, study: Study, **parts: Any) -> HttpResponseBase:
+            if study.task != task:
+                raise Http404
+            return view(request, study, **parts)
+
+        return study_page(page)
+
+    return decorate

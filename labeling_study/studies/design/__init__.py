@@ -1,0 +1,1 @@
+"""A study's settings and protocol, and how it is opened, changed, closed and copied."""

@@ -1,0 +1,143 @@
+"""The `[study]` settings, which every kind of task has."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from labeling_study.studies.design.public_keys import read_public_keys
+
+MAX_TEXT_BYTES = 100_000
+# Marks a setting that a form gives several lines.
+LONG_TEXT = "long text"
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _text_or_file(value: str, info: ValidationInfo) -> str:
+    """Put a Markdown file's text in place of its name, so that the study no longer needs it."""
+    if (
+        not info.context
+        or "\n" in value
+        or not value.lower().endswith((".md", ".markdown", ".txt"))
+    ):
+        return value
+    if info.context["folder"] is None:
+        raise ValueError(f"the console can't read {value}, so paste its text in place of its name")
+    path = info.context["folder"] / value
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_TEXT_BYTES // 1000} kB")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} must be saved as UTF-8") from None
+
+
+AnyCase = BeforeValidator(_lowered)
+Money = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2)]
+Markdown = Annotated[
+    str, LONG_TEXT, Field(max_length=MAX_TEXT_BYTES), AfterValidator(_text_or_file)
+]
+
+
+class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """A table in study.toml. Its fields' descriptions become the file's comments and the docs."""
+
+
+class Question(Section, frozen=True):
+    text: str = Field(min_length=1)
+    options: list[str] = Field(min_length=2)
+    answer: str
+
+    @model_validator(mode="after")
+    def _answer_is_an_option(self) -> Self:
+        if self.options.count(self.answer) != 1:
+            raise ValueError(f'the answer "{self.answer}" must be exactly one of the options')
+        return self
+
+
+# Each task gives these its own default.
+Title = Annotated[str, Field(min_length=1, description="Heads every page.")]
+BasePay = Annotated[Money, Field(description="Paid for finishing.")]
+Comprehension = Annotated[
+    bool, Field(description="Ask questions before the trials, until they are answered correctly.")
+]
+TargetSize = Annotated[
+    int, Field(ge=1, description="How many should finish. It is registered, and turns nobody away.")
+]
+
+
+class StudySettings(Section, frozen=True):
+    """What participants are told and paid, and how they are assigned."""
+
+    title: Title
+    seed: int = Field(0, ge=0, description="Seeds assignment and the order of trials.")
+    design: Annotated[Literal["between", "within"], AnyCase] = Field(
+        "between",
+        description='"between" gives each participant one condition. "within" gives each all of '
+        "them, in counterbalanced blocks that share out the trials.",
+    )
+    currency: str = Field("$", min_length=1, max_length=4, description="The symbol before amounts.")
+    base_pay: BasePay
+    consent: Markdown = Field(
+        "",
+        description="Your consent text: Markdown, or in study.toml the name of a .md file beside "
+        "it. Until there is one, previews show a sample, and the study can't be opened.",
+    )
+    instructions: Markdown = Field(
+        "", description="Replaces the first page of instructions. Markdown, likewise."
+    )
+    debriefing: Markdown = Field("", description="Shown on the last page. Markdown, likewise.")
+    comprehension: Comprehension
+    questions: list[Question] = Field(
+        [],
+        description="Your own comprehension questions, in place of the built-in ones: "
+        '[{ text = "…", options = ["…", "…"], answer = "…" }].',
+    )
+    target_size: TargetSize
+
+
+def _usable_keys(text: str) -> str:
+    if text.strip():
+        read_public_keys(text)
+    return text.strip()
+
+
+Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$")]
+
+
+class RecruitingSettings(Section, frozen=True):
+    """How people arrive and leave. These are no part of the design, and can change at any time."""
+
+    prolific: bool = Field(
+        False,
+        description="Admit only people whose link has a PROLIFIC_PID. Otherwise anyone with the "
+        "link can take part, as in a lab.",
+    )
+    completion_code: Code = Field("", description="Shown once everything is saved.")
+    no_consent_code: Code = Field("", description="Shown to those who do not agree.")
+    incompatible_device_code: Code = Field("", description="Shown if the window is too small.")
+    withdrawal_code: Code = Field("", description="Shown to those who withdraw before the end.")
+    public_keys: Annotated[str, LONG_TEXT, AfterValidator(_usable_keys)] = Field(
+        "",
+        description="To admit only links that Prolific has signed: the text of "
+        "https://api.prolific.com/.well-known/study/jwks.json, or a key as PEM.",
+    )
+    idle_minutes: float = Field(
+        2,
+        gt=0,
+        le=10_000,
+        description="An unfinished participant who is silent this long stops counting towards "
+        "their condition, so that newcomers refill it. They can still come back and finish.",
+    )

@@ -1,0 +1,1 @@
+"""How people arrive: recruiters' links, consent, and assignment to balanced conditions."""

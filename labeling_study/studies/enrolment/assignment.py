@@ -1,0 +1,98 @@
+"""Give a newcomer a place in the arm that has the fewest."""
+
+import logging
+from collections import defaultdict
+
+from django.db.models import Count, Max, Q, QuerySet
+
+from labeling_study.errors import StudyError
+from labeling_study.studies.design.arms import arms_of
+from labeling_study.studies.design.consent_text import consent_text
+from labeling_study.studies.design.protocol import protocol_of
+from labeling_study.studies.enrolment.tokens import CohortToken
+from labeling_study.studies.locks import changing, locked
+from labeling_study.studies.models import Cohort, ConsentText, Participant, Study
+from labeling_study.studies.tasks import task_of
+
+log = logging.getLogger(__name__)
+
+
+class StudyChangedError(StudyError):
+    """The study was paused, or its consent text edited, while the newcomer was agreeing."""
+
+
+def admit(study: Study, entry: CohortToken, key: str, recruiter_id: str = "") -> Participant:
+    """Make the participant with this key or recruiter id, unless they exist already.
+
+    No study is ever full: a recruiter sends only as many as it was asked for.
+    """
+    consent, is_real = consent_text(study), entry.cohort == Cohort.REAL
+    # Without this lock, people who arrive together all see the same counts and get one arm.
+    with locked(study) as study:
+        cohort = study.participants.filter(cohort=entry.cohort)
+        known = cohort.filter(key=key).first()
+        if known := known or with_recruiter_id(cohort, recruiter_id):
+            return known
+        if consent_text(study) != consent or (is_real and study.state != Study.State.OPEN):
+            raise StudyChangedError
+        if is_real and not study.is_frozen:
+            with changing(study) as changed:
+                changed.protocol = protocol_of(changed)
+
+        ConsentText.objects.bulk_create([consent], ignore_conflicts=True)
+        participant = Participant(
+            study=study,
+            cohort=entry.cohort,
+            number=(cohort.aggregate(last=Max("number"))["last"] or 0) + 1,
+            key=key,
+            recruiter_id=recruiter_id,
+            is_confirmed=not recruiter_id,
+            consent=consent,
+        )
+        holds = holds_a_place(study)
+        participant.arm = entry.arm or _emptiest_arm(participant, cohort)
+        task = task_of(study)
+        participant.page = task.pages(participant)[0].name
+        participant.save()
+        task.prepare(participant, cohort.exclude(holds))
+    log.info("%s: %s started", study, participant)
+    return participant
+
+
+def with_recruiter_id(cohort: QuerySet[Participant], recruiter_id: str) -> Participant | None:
+    # The exclusion lets the database use the unique index, which leaves out empty ids.
+    matches = cohort.exclude(recruiter_id="").filter(recruiter_id=recruiter_id)
+    return next(iter(matches), None) if recruiter_id else None
+
+
+def is_present(study: Study) -> Q:
+    return Q(has_left=False, last_seen_at__gte=study.idle_since())
+
+
+def holds_a_place(study: Study) -> Q:
+    counts = Q(withdrawn_at=None, exclusion_reason="")
+    return counts & (Q(finished_at__isnull=False) | is_present(study))
+
+
+def _emptiest_arm(participant: Participant, cohort: QuerySet[Participant]) -> str:
+    """A recruiter can replace a silent leaver within seconds, long before their place falls free.
+
+    So someone who has been silent for a quarter of the idle time counts as a quarter. And where
+    people have lately fallen silent, as many of those who seem present are taken to be gone as
+    fall silent there in one idle time.
+    """
+    study = participant.study
+    holds, unfinished = holds_a_place(study), Q(finished_at=None, has_left=False)
+    silent = unfinished & Q(last_seen_at__lt=study.idle_since(share=1 / 4))
+    rows = cohort.values_list("arm").annotate(
+        holding=Count("pk", filter=holds),
+        doubtful=Count("pk", filter=holds & silent),
+        present=Count("pk", filter=holds & unfinished & ~silent),
+        lately=Count("pk", filter=silent & Q(last_seen_at__gte=study.idle_since(share=4))),
+    )
+    counts: dict[str, float] = defaultdict(float)
+    for arm, holding, doubtful, present, lately in rows:
+        counts[arm] = holding - 0.75 * doubtful - min(present, lately / 4)
+    arms = arms_of(study)
+    participant.rng_for("arm").shuffle(arms)
+    return min(arms, key=counts.__getitem__)

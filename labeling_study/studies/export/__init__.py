@@ -1,0 +1,1 @@
+"""A study's data as CSV files, with a codebook."""

@@ -1,0 +1,92 @@
+"""Write a study's data as CSV files, all from one moment."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from operator import itemgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.db import connection
+
+from labeling_study.errors import StudyError
+from labeling_study.studies.design.protocol import protocol_hash, protocol_of
+from labeling_study.studies.export.shared_tables import EVENTS, RECRUITER_IDS, tables_of
+from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.flow.events import event_kinds
+from labeling_study.studies.models import Study
+from labeling_study.studies.tasks import task_of
+
+FORMAT_VERSION = 1
+
+
+def export_study(
+    study: Study, out: Path, cohorts: Sequence[str], recruiter_ids: bool = False
+) -> dict[str, int]:
+    """Fill a new or empty folder, and return each table's number of rows."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise StudyError(
+            f"{out} is in use, and is left as it is. Give --out a new or empty folder."
+        )
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out, prefix=".partial-") as name:
+        staging = Path(name)
+        with snapshot():
+            study = Study.objects.get(pk=study.pk)
+            tables = tables_of(study) + [RECRUITER_IDS] * recruiter_ids
+            participants = study.participants.filter(cohort__in=cohorts).order_by("pk")
+            counts = {table.file: table.write(staging, participants) for table in tables}
+            _codebook(study, tables).write(staging, participants)
+            (staging / "protocol.json").write_bytes(protocol_of(study).encode())
+            (staging / "study.json").write_text(_description(study, cohorts), encoding="utf-8")
+        for file in list(staging.iterdir()):
+            file.rename(out / file.name)
+    return counts
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Read the database as it is at one moment.
+
+    `transaction.atomic` would take SQLite's write lock, and hold up everyone who is answering.
+    """
+    begin = "BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+    with connection.cursor() as cursor:
+        cursor.execute(begin)
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def _codebook(study: Study, tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
+    entries: list[tuple[str, ...]] = [
+        *((t.file, column.name, "", column.description) for t in tables for column in t.columns),
+        *(("participants.csv", "flags", *flag) for flag in task_of(study).flags(study).items()),
+        *((EVENTS.file, "kind", *kind) for kind in event_kinds(study).items()),
+    ]
+    headings = ("file", "column", "value", "description")
+    columns: list[Column[tuple[str, ...]]] = [
+        Column(heading, "", itemgetter(place)) for place, heading in enumerate(headings)
+    ]
+    return Table("codebook.csv", columns, lambda _: entries)
+
+
+def _description(study: Study, cohorts: Sequence[str]) -> str:
+    task = task_of(study)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "labeling_study_version": version("labeling-study"),
+        "slug": study.slug,
+        "task": study.task,
+        "cohorts": list(cohorts),
+        "protocol_sha256": protocol_hash(study),
+        # Without [recruiting], so that sharing an export does not give away the completion code.
+        "settings": json.loads(protocol_of(study))["settings"],
+        "exclusion_rules": task.exclusion_rules(study),
+        "differences_from_paper": task.differences(study),
+        "provenance": task.provenance(study),
+    }
+    return json.dumps(description, indent=1, ensure_ascii=False) + "\n"

@@ -1,0 +1,133 @@
+"""The files that every study's export has."""
+
+import json
+from functools import partial
+from typing import Any
+
+from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.models import (
+    ConsentText,
+    Demographics,
+    Event,
+    Participant,
+    Payment,
+    Study,
+)
+from labeling_study.studies.tasks import Summary, task_of
+from spreadsheets import typed_text
+
+_CODE: Column[Any] = Column("participant", "As in participants.csv.", lambda r: r.participant.code)
+
+# fmt: off
+_PARTICIPANT_COLUMNS: list[Column[Summary]] = [
+    Column("participant", "A pseudonym. It starts P if real, SIM if simulated, PRE if a preview.",
+           lambda s: s.participant.code),
+    Column("cohort", "real, simulated or preview.", lambda s: s.participant.cohort),
+    Column("condition", "The condition, or several in their order, joined by +.",
+           lambda s: s.participant.arm),
+    Column("status", "finished, unfinished, or withdrawn: their answers and events are erased.",
+           lambda s: s.participant.status),
+    Column("exclusion_reason", "Empty unless a researcher excluded them by hand.",
+           lambda s: typed_text(s.participant.exclusion_reason)),
+    Column("flags", "Doubts of quality, with spaces between them. The codebook has their rules.",
+           lambda s: " ".join(s.flags)),
+    Column("last_page", "The page that they reached.", lambda s: s.participant.page),
+    Column("consent", "The text that they agreed to, as in consents.csv.",
+           lambda s: s.participant.consent_id),
+    Column("consented_at", "When they agreed to take part, in UTC.",
+           lambda s: s.participant.consented_at),
+    Column("finished_at", "When they reached the last page, in UTC.",
+           lambda s: s.participant.finished_at),
+    Column("minutes", "From consented_at to finished_at.", lambda s: _minutes(s.participant)),
+    Column("comprehension_attempts",
+           "Tries at the comprehension questions; 0 if they were not asked.",
+           lambda s: s.participant.comprehension_attempts),
+    Column("bonus", "Earned on top of the base pay.", lambda s: s.participant.bonus),
+]
+EVENTS: Table[Event] = Table(
+    "events.csv",
+    [
+        _CODE,
+        Column("page", "The page that they were on.", lambda e: e.page),
+        Column("trial", "The trial, from 1. Empty outside the scored trials.", lambda e: e.trial),
+        Column("step", "The trial's step, from 1.", lambda e: e.step),
+        Column("kind", "What happened. The codebook lists each kind.", lambda e: e.kind),
+        Column("time_ms", "When it began, from the painting of the picture.", lambda e: e.time_ms),
+        Column("duration_ms", "How long it lasted.", lambda e: e.duration_ms),
+        Column("detail", "A JSON object, whose names depend on the kind.",
+               lambda e: json.dumps(e.detail, ensure_ascii=False, sort_keys=True)),
+        Column("received_at", "When the server saved it, in UTC.", lambda e: e.received_at),
+    ],
+    lambda people: (e for p in people.iterator() for e in p.events.order_by("pk")),
+)
+_PAYMENTS: Table[Payment] = Table(
+    "payments.csv",
+    [
+        _CODE,
+        Column("part", "base or bonus.", lambda p: p.part),
+        Column("amount", "In the study's currency.", lambda p: p.amount),
+        Column("batch", "The batch's number.", lambda p: p.batch.number),
+        Column("paid_at", "When the batch was marked as paid, in UTC.", lambda p: p.batch.paid_at),
+    ],
+    lambda people: Payment.objects.filter(participant__in=people)
+    .select_related("participant", "batch").order_by("participant_id", "part").iterator(),
+)
+_CONSENTS: Table[ConsentText] = Table(
+    "consents.csv",
+    [
+        Column("consent", "The text's SHA-256.", lambda c: c.checksum),
+        Column("text", "The overview and the consent text, as shown.", lambda c: c.text),
+    ],
+    lambda people: ConsentText.objects.filter(pk__in=people.values("consent")).order_by("pk"),
+)
+RECRUITER_IDS: Table[Participant] = Table(
+    "recruiter_ids.csv",
+    [
+        Column("participant", "As in participants.csv.", lambda p: p.code),
+        Column("recruiter_id", "The PROLIFIC_PID in their link.", lambda p: p.recruiter_id),
+    ],
+    lambda people: people.exclude(recruiter_id="").iterator(),
+)
+# fmt: on
+
+
+def _minutes(participant: Participant) -> float | None:
+    if not participant.finished_at:
+        return None
+    return round((participant.finished_at - participant.consented_at).total_seconds() / 60, 2)
+
+
+def tables_of(study: Study) -> list[Table[Any]]:
+    task = task_of(study)
+    rules = task.exclusion_rules(study).keys()
+    by_protocol: Column[Summary] = Column(
+        "excluded_by_protocol",
+        "1 if one of their flags is an exclusion rule of the protocol.",
+        lambda summary: not rules.isdisjoint(summary.flags),
+    )
+    columns = [*_PARTICIPANT_COLUMNS, by_protocol, *task.participant_columns(study)]
+    participants = Table("participants.csv", columns, partial(task.summaries, study))
+    return [*task.tables(study), participants, EVENTS, _PAYMENTS, _CONSENTS, *_demographics(study)]
+
+
+def _demographics(study: Study) -> list[Table[Demographics]]:
+    """Only where a file was joined. Its columns are that file's."""
+    rows = Demographics.objects.filter(participant__study=study) if study.pk else []
+    headings = sorted({name for row in rows for name in row.values} - {_CODE.name})
+
+    def cell(heading: str, row: Demographics) -> str:
+        text = row.values.get(heading, "")
+        return text if text.isdecimal() else typed_text(text)
+
+    columns = [Column(name, "From the recruiter's file.", partial(cell, name)) for name in headings]
+    table = Table(
+        "demographics.csv",
+        [_CODE, *columns],
+        lambda people: (
+            Demographics.objects.filter(participant__in=people)
+            .select_related("participant")
+            .order_by("participant_id")
+            .iterator()
+        ),
+    )
+    return [table] if headings else []

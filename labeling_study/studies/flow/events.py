@@ -1,0 +1,126 @@
+"""The record of what participants did, which their browsers send in batches."""
+
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated
+
+from django.db import connection
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from pydantic import AfterValidator, BaseModel, Field
+from rest_framework import exceptions
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from labeling_study.studies.flow.api import MAX_MS, parsed
+from labeling_study.studies.locks import mark_active
+from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.sql import execute
+from labeling_study.studies.tasks import task_of
+
+MAX_PER_BATCH = 100
+MAX_PER_MINUTE = 1_200
+MAX_PER_PARTICIPANT = 30_000
+
+SERVER_KINDS = {
+    "page_done": "The participant went on from this page.",
+    "comprehension_failed": "The comprehension questions listed were answered wrongly.",
+}
+BROWSER_KINDS = {
+    "window": "The window's width, height and pixel ratio, when a page opens or is resized.",
+    "away": "The window lost focus, was hidden or was closed, for duration_ms.",
+}
+
+_COUNT = (
+    "SELECT COUNT(*), COUNT(CASE WHEN received_at >= %s THEN 1 END) FROM studies_event "
+    "WHERE participant_id = %s"
+)
+_INSERT = (
+    "INSERT INTO studies_event (participant_id, received_at, detail, token, kind, page, trial, "
+    "step, time_ms, duration_ms) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) "
+    "ON CONFLICT DO NOTHING"
+)
+
+Milliseconds = Annotated[int, Field(ge=0, le=MAX_MS)]
+DetailName = Annotated[str, Field(pattern=r"^[a-z_]{1,20}$")]
+# PostgreSQL stores no NUL.
+DetailText = Annotated[
+    str, Field(max_length=200), AfterValidator(lambda s: s.replace("\0", "\ufffd"))
+]
+DetailNumber = (
+    Annotated[int, Field(ge=-MAX_MS, le=MAX_MS)] | Annotated[float, Field(ge=-MAX_MS, le=MAX_MS)]
+)
+
+
+def event_kinds(study: Study) -> Mapping[str, str]:
+    return {**SERVER_KINDS, **BROWSER_KINDS, **task_of(study).event_kinds}
+
+
+class SentEvent(BaseModel, strict=True):
+    """`token` is the browser's name for it, and `ago_ms` how long it waited there."""
+
+    token: str = Field(pattern=r"^[a-zA-Z0-9_-]{8,40}$")
+    kind: str
+    page: str = Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")
+    trial: int | None = Field(None, ge=1, le=10**6)
+    step: int | None = Field(None, ge=1, le=100)
+    time_ms: Milliseconds | None = None
+    duration_ms: Milliseconds | None = None
+    ago_ms: Milliseconds = 0
+    detail: dict[DetailName, DetailText | bool | DetailNumber | None] = Field({}, max_length=8)
+
+
+class EventBatch(BaseModel):
+    """An empty one tells that the participant is still there, or with `leaving` that they go."""
+
+    events: list[SentEvent] = Field(max_length=MAX_PER_BATCH)
+    leaving: bool = False
+
+
+def record_events(participant: Participant, events: list[SentEvent]) -> None:
+    """Save a batch while the participant is locked. One that is sent again adds nothing."""
+    if participant.withdrawn_at or not events:
+        return
+    task = task_of(participant.study)
+    if any(
+        event.kind not in BROWSER_KINDS and event.kind not in task.event_kinds for event in events
+    ):
+        raise exceptions.ValidationError("This study logs no such kind of event.")
+    now, adapt = timezone.now(), connection.ops.adapt_datetimefield_value
+    ((total, lately),) = execute(_COUNT, [adapt(now - timedelta(minutes=1)), participant.pk])
+    if total + len(events) > MAX_PER_PARTICIPANT:
+        raise exceptions.ValidationError(f"At most {MAX_PER_PARTICIPANT} events each.")
+    if lately + len(events) > MAX_PER_MINUTE:
+        raise exceptions.Throttled(wait=60)
+    shared = participant.pk, adapt(now)
+    rows = [
+        (
+            *shared,
+            json.dumps(e.detail),
+            e.token,
+            e.kind,
+            e.page,
+            e.trial,
+            e.step,
+            e.time_ms,
+            e.duration_ms,
+        )
+        for e in events
+    ]
+    with connection.cursor() as cursor:
+        cursor.executemany(_INSERT, rows)
+    for event in events:
+        task.notice(
+            participant, event.kind, event.detail, now - timedelta(milliseconds=event.ago_ms)
+        )
+
+
+@extend_schema(summary="Log events", request=EventBatch, responses={204: None})
+@api_view(["POST"])
+def events(request: Request, slug: str, key: str) -> Response:
+    batch = parsed(EventBatch, request)
+    with mark_active(slug, key, batch.leaving) as participant:
+        record_events(participant, batch.events)
+    return Response(status=204)

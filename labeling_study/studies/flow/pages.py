@@ -1,0 +1,72 @@
+"""The kinds of page that a participant goes through."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django import forms
+
+from labeling_study.studies.design.settings import Question
+from labeling_study.studies.models import Event, Participant
+
+MAX_LOGGED_ATTEMPTS = 100
+
+
+@dataclass
+class Page:
+    """A page to read and go on from. `stage` names the part of the study in the progress line.
+
+    A page of trials has no form, because the task's API ends it. Nor has the last page.
+    """
+
+    name: str
+    stage: str
+    template: str
+    context: dict[str, Any] = field(default_factory=dict)
+    has_form: bool = field(default=True, kw_only=True)
+
+    def form(self, participant: Participant, data: Any = None) -> forms.Form | None:
+        """Return the form that must be valid before the participant goes on."""
+        return forms.Form(data) if self.has_form else None
+
+    def save(self, participant: Participant, form: forms.Form) -> None:
+        """Store a submitted form, valid or not. The participant is locked."""
+
+
+@dataclass
+class ComprehensionPage(Page):
+    questions: list[Question] = field(default_factory=list)
+
+    def form(self, participant: Participant, data: Any = None) -> forms.Form:
+        form = forms.Form(data, label_suffix="")
+        for number, question in enumerate(self.questions, start=1):
+            form.fields[f"question{number}"] = _QuestionField(question)
+        return form
+
+    def save(self, participant: Participant, form: forms.Form) -> None:
+        participant.comprehension_attempts += 1
+        participant.save(update_fields=["comprehension_attempts"])
+        if not form.is_valid() and participant.comprehension_attempts <= MAX_LOGGED_ATTEMPTS:
+            detail = {"questions": " ".join(form.errors)}
+            Event.objects.create(
+                participant=participant, kind="comprehension_failed", page=self.name, detail=detail
+            )
+
+
+class _QuestionField(forms.ChoiceField):
+    def __init__(self, question: Question) -> None:
+        super().__init__(
+            label=question.text,
+            choices=list(enumerate(question.options)),
+            widget=forms.RadioSelect,
+            error_messages={"required": "Choose an answer."},
+        )
+        self._answer = str(question.options.index(question.answer))
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        if value != self._answer:
+            raise forms.ValidationError("That is not right. Read the reminder, and try again.")
+
+
+COMPLETION = Page("complete", "Done", "studies/complete.html", has_form=False)
+WITHDRAWN = Page("withdrawn", "", "studies/withdrawn.html", has_form=False)

@@ -1,0 +1,1 @@
+"""Simulated participants, who go through the real pages and API."""

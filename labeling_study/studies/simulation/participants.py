@@ -1,0 +1,65 @@
+"""Walk simulated participants through a study. They are a cohort of their own."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
+
+import httpx
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connections
+
+from labeling_study.errors import StudyError
+from labeling_study.studies.enrolment.tokens import CohortToken
+from labeling_study.studies.flow.pages import COMPLETION, ComprehensionPage
+from labeling_study.studies.flow.sequence import pages_of
+from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.simulation.browser import Browser
+from labeling_study.studies.tasks import task_of
+
+
+def simulate(
+    study: Study, count: int, url: str | None = None, at_once: int = 1
+) -> Iterator[Participant]:
+    """Yield each participant when they have finished. Without `url`, requests stay in process."""
+    address = urlsplit(url or settings.PUBLIC_URL or "http://localhost")
+    if address.scheme not in ("http", "https") or not address.netloc:
+        raise StudyError(f'--url is "{url}". Give one such as http://127.0.0.1:8000.')
+    base_url, link = (
+        f"{address.scheme}://{address.netloc}",
+        CohortToken(Cohort.SIMULATED).link(study),
+    )
+    transport = httpx.HTTPTransport() if url else httpx.WSGITransport(get_wsgi_application())
+
+    def client() -> httpx.Client:
+        return httpx.Client(base_url=base_url, transport=transport, timeout=30)
+
+    def one(_: int) -> Participant:
+        try:
+            return _take_part(study, Browser(client(), link))
+        finally:
+            connections.close_all()
+
+    with transport, ThreadPoolExecutor(at_once) as pool:
+        # A wrong address is told at once. After that, a server that is down is waited for.
+        Browser(client(), link, patience=0)
+        yield from pool.map(one, range(count))
+
+
+def _take_part(study: Study, browser: Browser) -> Participant:
+    width, height = task_of(study).smallest_window(study)
+    browser.submit({"width": width, "height": height})
+    participant = study.participants.filter(key=PurePosixPath(browser.url.path).name).first()
+    if participant is None:
+        raise StudyError("The server uses another database than this command. Run it on that host.")
+    for page in pages_of(participant):
+        if browser.page != page.name:
+            raise StudyError(f'{participant.code} is on "{browser.page}", not "{page.name}".')
+        if isinstance(page, ComprehensionPage):
+            right = [question.options.index(question.answer) for question in page.questions]
+            browser.submit({f"question{n}": place for n, place in enumerate(right, start=1)})
+        elif page is not COMPLETION:
+            import_module(task_of(study).simulator).play(page, participant, browser)
+    return participant
