@@ -130,4 +130,4 @@ def design_of(study: Study) -> CountingFile:
 
 @lru_cache(maxsize=32)
 def _design(revision: str, study: Study) -> CountingFile:
-    return CountingFile.model_validate(study.settings)
+    return CountingFile.from_stored(study.settings)

@@ -56,6 +56,9 @@ class CountingTask(Task):
             f"{design.ai.model or BUILT_IN}, in one of the arms {arms}."
         )
 
+    def estimated_minutes(self, study: Study) -> int:
+        return round(2 + 0.65 * design_of(study).trials.count)
+
     def overview(self, study: Study) -> str:
         design = design_of(study)
         trials, currency = design.trials, design.study.currency
@@ -63,7 +66,7 @@ class CountingTask(Task):
         return (
             f"You will glimpse {trials.count} picture{pluralize(trials.count)} of shapes, and "
             "estimate how many there are together with an AI. This takes about "
-            f"{round(2 + 0.65 * trials.count)} minutes"
+            f"{self.minutes(study):g} minutes"
             f"{', after any wait for your turn' * trials.one_at_a_time}. You earn "
             f"{format_money(design.study.base_pay, currency)} for finishing"
             f"{bonus * bool(trials.bonus_per_correct)}."

@@ -41,7 +41,7 @@ class Materials(models.Model):
 
     @cached_property
     def design(self) -> StudyFile:
-        return StudyFile.model_validate(self.study.settings)
+        return StudyFile.from_stored(self.study.settings)
 
     @property
     def stimuli_in_use(self) -> list[Candidate]:

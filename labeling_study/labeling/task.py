@@ -91,6 +91,9 @@ class LabelingTask(Task):
             f"{', '.join(self.conditions(study))}."
         )
 
+    def estimated_minutes(self, study: Study) -> int:
+        return round(4 + 1.25 * study.materials.design.trials.count)
+
     def overview(self, study: Study) -> str:
         design = study.materials.design
         base_pay, bonus = (
@@ -99,7 +102,7 @@ class LabelingTask(Task):
         )
         return (
             f"You will look at {design.trials.count} pictures and choose the best label for each. "
-            f"This takes about {round(4 + 1.25 * design.trials.count)} minutes. You earn "
+            f"This takes about {self.minutes(study):g} minutes. You earn "
             f"{base_pay} for finishing, and {bonus} more for each correct label."
         )
 

@@ -1,5 +1,6 @@
 """What a task's pages in the console share with the console's own."""
 
+import hashlib
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
@@ -44,14 +45,19 @@ def chosen_cohort(request: HttpRequest) -> str:
     return next((c for c in Cohort.values if c == request.GET.get("cohort")), Cohort.REAL.value)
 
 
+def fingerprint(*values: object) -> str:
+    """Return a short digest of what a page shows, by which a stale form can be recognised."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:12]
+
+
 def whole_number(text: str | None) -> int:
     if not (text and text.isdecimal() and len(text) < 10):
-        raise StudyError("The form was not as the page wrote it. Reload, and try again.")
+        raise StudyError("The form could not be read. Reload the page, and try again.")
     return int(text)
 
 
 def study_page(view: View) -> View:
-    """Passes the study in place of its slug. What a POST is refused for is told on that page."""
+    """Give a view the study in place of its slug, and show on its page why a POST was refused."""
 
     @wraps(view)
     def page(request: HttpRequest, slug: str, **parts: Any) -> HttpResponseBase:
@@ -67,7 +73,7 @@ def study_page(view: View) -> View:
 
 
 def task_page(task: str) -> Callable[[View], View]:
-    """A `study_page` that studies of other kinds don't have."""
+    """Make a `study_page` that only studies of this task have."""
 
     def decorate(view: View) -> View:
         @wraps(view)

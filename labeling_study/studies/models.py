@@ -79,11 +79,11 @@ class Study(models.Model):
 
     @cached_property
     def general(self) -> StudySettings:
-        return StudySettings.model_validate(self.settings["study"])
+        return StudySettings.from_stored(self.settings["study"])
 
     @cached_property
     def recruiting(self) -> RecruitingSettings:
-        return RecruitingSettings.model_validate(self.settings["recruiting"])
+        return RecruitingSettings.from_stored(self.settings["recruiting"])
 
     @property
     def is_frozen(self) -> bool:

@@ -9,11 +9,11 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
-from pydantic import BaseModel
 
 from labeling_study.studies.models import Participant, Study
 
 if TYPE_CHECKING:
+    from labeling_study.studies.design.settings import Section
     from labeling_study.studies.export.tables import Column, Table
     from labeling_study.studies.flow.pages import Page
 
@@ -44,7 +44,7 @@ class Task(ABC):
     """The citation of the paper that the task comes from."""
     event_kinds: Mapping[str, str]
     """The kinds of event that the task's pages may log, each with its meaning."""
-    settings_model: type[BaseModel]
+    settings_model: type[Section]
     """The whole study.toml, which has `[study]`, `[recruiting]`, and `[quality]` with `exclude`."""
     fixed_settings: Sequence[str] = ()
     """The sections that describe the materials, and so can't be edited."""
@@ -77,6 +77,14 @@ class Task(ABC):
     @abstractmethod
     def summary(self, study: Study) -> str:
         """Describe the design in a sentence or two, for the researcher."""
+
+    @abstractmethod
+    def estimated_minutes(self, study: Study) -> int:
+        """Estimate how long the study takes, for a study that does not set `study.minutes`."""
+
+    def minutes(self, study: Study) -> float:
+        """Return the time that the consent page promises."""
+        return study.general.minutes or self.estimated_minutes(study)
 
     @abstractmethod
     def overview(self, study: Study) -> str:

@@ -70,7 +70,7 @@ def protocol(request: HttpRequest, study: Study) -> HttpResponse:
 @require_safe
 @study_page
 def settings_file(request: HttpRequest, study: Study) -> HttpResponse:
-    design = task_of(study).settings_model.model_validate(study.settings)
+    design = task_of(study).settings_model.from_stored(study.settings)
     return _download("study.toml", settings_text(design))
 
 

@@ -58,7 +58,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 @study_page
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
     task = task_of(study)
-    design = task.settings_model.model_validate(study.settings)
+    design = task.settings_model.from_stored(study.settings)
     form = SettingsForm(design, task.fixed_settings, study.is_frozen, request.POST or None)
     if form.is_valid():
         try:

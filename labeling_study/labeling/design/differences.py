@@ -12,7 +12,7 @@ PAPER_MODEL, PAPER_HELD_OUT = "wide_resnet101_2", 25_000
 # The paper reports no value for these, or they do not change the experiment.
 UNCOMPARED = {
     *("seed", "title", "consent", "instructions", "debriefing", "questions", "target_size"),
-    *("picture_width", "picture_height"),
+    *("picture_width", "picture_height", "enlarge_small_pictures", "minutes"),
     *("widest_aspect", "least_accuracy", "other_alphas", "other_methods"),
     *("survey", "survey_photos", "pick_worst"),
 }

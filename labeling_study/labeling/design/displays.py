@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
+from labeling_study.studies.design.settings import AnyCase, Section
 from stimuli_pipeline.bundle import Bundle, Candidate
 from stimuli_pipeline.settings import MethodName
-from labeling_study.studies.design.settings import AnyCase, Section
 
 
 class Condition(Section, frozen=True):
@@ -154,12 +154,12 @@ class PredictionSet(Predictions, frozen=True):
 DISPLAYS: dict[str, type[Condition]] = {"none": Condition, "top_k": TopK, "set": PredictionSet}
 
 
-def _by_display(value: Any) -> Any:
+def _by_display(value: Any, info: ValidationInfo) -> Any:
     if not isinstance(value, dict):
         return value
     if (display := str(value.get("display")).strip().lower()) not in DISPLAYS:
         raise ValueError(f"display must be one of {', '.join(DISPLAYS)}")
-    return DISPLAYS[display].model_validate(value)
+    return DISPLAYS[display].model_validate(value, context=info.context)
 
 
 AnyCondition = Annotated[SerializeAsAny[Condition], BeforeValidator(_by_display)]

@@ -20,9 +20,9 @@ from labeling_study.studies.design.settings import (
     RecruitingSettings,
     Section,
 )
+from labeling_study.studies.design.settings_file import read_settings
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
-from labeling_study.studies.design.settings_file import read_settings
 
 TASK = "labeling"
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
@@ -78,6 +78,9 @@ class TrialSettings(Section, frozen=True):
     )
     picture_height: int = Field(
         375, ge=200, le=1024, description="Taller pictures are shrunk to this many CSS pixels."
+    )
+    enlarge_small_pictures: Annotated[bool, shared.InOlderStudies(False)] = Field(
+        True, description="Enlarge small pictures by a whole factor, with their pixels kept sharp."
     )
 
     @property
@@ -136,8 +139,8 @@ class StudyFile(Section, frozen=True):
                 for name in settings.keys() & given.keys():
                     if given[name] != settings[name]:
                         raise ValueError(
-                            f"{section}.{name} contradicts the {preset} preset. Leave it out, "
-                            'or set preset = "default"'
+                            f"{section}.{name} is fixed by the {preset} preset. To change it, "
+                            'set preset to "default"'
                         )
                 values[section] = given | settings
         return values

@@ -1,5 +1,6 @@
-"""The `[study]` settings, which every kind of task has."""
+"""The `[study]` and `[recruiting]` settings, which every kind of task has."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
@@ -25,11 +26,8 @@ def _lowered(value: Any) -> Any:
 
 def _text_or_file(value: str, info: ValidationInfo) -> str:
     """Put a Markdown file's text in place of its name, so that the study no longer needs it."""
-    if (
-        not info.context
-        or "\n" in value
-        or not value.lower().endswith((".md", ".markdown", ".txt"))
-    ):
+    is_file_name = "\n" not in value and value.lower().endswith((".md", ".markdown", ".txt"))
+    if not (is_file_name and info.context and "folder" in info.context):
         return value
     if info.context["folder"] is None:
         raise ValueError(f"the console can't read {value}, so paste its text in place of its name")
@@ -51,8 +49,28 @@ Markdown = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class InOlderStudies:
+    """Marks a new setting whose default would change the studies that were stored without it."""
+
+    value: Any
+
+
 class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """A table in study.toml. Its fields' descriptions become the file's comments and the docs."""
+
+    @classmethod
+    def from_stored(cls, values: dict[str, Any]) -> Self:
+        """Read the settings of a study in the database, which an earlier release may have made."""
+        return cls.model_validate(values, context={"stored": True})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_newer_settings(cls, values: Any, info: ValidationInfo) -> Any:
+        if not (info.context and "stored" in info.context):
+            return values
+        marks = ((name, m) for name, field in cls.model_fields.items() for m in field.metadata)
+        return {name: m.value for name, m in marks if isinstance(m, InOlderStudies)} | values
 
 
 class Question(Section, frozen=True):
@@ -90,6 +108,14 @@ class StudySettings(Section, frozen=True):
     )
     currency: str = Field("$", min_length=1, max_length=4, description="The symbol before amounts.")
     base_pay: BasePay
+    minutes: float | None = Field(
+        None,
+        gt=0,
+        le=10_000,
+        examples=[20],
+        description="How long the consent page says that the study takes. Time a pilot to find "
+        "out. Without it, the page gives an estimate from the number of trials.",
+    )
     consent: Markdown = Field(
         "",
         description="Your consent text: Markdown, or in study.toml the name of a .md file beside "

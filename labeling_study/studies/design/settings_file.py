@@ -1,22 +1,26 @@
 """Read and write study.toml, from the models that declare its settings."""
 
 import io
-import json
+import re
 import textwrap
 import tomllib
-from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
+import tomlkit
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
+from tomlkit.items import Comment, Item, Table
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.tasks import TASKS
 
 MAX_BYTES = 2**20
+MAX_KEY_PARTS = 32
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_KEY_PARTS}}}")
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -30,23 +34,26 @@ def read_settings(model: type[Model], path: Path) -> Model:
 def parse_settings(
     model: type[Model], path: str, content: bytes, folder: Path | None = None
 ) -> Model:
-    """`folder` is where the files that it names lie. Without one, it may name none."""
+    """Read the content of a study.toml. It may name files in `folder`, if there is one."""
     if len(content) > MAX_BYTES:
         raise StudyError(f"{path} is over the limit of 1 MB for a study.toml.")
     try:
         text = io.StringIO(content.decode("utf-8-sig"), newline=None).read()
-        values = _plain_keys(tomllib.loads(text))
+        values = _plain_keys(parse_toml(text))
         return model.model_validate(values, context={"folder": folder})
     except ValidationError as error:
         # One stray setting is more likely a slip.
         if sum(problem["type"] == "extra_forbidden" for problem in error.errors()) > 1:
-            _refuse_another_task_s(model, path, values)
+            _refuse_file_of_another_task(model, path, values)
         problems = dict.fromkeys(f"  {explain(problem)}" for problem in error.errors())
         raise StudyError("\n".join([f"Correct {path}:", *problems])) from None
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
-        raise StudyError(f"{path} is nested too deeply to be a study.toml.") from None
+        raise StudyError(
+            f"{path} is nested too deeply to be a study.toml. A key may have up to "
+            f"{MAX_KEY_PARTS} parts."
+        ) from None
     except ValueError as error:
         raise StudyError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, a number a decimal "
@@ -54,15 +61,23 @@ def parse_settings(
         ) from None
 
 
-def _refuse_another_task_s(model: type[BaseModel], path: str, values: Any) -> None:
+def parse_toml(text: str) -> dict[str, Any]:
+    """Parse TOML, or raise `RecursionError` if it is nested too deeply."""
+    # tomllib's memory grows with the square of a dotted key's length.
+    if _LONG_KEY.search(text):
+        raise RecursionError
+    return tomllib.loads(text)
+
+
+def _refuse_file_of_another_task(model: type[BaseModel], path: str, values: Any) -> None:
     for task in TASKS.values():
         with suppress(ValidationError):
             if task.settings_model is not model and task.settings_model.model_validate(values):
-                raise StudyError(f"{path} is for a {task.name} study, which this does not make.")
+                raise StudyError(f"{path} is for a {task.name} study, not this kind.")
 
 
 def _plain_keys(value: Any) -> Any:
-    """Take `Base-Pay` for `base_pay`."""
+    """Rewrite keys such as `Base-Pay` as `base_pay`, at every depth."""
     if isinstance(value, list):
         return [_plain_keys(item) for item in value]
     if not isinstance(value, dict):
@@ -93,46 +108,60 @@ def write_settings(settings: BaseModel, path: Path) -> None:
 
 
 def settings_text(settings: BaseModel) -> str:
-    return "\n".join(_file_lines(settings)).strip() + "\n"
-
-
-def _file_lines(settings: BaseModel) -> Iterator[str]:
-    explained: set[str] = set()
+    """Return a study.toml in which each setting has its description as a comment."""
+    document = tomlkit.document()
     for name, value in settings:
         description = type(settings).model_fields[name].description
         if isinstance(value, BaseModel):
-            yield from ("", *_comment(value.__doc__), f"[{name}]", *_table_lines(value, set()))
+            document.add(name, _table(value, value.__doc__, set()))
         elif isinstance(value, list):
-            yield from ("", *_comment(description))
+            described: set[str] = set()
+            tables = tomlkit.aot()
             for entry in value:
-                yield from (f"[[{name}]]", *_table_lines(entry, explained), "")
+                tables.append(_table(entry, None if described else description, described))
+            document.add(name, tables)
         else:
-            yield from (*_comment(description), f"{name} = {toml_value(value)}")
+            for comment in _comments(description):
+                document.add(comment)
+            document.add(name, _item(value))
+    return tomlkit.dumps(document)
 
 
-def _table_lines(table: BaseModel, explained: set[str]) -> Iterator[str]:
-    for name, value in table:
-        field = type(table).model_fields[name]
-        if name not in explained:
-            explained.add(name)
-            yield from _comment(field.description)
+def _table(section: BaseModel, introduction: str | None, described: set[str]) -> Table:
+    """Return a section as a table, with a comment above each setting not yet `described`."""
+    table = tomlkit.table()
+    if introduction:
+        for comment in _comments(introduction):
+            table.add(comment)
+        table.add(tomlkit.nl())
+    for name, value in section:
+        field = type(section).model_fields[name]
+        for comment in _comments(None if name in described else field.description):
+            table.add(comment)
+        described.add(name)
         if value is None and field.examples:
-            yield f"# {name} = {toml_value(field.examples[0])}"
+            table.add(tomlkit.comment(f"{name} = {toml_value(field.examples[0])}"))
         else:
-            yield f"{name} = {toml_value(value)}"
+            table.add(name, _item(value))
+    return table
 
 
-def _comment(text: str | None) -> list[str]:
-    return textwrap.wrap(text or "", 98, initial_indent="# ", subsequent_indent="# ")
+def _comments(text: str | None) -> list[Comment]:
+    return [tomlkit.comment(line) for line in textwrap.wrap(text or "", 96)]
 
 
 def toml_value(value: Any) -> str:
+    return _item(value).as_string()
+
+
+def _item(value: Any) -> Item:
     if isinstance(value, BaseModel):
-        return (
-            "{ "
-            + ", ".join(f"{name} = {toml_value(item)}" for name, item in value if item is not None)
-            + " }"
-        )
+        table = tomlkit.inline_table()
+        table.update({name: _item(part) for name, part in value if part is not None})
+        return table
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(toml_value, value)) + "]"
-    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
+        array = tomlkit.array()
+        array.extend(map(_item, value))
+        return array
+    # An amount keeps its trailing zeros.
+    return tomlkit.value(f"{value:f}") if isinstance(value, Decimal) else tomlkit.item(value)

@@ -22,6 +22,7 @@ def save_settings(researcher, study, **changes):
     url = f"/console/s/{study.slug}/settings/"
     page = researcher.get(url)
     shown = {f.name: f.value() for f in page.context["form"] if f.value() is not False}
+    shown = {name: "" if value is None else value for name, value in shown.items()}
     sent = {name.replace("__", "."): value for name, value in changes.items()}
     return researcher.post(url, shown | {"was_frozen": page.context["study"].is_frozen} | sent)
 

@@ -28,6 +28,7 @@ def server(host, transactional_db):
     return host
 
 
+@pytest.mark.slow
 def test_a_thousand_dialogues_replay_exactly_and_keep_their_bounds(make_counting, server, tmp_path):
     study = make_counting("practice = 0", "")
     with ThreadPoolExecutor() as pool:

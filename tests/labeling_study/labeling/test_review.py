@@ -5,9 +5,9 @@ import pytest
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.review import decide, swap_label_picture
 from labeling_study.labeling.models import Materials
+from labeling_study.studies.design.lifecycle import copy_study
 from stimuli_pipeline.bundle import Stratum, select_stimuli
 from stimuli_pipeline.settings import StimuliSettings
-from labeling_study.studies.design.lifecycle import copy_study
 from tests.bundles import checksum_of, make_candidate
 from tests.labeling_study.visitor import Visitor, preview
 
