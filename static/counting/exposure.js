@@ -1,24 +1,24 @@
-// Show a decoded picture for a counted number of frames, and measure how long it really stood.
+// Show a decoded picture for a counted number of frames, and measure how long it was really shown.
 
 const FIXATION_MS = 600;
-const FEWEST_FRAMES = 5;
+const MIN_FRAMES = 5;
 
 const nextFrame = () => new Promise(requestAnimationFrame);
 
 /** Wait while the cross shows, and resolve to the screen's time for a frame. */
 async function fixate() {
   let times = [await nextFrame()];
-  // A hidden tab draws no frames. The wait starts afresh when it is back.
+  // A hidden tab paints no frames. The wait starts afresh when it is back.
   const restart = () => (times = []);
   document.addEventListener("visibilitychange", restart);
-  while (times.length <= FEWEST_FRAMES || times.at(-1) - times[0] < FIXATION_MS || document.hidden) {
+  while (times.length <= MIN_FRAMES || times.at(-1) - times[0] < FIXATION_MS || document.hidden) {
     const time = await nextFrame();
     times.push(time);
   }
   document.removeEventListener("visibilitychange", restart);
   const gaps = times.slice(1).map((time, place) => time - times[place]);
   // Clocks are coarse and frames get dropped, so this is the mean of the gaps near the median.
-  const median = gaps.toSorted((a, b) => a - b)[gaps.length >> 1];
+  const median = [...gaps].sort((a, b) => a - b)[gaps.length >> 1];
   const usual = gaps.filter((gap) => Math.abs(gap - median) <= median / 4);
   return usual.reduce((sum, gap) => sum + gap) / usual.length;
 }

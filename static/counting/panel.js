@@ -4,11 +4,12 @@ import { byId, fromTemplate } from "../studies/dom.js";
 
 const ORDINALS = ["first", "second"];
 const field = byId("middle");
-const most = Number(field.dataset.most);
+const maxCount = Number(field.dataset.max);
 
 function turn(who, what, ...classes) {
   const item = fromTemplate("turn", { who, what });
   item.classList.add(...classes);
+  item.dataset.text = `${who} ${what}`;
   return item;
 }
 
@@ -21,15 +22,16 @@ function turnsOf(round, place) {
   return [own, turn("The AI suggests", round.ai_words, "ai")];
 }
 
-/** Only new turns are added, so that a screen reader reads each once. */
+/** Show exactly these rounds. Turns that are already there stay, so that a screen reader reads each once. */
 export function showHistory(rounds) {
   const turns = rounds.flatMap(turnsOf);
   const list = byId("history");
-  if (turns.length < list.children.length) list.replaceChildren();
+  const isStale = (item, place) => item.dataset.text !== turns[place]?.dataset.text;
+  if ([...list.children].some(isStale)) list.replaceChildren();
   list.append(...turns.slice(list.children.length));
 }
 
-/** Show a form until it is submitted with `isValid`. */
+/** Show a form, and resolve when it is submitted and `isValid()`. */
 export function submitted(id, isValid = () => true) {
   const form = byId(id);
   form.hidden = false;
@@ -48,11 +50,11 @@ export function submitted(id, isValid = () => true) {
   });
 }
 
-/** The first of the three counts around what is typed, or null. */
+/** Return the first of the three counts around what is typed, or null. */
 function lowest() {
   const typed = field.value.normalize("NFKC").trim();
-  if (!/^\d+$/.test(typed) || Number(typed) < 1 || Number(typed) > most) return null;
-  return Math.min(Math.max(1, Number(typed) - 1), most - 2);
+  if (!/^\d+$/.test(typed) || Number(typed) < 1 || Number(typed) > maxCount) return null;
+  return Math.min(Math.max(1, Number(typed) - 1), maxCount - 2);
 }
 
 function showRange(isWrong) {
@@ -60,7 +62,7 @@ function showRange(isWrong) {
   field.setAttribute("aria-invalid", isWrong);
   byId("range").textContent = low
     ? `Your range: ${low} to ${low + 2}`
-    : `Type one whole number from 1 to ${most}.`;
+    : `Type one whole number from 1 to ${maxCount}.`;
   return low !== null;
 }
 

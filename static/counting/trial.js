@@ -1,9 +1,12 @@
-// The counting page: do what the server says is due, tell it, and repeat.
+// The counting page: show the stage that the server says is due, send the result, and repeat.
 
+import { resendAnswers, sendAnswer } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
 import { log, setContext } from "../studies/events.js";
+import { goOn, showCaughtUp } from "../studies/navigation.js";
 import { attempt, json, persist, postJson, Refusal } from "../studies/network.js";
-import { checkPresence, goOn } from "../studies/presence.js";
+import { checkPresence } from "../studies/presence.js";
+import { read, remove, write } from "../studies/storage.js";
 import { expose } from "./exposure.js";
 import { askForGuess, showHistory, submitted } from "./panel.js";
 
@@ -12,11 +15,12 @@ const ASK_AGAIN_MS = { reply: 400, queue: 3_000 };
 
 const say = (text) => (byId("status").textContent = text);
 const retrying = () => say("No connection. Retrying… Please keep this page open.");
-const send = (name, body = {}) => postJson(`api/counting/${name}/`, body, retrying);
+const dueNow = () => postJson("api/counting/state/", {}, retrying);
+const send = (name, body) => sendAnswer(`api/counting/${name}/`, body, retrying);
 const veil = (text) => (byId("veil").textContent = text);
 const placeOf = ({ position, step }) => ({ position, step });
-// A look that was whole still counts as such after a reload, or in another tab.
-const keyOf = ({ position, step }) => `look ${location.pathname} ${position} ${step}`;
+// A look's exposure is stored, so that it is still known after a reload, or in another tab.
+const keyOf = ({ position, step }) => `look ${position} ${step}`;
 
 /** Resolves to the picture, or to null if it was served before. */
 async function fetchLook(trial) {
@@ -30,17 +34,22 @@ async function look(trial) {
   byId("show").textContent = trial.step === 1 ? "Show the picture" : "Show it again";
   await submitted("look");
   veil("");
-  const bitmap = await persist(() => fetchLook(trial), retrying);
+  // The server refuses a look if the participant has withdrawn in another tab.
+  const bitmap = await persist(() => fetchLook(trial), retrying).catch(() => null);
   say("");
-  if (!bitmap) return send("state");
+  if (!bitmap) {
+    const state = await dueNow();
+    showCaughtUp(!state.trial || keyOf(state.trial) !== keyOf(trial));
+    return state;
+  }
   byId("canvas").scrollIntoView({ block: "nearest", inline: "nearest" });
   const exposure = await expose(byId("canvas"), byId("cross"), bitmap, trial.look_ms);
-  localStorage.setItem(keyOf(trial), JSON.stringify(exposure));
+  write(keyOf(trial), exposure);
   return guess(trial);
 }
 
 async function guess(trial) {
-  const exposure = JSON.parse(localStorage.getItem(keyOf(trial)));
+  const exposure = read(keyOf(trial));
   const isLost = trial.step < FINAL_STEP && !exposure;
   if (isLost) log("look_lost");
   byId("lost").hidden = !(isLost || exposure?.was_hidden);
@@ -49,7 +58,7 @@ async function guess(trial) {
   byId("lost").hidden = true;
   say("Saving…");
   const state = await send("guesses", { ...placeOf(trial), ...answer, exposure });
-  localStorage.removeItem(keyOf(trial));
+  remove(keyOf(trial));
   return state;
 }
 
@@ -77,16 +86,19 @@ async function wait({ stage }) {
   );
   say(stage === "queue" ? "Waiting for your turn…" : "The AI is looking…");
   await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS[stage]));
-  return send("state");
+  return dueNow();
 }
 
 async function run() {
-  let state = await send("state");
+  await resendAnswers(retrying);
+  let state = await dueNow();
+  let onScreen = null;
   while (state.trial && state.page === document.body.dataset.page) {
     const { trial } = state;
     const act = { look, guess, summary }[trial.stage] ?? wait;
     setContext(trial.number, trial.step, performance.now());
-    checkPresence();
+    if (keyOf(trial) !== onScreen) checkPresence();
+    onScreen = keyOf(trial);
     byId("count").textContent = trial.number ? `Picture ${trial.number} of ${trial.total}` : "Practice";
     byId("question").textContent = `How many ${trial.target}s are there?`;
     byId("trial").setAttribute("aria-busy", false);

@@ -1,6 +1,6 @@
-// The answer being put together: the three searches fill it, and Submit hands it over.
+// The answer form. Each of the three searches can fill it in, and Submit hands the answer over.
 
-import { byId } from "../studies/dom.js";
+import { byId, untranslated } from "../studies/dom.js";
 import { log } from "../studies/events.js";
 import { Card } from "./card.js";
 import { Coach } from "./coach.js";
@@ -8,8 +8,9 @@ import { hideDisplay, showDisplay, showPlaceholder } from "./display.js";
 import { Dropdown } from "./dropdown.js";
 import { Overlay } from "./overlay.js";
 
-export function say(text, isProblem = false) {
-  byId("status").textContent = text;
+/** Put a text, or a list of texts and elements, in the status line. */
+export function say(parts, isProblem = false) {
+  byId("status").replaceChildren(...[parts].flat());
   byId("status").classList.toggle("problem", isProblem);
 }
 
@@ -56,7 +57,7 @@ export class AnswerForm {
   /** Empty the form and the aids, while a picture loads. */
   clear() {
     this.#form.reset();
-    this.#form.inert = true;
+    this.#setFrozen(true);
     this.#choice = null;
     this.#field.classList.remove("chosen");
     this.card.clear();
@@ -75,7 +76,7 @@ export class AnswerForm {
     const first = this.labels.leaves[trial.first_label];
     byId("keep").hidden = !(first && this.#isAllowed(first));
     byId("confidence").hidden = !trial.asks_confidence;
-    if (first) say(`First answer: ${first.name}`);
+    if (first) say(["First answer: ", untranslated(first.name)]);
     this.#setFrozen(false);
     this.#field.focus();
     return new Promise((resolve) => {
@@ -105,7 +106,7 @@ export class AnswerForm {
     this.#field.value = leaf.name;
     this.#field.classList.add("chosen");
     this.#coach.note(by);
-    say(`Chosen: ${leaf.name}`);
+    say(["Chosen: ", untranslated(leaf.name)]);
     this.#field.focus();
     this.#field.select();
   }
@@ -136,10 +137,9 @@ export class AnswerForm {
     }
   }
 
-  /** While an answer is on its way nothing can change it, but the status line is still read out. */
+  /** Disable the controls while a picture loads or an answer is sent. The status line is still read out. */
   #setFrozen(isFrozen) {
-    this.#form.inert = false;
-    for (const control of this.#form.elements) control.disabled = isFrozen;
-    byId("predictions").inert = isFrozen;
+    const predictions = byId("predictions").querySelectorAll("button");
+    for (const control of [...this.#form.elements, ...predictions]) control.disabled = isFrozen;
   }
 }

@@ -1,18 +1,23 @@
 // The card that shows a label's picture and definition. It has a place of its own, so that it
 // covers nothing and stays until another label is pointed at.
 
-import { byId } from "../studies/dom.js";
+import { byId, untranslated } from "../studies/dom.js";
 import { log, moment } from "../studies/events.js";
-import { logged } from "./labels.js";
+import { eventDetail } from "./labels.js";
+import { exampleFactor } from "./picture.js";
 
-const SHORTEST_HOVER_MS = 200;
+const MIN_HOVER_MS = 200;
 
 export class Card {
   #hover = null;
 
   constructor(labels) {
     this.labels = labels;
-    byId("card-picture").addEventListener("load", (event) => event.target.classList.remove("stale"));
+    byId("card-picture").addEventListener("load", ({ target }) => {
+      target.classList.remove("stale");
+      // The card's own size decides how large the picture is.
+      target.classList.toggle("enlarged", exampleFactor(target) > 1);
+    });
   }
 
   /** Show `node` while `element` has the pointer or the focus. */
@@ -36,8 +41,8 @@ export class Card {
     const hover = this.#hover;
     this.#hover = null;
     const duration = hover ? performance.now() - hover.since : 0;
-    if (duration >= SHORTEST_HOVER_MS)
-      log("hover", { ...logged(hover.node), place: hover.place }, hover.when, duration);
+    if (duration >= MIN_HOVER_MS)
+      log("hover", { ...eventDetail(hover.node), place: hover.place }, hover.when, duration);
   }
 
   clear() {
@@ -60,6 +65,7 @@ export class Card {
       ? node.name + (node.isLeaf ? "" : ` (${node.leafCount.toLocaleString("en")} labels)`)
       : "";
     byId("card-definition").textContent = node?.definition ?? "";
-    byId("card-synonyms").textContent = node?.synonyms.length ? `Also: ${node.synonyms.join(", ")}` : "";
+    const synonyms = node?.synonyms.length ? ["Also: ", untranslated(node.synonyms.join(", "))] : [];
+    byId("card-synonyms").replaceChildren(...synonyms);
   }
 }

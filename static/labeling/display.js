@@ -1,6 +1,7 @@
-// Draw the predictions that the server sent: one label, a table, or a set in three columns.
+// Show the predictions that the server sent: one label, a table, or a set in three columns.
 
 import { byId, fromTemplate } from "../studies/dom.js";
+import { enlarge, exampleFactor } from "./picture.js";
 
 const COLUMNS = 3;
 
@@ -8,7 +9,7 @@ export function hideDisplay() {
   byId("predictions").hidden = true;
 }
 
-/** For a step at which the predictions are not yet due. */
+/** Say that the predictions come after a first answer. */
 export function showPlaceholder() {
   fill("Your own answer first", "The AI’s view appears after you submit.", []);
 }
@@ -53,10 +54,11 @@ function illustration(leaf, labels) {
   element.className = "illustration";
   if (labels.hasPictures) Object.assign(element, { src: `labels/${leaf.label}/`, alt: "An example" });
   else element.textContent = leaf.definition;
+  element.addEventListener("load", () => enlarge(element, exampleFactor(element)));
   return [element];
 }
 
-/** The list is one tab stop, since it may hold hundreds of labels. */
+/** Move the focus by the arrow keys. The list is one tab stop, since it may hold hundreds of labels. */
 function moveFocus(event, list, layout) {
   const buttons = [...list.querySelectorAll("button")];
   const from = buttons.indexOf(event.target);

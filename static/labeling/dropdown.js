@@ -3,8 +3,8 @@
 import { byId, fromTemplate } from "../studies/dom.js";
 import { log, moment } from "../studies/events.js";
 
-const MOST_SUGGESTIONS = 200;
-const MOST_CATEGORIES = 2;
+const MAX_SUGGESTIONS = 200;
+const MAX_CATEGORIES = 2;
 const QUERY_PAUSE_MS = 400;
 
 export class Dropdown {
@@ -27,7 +27,7 @@ export class Dropdown {
   close() {
     this.#logQuery();
     if (!this.#list.hidden) this.card.endHover();
-    this.#draw([]);
+    this.#render([]);
   }
 
   #typed() {
@@ -48,14 +48,14 @@ export class Dropdown {
 
   #open() {
     // The paper's dropdown has labels only.
-    let categories = this.labels.isPlain ? 0 : MOST_CATEGORIES;
+    let categories = this.labels.isPlain ? 0 : MAX_CATEGORIES;
     const offered = ({ node, named }) =>
       node.isLeaf ? this.handlers.isAllowed(node) : named && categories-- > 0;
     const matches = this.labels.find(this.#field.value).filter(offered);
-    this.#draw(matches.slice(0, MOST_SUGGESTIONS).map((match) => match.node));
+    this.#render(matches.slice(0, MAX_SUGGESTIONS).map((match) => match.node));
   }
 
-  #draw(nodes) {
+  #render(nodes) {
     this.#nodes = nodes;
     this.#active = -1;
     this.#list.replaceChildren(...nodes.map((node, place) => this.#option(node, place)));
@@ -68,6 +68,7 @@ export class Dropdown {
   #option(node, place) {
     const where = node.isLeaf ? node.parent.name : `category: see its ${node.leafCount} labels ›`;
     const option = fromTemplate("suggestion", { name: node.name, where });
+    if (node.isLeaf) option.querySelector(".where").setAttribute("translate", "no");
     option.id = `suggestion-${place}`;
     option.classList.toggle("category", !node.isLeaf);
     option.addEventListener("click", () => this.#pick(node));

@@ -25,7 +25,7 @@ export class Labels {
     }
   }
 
-  /** Matches as `{node, named, whole}`, best first. */
+  /** Return the matches as `{node, named, whole}`, best first. */
   find(query) {
     const matches = this.isPlain
       ? this.search.plain(query).map((place) => ({ place, named: true, whole: false }))
@@ -33,19 +33,19 @@ export class Labels {
     return matches.map((match) => ({ ...match, node: this.nodes[match.place] }));
   }
 
-  /** The label with just this name, if there is one. */
+  /** Return the label with exactly this name, if there is one. */
   named(text) {
     const name = text.trim().toLowerCase();
     return this.leaves.find((leaf) => leaf.name.toLowerCase() === name);
   }
 }
 
-/** From the node's parent up to the root. */
+/** Return the nodes from this one's parent up to the root. */
 export function ancestors(node) {
   return node.parent ? [node.parent, ...ancestors(node.parent)] : [];
 }
 
-/** A node as the event log names it. */
-export function logged(node) {
+/** Return how the event log names a node. */
+export function eventDetail(node) {
   return node.isLeaf ? { label: node.label } : { category: node.name };
 }

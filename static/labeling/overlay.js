@@ -1,15 +1,18 @@
 // The overlay that holds the tree: opened by a keyword search, or bottom-up from a prediction.
 
-import { byId } from "../studies/dom.js";
+import { byId, untranslated } from "../studies/dom.js";
 import { log, moment } from "../studies/events.js";
 import { Tree } from "./tree.js";
 
-const MOST_MATCHES = 150;
-const MOST_LOOSE_MATCHES = 12;
+const MAX_MATCHES = 150;
+const MAX_LOOSE_MATCHES = 12;
 
 function categoriesIn(node) {
   return node.isLeaf ? [] : [node, ...node.children.flatMap(categoriesIn)];
 }
+
+/** Return the parts of a title that ends with a name in quotation marks. */
+const quoting = (words, name) => [`${words} “`, untranslated(name), "”"];
 
 export class Overlay {
   #visit = null;
@@ -34,25 +37,28 @@ export class Overlay {
 
   openKeyword(text) {
     const found = this.labels.find(text);
-    // A match by category or definition is drawn only where nothing matches by name, or if it is
+    // A match by category or definition is shown only where nothing matches by name, or if it is
     // among the very best.
-    const drawn = found.filter(
-      (match, place) => match.named || (!found[0].whole && place < MOST_LOOSE_MATCHES),
+    const shown = found.filter(
+      (match, place) => match.named || (!found[0].whole && place < MAX_LOOSE_MATCHES),
     );
-    const matches = drawn.slice(0, MOST_MATCHES).map((match) => match.node);
-    const open = drawn.flatMap(({ node, whole }) => (whole ? this.#members(node) : []));
-    const title = !text.trim()
-      ? "All labels"
-      : `${matches.length ? "Matches" : "No match"} for “${text.trim()}”`;
+    const matches = shown.slice(0, MAX_MATCHES).map((match) => match.node);
+    const open = shown.flatMap(({ node, whole }) => (whole ? this.#members(node) : []));
+    const title = text.trim()
+      ? quoting(matches.length ? "Matches for" : "No match for", text.trim())
+      : ["All labels"];
     this.#open(title, matches, matches.length ? open : [this.labels.root], { by: "keyword", text });
   }
 
   openCategory(node) {
-    this.#open(`Labels in “${node.name}”`, [node], this.#members(node), { by: "keyword", text: node.name });
+    this.#open(quoting("Labels in", node.name), [node], this.#members(node), {
+      by: "keyword",
+      text: node.name,
+    });
   }
 
   openFrom(leaf) {
-    this.#open(`Around “${leaf.name}”`, [leaf], [leaf.parent], { by: "bottom_up", label: leaf.label });
+    this.#open(quoting("Around", leaf.name), [leaf], [leaf.parent], { by: "bottom_up", label: leaf.label });
   }
 
   close() {
@@ -63,9 +69,9 @@ export class Overlay {
     this.#setOpen(false);
   }
 
-  /** The categories to open for `node`: all of them, unless that would draw too many labels. */
+  /** Return the categories to open for `node`: all of them, unless that would show too many labels. */
   #members(node) {
-    return node.leafCount <= MOST_MATCHES ? categoriesIn(node) : [node];
+    return node.leafCount <= MAX_MATCHES ? categoriesIn(node) : [node];
   }
 
   #open(title, matches, open, detail) {
@@ -74,7 +80,7 @@ export class Overlay {
     log("tree_open", detail);
     this.#visit = { by: detail.by, since: performance.now(), opener };
     this.#matches = matches;
-    byId("overlay-title").textContent = title;
+    byId("overlay-title").replaceChildren(...title);
     byId("next-match").hidden = matches.length < 2;
     this.#setOpen(true);
     this.tree.show(matches, open);
@@ -95,7 +101,6 @@ export class Overlay {
 
   #setOpen(isOpen) {
     byId("overlay").hidden = !isOpen;
-    byId("predictions").inert = isOpen;
     byId("trial").classList.toggle("browsing", isOpen);
   }
 }

@@ -1,4 +1,4 @@
-// The search of wordnet_tree/search.py, which explains the rules. A test holds the two together.
+// The search of wordnet_tree/search.py, which explains the rules. A test checks that the two agree.
 
 const floor = Math.floor;
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -45,7 +45,7 @@ export class Search {
     this.allWords = new Set([...this.termWords, ...nodes.flatMap((node) => node.words)]);
   }
 
-  /** The places of the nodes whose name holds the query, in order of name. */
+  /** Return the places of the nodes whose name holds the query, in order of name. */
   plain(query) {
     const part = query.toLowerCase().trim().replace(/\s+/g, " ");
     const names = this.nodes.map((node) => node.name.toLowerCase());
@@ -54,12 +54,7 @@ export class Search {
       .sort((a, b) => (names[a] < names[b] ? -1 : names[a] > names[b] ? 1 : a - b));
   }
 
-  /** The places of the nodes that match, best first. */
-  ranked(query) {
-    return this.matches(query).map((match) => match.place);
-  }
-
-  /** As `ranked`, with whether each node matched by its own terms (`named`), and by a `whole` one. */
+  /** Return the matches, best first. `named` means by the node's own terms, and `whole` by a whole term. */
   matches(query) {
     const { filler, worth, bonus, keep, fit: fitOf } = this.rules;
     const words = wordsOf(query);

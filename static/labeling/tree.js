@@ -1,4 +1,4 @@
-// Draw the label tree as a network that grows to the right, and move through it as an ARIA tree.
+// Show the label tree as a network that grows to the right, and move through it as an ARIA tree.
 
 import { byId, fromTemplate } from "../studies/dom.js";
 import { log } from "../studies/events.js";
@@ -26,14 +26,14 @@ export class Tree {
     this.#onPath = new Set(matches.flatMap((node) => [node, ...ancestors(node)]));
     this.#open = new Set(open);
     this.#closed = new Set();
-    this.#draw();
+    this.#render();
   }
 
   /** Move the focus to `node`, and bring it into view with its siblings or its members. */
   goTo(node) {
     if (ancestors(node).some((category) => this.#closed.has(category))) {
       for (const category of ancestors(node)) this.#closed.delete(category);
-      this.#draw();
+      this.#render();
     }
     const item = this.#focus(node);
     this.#viewport.reveal(item, this.#items.get(node.isLeaf ? node.parent : node).parentElement);
@@ -44,7 +44,7 @@ export class Tree {
     return this.#open.has(node) ? node.children : node.children.filter((child) => this.#onPath.has(child));
   }
 
-  #draw() {
+  #render() {
     this.#items = new Map();
     this.#tree.replaceChildren(this.#branch(this.labels.root, 1, [this.labels.root]));
   }
@@ -85,7 +85,7 @@ export class Tree {
     const before = this.#items.get(node).getBoundingClientRect();
     (isOpening ? this.#open : this.#closed).add(node);
     (isOpening ? this.#closed : this.#open).delete(node);
-    this.#draw();
+    this.#render();
     log(isOpening ? "tree_expand" : "tree_collapse", { category: node.name });
     const item = this.#focus(node);
     byId("viewport").scrollBy(0, item.getBoundingClientRect().top - before.top);

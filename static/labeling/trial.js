@@ -1,9 +1,11 @@
 // The trial page: show what the server says is due, send the answer, and repeat.
 
+import { resendAnswers, sendAnswer } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
-import { flush, log, setContext } from "../studies/events.js";
-import { getJson, postJson, Refusal } from "../studies/network.js";
-import { checkPresence, goOn } from "../studies/presence.js";
+import { log, setContext } from "../studies/events.js";
+import { goOn } from "../studies/navigation.js";
+import { getJson, Refusal } from "../studies/network.js";
+import { checkPresence, sendNow } from "../studies/presence.js";
 import { AnswerForm, say } from "./answer.js";
 import { Labels } from "./labels.js";
 import { drawnSize, showPicture, showRequest } from "./picture.js";
@@ -23,27 +25,34 @@ function showProgress({ trial, earnings }) {
   byId("earnings").textContent = earnings;
 }
 
+/** Time later events and absences from `startedAt`. With null, the trial's clock is not running. */
+function setClock(trial, startedAt) {
+  setContext(trial.number, trial.step, startedAt);
+  checkPresence();
+}
+
 /** Paint a trial. Resolves to when its clock started, or to null if the picture failed. */
 async function paint(trial, labels) {
-  const receivedAt = performance.now();
-  setContext(trial.number, trial.step, null);
+  const again = trial.elapsed_ms !== null;
+  const firstPaintedAt = again ? performance.now() - trial.elapsed_ms : null;
+  setClock(trial, firstPaintedAt);
   const now = await (trial.picture
     ? showPicture(trial.picture)
     : showRequest(labels.leaves[trial.requested_label].name));
   if (now === null) return null;
-  const again = trial.elapsed_ms !== null;
-  const startedAt = again ? receivedAt - trial.elapsed_ms : now;
-  setContext(trial.number, trial.step, startedAt);
+  const startedAt = firstPaintedAt ?? now;
+  setClock(trial, startedAt);
   // The server starts the trial's clock by this event, so it goes at once, with the last trial's.
   log("painted", { again, position: trial.position });
-  flush();
+  sendNow();
   return startedAt;
 }
 
 async function run() {
-  let [index, state] = await Promise.all([getJson("labels/", retrying), dueNow()]);
+  const [index] = await Promise.all([getJson("labels/", retrying), resendAnswers(retrying)]);
   const labels = new Labels(index, main.dataset.search === "plain");
   const form = new AnswerForm(labels);
+  let state = await dueNow();
   let onScreen = null;
   let startedAt = null;
   while (state.trial && state.page === document.body.dataset.page) {
@@ -56,14 +65,14 @@ async function run() {
       continue;
     }
     onScreen = trial.position;
-    setContext(trial.number, trial.step, startedAt);
-    checkPresence();
+    setClock(trial, startedAt);
     main.setAttribute("aria-busy", false);
     const answer = await form.ask(trial);
     const timing = { response_ms: Math.round(performance.now() - startedAt), ...drawnSize() };
     main.setAttribute("aria-busy", true);
+    if (trial.step === trial.steps) setClock(trial, null);
     say("Saving…");
-    state = await postJson(
+    state = await sendAnswer(
       "api/answers/",
       { position: trial.position, step: trial.step, ...answer, ...timing },
       retrying,

@@ -1,10 +1,12 @@
-// Pan and zoom for the drawn tree.
+// Pan and zoom for the tree.
 
 import { byId } from "../studies/dom.js";
 import { log } from "../studies/events.js";
 
 const SCALES = [0.6, 0.7, 0.85, 1, 1.2, 1.45];
 const DRAG_STARTS_PX = 5;
+// Firefox has had `zoom` only since version 126, and the tree is usable without it.
+const CAN_ZOOM = CSS.supports("zoom", "2");
 
 export class Viewport {
   #box = byId("viewport");
@@ -13,6 +15,7 @@ export class Viewport {
   #byHand = false;
 
   constructor() {
+    for (const id of ["zoom-in", "zoom-out"]) byId(id).hidden = !CAN_ZOOM;
     byId("zoom-in").addEventListener("click", () => this.zoom(1));
     byId("zoom-out").addEventListener("click", () => this.zoom(-1));
     this.#box.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
@@ -30,7 +33,7 @@ export class Viewport {
     const from = SCALES[this.#scale];
     this.#scale = Math.min(Math.max(this.#scale + by, 0), SCALES.length - 1);
     const to = SCALES[this.#scale];
-    if (to === from) return;
+    if (to === from || !CAN_ZOOM) return;
     const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.#box;
     byId("tree").style.zoom = to;
     this.#box.scrollTo(

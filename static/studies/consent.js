@@ -1,15 +1,30 @@
-// Tell someone whose window is too small before they take a place.
+// Tell someone whose browser is too old, or whose window is too small, before they take a place.
+// This must run in any browser, so it keeps to the JavaScript of 2009 (ES5).
+// biome-ignore-all lint/style/useTemplate: ES5 has no template literals
 
-const form = document.getElementById("consent");
-
-function measure() {
-  const fits = innerWidth >= Number(form.dataset.width) && innerHeight >= Number(form.dataset.height);
-  form.elements.width.value = innerWidth;
-  form.elements.height.value = innerHeight;
-  form.querySelector("button").disabled = !fits;
-  document.getElementById("too-small").hidden = fits;
-  document.getElementById("window-now").textContent = ` (yours has ${innerWidth} × ${innerHeight})`;
+function checkDevice() {
+  var form = document.getElementById("consent");
+  var isSupported = form.hasAttribute("data-supported");
+  var fits =
+    innerWidth >= Number(form.getAttribute("data-width")) &&
+    innerHeight >= Number(form.getAttribute("data-height"));
+  form.elements.width.value = isSupported ? innerWidth : "";
+  form.elements.height.value = isSupported ? innerHeight : "";
+  form.querySelector("button").disabled = !(isSupported && fits);
+  showNotice("too-old", !isSupported);
+  showNotice("too-small", isSupported && !fits);
+  document.getElementById("window-now").textContent = " (yours has " + innerWidth + " × " + innerHeight + ")";
 }
 
-addEventListener("resize", measure);
-measure();
+function showNotice(id, isShown) {
+  if (isShown) document.getElementById(id).removeAttribute("hidden");
+  else document.getElementById(id).setAttribute("hidden", "");
+}
+
+function startChecking() {
+  addEventListener("resize", checkDevice);
+  checkDevice();
+}
+
+// By then features.js has run, if it can.
+document.addEventListener("DOMContentLoaded", startChecking);

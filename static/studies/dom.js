@@ -1,8 +1,16 @@
 export const byId = (id) => document.getElementById(id);
 
-/** A copy of a `<template>`, with each `{class: text}` filled in as text. */
+/** Return a copy of a `<template>`, with each `{class: text}` filled in as text. */
 export function fromTemplate(id, texts) {
   const element = byId(id).content.firstElementChild.cloneNode(true);
   for (const [name, text] of Object.entries(texts)) element.querySelector(`.${name}`).textContent = text;
+  return element;
+}
+
+/** Return an element with a label's name, which a browser that translates the page leaves alone. */
+export function untranslated(name) {
+  const element = document.createElement("span");
+  element.setAttribute("translate", "no");
+  element.textContent = name;
   return element;
 }

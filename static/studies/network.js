@@ -1,16 +1,19 @@
 // Requests that are tried again until the server has answered them.
 
 const TIMEOUT_MS = 20_000;
-const LONGEST_WAIT_MS = 4_000;
+const MAX_WAIT_MS = 4_000;
 
 export class Refusal extends Error {}
 
-/** One try. Throws `Refusal` where trying again would not help. */
+/** Send a request once. Throws `Refusal` where trying again would not help. */
 export async function attempt(url, options = {}) {
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
+  // Not AbortSignal.timeout, which Safari 15 lacks.
+  const timeout = new AbortController();
+  setTimeout(() => timeout.abort(), TIMEOUT_MS);
+  const response = await fetch(url, { signal: timeout.signal, ...options });
   if (response.ok) return response;
-  const passing = response.status >= 500 || [408, 429].includes(response.status);
-  throw passing ? new Error(`${response.status}`) : new Refusal(`${response.status}`);
+  const isTemporary = response.status >= 500 || [408, 429].includes(response.status);
+  throw isTemporary ? new Error(`${response.status}`) : new Refusal(`${response.status}`);
 }
 
 export function json(body) {
@@ -19,7 +22,7 @@ export function json(body) {
 
 /** Call `action` until it succeeds or is refused, and `onRetry` after each failure. */
 export async function persist(action, onRetry = () => {}) {
-  for (let wait = 250; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
+  for (let wait = 250; ; wait = Math.min(2 * wait, MAX_WAIT_MS)) {
     try {
       return await action();
     } catch (error) {

@@ -1,59 +1,77 @@
-// Log the window's size, and the time that the participant spends away from it.
+// Follow whether the participant is at this page, and send their events while they are.
 
-import { flush, log, moment } from "./events.js";
+import { MARK_EVERY_MS, markClosing, markPresence } from "./absences.js";
+import { BATCH_SIZE, isSendingEvents, log, sendEvents, waitingEvents } from "./events.js";
+import { isGoingOn } from "./navigation.js";
 
-// Kept in storage, so that the time for which the page was closed counts too.
-const AWAY = `away ${location.pathname}`;
+const SEND_EVERY_MS = 20_000;
+const RETRY_EVERY_MS = 2_000;
+const ACTIVE_FOR_MS = 120_000;
+const SETTLE_MS = 500;
 
-function logWindow() {
-  log("window", { width: innerWidth, height: innerHeight, pixel_ratio: devicePixelRatio });
+let isWatching = false;
+let isPresent = false;
+let activeAt = Date.now();
+let sendAt = 0;
+
+/** Send the waiting events now, and again soon if that fails. */
+export async function sendNow() {
+  sendAt = Date.now() + SEND_EVERY_MS;
+  if (!(await sendEvents())) sendAt = Date.now() + RETRY_EVERY_MS;
 }
 
-function leave() {
-  if (localStorage.getItem(AWAY) === null) {
-    localStorage.setItem(AWAY, JSON.stringify({ since: Date.now(), when: moment() }));
+/** Send nothing during an absence: the server takes a request as a sign that the participant is there. */
+function tick() {
+  if (!isPresent) return;
+  markPresence(true);
+  const count = waitingEvents().length;
+  // A page that was left open and forgotten falls silent, so that its place goes to someone else.
+  const hasNews = count > 0 || Date.now() - activeAt < ACTIVE_FOR_MS;
+  if (!isSendingEvents() && ((hasNews && Date.now() >= sendAt) || count >= BATCH_SIZE)) sendNow();
+}
+
+function setPresent(value) {
+  if (value === isPresent) return;
+  isPresent = value;
+  markPresence(isPresent);
+  // If the page is closing, this timer never fires, and so can't overtake the request that says so.
+  if (!isPresent) setTimeout(sendNow, SETTLE_MS);
+}
+
+const hasFocus = () => !document.hidden && document.hasFocus();
+
+function watch() {
+  isWatching = true;
+  for (const type of ["pointermove", "keydown", "wheel"]) {
+    addEventListener(type, () => (activeAt = Date.now()), { passive: true });
   }
-}
-
-function comeBack() {
-  const absence = JSON.parse(localStorage.getItem(AWAY));
-  localStorage.removeItem(AWAY);
-  if (absence) log("away", {}, absence.when, Date.now() - absence.since);
-}
-
-/** Call when the trial changes, so that an absence counts towards the trial that it fell in. */
-export function checkPresence() {
-  comeBack();
-  if (document.hidden || !document.hasFocus()) leave();
-}
-
-let goingOn = false;
-
-/** Load the page that the server now has for the participant. That is no absence. */
-export function goOn() {
-  goingOn = true;
-  location.replace(location.pathname);
-}
-
-export function watchPresence() {
-  let resizing;
-  const unlessGoingOn = () => {
-    if (!goingOn) leave();
-  };
-  addEventListener("resize", () => {
-    clearTimeout(resizing);
-    resizing = setTimeout(logWindow, 500);
-  });
-  addEventListener("blur", unlessGoingOn);
+  addEventListener("blur", () => setPresent(false));
+  addEventListener("focus", () => setPresent(true));
+  document.addEventListener("visibilitychange", () => setPresent(hasFocus()));
   addEventListener("pagehide", () => {
-    if (!goingOn) leave();
-    flush(!goingOn);
+    isPresent = false;
+    markClosing();
+    sendEvents(!isGoingOn());
   });
-  addEventListener("focus", comeBack);
-  document.addEventListener("visibilitychange", () => (document.hidden ? unlessGoingOn() : checkPresence()));
-  // A page that the Back button restores from memory is out of date.
-  addEventListener("pageshow", (event) => event.persisted && goOn());
-  checkPresence();
-  logWindow();
-  flush();
+  setInterval(tick, MARK_EVERY_MS);
+  sendNow();
+}
+
+/** Call when a page is ready and whenever its trial changes, so that an absence counts for the right trial. */
+export function checkPresence() {
+  isPresent = hasFocus();
+  markPresence(isPresent);
+  if (!isWatching) watch();
+}
+
+/** Log the window's size, now and after each change. */
+export function watchWindowSize() {
+  const logSize = () =>
+    log("window", { width: innerWidth, height: innerHeight, pixel_ratio: devicePixelRatio });
+  let timer;
+  addEventListener("resize", () => {
+    clearTimeout(timer);
+    timer = setTimeout(logSize, SETTLE_MS);
+  });
+  logSize();
 }

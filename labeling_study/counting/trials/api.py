@@ -15,9 +15,9 @@ from rest_framework.response import Response
 from labeling_study.counting.models import SUMMARY, Trial
 from labeling_study.counting.settings import TASK
 from labeling_study.counting.trials.guesses import (
-    Course,
     Guess,
-    Place,
+    Progress,
+    TrialStep,
     leave_summary,
     record_guess,
     take_look,
@@ -28,33 +28,37 @@ from labeling_study.studies.locks import find_participant, mark_active
 
 
 class CountingState(BaseModel):
-    """With no `trial`, the participant's page has changed."""
+    """The trial that is due. With no `trial`, the participant has moved to another page.
+
+    `out_of_date` is true if the request changed nothing because another tab had gone on.
+    """
 
     page: str
     trial: dict[str, Any] | None
+    out_of_date: bool
 
 
 @extend_schema(summary="Where the trial stands", request=None, responses=CountingState)
 @api_view(["POST"])
 def state(request: Request, slug: str, key: str) -> Response:
     with mark_active(slug, key, task=TASK) as participant:
-        course = Course(participant)
-    return _told(course)
+        progress = Progress(participant)
+    return _state_response(progress)
 
 
 @extend_schema(
     summary="A look at the picture, served once",
-    request=Place,
+    request=TrialStep,
     responses={(200, "image/png"): bytes, 204: None},
 )
 @api_view(["POST"])
 def looks(request: Request, slug: str, key: str) -> HttpResponse:
-    place = parsed(Place, request)
-    # It is painted first, so that a crash while painting does not cost the look.
+    sent = parsed(TrialStep, request)
+    # The picture is painted first, so that a crash while painting does not cost the look.
     owner = find_participant(slug, key, TASK)
-    response = _picture(get_object_or_404(owner.counts, position=place.position))
+    response = _picture(get_object_or_404(owner.counts, position=sent.position))
     with mark_active(slug, key) as participant:
-        trial = take_look(Course(participant), place)
+        trial = take_look(Progress(participant), sent)
     return response if trial else HttpResponse(status=204)
 
 
@@ -63,34 +67,34 @@ def looks(request: Request, slug: str, key: str) -> HttpResponse:
 def guesses(request: Request, slug: str, key: str) -> Response:
     guess = parsed(Guess, request)
     with mark_active(slug, key, task=TASK) as participant:
-        record_guess(Course(participant), guess)
-        course = Course(participant)
-    return _told(course)
+        is_recorded = record_guess(Progress(participant), guess)
+        progress = Progress(participant)
+    return _state_response(progress, out_of_date=not is_recorded)
 
 
-@extend_schema(summary="Go on from a trial's summary", request=Place, responses=CountingState)
+@extend_schema(summary="Go on from a trial's summary", request=TrialStep, responses=CountingState)
 @api_view(["POST"])
 def onward(request: Request, slug: str, key: str) -> Response:
-    place = parsed(Place, request)
+    sent = parsed(TrialStep, request)
     with mark_active(slug, key, task=TASK) as participant:
-        leave_summary(Course(participant), place)
-        course = Course(participant)
-    return _told(course)
+        was_current = leave_summary(Progress(participant), sent)
+        progress = Progress(participant)
+    return _state_response(progress, out_of_date=not was_current)
 
 
 @never_cache
 @require_safe
 def picture(request: HttpRequest, slug: str, key: str, position: int) -> HttpResponse:
-    """Only once the final guess is saved."""
+    """Serve a trial's picture for its summary, once the final guess is saved."""
     answered = find_participant(slug, key, TASK).counts.filter(step__gte=SUMMARY)
     return _picture(get_object_or_404(answered, position=position))
 
 
-def _told(course: Course) -> Response:
-    if course.trial and course.stage == "reply":
-        seek_reply(course.participant, course.trial, course.rounds)
-        course.read_reply()
-    return Response(course.state())
+def _state_response(progress: Progress, out_of_date: bool = False) -> Response:
+    if progress.trial and progress.stage == "reply":
+        seek_reply(progress.participant, progress.trial, progress.rounds)
+        progress.read_reply()
+    return Response(progress.state() | {"out_of_date": out_of_date})
 
 
 def _picture(trial: Trial) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""A trial's course. Whatever changes it is called while the participant is locked."""
+"""The rules of a counting trial. Lock the participant before any call that changes a trial."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -18,15 +18,15 @@ from multi_round.shapes.scenes import COUNTS
 Stage = Literal["queue", "look", "guess", "reply", "summary"]
 
 
-class Place(BaseModel, strict=True):
-    """A request for any other trial or step than the one that is due changes nothing."""
+class TrialStep(BaseModel, strict=True):
+    """A trial and its step. A request for any but the one that is due changes nothing."""
 
     position: int = Field(ge=1, le=10**6)
     step: int = Field(ge=1, le=SUMMARY)
 
 
 class Exposure(BaseModel, strict=True, allow_inf_nan=False):
-    """How long the picture stood, over how many frames, each of about `frame_ms`."""
+    """How long the picture was shown, and over how many frames, each of about `frame_ms`."""
 
     ms: float = Field(ge=0, le=MAX_MS)
     frames: int = Field(ge=0, le=10**6)
@@ -34,15 +34,15 @@ class Exposure(BaseModel, strict=True, allow_inf_nan=False):
     was_hidden: bool = False
 
 
-class Guess(Place):
-    """`low` is the first of three counts. A look with no `exposure` was lost, as by a reload."""
+class Guess(TrialStep):
+    """A range of three counts from `low`. It has no `exposure` if the look was lost."""
 
     low: int = Field(ge=COUNTS[0], le=COUNTS[-RANGE])
     response_ms: int = Field(ge=0, le=MAX_MS)
     exposure: Exposure | None = None
 
 
-class Course:
+class Progress:
     """The trial that is due, if there is one on the participant's page, and its rounds so far."""
 
     def __init__(self, participant: Participant) -> None:
@@ -62,18 +62,18 @@ class Course:
         return "summary" if trial.step == SUMMARY else "guess"
 
     def read_reply(self) -> None:
-        """Take in the AI's reply, which is saved without the participant's lock."""
+        """Reload the AI's reply, which is saved without the participant's lock."""
         if self.trial and (last := self.trial.rounds.filter(number=len(self.rounds)).first()):
             self.rounds[-1] = last
             self.stage = self._stage(self.trial)
 
-    def due(self, place: Place, stage: Stage) -> Trial | None:
+    def due(self, sent: TrialStep, stage: Stage) -> Trial | None:
         trial = self.trial
-        is_due = trial and (trial.position, trial.step) == (place.position, place.step)
+        is_due = trial and (trial.position, trial.step) == (sent.position, sent.step)
         return trial if is_due and self.stage == stage else None
 
     def state(self) -> dict[str, Any]:
-        """All that the page is told. The true count comes only with the summary."""
+        """Return all that the page may know. The true count comes only with the summary."""
         state: dict[str, Any] = {"page": self.participant.page, "trial": None}
         if trial := self.trial:
             settings = design_of(self.participant.study).trials
@@ -93,18 +93,20 @@ class Course:
         return state
 
 
-def take_look(course: Course, place: Place) -> Trial | None:
-    """The trial whose picture may now be served, this once."""
-    if trial := course.due(place, "look"):
+def take_look(progress: Progress, sent: TrialStep) -> Trial | None:
+    """Use up a look, and return its trial. Return None if that look is not due."""
+    if trial := progress.due(sent, "look"):
         trial.looks_served = trial.step
         trial.save(update_fields=["looks_served"])
     return trial
 
 
-def record_guess(course: Course, guess: Guess) -> None:
-    if not (trial := course.due(guess, "guess")):
-        return
-    participant = course.participant
+def record_guess(progress: Progress, guess: Guess) -> bool:
+    """Save a guess if it is due, and return whether it is on record, from now or from before."""
+    participant = progress.participant
+    if not (trial := progress.due(guess, "guess")):
+        own = Round.objects.filter(trial__participant=participant, trial__position=guess.position)
+        return own.filter(number=guess.step, low=guess.low, response_ms=guess.response_ms).exists()
     saved = Round(trial=trial, number=trial.step, low=guess.low, response_ms=guess.response_ms)
     if trial.step in LOOKS:
         saved.look = Round.Look.LOST
@@ -116,20 +118,26 @@ def record_guess(course: Course, guess: Guess) -> None:
     if trial.step == LOOKS[0]:
         streams.begin_dialogue(participant, trial)
     if trial.step == FINAL:
-        streams.finish_dialogue(participant, trial, course.rounds)
+        streams.finish_dialogue(participant, trial, progress.rounds)
         if trial.number and trial.truth in saved.guess:
             participant.bonus += design_of(participant.study).trials.bonus_per_correct
             participant.save(update_fields=["bonus"])
     trial.step += 1
     trial.save()
+    return True
 
 
-def leave_summary(course: Course, place: Place) -> None:
-    if trial := course.due(place, "summary"):
-        trial.step = DONE
-        trial.save(update_fields=["step"])
-        if not Course(course.participant).trial:
-            advance(course.participant)
+def leave_summary(progress: Progress, sent: TrialStep) -> bool:
+    """Go on from a trial's summary. Return False if another tab has begun a later trial."""
+    participant = progress.participant
+    if not (trial := progress.due(sent, "summary")):
+        later = participant.counts.filter(position__gt=sent.position, looks_served__gt=0)
+        return not later.exists()
+    trial.step = DONE
+    trial.save(update_fields=["step"])
+    if not Progress(participant).trial:
+        advance(participant)
+    return True
 
 
 def _as_shown(past: Round) -> dict[str, Any]:
@@ -138,7 +146,7 @@ def _as_shown(past: Round) -> dict[str, Any]:
 
 
 def in_words(counts: Iterable[int]) -> str:
-    """Such as "3, 5 to 8, 10 or 11"."""
+    """Return counts as a text such as "3, 5 to 8, 10 or 11"."""
     parts: list[str] = []
     for _, pairs in groupby(enumerate(sorted(counts)), lambda pair: pair[1] - pair[0]):
         run = [str(count) for _, count in pairs]

@@ -1,6 +1,6 @@
 """The rules of a trial: what is due, what the page may know, and what an answer does.
 
-Every trial runs these statements, so they are written out: see `studies.locks`.
+Every trial runs these statements, and they are written in SQL because that takes less CPU time.
 """
 
 from datetime import datetime, timedelta
@@ -55,7 +55,7 @@ class AnswerError(ValueError):
 
 
 def due_trial(participant: Participant) -> Trial | None:
-    """The first unanswered trial, if it belongs to the page that the participant is on."""
+    """Return the first unanswered trial, if it belongs to the page that the participant is on."""
     for trial in instances(Trial, _DUE, [participant.pk]):
         if trial.page == participant.page:
             trial.participant = participant
@@ -80,7 +80,7 @@ def _asks_confidence(trial: Trial) -> bool:
 
 
 def _searches_to_practise(trial: Trial) -> list[str]:
-    """Each search is taught once: in the first practice that has it."""
+    """Return the searches that this trial teaches. Each is taught in its first practice only."""
     if trial.kind != Trial.Kind.PRACTICE:
         return []
     design = trial.participant.study.materials.design
@@ -92,7 +92,7 @@ def _searches_to_practise(trial: Trial) -> list[str]:
 
 
 def page_state(participant: Participant, trial: Trial | None) -> dict[str, Any]:
-    """All that the page is told about the trial that is due. With none, it loads the next page."""
+    """Return all that the page may know about the trial that is due, if there is one."""
     if trial is None:
         return {"page": participant.page, "trial": None}
     design = participant.study.materials.design
@@ -145,6 +145,13 @@ def record_answer(participant: Participant, answer: SentAnswer) -> tuple[bool, T
     if (following := due_trial(participant)) is None:
         advance(participant)
     return True, following
+
+
+def is_recorded(participant: Participant, answer: SentAnswer) -> bool:
+    """Return whether this very answer was saved before, as when its reply was lost."""
+    same = answer.model_dump(include={"step", "label", "found_by", "confidence", "response_ms"})
+    own = Answer.objects.filter(trial__participant=participant, trial__position=answer.position)
+    return own.filter(**same).exists()
 
 
 def _check(trial: Trial, answer: SentAnswer) -> None:

@@ -14,6 +14,7 @@ from labeling_study.labeling.trials.answers import (
     AnswerError,
     SentAnswer,
     due_trial,
+    is_recorded,
     page_state,
     record_answer,
 )
@@ -22,7 +23,7 @@ from labeling_study.studies.locks import find_participant, mark_active
 
 
 class PageState(BaseModel):
-    """With no `trial`, the participant's page has changed."""
+    """The trial that is due. With no `trial`, the participant has moved to another page."""
 
     page: str
     earnings: str | None = None
@@ -30,9 +31,14 @@ class PageState(BaseModel):
 
 
 class AnswerReceipt(PageState):
-    """`saved` is false for an answer that came again, or for a step that is not due."""
+    """What became of an answer, and the trial that is due now.
+
+    `saved` is false for an answer that came again, or for a step that is not due. `out_of_date` is
+    true if the study does not hold this answer, as when another tab's came first.
+    """
 
     saved: bool
+    out_of_date: bool
 
 
 @extend_schema(summary="The trial that is due", responses=PageState)
@@ -52,4 +58,5 @@ def answers(request: Request, slug: str, key: str) -> Response:
             saved, due = record_answer(participant, answer)
     except AnswerError as error:
         raise ValidationError(str(error)) from None
-    return Response({"saved": saved, **page_state(participant, due)})
+    out_of_date = not (saved or is_recorded(participant, answer))
+    return Response({"saved": saved, "out_of_date": out_of_date, **page_state(participant, due)})

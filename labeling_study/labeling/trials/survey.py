@@ -32,19 +32,19 @@ def priced_displays(participant: Participant) -> dict[str, Predictions]:
 class SurveyPage(Page):
     def form(self, participant: Participant, data: Any = None) -> forms.Form:
         design = participant.study.materials.design
-        most, currency = design.trials.most_willing_to_pay, design.study.currency
+        max_amount, currency = design.trials.most_willing_to_pay, design.study.currency
         form = forms.Form(data, label_suffix="")
         for name, condition in priced_displays(participant).items():
             what = condition.title[0].lower() + condition.title[1:]
             if len(participant.conditions) > 1:
                 what += f", as in part {name.removeprefix('pay_')}"
             form.fields[name] = MoneyField(
-                most,
+                max_amount,
                 currency,
                 label=f"Suppose that you were invited to label {design.trials.count} new pictures "
                 f"like these, for the same pay and bonus. What is the most you would pay to see "
                 f"{what}?",
-                help_text=f"From {currency}0 to {format_money(most, currency)}. "
+                help_text=f"From {currency}0 to {format_money(max_amount, currency)}. "
                 "Your answer does not change what you earn today.",
             )
         form.fields["strategy"] = _StrategyField(

@@ -1,0 +1,38 @@
+// Send an answer until the server has it. It waits in storage meanwhile, and so survives a reload.
+
+import { newToken } from "./events.js";
+import { showCaughtUp } from "./navigation.js";
+import { postJson, Refusal } from "./network.js";
+import { names, read, remove, write } from "./storage.js";
+
+const PREFIX = "answer ";
+
+async function deliver(name, { url, body }, onRetry) {
+  try {
+    const reply = await postJson(url, body, onRetry);
+    if (reply.out_of_date) showCaughtUp(true);
+    return reply;
+  } finally {
+    remove(name);
+  }
+}
+
+/** Resolve to the server's reply, which says `out_of_date` if another tab's answer came first. */
+export function sendAnswer(url, body, onRetry) {
+  const name = PREFIX + newToken();
+  write(name, { url, body });
+  showCaughtUp(false);
+  return deliver(name, { url, body }, onRetry);
+}
+
+/** Send the answers that an earlier page left unsent. */
+export async function resendAnswers(onRetry) {
+  for (const [name, answer] of names(PREFIX).map((name) => [name, read(name)])) {
+    try {
+      if (answer) await deliver(name, answer, onRetry);
+    } catch (error) {
+      // The trial is then asked again.
+      if (!(error instanceof Refusal)) throw error;
+    }
+  }
+}

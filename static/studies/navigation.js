@@ -1,0 +1,28 @@
+// Move to the participant's current page, and explain when another tab had already gone on.
+
+import { byId } from "./dom.js";
+
+// The notice travels to the next page in its address, since storage may be blocked.
+const CAUGHT_UP = "?caught-up";
+let goingOn = false;
+
+export const isGoingOn = () => goingOn;
+
+/** Show or hide the notice that this tab was out of date. */
+export function showCaughtUp(isShown) {
+  byId("caught-up").hidden = !isShown;
+}
+
+/** Load the page that the server now has for the participant. */
+export function goOn() {
+  goingOn = true;
+  location.replace(location.pathname + (byId("caught-up").hidden ? "" : CAUGHT_UP));
+}
+
+if (location.search === CAUGHT_UP) {
+  history.replaceState(null, "", location.pathname);
+  showCaughtUp(document.body.dataset.page !== "withdrawn");
+}
+
+// A page that the Back button restores from memory is out of date.
+addEventListener("pageshow", (event) => event.persisted && goOn());
