@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from tests.browser.person import QUIET_FLAGS, Person, chromium_path
-from tests.browser.test_counting import guess, make_counting
+from tests.browser.site import make_counting
 from tests.host import Host
 
 TRIALS, LOOKS = 30, {"Show the picture": 1000, "Show it again": 500}
@@ -56,8 +56,8 @@ def main(host: Host) -> None:
         for _ in range(TRIALS):
             for button in LOOKS:
                 person.press(button)
-                guess(person, 8)
-            guess(person, 8)
+                person.guess(8)
+            person.guess(8)
             person.press("Continue")
         for ms in [*LOOKS.values()] * TRIALS:
             person.page.evaluate(TIMER, ms)

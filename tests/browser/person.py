@@ -5,13 +5,35 @@ import shutil
 
 from playwright.sync_api import expect
 
+from tests.browser.shortcuts import RIGHT_ANSWERS, join
+
+# The first are parts of Chromium's own window, which take half the time of opening a browser. The
+# rest are those that Playwright turns off, since this list replaces its own.
+UNUSED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
+    "HttpsUpgrades,MediaRouter,OptimizationHints,PaintHolding,RenderDocument,Translate"
+)
 QUIET_FLAGS = [
+    f"--disable-features={UNUSED_FEATURES}",
+    "--disable-gpu",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-quic",
     "--disable-sync",
 ]
-RIGHT_ANSWERS = ["Press Search", "exactly the correct label", "Any label, whether"]
+STORED = """() => ["localStorage", "sessionStorage"].flatMap((name) => {
+    const storage = window[name];
+    const keys = Object.keys(storage).filter((key) => !key.startsWith("filler"));
+    return keys.map((key) => `${key} ${storage[key]}`);
+})"""
+BLOCK_STORAGE = """for (const name of ["localStorage", "sessionStorage"]) {
+    Object.defineProperty(window, name, { get() { throw new DOMException("", "SecurityError"); } });
+}"""
+FILL_STORAGE = """() => {
+    for (let size = 2 ** 22; size >= 1; size /= 2) {
+        try { localStorage.setItem(`filler${size}`, "x".repeat(size)); } catch {}
+    }
+}"""
 
 
 def chromium_path(playwright):
@@ -24,6 +46,16 @@ class Person:
     def __init__(self, page):
         self.page = page
         self.field = page.get_by_role("combobox", name="Label")
+        self.guess_field = page.get_by_label("the middle of three numbers")
+        self.amount = page.get_by_label("most you would pay")
+        self.strategy = page.get_by_label("How did you go about")
+        self.caught_up = page.get_by_text("You had already gone on in another tab")
+        self.retrying = page.get_by_text("Retrying")
+
+    def new_tab(self):
+        tab = Person(self.page.context.new_page())
+        tab.page.goto(self.page.url)
+        return tab
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -47,10 +79,11 @@ class Person:
         self.press("I agree, start")
         self.arrive_at("instructions")
 
+    def skip_to(self, page_name, link, condition=None):
+        self.page.goto(join(link, condition, page_name))
+
     def reach_practice(self, link, condition=None):
-        self.consent(link, condition)
-        self.press("Continue")
-        self.press("Start the practice")
+        self.skip_to("practice-1", link, condition)
         self.await_trial()
 
     def practise(self):
@@ -61,10 +94,7 @@ class Person:
         self.submit()
 
     def reach_trials(self, link, condition=None):
-        self.reach_practice(link, condition)
-        self.practise()
-        self.pass_comprehension()
-        self.press("Begin")
+        self.skip_to("trials-1", link, condition)
         self.await_trial(1)
 
     def pass_comprehension(self):
@@ -110,15 +140,56 @@ class Person:
 
     def finish_survey(self, amount="1", strategy=""):
         self.arrive_at("survey")
-        for field in self.page.get_by_label("most you would pay").all():
+        for field in self.amount.all():
             field.fill(amount)
-        self.page.get_by_label("How did you go about").fill(strategy)
+        self.strategy.fill(strategy)
         self.press("Finish")
 
-    def await_events_sent(self):
-        for _ in range(100):
-            keys = self.page.evaluate("Object.keys(localStorage)")
-            if not any(key.startswith("event") for key in keys):
+    def guess(self, number):
+        expect(self.guess_field).to_be_focused()
+        self.guess_field.fill(str(number))
+        self.guess_field.press("Enter")
+
+    def look_and_guess(self, number):
+        self.page.get_by_role("button", name="Show").click()
+        self.guess(number)
+
+    def lose_replies(self, url, times=1):
+        """Let the next POST requests to `url` reach the server, and lose their replies."""
+        lost = []
+
+        def lose(route):
+            if route.request.method != "POST" or len(lost) == times:
+                return route.fallback()
+            lost.append(route.fetch(max_redirects=0))
+            return route.abort()
+
+        self.page.route(url, lose)
+        return lost
+
+    def fail_posts(self, url):
+        """Answer POST requests to `url` with an error, until the page unroutes it."""
+        self.page.route(
+            url,
+            lambda r: r.fulfill(status=503) if r.request.method == "POST" else r.fallback(),
+        )
+
+    def block_storage(self):
+        self.page.context.add_init_script(BLOCK_STORAGE)
+
+    def fill_local_storage(self):
+        self.page.evaluate(FILL_STORAGE)
+
+    def stored(self):
+        """Return each key with its value that the pages keep in local and session storage."""
+        return self.page.evaluate(STORED)
+
+    def wait_until(self, condition):
+        for _ in range(300):
+            if condition():
                 return
             self.page.wait_for_timeout(100)
         raise TimeoutError
+
+    def await_events_sent(self):
+        self.wait_until(lambda: not any(" event " in item for item in self.stored()))

@@ -1,7 +1,8 @@
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.conftest import SHORT
+from tests.browser.conftest import CODES, RATED, SHORT
 
 TAGS = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
 
@@ -12,9 +13,10 @@ def audit(person):
     assert results.response["passes"]
 
 
+@pytest.mark.slow
 def test_axe_finds_no_violation_on_any_page(person, site, load):
-    slug, previews = load(SHORT + 'attention_checks = 1\n[recruiting]\ncompletion_code = "C0DE"')
-    for address in (site.url, f"{site.url}/s/nothing/", f"{site.url}/s/{slug}/declined/", previews):
+    study = load(f"{SHORT}attention_checks = 1\n{CODES}")
+    for address in (site.url, f"{site.url}/s/nothing/", f"{study.link}declined/", study.previews):
         person.page.goto(address)
         audit(person)
     person.page.get_by_role("link", name="raps").click()
@@ -58,25 +60,24 @@ def test_axe_finds_no_violation_on_any_page(person, site, load):
     audit(person)
 
 
-def test_axe_finds_no_violation_with_the_dropdown_or_the_overlay_open(new_person, load):
-    _, previews = load(SHORT + "confidence = true")
-    for condition in ("baseline", "top1", "top10"):
-        person = new_person()
-        person.reach_practice(previews, condition)
-        audit(person)
-        person.field.fill("dogs")
-        person.field.press("ArrowDown")
-        audit(person)
-        person.press("Search")
-        audit(person)
-        person.press("Close")
-        if condition != "baseline":
-            person.predictions().first.click()
-            audit(person)
+def test_axe_finds_no_violation_with_the_dropdown_or_the_overlay_open(person, load):
+    previews = load(RATED).previews
+    person.reach_practice(previews, "top1")
+    audit(person)
+    person.reach_practice(previews, "top10")
+    person.field.fill("beetles")
+    person.field.press("ArrowDown")
+    audit(person)
+    person.predictions().first.click()
+    audit(person)
+    person.reach_practice(previews, "baseline")
+    audit(person)
+    person.search("beetles")
+    audit(person)
 
 
-def test_the_study_can_be_finished_without_a_mouse(person, site, load):
-    slug, _ = load(SHORT + '[[conditions]]\nname = "top10"\ndisplay = "top_k"\nk = 10')
+def test_the_study_can_be_finished_without_a_mouse(person, load):
+    study = load(SHORT + '[[conditions]]\nname = "top10"\ndisplay = "top_k"\nk = 10')
     page, keyboard = person.page, person.page.keyboard
 
     def tab_to(target):
@@ -109,7 +110,7 @@ def test_the_study_can_be_finished_without_a_mouse(person, site, load):
         keys("ArrowDown", "Enter", "Escape", "ArrowDown", "Enter", "Enter")
         return person.predictions().nth(2).locator(".name").text_content()
 
-    page.goto(f"{site.url}/s/{slug}/")
+    page.goto(study.link)
     go_on("consent", "I agree, start")
     go_on("instructions", "Continue")
     go_on("display-1", "Start the practice")
@@ -133,9 +134,9 @@ def test_the_study_can_be_finished_without_a_mouse(person, site, load):
         person.await_trial(number)
         chosen.append(search())
         keys("Enter")
-    tab_to(page.get_by_label("most you would pay"))
+    tab_to(person.amount)
     keyboard.type("2")
     go_on("survey", "Finish")
     person.arrive_at("complete")
-    names = [row["chosen_name"] for row in site.export(slug)["responses"]]
+    names = study.column("responses", "chosen_name")
     assert names == ["ladybug", "weevil", chosen[2], "ladybug"]

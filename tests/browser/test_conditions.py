@@ -3,13 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import SHORT
+from tests.browser.conftest import SHORT, TWO_STEPS
 
 
 @pytest.mark.parametrize("condition", ["baseline", "top1", "top10", "raps"])
-def test_each_search_s_answer_is_in_the_export(person, site, load, condition):
-    slug, previews = load("")
-    person.reach_trials(previews, condition)
+def test_each_search_s_answer_is_in_the_export(person, study, condition):
+    person.reach_trials(study.previews, condition)
     person.pick_from_dropdown("ladybird", "ladybug")
     person.submit()
     person.await_trial(2)
@@ -20,13 +19,13 @@ def test_each_search_s_answer_is_in_the_export(person, site, load, condition):
         person.await_trial(3)
         expected.append((person.pick_bottom_up(), "bottom_up"))
         person.submit()
-    for number in range(len(expected) + 1, 17):
+    for number in range(len(expected) + 1, 5):
         person.answer(number)
         expected.append(("tabby", "dropdown"))
     person.finish_survey("$1.50", "I looked")
     person.arrive_at("complete")
 
-    files = site.export(slug)
+    files = study.export()
     assert [(row["chosen_name"], row["found_by"]) for row in files["responses"]] == expected
     assert {row["condition"] for row in files["responses"]} == {condition}
     (row,) = files["participants"]
@@ -34,8 +33,8 @@ def test_each_search_s_answer_is_in_the_export(person, site, load, condition):
     expect(person.page.locator(".facts")).to_contain_text(f"${row['bonus']}")
 
 
-def test_the_practice_ends_only_when_each_search_has_been_used(person, load):
-    person.reach_practice(load()[1], "top10")
+def test_the_practice_ends_only_when_each_search_has_been_used(person, study):
+    person.reach_practice(study.previews, "top10")
     coach, status = person.page.locator("#coach"), person.page.locator("#status")
     for lesson, do_it in (
         ("choose a label from the list", lambda: person.pick_from_dropdown("pizza", "pizza")),
@@ -50,8 +49,8 @@ def test_the_practice_ends_only_when_each_search_has_been_used(person, load):
     person.arrive_at("comprehension")
 
 
-def test_pointing_at_a_prediction_shows_its_picture_and_definition(person, load, bundle):
-    person.reach_practice(load()[1], "top10")
+def test_pointing_at_a_prediction_shows_its_picture_and_definition(person, study, bundle):
+    person.reach_practice(study.previews, "top10")
     prediction = person.predictions().nth(2)
     name = prediction.locator(".name").inner_text()
     leaf = next(leaf for leaf in bundle.tree.leaves if leaf.name == name)
@@ -61,8 +60,8 @@ def test_pointing_at_a_prediction_shows_its_picture_and_definition(person, load,
     expect(person.page.locator("#card img")).to_have_attribute("src", f"labels/{leaf.label}/")
 
 
-def test_every_option_at_once(person, site, load):
-    slug, previews = load(f"""{SHORT}confidence = true
+def test_every_option_at_once(person, load):
+    study = load(f"""{SHORT}confidence = true
         attention_checks = 1
         earnings = "end"
         [study]
@@ -96,7 +95,7 @@ def test_every_option_at_once(person, site, load):
         submit_with("4")
         return name
 
-    person.reach_practice(previews, "alone+advised")
+    person.reach_practice(study.previews, "alone+advised")
     person.pick_from_dropdown("pizza", "pizza")
     person.pick_by_keyword("pizza", "pizza")
     person.press("Submit")
@@ -117,7 +116,7 @@ def test_every_option_at_once(person, site, load):
     person.finish_survey("2")
     person.arrive_at("complete")
 
-    files = site.export(slug)
+    files = study.export()
     columns = ("condition", "chosen_name", "confidence", "first_label", "first_confidence")
     assert [tuple(map(row.get, columns)) for row in files["responses"]] == [
         *[("alone", "pizza", "3", "", "")] * 2,
@@ -126,11 +125,9 @@ def test_every_option_at_once(person, site, load):
     assert files["participants"][0]["attention_passed"] == "1"
 
 
-def test_a_first_answer_can_be_kept_across_a_reload(person, site, load):
-    slug, previews = load(
-        f'{SHORT}[[conditions]]\nname = "a"\ndisplay = "set"\nfirst_answer = true'
-    )
-    person.reach_practice(previews, "a")
+def test_a_first_answer_can_be_kept_across_a_reload(person, load):
+    study = load(TWO_STEPS)
+    person.reach_practice(study.previews, "a")
     person.practise()
     expect(person.predictions().first).to_be_visible()
     person.pick_bottom_up()
@@ -138,9 +135,10 @@ def test_a_first_answer_can_be_kept_across_a_reload(person, site, load):
     person.pass_comprehension()
     person.press("Begin")
     person.answer(1, "pizza")
+    person.await_events_sent()
     person.page.reload()
     person.press("Keep first answer")
     person.submit()
-    (row,) = site.export(slug)["responses"]
+    (row,) = study.export()["responses"]
     assert (row["chosen_name"], row["found_by"]) == ("pizza", "kept")
     assert int(row["response_ms"]) > int(row["first_response_ms"])

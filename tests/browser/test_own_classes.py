@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.stimuli_pipeline.colours import write_photos
@@ -19,6 +20,7 @@ display = "none"
 """
 
 
+@pytest.mark.slow
 def test_a_study_of_own_classes_goes_through_to_an_export(site, person):
     photos = write_photos(site.folder / "clinic", 1000, seed=0)
     second = write_photos(site.folder / "field", 500, seed=1, spread=60)

@@ -3,11 +3,10 @@ import json
 from playwright.sync_api import expect
 
 
-def test_what_a_participant_did_is_in_the_events(new_person, site, load):
-    slug, previews = load()
+def test_what_a_participant_did_is_in_the_events(new_person, study):
     person = new_person(permissions=["clipboard-read", "clipboard-write"])
     page = person.page
-    person.reach_trials(previews, "top10")
+    person.reach_trials(study.previews, "top10")
     person.predictions().nth(1).hover()
     page.wait_for_timeout(600)
     page.locator("#stimulus").click(button="right")
@@ -27,9 +26,10 @@ def test_what_a_participant_did_is_in_the_events(new_person, site, load):
     page.evaluate("dispatchEvent(new Event('focus'))")
     person.node("weevil").click()
     person.submit()
+    person.await_trial(2)
     person.await_events_sent()
 
-    files = site.export(slug)
+    files = study.export()
     events = [e | json.loads(e["detail"]) for e in files["events"] if e["trial"] == "1"]
 
     def of(kind, name):
@@ -49,9 +49,8 @@ def test_what_a_participant_did_is_in_the_events(new_person, site, load):
     assert all(0 <= int(event["time_ms"]) <= int(response["response_ms"]) for event in events)
 
 
-def test_events_that_can_t_be_sent_delay_no_answer_and_survive_a_reload(person, site, load):
-    slug, previews = load()
-    person.reach_trials(previews, "baseline")
+def test_events_that_can_t_be_sent_delay_no_answer_and_survive_a_reload(person, study):
+    person.reach_trials(study.previews, "baseline")
     person.page.context.route("**/api/events/", lambda route: route.abort())
     person.answer(1, "pizza")
     person.await_trial(2)
@@ -59,5 +58,5 @@ def test_events_that_can_t_be_sent_delay_no_answer_and_survive_a_reload(person, 
     expect(person.page.locator("#count")).to_have_text("Picture 2 of 4")
     person.page.context.unroute("**/api/events/")
     person.await_events_sent()
-    queries = [e for e in site.export(slug)["events"] if (e["kind"], e["trial"]) == ("query", "1")]
+    queries = [e for e in study.export()["events"] if (e["kind"], e["trial"]) == ("query", "1")]
     assert [json.loads(event["detail"])["text"] for event in queries] == ["pizza"]

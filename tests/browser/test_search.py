@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import SHORT
+from tests.browser.conftest import CODES, SHORT
 from tests.host import CHECKOUT, read_csv
 
 ODD_QUERIES = [
@@ -24,19 +24,29 @@ ODD_QUERIES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def practising(open_browser, load_once):
+    person = open_browser()
+    person.reach_practice(load_once(SHORT + CODES)[1], "baseline")
+    yield person
+    person.page.context.close()
+
+
 @pytest.fixture
-def searcher(person, load):
-    person.reach_practice(load()[1], "baseline")
-    return person
+def searcher(practising):
+    """One person at the practice, for all of these tests."""
+    practising.page.keyboard.press("Escape")
+    practising.field.fill("")
+    return practising
 
 
 def test_the_browser_s_search_agrees_with_label_tree_search(searcher, bundle):
-    draws = random.Random(0)
+    rng = random.Random(0)
     everyday = [row["query"] for row in read_csv(CHECKOUT / "benchmarks" / "search_queries.csv")]
     queries = [
         *ODD_QUERIES,
         *everyday[::2],
-        *(q[: draws.randint(1, len(q))] for q in everyday[1::4]),
+        *(q[: rng.randint(1, len(q))] for q in everyday[1::4]),
     ]
     found = searcher.page.evaluate(
         """async (queries) => {
@@ -48,6 +58,7 @@ def test_the_browser_s_search_agrees_with_label_tree_search(searcher, bundle):
         }""",
         queries,
     )
+    assert any(found[0])
     assert found == [
         [bundle.tree.search(q, plain=plain) for q in queries] for plain in (False, True)
     ]
@@ -64,7 +75,7 @@ def test_the_dropdown_and_the_keyword_search_show_that_order(searcher, bundle, q
     assert set(highlighted) <= set(names)
 
 
-def test_dogs_offers_the_category_whose_118_labels_are_drawn_readably(searcher):
+def test_dogs_offers_the_category_whose_118_labels_are_shown_readably(searcher):
     searcher.field.fill("dogs")
     searcher.page.get_by_role("option").first.click()
     boxes = searcher.page.locator(".node.leaf").evaluate_all(
@@ -78,7 +89,7 @@ def test_dogs_offers_the_category_whose_118_labels_are_drawn_readably(searcher):
     assert searcher.page.locator("#stimulus").bounding_box()["x"] < view["x"] - 299
 
 
-def test_only_matches_and_their_paths_are_drawn_until_a_category_is_opened(searcher):
+def test_only_matches_and_their_paths_are_shown_until_a_category_is_opened(searcher):
     searcher.search("ladybug")
     path = ["all labels", "animal", "insect", "beetle", "ladybug"]
     assert searcher.page.locator(".node .name").all_inner_texts() == path
@@ -101,10 +112,12 @@ def test_dragging_pans_without_choosing_and_the_buttons_zoom(searcher):
     assert searcher.node("basset").bounding_box()["width"] < before["width"]
     searcher.node("basset").click()
     expect(searcher.field).to_have_value("basset")
+    searcher.press("Search")
+    searcher.press("Zoom in")
 
 
 def test_the_replication_preset_matches_only_names(person, load):
-    person.reach_practice(load('preset = "replication"\n' + SHORT)[1], "baseline")
+    person.reach_practice(load('preset = "replication"\n' + SHORT).previews, "baseline")
     person.field.fill("sofa")
     expect(person.page.locator("#status")).to_contain_text("No label matches")
     person.field.fill("piano")
