@@ -14,6 +14,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from labeling_study.studies.flow.absences import uncounted_part
 from labeling_study.studies.flow.api import MAX_MS, parsed
 from labeling_study.studies.locks import mark_active
 from labeling_study.studies.models import Participant, Study
@@ -94,6 +95,11 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
         raise exceptions.ValidationError(f"At most {MAX_PER_PARTICIPANT} events each.")
     if lately + len(events) > MAX_PER_MINUTE:
         raise exceptions.Throttled(wait=60)
+    for place, event in enumerate(events):
+        if event.kind == "away" and event.duration_ms:
+            ended_at = now - timedelta(milliseconds=event.ago_ms)
+            changes = uncounted_part(participant, event.token, event.duration_ms, ended_at)
+            events[place] = event.model_copy(update=changes)
     shared = participant.pk, adapt(now)
     rows = [
         (
