@@ -1,4 +1,4 @@
-"""Take a participant to the page under test through plain requests, which is quicker than clicks."""
+"""Take a participant to the page under test by plain requests, which are quicker than clicks."""
 
 import re
 from html import unescape

@@ -135,7 +135,7 @@ def test_a_first_answer_can_be_kept_across_a_reload(person, load):
     person.pass_comprehension()
     person.press("Begin")
     person.answer(1, "pizza")
-    person.await_events_sent()
+    person.wait_until(lambda: not any("painted" in item for item in person.stored()))
     person.page.reload()
     person.press("Keep first answer")
     person.submit()

@@ -1,4 +1,4 @@
-"""A double click does what one click does, whatever has come under the pointer by its second half."""
+"""A double click does what one click does, whatever its second half lands on."""
 
 import json
 

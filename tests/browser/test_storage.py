@@ -1,4 +1,4 @@
-"""The browser's storage: blocked, full, damaged, left by the first release, and emptied at the end."""
+"""The browser's storage: blocked, full, damaged, from the first release, and erased."""
 
 import json
 from urllib.parse import urlsplit
