@@ -14,11 +14,11 @@ Script = list[tuple[list[tuple[set[str], dict[str, float]]], str]]
 
 
 def script(rounds: int) -> Script:
-    draws = random.Random(0)
-    replies = [{label: draws.random() ** 8 for label in LABELS} for _ in range(500)]
+    rng = random.Random(0)
+    replies = [{label: rng.random() ** 8 for label in LABELS} for _ in range(500)]
     return [
-        ([(set(draws.sample(LABELS, 2)), draws.choice(replies)) for _ in range(rounds)], truth)
-        for truth in draws.choices(LABELS, k=DIALOGUES)
+        ([(set(rng.sample(LABELS, 2)), rng.choice(replies)) for _ in range(rounds)], truth)
+        for truth in rng.choices(LABELS, k=DIALOGUES)
     ]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from multi_round.shapes.counter import count_distribution
 from multi_round.shapes.pictures import ai_view
-from multi_round.shapes.scenes import BUCKETS, BUILT_IN_NOISE, DIFFICULTIES, draw_scene
+from multi_round.shapes.scenes import BUCKETS, BUILT_IN_NOISE, DIFFICULTIES, random_scene
 
 EACH = 100
 
@@ -19,7 +19,7 @@ EACH = 100
 def scores(noise: float, difficulty: str) -> list[tuple[float, ...]]:
     rows = []
     for bucket, seed in product(BUCKETS, range(EACH)):
-        scene = draw_scene(random.Random(f"{bucket} {difficulty} {seed}"), bucket, difficulty)
+        scene = random_scene(random.Random(f"{bucket} {difficulty} {seed}"), bucket, difficulty)
         chances = count_distribution(ai_view(scene, noise, seed).picture, scene.target)
         ranges = np.convolve(chances, np.ones(3), "valid")
         low = 1 + ranges.argmax()

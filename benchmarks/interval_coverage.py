@@ -11,28 +11,27 @@ from collections import defaultdict
 import jax
 import numpy as np
 
-from study_analysis.labeling import fitting
-from tests.study_analysis.made_up import CELL, covered, made_up
+from study_analysis.labeling import fitting, models
+from tests.study_analysis.simulated import CELL, covered, simulate
 
 if __name__ == "__main__":
     hits: dict[str, list[bool]] = defaultdict(list)
     for seed in range(int(sys.argv[1]) if sys.argv[1:] else 30):
-        if seed % 10 == 0:
-            # Each new size of data is compiled afresh, and a process can map only so much code.
-            jax.clear_caches()
-        answers, cells = made_up(seed, each=30)
-        table = fitting.fit(fitting.ACCURACY, answers, seed).table
+        # Each fit is compiled afresh, and a process can map only so much code.
+        jax.clear_caches()
+        answers, cells = simulate(seed, each=30)
+        table = fitting.fit("Accuracy", models.accuracy, answers, seed).table
         hits["accuracy"] += list(covered(table, cells, "accuracy"))
         truth = cells.set_index(CELL)["accuracy"]
         difference = (truth["raps"] - truth["baseline"]).rename("truth").reset_index()
         contrasts = table.dropna(subset="reference").merge(difference, on=CELL[1:])
         hits["contrasts"] += list(contrasts["truth"].between(contrasts["low"], contrasts["high"]))
         paths = answers.assign(path_length=answers["model_path"])
-        table = fitting.fit(fitting.PATH_LENGTH, paths, seed).table
+        table = fitting.fit("Path length", models.path_length, paths, seed).table
         hits["path length"] += list(covered(table, cells, "path_length"))
-        answers, cells = made_up(seed, each=30, picture_sd=1)
-        for name, model in {"without": fitting.ACCURACY, "with": fitting.WITH_STIMULI}.items():
-            table = fitting.fit(model, answers, seed).table
+        answers, cells = simulate(seed, each=30, picture_sd=1)
+        for name, model in (("without", models.accuracy), ("with", models.accuracy_with_stimuli)):
+            table = fitting.fit(f"Accuracy {name} stimulus effects", model, answers, seed).table
             hits[f"varying pictures, {name} their effects"] += list(
                 covered(table, cells, "accuracy")
             )

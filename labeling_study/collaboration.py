@@ -6,10 +6,10 @@ from multi_round.diagnosis.experiment import Experiment, Plan
 from multi_round.diagnosis.records import describe, experiment_files
 from multi_round.errors import CollaborationError
 from multi_round.language.choice import ModelChoice
-from study_analysis import report
 from study_analysis.analyze import analyze
-from study_analysis.description import Description
-from study_analysis.results_folder import ResultsFolder, Source
+from study_analysis.reading.description import Description
+from study_analysis.reporting import report
+from study_analysis.reporting.results_folder import ResultsFolder, Source
 
 
 def collaborate(

@@ -1,9 +1,9 @@
 """Human–AI dialogues whose two error rates are kept at chosen levels."""
 
-from multi_round.calibrator import Calibrator, Dialogue
-from multi_round.guarantee import error_bound, most_open_at_once
-from multi_round.policy import Outcome, Policy, Thresholds
-from multi_round.rules import RULES, RuleError
+from multi_round.calibration.calibrator import Calibrator, Dialogue
+from multi_round.calibration.guarantee import error_bound, max_open_at_once
+from multi_round.calibration.policy import Outcome, Policy, Thresholds
+from multi_round.calibration.rules import RULES, RuleError
 
 __all__ = [
     "RULES",
@@ -14,5 +14,5 @@ __all__ = [
     "RuleError",
     "Thresholds",
     "error_bound",
-    "most_open_at_once",
+    "max_open_at_once",
 ]

@@ -1,10 +1,10 @@
-"""The two sides of a dialogue. Either may raise `ReplyFailed`, and neither is given the truth."""
+"""The two sides of a dialogue. Either may raise `ReplyFailed`. Neither is told the true label."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from multi_round.rules import Label, LabelSet
+from multi_round.calibration.rules import Label, LabelSet
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class View:
 
 @dataclass(frozen=True)
 class Proposal:
-    """With `is_final`, the human ends the dialogue on this set."""
+    """The human's set in one round. With `is_final`, it ends the dialogue."""
 
     labels: LabelSet
     message: str = ""
@@ -50,4 +50,4 @@ class Assistant(Protocol):
     name: str
 
     def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
-        """Without a proposal, it works alone."""
+        """Return the AI's probabilities. Without a proposal, the AI works alone."""

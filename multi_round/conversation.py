@@ -1,10 +1,10 @@
-"""Let two agents talk a problem through (appendix D)."""
+"""Run a dialogue between two agents (the paper's appendix D)."""
 
 from dataclasses import dataclass
 
 from multi_round.agents import Advice, Assistant, Human, Round, View
-from multi_round.calibrator import Calibrator, Dialogue
-from multi_round.rules import Label, LabelSet
+from multi_round.calibration.calibrator import Calibrator, Dialogue
+from multi_round.calibration.rules import Label, LabelSet
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Conversation:
-    """`advice` has the AI's reply in each round. `final_set` is the human's last word."""
+    """A finished dialogue, with the AI's `advice` in each round and the human's `final_set`."""
 
     problem: Problem
     dialogue: Dialogue
@@ -32,14 +32,14 @@ def converse(
     human: Human,
     assistant: Assistant,
     set_size: int = 2,
-    most_rounds: int = 6,
+    max_rounds: int = 6,
 ) -> Conversation:
-    """If a reply fails, `ReplyFailed` is raised and the thresholds stay as they were."""
+    """Play one dialogue and update the thresholds. A `ReplyFailed` leaves them as they were."""
     dialogue = calibrator.begin()
     rounds: list[Round] = []
     replies: list[Advice] = []
     proposal = human.propose(problem.human_view, (), set_size)
-    while not rounds or not (proposal.is_final or len(rounds) >= most_rounds):
+    while not rounds or not (proposal.is_final or len(rounds) >= max_rounds):
         replies.append(advice := assistant.advise(problem.ai_view, tuple(rounds), proposal))
         ai_set = dialogue.respond(proposal.labels, advice.probabilities)
         rounds.append(Round(proposal, ai_set, advice.message))

@@ -1,1 +1,1 @@
-"""Exported CSV files to estimates, figures and a report."""
+"""Turn exported CSV files into estimates, figures and a report."""

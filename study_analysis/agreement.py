@@ -1,13 +1,12 @@
-"""How far coders agree. The console uses this too, so it needs no library."""
+"""Agreement between coders. The console uses it too, so it imports no analysis library."""
 
 from collections.abc import Iterable, Sequence
 
 
 def krippendorff_alpha(units: Iterable[Sequence[bool]]) -> float | None:
-    """For one code. A unit holds, for each coder who read it, whether they gave the code.
+    """Return α for one code (Krippendorff 2011). A unit lists whether each coder gave the code.
 
-    Krippendorff (2011), "Computing Krippendorff's Alpha-Reliability". It is undefined where no
-    unit has two coders, or where the code was always or never given.
+    α is undefined if no unit has two coders, or if the code was always or never given.
     """
     paired = [(sum(unit), len(unit)) for unit in units if len(unit) > 1]
     given, values = sum(yes for yes, _ in paired), sum(n for _, n in paired)

@@ -29,8 +29,8 @@ def build_imagenet_tree() -> LabelTree:
     children = _children(leaves, curation)
     labels = {synset: label for label, synset in enumerate(leaves)}
 
-    def grow(synset: str) -> StoredNode:
-        branches = [grow(child) for child in children[synset]]
+    def subtree(synset: str) -> StoredNode:
+        branches = [subtree(child) for child in children[synset]]
         if len(branches) == 1:
             return branches[0]
         node = _describe(synset, curation["names"].get(synset))
@@ -39,7 +39,7 @@ def build_imagenet_tree() -> LabelTree:
         node.children = sorted(branches, key=lambda b: (not b.children, b.name.casefold()))
         return node
 
-    top = grow(ROOT).children
+    top = subtree(ROOT).children
     if everyday:
         raise TreeError(f"{EVERYDAY_FILE.name} names no node with {list(everyday)}.")
     notice = LICENCE_FILE.read_text(encoding="utf-8")
@@ -47,7 +47,7 @@ def build_imagenet_tree() -> LabelTree:
 
 
 def _children(leaves: Sequence[str], curation: dict[str, Any]) -> dict[str, set[str]]:
-    """Climb from each leaf to the root, through one parent each and past the folded levels."""
+    """Return each synset's children, with one parent for each and no folded levels."""
     chosen = {child: parent for parent, members in curation["under"].items() for child in members}
     folded = set(curation["folded"])
 

@@ -14,7 +14,7 @@ class TreeError(ValueError):
 class Node:
     """A category, or a leaf if it has a label. `parent` is a position in the list of nodes.
 
-    `everyday` holds looser words that people call it by. They are searched, and never shown.
+    `everyday` holds informal names for it. They are searched, and never shown.
     """
 
     name: str
@@ -27,7 +27,7 @@ class Node:
 
 
 class StoredNode(BaseModel):
-    """`{name, children}` for a category and `{name, id}` for a leaf. The rest is optional."""
+    """A node as stored: `{name, children}` for a category, and `{name, id}` for a leaf."""
 
     name: str = Field(min_length=1)
     id: int | None = Field(default=None, ge=0)
@@ -49,17 +49,15 @@ def parse(text: bytes) -> StoredNode:
 
 
 def flatten(root: StoredNode) -> list[Node]:
-    """List the nodes with each parent before its children, and no two leaves named alike."""
+    """List the nodes with each parent before its children, and give each leaf a unique name."""
     nodes: list[Node] = []
 
     def visit(node: StoredNode, parent: int | None) -> None:
         if (node.id is None) != bool(node.children):
             raise TreeError(f'"{node.name}" needs either an id or children')
         position = len(nodes)
-        synonyms, everyday = tuple(node.synonyms), tuple(node.everyday)
-        nodes.append(
-            Node(node.name, parent, node.id, node.synset, synonyms, node.definition, everyday)
-        )
+        words = tuple(node.synonyms), node.definition, tuple(node.everyday)
+        nodes.append(Node(node.name, parent, node.id, node.synset, *words))
         for child in node.children:
             visit(child, position)
 
@@ -70,16 +68,14 @@ def flatten(root: StoredNode) -> list[Node]:
     if missing := [label for label in range(len(labels)) if label not in labels]:
         raise TreeError(f"ids must run from 0 with no gap, but {missing[0]} is missing")
 
-    for position in _namesakes(nodes):
-        node = nodes[position]
+    for position, node in _leaves_that_share_a_name(nodes):
         nodes[position] = replace(node, name=f"{node.name} ({nodes[node.parent or 0].name})")
-    for position in _namesakes(nodes):
-        node = nodes[position]
+    for position, node in _leaves_that_share_a_name(nodes):
         nodes[position] = replace(node, name=f"{node.name} {node.label}")
     return nodes
 
 
-def _namesakes(nodes: list[Node]) -> list[int]:
+def _leaves_that_share_a_name(nodes: list[Node]) -> list[tuple[int, Node]]:
     names = {i: node.name.casefold() for i, node in enumerate(nodes) if node.label is not None}
     counts = Counter(names.values())
-    return [position for position, name in names.items() if counts[name] > 1]
+    return [(i, nodes[i]) for i, name in names.items() if counts[name] > 1]

@@ -1,4 +1,4 @@
-"""Find what a person means. `static/labeling/search.js` applies the same rules to the same index.
+"""Search the labels. `static/labeling/search.js` applies the same rules to the same index.
 
 All scores are whole numbers, so that the two can't round differently.
 """
@@ -13,14 +13,14 @@ from wordnet_tree.nodes import Node
 RULES: dict[str, Any] = {
     # How well a typed word fits a word of the index, in percent.
     "fit": {"same": 100, "plural": 97, "start": 70, "typo": 65, "part": 40},
-    # What a fitting word is worth, by where it stands.
+    # The weight of a matching word, by where in the node it is.
     "worth": {"name": 100, "synonym": 88, "category": 55, "definition": 45},
-    # Added for a query that is a whole term; that is the whole term of a category above; whose
-    # words are several and all found; and whose last word ends a term, as "ball" ends "golf ball".
+    # Bonuses. whole: the query is a term. member: it is the term of a category above. all: its
+    # several words are all found. head: its last word ends a term, as "ball" ends "golf ball".
     "bonus": {"whole": 20_000, "member": 11_000, "all": 5_000, "head": 2_000},
     # A result is kept if it scores at least `floor`, or `share` percent of the best.
     "keep": {"floor": 4_000, "share": 50},
-    "most_words": 8,
+    "max_words": 8,
     "filler": [
         *("a", "an", "and", "at", "for", "in", "kind", "of", "on", "or", "some", "that", "the"),
         *("thing", "to", "type", "with"),
@@ -34,7 +34,7 @@ FIT, WORTH, BONUS = RULES["fit"], RULES["worth"], RULES["bonus"]
 
 
 def words_of(text: str) -> list[str]:
-    """Lower-case words, without accents or punctuation."""
+    """Return a text's words in lower case, without accents or punctuation."""
     bare = re.sub(r"[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text).lower())
     return re.findall(r"[^\W_]+", bare)
 
@@ -44,7 +44,7 @@ def _meaningful(words: list[str]) -> list[str]:
 
 
 def index_entry(node: Node) -> dict[str, Any]:
-    """`terms` are the name and then each synonym, and `words` are those of the definition."""
+    """Return a node's entry: `terms` are its name and synonyms, and `words` its definition's."""
     spellings = (node.name, re.sub(r" \(.*\)$", "", node.name), *node.synonyms, *node.everyday)
     terms = dict.fromkeys(" ".join(_meaningful(words_of(text))) for text in spellings)
     return {
@@ -74,13 +74,11 @@ def _same_word(typed: str, word: str) -> int:
 
 
 def _within_edits(a: str, b: str, edits: int) -> bool:
-    """An edit adds, drops or changes a letter, or swaps two neighbours."""
+    """Return whether a few edits turn a into b. An edit adds, drops, changes or swaps letters."""
     if abs(len(a) - len(b)) > edits:
         return False
-    same = 0
-    while same < min(len(a), len(b)) and a[same] == b[same]:
-        same += 1
-    a, b = a[same:], b[same:]
+    while a and b and a[0] == b[0]:
+        a, b = a[1:], b[1:]
     if not a or not b:
         return True
     return edits > 0 and (
@@ -109,22 +107,22 @@ class Search:
         self._all_words = self._term_words.union(*(entry["words"] for entry in entries))
 
     def plain(self, query: str) -> list[int]:
-        """The paper's search: the nodes whose name holds the query, in order of name."""
+        """Return the nodes whose name holds the query, in order of name, as in the paper."""
         part = " ".join(query.lower().split())
         names = [(entry["name"].lower(), place) for place, entry in enumerate(self._entries)]
         return [place for name, place in sorted(names[1:]) if part and part in name]
 
     def ranked(self, query: str) -> list[int]:
-        """The nodes that match, best first."""
-        typed = _meaningful(words_of(query))[: RULES["most_words"]]
+        """Return the nodes that match, best first."""
+        typed = _meaningful(words_of(query))[: RULES["max_words"]]
         if not typed:
             return []
         fits = [self._fits(word) for word in typed]
-        # What each node hands down: the worth of each typed word, and the bonus for its members.
-        handed: list[tuple[list[int], int]] = [([0] * len(typed), 0)]
+        # What each node's children inherit: the worth of each typed word, and a bonus.
+        inheritance: list[tuple[list[int], int]] = [([0] * len(typed), 0)]
         scores = {}
         for place, entry in enumerate(self._entries[1:], start=1):
-            above, membership = handed[entry["parent"]]
+            above, membership = inheritance[entry["parent"]]
             named, bonus, whole = self._match_terms(entry["terms"], typed, fits)
             worths = [
                 max(own, inherited, WORTH["definition"] * _best_exact(fit, entry["words"]))
@@ -132,18 +130,17 @@ class Search:
             ]
             bonus += BONUS["all"] * (len(typed) > 1 and all(worths))
             scores[place] = sum(worths) // len(typed) + bonus + membership
-            # Members inherit no loose fit, or "car" would find every carnivore.
-            firm = 0 if whole else WORTH["synonym"] * FIT["plural"]
+            # Members inherit only exact matches, or "car" would find every carnivore.
+            exact = 0 if whole else WORTH["synonym"] * FIT["plural"]
             for_members = [
-                max((own >= firm) * own * WORTH["category"] // 100, inherited * 95 // 100)
+                max((own >= exact) * own * WORTH["category"] // 100, inherited * 95 // 100)
                 for own, inherited in zip(named, above, strict=True)
             ]
-            handed.append(
-                (for_members, max(BONUS["member"] * whole // 100, membership * 98 // 100))
-            )
+            member_bonus = max(BONUS["member"] * whole // 100, membership * 98 // 100)
+            inheritance.append((for_members, member_bonus))
         best, keep = max(scores.values(), default=0), RULES["keep"]
-        least = max(1, min(keep["floor"], best * keep["share"] // 100))
-        return sorted((p for p in scores if scores[p] >= least), key=lambda p: (-scores[p], p))
+        cutoff = max(1, min(keep["floor"], best * keep["share"] // 100))
+        return sorted((p for p in scores if scores[p] >= cutoff), key=lambda p: (-scores[p], p))
 
     def _fits(self, typed: str) -> dict[str, int]:
         fits = {word: fit for word in self._all_words if (fit := _same_word(typed, word))}
@@ -161,7 +158,7 @@ class Search:
     def _match_terms(
         terms: list[list[str]], typed: list[str], fits: list[dict[str, int]]
     ) -> tuple[list[int], int, int]:
-        """Each typed word's worth, the best term's bonus, and the fit of a term typed whole."""
+        """Return each typed word's worth, the best term's bonus, and the fit of a whole term."""
         named, bonus, best_whole, joined = [0] * len(typed), 0, 0, "".join(typed)
         for place, term in enumerate(terms):
             worth = WORTH["synonym" if place else "name"]
@@ -175,7 +172,7 @@ class Search:
             if not any(found):
                 continue
             whole = min(*found, *covered)
-            # A whole word that merely starts like the query is no whole term.
+            # A term that only starts with the query, or contains it, is not matched whole.
             whole = 0 if whole in (FIT["start"], FIT["part"]) else whole
             overlap = sum(found) // len(found) * (sum(covered) // len(covered)) // 100
             head = BONUS["head"] * fits[-1].get(term[-1], 0) // 100

@@ -14,7 +14,7 @@ IMAGENET_FILE = Path(__file__).parent / "data" / "imagenet.json"
 
 
 class LabelTree:
-    """Categories down to leaves, where each leaf is one class index of a classifier."""
+    """A tree of categories, in which each leaf is one class index of a classifier."""
 
     def __init__(self, root: StoredNode) -> None:
         self._root = root
@@ -29,7 +29,7 @@ class LabelTree:
     @staticmethod
     @cache
     def imagenet() -> "LabelTree":
-        """The 1,000 ImageNet classes, numbered as in torchvision."""
+        """Return the tree of the 1,000 ImageNet classes, numbered as in torchvision."""
         return LabelTree.from_file(IMAGENET_FILE)
 
     @classmethod
@@ -42,12 +42,12 @@ class LabelTree:
 
     @classmethod
     def flat(cls, names: Sequence[str]) -> "LabelTree":
-        """Labels with no categories."""
+        """Make a tree of labels with no categories."""
         leaves = [StoredNode(name=name, id=label) for label, name in enumerate(names)]
         return cls(StoredNode(name="all labels", children=leaves))
 
     def described_by(self, other: "LabelTree") -> "LabelTree":
-        """This tree, with what its leaves lack filled in from another of the same labels."""
+        """Return this tree, with its leaves' missing details taken from another tree's."""
 
         def described(node: StoredNode) -> StoredNode:
             if node.id is None:
@@ -77,15 +77,15 @@ class LabelTree:
         return [self.leaf(label) for label in range(len(self))]
 
     def path_to_root(self, label: int) -> list[Node]:
-        """The label's leaf, its categories, and last the root."""
-        return [self.nodes[position] for position in reversed(self._descent(label))]
+        """Return the label's leaf, then its categories, and last the root."""
+        return [self.nodes[position] for position in reversed(self._path_from_root(label))]
 
     def distance(self, first: int, second: int) -> int:
-        """The number of edges between two labels."""
-        return len(set(self._descent(first)) ^ set(self._descent(second)))
+        """Return the number of edges between two labels."""
+        return len(set(self._path_from_root(first)) ^ set(self._path_from_root(second)))
 
     def search(self, query: str, *, plain: bool = False) -> list[int]:
-        """The labels that match by name, synonym, category or definition, best match first.
+        """Return the labels that match by name, synonym, category or definition, best first.
 
         `plain` is the paper's search: the labels whose name holds the query, in order of name.
         """
@@ -93,12 +93,12 @@ class LabelTree:
         return [label for place in places if (label := self.nodes[place].label) is not None]
 
     def search_index(self) -> dict[str, Any]:
-        """What a browser needs to draw the tree and to search it as `search` does."""
+        """Return what a browser needs to show the tree, and to search it as `search` does."""
         return {"rules": RULES, "nodes": [index_entry(node) for node in self.nodes]}
 
     @cached_property
     def _search(self) -> Search:
         return Search(self.search_index()["nodes"])
 
-    def _descent(self, label: int) -> list[int]:
+    def _path_from_root(self, label: int) -> list[int]:
         return nx.shortest_path(self.graph, 0, self._leaves[label])

@@ -1,1 +1,1 @@
-"""The simulated diagnosis experiment (6.1), on the patients of DDXPlus."""
+"""The simulated diagnosis experiment (the paper's section 6.1), on the patients of DDXPlus."""

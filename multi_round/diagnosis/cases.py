@@ -1,4 +1,4 @@
-"""Share out what is known of a patient, so that each side needs the other."""
+"""Split a patient's evidence between the human and the AI, so that each needs the other."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ QUESTION = "What is this patient's diagnosis?"
 
 
 def as_problem(data: DDXPlus, patient: Patient, name: str, symptoms: int) -> Problem:
-    """The human sees age, sex and the first `symptoms`, the chief one first. The AI, the rest."""
+    """Show the human the age, the sex and the first `symptoms`, and show the AI the rest."""
     answers: dict[str, list[str]] = {}
     for finding in dict.fromkeys([patient.initial_evidence, *patient.evidences]):
         code, _, value = finding.partition(VALUE_MARK)

@@ -8,14 +8,14 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from multi_round.errors import CollaborationError
 from spreadsheets import Sheet, number
 
-MOST_BYTES, MOST_JSON_BYTES, MOST_PATIENTS = 2 * 2**30, 20 * 2**20, 20_000
+MAX_BYTES, MAX_JSON_BYTES, MAX_PATIENTS = 2 * 2**30, 20 * 2**20, 20_000
 COLUMNS = ("age", "sex", "pathology", "evidences", "initial_evidence")
 VALUE_MARK = "_@_"
 File = Path | zipfile.Path
@@ -31,7 +31,7 @@ class Evidence(BaseModel):
 
 @dataclass(frozen=True)
 class Patient:
-    """The differential diagnosis is never read."""
+    """A patient's record. The differential diagnosis is never read, as it gives the truth away."""
 
     age: int
     sex: str
@@ -42,7 +42,7 @@ class Patient:
 
 @dataclass(frozen=True)
 class DDXPlus:
-    """Agents may be fitted on `training`. No record of `patients` is in it."""
+    """The dataset: `training` to fit the agents on, and other `patients` for the dialogues."""
 
     diagnoses: tuple[str, ...]
     evidences: Mapping[str, Evidence]
@@ -51,7 +51,7 @@ class DDXPlus:
 
 
 def read_ddxplus(source: Path, seed: int) -> DDXPlus:
-    """The official training file is kept for fitting. A file that stands alone is halved."""
+    """Read the dataset. Without the official training file, train on half of the patients."""
     if not source.exists():
         raise CollaborationError(f"There is no folder or zip {source}.")
     try:
@@ -59,13 +59,11 @@ def read_ddxplus(source: Path, seed: int) -> DDXPlus:
         evidences = _dictionary(source, files, "release_evidences.json", Evidence)
         diagnoses = tuple(sorted(_dictionary(source, files, "release_conditions.json", dict)))
         training, others = (
-            _in_drawn_order(_patients(file, diagnoses, evidences, seed), seed) if file else []
+            _shuffled(_patients(file, diagnoses, evidences, seed), seed) if file else []
             for file in _patient_files(source, files)
         )
     except (zipfile.BadZipFile, EOFError, zipfile.zlib.error) as error:  # type: ignore[attr-defined]
-        raise CollaborationError(
-            f"A zip in {source} is broken ({error}). Download it again."
-        ) from None
+        raise CollaborationError(f"{source} has a broken zip: {error}. Download it anew.") from None
     if not training:
         training, others = others[: len(others) // 2], others[len(others) // 2 :]
     seen = set(training)
@@ -79,7 +77,7 @@ def _files(place: File, depth: int = 4) -> Iterator[File]:
     if place.name.startswith((".", "__MACOSX")) and depth < 4:
         return
     if not place.is_dir() and place.name.lower().endswith(".zip"):
-        _check_size(place, MOST_BYTES)
+        _check_size(place, MAX_BYTES)
         place = zipfile.Path(place if isinstance(place, Path) else place.open("rb"))
     if not place.is_dir():
         yield place
@@ -89,10 +87,10 @@ def _files(place: File, depth: int = 4) -> Iterator[File]:
             yield from _files(child, depth - 1)
 
 
-def _check_size(file: File, most: int) -> None:
+def _check_size(file: File, limit: int) -> None:
     size = file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
-    if size > most:
-        raise CollaborationError(f"{file.name} is over the limit of {most // 2**20:,} MB.")
+    if size > limit:
+        raise CollaborationError(f"{file.name} is over the limit of {limit // 2**20:,} MB.")
 
 
 def _dictionary(
@@ -100,7 +98,7 @@ def _dictionary(
 ) -> dict[str, Entry]:
     if name not in files:
         raise CollaborationError(f"{source} has no {name}. It comes with DDXPlus.")
-    _check_size(files[name], MOST_JSON_BYTES)
+    _check_size(files[name], MAX_JSON_BYTES)
     try:
         text = files[name].read_bytes().decode("utf-8-sig", errors="replace")
         return TypeAdapter(dict[str, entry]).validate_json(text)  # type: ignore[valid-type]
@@ -111,7 +109,7 @@ def _dictionary(
 
 
 def _patient_files(source: Path, files: Mapping[str, File]) -> tuple[File | None, File]:
-    """For fitting, and for the dialogues."""
+    """Return the file for training, if there is one, and the file for the dialogues."""
     pattern = r"(.*patients|train|test|validate)(\.csv)?"
     names = [name for name in sorted(files) if re.fullmatch(pattern, name)]
     training = [files[name] for name in names if "train" in name]
@@ -127,9 +125,8 @@ def _patients(
     file: File, diagnoses: tuple[str, ...], evidences: Mapping[str, Evidence], seed: int
 ) -> Iterator[Patient]:
     sheet = Sheet.from_bytes(file.name, _sampled(file, seed), dict.fromkeys(COLUMNS, ()))
-    pathologies, codes = (
-        {name.casefold(): name for name in known} for known in (diagnoses, evidences)
-    )
+    pathologies = {name.casefold(): name for name in diagnoses}
+    codes = {code.casefold(): code for code in evidences}
     values = {v.casefold(): v for evidence in evidences.values() for v in evidence.value_meaning}
 
     def finding(text: str) -> str:
@@ -149,30 +146,30 @@ def _patients(
             yield Patient(int(years), sex.upper(), diagnosis, findings, finding(initial))
         except KeyError as error:
             raise CollaborationError(
-                f"{place}: {error} is in neither of the JSON files. Take all from one release."
+                f"{place}: {error} is in neither of the JSON files. Use files from one release."
             ) from None
         except ValueError:
             raise CollaborationError(f"{place}: AGE must be 0 to 130, and SEX M or F.") from None
 
 
 def _sampled(file: File, seed: int) -> bytes:
-    """Of a long file, the top and a random sample. The rest is blanked, to keep line numbers."""
-    _check_size(file, MOST_BYTES)
+    """Return a file's top and a random sample. Other lines are blanked, to keep line numbers."""
+    _check_size(file, MAX_BYTES)
     with file.open("rb") as lines:
         count = 0
         for count, line in enumerate(lines, start=1):
             # The lines outside the sample are checked too. No cell of DDXPlus has a line break.
             if line.count(b'"') % 2:
                 raise CollaborationError(f"{file.name}, line {count}: a quote is not closed.")
-    kept = {*range(20), *random.Random(seed).sample(range(count), min(count, MOST_PATIENTS))}
+    kept = {*range(20), *random.Random(seed).sample(range(count), min(count, MAX_PATIENTS))}
     with file.open("rb") as lines:
         return b"".join(line if n in kept else b"\n" for n, line in enumerate(lines))
 
 
-def _in_drawn_order(patients: Iterator[Patient], seed: int) -> list[Patient]:
-    """Each record once, in an order that the file's own has no bearing on."""
+def _shuffled(patients: Iterator[Patient], seed: int) -> list[Patient]:
+    """Return each record once, in a random order that does not depend on the file's order."""
 
-    def draw(patient: Patient) -> Any:
+    def key(patient: Patient) -> bytes:
         return hashlib.sha256(json.dumps([seed, astuple(patient)]).encode()).digest()
 
-    return sorted(set(patients), key=draw)
+    return sorted(set(patients), key=key)

@@ -11,7 +11,8 @@ from typing import Any
 from tqdm import tqdm
 
 from multi_round.agents import Assistant, Human
-from multi_round.calibrator import Calibrator
+from multi_round.calibration.calibrator import Calibrator
+from multi_round.calibration.rules import HARM_RULE, LabelSet
 from multi_round.conversation import Conversation, Problem, converse
 from multi_round.diagnosis.cases import as_problem
 from multi_round.diagnosis.ddxplus import read_ddxplus
@@ -20,14 +21,13 @@ from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls, CapReached
 from multi_round.language.chat import ChatAgent
 from multi_round.language.choice import ModelChoice
-from multi_round.rules import HARM_RULE, LabelSet
 
 CALLS_FILE, SET_SIZE = "calls.sqlite3", 2
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The first targets are the main ones. A further one runs with the other kind's first."""
+    """An experiment's settings. Each target runs with the first target of the other kind."""
 
     harm: Sequence[float]
     complementarity: Sequence[float]
@@ -47,7 +47,7 @@ class Plan:
 
 @dataclass
 class Stream:
-    """`failures` holds why a dialogue was not finished, by its problem's name."""
+    """The dialogues for one pair of targets. `failures` says why each failed one did, by name."""
 
     calibrator: Calibrator
     conversations: list[Conversation] = field(default_factory=list)
@@ -119,12 +119,9 @@ class Experiment:
         return frozenset(label for label in likeliest if weights[label])
 
     def _converse(self, problem: Problem, stream: Stream) -> None:
+        setup = self.human, self.ai, SET_SIZE, self.plan.rounds
         try:
-            stream.conversations.append(
-                converse(
-                    stream.calibrator, problem, self.human, self.ai, SET_SIZE, self.plan.rounds
-                )
-            )
+            stream.conversations.append(converse(stream.calibrator, problem, *setup))
         except ReplyFailed as error:
             stream.failures[problem.name] = str(error)
 

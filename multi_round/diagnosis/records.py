@@ -1,4 +1,4 @@
-"""An experiment as files, which `analyze` reads."""
+"""Write an experiment as the files that `analyze` reads."""
 
 import csv
 import hashlib
@@ -9,10 +9,10 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from multi_round import baselines
+from multi_round.calibration.rules import LabelSet
 from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells, stream_cells
+from multi_round.diagnosis import baselines
 from multi_round.diagnosis.experiment import Experiment, Stream
-from multi_round.rules import LabelSet
 from spreadsheets import typed_text
 
 Row = Mapping[str, Any]
@@ -30,20 +30,20 @@ CODEBOOK = {
         **RESULT_COLUMNS,
         "rounds": "How many times the AI replied.",
         "final_set": "The human's final set, with | between the labels.",
-        "ai_alone_had_truth": "1 if the AI's two likeliest, with no human, held it.",
+        "ai_alone_had_truth": "1 if the AI's two likeliest labels, with no human, held the truth.",
         **{
-            f"{name}_{measure}": f"Of a single threshold with the {name.replace('_', ' ')}. {text}"
+            f"{name}_{measure}": f"One threshold, {name.replace('_', ' ')}. {text}"
             for name in BASELINES
             for measure, text in _MEASURES.items()
         },
     },
     "rounds.csv": {
         **_KEY,
-        "round": "From 1.",
+        "round": "The round, from 1.",
         "human_set": "What the human proposed.",
-        "human_message": "What they said.",
+        "human_message": "What the human said.",
         "ai_set": "The AI's prediction set.",
-        "ai_message": "What it said.",
+        "ai_message": "What the AI said.",
     },
     "cases.csv": {
         "dialogue": "As in dialogues.csv. Each stream has the same patients.",
@@ -92,20 +92,21 @@ def experiment_files(experiment: Experiment) -> dict[str, bytes]:
 def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
     policy = stream.calibrator.policy
     others = {name: baseline(policy, stream.conversations) for name, baseline in BASELINES.items()}
-    for update, talk in enumerate(stream.conversations, start=1):
-        dialogue, truth = talk.dialogue, talk.problem.truth
-        alone = experiment.ai_alone.get(talk.problem.name)
+    for update, played in enumerate(stream.conversations, start=1):
+        dialogue, truth = played.dialogue, played.problem.truth
+        alone = experiment.ai_alone.get(played.problem.name)
+        first_set = dialogue.human_sets[0]
         assert dialogue.outcome
         row = {
             "condition": stream.name,
-            "dialogue": talk.problem.name,
+            "dialogue": played.problem.name,
             "update": update,
             "began_after": dialogue.began_after,
             **stream_cells(policy, dialogue.thresholds, dialogue.outcome),
             "set_size": len(dialogue.ai_sets[-1]),
-            **result_cells(truth, [dialogue.human_sets[0], dialogue.ai_sets[-1], talk.final_set]),
-            "rounds": len(talk.rounds),
-            "final_set": _listed(talk.final_set),
+            **result_cells(truth, [first_set, dialogue.ai_sets[-1], played.final_set]),
+            "rounds": len(played.rounds),
+            "final_set": _listed(played.final_set),
             "ai_alone_had_truth": None if alone is None else int(truth in alone),
         }
         for name, baseline in others.items():
@@ -117,17 +118,11 @@ def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
 
 
 def _rounds(stream: Stream) -> Iterator[tuple[Any, ...]]:
-    for talk in stream.conversations:
-        for number, past in enumerate(talk.rounds, start=1):
+    for played in stream.conversations:
+        for number, past in enumerate(played.rounds, start=1):
             human = _listed(past.proposal.labels), past.proposal.message
-            yield (
-                stream.name,
-                talk.problem.name,
-                number,
-                *human,
-                _listed(past.ai_set),
-                past.ai_message,
-            )
+            ai = _listed(past.ai_set), past.ai_message
+            yield stream.name, played.problem.name, number, *human, *ai
 
 
 def _listed(labels: LabelSet) -> str:

@@ -8,58 +8,56 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multi_round.agents import Advice, Proposal, Round, View
+from multi_round.calibration.rules import Label
 from multi_round.conversation import Problem
-from multi_round.rules import Label
 
+Array = NDArray[np.floating]
 SMOOTHING, FOLDS = 0.1, 5
 TEMPERATURES = np.geomspace(1, 32, 21)
 
 
 class NaiveBayes:
-    """Symptoms are far from independent, so its confidence is tempered by cross-validation."""
+    """Naive Bayes with a cross-validated temperature, because symptoms are not independent."""
 
     def __init__(self, views: Sequence[View], truths: Sequence[Label]) -> None:
         self.labels = views[0].labels
         self._places = {f: i for i, f in enumerate(sorted({f for v in views for f in v.facts}))}
-        facts = np.array([self._marks(view) for view in views])
+        facts = np.array([self._one_hot(view) for view in views])
         classes = np.eye(len(self.labels))[[self.labels.index(truth) for truth in truths]]
         logits, fold = np.empty_like(classes), np.arange(len(views)) % FOLDS
         for held in (fold == number for number in range(FOLDS)):
             weights, bias = _fitted(facts[~held], classes[~held])
             logits[held] = facts[held] @ weights + bias
-        self._temperature = max(
-            TEMPERATURES, key=lambda t: (_log_softmax(logits / t) * classes).sum()
-        )
+        likelihoods = [(_log_softmax(logits / t) * classes).sum() for t in TEMPERATURES]
+        self._temperature = TEMPERATURES[np.argmax(likelihoods)]
         self._weights, self._bias = _fitted(facts, classes)
 
-    def probabilities(self, view: View) -> NDArray[np.floating]:
-        logits = self._weights[self._marks(view)].sum(axis=0) + self._bias
+    def probabilities(self, view: View) -> Array:
+        logits = self._weights[self._one_hot(view)].sum(axis=0) + self._bias
         return np.exp(_log_softmax(logits / self._temperature))
 
-    def _marks(self, view: View) -> NDArray[np.bool_]:
-        marks = np.zeros(len(self._places), bool)
-        marks[[self._places[fact] for fact in view.facts if fact in self._places]] = True
-        return marks
+    def _one_hot(self, view: View) -> NDArray[np.bool_]:
+        present = np.zeros(len(self._places), bool)
+        present[[self._places[fact] for fact in view.facts if fact in self._places]] = True
+        return present
 
 
-def _fitted(
-    facts: NDArray[np.bool_], classes: NDArray[np.floating]
-) -> tuple[NDArray[np.floating], ...]:
-    """Weights (facts, labels) and bias (labels), from (patients, facts) and (patients, labels)."""
+def _fitted(facts: NDArray[np.bool_], classes: Array) -> tuple[Array, Array]:
+    """Fit weights (facts, labels) and a bias (labels) to (patients, facts), (patients, labels)."""
     counts, overall = classes.sum(axis=0), (facts.sum(axis=0) + 1) / (len(facts) + 2)
     rates = (facts.T @ classes + SMOOTHING * overall[:, None]) / (counts + SMOOTHING)
     return np.log(rates / (1 - rates)), np.log1p(-rates).sum(axis=0) + np.log(counts + 0.5)
 
 
-def _log_softmax(logits: NDArray[np.floating]) -> NDArray[np.floating]:
+def _log_softmax(logits: Array) -> Array:
     return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
 
 
 class StatisticalHuman:
-    """In each round it heeds the AI's set with probability `sway`, and otherwise keeps its own.
+    """A simulated human who follows the AI's set with probability `sway` in each round.
 
-    To heed a set is to put its labels first, and to give up those of one's own that it left out.
-    It stops when its set, or the AI's, is the same as in the round before.
+    Following it ranks its labels first, and the human's own labels that it left out last. The
+    dialogue ends when the human does not follow, or either set is the same as the round before.
     """
 
     def __init__(self, training: Sequence[Problem], sway: float, seed: int) -> None:
@@ -70,14 +68,13 @@ class StatisticalHuman:
         )
 
     def propose(self, view: View, rounds: Sequence[Round], size: int) -> Proposal:
-        ranking = [
-            view.labels[i] for i in np.argsort(-self._model.probabilities(view), kind="stable")
-        ]
+        order = np.argsort(-self._model.probabilities(view), kind="stable")
+        ranking = [view.labels[i] for i in order]
         if not rounds:
             return Proposal(frozenset(ranking[:size]), f"I lean towards {ranking[0]}.")
         own, offered = rounds[-1].proposal.labels, rounds[-1].ai_set
-        draws = random.Random(json.dumps([self._seed, view.text, len(rounds)]))
-        if draws.random() >= self._sway:
+        rng = random.Random(json.dumps([self._seed, view.text, len(rounds)]))
+        if rng.random() >= self._sway:
             return Proposal(own, "I keep my view.", is_final=True)
         ranking.sort(key=lambda label: 0 if label in offered else 2 if label in own else 1)
         labels = frozenset(ranking[:size])
@@ -86,7 +83,7 @@ class StatisticalHuman:
 
 
 class StatisticalAssistant:
-    """It takes each of the human's sets as a little evidence, and reads no messages."""
+    """An AI that counts the human's sets as weak evidence, and reads no messages."""
 
     TRUST = 2.0
 
@@ -98,11 +95,8 @@ class StatisticalAssistant:
         weights = self._model.probabilities(view)
         if proposal:
             sets = [*(past.proposal.labels for past in rounds), proposal.labels]
-            shares = np.mean(
-                [[label in labels for label in view.labels] for labels in sets], axis=0
-            )
+            shares = np.mean([[y in labels for y in view.labels] for labels in sets], axis=0)
             weights = weights * self.TRUST**shares
         probabilities = dict(zip(view.labels, (weights / weights.sum()).tolist(), strict=True))
-        return Advice(
-            probabilities, f"I weighed {len(view.facts)} findings that you have not seen."
-        )
+        message = f"I weighed {len(view.facts)} findings that you have not seen."
+        return Advice(probabilities, message)

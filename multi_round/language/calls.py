@@ -1,4 +1,4 @@
-"""A record of every call to a model: the cache, the cap, and the count of tokens."""
+"""Record every call to a model, to cache replies, cap the calls and count the tokens."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ _TABLE = """CREATE TABLE IF NOT EXISTS calls (
 
 
 class Reply(NamedTuple):
-    """With a `problem`, it is no use."""
+    """A model's reply. If it is unusable, `problem` says why."""
 
     text: str = ""
     problem: str = ""
@@ -27,17 +27,17 @@ class Reply(NamedTuple):
 
 
 class CapReached(CollaborationError):
-    pass
+    """No more calls are allowed."""
 
 
 class Calls:
-    """Threads and processes may share the file. `most` is over all runs that have used it.
+    """A file of calls, which threads and processes may share. `limit` is for all runs together.
 
     A row is written before its call is made, so that a call that is cut short counts too.
     """
 
-    def __init__(self, path: Path, most: int) -> None:
-        self._path, self._most = path, most
+    def __init__(self, path: Path, limit: int) -> None:
+        self._path, self._limit = path, limit
         self._locks: dict[str, Lock] = defaultdict(Lock)
         try:
             with closing(sqlite3.connect(path, timeout=30)) as database:
@@ -46,7 +46,7 @@ class Calls:
             raise CollaborationError(f"{path} can't hold the calls: {error}.") from None
 
     def reply(self, model: str, request: Any, call: Callable[[], Reply]) -> Reply:
-        """The saved reply to this request, or else a new one, which is saved even if it is bad."""
+        """Return the saved reply to a request, or else make the call and save even a bad reply."""
         key = hashlib.sha256(json.dumps([model, request]).encode()).hexdigest()
         # Two streams often ask the same thing at once. The second waits, and finds the reply.
         with self._locks[key]:
@@ -67,12 +67,11 @@ class Calls:
             return reply
 
     def has_answered(self, model: str) -> bool:
-        return bool(
-            self._run("SELECT 1 FROM calls WHERE model = ? AND problem = '' LIMIT 1", model)
-        )
+        find = "SELECT 1 FROM calls WHERE model = ? AND problem = '' LIMIT 1"
+        return bool(self._run(find, model))
 
     def forget_outage(self, model: str, length: int) -> bool:
-        """If the last `length` calls brought nothing, they will be made again when asked for."""
+        """Return whether the last `length` calls all got no reply, and if so uncache them."""
         last = "SELECT rowid, text, problem FROM calls WHERE model = ? AND key IS NOT NULL"
         rows = self._run(f"{last} ORDER BY rowid DESC LIMIT ?", model, length)
         if len(rows) < length or any(text or not problem for _, text, problem in rows):
@@ -87,9 +86,9 @@ class Calls:
 
     def _reserve(self, model: str) -> int:
         add = "INSERT INTO calls (model) SELECT ? WHERE (SELECT COUNT(*) FROM calls) < ?"
-        for (place,) in self._run(f"{add} RETURNING rowid", model, self._most):
+        for (place,) in self._run(f"{add} RETURNING rowid", model, self._limit):
             return place
-        raise CapReached(f"The cap of {self._most:,} calls is reached.")
+        raise CapReached(f"The cap of {self._limit:,} calls is reached.")
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with closing(sqlite3.connect(self._path, timeout=30)) as database, database:

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from multi_round.agents import Advice, Proposal, Round, View
+from multi_round.calibration.probabilities import normalised
+from multi_round.calibration.rules import Label
 from multi_round.language import prompts
 from multi_round.language.server import ChatServer
-from multi_round.rules import Label
-from multi_round.scores import normalised
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -48,10 +48,8 @@ class ChatAgent:
             probabilities = dict(zip(view.labels, normalised(view.labels, raw), strict=True))
             return Advice(probabilities, prompts.one_line(reply.message))
 
-        system, text = (
-            f"{prompts.AI_ROLE} {prompts.AI_FORM}",
-            prompts.situation(view, rounds, proposal),
-        )
+        system = f"{prompts.AI_ROLE} {prompts.AI_FORM}"
+        text = prompts.situation(view, rounds, proposal)
         return self.server.ask(_messages(system, view, text), parse)
 
 
@@ -67,7 +65,7 @@ def _messages(system: str, view: View, text: str) -> list[dict[str, Any]]:
 
 
 def _read(form: type[Form], text: str) -> Form:
-    """Models like to put a code fence or a sentence around their JSON."""
+    """Parse a reply's JSON, ignoring any code fence or sentence around it."""
     try:
         return form.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError as error:

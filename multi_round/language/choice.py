@@ -1,4 +1,4 @@
-"""Which model plays a side."""
+"""The user's choice of a language model for one side of a dialogue."""
 
 import os
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from multi_round.language.server import ChatServer
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """With a `url` it is on a server, and without one it is local.
+    """A model on the server at `url`, or a local model if there is no `url`.
 
-    A key is sent only if `key_variable` names it, so that none goes to a server it is not for.
+    A key is sent only if `key_variable` names it, so that no key reaches the wrong server.
     """
 
     model: str
@@ -22,15 +22,15 @@ class ModelChoice:
     key_variable: str = ""
     timeout: float = 60
 
-    def server(self, calls: Calls, **patience: int) -> ChatServer:
+    def server(self, calls: Calls, **retry_options: int) -> ChatServer:
         check_address(self.url)
         key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if self.key_variable and not (key and key.isascii() and key.isprintable()):
             raise CollaborationError(
-                f"The environment variable that should hold the key for {self.model} is not set to "
-                "one. Give the variable's name, not the key."
+                f"The environment variable for {self.model}'s key is empty or invalid. Give the "
+                "variable's name, not the key itself."
             )
-        return ChatServer(self.url, self.model, calls, key, self.timeout, **patience)
+        return ChatServer(self.url, self.model, calls, key, self.timeout, **retry_options)
 
 
 def check_address(url: str) -> None:
@@ -40,5 +40,5 @@ def check_address(url: str) -> None:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.host or address.userinfo:
         raise CollaborationError(
-            "A model's address must be such as https://api.openai.com/v1, with no key in it."
+            "A model's address must look like https://api.openai.com/v1, with no key in it."
         )

@@ -40,9 +40,8 @@ class LocalAgent:
     def propose(self, view: View, rounds: Sequence[Round], size: int) -> Proposal:
         advice = self._ask(prompts.HUMAN_ROLE, view, prompts.situation(view, rounds))
         labels = frozenset(sorted(view.labels, key=lambda y: -advice.probabilities[y])[:size])
-        return Proposal(
-            labels, advice.message, bool(rounds) and labels == rounds[-1].proposal.labels
-        )
+        is_settled = bool(rounds) and labels == rounds[-1].proposal.labels
+        return Proposal(labels, advice.message, is_settled)
 
     def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
         return self._ask(prompts.AI_ROLE, view, prompts.situation(view, rounds, proposal))
@@ -56,7 +55,7 @@ class LocalAgent:
         return Advice(dict(zip(view.labels, probabilities, strict=True)), message)
 
     def tokens(self, text: str, names: Sequence[str]) -> tuple[list[int], list[list[int]]]:
-        """Of the prompt, and of each answer. Its full stop tells 1 from the start of 12."""
+        """Return the tokens of the prompt and of each answer. A full stop tells 1 from 12."""
         tokenizer = self._tokenizer
         if tokenizer.chat_template:
             turn = [{"role": "user", "content": text}]
@@ -83,14 +82,14 @@ class LocalAgent:
             scores.append(logits.float().log_softmax(-1)[range(len(answer)), answer].sum())
             cache.crop(-len(answer))
         probabilities = torch.stack(scores).double().softmax(0)
-        said = batch(prompt + answers[int(probabilities.argmax())])
+        answered = batch(prompt + answers[int(probabilities.argmax())])
         more = model.generate(
-            said,
-            attention_mask=torch.ones_like(said),
+            answered,
+            attention_mask=torch.ones_like(answered),
             past_key_values=cache,
             max_new_tokens=MESSAGE_TOKENS,
             do_sample=False,
             pad_token_id=self._tokenizer.eos_token_id,
-        )[0, said.shape[1] :]
+        )[0, answered.shape[1] :]
         message = prompts.one_line(self._tokenizer.decode(more, skip_special_tokens=True))
         return Reply(json.dumps([probabilities.tolist(), message]), "", len(prompt), len(more))

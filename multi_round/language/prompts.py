@@ -1,9 +1,9 @@
-"""What a language model is told."""
+"""The prompts for language models. Changing one makes the saved replies to it useless."""
 
 from collections.abc import Sequence
 
 from multi_round.agents import Proposal, Round, View
-from multi_round.rules import LabelSet
+from multi_round.calibration.rules import LabelSet
 
 HUMAN_ROLE = (
     "You are an expert who must answer a question, and an AI assistant helps you. It knows things "

@@ -13,7 +13,7 @@ from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls, Reply
 
 Parsed = TypeVar("Parsed")
-MOST_TOKENS, MOST_BYTES, CONNECT_SECONDS = 4000, 2**20, 5
+MAX_TOKENS, MAX_BYTES, CONNECT_SECONDS = 4000, 2**20, 5
 BUSY = (429, 502, 503)
 
 
@@ -38,11 +38,11 @@ class _Completion(BaseModel):
 
 @dataclass(frozen=True)
 class ChatServer:
-    """A bad reply is asked for again, up to `tries` times in all, and then `ReplyFailed` is raised.
+    """A client that asks for a usable reply up to `tries` times, and then raises `ReplyFailed`.
 
-    A server that is busy or out of reach is waited for, `waits` times, from `first_wait` seconds
-    up. Then, or if it refuses the key or the model, or fails twice over with no word, it raises
-    `CollaborationError`: that is no fault of one dialogue's, and is not saved as its reply.
+    It waits `waits` times for a server that is busy or unreachable, from `first_wait` seconds up.
+    If the server stays so, refuses the key or the model, or gives no reply to two requests in a
+    row, it raises `CollaborationError`. That is not saved as the reply of any dialogue.
     """
 
     url: str
@@ -60,11 +60,10 @@ class ChatServer:
         return f"{self.model} at {httpx.URL(self.url).netloc.decode()}"
 
     def ask(self, messages: list[dict[str, Any]], parse: Callable[[str], Parsed]) -> Parsed:
-        """`parse` raises `ValueError` to say what is wrong with a reply."""
+        """Return the parsed reply. `parse` raises `ValueError` to tell the model what is wrong."""
         for attempt in range(self.tries):
-            reply = self.calls.reply(
-                self.name, [messages, attempt], partial(self._call, messages, attempt)
-            )
+            call = partial(self._call, messages, attempt)
+            reply = self.calls.reply(self.name, [messages, attempt], call)
             if problem := reply.problem:
                 continue
             try:
@@ -76,10 +75,8 @@ class ChatServer:
                 {"role": "assistant", "content": reply.text},
                 {"role": "user", "content": f"That can't be used: {problem} Reply with JSON only."},
             ]
-        if self.calls.forget_outage(self.name, 2 * self.tries):
-            raise CollaborationError(
-                f"{self.name} has failed {2 * self.tries} times running. {problem}"
-            )
+        if self.calls.forget_outage(self.name, count := 2 * self.tries):
+            raise CollaborationError(f"{self.name} has failed {count} times in a row. {problem}")
         raise ReplyFailed(f"{self.model}: {problem}")
 
     def _call(self, messages: list[dict[str, Any]], attempt: int) -> Reply:
@@ -109,26 +106,19 @@ class ChatServer:
             "model": self.model,
             "messages": messages,
             "response_format": {"type": "json_object"},
-            "max_completion_tokens": MOST_TOKENS,
+            "max_completion_tokens": MAX_TOKENS,
         }
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        address, deadline = (
-            f"{self.url.rstrip('/')}/chat/completions",
-            time.monotonic() + self.timeout,
-        )
-        with httpx.stream(
-            "POST",
-            address,
-            json=request,
-            headers=headers,
-            timeout=httpx.Timeout(self.timeout, connect=CONNECT_SECONDS),
-        ) as r:
+        address = f"{self.url.rstrip('/')}/chat/completions"
+        deadline = time.monotonic() + self.timeout
+        timeout = httpx.Timeout(self.timeout, connect=CONNECT_SECONDS)
+        with httpx.stream("POST", address, json=request, headers=headers, timeout=timeout) as r:
             body = b""
             for chunk in r.iter_bytes():
                 # Some servers send blank lines while they work, which no read time-out would end.
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("")
-                if len(body := body + chunk) > MOST_BYTES:
+                if len(body := body + chunk) > MAX_BYTES:
                     raise httpx.ReadError("")
             return r, body
 
@@ -146,7 +136,7 @@ class ChatServer:
         try:
             completion = _Completion.model_validate_json(body)
         except ValidationError:
-            return Reply(problem="The server's answer is no chat completion.")
+            return Reply(problem="The server's answer is not a chat completion.")
         choice, usage = completion.choices[0], completion.usage or _Usage()
         problem = "The reply was cut off." if choice.finish_reason == "length" else ""
         text = choice.message.content or ""

@@ -1,1 +1,1 @@
-"""The shape-counting problem (6.2 and C.2): its pictures, and an AI that needs no key."""
+"""The shape-counting problem (sections 6.2 and C.2): its pictures, and a built-in AI."""

@@ -1,8 +1,8 @@
-"""The default AI: a Bayesian count of the shapes, from the pixels that the noise has spared.
+"""The default AI: a Bayesian count of the shapes, from the pixels that the noise left intact.
 
-The spared pixels of one colour are a sample of one shape. A kind is likely if a small shape of
+The intact pixels of one colour are a sample of one shape. A kind is likely if a small shape of
 that kind can hold them all. The shapes' chances of being the target then add up to a distribution
-of counts, with room for shapes of which nothing was spared.
+of counts, with room for shapes that the noise hid completely.
 """
 
 import io
@@ -20,10 +20,10 @@ from multi_round.shapes.scenes import COUNTS, DARK_CHANNEL, OUTLINES, RADII
 
 Array = NDArray[np.floating]
 KINDS = list(OUTLINES)
-MOST_POINTS, TURNS, SLACK = 40, 8, 0.5
+MAX_POINTS, TURNS, SLACK = 40, 8, 0.5
 _RADII = np.arange(RADII[0], RADII[1] + 1)
 _GRID = np.array([complex(x, y) for x in range(-2, 3) for y in range(-2, 3)])
-# A glance misjudges a count by about this share of it, and now and then by any amount.
+# People misjudge a count by about the Weber fraction of it, and in a lapse by any amount.
 WEBER, LAPSES = 0.2, 0.1
 
 
@@ -31,7 +31,7 @@ class PixelCounter:
     name = "the built-in pixel counter"
 
     def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
-        """Given a proposal, it also weighs each guess that the human has made."""
+        """Return each count's probability. With a proposal, also weigh the human's guesses."""
         assert view.picture
         weights = count_distribution(view.picture, view.facts[0])
         if proposal:
@@ -43,13 +43,13 @@ class PixelCounter:
 
 
 def count_distribution(png: bytes, target: str) -> Array:
-    """Over `COUNTS`."""
-    samples, spared = _samples(np.asarray(Image.open(io.BytesIO(png)).convert("RGB")))
-    fits = np.array([_likelihoods(points, spared) for points in samples]).reshape(-1, len(KINDS))
-    unseen = np.array([np.exp(-spared * _area(kind) * _RADII**2).mean() for kind in KINDS])
+    """Return the probability of each of `COUNTS` for the number of target shapes in a picture."""
+    samples, intact = _samples(np.asarray(Image.open(io.BytesIO(png)).convert("RGB")))
+    fits = np.array([_likelihoods(points, intact) for points in samples]).reshape(-1, len(KINDS))
+    unseen = np.array([np.exp(-intact * _area(kind) * _RADII**2).mean() for kind in KINDS])
     wanted, logs, distributions = KINDS.index(target), [], []
     others = [kind for kind in range(len(KINDS)) if kind != wanted]
-    # Which other kinds the picture has is unknown. Each number of them is as likely.
+    # Which other kinds the picture has is unknown. Each number of them is equally likely.
     for present in ([wanted, *more] for size in range(3) for more in combinations(others, size)):
         missed = min(0.9, unseen[present].mean())
         evidence = np.log(fits[:, present].mean(axis=1) / (1 - missed)).sum()
@@ -63,44 +63,43 @@ def count_distribution(png: bytes, target: str) -> Array:
 
 
 def _samples(pixels: NDArray[np.uint8]) -> tuple[list[NDArray[np.complexfloating]], float]:
-    """The places of each colour, and the share of pixels that were spared."""
+    """Return the positions of each colour's pixels, and the share of pixels that are intact."""
     red, green, blue = pixels.astype(np.int32).transpose(2, 0, 1)
     colours = red << 16 | green << 8 | blue
     # Half of the noise is black, and nothing else is.
-    spared = max(1e-4, 1 - 2 * float((colours == 0).mean()))
-    ys, xs = np.nonzero(
-        (np.minimum(np.minimum(red, green), blue) <= DARK_CHANNEL[1]) & (colours > 0)
-    )
+    intact = max(1e-4, 1 - 2 * float((colours == 0).mean()))
+    darkest = np.minimum(np.minimum(red, green), blue)
+    ys, xs = np.nonzero((darkest <= DARK_CHANNEL[1]) & (colours > 0))
     found, places = colours[ys, xs], xs + 1j * ys
-    return [places[found == colour] for colour in np.unique(found)], spared
+    return [places[found == colour] for colour in np.unique(found)], intact
 
 
-def _likelihoods(points: NDArray[np.complexfloating], spared: float) -> list[float]:
-    """Of each kind, averaged over a grid of centres, turns and radii."""
-    if len(points) > MOST_POINTS:
-        spared *= MOST_POINTS / len(points)
-        points = np.random.default_rng(0).choice(points, MOST_POINTS, replace=False)
+def _likelihoods(points: NDArray[np.complexfloating], intact: float) -> list[float]:
+    """Return each kind's likelihood, averaged over a grid of centres, turns and radii."""
+    if len(points) > MAX_POINTS:
+        intact *= MAX_POINTS / len(points)
+        points = np.random.default_rng(0).choice(points, MAX_POINTS, replace=False)
     spacing = min(6, 7 / math.sqrt(len(points)))
     offsets = points - (points.mean() + spacing * _GRID)[:, None]
     distances, degrees = abs(offsets) - SLACK, np.angle(offsets, deg=True).round().astype(int) % 360
     likelihoods = []
     for kind in KINDS:
-        least_radius = (distances / _reach(kind)[:, degrees]).max(axis=-1)
+        least_radius = (distances / _edge_distance(kind)[:, degrees]).max(axis=-1)
         holds = (least_radius[..., None] <= _RADII).mean(axis=(0, 1))
-        likelihoods.append(holds @ np.exp(-spared * _area(kind) * _RADII**2) / len(_RADII))
+        likelihoods.append(holds @ np.exp(-intact * _area(kind) * _RADII**2) / len(_RADII))
     return [value + 1e-3 * max(likelihoods) + 1e-200 for value in likelihoods]
 
 
 @cache
 def _area(kind: str) -> float:
-    """Of a shape of radius 1."""
+    """Return the area of a shape of radius 1."""
     outline = np.array(OUTLINES[kind])
     return float(outline @ np.roll(outline, 1) * math.sin(math.tau / len(outline)) / 2)
 
 
 @cache
-def _reach(kind: str) -> Array:
-    """From the centre of a shape of radius 1 to its edge: (turns, degrees)."""
+def _edge_distance(kind: str) -> Array:
+    """Return the distance from the centre to the edge at radius 1, as (turns, degrees)."""
     outline = np.array(OUTLINES[kind])
     wedge = math.tau / len(outline)
     period = wedge * len(set(outline))

@@ -1,4 +1,4 @@
-"""A scene as pixels: clean for the human, and under salt-and-pepper noise for the AI."""
+"""Paint a scene: clean for the human, and under salt-and-pepper noise for the AI."""
 
 import io
 
@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from multi_round.agents import View
 from multi_round.shapes.scenes import COUNTS, HEIGHT, WIDTH, Scene
 
-# Shapes are drawn this many times larger and then reduced, which smooths their edges.
-FINENESS = 2
+# Shapes are painted this many times larger and then reduced, which smooths their edges.
+SUPERSAMPLING = 2
 
 
 def picture(scene: Scene) -> bytes:
@@ -17,7 +17,7 @@ def picture(scene: Scene) -> bytes:
 
 
 def ai_view(scene: Scene, noise: float, seed: int) -> View:
-    """All that the AI is given. A share `noise` of the pixels is set to black or to white."""
+    """Return the AI's view, in which a share `noise` of the pixels is set to black or white."""
     pixels, chance = np.array(_painted(scene)), np.random.default_rng(seed).random((HEIGHT, WIDTH))
     grains = np.where(chance < noise / 2, np.uint8(0), np.uint8(255))
     noisy = np.where((chance < noise)[..., None], grains[..., None], pixels)
@@ -31,11 +31,12 @@ def ai_view(scene: Scene, noise: float, seed: int) -> View:
 
 
 def _painted(scene: Scene) -> Image.Image:
-    image = Image.new("RGB", (FINENESS * WIDTH, FINENESS * HEIGHT), "white")
+    image = Image.new("RGB", (SUPERSAMPLING * WIDTH, SUPERSAMPLING * HEIGHT), "white")
     canvas = ImageDraw.Draw(image)
     for shape in scene.shapes:
-        canvas.polygon([(FINENESS * x, FINENESS * y) for x, y in shape.corners()], shape.colour)
-    return image.reduce(FINENESS)
+        corners = [(SUPERSAMPLING * x, SUPERSAMPLING * y) for x, y in shape.corners()]
+        canvas.polygon(corners, shape.colour)
+    return image.reduce(SUPERSAMPLING)
 
 
 def _png(image: Image.Image) -> bytes:

@@ -1,4 +1,4 @@
-"""What a picture holds, drawn from a seed."""
+"""Random scenes of shapes, for the pictures of the counting task."""
 
 import colorsys
 import math
@@ -38,7 +38,7 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
-    """`target` is the kind to count. There is always one of it or more."""
+    """The shapes in a picture. `target` is the kind to count, and at least one shape is of it."""
 
     shapes: tuple[Shape, ...]
     target: str
@@ -48,27 +48,27 @@ class Scene:
         return sum(shape.kind == self.target for shape in self.shapes)
 
 
-def draw_scene(draws: random.Random, bucket: int, difficulty: str) -> Scene:
-    """The bucket is the number of kinds, and the difficulty sets the number of shapes."""
-    kinds = draws.sample(sorted(OUTLINES), bucket)
-    total = draws.randint(*DIFFICULTIES[difficulty])
+def random_scene(rng: random.Random, bucket: int, difficulty: str) -> Scene:
+    """Make a scene with `bucket` kinds of shape. The difficulty sets the number of shapes."""
+    kinds = rng.sample(sorted(OUTLINES), bucket)
+    total = rng.randint(*DIFFICULTIES[difficulty])
     shapes: list[Shape] = []
-    for kind in kinds + draws.choices(kinds, k=total - bucket):
-        radius = draws.randint(*RADII)
-        x, y = _free_place(draws, radius, shapes)
-        shapes.append(Shape(kind, x, y, radius, draws.randrange(360), _colour(draws)))
+    for kind in kinds + rng.choices(kinds, k=total - bucket):
+        radius = rng.randint(*RADII)
+        x, y = _free_place(rng, radius, shapes)
+        shapes.append(Shape(kind, x, y, radius, rng.randrange(360), _colour(rng)))
     return Scene(tuple(shapes), kinds[0])
 
 
-def _free_place(draws: random.Random, radius: int, shapes: list[Shape]) -> tuple[int, int]:
-    """Fifty shapes cover about a quarter of the picture, so one is soon found."""
+def _free_place(rng: random.Random, radius: int, shapes: list[Shape]) -> tuple[int, int]:
+    """Find a place that touches no shape. Fifty shapes cover only a quarter of the picture."""
     while True:
-        x, y = (draws.randint(radius + GAP, side - radius - GAP) for side in (WIDTH, HEIGHT))
+        x, y = (rng.randint(radius + GAP, side - radius - GAP) for side in (WIDTH, HEIGHT))
         if all(math.hypot(x - s.x, y - s.y) >= radius + s.radius + GAP for s in shapes):
             return x, y
 
 
-def _colour(draws: random.Random) -> str:
-    darkest, brightest = draws.randint(*DARK_CHANNEL), draws.randint(140, 210)
-    channels = colorsys.hsv_to_rgb(draws.random(), 1 - darkest / brightest, brightest)
+def _colour(rng: random.Random) -> str:
+    darkest, brightest = rng.randint(*DARK_CHANNEL), rng.randint(140, 210)
+    channels = colorsys.hsv_to_rgb(rng.random(), 1 - darkest / brightest, brightest)
     return "#" + "".join(f"{round(channel):02x}" for channel in channels)

@@ -59,7 +59,7 @@ export class Search {
     const { filler, worth, bonus, keep, fit: fitOf } = this.rules;
     const words = wordsOf(query);
     const meaningful = words.filter((word) => !filler.includes(word));
-    const typed = (meaningful.length ? meaningful : words).slice(0, this.rules.most_words);
+    const typed = (meaningful.length ? meaningful : words).slice(0, this.rules.max_words);
     if (typed.length === 0) return [];
     const fits = typed.map((word) => this.#fits(word));
     const handed = [{ above: typed.map(() => 0), membership: 0 }];

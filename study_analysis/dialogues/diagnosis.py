@@ -1,12 +1,10 @@
-"""The report of `collaborate`."""
+"""The report of the diagnosis experiment, which `collaborate` runs."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from study_analysis import columns
-from study_analysis.description import Description
 from study_analysis.dialogues.outcomes import Outcomes, report_outcomes
 from study_analysis.dialogues.streams import (
     Export,
@@ -15,14 +13,16 @@ from study_analysis.dialogues.streams import (
     read_dialogues,
     report_streams,
 )
-from study_analysis.intervals import Bootstrap
-from study_analysis.report import Report
+from study_analysis.estimation.intervals import Bootstrap
+from study_analysis.reading import columns
+from study_analysis.reading.description import Description
+from study_analysis.reporting.report import Report
 
 TRANSCRIPTS = 30
 METHODS = {
     "": "Two thresholds",
-    "same_guarantees_": "One, with the same guarantees",
-    "same_coverage_": "One, with the same coverage",
+    "same_guarantees_": "One threshold, with the same guarantees",
+    "same_coverage_": "One threshold, with the same coverage",
 }
 MEASURES = {
     "set_covers": "Holds the truth",
@@ -32,11 +32,12 @@ MEASURES = {
 FIELDS = {
     "truth": columns.TEXT,
     "final_set": columns.TEXT,
-    "ai_alone_had_truth": columns.FLAG.sparse,
-    **{f"{method}set_size": columns.whole(0, 10**6) for method in METHODS},
-    **{method + measure: columns.FLAG for method in METHODS for measure in MEASURES},
+    "ai_alone_had_truth": columns.BOOLEAN.nullable,
+    **{f"{method}set_size": columns.integer(0, 10**6) for method in METHODS},
+    **{method + measure: columns.BOOLEAN for method in METHODS for measure in MEASURES},
 }
-SAID = ("human_set", "human_message", "ai_set", "ai_message")
+TURNS = {"human_set": "Human’s set", "human_message": "Human says"}
+TURNS |= {"ai_set": "AI’s set", "ai_message": "AI says"}
 
 
 def read_export(folder: Path, description: Description, cohort: str | None) -> Export:
@@ -68,7 +69,7 @@ def _report_agents(report: Report, folder: Path, description: Description, finis
     report.say(
         "The patients are synthetic, from DDXPlus (Fansi Tchango et al. 2022, CC BY 4.0). The "
         "human saw age, sex and the first symptoms, and held two diagnoses. The AI saw the other "
-        f"evidence. Alone, it gives its two likeliest. Settings: {settings}."
+        f"evidence. Alone, it gives its two likeliest diagnoses. Settings: {settings}."
     )
     if usage := description.provenance.get("usage"):
         caption = "Calls to language models, over all runs in this folder."
@@ -93,8 +94,8 @@ def _report_sizes(report: Report, outcomes: Outcomes) -> None:
             }
     report.table(
         "The AI’s last set, beside online conformal sets that ignore the human and have one "
-        "threshold for all labels. These are made from the same probabilities, and were never "
-        "shown. One keeps both guarantees, and the other aims at our coverage. "
+        "threshold for all labels. They use the same probabilities, and were never shown. One "
+        "keeps both guarantees, and the other aims at the coverage of the two thresholds. "
         f"Sizes are {outcomes.intervals}.",
         pd.DataFrame(rows).T.rename_axis(["Stream", "Method"]),
     )
@@ -102,16 +103,14 @@ def _report_sizes(report: Report, outcomes: Outcomes) -> None:
 
 def _report_transcripts(report: Report, folder: Path, streams: list[Stream]) -> None:
     report.section("Transcripts")
-    report.say(f"Up to {TRANSCRIPTS} of each stream, evenly spaced. All are in rounds.csv.")
+    report.say(f"Up to {TRANSCRIPTS} from each stream, evenly spaced. All are in rounds.csv.")
     key = {"dialogue": columns.PSEUDONYM}
-    fields = {"condition": columns.NAME, **key, "round": columns.whole(1, 1000)}
-    rounds = columns.read_table(
-        folder / "rounds.csv", fields | dict.fromkeys(SAID, columns.TEXT.sparse)
-    )
-    rounds = rounds.reindex(columns=[*fields, *SAID]).astype(object).fillna({"ai_set": "(empty)"})
-    sees = dict.fromkeys(("human_sees", "ai_sees"), columns.TEXT.sparse)
+    fields = {"condition": columns.NAME, **key, "round": columns.integer(1, 1000)}
+    fields |= dict.fromkeys(TURNS, columns.TEXT.nullable)
+    rounds = columns.read_table(folder / "rounds.csv", fields)
+    rounds = rounds.reindex(columns=list(fields)).astype(object).fillna({"ai_set": "(empty)"})
+    sees = dict.fromkeys(("human_sees", "ai_sees"), columns.TEXT.nullable)
     cases = columns.read_table(folder / "cases.csv", key | sees).reindex(columns=[*key, *sees])
-    titles = dict(zip(SAID, ("Human’s set", "Human says", "AI’s set", "AI says"), strict=True))
     for stream in streams:
         places = np.unique(np.linspace(0, len(stream.dialogues) - 1, TRANSCRIPTS).astype(int))
         said = rounds[rounds["condition"] == stream.name].sort_values("round").set_index("round")
@@ -122,6 +121,6 @@ def _report_transcripts(report: Report, folder: Path, streams: list[Stream]) -> 
                     case = cases.loc[cases["dialogue"] == row["dialogue"], list(sees)].T
                     case = case.set_axis(["Human", "AI"]).set_axis(["Sees"] * case.shape[1], axis=1)
                     report.table("What each side knew.", case.rename_axis("Side"), words=1)
-                    talk = said.loc[said["dialogue"] == row["dialogue"], list(SAID)]
+                    turns = said.loc[said["dialogue"] == row["dialogue"], list(TURNS)]
                     caption = f"The human’s final set was {row['final_set']}."
-                    report.table(caption, talk.rename(columns=titles), words=4)
+                    report.table(caption, turns.rename(columns=TURNS), words=4)

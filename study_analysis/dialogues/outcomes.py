@@ -1,21 +1,22 @@
-"""What the dialogues did to the human's answers: truths lost, and truths gained."""
+"""The section on how often the human lost or gained the true label during a dialogue."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import mode
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from study_analysis import plotting
 from study_analysis.dialogues.streams import Stream
-from study_analysis.intervals import FEWEST, Bootstrap, Interval
-from study_analysis.report import Report
+from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
+from study_analysis.reporting import plotting
+from study_analysis.reporting.report import Report
 
-# Each change belongs with the error that is thought to drive it.
+# Each change is keyed by the kind of error that is thought to cause it.
 CHANGES = {"harm": "Truths lost", "complementarity": "Truths gained"}
-HELD = {
+HAD_TRUTH = {
     "first_had_truth": "Human alone",
     "ai_alone_had_truth": "AI alone",
     "final_had_truth": "Together",
@@ -23,7 +24,7 @@ HELD = {
 
 
 def changes(dialogues: pd.DataFrame, kind: str) -> "pd.Series[float]":
-    """Of those who began with the truth, who ended without it. Or the other way round."""
+    """Score whether the true label was lost (for harm) or gained, wherever it could have been."""
     began_with = int(kind == "harm")
     final = dialogues.loc[dialogues["first_had_truth"] == began_with, "final_had_truth"]
     return (final != began_with).astype(float)
@@ -31,7 +32,7 @@ def changes(dialogues: pd.DataFrame, kind: str) -> "pd.Series[float]":
 
 @dataclass(frozen=True)
 class Outcomes:
-    """`analysed` has each stream's dialogues that count, indexed by the bootstrap's `units`."""
+    """The outcomes of each stream's `analysed` dialogues, indexed by the bootstrap's `units`."""
 
     streams: Sequence[Stream]
     analysed: Mapping[str, pd.DataFrame]
@@ -40,15 +41,15 @@ class Outcomes:
 
     @property
     def intervals(self) -> str:
-        return f"with 95% intervals from resampling {self.units}, if there are {FEWEST} or more"
+        return f"with 95% intervals from resampling {self.units}, if there are {MIN_PEOPLE} or more"
 
     @cached_property
     def results(self) -> dict[str, dict[str, Interval]]:
-        return {stream.name: self._of(stream) for stream in self.streams}
+        return {stream.name: self._measure(stream) for stream in self.streams}
 
-    def _of(self, stream: Stream) -> dict[str, Interval]:
+    def _measure(self, stream: Stream) -> dict[str, Interval]:
         rows = self.analysed[stream.name]
-        measures = {name: rows[column] for column, name in HELD.items() if column in rows}
+        measures = {name: rows[column] for column, name in HAD_TRUTH.items() if column in rows}
         measures |= {name: changes(rows, kind) for kind, name in CHANGES.items()}
         return {name: self.bootstrap.share(values) for name, values in measures.items()}
 
@@ -59,20 +60,18 @@ class Outcomes:
         return pd.DataFrame(rows).T.rename_axis("Stream")
 
     def sweep(self, kind: str) -> list[Stream]:
-        """The most streams that differ in this target alone."""
+        """Return the largest group of streams that differ only in this target."""
         (other,) = CHANGES.keys() - {kind}
-        groups = (
-            [s for s in self.streams if s.target(other) == t.target(other)] for t in self.streams
-        )
-        largest = max(groups, key=len)
-        return sorted(largest, key=lambda stream: stream.target(kind))
+        commonest = mode(stream.target(other) for stream in self.streams)
+        group = [stream for stream in self.streams if stream.target(other) == commonest]
+        return sorted(group, key=lambda stream: stream.target(kind))
 
 
 def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
     report.section("Truths gained and lost")
     report.table(
-        f"How often the answer held the truth, {outcomes.intervals}. The human alone is their "
-        "first set. Truths lost is of those whose first set had it, and gained of the others.",
+        f"How often the answer held the truth, {outcomes.intervals}. “Human alone” is the first "
+        "set. Losses are a share of the first sets that held the truth, and gains of the others.",
         outcomes.table(),
     )
     rows = [
@@ -81,9 +80,7 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
         for name, interval in measures.items()
     ]
     report.csv("estimates.csv", pd.DataFrame(rows))
-    caption = (
-        f"Truths lost and gained across the targets (the paper’s {figure}), {outcomes.intervals}."
-    )
+    caption = f"Truths lost and gained at each target (the paper’s {figure}), {outcomes.intervals}."
     report.figure("gained_and_lost", caption, _sweep_figure(outcomes))
     differences = {}
     for kind, name in CHANGES.items():
@@ -94,7 +91,7 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
             key = name, stream.title, strictest.title
             differences[key] = f"{Interval.percentile(100 * change):+.1f}"
     if differences:
-        series = pd.Series(differences).rename_axis(["Outcome", "Stream", "Less that of"])
+        series = pd.Series(differences).rename_axis(["Outcome", "Stream", "Compared with"])
         caption = f"Differences from the strictest target, {outcomes.intervals}."
         report.table(caption, series.to_frame("Percentage points"))
 
@@ -105,16 +102,18 @@ def _sweep_figure(outcomes: Outcomes) -> Figure:
     for axes, (kind, name), symbol in zip(panels, CHANGES.items(), "εδ", strict=False):
         streams = outcomes.sweep(kind)
         for x, stream in enumerate(streams):
-            shade = plotting.colour(1 + list(results).index(stream.name))
-            plotting.point(axes, x, results[stream.name][name], shade, stream.title)
-        plotting.name_ticks(axes, [f"{stream.target(kind):g}" for stream in streams])
+            colour = plotting.colour(1 + list(results).index(stream.name))
+            plotting.plot_interval(axes, x, results[stream.name][name], colour, stream.title)
+        plotting.label_ticks(axes, [f"{stream.target(kind):g}" for stream in streams])
         axes.set(title=name, xlabel=f"Target for {kind}, {symbol}", ylim=(0, None))
-    held = [name for name in HELD.values() if name in next(iter(results.values()))]
+    held = [name for name in HAD_TRUTH.values() if name in next(iter(results.values()))]
     for place, measures in enumerate(results.values()):
         for x, name in enumerate(held):
             offset = 0.6 * (place + 0.5) / len(results) - 0.3
-            plotting.point(panels[2], x + offset, measures[name], plotting.colour(1 + place))
-    plotting.name_ticks(panels[2], held)
+            plotting.plot_interval(
+                panels[2], x + offset, measures[name], plotting.colour(1 + place)
+            )
+    plotting.label_ticks(panels[2], held)
     panels[2].set(title="The answer held the truth", ylim=(0, 1.02))
     for axes in panels:
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,39 +1,39 @@
-"""Each stream's errors against its targets and bound, and its thresholds and sets over time."""
+"""Read dialogues, and report each stream's error rates, thresholds and set sizes over time."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from multi_round import error_bound, most_open_at_once
-from study_analysis import columns, plotting
-from study_analysis.description import Description
+from multi_round import error_bound, max_open_at_once
 from study_analysis.errors import AnalysisError
-from study_analysis.people import People
-from study_analysis.report import Report
+from study_analysis.reading import columns
+from study_analysis.reading.description import Description
+from study_analysis.reading.people import People
+from study_analysis.reporting import plotting
+from study_analysis.reporting.report import Report
 
 ERRORS = {"harm": "Counterfactual harm", "complementarity": "Complementarity error"}
-MOST_STREAMS, WINDOW = 24, 50
+MAX_STREAMS, WINDOW = 24, 50
 FIELDS = {
     "condition": columns.NAME,
     "dialogue": columns.PSEUDONYM,
-    "update": columns.whole(1, 10**7),
-    "began_after": columns.whole(0, 10**7),
-    "step": columns.amount(1e-9, 1000),
-    "set_size": columns.whole(0, 10**6),
-    **{f"{kind}_target": columns.amount(0, 1) for kind in ERRORS},
-    **{f"{kind}_threshold": columns.amount(0, 10**6) for kind in ERRORS},
-    **{f"{kind}_{what}": columns.FLAG for kind in ERRORS for what in ("error", "fired")},
-    **dict.fromkeys(("first_had_truth", "set_covers", "final_had_truth"), columns.FLAG.sparse),
+    "update": columns.integer(1, 10**7),
+    "began_after": columns.integer(0, 10**7),
+    "step": columns.decimal(1e-9, 1000),
+    "set_size": columns.integer(0, 10**6),
+    **{f"{kind}_target": columns.decimal(0, 1) for kind in ERRORS},
+    **{f"{kind}_threshold": columns.decimal(0, 10**6) for kind in ERRORS},
+    **{f"{kind}_{what}": columns.BOOLEAN for kind in ERRORS for what in ("error", "fired")},
+    **dict.fromkeys(("first_had_truth", "set_covers", "final_had_truth"), columns.BOOLEAN.nullable),
 }
 
 
 @dataclass(frozen=True)
 class Stream:
-    """`dialogues` are all of its updates, in order."""
+    """One condition's dialogues, in the order in which they updated its thresholds."""
 
     name: str
     dialogues: pd.DataFrame
@@ -51,14 +51,14 @@ class Stream:
 
     @property
     def open_at_once(self) -> int:
-        return most_open_at_once(self.dialogues["began_after"].tolist())
+        return max_open_at_once(self.dialogues["began_after"].tolist())
 
     def running_rate(self, kind: str) -> "pd.Series[float]":
         return self.dialogues[f"{kind}_error"].expanding().mean()
 
     def bounds(self, kind: str) -> list[float]:
-        target, step, most = self.target(kind), self.dialogues["step"].iloc[0], self.open_at_once
-        return [error_bound(target, step, count, most) for count in self.dialogues["update"]]
+        target, step, overlap = self.target(kind), self.dialogues["step"].iloc[0], self.open_at_once
+        return [error_bound(target, step, count, overlap) for count in self.dialogues["update"]]
 
 
 @dataclass(frozen=True)
@@ -76,32 +76,27 @@ def read_dialogues(folder: Path, more: Mapping[str, columns.Field]) -> pd.DataFr
     dialogues = columns.read_table(folder / "dialogues.csv", {**FIELDS, **more})
     if dialogues.empty:
         raise AnalysisError(f"{folder / 'dialogues.csv'} has no finished dialogue.")
-    columns.refuse(
-        dialogues,
-        dialogues["began_after"] >= dialogues["update"],
-        "began_after must be less than update.",
-    )
+    is_wrong = dialogues["began_after"] >= dialogues["update"]
+    columns.refuse_rows(dialogues, is_wrong, "began_after must be less than update.")
     return dialogues
 
 
 def as_streams(dialogues: pd.DataFrame) -> list[Stream]:
     columns.refuse_repeats(dialogues, ["condition", "update"])
-    if dialogues["condition"].nunique() > MOST_STREAMS:
-        raise AnalysisError(f"dialogues.csv is over the limit of {MOST_STREAMS} conditions.")
+    if dialogues["condition"].nunique() > MAX_STREAMS:
+        raise AnalysisError(f"dialogues.csv is over the limit of {MAX_STREAMS} conditions.")
     ordered = dialogues.sort_values(["condition", "update"])
-    columns.refuse(
-        ordered,
-        ordered["update"] != ordered.groupby("condition").cumcount() + 1,
-        "{condition} lacks the update before {update}. A stream's errors need all its rows.",
-    )
+    is_after_gap = ordered["update"] != ordered.groupby("condition").cumcount() + 1
+    problem = "{condition} lacks the update before {update}. The error rates need every row."
+    columns.refuse_rows(ordered, is_after_gap, problem)
     return [Stream(str(name), rows) for name, rows in ordered.groupby("condition")]
 
 
 def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
     report.section("Error rates")
     report.say(
-        "Counterfactual harm is dropping a truth that the person had. A complementarity error is "
-        "failing to supply one that they lacked. The targets ε and δ, and the bound, are for rates "
+        "In counterfactual harm, the person had the true label and the AI’s set left it out. In a "
+        "complementarity error, neither had it. The targets ε and δ, and the bound, are for rates "
         "over all dialogues, whether or not the rule fired."
     )
     rows = {}
@@ -119,8 +114,8 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
                 "Rate when it fired": f"{fired.mean():.3f}" if len(fired) else None,
             }
     report.table(
-        "The bound after T dialogues is the target plus (1 + ηD)/(ηT), for the most that were open "
-        "at once, D. With D = 1 it is Theorem 5.2. A bound of 1 says nothing yet.",
+        "The bound after T dialogues is the target plus (1 + ηD)/(ηT), where at most D were open "
+        "at once. With D = 1 it is Theorem 5.2. A bound of 1 means too few dialogues to tell.",
         pd.DataFrame(rows).T.rename_axis(["Stream", "Error"]),
     )
     if idle := [
@@ -130,8 +125,8 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
         if stream.dialogues[f"{kind}_fired"].mean() < stream.target(kind)
     ]:
         report.warn(
-            "A rule that fires less often than its target allows errors asks nothing of the AI, "
-            f"and its threshold stays near 0. That is so for: {'; '.join(idle)}."
+            "If a rule fires less often than its target rate, the AI meets the target without "
+            f"effort, and the threshold stays near 0. This applies to: {'; '.join(idle)}."
         )
     caption = f"Running error rates against the targets and the bound (the paper’s {figures})."
     report.figure("error_rates", caption, _rates_figure(streams))
@@ -148,37 +143,31 @@ def _rates_figure(streams: list[Stream]) -> Figure:
     for row, stream in enumerate(streams):
         for axes, (kind, name) in zip(panels[2 * row :], ERRORS.items(), strict=False):
             updates, target = stream.dialogues["update"], stream.target(kind)
-            axes.plot(
-                updates,
-                stream.running_rate(kind),
-                ".-" if len(updates) < 30 else "-",
-                color=plotting.colour(2),
-                label="Rate",
-            )
+            rate, line = stream.running_rate(kind), ".-" if len(updates) < 30 else "-"
+            axes.plot(updates, rate, line, color=plotting.colour(2), label="Rate")
             axes.axhline(target, color="black", linestyle="--", linewidth=1, label="Target")
             axes.plot(updates, stream.bounds(kind), ":", color=plotting.colour(5), label="Bound")
-            top = max(
-                target + 0.3, 1.1 * stream.running_rate(kind).iloc[len(updates) // 10 :].max()
-            )
+            top = max(target + 0.3, 1.1 * rate.iloc[len(updates) // 10 :].max())
             axes.set(title=f"{name}: {stream.title}", ylim=(-0.01, min(1.01, top)))
-    for axes in panels[-2:]:
-        axes.set_xlabel("Dialogues")
-    plotting.legend_below(figure)
-    return figure
+    return _with_labels(figure)
 
 
 def _thresholds_figure(streams: list[Stream]) -> Figure:
     figure, panels = plotting.panels(len(streams), 2, (5, 1.7), sharex=True, sharey="col")
     for stream, left, right in zip(streams, panels[::2], panels[1::2], strict=True):
         rows = stream.dialogues
-        for shade, kind, symbol in ((2, "harm", "τ"), (1, "complementarity", "λ")):
-            style = {"color": plotting.colour(shade), "linewidth": 0.9}
+        for colour, kind, symbol in ((2, "harm", "τ"), (1, "complementarity", "λ")):
+            style = {"color": plotting.colour(colour), "linewidth": 0.9}
             left.plot(rows["update"], rows[f"{kind}_threshold"], label=f"{symbol}, {kind}", **style)  # type: ignore[arg-type]
         right.plot(rows["update"], rows["set_size"].rolling(WINDOW, 1).mean(), color="black")
         left.set_title(f"Thresholds: {stream.title}")
         right.set_title(f"Set size: {stream.title}")
-    panels[1].set_ylim(0, np.maximum(1, panels[1].get_ylim()[1]))
-    for axes in panels[-2:]:
+    panels[1].set_ylim(0, max(1, panels[1].get_ylim()[1]))
+    return _with_labels(figure)
+
+
+def _with_labels(figure: Figure) -> Figure:
+    for axes in figure.axes[-2:]:
         axes.set_xlabel("Dialogues")
     plotting.legend_below(figure)
     return figure

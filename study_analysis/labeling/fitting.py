@@ -1,7 +1,8 @@
-"""From a model's draws to each cell's estimate, and to the contrasts between conditions."""
+"""Fit the models, and summarise each cell's estimate and the contrasts between conditions."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -10,54 +11,21 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from study_analysis.intervals import Interval
+from study_analysis.estimation.intervals import Interval
+from study_analysis.estimation.sampling import Draws, Fit, sample
 from study_analysis.labeling import models
-from study_analysis.labeling.data import CELL, STRATUM
-from study_analysis.sampling import Draws, Fit, Model, sample
+from study_analysis.labeling.export import CELL, STRATUM, Export
 
-ALL = ("all", "all", "all")
-Quantity = tuple[dict[str, Any], NDArray[np.floating]]
-
-
-def _accuracy(draws: Draws) -> Draws:
-    return {"accuracy": expit(draws["logit"])}
-
-
-def _paths(draws: Draws) -> Draws:
-    counted, mean, shape = (
-        expit(-draws["zero"]),
-        np.exp(draws["log_mean"]),
-        draws["shape"][..., None],
-    )
-    is_zero = 1 - counted + counted * (shape / (shape + mean)) ** shape
-    return {"path_length": counted * mean, "path_length_at_least_1": counted * mean + is_zero}
-
-
-@dataclass(frozen=True)
-class Specification:
-    """`outcomes` turns the `sites` into expected values, (chains, draws, cells)."""
-
-    title: str
-    model: Model
-    sites: tuple[str, ...]
-    outcomes: Callable[[Draws], Draws]
-
-
-ACCURACY = Specification("Accuracy", models.accuracy, ("logit",), _accuracy)
-PATH_LENGTH = Specification(
-    "Path length", models.path_length, ("zero", "log_mean", "shape"), _paths
-)
-WITH_STIMULI = Specification(
-    "Accuracy with stimulus effects", models.accuracy_with_stimuli, ("logit",), _accuracy
-)
+ALL_STRATA = ("all", "all", "all")
+Model = Callable[[pd.DataFrame], Draws]
+KEY = ["outcome", "condition", "reference", *STRATUM]
+# The variants of the analysis. Each is named by the suffix of its files.
+MAIN, WITH_STIMULI, NO_HAND_EXCLUSIONS = "", "_stimulus_effects", "_no_hand_exclusions"
 
 
 @dataclass(frozen=True)
 class Result:
-    """`table` has a row for each estimate, and for each contrast: those have a `reference`.
-
-    It is empty unless the fit converged.
-    """
+    """A fit, with a table of its estimates and contrasts that is empty unless it converged."""
 
     title: str
     answers: pd.DataFrame
@@ -65,51 +33,73 @@ class Result:
     table: pd.DataFrame
 
 
-def fit(
-    specification: Specification, answers: pd.DataFrame, seed: int, variant: str = ""
-) -> Result:
-    cells, title = answers.groupby(CELL, observed=True).size(), specification.title + variant
+Results = dict[tuple[str, str], Result]
 
-    def quantities(draws: Draws) -> list[Quantity]:
-        return [
-            ({"outcome": outcome, **key}, quantity)
-            for outcome, values in specification.outcomes(draws).items()
-            for key, quantity in _quantities(cells, values)
-        ]
 
-    def reported(draws: Draws) -> NDArray[np.floating]:
-        return np.stack([values for _, values in quantities(draws)], axis=-1)
+def fit_all(export: Export, seed: int) -> Results:
+    """Fit every model that the export allows. The results are keyed by outcome and variant."""
+    answers, everyone = export.answers, export.with_hand_exclusions_undone
+    main: dict[str, tuple[str, Model]] = {"accuracy": ("Accuracy", models.accuracy)}
+    if "path_length" in answers:
+        main["path_length"] = "Path length", models.path_length
+    results = {(name, MAIN): fit(*model, answers, seed) for name, model in main.items()}
+    if "stimulus" in answers:
+        title = "Accuracy with stimulus effects"
+        results["accuracy", WITH_STIMULI] = fit(title, models.accuracy_with_stimuli, answers, seed)
+    if everyone and len(everyone.answers) > len(answers):
+        for name, (title, model) in main.items():
+            title += ", nobody excluded by hand"
+            results[name, NO_HAND_EXCLUSIONS] = fit(title, model, everyone.answers, seed)
+    return results
 
-    data = models.as_arrays(answers)
-    fitted = sample(specification.model, data, specification.sites, reported, seed, title)
-    table = pd.DataFrame(
-        [
-            key | asdict(Interval.highest_density(values))
-            for key, values in quantities(fitted.draws)
-        ],
-        columns=["outcome", "condition", "reference", *STRATUM, "estimate", "low", "high", "n"],
-    ).assign(r_hat=fitted.r_hat, ess=np.nan_to_num(fitted.ess).astype(int))
+
+def fit(title: str, model: Model, answers: pd.DataFrame, seed: int) -> Result:
+    cells = answers.groupby(CELL, observed=True).size()
+    keys: list[tuple[Any, ...]] = []
+
+    def quantities(sites: Draws) -> NDArray[np.floating]:
+        found = {
+            (outcome, *key): draws
+            for outcome, values in _expected_values(sites).items()
+            for key, draws in _cells_and_contrasts(cells, values.astype(float))
+        }
+        keys[:] = found
+        return np.stack(list(found.values()), axis=-1)
+
+    fitted = sample(partial(model, answers), quantities, seed, title)
+    intervals = [asdict(Interval.highest_density(draws)) for draws in fitted.draws.T]
+    table = pd.DataFrame(keys, columns=[*KEY, "n"]).join(pd.DataFrame(intervals))
+    table = table.assign(n=table.pop("n"), r_hat=fitted.r_hat)
+    table["ess"] = np.nan_to_num(fitted.ess).astype(int)
     return Result(title, answers, fitted, table if fitted.has_converged else table[:0])
 
 
-def _quantities(cells: "pd.Series[int]", values: NDArray[np.floating]) -> Iterator[Quantity]:
-    """A mean over strata weights each by its share of all answers, whatever the condition."""
+def _expected_values(sites: Draws) -> Draws:
+    """Return each outcome's expected value in each cell, as (chains, draws, cells)."""
+    if "logit" in sites:
+        return {"accuracy": expit(sites["logit"])}
+    counted, mean = expit(-sites["zero"]), np.exp(sites["log_mean"].astype(float))
+    shape = sites["shape"][..., None]
+    is_zero = 1 - counted + counted * (shape / (shape + mean)) ** shape
+    return {"path_length": counted * mean, "path_length_at_least_1": counted * mean + is_zero}
+
+
+def _cells_and_contrasts(cells: "pd.Series[int]", values: NDArray[np.floating]) -> Iterator[Any]:
+    """Yield (condition, reference, *stratum, number of answers), each with its draws.
+
+    A contrast over all strata weights each by its share of all answers, whatever the condition.
+    """
     weights = cells.groupby(STRATUM, observed=True).sum().to_dict()
     draws: dict[str, dict[Any, NDArray[np.floating]]] = {}
     for place, ((condition, *stratum), count) in enumerate(zip(cells.index, cells, strict=True)):
         draws.setdefault(condition, {})[tuple(stratum)] = values[..., place]
-        yield _key(condition, None, stratum, count), values[..., place]
+        yield (condition, None, *stratum, count), values[..., place]
     for reference, condition in combinations(draws, 2):
         shared = [stratum for stratum in draws[condition] if stratum in draws[reference]]
         differences = [draws[condition][stratum] - draws[reference][stratum] for stratum in shared]
         counts = [cells[condition, *s] + cells[reference, *s] for s in shared]
         if shared:
             overall = np.average(differences, axis=0, weights=[weights[s] for s in shared])
-            yield _key(condition, reference, ALL, sum(counts)), overall
+            yield (condition, reference, *ALL_STRATA, sum(counts)), overall
         for stratum, count, difference in zip(shared, counts, differences, strict=True):
-            yield _key(condition, reference, stratum, count), difference
-
-
-def _key(condition: str, reference: str | None, stratum: Any, count: int) -> dict[str, Any]:
-    levels = dict(zip(STRATUM, stratum, strict=True))
-    return {"condition": condition, "reference": reference, **levels, "n": int(count)}
+            yield (condition, reference, *stratum, count), difference

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multi_round import RULES, Calibrator, RuleError, most_open_at_once
-from multi_round.rules import trial_transcripts
-from multi_round.scores import normalised
+from multi_round import RULES, Calibrator, RuleError, max_open_at_once
+from multi_round.calibration.probabilities import normalised
+from multi_round.calibration.rules import example_transcripts
 
 LABELS = range(6)
 HARM_RULES = ["in_current_set", "in_last_two_sets", "ever_proposed"]
@@ -34,15 +34,15 @@ def test_a_case_worked_out_on_paper():
         assert calibrator.thresholds == pytest.approx(thresholds)
 
 
-def play(dialogue, world, time, draws):
+def play(dialogue, world, time, rng):
     """Play the rounds, and return the truth."""
-    truth = draws.choice(LABELS)
+    truth = rng.choice(LABELS)
     skill = (1 + math.sin(time / 25)) / 2
-    for _ in range(draws.randint(1, 4)):
-        human = set(draws.sample(LABELS, draws.randint(0, 3)))
-        chances = [draws.random() ** 3 + 1e-9 for _ in LABELS]
+    for _ in range(rng.randint(1, 4)):
+        human = set(rng.sample(LABELS, rng.randint(0, 3)))
+        chances = [rng.random() ** 3 + 1e-9 for _ in LABELS]
         if world == "drifting":
-            human |= {truth} if draws.random() < skill else set()
+            human |= {truth} if rng.random() < skill else set()
             chances[truth] += 3 * (1 - skill)
         elif world == "hostile model":
             chances[truth] = 0
@@ -64,12 +64,12 @@ def play(dialogue, world, time, draws):
     seed=st.integers(0, 1000),
 )
 def test_the_bound_holds_at_every_horizon(at_once, world, targets, step, rule, seed):
-    calibrator, draws = Calibrator(LABELS, *targets, step, harm_rule=rule), random.Random(seed)
+    calibrator, rng = Calibrator(LABELS, *targets, step, harm_rule=rule), random.Random(seed)
     waiting, errors = [], np.zeros(2)
     for count in range(1, 301):
         waiting += [calibrator.begin() for _ in range(at_once - len(waiting))]
-        dialogue = waiting.pop(draws.randrange(at_once))
-        errors += dialogue.finish(play(dialogue, world, count, draws))[:2]
+        dialogue = waiting.pop(rng.randrange(at_once))
+        errors += dialogue.finish(play(dialogue, world, count, rng))[:2]
         assert (errors / count <= np.add(targets, (1 + step * at_once) / (step * count))).all()
     assert (np.array(calibrator.error_rates()) <= calibrator.bounds()).all()
 
@@ -81,7 +81,7 @@ def test_with_many_open_the_paper_s_bound_fails_and_ours_is_reported():
         dialogue.finish(0)
     assert calibrator.error_rates()[0] == 1 > 0.05 + 1.1 / (0.1 * 50)
     assert calibrator.bounds()[0] == pytest.approx(0.05 + (1 + 0.1 * 50) / (0.1 * 50))
-    assert [most_open_at_once(s) for s in ([], [0, 1, 2], [0, 0, 2], [0, 1, 0, 1])] == [1, 1, 2, 3]
+    assert [max_open_at_once(s) for s in ([], [0, 1, 2], [0, 0, 2], [0, 1, 0, 1])] == [1, 1, 2, 3]
 
 
 def test_a_dialogue_keeps_its_thresholds_updates_once_and_can_be_abandoned():
@@ -129,7 +129,7 @@ def test_threads_lose_no_update_and_the_state_rebuilds_exactly():
 )
 def test_each_rule_fires_as_section_4_2_says_and_keeps_assumption_5_1(name, rounds):
     assert RULES[name].rounds("y", [frozenset(s) for s in ("a", "y", "ya", "b")]) == rounds
-    assert any([RULES[name].rounds(*case) for case in trial_transcripts(LABELS)])  # noqa: C419
+    assert any([RULES[name].rounds(*case) for case in example_transcripts(LABELS)])  # noqa: C419
 
 
 def test_an_own_rule_has_its_activation_derived_and_must_be_given_again():

@@ -7,6 +7,7 @@ import zipfile
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from multi_round import Calibrator
 from multi_round.diagnosis.cases import as_problem
@@ -21,20 +22,20 @@ ILLS = ["Croup", "Flu", "Gout"]
 
 
 def patients(seed, count=60):
-    draws, rows = random.Random(seed), []
+    rng, rows = random.Random(seed), []
     for _ in range(count):
-        ill = draws.randrange(3)
-        found = [f"E_{n}" for n in range(9) if draws.random() < (0.8 if n % 3 == ill else 0.2)]
+        ill = rng.randrange(3)
+        found = [f"E_{n}" for n in range(9) if rng.random() < (0.8 if n % 3 == ill else 0.2)]
         listed = [*found, "E_9_@_V_1"]
         differential = f"[['{ILLS[ill]}', 0.987]]"
-        rows.append(
-            f'{draws.randrange(90)},"{differential}",F,{ILLS[ill]},"{listed}",{listed[0]}\n'
-        )
+        rows.append(f'{rng.randrange(90)},"{differential}",F,{ILLS[ill]},"{listed}",{listed[0]}\n')
     return HEADER + "".join(rows)
 
 
 @pytest.fixture
-def ddxplus(tmp_path):
+def ddxplus(tmp_path, monkeypatch):
+    """Make a tiny dataset. Reports on it skip the slow rendering of their figures."""
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
     (folder := tmp_path / "ddxplus").mkdir()
     evidences = {
         f"E_{n}": {"question_en": f"Sign {n}?", "is_antecedent": n == 4} for n in range(10)
@@ -88,6 +89,7 @@ def test_a_bad_row_is_named(ddxplus, row, message):
 
 def test_the_sides_see_different_things_and_neither_the_diagnosis(ddxplus):
     data = read_ddxplus(ddxplus, 0)
+    assert len(data.patients) == 30
     for patient in data.patients:
         problem = as_problem(data, patient, "D1", 2)
         human, ai = problem.human_view, problem.ai_view
@@ -130,9 +132,9 @@ def test_a_run_in_which_every_dialogue_failed_does_not_claim_its_folder(ddxplus,
     assert "1 dialogues" in run(*command)
 
 
-def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(host, shared_data):
-    host.run("collaborate", "--ddxplus", shared_data / "ddxplus", "--out", "run")
-    dialogues = pd.read_csv(host.folder / "run" / "dialogues.csv")
+def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(tmp_path, shared_data):
+    run("collaborate", "--ddxplus", shared_data / "ddxplus", "--out", out := tmp_path / "run")
+    dialogues = pd.read_csv(out / "dialogues.csv")
     assert dialogues["condition"].value_counts().tolist() == [1000] * 5
     for _, rows in dialogues.groupby("condition"):
         targets = rows[["harm_target", "complementarity_target"]].iloc[0]
@@ -144,8 +146,8 @@ def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(host, shared_da
         replayed = Calibrator("x", *targets).replay(before).thresholds
         used = last["harm_threshold"], last["complementarity_threshold"]
         assert replayed == pytest.approx(used)
-    text = text_of(host.folder / "run")
-    for words in ("naive Bayes fitted on 1,000 other", "One, with the same guarantees", "AI alone"):
+    text = text_of(out)
+    for words in ("naive Bayes fitted on 1,000 other", "with the same guarantees", "AI alone"):
         assert words in text
 
 
@@ -157,7 +159,8 @@ def test_a_killed_run_resumes_without_paying_twice_and_records_failures(
         for side in ("human", "ai")
         for end in ("=small", f"-url={model_server.url}")
     ]
-    command = ["collaborate", f"--ddxplus={ddxplus}", "--out=run", "--patients=6", *models]
+    out = ddxplus.with_name("run")
+    command = ["collaborate", f"--ddxplus={ddxplus}", f"--out={out}", "--patients=6", *models]
     command += ["--harm=0.1", "--complementarity=0.3"]
     # The second patient's first proposal is prose three times, and a later call hangs.
     model_server.script = [
@@ -178,12 +181,14 @@ def test_a_killed_run_resumes_without_paying_twice_and_records_failures(
     answered = [r for n, r in enumerate(model_server.requests[:-1]) if n != 11]
     model_server.requests.clear()
 
-    assert "cap of 15 calls" in host.refusal(*command, "--max-calls=15")
-    assert "The run stopped early" in text_of(host.folder / "run")
-    assert "5 dialogues, 1 failed" in host.run(*command)
+    assert "cap of 15 calls" in refusal(*command, "--max-calls=15")
+    assert "The run stopped early" in text_of(out)
+    assert "5 dialogues, 1 failed" in run(*command)
+    assert answered
+    assert model_server.requests
     assert [request for request in model_server.requests if request in answered] == []
-    assert pd.read_csv(host.folder / "run" / "failures.csv")["dialogue"].tolist() == ["D0002"]
-    assert set(pd.read_csv(host.folder / "run" / "rounds.csv")["human_message"]) == {"'=1+1 <b>"}
-    text = text_of(host.folder / "run")
+    assert pd.read_csv(out / "failures.csv")["dialogue"].tolist() == ["D0002"]
+    assert set(pd.read_csv(out / "rounds.csv")["human_message"]) == {"'=1+1 <b>"}
+    text = text_of(out)
     assert "played by small at 127.0.0.1" in text
     assert "Croup | Flu | =1+1 <b> | (empty) | Hm." in text

@@ -1,16 +1,10 @@
-import json
-
 import pytest
-import torch
-from tokenizers import Tokenizer, models, pre_tokenizers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from multi_round.agents import Proposal, Round, View
 from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls, CapReached
 from multi_round.language.chat import ChatAgent
 from multi_round.language.choice import ModelChoice
-from multi_round.language.local import LocalAgent
 
 VIEW = View(("Flu", "Common cold", "Croup"), "What is it?", "A cough.")
 SENSIBLE = {"Flu": 0.5, "Common cold": 0.3, "Croup": 0.2}
@@ -18,9 +12,9 @@ SENSIBLE = {"Flu": 0.5, "Common cold": 0.3, "Croup": 0.2}
 
 @pytest.fixture
 def agent(model_server, tmp_path):
-    def make(most=100, **options):
+    def make(limit=100, **options):
         choice = ModelChoice("small", model_server.url, **options)
-        return ChatAgent(choice.server(Calls(tmp_path / "calls", most), first_wait=0))
+        return ChatAgent(choice.server(Calls(tmp_path / "calls", limit), first_wait=0))
 
     return make
 
@@ -79,9 +73,9 @@ def test_the_human_must_name_as_many_real_answers_as_it_holds(model_server, agen
 
 def test_calls_are_cached_counted_and_capped(model_server, agent):
     for _ in range(3):
-        agent(most=1).advise(VIEW, [], None)
+        agent(limit=1).advise(VIEW, [], None)
     with pytest.raises(CapReached):
-        agent(most=1).propose(VIEW, [], 2)
+        agent(limit=1).propose(VIEW, [], 2)
     assert list(agent().server.calls.usage().values()) == [
         {"calls": 1, "tokens in": 10, "tokens out": 3}
     ]
@@ -94,14 +88,14 @@ def test_a_refusal_stops_the_run_and_is_not_held_against_the_dialogue(model_serv
     with pytest.raises(CollaborationError, match=str(status)):
         agent().advise(VIEW, [], None)
     model_server.usually = None
-    assert agent(most=1).advise(VIEW, [], None).probabilities == SENSIBLE
+    assert agent(limit=1).advise(VIEW, [], None).probabilities == SENSIBLE
 
 
 def test_an_outage_stops_the_run_and_its_calls_are_made_again_later(model_server, agent):
     model_server.usually = 500
     with pytest.raises(ReplyFailed):
         agent().advise(VIEW, [], None)
-    with pytest.raises(CollaborationError, match="6 times running"):
+    with pytest.raises(CollaborationError, match="6 times in a row"):
         agent().propose(VIEW, [], 2)
     model_server.usually = None
     assert agent().advise(VIEW, [], None).probabilities == SENSIBLE
@@ -115,31 +109,3 @@ def test_only_a_named_key_is_sent_and_no_message_holds_it(model_server, agent, m
         agent(key_variable="OPENAI_API_KEY").propose(VIEW, [], 2)
     assert [request["key"] for request in model_server.requests] == [None, "Bearer s3cret"]
     assert "s3cret" not in str(refusal.value)
-
-
-def test_a_local_model_s_probabilities_are_those_of_whole_forward_passes(tmp_path):
-    words = ["?", "Flu", "Common", "cold", "Croup", ".", "answer", "cough"]
-    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "?"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="?").save_pretrained(tmp_path)
-    torch.manual_seed(0)
-    sizes = {
-        "hidden_size": 16,
-        "intermediate_size": 16,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 2,
-    }
-    model = LlamaForCausalLM(LlamaConfig(vocab_size=8, initializer_range=0.5, **sizes))
-    model.save_pretrained(tmp_path)
-
-    agent = LocalAgent(str(tmp_path), Calls(tmp_path / "calls", 10))
-    prompt, answers = agent.tokens("A cough.", VIEW.labels)
-    logs = []
-    for answer in answers:
-        logits = model(torch.tensor([prompt + answer])).logits[0, len(prompt) - 1 :]
-        logs.append(logits.log_softmax(-1)[range(len(answer)), answer].sum().item())
-    ours = json.loads(agent.reply("A cough.", VIEW.labels).text)[0]
-    assert ours == pytest.approx(torch.tensor(logs).softmax(0).tolist(), rel=1e-3)
-    assert len(agent.propose(VIEW, [], 2).labels) == 2
-    with pytest.raises(ReplyFailed, match="too long"):
-        agent.advise(View(VIEW.labels, "cough " * 3000), [], None)

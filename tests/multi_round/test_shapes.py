@@ -10,7 +10,7 @@ from scipy import ndimage
 from multi_round.agents import Proposal, Round
 from multi_round.shapes.counter import PixelCounter, count_distribution
 from multi_round.shapes.pictures import ai_view, picture
-from multi_round.shapes.scenes import BUILT_IN_NOISE, draw_scene
+from multi_round.shapes.scenes import BUILT_IN_NOISE, random_scene
 
 TOTALS = {"easy": range(3, 16), "medium": range(16, 31), "hard": range(31, 51)}
 
@@ -22,8 +22,8 @@ def pixels(png):
 @pytest.mark.parametrize(("bucket", "difficulty"), list(product((1, 2, 3), TOTALS)))
 def test_every_shape_stands_alone_in_the_picture(bucket, difficulty):
     for seed in range(4):
-        scene = draw_scene(random.Random(seed), bucket, difficulty)
-        assert scene == draw_scene(random.Random(seed), bucket, difficulty)
+        scene = random_scene(random.Random(seed), bucket, difficulty)
+        assert scene == random_scene(random.Random(seed), bucket, difficulty)
         assert len({shape.kind for shape in scene.shapes}) == bucket
         assert len(scene.shapes) in TOTALS[difficulty]
         assert scene.count >= 1
@@ -32,7 +32,7 @@ def test_every_shape_stands_alone_in_the_picture(bucket, difficulty):
 
 
 def test_the_ai_gets_a_salt_and_pepper_copy_and_the_kind_to_count():
-    scene = draw_scene(random.Random(0), 3, "hard")
+    scene = random_scene(random.Random(0), 3, "hard")
     view, clean = ai_view(scene, 0.6, seed=0), pixels(picture(scene))
     noisy = pixels(view.picture)
     black, white = ((noisy == level).all(axis=-1) for level in (0, 255))
@@ -45,7 +45,7 @@ def test_the_ai_gets_a_salt_and_pepper_copy_and_the_kind_to_count():
 def test_the_counter_is_useful_imperfect_and_better_with_less_noise():
     def hits(noise):
         for seed, (bucket, difficulty) in enumerate(list(product((1, 2, 3), TOTALS)) * 5):
-            scene = draw_scene(random.Random(seed), bucket, difficulty)
+            scene = random_scene(random.Random(seed), bucket, difficulty)
             chances = count_distribution(ai_view(scene, noise, seed).picture, scene.target)
             yield abs(1 + chances.argmax() - scene.count) <= 1
 
@@ -53,7 +53,7 @@ def test_the_counter_is_useful_imperfect_and_better_with_less_noise():
 
 
 def test_its_second_reply_moves_towards_the_human_s_guesses():
-    view = ai_view(draw_scene(random.Random(1), 3, "hard"), 0.99, seed=0)
+    view = ai_view(random_scene(random.Random(1), 3, "hard"), 0.99, seed=0)
 
     def mean(low=None):
         guess = Proposal(frozenset(range(low or 1, (low or 1) + 3)))

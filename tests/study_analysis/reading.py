@@ -5,8 +5,8 @@ import html
 import json
 import re
 
-from study_analysis.description import read_description
-from study_analysis.labeling.data import read_export
+from study_analysis.labeling.export import read_export
+from study_analysis.reading.description import read_description
 
 
 def read(folder, cohort=None):

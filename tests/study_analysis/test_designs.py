@@ -5,14 +5,14 @@ import pytest
 from PIL import Image
 
 from study_analysis.analyze import analyze
-from tests.study_analysis.made_up import CELL, made_up, people_of, write
 from tests.study_analysis.reading import text_of
+from tests.study_analysis.simulated import CELL, people_of, simulate, write
 
 
 @pytest.fixture(scope="module")
-def pilot(tmp_path_factory):
+def pilot(tmp_path_factory, quick_compiling):
     """Eight people, a within design, no baseline, no tree, an empty cell and a perfect one."""
-    answers = made_up(0, each=4, conditions=("top3", "aps"), within=True, picture_sd=1)[0]
+    answers = simulate(0, each=4, conditions=("top3", "aps"), within=True, picture_sd=1)[0]
     cell = answers[CELL].agg(" ".join, axis=1)
     answers.loc[cell == "aps out easy small", "correct"] = 1
     answers = answers[cell != "top3 in hard large"].assign(path_length=None)
@@ -48,13 +48,14 @@ def test_stimulus_effects_widen_the_intervals(pilot):
     assert (varying["high"] - varying["low"]).mean() > (fixed["high"] - fixed["low"]).mean()
 
 
-def test_the_report_says_what_it_leaves_out_and_what_is_thin(pilot):
+def test_the_report_says_what_it_leaves_out_and_what_is_sparse(pilot):
     text = text_of(pilot)
     for words in (
         "Left out: path length",
         "Left out: the gain and willingness-to-overpay",
         "Cells with no answers, which get no estimate: 1",
         "aps | 8 | 0.00 | 1.75 | 3.50 |",
+        "The export does not say when it was made",
         "varied within participants",
         "aps | 7 | 1.00 | 2.50 | 4.00 | 5.50 | 7.00 | 4.00 [",
     ):
@@ -68,5 +69,7 @@ def test_simulated_data_is_marked_on_every_figure_and_table(pilot):
         top = Image.open(picture).convert("RGB").crop((0, 0, 2000, 40))
         assert (0xB3, 0x26, 0x1E) in {colour for _, colour in top.getcolors(10**6)}
         assert b"Simulated participants" in picture.with_suffix(".pdf").read_bytes()
-    for table in pilot.glob("*.csv"):
+    tables = list(pilot.glob("*.csv"))
+    assert len(tables) == 6
+    for table in tables:
         assert set(pd.read_csv(table)["data"]) == {"simulated participants"}

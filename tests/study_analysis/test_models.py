@@ -1,71 +1,94 @@
 import jax.numpy as jnp
 import numpy as np
+import numpyro
 import pandas as pd
 import pytest
-from numpyro.distributions import NegativeBinomial2, ZeroInflatedDistribution
+from numpyro.distributions import NegativeBinomial2, Normal, ZeroInflatedDistribution
 
-from study_analysis import sampling
-from study_analysis.analyze import analyze
-from study_analysis.errors import AnalysisError
-from study_analysis.intervals import Interval
+from study_analysis.estimation import sampling
+from study_analysis.estimation.intervals import Interval
 from study_analysis.labeling import fitting, models
-from tests.study_analysis.made_up import covered, made_up, write
+from tests.commands import refusal
 from tests.study_analysis.reading import text_of
+from tests.study_analysis.simulated import covered, simulate, write
 
 
 @pytest.mark.parametrize("shape", [0.3, 4.0, 60.0])
-def test_the_path_likelihood_is_numpyro_s_zero_inflated_negative_binomial(shape):
-    data = models.as_arrays(made_up(0, each=3)[0])
-    zero, log_mean = np.random.default_rng(0).normal([[0], [1.5]], 1, (2, len(data.path)))
+def test_the_path_likelihood_is_numpyro_s_zero_inflated_negative_binomial(shape, quick_compiling):
+    paths = simulate(0, each=3)[0]["path_length"].to_numpy()
+    zero, log_mean = np.random.default_rng(0).normal([[0], [1.5]], 1, (2, len(paths)))
     oracle = ZeroInflatedDistribution(NegativeBinomial2(jnp.exp(log_mean), shape), gate_logits=zero)
-    ours = models.path_log_likelihood(zero, log_mean, shape, data)
-    assert float(ours) == pytest.approx(
-        float(oracle.log_prob(data.path.astype(int)).sum()), rel=1e-4
-    )
+    ours = models.path_log_likelihood(zero, log_mean, shape, paths)
+    assert float(ours) == pytest.approx(float(oracle.log_prob(paths).sum()), rel=1e-4)
 
 
-def test_intervals_cover_known_effects_about_95_times_in_100():
-    hits = []
-    for seed in range(8):
-        answers, cells = made_up(seed)
-        hits += list(covered(fitting.fit(fitting.ACCURACY, answers, seed).table, cells, "accuracy"))
+def test_intervals_cover_known_effects_about_95_times_in_100(monkeypatch):
+    monkeypatch.setattr(sampling, "FIRST_DRAWS", 500)
+    monkeypatch.setattr(fitting, "combinations", lambda *_: [])  # No contrasts are needed.
+    answers, cells = simulate(0, each=10, conditions=list("abcdefghijklmnop"))
+    hits = covered(fitting.fit("", models.accuracy, answers, 0).table, cells, "accuracy")
     assert len(hits) == 128
     assert 0.89 < np.mean(hits) < 1
 
 
-def test_the_same_seed_gives_the_same_numbers_and_another_does_not():
-    first, again, other = (fitting.fit(fitting.ACCURACY, made_up(0)[0], s).table for s in (1, 1, 2))
-    assert first.equals(again)
-    assert not first.equals(other)
+def normal():
+    return {"x": numpyro.sample("x", Normal())}
 
 
-def test_a_fit_that_has_not_converged_is_run_longer(monkeypatch):
-    monkeypatch.setattr(sampling, "FIRST_DRAWS", 50)
-    fit = fitting.fit(fitting.ACCURACY, made_up(0)[0], 0).fit
-    assert fit.length > 50
-    assert fit.has_converged
+def spoilt(sites):
+    """Return the draws as they are, with a chain moved, with a chain widened, and in slow runs."""
+    draws = np.repeat(sites["x"][..., None], 4, axis=-1)
+    draws[0, :, 1] += 0.5
+    draws[0, :, 2] *= 3
+    draws[..., 3] = sites["x"][:, ::50].repeat(50, axis=1)
+    return draws
+
+
+def test_a_seed_decides_the_draws_and_bad_chains_are_detected(monkeypatch, quick_compiling):
+    monkeypatch.setattr(sampling, "MAX_DRAWS", sampling.FIRST_DRAWS)
+    first, again, other = (sampling.sample(normal, spoilt, seed, "") for seed in (1, 1, 2))
+    assert np.array_equal(first.draws, again.draws)
+    assert not np.array_equal(first.draws, other.draws)
+    assert list(first.r_hat[:3] < 1.01) == [True, False, False]
+    assert first.ess[3] < 150 < 1000 < first.ess[0]
+    assert not first.has_converged
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "runs", "has_converged"),
+    [
+        ([(1.2, 0), (1.1, 0), (1.0, 0)], [(1000, 0.85), (2000, 0.85), (4000, 0.85)], True),
+        ([(1.0, 5), (1.0, 4)], [(1000, 0.85), (1000, 0.97)], True),
+        ([(1.0, 5)] * 3, [(1000, 0.85), (1000, 0.97), (1000, 0.995)], False),
+        ([(1.2, 0)] * 5, [(1000 * 2**n, 0.85) for n in range(5)], False),
+    ],
+)
+def test_a_fit_is_run_longer_or_with_smaller_steps(monkeypatch, outcomes, runs, has_converged):
+    asked = []
+
+    def run_chains(model, quantities, seed, length, rate):
+        r_hat, divergences = outcomes[len(asked)]
+        asked.append((length, rate))
+        draws = np.zeros((4, length, 1))
+        return sampling.Fit(draws, {}, np.array([r_hat]), np.array([999]), divergences)
+
+    monkeypatch.setattr(sampling, "_run_chains", run_chains)
+    assert sampling.sample(normal, spoilt, 0, "").has_converged == has_converged
+    assert asked == runs
 
 
 def test_a_fit_that_never_converges_is_withheld(monkeypatch, tmp_path):
-    monkeypatch.setattr(sampling, "FIRST_DRAWS", 50)
-    monkeypatch.setattr(sampling, "MOST_DRAWS", 50)
-    answers = made_up(0)[0].drop(columns=["path_length", "stimulus"])
-    with pytest.raises(AnalysisError, match="Accuracy: the fit did not converge"):
-        analyze(write(tmp_path, answers), out := tmp_path / "results")
+    def stuck(model, quantities, seed, title):
+        draws = quantities({"logit": np.random.default_rng(0).normal(size=(4, 50, 16))})
+        return sampling.Fit(draws, {}, *np.full((2, draws.shape[-1]), 2), 0)
+
+    monkeypatch.setattr(fitting, "sample", stuck)
+    write(tmp_path, simulate(0, each=3)[0].drop(columns=["path_length", "stimulus"]))
+    said = refusal("analyze", tmp_path, "--out", out := tmp_path / "results")
+    assert "Accuracy: the fit did not converge" in said
     assert pd.read_csv(out / "estimates.csv").empty
     assert not (out / "accuracy.png").exists()
     assert "its results are withheld" in text_of(out)
-
-
-def test_r_hat_sees_a_chain_that_is_elsewhere_or_wider_and_ess_sees_autocorrelation():
-    draws = np.random.default_rng(0).normal(size=(4, 2000, 4))
-    draws[0, :, 1] += 0.5
-    draws[0, :, 2] *= 3
-    for step in range(1, 2000):
-        draws[:, step, 3] += 0.8 * draws[:, step - 1, 3]
-    r_hat, ess = sampling.diagnose(draws)
-    assert list(r_hat[:3] < 1.01) == [True, False, False]
-    assert ess[[0, 3]] == pytest.approx([8000, 8000 * (1 - 0.8) / (1 + 0.8)], rel=0.2)
 
 
 def test_the_highest_density_interval_of_an_exponential_starts_at_zero():

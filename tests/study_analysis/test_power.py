@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from study_analysis.errors import AnalysisError
-from study_analysis.labeling.recruitment import Goal, plan_study
-from tests.study_analysis.made_up import people_of, write
+from study_analysis.labeling.power.plan import Goal, plan_study
+from tests.commands import run
+from tests.study_analysis.simulated import people_of, write
 
 # For a share of a half, a 95% interval is 0.1 wide at 385 independent answers.
 TEXTBOOK = (2 * 1.96 * 0.5 / 0.1) ** 2
@@ -55,10 +56,11 @@ def test_the_plan_names_the_widest_cell_and_counts_attrition_and_cost(tmp_path):
     assert plan.cost == pytest.approx(2 * plan.each * (4 + 4 * 0.75) * 1.5)
 
 
-def test_the_command_draws_the_curve_and_names_an_unknown_condition(host, tmp_path):
+def test_the_command_plots_the_curve_and_names_an_unknown_condition(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     folder = write(tmp_path / "pilot", pilot(a=[[0], [1]] * 5, b=[[1], [0]] * 5))
-    said = host.run("power", folder, "--contrast", "A", "b", "--width", "20%")
+    said = run("power", folder, "--contrast", "A", "b", "--width", "20%")
     assert "no wider than 0.2 on the accuracy of a minus that of b" in said
-    assert pd.read_csv(host.folder / "power" / "power.csv")["width"].is_monotonic_decreasing
-    with pytest.raises(AnalysisError, match="It has: a, b"):
+    assert pd.read_csv(tmp_path / "power" / "power.csv")["width"].is_monotonic_decreasing
+    with pytest.raises(AnalysisError, match="Choose from: a, b"):
         plan_study(folder, Goal(["c"]))

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 from study_analysis.analyze import analyze
-from tests.study_analysis.made_up import CELL
 from tests.study_analysis.reading import text_of
+from tests.study_analysis.simulated import CELL
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -3,12 +3,12 @@ import re
 import pytest
 
 from spreadsheets import SheetError, typed_text
-from study_analysis.description import read_description, when_taken
 from study_analysis.errors import AnalysisError
-from tests.study_analysis.made_up import made_up, people_of, write
+from study_analysis.reading.description import read_description, when_taken
 from tests.study_analysis.reading import read
+from tests.study_analysis.simulated import people_of, simulate, write
 
-ANSWERS = made_up(0, each=3)[0].assign(response_ms=12345)
+ANSWERS = simulate(0, each=3)[0].assign(response_ms=12345)
 PEOPLE = people_of(ANSWERS, bonus=1.25, exclusion_reason="")
 
 SAVINGS = {
@@ -25,7 +25,7 @@ SAVINGS = {
 @pytest.mark.parametrize("saved", SAVINGS.values(), ids=SAVINGS)
 def test_an_export_saved_by_a_spreadsheet_reads_the_same(tmp_path, saved):
     clean = read(write(tmp_path, ANSWERS, PEOPLE))
-    for file in tmp_path.glob("*.csv"):
+    for file in (tmp_path / "responses.csv", tmp_path / "participants.csv"):
         file.write_text(saved(file.read_text()), encoding="utf-8")
     again = read(tmp_path)
     assert again.responses.equals(clean.responses)
@@ -56,17 +56,24 @@ def test_an_impossible_value_is_named_by_its_row(tmp_path, column, value, messag
 def test_a_missing_column_or_file_is_named(tmp_path):
     with pytest.raises(SheetError, match=r"no file .*responses\.csv"):
         read(tmp_path)
-    with pytest.raises(AnalysisError, match='line 1: the header has no column "difficulty"'):
+    with pytest.raises(SheetError, match='no column "difficulty"'):
         read(write(tmp_path, ANSWERS.drop(columns="difficulty")))
     with pytest.raises(AnalysisError, match="no real participant who finished"):
         read(write(tmp_path, ANSWERS[:0]))
 
 
+def test_an_unclosed_quote_is_refused_with_its_line(tmp_path):
+    file = write(tmp_path, ANSWERS, PEOPLE) / "participants.csv"
+    file.write_text(file.read_text().replace("1.25,\nSIM0003", '1.25,"slow\nSIM0003'))
+    with pytest.raises(SheetError, match=r"participants\.csv, line 3, has a quote"):
+        read(tmp_path)
+
+
 def test_real_and_simulated_people_are_never_pooled(tmp_path):
     write(tmp_path, ANSWERS, PEOPLE.assign(cohort=["real"] * 2 + ["simulated"] * 4))
-    assert (len(read(tmp_path).arms), read(tmp_path).people.mark) == (2, "")
+    assert (len(read(tmp_path).arms), read(tmp_path).people.notice) == (2, "")
     simulated = read(tmp_path, "simulated")
-    assert (len(simulated.arms), simulated.people.mark) == (4, "Simulated participants")
+    assert (len(simulated.arms), simulated.people.notice) == (4, "Simulated participants")
 
 
 def test_an_export_from_a_later_version_is_refused(tmp_path):

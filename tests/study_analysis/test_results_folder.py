@@ -3,15 +3,15 @@
 import pytest
 
 from study_analysis.errors import AnalysisError
-from study_analysis.labeling import analysis
-from study_analysis.labeling.methods import report_protocol
-from study_analysis.report import Report
-from study_analysis.results_folder import ResultsFolder, Source
+from study_analysis.labeling import report as labeling_report
+from study_analysis.reporting.report import Report
+from study_analysis.reporting.results_folder import ResultsFolder, Source
+from study_analysis.reporting.sections import report_protocol
 from tests.commands import refusal, run
-from tests.study_analysis.made_up import made_up, people_of, write
 from tests.study_analysis.reading import as_version_0_1_wrote_it
+from tests.study_analysis.simulated import people_of, simulate, write
 
-ANSWERS = made_up(0, each=4)[0]
+ANSWERS = simulate(0, each=4)[0]
 PEOPLE = people_of(ANSWERS, cohort=["real"] * 4 + ["simulated"] * 4)
 OLD = {"slug": "birds", "protocol_sha256": "aa"}
 NEW = OLD | {"study_id": "1"}
@@ -22,15 +22,15 @@ def command(tmp_path, monkeypatch):
     """Make the arguments that run a command on an export. A report has only its headings."""
 
     def headings(export, seed):
-        report = Report(f"Results of {export.name}", export.people.mark)
-        report_protocol(report, export.description)
+        report = Report(f"Results of {export.name}", export.people.notice)
+        report_protocol(report, export.description, "the paper")
         return report
 
     def arguments(name, folder, description, cohort="real"):
         write(tmp_path / folder, ANSWERS, PEOPLE, **description)
         return name, tmp_path / folder, "--out", tmp_path / "out", "--cohort", cohort
 
-    monkeypatch.setattr(analysis, "make_report", headings)
+    monkeypatch.setattr(labeling_report, "make_report", headings)
     return arguments
 
 

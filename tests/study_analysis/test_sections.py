@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 from study_analysis.agreement import krippendorff_alpha
-from study_analysis.intervals import Bootstrap
-from study_analysis.labeling.money import report_worth
-from study_analysis.labeling.reliance import report_reliance
-from study_analysis.labeling.strategies import read_codings, report_strategies
-from study_analysis.people import report_flow
-from study_analysis.report import Report
-from tests.study_analysis.made_up import made_up, people_of, write
+from study_analysis.estimation.intervals import Bootstrap
+from study_analysis.labeling.sections.money import report_worth
+from study_analysis.labeling.sections.reliance import report_reliance
+from study_analysis.labeling.sections.strategies import read_codings, report_strategies
+from study_analysis.reporting.report import Report
+from study_analysis.reporting.sections import report_participants
 from tests.study_analysis.reading import read, text_of
+from tests.study_analysis.simulated import people_of, simulate, write
 
 ANSWERS = pd.DataFrame(
     {
@@ -59,7 +59,7 @@ def test_reliance_counts_only_the_trials_that_it_is_about(tmp_path):
 
 
 def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path):
-    answers = made_up(0, each=6, conditions=["raps"])[0]
+    answers = simulate(0, each=6, conditions=["raps"])[0]
     people = people_of(
         answers,
         status=["unfinished", "withdrawn"] + ["finished"] * 4,
@@ -67,7 +67,7 @@ def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path)
         exclusion_reason=["x", "Erased words", "y", "<b>=bot</b>", "", ""],
     )
     export = read(write(tmp_path, answers, people))
-    report_flow(report := Report("", ""), export.people, export.conditions, {})
+    report_participants(report := Report("", ""), export.people, export.conditions, {})
     assert "raps | 6 | 1 | 1 | 4 | 1 | 1 | 2" in text_of(report)
     assert "<b>=bot</b> | 1" in text_of(report)
     assert "Erased words" not in text_of(report)

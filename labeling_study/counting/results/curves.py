@@ -7,7 +7,7 @@ from itertools import accumulate
 from labeling_study.counting.models import Update
 from labeling_study.counting.settings import design_of
 from labeling_study.studies.models import Study
-from multi_round import error_bound, most_open_at_once
+from multi_round import error_bound, max_open_at_once
 
 WIDTH, HEIGHT, MAX_POINTS = 440, 140, 300
 ERRORS = {"harm": "Counterfactual harm", "complementarity": "Complementarity error"}
@@ -39,7 +39,7 @@ def arms(study: Study, cohort: str) -> Iterator[Arm]:
     for condition in design.conditions:
         stream = streams.get(condition.name)
         updates = list(Update.objects.filter(stream=stream).order_by("number")) if stream else []
-        most, curves = most_open_at_once([update.began_after for update in updates]), []
+        most, curves = max_open_at_once([update.began_after for update in updates]), []
         for kind, title in ERRORS.items() if updates else ():
             target = getattr(condition, kind)
             errors = accumulate(int(getattr(update, f"{kind}_error")) for update in updates)

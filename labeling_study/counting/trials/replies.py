@@ -16,11 +16,11 @@ from labeling_study.errors import StudyError
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Cohort, Participant, Study
 from multi_round import agents
+from multi_round.calibration.probabilities import normalised
 from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls
 from multi_round.language.chat import ChatAgent
 from multi_round.language.choice import ModelChoice, check_address
-from multi_round.scores import normalised
 
 log = logging.getLogger(__name__)
 TRIES, FAILURES_TO_PAUSE = 2, 6

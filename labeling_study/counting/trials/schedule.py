@@ -5,7 +5,7 @@ from itertools import product
 from labeling_study.counting.models import Seat, Stream, Trial
 from labeling_study.counting.settings import design_of
 from labeling_study.studies.models import Participant
-from multi_round.shapes.scenes import BUCKETS, DIFFICULTIES, draw_scene
+from multi_round.shapes.scenes import BUCKETS, DIFFICULTIES, random_scene
 
 CELLS = list(product(BUCKETS, DIFFICULTIES))
 
@@ -18,7 +18,7 @@ def schedule_trials(participant: Participant) -> None:
         cells += rng.sample(CELLS, len(CELLS))
     trials = []
     for position, cell in enumerate(cells[: settings.practice + settings.count], start=1):
-        scene = draw_scene(participant.rng_for("scene", position), *cell)
+        scene = random_scene(participant.rng_for("scene", position), *cell)
         trials.append(
             Trial(
                 participant=participant,

@@ -6,11 +6,11 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from labeling_study.management.base import ProductCommand, positive, require, seed, share
+from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE, RULES
 from multi_round.language.choice import ModelChoice
-from multi_round.rules import COMPLEMENTARITY_RULE, HARM_RULE, RULES
 
 SIDES = ("human", "ai")
-MOST_TARGETS = 10
+MAX_TARGETS = 10
 
 
 class Command(ProductCommand):
@@ -23,41 +23,54 @@ class Command(ProductCommand):
             shown = " ".join(map(str, default)) if isinstance(default, list) else default
             parser.add_argument(name, default=default, help=f"{text} (default: {shown})", **more)
 
-        parser.add_argument("--ddxplus", type=Path, required=True, metavar="DIR", help="or its zip")
+        parser.add_argument("--ddxplus", type=Path, required=True, metavar="DIR", help="or a zip")
         parser.add_argument("--out", type=Path, required=True, metavar="DIR")
         rates = {"type": share(0.001, 0.999), "nargs": "+", "metavar": "RATE"}
-        add("--harm", [0.05, 0.15, 0.3], "targets; each is run with the first of the next", **rates)
-        add("--complementarity", [0.02, 0.05, 0.1], "targets, likewise", **rates)
+        add("--harm", [0.05, 0.15, 0.3], "targets, run with the first complementarity", **rates)
+        add("--complementarity", [0.02, 0.05, 0.1], "targets, run with the first harm", **rates)
         add("--step", 0.1, "the thresholds' step size", type=share(0.001, 1))
         harm_rules = [name for name in RULES if name != COMPLEMENTARITY_RULE]
-        add("--harm-rule", HARM_RULE, "when the human had the truth", choices=harm_rules)
+        add(
+            "--harm-rule",
+            HARM_RULE,
+            "what counts as the human having the truth",
+            choices=harm_rules,
+        )
         count = {"type": positive, "metavar": "N"}
-        add("--patients", 1000, "at most, in each stream", **count)
-        add("--symptoms", 2, "how many the human sees", **count)
-        add("--rounds", 6, "at most", **count)
-        add("--sway", 0.7, "how often the statistical human heeds the AI", type=share(0, 1))
-        add("--seed", 0, "draws the patients", type=seed, metavar="N")
+        add("--patients", 1000, "the most patients for each pair of targets", **count)
+        add("--symptoms", 2, "how many symptoms the human sees", **count)
+        add("--rounds", 6, "the most rounds in a dialogue", **count)
+        add("--sway", 0.7, "how often the statistical human follows the AI", type=share(0, 1))
+        add("--seed", 0, "the seed for sampling the patients", type=seed, metavar="N")
         for side in SIDES:
             option = parser.add_argument_group(f"a language model as the {side}").add_argument
-            option(f"--{side}", metavar="MODEL", help="on a server, or else from Hugging Face")
+            option(f"--{side}", metavar="MODEL", help="a model on the server, or on Hugging Face")
             option(f"--{side}-url", default="", metavar="URL", help="an OpenAI-compatible server")
-            option(f"--{side}-key-variable", default="", metavar="NAME", help="holds its key")
-        add("--max-calls", 2000, "to language models, over all runs in --out", **count)
-        add("--timeout", 60, "seconds for a server's reply", **count)
+            option(
+                f"--{side}-key-variable", default="", metavar="NAME", help="variable with its key"
+            )
+        add(
+            "--max-calls",
+            2000,
+            "the most calls to language models, over all runs in --out",
+            **count,
+        )
+        add("--timeout", 60, "seconds to wait for a server's reply", **count)
 
     def handle(self, *, ddxplus: Path, out: Path, **options: Any) -> None:
         from labeling_study.collaboration import collaborate
         from multi_round.diagnosis.experiment import Plan
 
-        if max(len(options["harm"]), len(options["complementarity"])) > MOST_TARGETS:
-            raise CommandError(f"Give up to {MOST_TARGETS} targets of each kind.")
+        if max(len(options["harm"]), len(options["complementarity"])) > MAX_TARGETS:
+            raise CommandError(f"Give up to {MAX_TARGETS} targets of each kind.")
         plan = Plan(**{field.name: options[field.name] for field in fields(Plan)})
         models = _model(options, "human"), _model(options, "ai")
         experiment = collaborate(ddxplus, out, plan, models, options["max_calls"])
         for stream in experiment.streams:
             rates, bounds = stream.calibrator.error_rates(), stream.calibrator.bounds()
+            finished, failed = len(stream.conversations), len(stream.failures)
             self.say(
-                f"{stream.name}: {len(stream.conversations):,} dialogues, {len(stream.failures)} failed; "
+                f"{stream.name}: {finished:,} dialogues, {failed} failed; "
                 f"harm {rates[0]:.3f} (bound {bounds[0]:.3f}), "
                 f"complementarity {rates[1]:.3f} (bound {bounds[1]:.3f})"
             )

@@ -30,16 +30,15 @@ class Command(ProductCommand):
             metavar="NAME",
             help="size for the difference in accuracy between these two",
         )
-        add(
-            "--width", type=share(0.005, 1), default=0.1, help="of the 95%% interval (default: 0.1)"
-        )
+        width = "the wanted width of the 95%% interval (default: 0.1)"
+        add("--width", type=share(0.005, 1), default=0.1, help=width)
         add("--attrition", type=share(0, 0.95), help="share not analysed (default: the pilot's)")
-        add("--fee", type=share(0, 1), default=0, help="the recruiter's, as a share of the pay")
+        add("--fee", type=share(0, 1), default=0, help="the recruiter's fee, as a share of the pay")
         add("--out", type=Path, default=Path("power"), metavar="DIR", help="default: ./power")
         add_export_options(parser)
 
     def handle(self, *, folder: Path, out: Path, **options: Any) -> None:
-        from study_analysis.labeling.recruitment import Goal, plan_study, write_plan
+        from study_analysis.labeling.power.plan import Goal, plan_study, write_plan
 
         goal = Goal(
             options["conditions"] or (), options["width"], options["attrition"], options["fee"]

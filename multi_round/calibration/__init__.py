@@ -1,0 +1,1 @@
+"""The method: rules, prediction sets, the thresholds' updates, and the guarantee."""

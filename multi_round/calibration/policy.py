@@ -1,0 +1,97 @@
+"""Sets, errors and updates (section 5), as pure functions of the thresholds and the transcript."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from multi_round.calibration.probabilities import Probabilities, normalised
+from multi_round.calibration.rules import (
+    COMPLEMENTARITY_RULE,
+    HARM_RULE,
+    Label,
+    LabelSet,
+    RuleFunction,
+    Transcript,
+    as_rule,
+)
+
+# 1 − 0.7 is slightly over 0.3 in floating point. A score that equals its threshold is in the set.
+TIE = 1e-12
+
+
+class Thresholds(NamedTuple):
+    """The paper's τ and λ."""
+
+    harm: float = 0.0
+    complementarity: float = 0.0
+
+
+class Outcome(NamedTuple):
+    """A dialogue's errors, and whether each rule fired for the true label in some round."""
+
+    harm_error: bool
+    complementarity_error: bool
+    harm_fired: bool
+    complementarity_fired: bool
+
+
+class Policy:
+    """The method's settings: the target rates `harm` (ε) and `complementarity` (δ), and `step`."""
+
+    def __init__(
+        self,
+        labels: Iterable[Label],
+        harm: float,
+        complementarity: float,
+        step: float = 0.1,
+        harm_rule: str | RuleFunction = HARM_RULE,
+        complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
+    ) -> None:
+        self.labels = tuple(labels)
+        self._space = frozenset(self.labels)
+        if not self.labels or len(self._space) < len(self.labels):
+            raise ValueError("labels must have one label or more, and none of them twice.")
+        for name, target in {"harm": harm, "complementarity": complementarity}.items():
+            if not 0 < target < 1:
+                raise ValueError(f"{name} is {target}. It must lie between 0 and 1.")
+        if not 0 < step < math.inf:
+            raise ValueError(f"step is {step}. It must be above 0.")
+        self.harm, self.complementarity, self.step = map(float, (harm, complementarity, step))
+        self.harm_rule = as_rule(harm_rule, self.labels)
+        self.complementarity_rule = as_rule(complementarity_rule, self.labels)
+
+    def label_set(self, labels: Iterable[Label]) -> LabelSet:
+        if isinstance(labels, str) and len(labels) > 1 and labels in self._space:
+            raise ValueError(f"Give a set of labels, such as {{{labels!r}}}.")
+        if unknown := (chosen := frozenset(labels)) - self._space:
+            raise ValueError(f"{min(unknown, key=repr)!r} is not one of the labels.")
+        return chosen
+
+    def prediction_set(
+        self, thresholds: Thresholds, so_far: Transcript, probabilities: Probabilities
+    ) -> LabelSet:
+        """Return the AI's set for a round. `so_far` has the human's sets, up to this round's."""
+        tau, lam = thresholds
+        harm = self.harm_rule.active(self._space, so_far)
+        complementarity = self.complementarity_rule.active(self._space, so_far)
+        pairs = zip(self.labels, normalised(self.labels, probabilities), strict=True)
+        return frozenset(
+            y for y, p in pairs if p + tau * (y in harm) + lam * (y in complementarity) >= 1 - TIE
+        )
+
+    def judge(self, human_sets: Transcript, ai_sets: Transcript, truth: Label) -> Outcome:
+        if truth not in self._space:
+            raise ValueError(f"The truth, {truth!r}, is not one of the labels.")
+        if not human_sets or len(human_sets) != len(ai_sets):
+            raise ValueError("A dialogue needs a round or more, each with both sides' sets.")
+        harm = self.harm_rule.rounds(truth, human_sets)
+        complementarity = self.complementarity_rule.rounds(truth, human_sets)
+        missed = {r for r, ai_set in enumerate(ai_sets, start=1) if truth not in ai_set}
+        errors = not missed.isdisjoint(harm), not missed.isdisjoint(complementarity)
+        return Outcome(*errors, bool(harm), bool(complementarity))
+
+    def updated(self, now: Thresholds, harm_error: bool, complementarity_error: bool) -> Thresholds:
+        """Return the next thresholds, from the stream's current ones (not the dialogue's own)."""
+        tau = now.harm + self.step * (harm_error - self.harm)
+        lam = now.complementarity + self.step * (complementarity_error - self.complementarity)
+        return Thresholds(max(0.0, tau), max(0.0, lam))

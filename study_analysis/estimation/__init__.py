@@ -1,0 +1,1 @@
+"""Estimate with 95% intervals, by MCMC or by the bootstrap."""

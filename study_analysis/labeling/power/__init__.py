@@ -1,0 +1,1 @@
+"""Find the sample size for a study from its pilot."""

@@ -1,0 +1,1 @@
+"""The sections of a labeling study's report."""

@@ -1,0 +1,149 @@
+"""Time and bonus (Figure 5), and what a display was worth (Tables 4 and S4, Figures S2 and 8)."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
+from study_analysis.labeling.export import Export
+from study_analysis.reporting import plotting
+from study_analysis.reporting.report import Report
+
+Samples = Mapping[str, "pd.Series[float]"]
+BOOTSTRAPPED = f"95% intervals from resampling participants, if there are {MIN_PEOPLE} or more"
+
+
+def report_time_and_bonus(report: Report, export: Export) -> None:
+    report.section("Time and bonus")
+    people, answers = export.people.select(*export.dispositions), export.answers
+    measures = {}
+    # Simulated participants finish at once, so only their response times mean anything.
+    if "minutes" in people and export.people.cohort != "simulated":
+        measures["Minutes from consent to the end"] = people["minutes"]
+    elif "response_ms" in answers:
+        measures["Minutes on the trials"] = answers["response_ms"].groupby(level=0).sum() / 60_000
+    else:
+        report.left_out("time", "there is no column minutes or response_ms")
+    if "bonus" in people:
+        measures[f"Bonus ({export.design.study.currency})"] = people["bonus"]
+    else:
+        report.left_out("bonus", "there is no such column in participants.csv")
+    groups: dict[str, dict[str, Any]] = {}
+    for (title, values), arm in product(measures.items(), export.arm_names):
+        if not (sample := values[export.arms == arm].dropna()).empty:
+            groups.setdefault(title, {})[arm] = sample
+    if groups:
+        caption = (
+            "Participants by time and bonus (the paper’s Figure 5). The solid line is the mean, "
+            "and the dotted ones are the quartiles."
+        )
+        report.figure("time_and_bonus", caption, _histograms(groups, export.conditions))
+        with report.folded("The same as tables"):
+            for title, samples in groups.items():
+                report.table(f"{title}.", _summaries(samples))
+
+
+def report_worth(report: Report, export: Export, bootstrap: Bootstrap) -> None:
+    report.section("What the displays were worth")
+    bonus, baseline = export.design.max_bonus, export.baseline
+    currency = export.design.study.currency
+    by_condition = export.answers.groupby("condition", observed=True)["correct"]
+    accuracy = {str(name): bootstrap.means(correct) for name, correct in by_condition}
+    gains = {c: bonus * (a - accuracy[baseline]) for c, a in accuracy.items() if baseline}
+    table = pd.DataFrame(index=pd.Index(list(accuracy), name="condition"))
+    table["accuracy"] = [f"{Interval.percentile(a):.2f}" for a in accuracy.values()]
+    table["expected bonus"] = [f"{bonus * a[0]:.2f}" for a in accuracy.values()]
+    if gains:
+        differences = [f"{Interval.percentile(gain):.2f}" for gain in gains.values()]
+        table[f"difference from {baseline}"] = differences
+    report.table(
+        f"The share of correct answers, and the bonus that it earns out of {currency}{bonus:.2f} "
+        f"(the paper’s Table 4), with {BOOTSTRAPPED}.",
+        table,
+    )
+    if not baseline:
+        report.left_out("the gain and willingness-to-overpay", "every condition has predictions")
+    if not (paying := willingness_to_pay(export)):
+        report.left_out("willingness-to-pay", "there is no such column in participants.csv")
+        return
+    title = f"Willingness-to-pay ({currency})"
+    summaries = _summaries(paying)
+    summaries["mean"] = [f"{bootstrap.mean(amounts):.2f}" for amounts in paying.values()]
+    report.table(f"{title}, as in the paper’s Table S4, with {BOOTSTRAPPED}.", summaries)
+    figure = _histograms({title: paying}, export.conditions)
+    report.figure("willingness_to_pay", f"{title}, as in the paper’s Figure S2.", figure)
+    if gains:
+        excess = {c: Interval.percentile(bootstrap.means(paying[c]) - gains[c]) for c in paying}
+        _report_overpaying(report, export, excess)
+
+
+def willingness_to_pay(export: Export) -> Samples:
+    people, samples = export.people.select(*export.dispositions), {}
+    for condition in export.conditions:
+        amounts = people.get(f"willingness_to_pay_{condition}")
+        if amounts is None and "willingness_to_pay" in people:
+            amounts = people.loc[people["condition"] == condition, "willingness_to_pay"]
+        if amounts is not None and amounts.notna().any() and condition != export.baseline:
+            samples[condition] = amounts.dropna()
+    return samples
+
+
+def _report_overpaying(report: Report, export: Export, excess: Mapping[str, Interval]) -> None:
+    title = f"Willingness-to-overpay ({export.design.study.currency})"
+    figure, (axes,) = plotting.panels(1, 1, (5, 2.8))
+    axes.axhline(0, color="black", linewidth=0.8)
+    for x, (condition, interval) in enumerate(excess.items()):
+        plotting.plot_interval(
+            axes, x, interval, plotting.colour(export.conditions.index(condition))
+        )
+    plotting.label_ticks(axes, list(excess))
+    axes.set_ylabel(title)
+    caption = (
+        f"Willingness-to-pay minus the bonus gained over {export.baseline} (the paper’s Figure 8), "
+        f"with {BOOTSTRAPPED}."
+    )
+    report.figure("willingness_to_overpay", caption, figure)
+    texts = pd.Series({condition: f"{interval:.2f}" for condition, interval in excess.items()})
+    report.table("The same as a table.", texts.rename_axis("condition").to_frame(title))
+
+
+def _summaries(samples: Samples) -> pd.DataFrame:
+    names = {"count": "people", "min": "minimum", "25%": "Q1", "50%": "median", "75%": "Q3"}
+    names |= {"max": "maximum", "mean": "mean", "std": "SD"}
+    table = pd.DataFrame({name: values.describe() for name, values in samples.items()}).T
+    texts = table[list(names)].map("{:.2f}".format, na_action="ignore")
+    texts["count"] = table["count"].astype(int)
+    return texts.rename(columns=names).rename_axis("condition")
+
+
+def _histograms(groups: Mapping[str, Samples], conditions: list[str]) -> Figure:
+    arms = list(dict.fromkeys(arm for samples in groups.values() for arm in samples))
+    figure, panels = plotting.panels(len(arms), len(groups), (4.8, 1.2), sharex="col", sharey="col")
+    for column, (title, samples) in enumerate(groups.items()):
+        bins = _bins(pd.concat(samples.values()))
+        for row, arm in enumerate(arms):
+            axes = panels[row * len(groups) + column]
+            axes.set_ylabel(arm)
+            axes.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
+            if arm in samples:
+                colour = plotting.colour(conditions.index(arm) if arm in conditions else 0)
+                axes.hist(samples[arm].clip(upper=bins[-1]), bins, color=colour, alpha=0.7)
+                axes.axvline(min(samples[arm].mean(), bins[-1]), color="black")
+                for quartile in samples[arm].quantile([0.25, 0.75]):
+                    axes.axvline(min(quartile, bins[-1]), color="black", linestyle=":")
+        is_cut = any(values.max() > bins[-1] for values in samples.values())
+        axes.set_xlabel(title + is_cut * "; the last bar includes all higher values")
+    return figure
+
+
+def _bins(values: "pd.Series[float]") -> list[float]:
+    """Return the bins' edges: a bin for each value if there are few, and none for outliers."""
+    steps = np.diff(np.unique(values.round(2)))
+    if len(steps) and steps.sum() / steps.min() <= 40:
+        step = steps.min()
+        return np.arange(values.min() - step / 2, values.max() + step, step).tolist()
+    return np.linspace(0, min(values.max(), 5 * values.quantile(0.9) or 1) or 1, 25).tolist()

@@ -1,0 +1,90 @@
+"""Read who took part, and decide whose answers are analysed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from study_analysis.errors import AnalysisError
+from study_analysis.reading import columns
+
+FILE = "participants.csv"
+# The cohorts, in order of preference, each with the notice that its results carry.
+NOTICES = {"real": "", "simulated": "Simulated participants", "preview": "Researchers’ previews"}
+COHORT = columns.one_of(*NOTICES).optional
+FIELDS = {
+    "participant": columns.PSEUDONYM,
+    "condition": columns.NAME,
+    "status": columns.one_of("finished", "unfinished", "withdrawn"),
+    "cohort": COHORT,
+    "exclusion_reason": columns.TEXT.nullable,
+    "excluded_by_protocol": columns.BOOLEAN.optional,
+    "minutes": columns.decimal(0, 10**7).nullable,
+    "bonus": columns.decimal(0, 10**6).nullable,
+}
+DROPPED, WITHDREW, BY_PROTOCOL = "Dropped out", "Withdrew", "Excluded by protocol"
+BY_HAND, ANALYSED = "Excluded by hand", "Analysed"
+FINISHED = (BY_PROTOCOL, BY_HAND, ANALYSED)
+DISPOSITIONS = [DROPPED, WITHDREW, *FINISHED]
+
+
+@dataclass(frozen=True)
+class People:
+    """One cohort, indexed by participant. `disposition` is the first of `DISPOSITIONS` to fit."""
+
+    table: pd.DataFrame
+    cohort: str
+    other_cohorts: Mapping[str, int]
+    has_file: bool
+
+    @property
+    def notice(self) -> str:
+        return NOTICES[self.cohort]
+
+    def select(self, *dispositions: str) -> pd.DataFrame:
+        return self.table[self.table["disposition"].isin(dispositions)]
+
+
+def read_people(
+    folder: Path, answers: pd.DataFrame, cohort: str | None, more: Mapping[str, columns.Field]
+) -> People:
+    """Read one cohort: by default, the first in which someone finished."""
+    if has_file := (folder / FILE).exists():
+        table = columns.read_table(folder / FILE, {**FIELDS, **more})
+        columns.refuse_repeats(table, ["participant"])
+        columns.refuse_rows(
+            answers,
+            answers["participant"].notna() & ~answers["participant"].isin(table["participant"]),
+            f"participant {{participant}} is not in {FILE}. To exclude someone, keep their row "
+            "there, and give it an exclusion_reason.",
+        )
+    else:
+        by_person = answers.groupby("participant")
+        table = by_person[list({"condition", "cohort"} & set(answers))].first().reset_index()
+        table["condition"] = by_person["condition"].agg(lambda c: "+".join(sorted({*c}))).array
+        table["status"] = "finished"
+    defaults = {"cohort": "real", "exclusion_reason": None, "excluded_by_protocol": 0}
+    table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
+    table["disposition"] = ANALYSED
+    table.loc[table["exclusion_reason"].notna(), "disposition"] = BY_HAND
+    table.loc[table["excluded_by_protocol"] == 1, "disposition"] = BY_PROTOCOL
+    table.loc[table["status"] == "unfinished", "disposition"] = DROPPED
+    table.loc[table["status"] == "withdrawn", "disposition"] = WITHDREW
+
+    finished = set(table.loc[table["status"] == "finished", "cohort"])
+    cohort = cohort or next((name for name in NOTICES if name in finished), "real")
+    if cohort not in finished and (started := (table["cohort"] == cohort).sum()):
+        raise AnalysisError(f"{folder}: none of the {started} {cohort} participants has finished.")
+    if cohort not in finished:
+        raise AnalysisError(
+            f"{folder} has no {cohort} participant who finished. Simulated ones are exported "
+            "only with --include-simulated, and previews with --include-previews."
+        )
+    is_chosen = table["cohort"] == cohort
+    others = {str(name): n for name, n in table["cohort"][~is_chosen].value_counts().items()}
+    table = table[is_chosen].set_index("participant").sort_index()
+    people = People(table, cohort, others, has_file)
+    if people.select(ANALYSED).empty:
+        raise AnalysisError(f"{folder / FILE}: everyone who finished is excluded.")
+    return people
