@@ -16,17 +16,18 @@ COHORT = columns.one_of(*NOTICES).optional
 FIELDS = {
     "participant": columns.PSEUDONYM,
     "condition": columns.NAME,
-    "status": columns.one_of("finished", "unfinished", "withdrawn"),
+    "status": columns.one_of("finished", "unfinished", "withdrawn", "missing"),
     "cohort": COHORT,
     "exclusion_reason": columns.TEXT.nullable,
     "excluded_by_protocol": columns.BOOLEAN.optional,
     "minutes": columns.decimal(0, 10**7).nullable,
     "bonus": columns.decimal(0, 10**6).nullable,
 }
-DROPPED, WITHDREW, BY_PROTOCOL = "Dropped out", "Withdrew", "Excluded by protocol"
-BY_HAND, ANALYSED = "Excluded by hand", "Analysed"
+DROPPED, WITHDREW, MISSING = "Dropped out", "Withdrew", "Missing from a restored backup"
+BY_PROTOCOL, BY_HAND, ANALYSED = "Excluded by protocol", "Excluded by hand", "Analysed"
+NOT_FINISHED = {"unfinished": DROPPED, "withdrawn": WITHDREW, "missing": MISSING}
 FINISHED = (BY_PROTOCOL, BY_HAND, ANALYSED)
-DISPOSITIONS = [DROPPED, WITHDREW, *FINISHED]
+DISPOSITIONS = [*NOT_FINISHED.values(), *FINISHED]
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,8 @@ def read_people(
     table["disposition"] = ANALYSED
     table.loc[table["exclusion_reason"].notna(), "disposition"] = BY_HAND
     table.loc[table["excluded_by_protocol"] == 1, "disposition"] = BY_PROTOCOL
-    table.loc[table["status"] == "unfinished", "disposition"] = DROPPED
-    table.loc[table["status"] == "withdrawn", "disposition"] = WITHDREW
+    for status, disposition in NOT_FINISHED.items():
+        table.loc[table["status"] == status, "disposition"] = disposition
 
     finished = set(table.loc[table["status"] == "finished", "cohort"])
     cohort = cohort or next((name for name in NOTICES if name in finished), "real")

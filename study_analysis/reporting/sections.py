@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from study_analysis.reading.description import Description
-from study_analysis.reading.people import ANALYSED, BY_HAND, DISPOSITIONS, FILE, FINISHED, People
+from study_analysis.reading.people import ANALYSED, BY_HAND, DISPOSITIONS, FINISHED, MISSING, People
 from study_analysis.reporting.report import Report
 
 
@@ -20,11 +20,13 @@ def report_participants(
     counts = counts.reindex(index=arms, columns=DISPOSITIONS, fill_value=0)
     counts.loc["All conditions"] = counts.sum()
     if not people.has_file:
-        report.say(f"There is no {FILE}, so everyone counts as finished, and nobody as excluded.")
+        report.say("There is no participants.csv, so everyone counts as finished and analysed.")
         report.table("Participants, by condition.", counts[[ANALYSED]])
         return
     counts.insert(0, "Assigned", counts.sum(axis=1))
-    counts.insert(3, "Finished", counts[list(FINISHED)].sum(axis=1))
+    counts.insert(4, "Finished", counts[list(FINISHED)].sum(axis=1))
+    if not counts[MISSING].any():
+        del counts[MISSING]
     report.table("Participants, by condition. Finished includes those who are excluded.", counts)
     stated = " ".join(f"{name}: {rule}" for name, rule in rules.items())
     applied = f"The protocol’s exclusion rules are applied. {stated}" if rules else ""

@@ -74,6 +74,14 @@ def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path)
     assert list(export.arms.index) == ["SIM0005", "SIM0006"]
 
 
+def test_someone_missing_from_a_restored_backup_has_a_count_of_their_own(tmp_path):
+    people = people_of(ANSWERS, status=["finished"] * 3 + ["missing"])
+    export = read(write(tmp_path, ANSWERS[:6], people))
+    report_participants(report := Report("", ""), export.people, export.conditions, {})
+    assert "Withdrew | Missing from a restored backup | Finished" in text_of(report)
+    assert "raps | 2 | 0 | 0 | 1 | 1 | 0 | 0 | 1" in text_of(report)
+
+
 def test_the_bootstrap_resamples_people_and_not_their_answers():
     people = [f"P{n}" for n in range(100)]
     answers = pd.Series([0, 1] * 50, people).repeat(16)

@@ -13,7 +13,7 @@ from study_analysis.errors import AnalysisError
 from study_analysis.labeling.export import Export, read_export
 from study_analysis.labeling.power.curves import SIZES, Curve, curves
 from study_analysis.reading.description import read_description
-from study_analysis.reading.people import FINISHED
+from study_analysis.reading.people import FINISHED, MISSING
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import csv_bytes
 from study_analysis.reporting.results_folder import ResultsFolder, Source
@@ -83,7 +83,8 @@ def plan_study(folder: Path, goal: Goal, cohort: str | None = None, seed: int = 
     export = read_export(folder, description, cohort)
     curve, people, design = curves(export, goal.conditions, seed)[0], export.people, export.design
     analysed, finished = len(export.arms), len(people.select(*FINISHED))
-    attrition = 1 - analysed / len(people.table) if goal.attrition is None else goal.attrition
+    assigned = len(people.table) - len(people.select(MISSING))
+    attrition = 1 - analysed / assigned if goal.attrition is None else goal.attrition
     planned = len(design.conditions) if description.settings else len(export.conditions)
     each, arms = curve.people_for(goal.width), 1 if export.is_within else planned
     recruits = arms * math.ceil(round(each / (1 - attrition), 6))

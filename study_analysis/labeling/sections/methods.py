@@ -30,11 +30,13 @@ def _participants(export: Export) -> list[str]:
         f"{stimuli}{varied if len(export.conditions) > 1 else ', in one condition'} ({conditions})."
     ]
     if export.people.has_file:
-        dropped, withdrew, by_protocol, by_hand, _ = count.reindex(DISPOSITIONS, fill_value=0)
+        dropped, withdrew, lost, by_protocol, by_hand, _ = count.reindex(DISPOSITIONS, fill_value=0)
         sentences.append(
             f"Of {count.sum():,} who were assigned, {dropped} did not finish and {withdrew} "
             f"withdrew; we excluded {by_protocol} by the protocol’s rules and {by_hand} by hand."
         )
+        if lost:
+            sentences.append(f"The answers of {lost} were lost when a backup was restored.")
     if model := export.description.provenance.get("model"):
         sentences.append(f"The predictions came from {model}.")
     if export.description.settings:
