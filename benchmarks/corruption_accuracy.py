@@ -15,7 +15,7 @@ from PIL import Image
 
 from stimuli_pipeline.corruptions import corrupt
 from stimuli_pipeline.datasets import open_dataset
-from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.datasets.decoding import read_photo
 
 PHOTOS = 500
 

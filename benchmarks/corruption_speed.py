@@ -16,7 +16,7 @@ import torch
 from benchmarks.materials import IMAGENET_SHAPE, compare
 from stimuli_pipeline.corruptions import PAPER_CORRUPTIONS, corrupt
 from stimuli_pipeline.datasets import open_dataset
-from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.datasets.decoding import read_photo
 
 PHOTOS = 20
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from stimuli_pipeline.datasets import open_dataset
-from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.datasets.decoding import read_photo
 
 IMAGENET_SHAPE = (500, 375)
 

@@ -19,7 +19,7 @@ from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.datasets.photos import check_photos
 from stimuli_pipeline.processes import SINGLE_PROCESS
 from stimuli_pipeline.scoring.model_scorer import ModelScorer, Speed
-from stimuli_pipeline.scoring.models import load_classifier
+from stimuli_pipeline.scoring.models.loading import load_classifier
 from stimuli_pipeline.settings import StimuliSettings
 
 PHOTOS = 64

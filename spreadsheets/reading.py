@@ -84,7 +84,7 @@ class Sheet:
             )
         return found[0] if found else None
 
-    def rows(self, *columns: str | int) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, *columns: str | int | None) -> Iterator[tuple[int, list[str]]]:
         """Yield each row's line number and its cells in those columns, unless all are empty."""
         places = [self.column(c) if isinstance(c, str) else c for c in columns]
         for line, cells in self._records():

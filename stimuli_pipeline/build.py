@@ -1,7 +1,7 @@
 """The whole pipeline: a folder of photos in, a run folder out."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,50 +16,66 @@ from stimuli_pipeline.bundle import (
 from stimuli_pipeline.datasets.split import Split, split_photos
 from stimuli_pipeline.inputs import Inputs, read_inputs
 from stimuli_pipeline.job import Job
+from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
 from stimuli_pipeline.report import write_report
 from stimuli_pipeline.report.stimuli_table import write_stimuli_table
 from stimuli_pipeline.run_folder import check_run_folder, locked_run_folder, new_results
 from stimuli_pipeline.sampling.calibration import Calibration, read_calibration
 from stimuli_pipeline.sampling.candidates import write_candidates
+from stimuli_pipeline.sampling.fitting import check_enough_photos
 from stimuli_pipeline.sampling.held_out import HeldOut, dataset_checksum, measure_held_out
 from stimuli_pipeline.sampling.label_pictures import choose_label_pictures, write_label_pictures
 from stimuli_pipeline.sampling.pools import Sample, sample_pools
 from stimuli_pipeline.sampling.strata import PAPER_BAND
+from stimuli_pipeline.scoring.accuracy import check_accuracy
 
 LIBRARIES = ("labeling-study", "torch", "torchvision", "timm", "numpy", "pillow")
 
 
-def build_stimuli(job: Job, processes: ProcessGroup = SINGLE_PROCESS) -> Bundle | None:
-    """Write all the results or none. Logits stay in the run folder either way.
+def build_stimuli(
+    job: Job, processes: ProcessGroup = SINGLE_PROCESS, say: Callable[[str], None] = lambda _: None
+) -> Bundle | None:
+    """Run every stage, and write all the results or none. Logits stay in the run folder either way.
 
-    All of a processes score pictures. Only its leader goes on to write the bundle, and returns it.
+    Every process scores pictures. Only the first says its notes, writes the bundle, and returns it.
     """
     settings = job.checked_settings()
+    notes = Notes(say if processes.is_first else lambda _: None, job.leave_out)
     check_run_folder(job.out, list(filter(None, [job.images, job.second_folder])))
     with locked_run_folder(job.out, processes):
-        inputs = read_inputs(job, settings, processes)
-        scorer = inputs.scorer
-        saved = job.calibration and read_calibration(job.calibration, scorer.identity, settings)
+        inputs = read_inputs(job, settings, processes, notes)
+        scorer, saved = inputs.scorer, None
+        if job.calibration:
+            saved = read_calibration(job.calibration, scorer.identity, settings)
+        photos = inputs.photos, inputs.second
         split = split_photos(
-            inputs.photos, inputs.second, inputs.duplicates, settings, not saved, inputs.given
+            *photos, inputs.duplicates, settings.seed, not saved, notes, inputs.given
         )
-        held_out = measure_held_out(split, scorer, settings, saved or None)
+        if saved:
+            notes.add(_reuse_note(saved, split))
+        else:
+            check_enough_photos(split, min(settings.alphas), scorer.identity.model)
+        check_accuracy(
+            [*split.calibrating, *split.held_out], scorer, settings.least_accuracy, notes
+        )
+        held_out = measure_held_out(split, scorer, settings, saved, notes)
         if not processes.is_first:
             return None
         with new_results(job.out) as folder:
-            notes = [*split.notes, *([_reuse_note(saved, split)] if saved else [])]
             _write_results(folder, inputs, held_out, notes)
     return Bundle(job.out / "bundle")
 
 
-def _write_results(folder: Path, inputs: Inputs, held_out: HeldOut, notes: list[str]) -> None:
+def _write_results(folder: Path, inputs: Inputs, held_out: HeldOut, notes: Notes) -> None:
     given = defaultdict(list)
     for photo, stimulus in inputs.given.items():
         given[stimulus.stratum].append(photo)
-    samples = sample_pools(held_out, given, inputs.representatives)
+    samples = sample_pools(held_out, given, inputs.representatives, len(inputs.classes))
+    for note in _sampling_notes(samples):
+        notes.add(note)
     writer = BundleWriter(folder / "bundle")
-    manifest = _fill_bundle(writer, samples, inputs, held_out, [*notes, *_sampling_notes(samples)])
+    manifest = _fill_bundle(writer, samples, inputs, held_out, notes)
     bundle = writer.finish(manifest, inputs.classes.tree)
     calibration = held_out.calibration.model_dump_json(indent=1) + "\n"
     (folder / "calibration.json").write_text(calibration, encoding="utf-8")
@@ -92,7 +108,7 @@ def _sampling_notes(samples: list[Sample]) -> Iterator[str]:
 
 
 def _fill_bundle(
-    writer: BundleWriter, samples: list[Sample], inputs: Inputs, held_out: HeldOut, notes: list[str]
+    writer: BundleWriter, samples: list[Sample], inputs: Inputs, held_out: HeldOut, notes: Notes
 ) -> Manifest:
     candidates = write_candidates(samples, held_out, inputs.scorer, writer)
     stimuli, practice = select_stimuli(candidates, held_out.settings)
@@ -104,12 +120,11 @@ def _fill_bundle(
         len(inputs.classes),
     )
     if not all(chosen):
-        notes = [
-            *notes,
+        notes.add(
             f"No label pictures are shown: {sum(map(bool, chosen)):,} of {len(chosen):,} labels "
             "have a picture, so having one would hint at the answer. Give --label-pictures a "
-            "photo of every label.",
-        ]
+            "photo of every label."
+        )
     split = held_out.split
     return Manifest(
         format_version=FORMAT_VERSION,
@@ -126,7 +141,7 @@ def _fill_bundle(
             **inputs.scorer.provenance,
             "versions": {name: version(name) for name in LIBRARIES},
         },
-        notes=notes,
+        notes=notes.lines,
         stimuli=[stimulus.id for stimulus in stimuli],
         practice=practice.id,
         label_pictures=write_label_pictures(chosen, writer) if all(chosen) else [],

@@ -1,4 +1,7 @@
-from collections.abc import Sequence
+"""The pipeline's error, and the ways in which its messages list things."""
+
+from collections.abc import Collection, Sequence
+from itertools import islice
 
 MAX_LISTED = 50
 
@@ -8,8 +11,18 @@ class PipelineError(ValueError):
 
 
 def bullets(problems: Sequence[str]) -> str:
-    """One problem to a line, for a message that reports them all at once."""
+    """List one problem to a line, for a message that reports them all at once."""
     lines = [f"  {problem}" for problem in problems[:MAX_LISTED]]
     if len(problems) > MAX_LISTED:
         lines.append(f"  … and {len(problems) - MAX_LISTED:,} more")
     return "\n".join(lines)
+
+
+def first_few(names: Collection[str], count: int = 5) -> str:
+    """List the first few names in quotes, and say how many more there are."""
+    more = f" and {len(names) - count:,} more" if len(names) > count else ""
+    return ", ".join(f'"{name}"' for name in islice(names, count)) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,15 +4,20 @@ They change the photo at its own size, with gradients through the model's resize
 are whole grey levels, so that the stored picture is the attack and not a rounding of it.
 """
 
+from typing import Protocol
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from stimuli_pipeline.corruptions.operations import beside
-from stimuli_pipeline.scoring.classifier import Classifier
 
 GREY_LEVELS = (1, 2, 4, 6, 8)
 PGD_STEPS = 10
+
+
+class Classifier(Protocol):
+    def differentiable_logits(self, image: Tensor) -> Tensor: ...
 
 
 def fgsm(

@@ -1,5 +1,6 @@
-"""Find the photos in a folder, and their labels."""
+"""Find a folder's photos, labels and classes, decode the photos, and split them in two."""
 
-from stimuli_pipeline.datasets.layouts import Photo, open_dataset
+from stimuli_pipeline.datasets.labels import open_dataset
+from stimuli_pipeline.datasets.photos import Photo
 
 __all__ = ["Photo", "open_dataset"]

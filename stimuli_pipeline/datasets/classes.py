@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from spreadsheets import read_lines
-from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.errors import PipelineError, first_few
 from wordnet_tree import LabelTree, TreeError
+from wordnet_tree.nodes import Node
 
 MAX_CLASSES = 25_000
+IMAGENET_CLASSES = 1000
 
 
 def spelling(text: str) -> str:
@@ -20,36 +21,46 @@ def spelling(text: str) -> str:
 
 
 class Classes:
-    """ImageNet's, or else `names` in the order of the model's outputs. `tree` arranges them."""
+    """A model's classes in the order of its outputs: `names`, or else ImageNet's."""
 
     def __init__(self, names: Sequence[str] | None = None, tree: Path | None = None) -> None:
         self.are_own = names is not None
         own_tree = LabelTree.imagenet() if names is None else _flat_tree(names)
         leaves = own_tree.leaves
         self.tree = self._arranged(own_tree, tree) if tree else own_tree
+        self.names = [leaf.name for leaf in self.tree.leaves]
         identity = json.dumps(names) if names else " ".join(leaf.synset for leaf in leaves)
         self.checksum = hashlib.sha256(identity.encode()).hexdigest()
-        self._labels = {
-            _canonical(form): label
+        # A class's own name or synset comes before a synonym, which several classes may share.
+        self._labels: dict[str, list[int]] = {}
+        for label, leaf in enumerate(leaves):
+            for form in {*map(canonical, _other_names(leaf))}:
+                self._labels.setdefault(form, []).append(label)
+        self._labels |= {
+            canonical(form): [label]
             for label, leaf in enumerate(leaves)
             for form in (leaf.synset, leaf.name)
             if form
         }
         # Where classes are named 1 to 5, a 1 must not be taken for the second of them.
-        if not any(form.isdecimal() for form in self._labels):
-            self._labels |= {str(label): label for label in range(len(leaves))}
+        if not any(canonical(leaf.name).isdecimal() for leaf in leaves):
+            self._labels |= {str(label): [label] for label in range(len(leaves))}
 
     def __len__(self) -> int:
         return len(self.tree)
 
-    def label_of(self, text: str) -> int | None:
-        return self._labels.get(_canonical(text))
+    def choices(self, text: str) -> list[int]:
+        """Return the classes that a label could mean: none, one, or several that share a name."""
+        # A line of LOC_synset_mapping.txt starts with the synset.
+        synset = None if self.are_own else re.match(r"n\d{8}(?=\s)", text)
+        found = self._labels.get(canonical(synset[0] if synset else text))
+        return found or self._labels.get(_sorted_list(text.split(",")), [])
 
     @property
     def forms(self) -> str:
-        """How a label may be written, for a message."""
+        """Say how a label may be written, for a message."""
         if self.are_own:
-            return f"the name of one of your {len(self)} classes ({self.tree.leaf(0).name})"
+            return f"one of your {len(self)} classes: {first_few(self.names)}"
         return (
             "an ImageNet synset id (n02099601), class index (207) or name (golden retriever). For "
             "classes of your own, give --classes"
@@ -66,7 +77,7 @@ class Classes:
                 "class one leaf, and list classes of your own with --classes."
             )
         for ours, theirs in zip(own.leaves, tree.leaves, strict=True):
-            if self.are_own and _canonical(ours.name) != _canonical(theirs.name):
+            if self.are_own and canonical(ours.name) != canonical(theirs.name):
                 raise PipelineError(
                     f'In {path}, id {ours.label} is "{theirs.name}", but that class is '
                     f'"{ours.name}". Number the leaves from 0 in the order of the classes.'
@@ -74,13 +85,30 @@ class Classes:
         return tree.described_by(own)
 
 
-def read_class_names(path: Path) -> list[str]:
-    """One to a line."""
-    return [name for line in read_lines(path) if (name := line.strip())]
+def named_classes(names: Sequence[str] | None, tree: Path | None) -> Classes:
+    """Return the classes of these names, which are ImageNet's if they are its own in its order."""
+    if names and len(names) == IMAGENET_CLASSES:
+        imagenet = Classes()
+        if all(label in imagenet.choices(name) for label, name in enumerate(names)):
+            names = None
+    return Classes(names, tree)
 
 
-def _canonical(text: str) -> str:
-    # Spreadsheets and scripts write the index 7 as 007 or 7.0 too.
+def _other_names(leaf: Node) -> list[str]:
+    """List what else an ImageNet class is called, by WordNet, torchvision and Kaggle's lists."""
+    if not leaf.synset:
+        return []
+    lemmas = [leaf.name, *leaf.synonyms]
+    lists = [_sorted_list(lemmas), _sorted_list(leaf.synonyms), " ".join(leaf.synonyms)]
+    return [*filter(None, [*leaf.synonyms, *lists]), re.sub("[()]", "", leaf.name)]
+
+
+def _sorted_list(names: Sequence[str]) -> str:
+    return ", ".join(sorted(map(canonical, names)))
+
+
+def canonical(text: str) -> str:
+    """Return the form that all spellings of a name share, as do 7, 007 and 7.0."""
     index = re.fullmatch(r"0*(\d+)([.,]0+)?", text)
     return index[1] if index else " ".join(spelling(text).replace("_", " ").split())
 
@@ -88,7 +116,7 @@ def _canonical(text: str) -> str:
 def _flat_tree(names: Sequence[str]) -> LabelTree:
     if not 2 <= len(names) <= MAX_CLASSES:
         raise PipelineError(f"There must be 2 to {MAX_CLASSES:,} classes, not {len(names):,}.")
-    name, count = Counter(map(_canonical, names)).most_common(1)[0]
+    name, count = Counter(map(canonical, names)).most_common(1)[0]
     if count > 1:
         raise PipelineError(f'{count} classes are named "{name}". Give each a name of its own.')
     return LabelTree.flat(names)

@@ -1,55 +1,114 @@
 """Find the photos that are not independent: copies of each other, or of one group."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy.ndimage import uniform_filter
 from scipy.spatial import KDTree
 
 from stimuli_pipeline.datasets.photos import MINIATURE_SIDE, CheckedPhoto
 
-# In grey levels: how far two copies' miniatures may differ in any one place, and on average.
-LARGEST_DIFFERENCE, MEAN_DIFFERENCE = 20, 3.0
+# In grey levels: how far two copies may differ in any one place, and on average.
+MAX_DIFFERENCE, MAX_MEAN_DIFFERENCE = 20, 3.0
 NEIGHBOURS = 8
+DETAIL_SIDE = 128
+Pixels = NDArray[np.uint8]
 
 
 class DuplicateGroups:
-    """Each family is named by the least checksum in it."""
+    """The copies among some photos, and the groups that copies and `Photo.group` make together."""
 
     def __init__(self, photos: Sequence[CheckedPhoto]) -> None:
         self._copies: nx.utils.UnionFind[str] = nx.utils.UnionFind()
-        self._families: nx.utils.UnionFind[str] = nx.utils.UnionFind()
-        for first, second in _lookalikes(photos):
+        groups: nx.utils.UnionFind[str] = nx.utils.UnionFind()
+        for first, second in _copies(photos):
             self._copies.union(first.checksum, second.checksum)
-            self._families.union(first.checksum, second.checksum)
+            groups.union(first.checksum, second.checksum)
         first_of_group: dict[str, str] = {}
         for photo in photos:
             first_checksum = first_of_group.setdefault(photo.group, photo.checksum)
-            self._families.union(photo.checksum, first_checksum if photo.group else photo.checksum)
-        self._names = {c: name for s in self._families.to_sets() for name in [min(s)] for c in s}
+            groups.union(photo.checksum, first_checksum if photo.group else photo.checksum)
+        self._names = {c: name for s in groups.to_sets() for name in [min(s)] for c in s}
 
     def original(self, photo: CheckedPhoto) -> str:
-        """The same for a photo and its copies, also those that were resized or saved again."""
+        """Return a name that a photo shares with its copies, also if resized or saved again."""
         return self._copies[photo.checksum]
 
-    def family(self, photo: CheckedPhoto) -> str:
-        """The same for all photos that copies and groups tie together."""
+    def group(self, photo: CheckedPhoto) -> str:
+        """Return the least checksum of the photos that copies and groups tie to this one."""
         return self._names[photo.checksum]
 
 
-def _lookalikes(photos: Sequence[CheckedPhoto]) -> list[tuple[CheckedPhoto, CheckedPhoto]]:
-    """A coarse search for each photo's nearest neighbours, and then a close look at those."""
+def _copies(photos: Sequence[CheckedPhoto]) -> Iterator[tuple[CheckedPhoto, CheckedPhoto]]:
+    """Yield pairs of copies. Miniatures find the suspects, which are then compared in detail."""
     photos = sorted({p.checksum: p for p in photos}.values(), key=lambda photo: photo.checksum)
-    fine = np.frombuffer(b"".join(photo.miniature for photo in photos), np.uint8)
-    fine = fine.reshape(len(photos), -1)
-    block = MINIATURE_SIDE // 4
-    coarse = fine.reshape(-1, 4, block, 4, block * 3).mean(axis=(2, 4), dtype=np.float32)
-    coarse = coarse.reshape(len(photos), -1)
-    _, nearest = KDTree(coarse).query(coarse, NEIGHBOURS, distance_upper_bound=4 * MEAN_DIFFERENCE)
-    pairs = []
+    if len(photos) < 2:
+        return
+    miniatures = np.frombuffer(b"".join(photo.miniature for photo in photos), np.uint8)
+    miniatures = miniatures.reshape(len(photos), -1)
+    suspects = _with_lookalike(miniatures)
+    with ThreadPoolExecutor(8) as pool:
+        details = list(pool.map(_detail, (photos[row] for row in suspects)))
+    for a, b in _nearest_pairs([pixels for pixels, _ in details]):
+        first, second = suspects[a], suspects[b]
+        if _look_alike(miniatures[first], miniatures[second]) and _match(details[a], details[b]):
+            yield photos[first], photos[second]
+
+
+def _look_alike(first: Pixels, second: Pixels) -> NDArray[np.bool_]:
+    gaps = np.abs(first.astype(np.int16) - second)
+    return (gaps.max(axis=-1) <= MAX_DIFFERENCE) & (gaps.mean(axis=-1) <= MAX_MEAN_DIFFERENCE)
+
+
+def _with_lookalike(miniatures: Pixels) -> list[int]:
+    """Return the rows of the miniatures that look like another, or have too many near to tell."""
+    count, block = len(miniatures), MINIATURE_SIDE // 4
+    coarse = miniatures.reshape(-1, 4, block, 4, block * 3).mean(axis=(2, 4), dtype=np.float32)
+    coarse, reach = coarse.reshape(count, -1), 4 * MAX_MEAN_DIFFERENCE
+    _, nearest = KDTree(coarse).query(coarse, NEIGHBOURS, distance_upper_bound=reach)
+    is_suspect = nearest[:, -1] < count
     for others in nearest.T:
-        rows = np.flatnonzero((others < len(photos)) & (others != np.arange(len(photos))))
-        gaps = np.abs(fine[rows].astype(np.int16) - fine[others[rows]])
-        alike = (gaps.max(axis=1) <= LARGEST_DIFFERENCE) & (gaps.mean(axis=1) <= MEAN_DIFFERENCE)
-        pairs += [(photos[row], photos[others[row]]) for row in rows[alike]]
+        rows = np.flatnonzero((others < count) & (others != np.arange(count)))
+        rows = rows[_look_alike(miniatures[rows], miniatures[others[rows]])]
+        is_suspect[rows] = is_suspect[others[rows]] = True
+    return np.flatnonzero(is_suspect).tolist()
+
+
+def _detail(photo: CheckedPhoto) -> tuple[Pixels, int]:
+    """Return the photo as a grey square, and how many pixels a side of that can be trusted."""
+    image = photo.read().convert("L")
+    square = image.resize((DETAIL_SIDE, DETAIL_SIDE), Image.Resampling.BILINEAR)
+    return np.asarray(square), max(1, min(DETAIL_SIDE, min(image.size) // 2))
+
+
+def _nearest_pairs(squares: list[Pixels]) -> set[tuple[int, int]]:
+    """Pair each square with its nearest few, at a size that tells pages of text apart."""
+    if not squares:
+        return set()
+    points = np.stack([np.asarray(Image.fromarray(s).reduce(4)).ravel() for s in squares])
+    points = points - points.mean(axis=0, dtype=np.float32)
+    lengths, count = np.square(points).sum(axis=1), min(NEIGHBOURS, len(points))
+    pairs = set()
+    for start in range(0, len(points), 512):
+        distances = lengths - 2 * points[start : start + 512] @ points.T
+        for row, others in enumerate(np.argpartition(distances, count - 1)[:, :count], start):
+            pairs |= {(min(row, other), max(row, other)) for other in others if other != row}
     return pairs
+
+
+def _match(first: tuple[Pixels, int], second: tuple[Pixels, int]) -> bool:
+    """Tell whether two pictures agree everywhere, and in their fine detail too."""
+    side = min(first[1], second[1])
+    a, b = (
+        np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR), float)
+        for pixels, _ in (first, second)
+    )
+    if (gaps := np.abs(a - b)).max() > MAX_DIFFERENCE:
+        return False
+    # Scans of two people differ only in faint detail. In a smooth photo, that is all JPEG's noise.
+    a, b = a - uniform_filter(a, 5), b - uniform_filter(b, 5)
+    return bool(gaps.mean() <= 1 or np.linalg.norm(a - b) <= np.linalg.norm(a + b) / 2)

@@ -16,6 +16,13 @@ SOURCES = (KAGGLE_FILE, "ILSVRC2012_devkit_t12", "ILSVRC2012_devkit_t12.tar.gz")
 DEVKIT_FILES = ("data/meta.mat", "data/ILSVRC2012_validation_ground_truth.txt")
 # Kaggle's file lies four levels above ILSVRC/Data/CLS-LOC/val.
 LEVELS_ABOVE = 4
+KAGGLE_FOLDERS = ("ILSVRC/Data/CLS-LOC/", "Data/CLS-LOC/", "CLS-LOC/")
+
+
+def validation_folder(folder: Path) -> str:
+    """Return the path of val/ inside a folder that is laid out as ImageNet is, if it is."""
+    places = [*KAGGLE_FOLDERS, *([""] if (folder / "train").is_dir() else [])]
+    return next((f"{place}val/" for place in places if (folder / place / "val").is_dir()), "")
 
 
 def photo_number(name: str) -> int | None:
@@ -28,6 +35,7 @@ def is_source(path: Path) -> bool:
 
 
 def find_source(folder: Path) -> Path:
+    folder = folder / validation_folder(folder)
     for place in (folder, *folder.absolute().parents[:LEVELS_ABOVE]):
         for name in SOURCES:
             if (place / name).exists():

@@ -1,58 +1,90 @@
-"""A labels file: which photos to use, their labels, and optionally their groups."""
+"""Read a labels file: which photos to use, their labels, and optionally their groups."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
-from spreadsheets import Sheet
-from stimuli_pipeline.datasets.classes import Classes, spelling
-from stimuli_pipeline.errors import PipelineError, bullets
+from spreadsheets import MissingColumnError, number, plain_heading
+from stimuli_pipeline.datasets.classes import canonical
+from stimuli_pipeline.datasets.file_names import is_training
+from stimuli_pipeline.datasets.tables import Columns, Table, missing_column
+from stimuli_pipeline.errors import PipelineError, bullets, first_few
+from stimuli_pipeline.notes import Notes
 
-FILE_HEADINGS = {"filename", "file name", "file_name", "image", "image_id", "photo", "path"}
-LABEL_HEADINGS = {"synset", "wnid", "class"}
-
-
-class FileNames:
-    """Finds the file that a table means by a name, in any letter case and with either slash.
-
-    The name may leave out the file's folders or its suffix, as long as only one file fits.
-    """
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._whole: dict[str, list[str]] = defaultdict(list)
-        self._shortened: dict[str, list[str]] = defaultdict(list)
-        for name in names:
-            path = PurePosixPath(spelling(name))
-            self._whole[str(path)].append(name)
-            for short in {path.name, path.stem, str(path.with_suffix(""))}:
-                self._shortened[short].append(name)
-
-    def matches(self, written: str) -> list[str]:
-        name = PurePosixPath(written.replace("\\", "/")).as_posix()
-        alike = self._whole.get(spelling(name)) or self._shortened.get(spelling(name), [])
-        return [name] if name in alike else alike
+SPLIT_HEADINGS = ("split", "subset", "set", "partition", "data_split", "dataset", "phase", "usage")
+NO_GROUP = {"", "na", "n/a", "nan", "none", "null"}
 
 
-def read_labels_file(
-    path: Path, folder: Path, names: list[str], classes: Classes
-) -> dict[str, tuple[int, str]]:
-    """Each listed photo's label and group."""
-    sheet, files = (
-        Sheet.from_file(path, {"file": FILE_HEADINGS, "label": LABEL_HEADINGS}),
-        FileNames(names),
-    )
-    listed: dict[str, tuple[int, str]] = {}
-    problems = []
-    for line, (file, written, group) in sheet.rows("file", "label", "group"):
-        matches, label = files.matches(file), classes.label_of(written)
-        if not matches:
-            problems.append(f'line {line}: there is no photo "{file}" in {folder}')
-        elif len(matches) > 1:
-            problems.append(f'line {line}: "{file}" could be {matches[0]} or {matches[1]}')
-        elif label is None:
-            problems.append(f'line {line}: "{written}" is not a known label')
-        elif listed.setdefault(matches[0], entry := (label, spelling(group))) != entry:
-            problems.append(f'line {line}: "{file}" has another label or group on an earlier line')
-    if problems:
-        raise PipelineError(f"Correct {path}. A label is {classes.forms}.\n{bullets(problems)}")
-    return listed
+@dataclass(frozen=True)
+class Row:
+    line: int
+    file: str
+    label: str
+    group: str
+
+
+def read_labels_file(path: Path, columns: Columns, notes: Notes) -> list[Row]:
+    """Read the rows, without those that a column such as "split" marks as training's."""
+    table = Table(path, columns)
+    for role in ("label", "group"):
+        if columns.get(role) and table.first_of(columns[role]) is None:
+            raise PipelineError(
+                f'--columns {role}= names "{columns[role]}", but the headings of {path} are '
+                f"{first_few(table.headings, 20)}. Name one of those, or rename it."
+            )
+    label, group = table.column("label"), table.column("group")
+    one_hot = dict(_one_hot_labels(table)) if label is None else {}
+    places = [table.file_column, label, group, table.first_of(*SPLIT_HEADINGS)]
+    rows, training = [], []
+    for line, (file, written, group_name, split) in table.sheet.rows(*places):
+        if is_training(split):
+            training.append(file)
+        else:
+            group_name = "" if group_name.lower() in NO_GROUP else canonical(group_name)
+            rows.append(Row(line, file, one_hot.get(line, written), group_name))
+    source = "columns of 0 and 1" if label is None else f'column "{table.headings[label]}"'
+    notes.add(f"Labels come from the {source} in {path.name}.{_about_groups(table, group)}")
+    notes.left_out(training, "photo", f"that {path.name} marks as training photos")
+    return rows
+
+
+def _about_groups(table: Table, group: int | None) -> str:
+    if group is not None:
+        return f' Photos with the same "{table.headings[group]}" stay on one side of the split.'
+    others = (h for place, h in enumerate(table.headings) if place != table.file_column)
+    if heading := next((h for h in others if plain_heading(h).endswith("id")), None):
+        return f' If "{heading}" marks photos that belong together, name it with --columns group=.'
+    return ""
+
+
+def _one_hot_labels(table: Table) -> Iterator[tuple[int, str]]:
+    """Yield each line's label from a table with a column for each class, as ISIC's is."""
+    rows = {
+        line: list(map(_flag, cells))
+        for line, cells in table.sheet.rows(*range(len(table.headings)))
+    }
+    places = [
+        place
+        for place in range(len(table.headings))
+        if place != table.file_column and all(flags[place] is not None for flags in rows.values())
+    ]
+    marked = {line: [table.headings[p] for p in places if row[p]] for line, row in rows.items()}
+    faulty = [
+        f"line {line} marks {len(names)}" for line, names in marked.items() if len(names) != 1
+    ]
+    if len(places) < 2 or 2 * len(faulty) >= len(rows):
+        more = " A photo can have only one label." if len(places) > 1 and rows else ""
+        raise missing_column(MissingColumnError(str(table.path), ["label"], table.headings), more)
+    if faulty:
+        raise PipelineError(
+            f"Each row of {table.path} must mark exactly one class with a 1. Correct or delete "
+            f"these rows, or name a column of labels with --columns label=.\n{bullets(faulty)}"
+        )
+    return ((line, names[0]) for line, names in marked.items())
+
+
+def _flag(cell: str) -> bool | None:
+    with suppress(ValueError):
+        return {0.0: False, 1.0: True}.get(number(cell))
+    return {"false": False, "true": True}.get(cell.lower())

@@ -1,81 +1,101 @@
-"""Decode a photo to the pixels that both the model and the participant get."""
+"""A labelled photo, and the check of every photo before the long run."""
 
 import hashlib
-import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
 
-from stimuli_pipeline.datasets import Photo
-from stimuli_pipeline.errors import PipelineError, bullets
+from stimuli_pipeline.datasets import decoding
+from stimuli_pipeline.datasets.decoding import FORMATS, LONGEST_SIDE, Treatment
+from stimuli_pipeline.errors import PipelineError, bullets, counted, first_few
+from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
 from stimuli_pipeline.progress import track
 
-LONGEST_SIDE = 1024
 MINIATURE_SIDE = 16
 
 
 @dataclass(frozen=True)
-class CheckedPhoto(Photo):
-    """Draws are keyed by `checksum`, so that renaming a photo changes none of them.
+class Photo:
+    """A file with its class index, `label`. `name` is its path inside the dataset's folder.
 
+    Photos with the same `group`, unless it is empty, stay on one side of the calibration split.
+    """
+
+    path: Path
+    label: int
+    name: str
+    group: str
+
+
+@dataclass(frozen=True)
+class CheckedPhoto(Photo):
+    """A photo that is known to decode.
+
+    Random numbers are keyed by `checksum`, so that renaming a photo changes none of them.
     `miniature` is the whole photo in 16 × 16 RGB pixels, by which its copies are found.
     """
 
     checksum: str
     miniature: bytes = field(repr=False, compare=False)
+    treatments: tuple[Treatment, ...]
+    is_blank: bool
+
+    def read(self, longest_side: int = LONGEST_SIDE) -> Image.Image:
+        upright = Treatment.NOT_TURNED not in self.treatments
+        return decoding.read_photo(self.path, longest_side, upright)
 
 
-def read_photo(path: Path, longest_side: int = LONGEST_SIDE) -> Image.Image:
-    """Upright 8-bit RGB with no metadata, on white where it was transparent."""
-    with Image.open(path) as opened:
-        image = _plain(opened)
-    image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
-    return image
-
-
-def _plain(opened: Image.Image) -> Image.Image:
-    image = ImageOps.exif_transpose(opened)
-    if image.mode.startswith("I;16"):
-        # Pillow would clip 16-bit grey to white, where it has to be scaled.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("RGB")
-    image.info.clear()
-    return image
+def labels_of(photos: Sequence[Photo]) -> NDArray[np.int64]:
+    return np.array([photo.label for photo in photos])
 
 
 def check_photos(
-    photos: Sequence[Photo], title: str, processes: ProcessGroup = SINGLE_PROCESS
+    photos: Sequence[Photo],
+    title: str,
+    notes: Notes | None = None,
+    processes: ProcessGroup = SINGLE_PROCESS,
+    upright: bool = True,
 ) -> list[CheckedPhoto]:
-    """Read every photo to its end, and name all the broken ones at once."""
-    share = processes.share(photos)
+    """Decode every photo, name all the broken ones at once, and leave out the blank ones."""
+    share, notes = processes.share(photos), notes or Notes()
     with ThreadPoolExecutor(processes.cores) as pool:
-        results = processes.merged(list(track(pool.map(_check, share), title, len(share))))
+        checks = pool.map(partial(_check, upright=upright), share)
+        results = processes.merged(list(track(checks, title, len(share))))
     if broken := [result for result in results if isinstance(result, str)]:
         raise PipelineError(
-            "These photos can't be read. Replace them, or take them out of the folder and of "
-            f"labels.csv:\n{bullets(broken)}"
+            "These photos can't be read. Replace them, or take them out of the folder and of any "
+            f"labels file. The formats that are read are {', '.join(FORMATS)}.\n{bullets(broken)}"
         )
-    return [result for result in results if isinstance(result, CheckedPhoto)]
+    checked = [result for result in results if isinstance(result, CheckedPhoto)]
+    for treatment in Treatment:
+        if names := [photo.name for photo in checked if treatment in photo.treatments]:
+            notes.add(f"Found {counted(len(names), 'photo')} {treatment}: {first_few(names, 3)}.")
+    notes.left_out([photo.name for photo in checked if photo.is_blank], "photo", "as blank")
+    return [photo for photo in checked if not photo.is_blank]
 
 
-def _check(photo: Photo) -> CheckedPhoto | str:
+def _check(photo: Photo, upright: bool) -> CheckedPhoto | str:
     try:
         content = photo.path.read_bytes()
-        with Image.open(io.BytesIO(content)) as opened:
-            # A JPEG is then unpacked at a fraction of its size, which still meets any damage.
-            opened.draft(None, (4 * MINIATURE_SIDE,) * 2)
-            miniature = _plain(opened).resize((MINIATURE_SIDE,) * 2, Image.Resampling.BILINEAR)
+        # A JPEG is unpacked at a fraction of its size, which still meets any damage.
+        image, treatments = decoding.decode(content, upright, draft=4 * MINIATURE_SIDE)
+        is_blank = decoding.is_blank(image) and decoding.is_blank(decoding.read_photo(photo.path))
     except UnidentifiedImageError:
-        return f"{photo.path}: empty, or not a picture"
-    # Pillow reports damage with any of these.
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        return f"{photo.path}: empty, or not in one of those formats"
+    # Each of Pillow's decoders reports damage with errors of its own.
+    except Exception as error:
         return f"{photo.path}: {error}"
-    checksum = hashlib.sha256(content).hexdigest()
-    return CheckedPhoto(**vars(photo), checksum=checksum, miniature=miniature.tobytes())
+    return CheckedPhoto(
+        **vars(photo),
+        checksum=hashlib.sha256(content).hexdigest(),
+        miniature=image.resize((MINIATURE_SIDE,) * 2, Image.Resampling.BILINEAR).tobytes(),
+        treatments=tuple(treatments),
+        is_blank=is_blank,
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from stimuli_pipeline.bundle import CLEAN, Bundle, table3
-from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.report import beside_authors, tables
 from stimuli_pipeline.report.figure import loss_histogram
 from stimuli_pipeline.sampling.authors import AuthorsStimulus

@@ -57,6 +57,12 @@ class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     thresholds: Thresholds
 
 
+def reuse_advice(model: str) -> str:
+    """Return a sentence that offers the shipped calibration, if this model has one."""
+    is_shipped = (SHIPPED_FOLDER / f"{model}.json").is_file()
+    return f" Or reuse a calibration: --calibration {SHIPPED}." if is_shipped else ""
+
+
 def read_calibration(source: str, identity: ModelIdentity, settings: StoredSettings) -> Calibration:
     """Read a file, or the one shipped for this model, and refuse one that does not fit the run."""
     path = SHIPPED_FOLDER / f"{identity.model}.json" if source == SHIPPED else Path(source)
@@ -64,7 +70,7 @@ def read_calibration(source: str, identity: ModelIdentity, settings: StoredSetti
         models = ", ".join(file.stem for file in SHIPPED_FOLDER.glob("*.json"))
         raise PipelineError(
             f'There is no calibration "{source}" for {identity.model}. Give the calibration.json '
-            f'of an earlier run, or "{SHIPPED}" with --model {models}.'
+            f'of an earlier run, or leave out --calibration. "{SHIPPED}" is only for {models}.'
         )
     try:
         saved = Calibration.model_validate(migrated(path.read_bytes(), MIGRATIONS))

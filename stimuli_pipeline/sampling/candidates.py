@@ -5,8 +5,9 @@ from scipy.special import softmax
 
 from stimuli_pipeline.bundle import BundleWriter, Candidate, Prediction, SetSize
 from stimuli_pipeline.conformal.outcomes import measure, ranking
+from stimuli_pipeline.datasets.photos import labels_of
 from stimuli_pipeline.progress import track
-from stimuli_pipeline.sampling.held_out import HeldOut, labels_of, uniforms
+from stimuli_pipeline.sampling.held_out import HeldOut, uniforms
 from stimuli_pipeline.sampling.pools import Sample
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Scorer
 
@@ -14,7 +15,10 @@ from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Scorer
 def write_candidates(
     samples: list[Sample], held_out: HeldOut, scorer: Scorer, writer: BundleWriter
 ) -> list[Candidate]:
-    """A picture that leaves its stratum in full precision gives way to the next in the pool."""
+    """Write each pool's first pictures to the bundle, and return them as candidates.
+
+    One that its shift made blank, or that leaves its stratum in full precision, is passed over.
+    """
     wanted = held_out.settings.candidates
     kept: list[list[Candidate]] = [[] for _ in samples]
     tried = [0] * len(samples)
@@ -40,7 +44,8 @@ def _written(
     stratum, photo, calibration = sample.stratum, sample.photos[place], held_out.calibration
     u = uniforms([photo], held_out.settings.seed, "u", stratum.corruption)
     outcomes = [measure(logits[None], labels_of([photo]), s.fitted, u) for s in calibration.sets]
-    if place >= sample.given and not calibration.thresholds.holds(stratum, outcomes[0])[0]:
+    is_in_stratum = calibration.thresholds.holds(stratum, outcomes[0])[0]
+    if png.is_blank or not (is_in_stratum or place < sample.given):
         return None
 
     name, order = f"{'-'.join(stratum)}-{place + 1:02d}", ranking(logits).tolist()

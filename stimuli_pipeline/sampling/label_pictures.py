@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from stimuli_pipeline.bundle import BundleWriter
 from stimuli_pipeline.datasets.duplicates import DuplicateGroups
-from stimuli_pipeline.datasets.photos import CheckedPhoto, read_photo
+from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.progress import track
 
 PER_LABEL = 3
@@ -43,5 +43,5 @@ def write_label_pictures(chosen: list[list[CheckedPhoto]], writer: BundleWriter)
 
 def _jpeg(photo: CheckedPhoto) -> bytes:
     file = io.BytesIO()
-    read_photo(photo.path, LONGEST_SIDE).save(file, "JPEG", quality=88)
+    photo.read(LONGEST_SIDE).save(file, "JPEG", quality=88)
     return file.getvalue()

@@ -13,17 +13,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from stimuli_pipeline.bundle import CLEAN
+from stimuli_pipeline.bundle import CLEAN, StoredSettings
 from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.progress import bar
-from stimuli_pipeline.scoring.classifier import Classifier, Precision
 from stimuli_pipeline.scoring.logit_store import LogitStore
+from stimuli_pipeline.scoring.models.classifier import Classifier, Precision
 from stimuli_pipeline.scoring.rendering import RENDERING_VERSION, Batch, Renderer
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
 from stimuli_pipeline.scoring.workers import in_workers
-from stimuli_pipeline.settings import StimuliSettings
 
 SAVE_EVERY_SECONDS = 5
 MAX_WORKERS = 32
@@ -43,10 +42,14 @@ class Speed:
 
 
 class ModelScorer:
+    """A `Scorer` that runs a classifier, and keeps its logits in the run folder."""
+
+    is_saved = False
+
     def __init__(
         self,
         classifier: Classifier,
-        settings: StimuliSettings,
+        settings: StoredSettings,
         run: Path,
         speed: Speed,
         processes: ProcessGroup,
@@ -178,6 +181,7 @@ def _is_attack(corruption: str) -> bool:
 
 
 def _row_name(picture: Picture) -> str:
-    """An attack depends on the label too."""
+    """Name a stored row by the file, how it was decoded and, for an attack, its label."""
     photo = picture.photo
-    return f"{photo.checksum} {photo.label}" if _is_attack(picture.corruption) else photo.checksum
+    label = [str(photo.label)] if _is_attack(picture.corruption) else []
+    return " ".join([photo.checksum, *label, *(treatment.name for treatment in photo.treatments)])

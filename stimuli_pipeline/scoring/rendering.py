@@ -9,14 +9,14 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from stimuli_pipeline.bundle import StoredSettings
 from stimuli_pipeline.corruptions import SHIFTS
-from stimuli_pipeline.datasets.photos import read_photo
-from stimuli_pipeline.scoring.classifier import Classifier
+from stimuli_pipeline.scoring.models.classifier import Classifier
 from stimuli_pipeline.scoring.scorer import Picture
 from stimuli_pipeline.seeds import seed_for
-from stimuli_pipeline.settings import StimuliSettings
 
 # Raise this when a change to decoding or to a shift changes pixels: stored logits depend on it.
+# A new `Treatment` needs no raise, as it is in the names of the rows that it changes.
 RENDERING_VERSION = 1
 
 
@@ -32,11 +32,11 @@ class Renderer:
     """Shifts named in `on_device` are made on the classifier's device, and the rest on the CPU."""
 
     classifier: Classifier
-    settings: StimuliSettings
+    settings: StoredSettings
     on_device: frozenset[str]
 
     def image(self, picture: Picture) -> Image.Image:
-        return self._image(picture, read_photo(picture.photo.path))
+        return self._image(picture, picture.photo.read())
 
     def begin(self, pictures: Sequence[Picture]) -> Batch:
         """The part that a worker process can do. Each photo is decoded once."""
@@ -46,7 +46,7 @@ class Renderer:
         decoded = None
         for row, picture in enumerate(pictures):
             if picture.photo is not decoded:
-                decoded, photo = picture.photo, read_photo(picture.photo.path)
+                decoded, photo = picture.photo, picture.photo.read()
             if picture.corruption not in self.on_device:
                 crop = self.classifier.crop(self._image(picture, photo))
                 batch.crops[row] = torch.from_numpy(crop)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from stimuli_pipeline.bundle import ModelIdentity
+from stimuli_pipeline.datasets.decoding import is_blank
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 
 Logits = NDArray[np.float32]
@@ -27,23 +28,25 @@ class Png:
     content: bytes
     width: int
     height: int
+    is_blank: bool
 
     @classmethod
     def of(cls, image: Image.Image) -> "Png":
         file = io.BytesIO()
         image.save(file, "PNG", compress_level=1)
-        return cls(file.getvalue(), *image.size)
+        return cls(file.getvalue(), *image.size, is_blank(image))
 
 
 class Scorer(Protocol):
     identity: ModelIdentity
     provenance: dict[str, Any]
+    is_saved: bool
 
     def score(self, photos: Sequence[CheckedPhoto], corruptions: Sequence[str], title: str) -> None:
         """Make sure that `logits` has these photos under all these shifts."""
 
     def logits(self, photos: Sequence[CheckedPhoto], corruption: str) -> Logits:
-        """(photos, classes)."""
+        """Return the logits of photos that have been scored, (photos, classes)."""
 
     def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
-        """Each picture as a bundle stores it, with the full-precision logits of those pixels."""
+        """Yield each picture as a bundle stores it, with its logits in full precision."""

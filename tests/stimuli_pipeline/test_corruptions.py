@@ -4,7 +4,7 @@ import torch
 
 from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS, corrupt
 from stimuli_pipeline.corruptions.blur import _glass_sources
-from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.errors import PipelineError
 
 SEVERITIES = range(1, 6)

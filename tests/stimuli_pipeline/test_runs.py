@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -13,17 +14,18 @@ from PIL import Image
 
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import Bundle
-from stimuli_pipeline.corruptions import CORRUPTIONS
+from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
+from stimuli_pipeline.datasets import decoding, duplicates
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
-from stimuli_pipeline.scoring import rendering
 from stimuli_pipeline.scoring.model_scorer import Speed
-from stimuli_pipeline.scoring.models import load_classifier
+from stimuli_pipeline.scoring.models.loading import load_classifier
 from stimuli_pipeline.scoring.workers import in_workers
 from stimuli_pipeline.settings import StimuliSettings
 from tests.host import CHECKOUT
 from tests.stimuli_pipeline.colours import MODEL, NAMES, scored, write_model, write_photos
+from tests.stimuli_pipeline.lab import SWAPPED_PROFILE
 
 DESIGN = {"corruptions": ["snow", "defocus_blur"], "clean": 1, "corrupted": 0, "candidates": 3}
 PHOTOS, PICTURES = 300, 150 + 3 * 150
@@ -89,12 +91,40 @@ def test_only_what_depends_on_a_change_is_scored_again(job, tmp_path):
     assert len(scored(tmp_path)) == PHOTOS
 
 
+def test_logits_stored_before_profiles_were_applied_are_not_reused(job, tmp_path, monkeypatch):
+    Image.open(job.images / "7.png").save(job.images / "7.png", icc_profile=SWAPPED_PROFILE)
+    with monkeypatch.context() as before:
+        before.setattr(decoding, "_to_srgb", lambda profile, mode: None)
+        build_stimuli(job := with_settings(job, corruptions=[]))
+    scored(tmp_path)
+    build_stimuli(job)
+    assert len(scored(tmp_path)) == 1
+
+
+def test_a_model_s_softmax_is_undone_and_its_sigmoid_is_refused(job, tmp_path):
+    expected = candidates(build_stimuli(job := with_settings(job, corruptions=[])))
+    ending_in = MODEL.replace("return -(", "return (-(").replace("/ 4000", "/ 4000).{}")
+    (tmp_path / "model.py").write_text(ending_in.replace(".{}", ".softmax(1)"))
+    assert candidates(build_stimuli(job)) == expected
+    (tmp_path / "model.py").write_text(ending_in.replace(".{}", ".sigmoid()"))
+    with pytest.raises(PipelineError, match=r"not logits.*sigmoid"):
+        build_stimuli(job)
+
+
+def test_a_picture_that_its_shift_made_blank_is_no_candidate(job, monkeypatch):
+    monkeypatch.setitem(SHIFTS, "snow", Mock(kind="torch", apply=lambda pixels, *_: pixels * 0))
+    job = with_settings(job, corruptions=["snow"], candidates=150)
+    made = {c.corruption for c in build_stimuli(job).manifest.candidates}
+    assert made == {"none"}
+
+
 def test_a_stored_file_that_is_damaged_is_scored_again(job):
     first = candidates(build_stimuli(job))
     next(job.out.glob("logits/snow-*/*.npz")).write_bytes(b"")
     assert candidates(build_stimuli(job)) == first
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_the_same_result(job, tmp_path):
     whole = build_stimuli(replace(job, out=tmp_path / "whole"))
     scored(tmp_path)
@@ -107,6 +137,7 @@ def test_a_killed_run_resumes_with_the_same_result(job, tmp_path):
     assert 0 < len(scored(tmp_path)) <= PICTURES - 200
 
 
+@pytest.mark.slow
 def test_two_processes_under_torchrun_share_the_work_and_give_the_same_result(job, tmp_path):
     alone = build_stimuli(replace(job, out=tmp_path / "alone"))
     scored(tmp_path)
@@ -126,12 +157,13 @@ def test_two_runs_can_t_share_a_folder_at_once(job):
 
 
 def test_each_held_out_photo_is_decoded_once_for_all_shifts(job, tmp_path, monkeypatch):
-    def read_photo(path, real=rendering.read_photo):
+    def read_photo(*arguments, real=decoding.read_photo):
         with (tmp_path / "decoded").open("a") as file:
             file.write(".")
-        return real(path)
+        return real(*arguments)
 
-    monkeypatch.setattr(rendering, "read_photo", read_photo)
+    monkeypatch.setattr(decoding, "read_photo", read_photo)
+    monkeypatch.setattr(duplicates, "_copies", lambda photos: [])
     written = len(build_stimuli(job).manifest.candidates)
     # The 50 held-out photos of the early accuracy check are decoded for that too.
     assert (tmp_path / "decoded").stat().st_size == PHOTOS + 50 + written

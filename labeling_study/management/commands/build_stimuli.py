@@ -1,4 +1,4 @@
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -6,6 +6,14 @@ from typing import Any
 
 from labeling_study.labeling.design.settings import read_study_file
 from labeling_study.management.base import ProductCommand, positive
+from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
+
+
+def named_column(text: str) -> tuple[str, str]:
+    role, equals, heading = text.partition("=")
+    if not equals or role.lower() not in ("file", "label", "group"):
+        raise ArgumentTypeError(f'"{text}" must be file=, label= or group=, and then a heading')
+    return role.lower(), heading.strip()
 
 
 class Command(ProductCommand):
@@ -22,12 +30,22 @@ class Command(ProductCommand):
         file("--config", help="a study.toml; see the init command")
         add("--model", metavar="NAME", help="wide_resnet101_2 (default), a timm name, or FILE.py")
         file("--weights", help="the model's weights, in place of a download")
-        file("--logits", help="saved logits (.csv or .npz), in place of a model")
+        add("--input-size", choices=["training", "test"], help="a timm model's (default: training)")
+        file("--logits", help="saved logits (.csv, .jsonl or .npz), in place of a model")
+        file("--probabilities", help="saved scores from 0 up; each row is divided by its sum")
         file("--labels", help="a labels file, devkit or Kaggle solution that lies elsewhere")
+        several = partial(add, nargs="+", action="extend", default=[])
+        several(
+            "--columns",
+            type=named_column,
+            metavar="ROLE=HEADING",
+            help="your files' own headings, as in file=image_id label=dx group=lesion_id",
+        )
+        several("--leave-out", choices=LEAVE_OUT_CHOICES, help="go on without such photos")
         file("--classes", help="your own classes, one to a line in the model's order")
         file("--tree", help="a label tree as JSON, to search and to measure path lengths in")
         folder("--second-folder", help="labelled photos that serve as the shift")
-        file("--second-logits", help="their saved logits")
+        file("--second-logits", help="their saved scores, of the same kind")
         folder("--label-pictures", help="a photo of each label")
         file("--authors-stimuli", help="the stimuli.csv that the paper's authors published")
         file("--authors-representatives", help="their representatives.csv")
@@ -46,12 +64,12 @@ class Command(ProductCommand):
         from stimuli_pipeline.scoring.model_scorer import Speed
 
         options["speed"] = Speed(**{field.name: options[field.name] for field in fields(Speed)})
+        options["columns"] = dict(options["columns"])
         job = Job(**{field.name: options[field.name] for field in fields(Job)})
         with join_processes() as processes:
-            bundle = build_stimuli(job, processes)
+            bundle = build_stimuli(job, processes, lambda note: self.say(f"- {note}"))
         if bundle:
             self.say(
                 f"Wrote {len(bundle.stimuli)} stimuli and a practice one to {bundle.folder}.",
-                *(f"- {note}" for note in bundle.manifest.notes),
                 f"Look at {job.out / 'report.html'}, then run load_study.",
             )

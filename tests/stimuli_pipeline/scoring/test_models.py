@@ -10,9 +10,9 @@ from torchvision import transforms
 
 from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.photos import read_photo
+from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.scoring.models import find_device, load_classifier
+from stimuli_pipeline.scoring.models.loading import find_device, load_classifier
 
 
 def crops(classifier, *photos):
@@ -77,6 +77,7 @@ def test_a_mistake_in_a_model_file_is_named(tmp_path, code, cause):
         load_classifier(str(tmp_path / "model.py"), classes=Classes("abc"))
 
 
+@pytest.mark.slow
 def test_wide_resnet_runs_from_a_local_file_with_the_paper_s_preprocessing(tmp_path, demo_photos):
     torch.manual_seed(0)
     model = torchvision.models.wide_resnet101_2(zero_init_residual=True).eval()
@@ -115,7 +116,7 @@ def test_a_local_copy_of_published_weights_is_the_same_model(tmp_path):
 
 def test_mistakes_are_named(tmp_path):
     (tmp_path / "notes.pth").write_text("not weights")
-    with pytest.raises(PipelineError, match="does not hold the weights of resnet18"):
+    with pytest.raises(PipelineError, match="does not hold a state dict"):
         load_classifier("resnet18", tmp_path / "notes.pth")
     with pytest.raises(PipelineError, match='timm knows no model "resnet81"'):
         load_classifier("resnet81")

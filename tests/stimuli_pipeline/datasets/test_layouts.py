@@ -8,6 +8,7 @@ from spreadsheets import SheetError
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.notes import Notes
 
 
 def folder_with(tmp_path, *names, labels=None):
@@ -63,7 +64,7 @@ def test_every_fault_in_a_labels_file_is_named_by_its_line(tmp_path):
         open_dataset(folder_with(tmp_path, "a.jpg", "b.jpg", labels=labels))
     for cause in (
         '3: "n99999999"',
-        '4: there is no photo "gone',
+        '4: "gone.jpg" is not in',
         '6: "b.jpg" has another',
         '7: "1000"',
     ):
@@ -75,7 +76,7 @@ def test_every_fault_in_a_labels_file_is_named_by_its_line(tmp_path):
     [
         ([], None, "has no labelled photos"),
         (["kittens/a.jpg"], None, "no known label(?s:.*)kittens/"),
-        (["a.jpg"], "a.jpg,1\n", 'no column "file" or "label"'),
+        (["a.jpg"], "a.jpg,1\n", 'no column "file".*add one above the rows'),
         (["a.jpg"], "file,label\na.jpg,1\n".encode("utf-16"), "not UTF-8"),
         (["a.jpg"], "file,label,Label\na.jpg,1,2\n", "columns 2 and 3"),
     ],
@@ -122,7 +123,7 @@ def test_kaggle_s_layout_gives_the_validation_photos_from_any_level(tmp_path):
         "ILSVRC2012_val_00000001,n01751748 111 108 441 193 \n"
     )
     for folder in (tmp_path, tmp_path / "ILSVRC", splits, splits / "val"):
-        assert listing(folder) == VALIDATION
+        assert {photo.path.name: photo.label for photo in open_dataset(folder)} == VALIDATION
 
 
 def test_a_name_may_leave_out_its_folder_and_suffix_unless_two_files_fit(tmp_path):
@@ -158,3 +159,72 @@ def test_a_tree_must_name_own_classes_in_their_order(tmp_path):
         Classes("bac", tree)
     with pytest.raises(PipelineError, match='2 classes are named "a"'):
         Classes("aAc")
+
+
+def labels_and_notes(folder, names=("cat", "train")):
+    notes = Notes()
+    photos = open_dataset(folder, Classes(names), notes=notes)
+    return {photo.name: photo.label for photo in photos}, " ".join(notes.lines)
+
+
+@pytest.mark.parametrize(
+    ("training", "held_out"),
+    [
+        ("train/cat", "test/cat"),
+        ("train/cat", "valid/cat"),
+        ("train/cat", "val/cat"),
+        ("Training/cat", "Testing/cat"),
+        ("data/train_images/cat", "data/dev/cat"),
+        ("seg_train/cat", "seg_test/cat"),
+        ("trainSet2017/cat", "valSet2017/cat"),
+        ("cat/train", "cat/test"),
+    ],
+)
+def test_training_photos_beside_others_are_left_out_with_a_note(tmp_path, training, held_out):
+    folder = folder_with(tmp_path, f"{training}/a.png", f"{held_out}/b.png")
+    for labels in (None, "file,label\na.png,cat\nb.png,cat\n"):
+        found, notes = labels_and_notes(folder_with(folder, labels=labels))
+        assert found == {f"{held_out}/b.png": 0}
+        assert "training photos" in notes
+
+
+def test_a_class_named_train_is_kept(tmp_path):
+    folder = folder_with(tmp_path, "train/train/a.png", "test/train/b.png", "test/cat/c.png")
+    assert labels_and_notes(folder)[0] == {"test/train/b.png": 1, "test/cat/c.png": 0}
+    names = ["bullet train", "test tube"]
+    folder = folder_with(tmp_path / "more", *(f"{name}/a.png" for name in names))
+    assert len(labels_and_notes(folder, names)[0]) == 2
+
+
+def test_each_split_may_have_its_own_metadata_and_captions_label_nothing(tmp_path):
+    folder = folder_with(tmp_path / "a", "train/a.png", "test/a.png")
+    for split, label in (("train", 0), ("test", 1)):
+        (folder / split / "metadata.csv").write_text(f"file_name,label\na.png,{label}\n")
+    assert labels_and_notes(folder)[0] == {"test/a.png": 1}
+    folder = folder_with(tmp_path / "b", "cat/a.png")
+    (folder / "metadata.csv").write_text("file_name,caption\ncat/a.png,asleep\n")
+    assert labels_and_notes(folder)[0] == {"cat/a.png": 0}
+
+
+def test_masks_and_other_formats_are_counted_and_a_patient_s_folder_is_no_class(tmp_path):
+    photos = ["cat/1/a.jfif", "cat/images/b.avif", "cat/c (1).ppm"]
+    masks = ["cat/masks/b.png", "cat/c (1)_mask.png", "cat/c (1)_mask_1.png"]
+    found, notes = labels_and_notes(folder_with(tmp_path, *photos, *masks, "cat/d.eps", "e.dcm"))
+    assert found == dict.fromkeys(photos, 0)
+    assert "3 pictures as masks" in notes
+    assert "2 files (1 .eps, 1 .dcm)" in notes
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("data/validation-00000-of-00014.parquet", "Parquet(?s:.*)pyarrow"),
+        ("ILSVRC2012_img_val.tar", "tar -xf"),
+        ("scans.zip", "zipfile -e"),
+        ("cat/a.dcm", "DICOM"),
+        ("n00007846_2_person.jpg", '"n00007846" is not one of the model\'s classes'),
+    ],
+)
+def test_a_dataset_that_can_t_be_read_as_it_is_says_what_it_is(tmp_path, name, cause):
+    with pytest.raises(PipelineError, match=cause):
+        open_dataset(folder_with(tmp_path, name))

@@ -2,18 +2,21 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
 from timm.data import resolve_model_data_config
-from timm.models import load_state_dict
 from torchvision.models import Wide_ResNet101_2_Weights, wide_resnet101_2
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.scoring.classifier import Classifier
-from stimuli_pipeline.scoring.own_model import load_own_model
+from stimuli_pipeline.notes import Notes
+from stimuli_pipeline.scoring.models.adapter import Adapter
+from stimuli_pipeline.scoring.models.checkpoints import Weights, load_weights, read_checkpoint
+from stimuli_pipeline.scoring.models.classifier import Classifier
+from stimuli_pipeline.scoring.models.own_model import load_own_model
 
 PAPER_MODEL = "wide_resnet101_2"
 PAPER_WEIGHTS = Wide_ResNet101_2_Weights.IMAGENET1K_V2
@@ -33,36 +36,43 @@ def load_classifier(
     weights: Path | None = None,
     device: torch.device | None = None,
     classes: Classes | None = None,
+    at_test_size: bool = False,
+    notes: Notes | None = None,
 ) -> Classifier:
-    """The paper's model, a timm name or a .py file, with its own weights or those in a file."""
-    classes, code = classes or Classes(), b""
-    if weights and not weights.is_file():
-        raise PipelineError(f"There is no weights file {weights}.")
+    """Load the paper's model, a timm model or a .py file, with its own weights or a file's."""
+    classes, notes, code, adapter = classes or Classes(), notes or Notes(), b"", None
+    checkpoint = read_checkpoint(weights) if weights else {}
+    if at_test_size and (name.endswith(".py") or name == PAPER_MODEL):
+        raise PipelineError("--input-size test is only for timm's models. Leave it out.")
     if name.endswith(".py"):
-        module, preprocessing, code = load_own_model(Path(name), PAPER_PREPROCESSING, len(classes))
-        name = Path(name).name
+        adapter, preprocessing, code = load_own_model(Path(name), PAPER_PREPROCESSING, len(classes))
+        name, module = Path(name).name, adapter.module
     else:
-        module = _architecture(name, len(classes)) if weights else _pretrained(name)
-        is_paper_s = name == PAPER_MODEL
-        preprocessing = PAPER_PREPROCESSING if is_paper_s else resolve_model_data_config(module)
+        module = _for_checkpoint(name, len(classes), checkpoint) if weights else _pretrained(name)
+        preprocessing = _preprocessing(name, module, at_test_size, notes)
         if (count := getattr(module, "num_classes", 1000)) != len(classes) and not weights:
             raise PipelineError(
                 f"{name} has {count:,} classes, and there are {len(classes):,}. For ImageNet, use "
                 "a model whose name ends in in1k. For classes of your own, give its --weights."
             )
     if weights:
-        _load_weights(module, name, weights, len(classes))
+        load_weights(module, checkpoint, f"{name} with {len(classes):,} classes", weights, notes)
+        if len(classes) == 2:
+            adapter = adapter or Adapter(module, preprocessing["input_size"])
     identity = ModelIdentity(
         model=name,
         weights=_checksum(module, code),
         preprocessing=", ".join(f"{key}={value}" for key, value in sorted(preprocessing.items())),
         classes=classes.checksum,
     )
+    changes = adapter.changes if adapter else []
+    notes.add(" ".join([f"The scores are the logits of {name}.", *changes]))
+    module = adapter if adapter and changes else module
     return Classifier(identity, module, preprocessing, device or find_device())
 
 
 def find_device(name: str | None = None, local_rank: int = 0) -> torch.device:
-    """CUDA if there is one. Each process that torchrun starts on a machine takes the next GPU."""
+    """Return the named device, or CUDA if there is one. Each process takes the next GPU."""
     if name in (None, "cuda") and torch.cuda.is_available():
         name = f"cuda:{local_rank % torch.cuda.device_count()}"
     try:
@@ -102,19 +112,35 @@ def _pretrained(name: str) -> torch.nn.Module:
         ) from None
 
 
-def _load_weights(module: torch.nn.Module, name: str, path: Path, classes: int) -> None:
-    try:
-        module.load_state_dict(load_state_dict(str(path), weights_only=True))
-    # A file of the wrong kind fails in the unpickler or in safetensors, with any type of error.
-    except Exception:
-        raise PipelineError(
-            f"{path} does not hold the weights of {name} with {classes:,} classes. Give its state "
-            "dict, as a .pth or .safetensors file, or name the right --model and --classes."
-        ) from None
+def _for_checkpoint(name: str, classes: int, checkpoint: dict[str, Weights]) -> torch.nn.Module:
+    """Build the architecture, with one output if that is how the checkpoint tells two classes."""
+    if classes == 2:
+        binary = _architecture(name, 1)
+        last, values = list(binary.state_dict().items())[-1]
+        saved = (item for weights in checkpoint.values() for item in weights.items())
+        if any(key.endswith(last) and theirs.shape == values.shape for key, theirs in saved):
+            return binary
+    return _architecture(name, classes)
+
+
+def _preprocessing(
+    name: str, module: torch.nn.Module, at_test_size: bool, notes: Notes
+) -> dict[str, Any]:
+    if name == PAPER_MODEL:
+        return PAPER_PREPROCESSING
+    training, test = (resolve_model_data_config(module, use_test_size=t) for t in (False, True))
+    if training["input_size"] != test["input_size"]:
+        sizes = {"training": training["input_size"][-1], "test": test["input_size"][-1]}
+        used, other = ("test", "training") if at_test_size else ("training", "test")
+        notes.add(
+            f"{name} runs at its {used} size of {sizes[used]} pixels. Its accuracy is published at "
+            f"its test size. For {sizes[other]} pixels, give --input-size {other}."
+        )
+    return test if at_test_size else training
 
 
 def _checksum(module: torch.nn.Module, code: bytes) -> str:
-    """Of the numbers, so that a download and a local file of the same weights agree."""
+    """Digest the numbers, so that a download and a local file of the same weights agree."""
     digest = hashlib.sha256(code)
     for key, values in sorted(module.state_dict().items()):
         if not key.endswith("num_batches_tracked"):

@@ -13,7 +13,7 @@ from torchvision.transforms import Compose
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.scoring.speedups import for_inference
+from stimuli_pipeline.scoring.models.speedups import for_inference
 
 Precision = Literal["full", "mixed"]
 

@@ -10,14 +10,15 @@ from typing import Any
 import torch
 
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.scoring.models.adapter import Adapter
 
 NAME = "own_model"
 
 
 def load_own_model(
     path: Path, defaults: dict[str, Any], classes: int
-) -> tuple[torch.nn.Module, dict[str, Any], bytes]:
-    """The module, its preprocessing, and a digest of the code that defines it."""
+) -> tuple[Adapter, dict[str, Any], bytes]:
+    """Return the module in an adapter, its preprocessing, and a digest of its code."""
     if not path.is_file():
         raise PipelineError(f"There is no model file {path}.")
     spec = importlib.util.spec_from_file_location(NAME, path)
@@ -33,8 +34,7 @@ def load_own_model(
         preprocessing = defaults | dict(getattr(source, "PREPROCESSING", {}))
         if unknown := preprocessing.keys() - defaults.keys():
             raise ValueError(f"PREPROCESSING takes {', '.join(defaults)}, not {min(unknown)}")
-        with torch.no_grad():
-            shape = tuple(module(torch.zeros(2, *preprocessing["input_size"])).shape)
+        adapter = Adapter(module, preprocessing["input_size"])
     # The researcher's code can fail in any way.
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
@@ -45,16 +45,18 @@ def load_own_model(
         ) from None
     finally:
         sys.path.pop(0)
-    if shape != (2, classes):
+    if (shape := adapter.shape) != (2, classes):
         raise PipelineError(
             f"For 2 pictures the model in {path} gives the shape {shape}, not (2, {classes}). "
             "List its classes with --classes, in the order of its outputs."
         )
-    return module, preprocessing, _code_digest(path, module)
+    # A run folder must not take the probabilities that it holds for this model's logits.
+    undone = b"softmax undone" * adapter.ends_in_softmax
+    return adapter, preprocessing, _code_digest(path, module) + undone
 
 
 def _code_digest(path: Path, module: torch.nn.Module) -> bytes:
-    """Of the file, the layers' settings, and the files that define layers of the researcher's."""
+    """Digest the file, the layers' settings, and the files that define the researcher's layers."""
     homes = {type(layer).__module__ for layer in module.modules()}
     own = sorted(home for home in homes if home.partition(".")[0] not in ("torch", NAME))
     files = [getattr(sys.modules.get(home), "__file__", None) for home in own]

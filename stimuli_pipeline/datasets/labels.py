@@ -1,0 +1,88 @@
+"""Give each listed photo its class, or say why it has none."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from stimuli_pipeline.datasets import imagenet
+from stimuli_pipeline.datasets.classes import Classes
+from stimuli_pipeline.datasets.layouts import Entry, Listing, list_photos
+from stimuli_pipeline.datasets.photos import Photo
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.notes import MISSING_PHOTOS, UNKNOWN_LABELS, Notes
+
+
+def open_dataset(
+    folder: str | Path,
+    classes: Classes | None = None,
+    labels: Path | None = None,
+    notes: Notes | None = None,
+) -> list[Photo]:
+    """List a folder's photos, in order of name, without opening them.
+
+    Labels come from `labels` or the folder's `labels.csv`, or else from each photo's class folder,
+    a synset id in its name, or ImageNet's devkit or Kaggle's solution file nearby. What is left
+    out goes to `notes`, or to the log.
+    """
+    notes = notes or Notes()
+    return label_photos(list_photos(Path(folder), labels, {}, notes), classes or Classes(), notes)
+
+
+def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo]:
+    """Return a listing's photos in order of name, or name all the faults in it at once."""
+    photos: dict[str, Photo] = {}
+    unknown, unclear = [], list(listing.ambiguous)
+    for entry in _with_imagenet_labels(listing, classes):
+        place = f"line {entry.line}" if entry.line else re.sub("/[^/]*$", "/", entry.name)
+        text = _label_text(entry, classes)
+        if len(choices := classes.choices(text)) == 1:
+            photo = Photo(listing.folder / entry.name, choices[0], entry.name, entry.group)
+            if photos.setdefault(entry.name, photo) != photo:
+                problem = f'{place}: "{entry.name}" has another label or group on an earlier line'
+                unclear.append((entry.name, problem))
+        elif choices:
+            names = " or ".join(f'"{classes.names[label]}"' for label in choices)
+            unclear.append((entry.name, f'{place}: "{text}" could be {names}. Write which'))
+        elif text:
+            unknown.append((entry.name, f'{place}: "{text}" is not one of the model\'s classes'))
+        else:
+            unknown.append((entry.name, f'{place}: "{entry.name}" has no label'))
+    remedy = (
+        f"Correct these rows of {listing.source}."
+        if listing.source
+        else f"Some photos in {listing.folder} have no known label. Put each in a folder named by "
+        "its label, or give --labels a file with the columns file and label."
+    )
+    notes.leave_out_or_stop(
+        {UNKNOWN_LABELS: unknown, MISSING_PHOTOS: listing.missing, "unclear": unclear},
+        f"{remedy} A label is {classes.forms}.",
+    )
+    if not photos:
+        raise PipelineError(f"No photo of {listing.folder} is left. A label is {classes.forms}.")
+    return [photos[name] for name in sorted(photos)]
+
+
+def _label_text(entry: Entry, classes: Classes) -> str:
+    """Choose the text that is the photo's label. In benign/3/a.png, the 3 is not a class index."""
+    known = sorted((text for text in entry.labels if classes.choices(text)), key=str.isdecimal)
+    synsets = [text for text in entry.labels if re.fullmatch(r"n\d{8}", text)]
+    return next(iter([*known, *synsets, *entry.labels]), "")
+
+
+def _with_imagenet_labels(listing: Listing, classes: Classes) -> list[Entry]:
+    """Label ImageNet's validation photos from the devkit or Kaggle's file, where they need it."""
+    given = listing.source if listing.source and imagenet.is_source(listing.source) else None
+    numbers = {
+        entry: number
+        for entry in listing.entries
+        if not entry.line
+        and (number := imagenet.photo_number(entry.name))
+        and (given or not classes.choices(_label_text(entry, classes)))
+    }
+    if not numbers:
+        return listing.entries
+    synsets = imagenet.synsets_by_number(given or imagenet.find_source(listing.folder))
+    return [
+        replace(entry, labels=(synsets.get(numbers[entry], ""),)) if entry in numbers else entry
+        for entry in listing.entries
+    ]

@@ -1,0 +1,118 @@
+"""Open a table with a row for each photo, as CSV or JSON Lines, and find its columns."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from spreadsheets import MissingColumnError, Sheet, SheetError, plain_heading, read_lines
+from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES
+from stimuli_pipeline.errors import PipelineError
+
+# What --columns can name, with the headings that need no naming, from first choice to last.
+HEADINGS = {
+    "file": (
+        *("file", "path", "file_path", "image_path", "img_path", "file_name", "image", "photo"),
+        *("image_name", "image_id", "image_file", "img"),
+    ),
+    "label": ("label", "synset", "wnid", "class"),
+    "group": ("group", "patient_id", "patient", "subject_id", "subject", "lesion_id"),
+}
+# Headings that may mean something else, and so are only suggested.
+_LIKELY = {
+    "file": ("id", "id_code", "image_index", "isic_id", "name"),
+    "label": ("dx", "diagnosis", "category", "target", "labels", "finding_labels", "y_true", "y"),
+}
+Columns = Mapping[str, str]
+
+
+class Table:
+    """A table of photos. `columns` has the headings that the researcher named with --columns."""
+
+    def __init__(self, path: Path, columns: Columns) -> None:
+        self.path, self._columns = path, columns
+        kind = _JsonLines if path.suffix.lower() in (".jsonl", ".ndjson") else Sheet
+        lines, named = read_lines(path), [columns["file"]] if columns.get("file") else []
+        try:
+            self.sheet = kind(str(path), lines, {"file": (*named, *HEADINGS["file"])})
+        except MissingColumnError as error:
+            if not (sheet := _with_row_names(path, lines)):
+                raise missing_column(error) from None
+            self.sheet = sheet
+        self.headings = self.sheet.headings
+        # One of ImageNet's classes is named "file". Among those, the files' column comes first.
+        names = set(map(plain_heading, (*named, *HEADINGS["file"])))
+        first = next((i for i, h in enumerate(self.headings) if plain_heading(h) in names), 0)
+        is_wide = len(self.headings) > IMAGENET_CLASSES
+        self.file_column = first if is_wide and not named else self.column("file") or 0
+
+    def column(self, role: str) -> int | None:
+        """Return the place of the file, label or group column. --columns group= means none."""
+        if (named := self._columns.get(role)) == "":
+            return None
+        return self.first_of(*([named] if named else []), *HEADINGS[role])
+
+    def first_of(self, *headings: str) -> int | None:
+        present = set(map(plain_heading, self.headings))
+        return next((self.sheet.column(h) for h in headings if plain_heading(h) in present), None)
+
+
+def missing_column(error: MissingColumnError, more: str = "") -> PipelineError:
+    """Return the refusal of a table that lacks a column, with the --columns option to use."""
+    found, role = {plain_heading(heading): heading for heading in error.headings}, error.missing[0]
+    likely = (found[plain_heading(h)] for h in _LIKELY.get(role, ()) if plain_heading(h) in found)
+    option = shlex.quote(f"{role}={next(likely, 'HEADING')}")
+    return PipelineError(
+        f"{error.problem} If there is no header, add one above the rows.{more} To name the column "
+        f"that holds the {role}, add an option such as --columns {option}"
+    )
+
+
+def _with_row_names(path: Path, lines: list[str]) -> Sheet | None:
+    """R and pandas write row names under no heading. Unless they are numbers, they name files."""
+    with suppress(MissingColumnError):
+        sheet = Sheet(str(path), lines, {"Unnamed: 0": ("",)})
+        if sheet.headings[0] in ("", "Unnamed: 0") and not all(
+            name.isdecimal() for _, (name,) in sheet.rows(0)
+        ):
+            return sheet
+    return None
+
+
+class _JsonLines(Sheet):
+    """One JSON object to a line. The keys of the first are the headings."""
+
+    def _header(self) -> tuple[int, str, list[str]]:
+        headings = list(next(self._objects(), (0, {}))[1])
+        if not self._aliases["file"] & set(map(plain_heading, headings)):
+            raise MissingColumnError(self.name, ["file"], headings)
+        return 0, "", headings
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        for line, cells in self._objects():
+            yield line, [cells.get(heading, "") for heading in self.headings]
+
+    def _objects(self) -> Iterator[tuple[int, dict[str, str]]]:
+        for line, text in enumerate(self._lines, start=1):
+            try:
+                if text.strip():
+                    yield line, dict(_cells(json.loads(text)))
+            except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
+                raise SheetError(f"{self.name}, line {line}, is not one JSON object.") from None
+
+
+def _cells(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        # Hugging Face's pipelines give a list of labels, each with its score.
+        if isinstance(value, list) and value and all(_is_scored_label(item) for item in value):
+            value = dict(sorted((str(item["label"]), item["score"]) for item in value))
+        if isinstance(value, dict):
+            yield from _cells(value)
+        else:
+            yield key, "" if value is None else str(value).strip()
+
+
+def _is_scored_label(item: Any) -> bool:
+    return isinstance(item, dict) and item.keys() == {"label", "score"}

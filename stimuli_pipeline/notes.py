@@ -1,0 +1,54 @@
+"""What a run tells the researcher about their inputs: how it read them, and what it left out."""
+
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from stimuli_pipeline.errors import PipelineError, bullets, counted, first_few
+
+UNKNOWN_LABELS, MISSING_PHOTOS, MISSING_SCORES = LEAVE_OUT_CHOICES = (
+    "unknown-labels",
+    "missing-photos",
+    "missing-scores",
+)
+_LOG = logging.getLogger(__package__)
+_WHICH = {
+    UNKNOWN_LABELS: "whose label is not one of the classes",
+    MISSING_PHOTOS: "listed, but not in the folder",
+    MISSING_SCORES: "with no saved scores",
+}
+
+
+class Notes:
+    """Says each note at once, and keeps it in `lines` for the report."""
+
+    def __init__(
+        self,
+        say: Callable[[str], None] = _LOG.warning,
+        may_leave_out: Collection[str] = (),
+    ) -> None:
+        self._say, self._may_leave_out = say, may_leave_out
+        self.lines: list[str] = []
+
+    def add(self, line: str) -> None:
+        self.lines.append(line)
+        self._say(line)
+
+    def left_out(self, names: Collection[str], noun: str, reason: str) -> None:
+        if names:
+            self.add(f"Left out {counted(len(names), noun)} {reason}: {first_few(names, 3)}.")
+
+    def leave_out_or_stop(
+        self, problems: Mapping[str, Sequence[tuple[str, str]]], message: str
+    ) -> None:
+        """Note the photos that --leave-out covers, and stop if any other photo has a problem.
+
+        `problems` maps a kind of problem to each such photo's name and what is wrong with it.
+        """
+        stopping = [kind for kind in problems if problems[kind] and kind not in self._may_leave_out]
+        if stopping:
+            kinds = " ".join(kind for kind in stopping if kind in _WHICH)
+            offer = f" To go on without these photos, add --leave-out {kinds}" if kinds else ""
+            lines = dict.fromkeys(line for kind in stopping for _, line in problems[kind])
+            raise PipelineError(f"{message}{offer}\n{bullets(list(lines))}")
+        for kind, photos in problems.items():
+            self.left_out([name for name, _ in photos], "photo", _WHICH.get(kind, ""))

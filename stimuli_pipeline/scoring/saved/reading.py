@@ -1,0 +1,131 @@
+"""Read a file of saved scores into numbers, before the classes are known."""
+
+import math
+import zipfile
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from spreadsheets import number
+from stimuli_pipeline.datasets.file_names import match_files
+from stimuli_pipeline.datasets.layouts import Listing
+from stimuli_pipeline.datasets.tables import Columns, Table
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.notes import Notes
+from stimuli_pipeline.scoring.scorer import Logits
+
+ARRAY_SUFFIXES = (".npz", ".npy", ".pt", ".pth", ".pkl", ".h5", ".mat")
+SCORE_KEYS = ("logits", "probabilities", "probs", "scores")
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    """A row of `values` for each of `files`. Without `headings`, columns are in the classes' order.
+
+    A cell that is not a number is NaN in `values`. `texts[line][column]` has what it says.
+    """
+
+    path: Path
+    files: list[str]
+    values: Logits
+    headings: list[str] | None
+    lines: list[int] = field(default_factory=list)
+    texts: dict[int, dict[int, str]] = field(default_factory=dict)
+
+    def fault(self, row: int, column: int) -> str:
+        """Say where a cell that is not a finite number is, for a message."""
+        line = self.lines[row] if self.lines else 0
+        text = self.texts.get(line, {}).get(column, self.values[row, column])
+        under = f'under "{self.headings[column]}"' if self.headings else f"for class {column}"
+        where = f"line {line}" if line else f'the row of "{self.files[row]}"'
+        return f'{self.path}, {where}: "{text}" {under} is not a finite number. Correct it.'
+
+
+def read_scores(path: Path, listing: Listing, columns: Columns, notes: Notes) -> ScoreTable:
+    """Read the rows of a listing's photos, each under its photo's name. Others are left out."""
+    table = (
+        _from_arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else _from_text(path, columns)
+    )
+    names = dict.fromkeys(entry.name for entry in listing.entries)
+    matches = match_files(table.files, names, listing.folder)
+    for file, found in zip(table.files, matches, strict=True):
+        if len(found) > 1:
+            raise PipelineError(
+                f'In {path}, "{file}" could be {found[0]} or {found[1]}. Name each photo by its '
+                f"path inside {listing.folder}."
+            )
+    if not (rows := [row for row, found in enumerate(matches) if found]):
+        raise PipelineError(
+            f"No row of {path} names a photo in use. Name each photo by its path inside "
+            f'{listing.folder}, such as "{next(iter(names), "")}", or name the column that does '
+            "with --columns file=."
+        )
+    others = [file for file, found in zip(table.files, matches, strict=True) if not found]
+    notes.left_out(others, "row", f"of {path.name} with no photo in use")
+    return replace(
+        table,
+        files=[matches[row][0] for row in rows],
+        values=table.values[rows],
+        lines=table.lines and [table.lines[row] for row in rows],
+    )
+
+
+def _from_arrays(path: Path) -> ScoreTable:
+    with suppress(OSError, KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
+        with np.load(path) as file:
+            files = file["files"].astype(str).tolist()
+            values = file[next((key for key in SCORE_KEYS if key in file), "")].astype(np.float32)
+            headings = file["classes"].astype(str).tolist() if "classes" in file else None
+        if len(values) == len(files):
+            values = values.reshape(len(files), -1)
+            if headings is None or len(headings) == values.shape[1]:
+                return ScoreTable(path, files, values, headings)
+    raise PipelineError(
+        f"{path} can't be read as one row of scores for each photo. Save them as a CSV file, or "
+        'with numpy.savez("scores.npz", files=[names as text], scores=array, classes=[names]).'
+    )
+
+
+def _from_text(path: Path, columns: Columns) -> ScoreTable:
+    table = Table(path, columns)
+    places = [place for place in range(len(table.headings)) if place != table.file_column]
+    headings: list[str] | None = [table.headings[place] for place in places]
+    rows = list(table.sheet.rows(table.file_column, *places))
+    if rows and (packed := _column_of_lists(rows[0][1], table.headings, places)):
+        headings = None
+        rows = [(line, [cells[0], *_items(cells[packed])]) for line, cells in rows]
+    values = np.full((len(rows), len(rows[0][1]) - 1 if rows else 0), np.nan, dtype=np.float32)
+    texts: dict[int, dict[int, str]] = defaultdict(dict)
+    for row, (line, (_, *cells)) in zip(values, rows, strict=True):
+        if len(cells) != len(row):
+            raise PipelineError(f"{path}, line {line}, has {len(cells)} scores, not {len(row)}.")
+        for column, cell in enumerate(cells):
+            row[column] = value = _number(cell)
+            if math.isnan(value):
+                texts[line][column] = cell
+    files, lines = [cells[0] for _, cells in rows], [line for line, _ in rows]
+    return ScoreTable(path, files, values, headings, lines, texts)
+
+
+def _column_of_lists(cells: list[str], headings: list[str], places: list[int]) -> int | None:
+    """Find the cell that holds a row's every score as "[0.1, 0.9]", as pandas saves a list."""
+    lists = {
+        headings[place].lower(): index
+        for index, place in enumerate(places, start=1)
+        if cells[index].startswith("[")
+    }
+    return next((lists[key] for key in SCORE_KEYS if key in lists), None)
+
+
+def _items(cell: str) -> list[str]:
+    return cell.strip("[]").replace(",", " ").split()
+
+
+def _number(cell: str) -> float:
+    try:
+        return number(cell[:-1]) / 100 if cell.endswith("%") else number(cell)
+    except ValueError:
+        return math.nan
