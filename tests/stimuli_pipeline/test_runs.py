@@ -15,7 +15,7 @@ from PIL import Image
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
-from stimuli_pipeline.datasets import decoding, duplicates
+from stimuli_pipeline.datasets import decoding
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
@@ -163,8 +163,8 @@ def test_each_held_out_photo_is_decoded_once_for_all_shifts(job, tmp_path, monke
         return real(*arguments)
 
     monkeypatch.setattr(decoding, "read_photo", read_photo)
-    monkeypatch.setattr(duplicates, "_copies", lambda photos: [])
-    written = len(build_stimuli(job).manifest.candidates)
+    manifest = build_stimuli(job).manifest
+    written = len(manifest.candidates) + sum(map(len, manifest.label_pictures))
     # The 50 held-out photos of the early accuracy check are decoded for that too.
     assert (tmp_path / "decoded").stat().st_size == PHOTOS + 50 + written
 
