@@ -34,9 +34,8 @@ def keep_killing(host: Host) -> None:
 
 def run(host: Host, slug: str) -> None:
     from labeling_study.studies import models
-    from labeling_study.studies.payments import ledger
-    from labeling_study.studies.simulation import browser
-    from labeling_study.studies.simulation import participants
+    from labeling_study.studies.payments import batches, ledger
+    from labeling_study.studies.simulation import browser, participants
 
     acknowledged, repeats, post = [], Counter[bool](), browser.Browser.post
 
@@ -67,7 +66,7 @@ def run(host: Host, slug: str) -> None:
     print(f"{finished} of {len(codes)} finished; {sent.total():,} answers, {repeats[True]} resent")
     print(f"Each is stored exactly once: {sent == stored and max(stored.values()) == 1}")
     while any(ledger.debts(study, "simulated")):
-        ledger.mark_paid(ledger.make_batch(study, "simulated", "direct"))
+        batches.mark_paid(batches.make_batch(study, "simulated", "direct"))
     earned = 4 * finished + Decimal("0.25") * sum(int(row["correct"]) for row in rows)
     print(f"Earned {earned}; the ledger has {ledger.balance(study, 'simulated')}")
 

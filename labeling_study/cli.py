@@ -8,7 +8,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from labeling_study.hosting.data_folder import make_home
+from labeling_study.hosting.data_folder import make_data_folder
 
 COMMANDS = (
     "demo",
@@ -41,7 +41,7 @@ def main() -> None:
         print(_overview())
     else:
         if name in get_commands() and name not in COMMANDS:
-            make_home()
+            make_data_folder()
         execute_from_command_line()
 
 

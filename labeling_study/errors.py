@@ -1,2 +1,2 @@
 class StudyError(Exception):
-    """Something that the researcher can put right. The message names the place and the remedy."""
+    """A problem that the researcher can put right. The message says where it is and what to do."""

@@ -33,7 +33,7 @@ SECURE_HSTS_SECONDS = 24 * 3600 * BEHIND_PROXY
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = BEHIND_PROXY
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "labeling_study.studies.enrolment.entrance.cookies_needed"
-# studies.middleware sets the limits on a request's size, which are lower for participants.
+# hosting.limits sets the limits on a request's size, which are lower for participants.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 
 AI_URL: str = env.str("LABELING_STUDY_AI_URL", "")
@@ -76,11 +76,11 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "labeling_study.hosting.limits.guard",
+    "labeling_study.hosting.limits.limit_requests",
     "django.middleware.common.CommonMiddleware",
+    "labeling_study.console.middleware.ConsoleMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "labeling_study.console.gate.gate",
 ]
 ROOT_URLCONF = "labeling_study.urls"
 WSGI_APPLICATION = "labeling_study.wsgi.application"

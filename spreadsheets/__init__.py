@@ -9,13 +9,14 @@ from spreadsheets.reading import (
     plain_heading,
     read_lines,
 )
-from spreadsheets.writing import no_formula, typed_text
+from spreadsheets.writing import name_text, no_formula, typed_text
 
 __all__ = [
     "MAX_BYTES",
     "MissingColumnError",
     "Sheet",
     "SheetError",
+    "name_text",
     "no_formula",
     "number",
     "plain_heading",

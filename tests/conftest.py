@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from labeling_study.hosting.data_folder import make_data_folder
 from tests.bundles import make_bundle
 from tests.host import Host
 from tests.multi_round.chat_server import chat_server
@@ -23,6 +24,11 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
+@pytest.fixture(scope="session", autouse=True)
+def data_folder():
+    make_data_folder()
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
@@ -33,6 +39,15 @@ def shared_data():
 @pytest.fixture(scope="session")
 def bundle(tmp_path_factory):
     return make_bundle(tmp_path_factory.mktemp("made-up") / "bundle")
+
+
+@pytest.fixture
+def backups_allowed(transactional_db, django_db_blocker, settings):
+    """Let backup and restore open their second database, and put the secret key back after."""
+    key = str(settings.SECRET_KEY)
+    with django_db_blocker.unblock():
+        yield
+    (settings.HOME / "secret_key").write_text(key)
 
 
 @pytest.fixture

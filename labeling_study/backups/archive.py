@@ -3,9 +3,9 @@
 import shutil
 import zipfile
 import zlib
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from django.conf import settings
@@ -13,8 +13,8 @@ from django.db import DEFAULT_DB_ALIAS, DatabaseError, transaction
 from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
-from labeling_study.backups.databases import ASIDE, aside, copy_rows
-from labeling_study.backups.replay import catch_up
+from labeling_study.backups.databases import BACKUP_DB, backup_database, copy_rows
+from labeling_study.backups.replay import replay_records
 from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import is_being_served
 from labeling_study.hosting.scratch import scratch
@@ -31,19 +31,21 @@ class Description(BaseModel):
 
 
 def back_up(out: Path) -> list[str]:
-    """It is of one moment, and holds up nobody who is answering. Returns the studies' slugs."""
+    """Write a backup of one moment, without holding up anyone. Return the studies' slugs."""
     if not (slugs := list(Study.objects.order_by("slug").values_list("slug", flat=True))):
         raise StudyError(f"There is no study in {settings.HOME}. Set LABELING_STUDY_HOME.")
     if out.exists():
         raise StudyError(f"{out} exists already, and is left as it is. Give --out a new file.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    for study in Study.objects.all():
-        save_record(study)
-    with TemporaryDirectory(dir=out.parent, prefix=".partial-") as name:
-        database, partial = Path(name) / DATABASE, Path(name) / "backup.zip"
-        with aside(database), transaction.atomic(ASIDE), snapshot():
+    # A full disk is when a backup to another disk matters most.
+    with suppress(OSError):
+        for study in Study.objects.all():
+            save_record(study)
+    with scratch(out.parent) as folder:
+        database, partial = folder / DATABASE, folder / "backup.zip"
+        with backup_database(database), transaction.atomic(BACKUP_DB), snapshot():
             description = Description(made_at=timezone.now())
-            copy_rows(DEFAULT_DB_ALIAS, ASIDE)
+            copy_rows(DEFAULT_DB_ALIAS, BACKUP_DB)
         partial.touch(mode=0o600)
         with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
             archive.writestr(DESCRIPTION, description.model_dump_json())
@@ -56,13 +58,13 @@ def back_up(out: Path) -> list[str]:
 
 
 def restore(path: Path, replace: bool) -> list[str]:
-    """All of it or nothing. Returns what the researcher must be told."""
+    """Restore all of a backup, or nothing. Return the lines to tell the researcher."""
     present = list(Study.objects.order_by("slug"))
     if is_being_served():
         raise StudyError("A server is using this data folder. Stop it first.")
-    told = []
+    lines = []
     with scratch() as folder:
-        description = _unpacked(path, folder)
+        description = _unpack(path, folder)
         if present and not replace:
             raise StudyError(
                 f"There are studies here already: {', '.join(map(str, present))}. With --replace, "
@@ -72,30 +74,27 @@ def restore(path: Path, replace: bool) -> list[str]:
             back_up(
                 before := settings.HOME / f"before-restore-{timezone.now():%Y%m%d-%H%M%S-%f}.zip"
             )
-            told.append(
+            lines.append(
                 f"What was here ({', '.join(map(str, present))}) is now in {before}, with any "
                 "answers given since the backup."
             )
         for bundle in folder.glob(f"{BUNDLES}/*"):
             if not (settings.HOME / BUNDLES / bundle.name).exists():
-                (settings.HOME / BUNDLES).mkdir(exist_ok=True)
                 bundle.rename(settings.HOME / BUNDLES / bundle.name)
         try:
-            with aside(folder / DATABASE), transaction.atomic():
-                copy_rows(ASIDE, DEFAULT_DB_ALIAS)
-                for study in Study.objects.order_by("slug"):
-                    lines = catch_up(study, description.made_at)
-                    told += [f"{study}: restored.", *(f"  {line}" for line in lines)]
+            with backup_database(folder / DATABASE), transaction.atomic():
+                copy_rows(BACKUP_DB, DEFAULT_DB_ALIAS)
+                lines += replay_records(description.made_at)
         except DatabaseError as error:
             raise StudyError(f"Nothing was restored from {path}: {error}.") from None
         (settings.HOME / SECRET).touch(mode=0o600)
         shutil.copyfile(folder / SECRET, settings.HOME / SECRET)
     for study in Study.objects.all():
         save_record(study)
-    return told
+    return lines
 
 
-def _unpacked(path: Path, folder: Path) -> Description:
+def _unpack(path: Path, folder: Path) -> Description:
     try:
         with zipfile.ZipFile(path) as archive:
             description = Description.model_validate_json(archive.read(DESCRIPTION))
@@ -103,7 +102,9 @@ def _unpacked(path: Path, folder: Path) -> Description:
                 archive.getinfo(name)
             archive.extractall(folder)
     except ValidationError:
-        raise StudyError(f"{path} is from a newer labeling-study. Upgrade this one.") from None
+        raise StudyError(
+            f"{path} is from a newer release of labeling-study. Upgrade this one."
+        ) from None
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError):
         raise StudyError(f"{path} is damaged, or is not a zip that backup wrote.") from None
     return description

@@ -8,13 +8,12 @@ from pathlib import Path
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connections, models
-from django.db.migrations.executor import MigrationExecutor
 
-from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import migrate
 
-ASIDE = "backup"
+BACKUP_DB = "backup"
 ROWS_AT_A_TIME = 2000
-# Logins are not carried over, and no permission is ever given.
+# Logins and password links are not carried over, and no permission is ever given.
 _LEFT_OUT = {"contenttypes", "sessions", "console"}
 
 
@@ -28,26 +27,25 @@ def stored_models() -> list[type[models.Model]]:
 
 
 @contextmanager
-def aside(path: Path) -> Iterator[None]:
-    """Open an SQLite file as the database `ASIDE`, brought up to this version's tables."""
+def backup_database(path: Path) -> Iterator[None]:
+    """Open an SQLite file as the database `BACKUP_DB`, brought up to this version's tables."""
     options = {"ENGINE": "django.db.backends.sqlite3", "NAME": path}
-    connections.settings[ASIDE] = connections.configure_settings({"default": options})["default"]
+    connections.settings[BACKUP_DB] = connections.configure_settings({"default": options})[
+        "default"
+    ]
     try:
-        executor = MigrationExecutor(connections[ASIDE])
-        if executor.loader.applied_migrations.keys() - executor.loader.disk_migrations.keys():
-            raise StudyError("The backup is from a newer labeling-study. Upgrade this one.")
-        executor.migrate(executor.loader.graph.leaf_nodes())
+        migrate(connections[BACKUP_DB], "The backup")
         yield
     finally:
-        connections[ASIDE].close()
-        del connections[ASIDE], connections.settings[ASIDE]
+        connections[BACKUP_DB].close()
+        del connections[BACKUP_DB], connections.settings[BACKUP_DB]
 
 
 def copy_rows(source: str, target: str) -> None:
     """Replace the target's rows. Call it in a transaction there, which defers foreign keys."""
     connection, kept = connections[target], stored_models()
     with connection.cursor() as cursor:
-        for model in (*kept, apps.get_model("sessions", "Session")):
+        for model in (*kept, *map(apps.get_model, ("sessions.Session", "console.PasswordLink"))):
             cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}")
         for model in kept:
             rows = model._default_manager.using(source).order_by("pk").iterator(ROWS_AT_A_TIME)

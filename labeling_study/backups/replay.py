@@ -1,51 +1,144 @@
-"""Bring a study that was restored from a backup in line with what has happened since."""
+"""Bring a restored database in line with what `records/` says has happened since its backup."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
+from django.contrib.auth.models import User
+from django.db.models import Max
+
+from labeling_study.studies.flow.pages import COMPLETION
 from labeling_study.studies.locks import changing
-from labeling_study.studies.models import Batch, Payment, Study
-from labeling_study.studies.privacy.erasure import erase, forget_ids
-from labeling_study.studies.records import Record, name_of, read_record
+from labeling_study.studies.models import Batch, Cohort, Participant, Payment, Study, new_token
+from labeling_study.studies.payments.ledger import describe_pay
+from labeling_study.studies.privacy.erasure import erase
+from labeling_study.studies.privacy.recruiter_ids import forget_ids
+from labeling_study.studies.records import (
+    BatchRecord,
+    Record,
+    key_digest,
+    read_records,
+    removed_accounts,
+)
+
+People = dict[str, Participant]
 
 
-def catch_up(study: Study, backed_up_at: datetime) -> list[str]:
-    """Do again what its record holds, or else put its payments on hold. Returns what to tell."""
-    record = read_record(study)
-    told = list(_repeated(study, record)) if record else []
+def replay_records(backed_up_at: datetime) -> Iterator[str]:
+    """Redo what the records hold and the database lacks. Yield the lines to tell the researcher."""
+    records = read_records()
+    for study in Study.objects.order_by("slug"):
+        yield f"{study}: restored."
+        for line in _replay_study(study, records.pop(study.token, None), backed_up_at):
+            yield f"  {line}"
+    for record in records.values():
+        if real := sum(person.cohort == Cohort.REAL for person in record.participants):
+            yield f"{record.slug}: missing, as it is not in the backup. Real participants: {real}."
+    for name, removed_at in removed_accounts().items():
+        if User.objects.filter(username=name, date_joined__lt=removed_at).delete()[0]:
+            yield f"The account {name} was removed again."
+
+
+def _replay_study(study: Study, record: Record | None, backed_up_at: datetime) -> Iterator[str]:
+    unchecked_since: datetime | None = backed_up_at
+    if record:
+        people = {key_digest(person): person for person in study.participants.all()}
+        missing = [*_mark_late_finishers(record, people), *_add_newcomers(study, record, people)]
+        yield from _redo_erasures(record, people)
+        yield from _redo_batches(study, record, people)
+        if missing:
+            yield (
+                "These people joined or finished after the backup, so their answers are missing. "
+                "They keep their pseudonyms and their pay, and can't take part again:"
+            )
+            yield from (f"  {p}: {describe_pay(p) or 'No pay is due.'}" for p in missing)
+        # The first release's records don't say who joined, so they may not explain every payment.
+        paid = {name for batch in record.batches for name, *_ in batch.payments}
+        if unknown := len(paid - people.keys()):
+            yield f"People who were put in batches are missing, and unknown: {unknown}."
+        else:
+            unchecked_since = record.unchecked_since
     with changing(study) as study:
         if record and record.ids_destroyed_at and not study.ids_destroyed_at:
             forget_ids(study, record.ids_destroyed_at)
-            told.append("Its recruiter ids were destroyed again.")
-        study.unchecked_since = record.unchecked_since if record else backed_up_at
-        if study.unchecked_since:
-            told.append(
-                f"There is no record here of what happened after {study.unchecked_since:%F %R} UTC."
-                " Anyone who was erased since is back, and batches paid since are not marked. "
+            yield "Its recruiter ids were destroyed again."
+        study.unchecked_since = unchecked_since
+        if unchecked_since:
+            yield (
+                f"There is no full record here of what happened after {unchecked_since:%F %R} UTC. "
+                "Anyone who was erased since is back, and batches paid since are not marked. "
                 "Payments are on hold until you have redone those in the console."
             )
         if study.state == Study.State.OPEN:
             study.state = Study.State.PAUSED
-            told.append("It is paused. Open it in the console.")
-    return told
+            yield "It is paused. Open it in the console."
 
 
-def _repeated(study: Study, record: Record) -> Iterator[str]:
-    people = {name_of(participant): participant for participant in study.participants.all()}
+def _mark_late_finishers(record: Record, people: People) -> Iterator[Participant]:
+    """Mark those who finished after the backup as missing, with the pay that they earned."""
+    for entry in record.participants:
+        person = people.get(entry.key_digest)
+        if person and entry.finished_at and not person.finished_at:
+            person.finished_at, person.bonus = entry.finished_at, entry.bonus
+            person.missing_key_digest, person.page = entry.key_digest, COMPLETION.name
+            person.save()
+            yield person
+
+
+def _add_newcomers(study: Study, record: Record, people: People) -> list[Participant]:
+    """Store a row for each person whom the backup lacks, to hold their pseudonym and their pay."""
+    taken = {(person.cohort, person.number) for person in people.values()}
+    missing = [
+        Participant(
+            study=study,
+            key=new_token(),
+            missing_key_digest=entry.key_digest,
+            missing_id_digest=entry.id_digest,
+            is_confirmed=not entry.id_digest,
+            page="missing",
+            has_left=True,
+            **entry.model_dump(exclude={"key_digest", "id_digest"}),
+        )
+        for entry in record.participants
+        if (entry.cohort, entry.number) not in taken
+    ]
+    Participant.objects.bulk_create(missing)
+    people.update((key_digest(person), person) for person in missing)
+    return missing
+
+
+def _redo_erasures(record: Record, people: People) -> Iterator[str]:
     for name, at in record.withdrawn.items():
         if name in people and not people[name].withdrawn_at:
             erase(people[name], at)
             yield f"{people[name]} was erased again."
-    for kept in record.batches:
-        fields = kept.model_dump(exclude={"payments"})
-        batch, is_new = Batch.objects.get_or_create(fields, study=study, number=kept.number)
-        if is_new:
-            Payment.objects.bulk_create(
-                Payment(batch=batch, participant=people[name], part=part, amount=amount)
-                for name, part, amount in kept.payments
-                if name in people
-            )
-            yield f"Batch {batch.number} was made again."
-        if kept.paid_at and (is_new or not batch.paid_at):
-            Batch.objects.filter(pk=batch.pk).update(paid_at=kept.paid_at)
-            yield f"Batch {batch.number} was marked as paid again."
+
+
+def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]:
+    """Give each batch the state and the payments in the record, unless the backup's are newer."""
+    for recorded in record.batches:
+        batch = study.batches.filter(made_at=recorded.made_at).first()
+        if batch and _progress(batch) >= _progress(recorded):
+            continue
+        fields = recorded.model_dump(exclude={"payments"})
+        if batch:
+            fields["number"] = batch.number
+        elif study.batches.filter(number=recorded.number).exists():
+            fields["number"] = study.batches.aggregate(last=Max("number"))["last"] + 1
+        batch = Batch(pk=batch.pk if batch else None, study=study, **fields)
+        batch.save()
+        batch.payments.all().delete()
+        payments = (
+            Payment(batch=batch, participant=people[name], part=part, amount=amount)
+            for name, part, amount in recorded.payments
+            if name in people
+        )
+        Payment.objects.bulk_create(payments, ignore_conflicts=True)
+        state = (
+            "marked as paid" if batch.paid_at else "cancelled" if batch.cancelled_at else "unpaid"
+        )
+        yield f"Batch {batch.number} is {state} again, as the record has it."
+
+
+def _progress(batch: Batch | BatchRecord) -> tuple[int, bool]:
+    # The first release kept no history, and could only go from unpaid to paid.
+    return len(batch.history), bool(batch.paid_at)

@@ -1,22 +1,25 @@
 """Researchers' accounts. A password is only ever set through a link that works once."""
 
+import hashlib
+import secrets
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.core import signing
 from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
 from django.urls import reverse
-from django.utils.crypto import salted_hmac
+from django.utils import timezone
 
+from labeling_study.console.models import PasswordLink
 from labeling_study.errors import StudyError
+from labeling_study.studies.records import record_removed_account
 
-INVITATION_LASTS = timedelta(days=3)
+LINK_LIFETIME = timedelta(days=3)
 FIRST_ACCOUNT = "researcher"
-_SALT = "console invitation"
 
 
-def invite(name: str) -> str:
-    """A link at which to choose this account's password. The account is made if it is new."""
+def make_password_link(name: str, made_by: User | None = None) -> str:
+    """Return a link at which to choose this account's password. A new account is made first."""
     name = name.strip().lower()
     try:
         User._meta.get_field("username").clean(name, None)
@@ -24,26 +27,41 @@ def invite(name: str) -> str:
         raise StudyError(
             "An account's name has up to 150 letters, digits and @.+-_ signs."
         ) from None
-    user, _ = User.objects.get_or_create(username=name, defaults={"password": "!"})
-    return reverse("invitation", args=[signing.dumps([user.pk, _state(user)], salt=_SALT)])
+    account, _ = User.objects.get_or_create(username=name, defaults={"password": "!"})
+    token, expires_at = secrets.token_urlsafe(32), timezone.now() + LINK_LIFETIME
+    PasswordLink.objects.create(
+        digest=_digest(token), account=account, made_by=made_by, expires_at=expires_at
+    )
+    return reverse("invitation", args=[token])
 
 
-def invited(token: str) -> User | None:
-    try:
-        pk, state = signing.loads(token, salt=_SALT, max_age=INVITATION_LASTS)
-    except signing.BadSignature:
-        return None
-    return next((user for user in User.objects.filter(pk=pk) if _state(user) == state), None)
+def open_links() -> QuerySet[PasswordLink]:
+    links = PasswordLink.objects.filter(expires_at__gt=timezone.now())
+    return links.select_related("account", "made_by").order_by("pk")
+
+
+def account_of_link(token: str) -> User | None:
+    link = open_links().filter(digest=_digest(token)).first()
+    return link.account if link else None
+
+
+def revoke_links(account: User) -> None:
+    """End every link that is for this account, or that whoever had its last password made."""
+    PasswordLink.objects.filter(Q(account=account) | Q(made_by=account)).delete()
+
+
+def remove_account(account: User) -> None:
+    """Delete an account with the links that it made, in a way that no restore undoes."""
+    record_removed_account(account.username)
+    account.delete()
 
 
 def console_line(base_url: str) -> str:
-    """Until somebody can log in, whoever starts the server is invited."""
+    """Return the console's address, or a password link if nobody can log in yet."""
     if User.objects.exclude(password="!").exists():
         return f"Console: {base_url}{reverse('studies')}"
-    return f"Choose a password for the console: {base_url}{invite(FIRST_ACCOUNT)}"
+    return f"Choose a password for the console: {base_url}{make_password_link(FIRST_ACCOUNT)}"
 
 
-def _state(user: User) -> str:
-    """It changes with the password, which ends every link made before."""
-    account = f"{user.username} {user.date_joined} {user.password}"
-    return salted_hmac(_SALT, account, algorithm="sha256").hexdigest()[:20]
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -13,7 +13,7 @@ MAX_PER_ADDRESS, MAX_PER_NAME = 5, 100
 
 
 def begin_attempt(name: str, address: str) -> LoginAttempt | None:
-    """None if there have been too many."""
+    """Count an attempt to log in. Return `None` if there have been too many."""
     attempts = LoginAttempt.objects
     attempts.filter(at__lt=timezone.now() - WINDOW).delete()
     # It is saved before it is counted, so that guesses sent together all count against each other.
@@ -27,7 +27,7 @@ def begin_attempt(name: str, address: str) -> LoginAttempt | None:
     return attempt
 
 
-def forgive(attempt: LoginAttempt) -> None:
+def clear_attempts(attempt: LoginAttempt) -> None:
     LoginAttempt.objects.filter(name=attempt.name, address=attempt.address).delete()
 
 

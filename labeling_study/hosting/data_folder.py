@@ -1,31 +1,77 @@
 """`LABELING_STUDY_HOME`, the folder that holds the database, the bundles and the secret key."""
 
 import secrets
+import sqlite3
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
-from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from filelock import BaseFileLock, FileLock, Timeout
 
+from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import sweep
 
+SUBFOLDERS = ("analyses", "bundles", "calls", "records")
 
-def make_home() -> None:
-    # It holds participants' answers and the key that signs links, so only its owner may look in.
+
+def make_data_folder() -> None:
+    """Make the data folder, and let only its owner read what the product stores there.
+
+    A folder that was made beforehand keeps its own mode, because it may hold other things.
+    """
     settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    stored = [settings.HOME / name for name in SUBFOLDERS]
+    for folder in stored:
+        folder.mkdir(mode=0o700, exist_ok=True)
+    stored.append(settings.HOME / "secret_key")
+    if connection.vendor == "sqlite":
+        database = Path(connection.settings_dict["NAME"])
+        # Opening and closing an existing file would release this process's SQLite locks on it.
+        if not database.exists():
+            database.touch(mode=0o600)
+        stored += [Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm")]
+    for path in stored:
+        with suppress(FileNotFoundError):
+            if (mode := path.stat().st_mode) & 0o077:
+                path.chmod(mode & 0o700)
 
 
-def prepare_home() -> None:
-    make_home()
+def prepare_data_folder() -> None:
+    """Make the data folder, and bring its database up to this release."""
+    # The statements in `studies.locks` use RETURNING.
+    if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
+        raise StudyError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 or newer is needed. Use a "
+            "newer Python, or set DATABASE_URL to a PostgreSQL database."
+        )
+    make_data_folder()
     # Two commands may start at once, and both find the same migration to apply.
     with FileLock(settings.HOME / "setup.lock"):
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-    sweep()
+        migrate(connection, f"The database in {settings.HOME}")
+    for folder in (settings.HOME, settings.HOME / "bundles"):
+        sweep(folder)
 
 
-def serving() -> BaseFileLock:
-    """Each server holds one of these while it runs."""
+def migrate(database: Any, name: str) -> None:
+    """Apply the migrations that a database lacks, or refuse one from a newer release."""
+    executor = MigrationExecutor(database)
+    if executor.loader.applied_migrations.keys() - executor.loader.disk_migrations.keys():
+        raise StudyError(f"{name} is from a newer release of labeling-study. Upgrade this one.")
+    if executor.migration_plan(latest := executor.loader.graph.leaf_nodes()):
+        executor.migrate(latest)
+
+
+def analysis_folder(study_token: str, cohort: str) -> Path:
+    """Return the folder in which the console keeps the latest analysis of a cohort."""
+    return settings.HOME / "analyses" / f"{study_token}-{cohort}"
+
+
+def server_lock() -> BaseFileLock:
+    """Return a new lock, for a server to hold while it runs."""
     (settings.HOME / "servers").mkdir(exist_ok=True)
     return FileLock(settings.HOME / "servers" / f"{secrets.token_hex(8)}.lock")
 
@@ -42,7 +88,7 @@ def is_being_served() -> bool:
 
 @cache
 def stored_secret_key(home: Path) -> str:
-    make_home()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = home / "secret_key"
     with FileLock(home / "secret_key.lock"):
         if not path.exists() or not path.read_text():

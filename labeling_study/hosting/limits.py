@@ -3,7 +3,8 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -22,12 +23,12 @@ _PARTICIPANT = re.compile(r"/s/[^/]+/p/(\w{32})/")
 
 
 def address_of(request: HttpRequest) -> str:
-    """Behind the HTTPS proxy, the last address that it added. It is never stored or logged."""
+    """Return the client's address, as the HTTPS proxy reports it if there is one."""
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR") if settings.BEHIND_PROXY else None
     return forwarded.rpartition(",")[2].strip()[:64] if forwarded else request.META["REMOTE_ADDR"]
 
 
-def guard(get_response: Handler) -> Handler:
+def limit_requests(get_response: Handler) -> Handler:
     minute, requests = 0, Counter[str]()
 
     def middleware(request: HttpRequest) -> HttpResponse:
@@ -40,9 +41,8 @@ def guard(get_response: Handler) -> Handler:
             message = f"Over the limit of {MAX_PER_MINUTE:,} requests a minute. Wait, and reload."
             return HttpResponse(message, "text/plain", 429, headers={"Retry-After": "60"})
 
-        length, most = str(request.META.get("CONTENT_LENGTH", "")), _most_bytes(request)
-        if length.isdecimal() and int(length) > most:
-            message = f"The request is over the limit of {most // 2**10:,} kB."
+        if content_length(request.META) > (limit := max_bytes(request.META)):
+            message = f"The request is over the limit of {limit // 2**10:,} kB."
             return HttpResponse(message, "text/plain", 413)
         response = get_response(request)
         response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
@@ -51,8 +51,14 @@ def guard(get_response: Handler) -> Handler:
     return middleware
 
 
-def _most_bytes(request: HttpRequest) -> int:
-    """Django reads no PUT's body by itself, so only a view behind the login ever does."""
-    if not request.path.startswith("/console/"):
+def content_length(environ: Mapping[str, Any]) -> int:
+    length = str(environ.get("CONTENT_LENGTH", ""))
+    return int(length) if length.isdecimal() else 0
+
+
+def max_bytes(environ: Mapping[str, Any]) -> int:
+    """Return the largest body that a request may have."""
+    if not environ["PATH_INFO"].startswith("/console/"):
         return MAX_BYTES
-    return MAX_UPLOAD_BYTES if request.method == "PUT" else MAX_CONSOLE_BYTES
+    # Django reads no PUT's body by itself, so only a view behind the login ever does.
+    return MAX_UPLOAD_BYTES if environ["REQUEST_METHOD"] == "PUT" else MAX_CONSOLE_BYTES

@@ -19,27 +19,32 @@ _PRIVATE = re.compile(
 )
 
 
-class DiscreetFormatter(logging.Formatter):
-    """Our own lines name people by pseudonym. This is for what libraries put in theirs."""
+class RedactingFormatter(logging.Formatter):
+    """Blanks addresses, ids and secrets in what libraries log. Our own lines use pseudonyms."""
 
     def format(self, record: logging.LogRecord) -> str:
         time = self.formatTime(record, "%Y-%m-%d %H:%M:%S")
         return f"{time} {record.levelname} {_PRIVATE.sub('…', super().format(record))}"
 
 
+def _is_not_about_our_threads(record: logging.LogRecord) -> bool:
+    """Drop the server's warning about its many threads, which only wait: see `hosting.threads`."""
+    return not str(record.msg).startswith("Configuration allows spawning")
+
+
 def log_settings(level: str) -> dict[str, object]:
-    """For `logging.config.dictConfig`. `level` is that of the product's own lines."""
+    """Return a `logging.config.dictConfig`, with the product's own lines at this level."""
     own = {"handlers": ["stderr"], "propagate": False}
     return {
         "version": 1,
         "disable_existing_loggers": False,
-        "formatters": {"discreet": {"()": DiscreetFormatter}},
-        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+        "formatters": {"redacting": {"()": RedactingFormatter}},
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacting"}},
         "root": {"handlers": ["stderr"], "level": "ERROR"},
         "loggers": {
             "labeling_study": own | {"level": level},
             "django": own | {"level": "ERROR"},
             "django.security.DisallowedHost": {"level": "CRITICAL"},
-            "_granian": own | {"level": "WARNING"},
+            "_granian": own | {"level": "WARNING", "filters": [_is_not_about_our_threads]},
         },
     }

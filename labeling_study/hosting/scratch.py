@@ -1,42 +1,47 @@
-"""Working folders in the data folder. They can hold an export, so none may be left behind."""
+"""Temporary folders. They can hold participants' data, so none may be left behind."""
 
 import shutil
+import subprocess
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.conf import settings
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, FileLock
 
-_PREFIX = ".scratch-"
+# The first release used both names.
+_NAMES = (".scratch-????????", ".partial-????????")
+# Its input ends when this process does, even by `kill -9`.
+_REMOVER = ["sh", "-c", 'read _; rm -rf -- "$1"', "sh"]
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
-    with ExitStack() as held:
-        with _sweeping():
-            made = TemporaryDirectory(dir=settings.HOME, prefix=_PREFIX, ignore_cleanup_errors=True)
-            outer = Path(held.enter_context(made))
-            held.enter_context(_in_use(outer))
-        (folder := outer / "files").mkdir()
+def scratch(parent: Path | None = None) -> Iterator[Path]:
+    """Yield a private, empty folder inside `parent`, which is the data folder by default."""
+    sweep(parent := parent or settings.HOME)
+    with (
+        TemporaryDirectory(dir=parent, prefix=".scratch-", ignore_cleanup_errors=True) as name,
+        subprocess.Popen([*_REMOVER, name], stdin=subprocess.PIPE, start_new_session=True),
+        _lock(Path(name)),
+    ):
+        (folder := Path(name) / "files").mkdir()
         yield folder
 
 
-def sweep() -> None:
-    """Remove those whose process was killed."""
-    with _sweeping():
-        for folder in settings.HOME.glob(f"{_PREFIX}*"):
-            with suppress(Timeout, FileNotFoundError):
-                with _in_use(folder):
-                    pass
-                shutil.rmtree(folder, ignore_errors=True)
+def is_scratch(path: Path) -> bool:
+    return any(map(path.match, _NAMES))
 
 
-def _sweeping() -> BaseFileLock:
-    # Without this, a folder could be swept between its making and its lock.
-    return FileLock(settings.HOME / "scratch.lock")
+def sweep(parent: Path) -> None:
+    """Remove the temporary folders that a power cut or a crash left in `parent`."""
+    for folder in filter(is_scratch, parent.glob(".*")):
+        # A folder that is in use is locked, or is new and still empty. Timeout is an OSError.
+        with suppress(OSError):
+            if any(entry.name != "lock" for entry in folder.iterdir()):
+                with _lock(folder):
+                    shutil.rmtree(folder)
 
 
-def _in_use(folder: Path) -> BaseFileLock:
+def _lock(folder: Path) -> BaseFileLock:
     return FileLock(folder / "lock", timeout=0, thread_local=False)

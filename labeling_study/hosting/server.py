@@ -16,8 +16,9 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import serving
+from labeling_study.hosting.data_folder import server_lock
 from labeling_study.hosting.logs import log_settings
+from labeling_study.hosting.threads import BufferedApplication
 
 MAX_CONNECTIONS = 4096
 DEFAULT_PORT = 8000
@@ -25,7 +26,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def base_url(port: int = DEFAULT_PORT) -> str:
-    """Where participants reach the server."""
+    """Return the address at which participants reach the server."""
     return settings.PUBLIC_URL or f"http://{LOOPBACK}:{port}"
 
 
@@ -59,19 +60,19 @@ def run_server(listener: socket.socket, workers: int | None = None) -> None:
         http=HTTPModes.http1,
         websockets=False,
         workers=workers or min(4, os.cpu_count() or 1),
-        blocking_threads=min(4, 2 * (os.cpu_count() or 1)),
+        blocking_threads=MAX_CONNECTIONS,
         backpressure=MAX_CONNECTIONS,
         respawn_failed_workers=True,
         workers_kill_timeout=10,
         log_level=LogLevels.warning,
         log_dictconfig=log_settings("INFO"),
     )
-    with serving():
+    with server_lock():
         server.serve(target_loader=_start_worker, wrap_loader=False)
 
 
 def _allow_many_connections() -> None:
-    """Each browser keeps some open, and a process may usually hold only 1,024 files."""
+    """Raise the limit on open files, which is usually 1,024: each connection takes one."""
     if sys.platform != "win32":
         import resource
 
@@ -89,11 +90,11 @@ def _start_worker() -> Any:
     # Every view is imported now, and not at the first request.
     _ = get_resolver().url_patterns
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    return application
+    return BufferedApplication(application, threads=min(4, 2 * (os.cpu_count() or 1)))
 
 
 def _end_with_the_parent() -> None:
-    """A worker that outlived a `kill -9` of the server would keep its port from the next one."""
+    """End this worker when the server is killed, so that the next server can have the port."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

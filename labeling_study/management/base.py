@@ -9,7 +9,7 @@ from django.db import OperationalError
 
 from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
-from labeling_study.hosting.data_folder import prepare_home
+from labeling_study.hosting.data_folder import prepare_data_folder
 from labeling_study.studies.models import Cohort
 from multi_round.errors import CollaborationError
 from spreadsheets import SheetError, number
@@ -31,12 +31,12 @@ def seed(text: str) -> int:
     return int(text)
 
 
-def share(least: float, most: float) -> Callable[[str], float]:
+def share(low: float, high: float) -> Callable[[str], float]:
     def fraction(text: str) -> float:
         value = number(text[:-1]) / 100 if text.endswith("%") else number(text)
-        if not least <= value <= most:
+        if not low <= value <= high:
             raise argparse.ArgumentTypeError(
-                f'"{text}" is not from {least:g} to {most:g}. Write 0.1 or 10% for a tenth'
+                f'"{text}" is not from {low:g} to {high:g}. Write 0.1 or 10% for a tenth'
             )
         return value
 
@@ -78,7 +78,7 @@ class ProductCommand(BaseCommand):
             require(self.needs_extra)
         try:
             if self.needs_database:
-                prepare_home()
+                self.prepare_database()
             return super().execute(*args, **options)
         except (StudyError, PipelineError, AnalysisError, CollaborationError, SheetError) as error:
             raise CommandError(str(error)) from error
@@ -92,6 +92,9 @@ class ProductCommand(BaseCommand):
             ) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
+
+    def prepare_database(self) -> None:
+        prepare_data_folder()
 
     def say(self, *lines: str) -> None:
         self.stdout.write("\n".join(lines))

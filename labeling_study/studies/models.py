@@ -1,8 +1,10 @@
+import hashlib
 import json
 import random
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from importlib.metadata import version
 from uuid import uuid4
 
 from django.db import models
@@ -20,8 +22,12 @@ def new_token() -> str:
     return uuid4().hex
 
 
+def this_release() -> str:
+    return version("labeling-study")
+
+
 class Cohort(models.TextChoices):
-    """Places, balance and payments are kept apart for each."""
+    """A kind of participant. Places, balance and payments are kept apart for each."""
 
     REAL = "real"
     SIMULATED = "simulated"
@@ -29,7 +35,7 @@ class Cohort(models.TextChoices):
 
 
 class Study(models.Model):
-    """`settings` is the whole study.toml, with every default filled in.
+    """A study. `settings` is its whole study.toml, with every default filled in.
 
     `protocol` is written when the first real participant starts, and the design is then frozen.
     `revision` is new after every change, so that each process can keep the study in memory.
@@ -48,6 +54,9 @@ class Study(models.Model):
     settings = models.JSONField()
     state = models.CharField(max_length=12, choices=State, default=State.DRAFT)
     protocol = models.TextField(blank=True)
+    designed_with = models.CharField(
+        max_length=40, default=this_release, help_text="The release that last saved its design."
+    )
     pilot = models.ForeignKey("self", models.PROTECT, null=True, related_name="copies")
     created_at = models.DateTimeField(default=timezone.now)
     ids_destroyed_at = models.DateTimeField(null=True)
@@ -74,7 +83,7 @@ class Study(models.Model):
     @staticmethod
     @lru_cache(maxsize=32)
     def at(pk: int, revision: str) -> "Study":
-        """Shared by a process's threads, so only for reading."""
+        """Return a cached study. A process's threads share it, so it must not be changed."""
         return Study.objects.get(pk=pk)
 
     @cached_property
@@ -89,16 +98,20 @@ class Study(models.Model):
     def is_frozen(self) -> bool:
         return bool(self.protocol)
 
+    def digest(self, secret: str) -> str:
+        """Return a digest by which this study can recognise an id again, or "" for no id."""
+        return secret and hashlib.sha256(f"{self.token} {secret}".encode()).hexdigest()
+
     def idle_since(self, share: float = 1) -> datetime:
         return timezone.now() - timedelta(minutes=share * self.recruiting.idle_minutes)
 
     def rng_for(self, *thing: str | int) -> random.Random:
-        """A generator that depends only on the study's seed and on what it draws for."""
+        """Return a random generator that depends only on the study's seed and on `thing`."""
         return random.Random(json.dumps([self.general.seed, *thing]))
 
 
 class ConsentText(models.Model):
-    """Words that someone agreed to, under their SHA-256."""
+    """A text that someone agreed to, stored under its SHA-256."""
 
     checksum = models.CharField(max_length=64, primary_key=True)
     text = models.TextField()
@@ -107,10 +120,16 @@ class ConsentText(models.Model):
         return self.checksum
 
 
-class Participant(models.Model):
-    """`key` is the secret in their address. `arm` joins their conditions, in order, with "+".
+# Everything that counts finishers uses this, so that the counts agree. It includes the excluded.
+FINISHED = Q(finished_at__isnull=False, withdrawn_at=None, missing_key_digest="")
 
-    Of someone who has withdrawn, only this row and their payments are left.
+
+class Participant(models.Model):
+    """Someone who consented to take part.
+
+    `key` is the secret in their address. `arm` joins their conditions, in order, with "+".
+    Only this row and the payments are left of someone who has withdrawn. Someone is missing if
+    they joined or finished after a backup that was then restored.
     """
 
     CODE_PREFIXES: dict[str, str] = {
@@ -124,6 +143,18 @@ class Participant(models.Model):
     number = models.PositiveIntegerField()
     key = models.CharField(max_length=32, unique=True)
     recruiter_id = models.CharField(max_length=64, blank=True)
+    session_digest = models.CharField(
+        max_length=64, blank=True, help_text="The digest of the SESSION_ID in their link."
+    )
+    returns_by_id = models.BooleanField(
+        default=False, help_text="They began before links needed a SESSION_ID to resume."
+    )
+    missing_key_digest = models.CharField(
+        max_length=64, blank=True, help_text="If they are missing, the digest of the key they had."
+    )
+    missing_id_digest = models.CharField(
+        max_length=64, blank=True, help_text="If they are missing, the digest of their id."
+    )
     recruiter_status = models.CharField(max_length=40, blank=True)
     is_confirmed = models.BooleanField(
         default=False, help_text="They have no id, the recruiter's file has it, or it was accepted."
@@ -133,7 +164,7 @@ class Participant(models.Model):
     bonus = models.DecimalField(max_digits=10, decimal_places=2, default=Decimal("0.00"))
     comprehension_attempts = models.PositiveIntegerField(default=0)
     exclusion_reason = models.TextField(blank=True)
-    consent = models.ForeignKey(ConsentText, models.PROTECT, db_index=False)
+    consent = models.ForeignKey(ConsentText, models.PROTECT, null=True, db_index=False)
     consented_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(default=timezone.now)
     has_left = models.BooleanField(default=False, help_text="They closed the page since then.")
@@ -149,6 +180,11 @@ class Participant(models.Model):
                 name="one_place_per_person",
             ),
         ]
+        indexes = [
+            models.Index(
+                fields=["missing_id_digest"], condition=~Q(missing_id_digest=""), name="missing_ids"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.code
@@ -158,7 +194,7 @@ class Participant(models.Model):
 
     @property
     def code(self) -> str:
-        """The pseudonym in exports."""
+        """The pseudonym by which exports and the console know them."""
         return f"{self.CODE_PREFIXES[self.cohort]}{self.number:04d}"
 
     @property
@@ -167,9 +203,11 @@ class Participant(models.Model):
 
     @property
     def status(self) -> str:
-        return (
-            "withdrawn" if self.withdrawn_at else "finished" if self.finished_at else "unfinished"
-        )
+        if self.withdrawn_at:
+            return "withdrawn"
+        if self.missing_key_digest:
+            return "missing"
+        return "finished" if self.finished_at else "unfinished"
 
     @property
     def earnings(self) -> Decimal:
@@ -190,7 +228,7 @@ class Demographics(models.Model):
 
 
 class PastParticipant(models.Model):
-    """What is left of a destroyed recruiter id: enough to know it again, and tied to no data."""
+    """The digest of a destroyed recruiter id. It is tied to no data. Copies refuse that id."""
 
     digest = models.CharField(max_length=64, primary_key=True)
 
@@ -225,12 +263,16 @@ class Event(models.Model):
 
 
 class Batch(models.Model):
-    """Payments that the researcher makes in one go."""
+    """Payments that the researcher makes in one go.
+
+    `history` lists what was done to it, as `{"act", "at", "by"}`. A cancelled one has no payments.
+    """
 
     class Kind(models.TextChoices):
         APPROVAL = "approval", "Approvals"
         BONUS = "bonus", "Bonuses"
         DIRECT = "direct", "Direct payments"
+        APPROVED = "approved", "Already approved on Prolific"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="batches")
     cohort = models.CharField(max_length=12, choices=Cohort)
@@ -238,6 +280,8 @@ class Batch(models.Model):
     kind = models.CharField(max_length=12, choices=Kind)
     made_at = models.DateTimeField(default=timezone.now)
     paid_at = models.DateTimeField(null=True)
+    cancelled_at = models.DateTimeField(null=True)
+    history = models.JSONField(default=list)
 
     class Meta:
         constraints = [

@@ -1,63 +1,142 @@
-"""A study's acts that must never be undone, kept in a file beside the database for `restore`.
+"""What a restore must not undo, kept in `records/` beside the database.
 
-It holds no answer and no recruiter id. Participants are named by a digest of their key.
+A study's record says who joined, who was erased, and what was paid. It holds no answer, and only
+digests of participants' keys and recruiter ids.
 """
 
 import hashlib
 import os
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from typing import Self
 
 from django.conf import settings
-from filelock import FileLock
-from pydantic import BaseModel
+from django.db import transaction
+from django.utils import timezone
+from filelock import BaseFileLock, FileLock
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from labeling_study.errors import StudyError
 from labeling_study.studies.models import Participant, Payment, Study
+
+_REMOVED_ACCOUNTS = TypeAdapter(dict[str, datetime])
+
+
+class ParticipantRecord(BaseModel):
+    key_digest: str
+    id_digest: str
+    cohort: str
+    number: int
+    arm: str
+    bonus: Decimal
+    consented_at: datetime
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, participant: Participant) -> Self:
+        id_digest = participant.study.digest(participant.recruiter_id)
+        digests = {
+            "key_digest": key_digest(participant),
+            "id_digest": id_digest or participant.missing_id_digest,
+        }
+        return cls.model_validate(vars(participant) | digests)
 
 
 class BatchRecord(BaseModel):
+    """A batch, with each of its payments as (key digest, part, amount)."""
+
     number: int
     cohort: str
     kind: str
     made_at: datetime
     paid_at: datetime | None
+    cancelled_at: datetime | None = None
+    history: list[dict[str, str]] = []
     payments: list[tuple[str, str, Decimal]]
 
 
 class Record(BaseModel):
     slug: str
-    unchecked_since: datetime | None
-    ids_destroyed_at: datetime | None
-    withdrawn: dict[str, datetime]
-    batches: list[BatchRecord]
+    unchecked_since: datetime | None = None
+    ids_destroyed_at: datetime | None = None
+    participants: list[ParticipantRecord] = []
+    withdrawn: dict[str, datetime] = {}
+    batches: list[BatchRecord] = []
 
 
-def name_of(participant: Participant) -> str:
-    return hashlib.sha256(participant.key.encode()).hexdigest()
+def key_digest(participant: Participant) -> str:
+    return participant.missing_key_digest or hashlib.sha256(participant.key.encode()).hexdigest()
 
 
-def record_file(study: Study) -> Path:
-    return settings.HOME / "records" / f"{study.token}.json"
-
-
-def read_record(study: Study) -> Record | None:
-    path = record_file(study)
-    return Record.model_validate_json(path.read_bytes()) if path.exists() else None
+def read_records() -> dict[str, Record]:
+    """Return the record of every study, by its token."""
+    records = {}
+    for path in _path("").glob("?" * 32 + ".json"):
+        try:
+            records[path.stem] = record = Record.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise StudyError(f"{path} is damaged. Put back a copy, or move it away.") from None
+        with suppress(FileNotFoundError):
+            for line in path.with_suffix(".jsonl").read_bytes().splitlines():
+                # A power cut can leave half a line.
+                with suppress(ValidationError):
+                    record.participants.append(ParticipantRecord.model_validate_json(line))
+        record.participants = [*{p.key_digest: p for p in record.participants}.values()]
+    return records
 
 
 def save_record(study: Study) -> None:
-    """Call after the act has been committed."""
-    path = record_file(study)
-    path.parent.mkdir(exist_ok=True)
+    """Write a study's whole record. Call this after the change has been committed."""
+    path = _path(f"{study.token}.json")
     # The database is read inside the lock, so that an older reading never replaces a newer.
-    with FileLock(path.parent / ".lock"):
-        partial = path.with_suffix(".partial")
-        with partial.open("w") as file:
-            file.write(_record(Study.objects.get(pk=study.pk)).model_dump_json(indent=1))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+    with _lock():
+        _replace(path, _record(Study.objects.get(pk=study.pk)).model_dump_json().encode())
+        path.with_suffix(".jsonl").unlink(missing_ok=True)
+
+
+def record_participant(participant: Participant) -> None:
+    """Add to the record that someone has joined or finished, once the transaction commits.
+
+    This appends a line, because writing the whole record would slow down as the study grows.
+    """
+
+    def append() -> None:
+        if not (path := _path(f"{participant.study.token}.json")).exists():
+            save_record(participant.study)
+        with _lock(), path.with_suffix(".jsonl").open("a") as file:
+            file.write(f"\n{ParticipantRecord.of(participant).model_dump_json()}")
+
+    transaction.on_commit(append, robust=True)
+
+
+def removed_accounts() -> dict[str, datetime]:
+    """Return when each console account was removed, by its name."""
+    path = _path("removed-accounts.json")
+    return _REMOVED_ACCOUNTS.validate_json(path.read_bytes()) if path.exists() else {}
+
+
+def record_removed_account(name: str) -> None:
+    with _lock():
+        removed = removed_accounts() | {name: timezone.now()}
+        _replace(_path("removed-accounts.json"), _REMOVED_ACCOUNTS.dump_json(removed))
+
+
+def _path(name: str) -> Path:
+    return settings.HOME / "records" / name
+
+
+def _lock() -> BaseFileLock:
+    return FileLock(_path(".lock"))
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with (partial := path.with_suffix(".partial")).open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
 
 
 def _record(study: Study) -> Record:
@@ -66,13 +145,14 @@ def _record(study: Study) -> Record:
         for batch in study.batches.order_by("number")
     }
     for payment in Payment.objects.filter(batch__in=list(batches)).select_related("participant"):
-        entry = name_of(payment.participant), payment.part, payment.amount
+        entry = key_digest(payment.participant), payment.part, payment.amount
         batches[payment.batch_id].payments.append(entry)
-    withdrawn = study.participants.exclude(withdrawn_at=None)
+    people = list(study.participants.order_by("pk"))
     return Record(
         slug=study.slug,
         unchecked_since=study.unchecked_since,
         ids_destroyed_at=study.ids_destroyed_at,
-        withdrawn={name_of(p): p.withdrawn_at for p in withdrawn if p.withdrawn_at},
+        participants=[ParticipantRecord.of(person) for person in people],
+        withdrawn={key_digest(p): p.withdrawn_at for p in people if p.withdrawn_at},
         batches=list(batches.values()),
     )

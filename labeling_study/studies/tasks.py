@@ -26,6 +26,16 @@ class Summary:
     response_ms: list[int]
     flags: list[str]
 
+    @property
+    def is_excluded_by_protocol(self) -> bool:
+        return any(
+            rule in self.flags for rule in self.participant.study.settings["quality"]["exclude"]
+        )
+
+    @property
+    def is_excluded(self) -> bool:
+        return bool(self.participant.exclusion_reason) or self.is_excluded_by_protocol
+
 
 @dataclass(frozen=True)
 class Step:

@@ -1,12 +1,13 @@
-// Keep the monitor's figures fresh while someone is looking at them.
+// Keep a page's figures fresh while someone is looking at them.
 
-const EVERY_MS = 20_000;
+const REFRESH_EVERY_MS = 20_000;
 
 setInterval(async () => {
   const live = document.getElementById("live");
-  if (document.hidden || live.contains(document.activeElement)) return;
+  // A refresh would take the focus from someone who is moving through the page by keyboard.
+  if (document.hidden || live.querySelector(":focus-visible")) return;
   const response = await fetch(location.href).catch(() => null);
   if (!response?.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
   if (fresh) live.replaceWith(fresh);
-}, EVERY_MS);
+}, REFRESH_EVERY_MS);

@@ -94,6 +94,7 @@ def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bu
     page.get_by_role("button", name="Bonuses: 2 waiting").click()
     expect(page.get_by_label("Lines to paste")).to_have_value("aaa,1.00\nbbb,1.00")
     audit(researcher)
+    page.get_by_label("Everyone in this batch has been paid").check()
     researcher.press("Mark as paid")
     expect(page.get_by_text("Paid on")).to_be_visible()
 

@@ -12,6 +12,8 @@ from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.models import Cohort
 from tests.host import read_csv, with_consent
 
+SHORT = "[trials]\nclean = 1\ncorrupted = 0\n"
+
 
 @pytest.fixture(scope="session")
 def stored_bundle(bundle):
@@ -37,6 +39,11 @@ def researcher(transactional_db):
     client = Client()
     client.force_login(User.objects.create(username="researcher"))
     return client
+
+
+@pytest.fixture
+def short_study(make_study):
+    return make_study(SHORT)
 
 
 @pytest.fixture

@@ -1,81 +1,159 @@
-"""backup and restore, as commands. With DATABASE_URL set, the first host is on that database."""
+"""backup and restore, on this run's database."""
 
-import os
+import shutil
+import zipfile
 
 import pytest
-from django.db import connection
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.test import Client
 
-from tests.host import Host
-
-ACTS = """
-from labeling_study.studies.payments import ledger
-from labeling_study.studies.privacy import erasure
-from labeling_study.studies import models
-study = models.Study.objects.get()
-"""
+from labeling_study.console.accounts import remove_account
+from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import server_lock
+from labeling_study.studies.design.lifecycle import set_state
+from labeling_study.studies.models import Study
+from labeling_study.studies.payments import batches, ledger
+from labeling_study.studies.payments.demographics import accept_ids, join_demographics
+from labeling_study.studies.privacy.erasure import withdraw
+from tests.commands import refusal, run
+from tests.labeling_study.visitor import Visitor, from_prolific
 
 
 @pytest.fixture
-def lab(host, bundle, transactional_db):
-    if connection.vendor == "postgresql":
-        address = os.environ["DATABASE_URL"].rpartition("/")[0] + "/"
-        host.environment["DATABASE_URL"] = address + connection.settings_dict["NAME"]
-    host.load(bundle.folder, "[trials]\nclean = 1\ncorrupted = 0")
-    host.run("simulate", "study1", "--participants", 3, "--at-once", 3)
-    return host
+def study(short_study, backups_allowed):
+    for name in "ab":
+        from_prolific(short_study, name).go_to("complete")
+    accept_ids(short_study, "real", [1, 2])
+    return short_study
 
 
-def act(host, code):
-    return host.attempt("shell", "--no-imports", "-c", ACTS + code)
+@pytest.fixture
+def backup(study, tmp_path):
+    run("backup", "--out", tmp_path / "backup.zip")
+    return tmp_path / "backup.zip"
 
 
-def exported(host):
-    host.serial += 1
-    out = host.folder / f"export{host.serial}"
-    host.run("export", "study1", "--out", out, "--include-simulated")
-    return {path.name: path.read_bytes() for path in out.iterdir()}
+def lose_the_database():
+    call_command("flush", interactive=False)
 
 
-def test_a_backup_restored_elsewhere_exports_the_same_files_and_holds_payments(lab, tmp_path):
-    lab.run("backup", "--out", backup := tmp_path / "backup.zip")
+def pay(study, kind):
+    batches.mark_paid(batch := batches.make_batch(study, "real", kind))
+    return batch
+
+
+def test_a_backup_restored_elsewhere_exports_the_same_and_holds_payments(study, backup, export):
     assert backup.stat().st_mode & 0o077 == 0
-    assert "exists already" in lab.refusal("backup", "--out", backup)
-    new = Host(tmp_path / "new")
-    assert "Anyone who was erased since is back" in new.run("restore", backup)
-    assert exported(new) == exported(lab)
-    assert "on hold" in act(new, "ledger.make_batch(study, 'simulated', 'direct')").stderr
-    assert "SIM0004 finished" in new.run("simulate", "study1", "--participants", 1)
+    assert "exists already" in refusal("backup", "--out", backup)
+    before = export(study)
+    lose_the_database()
+    shutil.rmtree(settings.HOME / "records")
+    assert "Anyone who was erased since is back" in run("restore", backup)
+    assert export(study) == before
+    with pytest.raises(StudyError, match="on hold"):
+        batches.make_batch(study, "real", "bonus")
+    assert from_prolific(set_state(study, "open"), "c").record.code == "P0003"
 
+
+def test_a_restore_revives_nobody_and_unmarks_no_batch(study, backup, export):
+    pay(study, "bonus")
+    withdraw(study.participants.get(number=2))
+    before = export(study)
+    assert "With --replace" in refusal("restore", backup)
+    said = run("restore", backup, "--replace")
+    assert all(s in said for s in ("P0002 was erased again", "marked as paid again", "paused"))
+    assert export(study) == before
+    lose_the_database()
+    run("restore", backup)
+    assert export(study) == before
+
+
+def test_a_restore_keeps_a_cancellation_and_an_undone_mark(study, tmp_path, export):
+    bonuses, approvals = batches.make_batch(study, "real", "bonus"), pay(study, "approval")
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    batches.cancel_batch(bonuses)
+    batches.mark_unpaid(approvals)
+    pay(study, "bonus")
+    before = export(study)
+    lose_the_database()
+    run("restore", backup)
+    assert export(study) == before
+
+
+def test_people_who_came_after_the_backup_keep_their_pseudonyms_and_are_paid_once(
+    study, backup, export
+):
+    paid = from_prolific(study, "c").go_to("complete")
+    accept_ids(study, "real", [3])
+    pay(study, "approval")
+    Visitor(study).consent().go_to("complete")
+    from_prolific(study, "e")
+    lose_the_database()
+
+    said = run("restore", backup)
+    assert "P0003: The base pay of $4.00 was paid in batch 1. The bonus of $1.00 is owed." in said
+    assert "P0004: The base pay of $4.00 is owed." in said
+    assert "P0005: No pay is due." in said
+    study = set_state(study, "open")
+    assert 'data-page="missing"' in Client().get(paid.link).text
+    assert from_prolific(study, "f").record.code == "P0006"
+    statuses = [row["status"] for row in export(study)["participants"]]
+    assert statuses == ["finished"] * 2 + ["missing"] * 3 + ["unfinished"]
+    assert ledger.balance(study, "real").paid == 12
+
+    assert accept_ids(study, "real", [3]) == 0
+    join_demographics(study, "file.csv", b"Participant id,Status\nc,AWAITING REVIEW\n")
+    assert batches.text_to_paste(pay(study, "bonus")) == "a,1.00\nb,1.00\nc,1.00"
+    assert batches.text_to_paste(pay(study, "direct")) == "P0004,5.00"
+    assert 'data-page="missing"' in Client().get(paid.link).text
+    lose_the_database()
+    run("restore", backup)
+    assert ledger.balance(study, "real") == ledger.Balance(0, 0, 0, 20)
+
+
+def test_someone_who_finished_after_the_backup_is_still_owed_and_gets_their_code(study, tmp_path):
+    late = from_prolific(study, "c").go_to("trials-1")
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    late.go_to("complete")
+    lose_the_database()
+    assert "P0003: The base pay of $4.00 is owed. The bonus of $1.00" in run("restore", backup)
+    assert 'data-page="complete"' in late.client.get(late.url).text
+    assert late.record.status == "missing"
+
+
+def test_a_restore_can_be_undone_from_the_backup_that_it_makes_first(study, backup, export):
+    from_prolific(study, "c").go_to("complete")
+    before = export(study)
+    said = run("restore", backup, "--replace")
+    run("restore", next(w for w in said.split() if "before-restore" in w).rstrip(","), "--replace")
+    assert export(study) == before
+
+
+def test_a_restore_brings_back_no_removed_account_and_names_a_lost_study(
+    study, make_study, tmp_path
+):
+    colleague = User.objects.create(username="colleague")
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    remove_account(colleague)
+    Visitor(newer := make_study()).consent()
+    said = run("restore", backup, "--replace")
+    assert f"{newer}: missing" in said
+    assert not User.objects.exists()
+
+
+def test_a_backup_that_is_damaged_or_from_a_newer_release_restores_nothing(backup, tmp_path):
+    with zipfile.ZipFile(newer := tmp_path / "newer.zip", "w") as archive:
+        archive.writestr("backup.json", '{"format_version": 2}')
+    assert "from a newer release" in refusal("restore", newer, "--replace")
     backup.write_bytes(backup.read_bytes()[:5000])
-    assert "is damaged" in new.refusal("restore", backup, "--replace")
+    assert "is damaged" in refusal("restore", backup, "--replace")
+    assert Study.objects.get().participants.count() == 2
 
 
-def test_a_restore_revives_nobody_and_unmarks_no_batch(lab, tmp_path):
-    lab.run("backup", "--out", backup := tmp_path / "backup.zip")
-    done = act(
-        lab,
-        "ledger.mark_paid(ledger.make_batch(study, 'simulated', 'direct'))\n"
-        "erasure.withdraw(study.participants.get(number=2))",
-    )
-    assert done.returncode == 0, done.stderr
-    before = exported(lab)
-    assert "With --replace" in lab.refusal("restore", backup)
-    said = lab.run("restore", backup, "--replace")
-    assert all(s in said for s in ("SIM0002 was erased again", "marked as paid again", "paused"))
-    assert exported(lab) == before
-    assert "SIM0004 finished" in lab.run("simulate", "study1", "--participants", 1)
-    if "DATABASE_URL" not in lab.environment:
-        for file in (lab.folder / "data").glob("db.sqlite3*"):
-            file.unlink()
-        lab.run("restore", backup)
-        assert exported(lab) == before
-
-
-def test_an_empty_folder_is_not_backed_up_and_a_served_one_not_restored(host):
-    assert "There is no study in" in host.refusal("backup", "--out", "backup.zip")
-    host.run("create_counting_study", "--slug", "shapes")
-    assert "shapes" in host.run("backup", "--out", "backup.zip")
-    host.serve()
-    assert "Stop it first" in host.refusal("restore", "backup.zip", "--replace")
-    host.kill()
-    assert "shapes: restored" in host.run("restore", "backup.zip", "--replace")
+def test_a_served_folder_is_not_restored_and_an_empty_one_not_backed_up(backup, tmp_path):
+    with server_lock():
+        assert "Stop it first" in refusal("restore", backup, "--replace")
+    lose_the_database()
+    assert "There is no study in" in refusal("backup", "--out", tmp_path / "empty.zip")

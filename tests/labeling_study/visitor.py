@@ -80,7 +80,8 @@ class Visitor:
 
 
 def from_prolific(study, recruiter_id):
-    return Visitor(study, f"{study.get_absolute_url()}?PROLIFIC_PID={recruiter_id}").consent()
+    query = f"?PROLIFIC_PID={recruiter_id}&SESSION_ID=session-of-{recruiter_id}"
+    return Visitor(study, study.get_absolute_url() + query).consent()
 
 
 def preview(study, arm):

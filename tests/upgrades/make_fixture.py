@@ -86,8 +86,8 @@ def make(checkout, out, folder):
         addresses = {slug: run_study(host, console, slug) for slug in ("labeling", "counting")}
     finally:
         host.kill()
-    for slug in addresses:
-        host.run("export", slug, "--out", kept / "exports" / slug)
+    for slug in (*addresses, "draft"):
+        host.run("export", slug, "--out", kept / "exports" / slug, "--include-simulated")
     host.run("backup", "--out", kept / "backup.zip")
     with closing(sqlite3.connect(folder / "data" / "db.sqlite3")) as database:
         database.execute("VACUUM")

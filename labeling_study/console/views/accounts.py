@@ -1,9 +1,11 @@
 """Logging in, choosing a password, and inviting colleagues."""
 
 import logging
+from typing import cast
 
 from django.contrib import messages
 from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -11,13 +13,21 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from labeling_study.console import throttle
-from labeling_study.console.accounts import invite, invited
+from labeling_study.console.accounts import (
+    account_of_link,
+    make_password_link,
+    open_links,
+    remove_account,
+    revoke_links,
+)
 from labeling_study.errors import StudyError
 from labeling_study.hosting.limits import address_of
+from labeling_study.studies.console_pages import whole_number
 
 log = logging.getLogger(__name__)
 
 
+@login_not_required
 @require_http_methods(["GET", "POST"])
 def log_in(request: HttpRequest) -> HttpResponse:
     form, problem, status = AuthenticationForm(label_suffix=""), "", 200
@@ -26,7 +36,7 @@ def log_in(request: HttpRequest) -> HttpResponse:
         if attempt := throttle.begin_attempt(name, address_of(request)):
             sent = AuthenticationForm(request, request.POST.dict() | {"username": name})
             if sent.is_valid():
-                throttle.forgive(attempt)
+                throttle.clear_attempts(attempt)
                 login(request, sent.get_user())
                 log.info("%s logged in", sent.get_user())
                 wanted = request.GET.get("next", "")
@@ -39,14 +49,16 @@ def log_in(request: HttpRequest) -> HttpResponse:
     return render(request, "console/login.html", {"form": form, "problem": problem}, status=status)
 
 
+@login_not_required
 @require_http_methods(["GET", "POST"])
 def invitation(request: HttpRequest, token: str) -> HttpResponse:
-    if (user := invited(token)) is None:
+    if (user := account_of_link(token)) is None:
         return render(request, "console/invitation.html", status=404)
     form = SetPasswordForm(user, request.POST or None, label_suffix="")
     form.fields["new_password1"].help_text = "At least 12 characters."
     form.fields["new_password2"].help_text = ""
     if form.is_valid():
+        revoke_links(user)
         login(request, form.save())
         return redirect("studies")
     return render(request, "console/invitation.html", {"form": form, "name": user.username})
@@ -54,14 +66,20 @@ def invitation(request: HttpRequest, token: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def accounts(request: HttpRequest) -> HttpResponse:
-    link = None
-    if name := request.POST.get("remove"):
-        User.objects.exclude(username=request.user.get_username()).filter(username=name).delete()
+    link, own = None, cast(User, request.user)
+    try:
+        if name := request.POST.get("remove"):
+            for account in User.objects.exclude(pk=own.pk).filter(username=name):
+                remove_account(account)
+                messages.success(request, f"{name} is removed, with the links that they made.")
+        elif number := request.POST.get("revoke"):
+            open_links().filter(pk=whole_number(number)).delete()
+            messages.success(request, "That link no longer works.")
+        elif request.method == "POST":
+            link = request.build_absolute_uri(make_password_link(request.POST.get("name", ""), own))
+    except StudyError as error:
+        messages.error(request, str(error))
+    if request.method == "POST" and not link:
         return redirect("accounts")
-    if request.method == "POST":
-        try:
-            link = request.build_absolute_uri(invite(request.POST.get("name", "")))
-        except StudyError as error:
-            messages.error(request, str(error))
-    context = {"accounts": User.objects.order_by("username"), "link": link}
+    context = {"accounts": User.objects.order_by("username"), "link": link, "links": open_links()}
     return render(request, "console/accounts.html", context)

@@ -11,7 +11,7 @@ from labeling_study.console.analyses import Analysis
 from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
 from labeling_study.studies.console_pages import chosen_cohort, study_page
-from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.models import FINISHED, Cohort, Study
 
 REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
@@ -20,7 +20,7 @@ REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src
 @study_page
 def page(request: HttpRequest, study: Study) -> HttpResponse:
     analysis = Analysis(study, cohort := chosen_cohort(request))
-    finished = study.participants.filter(cohort=cohort, finished_at__isnull=False).count()
+    finished = study.participants.filter(FINISHED, cohort=cohort).count()
     if request.method == "POST":
         if not finished:
             raise StudyError(f"No {cohort} participant has finished.")
@@ -40,7 +40,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 @require_safe
 @study_page
 def report(request: HttpRequest, study: Study) -> FileResponse:
-    file = _made(request, study).report.open("rb")
+    file = _finished_analysis(request, study).report.open("rb")
     return FileResponse(file, headers={"Content-Security-Policy": REPORT_POLICY})
 
 
@@ -48,14 +48,14 @@ def report(request: HttpRequest, study: Study) -> FileResponse:
 @study_page
 def results(request: HttpRequest, study: Study) -> FileResponse:
     with ZipFile(archive := io.BytesIO(), "w") as zipped:
-        for file in sorted(_made(request, study).results.glob("[!.]*")):
+        for file in sorted(_finished_analysis(request, study).folder.glob("[!.]*")):
             zipped.write(file, file.name)
     archive.seek(0)
     return FileResponse(archive, as_attachment=True, filename=f"{study.slug}-results.zip")
 
 
-def _made(request: HttpRequest, study: Study) -> Analysis:
+def _finished_analysis(request: HttpRequest, study: Study) -> Analysis:
     analysis = Analysis(study, chosen_cohort(request))
-    if not analysis.made_at:
+    if not analysis.data_taken_at:
         raise Http404
     return analysis

@@ -17,7 +17,7 @@ from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.shared_tables import RECRUITER_IDS
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.payments.ledger import balance
-from labeling_study.studies.privacy.erasure import destroy_ids, obstacle_to_destroying_ids
+from labeling_study.studies.privacy.recruiter_ids import destroy_ids, obstacle_to_destroying_ids
 from labeling_study.studies.tasks import task_of
 
 

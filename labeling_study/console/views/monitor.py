@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from labeling_study.console.monitor import STANDINGS, Monitor, look_up
+from labeling_study.console.monitor import Monitor, look_up
 from labeling_study.studies.console_pages import chosen_cohort, study_page
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.payments.ledger import balance
@@ -24,14 +24,13 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     cohort, task = chosen_cohort(request), task_of(study)
     monitor, rules = Monitor(study, cohort), task.exclusion_rules(study)
     wanted = request.GET.get("only", "").strip().lower()
-    rows = [row for row in monitor.rows if wanted in ("", row.standing, *row.summary.flags)]
+    rows = [row for row in monitor.rows if wanted in ("", *row.groups, *row.summary.flags)]
     context = {
         "study": study,
         "cohort": cohort,
         "cohorts": Cohort.values,
         "monitor": monitor,
-        "standings": STANDINGS,
-        "totals": dict(zip(STANDINGS, monitor.counts["All"], strict=False)),
+        "totals": monitor.counts["All"],
         "balance": balance(study, cohort),
         "flags": [
             (name, rule, monitor.flags[name], name in rules)

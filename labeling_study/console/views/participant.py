@@ -1,4 +1,4 @@
-"""One participant: step through what they did, exclude them, or withdraw them."""
+"""One participant: step through what they did, let them back in, exclude them, or erase them."""
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods
 from labeling_study.errors import StudyError
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.payments.ledger import debts_of
+from labeling_study.studies.payments.ledger import describe_pay
 from labeling_study.studies.privacy.erasure import exclude, withdraw
 from labeling_study.studies.tasks import task_of
 
@@ -22,7 +22,7 @@ MAX_REASON_CHARACTERS = 500
 def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpResponse:
     only = study.participants.filter(cohort=cohort, number=number)
     participant = get_object_or_404(only)
-    if request.method == "POST":
+    if request.method == "POST" and "address" not in request.POST:
         messages.success(request, _act(request, participant))
         return redirect(request.path)
     task = task_of(study)
@@ -41,8 +41,9 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
             (event, task.readable(study, event.detail))
             for event in events.order_by("time_ms", "pk")[:MAX_EVENTS_SHOWN]
         ],
-        "payments": participant.payments.select_related("batch").order_by("part"),
-        "debts": list(debts_of(study, only)),
+        "pay": describe_pay(participant),
+        "address": "address" in request.POST
+        and request.build_absolute_uri(participant.get_absolute_url()),
     }
     return render(request, "console/participant.html", context)
 

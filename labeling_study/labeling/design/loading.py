@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from labeling_study.errors import StudyError
-from labeling_study.labeling.design.settings import TASK, StudyFile
+from labeling_study.hosting.scratch import scratch
+from labeling_study.labeling.design.settings import TASK, StudyFile, TrialSettings
 from labeling_study.labeling.design.strategy_codes import give_default_codes
 from labeling_study.labeling.models import Materials, bundle_folder, open_bundle
 from labeling_study.studies.design.lifecycle import free_slug, new_study
@@ -17,17 +17,17 @@ from stimuli_pipeline.settings import StimuliSettings
 SHIFTS = {"clean": "in", "corrupted": "out"}
 
 
-def load_study(source: Path, slug: str, design: StudyFile) -> Study:
-    """A draft. On a mistake, nothing is kept."""
+def load_study(source: Path, slug: str, design: StudyFile | None) -> Study:
+    """Store a bundle, and make a draft from it. After a mistake, nothing is stored."""
     free_slug(slug)
-    return make_study(store_bundle(source, lambda bundle: check_fit(design, bundle)), slug, design)
+    bundle = store_bundle(source, lambda new: check_fit(design or design_for(new), new))
+    return make_study(bundle, slug, design or design_for(bundle))
 
 
 def store_bundle(source: Path, check: Callable[[Bundle], None] = lambda bundle: None) -> Bundle:
-    store = bundle_folder("")
-    store.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=store, prefix=".partial-") as staging:
-        bundle = unpack_bundle(source, Path(staging) / "bundle")
+    """Copy a bundle into the data folder, with every file checked."""
+    with scratch(bundle_folder("")) as staging:
+        bundle = unpack_bundle(source, staging / "bundle")
         check(bundle)
         if not bundle_folder(bundle.checksum).exists():
             bundle.folder.rename(bundle_folder(bundle.checksum))
@@ -35,7 +35,7 @@ def store_bundle(source: Path, check: Callable[[Bundle], None] = lambda bundle: 
 
 
 def stored_bundles() -> list[Bundle]:
-    """The newest first."""
+    """Return the bundles in the data folder, the newest first."""
     folders = sorted(bundle_folder("").glob("[!.]*/"), key=lambda path: -path.stat().st_mtime)
     return [open_bundle(folder) for folder in folders]
 
@@ -57,19 +57,17 @@ def make_study(bundle: Bundle, slug: str, design: StudyFile) -> Study:
 
 
 def design_for(bundle: Bundle) -> StudyFile:
-    """The paper's, cut down to what the bundle can serve."""
-    paper = StudyFile()
-    trials = {
-        kind: {
-            "_".join(cell): min(
-                getattr(paper.trials, kind).of(cell), _stock(bundle, shift).of(cell)
-            )
-            for cell in CELLS
-        }
-        for kind, shift in SHIFTS.items()
-    }
-    conditions = [c for c in paper.conditions if getattr(c, "k", 1) <= len(bundle.tree)]
-    return StudyFile.model_validate({"trials": trials, "conditions": conditions})
+    """Return the paper's design, without the trials and conditions that the bundle can't serve."""
+    conditions = [c for c in StudyFile().conditions if getattr(c, "k", 1) <= len(bundle.tree)]
+    return StudyFile.model_validate({"trials": _trials_for(bundle), "conditions": conditions})
+
+
+def _trials_for(bundle: Bundle) -> TrialSettings:
+    paper, counts = TrialSettings(), {}
+    for kind, shift in SHIFTS.items():
+        wanted, stock = getattr(paper, kind), _stock(bundle, shift)
+        counts[kind] = {"_".join(cell): min(wanted.of(cell), stock.of(cell)) for cell in CELLS}
+    return TrialSettings.model_validate(counts)
 
 
 def _stock(bundle: Bundle, shift: str) -> CellCounts:
@@ -94,7 +92,8 @@ def check_fit(design: StudyFile, bundle: Bundle) -> None:
             if needed > have:
                 raise StudyError(
                     f"trials.{kind} asks for {needed} {', '.join(cell)} stimuli, and the bundle "
-                    f"has {have}. Use the study.toml that it was built with, or ask for fewer."
+                    f"has {have}. Write {kind} = {toml_value(getattr(_trials_for(bundle), kind))} "
+                    "under [trials], or build the bundle with more."
                 )
     for condition in design.conditions:
         try:

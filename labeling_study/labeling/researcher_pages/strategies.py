@@ -50,7 +50,8 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
     surveys, coder = coding.strategies(study, cohort), request.user.get_username()
     survey = get_object_or_404(surveys, participant__number=number)
     if request.method == "POST":
-        coding.save_coding(study, survey, coder, [*map(whole_number, request.POST.getlist("code"))])
+        numbers = [*map(whole_number, request.POST.getlist("code"))]
+        coding.save_coding(study, survey, coder, numbers, request.POST.get("version"))
         is_sharing = "uncoded" in request.GET
         done = coding.up_to_date(study).filter(**({} if is_sharing else {"coder": coder}))
         left = surveys.exclude(pk__in=done.values("survey"))
@@ -65,6 +66,7 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
         "survey": survey,
         "codes": study.strategy_codes.order_by("number"),
         "given": own.codes if own else [],
+        "version": coding.coding_version(study, survey, coder),
         "done": coding.up_to_date(study).filter(survey__in=surveys, coder=coder).count(),
         "count": surveys.count(),
     }
@@ -75,13 +77,15 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
 @task_page(TASK)
 def codes(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method != "POST":
-        context = {"study": study, "codes": [*study.strategy_codes.order_by("number"), None]}
+        rows = [(c, coding.code_version(c)) for c in study.strategy_codes.order_by("number")]
+        context = {"study": study, "codes": [*rows, (None, "")]}
         return render(request, "labeling/console/strategy_codes.html", context)
+    version = request.POST.get("version")
     if "delete" in request.POST:
-        coding.delete_code(study, whole_number(request.POST.get("number")))
+        coding.delete_code(study, whole_number(request.POST.get("number")), version)
     else:
         number = whole_number(request.POST["number"]) if "number" in request.POST else None
         name, description = (request.POST.get(key, "").strip() for key in ("name", "description"))
-        coding.save_code(study, number, name, description)
+        coding.save_code(study, number, name, description, version)
     messages.success(request, "The codes are saved.")
     return redirect(request.path)

@@ -8,6 +8,7 @@ from django.db.models import Max, QuerySet
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.models import Coding, StrategyCode, Survey
+from labeling_study.studies.console_pages import fingerprint
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.locks import locked
 from labeling_study.studies.models import Participant, Study
@@ -15,11 +16,15 @@ from spreadsheets import typed_text
 from study_analysis.agreement import krippendorff_alpha
 
 MAX_CODES = 100
+STALE = (
+    "Nothing was saved: this was changed in another tab, or by a colleague, after you opened the "
+    "page. It now shows the latest version. Make your change again."
+)
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Of one code: the strategies that some coder gave it to, and the coders' agreement."""
+class CodeUsage:
+    """How many strategies were given a code, and how well the coders agree on it."""
 
     code: StrategyCode
     uses: int
@@ -33,13 +38,26 @@ def strategies(study: Study, cohort: str) -> QuerySet[Survey]:
     )
 
 
-def save_coding(study: Study, survey: Survey, coder: str, numbers: Collection[int]) -> None:
+def coding_version(study: Study, survey: Survey, coder: str) -> str:
+    """Return a fingerprint of the codes on offer, and of those that this coder has given."""
+    offered = study.strategy_codes.order_by("number").values_list("number", "name")
+    return fingerprint([*offered], [*survey.codings.filter(coder=coder).values_list("codes")])
+
+
+def save_coding(
+    study: Study, survey: Survey, coder: str, numbers: Collection[int], version: str | None = None
+) -> None:
+    """Save a coder's codes for a strategy, unless `version` shows that their page was stale."""
     # The lock keeps a code from being deleted, or the participant erased, while this is saved.
     with locked(study):
         known = set(study.strategy_codes.values_list("number", flat=True))
         if not (known.issuperset(numbers) and Survey.objects.filter(pk=survey.pk).exists()):
             raise StudyError("Nothing was saved: a code or this strategy was deleted meanwhile.")
         own = survey.codings.filter(coder=coder).first()
+        if version not in (None, coding_version(study, survey, coder)):
+            if own and own.codes == sorted({*numbers}):
+                return
+            raise StudyError(STALE)
         first = set(numbers)
         if own and survey.codings.exclude(coder=coder).exists():
             first = {*own.first_codes, *(number for number in first if number > own.codes_up_to)}
@@ -50,41 +68,60 @@ def save_coding(study: Study, survey: Survey, coder: str, numbers: Collection[in
 
 
 def up_to_date(study: Study) -> QuerySet[Coding]:
-    """A new code puts every strategy back in the queue."""
+    """Return the codings that were made with every present code on offer."""
     last = study.strategy_codes.aggregate(last=Max("number"))["last"] or 0
     return Coding.objects.filter(survey__participant__study=study, codes_up_to__gte=last)
 
 
-def save_code(study: Study, number: int | None, name: str, description: str) -> None:
-    """Without a number, it is a new one."""
+def code_version(code: StrategyCode) -> str:
+    return fingerprint(code.name, code.description)
+
+
+def save_code(
+    study: Study, number: int | None, name: str, description: str, version: str | None = None
+) -> None:
+    """Change a code, or add one if there is no `number`."""
     if not 0 < len(name) <= 80 or len(description) > 500 or "\0" in name + description:
         raise StudyError(
             "A code needs a name of up to 80 characters. Its description may have 500."
         )
     with locked(study):
-        numbers = list(study.strategy_codes.values_list("number", flat=True))
-        if number not in numbers:
-            if len(numbers) >= MAX_CODES:
-                raise StudyError(f"A study can have up to {MAX_CODES} codes.")
-            number = max(numbers, default=0) + 1
-        study.strategy_codes.update_or_create(
-            defaults={"name": name, "description": description}, number=number
-        )
+        codes = study.strategy_codes
+        # The second click of a double click finds its work done.
+        same = codes.filter(name=name, description=description)
+        if (same if number is None else same.filter(number=number)).exists():
+            return
+        if number is not None:
+            _unchanged(study, number, version).update(name=name, description=description)
+        elif codes.count() >= MAX_CODES:
+            raise StudyError(f"A study can have up to {MAX_CODES} codes.")
+        else:
+            last = codes.aggregate(last=Max("number", default=0))["last"]
+            codes.create(number=last + 1, name=name, description=description)
 
 
-def delete_code(study: Study, number: int) -> None:
+def _unchanged(study: Study, number: int, version: str | None) -> QuerySet[StrategyCode]:
+    """Return the code with this number, if it still is as the researcher's page showed it."""
+    codes = study.strategy_codes.filter(number=number)
+    if not any(version in (None, code_version(code)) for code in codes):
+        raise StudyError(STALE)
+    return codes
+
+
+def delete_code(study: Study, number: int, version: str | None = None) -> None:
     with locked(study):
+        code = _unchanged(study, number, version)
         given = Coding.objects.filter(survey__participant__study=study)
         if uses := sum(number in coding.codes + coding.first_codes for coding in given):
             raise StudyError(f"Code {number} is kept, as it is in use. Times given: {uses}.")
-        study.strategy_codes.filter(number=number).delete()
+        code.delete()
         # The next new code may get this number again.
         last = max(study.strategy_codes.values_list("number", flat=True), default=0)
         given.filter(codes_up_to__gt=last).update(codes_up_to=last)
 
 
 def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, Coding]]:
-    """By participant's number, and then by coder."""
+    """Return a cohort's codings, by the participant's number and then by coder."""
     found: dict[int, dict[str, Coding]] = defaultdict(dict)
     rows = Coding.objects.filter(survey__in=strategies(study, cohort)).order_by("coder")
     for coding in rows.select_related("survey__participant"):
@@ -92,12 +129,12 @@ def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, Coding]]:
     return dict(found)
 
 
-def tallies(study: Study, given: Mapping[int, Mapping[str, Coding]]) -> Iterator[Tally]:
+def tallies(study: Study, given: Mapping[int, Mapping[str, Coding]]) -> Iterator[CodeUsage]:
     for code in study.strategy_codes.order_by("number"):
         read = [[c for c in of.values() if code.number <= c.codes_up_to] for of in given.values()]
         uses = sum(any(code.number in c.codes for c in unit) for unit in read)
         alpha = krippendorff_alpha([code.number in c.first_codes for c in unit] for unit in read)
-        yield Tally(code, uses, alpha)
+        yield CodeUsage(code, uses, alpha)
 
 
 def _given(people: QuerySet[Participant]) -> Iterator[tuple[Coding, int | None]]:

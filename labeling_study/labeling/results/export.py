@@ -11,7 +11,7 @@ from labeling_study.labeling.models import Answer, Decision, Trial
 from labeling_study.labeling.results.quality import LabelingSummary
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.models import Participant, Study
-from spreadsheets import typed_text
+from spreadsheets import name_text, typed_text
 from stimuli_pipeline.bundle import Candidate
 from wordnet_tree import LabelTree
 
@@ -32,6 +32,9 @@ class Response:
     def path_length(self) -> int | None:
         flat = self.tree.is_flat
         return None if flat else self.tree.distance(self.answer.label, self.trial.true_label)
+
+    def name_of(self, label: int) -> str:
+        return name_text(self.tree.leaf(label).name)
 
     def was_shown(self, label: int) -> bool | None:
         return label in self.shown if self.shown else None
@@ -66,7 +69,7 @@ RESPONSE_COLUMNS: list[Column[Response]] = [
            lambda r: r.trial.block),
     Column("trial", "From 1, without practice and attention checks.", lambda r: r.trial.number),
     Column("stimulus", "As in stimuli.csv.", lambda r: r.stimulus.id),
-    Column("source", "The photo's file name.", lambda r: r.stimulus.source),
+    Column("source", "The photo's file name.", lambda r: name_text(r.stimulus.source)),
     Column("corruption", "none, or the corruption's name.", lambda r: r.stimulus.corruption),
     Column("shift", "in (clean) or out (corrupted).", lambda r: r.stimulus.shift),
     Column("difficulty", "easy or hard.", lambda r: r.stimulus.difficulty),
@@ -75,9 +78,9 @@ RESPONSE_COLUMNS: list[Column[Response]] = [
            lambda r: r.stimulus.set_size),
     Column("display_size", "How many labels were shown.", lambda r: len(r.shown)),
     Column("true_label", "The photo's class index.", lambda r: r.trial.true_label),
-    Column("true_name", "That label's name.", lambda r: r.tree.leaf(r.trial.true_label).name),
+    Column("true_name", "That label's name.", lambda r: r.name_of(r.trial.true_label)),
     Column("chosen_label", "The final answer's class index.", lambda r: r.answer.label),
-    Column("chosen_name", "That label's name.", lambda r: r.tree.leaf(r.answer.label).name),
+    Column("chosen_name", "That label's name.", lambda r: r.name_of(r.answer.label)),
     Column("correct", "1 or 0.", lambda r: r.answer.label == r.trial.true_label),
     Column("path_length",
            "Edges in the label tree from the answer to the truth; 0 when correct. Empty if the "
@@ -123,7 +126,7 @@ def responses_table(study: Study) -> Table[Response]:
 def review_table(study: Study) -> Table[Decision]:
     def photo(decision: Decision) -> str:
         candidate = study.materials.bundle.candidates.get(decision.subject)
-        return candidate.source if candidate else ""
+        return name_text(candidate.source) if candidate else ""
 
     reasons = ", ".join(Decision.Reason.values)
     columns: list[Column[Decision]] = [
@@ -133,7 +136,7 @@ def review_table(study: Study) -> Table[Decision]:
             "verdict", "keep, reject, undo, or swap (in). The last counts.", lambda d: d.verdict
         ),
         Column("reason", f"For a rejection: {reasons}.", lambda d: d.reason),
-        Column("reviewer", "The console account.", lambda d: d.reviewer),
+        Column("reviewer", "The console account.", lambda d: name_text(d.reviewer)),
         Column("at", "When, in UTC.", lambda d: d.at),
     ]
     return Table("review.csv", columns, lambda _: study.decisions.order_by("pk"))
@@ -172,7 +175,7 @@ def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
         Column(
             "strategy",
             "Their own words. An apostrophe is put before text that a spreadsheet would take for a "
-            "formula, number or date; drop a first apostrophe to get what was typed.",
+            "formula, number or date: at the start, or after a semicolon, tab or line break.",
             lambda s: typed_text(s.survey.strategy),
         ),
     ]

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from labeling_study.console.accounts import INVITATION_LASTS, invite
+from labeling_study.console.accounts import LINK_LIFETIME, make_password_link
 from labeling_study.hosting.server import base_url
 from labeling_study.management.base import ProductCommand
 
@@ -14,5 +14,6 @@ class Command(ProductCommand):
 
     def handle(self, *, name: str, **options: Any) -> None:
         self.say(
-            f"This works once, within {INVITATION_LASTS.days} days:", base_url() + invite(name)
+            f"This works once, within {LINK_LIFETIME.days} days:",
+            base_url() + make_password_link(name),
         )

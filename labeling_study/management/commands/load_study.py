@@ -16,4 +16,5 @@ class Command(ProductCommand):
         add_launch_options(parser)
 
     def handle(self, *, bundle: Path, slug: str, config: Path | None, **options: Any) -> None:
-        self.say(*launch(load_study(bundle, slug, read_study_file(config)), options["draft"]))
+        design = read_study_file(config) if config else None
+        self.say(*launch(load_study(bundle, slug, design), options["draft"]))

@@ -2,23 +2,30 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.template.defaultfilters import pluralize
 from pydantic import BaseModel
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.consent_text import has_own_consent
 from labeling_study.studies.locks import changing
-from labeling_study.studies.models import Cohort, Payment, Study
+from labeling_study.studies.models import Cohort, Payment, Study, this_release
+from labeling_study.studies.records import save_record
 from labeling_study.studies.tasks import task_of
 
 log = logging.getLogger(__name__)
 FROZEN = (
     "The design is frozen, because a real participant has started. Copy the study to change it."
 )
+
+
+class WouldDeleteError(StudyError):
+    """A change of the design would delete previews or simulated participants."""
 
 
 def free_slug(slug: str) -> str:
@@ -31,7 +38,7 @@ def free_slug(slug: str) -> str:
 
 @contextmanager
 def new_study(slug: str, task: str, settings: dict[str, Any], **fields: Any) -> Iterator[Study]:
-    """A draft, in a transaction in which to add its materials."""
+    """Yield a new draft, inside a transaction in which to add its materials."""
     try:
         with transaction.atomic():
             yield Study.objects.create(slug=free_slug(slug), task=task, settings=settings, **fields)
@@ -41,23 +48,22 @@ def new_study(slug: str, task: str, settings: dict[str, Any], **fields: Any) -> 
 
 
 def obstacles_to_opening(study: Study) -> list[str]:
-    recruiting = study.recruiting
-    obstacles = {
-        "It has the sample consent text. Put your own in study.consent.": not has_own_consent(
-            study
-        ),
-        "People from Prolific need a code to be paid. Set recruiting.completion_code.": (
-            recruiting.prolific and not recruiting.completion_code
-        ),
-        "Its recruiter ids are destroyed, so it can't give one place per person. Copy it.": (
-            study.ids_destroyed_at
-        ),
-    }
-    return [text for text, stands in obstacles.items() if stands]
+    recruiting, obstacles = study.recruiting, []
+    if not has_own_consent(study):
+        obstacles.append("It has the sample consent text. Put your own in study.consent.")
+    if recruiting.prolific and not recruiting.completion_code:
+        obstacles.append(
+            "People from Prolific need a code to be paid. Set recruiting.completion_code."
+        )
+    if study.ids_destroyed_at:
+        obstacles.append(
+            "Its recruiter ids are destroyed, so it can't give one place per person. Copy it."
+        )
+    return obstacles
 
 
 def set_state(study: Study, state: str) -> Study:
-    """Only newcomers are turned away. Whoever has started can always finish."""
+    """Open, pause or close a study. Whoever has started can always finish."""
     if state not in (Study.State.OPEN, Study.State.PAUSED, Study.State.CLOSED):
         raise StudyError("A study can be opened, paused or closed.")
     with changing(study) as study:
@@ -77,29 +83,52 @@ def redesigning(study: Study) -> Iterator[Study]:
         yield study
 
 
-def change_settings(study: Study, design: BaseModel) -> None:
-    """A change outside `[recruiting]` deletes previews and simulations, which it would not fit."""
+def change_settings(study: Study, design: BaseModel, delete_test_data: bool = False) -> None:
+    """Save new settings. A change outside `[recruiting]` is a change of the design.
+
+    Previews and simulated participants would not fit a new design. They are deleted if
+    `delete_test_data` allows it, and otherwise `WouldDeleteError` is raised.
+    """
     task, settings = task_of(study), design.model_dump(mode="json")
     with changing(study) as study:
         task.check(study, design)
-        if study.settings | {"recruiting": None} != settings | {"recruiting": None}:
-            if study.is_frozen:
-                raise StudyError(FROZEN)
-            test_participants = study.participants.exclude(cohort=Cohort.REAL)
-            for participant in test_participants.select_for_update():
-                task.erase(participant)
-            Payment.objects.filter(participant__in=test_participants).delete()
-            study.batches.exclude(cohort=Cohort.REAL).delete()
-            test_participants.delete()
-            task.delete_test_data(study)
-        study.settings = settings
+        # Parsed values are compared, so that neither a newer setting nor 5.5 for 5.50 is a change.
+        stored = task.settings_model.from_stored(study.settings)
+        if stored.model_dump(exclude={"recruiting"}) == design.model_dump(exclude={"recruiting"}):
+            settings = study.settings | {"recruiting": settings["recruiting"]}
+        elif study.is_frozen:
+            raise StudyError(FROZEN)
+        else:
+            study.designed_with = this_release()
+            _delete_test_participants(study, delete_test_data)
         obstacles = obstacles_to_opening(Study(settings=settings))
         if obstacles and study.state == Study.State.OPEN:
-            raise StudyError(" ".join(["The study is open, and could not be so.", *obstacles]))
+            remedy = "An open study can't have these settings. Correct them, or pause it first."
+            raise StudyError(" ".join([remedy, *obstacles]))
+        study.settings = settings
+        transaction.on_commit(lambda: save_record(study))
+
+
+def _delete_test_participants(study: Study, is_allowed: bool) -> None:
+    task, test_participants = task_of(study), study.participants.exclude(cohort=Cohort.REAL)
+    counts = Counter(test_participants.values_list("cohort", flat=True))
+    if counts and not is_allowed:
+        listed = " and ".join(f"{count} {cohort}" for cohort, count in sorted(counts.items()))
+        raise WouldDeleteError(
+            f"Nothing is saved yet. This changes the design, so its {listed} "
+            f"participant{pluralize(counts.total())} would be deleted, with their answers."
+        )
+    for participant in test_participants.select_for_update():
+        task.erase(participant)
+    Payment.objects.filter(participant__in=test_participants).delete()
+    study.batches.exclude(cohort=Cohort.REAL).delete()
+    test_participants.delete()
+    task.delete_test_data(study)
 
 
 def copy_study(study: Study, slug: str) -> Study:
-    """The copy refuses this study's participants. It needs the recruiter's codes afresh."""
+    """Make a draft with the same design, which refuses this study's participants."""
+    # The recruiter gives each study its own completion codes.
     recruiting = {
         name: "" if name.endswith("_code") else value
         for name, value in study.settings["recruiting"].items()

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from importlib.metadata import version
 
 from labeling_study.studies.design.consent_text import consent_text
 from labeling_study.studies.models import Study
@@ -10,7 +9,7 @@ from labeling_study.studies.tasks import task_of
 
 
 def protocol_of(study: Study) -> str:
-    """As it was when the first real participant started, or else as it is now.
+    """Return the protocol as it was when the first real participant started, or else as it is now.
 
     `[recruiting]` is left out: its codes are secret, and its keys may have to change.
     """
@@ -18,7 +17,7 @@ def protocol_of(study: Study) -> str:
         return study.protocol
     task = task_of(study)
     protocol = {
-        "labeling_study_version": version("labeling-study"),
+        "labeling_study_version": study.designed_with,
         "slug": study.slug,
         "task": study.task,
         "target_size": study.general.target_size,
@@ -31,5 +30,5 @@ def protocol_of(study: Study) -> str:
 
 
 def protocol_hash(study: Study) -> str:
-    """What `sha256sum protocol.json` prints."""
+    """Return what `sha256sum protocol.json` prints."""
     return hashlib.sha256(protocol_of(study).encode()).hexdigest()

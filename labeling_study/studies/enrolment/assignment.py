@@ -9,32 +9,36 @@ from labeling_study.errors import StudyError
 from labeling_study.studies.design.arms import arms_of
 from labeling_study.studies.design.consent_text import consent_text
 from labeling_study.studies.design.protocol import protocol_of
+from labeling_study.studies.enrolment.prolific import Arrival
 from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.locks import changing, locked
-from labeling_study.studies.models import Cohort, ConsentText, Participant, Study
+from labeling_study.studies.models import FINISHED, Cohort, ConsentText, Participant, Study
+from labeling_study.studies.records import record_participant
 from labeling_study.studies.tasks import task_of
 
 log = logging.getLogger(__name__)
+NO_ID = Arrival()
 
 
-class StudyChangedError(StudyError):
-    """The study was paused, or its consent text edited, while the newcomer was agreeing."""
+class NotAdmittedError(StudyError):
+    """The study was paused or edited, or the id took a place, while the newcomer was agreeing."""
 
 
-def admit(study: Study, entry: CohortToken, key: str, recruiter_id: str = "") -> Participant:
-    """Make the participant with this key or recruiter id, unless they exist already.
+def admit(study: Study, token: CohortToken, key: str, arrival: Arrival = NO_ID) -> Participant:
+    """Make the participant with this key, or return them if a repeated request already has.
 
     No study is ever full: a recruiter sends only as many as it was asked for.
     """
-    consent, is_real = consent_text(study), entry.cohort == Cohort.REAL
+    consent, is_real = consent_text(study), token.cohort == Cohort.REAL
     # Without this lock, people who arrive together all see the same counts and get one arm.
     with locked(study) as study:
-        cohort = study.participants.filter(cohort=entry.cohort)
-        known = cohort.filter(key=key).first()
-        if known := known or with_recruiter_id(cohort, recruiter_id):
+        cohort = study.participants.filter(cohort=token.cohort)
+        if known := cohort.filter(key=key).first():
             return known
+        if with_recruiter_id(cohort, arrival.recruiter_id):
+            raise NotAdmittedError
         if consent_text(study) != consent or (is_real and study.state != Study.State.OPEN):
-            raise StudyChangedError
+            raise NotAdmittedError
         if is_real and not study.is_frozen:
             with changing(study) as changed:
                 changed.protocol = protocol_of(changed)
@@ -42,19 +46,21 @@ def admit(study: Study, entry: CohortToken, key: str, recruiter_id: str = "") ->
         ConsentText.objects.bulk_create([consent], ignore_conflicts=True)
         participant = Participant(
             study=study,
-            cohort=entry.cohort,
+            cohort=token.cohort,
             number=(cohort.aggregate(last=Max("number"))["last"] or 0) + 1,
             key=key,
-            recruiter_id=recruiter_id,
-            is_confirmed=not recruiter_id,
+            recruiter_id=arrival.recruiter_id,
+            session_digest=study.digest(arrival.recruiter_id and arrival.session),
+            is_confirmed=not arrival.recruiter_id,
             consent=consent,
         )
         holds = holds_a_place(study)
-        participant.arm = entry.arm or _emptiest_arm(participant, cohort)
+        participant.arm = token.arm or _emptiest_arm(participant, cohort)
         task = task_of(study)
         participant.page = task.pages(participant)[0].name
         participant.save()
         task.prepare(participant, cohort.exclude(holds))
+        record_participant(participant)
     log.info("%s: %s started", study, participant)
     return participant
 
@@ -70,13 +76,14 @@ def is_present(study: Study) -> Q:
 
 
 def holds_a_place(study: Study) -> Q:
-    counts = Q(withdrawn_at=None, exclusion_reason="")
-    return counts & (Q(finished_at__isnull=False) | is_present(study))
+    is_taking_part = Q(withdrawn_at=None) & is_present(study)
+    return Q(exclusion_reason="") & (FINISHED | is_taking_part)
 
 
 def _emptiest_arm(participant: Participant, cohort: QuerySet[Participant]) -> str:
-    """A recruiter can replace a silent leaver within seconds, long before their place falls free.
+    """Return the arm with the fewest participants, which keeps the conditions balanced.
 
+    A recruiter can replace a silent leaver within seconds, long before their place falls free.
     So someone who has been silent for a quarter of the idle time counts as a quarter. And where
     people have lately fallen silent, as many of those who seem present are taken to be gone as
     fall silent there in one idle time.

@@ -4,7 +4,6 @@ import secrets
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.core.signing import BadSignature
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -19,18 +18,17 @@ from labeling_study.studies.design.consent_text import (
     has_own_consent,
 )
 from labeling_study.studies.enrolment import prolific
-from labeling_study.studies.enrolment.assignment import StudyChangedError, admit, with_recruiter_id
+from labeling_study.studies.enrolment.assignment import NotAdmittedError, admit, with_recruiter_id
+from labeling_study.studies.enrolment.prolific import Arrival
+from labeling_study.studies.enrolment.returning import enter, remembered
 from labeling_study.studies.enrolment.tokens import CohortToken, read_token
 from labeling_study.studies.locks import find_study
-from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import task_of
-
-COOKIE = "participant"
-COOKIE_SECONDS = 90 * 24 * 3600
 
 
 class ConsentForm(forms.Form):
-    """`ticket` is new on each showing of the page, so that a double click takes one place."""
+    """The consent form. `ticket` is new each time, so that a double click takes one place."""
 
     ticket = forms.CharField(min_length=32, max_length=32)
     text = forms.CharField()
@@ -42,61 +40,100 @@ class ConsentForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 def entrance(request: HttpRequest, slug: str) -> HttpResponse:
     study = find_study(slug)
-    entry = _token_or_404(study, request.GET.get("pass"))
-    recruiter_id = prolific.arriving_id(study, request.GET, request.get_host())
-    if participant := _returning(request, study, entry, recruiter_id):
-        return _enter(participant)
-    if entry.cohort == Cohort.REAL:
-        if reason := _reason_to_turn_away(study, recruiter_id):
-            return render(request, "studies/turned_away.html", {"study": study, "reason": reason})
-        if study.recruiting.public_keys and "arrival" not in request.GET:
-            return redirect(prolific.arrival_link(study, recruiter_id))
-    return _consent(request, study, entry, recruiter_id)
+    token = _token_or_404(study, request.GET.get("pass"))
+    arrival = prolific.read_arrival(study, request.GET, request.get_host())
+    if response := _returning(request, study, token, arrival):
+        return response
+    if token.cohort == Cohort.REAL:
+        if reason := _reason_to_turn_away(study, arrival):
+            return _turn_away(request, study, reason)
+        if arrival.is_signed and "arrival" not in request.GET:
+            return redirect(prolific.arrival_link(study, arrival))
+    return _consent(request, study, token, arrival)
+
+
+def _returning(
+    request: HttpRequest, study: Study, token: CohortToken, arrival: Arrival
+) -> HttpResponse | None:
+    """Answer someone who may have a place already. Return `None` for a newcomer."""
+    cohort = study.participants.filter(cohort=token.cohort)
+    # The second click of a double click may come before the first one's cookie.
+    if "ticket" in request.POST and (
+        same := cohort.filter(key=_key(request, study, token)).first()
+    ):
+        return enter(same)
+    last_here = remembered(request, study) if token.cohort == Cohort.REAL else None
+    if holder := with_recruiter_id(cohort, arrival.recruiter_id):
+        if holder.status == "missing":
+            return _turn_away(request, study, "missing")
+        if arrival.owns(holder) or holder == last_here:
+            return enter(holder)
+        is_unsigned = study.recruiting.public_keys and token.cohort == Cohort.REAL
+        return _turn_away(request, study, "no_id" if is_unsigned else "id_in_use")
+    if last_here is None or arrival.recruiter_id:
+        return None
+    # The answer names the cookie that it was given for, so that it does not hold for the next one.
+    answer = study.digest(last_here.key)[:12]
+    if request.GET.get("someone_else") == answer:
+        return None
+    if "continue" in request.POST:
+        return enter(last_here)
+    return render(request, "studies/returning.html", {"study": study, "answer": answer})
+
+
+def _key(request: HttpRequest, study: Study, token: CohortToken) -> str:
+    place = f"{study.slug} {token.cohort} {request.POST['ticket']}"
+    return salted_hmac("participant key", place, algorithm="sha256").hexdigest()[:32]
 
 
 def _consent(
-    request: HttpRequest, study: Study, entry: CohortToken, recruiter_id: str
+    request: HttpRequest, study: Study, token: CohortToken, arrival: Arrival
 ) -> HttpResponse:
     task, checksum = task_of(study), consent_text(study).checksum
     width, height = task.smallest_window(study)
-    given = None
-    if request.method == "POST" and (form := ConsentForm(request.POST)).is_valid():
-        given = form.cleaned_data
+    form = ConsentForm(request.POST)
+    given = form.cleaned_data if form.is_valid() else None
     fits = bool(given and given["width"] >= width and given["height"] >= height)
     if given and fits and given["text"] == checksum:
-        place = f"{study.slug} {entry.cohort} {given['ticket']}"
-        key = salted_hmac("participant key", place, algorithm="sha256").hexdigest()[:32]
         try:
-            return _enter(admit(study, entry, key, recruiter_id))
-        except StudyChangedError:
+            return enter(admit(study, token, _key(request, study, token), arrival))
+        except NotAdmittedError:
             return redirect(request.get_full_path())
     context = {
         "study": study,
-        "cohort": entry.cohort,
+        "cohort": token.cohort,
         "overview": task.overview(study),
         "consent": consent_markdown(study),
         "is_sample": not has_own_consent(study),
         "checksum": checksum,
         "ticket": secrets.token_hex(16),
         "window": {"width": width, "height": height},
-        "too_small": request.method == "POST" and not fits,
+        "too_small": "ticket" in request.POST and not fits,
         "text_changed": fits,
     }
     return render(request, "studies/consent.html", context)
 
 
-def _reason_to_turn_away(study: Study, recruiter_id: str) -> str | None:
+def _reason_to_turn_away(study: Study, arrival: Arrival) -> str | None:
+    recruiting = study.recruiting
+    if prolific.is_missing(study, arrival.recruiter_id):
+        return "missing"
     if study.state != Study.State.OPEN:
         return study.state
-    if not recruiter_id and (study.recruiting.prolific or study.recruiting.public_keys):
+    if (recruiting.prolific and not arrival.recruiter_id) or (
+        recruiting.public_keys and not arrival.is_signed
+    ):
         return "no_id"
-    return "in_pilot" if prolific.was_in_a_pilot(study, recruiter_id) else None
+    return "in_pilot" if prolific.was_in_a_pilot(study, arrival.recruiter_id) else None
+
+
+def _turn_away(request: HttpRequest, study: Study, reason: str) -> HttpResponse:
+    return render(request, "studies/turned_away.html", {"study": study, "reason": reason})
 
 
 @require_safe
 def declined(request: HttpRequest, slug: str) -> HttpResponse:
-    context = {"study": find_study(slug), "reason": "declined"}
-    return render(request, "studies/turned_away.html", context)
+    return _turn_away(request, find_study(slug), "declined")
 
 
 @never_cache
@@ -121,7 +158,7 @@ def preview_links(study: Study) -> dict[str, str]:
 
 
 def cookies_needed(request: HttpRequest, **_: Any) -> HttpResponse:
-    """Django's CSRF check fails when its cookie was refused or cleared."""
+    """Explain a failed CSRF check, which means that its cookie was refused or cleared."""
     return render(request, "studies/cookies.html", {"again": request.get_full_path()}, status=403)
 
 
@@ -133,32 +170,3 @@ def _token_or_404(study: Study, token: str | None) -> CohortToken:
     if entry.arm and entry.arm not in arms_of(study):
         raise Http404
     return entry
-
-
-def _returning(
-    request: HttpRequest, study: Study, entry: CohortToken, recruiter_id: str
-) -> Participant | None:
-    cohort = study.participants.filter(cohort=entry.cohort)
-    if recruiter_id:
-        return with_recruiter_id(cohort, recruiter_id)
-    key = request.COOKIES.get(COOKIE, "")
-    participant = cohort.filter(key=key).first() if key.isalnum() else None
-    # A link whose token has expired still tells that this is someone else at the same browser.
-    claimed = prolific.plain_id(request.GET.get("PROLIFIC_PID"))
-    return participant if participant and claimed in ("", participant.recruiter_id) else None
-
-
-def _enter(participant: Participant) -> HttpResponse:
-    response = redirect(participant)
-    # A preview sets no cookie, so that it never stands in for a real participant on this browser.
-    if participant.cohort == Cohort.REAL:
-        response.set_cookie(
-            COOKIE,
-            participant.key,
-            max_age=COOKIE_SECONDS,
-            path=participant.study.get_absolute_url(),
-            secure=settings.CSRF_COOKIE_SECURE,
-            httponly=True,
-            samesite="Lax",
-        )
-    return response

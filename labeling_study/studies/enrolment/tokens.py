@@ -10,7 +10,7 @@ from labeling_study.studies.models import Cohort, Study
 
 @dataclass(frozen=True)
 class CohortToken:
-    """With no `arm`, the participant is assigned one."""
+    """The cohort that a link leads into. With no `arm`, the participant is assigned one."""
 
     cohort: str = Cohort.REAL
     arm: str = ""
@@ -23,7 +23,7 @@ class CohortToken:
 
 
 def read_token(study: Study, token: str | None) -> CohortToken:
-    """Raises `BadSignature`, so that a mangled preview link never takes a real place."""
+    """Read a link's token, or raise `BadSignature`: a mangled preview must take no real place."""
     return CohortToken() if token is None else CohortToken(*_signer(study).unsign_object(token))
 
 

@@ -3,15 +3,17 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from importlib.metadata import version
 from operator import itemgetter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.db import connection
+from django.utils import timezone
 
 from labeling_study.errors import StudyError
+from labeling_study.hosting.scratch import is_scratch, scratch
 from labeling_study.studies.design.protocol import protocol_hash, protocol_of
 from labeling_study.studies.export.shared_tables import EVENTS, RECRUITER_IDS, tables_of
 from labeling_study.studies.export.tables import Column, Table
@@ -26,22 +28,25 @@ def export_study(
     study: Study, out: Path, cohorts: Sequence[str], recruiter_ids: bool = False
 ) -> dict[str, int]:
     """Fill a new or empty folder, and return each table's number of rows."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if out.exists() and (not out.is_dir() or not all(map(is_scratch, out.iterdir()))):
         raise StudyError(
             f"{out} is in use, and is left as it is. Give --out a new or empty folder."
         )
     out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out, prefix=".partial-") as name:
-        staging = Path(name)
+    with scratch(out) as staging:
         with snapshot():
-            study = Study.objects.get(pk=study.pk)
+            study, exported_at = Study.objects.get(pk=study.pk), timezone.now()
             tables = tables_of(study) + [RECRUITER_IDS] * recruiter_ids
             participants = study.participants.filter(cohort__in=cohorts).order_by("pk")
             counts = {table.file: table.write(staging, participants) for table in tables}
             _codebook(study, tables).write(staging, participants)
             (staging / "protocol.json").write_bytes(protocol_of(study).encode())
-            (staging / "study.json").write_text(_description(study, cohorts), encoding="utf-8")
+            (staging / "study.json").write_text(
+                _description(study, cohorts, exported_at), encoding="utf-8"
+            )
         for file in list(staging.iterdir()):
+            if file.name == RECRUITER_IDS.file:
+                file.chmod(0o600)
             file.rename(out / file.name)
     return counts
 
@@ -74,12 +79,14 @@ def _codebook(study: Study, tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
     return Table("codebook.csv", columns, lambda _: entries)
 
 
-def _description(study: Study, cohorts: Sequence[str]) -> str:
+def _description(study: Study, cohorts: Sequence[str], exported_at: datetime) -> str:
     task = task_of(study)
     description = {
         "format_version": FORMAT_VERSION,
         "labeling_study_version": version("labeling-study"),
         "slug": study.slug,
+        "study_id": study.digest("export")[:16],
+        "exported_at": exported_at.isoformat(timespec="seconds"),
         "task": study.task,
         "cohorts": list(cohorts),
         "protocol_sha256": protocol_hash(study),

@@ -1,11 +1,18 @@
 """The files that every study's export has."""
 
 import json
+import re
+from collections import UserString
+from collections.abc import Iterator
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from django.db.models import QuerySet
+
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.models import (
+    Batch,
     ConsentText,
     Demographics,
     Event,
@@ -13,10 +20,26 @@ from labeling_study.studies.models import (
     Payment,
     Study,
 )
+from labeling_study.studies.payments.demographics import anonymous
 from labeling_study.studies.tasks import Summary, task_of
-from spreadsheets import typed_text
+from spreadsheets import name_text, no_formula, typed_text
 
 _CODE: Column[Any] = Column("participant", "As in participants.csv.", lambda r: r.participant.code)
+
+
+def _detail(event: Event) -> str:
+    text = json.dumps(event.detail, ensure_ascii=False, sort_keys=True)
+    # An escaped semicolon starts no formula, and needs no apostrophe that would change the value.
+    return text if no_formula(text) == text else text.replace(";", r"\u003b")
+
+
+def _batch_history(people: QuerySet[Participant]) -> Iterator[dict[str, Any]]:
+    batches = Batch.objects.filter(
+        study__in=people.values("study"), cohort__in=people.values("cohort")
+    )
+    for batch in batches.order_by("number"):
+        yield from (entry | {"batch": batch} for entry in batch.history)
+
 
 # fmt: off
 _PARTICIPANT_COLUMNS: list[Column[Summary]] = [
@@ -25,11 +48,13 @@ _PARTICIPANT_COLUMNS: list[Column[Summary]] = [
     Column("cohort", "real, simulated or preview.", lambda s: s.participant.cohort),
     Column("condition", "The condition, or several in their order, joined by +.",
            lambda s: s.participant.arm),
-    Column("status", "finished, unfinished, or withdrawn: their answers and events are erased.",
+    Column("status",
+           "finished, unfinished, withdrawn (their answers and events are erased), or missing "
+           "(they joined or finished after a backup that was then restored).",
            lambda s: s.participant.status),
     Column("exclusion_reason", "Empty unless a researcher excluded them by hand.",
            lambda s: typed_text(s.participant.exclusion_reason)),
-    Column("flags", "Doubts of quality, with spaces between them. The codebook has their rules.",
+    Column("flags", "Quality flags, with spaces between them. The codebook has their rules.",
            lambda s: " ".join(s.flags)),
     Column("last_page", "The page that they reached.", lambda s: s.participant.page),
     Column("consent", "The text that they agreed to, as in consents.csv.",
@@ -55,7 +80,7 @@ EVENTS: Table[Event] = Table(
         Column("time_ms", "When it began, from the painting of the picture.", lambda e: e.time_ms),
         Column("duration_ms", "How long it lasted.", lambda e: e.duration_ms),
         Column("detail", "A JSON object, whose names depend on the kind.",
-               lambda e: json.dumps(e.detail, ensure_ascii=False, sort_keys=True)),
+               _detail),
         Column("received_at", "When the server saved it, in UTC.", lambda e: e.received_at),
     ],
     lambda people: (e for p in people.iterator() for e in p.events.order_by("pk")),
@@ -72,11 +97,26 @@ _PAYMENTS: Table[Payment] = Table(
     lambda people: Payment.objects.filter(participant__in=people)
     .select_related("participant", "batch").order_by("participant_id", "part").iterator(),
 )
+_BATCH_HISTORY: Table[dict[str, Any]] = Table(
+    "batch_history.csv",
+    [
+        Column("batch", "The batch's number.", lambda e: e["batch"].number),
+        Column("kind", "approval, bonus, direct, or approved (on Prolific already).",
+               lambda e: e["batch"].kind),
+        Column("act", "What was done, such as made, marked as paid or cancelled.",
+               lambda e: e["act"]),
+        Column("by", "The console account.", lambda e: name_text(e["by"])),
+        Column("at", "When, in UTC.", lambda e: e["at"]),
+    ],
+    _batch_history,
+)
 _CONSENTS: Table[ConsentText] = Table(
     "consents.csv",
     [
         Column("consent", "The text's SHA-256.", lambda c: c.checksum),
-        Column("text", "The overview and the consent text, as shown.", lambda c: c.text),
+        # A UserString gets no apostrophes before its Markdown lists, and so keeps its checksum.
+        Column("text", "The overview and the consent text, as shown.",
+               lambda c: UserString(c.text)),
     ],
     lambda people: ConsentText.objects.filter(pk__in=people.values("consent")).order_by("pk"),
 )
@@ -99,24 +139,29 @@ def _minutes(participant: Participant) -> float | None:
 
 def tables_of(study: Study) -> list[Table[Any]]:
     task = task_of(study)
-    rules = task.exclusion_rules(study).keys()
     by_protocol: Column[Summary] = Column(
         "excluded_by_protocol",
         "1 if one of their flags is an exclusion rule of the protocol.",
-        lambda summary: not rules.isdisjoint(summary.flags),
+        lambda summary: summary.is_excluded_by_protocol,
     )
     columns = [*_PARTICIPANT_COLUMNS, by_protocol, *task.participant_columns(study)]
     participants = Table("participants.csv", columns, partial(task.summaries, study))
-    return [*task.tables(study), participants, EVENTS, _PAYMENTS, _CONSENTS, *_demographics(study)]
+    shared: list[Table[Any]] = [participants, EVENTS, _PAYMENTS, _BATCH_HISTORY, _CONSENTS]
+    return [*task.tables(study), *shared, *_demographics(study)]
 
 
 def _demographics(study: Study) -> list[Table[Demographics]]:
-    """Only where a file was joined. Its columns are that file's."""
+    """Return the table of the recruiter's file, with that file's columns, if one was joined."""
     rows = Demographics.objects.filter(participant__study=study) if study.pk else []
-    headings = sorted({name for row in rows for name in row.values} - {_CODE.name})
+    headings = sorted(
+        {name for row in rows for name in anonymous(study, row.values)} - {_CODE.name}
+    )
 
-    def cell(heading: str, row: Demographics) -> str:
-        text = row.values.get(heading, "")
+    def cell(heading: str, row: Demographics) -> str | Decimal:
+        # The first release stored rows as they came, so they are cleaned here too.
+        text = anonymous(study, {heading: row.values.get(heading, "")})[heading]
+        if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+|,[0-9]{1,2})?", text):
+            return Decimal(text.replace(",", "."))
         return text if text.isdecimal() else typed_text(text)
 
     columns = [Column(name, "From the recruiter's file.", partial(cell, name)) for name in headings]

@@ -24,7 +24,7 @@ class Column(Generic[Row]):
 
 @dataclass(frozen=True)
 class Table(Generic[Row]):
-    """`rows` is given the participants to export, and must not hold all its rows in memory."""
+    """A CSV file. `rows` is given the participants, and must not hold all its rows in memory."""
 
     file: str
     columns: Sequence[Column[Row]]

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from labeling_study.studies.flow.pages import COMPLETION, WITHDRAWN, Page
 from labeling_study.studies.models import Event, Participant
+from labeling_study.studies.records import record_participant
 from labeling_study.studies.tasks import task_of
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ def advance(participant: Participant) -> None:
     participant.page = names[names.index(participant.page) + 1]
     if participant.page == COMPLETION.name:
         participant.finished_at = timezone.now()
+        record_participant(participant)
         log.info("%s: %s finished", participant.study, participant)
     participant.save(update_fields=["page", "finished_at"])
 

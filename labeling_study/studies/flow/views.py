@@ -1,10 +1,11 @@
-"""A participant's own address, which always shows the page that they are on."""
+"""Serve a participant's own address, which always shows the page that they are on."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from labeling_study.studies.enrolment.returning import forget_when_done
 from labeling_study.studies.flow.sequence import current_page, pages_of, submit_page
 from labeling_study.studies.locks import find_participant, mark_active
 from labeling_study.studies.models import Participant
@@ -27,7 +28,11 @@ def page(request: HttpRequest, slug: str, key: str) -> HttpResponse:
         "stages": list(dict.fromkeys(other.stage for other in pages_of(participant))),
         "form": current.form(participant) if form is None else form,
     }
-    return render(request, current.template, page_context(participant) | context | current.context)
+    response = render(
+        request, current.template, page_context(participant) | context | current.context
+    )
+    forget_when_done(request, response, participant)
+    return response
 
 
 def page_context(participant: Participant) -> dict[str, object]:

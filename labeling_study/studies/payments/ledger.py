@@ -1,22 +1,32 @@
-"""Who is owed what, and the batches in which it is paid. No one is ever paid a part twice."""
+"""Who is owed what, and by which route. Nobody is ever owed a part of their pay twice."""
 
-import logging
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from django.db.models import Max, Q, QuerySet, Sum
-from django.utils import timezone
+from django.db.models import Q, QuerySet, Sum
 
-from labeling_study.errors import StudyError
-from labeling_study.studies.locks import changing, locked
 from labeling_study.studies.models import Batch, Participant, Payment, Study
-from labeling_study.studies.records import save_record
+from labeling_study.studies.payments.money import format_money
 
-log = logging.getLogger(__name__)
-MAX_PER_BATCH = 200
 NOTHING = Decimal("0.00")
+# How base pay reaches someone, by the status of their submission on Prolific. Any other, such as a
+# returned one, can't be approved in bulk, so its base pay is added to the bonus.
+BASE_PAY_ROUTES = {
+    "": Batch.Kind.APPROVAL,
+    "ACTIVE": Batch.Kind.APPROVAL,
+    "AWAITING REVIEW": Batch.Kind.APPROVAL,
+    "APPROVED": Batch.Kind.APPROVED,
+}
+
+
+def route_of(participant: Participant, part: str) -> Batch.Kind:
+    """Return the one kind of batch that can pay this part of a participant's pay."""
+    if not (participant.recruiter_id or participant.missing_id_digest):
+        return Batch.Kind.DIRECT
+    if part == Payment.Part.BONUS:
+        return Batch.Kind.BONUS
+    return BASE_PAY_ROUTES.get(participant.recruiter_status, Batch.Kind.BONUS)
 
 
 @dataclass(frozen=True)
@@ -28,14 +38,12 @@ class Debt:
     amount: Decimal
 
     @property
-    def kind(self) -> str:
-        if not self.participant.recruiter_id:
-            return Batch.Kind.DIRECT
-        return Batch.Kind.APPROVAL if self.part == Payment.Part.BASE else Batch.Kind.BONUS
+    def kind(self) -> Batch.Kind:
+        return route_of(self.participant, self.part)
 
     @property
     def is_held(self) -> bool:
-        """Anyone can type an id into the link, so one must be confirmed before it is paid."""
+        """Whether the id has yet to be confirmed. Anyone can type an id into the link."""
         return not self.participant.is_confirmed
 
 
@@ -52,25 +60,26 @@ class Balance:
 
 
 def debts(study: Study, cohort: str) -> Iterator[Debt]:
-    return debts_of(study, study.participants.filter(cohort=cohort))
+    return _debts_to(study, study.participants.filter(cohort=cohort))
 
 
-def debts_of(study: Study, participants: QuerySet[Participant]) -> Iterator[Debt]:
-    """Finishers are owed the base pay and their bonus, and those who withdrew their bonus so far.
+def _debts_to(study: Study, participants: QuerySet[Participant]) -> Iterator[Debt]:
+    """Yield finishers' base pay and bonus, and the bonus so far of those who withdrew.
 
     Others are owed nothing yet, because they can still return and earn more.
     """
     payments = Payment.objects.filter(participant__in=participants)
     batched = set(payments.values_list("participant", "part"))
     done = participants.filter(Q(finished_at__isnull=False) | Q(withdrawn_at__isnull=False))
-    for participant in done.order_by("number"):
-        base_pay = study.general.base_pay
-        # A submission has to be approved even where the study states no base pay.
-        is_due = participant.finished_at and (base_pay or participant.recruiter_id)
-        if is_due and (participant.pk, Payment.Part.BASE) not in batched:
-            yield Debt(participant, Payment.Part.BASE, base_pay)
-        if participant.bonus and (participant.pk, Payment.Part.BONUS) not in batched:
-            yield Debt(participant, Payment.Part.BONUS, participant.bonus)
+    for person in done.order_by("number"):
+        parts = [Debt(person, Payment.Part.BONUS, person.bonus)]
+        if person.finished_at:
+            parts.insert(0, Debt(person, Payment.Part.BASE, study.general.base_pay))
+        for debt in parts:
+            # A submission has to be approved even where the study states no base pay.
+            is_due = debt.amount or debt.kind == Batch.Kind.APPROVAL
+            if is_due and (person.pk, debt.part) not in batched:
+                yield debt
 
 
 def balance(study: Study, cohort: str) -> Balance:
@@ -86,51 +95,17 @@ def balance(study: Study, cohort: str) -> Balance:
     )
 
 
-def make_batch(study: Study, cohort: str, kind: str) -> Batch:
-    # With the lock a double click gets the next people, where the unique key would refuse it.
-    with locked(study) as study:
-        if study.unchecked_since:
-            raise StudyError("Payments are on hold until you have checked the restored study.")
-        due = [debt for debt in debts(study, cohort) if debt.kind == kind and not debt.is_held]
-        if not due:
-            raise StudyError("Nobody is waiting for such a payment.")
-        people = set(list(dict.fromkeys(debt.participant for debt in due))[:MAX_PER_BATCH])
-        number = (study.batches.aggregate(last=Max("number"))["last"] or 0) + 1
-        batch = Batch.objects.create(study=study, cohort=cohort, number=number, kind=kind)
-        Payment.objects.bulk_create(
-            Payment(batch=batch, participant=debt.participant, part=debt.part, amount=debt.amount)
-            for debt in due
-            if debt.participant in people
-        )
-    save_record(study)
-    log.info("%s: %s was made", study, batch)
-    return batch
-
-
-def mark_paid(batch: Batch) -> None:
-    Batch.objects.filter(pk=batch.pk, paid_at=None).update(paid_at=timezone.now())
-    save_record(batch.study)
-    log.info("%s: %s was marked as paid", batch.study, batch)
-
-
-def amounts(batch: Batch) -> dict[Participant, Decimal]:
-    totals: dict[Participant, Decimal] = defaultdict(Decimal)
-    for payment in batch.payments.select_related("participant").order_by("participant__number"):
-        totals[payment.participant] += payment.amount
-    return dict(totals)
-
-
-def text_to_paste(batch: Batch) -> str:
-    """As Prolific takes it: no header, and no amount of zero. Direct payments go by pseudonym."""
-    lines = []
-    for participant, amount in amounts(batch).items():
-        name = participant.recruiter_id or participant.code
-        lines.append(name if batch.kind == Batch.Kind.APPROVAL else f"{name},{amount:.2f}")
-    return "\n".join(lines)
-
-
-def release_hold(study: Study) -> None:
-    """Allow payments again, once the researcher has checked a restored study."""
-    with changing(study) as study:
-        study.unchecked_since = None
-    save_record(study)
+def describe_pay(participant: Participant) -> str:
+    """Say what a participant has been paid, and what they are owed."""
+    study = participant.study
+    parts = [
+        (p.part, p.amount, f"{'was paid' if p.batch.paid_at else 'is unpaid,'} in {p.batch}")
+        for p in participant.payments.select_related("batch").order_by("part")
+    ]
+    owed = _debts_to(study, study.participants.filter(pk=participant.pk))
+    parts += [(debt.part, debt.amount, "is owed") for debt in owed]
+    names = {"base": "The base pay", "bonus": "The bonus"}
+    return " ".join(
+        f"{names[part]} of {format_money(amount, study.general.currency)} {state}."
+        for part, amount, state in parts
+    )

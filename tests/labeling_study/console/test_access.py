@@ -9,7 +9,7 @@ from django.urls import URLResolver, get_resolver
 from labeling_study.backups.databases import stored_models
 from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Participant
-from labeling_study.studies.payments.ledger import make_batch
+from labeling_study.studies.payments.batches import make_batch
 from tests.labeling_study.visitor import Visitor, from_prolific
 
 SECRETS = re.compile(r"victim5f|victim's words|P0001|true_label|(easy|hard)\W+(small|large)|pass=")

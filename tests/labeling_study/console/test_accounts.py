@@ -1,18 +1,19 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from labeling_study.console.accounts import console_line, invite
-from labeling_study.console.models import LoginAttempt
+from labeling_study.console.accounts import console_line, make_password_link
+from labeling_study.console.models import LoginAttempt, PasswordLink
 
 PASSWORD = "a long enough phrase"
 
 
 @pytest.fixture(autouse=True)
-def quick_hashes(transactional_db, settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+def database(transactional_db):
+    return transactional_db
 
 
 def choose(link, password=PASSWORD):
@@ -33,7 +34,7 @@ def test_the_first_invitation_works_once_and_is_then_no_longer_printed():
 
 
 def test_guessing_is_throttled_by_address_for_a_while():
-    choose(invite("ada"))
+    choose(make_password_link("ada"))
     assert [log_in("wrong").status_code for _ in range(6)] == [200] * 5 + [429]
     assert log_in(PASSWORD).status_code == 429
     assert log_in(PASSWORD, "192.0.2.2").status_code == 302
@@ -42,5 +43,37 @@ def test_guessing_is_throttled_by_address_for_a_while():
 
 
 def test_an_account_that_was_only_invited_has_no_password():
-    invite("ada")
+    make_password_link("ada")
     assert {log_in(guess).status_code for guess in ("", "!")} == {200}
+
+
+def link_made_by(client, name):
+    return client.post("/console/accounts/", {"name": name}).context["link"]
+
+
+def test_a_removed_colleague_s_links_die_with_them(researcher):
+    (colleague := Client()).force_login(User.objects.create(username="colleague"))
+    links = [link_made_by(colleague, name) for name in ("researcher", "colleague", "new")]
+    own = link_made_by(researcher, "new")
+    researcher.post("/console/accounts/", {"remove": "colleague"})
+    assert [choose(link).status_code for link in links] == [404] * 3
+    assert colleague.get("/console/").status_code == 302
+    assert choose(own).url == "/console/"
+
+
+def test_open_links_are_listed_and_can_be_revoked(researcher):
+    first, second = link_made_by(researcher, "ada"), make_password_link("bo")
+    page = researcher.get("/console/accounts/")
+    listed = [(str(link.account), str(link.made_by)) for link in page.context["links"]]
+    assert listed == [("ada", "researcher"), ("bo", "None")]
+    assert first.split("/")[-2] not in page.text
+    researcher.post("/console/accounts/", {"revoke": page.context["links"][0].pk})
+    assert (choose(first).status_code, Client().get(second).status_code) == (404, 200)
+    PasswordLink.objects.update(expires_at=timezone.now())
+    assert choose(second).status_code == 404
+
+
+def test_a_new_password_ends_the_links_that_were_made_with_the_old_one(researcher):
+    made_earlier = link_made_by(researcher, "ada")
+    choose(make_password_link("researcher"))
+    assert choose(made_earlier).status_code == 404

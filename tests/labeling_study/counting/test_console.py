@@ -1,10 +1,13 @@
 import io
+import shutil
+import sys
 import time
 import zipfile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from labeling_study.studies.models import Study
+from labeling_study.studies.privacy.erasure import exclude, withdraw
 from tests.labeling_study.counting.counter import Counter
 
 
@@ -33,6 +36,7 @@ def test_the_console_analyses_a_study_and_links_to_the_report(researcher, make_c
     for person in (Counter(study), Counter(study)):
         person.play()
         person.play(1)
+    exclude(person.record, "Private reason")
     assert "It is running" in researcher.post(page, follow=True).text
     assert "running already" in researcher.post(page, follow=True).text
     while "It is running" in (text := researcher.get(page).text):
@@ -44,3 +48,16 @@ def test_the_console_analyses_a_study_and_links_to_the_report(researcher, make_c
     assert report["Content-Security-Policy"].startswith("sandbox")
     results = zipfile.ZipFile(io.BytesIO(researcher.get(f"{page}results.zip").getvalue()))
     assert {"report.html", "estimates.csv", "error_rates.pdf"} <= set(results.namelist())
+    assert b"Private reason" in results.read("report.html")
+    withdraw(person.record)
+    assert researcher.get(f"{page}report.html").status_code == 404
+
+
+def test_an_analysis_that_fails_says_why(researcher, make_counting, monkeypatch):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    person = Counter(study := make_counting("count = 1\npractice = 0"))
+    person.play()
+    researcher.post(page := f"/console/s/{study}/analysis/")
+    while "It is running" in (text := researcher.get(page).text):
+        time.sleep(0.1)
+    assert ("The last analysis failed" in text, "Read the report" in text) == (True, False)

@@ -86,9 +86,13 @@ def test_practice_previews_and_simulations_never_move_a_real_stream(make_countin
     assert lengths == {"real": 0, "preview": 1, "simulated": 1}
 
 
-def test_new_settings_start_the_rehearsals_streams_afresh(make_counting):
+def test_new_settings_start_the_simulated_streams_afresh(make_counting):
     Counter(study := make_counting(), "simulated").play()
-    change_settings(study, CountingFile.model_validate(study.settings | {"trials": {"step": 0.2}}))
+    change_settings(
+        study,
+        CountingFile.model_validate(study.settings | {"trials": {"step": 0.2}}),
+        delete_test_data=True,
+    )
     assert not Stream.objects.exists()
 
 

@@ -64,3 +64,19 @@ def test_codings_are_exported_and_erased_with_the_participant(coded, export):
         ("P0003", "second", "8"),
         ("P0004", "researcher", ""),
     ]
+
+
+def test_a_stale_tab_overwrites_neither_a_code_nor_a_coding(coded, researcher):
+    study, base, _ = coded
+    stale = {"number": 3, "version": researcher.get(f"{base}codes/").context["codes"][2][1]}
+    for _ in range(2):
+        saved = researcher.post(f"{base}codes/", stale | {"name": "First"}, follow=True)
+        assert "The codes are saved" in saved.text
+    for change in ({"name": "Second"}, {"delete": ""}):
+        assert "another tab" in researcher.post(f"{base}codes/", stale | change, follow=True).text
+    assert study.strategy_codes.get(number=3).name == "First"
+
+    stale = {"version": researcher.get(page := f"{base}real/4/").context["version"]}
+    researcher.post(page, stale | {"code": [5]})
+    refused = researcher.post(page, stale | {"code": [6]}, follow=True)
+    assert ("another tab" in refused.text, refused.context["given"]) == (True, [5])

@@ -2,7 +2,7 @@ import pytest
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
-from labeling_study.studies.design.settings_file import write_settings
+from labeling_study.studies.design.settings_file import parse_settings, write_settings
 from labeling_study.studies.tasks import task_of
 
 
@@ -46,7 +46,7 @@ def test_a_markdown_file_beside_it_is_read_in(tmp_path):
         ('[[conditions]]\nname = "a"\ndisplay = "top"', "conditions.1: display must be one of"),
         ('[[conditions]]\nname = "a"\ndisplay = "set"\nk = 3', "conditions.1.k is not a setting"),
         ('[[conditions]]\nname = "a"\ndisplay = "none"\n' * 2, 'two conditions are named "a"'),
-        ('preset = "replication"\n[trials]\nsearch = "ranked"', "contradicts the replication"),
+        ('preset = "replication"\n[trials]\nsearch = "ranked"', "is fixed by the replication"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],
     ids=range(14),
@@ -79,3 +79,11 @@ def test_a_study_lists_how_it_differs_from_the_paper(make_study):
         'trials.search is "ranked", not "plain".',
         "trials.confidence is true, not false.",
     }
+
+
+@pytest.mark.parametrize("line", ["{} = 1", "[{}]", "x = {{ {} = 1 }}"])
+@pytest.mark.parametrize("part", ["a", '"a"', " 'a' "])
+def test_a_very_long_dotted_key_is_refused_before_it_is_parsed(line, part, monkeypatch):
+    monkeypatch.delattr("tomllib.loads")
+    with pytest.raises(StudyError, match="up to 32 parts"):
+        parse_settings(StudyFile, "study.toml", line.format(".".join([part] * 40_000)).encode())

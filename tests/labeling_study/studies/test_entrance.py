@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from django.test import Client
 
 from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Cohort, Participant
-from tests.labeling_study.visitor import Visitor, at_once, preview
+from tests.labeling_study.visitor import Visitor, at_once, from_prolific, preview
 
 
 def test_a_link_scanner_takes_no_place(study, client):
@@ -18,16 +20,74 @@ def test_a_double_click_on_consent_takes_one_place(study):
     assert len({answer.url for answer in answers}) == Participant.objects.count() == 1
 
 
-def test_someone_who_opens_the_link_again_goes_on_where_they_were(study):
+def page_of(response):
+    return re.search(r'data-page="(.*?)"', response.text)[1]
+
+
+def test_someone_who_opens_the_link_again_is_asked_and_can_go_on(study):
     visitor = Visitor(study).consent().go_to("ready-1")
-    assert 'data-page="ready-1"' in visitor.client.get(visitor.link, follow=True).text
+    asked = visitor.client.get(visitor.link)
+    assert page_of(asked) == "returning"
+    assert not re.search(f"{visitor.record.key}|P0001|ready|Withdraw", asked.text)
+    assert visitor.client.post(visitor.link, {"continue": ""}).url == visitor.url
 
 
-def test_the_recruiter_s_link_leads_to_the_same_place_in_another_browser(study):
-    link = study.get_absolute_url() + "?PROLIFIC_PID=5f1e&STUDY_ID=1"
-    visitor = Visitor(study, link).consent()
-    assert Client().get(link).url == visitor.url
-    assert visitor.client.get(link.replace("5f1e", "another")).status_code == 200
+def test_someone_else_at_the_same_browser_consents_and_gets_a_place_of_their_own(study):
+    first, second = Visitor(study).consent().go_to("trials-1"), Visitor(study)
+    second.client = first.client
+    query = re.search(r'href="(\?someone_else=\w+)"', first.client.get(first.link).text)[1]
+    second.link += query
+    assert page_of(second.client.get(second.link)) == "consent"
+    assert first.client.post(first.link, {"continue": ""}).url == first.url
+    assert second.consent().record.code == "P0002"
+    assert first.record.page == "trials-1"
+    assert page_of(second.client.get(second.link)) == "returning"
+
+
+def test_agreeing_again_in_a_second_tab_takes_no_second_place(study):
+    visitor = Visitor(study)
+    other_tab = visitor.consent_form()
+    assert page_of(visitor.consent().client.post(visitor.link, other_tab)) == "returning"
+    assert Participant.objects.count() == 1
+
+
+@pytest.mark.parametrize("ending", ["finished", "withdrawn"])
+def test_whoever_is_done_is_not_resumed_from_the_cookie(short_study, ending):
+    visitor = Visitor(short_study).consent()
+    if ending == "finished":
+        visitor.go_to("complete")
+    else:
+        visitor.client.post(f"{visitor.url}withdraw/")
+    assert page_of(visitor.client.post(visitor.link, {"continue": ""})) == "consent"
+    assert visitor.client.get(visitor.url).cookies["participant"].value == ""
+
+
+def test_the_recruiter_s_whole_link_leads_to_the_same_place_in_another_browser(study):
+    visitor = from_prolific(study, "5f1e")
+    assert Client().get(visitor.link).url == visitor.url
+    assert page_of(visitor.client.get(visitor.link.replace("5f1e", "another"))) == "consent"
+
+
+@pytest.mark.parametrize("session", ["", "&SESSION_ID=mine", "&SESSION_ID={{%SESSION_ID%}}"])
+def test_an_id_alone_opens_nobody_s_place_and_takes_no_other(study, session):
+    stranger = Visitor(study, f"{study.get_absolute_url()}?PROLIFIC_PID=5f1e{session}")
+    form = stranger.consent_form()
+    from_prolific(study, "5f1e")
+    assert page_of(stranger.client.get(stranger.link)) == "id_in_use"
+    assert page_of(stranger.client.post(stranger.link, form | {"continue": ""})) == "id_in_use"
+    assert Participant.objects.count() == 1
+
+
+def test_with_only_an_id_in_the_link_the_researcher_can_let_someone_back_in(study, researcher):
+    visitor = Visitor(study, f"{study.get_absolute_url()}?PROLIFIC_PID=5f1e")
+    form = visitor.consent_form()
+    address = visitor.client.post(visitor.link, form).url
+    assert Client().post(visitor.link, form).url == address
+    assert visitor.client.get(visitor.link).url == address
+    assert page_of(Client().get(visitor.link)) == "id_in_use"
+    page = f"/console/s/{study}/monitor/real/1/"
+    assert address not in researcher.get(page).text
+    assert f"http://testserver{address}" in researcher.post(page, {"address": ""}).text
 
 
 def test_a_placeholder_is_no_id(study):

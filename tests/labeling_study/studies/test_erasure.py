@@ -10,8 +10,11 @@ from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.flow.sequence import pages_of
 from labeling_study.studies.models import Event
 from labeling_study.studies.payments import ledger
+from labeling_study.studies.payments.batches import make_batch, mark_paid, mark_unpaid
 from labeling_study.studies.payments.demographics import accept_ids
-from labeling_study.studies.privacy.erasure import destroy_ids, withdraw
+from labeling_study.studies.privacy.erasure import withdraw
+from labeling_study.studies.privacy.recruiter_ids import destroy_ids
+from labeling_study.studies.records import read_records
 from tests.labeling_study.visitor import at_once, from_prolific
 
 EVENT = {"events": [{"token": "12345678", "kind": "query", "page": "trials-1"}]}
@@ -73,12 +76,15 @@ def test_ids_are_destroyed_only_after_payment(study, export):
     set_state(study, "closed")
     assert "not confirmed" in refusal()
     accept_ids(study, "real", [1])
-    for batch in [ledger.make_batch(study, "real", kind) for kind in ("bonus", "approval")]:
+    for batch in [make_batch(study, "real", kind) for kind in ("bonus", "approval")]:
         assert "still owed" in refusal()
-        ledger.mark_paid(batch)
+        mark_paid(batch)
     destroy_ids(study)
     assert export(study, recruiter_ids=True)["recruiter_ids"] == []
     assert b"secret5f" not in stored_bytes()
+    assert study.digest("secret5f") not in read_records()[study.token].model_dump_json()
+    with pytest.raises(StudyError, match="lines are gone"):
+        mark_unpaid(batch)
     assert ledger.balance(study, "real") == ledger.Balance(0, 0, 0, 8)
     with pytest.raises(StudyError, match="ids are destroyed"):
         set_state(study, "open")

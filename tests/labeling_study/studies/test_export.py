@@ -1,4 +1,7 @@
+import json
+import re
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
@@ -7,8 +10,8 @@ from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.tables import Table
 from labeling_study.studies.models import Cohort
 from labeling_study.studies.simulation.participants import simulate
-from spreadsheets import typed_text
 from tests.labeling_study.visitor import Visitor, at_once, preview
+from wordnet_tree import LabelTree
 
 
 def test_only_real_participants_are_exported_unless_asked(study, export):
@@ -72,15 +75,31 @@ def test_a_folder_in_use_is_left_as_it_is(study, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-@pytest.mark.parametrize(
-    "text", ["=1+1", "+1", "-x", "@x", "3-5", "1/2", "TRUE", "March 5", "'quoted"]
-)
-def test_text_that_a_spreadsheet_would_change_gets_an_apostrophe(text):
-    assert typed_text(text) == f"'{text}"
+def test_no_typed_text_starts_a_formula_where_the_separator_is_a_semicolon(
+    short_study, export, tmp_path
+):
+    typed = "a;=1+1;b\n@c"
+    visitor = Visitor(short_study).consent().go_to("survey")
+    event = {"token": "12345678", "kind": "query", "page": "survey", "detail": {"text": typed}}
+    visitor.api("events", {"events": [event]})
+    visitor.send(strategy=typed, pay_1=1)
+    files = export(short_study)
+    assert files["participants"][0]["strategy"] == "a;'=1+1;b\n'@c"
+    assert {"text": typed} in [json.loads(row["detail"]) for row in files["events"]]
+    text = "".join(path.read_text() for path in tmp_path.glob("*/*.csv"))
+    assert not re.search(r'[;\n]"*[=@]', text)
 
 
-@pytest.mark.parametrize(
-    "text", ["", "I guessed", "Maybe the top 3", "True, I guessed", "évidemment"]
-)
-def test_ordinary_text_is_left_alone(text):
-    assert typed_text(text) == text
+def test_a_class_name_that_looks_like_a_date_stays_text(short_study, export, monkeypatch):
+    Visitor(short_study).consent().go_to("trials-1").answer(1)
+    monkeypatch.setattr(LabelTree, "leaf", lambda *_: SimpleNamespace(name="3-4", synset=""))
+    (row,) = export(short_study)["responses"]
+    assert row["true_name"] == row["chosen_name"] == "'3-4"
+
+
+def test_what_a_killed_export_left_does_not_stop_the_next(study, tmp_path):
+    for name in (".partial-abcd1234", ".scratch-abcd1234/files"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "responses.csv").write_text("private")
+    export_study(study, tmp_path, [Cohort.REAL])
+    assert list(tmp_path.glob(".*")) == []

@@ -6,17 +6,15 @@ from django.db import IntegrityError
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.models import Payment
-from labeling_study.studies.payments import ledger
+from labeling_study.studies.payments import batches, ledger
 from labeling_study.studies.payments.demographics import accept_ids, join_demographics
 from labeling_study.studies.privacy.erasure import exclude, withdraw
 from tests.labeling_study.visitor import Visitor, at_once, from_prolific, preview
 
-SHORT = "[trials]\nclean = 1\ncorrupted = 0\n"
-
 
 @pytest.fixture
-def study(make_study):
-    return make_study(SHORT)
+def study(short_study):
+    return short_study
 
 
 def finishers(study, *ids):
@@ -26,11 +24,11 @@ def finishers(study, *ids):
 
 
 def lines(study, kind):
-    return ledger.text_to_paste(ledger.make_batch(study, "real", kind))
+    return batches.text_to_paste(batches.make_batch(study, "real", kind))
 
 
 def test_batches_are_as_prolific_takes_them_with_no_zero_and_nobody_twice(study, monkeypatch):
-    monkeypatch.setattr(ledger, "MAX_PER_BATCH", 2)
+    monkeypatch.setattr(batches, "MAX_PER_BATCH", 2)
     none_right = finishers(study, "a", "b", "c", "d")[1]
     none_right.bonus = 0
     none_right.save(update_fields=["bonus"])
@@ -41,7 +39,7 @@ def test_batches_are_as_prolific_takes_them_with_no_zero_and_nobody_twice(study,
     for kind in ("bonus", "approval", "direct"):
         with pytest.raises(StudyError, match="Nobody is waiting"):
             lines(study, kind)
-    ledger.mark_paid(study.batches.get(number=1))
+    batches.mark_paid(study.batches.get(number=1))
     assert ledger.balance(study, "real") == ledger.Balance(0, 0, Decimal(17), Decimal(2))
 
 
@@ -85,3 +83,63 @@ def test_lab_participants_are_paid_directly_by_pseudonym(study, export):
     assert lines(study, "direct") == "P0001,5.00"
     paid = [(row["part"], row["amount"]) for row in export(study)["payments"]]
     assert paid == [("base", "4.00"), ("bonus", "1.00")]
+
+
+def join(study, **statuses):
+    rows = "".join(f"{name},{status}\n" for name, status in statuses.items())
+    join_demographics(study, "file.csv", f"Participant id,Status\n{rows}".encode())
+
+
+def test_each_status_is_owed_once_by_one_route_and_the_page_says_so_first(study, researcher):
+    finishers(study, *"abcde")
+    join(study, a="AWAITING REVIEW", b="APPROVED", c="RETURNED", d="Rejected", e="TIMED-OUT")
+    assert ledger.balance(study, "real") == ledger.Balance(
+        held=5, ready=16, in_unpaid_batches=0, paid=4
+    )
+    page = researcher.get(f"/console/s/{study}/payments/")
+    assert [debt.participant.recruiter_id for debt in page.context["base_as_bonus"]] == ["c", "e"]
+    assert "<td>rejected</td>" in page.text
+    assert lines(study, "approval") == "a"
+    assert lines(study, "bonus") == "a,1.00\nb,1.00\nc,5.00\ne,5.00"
+    accept_ids(study, "real", [4])
+    join(study, b="RETURNED", d="REJECTED")
+    assert lines(study, "bonus") == "d,5.00"
+    assert list(ledger.debts(study, "real")) == []
+
+
+def test_a_newer_file_takes_people_out_of_the_lines_of_an_unpaid_batch(study):
+    finishers(study, *"abcd")
+    join(study, d="RETURNED")
+    approvals, bonuses = (batches.make_batch(study, "real", k) for k in ("approval", "bonus"))
+    join(study, a="AWAITING REVIEW", b="APPROVED", c="RETURNED", d="APPROVED")
+    assert batches.text_to_paste(approvals) == "a"
+    assert batches.text_to_paste(bonuses).endswith("d,1.00")
+    assert lines(study, "bonus") == "c,4.00"
+    assert ledger.balance(study, "real") == ledger.Balance(0, 0, 16, 4)
+
+
+def test_of_two_submissions_by_one_person_the_approved_one_counts(study):
+    finishers(study, "a")
+    join_demographics(study, "file.csv", b"Participant id,Status\na,APPROVED\na,RETURNED\n")
+    assert lines(study, "bonus") == "a,1.00"
+
+
+def test_a_mark_needs_confirming_and_can_be_undone_and_a_batch_cancelled(study, researcher, export):
+    finishers(study, "a")
+    page = researcher.post(f"/console/s/{study}/payments/", {"batch": "bonus"}).url
+
+    def do(action, **confirmation):
+        return researcher.post(page, {"action": action} | confirmation, follow=True).text
+
+    assert "Tick the box" in do("paid")
+    assert "a,1.00" not in do("paid", confirm="on")
+    assert "it was not cancelled" in do("cancel", confirm="on")
+    assert "a,1.00" in do("unpaid", confirm="on")
+    assert "a,1.00" not in do("cancel", confirm="on")
+    assert "was cancelled" in do("paid", confirm="on")
+    assert lines(study, "bonus") == "a,1.00"
+    files = export(study)
+    assert [(row["batch"], row["paid_at"]) for row in files["payments"]] == [("2", "")]
+    assert [(row["act"], row["by"]) for row in files["batch_history"][:4]] == [
+        (act, "researcher") for act in ("made", "marked as paid", "marked as unpaid", "cancelled")
+    ]

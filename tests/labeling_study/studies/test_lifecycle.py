@@ -5,17 +5,18 @@ import pytest
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.studies import models
 from labeling_study.studies.design import consent_text, protocol
 from labeling_study.studies.design.lifecycle import change_settings, copy_study, set_state
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.privacy.erasure import destroy_ids
+from labeling_study.studies.privacy.recruiter_ids import destroy_ids
 from tests.labeling_study.visitor import Visitor, from_prolific, preview
 
 
 def change(study, section, **values):
     settings = Study.objects.get(pk=study.pk).settings
     settings[section] |= values
-    change_settings(study, StudyFile.model_validate(settings))
+    change_settings(study, StudyFile.model_validate(settings), delete_test_data=True)
 
 
 @pytest.mark.parametrize("text", ["", " ", consent_text.SAMPLE])
@@ -40,7 +41,7 @@ def test_newcomers_are_turned_away_and_those_who_started_can_finish(study, state
     form = reading.consent_form()
     set_state(study, state)
     assert words in reading.client.post(reading.link, form).text
-    assert started.client.get(started.link).url == started.url
+    assert started.client.post(started.link, {"continue": ""}).url == started.url
     assert started.go_to("complete").record.finished_at
     assert Participant.objects.count() == 1
 
@@ -75,7 +76,7 @@ def test_every_export_carries_the_hash_of_the_protocol_that_was_registered(
     study = make_study('[quality]\nexclude = ["too_fast"]\n[recruiting]\ncompletion_code = "C0DE"')
     registered = protocol.protocol_of(study)
     Visitor(study).consent()
-    monkeypatch.setattr(protocol, "version", lambda name: "99")
+    monkeypatch.setattr(models, "version", lambda name: "99")
     export(study)
     (folder,) = tmp_path.iterdir()
     assert (folder / "protocol.json").read_text() == registered

@@ -1,5 +1,7 @@
 import json
+import re
 import time
+from functools import partial
 
 import jwt
 import pytest
@@ -85,7 +87,13 @@ def test_each_way_out_has_its_code_and_a_link_without_an_id_takes_no_place(make_
 
 
 def test_one_person_in_several_browsers_at_once_takes_one_place(study):
-    assert len({v.url for v in at_once(*[lambda: from_prolific(study, "5f1e")] * 6)}) == 1
+    link = f"{study.get_absolute_url()}?PROLIFIC_PID=5f1e&SESSION_ID=one"
+    form = Visitor(study, link).consent_form()
+    forms = [form | {"ticket": str(number) * 32} for number in range(6)]
+    replies = at_once(*[partial(Client().post, link, form, follow=True) for form in forms])
+    assert {reply.request["PATH_INFO"] for reply in replies} == {
+        Participant.objects.get().get_absolute_url()
+    }
 
 
 @pytest.mark.parametrize(
@@ -98,7 +106,7 @@ def test_one_person_in_several_browsers_at_once_takes_one_place(study):
 def test_the_demographic_file_is_joined_by_name_and_exported_without_ids(study, export, text):
     listed, lacking = from_prolific(study, "aaa"), from_prolific(study, "bbb")
     joined = join_demographics(study, "file.csv", text.encode())
-    assert vars(joined) == {"matched": 1, "strangers": 1, "lacking": 1}
+    assert vars(joined) == {"matched": 1, "only_in_file": 1, "only_in_study": 1}
     assert (listed.record.is_confirmed, lacking.record.is_confirmed) == (True, False)
     assert export(study)["demographics"] == [
         {"participant": "P0001", "Age": "31", "Language": "'=x", "Status": "APPROVED"}
@@ -113,3 +121,36 @@ def test_another_file_is_refused_with_the_cause(study):
         join_demographics(study, "file.csv", b"file,label\na,1\n")
     with pytest.raises(SheetError, match=r'line 2: "5\.1E\+23"'):
         join_demographics(study, "file.csv", b"Participant id,Age\n5.1E+23,1\n")
+
+
+def test_the_export_has_no_code_time_or_marker_from_the_file_and_numbers_are_numbers(
+    make_study, export
+):
+    from_prolific(study := make_study(CODES), "aaa")
+    row = {
+        "Participant id": "aaa",
+        "Completion code": "DONE",
+        "Started at": "2026-03-04T10:11:12.123000Z",
+        "Custom study tncs accepted at": "Not Applicable",
+        "Seen": "04/03/2026 10:11",
+        "Notes": "DONE",
+        "Friend": "came with 5f1a00000000000000000a02",
+        "Time taken": "1200.0",
+        "Score": "-3",
+        "Sex": "CONSENT_REVOKED",
+        "Age": "DATA_EXPIRED",
+        "Postcode": "01234",
+    }
+    join_demographics(study, "file.csv", f"{','.join(row)}\n{','.join(row.values())}".encode())
+    assert export(study)["demographics"] == [
+        {"participant": "P0001", "Time taken": "1200.0", "Score": "-3", "Postcode": "01234"}
+        | dict.fromkeys(["Seen", "Notes", "Friend", "Sex", "Age"], "")
+    ]
+    assert not re.search("DONE|2026", str(Demographics.objects.get().values))
+
+
+def test_an_unclosed_quote_is_refused_and_puts_nobody_s_id_in_the_export(study):
+    from_prolific(study, "aaa")
+    with pytest.raises(SheetError, match="line 2"):
+        join_demographics(study, "file.csv", b'Participant id,Language\naaa,"Spanish\nbbb,Polish\n')
+    assert not Demographics.objects.exists()
