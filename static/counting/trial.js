@@ -33,6 +33,7 @@ async function look(trial) {
   veil(`The picture will show here for ${seconds} second${seconds === 1 ? "" : "s"}, just after a cross.`);
   byId("show").textContent = trial.step === 1 ? "Show the picture" : "Show it again";
   await submitted("look");
+  showCaughtUp(false);
   veil("");
   // The server refuses a look if the participant has withdrawn in another tab.
   const bitmap = await persist(() => fetchLook(trial), retrying).catch(() => null);

@@ -15,11 +15,11 @@ function tell(text, isProblem) {
 byId("zip").addEventListener("change", ({ target }) => {
   const [file] = target.files;
   if (!file) return;
-  if (file.size > Number(form.dataset.mostBytes)) {
-    return tell(`This is over the limit of ${form.dataset.mostBytes / 2 ** 30} GB.`, true);
+  if (file.size > Number(form.dataset.maxBytes)) {
+    return tell(`This is over the limit of ${form.dataset.maxBytes / 2 ** 30} GB.`, true);
   }
   tell("Uploading…", false);
-  // Not fetch, which tells no progress.
+  // Not fetch, which reports no progress.
   const request = new XMLHttpRequest();
   request.open("PUT", form.dataset.url);
   request.responseType = "json";

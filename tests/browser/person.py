@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from tests.browser.shortcuts import RIGHT_ANSWERS, join
 
-# The first are parts of Chromium's own window, which take half the time of opening a browser. The
-# rest are those that Playwright turns off, since this list replaces its own.
+# The first three are parts of Chromium that take half the time of opening a window. The rest are
+# among those that Playwright turns off, since this list replaces its own.
 UNUSED_FEATURES = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
     "HttpsUpgrades,MediaRouter,OptimizationHints,PaintHolding,RenderDocument,Translate"
@@ -37,7 +37,9 @@ FILL_STORAGE = """() => {
 
 
 def chromium_path(playwright):
-    found = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
+    # The headless shell comes first, as it takes the least CPU time.
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    found = map(shutil.which, names)
     own = playwright.chromium.executable_path
     return next(filter(None, found), own if os.access(own, os.X_OK) else None)
 

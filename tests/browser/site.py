@@ -3,10 +3,18 @@
 import io
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 from tests.host import CHECKOUT, Host, with_consent
+
+PREFIXES = {"real": "P", "preview": "PRE"}
+JOINED = (
+    "SELECT cohort, number FROM studies_participant "
+    "WHERE study_id = (SELECT id FROM studies_study WHERE slug = ?)"
+)
 
 
 class Site(Host):
@@ -38,7 +46,8 @@ class StudyUnderTest:
     def __init__(self, site, slug, previews=None):
         self.site, self.slug, self.previews = site, slug, previews
         self.link = f"{site.url}/s/{slug}/"
-        self.earlier = {row["participant"] for row in site.export(slug)["participants"]}
+        with closing(sqlite3.connect(site.folder / "data" / "db.sqlite3")) as database:
+            self.earlier = {f"{PREFIXES[c]}{n:04d}" for c, n in database.execute(JOINED, [slug])}
 
     def export(self):
         return {

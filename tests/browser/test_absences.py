@@ -50,10 +50,10 @@ def test_time_with_the_browser_closed_counts(person, site, study, ending, storag
 
 @pytest.mark.parametrize("storage", ["free", "blocked"])
 def test_time_in_another_tab_is_no_absence_and_time_in_neither_counts_once(
-    new_person, study, storage
+    person, new_person, study, storage
 ):
-    person = new_person()
     if storage == "blocked":
+        person = new_person()
         person.block_storage()
     person.reach_trials(study.previews, "baseline")
     other = person.new_tab()

@@ -76,6 +76,7 @@ def test_axe_finds_no_violation_with_the_dropdown_or_the_overlay_open(person, lo
     audit(person)
 
 
+@pytest.mark.slow
 def test_the_study_can_be_finished_without_a_mouse(person, load):
     study = load(SHORT + '[[conditions]]\nname = "top10"\ndisplay = "top_k"\nk = 10')
     page, keyboard = person.page, person.page.keyboard

@@ -1,27 +1,35 @@
+from itertools import cycle
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import RATED
+from tests.browser.conftest import CODES, RATED, SHORT
+from tests.bundles import encoded
 
 OVERFLOWING = """() => [...document.querySelectorAll("html, .prediction, .panel-body")]
     .filter((element) => element.scrollWidth > element.clientWidth).length"""
+BOXES = "(items) => items.map((item) => item.getBoundingClientRect()).map(({x, y}) => [x, y])"
+WINDOWS = [(1060, 570), (1280, 720), (1920, 1080)]
 
 
-@pytest.mark.parametrize("window", [(1060, 570), (1280, 720), (1920, 1080)])
-def test_sets_of_1_to_600_labels_never_move_the_picture_or_the_field(person, study, window):
-    sizes = set()
-    person.page.set_viewport_size({"width": window[0], "height": window[1]})
+def test_sets_of_1_to_600_labels_fill_three_columns_and_never_move_the_picture(person, study):
+    page, sizes, frames = person.page, set(), {}
     person.reach_trials(study.previews, "raps")
-    frame = person.page.locator("#frame").bounding_box()
     for number in range(1, 5):
         person.await_trial(number)
-        sizes.add(person.predictions().count())
-        person.predictions().last.hover()
-        for part in (person.page.locator("#stimulus"), person.field, person.button("Submit")):
-            expect(part).to_be_in_viewport(ratio=1)
-        assert person.page.locator("#frame").bounding_box() == frame
-        assert person.page.evaluate(OVERFLOWING) == 0
-        assert person.page.evaluate("document.documentElement.scrollHeight") <= window[1]
+        places = person.predictions().evaluate_all(BOXES)
+        sizes.add(len(places))
+        assert places == sorted(places)
+        assert len({x for x, _ in places}) == min(3, len(places))
+        for width, height in WINDOWS:
+            page.set_viewport_size({"width": width, "height": height})
+            person.predictions().last.hover()
+            for part in ("#stimulus", "#query", "#submit"):
+                expect(page.locator(part)).to_be_in_viewport(ratio=1)
+            frame = page.locator("#frame").bounding_box()
+            assert frames.setdefault(width, frame) == frame
+            assert page.evaluate(OVERFLOWING) == 0
+            assert page.evaluate("document.documentElement.scrollHeight") <= height
         person.answer(number)
     assert sizes == {1, 12, 91, 600}
 
@@ -30,19 +38,6 @@ def test_the_smallest_window_has_room_for_a_confidence_rating_too(person, load):
     person.page.set_viewport_size({"width": 1060, "height": 570})
     person.reach_practice(load(RATED).previews, "top10")
     expect(person.button("Submit")).to_be_in_viewport(ratio=1)
-
-
-def test_a_set_is_ordered_down_each_of_three_columns(person, study):
-    person.reach_trials(study.previews, "raps")
-    number = 1
-    while person.predictions().count() != 12:
-        person.answer(number)
-        person.await_trial(number := number + 1)
-    places = [
-        (box["x"], box["y"]) for box in (p.bounding_box() for p in person.predictions().all())
-    ]
-    assert places == sorted(places)
-    assert len({x for x, _ in places}) == 3
 
 
 def test_a_stimulus_has_one_size_in_every_condition_and_window(person, new_person, study, bundle):
@@ -59,3 +54,24 @@ def test_a_stimulus_has_one_size_in_every_condition_and_window(person, new_perso
         drawn = float(row["drawn_width"]), float(row["drawn_height"])
         assert drawn == pytest.approx((stimulus.width * scale, stimulus.height * scale), abs=0.1)
         assert float(row["pixel_ratio"]) == (1 if row["condition"] == "baseline" else 2)
+
+
+@pytest.mark.parametrize(
+    ("config", "shown"),
+    [
+        (SHORT + CODES, {(32, 32): (352, 352), (100, 20): (500, 100), (299, 299): (299, 299)}),
+        (SHORT + "enlarge_small_pictures = false", {(32, 32): (32, 32)}),
+    ],
+    ids=["by default", "turned off"],
+)
+def test_small_pictures_are_enlarged_by_a_whole_factor_and_stay_sharp(person, load, config, shown):
+    study, pictures = load(config), cycle(encoded(size, "teal", "PNG") for size in shown)
+    person.page.route("**/pictures/**", lambda route: route.fulfill(body=next(pictures)))
+    person.reach_trials(study.previews, "baseline")
+    for number, (size, on_screen) in enumerate(shown.items(), start=1):
+        person.await_trial(number)
+        rendering = "auto" if size == on_screen else "pixelated"
+        expect(person.page.locator("#stimulus")).to_have_css("image-rendering", rendering)
+        person.answer(number)
+    rows = study.export()["responses"]
+    assert [(float(r["drawn_width"]), float(r["drawn_height"])) for r in rows] == [*shown.values()]

@@ -39,6 +39,7 @@ def test_a_reload_while_retrying_keeps_the_answer_and_its_time(person, study, st
     expect(person.retrying).to_be_visible()
     person.page.reload()
     expect(person.retrying).to_be_visible()
+    expect(person.button("Submit")).to_be_disabled()
     person.page.unroute("**/api/answers/")
     person.await_trial(2)
     expect(person.caught_up).to_be_hidden()

@@ -40,13 +40,14 @@ def searcher(practising):
     return practising
 
 
-def test_the_browser_s_search_agrees_with_label_tree_search(searcher, bundle):
+@pytest.mark.parametrize("every", [16, pytest.param(2, marks=pytest.mark.slow)])
+def test_the_browser_s_search_agrees_with_label_tree_search(searcher, bundle, every):
     rng = random.Random(0)
     everyday = [row["query"] for row in read_csv(CHECKOUT / "benchmarks" / "search_queries.csv")]
     queries = [
         *ODD_QUERIES,
-        *everyday[::2],
-        *(q[: rng.randint(1, len(q))] for q in everyday[1::4]),
+        *everyday[::every],
+        *(q[: rng.randint(1, len(q))] for q in everyday[1 :: 2 * every]),
     ]
     found = searcher.page.evaluate(
         """async (queries) => {
@@ -67,6 +68,7 @@ def test_the_browser_s_search_agrees_with_label_tree_search(searcher, bundle):
 @pytest.mark.parametrize("query", ["golden retreiver", "crane", "TV", "small white dog"])
 def test_the_dropdown_and_the_keyword_search_show_that_order(searcher, bundle, query):
     names = [bundle.tree.leaf(label).name for label in bundle.tree.search(query)]
+    assert names
     searcher.field.fill(query)
     assert searcher.page.locator(".suggestion:not(.category) .name").all_inner_texts() == names
     searcher.press("Search")

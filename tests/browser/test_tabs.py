@@ -6,7 +6,6 @@ from tests.browser.test_accessibility import audit
 
 
 def test_a_second_tab_and_the_back_button_give_one_answer_to_each_trial(person, study):
-    person.page.goto(study.link)
     person.reach_trials(study.previews, "top1")
     stale = person.new_tab()
     stale.await_trial(1)

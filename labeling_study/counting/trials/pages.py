@@ -28,7 +28,7 @@ def pages_for(participant: Participant) -> list[Page]:
             ms / 1000 for ms in (design.trials.first_look_ms, design.trials.second_look_ms)
         ],
         "picture": {"width": WIDTH, "height": HEIGHT},
-        "most": COUNTS[-1],
+        "max_count": COUNTS[-1],
     }
     pages = [Page("instructions", "Instructions", "counting/instructions.html", context)]
     if design.study.comprehension:
