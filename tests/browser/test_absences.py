@@ -65,7 +65,7 @@ def test_time_in_another_tab_is_no_absence_and_time_in_neither_counts_once(
     person.page.wait_for_timeout(600)
     signal(person, "focus")
     at_most = now_ms() - start
-    person.page.wait_for_timeout(100)
+    person.page.wait_for_timeout(1000)
     signal(other, "focus")
     person.answer(1)
     person.wait_until(lambda: "away" in study.column("events", "kind"))
