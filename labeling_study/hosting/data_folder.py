@@ -1,6 +1,7 @@
 """`LABELING_STUDY_HOME`, the folder that holds the database, the bundles and the secret key."""
 
 import secrets
+import shutil
 import sqlite3
 from contextlib import suppress
 from functools import cache
@@ -16,6 +17,7 @@ from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import sweep
 
 SUBFOLDERS = ("analyses", "bundles", "calls", "records")
+MIN_FREE_BYTES = 2**20
 
 
 def make_data_folder() -> None:
@@ -40,7 +42,7 @@ def make_data_folder() -> None:
                 path.chmod(mode & 0o700)
 
 
-def prepare_data_folder() -> None:
+def prepare_data_folder(only_to_read: bool = False) -> None:
     """Make the data folder, and bring its database up to this release."""
     # The statements in `studies.locks` use RETURNING.
     if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
@@ -49,11 +51,24 @@ def prepare_data_folder() -> None:
             "newer Python, or set DATABASE_URL to a PostgreSQL database."
         )
     make_data_folder()
+    if only_to_read and connection.vendor == "sqlite" and is_disk_full():
+        _read_without_shared_memory()
     # Two commands may start at once, and both find the same migration to apply.
     with FileLock(settings.HOME / "setup.lock"):
         migrate(connection, f"The database in {settings.HOME}")
     for folder in (settings.HOME, settings.HOME / "bundles"):
         sweep(folder)
+
+
+def is_disk_full() -> bool:
+    return shutil.disk_usage(settings.HOME).free < MIN_FREE_BYTES
+
+
+def _read_without_shared_memory() -> None:
+    """Lock the database for this process alone, if no other has made SQLite's shared memory."""
+    shared_memory = Path(f"{connection.settings_dict['NAME']}-shm")
+    if not shared_memory.exists() or shared_memory.stat().st_size < 2**15:
+        connection.settings_dict["OPTIONS"]["init_command"] = "PRAGMA locking_mode=EXCLUSIVE"
 
 
 def migrate(database: Any, name: str) -> None:

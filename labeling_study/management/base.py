@@ -64,6 +64,7 @@ def require(extra: str) -> None:
 class ProductCommand(BaseCommand):
     requires_system_checks = []
     needs_database = True
+    only_reads = False
     needs_extra: str | None = None
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
@@ -78,7 +79,7 @@ class ProductCommand(BaseCommand):
             require(self.needs_extra)
         try:
             if self.needs_database:
-                self.prepare_database()
+                prepare_data_folder(self.only_reads)
             return super().execute(*args, **options)
         except (StudyError, PipelineError, AnalysisError, CollaborationError, SheetError) as error:
             raise CommandError(str(error)) from error
@@ -92,9 +93,6 @@ class ProductCommand(BaseCommand):
             ) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
-
-    def prepare_database(self) -> None:
-        prepare_data_folder()
 
     def say(self, *lines: str) -> None:
         self.stdout.write("\n".join(lines))

@@ -1,21 +1,17 @@
 """`/health/`, which tells a monitoring service whether answers can be saved."""
 
-import shutil
-
-from django.conf import settings
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from labeling_study.console.models import HealthCheck
-
-MIN_FREE_BYTES = 2**20
+from labeling_study.hosting.data_folder import is_disk_full
 
 
 @never_cache
 def health(request: HttpRequest) -> HttpResponse:
-    if shutil.disk_usage(settings.HOME).free < MIN_FREE_BYTES:
+    if is_disk_full():
         return HttpResponse("The disk is full.\n", "text/plain", 503)
     # A database that is full or read-only still answers reads.
     try:

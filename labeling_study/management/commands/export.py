@@ -9,6 +9,7 @@ from labeling_study.studies.models import Cohort, Study
 
 class Command(ProductCommand):
     help = "Write a study's data as CSV files, with a codebook."
+    only_reads = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
