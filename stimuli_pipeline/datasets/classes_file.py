@@ -45,12 +45,12 @@ def _from_json(path: Path, text: str) -> list[str]:
         if isinstance(names, dict):
             names = names.get("id2label", names)
             names = _in_order(names) or _in_order({str(i): name for name, i in names.items()})
-        if names and all(isinstance(name, str) for name in names):
+        if names and all(isinstance(name, str) and name.strip() for name in names):
             return list(names)
     except (ValueError, TypeError, AttributeError, RecursionError):
         pass
     raise PipelineError(
-        f"{path} must hold a list of names, or pair each name with its index, from 0."
+        f"{path} must be valid JSON with a list of names, or each name with its index from 0."
     )
 
 

@@ -30,6 +30,7 @@ SUFFIXES = tuple(suffix for suffixes in FORMATS.values() for suffix in suffixes.
 BIT_DEPTHS = (8, 10, 12, 14, 16)
 # In grey levels: a picture that spans fewer is blank, and a deep one that does is stretched.
 BLANK_SPAN, FAINT_SPAN = 8, 32
+BLACK = 16
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -73,9 +74,10 @@ def decode(content: bytes, upright: bool, draft: int = 0) -> tuple[Image.Image, 
             image.putalpha(opened.getchannel("A"))
         treatments.append(Treatment.SCALED)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
-    if profile := opened.info.get("icc_profile"):
-        mode = {"L": "L", "LA": "L", "1": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    if (profile := opened.info.get("icc_profile")) and image.mode != "LAB":
         try:
+            is_grey = image.mode in ("L", "LA") and profile[16:20] == b"GRAY"
+            mode = "L" if is_grey else "CMYK" if image.mode == "CMYK" else "RGB"
             if transform := _to_srgb(profile, mode):
                 image = transform.apply(image.convert(mode))
                 treatments.append(Treatment.CONVERTED)
@@ -94,9 +96,10 @@ def decode(content: bytes, upright: bool, draft: int = 0) -> tuple[Image.Image, 
 
 
 def is_blank(image: Image.Image) -> bool:
-    """Tell whether an RGB picture is all but one colour."""
+    """Tell whether an RGB picture is all but one colour, or all but black."""
     extremes: Any = image.getextrema()
-    return all(high - low < BLANK_SPAN for low, high in extremes)
+    is_black = all(high <= BLACK for _, high in extremes)
+    return is_black or all(high - low < BLANK_SPAN for low, high in extremes)
 
 
 def _open(content: bytes) -> Any:

@@ -1,6 +1,5 @@
 """Read a labels file: which photos to use, their labels, and optionally their groups."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +33,7 @@ def read_labels_file(path: Path, columns: Columns, notes: Notes) -> list[Row]:
                 f"{first_few(table.headings, 20)}. Name one of those, or rename it."
             )
     label, group = table.column("label"), table.column("group")
-    one_hot = dict(_one_hot_labels(table)) if label is None else {}
+    one_hot = _one_hot_labels(table) if label is None else {}
     places = [table.file_column, label, group, table.first_of(*SPLIT_HEADINGS)]
     rows, training = [], []
     for line, (file, written, group_name, split) in table.sheet.rows(*places):
@@ -58,33 +57,38 @@ def _about_groups(table: Table, group: int | None) -> str:
     return ""
 
 
-def _one_hot_labels(table: Table) -> Iterator[tuple[int, str]]:
-    """Yield each line's label from a table with a column for each class, as ISIC's is."""
+def _one_hot_labels(table: Table) -> dict[int, str]:
+    """Return each line's label from a table with a column for each class, as ISIC's is."""
+    headings = table.headings
     rows = {
-        line: list(map(_flag, cells))
-        for line, cells in table.sheet.rows(*range(len(table.headings)))
+        line: list(map(_flag, cells)) for line, cells in table.sheet.rows(*range(len(headings)))
     }
     places = [
         place
-        for place in range(len(table.headings))
-        if place != table.file_column and all(flags[place] is not None for flags in rows.values())
+        for place in range(len(headings))
+        if place != table.file_column
+        and 2 * sum(flags[place] is None for flags in rows.values()) < len(rows)
     ]
-    marked = {line: [table.headings[p] for p in places if row[p]] for line, row in rows.items()}
+    # A cell that is neither 0 nor 1 counts as a mark, so that its line is named.
+    marked = {line: [p for p in places if row[p] is not False] for line, row in rows.items()}
     faulty = [
-        f"line {line} marks {len(names)}" for line, names in marked.items() if len(names) != 1
+        f"line {line} marks {first_few([headings[p] for p in marks]) or 'none'}"
+        for line, marks in marked.items()
+        if [rows[line][place] for place in marks] != [True]
     ]
     if len(places) < 2 or 2 * len(faulty) >= len(rows):
-        more = " A photo can have only one label." if len(places) > 1 and rows else ""
-        raise missing_column(MissingColumnError(str(table.path), ["label"], table.headings), more)
+        more = " A photo can have only one label." if len(places) > 1 else ""
+        raise missing_column(MissingColumnError(str(table.path), ["label"], headings), more)
     if faulty:
         raise PipelineError(
-            f"Each row of {table.path} must mark exactly one class with a 1. Correct or delete "
-            f"these rows, or name a column of labels with --columns label=.\n{bullets(faulty)}"
+            f"Each row of {table.path} must have a 1 under one class, and 0 under the others. "
+            "Correct or delete these rows, or name a column of labels with --columns label=.\n"
+            + bullets(faulty)
         )
-    return ((line, names[0]) for line, names in marked.items())
+    return {line: headings[marks[0]] for line, marks in marked.items()}
 
 
 def _flag(cell: str) -> bool | None:
     with suppress(ValueError):
         return {0.0: False, 1.0: True}.get(number(cell))
-    return {"false": False, "true": True}.get(cell.lower())
+    return {"": False, "false": False, "true": True}.get(cell.lower())

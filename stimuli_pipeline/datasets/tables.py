@@ -33,7 +33,7 @@ class Table:
 
     def __init__(self, path: Path, columns: Columns) -> None:
         self.path, self._columns = path, columns
-        kind = _JsonLines if path.suffix.lower() in (".jsonl", ".ndjson") else Sheet
+        kind = _JsonLines if path.suffix.lower() in (".jsonl", ".ndjson", ".json") else Sheet
         lines, named = read_lines(path), [columns["file"]] if columns.get("file") else []
         try:
             self.sheet = kind(str(path), lines, {"file": (*named, *HEADINGS["file"])})
@@ -82,10 +82,10 @@ def _with_row_names(path: Path, lines: list[str]) -> Sheet | None:
 
 
 class _JsonLines(Sheet):
-    """One JSON object to a line. The keys of the first are the headings."""
+    """One JSON object to a line, or one list of objects, each of which counts as a line."""
 
     def _header(self) -> tuple[int, str, list[str]]:
-        headings = list(next(self._objects(), (0, {}))[1])
+        headings = list({key: None for _, cells in self._objects() for key in cells})
         if not self._aliases["file"] & set(map(plain_heading, headings)):
             raise MissingColumnError(self.name, ["file"], headings)
         return 0, "", headings
@@ -95,7 +95,11 @@ class _JsonLines(Sheet):
             yield line, [cells.get(heading, "") for heading in self.headings]
 
     def _objects(self) -> Iterator[tuple[int, dict[str, str]]]:
-        for line, text in enumerate(self._lines, start=1):
+        texts = self._lines
+        with suppress(ValueError, RecursionError):
+            if isinstance(records := json.loads("".join(texts)), list):
+                texts = list(map(json.dumps, records))
+        for line, text in enumerate(texts, start=1):
             try:
                 if text.strip():
                     yield line, dict(_cells(json.loads(text)))

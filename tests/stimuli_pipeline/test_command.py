@@ -6,7 +6,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from stimuli_pipeline.bundle import Bundle
 from tests.stimuli_pipeline.lab import NAMES, Lab, offered, smooth_picture, write_csv
@@ -23,7 +22,7 @@ def softmax(logits):
 
 def test_a_run_opens_with_what_it_read_and_left_out(lab):
     (lab.photos / "ant" / "phone.heic").write_bytes(b"")
-    Image.new("RGB", (32, 32), (3, 3, 3)).save(lab.photos / lab.files[0])
+    smooth_picture(0).point(lambda value: value // 16).save(lab.photos / lab.files[0])
     said = lab.build("--logits", lab.scores)
     accuracy = (lab.logits.argmax(axis=1) == np.arange(160) % 5)[1:].mean()
     for fact in (

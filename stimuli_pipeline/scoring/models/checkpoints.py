@@ -1,5 +1,6 @@
 """Find a model's weights in a checkpoint, however its training loop wrapped them."""
 
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -82,12 +83,20 @@ class _Ignored:
         pass
 
 
+class _PlainDict:
+    """Stands in for a kind of dict, such as Lightning's hyperparameters, which torch can't fill."""
+
+    def __new__(cls, *arguments: Any) -> Any:
+        return OrderedDict()
+
+
 def _unpickled(path: Path) -> Any:
     names: list[str] = []
     # Files from before torch 1.6 are not zips, and can't be looked through.
     with suppress(ValueError):
         names = torch.serialization.get_unsafe_globals_in_checkpoint(path)
-    with torch.serialization.safe_globals([(_Ignored, name) for name in names]):
+    stand_ins: Any = [(_PlainDict if n.lower().endswith("dict") else _Ignored, n) for n in names]
+    with torch.serialization.safe_globals(stand_ins):
         return torch.load(path, map_location="cpu", weights_only=True)
 
 

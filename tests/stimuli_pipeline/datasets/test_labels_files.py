@@ -33,6 +33,7 @@ def read(folder, name, text):
             "metadata.jsonl",
             '{"file_name": "007.jpg", "label": 0}\n\n{"label": 1, "file_name": "b"}',
         ),
+        ("metadata.jsonl", '[{"file": "007", "label": 0},\n{"file": "b", "label": 1}]'),
         ("labels.csv", "image_id,label\n7,mel\nb,nv\n"),
         ("labels.csv", "path,label\n/scratch/me/007.jpg,mel\nC:\\scans\\b.png,nv\n"),
         ("labels.csv", "file,label\n007.dcm,mel\nb.jpg,nv\n"),
@@ -55,7 +56,8 @@ def test_a_patient_s_photos_are_a_group_and_those_of_no_known_patient_are_not(tm
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("labels.csv", "image,mel,nv\n007,1,0\nb,0,1\nc,1,1\n", "line 4 marks 2"),
+        ("labels.csv", "image,mel,nv\n007,1,0\nb,0,1\nc,1,1\n", 'line 4 marks "mel", "nv"'),
+        ("labels.csv", "image,mel,nv\n007,1,0\nb,0,1\nc,-1,\n", 'line 4 marks "mel"'),
         ("labels.csv", "image,mel,nv\n007,1,1\nb,0,0\n", "only one label"),
         ("labels.csv", "id,label\nb,nv\n", '"id", "label".*--columns file=id'),
         ("labels.csv", 'file,label,notes\nb,nv,"dark\nc,nv,fine\n', "line 2, has a quote"),

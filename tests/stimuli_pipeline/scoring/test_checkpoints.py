@@ -1,6 +1,7 @@
 """A researcher's own model, as its training loop saved it and whatever it ends in."""
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,10 @@ def load(folder, checkpoint=WEIGHTS, output="z", channels=3, outputs=3):
     return load_classifier(str(folder / "net.py"), folder / "net.ckpt", classes=classes)
 
 
+class AttributeDict(dict):
+    pass
+
+
 def prefixed(prefix):
     return {prefix + key: values for key, values in WEIGHTS.items()}
 
@@ -44,6 +49,10 @@ def prefixed(prefix):
         {"state_dict": prefixed("model.") | {"loss.weight": torch.ones(3)}, "epoch": 3},
         {"model_state_dict": WEIGHTS, "optimizer": {"state": {0: {"step": torch.ones(1)}}}},
         {"net": prefixed("module."), "best": np.float64(0.9), "curve": np.ones(3)},
+        {
+            "state_dict": WEIGHTS,
+            "hyper_parameters": AttributeDict(history=defaultdict(list, a=[1])),
+        },
         {"model": prefixed("_orig_mod."), "args": argparse.Namespace(data=Path("x"))},
     ],
 )
