@@ -16,7 +16,7 @@ TIMEOUT = timedelta(days=7)
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """`rank` of `size` in all, and `local_rank` of `local_size` on this machine."""
+    """This process's place: `rank` of `size` in all, and `local_rank` of `local_size` here."""
 
     rank: int = 0
     size: int = 1
@@ -37,12 +37,12 @@ class ProcessGroup:
         return items[self.rank :: self.size]
 
     def merged(self, results: list[T]) -> list[T]:
-        """The results of everyone's `share`, in the items' order."""
+        """Gather the results of every process's `share`, in the items' order."""
         shares = self.gathered(results)
         return [shares[i % self.size][i // self.size] for i in range(sum(map(len, shares)))]
 
     def gathered(self, value: T) -> list[T]:
-        """Wait for everyone, and return each one's value."""
+        """Wait for every process, and return each one's value."""
         values: list[Any] = [value] * self.size
         if self.size > 1:
             distributed.all_gather_object(values, value)

@@ -70,7 +70,7 @@ def _check_shared(run: Path, processes: ProcessGroup) -> None:
 
 @contextmanager
 def new_results(run: Path) -> Iterator[Path]:
-    """A folder to write `RESULTS` in. They then take the place of any earlier, which are kept."""
+    """Yield a folder to write `RESULTS` in, then move them into the run. Earlier ones are kept."""
     with TemporaryDirectory(dir=run, prefix=".partial-") as name:
         staging = Path(name)
         yield staging

@@ -1,11 +1,11 @@
-"""Random draws that depend on the seed and the thing drawn for, and on nothing else."""
+"""Random numbers that depend on the seed and the thing that they are for, and on nothing else."""
 
 import hashlib
 import json
 
 
 def seed_for(seed: int, *thing: str | int) -> int:
-    """A 48-bit seed for one thing, such as `("corrupt", "snow", photo_checksum)`."""
+    """Return a 48-bit seed for one thing, such as `("corrupt", "snow", photo_checksum)`."""
     return int.from_bytes(hashlib.sha256(json.dumps([seed, *thing]).encode()).digest()[:6])
 
 

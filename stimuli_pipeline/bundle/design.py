@@ -86,7 +86,7 @@ class StoredSettings(BaseModel, frozen=True, allow_inf_nan=False):
         return [(method, alpha) for method in methods for alpha in self.alphas]
 
     def quotas(self) -> dict[Stratum, int]:
-        """Every stratum, with the number of stimuli that it gives."""
+        """Return every stratum, with the number of stimuli that it gives."""
         return {
             Stratum(corruption, *cell): (self.clean if corruption == CLEAN else self.corrupted).of(
                 cell

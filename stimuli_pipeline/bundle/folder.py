@@ -117,7 +117,7 @@ def _opened(source: Path) -> Iterator[Traversable]:
 
 
 def _root(source: Path, top: Traversable) -> Traversable:
-    """The folder itself, or the one bundle in it, as a run folder and most zips have."""
+    """Return the bundle's folder: `top`, or the one bundle in it, as in a run folder or a zip."""
     if (top / MANIFEST).is_file():
         return top
     inside = [entry for entry in top.iterdir() if entry.is_dir() and (entry / MANIFEST).is_file()]

@@ -20,7 +20,7 @@ class BundleError(PipelineError):
 
 
 class ModelIdentity(BaseModel, frozen=True):
-    """All that logits depend on, but for the picture. `weights` and `classes` are checksums."""
+    """A model, by all that its logits depend on. `weights` and `classes` are checksums."""
 
     model: str
     weights: Checksum
@@ -94,7 +94,7 @@ class Candidate(BaseModel, frozen=True):
 
     @property
     def set_size(self) -> int:
-        """Of the set that the strata were made from."""
+        """The size of the set that the strata were made from."""
         return self.sets[0].size
 
     @property
@@ -107,7 +107,7 @@ class Candidate(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel, frozen=True):
-    """`candidates` are in drawn order. A study starts with `stimuli` and `practice` among them.
+    """A bundle's contents. A study starts with the `stimuli` and `practice` among `candidates`.
 
     `label_pictures[label]` lists that label's picture and then its spares. It is empty unless every
     label has one.

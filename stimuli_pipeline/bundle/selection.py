@@ -17,7 +17,7 @@ def select_stimuli(
     keep: Collection[str] = (),
     practice: Candidate | None = None,
 ) -> tuple[list[Candidate], Candidate]:
-    """The stimuli that fill every quota, taken in drawn order, and a practice stimulus.
+    """Return the first candidates that fill every quota, and a practice stimulus.
 
     Those in `keep` stay, unless another stratum has no photo left but theirs.
     """

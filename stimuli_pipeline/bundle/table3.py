@@ -20,7 +20,7 @@ def by_cell(stimuli: Sequence[Candidate]) -> Iterator[tuple[tuple[str, ...], lis
 
 
 def rows(manifest: Manifest, stimuli: Sequence[Candidate]) -> Iterator[tuple[str, ...]]:
-    """A pool's coverage counts once for each stimulus drawn from it."""
+    """Yield the table's rows. A pool's coverage counts once for each of its stimuli."""
     pools = {pool.stratum: pool.coverage for pool in manifest.pools}
     for key, group in by_cell(stimuli):
         known = [value for s in group if (value := pools.get(s.stratum)) is not None]

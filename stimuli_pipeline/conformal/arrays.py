@@ -40,5 +40,5 @@ def checked_logits(values: Any) -> Floats:
 
 
 def true_ranks(logits: Floats, labels: Ints) -> Ints:
-    """From 1. Labels with equal logits share the best of their ranks."""
+    """Return each true label's rank, from 1. Labels with equal logits share their best rank."""
     return (logits > np.take_along_axis(logits, labels[:, None], axis=1)).sum(axis=1) + 1

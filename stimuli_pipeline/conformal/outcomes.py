@@ -11,7 +11,7 @@ from stimuli_pipeline.conformal.arrays import Floats, Ints, chunks, true_ranks
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Each array is (pictures,). The exact set may be empty; the shown one never is."""
+    """Each picture's results, (pictures,). The exact set may be empty; the shown one never is."""
 
     loss: Floats
     true_rank: Ints
@@ -21,12 +21,12 @@ class Outcomes:
 
 
 def ranking(logits: Floats) -> Ints:
-    """Labels from best to worst along the last axis, with ties in order of index."""
+    """Order the labels from best to worst along the last axis, with ties in order of index."""
     return np.argsort(-logits, axis=-1, kind="stable")
 
 
 def losses(logits: Floats, labels: Ints) -> Floats:
-    """Cross-entropy of the softmax without temperature."""
+    """Return the cross-entropy of the softmax without temperature."""
     result = np.empty(len(labels))
     for rows in chunks(*logits.shape):
         margins = logits[rows] - logits[rows].max(axis=1, keepdims=True)

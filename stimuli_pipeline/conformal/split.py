@@ -27,18 +27,18 @@ TUNING_SHARE = Fraction(3, 10)
 
 
 def conformal_rank(n: int, alpha: float) -> int:
-    """⌈(n+1)(1−α)⌉, in fractions: in floats, 10 × (1 − 0.7) is just over 3."""
+    """Return ⌈(n+1)(1−α)⌉ by exact fractions. In floats, 10 × (1 − 0.7) is just over 3."""
     return math.ceil((n + 1) * (1 - Fraction(str(alpha))))
 
 
 def conformal_threshold(scores: Floats, alpha: float) -> float:
-    """The ⌈(n+1)(1−α)⌉-th smallest of n scores, or infinity if there is none."""
+    """Return the ⌈(n+1)(1−α)⌉-th smallest of n scores, or infinity if there is none."""
     rank = conformal_rank(len(scores), alpha)
     return float(np.partition(scores, rank - 1)[rank - 1]) if rank <= len(scores) else math.inf
 
 
 def fewest_rows(alpha: float) -> int:
-    """The fewest calibration photos that leave one to tune on and give a finite threshold."""
+    """Return the fewest calibration photos that leave one to tune on, for a finite threshold."""
     for_threshold = math.ceil(1 / Fraction(str(alpha))) - 1
     return max(
         math.floor((for_threshold - 1) / (1 - TUNING_SHARE)) + 1, math.ceil(1 / TUNING_SHARE)
@@ -59,7 +59,7 @@ class Ranked:
         self.images, self.classes = logits.shape
 
     def logit(self, ranks: Ints) -> Floats:
-        """Of one label of each image. Ranks count from 1."""
+        """Return the logit of each image's label at its rank. Ranks count from 1."""
         return -self._negated[self._images, ranks - 1]
 
     def probability(self, ranks: Ints) -> Floats:
@@ -84,10 +84,10 @@ class SetMethod(ABC):
 
     @abstractmethod
     def scores(self, ranked: Ranked, ranks: Ints) -> Floats:
-        """The score of each image's label at its rank, (images,)."""
+        """Return the score of each image's label at its rank, (images,)."""
 
     def tuned(self, logits: Floats, labels: Ints, u: Floats, goal: Goal) -> Self:
-        """With the method's own parameters chosen on the tuning rows."""
+        """Return a copy with the method's own parameters chosen on the tuning rows."""
         return self
 
     @classmethod
@@ -126,7 +126,7 @@ class SetMethod(ABC):
         return method.calibrated(logits[setting], labels[setting], u[setting])
 
     def calibrated(self, logits: Any, labels: Any, u: Any = None) -> Self:
-        """With only the threshold set, on all these rows. u = 1 turns randomisation off."""
+        """Return a copy with its threshold set on all these rows. u = 1 turns randomisation off."""
         logits = checked_logits(logits)
         labels, u = _checked_labels(labels, logits), self._uniforms(u, logits)
         scores = [
@@ -139,7 +139,7 @@ class SetMethod(ABC):
         return replace(self, threshold=conformal_threshold(np.concatenate(scores), self.alpha))
 
     def predict(self, logits: Any, u: Any = None) -> NDArray[np.bool_]:
-        """Sets as booleans, (images, classes). `u` is one uniform number per image.
+        """Return sets as booleans, (images, classes). `u` is one uniform number per image.
 
         Left out, each u is drawn from the seed and that image's logits, so it does not depend on
         how images are batched.
@@ -157,7 +157,7 @@ class SetMethod(ABC):
         return sets
 
     def sizes(self, ranked: Ranked) -> Ints:
-        """How many ranks score at most the threshold, by bisection."""
+        """Count the ranks that score at most the threshold, by bisection."""
         sizes = np.zeros(ranked.images, dtype=np.int64)
         for bit in reversed(range(ranked.classes.bit_length())):
             trial = np.minimum(sizes + 2**bit, ranked.classes)

@@ -13,7 +13,7 @@ _FLOOR = -1e6
 
 
 def fit_temperature(logits: Floats, labels: Ints) -> float:
-    """The temperature of least negative log-likelihood, from `COLDEST` to `HOTTEST`."""
+    """Return the temperature of least negative log-likelihood, from `COLDEST` to `HOTTEST`."""
     margins = logits - logits.max(axis=1, keepdims=True)
     true_margins = margins[np.arange(len(labels)), labels]
     # A true label of probability 0 has infinite loss at every temperature, so it tells nothing.
@@ -23,7 +23,7 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
 
     @cache
     def slope(log_temperature: float) -> float:
-        """The loss is convex in 1/temperature, and this is its derivative there."""
+        """Return the loss's derivative by 1/temperature, in which it is convex."""
         expected = 0.0
         for rows in chunks(*margins.shape):
             weights = np.exp(margins[rows] * float(np.exp(-log_temperature)))

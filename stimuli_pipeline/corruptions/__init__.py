@@ -9,7 +9,7 @@ from stimuli_pipeline.errors import PipelineError
 
 @dataclass(frozen=True)
 class Shift:
-    """Its function is named, not imported, so that settings can be checked without torch.
+    """A corruption or an attack. Its function is named, so that settings are checked without torch.
 
     The function is `(image, severity, generator)`, from a float tensor (3, height, width) of 0 to
     255 to another on the same device. An attack also takes `classifier` and `label`.
@@ -19,7 +19,7 @@ class Shift:
     kind: Literal["torch", "reference", "attack"] = "torch"
 
     def apply(self, pixels: Any, severity: int, seed: int, **target: Any) -> Any:
-        """From a uint8 tensor (3, height, width) to another."""
+        """Shift a uint8 tensor (3, height, width), and return another."""
         apply = resolve_name(f"{__name__}.operations:apply")
         return apply(resolve_name(f"{__name__}.{self.function}"), pixels, severity, seed, **target)
 

@@ -23,14 +23,14 @@ class Classifier(Protocol):
 def fgsm(
     image: Tensor, severity: int, generator: np.random.Generator, classifier: Classifier, label: int
 ) -> Tensor:
-    """One step (Goodfellow et al., 2015)."""
+    """Attack in one step (Goodfellow et al., 2015)."""
     return image + GREY_LEVELS[severity - 1] * _ascent(image, classifier, label)
 
 
 def pgd(
     image: Tensor, severity: int, generator: np.random.Generator, classifier: Classifier, label: int
 ) -> Tensor:
-    """Projected steps from a random start (Madry et al., 2018)."""
+    """Attack in projected steps from a random start (Madry et al., 2018)."""
     reach = GREY_LEVELS[severity - 1]
     low, high = (image - reach).clamp(min=0), (image + reach).clamp(max=255)
     start = generator.integers(-reach, reach + 1, size=image.shape, dtype=np.int8)
@@ -42,7 +42,7 @@ def pgd(
 
 
 def _ascent(image: Tensor, classifier: Classifier, label: int) -> Tensor:
-    """The sign of the loss's gradient."""
+    """Return the sign of the loss's gradient."""
     with torch.enable_grad():
         image = image.detach().requires_grad_()
         logits = classifier.differentiable_logits(image)

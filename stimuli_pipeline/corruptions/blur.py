@@ -55,7 +55,7 @@ def glass_blur(image: Tensor, severity: int, generator: np.random.Generator) -> 
 
 
 def _glass_sources(image: Tensor, reach: int, generator: np.random.Generator) -> Tensor:
-    """For each pixel, flattened, the pixel whose old value it holds after one pass.
+    """Return for each pixel, flattened, the pixel whose old value it holds after one pass.
 
     The reference walks backwards and copies a random neighbour in place, so a neighbour that was
     visited earlier hands on what it received. Pointer doubling follows all such chains at once.

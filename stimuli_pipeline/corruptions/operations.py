@@ -15,7 +15,7 @@ from torch.nn import functional
 def apply(
     function: Callable[..., Tensor], pixels: Tensor, severity: int, seed: int, **target: Any
 ) -> Tensor:
-    """Draws are made on the CPU, so that every device gives the same picture for a seed."""
+    """Apply a shift. Its random numbers come from the CPU, so every device gives one picture."""
     image = pixels.contiguous().float()
     return to_bytes(function(image, severity, np.random.default_rng(seed), **target))
 
@@ -28,12 +28,12 @@ def channels_last(function: Callable[[Tensor], Tensor], pixels: Any) -> Any:
 
 
 def to_bytes(image: Tensor) -> Tensor:
-    """Truncate, as the reference does, and do not round."""
+    """Convert to whole grey levels. This truncates, as the reference does."""
     return image.clamp(0, 255).to(torch.uint8)
 
 
 def beside(image: Tensor, values: NDArray[Any]) -> Tensor:
-    """The values on the image's device."""
+    """Put the values on the image's device."""
     return torch.from_numpy(values).to(image.device, non_blocking=True)
 
 
@@ -65,7 +65,7 @@ def gaussian(padded: Tensor, sigma: float, radius: int) -> Tensor:
 
 
 def zooms(image: Tensor, factors: Iterable[float]) -> Iterator[Tensor]:
-    """The centre enlarged by each factor, by linear interpolation. No side comes out shorter."""
+    """Enlarge the centre by each factor, by linear interpolation. No side comes out shorter."""
     planes, height, width = image.shape
     columns = image.reshape(-1, width).t().contiguous()
     for factor in factors:
@@ -75,13 +75,13 @@ def zooms(image: Tensor, factors: Iterable[float]) -> Iterator[Tensor]:
 
 
 def _mixed(rows: Tensor, places: Tensor, weights: Tensor) -> Tensor:
-    """Weighted sums of rows. This is twice as fast as `interpolate`."""
+    """Resample by weighted sums of rows. This is twice as fast as `interpolate`."""
     return functional.embedding_bag(places, rows, per_sample_weights=weights, mode="sum")
 
 
 @lru_cache(maxsize=2048)
 def _taps(length: int, factor: float, planes: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    """For each sample of the zoomed axis in each plane, its two sources and their weights."""
+    """Return the two sources and weights of each sample of the zoomed axis in each plane."""
     kept = math.ceil(length / factor)
     stretched = round(kept * factor)
     places = np.arange(stretched) * ((kept - 1) / max(stretched - 1, 1))

@@ -57,7 +57,7 @@ def _frost_sheet(choice: int, size: tuple[int, int], device: torch.device) -> Te
 
 @cache
 def _frost_photos() -> list[Tensor]:
-    """The reference's six photos. Importing it would need OpenCV's libGL, which servers lack."""
+    """Read the reference's six frost photos. Importing it would need libGL, which servers lack."""
     photos = []
     for file in sorted(files("imagecorruptions-imaug") or []):
         if file.parent.name == "frost":

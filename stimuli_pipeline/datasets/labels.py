@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.classes import Classes
+from stimuli_pipeline.datasets.file_names import is_in_training_folder
 from stimuli_pipeline.datasets.layouts import Entry, Listing, list_photos
 from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.errors import PipelineError
@@ -59,7 +60,19 @@ def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo
     )
     if not photos:
         raise PipelineError(f"No photo of {listing.folder} is left. A label is {classes.forms}.")
-    return [photos[name] for name in sorted(photos)]
+    return _without_training_photos([photos[name] for name in sorted(photos)], classes, notes)
+
+
+def _without_training_photos(photos: list[Photo], classes: Classes, notes: Notes) -> list[Photo]:
+    """Leave out a folder named train beside one of any other name, unless train is a class."""
+    training = {photo.name: None for photo in photos if is_in_training_folder(photo.name)}
+    if not training or classes.choices("train"):
+        return photos
+    if len(training) == len(photos):
+        notes.add("Every photo is in a training folder. Coverage holds only if the model saw none.")
+        return photos
+    notes.left_out(training, "photo", "from a folder of training photos")
+    return [photo for photo in photos if photo.name not in training]
 
 
 def _label_text(entry: Entry, classes: Classes) -> str:

@@ -65,7 +65,8 @@ def list_photos(folder: Path, labels: Path | None, columns: Columns, notes: Note
         raise PipelineError(
             f"{folder} has no labelled photos that the model was not trained on. It needs photos "
             "and a labels.csv that lists them, or one folder of photos per label. The formats "
-            f"that are read are {', '.join(FORMATS)}; convert others, such as DICOM, to PNG."
+            f"that are read are {', '.join(FORMATS)}; convert others, such as DICOM, to PNG. To "
+            "use a folder that was left out, give it as --images."
         )
     return listing
 

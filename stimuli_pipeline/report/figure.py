@@ -12,7 +12,7 @@ BINS = 60
 
 @dataclass(frozen=True)
 class Histogram:
-    """Every place is a share of its axis, from 0 to 1. The last bar takes all higher losses."""
+    """A histogram, with places as shares of their axes. The last bar takes all higher losses."""
 
     bars: list[float]
     loss_ticks: list[tuple[str, float]]
@@ -36,7 +36,7 @@ def loss_histogram(clean: Outcomes, threshold: float) -> Histogram:
 
 
 def _ticks(most: float) -> list[float]:
-    """Round numbers from 0 to at least `most`."""
+    """Return round numbers from 0 to at least `most`."""
     unit = 10 ** math.floor(math.log10(most / 6))
     step = next(unit * times for times in (1, 2, 5, 10) if 6 * unit * times >= most)
     return [step * place for place in range(math.ceil(most / step) + 1)]

@@ -1,4 +1,4 @@
-"""The report's tables. Those with numbers have the paper's."""
+"""The report's tables. A numbered one has its number in the paper."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Row = Sequence[object]
 
 @dataclass(frozen=True)
 class Table:
-    """The first `keys` columns name a row, and the others hold its numbers."""
+    """A table. The first `keys` columns name a row, and the others hold its numbers."""
 
     title: str
     caption: str

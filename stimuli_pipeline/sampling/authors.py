@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spreadsheets import Sheet, number
-from stimuli_pipeline.bundle import CELLS, CLEAN, Stratum
+from stimuli_pipeline.bundle import CELLS, CLEAN, StoredSettings, Stratum
 from stimuli_pipeline.datasets import Photo
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.settings import StimuliSettings
 
 STRATUM_COLUMNS = ("corruption", "severity", "difficulty", "size")
 FIGURE_COLUMNS = ("entropy", "top1_acc", "top10_acc", "raps_coverage", "set_size")
@@ -17,7 +16,7 @@ FIGURE_COLUMNS = ("entropy", "top1_acc", "top10_acc", "raps_coverage", "set_size
 
 @dataclass(frozen=True)
 class AuthorsStimulus:
-    """`photo` is its name in the dataset. The figures are those of the authors' model."""
+    """One of the authors' stimuli, by its `photo`'s name, with their model's figures."""
 
     photo: str
     stratum: Stratum
@@ -29,7 +28,7 @@ class AuthorsStimulus:
 
 
 def read_authors_stimuli(
-    path: Path, photos: Sequence[Photo], settings: StimuliSettings
+    path: Path, photos: Sequence[Photo], settings: StoredSettings
 ) -> list[AuthorsStimulus]:
     quotas, stimuli = settings.quotas(), []
     for line, photo, _, cells in _rows(path, photos, (*STRATUM_COLUMNS, *FIGURE_COLUMNS)):
@@ -60,7 +59,7 @@ def read_authors_stimuli(
 
 
 def read_representatives(path: Path, photos: Sequence[Photo]) -> list[tuple[str, int]]:
-    """The name of each photo that serves as a label's picture, and that label."""
+    """Return the name of each photo that serves as a label's picture, and that label."""
     # The published file shows class 185 by a photo that ImageNet has under 187.
     return [(photo.name, label) for _, photo, label, _ in _rows(path, photos, (), strays=1)]
 
@@ -68,7 +67,7 @@ def read_representatives(path: Path, photos: Sequence[Photo]) -> list[tuple[str,
 def _rows(
     path: Path, photos: Sequence[Photo], more: tuple[str, ...], strays: int = 0
 ) -> list[tuple[int, Photo, int, list[str]]]:
-    """`file_index` counts the validation set in torchvision's order: by synset, then file name."""
+    """Read an authors' file. Its `file_index` counts photos by synset, and then by file name."""
     ordered = sorted(photos, key=lambda photo: (photo.label, photo.path.name))
     columns, labels = ("file_index", "class_id", *more), {photo.label for photo in photos}
     rows = []

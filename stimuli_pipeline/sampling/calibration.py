@@ -45,7 +45,7 @@ class SavedSets(BaseModel, frozen=True, extra="forbid"):
 
 
 class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """`photos` is a checksum of the dataset. The strata are made from the first of `sets`."""
+    """The contents of calibration.json. `photos` is a checksum, and `sets[0]` makes the strata."""
 
     format_version: int = len(MIGRATIONS) + 1
     identity: ModelIdentity

@@ -19,7 +19,7 @@ def choose_label_pictures(
     duplicates: DuplicateGroups,
     labels: int,
 ) -> list[list[CheckedPhoto]]:
-    """For each label, a photo and its spares, none of them a candidate's photo or its copy."""
+    """Choose each label's photo and its spares, none of them a candidate's photo or its copy."""
     chosen: list[list[CheckedPhoto]] = [[] for _ in range(labels)]
     used = set(map(duplicates.original, candidate_photos))
     for photo in preferred_first:

@@ -43,7 +43,7 @@ def sample_pools(
         admission = uniforms([photos[row] for row in rows], settings.seed, "pool", corruption)
         pool = find_pool(outcomes.set_size[rows], admission, settings.candidates)
         members = [photos[row] for row in rows[pool.rows]]
-        # Fresh uniforms: those of the size-1 pictures that were admitted are the lowest.
+        # New random numbers: the size-1 pictures were admitted for having the lowest.
         order = np.argsort(uniforms(members, settings.seed, "draw", corruption), kind="stable")
         coverage = float(outcomes.covered[rows[pool.rows]].mean()) if members else None
         drawn = [*first, *(members[place] for place in order)]

@@ -17,25 +17,25 @@ PAPER_BAND = (45, 55)
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Easy is at most `loss`, and small at most `sizes[corruption][difficulty]`."""
+    """The highest `loss` that is easy, and the largest small set, by corruption and difficulty."""
 
     loss: float
     sizes: dict[str, dict[str, float]]
 
     def holds(self, stratum: Stratum, outcomes: Outcomes) -> NDArray[np.bool_]:
-        """Which of one shift's pictures belong to the stratum."""
+        """Tell which of one shift's pictures belong to the stratum."""
         easy = outcomes.loss <= self.loss
         small = outcomes.set_size <= self.sizes[stratum.corruption][stratum.difficulty]
         return (easy == (stratum.difficulty == "easy")) & (small == (stratum.size == "small"))
 
 
 def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
-    """Medians that leave out the sets of size 1, which say no more than Top-1 does."""
+    """Find the median loss and set sizes, without sets of size 1, which say no more than Top-1."""
     clean = by_corruption[CLEAN]
     if not (clean.set_size > 1).any():
         raise PipelineError(
             f"All {len(clean.loss)} clean held-out photos have a set of one label, so easy can't "
-            "be told from hard. Use more photos, or a smaller alpha."
+            "be told from hard. Use more photos, or a smaller stimuli.alpha."
         )
     # Of an odd number of losses the median is one picture's own. Rounding up keeps that picture
     # easy when it is scored again in another batch, where the last digits differ.
@@ -56,7 +56,7 @@ def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
 
 @dataclass(frozen=True)
 class Pool:
-    """`rows` index the stratum's pictures; `band` is the percentiles of set size it spans.
+    """A stratum's typical pictures, as its `rows`. `band` is the percentiles of set size it spans.
 
     The stratum has `singles` sets of size 1 and `others`, of which `others_kept` are in the pool.
     """
@@ -69,7 +69,7 @@ class Pool:
 
 
 def find_pool(set_sizes: Ints, uniforms: Floats, wanted: int) -> Pool:
-    """Pictures near the median set size, plus those of size 1 in their original proportion.
+    """Pick the pictures near the median set size, and those of size 1 in their proportion.
 
     `uniforms` holds a uniform number per picture, and picks among those of size 1. The band widens
     until the pool has `wanted` pictures or is the whole stratum.

@@ -56,7 +56,7 @@ class LogitStore:
         self._index(path, photos, crops)
 
     def logits(self, photos: Sequence[str]) -> NDArray[np.float32]:
-        """(photos, classes), reading each file once."""
+        """Return the photos' logits, (photos, classes), reading each file once."""
         by_file: dict[Path, list[tuple[int, int]]] = {}
         for target, photo in enumerate(photos):
             path, row, _ = self._places[photo]

@@ -33,7 +33,7 @@ Scored = tuple[Logits, list[int]]
 
 @dataclass(frozen=True)
 class Speed:
-    """How the work is done. What is left out is chosen for the machine."""
+    """The options that set a run's speed. Any that is left out is chosen for the machine."""
 
     batch_size: int | None = None
     workers: int | None = None
@@ -108,7 +108,7 @@ class ModelScorer:
         return self._store(corruption).logits(names)
 
     def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
-        """Stored logits serve only if they are in full precision, and of this very crop."""
+        """Yield each picture and its logits. Stored ones serve only if exact, and of this crop."""
         needs_gpu = not self._on_cpu and any(_is_attack(p.corruption) for p in pictures)
         rendered = in_workers(self._png_and_crop, pictures, 0 if needs_gpu else self._workers)
         new = []
@@ -130,7 +130,7 @@ class ModelScorer:
         return [p for p in pictures if _row_name(p) not in self._store(p.corruption)]
 
     def _scored(self, batches: Sequence[Sequence[Picture]]) -> Iterator[Scored]:
-        """On a CPU each worker runs the model too, which is faster than sharing cores with it."""
+        """Score the batches. On a CPU each worker runs the model too, which is faster."""
         if not batches:
             return iter([])
         # Made before the workers are forked, so that they share it.

@@ -21,7 +21,7 @@ RENDERING_VERSION = 1
 
 
 class Batch(NamedTuple):
-    """`crops` is (pictures, height, width, 3). `unfinished` has the photos still to be shifted."""
+    """Crops of (pictures, height, width, 3), with the `unfinished` photos still to be shifted."""
 
     crops: Tensor
     unfinished: dict[str, Tensor]
@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Renderer:
-    """Shifts named in `on_device` are made on the classifier's device, and the rest on the CPU."""
+    """Makes pictures. Shifts in `on_device` run on the classifier's device, others on the CPU."""
 
     classifier: Classifier
     settings: StoredSettings
@@ -39,7 +39,7 @@ class Renderer:
         return self._image(picture, picture.photo.read())
 
     def begin(self, pictures: Sequence[Picture]) -> Batch:
-        """The part that a worker process can do. Each photo is decoded once."""
+        """Make as much of a batch as a worker process can. Each photo is decoded once."""
         batch = Batch(
             torch.zeros(len(pictures), *self.classifier.crop_shape, dtype=torch.uint8), {}
         )
@@ -55,7 +55,7 @@ class Renderer:
         return batch
 
     def finish(self, pictures: Sequence[Picture], batch: Batch) -> Tensor:
-        """All the crops, on the classifier's device."""
+        """Finish a batch, and return its crops on the classifier's device."""
         device = self.classifier.device
         crops = batch.crops.to(device, non_blocking=True)
         photos = {name: pixels.to(device, non_blocking=True) for name, pixels in batch[1].items()}

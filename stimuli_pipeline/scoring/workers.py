@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 def in_workers(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int, pin: bool = False
 ) -> Iterator[Result]:
-    """The results in order, only a few ahead of their use. With no workers, they are made here."""
+    """Yield the tasks' results in order, made only a few ahead. With no workers, make them here."""
 
     def guarded(place: int) -> Result | PipelineError:
         try:

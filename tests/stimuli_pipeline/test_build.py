@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from PIL import ExifTags, Image
 
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import ModelIdentity
@@ -112,7 +113,10 @@ def test_the_authors_photos_and_strata_are_reused_and_the_report_sets_ours_besid
         f"class_id,file_index\n{photos[0].label},0\n"
     )
     job = replace(job, authors_stimuli=theirs, authors_representatives=pictures)
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    Image.open(photos[3].path).resize((300, 200)).save(photos[3].path, exif=exif)
     bundle = build_stimuli(job)
+    assert (bundle.stimuli[0].width, bundle.stimuli[0].height) == (300, 200)
     assert [(s.photo, s.corruption, s.difficulty) for s in bundle.stimuli] == [
         (photos[i].name, corruption, difficulty.lower()) for i, corruption, difficulty in rows
     ]

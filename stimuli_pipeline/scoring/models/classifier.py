@@ -4,22 +4,25 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import timm
 import torch
+import torchvision
 from numpy.typing import NDArray
 from PIL import Image
 from timm.data import create_transform
 from torch import Tensor
+from torch.fx.experimental.optimization import fuse
 from torchvision.transforms import Compose
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.scoring.models.speedups import for_inference
 
 Precision = Literal["full", "mixed"]
+RESNETS = (timm.models.ResNet, torchvision.models.ResNet)
 
 
 class Classifier:
-    """A crop is the model's input before it is normalised: uint8 (height, width, 3)."""
+    """A model with its preprocessing. A crop is its input before normalising, as uint8 RGB."""
 
     def __init__(
         self,
@@ -43,16 +46,16 @@ class Classifier:
         return np.array(self._resize_and_crop(picture))
 
     def crop_tensor(self, pixels: Tensor) -> Tensor:
-        """From uint8 (3, height, width), on its device. It is close to `crop`, but not equal."""
+        """Crop uint8 (3, height, width) on its device. The result is only close to `crop`'s."""
         crop = self._resize_and_crop(pixels.float())
         return crop.round().clamp(0, 255).to(torch.uint8).permute(1, 2, 0)
 
     def differentiable_logits(self, image: Tensor) -> Tensor:
-        """From a whole picture, float (3, height, width) of 0 to 255, to (classes,)."""
+        """Return the logits of a whole picture, float (3, height, width) of 0 to 255."""
         return self.module(self._normalised(self._resize_and_crop(image)[None]))[0]
 
     def logits(self, crops: Tensor, precision: Precision = "full") -> NDArray[np.float32]:
-        """From (pictures, height, width, 3) to (pictures, classes)."""
+        """Return the logits (pictures, classes) of crops (pictures, height, width, 3)."""
         half = torch.float16 if self.device.type == "cuda" else torch.bfloat16
         module = self.fast_module
         # By default CUDA convolves in TF32, whose 10-bit fractions would move set sizes.
@@ -70,7 +73,10 @@ class Classifier:
 
     @cached_property
     def fast_module(self) -> torch.nn.Module:
-        return for_inference(self.module, self.device)
+        """A ResNet with its batch norms folded into its convolutions, or any other model as is."""
+        if type(self.module) not in RESNETS:
+            return self.module
+        return fuse(self.module).to(memory_format=torch.channels_last)
 
     def _normalised(self, inputs: Tensor) -> Tensor:
         return (inputs / 255).sub_(self._mean).div_(self._std)

@@ -188,6 +188,13 @@ def test_training_photos_beside_others_are_left_out_with_a_note(tmp_path, traini
         assert "training photos" in notes
 
 
+def test_training_photos_are_left_out_beside_any_folder_and_noted_when_alone(tmp_path):
+    folder = folder_with(tmp_path, "train/cat/a.png")
+    assert "Every photo is in a training folder" in labels_and_notes(folder, ["cat", "dog"])[1]
+    found, _ = labels_and_notes(folder_with(folder, "other clinic/dog/b.png"), ["cat", "dog"])
+    assert found == {"other clinic/dog/b.png": 1}
+
+
 def test_a_class_named_train_is_kept(tmp_path):
     folder = folder_with(tmp_path, "train/train/a.png", "test/train/b.png", "test/cat/c.png")
     assert labels_and_notes(folder)[0] == {"test/train/b.png": 1, "test/cat/c.png": 0}

@@ -29,7 +29,7 @@ def test_the_faster_copy_gives_the_plain_model_s_logits(resnet, demo_photos):
     plain = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(plain))
     expected = plain(torch.stack([transform(photo) for photo in photos])).detach().numpy()
-    assert "Winograd" in str(resnet.fast_module)
+    assert "BatchNorm" not in str(resnet.fast_module)
     assert np.allclose(resnet.logits(crops(resnet, *photos)), expected, atol=1e-4)
 
 
