@@ -2,16 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-all lint docs
 
 demo: $(INSTALLED)
 	$(BIN)/python manage.py demo $(if $(PORT),--port $(PORT))
 
+# `test` leaves out the few slow, end-to-end tests that `test-all` also runs.
 # The browser tests use a Chromium or Chrome on the PATH, or else Playwright's own.
-test: $(INSTALLED)
+test: SELECTION := -m "not slow"
+test test-all: $(INSTALLED)
 	-@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install chromium
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(SELECTION) $(PYTEST_ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

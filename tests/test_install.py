@@ -10,6 +10,8 @@ import pytest
 
 from tests.host import CHECKOUT, Host
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):

@@ -14,6 +14,8 @@ from tests.host import Host, read_csv
 
 MODEL = "resnet18.a1_in1k"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def lab(shared_data, tmp_path_factory):

@@ -42,7 +42,7 @@ def backup_database(path: Path) -> Iterator[None]:
 
 
 def copy_rows(source: str, target: str) -> None:
-    """Replace the target's rows. Call it in a transaction there, which defers foreign keys."""
+    """Replace the target's rows with the source's. A transaction must defer the foreign keys."""
     connection, kept = connections[target], stored_models()
     with connection.cursor() as cursor:
         for model in (*kept, *map(apps.get_model, ("sessions.Session", "console.PasswordLink"))):

@@ -42,9 +42,10 @@ class Stream(_WithThresholds):
 
 
 class Trial(_WithThresholds):
-    """Its steps are the guesses after the two `LOOKS`, the `FINAL` one, and the `SUMMARY`.
+    """One picture to count.
 
-    Its dialogue begins with the first guess, and keeps the thresholds of that moment.
+    Its steps are the guesses after the two `LOOKS`, the `FINAL` guess, and the `SUMMARY`.
+    The dialogue begins with the first guess, and keeps the thresholds of that moment.
     """
 
     participant = models.ForeignKey(Participant, models.CASCADE, "counts", db_index=False)

@@ -31,11 +31,13 @@ class TrialSettings(Section, frozen=True):
     """What each participant counts, and how."""
 
     count: int = Field(
-        20, ge=1, le=200, description="Trials each, spread over three buckets × three difficulties."
+        20, ge=1, le=200, description="Trials per person, spread over 3 buckets × 3 difficulties."
     )
-    practice: int = Field(1, ge=0, le=10, description="Trials before those, which make no update.")
-    first_look_ms: int = Field(1000, ge=50, le=60_000, description="How long the picture stands.")
-    second_look_ms: int = Field(500, ge=50, le=60_000, description="Likewise, in round 2.")
+    practice: int = Field(1, ge=0, le=10, description="Practice trials, which update no threshold.")
+    first_look_ms: int = Field(1000, ge=50, le=60_000, description="How long the picture is shown.")
+    second_look_ms: int = Field(
+        500, ge=50, le=60_000, description="How long it is shown in round 2."
+    )
     bonus_per_correct: Money = Field(
         Decimal("0.00"), description="Paid for each final range that holds the true count."
     )
@@ -71,7 +73,7 @@ class AiSettings(Section, frozen=True):
 
 
 class QualitySettings(Section, frozen=True):
-    """The rules of C.3. Those who do not finish are always left out of the analysis."""
+    """The quality rules of the paper's appendix C.3. Only finishers are analysed."""
 
     most_same_guess: float = Field(
         0.8, ge=0, le=1, description="One range in a larger share of trials is flagged same_guess."

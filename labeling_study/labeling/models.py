@@ -20,7 +20,7 @@ def open_bundle(folder: Path) -> Bundle:
 
 
 class Materials(models.Model):
-    """The bundle that a study draws on, and what it uses of it. A bundle never changes.
+    """A study's bundle, and which of its pictures the study uses. A bundle never changes.
 
     `stimuli` and `practice` are ids of candidates. `label_pictures` has, for each label that was
     swapped, the place of its picture in the bundle's list.
@@ -53,7 +53,7 @@ class Materials(models.Model):
 
 
 class Decision(models.Model):
-    """`subject` is a candidate's id, or the file of a label picture that was swapped in."""
+    """A reviewer's decision. `subject` is a candidate's id, or a label picture's file."""
 
     class Verdict(models.TextChoices):
         KEEP = "keep"
@@ -80,7 +80,7 @@ class Decision(models.Model):
 
 
 class Tally(models.Model):
-    """`counts` lists [condition, candidate, times dealt] for one cohort."""
+    """How often a cohort has been dealt each stimulus, as [condition, candidate, times]."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="tallies")
     cohort = models.CharField(max_length=12)
@@ -155,7 +155,7 @@ class Answer(models.Model):
 
 
 class Survey(models.Model):
-    """`willingness_to_pay` maps each condition that had predictions to an amount, as text."""
+    """The last questions' answers. `willingness_to_pay` has an amount for each condition."""
 
     participant = models.OneToOneField(Participant, models.CASCADE, related_name="survey")
     willingness_to_pay = models.JSONField()

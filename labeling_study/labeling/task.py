@@ -150,7 +150,7 @@ class LabelingTask(Task):
             start_clock(participant, position, at)
 
     def erase(self, participant: Participant) -> None:
-        usage.count_out(participant)
+        usage.remove_from_tally(participant)
         participant.trials.all().delete()
         Survey.objects.filter(participant=participant).delete()
 

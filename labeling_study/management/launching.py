@@ -17,7 +17,7 @@ def add_launch_options(parser: ArgumentParser) -> None:
 
 
 def launch(study: Study, as_draft: bool) -> list[str]:
-    """Open a new study if it can be, and return what to tell."""
+    """Open a new study if nothing prevents that, and return the lines to print."""
     task, obstacles = task_of(study), obstacles_to_opening(study)
     if not (obstacles or as_draft):
         study = set_state(study, Study.State.OPEN)

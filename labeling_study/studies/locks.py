@@ -17,7 +17,7 @@ from labeling_study.studies.sql import instances
 
 _REVISION = "(SELECT revision FROM studies_study WHERE studies_study.id = study_id) AS revision"
 _FIND = f'SELECT *, {_REVISION} FROM studies_participant WHERE "key" = %s'
-_HEAR = (
+_MARK_ACTIVE = (
     'UPDATE studies_participant SET last_seen_at = %s, has_left = %s WHERE "key" = %s '
     f"RETURNING *, {_REVISION}"
 )
@@ -30,7 +30,7 @@ def find_study(slug: str) -> Study:
 
 
 def find_participant(slug: str, key: str, task: str | None = None) -> Participant:
-    """A task's own endpoints name it, and so find nobody from a study of another kind."""
+    """Return the participant with this key. With `task`, only in a study of that task."""
     return _with_study(instances(Participant, _FIND, [key]), slug, task)
 
 
@@ -38,12 +38,12 @@ def find_participant(slug: str, key: str, task: str | None = None) -> Participan
 def mark_active(
     slug: str, key: str, leaving: bool = False, task: str | None = None
 ) -> Iterator[Participant]:
-    """A transaction for a participant's own request, which shows that they are still there."""
+    """Lock a participant for their own request, and note that they are still there."""
     with transaction.atomic():
         # Two tabs can submit at once. The update takes the row's lock, so the second waits here and
         # then reads the page and the bonus that the first left.
         now = connection.ops.adapt_datetimefield_value(timezone.now())
-        yield _with_study(instances(Participant, _HEAR, [now, leaving, key]), slug, task)
+        yield _with_study(instances(Participant, _MARK_ACTIVE, [now, leaving, key]), slug, task)
 
 
 def _with_study(rows: list[Any], slug: str, task: str | None) -> Participant:
@@ -56,7 +56,7 @@ def _with_study(rows: list[Any], slug: str, task: str | None) -> Participant:
 
 @contextmanager
 def locked(study: Study) -> Iterator[Study]:
-    """A transaction, with the study as it is, in which nobody else is admitted, paid or erased."""
+    """Lock a study, so that nobody else is admitted, paid or erased, and yield it as it is."""
     with transaction.atomic():
         row = Study.objects.select_for_update(no_key=True).filter(pk=study.pk)
         yield Study.at(study.pk, row.values_list("revision", flat=True).get())
@@ -64,7 +64,7 @@ def locked(study: Study) -> Iterator[Study]:
 
 @contextmanager
 def changing(study: Study) -> Iterator[Study]:
-    """As `locked`, but with a copy to change, which is saved at the end."""
+    """Lock a study, yield a copy of it to change, and save that at the end."""
     with transaction.atomic():
         fresh = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
         yield fresh

@@ -16,7 +16,7 @@ def execute(statement: str, parameters: Sequence[Any]) -> list[Any]:
 
 
 def instances(model: type[Model], statement: str, parameters: Sequence[Any]) -> list[Model]:
-    """As `model.objects.raw`, but what it works out for each query is worked out once."""
+    """Run a query as `model.objects.raw` does, but look up the converters only once."""
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         names, rows = [column[0] for column in cursor.description], cursor.fetchall()

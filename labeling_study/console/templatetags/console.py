@@ -10,7 +10,7 @@ register = template.Library()
 
 @register.simple_tag
 def tabs(request: HttpRequest, study: Study) -> list[tuple[str, str, bool]]:
-    """Each one's title and address, and whether the present page lies under it."""
+    """Return each tab's title and address, and whether the present page lies under it."""
     titles = {
         "study": "Overview",
         "settings": "Settings",

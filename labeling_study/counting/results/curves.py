@@ -15,7 +15,7 @@ ERRORS = {"harm": "Counterfactual harm", "complementarity": "Complementarity err
 
 @dataclass(frozen=True)
 class Curve:
-    """`lines` has the points of an SVG polyline for the rate, the target and the bound."""
+    """One error rate. `lines` has SVG polylines for the rate, the target and the bound."""
 
     title: str
     target: float

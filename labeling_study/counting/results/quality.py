@@ -1,4 +1,4 @@
-"""What each participant did, in sum, and the quality rules of C.3."""
+"""Summarise each participant's trials, and flag them by the rules of the paper's C.3."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Cou
         begun = {trial: list(trial.rounds.all()) for trial in person.counts.all()}
         done = {trial: rounds for trial, rounds in begun.items() if trial.step >= SUMMARY}
         guesses = Counter((end, rounds[end].low) for rounds in done.values() for end in (0, -1))
-        doubts = {
+        flags = {
             "same_guess": len(done) >= MIN_TRIALS_TO_FLAG
             and max(guesses.values()) / len(done) > quality.most_same_guess,
             "too_fast": any(is_too_fast(rounds, quality) for rounds in begun.values()),
@@ -54,6 +54,6 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Cou
         yield CountingSummary(
             person,
             [sum(past.response_ms for past in rounds) for rounds in done.values()],
-            [flag for flag, is_raised in doubts.items() if is_raised],
+            [flag for flag, is_raised in flags.items() if is_raised],
             sum(trial.truth in rounds[-1].guess for trial, rounds in done.items()),
         )

@@ -22,7 +22,7 @@ from labeling_study.counting.trials.guesses import (
     record_guess,
     take_look,
 )
-from labeling_study.counting.trials.replies import seek_reply
+from labeling_study.counting.trials.replies import request_reply
 from labeling_study.studies.flow.api import parsed
 from labeling_study.studies.locks import find_participant, mark_active
 
@@ -92,7 +92,7 @@ def picture(request: HttpRequest, slug: str, key: str, position: int) -> HttpRes
 
 def _state_response(progress: Progress, out_of_date: bool = False) -> Response:
     if progress.trial and progress.stage == "reply":
-        seek_reply(progress.participant, progress.trial, progress.rounds)
+        request_reply(progress.participant, progress.trial, progress.rounds)
         progress.read_reply()
     return Response(progress.state() | {"out_of_date": out_of_date})
 

@@ -29,7 +29,10 @@ SPARE_SECONDS = 15
 
 
 def check_server(design: CountingFile) -> None:
-    """The address and the key are the host's, so that no study.toml can send a key elsewhere."""
+    """Refuse a vision model on a host that has no server for it.
+
+    The address and the key are the host's, so that no study.toml can send a key elsewhere.
+    """
     if design.ai.model:
         try:
             check_address(settings.AI_URL)
@@ -39,8 +42,8 @@ def check_server(design: CountingFile) -> None:
             ) from None
 
 
-def seek_reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
-    """The built-in AI replies at once. A model is waited for in a thread, not in the request."""
+def request_reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+    """Ask the AI to reply. The built-in one does so at once, and a model in a thread."""
     ai = design_of(participant.study).ai
     if not ai.model:
         _reply(participant, trial, rounds)
@@ -55,14 +58,14 @@ def seek_reply(participant: Participant, trial: Trial, rounds: list[Round]) -> N
         .filter(Q(asked_at=None) | Q(asked_at__lt=expired))
         .update(asked_at=now)
     ):
-        Thread(target=_reply_aside, args=(participant, trial, rounds), daemon=True).start()
+        Thread(target=_reply_in_background, args=(participant, trial, rounds), daemon=True).start()
 
 
 def _unanswered(last: Round) -> QuerySet[Round]:
     return Round.objects.filter(pk=last.pk, ai_set__isnull=True, ai_failure="")
 
 
-def _reply_aside(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+def _reply_in_background(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
     try:
         _reply(participant, trial, rounds)
         _pause_if_the_model_is_down(participant)
@@ -75,7 +78,7 @@ def _reply_aside(participant: Participant, trial: Trial, rounds: list[Round]) ->
 
 
 def _pause_if_the_model_is_down(participant: Participant) -> None:
-    """Otherwise people would go on being recruited, and paid, for trials with no AI."""
+    """Pause a study whose AI keeps failing, so that nobody is recruited for trials without it."""
     study = Study.objects.get(pk=participant.study_id)
     if participant.cohort != Cohort.REAL or study.state != Study.State.OPEN:
         return
@@ -92,7 +95,7 @@ def _pause_if_the_model_is_down(participant: Participant) -> None:
 
 
 def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
-    """The first reply to be saved stands."""
+    """Ask the AI, and save its set unless another process has saved one first."""
     from multi_round.shapes.pictures import ai_view
 
     design, (*before, last) = design_of(participant.study), rounds

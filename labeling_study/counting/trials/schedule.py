@@ -11,7 +11,10 @@ CELLS = list(product(BUCKETS, DIFFICULTIES))
 
 
 def schedule_trials(participant: Participant) -> None:
-    """Every run of nine trials has each bucket and difficulty once. The study must be locked."""
+    """Store a newcomer's trials, while the study is locked.
+
+    Every run of nine trials has each bucket and difficulty once.
+    """
     settings, rng = design_of(participant.study).trials, participant.rng_for("order of cells")
     cells = [(2, "easy")] * settings.practice
     while len(cells) < settings.practice + settings.count:

@@ -21,7 +21,7 @@ def begin_dialogue(participant: Participant, trial: Trial) -> None:
 
 
 def finish_dialogue(participant: Participant, trial: Trial, rounds: Sequence[Round]) -> None:
-    """Call it in the transaction that saves the final guess, so that both happen or neither.
+    """Update the arm's thresholds, in the transaction that saves the final guess.
 
     Practice makes no update, and nor does a dialogue in which the AI failed to reply.
     """
@@ -46,7 +46,7 @@ def finish_dialogue(participant: Participant, trial: Trial, rounds: Sequence[Rou
 
 
 def takes_turn(participant: Participant) -> bool:
-    """Whether they may start a trial. The seat goes to the earliest of those who are there."""
+    """Return whether a participant may start a trial. The earliest one present has the turn."""
     study = participant.study
     if not design_of(study).trials.one_at_a_time or participant.cohort == Cohort.PREVIEW:
         return True

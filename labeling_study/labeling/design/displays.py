@@ -18,7 +18,7 @@ class Condition(Section, frozen=True):
     display: Annotated[str, AnyCase] = Field(description="How predictions are shown.")
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
-        """The labels that are shown, best first."""
+        """Return the labels that are shown, best first."""
         return []
 
     def check(self, bundle: Bundle) -> None:
@@ -43,15 +43,15 @@ class Predictions(Condition, frozen=True):
 
     @property
     def title(self) -> str:
-        """Heads the display, and names it in questions."""
+        """The heading of the display, which also names it in questions."""
         raise NotImplementedError
 
     def explanation(self, bundle: Bundle) -> str:
-        """Tells the participant what the labels are."""
+        """Tell the participant what the labels are."""
         raise NotImplementedError
 
     def show(self, bundle: Bundle, candidate: Candidate) -> dict[str, Any]:
-        """All that the page is told: no hidden score, and no hidden order."""
+        """Return what the page may know, which is no hidden score and no hidden order."""
         labels = self.labels(bundle, candidate)
         if self.order == "name":
             labels.sort(key=lambda label: bundle.tree.leaf(label).name.casefold())

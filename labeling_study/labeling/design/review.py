@@ -9,27 +9,27 @@ from stimuli_pipeline.bundle import TooFewPhotosError, select_stimuli
 Verdict = Decision.Verdict
 
 
-def standing_decisions(study: Study) -> dict[str, Decision]:
-    """The last decision on each candidate, unless that was to undo."""
+def current_decisions(study: Study) -> dict[str, Decision]:
+    """Return the last decision on each candidate, unless that decision was to undo."""
     decisions = study.decisions.exclude(verdict=Verdict.SWAP).order_by("pk")
     last = {decision.subject: decision for decision in decisions}
     return {name: decision for name, decision in last.items() if decision.verdict != Verdict.UNDO}
 
 
 def rejected_photos(study: Study) -> dict[str, Decision]:
-    """By checksum. Each reason is about the photo, so it rules the photo out under every shift."""
+    """Return the rejections by the photo's checksum. A photo is rejected under every shift."""
     candidates = study.materials.bundle.candidates
     return {
         candidates[name].photo_checksum: decision
-        for name, decision in standing_decisions(study).items()
+        for name, decision in current_decisions(study).items()
         if decision.verdict == Verdict.REJECT
     }
 
 
 def reviewed(study: Study) -> set[str]:
-    """The candidates that a researcher has kept, or that the paper's authors chose."""
+    """Return the candidates that a researcher has kept, or the paper's authors chose."""
     kept = {
-        n for n, decision in standing_decisions(study).items() if decision.verdict == Verdict.KEEP
+        n for n, decision in current_decisions(study).items() if decision.verdict == Verdict.KEEP
     }
     return kept | {c.id for c in study.materials.bundle.manifest.candidates if c.given}
 

@@ -59,7 +59,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @require_http_methods(["PUT"])
 def upload(request: HttpRequest) -> HttpResponse:
-    """The body is the zip itself, and goes to disk as it comes."""
+    """Store the bundle whose zip is the request's body, streaming it to disk."""
     with scratch() as folder:
         path = folder / "upload.zip"
         try:

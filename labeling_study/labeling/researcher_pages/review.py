@@ -56,7 +56,7 @@ def _in_use(study: Study) -> list[str]:
 
 
 def _next_to_review(study: Study, after: Candidate | None = None) -> str | None:
-    """In the same stratum if there is one, or else in the strata that follow it."""
+    """Return the next stimulus to review: in the same stratum, or else in a later one."""
     bundle, done = study.materials.bundle, reviewed(study)
     strata = list(bundle.manifest.settings.quotas())
     first = strata.index(after.stratum) if after else 0
@@ -71,7 +71,7 @@ def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
     materials, bundle = study.materials, study.materials.bundle
     in_use, done, rejected = _in_use(study), reviewed(study), rejected_photos(study)
 
-    def standing(other: Candidate) -> str:
+    def status(other: Candidate) -> str:
         if other.photo_checksum in rejected:
             return "rejected"
         return "spare" if other.id not in in_use else "kept" if other.id in done else "to review"
@@ -83,19 +83,21 @@ def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
                 counts = {"kept": len(used) - len(waiting), "of": len(used)}
                 yield {"stratum": stratum, "first": (waiting or used)[0], **counts}
 
-    fellows = [other for other in bundle.manifest.candidates if other.stratum == candidate.stratum]
-    place = fellows.index(candidate)
+    same_stratum = [
+        other for other in bundle.manifest.candidates if other.stratum == candidate.stratum
+    ]
+    place = same_stratum.index(candidate)
     return {
         "study": study,
         "candidate": candidate,
         "leaf": bundle.tree.leaf(candidate.true_label),
         "example": materials.place_of_picture(candidate.true_label),
-        "standing": standing(candidate),
+        "status": status(candidate),
         "rejection": rejected.get(candidate.photo_checksum),
         "is_practice": candidate.id == materials.practice,
-        "previous": fellows[place - 1].id if place else None,
-        "following": fellows[place + 1].id if place + 1 < len(fellows) else None,
-        "fellows": [(other.id, standing(other)) for other in fellows],
+        "previous": same_stratum[place - 1].id if place else None,
+        "following": same_stratum[place + 1].id if place + 1 < len(same_stratum) else None,
+        "same_stratum": [(other.id, status(other)) for other in same_stratum],
         "strata": list(strata()),
         "kept": sum(name in done for name in in_use),
         "in_use": len(in_use),

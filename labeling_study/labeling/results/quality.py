@@ -1,4 +1,4 @@
-"""What each participant did, in sum, and the doubts of quality that it raises."""
+"""Summarise each participant's trials, and raise their quality flags."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class LabelingSummary(Summary):
     survey: Survey
 
 
-class _Given(NamedTuple):
+class _FinalAnswer(NamedTuple):
     label: int
     true_label: int
     response_ms: int
@@ -46,12 +46,12 @@ def flag_rules(quality: QualitySettings) -> dict[str, str]:
 def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[LabelingSummary]:
     quality, people = study.materials.design.quality, participants.iterator()
     while some := list(islice(people, PEOPLE_AT_A_TIME)):
-        answers: dict[tuple[int, str], list[_Given]] = defaultdict(list)
+        answers: dict[tuple[int, str], list[_FinalAnswer]] = defaultdict(list)
         final = Answer.objects.filter(trial__participant__in=some, step=F("trial__steps"))
         for owner, kind, *given in final.order_by("trial__position").values_list(
             "trial__participant", "trial__kind", "label", "trial__true_label", "response_ms"
         ):
-            answers[owner, kind].append(_Given(*given))
+            answers[owner, kind].append(_FinalAnswer(*given))
         events = Event.objects.filter(participant__in=some, trial__isnull=False)
         by_person = events.values_list("participant")
         away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))
@@ -60,7 +60,7 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
         for person in some:
             scored = answers[person.pk, Trial.Kind.SCORED]
             checks = [a.label == a.true_label for a in answers[person.pk, Trial.Kind.ATTENTION]]
-            doubts = _doubts(scored, away.get(person.pk) or 0, quality) | {
+            flags = _flags_from_answers(scored, away.get(person.pk) or 0, quality) | {
                 "outside_help": person.pk in helped,
                 "attention": not all(checks),
                 "comprehension": person.comprehension_attempts
@@ -69,14 +69,16 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
             yield LabelingSummary(
                 person,
                 [answer.response_ms for answer in scored],
-                [flag for flag, is_raised in doubts.items() if is_raised],
+                [flag for flag, is_raised in flags.items() if is_raised],
                 sum(answer.label == answer.true_label for answer in scored),
                 checks,
                 surveys.get(person.pk) or Survey(willingness_to_pay={}),
             )
 
 
-def _doubts(scored: list[_Given], away_ms: int, quality: QualitySettings) -> dict[str, bool]:
+def _flags_from_answers(
+    scored: list[_FinalAnswer], away_ms: int, quality: QualitySettings
+) -> dict[str, bool]:
     if len(scored) < MIN_TRIALS_TO_FLAG:
         return {}
     times = [answer.response_ms for answer in scored]

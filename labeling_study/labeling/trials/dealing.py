@@ -19,7 +19,7 @@ def deal(
     usage: Usage,
     rng: random.Random,
 ) -> dict[str, list[Candidate]]:
-    """One shuffled block for each of the participant's conditions, with no stimulus twice.
+    """Return a shuffled block for each of the participant's conditions, with no stimulus twice.
 
     The blocks are equally long, and as alike in cells and in clean stimuli as the numbers allow.
     """
@@ -49,7 +49,10 @@ def _clean_takers(
     clean: list[Candidate],
     usage: Usage,
 ) -> Iterator[str]:
-    """Take out of `takers` the blocks with the fewest clean stimuli, which get this cell's."""
+    """Yield the blocks that get this cell's clean stimuli, and remove them from `takers`.
+
+    They are the blocks that have the fewest clean stimuli so far.
+    """
     held = {name: sum(s.shift == "in" for s in block) for name, block in blocks.items()}
     for _ in range(count):
         taker = min(takers, key=lambda c: (held[c], sum(usage[c, s.id] for s in clean)))

@@ -46,7 +46,7 @@ def pages_for(participant: Participant) -> list[Page]:
 
 
 def _questions(design: StudyFile, condition: Condition) -> list[Question]:
-    """The built-in questions: on the search, the bonus, and any predictions."""
+    """Return the built-in questions on the search, the bonus and the predictions."""
     browse = "Press Search, and look through the labels"
     questions = [
         Question(

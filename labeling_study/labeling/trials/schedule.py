@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from labeling_study.labeling.design.displays import Predictions
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.dealing import deal
-from labeling_study.labeling.trials.usage import count_in, tally_of, usage_without
+from labeling_study.labeling.trials.usage import add_to_tally, tally_of, usage_without
 from labeling_study.studies.models import Participant
 from wordnet_tree import LabelTree
 
@@ -56,10 +56,10 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
             for _ in range(checks_after[number]):
                 add(Trial.Kind.ATTENTION, block, "")
     Trial.objects.bulk_create(trials)
-    count_in(tally, trials)
+    add_to_tally(tally, trials)
 
 
 def _label_to_ask_for(participant: Participant, tree: LabelTree, place: int) -> int:
-    """One with a short name, so that an attention check tests attention and not spelling."""
+    """Choose a label with a short name, so that the check tests attention and not spelling."""
     by_length = sorted(range(len(tree)), key=lambda label: abs(len(tree.leaf(label).name) - 6))
     return participant.rng_for("attention", place).choice(by_length[: len(tree) // 10 + 1])

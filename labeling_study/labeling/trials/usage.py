@@ -11,7 +11,7 @@ from labeling_study.studies.models import Participant
 
 
 def tally_of(participant: Participant) -> Tally:
-    """That of their cohort. The study must be locked."""
+    """Return the tally of the participant's cohort. The study must be locked."""
     return Tally.objects.get_or_create(study=participant.study, cohort=participant.cohort)[0]
 
 
@@ -21,12 +21,12 @@ def usage_without(tally: Tally, absent: QuerySet[Participant]) -> Usage:
     return usage
 
 
-def count_in(tally: Tally, trials: Iterable[Trial]) -> None:
+def add_to_tally(tally: Tally, trials: Iterable[Trial]) -> None:
     dealt = Counter((t.condition, t.candidate) for t in trials if t.kind == Trial.Kind.SCORED)
     _save(tally, _usage(tally) + dealt)
 
 
-def count_out(participant: Participant) -> None:
+def remove_from_tally(participant: Participant) -> None:
     tally = tally_of(participant)
     _save(tally, _usage(tally) - _pairs(participant.trials.all()))
 

@@ -7,7 +7,7 @@ from labeling_study.management.base import ProductCommand
 
 
 class Command(ProductCommand):
-    help = "Restore a backup, and do again the erasures and payments that followed it."
+    help = "Restore a backup, and redo the erasures and payments that followed it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="a zip that backup wrote")

@@ -7,7 +7,10 @@ from labeling_study.studies.tasks import task_of
 
 
 def counterbalanced(conditions: Sequence[str]) -> list[list[str]]:
-    """A Williams square: each condition is in each place, and after each other, equally often."""
+    """Return the orders of a Williams square.
+
+    Each condition comes in each place, and after each other condition, equally often.
+    """
     n = len(conditions)
     first = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(n)]
     orders = [[conditions[(index + row) % n] for index in first] for row in range(n)]

@@ -22,6 +22,6 @@ def consent_markdown(study: Study) -> str:
 
 
 def consent_text(study: Study) -> ConsentText:
-    """With the overview of task and pay that stands above it."""
+    """Return the consent text, with the overview of the task and the pay above it."""
     text = f"{task_of(study).overview(study)}\n\n{consent_markdown(study)}"
     return ConsentText(hashlib.sha256(text.encode()).hexdigest(), text)

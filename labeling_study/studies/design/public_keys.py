@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 @lru_cache(maxsize=8)
 def read_public_keys(text: str) -> list[Any]:
-    """From a JSON Web Key Set, one key of it, or PEM. Raises `ValueError`."""
+    """Read RSA keys from a JSON Web Key Set, one key of it, or PEM, or raise `ValueError`."""
 
     try:
         if text.lstrip().startswith("{"):

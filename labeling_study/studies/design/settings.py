@@ -25,7 +25,7 @@ def _lowered(value: Any) -> Any:
 
 
 def _text_or_file(value: str, info: ValidationInfo) -> str:
-    """Put a Markdown file's text in place of its name, so that the study no longer needs it."""
+    """Replace a Markdown file's name with its text, so that the study no longer needs the file."""
     is_file_name = "\n" not in value and value.lower().endswith((".md", ".markdown", ".txt"))
     if not (is_file_name and info.context and "folder" in info.context):
         return value
@@ -86,7 +86,7 @@ class Question(Section, frozen=True):
 
 
 # Each task gives these its own default.
-Title = Annotated[str, Field(min_length=1, description="Heads every page.")]
+Title = Annotated[str, Field(min_length=1, description="The title at the top of every page.")]
 BasePay = Annotated[Money, Field(description="Paid for finishing.")]
 Comprehension = Annotated[
     bool, Field(description="Ask questions before the trials, until they are answered correctly.")
@@ -122,9 +122,9 @@ class StudySettings(Section, frozen=True):
         "it. Until there is one, previews show a sample, and the study can't be opened.",
     )
     instructions: Markdown = Field(
-        "", description="Replaces the first page of instructions. Markdown, likewise."
+        "", description="Replaces the first page of instructions. Markdown, or a .md file."
     )
-    debriefing: Markdown = Field("", description="Shown on the last page. Markdown, likewise.")
+    debriefing: Markdown = Field("", description="Shown on the last page. Markdown, or a .md file.")
     comprehension: Comprehension
     questions: list[Question] = Field(
         [],

@@ -11,7 +11,10 @@ MAX_MS = 10**12
 
 
 def parsed(model: type[Body], request: Request) -> Body:
-    """pydantic takes a tenth of the time of a serializer, and limits how deep JSON may nest."""
+    """Validate a request's JSON body.
+
+    pydantic takes a tenth of the time of a serializer, and limits how deep JSON may nest.
+    """
     # A form on another site can send text/plain without asking, but not this type.
     if not request.content_type.startswith("application/json"):
         raise exceptions.UnsupportedMediaType(request.content_type)

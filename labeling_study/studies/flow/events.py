@@ -60,7 +60,7 @@ def event_kinds(study: Study) -> Mapping[str, str]:
 
 
 class SentEvent(BaseModel, strict=True):
-    """`token` is the browser's name for it, and `ago_ms` how long it waited there."""
+    """An event. `token` is the browser's name for it, and `ago_ms` how long it waited there."""
 
     token: str = Field(pattern=r"^[a-zA-Z0-9_-]{8,40}$")
     kind: str
@@ -74,14 +74,14 @@ class SentEvent(BaseModel, strict=True):
 
 
 class EventBatch(BaseModel):
-    """An empty one tells that the participant is still there, or with `leaving` that they go."""
+    """Events to save. Even an empty batch says that the participant is there, or `leaving`."""
 
     events: list[SentEvent] = Field(max_length=MAX_PER_BATCH)
     leaving: bool = False
 
 
 def record_events(participant: Participant, events: list[SentEvent]) -> None:
-    """Save a batch while the participant is locked. One that is sent again adds nothing."""
+    """Save events while the participant is locked. An event that is sent again adds nothing."""
     if participant.withdrawn_at or not events:
         return
     task = task_of(participant.study)
@@ -92,7 +92,7 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
     now, adapt = timezone.now(), connection.ops.adapt_datetimefield_value
     ((total, lately),) = execute(_COUNT, [adapt(now - timedelta(minutes=1)), participant.pk])
     if total + len(events) > MAX_PER_PARTICIPANT:
-        raise exceptions.ValidationError(f"At most {MAX_PER_PARTICIPANT} events each.")
+        raise exceptions.ValidationError(f"A participant may log {MAX_PER_PARTICIPANT} events.")
     if lately + len(events) > MAX_PER_MINUTE:
         raise exceptions.Throttled(wait=60)
     for place, event in enumerate(events):

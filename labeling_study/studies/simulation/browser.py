@@ -27,10 +27,10 @@ class _Document(HTMLParser):
 
 
 class Browser:
-    """Holds one page at a time. Like the pages' scripts, it retries a request that fails."""
+    """A client that shows one page at a time. It retries a request as the pages' scripts do."""
 
-    def __init__(self, client: httpx.Client, link: str, patience: int = RETRY_SECONDS) -> None:
-        self._client, self._patience = client, patience
+    def __init__(self, client: httpx.Client, link: str, retry_seconds: int = RETRY_SECONDS) -> None:
+        self._client, self._retry_seconds = client, retry_seconds
         self._show(self._request("GET", link))
 
     @property
@@ -55,7 +55,7 @@ class Browser:
         self.url, self._document = response.url, _Document(response.text)
 
     def _request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._retry_seconds
         while True:
             try:
                 response = self._client.request(method, url, follow_redirects=True, **options)

@@ -43,8 +43,8 @@ def simulate(
             connections.close_all()
 
     with transport, ThreadPoolExecutor(at_once) as pool:
-        # A wrong address is told at once. After that, a server that is down is waited for.
-        Browser(client(), link, patience=0)
+        # A wrong address is reported at once. After that, a server that is down is waited for.
+        Browser(client(), link, retry_seconds=0)
         yield from pool.map(one, range(count))
 
 

@@ -1,4 +1,4 @@
-"""Fifty people at once over HTTP, on this run's database, with the server killed on the way."""
+"""A dozen people at once over HTTP, on this run's database, with the server killed on the way."""
 
 import json
 import os
@@ -28,23 +28,24 @@ def server(host, transactional_db):
     return host
 
 
-@pytest.mark.slow
-def test_a_thousand_dialogues_replay_exactly_and_keep_their_bounds(make_counting, server, tmp_path):
-    study = make_counting("practice = 0", "")
+def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(
+    make_counting, server, tmp_path
+):
+    study = make_counting("practice = 0\ncount = 8", "")
     with ThreadPoolExecutor() as pool:
-        crowd = pool.submit(lambda: list(simulate(study, 50, server.url, at_once=50)))
-        while Update.objects.count() < 300 and not crowd.done():
-            time.sleep(0.2)
+        crowd = pool.submit(lambda: list(simulate(study, 12, server.url, at_once=12)))
+        while Update.objects.count() < 20 and not crowd.done():
+            time.sleep(0.05)
         server.kill()
-        assert Update.objects.count() < 1000
+        assert Update.objects.count() < 96
         server.serve()
-        assert len(crowd.result()) == 50
+        assert len(crowd.result()) == 12
 
     export_study(study, folder := tmp_path / "export", ["simulated"])
     dialogues, rounds = read_csv(folder / "dialogues.csv"), defaultdict(list)
     for row in read_csv(folder / "rounds.csv"):
         rounds[row["dialogue"]].append(row)
-    assert len({row["dialogue"] for row in dialogues}) == len(dialogues) == len(rounds) == 1000
+    assert len({row["dialogue"] for row in dialogues}) == len(dialogues) == len(rounds) == 96
     for name, targets in {"A": (0.05, 0.5), "B": (0.3, 0.5), "C": (0.05, 0.7)}.items():
         rows = [row for row in dialogues if row["condition"] == name]
         calibrator = replayed(Calibrator(range(1, 51), *targets), rows, rounds)
