@@ -11,7 +11,8 @@ demo: $(INSTALLED)
 # The browser tests use a Chromium or Chrome on the PATH, or else Playwright's own.
 test: SELECTION := -m "not slow"
 test test-all: $(INSTALLED)
-	-@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+	-@{ command -v chromium-headless-shell || command -v chromium \
+		|| command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install chromium
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(SELECTION) $(PYTEST_ARGS)
 

@@ -31,3 +31,11 @@ def test_the_example_of_wrapping_a_model_runs_and_meets_its_targets():
     assert len(example.splitlines()) <= 20
     exec(example, names := {})
     assert names["calibrator"].error_rates() == pytest.approx((0.05, 0.2), abs=0.011)
+
+
+def test_every_source_path_that_the_manual_names_exists():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    folders = "labeling_study|stimuli_pipeline|study_analysis|multi_round|wordnet_tree|static|tests"
+    paths = re.findall(rf"`((?:{folders})/[\w./]*)`", text)
+    assert len(paths) > 20
+    assert [path for path in paths if not (CHECKOUT / path).exists()] == []

@@ -4,11 +4,13 @@ import re
 import shutil
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_accessibility import audit
 
 
+@pytest.mark.slow
 def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bundle, tmp_path):
     researcher = new_person(1280, 900)
     page = researcher.page

@@ -43,6 +43,10 @@ class ComprehensionPage(Page):
         return form
 
     def save(self, participant: Participant, form: forms.Form) -> None:
+        # A wrong answer whose reply was lost is sent again, and must not count twice.
+        sent_after = form.data.get("attempts", str(participant.comprehension_attempts))
+        if not form.is_valid() and sent_after != str(participant.comprehension_attempts):
+            return
         participant.comprehension_attempts += 1
         participant.save(update_fields=["comprehension_attempts"])
         if not form.is_valid() and participant.comprehension_attempts <= MAX_LOGGED_ATTEMPTS:

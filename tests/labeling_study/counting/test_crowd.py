@@ -1,4 +1,4 @@
-"""A dozen people at once over HTTP, on this run's database, with the server killed on the way."""
+"""Many people at once over HTTP, on this run's database, with the server killed on the way."""
 
 import json
 import os
@@ -28,24 +28,32 @@ def server(host, transactional_db):
     return host
 
 
+@pytest.mark.parametrize(
+    ("people", "trials"), [(12, 8), pytest.param(50, 10, marks=pytest.mark.slow)]
+)
 def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(
-    make_counting, server, tmp_path
+    make_counting, server, tmp_path, people, trials
 ):
-    study = make_counting("practice = 0\ncount = 8", "")
+    study = make_counting(f"practice = 0\ncount = {trials}", "")
     with ThreadPoolExecutor() as pool:
-        crowd = pool.submit(lambda: list(simulate(study, 12, server.url, at_once=12)))
-        while Update.objects.count() < 20 and not crowd.done():
+        crowd = pool.submit(lambda: list(simulate(study, people, server.url, at_once=people)))
+        while Update.objects.count() < people * trials / 4 and not crowd.done():
             time.sleep(0.05)
         server.kill()
-        assert Update.objects.count() < 96
+        assert Update.objects.count() < people * trials
         server.serve()
-        assert len(crowd.result()) == 12
+        assert len(crowd.result()) == people
 
     export_study(study, folder := tmp_path / "export", ["simulated"])
     dialogues, rounds = read_csv(folder / "dialogues.csv"), defaultdict(list)
     for row in read_csv(folder / "rounds.csv"):
         rounds[row["dialogue"]].append(row)
-    assert len({row["dialogue"] for row in dialogues}) == len(dialogues) == len(rounds) == 96
+    assert (
+        len({row["dialogue"] for row in dialogues})
+        == len(dialogues)
+        == len(rounds)
+        == people * trials
+    )
     for name, targets in {"A": (0.05, 0.5), "B": (0.3, 0.5), "C": (0.05, 0.7)}.items():
         rows = [row for row in dialogues if row["condition"] == name]
         calibrator = replayed(Calibrator(range(1, 51), *targets), rows, rounds)

@@ -18,7 +18,8 @@ def test_a_form_can_t_skip_the_trials_or_pass_the_end(study, page):
 
 def test_wrong_comprehension_answers_hold_the_participant_and_are_counted(study, export):
     visitor = preview(study, "top1").go_to("comprehension")
-    assert "That is not right" in visitor.send(question1=0, question2=2, question3=0).text
+    wrong = {"question1": 0, "question2": 2, "question3": 0, "attempts": 0}
+    assert ["That is not right" in visitor.send(**wrong).text for _ in range(2)] == [True, True]
     visitor.go_to("ready-1")
     files = export(study)
     assert files["participants"][0]["comprehension_attempts"] == "2"
