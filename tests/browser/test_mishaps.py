@@ -83,7 +83,7 @@ def test_a_reload_shows_the_same_trial_and_its_clock_runs_on_with_no_absence(per
 
 
 def test_clearing_cookies_or_changing_browser_keeps_the_place(person, new_person, study):
-    link, second = f"{study.link}?PROLIFIC_PID=5f1e", new_person()
+    link, second = f"{study.link}?PROLIFIC_PID=5f1e&SESSION_ID=77ab", new_person()
     person.consent(link)
     person.page.context.clear_cookies()
     person.press("Continue")
@@ -91,6 +91,8 @@ def test_clearing_cookies_or_changing_browser_keeps_the_place(person, new_person
     second.page.goto(link)
     second.arrive_at("display-1")
     second.page.goto(study.link)
+    second.press("Continue where I stopped")
+    second.arrive_at("display-1")
     assert second.page.url == person.page.url
     assert len(study.export()["participants"]) == 1
 
