@@ -4,16 +4,16 @@ import csv
 from collections.abc import Callable
 from pathlib import Path
 
-from spreadsheets import no_formula
+from spreadsheets import name_text
 from stimuli_pipeline.bundle import Bundle, Candidate
 
 COLUMNS: dict[str, tuple[str, Callable[[Candidate, Bundle], object]]] = {
     "stimulus": ("The stimulus's id in the bundle.", lambda c, _: c.id),
-    "source": ("The photo's file name.", lambda c, _: no_formula(c.source)),
-    "photo": ("The photo's path inside --images.", lambda c, _: no_formula(c.photo)),
+    "source": ("The photo's file name.", lambda c, _: name_text(c.source)),
+    "photo": ("The photo's path inside --images.", lambda c, _: name_text(c.photo)),
     "picture": ("The picture's path inside the bundle.", lambda c, _: c.picture),
     "true_label": ("The photo's class index.", lambda c, _: c.true_label),
-    "true_name": ("That label's name.", lambda c, b: b.tree.leaf(c.true_label).name),
+    "true_name": ("That label's name.", lambda c, b: name_text(b.tree.leaf(c.true_label).name)),
     "corruption": ("none, or the corruption's name.", lambda c, _: c.corruption),
     "shift": ("in (clean) or out (corrupted).", lambda c, _: c.shift),
     "difficulty": ("easy or hard.", lambda c, _: c.difficulty),

@@ -157,3 +157,9 @@ def test_webdataset_shards_build_after_the_command_offered(tmp_path, kind):
     message = lab.refusal("--logits", lab.scores, "--images", images)
     subprocess.run(message.split("\n\n")[1], shell=True, check=True)
     assert "Read 160 photos" in lab.build("--logits", lab.scores, *offered(message, "--images"))
+
+
+def test_class_names_stay_text_in_a_spreadsheet(tmp_path):
+    lab = Lab(tmp_path, names=["3-4", "=1+1"])
+    lab.build("--logits", lab.scores)
+    assert {name for _, name, *_ in lab.stimuli()} == {"'3-4", "'=1+1"}
