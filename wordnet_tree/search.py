@@ -161,6 +161,9 @@ class Search:
         """Return each typed word's worth, the best term's bonus, and the fit of a whole term."""
         named, bonus, best_whole, joined = [0] * len(typed), 0, 0, "".join(typed)
         for place, term in enumerate(terms):
+            # Most terms share no word and no first letter with the query, and can't match.
+            if term[0][0] != joined[0] and all(fit.keys().isdisjoint(term) for fit in fits):
+                continue
             worth = WORTH["synonym" if place else "name"]
             found = [max(fit.get(word, 0) for word in term) for fit in fits]
             covered = [max(fit.get(word, 0) for fit in fits) for word in term]
@@ -183,5 +186,5 @@ class Search:
 
 
 def _best_exact(fits: dict[str, int], words: list[str]) -> int:
-    best = max((fits.get(word, 0) for word in words), default=0)
+    best = max(map(fits.__getitem__, fits.keys() & words), default=0)
     return best if best >= FIT["plural"] else 0

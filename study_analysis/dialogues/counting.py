@@ -68,10 +68,8 @@ def make_report(export: Export, seed: int) -> Report:
         by_arm = {stream.name: kept[kept["condition"] == stream.name] for stream in streams}
         return Outcomes(streams, by_arm, Bootstrap(arms, seed), "participants")
 
-    report, outcomes = (
-        Report(f"Results of {description.slug}", people.notice),
-        outcomes_of(ANALYSED),
-    )
+    report = Report(f"Results of {description.slug}", people.notice)
+    outcomes = outcomes_of(ANALYSED)
     report_participants(
         report, people, [stream.name for stream in streams], description.exclusion_rules
     )
@@ -109,7 +107,7 @@ def _report_errors(report: Report, outcomes: Outcomes) -> None:
                 changed = changes(dialogues[dialogues[f"{kind}_error"] == error], kind)
                 interval = outcomes.bootstrap.share(changed)
                 plotting.plot_interval(axes, error, interval, plotting.colour(5 if error else 2))
-                cells[title] = f"{interval:.1%} of {len(changed)}"
+                cells[title] = f"{interval:.1%} of {len(changed)}" if len(changed) else None
             plotting.label_ticks(axes, ["No error", ERRORS[kind].split()[-1].capitalize()])
             axes.set(title=stream.title, ylabel=name)
             axes.yaxis.set_major_formatter(PercentFormatter(1))

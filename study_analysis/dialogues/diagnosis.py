@@ -96,7 +96,7 @@ def _report_sizes(report: Report, outcomes: Outcomes) -> None:
         "The AI’s last set, beside online conformal sets that ignore the human and have one "
         "threshold for all labels. They use the same probabilities, and were never shown. One "
         "keeps both guarantees, and the other aims at the coverage of the two thresholds. "
-        f"Sizes are {outcomes.intervals}.",
+        f"Sizes are given {outcomes.intervals}.",
         pd.DataFrame(rows).T.rename_axis(["Stream", "Method"]),
     )
 

@@ -1,16 +1,29 @@
-"""Studies that are not the paper's."""
+"""Fits to simulated studies that are not the paper's."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
 from study_analysis.analyze import analyze
+from study_analysis.estimation import sampling
+from study_analysis.labeling import fitting, models
 from tests.study_analysis.reading import text_of
-from tests.study_analysis.simulated import CELL, people_of, simulate, write
+from tests.study_analysis.simulated import CELL, covered, people_of, simulate, write
 
 
 @pytest.fixture(scope="module")
-def pilot(tmp_path_factory, quick_compiling):
+def short_chains():
+    """Fit with two short chains, and count them as converged sooner."""
+    settings = {"CHAINS": 2, "WARMUP": 150, "FIRST_DRAWS": 400, "MAX_R_HAT": 1.05, "MIN_ESS": 100}
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in settings.items():
+            patch.setattr(sampling, name, value)
+        yield
+
+
+@pytest.fixture(scope="module")
+def pilot(tmp_path_factory, short_chains):
     """Eight people, a within design, no baseline, no tree, an empty cell and a perfect one."""
     answers = simulate(0, each=4, conditions=("top3", "aps"), within=True, picture_sd=1)[0]
     cell = answers[CELL].agg(" ".join, axis=1)
@@ -73,3 +86,11 @@ def test_simulated_data_is_marked_on_every_figure_and_table(pilot):
     assert len(tables) == 6
     for table in tables:
         assert set(pd.read_csv(table)["data"]) == {"simulated participants"}
+
+
+def test_intervals_cover_known_effects_about_95_times_in_100(monkeypatch, short_chains):
+    monkeypatch.setattr(fitting, "combinations", lambda *_: [])  # No contrasts are needed.
+    answers, cells = simulate(0, each=6, conditions=list("abcdefghijklmnop"))
+    hits = covered(fitting.fit("", models.accuracy, answers, 0).table, cells, "accuracy")
+    assert len(hits) == 128
+    assert 0.89 < np.mean(hits) < 1

@@ -10,25 +10,16 @@ from study_analysis.estimation.intervals import Interval
 from study_analysis.labeling import fitting, models
 from tests.commands import refusal
 from tests.study_analysis.reading import text_of
-from tests.study_analysis.simulated import covered, simulate, write
+from tests.study_analysis.simulated import simulate, write
 
 
 @pytest.mark.parametrize("shape", [0.3, 4.0, 60.0])
-def test_the_path_likelihood_is_numpyro_s_zero_inflated_negative_binomial(shape, quick_compiling):
+def test_the_path_likelihood_is_numpyro_s_zero_inflated_negative_binomial(shape):
     paths = simulate(0, each=3)[0]["path_length"].to_numpy()
     zero, log_mean = np.random.default_rng(0).normal([[0], [1.5]], 1, (2, len(paths)))
     oracle = ZeroInflatedDistribution(NegativeBinomial2(jnp.exp(log_mean), shape), gate_logits=zero)
     ours = models.path_log_likelihood(zero, log_mean, shape, paths)
     assert float(ours) == pytest.approx(float(oracle.log_prob(paths).sum()), rel=1e-4)
-
-
-def test_intervals_cover_known_effects_about_95_times_in_100(monkeypatch):
-    monkeypatch.setattr(sampling, "FIRST_DRAWS", 500)
-    monkeypatch.setattr(fitting, "combinations", lambda *_: [])  # No contrasts are needed.
-    answers, cells = simulate(0, each=10, conditions=list("abcdefghijklmnop"))
-    hits = covered(fitting.fit("", models.accuracy, answers, 0).table, cells, "accuracy")
-    assert len(hits) == 128
-    assert 0.89 < np.mean(hits) < 1
 
 
 def normal():
@@ -44,7 +35,7 @@ def spoilt(sites):
     return draws
 
 
-def test_a_seed_decides_the_draws_and_bad_chains_are_detected(monkeypatch, quick_compiling):
+def test_a_seed_decides_the_draws_and_bad_chains_are_detected(monkeypatch):
     monkeypatch.setattr(sampling, "MAX_DRAWS", sampling.FIRST_DRAWS)
     first, again, other = (sampling.sample(normal, spoilt, seed, "") for seed in (1, 1, 2))
     assert np.array_equal(first.draws, again.draws)

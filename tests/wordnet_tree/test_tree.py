@@ -90,6 +90,7 @@ def test_a_tree_nested_without_end_is_refused(tmp_path):
         LabelTree.from_file(path)
 
 
+@pytest.mark.slow
 def test_the_shipped_tree_is_what_wordnet_gives(shared_data, monkeypatch):
     import nltk
 
