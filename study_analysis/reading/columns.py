@@ -41,7 +41,7 @@ class Field:
 
 def _unguarded(cell: str) -> str:
     """Remove the apostrophes that keep a spreadsheet from taking text for a formula or a date."""
-    return re.sub(r"""^'|(?<=[;\t\n])([\s"]*)'(?=[\s"]*[=+\-@])""", r"\1", cell)
+    return re.sub(r"""^'|(?<=[;\t\n])'(?=[ "]*[=+\-@])""", "", cell)
 
 
 TEXT = Field("text", _unguarded, is_text=True)

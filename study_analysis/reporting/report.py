@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from spreadsheets import no_formula
+from spreadsheets import name_text
 from study_analysis.reporting.plotting import figure_files
 
 FILE = "report.html"
@@ -89,5 +89,5 @@ class Report:
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
-    safe = table.map(lambda cell: no_formula(cell) if isinstance(cell, str) else cell)
+    safe = table.map(lambda cell: name_text(cell) if isinstance(cell, str) else cell)
     return safe.to_csv(index=False, float_format="%.4f", lineterminator="\r\n").encode()

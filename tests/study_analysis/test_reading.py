@@ -95,13 +95,11 @@ def test_a_condition_or_stimulus_may_have_any_name(tmp_path, name):
     assert set(export.answers["stimulus"]) == {name.lower().strip("'")}
 
 
-@pytest.mark.parametrize("typed", ["=1+1", "3-4", "a;=1;b", "a\n-b\t@c", "'tis", "it's; ok"])
+@pytest.mark.parametrize("typed", ["=1+1", "3-4", "a;=1; +b", "a\n-b\t@c", "'tis", "it's; ok"])
 def test_typed_text_is_read_without_its_guarding_apostrophes(tmp_path, typed):
-    guarded = re.sub(r"^(?=[\W\d])|(?<=[;\t\n])(?=[=@-])", "'", typed)
-    for cell in (guarded, typed_text(typed)):
-        people = PEOPLE.assign(exclusion_reason=[cell] + [""] * 5)
-        table = read(write(tmp_path, ANSWERS, people)).people.table
-        assert table["exclusion_reason"].iloc[0] == typed
+    people = PEOPLE.assign(exclusion_reason=[typed_text(typed)] + [""] * 5)
+    table = read(write(tmp_path, ANSWERS, people)).people.table
+    assert table["exclusion_reason"].iloc[0] == typed
 
 
 def test_a_report_says_when_its_data_were_taken(tmp_path):

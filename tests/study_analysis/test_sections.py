@@ -9,7 +9,7 @@ from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.labeling.sections.money import report_worth
 from study_analysis.labeling.sections.reliance import report_reliance
 from study_analysis.labeling.sections.strategies import read_codings, report_strategies
-from study_analysis.reporting.report import Report
+from study_analysis.reporting.report import Report, csv_bytes
 from study_analysis.reporting.sections import report_participants
 from tests.study_analysis.reading import read, text_of
 from tests.study_analysis.simulated import people_of, simulate, write
@@ -80,6 +80,11 @@ def test_someone_missing_from_a_restored_backup_has_a_count_of_their_own(tmp_pat
     report_participants(report := Report("", ""), export.people, export.conditions, {})
     assert "Withdrew | Missing from a restored backup | Finished" in text_of(report)
     assert "raps | 2 | 0 | 0 | 1 | 1 | 0 | 0 | 1" in text_of(report)
+
+
+def test_a_name_stays_text_in_a_csv_file():
+    table = pd.DataFrame({"condition": ["3-4", "a;=1", "raps"], "estimate": -1.0})
+    assert csv_bytes(table).split()[1:] == [b"'3-4,-1.0000", b"a;'=1,-1.0000", b"raps,-1.0000"]
 
 
 def test_the_bootstrap_resamples_people_and_not_their_answers():
