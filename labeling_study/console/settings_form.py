@@ -121,7 +121,7 @@ def _field(declared: FieldInfo, value: Any) -> forms.Field:
         return forms.ChoiceField(choices=[(name, name) for name in get_args(kind)], initial=value)
     if LONG_TEXT in declared.metadata:
         return forms.CharField(initial=value, strip=False, widget=forms.Textarea({"rows": 6}))
-    if kind in (str, int, float, float | None, Decimal):
+    if kind in (str, int, float, int | None, float | None, Decimal):
         return forms.CharField(
             initial=f"{value:.15g}" if isinstance(value, float) else value,
             empty_value=None if declared.default is None else "",

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from labeling_study.labeling.design.displays import Condition
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.models import Participant, Study
 from stimuli_pipeline.bundle import Bundle, Candidate
@@ -29,7 +30,7 @@ class Materials(models.Model):
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="materials")
     bundle_checksum = models.CharField(max_length=64)
     stimuli = models.JSONField()
-    practice = models.CharField(max_length=80)
+    practice = models.TextField(blank=True, help_text="With spaces between them.")
     label_pictures = models.JSONField(default=dict)
 
     def __str__(self) -> str:
@@ -114,6 +115,9 @@ class Trial(models.Model):
     steps = models.PositiveIntegerField(default=1)
     step = models.PositiveIntegerField(default=1, help_text="The one due; past `steps` when done.")
     shown_at = models.DateTimeField(null=True)
+    alpha = models.FloatField(null=True, help_text="The set's α, if it was drawn for this trial.")
+    look_served = models.BooleanField(default=False, help_text="A timed item is served once.")
+    in_feedback = models.BooleanField(default=False, help_text="The right answer is being shown.")
 
     class Meta:
         constraints = [
@@ -123,6 +127,12 @@ class Trial(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} trial at {self.position}"
+
+    @property
+    def condition_settings(self) -> Condition:
+        """The trial's condition, with the α that was drawn for it."""
+        condition = self.participant.study.materials.design.condition(self.condition)
+        return condition.model_copy(update={"alpha": self.alpha}) if self.alpha else condition
 
     @property
     def page(self) -> str:
@@ -135,16 +145,22 @@ class Answer(models.Model):
         KEYWORD = "keyword"
         BOTTOM_UP = "bottom_up"
         KEPT = "kept"
+        BUTTON = "button"
+        PREDICTION = "prediction"
+        OTHER = "other"
+        TIMEOUT = "timeout"
 
     trial = models.ForeignKey(Trial, models.CASCADE, "answers", db_index=False)
     step = models.PositiveIntegerField()
-    label = models.PositiveIntegerField()
+    label = models.PositiveIntegerField(null=True, help_text="Empty if the time ran out.")
     found_by = models.CharField(max_length=12, choices=FoundBy)
     confidence = models.PositiveSmallIntegerField(null=True)
     response_ms = models.PositiveBigIntegerField()
     drawn_width = models.FloatField()
     drawn_height = models.FloatField()
     pixel_ratio = models.FloatField()
+    look = models.CharField(max_length=8, blank=True, help_text="whole, hidden or lost, if timed.")
+    exposure_ms = models.FloatField(null=True)
     saved_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -85,14 +85,14 @@ class LabelingTask(Task):
     def summary(self, study: Study) -> str:
         design = study.materials.design
         return (
-            f"Each participant labels {design.trials.count} of "
+            f"Each participant labels {design.trial_count} of "
             f"{len(study.materials.stimuli)} stimuli, in "
             f"{'one' if design.study.design == 'between' else 'each'} of the conditions "
             f"{', '.join(self.conditions(study))}."
         )
 
     def estimated_minutes(self, study: Study) -> int:
-        return round(4 + 1.25 * study.materials.design.trials.count)
+        return round(4 + 1.25 * study.materials.design.trial_count)
 
     def overview(self, study: Study) -> str:
         design = study.materials.design
@@ -101,7 +101,7 @@ class LabelingTask(Task):
             for amount in (design.study.base_pay, design.trials.bonus_per_correct)
         )
         return (
-            f"You will look at {design.trials.count} pictures and choose the best label for each. "
+            f"You will look at {design.trial_count} pictures and choose the best label for each. "
             f"This takes about {self.minutes(study):g} minutes. You earn "
             f"{base_pay} for finishing, and {bonus} more for each correct label."
         )

@@ -38,7 +38,8 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
             if name not in UNCOMPARED and value != (
                 theirs := getattr(getattr(PAPER, section), name)
             ):
-                yield f"{section}.{name} is {toml_value(value)}, not {toml_value(theirs)}."
+                was = "unset" if theirs is None else toml_value(theirs)
+                yield f"{section}.{name} is {toml_value(value)}, not {was}."
     for condition in design.conditions:
         if condition not in PAPER_CONDITIONS:
             given = [f"{name} = {toml_value(v)}" for name, v in condition if v is not None][1:]

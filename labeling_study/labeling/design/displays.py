@@ -29,10 +29,16 @@ class Predictions(Condition, frozen=True):
     """What all displays of predictions share."""
 
     scores: bool = Field(description="Show each label's softmax score.")
-    order: Annotated[Literal["confidence", "name"], AnyCase] = Field(
-        "confidence", description='Order the labels by "confidence" or by "name".'
+    order: Annotated[Literal["confidence", "name", "class"], AnyCase] = Field(
+        "confidence",
+        description='Order the labels by "confidence", by "name", or as the "class" list has them.',
     )
     limit_answers: bool = Field(False, description="Accept only a label that is shown.")
+    other_button: bool = Field(
+        False, description='With limit_answers and buttons, add "Other", which opens the rest.'
+    )
+    note: bool = Field(False, description="Show the item's note, such as an explanation.")
+    tell_accuracy: bool = Field(description="Say how often the labels shown hold the true one.")
     first_answer: bool = Field(
         False, description="Ask for an answer before the predictions appear, and again after."
     )
@@ -55,6 +61,8 @@ class Predictions(Condition, frozen=True):
         labels = self.labels(bundle, candidate)
         if self.order == "name":
             labels.sort(key=lambda label: bundle.tree.leaf(label).name.casefold())
+        elif self.order == "class":
+            labels.sort()
         prediction = bundle.prediction(candidate)
         scores = (prediction.scores[prediction.ranking.index(label)] for label in labels)
         return {
@@ -75,6 +83,7 @@ class TopK(Predictions, frozen=True):
     """The model's k most likely labels."""
 
     scores: bool = Field(True, description="Show each label's softmax score.")
+    tell_accuracy: bool = Field(False, description="Say how often the top k hold the true label.")
     k: int = Field(ge=1, description="How many labels to show.")
 
     @property
@@ -101,6 +110,7 @@ class PredictionSet(Predictions, frozen=True):
     """A conformal prediction set."""
 
     scores: bool = Field(False, description="Show each label's softmax score.")
+    tell_accuracy: bool = Field(True, description="Say what coverage the sets are built to have.")
     alpha: float | None = Field(
         None,
         gt=0,
@@ -108,6 +118,15 @@ class PredictionSet(Predictions, frozen=True):
         examples=[0.05],
         description="The set's α: one of stimuli.alpha, which is the default, and "
         "stimuli.other_alphas.",
+    )
+    random_alpha: bool = Field(
+        False, description="In place of alpha, draw one of the bundle's α for each trial."
+    )
+    coverage_for: str | None = Field(
+        None,
+        examples=["all"],
+        description="One of stimuli.coverage_for, which is the default, and "
+        "stimuli.other_coverage_for.",
     )
     method: MethodName | None = Field(
         None,

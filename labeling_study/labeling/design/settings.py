@@ -49,10 +49,45 @@ class StudySettings(shared.StudySettings, frozen=True):
 class TrialSettings(Section, frozen=True):
     """What each participant labels, and how."""
 
-    clean: CellCounts = counts_setting(1, "Clean stimuli from each difficulty × size cell.")
-    corrupted: CellCounts = counts_setting(
-        3, "Corrupted stimuli from each cell, of different corruptions as far as they go."
+    count: int | None = Field(
+        None,
+        ge=1,
+        le=2000,
+        examples=[30],
+        description="Trials for each participant, balanced over the factors. Without it there are "
+        "16, or as many as there are stimuli. With strata, clean and corrupted set the number.",
     )
+    clean: CellCounts = counts_setting(1, "With strata: clean stimuli from each cell.")
+    corrupted: CellCounts = counts_setting(
+        3, "With strata: corrupted stimuli from each cell, of different corruptions if possible."
+    )
+    practice: int = Field(
+        1,
+        ge=0,
+        le=50,
+        description="Practice trials before each block. build_stimuli sets their items aside, so "
+        "that none is a stimulus.",
+    )
+    answer: Annotated[Literal["search", "buttons"], AnyCase] = Field(
+        "search",
+        description='"search" has a search field and a tree. "buttons" has a button for each '
+        "class, and fits a phone.",
+    )
+    exposure_ms: int | None = Field(
+        None,
+        ge=10,
+        le=600_000,
+        examples=[500],
+        description="Show each item once, for this long, and then hide it.",
+    )
+    time_limit_seconds: float | None = Field(
+        None,
+        ge=0.5,
+        le=3600,
+        examples=[20],
+        description="The time for each answer. A trial with no answer by then counts as wrong.",
+    )
+    feedback: bool = Field(False, description="Show the right answer after each trial.")
     bonus_per_correct: Money = Field(Decimal("0.25"), description="Paid for each correct label.")
     most_willing_to_pay: Money = Field(
         Decimal("8.00"), description="The top of the willingness-to-pay scale."
@@ -82,10 +117,6 @@ class TrialSettings(Section, frozen=True):
     enlarge_small_pictures: Annotated[bool, shared.InOlderStudies(False)] = Field(
         True, description="Enlarge small pictures by a whole factor, with their pixels kept sharp."
     )
-
-    @property
-    def count(self) -> int:
-        return self.clean.total() + self.corrupted.total()
 
 
 Flag = Literal["too_fast", "same_answer", "away", "outside_help", "attention", "comprehension"]
@@ -150,14 +181,19 @@ class StudyFile(Section, frozen=True):
         names = [condition.name for condition in self.conditions]
         if len(set(names)) < len(names):
             raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
-        if not self.trials.count:
+        if not self.trial_count:
             raise ValueError("trials.clean and trials.corrupted ask for no trial at all")
-        if self.study.design == "within" and self.trials.count % len(names):
+        if self.study.design == "within" and self.trial_count % len(names):
             raise ValueError(
-                f"{self.trials.count} trials can't be shared equally among {len(names)} "
-                "conditions. Change trials.clean or trials.corrupted"
+                f"{self.trial_count} trials can't be shared equally among {len(names)} "
+                "conditions. Change trials.count, or trials.clean and trials.corrupted"
             )
         return self
+
+    @property
+    def trial_count(self) -> int:
+        """The number of scored trials for each participant."""
+        return self.trials.count or self.trials.clean.total() + self.trials.corrupted.total()
 
     def condition(self, name: str) -> Condition:
         return next(condition for condition in self.conditions if condition.name == name)

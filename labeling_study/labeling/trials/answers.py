@@ -106,7 +106,7 @@ def page_state(participant: Participant, trial: Trial | None) -> dict[str, Any]:
             "position": trial.position,
             "kind": trial.kind,
             "number": trial.number,
-            "total": design.trials.count,
+            "total": design.trial_count,
             "step": trial.step,
             "steps": trial.steps,
             "picture": f"pictures/{trial.position}/" if trial.candidate else None,

@@ -15,6 +15,7 @@ def pages_for(participant: Participant) -> list[Page]:
     conditions = [design.condition(name) for name in participant.conditions]
     shared = {
         "trials": design.trials,
+        "trial_count": design.trial_count,
         "labels": f"{len(bundle.tree):,}",
         "has_label_pictures": bool(bundle.manifest.label_pictures),
         "has_definitions": bool(bundle.tree.leaf(0).definition),
@@ -22,7 +23,7 @@ def pages_for(participant: Participant) -> list[Page]:
         "has_tree": not bundle.tree.is_flat,
         "is_corrupted": design.trials.corrupted.total() and design.stimuli.degrades,
         "blocks": len(conditions),
-        "block_length": design.trials.count // len(conditions),
+        "block_length": design.trial_count // len(conditions),
     }
     pages = [Page("instructions", "Instructions", "labeling/instructions.html", shared)]
     for block, condition in enumerate(conditions, start=1):

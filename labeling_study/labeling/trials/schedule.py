@@ -23,9 +23,7 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
         participant.rng_for("trials"),
     )
     checks = design.trials.attention_checks
-    checks_after = Counter(
-        -(-design.trials.count * k // (checks + 1)) for k in range(1, checks + 1)
-    )
+    checks_after = Counter(-(-design.trial_count * k // (checks + 1)) for k in range(1, checks + 1))
     trials: list[Trial] = []
 
     def add(kind: str, block: int, candidate: str, number: int | None = None) -> None:

@@ -41,7 +41,7 @@ class SurveyPage(Page):
             form.fields[name] = MoneyField(
                 max_amount,
                 currency,
-                label=f"Suppose that you were invited to label {design.trials.count} new pictures "
+                label=f"Suppose that you were invited to label {design.trial_count} new pictures "
                 f"like these, for the same pay and bonus. What is the most you would pay to see "
                 f"{what}?",
                 help_text=f"From {currency}0 to {format_money(max_amount, currency)}. "
