@@ -116,7 +116,7 @@ class Trial(models.Model):
     step = models.PositiveIntegerField(default=1, help_text="The one due; past `steps` when done.")
     shown_at = models.DateTimeField(null=True)
     alpha = models.FloatField(null=True, help_text="The set's α, if it was drawn for this trial.")
-    look_served = models.BooleanField(default=False, help_text="A timed item is served once.")
+    served_at = models.DateTimeField(null=True, help_text="Kept only where a trial is timed.")
     in_feedback = models.BooleanField(default=False, help_text="The right answer is being shown.")
 
     class Meta:

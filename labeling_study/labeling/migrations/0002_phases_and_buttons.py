@@ -35,8 +35,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="trial",
-            name="look_served",
-            field=models.BooleanField(default=False, help_text="A timed item is served once."),
+            name="served_at",
+            field=models.DateTimeField(help_text="Kept only where a trial is timed.", null=True),
         ),
         migrations.AlterField(
             model_name="answer",

@@ -30,8 +30,8 @@ _START_CLOCK = (
 _NEXT_STEP = "UPDATE labeling_trial SET step = step + 1 WHERE id = %s"
 _SAVE_ANSWER = (
     "INSERT INTO labeling_answer (trial_id, saved_at, step, label, found_by, confidence, "
-    "response_ms, drawn_width, drawn_height, pixel_ratio) "
-    "VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
+    "response_ms, drawn_width, drawn_height, pixel_ratio, look) "
+    "VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, '')"
 )
 _SET_BONUS = "UPDATE studies_participant SET bonus = %s WHERE id = %s"
 
