@@ -45,7 +45,7 @@ def reference() -> str:
     from labeling_study.studies.flow.events import event_kinds
     from labeling_study.studies.models import Study
     from labeling_study.studies.tasks import TASKS
-    from stimuli_pipeline.report.stimuli_table import COLUMNS
+    from stimuli_pipeline.bundle.stimuli_table import COLUMNS
 
     design = StudyFile()
     study = Materials(study=Study(task="labeling", settings=design.model_dump(mode="json"))).study

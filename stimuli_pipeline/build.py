@@ -10,16 +10,16 @@ from stimuli_pipeline.bundle import (
     Bundle,
     BundleWriter,
     Manifest,
-    PoolFigures,
+    Pool,
     select_stimuli,
 )
+from stimuli_pipeline.bundle.stimuli_table import write_stimuli_table
 from stimuli_pipeline.datasets.split import Split, split_photos
 from stimuli_pipeline.inputs import Inputs, read_inputs
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
 from stimuli_pipeline.report import write_report
-from stimuli_pipeline.report.stimuli_table import write_stimuli_table
 from stimuli_pipeline.run_folder import check_run_folder, locked_run_folder, new_results
 from stimuli_pipeline.sampling.calibration import Calibration, read_calibration
 from stimuli_pipeline.sampling.candidates import write_candidates
@@ -111,8 +111,21 @@ def _fill_bundle(
     writer: BundleWriter, samples: list[Sample], inputs: Inputs, held_out: HeldOut, notes: Notes
 ) -> Manifest:
     candidates = write_candidates(samples, held_out, inputs.scorer, writer)
-    stimuli, practice = select_stimuli(candidates, held_out.settings)
-    in_use = {candidate.photo_checksum for candidate in candidates}
+    settings = held_out.settings
+    pools = [
+        Pool(
+            name=str(s.stratum),
+            quota=settings.quotas()[s.stratum],
+            practice_rank=2 * (s.stratum.corruption != "none") + (s.stratum.difficulty == "hard"),
+            items=len(s.pool.rows),
+            coverage=s.coverage,
+        )
+        for s in samples
+    ]
+    stimuli, practice = select_stimuli(candidates, pools, 1, settings.widest_aspect)
+    levels = [sample.stratum.factors for sample in samples]
+    ranks = held_out.outcomes["none"].true_rank
+    in_use = {candidate.item_checksum for candidate in candidates}
     chosen = choose_label_pictures(
         [*inputs.representatives, *inputs.examples, *held_out.exemplars],
         [photo for photo in (*inputs.photos, *inputs.second) if photo.checksum in in_use],
@@ -143,11 +156,12 @@ def _fill_bundle(
         },
         notes=notes.lines,
         stimuli=[stimulus.id for stimulus in stimuli],
-        practice=practice.id,
+        practice=[candidate.id for candidate in practice],
+        item_kind="picture",
+        factors={name: list(dict.fromkeys(each[name] for each in levels)) for name in levels[0]},
+        set_kinds=settings.set_kinds,
+        top_k_accuracy=[float((ranks <= k + 1).mean()) for k in range(len(inputs.classes))],
         label_pictures=write_label_pictures(chosen, writer) if all(chosen) else [],
-        pools=[
-            PoolFigures(**d.stratum._asdict(), pictures=len(d.pool.rows), coverage=d.coverage)
-            for d in samples
-        ],
+        pools=pools,
         candidates=candidates,
     )

@@ -4,22 +4,32 @@ import math
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from stimuli_pipeline.bundle import SECOND_FOLDER, CellCounts, StoredSettings
+from stimuli_pipeline.bundle.design import even_alphas
 from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS
 from stimuli_pipeline.set_methods import SET_METHODS
 
 SHIFTED_PER_CELL = 10
+MAX_ALPHAS = 500
+MAX_STIMULI = 10_000
+# Each sampler, with the defaults that it changes.
+_AS_THEY_COME: dict[str, Any] = {"corruptions": (), "widest_aspect": None}
+SAMPLERS = {"strata": {}, "random": _AS_THEY_COME, "by_class": _AS_THEY_COME, "all": _AS_THEY_COME}
 
 
 def counts_setting(default: int, description: str) -> Any:
     return Field(CellCounts.model_validate(default), description=description)
 
 
+def _plain_name(written: str) -> str:
+    return "_".join(written.lower().replace("-", " ").split())
+
+
 def one_of(names: Collection[str]) -> AfterValidator:
     def check(written: str) -> str:
-        if (name := "_".join(written.lower().replace("-", " ").split())) not in names:
+        if (name := _plain_name(written)) not in names:
             raise ValueError(f'"{written}" is not one of {", ".join(names)}')
         return name
 
@@ -28,6 +38,10 @@ def one_of(names: Collection[str]) -> AfterValidator:
 
 MethodName = Annotated[str, one_of(SET_METHODS)]
 ShiftName = Annotated[str, one_of([*SHIFTS, SECOND_FOLDER])]
+ColumnName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40)]
+CoverageFor = Annotated[
+    ColumnName, AfterValidator(lambda n: n.lower() if n.lower() in ("all", "class") else n)
+]
 WithoutRepeats = AfterValidator(lambda names: tuple(dict.fromkeys(names)))
 
 
@@ -35,12 +49,58 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
     """How build_stimuli makes the bundle."""
 
     seed: int = Field(0, ge=0, description="Seeds the split, the corruptions and every draw.")
+    sampling: Annotated[str, one_of(SAMPLERS)] = Field(
+        "strata",
+        description='How stimuli are picked from the held-out items: the paper\'s "strata" of '
+        'difficulty and set size, "random", "by_class" (equally many of each), or "all".',
+    )
+    count: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_STIMULI,
+        examples=[100],
+        description='Stimuli, for "random" and "by_class". Without it there are up to 100.',
+    )
+    factors: Annotated[tuple[ColumnName, ...], WithoutRepeats] = Field(
+        (),
+        max_length=10,
+        description="Columns of the labels file. Trials are balanced over them, and the export has "
+        "a column for each.",
+    )
+    calibration_share: float = Field(
+        0.5,
+        ge=0,
+        lt=1,
+        description="The share of the items that calibrates the sets. The rest are held out. "
+        "0 makes no sets.",
+    )
     alpha: float = Field(0.05, gt=0, lt=1, description="The share of true labels a set may miss.")
     other_alphas: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(
-        (), max_length=20, description="Further α to hold sets for. Strata use only alpha."
+        (), max_length=MAX_ALPHAS, description="Further α to hold sets for. Strata use only alpha."
+    )
+    alpha_grid: int = Field(
+        0,
+        ge=0,
+        le=MAX_ALPHAS,
+        description="Hold sets for this many evenly spaced α: 120 gives 1/121, 2/121 and so on.",
+    )
+    match_top_k: int | None = Field(
+        None,
+        ge=1,
+        examples=[3],
+        description="In place of alpha, use the α at which the sets, as shown, cover as often as "
+        "the top k labels do.",
+    )
+    coverage_for: CoverageFor = Field(
+        "all",
+        description='Whom the coverage holds for: "all" items together, each "class", or each '
+        "level of the factor named here.",
+    )
+    other_coverage_for: Annotated[tuple[CoverageFor, ...], WithoutRepeats] = Field(
+        (), description="Further kinds of coverage to hold sets for, each by every method."
     )
     method: MethodName = Field(
-        "raps", description=f"The sets that strata are made from: {', '.join(SET_METHODS)}."
+        "raps", description=f"The main set method: {', '.join(SET_METHODS)}."
     )
     other_methods: Annotated[tuple[MethodName, ...], WithoutRepeats] = Field(
         (), description="Further methods to hold sets for, each at every α."
@@ -52,7 +112,7 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
     )
     corruptions: Annotated[tuple[ShiftName, ...], WithoutRepeats] = Field(
         PAPER_CORRUPTIONS,
-        description="The shifts. The others are "
+        description='The shifts. Only "strata" has any by default. The others are '
         f"{', '.join(name for name in SHIFTS if name not in PAPER_CORRUPTIONS)}, and "
         f"{SECOND_FOLDER} for the photos of --second-folder.",
     )
@@ -71,11 +131,12 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
     corrupted: CellCounts = counts_setting(
         2, "Stimuli from each stratum of each shift. Left out, the shifts share 10 for each cell."
     )
-    widest_aspect: float = Field(
+    widest_aspect: float | None = Field(
         2.0,
         ge=1,
+        examples=[2.0],
         description="A candidate whose long side is over this many times its short side "
-        "is not used as a stimulus.",
+        'is not used as a stimulus. Only "strata" has a limit by default.',
     )
     least_accuracy: float = Field(
         0.1,
@@ -92,6 +153,18 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
 
     @model_validator(mode="before")
     @classmethod
+    def _fill_in_what_follows(cls, values: Any) -> Any:
+        """Apply the sampler's defaults, and take the default α from the grid if there is one."""
+        if not isinstance(values, dict):
+            return values
+        defaults = dict(SAMPLERS.get(_plain_name(str(values.get("sampling"))), {}))
+        if isinstance(grid := values.get("alpha_grid"), int) and 0 < grid <= MAX_ALPHAS:
+            usual = cls.model_fields["alpha"].default
+            defaults["alpha"] = min(even_alphas(grid), key=lambda alpha: abs(alpha - usual))
+        return defaults | values
+
+    @model_validator(mode="before")
+    @classmethod
     def _share_out_the_shifted(cls, values: Any) -> Any:
         if not isinstance(values, dict) or "corrupted" in values:
             return values
@@ -103,6 +176,8 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _quotas_can_be_met(self) -> Self:
+        if self.sampling != "strata":
+            return self
         quotas = self.quotas().values()
         if not any(quotas):
             raise ValueError("clean and corrupted ask for no stimulus at all")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from labeling_study.hosting.data_folder import make_data_folder
-from tests.bundles import make_bundle
+from tests.bundles import make_bundle, make_few_bundle, make_text_bundle
 from tests.host import Host
 from tests.multi_round.chat_server import chat_server
 
@@ -39,6 +39,16 @@ def shared_data():
 @pytest.fixture(scope="session")
 def bundle(tmp_path_factory):
     return make_bundle(tmp_path_factory.mktemp("made-up") / "bundle")
+
+
+@pytest.fixture(scope="session")
+def few_bundle(tmp_path_factory):
+    return make_few_bundle(tmp_path_factory.mktemp("few") / "bundle")
+
+
+@pytest.fixture(scope="session")
+def text_bundle(tmp_path_factory):
+    return make_text_bundle(tmp_path_factory.mktemp("texts") / "bundle")
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def test_there_are_80_stimuli_in_the_paper_s_design(lab):
     assert len(strata) == 24
     assert all(n == (10 if corruption == "none" else 2) for (corruption, *_), n in strata.items())
     bundle = Bundle(lab.folder / "run" / "bundle")
-    practice = bundle.candidates[bundle.manifest.practice]
+    practice = bundle.candidates[bundle.manifest.practice[0]]
     assert len({practice.source, *(row["source"] for row in rows)}) == 81
     assert len(bundle.manifest.label_pictures) == 1000
 

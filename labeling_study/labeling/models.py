@@ -48,6 +48,10 @@ class Materials(models.Model):
     def stimuli_in_use(self) -> list[Candidate]:
         return [self.bundle.candidates[name] for name in self.stimuli]
 
+    @property
+    def practice_ids(self) -> list[str]:
+        return self.practice.split()
+
     def place_of_picture(self, label: int) -> int | None:
         exists = label < len(self.bundle.manifest.label_pictures)
         return self.label_pictures.get(str(label), 0) if exists else None

@@ -82,7 +82,9 @@ def _choose(trial: Trial, display: dict[str, Any] | None, rng: random.Random) ->
         return truth
     shown = display["labels"] if display else []
     limited = bool(display and display["limited"])
-    recognised = rng.random() < RECOGNITION[candidate.shift, candidate.difficulty]
+    recognised = (
+        rng.random() < RECOGNITION[candidate.factors["shift"], candidate.factors["difficulty"]]
+    )
     if recognised and (truth in shown or not limited):
         return truth
     if shown and (limited or rng.random() < 0.7):

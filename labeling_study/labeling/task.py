@@ -122,10 +122,10 @@ class LabelingTask(Task):
                 {
                     "stimulus": name,
                     "checksum": bundle.candidates[name].checksum,
-                    "practice": name == materials.practice,
+                    "practice": name in materials.practice_ids,
                     "reviewed": name in kept,
                 }
-                for name in (*materials.stimuli, materials.practice)
+                for name in (*materials.stimuli, *materials.practice_ids)
             ],
             "swapped_label_pictures": sorted(
                 bundle.manifest.label_pictures[int(label)][place]

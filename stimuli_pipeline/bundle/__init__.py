@@ -7,21 +7,22 @@ from stimuli_pipeline.bundle.design import (
     SECOND_FOLDER,
     Cell,
     CellCounts,
+    SetKind,
     StoredSettings,
     Stratum,
 )
 from stimuli_pipeline.bundle.folder import Bundle, BundleWriter, unpack_bundle
 from stimuli_pipeline.bundle.manifest import (
-    FORMAT_VERSION,
     BundleError,
     Candidate,
     Manifest,
     ModelIdentity,
-    PoolFigures,
+    Pool,
     Prediction,
-    SetSize,
 )
-from stimuli_pipeline.bundle.selection import TooFewPhotosError, select_stimuli
+from stimuli_pipeline.bundle.migrations import FORMAT_VERSION
+from stimuli_pipeline.bundle.selection import TooFewItemsError, select_stimuli
+from stimuli_pipeline.bundle.stimuli_table import stimulus_columns, stimulus_rows
 
 __all__ = [
     "CELLS",
@@ -36,13 +37,15 @@ __all__ = [
     "CellCounts",
     "Manifest",
     "ModelIdentity",
-    "PoolFigures",
+    "Pool",
     "Prediction",
-    "SetSize",
+    "SetKind",
     "StoredSettings",
     "Stratum",
-    "TooFewPhotosError",
+    "TooFewItemsError",
     "select_stimuli",
+    "stimulus_columns",
+    "stimulus_rows",
     "table3",
     "unpack_bundle",
 ]

@@ -16,6 +16,26 @@ CELLS: tuple[Cell, ...] = (
 )
 
 
+def shift_factors(corruption: str) -> dict[str, str]:
+    return {"corruption": corruption, "shift": "in" if corruption == CLEAN else "out"}
+
+
+def even_alphas(count: int) -> list[float]:
+    """Return 1 / (count + 1) and its multiples below 1, rounded up to four decimals.
+
+    With `count` calibration items, these are all the α that give different sets.
+    """
+    return [-(-10_000 * step // (count + 1)) / 10_000 for step in range(1, count + 1)]
+
+
+class SetKind(NamedTuple):
+    """A kind of prediction set. `coverage_for` is "all", "class", or a factor's name."""
+
+    method: str
+    alpha: float
+    coverage_for: str
+
+
 class Stratum(NamedTuple):
     corruption: str
     difficulty: Difficulty
@@ -24,6 +44,10 @@ class Stratum(NamedTuple):
     @property
     def cell(self) -> Cell:
         return self.difficulty, self.size
+
+    @property
+    def factors(self) -> dict[str, str]:
+        return shift_factors(self.corruption) | {"difficulty": self.difficulty, "size": self.size}
 
     def __str__(self) -> str:
         shift = "clean" if self.corruption == CLEAN else self.corruption
@@ -58,8 +82,16 @@ class StoredSettings(BaseModel, frozen=True, allow_inf_nan=False):
     """
 
     seed: int
+    sampling: str
+    count: int | None
+    factors: tuple[str, ...]
+    calibration_share: float
     alpha: float
     other_alphas: tuple[float, ...]
+    alpha_grid: int
+    match_top_k: int | None
+    coverage_for: str
+    other_coverage_for: tuple[str, ...]
     method: str
     other_methods: tuple[str, ...]
     tune_for: Literal["adaptiveness", "size"]
@@ -71,19 +103,24 @@ class StoredSettings(BaseModel, frozen=True, allow_inf_nan=False):
     candidates: int
     clean: CellCounts
     corrupted: CellCounts
-    widest_aspect: float
+    widest_aspect: float | None
     least_accuracy: float
 
     @property
     def alphas(self) -> tuple[float, ...]:
-        """Every α that the bundle holds sets for, the main one first."""
-        return tuple(dict.fromkeys((self.alpha, *self.other_alphas)))
+        """Every α that the settings ask for, the main one first."""
+        return tuple(dict.fromkeys((self.alpha, *self.other_alphas, *even_alphas(self.alpha_grid))))
 
     @property
-    def sets(self) -> list[tuple[str, float]]:
-        """Every method and α that the bundle holds sets for, the main pair first."""
-        methods = dict.fromkeys((self.method, *self.other_methods))
-        return [(method, alpha) for method in methods for alpha in self.alphas]
+    def set_kinds(self) -> list[SetKind]:
+        """Every kind of set that the settings ask for, the main one first."""
+        return [
+            SetKind(method, alpha, coverage_for)
+            for coverage_for in dict.fromkeys((self.coverage_for, *self.other_coverage_for))
+            for method in dict.fromkeys((self.method, *self.other_methods))
+            for alpha in self.alphas
+            if self.calibration_share
+        ]
 
     def quotas(self) -> dict[Stratum, int]:
         """Return every stratum, with the number of stimuli that it gives."""

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from stimuli_pipeline.bundle.design import SetKind
 from stimuli_pipeline.bundle.manifest import (
-    MIGRATIONS,
     BundleError,
     Candidate,
     Manifest,
     Prediction,
 )
+from stimuli_pipeline.bundle.migrations import MIGRATIONS
 from stimuli_pipeline.bundle.versions import Document, NewerFormatError, migrated
 from wordnet_tree import LabelTree, TreeError
 
@@ -50,6 +51,11 @@ class Bundle:
             text = (self.folder / candidate.prediction_file).read_bytes()
             self._predictions[candidate.id] = Prediction.model_validate_json(text)
         return self._predictions[candidate.id]
+
+    def set_labels(self, candidate: Candidate, kind: SetKind) -> list[int]:
+        """Return a prediction set as it is shown: best first, and always with the top label."""
+        held = candidate.sets[self.manifest.set_places[kind]]
+        return self.prediction(candidate).ranking[:held] if isinstance(held, int) else list(held)
 
 
 class BundleWriter:
@@ -187,12 +193,16 @@ def _check_contents(bundle: Bundle, names: set[str]) -> None:
     if len(manifest.label_pictures) not in (0, len(labels)):
         raise _DamageError("only some labels have a picture")
     for candidate in manifest.candidates:
-        _require({candidate.picture, candidate.prediction_file}, names)
-        _require_kind(bundle.folder, candidate.picture, b"\x89PNG")
+        _require({candidate.prediction_file}, names)
+        if candidate.picture:
+            _require({candidate.picture}, names)
+            _require_kind(bundle.folder, candidate.picture, b"\x89PNG")
+        listed = {label for held in candidate.sets if isinstance(held, list) for label in held}
         text = (bundle.folder / candidate.prediction_file).read_bytes()
         prediction = Prediction.model_validate_json(text)
         if (
             sorted(prediction.ranking) != labels
+            or not listed.issubset(labels)
             or len(prediction.scores) != len(labels)
             or prediction.ranking[candidate.true_rank - 1 :][:1] != [candidate.true_label]
         ):

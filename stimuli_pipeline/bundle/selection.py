@@ -1,68 +1,94 @@
-"""Choose the stimuli among the candidates, each from a different photo."""
+"""Choose the stimuli and the practice items among the candidates, each from a different item."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
-from stimuli_pipeline.bundle.design import CLEAN, StoredSettings, Stratum
-from stimuli_pipeline.bundle.manifest import Candidate
-from stimuli_pipeline.errors import PipelineError, bullets
+from stimuli_pipeline.bundle.manifest import Candidate, Pool
+from stimuli_pipeline.errors import PipelineError, bullets, counted
 
 
-class TooFewPhotosError(PipelineError):
-    """The candidates can't fill the quotas."""
+class TooFewItemsError(PipelineError):
+    """The candidates can't fill the quotas. The message lists what is lacking."""
 
 
 def select_stimuli(
     candidates: Sequence[Candidate],
-    settings: StoredSettings,
+    pools: Sequence[Pool],
+    practice_count: int,
+    widest_aspect: float | None = None,
     keep: Collection[str] = (),
-    practice: Candidate | None = None,
-) -> tuple[list[Candidate], Candidate]:
-    """Return the first candidates that fill every quota, and a practice stimulus.
+    practice: Sequence[Candidate] = (),
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Return the first candidates that fill every pool's quota, and the practice items.
 
-    Those in `keep` stay, unless another stratum has no photo left but theirs.
+    Those in `practice` stay. So do those in `keep`, unless theirs is the only item left for
+    another pool or for practice.
     """
-    candidates = [
-        c for c in candidates if not practice or c.photo_checksum != practice.photo_checksum
-    ]
+    practice, in_practice = list(practice), {c.item_checksum for c in practice}
     usable = [
         c
         for c in candidates
-        if c.given or max(c.width, c.height) <= settings.widest_aspect * min(c.width, c.height)
+        if c.item_checksum not in in_practice and (c.given or c.is_within(widest_aspect))
     ]
-    quotas = settings.quotas()
-    options = {stratum: [c for c in usable if c.stratum == stratum] for stratum in quotas}
-    taken = {c.photo_checksum: c for c in usable if c.id in keep}
+    taken, shortfalls = _fill_quotas(usable, pools, keep)
+    # A pool without a quota gives up its last candidates, those not yet kept first.
+    whole = {pool.name for pool in pools if pool.quota is None}
+    for candidate in sorted(usable, key=lambda c: c.id not in keep)[::-1]:
+        if candidate.pool in whole and len(practice) < practice_count:
+            practice.append(taken.pop(candidate.item_checksum))
 
-    def take_one(stratum: Stratum, tried: set[Stratum]) -> bool:
-        """Take a free photo or, failing that, one whose stratum can take another in its place."""
-        tried.add(stratum)
-        for candidate in sorted(options[stratum], key=lambda c: c.photo_checksum in taken):
-            holder = taken.get(candidate.photo_checksum)
-            if holder is None or (holder.stratum not in tried and take_one(holder.stratum, tried)):
-                taken[candidate.photo_checksum] = candidate
+    ranks = {pool.name: pool.practice_rank for pool in pools}
+    while len(practice) < practice_count:
+        used, labels = {c.item_checksum for c in practice}, Counter(c.true_label for c in practice)
+        if not (
+            spare := [
+                c for c in usable if not (c.item_checksum in taken or c.item_checksum in used)
+            ]
+        ):
+            break
+        # The best item to learn on has a set of several labels.
+        practice.append(
+            min(spare, key=lambda c: (ranks[c.pool], labels[c.true_label], c.set_size == 1))
+        )
+    if not shortfalls and (len(practice) < practice_count or not taken):
+        shortfalls.append(
+            f"too few items are left for {counted(practice_count, 'practice trial')} and a stimulus"
+        )
+    if shortfalls:
+        raise TooFewItemsError(bullets(shortfalls))
+    chosen = {candidate.id for candidate in taken.values()}
+    return [candidate for candidate in usable if candidate.id in chosen], practice
+
+
+def _fill_quotas(
+    usable: Sequence[Candidate], pools: Sequence[Pool], keep: Collection[str]
+) -> tuple[dict[str, Candidate], list[str]]:
+    """Return the stimuli by their item's checksum, and a line for each pool that falls short."""
+    options: dict[str, list[Candidate]] = {pool.name: [] for pool in pools}
+    for candidate in usable:
+        options[candidate.pool].append(candidate)
+    taken = {c.item_checksum: c for c in usable if c.id in keep}
+
+    def take_one(pool: str, tried: set[str]) -> bool:
+        """Take a free item or, failing that, one whose pool can take another in its place."""
+        tried.add(pool)
+        for candidate in sorted(options[pool], key=lambda c: c.item_checksum in taken):
+            holder = taken.get(candidate.item_checksum)
+            if holder is None or (holder.pool not in tried and take_one(holder.pool, tried)):
+                taken[candidate.item_checksum] = candidate
                 return True
         return False
 
     shortfalls = []
-    for stratum, quota in quotas.items():
-        filled = sum(c.stratum == stratum for c in taken.values())
-        filled += sum(take_one(stratum, set()) for _ in range(quota - filled))
-        if filled < quota:
+    for pool in pools:
+        own = options[pool.name]
+        quota = len(own) if pool.quota is None else pool.quota
+        lacking = max(0, quota - sum(taken.get(c.item_checksum) is c for c in own))
+        free = [c for c in own if c.item_checksum not in taken][:lacking]
+        taken |= {c.item_checksum: c for c in free}
+        if lacking := sum(not take_one(pool.name, set()) for _ in range(lacking - len(free))):
             shortfalls.append(
-                f"{stratum}: needs {quota}, and has {len(options[stratum])} photos of usable "
-                f"shape, {filled} of them not needed by another stratum"
+                f"{pool.name}: needs {quota}, and has {counted(len(own), 'item')} of usable "
+                f"shape, {quota - lacking} of them not needed elsewhere"
             )
-    spare = [c for c in usable if c.photo_checksum not in taken]
-    if not (shortfalls or spare or practice):
-        shortfalls.append("no photo is left for the practice trial")
-    if shortfalls:
-        raise TooFewPhotosError(
-            "There are too few photos for the design. Use more photos, or lower stimuli.clean and "
-            f"stimuli.corrupted in study.toml.\n{bullets(shortfalls)}"
-        )
-    # The best picture to learn on is clear and easy, with a set of several labels.
-    practice = practice or min(
-        spare, key=lambda c: (c.corruption != CLEAN, c.difficulty, c.set_size == 1)
-    )
-    chosen = {candidate.id for candidate in taken.values()}
-    return [candidate for candidate in usable if candidate.id in chosen], practice
+    return taken, shortfalls

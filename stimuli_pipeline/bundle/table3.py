@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from operator import itemgetter
 from statistics import fmean
 
 from stimuli_pipeline.bundle.design import CELLS
@@ -14,16 +15,17 @@ HEADINGS = (
 
 
 def by_cell(stimuli: Sequence[Candidate]) -> Iterator[tuple[tuple[str, ...], list[Candidate]]]:
+    key_of = itemgetter("shift", "difficulty", "size")
     for shift, cell in product(("in", "out"), CELLS):
-        if group := [s for s in stimuli if (s.shift, s.stratum.cell) == (shift, cell)]:
+        if group := [s for s in stimuli if key_of(s.factors) == (shift, *cell)]:
             yield (shift, *cell), group
 
 
 def rows(manifest: Manifest, stimuli: Sequence[Candidate]) -> Iterator[tuple[str, ...]]:
     """Yield the table's rows. A pool's coverage counts once for each of its stimuli."""
-    pools = {pool.stratum: pool.coverage for pool in manifest.pools}
+    pools = {pool.name: pool.coverage for pool in manifest.pools}
     for key, group in by_cell(stimuli):
-        known = [value for s in group if (value := pools.get(s.stratum)) is not None]
+        known = [value for s in group if (value := pools[s.pool]) is not None]
         yield (
             *key,
             str(len(group)),
@@ -31,5 +33,5 @@ def rows(manifest: Manifest, stimuli: Sequence[Candidate]) -> Iterator[tuple[str
             f"{fmean(s.true_rank <= 10 for s in group):.2f}",
             f"{fmean(s.set_covers for s in group):.2f}",
             f"{fmean(known):.2f}" if known else "–",
-            f"{fmean(s.set_size for s in group):.1f}",
+            f"{fmean(s.set_size or 0 for s in group):.1f}",
         )

@@ -29,6 +29,9 @@ def migrated(content: bytes, migrations: Sequence[Migration]) -> Document:
             f"comes from a newer release: it has format version {version}, and this "
             f"labeling-study reads up to version {latest}. Upgrade labeling-study."
         )
-    for migrate in migrations[version - 1 :]:
-        document = migrate(document)
+    try:
+        for migrate in migrations[version - 1 :]:
+            document = migrate(document)
+    except (LookupError, TypeError) as error:
+        raise ValueError(f"it is not in format version {version}") from error
     return document | {"format_version": latest}

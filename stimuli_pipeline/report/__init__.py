@@ -29,7 +29,7 @@ def write_report(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
     sheet = {", ".join(key): group for key, group in table3.by_cell(bundle.stimuli)}
-    sheet["practice"] = [bundle.candidates[bundle.manifest.practice]]
+    sheet["practice"] = [bundle.candidates[name] for name in bundle.manifest.practice]
     clean = held_out.outcomes[CLEAN]
     html = environment.get_template("report.html").render(
         bundle=bundle,

@@ -13,7 +13,7 @@ def tables(bundle: Bundle, held_out: HeldOut, given: Sequence[AuthorsStimulus]) 
     thresholds = held_out.calibration.thresholds
 
     def figures(group: list[Candidate]) -> list[str]:
-        pairs = [(ours, theirs[ours.photo]) for ours in group]
+        pairs = [(ours, theirs[ours.item]) for ours in group]
         columns = zip(
             *(
                 (
@@ -34,7 +34,7 @@ def tables(bundle: Bundle, held_out: HeldOut, given: Sequence[AuthorsStimulus]) 
 
     def cell_here(stimulus: Candidate) -> str:
         difficulty = "easy" if stimulus.loss <= thresholds.loss else "hard"
-        small = stimulus.set_size <= thresholds.sizes[stimulus.corruption][difficulty]
+        small = stimulus.set_size <= thresholds.sizes[stimulus.factors["corruption"]][difficulty]
         return f"{difficulty}, {'small' if small else 'large'}"
 
     headings = ("Loss", "Top-1", "Top-10", "Coverage", "Set size")

@@ -226,8 +226,8 @@ def strata(bundle: Bundle, samples: list[Sample]) -> Table:
                 f"{sample.pool.singles + sample.pool.others:,}",
                 "{} to {}".format(*sample.pool.band),
                 f"{len(sample.pool.rows):,}",
-                sum(c.stratum == sample.stratum for c in bundle.manifest.candidates),
-                sum(s.stratum == sample.stratum for s in bundle.stimuli),
+                sum(c.pool == str(sample.stratum) for c in bundle.manifest.candidates),
+                sum(s.pool == str(sample.stratum) for s in bundle.stimuli),
             )
             for sample in samples
         ],

@@ -99,10 +99,10 @@ def read_calibration(source: str, identity: ModelIdentity, settings: StoredSetti
                 "leave out --calibration to calibrate afresh."
             )
     held = {(sets.method, sets.fitted.alpha): sets for sets in saved.sets}
-    for method, alpha in settings.sets:
+    for method, alpha, _ in settings.set_kinds:
         if (method, alpha) not in held:
             raise PipelineError(
                 f"{path} has no {method} sets at alpha {alpha}. Take them out of other_methods and "
                 "other_alphas in [stimuli], or leave out --calibration to calibrate afresh."
             )
-    return saved.model_copy(update={"sets": [held[pair] for pair in settings.sets]})
+    return saved.model_copy(update={"sets": [held[kind[:2]] for kind in settings.set_kinds]})

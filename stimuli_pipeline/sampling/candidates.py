@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from stimuli_pipeline.bundle import BundleWriter, Candidate, Prediction, SetSize
+from stimuli_pipeline.bundle import BundleWriter, Candidate, Prediction
 from stimuli_pipeline.conformal.outcomes import measure, ranking
 from stimuli_pipeline.datasets.photos import labels_of
 from stimuli_pipeline.progress import track
@@ -51,22 +51,22 @@ def _written(
     name, order = f"{'-'.join(stratum)}-{place + 1:02d}", ranking(logits).tolist()
     candidate = Candidate(
         id=name,
-        photo=photo.name,
-        photo_checksum=photo.checksum,
+        item=photo.name,
+        item_checksum=photo.checksum,
         picture=f"pictures/{name}.png",
         checksum=writer.add(f"pictures/{name}.png", png.content),
         width=png.width,
         height=png.height,
-        **stratum._asdict(),
+        text=None,
+        note="",
+        factors=stratum.factors,
+        pool=str(stratum),
         given=place < sample.given,
         true_label=photo.label,
         true_rank=order.index(photo.label) + 1,
         loss=float(outcomes[0].loss[0]),
         u=float(u[0]),
-        sets=[
-            SetSize(method=held.method, alpha=held.fitted.alpha, size=int(outcome.set_size[0]))
-            for held, outcome in zip(calibration.sets, outcomes, strict=True)
-        ],
+        sets=[int(outcome.set_size[0]) for outcome in outcomes],
     )
     scores = [float(f"{score:.6g}") for score in softmax(logits.astype(np.float64))[order].tolist()]
     prediction = Prediction(ranking=order, scores=scores)

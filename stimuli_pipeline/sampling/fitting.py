@@ -29,7 +29,7 @@ def fit_sets(
         SavedSets.of(
             name, set_method(name).fit(logits, labels, a, seed, tune_for=settings.tune_for)
         )
-        for name, a in settings.sets
+        for name, a, _ in settings.set_kinds
     ]
     _check_temperature(sets[0].fitted.temperature, logits, notes)
     return sets, [photos[row] for row in np.argsort(losses(logits, labels), kind="stable")]

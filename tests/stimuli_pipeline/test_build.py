@@ -117,10 +117,10 @@ def test_the_authors_photos_and_strata_are_reused_and_the_report_sets_ours_besid
     Image.open(photos[3].path).resize((300, 200)).save(photos[3].path, exif=exif)
     bundle = build_stimuli(job)
     assert (bundle.stimuli[0].width, bundle.stimuli[0].height) == (300, 200)
-    assert [(s.photo, s.corruption, s.difficulty) for s in bundle.stimuli] == [
+    assert [(s.item, s.factors["corruption"], s.factors["difficulty"]) for s in bundle.stimuli] == [
         (photos[i].name, corruption, difficulty.lower()) for i, corruption, difficulty in rows
     ]
-    assert photos[0].name not in {candidate.photo for candidate in bundle.manifest.candidates}
+    assert photos[0].name not in {candidate.item for candidate in bundle.manifest.candidates}
     assert f">{bundle.stimuli[0].set_size} / 42<" in (job.out / "report.html").read_text()
 
     (job.images / photos[1].name).unlink()

@@ -58,9 +58,9 @@ def edit_manifest(folder, **changes):
 
 
 def test_a_bundle_from_a_newer_release_says_so(copy, tmp_path):
-    edit_manifest(copy, format_version=2, settings="in a new form")
+    edit_manifest(copy, format_version=3, settings="in a new form")
     for read in (Bundle, lambda folder: unpack_bundle(folder, tmp_path / "out")):
-        with pytest.raises(BundleError, match=r"newer release.*version 2.*Upgrade"):
+        with pytest.raises(BundleError, match=r"newer release.*version 3.*Upgrade"):
             read(copy)
 
 

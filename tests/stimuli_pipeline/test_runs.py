@@ -49,7 +49,7 @@ def with_settings(job, **changes):
 
 
 def candidates(bundle):
-    return [(c.id, c.photo, c.checksum, c.sets) for c in bundle.manifest.candidates]
+    return [(c.id, c.item, c.checksum, c.sets) for c in bundle.manifest.candidates]
 
 
 def command(job, *launcher):
@@ -114,7 +114,7 @@ def test_a_model_s_softmax_is_undone_and_its_sigmoid_is_refused(job, tmp_path):
 def test_a_picture_that_its_shift_made_blank_is_no_candidate(job, monkeypatch):
     monkeypatch.setitem(SHIFTS, "snow", Mock(kind="torch", apply=lambda pixels, *_: pixels * 0))
     job = with_settings(job, corruptions=["snow"], candidates=150)
-    made = {c.corruption for c in build_stimuli(job).manifest.candidates}
+    made = {c.factors["corruption"] for c in build_stimuli(job).manifest.candidates}
     assert made == {"none"}
 
 
@@ -180,7 +180,7 @@ def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job
         scores = torch.from_numpy(classifier.logits(torch.from_numpy(crop)[None])[0]).softmax(0)
         assert -scores[c.true_label].log() == pytest.approx(c.loss, abs=1e-5)
         assert (c.loss <= thresholds["loss"]) == (c.difficulty == "easy")
-        assert (c.set_size <= thresholds["sizes"][c.corruption][c.difficulty]) == (
+        assert (c.set_size <= thresholds["sizes"][c.factors["corruption"]][c.difficulty]) == (
             c.size == "small"
         )
     if speed.precision:
@@ -214,7 +214,7 @@ def test_the_survey_lists_all_15_corruptions_and_picks_the_worst(job):
 def test_an_attack_is_a_shift_like_any_other(job):
     bundle = build_stimuli(with_settings(job, corruptions=["fgsm"], candidates=150))
     clean, attacked = (
-        {c.photo: c.loss for c in bundle.manifest.candidates if c.corruption == name}
+        {c.item: c.loss for c in bundle.manifest.candidates if c.factors["corruption"] == name}
         for name in ("none", "fgsm")
     )
     assert sum(attacked[photo] > clean[photo] for photo in clean) > 0.95 * len(clean) > 100

@@ -5,13 +5,10 @@ from stimuli_pipeline.bundle import CELLS, Stratum, select_stimuli
 from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.sampling.strata import find_pool, find_thresholds
-from stimuli_pipeline.settings import StimuliSettings
-from tests.bundles import checksum_of, make_candidate
+from tests.bundles import checksum_of, make_candidate, make_pool
 
-SMALL, LARGE = Stratum("none", "easy", "small"), Stratum("none", "easy", "large")
-ONE_OF_EACH = StimuliSettings(
-    clean={"easy_small": 1, "easy_large": 1, "hard_small": 0, "hard_large": 0}, corrupted=0
-)
+SMALL, LARGE = "clean, easy, small", "clean, easy, large"
+ONE_OF_EACH = [make_pool(SMALL, 1), make_pool(LARGE, 1)]
 
 
 def outcomes(losses, sizes):
@@ -45,15 +42,17 @@ def test_a_photo_that_two_strata_want_goes_to_the_one_with_no_other():
     shared = checksum_of("shared")
     candidates = [
         make_candidate("panorama", SMALL, width=1000, height=200),
-        make_candidate("first", SMALL, photo_checksum=shared),
+        make_candidate("first", SMALL, item_checksum=shared),
         make_candidate("second", SMALL),
         make_candidate("third", SMALL),
-        make_candidate("only", LARGE, photo_checksum=shared),
+        make_candidate("only", LARGE, item_checksum=shared),
     ]
-    stimuli, practice = select_stimuli(candidates, ONE_OF_EACH)
-    assert ([s.id for s in stimuli], practice.id) == (["second", "only"], "third")
+    stimuli, practice = select_stimuli(candidates, ONE_OF_EACH, 1, 2.0)
+    assert ([s.id for s in stimuli], practice[0].id) == (["second", "only"], "third")
 
 
 def test_a_stratum_that_can_t_fill_its_quota_says_how_many_photos_it_has():
-    with pytest.raises(PipelineError, match="clean, easy, large: needs 1, and has 0 photos"):
-        select_stimuli([make_candidate("a", SMALL), make_candidate("b", SMALL)], ONE_OF_EACH)
+    with pytest.raises(PipelineError, match="clean, easy, large: needs 1, and has 0 items"):
+        select_stimuli(
+            [make_candidate("a", SMALL), make_candidate("b", SMALL)], ONE_OF_EACH, 1, 2.0
+        )

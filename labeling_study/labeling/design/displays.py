@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
 from labeling_study.studies.design.settings import AnyCase, Section
-from stimuli_pipeline.bundle import Bundle, Candidate
+from stimuli_pipeline.bundle import Bundle, Candidate, SetKind
 from stimuli_pipeline.settings import MethodName
 
 
@@ -146,28 +146,33 @@ class PredictionSet(Predictions, frozen=True):
         return (
             "Beside each picture you will see a set of labels from an AI model. For ordinary, "
             "clear photos, the set is built to hold the correct label at least "
-            f"{100 - 100 * self._kind(bundle)[1]:g}% of the time. The less sure the AI is, the "
+            f"{100 - 100 * self._kind(bundle).alpha:g}% of the time. The less sure the AI is, the "
             "larger the set."
         )
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
-        kind = self._kind(bundle)
-        size = next(held.size for held in candidate.sets if (held.method, held.alpha) == kind)
-        return bundle.prediction(candidate).ranking[:size]
+        return bundle.set_labels(candidate, self._kind(bundle))
 
     def check(self, bundle: Bundle) -> None:
-        (method, alpha), settings = self._kind(bundle), bundle.manifest.settings
-        methods = dict.fromkeys(held for held, _ in settings.sets)
-        for name, asked, held in (("alpha", alpha, settings.alphas), ("method", method, methods)):
-            if asked not in held:
+        if not (kinds := bundle.manifest.set_kinds):
+            raise ValueError(
+                "the bundle holds no sets. Set stimuli.calibration_share above 0, and run "
+                "build_stimuli again"
+            )
+        others = {"alpha": "alphas", "method": "methods", "coverage_for": "coverage_for"}
+        for name, plural in others.items():
+            held = dict.fromkeys(getattr(kind, name) for kind in kinds)
+            if (asked := getattr(self, name)) is not None and asked not in held:
                 raise ValueError(
                     f"{name} is {asked}, but the bundle holds sets for {', '.join(map(str, held))}."
-                    f" Add it to stimuli.other_{name}s, and run build_stimuli again"
+                    f" Add it to stimuli.other_{plural}, and run build_stimuli again"
                 )
+        self._kind(bundle)
 
-    def _kind(self, bundle: Bundle) -> tuple[str, float]:
-        settings = bundle.manifest.settings
-        return self.method or settings.method, self.alpha or settings.alpha
+    def _kind(self, bundle: Bundle) -> SetKind:
+        if not (kind := bundle.manifest.set_kind(self.method, self.alpha, self.coverage_for)):
+            raise ValueError("the bundle holds no such sets at this alpha. Leave alpha out")
+        return kind
 
 
 DISPLAYS: dict[str, type[Condition]] = {"none": Condition, "top_k": TopK, "set": PredictionSet}

@@ -50,7 +50,7 @@ def make_study(bundle: Bundle, slug: str, design: StudyFile) -> Study:
             study=study,
             bundle_checksum=bundle.checksum,
             stimuli=manifest.stimuli,
-            practice=manifest.practice,
+            practice=" ".join(manifest.practice),
         )
         give_default_codes(study)
     return study
@@ -71,7 +71,8 @@ def _trials_for(bundle: Bundle) -> TrialSettings:
 
 
 def _stock(bundle: Bundle, shift: str) -> CellCounts:
-    cells = [stimulus.stratum.cell for stimulus in bundle.stimuli if stimulus.shift == shift]
+    levels = [s.factors for s in bundle.stimuli]
+    cells = [(f["difficulty"], f["size"]) for f in levels if f["shift"] == shift]
     return CellCounts.model_validate(
         {"_".join(cell): min(1000, cells.count(cell)) for cell in CELLS}
     )

@@ -4,7 +4,7 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.models import Decision, Materials
 from labeling_study.studies.design.lifecycle import redesigning
 from labeling_study.studies.models import Study
-from stimuli_pipeline.bundle import TooFewPhotosError, select_stimuli
+from stimuli_pipeline.bundle import TooFewItemsError, select_stimuli
 
 Verdict = Decision.Verdict
 
@@ -16,11 +16,11 @@ def current_decisions(study: Study) -> dict[str, Decision]:
     return {name: decision for name, decision in last.items() if decision.verdict != Verdict.UNDO}
 
 
-def rejected_photos(study: Study) -> dict[str, Decision]:
-    """Return the rejections by the photo's checksum. A photo is rejected under every shift."""
+def rejected_items(study: Study) -> dict[str, Decision]:
+    """Return the rejections by the item's checksum. A photo is rejected under every shift."""
     candidates = study.materials.bundle.candidates
     return {
-        candidates[name].photo_checksum: decision
+        candidates[name].item_checksum: decision
         for name, decision in current_decisions(study).items()
         if decision.verdict == Verdict.REJECT
     }
@@ -41,7 +41,7 @@ def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) ->
         is_known = name in materials.bundle.candidates and verdict in set(Verdict) - {Verdict.SWAP}
         if not is_known or (reason in Decision.Reason.values) != (verdict == Verdict.REJECT):
             raise StudyError("Keep a candidate, or reject it for one of the five reasons.")
-        if verdict == Verdict.KEEP and name not in (*materials.stimuli, materials.practice):
+        if verdict == Verdict.KEEP and name not in (*materials.stimuli, *materials.practice_ids):
             raise StudyError(
                 "That candidate is not in use. Reject one that is, and the next steps in."
             )
@@ -51,23 +51,29 @@ def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) ->
             reason=reason * (verdict == Verdict.REJECT),
             reviewer=reviewer,
         )
-        _select(materials, set(rejected_photos(study)), reviewed(study))
+        _select(materials, set(rejected_items(study)), reviewed(study))
 
 
 def _select(materials: Materials, rejected: set[str], kept: set[str]) -> None:
     manifest = materials.bundle.manifest
-    left = [c for c in manifest.candidates if c.photo_checksum not in rejected]
-    practice = next((c for c in left if c.id == materials.practice and c.id in kept), None)
+    left = [c for c in manifest.candidates if c.item_checksum not in rejected]
+    practice = [c for c in left if c.id in materials.practice_ids and c.id in kept]
     try:
         stimuli, practice = select_stimuli(
-            left, manifest.settings, kept & {*materials.stimuli}, practice
+            left,
+            manifest.pools,
+            len(manifest.practice),
+            manifest.settings.widest_aspect,
+            kept & {*materials.stimuli},
+            practice,
         )
-    except TooFewPhotosError:
+    except TooFewItemsError:
         raise StudyError(
             "No candidate is left to take its place, so it was not rejected. Undo another "
-            "rejection, or build the bundle again with more photos or a higher stimuli.candidates."
+            "rejection, or build the bundle again with more items or a higher stimuli.candidates."
         ) from None
-    materials.stimuli, materials.practice = [stimulus.id for stimulus in stimuli], practice.id
+    materials.stimuli = [stimulus.id for stimulus in stimuli]
+    materials.practice = " ".join(candidate.id for candidate in practice)
     materials.save()
 
 

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.labeling.design.review import decide, rejected_photos, reviewed
+from labeling_study.labeling.design.review import decide, rejected_items, reviewed
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Decision
 from labeling_study.studies.console_pages import task_page
@@ -28,7 +28,7 @@ def page(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     candidate = _candidate(study, name)
     if request.method == "POST":
         verdict, _, reason = request.POST.get("decision", "").partition(" ")
-        subject = rejected_photos(study).get(candidate.photo_checksum)
+        subject = rejected_items(study).get(candidate.item_checksum)
         undone = subject.subject if subject and verdict == Decision.Verdict.UNDO else name
         decide(study, undone, verdict, reason, request.user.get_username())
         study = Study.objects.get(pk=study.pk)
@@ -41,7 +41,9 @@ def page(request: HttpRequest, study: Study, name: str) -> HttpResponse:
 @cache_control(private=True, max_age=3600)
 @task_page(TASK)
 def picture(request: HttpRequest, study: Study, name: str) -> HttpResponse:
-    path = study.materials.bundle.folder / _candidate(study, name).picture
+    if not (file := _candidate(study, name).picture):
+        raise Http404
+    path = study.materials.bundle.folder / file
     return HttpResponse(path.read_bytes(), content_type="image/png")
 
 
@@ -52,40 +54,38 @@ def _candidate(study: Study, name: str) -> Candidate:
 
 
 def _in_use(study: Study) -> list[str]:
-    return [*study.materials.stimuli, study.materials.practice]
+    return [*study.materials.stimuli, *study.materials.practice_ids]
 
 
 def _next_to_review(study: Study, after: Candidate | None = None) -> str | None:
     """Return the next stimulus to review: in the same stratum, or else in a later one."""
     bundle, done = study.materials.bundle, reviewed(study)
-    strata = list(bundle.manifest.settings.quotas())
-    first = strata.index(after.stratum) if after else 0
+    strata = [pool.name for pool in bundle.manifest.pools]
+    first = strata.index(after.pool) if after else 0
     return min(
         (name for name in _in_use(study) if name not in done),
-        key=lambda name: (strata.index(bundle.candidates[name].stratum) - first) % len(strata),
+        key=lambda name: (strata.index(bundle.candidates[name].pool) - first) % len(strata),
         default=None,
     )
 
 
 def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
     materials, bundle = study.materials, study.materials.bundle
-    in_use, done, rejected = _in_use(study), reviewed(study), rejected_photos(study)
+    in_use, done, rejected = _in_use(study), reviewed(study), rejected_items(study)
 
     def status(other: Candidate) -> str:
-        if other.photo_checksum in rejected:
+        if other.item_checksum in rejected:
             return "rejected"
         return "spare" if other.id not in in_use else "kept" if other.id in done else "to review"
 
     def strata() -> Iterator[dict[str, object]]:
-        for stratum in bundle.manifest.settings.quotas():
-            if used := [name for name in in_use if bundle.candidates[name].stratum == stratum]:
+        for stratum in (pool.name for pool in bundle.manifest.pools):
+            if used := [name for name in in_use if bundle.candidates[name].pool == stratum]:
                 waiting = [name for name in used if name not in done]
                 counts = {"kept": len(used) - len(waiting), "of": len(used)}
                 yield {"stratum": stratum, "first": (waiting or used)[0], **counts}
 
-    same_stratum = [
-        other for other in bundle.manifest.candidates if other.stratum == candidate.stratum
-    ]
+    same_stratum = [other for other in bundle.manifest.candidates if other.pool == candidate.pool]
     place = same_stratum.index(candidate)
     return {
         "study": study,
@@ -93,8 +93,8 @@ def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
         "leaf": bundle.tree.leaf(candidate.true_label),
         "example": materials.place_of_picture(candidate.true_label),
         "status": status(candidate),
-        "rejection": rejected.get(candidate.photo_checksum),
-        "is_practice": candidate.id == materials.practice,
+        "rejection": rejected.get(candidate.item_checksum),
+        "is_practice": candidate.id in materials.practice_ids,
         "previous": same_stratum[place - 1].id if place else None,
         "following": same_stratum[place + 1].id if place + 1 < len(same_stratum) else None,
         "same_stratum": [(other.id, status(other)) for other in same_stratum],

@@ -38,7 +38,7 @@ def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
             f"after {answer.response_ms / 1000:.1f} s{sure}",
         )
     if candidate:
-        yield "Stimulus", candidate.stratum
+        yield "Stimulus", candidate.pool
         shown = materials.design.condition(trial.condition).labels(materials.bundle, candidate)
         names = ", ".join(tree.leaf(label).name for label in shown[:MAX_LABELS_LISTED])
         more = f", and {len(shown) - MAX_LABELS_LISTED} more" * (len(shown) > MAX_LABELS_LISTED)

@@ -26,10 +26,10 @@ def deal(
     blocks: dict[str, list[Candidate]] = {condition: [] for condition in conditions}
     turns = cycle(rng.sample(conditions, len(conditions)))
     for cell in rng.sample(CELLS, len(CELLS)):
-        pool = [stimulus for stimulus in stimuli if stimulus.stratum.cell == cell]
+        pool = [s for s in stimuli if (s.factors["difficulty"], s.factors["size"]) == cell]
         rng.shuffle(pool)
-        clean = [stimulus for stimulus in pool if stimulus.shift == "in"]
-        corrupted = [stimulus for stimulus in pool if stimulus.shift == "out"]
+        clean = [stimulus for stimulus in pool if stimulus.factors["shift"] == "in"]
+        corrupted = [stimulus for stimulus in pool if stimulus.factors["shift"] == "out"]
         takers = list(islice(turns, trials.clean.of(cell) + trials.corrupted.of(cell)))
         clean_takers = list(_clean_takers(takers, trials.clean.of(cell), blocks, clean, usage))
         for options, conditions_due in ((clean, clean_takers), (corrupted, takers)):
@@ -53,7 +53,7 @@ def _clean_takers(
 
     They are the blocks that have the fewest clean stimuli so far.
     """
-    held = {name: sum(s.shift == "in" for s in block) for name, block in blocks.items()}
+    held = {name: sum(s.factors["shift"] == "in" for s in block) for name, block in blocks.items()}
     for _ in range(count):
         taker = min(takers, key=lambda c: (held[c], sum(usage[c, s.id] for s in clean)))
         takers.remove(taker)
@@ -64,11 +64,15 @@ def _clean_takers(
 def _least_used(
     options: list[Candidate], chosen: list[Candidate], condition: str, usage: Usage
 ) -> Candidate:
-    repeats = Counter(stimulus.corruption for stimulus in chosen)
+    repeats = Counter(stimulus.factors["corruption"] for stimulus in chosen)
     by_corruption: Counter[str] = Counter()
     for stimulus in options:
-        by_corruption[stimulus.corruption] += usage[condition, stimulus.id]
+        by_corruption[stimulus.factors["corruption"]] += usage[condition, stimulus.id]
     return min(
         (stimulus for stimulus in options if stimulus not in chosen),
-        key=lambda s: (repeats[s.corruption], by_corruption[s.corruption], usage[condition, s.id]),
+        key=lambda s: (
+            repeats[s.factors["corruption"]],
+            by_corruption[s.factors["corruption"]],
+            usage[condition, s.id],
+        ),
     )

@@ -23,7 +23,7 @@ def picture(request: HttpRequest, slug: str, key: str, position: int) -> HttpRes
     if not (trial and trial.position == position and (candidate := candidate_of(trial))):
         raise Http404
     # Not a FileResponse, which would send the file's name, and that holds the stratum.
-    png = (participant.study.materials.bundle.folder / candidate.picture).read_bytes()
+    png = (participant.study.materials.bundle.folder / str(candidate.picture)).read_bytes()
     return HttpResponse(png, "image/png", headers={"Cache-Control": "no-store"})
 
 

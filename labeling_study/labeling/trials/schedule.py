@@ -47,7 +47,8 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
 
     number = 0
     for block, candidates in enumerate(blocks.values(), start=1):
-        add(Trial.Kind.PRACTICE, block, materials.practice)
+        for name in materials.practice_ids[: design.trials.practice]:
+            add(Trial.Kind.PRACTICE, block, name)
         for candidate in candidates:
             number += 1
             add(Trial.Kind.SCORED, block, candidate.id, number)

@@ -15,7 +15,7 @@ UPLOAD = "/console/new/labeling/bundle/"
         (None, "not a zip"),
         ({"notes.txt": "x"}, "has no manifest.json"),
         (
-            {"manifest.json": '{"format_version": 1}', "SHA256SUMS": f"{'0' * 64}  ../db.sqlite3"},
+            {"manifest.json": '{"format_version": 2}', "SHA256SUMS": f"{'0' * 64}  ../db.sqlite3"},
             "line 1 of SHA256SUMS",
         ),
     ],

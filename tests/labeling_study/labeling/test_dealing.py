@@ -10,6 +10,10 @@ from labeling_study.studies.simulation.participants import simulate
 from stimuli_pipeline.bundle import CELLS
 
 
+def cell_of(stimulus):
+    return stimulus.factors["difficulty"], stimulus.factors["size"]
+
+
 def deal_to(people, bundle, conditions, seed):
     usage = Counter()
     for person in range(people):
@@ -21,7 +25,7 @@ def deal_to(people, bundle, conditions, seed):
 
 
 def spread(usage, bundle, condition, shift):
-    uses = [usage[condition, s.id] for s in bundle.stimuli if s.shift == shift]
+    uses = [usage[condition, s.id] for s in bundle.stimuli if s.factors["shift"] == shift]
     return max(uses) - min(uses)
 
 
@@ -29,7 +33,7 @@ def spread(usage, bundle, condition, shift):
 def test_everyone_gets_the_paper_s_mix_and_use_stays_level(bundle, seed):
     for blocks, usage in deal_to(13, bundle, ["raps"], seed):
         for cell in CELLS:
-            corruptions = [s.corruption for s in blocks["raps"] if s.stratum.cell == cell]
+            corruptions = [s.factors["corruption"] for s in blocks["raps"] if cell_of(s) == cell]
             assert len(set(corruptions)) == len(corruptions) == 4
             assert "none" in corruptions
         assert spread(usage, bundle, "raps", "in") <= 1
@@ -41,10 +45,8 @@ def test_blocks_within_a_participant_are_alike_and_share_no_stimulus(bundle, see
     for blocks, _ in deal_to(5, bundle, conditions, seed):
         assert len({s.id for block in blocks.values() for s in block}) == 16
         for block in blocks.values():
-            assert Counter(s.stratum.cell for s in block) == dict.fromkeys(
-                CELLS, 4 // len(conditions)
-            )
-            assert sum(s.shift == "in" for s in block) == 4 // len(conditions)
+            assert Counter(cell_of(s) for s in block) == dict.fromkeys(CELLS, 4 // len(conditions))
+            assert sum(s.factors["shift"] == "in" for s in block) == 4 // len(conditions)
 
 
 def test_use_stays_nearly_level_within_participants_too(bundle):

@@ -6,9 +6,8 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.design.review import decide, swap_label_picture
 from labeling_study.labeling.models import Materials
 from labeling_study.studies.design.lifecycle import copy_study
-from stimuli_pipeline.bundle import Stratum, select_stimuli
-from stimuli_pipeline.settings import StimuliSettings
-from tests.bundles import checksum_of, make_candidate
+from stimuli_pipeline.bundle import select_stimuli
+from tests.bundles import checksum_of, make_candidate, make_pool
 from tests.labeling_study.visitor import Visitor, preview
 
 FIRST, SECOND, THIRD, FOURTH = (f"snow-hard-large-{number}" for number in range(4))
@@ -52,14 +51,15 @@ def test_a_rejection_that_leaves_a_gap_or_has_no_reason_is_refused(study):
 
 
 def test_one_that_steps_in_takes_no_photo_from_a_kept_stimulus():
-    small, large = Stratum("none", "easy", "small"), Stratum("none", "easy", "large")
-    quotas = {"easy_small": 1, "easy_large": 1, "hard_small": 0, "hard_large": 0}
+    small, large = "small", "large"
     candidates = [
-        make_candidate("next", small, photo_checksum=checksum_of("kept")),
+        make_candidate("next", small, item_checksum=checksum_of("kept")),
         *(make_candidate(name, small) for name in ("after", "practice")),
         *(make_candidate(name, large) for name in ("kept", "spare")),
     ]
-    stimuli, _ = select_stimuli(candidates, StimuliSettings(clean=quotas, corrupted=0), {"kept"})
+    stimuli, _ = select_stimuli(
+        candidates, [make_pool(small, 1), make_pool(large, 1)], 1, keep={"kept"}
+    )
     assert [stimulus.id for stimulus in stimuli] == ["after", "kept"]
 
 

@@ -172,7 +172,7 @@ def test_a_response_row_holds_what_happened(study, export, bundle):
     expected = {
         "condition": "top10",
         "stimulus": stimulus.id,
-        "source": stimulus.photo.removeprefix("photos/"),
+        "source": stimulus.item.removeprefix("photos/"),
         "true_label": stimulus.true_label,
         "chosen_label": chosen,
         "correct": 0,

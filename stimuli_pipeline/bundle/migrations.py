@@ -1,0 +1,75 @@
+"""The manifest's migrations. Each spells out the format that it reads, so it never changes."""
+
+from collections import Counter
+
+from stimuli_pipeline.bundle.versions import Document, Migration
+
+
+def _strata_become_pools_and_factors(old: Document) -> Document:
+    settings, selected = old["settings"], set(old["stimuli"])
+
+    def pool_of(entry: Document) -> str:
+        shift = "clean" if entry["corruption"] == "none" else entry["corruption"]
+        return f"{shift}, {entry['difficulty']}, {entry['size']}"
+
+    def candidate(entry: Document) -> Document:
+        factors = {
+            "corruption": entry["corruption"],
+            "shift": "in" if entry["corruption"] == "none" else "out",
+            "difficulty": entry["difficulty"],
+            "size": entry["size"],
+        }
+        return entry | {
+            "item": entry["photo"],
+            "item_checksum": entry["photo_checksum"],
+            "text": None,
+            "note": "",
+            "factors": factors,
+            "pool": pool_of(entry),
+            "sets": [held["size"] for held in entry["sets"]],
+        }
+
+    quotas = Counter(pool_of(entry) for entry in old["candidates"] if entry["id"] in selected)
+    return old | {
+        "settings": settings
+        | {
+            "sampling": "strata",
+            "count": None,
+            "factors": [],
+            "calibration_share": 0.5,
+            "alpha_grid": 0,
+            "match_top_k": None,
+            "coverage_for": "all",
+            "other_coverage_for": [],
+        },
+        "item_kind": "picture",
+        "factors": {
+            "corruption": ["none", *settings["corruptions"]],
+            "shift": ["in", "out"],
+            "difficulty": ["easy", "hard"],
+            "size": ["small", "large"],
+        },
+        "set_kinds": [
+            {"method": held["method"], "alpha": held["alpha"], "coverage_for": "all"}
+            for held in old["candidates"][0]["sets"]
+        ],
+        "top_k_accuracy": [],
+        "practice": [old["practice"]],
+        "pools": [
+            {
+                "name": pool_of(pool),
+                "quota": quotas[pool_of(pool)],
+                "practice_rank": 2 * (pool["corruption"] != "none")
+                + (pool["difficulty"] == "hard"),
+                "items": pool["pictures"],
+                "coverage": pool["coverage"],
+            }
+            for pool in old["pools"]
+        ],
+        "candidates": list(map(candidate, old["candidates"])),
+    }
+
+
+# The first takes version 1 to version 2.
+MIGRATIONS: tuple[Migration, ...] = (_strata_become_pools_and_factors,)
+FORMAT_VERSION = len(MIGRATIONS) + 1

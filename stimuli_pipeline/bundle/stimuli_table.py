@@ -1,0 +1,71 @@
+"""`stimuli.csv`: one row for each stimulus, in the run folder and in a study's export."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from spreadsheets import name_text, typed_text
+from stimuli_pipeline.bundle.folder import Bundle
+from stimuli_pipeline.bundle.manifest import Candidate
+
+# A column's meaning, and how its value is found. None is an empty cell.
+Column = tuple[str, Callable[[Candidate, Bundle], object]]
+
+
+def _set_labels(candidate: Candidate, bundle: Bundle) -> str | None:
+    kinds = bundle.manifest.set_kinds
+    return json.dumps(bundle.set_labels(candidate, kinds[0])) if kinds else None
+
+
+_BEFORE_FACTORS: dict[str, Column] = {
+    "stimulus": ("The stimulus's id in the bundle.", lambda c, _: c.id),
+    "source": ("The photo's file name, or the text's id.", lambda c, _: name_text(c.source)),
+    "photo": ("The photo's path inside --images.", lambda c, _: c.picture and name_text(c.item)),
+    "picture": ("The picture's path inside the bundle.", lambda c, _: c.picture),
+    "true_label": ("The item's class index.", lambda c, _: c.true_label),
+    "true_name": ("That label's name.", lambda c, b: name_text(b.tree.leaf(c.true_label).name)),
+}
+_AFTER_FACTORS: dict[str, Column] = {
+    "loss": ("Cross-entropy, without temperature.", lambda c, _: f"{c.loss:.6f}"),
+    "top1_label": ("The model's first label.", lambda c, b: b.prediction(c).ranking[0]),
+    "top1_score": ("Its softmax score.", lambda c, b: b.prediction(c).scores[0]),
+    "true_rank": ("The true label's place in the ranking, from 1.", lambda c, _: c.true_rank),
+    "set_size": ("Labels in the prediction set. Empty without sets.", lambda c, _: c.set_size),
+    "set_covers": (
+        "1 if the set holds the true label.",
+        lambda c, _: int(c.set_covers) if c.sets else None,
+    ),
+    "set_labels": ("The set's class indices, best first, as a JSON list.", _set_labels),
+}
+_WORDS: dict[str, Column] = {
+    "text": ("The text, if the items are texts.", lambda c, _: typed_text(c.text or "")),
+    "note": ("The item's note, if any item has one.", lambda c, _: typed_text(c.note)),
+}
+COLUMNS = _BEFORE_FACTORS | _AFTER_FACTORS | _WORDS
+
+
+def stimulus_columns(bundle: Bundle) -> dict[str, Column]:
+    """Return the columns of this bundle's stimuli.csv, which has one for each factor."""
+
+    def factor(name: str, levels: list[str]) -> Column:
+        return f"A factor: {', '.join(levels)}.", lambda c, _: name_text(c.factors[name])
+
+    manifest = bundle.manifest
+    factors = {name: factor(name, levels) for name, levels in manifest.factors.items()}
+    words = {n: _WORDS[n] for n in _WORDS if any(getattr(c, n) for c in manifest.candidates)}
+    return _BEFORE_FACTORS | factors | _AFTER_FACTORS | words
+
+
+def stimulus_rows(bundle: Bundle, candidates: Iterable[Candidate]) -> Iterator[dict[str, object]]:
+    """Yield each candidate's row, with its text guarded against a spreadsheet."""
+    columns = stimulus_columns(bundle)
+    for candidate in candidates:
+        yield {name: value(candidate, bundle) for name, (_, value) in columns.items()}
+
+
+def write_stimuli_table(bundle: Bundle, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, stimulus_columns(bundle))
+        writer.writeheader()
+        writer.writerows(stimulus_rows(bundle, bundle.stimuli))
