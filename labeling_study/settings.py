@@ -77,6 +77,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "labeling_study.hosting.limits.limit_requests",
+    "labeling_study.studies.language.active.language_middleware",
     "django.middleware.common.CommonMiddleware",
     "labeling_study.console.middleware.ConsoleMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -96,7 +97,8 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "libraries": {"i18n": "labeling_study.studies.language.tags"},
         },
     }
 ]
@@ -121,5 +123,5 @@ SPECTACULAR_SETTINGS = {
 }
 
 TIME_ZONE = "UTC"
-USE_I18N = False
+LANGUAGE_CODE = "en"
 LOGGING = log_settings("WARNING")

@@ -61,14 +61,14 @@ class CountingTask(Task):
 
     def overview(self, study: Study) -> str:
         design = design_of(study)
-        trials, currency = design.trials, design.study.currency
-        bonus = f", and {format_money(trials.bonus_per_correct, currency)} for each correct answer"
+        trials = design.trials
+        bonus = f", and {format_money(trials.bonus_per_correct, study)} for each correct answer"
         return (
             f"You will glimpse {trials.count} picture{pluralize(trials.count)} of shapes, and "
             "estimate how many there are together with an AI. This takes about "
             f"{self.minutes(study):g} minutes"
             f"{', after any wait for your turn' * trials.one_at_a_time}. You earn "
-            f"{format_money(design.study.base_pay, currency)} for finishing"
+            f"{format_money(design.study.base_pay, study)} for finishing"
             f"{bonus * bool(trials.bonus_per_correct)}."
         )
 

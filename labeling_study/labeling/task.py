@@ -97,7 +97,7 @@ class LabelingTask(Task):
     def overview(self, study: Study) -> str:
         design = study.materials.design
         base_pay, bonus = (
-            format_money(amount, design.study.currency)
+            format_money(amount, study)
             for amount in (design.study.base_pay, design.trials.bonus_per_correct)
         )
         return (

@@ -1,7 +1,8 @@
 """Find and lock rows. A study is locked before any of its participants, never after.
 
 A participant's every request comes through here. These statements are written out because the ORM
-takes several times as long to compose them as the database takes to run them.
+takes several times as long to compose them as the database takes to run them. Once found,
+the study sets the language of the request.
 """
 
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from django.db import connection, transaction
 from django.http import Http404
 from django.utils import timezone
 
+from labeling_study.studies.language.active import adopt
 from labeling_study.studies.models import Participant, Study, new_token
 from labeling_study.studies.sql import instances
 
@@ -25,7 +27,9 @@ _MARK_ACTIVE = (
 
 def find_study(slug: str) -> Study:
     for pk, revision in Study.objects.filter(slug=slug).values_list("pk", "revision"):
-        return Study.at(pk, revision)
+        study = Study.at(pk, revision)
+        adopt(study.language)
+        return study
     raise Http404
 
 
@@ -50,6 +54,7 @@ def _with_study(rows: list[Any], slug: str, task: str | None) -> Participant:
     for participant in rows:
         participant.study = Study.at(participant.study_id, participant.revision)
         if participant.study.slug == slug and task in (None, participant.study.task):
+            adopt(participant.study.language)
             return participant
     raise Http404
 

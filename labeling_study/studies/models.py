@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.settings import RecruitingSettings, StudySettings
+from labeling_study.studies.language.catalogs import Language
 
 ARM_SEPARATOR = "+"
 
@@ -89,6 +90,10 @@ class Study(models.Model):
     @cached_property
     def general(self) -> StudySettings:
         return StudySettings.from_stored(self.settings["study"])
+
+    @cached_property
+    def language(self) -> Language:
+        return Language.of(self.general.language, {})
 
     @cached_property
     def recruiting(self) -> RecruitingSettings:

@@ -101,7 +101,7 @@ def page_state(participant: Participant, trial: Trial | None) -> dict[str, Any]:
     first = trial.answers.first() if trial.step > 1 else None
     return {
         "page": participant.page,
-        "earnings": format_money(participant.earnings, design.study.currency) if running else None,
+        "earnings": format_money(participant.earnings, participant.study) if running else None,
         "trial": {
             "position": trial.position,
             "kind": trial.kind,

@@ -1,11 +1,10 @@
 """The pages of a labeling study, in order."""
 
 from labeling_study.labeling.design.displays import Condition, Predictions
-from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.trials.survey import SurveyPage
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
-from labeling_study.studies.models import Participant
+from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 
 
@@ -36,7 +35,7 @@ def pages_for(participant: Participant) -> list[Page]:
             Page(f"practice-{block}", before, "labeling/trial.html", context, has_form=False),
         ]
         if block == 1 and design.study.comprehension:
-            questions = design.study.questions or _questions(design, condition)
+            questions = design.study.questions or _questions(participant.study, condition)
             template = "labeling/comprehension.html"
             pages.append(ComprehensionPage("comprehension", before, template, context, questions))
         pages += [
@@ -46,7 +45,7 @@ def pages_for(participant: Participant) -> list[Page]:
     return [*pages, SurveyPage("survey", "Last questions", "labeling/survey.html", shared)]
 
 
-def _questions(design: StudyFile, condition: Condition) -> list[Question]:
+def _questions(study: Study, condition: Condition) -> list[Question]:
     """Return the built-in questions on the search, the bonus and the predictions."""
     browse = "Press Search, and look through the labels"
     questions = [
@@ -56,8 +55,8 @@ def _questions(design: StudyFile, condition: Condition) -> list[Question]:
             answer=browse,
         )
     ]
-    if bonus := design.trials.bonus_per_correct:
-        amount = format_money(bonus, design.study.currency)
+    if bonus := study.materials.design.trials.bonus_per_correct:
+        amount = format_money(bonus, study)
         right = "Choosing exactly the correct label"
         questions.append(
             Question(

@@ -40,11 +40,11 @@ class SurveyPage(Page):
                 what += f", as in part {name.removeprefix('pay_')}"
             form.fields[name] = MoneyField(
                 max_amount,
-                currency,
+                participant.study,
                 label=f"Suppose that you were invited to label {design.trial_count} new pictures "
                 f"like these, for the same pay and bonus. What is the most you would pay to see "
                 f"{what}?",
-                help_text=f"From {currency}0 to {format_money(max_amount, currency)}. "
+                help_text=f"From {currency}0 to {format_money(max_amount, participant.study)}. "
                 "Your answer does not change what you earn today.",
             )
         form.fields["strategy"] = _StrategyField(

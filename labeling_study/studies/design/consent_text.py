@@ -2,6 +2,7 @@
 
 import hashlib
 
+from labeling_study.studies.language.active import speaking
 from labeling_study.studies.models import ConsentText, Study
 from labeling_study.studies.tasks import task_of
 
@@ -23,5 +24,6 @@ def consent_markdown(study: Study) -> str:
 
 def consent_text(study: Study) -> ConsentText:
     """Return the consent text, with the overview of the task and the pay above it."""
-    text = f"{task_of(study).overview(study)}\n\n{consent_markdown(study)}"
+    with speaking(study.language):
+        text = f"{task_of(study).overview(study)}\n\n{consent_markdown(study)}"
     return ConsentText(hashlib.sha256(text.encode()).hexdigest(), text)

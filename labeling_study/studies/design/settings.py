@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from labeling_study.studies.design.public_keys import read_public_keys
+from labeling_study.studies.language.catalogs import Language, locale_of
 
 MAX_TEXT_BYTES = 100_000
 # Marks a setting that a form gives several lines.
@@ -40,6 +41,10 @@ def _text_or_file(value: str, info: ValidationInfo) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path} must be saved as UTF-8") from None
+
+
+def _language_code(code: str) -> str:
+    return Language(locale_of(code.strip())).tag
 
 
 AnyCase = BeforeValidator(_lowered)
@@ -105,6 +110,11 @@ class StudySettings(Section, frozen=True):
         "between",
         description='"between" gives each participant one condition. "within" gives each all of '
         "them, in counterbalanced blocks that share out the trials.",
+    )
+    language: Annotated[str, Field(max_length=20), AfterValidator(_language_code)] = Field(
+        "en",
+        description='The language of participants\' pages. "en" and "de" are built in; the German '
+        "is machine-translated. Any other needs a translation.",
     )
     currency: str = Field("$", min_length=1, max_length=4, description="The symbol before amounts.")
     base_pay: BasePay

@@ -106,6 +106,5 @@ def describe_pay(participant: Participant) -> str:
     parts += [(debt.part, debt.amount, "is owed") for debt in owed]
     names = {"base": "The base pay", "bonus": "The bonus"}
     return " ".join(
-        f"{names[part]} of {format_money(amount, study.general.currency)} {state}."
-        for part, amount, state in parts
+        f"{names[part]} of {format_money(amount, study)} {state}." for part, amount, state in parts
     )

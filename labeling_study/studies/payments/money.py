@@ -2,21 +2,34 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
+from babel.numbers import format_currency
 from django import forms
 
+from labeling_study.studies.language.active import active_language
+from labeling_study.studies.language.catalogs import Language
+from labeling_study.studies.models import Study
 
-def format_money(amount: Decimal, currency: str) -> str:
-    return f"{currency}{amount:.2f}"
+
+def format_money(amount: Decimal, study: Study) -> str:
+    """Write an amount in the study's currency as the active language does: $1.50, or 1,50 €."""
+    return _with_placeholder(amount, active_language()).replace("¤", study.general.currency)
+
+
+@lru_cache(maxsize=4096)
+def _with_placeholder(amount: Decimal, language: Language) -> str:
+    return format_currency(amount, "¤", locale=language.locale, group_separator=False)
 
 
 class MoneyField(forms.Field):
     """An amount from 0 to `limit`, typed as 1.50, 1,50, $1.50 or 1.5."""
 
-    def __init__(self, limit: Decimal, currency: str, **kwargs: Any) -> None:
+    def __init__(self, limit: Decimal, study: Study, **kwargs: Any) -> None:
+        currency = study.general.currency
         self._limit, self._currency = limit, currency
-        self._remedy = f"Enter an amount from {currency}0 to {format_money(limit, currency)}."
+        self._remedy = f"Enter an amount from {currency}0 to {format_money(limit, study)}."
         super().__init__(
             widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off", "size": 8}),
             error_messages={"required": self._remedy},

@@ -24,4 +24,4 @@ def prolific_link(code: str) -> str:
 
 @register.filter
 def money(amount: Decimal, study: Study) -> str:
-    return format_money(amount, study.general.currency)
+    return format_money(amount, study)

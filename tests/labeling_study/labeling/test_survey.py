@@ -3,10 +3,12 @@ from decimal import Decimal
 import pytest
 from django.core.exceptions import ValidationError
 
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.studies.models import Study
 from labeling_study.studies.payments.money import MoneyField
 from tests.labeling_study.visitor import preview
 
-FIELD = MoneyField(Decimal(8), "$")
+FIELD = MoneyField(Decimal(8), Study(settings=StudyFile().model_dump()))
 
 
 @pytest.mark.parametrize("typed", ["1,50", "$1.50", " 1.5 ", "1.50$", "$ 01,5"])

@@ -1,0 +1,1 @@
+"""The language of a participant's pages: its sentences, plurals, numbers and money."""

@@ -1,0 +1,27 @@
+"""`{% load i18n %}`: Django's two tags, made to escape a translation, which a researcher wrote."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.template.base import Parser, Token
+from django.templatetags.i18n import do_block_translate, do_translate
+
+from labeling_study.studies.language.active import AS_HTML, active_language, format_number
+
+register = template.Library()
+register.simple_tag(active_language)
+
+
+@register.tag("translate")
+@register.tag("blocktranslate")
+def translate(parser: Parser, token: Token) -> template.Node:
+    is_block = token.contents.startswith("block")
+    node: Any = (do_block_translate if is_block else do_translate)(parser, token)
+    node.message_context = parser.compile_filter(f'"{AS_HTML}"')
+    return node
+
+
+@register.filter
+def number(value: float | Decimal) -> str:
+    return format_number(value)
