@@ -20,7 +20,7 @@ from labeling_study.hosting.data_folder import is_being_served
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.export.folder import snapshot
 from labeling_study.studies.models import Study
-from labeling_study.studies.records import save_record
+from labeling_study.studies.records import save_all_records
 
 DESCRIPTION, DATABASE, SECRET, BUNDLES = "backup.json", "database.sqlite3", "secret_key", "bundles"
 
@@ -39,8 +39,7 @@ def back_up(out: Path) -> list[str]:
     out.parent.mkdir(parents=True, exist_ok=True)
     # A full disk is when a backup to another disk matters most.
     with suppress(OSError):
-        for study in Study.objects.all():
-            save_record(study)
+        save_all_records()
     with scratch(out.parent) as folder:
         database, partial = folder / DATABASE, folder / "backup.zip"
         with backup_database(database), transaction.atomic(BACKUP_DB), snapshot():
@@ -89,8 +88,7 @@ def restore(path: Path, replace: bool) -> list[str]:
             raise StudyError(f"Nothing was restored from {path}: {error}.") from None
         (settings.HOME / SECRET).touch(mode=0o600)
         shutil.copyfile(folder / SECRET, settings.HOME / SECRET)
-    for study in Study.objects.all():
-        save_record(study)
+    save_all_records()
     return lines
 
 

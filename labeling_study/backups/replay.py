@@ -36,13 +36,17 @@ def replay_records(backed_up_at: datetime) -> Iterator[str]:
     for name, removed_at in removed_accounts().items():
         if User.objects.filter(username=name, date_joined__lt=removed_at).delete()[0]:
             yield f"The account {name} was removed again."
+    yield (
+        f"Settings, exclusions by hand, codings, demographics and passwords are as they were on "
+        f"{backed_up_at:%F %R} UTC. Redo any later change to them."
+    )
 
 
 def _replay_study(study: Study, record: Record | None, backed_up_at: datetime) -> Iterator[str]:
     unchecked_since: datetime | None = backed_up_at
     if record:
         people = {key_digest(person): person for person in study.participants.all()}
-        missing = [*_mark_late_finishers(record, people), *_add_newcomers(study, record, people)]
+        missing = [*_update_participants(record, people), *_add_newcomers(study, record, people)]
         yield from _redo_erasures(record, people)
         yield from _redo_batches(study, record, people)
         if missing:
@@ -51,7 +55,11 @@ def _replay_study(study: Study, record: Record | None, backed_up_at: datetime) -
                 "They keep their pseudonyms and their pay, and can't take part again:"
             )
             yield from (f"  {p}: {describe_pay(p) or 'No pay is due.'}" for p in missing)
-        # The first release's records don't say who joined, so they may not explain every payment.
+        if not record.lists_everyone:
+            yield (
+                "Its record is from release 0.1.0, and does not say who joined after the backup. "
+                "Any such people are missing, and their pseudonyms may be given out again."
+            )
         paid = {name for batch in record.batches for name, *_ in batch.payments}
         if unknown := len(paid - people.keys()):
             yield f"People who were put in batches are missing, and unknown: {unknown}."
@@ -73,14 +81,21 @@ def _replay_study(study: Study, record: Record | None, backed_up_at: datetime) -
             yield "It is paused. Open it in the console."
 
 
-def _mark_late_finishers(record: Record, people: People) -> Iterator[Participant]:
-    """Mark those who finished after the backup as missing, with the pay that they earned."""
+def _update_participants(record: Record, people: People) -> Iterator[Participant]:
+    """Give people the pay and the status that they reached, and yield those who finished since."""
     for entry in record.participants:
-        person = people.get(entry.key_digest)
-        if person and entry.finished_at and not person.finished_at:
-            person.finished_at, person.bonus = entry.finished_at, entry.bonus
-            person.missing_key_digest, person.page = entry.key_digest, COMPLETION.name
-            person.save()
+        if not (person := people.get(entry.key_digest)):
+            continue
+        if entry.finished_at or entry.key_digest in record.withdrawn:
+            person.bonus = max(person.bonus, entry.bonus)
+        if person.recruiter_id and entry.recruiter_status:
+            person.recruiter_status = entry.recruiter_status
+            person.is_confirmed = entry.is_confirmed
+        if has_finished_since := entry.finished_at and not person.finished_at:
+            person.finished_at, person.page = entry.finished_at, COMPLETION.name
+            person.missing_key_digest = entry.key_digest
+        person.save()
+        if has_finished_since:
             yield person
 
 
@@ -96,7 +111,7 @@ def _add_newcomers(study: Study, record: Record, people: People) -> list[Partici
             is_confirmed=not entry.id_digest,
             page="missing",
             has_left=True,
-            **entry.model_dump(exclude={"key_digest", "id_digest"}),
+            **entry.model_dump(exclude={"key_digest", "id_digest", "is_confirmed"}),
         )
         for entry in record.participants
         if (entry.cohort, entry.number) not in taken

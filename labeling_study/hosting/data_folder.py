@@ -42,8 +42,8 @@ def make_data_folder() -> None:
                 path.chmod(mode & 0o700)
 
 
-def prepare_data_folder(only_to_read: bool = False) -> None:
-    """Make the data folder, and bring its database up to this release."""
+def prepare_data_folder(only_to_read: bool = False) -> bool:
+    """Make the data folder, and return whether its database had to be migrated."""
     # The statements in `studies.locks` use RETURNING.
     if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
         raise StudyError(
@@ -55,9 +55,10 @@ def prepare_data_folder(only_to_read: bool = False) -> None:
         _read_without_shared_memory()
     # Two commands may start at once, and both find the same migration to apply.
     with FileLock(settings.HOME / "setup.lock"):
-        migrate(connection, f"The database in {settings.HOME}")
+        was_migrated = migrate(connection, f"The database in {settings.HOME}")
     for folder in (settings.HOME, settings.HOME / "bundles"):
         sweep(folder)
+    return was_migrated
 
 
 def is_disk_full() -> bool:
@@ -71,13 +72,14 @@ def _read_without_shared_memory() -> None:
         connection.settings_dict["OPTIONS"]["init_command"] = "PRAGMA locking_mode=EXCLUSIVE"
 
 
-def migrate(database: Any, name: str) -> None:
-    """Apply the migrations that a database lacks, or refuse one from a newer release."""
+def migrate(database: Any, name: str) -> bool:
+    """Apply the migrations that a database lacks, and return whether there were any."""
     executor = MigrationExecutor(database)
     if executor.loader.applied_migrations.keys() - executor.loader.disk_migrations.keys():
         raise StudyError(f"{name} is from a newer release of labeling-study. Upgrade this one.")
-    if executor.migration_plan(latest := executor.loader.graph.leaf_nodes()):
+    if plan := executor.migration_plan(latest := executor.loader.graph.leaf_nodes()):
         executor.migrate(latest)
+    return bool(plan)
 
 
 def analysis_folder(study_token: str, cohort: str) -> Path:

@@ -11,6 +11,7 @@ from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
 from labeling_study.hosting.data_folder import prepare_data_folder
 from labeling_study.studies.models import Cohort
+from labeling_study.studies.records import save_all_records
 from multi_round.errors import CollaborationError
 from spreadsheets import SheetError, number
 from stimuli_pipeline.errors import PipelineError
@@ -78,8 +79,9 @@ class ProductCommand(BaseCommand):
         if self.needs_extra:
             require(self.needs_extra)
         try:
-            if self.needs_database:
-                prepare_data_folder(self.only_reads)
+            # An earlier release's records may lack what this one needs for a restore.
+            if self.needs_database and prepare_data_folder(self.only_reads):
+                save_all_records()
             return super().execute(*args, **options)
         except (StudyError, PipelineError, AnalysisError, CollaborationError, SheetError) as error:
             raise CommandError(str(error)) from error

@@ -33,6 +33,8 @@ class ParticipantRecord(BaseModel):
     bonus: Decimal
     consented_at: datetime
     finished_at: datetime | None
+    recruiter_status: str
+    is_confirmed: bool
 
     @classmethod
     def of(cls, participant: Participant) -> Self:
@@ -58,7 +60,10 @@ class BatchRecord(BaseModel):
 
 
 class Record(BaseModel):
+    """A study's record. The first release's did not list the participants."""
+
     slug: str
+    lists_everyone: bool = False
     unchecked_since: datetime | None = None
     ids_destroyed_at: datetime | None = None
     participants: list[ParticipantRecord] = []
@@ -94,6 +99,11 @@ def save_record(study: Study) -> None:
     with _lock():
         _replace(path, _record(Study.objects.get(pk=study.pk)).model_dump_json().encode())
         path.with_suffix(".jsonl").unlink(missing_ok=True)
+
+
+def save_all_records() -> None:
+    for study in Study.objects.all():
+        save_record(study)
 
 
 def record_participant(participant: Participant) -> None:
@@ -150,6 +160,7 @@ def _record(study: Study) -> Record:
     people = list(study.participants.order_by("pk"))
     return Record(
         slug=study.slug,
+        lists_everyone=True,
         unchecked_since=study.unchecked_since,
         ids_destroyed_at=study.ids_destroyed_at,
         participants=[ParticipantRecord.of(person) for person in people],

@@ -157,3 +157,14 @@ def test_a_served_folder_is_not_restored_and_an_empty_one_not_backed_up(backup, 
         assert "Stop it first" in refusal("restore", backup, "--replace")
     lose_the_database()
     assert "There is no study in" in refusal("backup", "--out", tmp_path / "empty.zip")
+
+
+def test_a_restore_keeps_a_withdrawer_s_bonus_and_the_statuses_from_prolific(study, tmp_path):
+    leaver = from_prolific(study, "c").go_to("trials-1")
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    leaver.answer(leaver.truth())
+    withdraw(leaver.record)
+    join_demographics(study, "file.csv", b"Participant id,Status\na,RETURNED\nc,RETURNED\n")
+    lose_the_database()
+    assert "passwords are as they were" in run("restore", backup)
+    assert batches.text_to_paste(pay(study, "bonus")) == "a,5.00\nb,1.00\nc,0.25"

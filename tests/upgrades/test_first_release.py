@@ -108,8 +108,13 @@ def test_the_person_half_way_finishes_at_their_old_address_and_is_paid_once(
     assert re.search(r">halfway</textarea>", post(console, payments, batch="approval").text)
 
 
+def test_the_upgrade_lists_everyone_in_the_records_for_a_later_restore(upgraded):
+    records = [json.loads(path.read_text()) for path in upgraded.folder.glob("data/records/*.json")]
+    assert sorted(len(record["participants"]) for record in records) == [1, 3, 3]
+
+
 def test_the_backup_restores_whole(restored, old, tmp_path):
-    assert "on hold" not in restored
+    assert ("on hold" in restored, "does not say who joined" in restored) == (False, True)
     for slug in (*TASKS, "draft"):
         run("export", slug, "--out", tmp_path / slug, "--include-simulated")
         assert_same_export(old / "exports" / slug, tmp_path / slug)

@@ -2,6 +2,7 @@
 
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -16,6 +17,7 @@ from labeling_study.studies.design.settings_file import settings_text
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.shared_tables import RECRUITER_IDS
 from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.payments.batches import failed_approvals
 from labeling_study.studies.payments.ledger import balance
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids, obstacle_to_destroying_ids
 from labeling_study.studies.tasks import task_of
@@ -34,7 +36,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "ids": study.participants.filter(cohort=Cohort.REAL).exclude(recruiter_id="").count(),
         "obstacle": obstacle_to_destroying_ids(study),
-        "held": balance(study, Cohort.REAL).held,
+        "held": balance(study, Cohort.REAL).held + sum(p.amount for p in failed_approvals(study)),
+        "own_backups": sorted(path.name for path in settings.HOME.glob("before-restore-*.zip")),
     }
     return render(request, "console/data.html", context)
 

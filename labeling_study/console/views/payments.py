@@ -24,6 +24,9 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     if kind := request.POST.get("batch"):
         made = batches.make_batch(study, cohort, kind, request.user.get_username())
         return redirect("batch", study.slug, made.number)
+    if number := request.POST.get("owe_again"):
+        batches.owe_again(study, whole_number(number), request.user.get_username())
+        return redirect(request.get_full_path())
     if request.method == "POST":
         messages.success(request, _confirm_ids(request, study, cohort))
         return redirect(request.get_full_path())
@@ -39,6 +42,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "cohorts": Cohort.values,
         "balance": ledger.balance(study, cohort),
         "held": list(dict.fromkeys(debt.participant for debt in debts if debt.is_held)),
+        "failed": batches.failed_approvals(study) if cohort == Cohort.REAL else [],
         "ready": [
             (kind, len({debt.participant for debt in due}), sum(debt.amount for debt in due))
             for kind, due in ready.items()
@@ -60,7 +64,8 @@ def _confirm_ids(request: HttpRequest, study: Study, cohort: str) -> str:
         return f"Accepted for payment: {count}."
     if not (file := request.FILES.get("demographics")):
         raise StudyError("Choose Prolific's demographic file first.")
-    joined = join_demographics(study, str(file.name), file.read(), request.user.get_username())
+    by, is_right_file = request.user.get_username(), "is_right_file" in request.POST
+    joined = join_demographics(study, str(file.name), file.read(), by, is_right_file)
     return (
         f"Matched: {joined.matched}. In the study but not in the file: {joined.only_in_study}. "
         f"In the file but never started here, and not stored: {joined.only_in_file}."

@@ -20,7 +20,7 @@ from labeling_study.studies.design.consent_text import (
 from labeling_study.studies.enrolment import prolific
 from labeling_study.studies.enrolment.assignment import NotAdmittedError, admit, with_recruiter_id
 from labeling_study.studies.enrolment.prolific import Arrival
-from labeling_study.studies.enrolment.returning import enter, remembered
+from labeling_study.studies.enrolment.returning import SHARED_COOKIE, enter, remembered
 from labeling_study.studies.enrolment.tokens import CohortToken, read_token
 from labeling_study.studies.locks import find_study
 from labeling_study.studies.models import Cohort, Study
@@ -61,13 +61,13 @@ def _returning(
     if "ticket" in request.POST and (
         same := cohort.filter(key=_key(request, study, token)).first()
     ):
-        return enter(same)
+        return enter(request, same)
     last_here = remembered(request, study) if token.cohort == Cohort.REAL else None
     if holder := with_recruiter_id(cohort, arrival.recruiter_id):
         if holder.status == "missing":
             return _turn_away(request, study, "missing")
         if arrival.owns(holder) or holder == last_here:
-            return enter(holder)
+            return enter(request, holder)
         is_unsigned = study.recruiting.public_keys and token.cohort == Cohort.REAL
         return _turn_away(request, study, "no_id" if is_unsigned else "id_in_use")
     if last_here is None or arrival.recruiter_id:
@@ -77,8 +77,12 @@ def _returning(
     if request.GET.get("someone_else") == answer:
         return None
     if "continue" in request.POST:
-        return enter(last_here)
-    return render(request, "studies/returning.html", {"study": study, "answer": answer})
+        return enter(request, last_here)
+    context: dict[str, Any] = {"study": study, "answer": answer}
+    # Where several people have left the study unfinished, each must be able to tell whose this is.
+    if SHARED_COOKIE in request.COOKIES:
+        context["started_at"] = last_here.consented_at
+    return render(request, "studies/returning.html", context)
 
 
 def _key(request: HttpRequest, study: Study, token: CohortToken) -> str:
@@ -96,7 +100,7 @@ def _consent(
     fits = bool(given and given["width"] >= width and given["height"] >= height)
     if given and fits and given["text"] == checksum:
         try:
-            return enter(admit(study, token, _key(request, study, token), arrival))
+            return enter(request, admit(study, token, _key(request, study, token), arrival))
         except NotAdmittedError:
             return redirect(request.get_full_path())
     context = {

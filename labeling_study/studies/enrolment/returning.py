@@ -6,18 +6,21 @@ from django.shortcuts import redirect
 
 from labeling_study.studies.models import Cohort, Participant, Study
 
-COOKIE = "participant"
+COOKIE, SHARED_COOKIE = "participant", "shared_browser"
 COOKIE_SECONDS = 90 * 24 * 3600
 
 
-def enter(participant: Participant) -> HttpResponse:
+def enter(request: HttpRequest, participant: Participant) -> HttpResponse:
     """Send a participant to their own address, and remember them in this browser."""
     response = redirect(participant)
     # A preview sets no cookie, so that it never stands in for a real participant on this browser.
-    if participant.cohort == Cohort.REAL:
+    cookies = {COOKIE: participant.key} if participant.cohort == Cohort.REAL else {}
+    if cookies and remembered(request, participant.study) not in (None, participant):
+        cookies[SHARED_COOKIE] = "1"
+    for name, value in cookies.items():
         response.set_cookie(
-            COOKIE,
-            participant.key,
+            name,
+            value,
             max_age=COOKIE_SECONDS,
             path=participant.study.get_absolute_url(),
             secure=settings.CSRF_COOKIE_SECURE,

@@ -73,8 +73,13 @@ def cancel_batch(batch: Batch, by: str = "") -> None:
             raise StudyError(f"Batch {batch.number} is marked as paid, so it was not cancelled.")
         if not batch.cancelled_at:
             batch.cancelled_at = timezone.now()
+            people = list(amounts(batch))
+            # Such a batch is cancelled because the file that made it was the wrong one.
+            if batch.kind == Batch.Kind.APPROVED:
+                listed = Participant.objects.filter(pk__in=[person.pk for person in people])
+                listed.update(recruiter_status="", is_confirmed=False)
             batch.payments.all().delete()
-            _save(batch, "cancelled", by)
+            _save(batch, f"cancelled, with {', '.join(map(str, people))}", by)
 
 
 def reroute_base_pay(study: Study, by: str) -> None:
@@ -90,6 +95,22 @@ def reroute_base_pay(study: Study, by: str) -> None:
             batch.payments.filter(pk__in=[payment.pk for payment in moved]).delete()
             names = ", ".join(payment.participant.code for payment in moved)
             _save(batch, f"lost the base pay of {names}, whose status on Prolific changed", by)
+
+
+def failed_approvals(study: Study) -> list[Payment]:
+    """Return the base pay in paid approvals whose submission Prolific lists as not approvable."""
+    paid = study.batches.filter(kind=Batch.Kind.APPROVAL).exclude(paid_at=None)
+    payments = Payment.objects.filter(batch__in=paid, amount__gt=0).select_related("participant")
+    return [p for p in payments if route_of(p.participant, p.part) == Batch.Kind.BONUS]
+
+
+def owe_again(study: Study, number: int, by: str) -> None:
+    """Take a participant's failed approval out of its batch, so that their base pay is owed."""
+    for payment in failed_approvals(study):
+        if payment.participant.number == number:
+            with _editing(payment.batch) as batch:
+                if batch.payments.filter(pk=payment.pk).delete()[0]:
+                    _save(batch, f"lost {payment.participant}, whose approval had failed", by)
 
 
 def release_hold(study: Study) -> None:

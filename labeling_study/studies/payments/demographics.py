@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q
 
@@ -40,7 +41,9 @@ class Joined:
     only_in_study: int
 
 
-def join_demographics(study: Study, name: str, content: bytes, by: str = "") -> Joined:
+def join_demographics(
+    study: Study, name: str, content: bytes, by: str = "", is_right_file: bool = False
+) -> Joined:
     """Store each participant's row and status, and record the base pay that Prolific has paid."""
     rows = _read_rows(Sheet.from_bytes(name, content, {ID_COLUMN: ID_ALIASES}))
     ids = {study.digest(recruiter_id): recruiter_id for recruiter_id in rows}
@@ -51,15 +54,23 @@ def join_demographics(study: Study, name: str, content: bytes, by: str = "") -> 
         for person in people:
             person.recruiter_id = person.recruiter_id or ids.get(person.missing_id_digest, "")
         matched = [person for person in people if person.recruiter_id in rows]
+        if not is_right_file:
+            _refuse_file_of_another_study(name, rows, {person.recruiter_id for person in matched})
         for person in matched:
-            status = _status(rows[person.recruiter_id])
+            # A file without statuses changes none.
+            status = _status(rows[person.recruiter_id]) or person.recruiter_status
             was_accepted = person.is_confirmed and person.recruiter_status == status
             person.is_confirmed, person.recruiter_status = status in PAYABLE or was_accepted, status
         changed = ["recruiter_id", "is_confirmed", "recruiter_status"]
         Participant.objects.bulk_update(matched, changed, 200)
+        stored = Demographics.objects.filter(participant__study=study)
+        earlier = dict(stored.values_list("participant", "values"))
         Demographics.objects.bulk_create(
             [
-                Demographics(participant=p, values=anonymous(study, rows[p.recruiter_id], rows))
+                Demographics(
+                    participant=p,
+                    values=anonymous(study, earlier.get(p.pk, {}) | rows[p.recruiter_id], rows),
+                )
                 for p in matched
                 if not p.withdrawn_at
             ],
@@ -74,11 +85,24 @@ def join_demographics(study: Study, name: str, content: bytes, by: str = "") -> 
     return Joined(len(matched), len(rows) - len(matched), len(people) - len(matched))
 
 
+def _refuse_file_of_another_study(name: str, rows: Mapping[str, Any], known: set[str]) -> None:
+    """Refuse a file in which most of those who submitted never started this study."""
+    submitted = {id_ for id_, row in rows.items() if _status(row) in PAYABLE[:2]}
+    if len(strangers := submitted - known) > max(2, len(submitted) / 2):
+        raise StudyError(
+            f"Nothing was joined: {name} looks like another study's file. Of its {len(submitted)} "
+            f"submissions, {len(strangers)} never started here. If it is the right file, tick the "
+            "box beside Join."
+        )
+
+
 def accept_ids(study: Study, cohort: str, numbers: list[int]) -> int:
     """Confirm these participants' ids by hand. A missing person's id can only come from a file."""
     people = study.participants.filter(cohort=cohort, number__in=numbers)
     without_id = ~Q(missing_id_digest="") & Q(recruiter_id="")
-    return people.exclude(without_id).update(is_confirmed=True)
+    count = people.exclude(without_id).update(is_confirmed=True)
+    save_record(study)
+    return count
 
 
 def anonymous(study: Study, row: Mapping[str, str], ids: Collection[str] = ()) -> dict[str, str]:

@@ -9,6 +9,7 @@ from labeling_study.errors import StudyError
 from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Cohort, Demographics, PastParticipant, Study
+from labeling_study.studies.payments.batches import failed_approvals
 from labeling_study.studies.payments.demographics import anonymous
 from labeling_study.studies.payments.ledger import debts
 from labeling_study.studies.privacy.erasure import remove_traces
@@ -34,8 +35,12 @@ def destroy_ids(study: Study, give_up_on_held: bool = False) -> None:
     with changing(study) as study:
         if obstacle := obstacle_to_destroying_ids(study):
             raise StudyError(f"The ids were not destroyed. {obstacle}")
-        if not give_up_on_held and any(debt.is_held for debt in debts(study, Cohort.REAL)):
-            raise StudyError("The ids were not destroyed. Some are not confirmed, and are unpaid.")
+        is_held = any(debt.is_held for debt in debts(study, Cohort.REAL))
+        if not give_up_on_held and (is_held or failed_approvals(study)):
+            raise StudyError(
+                "The ids were not destroyed. Some people are unpaid, because their id is not "
+                "confirmed or their approval failed. See Payments."
+            )
         forget_ids(study, timezone.now())
     save_record(study)
     remove_traces()

@@ -28,7 +28,7 @@ def test_someone_who_opens_the_link_again_is_asked_and_can_go_on(study):
     visitor = Visitor(study).consent().go_to("ready-1")
     asked = visitor.client.get(visitor.link)
     assert page_of(asked) == "returning"
-    assert not re.search(f"{visitor.record.key}|P0001|ready|Withdraw", asked.text)
+    assert not re.search(f"{visitor.record.key}|P0001|ready|Withdraw| ago", asked.text)
     assert visitor.client.post(visitor.link, {"continue": ""}).url == visitor.url
 
 
@@ -41,7 +41,7 @@ def test_someone_else_at_the_same_browser_consents_and_gets_a_place_of_their_own
     assert first.client.post(first.link, {"continue": ""}).url == first.url
     assert second.consent().record.code == "P0002"
     assert first.record.page == "trials-1"
-    assert page_of(second.client.get(second.link)) == "returning"
+    assert "Several people have used this browser" in second.client.get(second.link).text
 
 
 def test_agreeing_again_in_a_second_tab_takes_no_second_place(study):

@@ -5,10 +5,12 @@ import pytest
 from django.db import IntegrityError
 
 from labeling_study.errors import StudyError
+from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Payment
 from labeling_study.studies.payments import batches, ledger
 from labeling_study.studies.payments.demographics import accept_ids, join_demographics
 from labeling_study.studies.privacy.erasure import exclude, withdraw
+from labeling_study.studies.privacy.recruiter_ids import destroy_ids
 from tests.labeling_study.visitor import Visitor, at_once, from_prolific, preview
 
 
@@ -141,5 +143,42 @@ def test_a_mark_needs_confirming_and_can_be_undone_and_a_batch_cancelled(study, 
     files = export(study)
     assert [(row["batch"], row["paid_at"]) for row in files["payments"]] == [("2", "")]
     assert [(row["act"], row["by"]) for row in files["batch_history"][:4]] == [
-        (act, "researcher") for act in ("made", "marked as paid", "marked as unpaid", "cancelled")
+        (act, "researcher")
+        for act in ("made", "marked as paid", "marked as unpaid", "cancelled, with P0001")
     ]
+
+
+def test_a_file_without_statuses_changes_none_and_adds_its_columns(study, export):
+    finishers(study, "a", "b")
+    join(study, a="RETURNED", b="REJECTED")
+    join_demographics(study, "scores.csv", b"PROLIFIC_PID,score\na,1\nb,2\n")
+    assert lines(study, "bonus") == "a,5.00"
+    assert export(study)["demographics"][1] == {
+        "participant": "P0002",
+        "Status": "REJECTED",
+        "score": "2",
+    }
+
+
+def test_another_study_s_file_is_refused_and_one_that_slipped_through_can_be_undone(study):
+    finishers(study, "a", "b")
+    with pytest.raises(StudyError, match="another study's file"):
+        join(study, **dict.fromkeys("axyz", "APPROVED"))
+    join(study, a="APPROVED")
+    batches.mark_unpaid(wrong := study.batches.get())
+    batches.cancel_batch(wrong)
+    join(study, b="AWAITING REVIEW")
+    assert ledger.balance(study, "real") == ledger.Balance(5, 5, 0, 0)
+
+
+def test_an_approval_that_failed_is_shown_and_can_be_owed_again(study, researcher):
+    finishers(study, "a")
+    for kind in ("approval", "bonus"):
+        batches.mark_paid(batches.make_batch(study, "real", kind))
+    join(study, a="RETURNED")
+    with pytest.raises(StudyError, match="approval failed"):
+        destroy_ids(set_state(study, "closed"))
+    page = f"/console/s/{study}/payments/"
+    assert "Owe them $4.00 again" in researcher.get(page).text
+    researcher.post(page, {"owe_again": 1})
+    assert lines(study, "bonus") == "a,4.00"
