@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 
 import django
 from pydantic import BaseModel
@@ -45,10 +46,15 @@ def reference() -> str:
     from labeling_study.studies.flow.events import event_kinds
     from labeling_study.studies.models import Study
     from labeling_study.studies.tasks import TASKS
-    from stimuli_pipeline.bundle.stimuli_table import COLUMNS
 
     design = StudyFile()
     study = Materials(study=Study(task="labeling", settings=design.model_dump(mode="json"))).study
+    # The columns depend on the bundle. This stands in for one with a factor, texts and notes.
+    factors = {
+        "FACTOR": ["each has a column, such as the paper's `shift`, `difficulty` and `size`"]
+    }
+    manifest = SimpleNamespace(factors=factors, candidates=[SimpleNamespace(text="…", note="…")])
+    study.materials.bundle = SimpleNamespace(manifest=manifest)
     lines = [
         "# Settings and columns",
         "",
@@ -63,7 +69,6 @@ def reference() -> str:
     for name, display in DISPLAYS.items():
         title = f'### `[[conditions]]` with `display = "{name}"`\n\n{display.__doc__}'
         lines += _settings(title, display, [n for n in display.model_fields if n != "display"])
-    lines += _meanings("## stimuli.csv", "Column", ((n, text) for n, (text, _) in COLUMNS.items()))
     for table in (*tables_of(study), RECRUITER_IDS):
         columns = ((column.name, column.description) for column in table.columns)
         lines += _meanings(f"## {table.file}", "Column", columns)

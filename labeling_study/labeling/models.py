@@ -135,8 +135,7 @@ class Trial(models.Model):
     @property
     def condition_settings(self) -> Condition:
         """The trial's condition, with the α that was drawn for it."""
-        condition = self.participant.study.materials.design.condition(self.condition)
-        return condition.model_copy(update={"alpha": self.alpha}) if self.alpha else condition
+        return self.participant.study.materials.design.condition(self.condition, self.alpha)
 
     @property
     def page(self) -> str:

@@ -1,5 +1,6 @@
 """A simulated participant's answers. The rates are invented: they exercise the software only."""
 
+import math
 import random
 import secrets
 from typing import Any
@@ -11,12 +12,9 @@ from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant
 from labeling_study.studies.simulation.browser import Browser
 
-RECOGNITION = {
-    ("in", "easy"): 0.7,
-    ("in", "hard"): 0.45,
-    ("out", "easy"): 0.5,
-    ("out", "hard"): 0.2,
-}
+# How often an item is recognised: less often where the model, too, found it hard.
+RECOGNITION_IF_EASY, RECOGNITION_IF_HARD = 0.7, 0.25
+TRUST_IN_AI = 0.7
 
 
 def play(page: Page, participant: Participant, browser: Browser) -> None:
@@ -82,13 +80,13 @@ def _choose(trial: Trial, display: dict[str, Any] | None, rng: random.Random) ->
         return truth
     shown = display["labels"] if display else []
     limited = bool(display and display["limited"])
-    recognised = (
-        rng.random() < RECOGNITION[candidate.factors["shift"], candidate.factors["difficulty"]]
-    )
-    if recognised and (truth in shown or not limited):
+    ease = math.exp(-candidate.loss)
+    recognition = RECOGNITION_IF_HARD + ease * (RECOGNITION_IF_EASY - RECOGNITION_IF_HARD)
+    if rng.random() < recognition and (truth in shown or not limited):
         return truth
-    if shown and (limited or rng.random() < 0.7):
+    if shown and (limited or rng.random() < TRUST_IN_AI):
         return rng.choices(shown, [1 / place**2 for place in range(1, len(shown) + 1)])[0]
+    # A wrong answer, and in a tree one that is near the truth.
     tree = trial.participant.study.materials.bundle.tree
-    guesses = rng.sample(range(len(tree)), min(20, len(tree)))
-    return min(guesses, key=lambda label: tree.distance(label, truth))
+    others = [label for label in rng.sample(range(len(tree)), min(20, len(tree))) if label != truth]
+    return min(others, key=lambda label: tree.distance(label, truth))

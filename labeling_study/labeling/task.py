@@ -7,17 +7,18 @@ from typing import Any
 from django.db.models import QuerySet
 
 from labeling_study.labeling.design.differences import differences
-from labeling_study.labeling.design.loading import check_fit
+from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.review import reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
 from labeling_study.labeling.models import Decision, Materials, Survey
 from labeling_study.labeling.results import coding, export, quality
+from labeling_study.labeling.results.responses import responses_table
 from labeling_study.labeling.results.steps import steps_of
-from labeling_study.labeling.trials import usage
 from labeling_study.labeling.trials.answers import start_clock
+from labeling_study.labeling.trials.dealing import usage
+from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.pages import pages_for
-from labeling_study.labeling.trials.schedule import schedule_trials
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant, Study
@@ -66,7 +67,7 @@ class LabelingTask(Task):
         return [condition.name for condition in study.materials.design.conditions]
 
     def check(self, study: Study, design: Any) -> None:
-        check_fit(design, study.materials.bundle)
+        check_fit(design, study.materials.bundle, len(study.materials.stimuli))
 
     def copy(self, study: Study, new: Study) -> None:
         materials = Materials.objects.get(study=study)
@@ -92,7 +93,11 @@ class LabelingTask(Task):
         )
 
     def estimated_minutes(self, study: Study) -> int:
-        return round(4 + 1.25 * study.materials.design.trial_count)
+        design = study.materials.design
+        if design.trials.answer == "search":
+            return round(4 + 1.25 * design.trial_count)
+        minutes_each = {"picture": 0.15, "text": 0.5}[study.materials.bundle.manifest.item_kind]
+        return round(2 + minutes_each * design.trial_count)
 
     def overview(self, study: Study) -> str:
         design = study.materials.design
@@ -167,7 +172,13 @@ class LabelingTask(Task):
         return {**detail, **{key: tree.leaf(label).name for key, label in known.items()}}
 
     def tables(self, study: Study) -> list[Table[Any]]:
-        return [export.responses_table(study), export.review_table(study), *coding.tables(study)]
+        trials: list[Table[Any]] = [responses_table(study), export.stimuli_table(study)]
+        return [*trials, export.review_table(study), *coding.tables(study)]
+
+    def description(self, study: Study) -> dict[str, Any]:
+        manifest, tree = study.materials.bundle.manifest, study.materials.bundle.tree
+        classes = [tree.leaf(label).name for label in range(len(tree))]
+        return {"item_kind": manifest.item_kind, "factors": manifest.factors, "classes": classes}
 
     def participant_columns(self, study: Study) -> list[Column[Any]]:
         return export.participant_columns(study)

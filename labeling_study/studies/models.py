@@ -197,7 +197,7 @@ class Participant(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("page", args=[self.study.slug, self.key])
 
-    @property
+    @cached_property
     def code(self) -> str:
         """The pseudonym by which exports and the console know them."""
         return f"{self.CODE_PREFIXES[self.cohort]}{self.number:04d}"

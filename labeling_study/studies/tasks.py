@@ -154,6 +154,10 @@ class Task(ABC):
     def tables(self, study: Study) -> list[Table[Any]]:
         """Return the task's own files in an export."""
 
+    def description(self, study: Study) -> dict[str, Any]:
+        """Return what the task adds to an export's study.json."""
+        return {}
+
     @abstractmethod
     def participant_columns(self, study: Study) -> list[Column[Any]]:
         """Return the columns that the task adds to participants.csv, from its `summaries`."""

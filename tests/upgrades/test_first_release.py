@@ -145,7 +145,7 @@ def test_the_bundle_loads_and_is_left_as_it_was(old, transactional_db):
 
 def test_without_a_config_a_small_bundle_gets_the_trials_that_it_can_serve(old, transactional_db):
     assert "labels 4 of 4 stimuli" in run("load_study", old / "bundle", "--slug", "plain")
-    (config := old / "mine.toml").write_text("[trials]\n")
+    (config := old / "mine.toml").write_text("[trials]\ncorrupted = 3\n")
     remedy = refusal("load_study", old / "bundle", "--slug", "mine", "--config", config)
     config.write_text("[trials]\n" + re.search(r"Write (.*) under", remedy)[1])
     assert "labels 4 of 4" in run(

@@ -20,6 +20,9 @@ UNCOMPARED = {
 
 def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[str]:
     manifest = bundle.manifest
+    if design.stimuli.sampling != "strata":
+        yield f'The design is your own: the paper has strata, not "{design.stimuli.sampling}".'
+        return
     yield "A guided practice stands in for the videos."
     if not bundle.tree.leaf(0).synset:
         yield f"There are {len(bundle.tree):,} classes of the study's own, not ImageNet's."
@@ -38,8 +41,7 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
             if name not in UNCOMPARED and value != (
                 theirs := getattr(getattr(PAPER, section), name)
             ):
-                was = "unset" if theirs is None else toml_value(theirs)
-                yield f"{section}.{name} is {toml_value(value)}, not {was}."
+                yield f"{section}.{name} is {toml_value(value)}, not {toml_value(theirs)}."
     for condition in design.conditions:
         if condition not in PAPER_CONDITIONS:
             given = [f"{name} = {toml_value(v)}" for name, v in condition if v is not None][1:]

@@ -181,12 +181,11 @@ class StudyFile(Section, frozen=True):
         names = [condition.name for condition in self.conditions]
         if len(set(names)) < len(names):
             raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
-        if not self.trial_count:
-            raise ValueError("trials.clean and trials.corrupted ask for no trial at all")
-        if self.study.design == "within" and self.trial_count % len(names):
+        is_count_known = self.trials.count or self.stimuli.sampling == "strata"
+        if self.study.design == "within" and is_count_known and self.trial_count % len(names):
             raise ValueError(
                 f"{self.trial_count} trials can't be shared equally among {len(names)} "
-                "conditions. Change trials.count, or trials.clean and trials.corrupted"
+                "conditions. Change trials.count, or with strata trials.clean and trials.corrupted"
             )
         return self
 
@@ -195,8 +194,10 @@ class StudyFile(Section, frozen=True):
         """The number of scored trials for each participant."""
         return self.trials.count or self.trials.clean.total() + self.trials.corrupted.total()
 
-    def condition(self, name: str) -> Condition:
-        return next(condition for condition in self.conditions if condition.name == name)
+    def condition(self, name: str, alpha: float | None = None) -> Condition:
+        """Return the condition of this name, with the α that was drawn for a trial, if any."""
+        condition = next(condition for condition in self.conditions if condition.name == name)
+        return condition.model_copy(update={"alpha": alpha}) if alpha else condition
 
 
 def read_study_file(path: Path | None) -> StudyFile:

@@ -12,7 +12,6 @@ from labeling_study.errors import StudyError
 from labeling_study.hosting.limits import MAX_UPLOAD_BYTES
 from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.loading import (
-    design_for,
     make_study,
     store_bundle,
     stored_bundles,
@@ -47,7 +46,7 @@ def page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         bundle = bundles[form.cleaned_data["bundle"]]
         try:
-            design = form.design(StudyFile) or design_for(bundle)
+            design = form.design(StudyFile)
             study = make_study(bundle, form.cleaned_data["slug"], design)
         except StudyError as error:
             form.add_error(None, str(error))

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
@@ -11,10 +10,10 @@ from django.db.models import Count, F, QuerySet, Sum
 
 from labeling_study.labeling.design.settings import QualitySettings
 from labeling_study.labeling.models import Answer, Survey, Trial
+from labeling_study.studies.export.tables import in_groups
 from labeling_study.studies.models import Event, Participant, Study
 from labeling_study.studies.tasks import Summary
 
-PEOPLE_AT_A_TIME = 200
 MIN_TRIALS_TO_FLAG = 4
 
 
@@ -26,7 +25,7 @@ class LabelingSummary(Summary):
 
 
 class _FinalAnswer(NamedTuple):
-    label: int
+    label: int | None
     true_label: int
     response_ms: int
 
@@ -44,20 +43,20 @@ def flag_rules(quality: QualitySettings) -> dict[str, str]:
 
 
 def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[LabelingSummary]:
-    quality, people = study.materials.design.quality, participants.iterator()
-    while some := list(islice(people, PEOPLE_AT_A_TIME)):
+    quality = study.materials.design.quality
+    for people in in_groups(participants):
         answers: dict[tuple[int, str], list[_FinalAnswer]] = defaultdict(list)
-        final = Answer.objects.filter(trial__participant__in=some, step=F("trial__steps"))
+        final = Answer.objects.filter(trial__participant__in=people, step=F("trial__steps"))
         for owner, kind, *given in final.order_by("trial__position").values_list(
             "trial__participant", "trial__kind", "label", "trial__true_label", "response_ms"
         ):
             answers[owner, kind].append(_FinalAnswer(*given))
-        events = Event.objects.filter(participant__in=some, trial__isnull=False)
+        events = Event.objects.filter(participant__in=people, trial__isnull=False)
         by_person = events.values_list("participant")
         away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))
         helped = dict(by_person.filter(kind__in=["paste", "picture_copy"]).annotate(Count("pk")))
-        surveys = {s.participant_id: s for s in Survey.objects.filter(participant__in=some)}
-        for person in some:
+        surveys = {s.participant_id: s for s in Survey.objects.filter(participant__in=people)}
+        for person in people.values():
             scored = answers[person.pk, Trial.Kind.SCORED]
             checks = [a.label == a.true_label for a in answers[person.pk, Trial.Kind.ATTENTION]]
             flags = _flags_from_answers(scored, away.get(person.pk) or 0, quality) | {
@@ -82,7 +81,8 @@ def _flags_from_answers(
     if len(scored) < MIN_TRIALS_TO_FLAG:
         return {}
     times = [answer.response_ms for answer in scored]
-    commonest = max(Counter(answer.label for answer in scored).values())
+    labels = Counter(answer.label for answer in scored if answer.label is not None)
+    commonest = max(labels.values(), default=0)
     return {
         "too_fast": median(times) < 1000 * quality.least_median_seconds,
         "same_answer": commonest > quality.most_same_answer * len(scored),

@@ -18,7 +18,8 @@ def steps_of(participant: Participant) -> Iterator[Step]:
             titles = {Trial.Kind.PRACTICE: "Practice", Trial.Kind.ATTENTION: "Attention check"}
             title = titles.get(Trial.Kind(trial.kind), f"Trial {trial.number}")
             address = [participant.study.slug, trial.candidate]
-            picture = reverse("candidate_picture", args=address) if trial.candidate else None
+            has_picture = (candidate := candidate_of(trial)) and candidate.picture
+            picture = reverse("candidate_picture", args=address) if has_picture else None
             yield Step(title, trial.page, trial.number, dict(_facts(trial)), picture)
     if survey := Survey.objects.filter(participant=participant).first():
         amounts = {f"Would pay for {name}": pay for name, pay in survey.willingness_to_pay.items()}
@@ -31,15 +32,18 @@ def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
     yield "True label", tree.leaf(trial.true_label).name
     for answer in sorted(trial.answers.all(), key=lambda answer: answer.step):
         verdict = "right" if answer.label == trial.true_label else "wrong"
+        name = "none" if answer.label is None else tree.leaf(answer.label).name
         sure = f", confidence {answer.confidence}" if answer.confidence else ""
         yield (
             "Answer" if answer.step == trial.steps else "First answer",
-            f"{tree.leaf(answer.label).name} ({verdict}), by {answer.found_by}, "
+            f"{name} ({verdict}), by {answer.found_by}, "
             f"after {answer.response_ms / 1000:.1f} s{sure}",
         )
     if candidate:
-        yield "Stimulus", candidate.pool
-        shown = materials.design.condition(trial.condition).labels(materials.bundle, candidate)
+        yield "Stimulus", ", ".join([candidate.source, *candidate.factors.values()])
+        if candidate.text:
+            yield "Text", candidate.text
+        shown = trial.condition_settings.labels(materials.bundle, candidate)
         names = ", ".join(tree.leaf(label).name for label in shown[:MAX_LABELS_LISTED])
         more = f", and {len(shown) - MAX_LABELS_LISTED} more" * (len(shown) > MAX_LABELS_LISTED)
         yield f"Shown in {trial.condition}", names + more or "nothing"

@@ -151,7 +151,7 @@ def _comments(text: str | None) -> list[Comment]:
 
 
 def toml_value(value: Any) -> str:
-    return _item(value).as_string()
+    return "none" if value is None else _item(value).as_string()
 
 
 def _item(value: Any) -> Item:

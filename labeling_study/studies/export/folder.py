@@ -95,5 +95,6 @@ def _description(study: Study, cohorts: Sequence[str], exported_at: datetime) ->
         "exclusion_rules": task.exclusion_rules(study),
         "differences_from_paper": task.differences(study),
         "provenance": task.provenance(study),
+        **task.description(study),
     }
     return json.dumps(description, indent=1, ensure_ascii=False) + "\n"

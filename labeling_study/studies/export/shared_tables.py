@@ -4,13 +4,16 @@ import json
 import re
 from collections import UserString
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
+from operator import itemgetter
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
-from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.export.tables import Column, Table, in_groups
 from labeling_study.studies.models import (
     Batch,
     ConsentText,
@@ -27,10 +30,27 @@ from spreadsheets import name_text, no_formula, typed_text
 _CODE: Column[Any] = Column("participant", "As in participants.csv.", lambda r: r.participant.code)
 
 
-def _detail(event: Event) -> str:
-    text = json.dumps(event.detail, ensure_ascii=False, sort_keys=True)
+def _events(participants: QuerySet[Participant]) -> Iterator[tuple[Any, ...]]:
+    """Yield the cells of events.csv. Its many rows repeat, so they are parsed through caches."""
+    fields = ("participant", "page", "trial", "step", "kind", "time_ms", "duration_ms")
+    as_text = (Cast(name, TextField()) for name in ("detail", "received_at"))
+    columns = (*fields, *as_text)
+    for people in in_groups(participants):
+        events = Event.objects.filter(participant__in=people).order_by("participant_id", "pk")
+        for person, *cells, detail, at in events.values_list(*columns).iterator(5000):
+            yield people[person].code, *cells, _detail(detail), _time(at)
+
+
+@lru_cache(4096)
+def _detail(stored: str) -> str:
+    text = json.dumps(json.loads(stored), ensure_ascii=False, sort_keys=True)
     # An escaped semicolon starts no formula, and needs no apostrophe that would change the value.
     return text if no_formula(text) == text else text.replace(";", r"\u003b")
+
+
+@lru_cache(16)
+def _time(stored: str) -> datetime:
+    return datetime.fromisoformat(stored).replace(tzinfo=UTC)
 
 
 def _batch_history(people: QuerySet[Participant]) -> Iterator[dict[str, Any]]:
@@ -69,21 +89,21 @@ _PARTICIPANT_COLUMNS: list[Column[Summary]] = [
            lambda s: s.participant.comprehension_attempts),
     Column("bonus", "Earned on top of the base pay.", lambda s: s.participant.bonus),
 ]
-EVENTS: Table[Event] = Table(
+_EVENT_COLUMNS = {
+    "participant": _CODE.description,
+    "page": "The page that they were on.",
+    "trial": "The trial, from 1. Empty outside the scored trials.",
+    "step": "The trial's step, from 1.",
+    "kind": "What happened. The codebook lists each kind.",
+    "time_ms": "When it began, from the painting of the item.",
+    "duration_ms": "How long it lasted.",
+    "detail": "A JSON object, whose names depend on the kind.",
+    "received_at": "When the server saved it, in UTC.",
+}
+EVENTS: Table[tuple[Any, ...]] = Table(
     "events.csv",
-    [
-        _CODE,
-        Column("page", "The page that they were on.", lambda e: e.page),
-        Column("trial", "The trial, from 1. Empty outside the scored trials.", lambda e: e.trial),
-        Column("step", "The trial's step, from 1.", lambda e: e.step),
-        Column("kind", "What happened. The codebook lists each kind.", lambda e: e.kind),
-        Column("time_ms", "When it began, from the painting of the picture.", lambda e: e.time_ms),
-        Column("duration_ms", "How long it lasted.", lambda e: e.duration_ms),
-        Column("detail", "A JSON object, whose names depend on the kind.",
-               _detail),
-        Column("received_at", "When the server saved it, in UTC.", lambda e: e.received_at),
-    ],
-    lambda people: (e for p in people.iterator() for e in p.events.order_by("pk")),
+    [Column(*column, itemgetter(place)) for place, column in enumerate(_EVENT_COLUMNS.items())],
+    _events,
 )
 _PAYMENTS: Table[Payment] = Table(
     "payments.csv",

@@ -1,11 +1,14 @@
 """An export's files, declared once for both the CSV and the codebook."""
 
 import csv
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+from operator import methodcaller
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 
@@ -13,6 +16,13 @@ from labeling_study.studies.models import Participant
 from spreadsheets import no_formula
 
 Row = TypeVar("Row")
+PEOPLE_PER_GROUP = 100
+# Most cells repeat the row above, which the caches make use of.
+_AS_TEXT: dict[type, Callable[[Any], object]] = {
+    bool: int,
+    str: lru_cache(4096)(no_formula),
+    datetime: lru_cache(16)(methodcaller("isoformat", timespec="milliseconds")),
+}
 
 
 @dataclass(frozen=True)
@@ -35,15 +45,16 @@ class Table(Generic[Row]):
         with (folder / self.file).open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(no_formula(column.name) for column in self.columns)
+            values = [column.value for column in self.columns]
             for row in self.rows(participants):
-                writer.writerow(_cell(column.value(row)) for column in self.columns)
+                cells = [value(row) for value in values]
+                writer.writerow([_AS_TEXT[type(c)](c) if type(c) in _AS_TEXT else c for c in cells])
                 count += 1
         return count
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return int(value)
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="milliseconds")
-    return no_formula(value) if isinstance(value, str) else value
+def in_groups(participants: QuerySet[Participant]) -> Iterator[dict[int, Participant]]:
+    """Yield participants in groups, by their id, so that a few queries serve many of them."""
+    people = participants.iterator()
+    while group := list(islice(people, PEOPLE_PER_GROUP)):
+        yield {person.pk: person for person in group}

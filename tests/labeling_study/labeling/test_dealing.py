@@ -4,8 +4,9 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labeling_study.labeling.design.settings import TrialSettings
-from labeling_study.labeling.trials.dealing import deal
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.trials.dealing.balanced import deal_balanced
+from labeling_study.labeling.trials.dealing.strata import deal_by_strata
 from labeling_study.studies.simulation.participants import simulate
 from stimuli_pipeline.bundle import CELLS
 
@@ -14,12 +15,11 @@ def cell_of(stimulus):
     return stimulus.factors["difficulty"], stimulus.factors["size"]
 
 
-def deal_to(people, bundle, conditions, seed):
-    usage = Counter()
+def deal_to(people, bundle, conditions, seed, count=None):
+    usage, deal = Counter(), deal_balanced if count else deal_by_strata
+    design = StudyFile.model_validate({"trials": {"count": count}})
     for person in range(people):
-        blocks = deal(
-            bundle.stimuli, conditions, TrialSettings(), usage, random.Random(seed + person)
-        )
+        blocks = deal(bundle.stimuli, conditions, design, usage, random.Random(seed + person))
         usage.update((name, s.id) for name, block in blocks.items() for s in block)
         yield blocks, usage
 
@@ -63,3 +63,23 @@ def test_a_study_within_participants_is_counterbalanced_in_its_export(make_study
     assert all(int(row["block"]) == (int(row["trial"]) + 3) // 4 for row in files["responses"])
     for person in files["participants"]:
         assert all(person[f"willingness_to_pay_{name}"] for name in ("top1", "top10", "raps"))
+
+
+@given(seed=st.integers(0, 10**6), conditions=st.sampled_from(["a", "ab"]))
+def test_any_factor_is_balanced_in_each_block_and_use_stays_level(few_bundle, seed, conditions):
+    dealt = list(deal_to(20, few_bundle, conditions, seed, count=8))
+    for blocks, _ in dealt:
+        assert len({s.id for block in blocks.values() for s in block}) == 8
+        for block in blocks.values():
+            assert [*Counter(s.factors["site"] for s in block).values()] == [len(block) / 2] * 2
+    usage = dealt[-1][1]
+    for site in few_bundle.manifest.factors["site"]:
+        uses = [usage["a", s.id] for s in few_bundle.stimuli if s.factors["site"] == site]
+        assert max(uses) - min(uses) <= len(conditions)
+
+
+def test_everyone_can_get_every_stimulus_however_uneven_the_levels(few_bundle):
+    uneven = [s for n, s in enumerate(few_bundle.stimuli) if n < 4 or s.factors["site"] == "arm"]
+    design = StudyFile.model_validate({"trials": {"count": len(uneven)}})
+    (block,) = deal_balanced(uneven, "a", design, Counter(), random.Random(0)).values()
+    assert sorted(s.id for s in block) == sorted(s.id for s in uneven) != []

@@ -17,7 +17,7 @@ def test_the_written_file_reads_back_as_the_paper_s_design(tmp_path, preset):
     write_settings(written, tmp_path / "study.toml")
     design = read_study_file(tmp_path / "study.toml")
     assert design.model_dump() == written.model_dump()
-    assert (sum(design.stimuli.quotas().values()), design.trials.count) == (80, 16)
+    assert (sum(design.stimuli.quotas().values()), design.trial_count) == (80, 16)
     assert design.study.base_pay + 16 * design.trials.bonus_per_correct == 8
 
 

@@ -4,21 +4,25 @@ from collections import Counter
 
 from django.db.models import QuerySet
 
-from labeling_study.labeling.design.displays import Predictions
+from labeling_study.labeling.design.displays import Condition, Predictions, PredictionSet
 from labeling_study.labeling.models import Trial
-from labeling_study.labeling.trials.dealing import deal
-from labeling_study.labeling.trials.usage import add_to_tally, tally_of, usage_without
+from labeling_study.labeling.trials.dealing.balanced import deal_balanced
+from labeling_study.labeling.trials.dealing.strata import deal_by_strata
+from labeling_study.labeling.trials.dealing.usage import add_to_tally, tally_of, usage_without
 from labeling_study.studies.models import Participant
 from wordnet_tree import LabelTree
+
+# The samplers whose bundles are dealt in a way of their own.
+DEALERS = {"strata": deal_by_strata}
 
 
 def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> None:
     materials, tally = participant.study.materials, tally_of(participant)
     design, bundle = materials.design, materials.bundle
-    blocks = deal(
+    blocks = DEALERS.get(design.stimuli.sampling, deal_balanced)(
         materials.stimuli_in_use,
         participant.conditions,
-        design.trials,
+        design,
         usage_without(tally, absent),
         participant.rng_for("trials"),
     )
@@ -41,6 +45,7 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
                 true_label=bundle.candidates[candidate].true_label
                 if candidate
                 else _label_to_ask_for(participant, bundle.tree, len(trials)),
+                alpha=_random_alpha(participant, condition, len(trials)) if candidate else None,
                 steps=2 if candidate and answers_twice else 1,
             )
         )
@@ -58,7 +63,18 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
     add_to_tally(tally, trials)
 
 
+def _random_alpha(participant: Participant, condition: Condition, place: int) -> float | None:
+    """Draw a trial's α from those that the bundle holds, if its condition asks for that."""
+    if not (isinstance(condition, PredictionSet) and condition.random_alpha):
+        return None
+    manifest = participant.study.materials.bundle.manifest
+    method = condition.method or manifest.settings.method
+    coverage_for = condition.coverage_for or manifest.settings.coverage_for
+    alphas = [alpha for m, alpha, c in manifest.set_kinds if (m, c) == (method, coverage_for)]
+    return participant.rng_for("alpha", place).choice(alphas)
+
+
 def _label_to_ask_for(participant: Participant, tree: LabelTree, place: int) -> int:
     """Choose a label with a short name, so that the check tests attention and not spelling."""
     by_length = sorted(range(len(tree)), key=lambda label: abs(len(tree.leaf(label).name) - 6))
-    return participant.rng_for("attention", place).choice(by_length[: len(tree) // 10 + 1])
+    return participant.rng_for("attention", place).choice(by_length[: max(10, len(tree) // 10 + 1)])

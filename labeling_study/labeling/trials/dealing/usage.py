@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 
 from labeling_study.labeling.models import Tally, Trial
-from labeling_study.labeling.trials.dealing import Usage
 from labeling_study.studies.models import Participant
+
+# How often each (condition, stimulus id) has been dealt.
+Usage = Counter[tuple[str, str]]
 
 
 def tally_of(participant: Participant) -> Tally:

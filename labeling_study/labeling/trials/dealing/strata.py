@@ -1,21 +1,19 @@
-"""Choose a participant's stimuli, so that each is used equally often within a condition."""
+"""Deal the paper's mix of clean and corrupted stimuli from each difficulty × size cell."""
 
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 
-from labeling_study.labeling.design.settings import TrialSettings
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.trials.dealing.usage import Usage
 from stimuli_pipeline.bundle import CELLS, Candidate
 
-# How often each (condition, stimulus id) has been dealt.
-Usage = Counter[tuple[str, str]]
 
-
-def deal(
+def deal_by_strata(
     stimuli: Sequence[Candidate],
     conditions: Sequence[str],
-    trials: TrialSettings,
+    design: StudyFile,
     usage: Usage,
     rng: random.Random,
 ) -> dict[str, list[Candidate]]:
@@ -24,7 +22,7 @@ def deal(
     The blocks are equally long, and as alike in cells and in clean stimuli as the numbers allow.
     """
     blocks: dict[str, list[Candidate]] = {condition: [] for condition in conditions}
-    turns = cycle(rng.sample(conditions, len(conditions)))
+    trials, turns = design.trials, cycle(rng.sample(conditions, len(conditions)))
     for cell in rng.sample(CELLS, len(CELLS)):
         pool = [s for s in stimuli if (s.factors["difficulty"], s.factors["size"]) == cell]
         rng.shuffle(pool)

@@ -1,0 +1,120 @@
+"""Fit a design to its bundle: fill in what the design leaves open, and check the rest."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from labeling_study.errors import StudyError
+from labeling_study.labeling.design.displays import Condition
+from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile, TrialSettings
+from labeling_study.studies.design.settings_file import explain, toml_value
+from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts
+from stimuli_pipeline.settings import StimuliSettings
+
+USUAL_TRIALS = 16
+# The level of the factor `shift` that each of the paper's two counts is about.
+SHIFTS = {"clean": "in", "corrupted": "out"}
+
+
+def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
+    """Return the whole design, or raise `StudyError` if the bundle can't serve it.
+
+    What the design leaves out is the paper's, as far as the bundle can serve that.
+    """
+    design = design or StudyFile()
+    _check_built_with(design.stimuli, bundle)
+    values = design.model_dump()
+    values["stimuli"] = StimuliSettings.from_record(bundle.manifest.settings)
+    if "conditions" not in design.model_fields_set:
+        values["conditions"] = [c for c in PAPER_CONDITIONS if _can_serve(bundle, c)]
+    blocks = len(values["conditions"]) if design.study.design == "within" else 1
+    given = design.trials.model_dump(exclude_unset=True, exclude_none=True)
+    values["trials"] = _trials_for(bundle, blocks) | given
+    try:
+        fitted = StudyFile.model_validate(values)
+    except ValidationError as error:
+        raise StudyError(" ".join(map(explain, error.errors()))) from None
+    check_fit(fitted, bundle, len(bundle.stimuli))
+    return fitted
+
+
+def check_fit(design: StudyFile, bundle: Bundle, stimuli: int) -> None:
+    """Raise `StudyError` if a bundle, with this many stimuli in use, can't serve the design."""
+    trials, practice = design.trials, len(bundle.manifest.practice)
+    if design.stimuli.sampling == "strata":
+        _check_strata(trials, bundle)
+    elif not trials.count:
+        raise StudyError("Set trials.count: how many trials each participant gets.")
+    elif trials.count > stimuli:
+        raise StudyError(
+            f"trials.count is {trials.count}, but there are {stimuli} stimuli, and nobody sees one "
+            "twice. Lower it, or build the bundle with more."
+        )
+    if trials.practice > practice:
+        raise StudyError(
+            f"trials.practice is {trials.practice}, but the bundle has {practice} set aside for "
+            "practice. Lower it, or run build_stimuli with this --config."
+        )
+    for condition in design.conditions:
+        try:
+            condition.check(bundle)
+        except ValueError as error:
+            raise StudyError(f'In the condition "{condition.name}", {error}.') from None
+
+
+def _can_serve(bundle: Bundle, condition: Condition) -> bool:
+    with suppress(ValueError):
+        condition.check(bundle)
+        return True
+    return False
+
+
+def _trials_for(bundle: Bundle, blocks: int) -> dict[str, Any]:
+    """Return the default `[trials]`, where the bundle has too little for the paper's."""
+    trials: dict[str, Any] = {"practice": min(1, len(bundle.manifest.practice))}
+    if bundle.manifest.settings.sampling != "strata":
+        count = min(USUAL_TRIALS, len(bundle.stimuli))
+        return trials | {"count": max(blocks, count - count % blocks)}
+    return trials | {
+        kind: _cut_down(getattr(TrialSettings(), kind), bundle, kind) for kind in SHIFTS
+    }
+
+
+def _cut_down(wanted: CellCounts, bundle: Bundle, kind: str) -> CellCounts:
+    """Return as many of the wanted clean or corrupted stimuli as the bundle has in each cell."""
+    levels = (s.factors for s in bundle.stimuli if s.factors["shift"] == SHIFTS[kind])
+    stock = Counter((level["difficulty"], level["size"]) for level in levels)
+    return CellCounts(**{"_".join(cell): min(wanted.of(cell), stock[cell]) for cell in CELLS})
+
+
+def _check_strata(trials: TrialSettings, bundle: Bundle) -> None:
+    if trials.count not in (None, total := trials.clean.total() + trials.corrupted.total()):
+        raise StudyError(
+            f"trials.count is {trials.count}, but this bundle has strata, where trials.clean and "
+            f"trials.corrupted set the number, now {total}. Change those, and leave count out."
+        )
+    if not total:
+        raise StudyError("trials.clean and trials.corrupted ask for no trial at all.")
+    for kind in SHIFTS:
+        wanted = getattr(trials, kind)
+        possible = _cut_down(wanted, bundle, kind)
+        for cell in (cell for cell in CELLS if possible.of(cell) < wanted.of(cell)):
+            raise StudyError(
+                f"trials.{kind} asks for {wanted.of(cell)} {', '.join(cell)} stimuli, and the "
+                f"bundle has {possible.of(cell)}. Write {kind} = {toml_value(possible)} under "
+                "[trials], or build the bundle with more."
+            )
+
+
+def _check_built_with(asked: StimuliSettings, bundle: Bundle) -> None:
+    # build_stimuli chooses these itself.
+    chosen = {"corruptions"} if asked.pick_worst else set()
+    chosen |= {"alpha"} if asked.match_top_k else set()
+    for name in sorted(asked.model_fields_set - chosen):
+        if (value := getattr(asked, name)) != (held := getattr(bundle.manifest.settings, name)):
+            raise StudyError(
+                f"The config has stimuli.{name} = {toml_value(value)}, but the bundle was built "
+                f"with {toml_value(held)}. Match it, or run build_stimuli with this --config."
+            )

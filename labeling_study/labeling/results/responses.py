@@ -1,0 +1,191 @@
+"""responses.csv: one row for each scored trial that was answered."""
+
+import json
+from collections import namedtuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from django.db.models import F, QuerySet, Sum
+
+from labeling_study.labeling.design.displays import Predictions, PredictionSet
+from labeling_study.labeling.models import Answer, Materials, Trial
+from labeling_study.studies.export.tables import Column, Table, in_groups
+from labeling_study.studies.models import Event, Participant, Study
+from spreadsheets import name_text
+from stimuli_pipeline.bundle import Bundle, Candidate, stimulus_columns
+from wordnet_tree import LabelTree
+
+_OF_TRIAL = ("participant", "number", "block", "condition", "alpha", "candidate", "true_label")
+_OF_ANSWER = (
+    *("label", "found_by", "confidence", "response_ms", "drawn_width", "drawn_height"),
+    *("pixel_ratio", "look", "exposure_ms", "saved_at"),
+)
+# An answer with its trial. Making models of a large study's rows would take most of the time.
+AnswerRow: Any = namedtuple("AnswerRow", _OF_TRIAL + _OF_ANSWER)  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A stimulus as one condition shows it. `labels` is empty where there are no predictions."""
+
+    stimulus: Candidate
+    labels: list[int]
+    labels_json: str
+    alpha: float | None
+    top1_label: int
+    top1_score: float
+
+    def has(self, label: int | None) -> bool | None:
+        return label in self.labels if self.labels else None
+
+
+@dataclass(slots=True)
+class Response:
+    """A scored trial's final answer, and the `first` one if there were two."""
+
+    participant: Participant
+    answer: AnswerRow
+    first: AnswerRow | None
+    shown: Shown
+    path_length: int | None
+    away_ms: int
+
+
+def responses_table(study: Study) -> Table[Response]:
+    return Table("responses.csv", _columns(study.materials.bundle), partial(_responses, study))
+
+
+def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Response]:
+    tree = study.materials.bundle.tree
+    shown = lru_cache(10_000)(partial(_shown, study.materials))
+    distance = lru_cache(10_000)(partial(_path_length, tree))
+    for people in in_groups(participants):
+        absences = Event.objects.filter(participant__in=people, kind="away")
+        totals = absences.values_list("participant", "trial").annotate(Sum("duration_ms"))
+        away = {(person, trial): total for person, trial, total in totals}
+        answers = Answer.objects.filter(
+            trial__participant__in=people,
+            trial__kind=Trial.Kind.SCORED,
+            trial__step__gt=F("trial__steps"),
+        ).order_by("trial__participant_id", "trial__position", "step")
+        rows = answers.values_list(*(f"trial__{name}" for name in _OF_TRIAL), *_OF_ANSWER)
+        for trial, steps in groupby(
+            map(AnswerRow._make, rows), attrgetter("participant", "number")
+        ):
+            *earlier, last = steps
+            yield Response(
+                people[last.participant],
+                last,
+                earlier[0] if earlier else None,
+                shown(last.condition, last.alpha, last.candidate),
+                distance(last.label, last.true_label),
+                min(int(away.get(trial) or 0), last.response_ms),
+            )
+
+
+def _shown(materials: Materials, name: str, alpha: float | None, candidate: str) -> Shown:
+    bundle, condition = materials.bundle, materials.design.condition(name, alpha)
+    stimulus = bundle.candidates[candidate]
+    prediction, labels = bundle.prediction(stimulus), []
+    if isinstance(condition, Predictions):
+        labels = condition.show(bundle, stimulus)["labels"]
+    if isinstance(condition, PredictionSet):
+        kind = bundle.manifest.set_kind(condition.method, condition.alpha, condition.coverage_for)
+        alpha = kind.alpha if kind else None
+    top1 = prediction.ranking[0], prediction.scores[0]
+    return Shown(stimulus, labels, json.dumps(labels), alpha, *top1)
+
+
+def _path_length(tree: LabelTree, label: int | None, true_label: int) -> int | None:
+    return None if label is None or tree.is_flat else tree.distance(label, true_label)
+
+
+def _columns(bundle: Bundle) -> list[Column[Response]]:
+    @lru_cache
+    def name_of(label: int | None) -> str | None:
+        return None if label is None else name_text(bundle.tree.leaf(label).name)
+
+    guarded = lru_cache(10_000)(name_text)
+
+    def factor(name: str) -> Column[Response]:
+        meaning, _ = stimulus_columns(bundle)[name]
+        return Column(name, meaning, lambda r: guarded(r.shown.stimulus.factors[name]))
+
+    # fmt: off
+    return [
+        Column("participant", "As in participants.csv.", lambda r: r.participant.code),
+        Column("cohort", "real, simulated or preview.", lambda r: r.participant.cohort),
+        Column("condition", "This trial's condition.", lambda r: r.answer.condition),
+        Column("block", "The condition's place in the participant's order, from 1.",
+               lambda r: r.answer.block),
+        Column("trial", "From 1, without practice and attention checks.",
+               lambda r: r.answer.number),
+        Column("stimulus", "As in stimuli.csv.", lambda r: r.answer.candidate),
+        Column("source", "The photo's file name, or the text's id.",
+               lambda r: guarded(r.shown.stimulus.source)),
+        *map(factor, bundle.manifest.factors),
+        Column("set_size",
+               "The size of the stimulus's main set, in every condition. Empty without sets.",
+               lambda r: r.shown.stimulus.set_size),
+        Column("display_size", "How many labels were shown.", lambda r: len(r.shown.labels)),
+        Column("true_label", "The item's class index.", lambda r: r.answer.true_label),
+        Column("true_name", "That label's name.", lambda r: name_of(r.answer.true_label)),
+        Column("chosen_label", "The final answer's class index. Empty if the time ran out.",
+               lambda r: r.answer.label),
+        Column("chosen_name", "That label's name.", lambda r: name_of(r.answer.label)),
+        Column("correct", "1 or 0.", lambda r: r.answer.label == r.answer.true_label),
+        Column("path_length",
+               "Edges in the label tree from the answer to the truth; 0 when correct. Empty if "
+               "the labels have no tree.", lambda r: r.path_length),
+        Column("display_had_truth", "1 if the true label was shown. Empty with no predictions.",
+               lambda r: r.shown.has(r.answer.true_label)),
+        Column("chosen_from_display",
+               "1 if the answer was among the labels shown, however it was found. Empty with no "
+               "predictions.", lambda r: r.shown.has(r.answer.label)),
+        Column("found_by",
+               "With search: dropdown, keyword (the tree, opened by a search) or bottom_up (the "
+               "tree, opened from a prediction). With buttons: button, prediction or other. With "
+               "either: kept (the first answer) or timeout.", lambda r: r.answer.found_by),
+        Column("confidence", "1 (guessing) to 5 (certain), if asked.",
+               lambda r: r.answer.confidence),
+        Column("response_ms", "From the first painting of the item to Submit, across reloads.",
+               lambda r: r.answer.response_ms),
+        Column("away_ms", "The part of response_ms with the window unfocused, hidden or closed.",
+               lambda r: r.away_ms),
+        Column("first_label", "The answer before the predictions appeared, if one was asked for.",
+               lambda r: r.first and r.first.label),
+        Column("first_correct", "1 or 0, for that answer.",
+               lambda r: r.first and r.first.label == r.first.true_label),
+        Column("first_found_by", "As found_by, for that answer.",
+               lambda r: r.first and r.first.found_by),
+        Column("first_confidence", "As confidence, for that answer.",
+               lambda r: r.first and r.first.confidence),
+        Column("first_response_ms", "As response_ms, for that answer.",
+               lambda r: r.first and r.first.response_ms),
+        Column("drawn_width", "The item's width on screen, in CSS pixels.",
+               lambda r: r.answer.drawn_width),
+        Column("drawn_height", "The item's height on screen.", lambda r: r.answer.drawn_height),
+        Column("pixel_ratio", "Device pixels per CSS pixel, with the browser's zoom.",
+               lambda r: r.answer.pixel_ratio),
+        Column("answered_at", "When the server saved the answer, in UTC.",
+               lambda r: r.answer.saved_at),
+        Column("shown_labels", "The class indices that were shown, in their order, as a JSON list.",
+               lambda r: r.shown.labels_json),
+        Column("alpha", "The α of the set that was shown. Empty for other displays.",
+               lambda r: r.shown.alpha),
+        Column("top1_label", "The model's first label, whether it was shown or not.",
+               lambda r: r.shown.top1_label),
+        Column("top1_score", "That label's softmax score.", lambda r: r.shown.top1_score),
+        Column("timed_out", "1 if the time ran out with no label chosen.",
+               lambda r: r.answer.label is None),
+        Column("look",
+               "For a timed look: whole, hidden (cut short by another tab or a reload), or lost.",
+               lambda r: (r.first or r.answer).look),
+        Column("exposure_ms", "How long a timed look lasted, by the browser's frames.",
+               lambda r: (r.first or r.answer).exposure_ms),
+    ]
+    # fmt: on
