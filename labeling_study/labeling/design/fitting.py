@@ -95,8 +95,6 @@ def _check_strata(trials: TrialSettings, bundle: Bundle) -> None:
             f"trials.count is {trials.count}, but this bundle has strata, where trials.clean and "
             f"trials.corrupted set the number, now {total}. Change those, and leave count out."
         )
-    if not total:
-        raise StudyError("trials.clean and trials.corrupted ask for no trial at all.")
     for kind in SHIFTS:
         wanted = getattr(trials, kind)
         possible = _cut_down(wanted, bundle, kind)

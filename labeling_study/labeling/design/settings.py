@@ -181,6 +181,8 @@ class StudyFile(Section, frozen=True):
         names = [condition.name for condition in self.conditions]
         if len(set(names)) < len(names):
             raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
+        if not self.trial_count:
+            raise ValueError("trials.clean and trials.corrupted ask for no trial at all")
         is_count_known = self.trials.count or self.stimuli.sampling == "strata"
         if self.study.design == "within" and is_count_known and self.trial_count % len(names):
             raise ValueError(
