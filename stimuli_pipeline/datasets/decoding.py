@@ -8,8 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from stimuli_pipeline.datasets.deep_pictures import (
+    CONVERT,
+    TIFF_SIGNATURES,
+    read_deep_tiff,
+    scaled_if_deep,
+)
 
 LONGEST_SIDE = 1024
 # Pillow's name for each format, with its suffixes. EPS is not among them: it runs a program.
@@ -27,9 +33,8 @@ FORMATS = {
     "TGA": ".tga",
 }
 SUFFIXES = tuple(suffix for suffixes in FORMATS.values() for suffix in suffixes.split())
-BIT_DEPTHS = (8, 10, 12, 14, 16)
-# In grey levels: a picture that spans fewer is blank, and a deep one that does is stretched.
-BLANK_SPAN, FAINT_SPAN = 8, 32
+# In grey levels: a picture that spans fewer is blank.
+BLANK_SPAN = 8
 BLACK = 16
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -43,9 +48,12 @@ _TURNS = {
 
 
 class Treatment(StrEnum):
-    """What decoding did that a researcher should know. Each value ends a note about photos."""
+    """What decoding did that a researcher should know. Each value ends a note about photos.
 
-    SCALED = "of more than 8 bits, scaled to 8 by the rule in docs/stimuli.md"
+    Stored logits are filed under these names. Rename a treatment when its pixels change.
+    """
+
+    DEEP = "of more than 8 bits or with signed values, scaled by the rule in docs/stimuli.md"
     CONVERTED = "with a colour profile, converted to sRGB"
     BAD_PROFILE = "with a colour profile that can't be applied, taken as sRGB"
     FIRST_FRAME = "with several pages or frames, of which the first is used"
@@ -61,18 +69,18 @@ def read_photo(path: Path, longest_side: int = LONGEST_SIDE, upright: bool = Tru
 
 def decode(content: bytes, upright: bool, draft: int = 0) -> tuple[Image.Image, list[Treatment]]:
     """Return a file's picture, and what was done to it. A JPEG may shrink to `draft` pixels."""
-    opened, treatments = _open(content), []
-    # A phone's JPEG may hold a preview as a second frame.
-    if opened.format != "MPO" and getattr(opened, "is_animated", False):
-        treatments.append(Treatment.FIRST_FRAME)
-    if draft:
-        opened.draft(None, (draft, draft))
-    image = opened
-    if (values := _deep_values(opened, content)) is not None:
-        image = Image.fromarray(_to_8_bits(values))
-        if opened.mode == "RGBA":
-            image.putalpha(opened.getchannel("A"))
-        treatments.append(Treatment.SCALED)
+    if tiff := read_deep_tiff(content):
+        opened, has_frames = tiff
+        scaled: Image.Image | None = opened
+    else:
+        opened = _open(content)
+        # A phone's JPEG may hold a preview as a second frame.
+        has_frames = opened.format != "MPO" and getattr(opened, "is_animated", False)
+        if draft:
+            opened.draft(None, (draft, draft))
+        scaled = scaled_if_deep(opened, content)
+    image = scaled or opened
+    treatments = [Treatment.FIRST_FRAME] * has_frames + [Treatment.DEEP] * bool(scaled)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     if (profile := opened.info.get("icc_profile")) and image.mode != "LAB":
         try:
@@ -102,9 +110,14 @@ def is_blank(image: Image.Image) -> bool:
     return is_black or all(high - low < BLANK_SPAN for low, high in extremes)
 
 
-def _open(content: bytes) -> Any:
+def _open(content: bytes) -> Image.Image:
     Image.init()
-    return Image.open(io.BytesIO(content), formats=[name for name in FORMATS if name in Image.OPEN])
+    try:
+        return Image.open(io.BytesIO(content), formats=[f for f in FORMATS if f in Image.OPEN])
+    except UnidentifiedImageError:
+        if content.startswith(TIFF_SIGNATURES):
+            raise ValueError(f"a TIFF that is damaged, or of an unusual kind. {CONVERT}") from None
+        raise
 
 
 def _turn(opened: Image.Image) -> Image.Transpose | None:
@@ -112,41 +125,6 @@ def _turn(opened: Image.Image) -> Image.Transpose | None:
     with suppress(SyntaxError, ValueError, TypeError):
         return _TURNS.get(opened.getexif().get(ExifTags.Base.Orientation, 1))
     return None
-
-
-def _deep_values(opened: Any, content: bytes) -> NDArray[Any] | None:
-    """Return the picture's values if they have more than 8 bits."""
-    if opened.mode[0] in "IF":
-        return np.asarray(opened)
-    arguments = opened.tile[0].args if opened.tile else None
-    layout = str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
-    if not (layout.startswith("RGB") and ";16" in layout and opened.format in ("PNG", "TIFF")):
-        return None
-    # Pillow keeps the high byte of 16-bit colour. Told the other byte order, it gives the low one.
-    swapped = layout[:-1] + ("L" if layout.endswith("B") else "B")
-    again = _open(content)
-    again.tile = [
-        tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
-        for tile in again.tile
-    ]
-    return (np.asarray(opened).astype(np.uint16) << 8 | np.asarray(again))[..., :3]
-
-
-def _to_8_bits(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale by the least usual range that holds the values, or else stretch them."""
-    is_finite = np.isfinite(values)
-    known = values[is_finite] if is_finite.any() else np.zeros(1)
-    least, most = float(known.min()), float(known.max())
-    ranges = [1.0] * (values.dtype.kind == "f") + [2.0**bits for bits in BIT_DEPTHS]
-    fitting = [top for top in ranges if least >= 0 and most <= max(1, top - 1)]
-    # A few pixels far from the rest, such as a hot one, must not set the scale.
-    low, high = np.percentile(known, [0.5, 99.5]).tolist()
-    if low == high:
-        low, high = least, most
-    if fitting and not 0 < 256 * (high - low) / fitting[0] < FAINT_SPAN:
-        low, high = 0, fitting[0]
-    scaled = (np.where(is_finite, values, low).astype(np.float64) - low) * 256 / (high - low or 1)
-    return scaled.clip(0, 255).astype(np.uint8)
 
 
 @lru_cache(maxsize=64)
