@@ -2,25 +2,47 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from stimuli_pipeline.datasets.classes import canonical, spelling
 from stimuli_pipeline.datasets.decoding import SUFFIXES
 
-_TRAINING = r"train(?:ing|val)?"
-_EVALUATION = r"test(?:ing)?|val(?:id|idation)?|dev|eval(?:uation)?|holdout|heldout"
-_FILLER = r"(?:data)?sets?|data|images?|imgs?|split"
+_SPLITS = {
+    "train": r"train(?:ing|val)?|trn|(?:images|labels) ?tr",
+    "test": r"test(?:ing)?|tst|(?:images|labels) ?ts",
+    "val": r"val(?:id|idation)?",
+    "other": r"dev|eval(?:uation)?|holdout|heldout",
+}
+# Words that say what a split holds or how it was made, and so don't make its name a class's.
+_FILLER = (
+    r"(?:data|sub)?sets?|data|images?|imgs?|photos|files|split|fold|part|v|x|px|jpe?g|png"
+    r"|aug(?:mented|mentation)?|(?:un|im)?balanced|(?:over|under|re)sampled|resized|cropped"
+    r"|(?:pre)?processed|clean(?:ed)?|raw|orig(?:inal)?|full|all|extra|final|external|internal"
+)
+_SPLIT = re.compile(
+    rf"\b(?:{'|'.join(f'(?P<{word}>{forms})' for word, forms in _SPLITS.items())})(?:{_FILLER})?\b"
+)
+
+
+@lru_cache(maxsize=1000)
+def _find_split(text: str) -> re.Match[str] | None:
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    return _SPLIT.search(" ".join(words))
+
+
+def split_word(text: str) -> str:
+    """Return the split that a name mentions: "train", "test", "val", "other", or "" for none."""
+    return str(found.lastgroup) if (found := _find_split(text)) else ""
 
 
 @lru_cache(maxsize=1000)
 def split_named(text: str) -> tuple[bool, str] | None:
     """If a name is a split's, return whether it is for training, and the name's other words."""
-    words = " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower()))
-    if not (found := re.search(rf"\b(?:({_TRAINING})|{_EVALUATION})(?:{_FILLER})?\b", words)):
+    if not (found := _find_split(text)):
         return None
-    return bool(found[1]), re.sub(rf"\b(?:{_FILLER})\b| ", "", words.replace(found[0], ""))
+    return is_training(text), re.sub(rf"\b(?:{_FILLER})\b| ", "", _SPLIT.sub("", found.string, 1))
 
 
 def training_folders(siblings: Sequence[str]) -> list[str]:
@@ -33,11 +55,28 @@ def training_folders(siblings: Sequence[str]) -> list[str]:
 
 def is_training(text: str) -> bool:
     """Tell whether a name such as "train" or "train-00001.tar" marks training data."""
-    return (split_named(text) or (False,))[0]
+    return split_word(text) == "train"
 
 
 def is_in_training_folder(written: str) -> bool:
     return any(split_named(part) == (True, "") for part in _parts(written)[:-1])
+
+
+def in_training_folders(names: Sequence[str], is_class: Callable[[str], object]) -> list[str]:
+    """Pick the files in training folders, once the classes are known. No class's folder is one.
+
+    A name such as train_aug/ is enough. One such as train_site_a/ must lie beside a held-out one.
+    """
+    folders = {name: tuple(name.split("/")[:-1]) for name in names}
+    paths = {path[: end + 1] for path in set(folders.values()) for end in range(len(path))}
+    splits = {p: split for p in paths if (split := split_named(p[-1])) and not is_class(p[-1])}
+    with_held_out = {path[:-1] for path, (trains, _) in splits.items() if not trains}
+    training = tuple(
+        "/".join(path) + "/"
+        for path, (trains, rest) in splits.items()
+        if trains and (not rest or path[:-1] in with_held_out)
+    )
+    return [name for name in names if name.startswith(training)]
 
 
 def match_files(written: Sequence[str], names: Iterable[str], folder: Path) -> list[list[str]]:
@@ -96,7 +135,9 @@ class _FileIndex:
         splits, split = [(True, ""), (False, "")], split_named(folder)
         if folder in self._home or split not in splits:
             return False
-        return is_training(folder) or split_named(self._home[-1]) in splits
+        home = self._home[-1]
+        is_other = split_named(home) in splits and split_word(home) != split_word(folder)
+        return is_training(folder) or is_other
 
 
 def _parts(path: str) -> list[str]:

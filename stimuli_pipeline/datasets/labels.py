@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.file_names import is_in_training_folder
+from stimuli_pipeline.datasets.file_names import in_training_folders
 from stimuli_pipeline.datasets.layouts import Entry, Listing, list_photos
 from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.errors import PipelineError
@@ -33,6 +33,7 @@ def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo
     """Return a listing's photos in order of name, or name all the faults in it at once."""
     photos: dict[str, Photo] = {}
     unknown, unclear = [], list(listing.ambiguous)
+    listing = replace(listing, entries=_without_training_photos(listing.entries, classes, notes))
     for entry in _with_imagenet_labels(listing, classes):
         place = f"line {entry.line}" if entry.line else re.sub("/[^/]*$", "/", entry.name)
         text = _label_text(entry, classes)
@@ -60,19 +61,18 @@ def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo
     )
     if not photos:
         raise PipelineError(f"No photo of {listing.folder} is left. A label is {classes.forms}.")
-    return _without_training_photos([photos[name] for name in sorted(photos)], classes, notes)
+    return [photos[name] for name in sorted(photos)]
 
 
-def _without_training_photos(photos: list[Photo], classes: Classes, notes: Notes) -> list[Photo]:
-    """Leave out a folder named train beside one of any other name, unless train is a class."""
-    training = {photo.name: None for photo in photos if is_in_training_folder(photo.name)}
-    if not training or classes.choices("train"):
-        return photos
-    if len(training) == len(photos):
+def _without_training_photos(entries: list[Entry], classes: Classes, notes: Notes) -> list[Entry]:
+    """Leave out the photos in training folders, unless there are no others."""
+    training = dict.fromkeys(in_training_folders([e.name for e in entries], classes.choices))
+    others = [entry for entry in entries if entry.name not in training]
+    if training and not others:
         notes.add("Every photo is in a training folder. Coverage holds only if the model saw none.")
-        return photos
+        return entries
     notes.left_out(training, "photo", "from a folder of training photos")
-    return [photo for photo in photos if photo.name not in training]
+    return others
 
 
 def _label_text(entry: Entry, classes: Classes) -> str:
