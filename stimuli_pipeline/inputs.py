@@ -51,7 +51,8 @@ def read_inputs(
         raise PipelineError("--columns names the columns of a labels file. Give it with --labels.")
     table = read_scores(job.scores, listing, job.columns, notes) if job.scores else None
     if job.classes:
-        classes = named_classes(read_class_names(job.classes, notes), job.tree)
+        written = (text for entry in listing.entries for text in entry.labels)
+        classes = named_classes(read_class_names(job.classes, notes, written), job.tree)
     else:
         classes = Classes(find_class_names(table, listing) if table else None, job.tree)
     main, rows = _labelled(listing, table, classes, job, notes)
