@@ -117,6 +117,8 @@ def _open(content: bytes) -> Image.Image:
     except UnidentifiedImageError:
         if content.startswith(TIFF_SIGNATURES):
             raise ValueError(f"a TIFF that is damaged, or of an unusual kind. {CONVERT}") from None
+        if content[128:132] == b"DICM":
+            raise ValueError("a DICOM file. Convert it to a PNG of the same name") from None
         raise
 
 

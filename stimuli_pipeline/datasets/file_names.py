@@ -110,10 +110,13 @@ class _FileIndex:
 
     def named(self, text: str) -> list[str]:
         key = "/".join(_parts(text))
+        # A table may still name the DICOM file that a picture beside it was converted from.
+        converted = self._shortened.get(key.removesuffix(".dcm"), []) if key[-4:] == ".dcm" else []
+        if pictures := _pictures(converted):
+            return pictures
         alike = self._whole.get(key) or self._shortened.get(key, [])
         # A picture may have notes or boxes beside it, under its own name.
-        pictures = [name for name in alike if name.lower().endswith(SUFFIXES)]
-        return [text] if text in alike else pictures or alike
+        return [text] if text in alike else _pictures(alike) or alike
 
     def loosely_named(self, text: str) -> list[str]:
         """Find the files that a path means with another suffix, or without its first folders."""
@@ -138,6 +141,10 @@ class _FileIndex:
         home = self._home[-1]
         is_other = split_named(home) in splits and split_word(home) != split_word(folder)
         return is_training(folder) or is_other
+
+
+def _pictures(names: list[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith(SUFFIXES)]
 
 
 def _parts(path: str) -> list[str]:

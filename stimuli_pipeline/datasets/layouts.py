@@ -119,9 +119,10 @@ def _add_unlisted(listing: Listing, columns: Columns, notes: Notes) -> None:
         beside.remove("val/")
         notes.left_out(beside, "folder", f"beside {inside}, as training photos or another split")
     notes.left_out(training, "folder", "of training photos")
-    names = [inside + name for name in names]
+    everything = names = [inside + name for name in names]
     for split in dict.fromkeys(name.partition("/")[0] for name in names if "/" in name):
-        if split_named(split) and (table := _labels_file_in(folder / split, columns)):
+        is_all = all(name.startswith(f"{split}/") for name in everything)
+        if (is_all or split_named(split)) and (table := _labels_file_in(folder / split, columns)):
             _add_listed(listing, table, f"{split}/", columns, notes)
             names = [name for name in names if not name.startswith(f"{split}/")]
     pictures = [name for name in names if name.lower().endswith(SUFFIXES)]

@@ -44,6 +44,13 @@ def test_archives_overwrite_neither_each_other_nor_an_earlier_dataset(tmp_path, 
     assert follow_the_remedy(tmp_path)[1] == [("oval", 0), ("train", 1)]
 
 
+def test_an_archive_may_hold_one_folder_with_the_photos_and_their_labels(tmp_path):
+    (folder := tmp_path / "loose" / "part" / "scans").mkdir(parents=True)
+    (folder / "labels.csv").write_text("file,label\na.png,1\n")
+    pack(tmp_path, "part", "zip", ["scans/a.png"])
+    assert follow_the_remedy(tmp_path)[1] == [("part", 1)]
+
+
 def test_other_splits_stay_packed_and_are_named(tmp_path):
     for split in ("train", "val", "test"):
         pack(tmp_path, f"{split}-0000", "tar", ["oval/1.png"])

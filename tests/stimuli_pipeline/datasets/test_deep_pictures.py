@@ -131,6 +131,7 @@ def test_what_can_t_be_read_rightly_is_named():
     causes = {
         "neither grey nor RGB": tiff(np.dstack([GREY] * 5), "u2", **bands),
         "of an unusual kind": tiff(np.dstack([GREY] * 5), "u1", **bands),
+        "a DICOM file": bytes(128) + b"DICM" + bytes(64),
         "14 bits or fewer": by_opencv(COLOUR * 16, ".jp2"),
     }
     for cause, content in causes.items():

@@ -45,3 +45,8 @@ def test_a_kind_of_train_inside_a_class_s_folder_is_kept(tmp_path):
 def test_a_row_of_another_split_names_no_photo_here(tmp_path):
     rows = ["train_aug/1.png", "imagesTr/1.png", "val/1.png", "test/1.png"]
     assert match_files(rows, ["1.png"], tmp_path / "test_resized") == [[], [], [], ["1.png"]]
+
+
+def test_a_row_that_names_a_dicom_file_means_the_picture_converted_from_it(tmp_path):
+    files = ["a.dcm", "a.png", "b.dcm"]
+    assert match_files(["a.dcm", "b.dcm"], files, tmp_path) == [["a.png"], ["b.dcm"]]
