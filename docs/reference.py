@@ -41,10 +41,12 @@ def reference() -> str:
     from labeling_study.counting.settings import Condition, CountingFile
     from labeling_study.labeling.design.displays import DISPLAYS
     from labeling_study.labeling.design.settings import StudyFile
+    from labeling_study.labeling.design.survey import KINDS, Questionnaire
     from labeling_study.labeling.models import Materials
     from labeling_study.studies.export.shared_tables import RECRUITER_IDS, tables_of
     from labeling_study.studies.flow.events import event_kinds
     from labeling_study.studies.models import Study
+    from labeling_study.studies.questionnaires.kinds import Question
     from labeling_study.studies.tasks import TASKS
 
     design = StudyFile()
@@ -69,11 +71,22 @@ def reference() -> str:
     for name, display in DISPLAYS.items():
         title = f'### `[[conditions]]` with `display = "{name}"`\n\n{display.__doc__}'
         lines += _settings(title, display, [n for n in display.model_fields if n != "display"])
+    lines += _settings("### `[[questionnaires]]`", Questionnaire, Questionnaire.model_fields)
+    lines += _settings("### Every question", Question, Question.model_fields)
+    for name, kind in KINDS.items():
+        own = [n for n in kind.model_fields if n in kind.__annotations__]
+        title = f'### A question with `kind = "{name}"`\n\n{" ".join(kind.__doc__.split())}'
+        lines += _settings(title, kind, own)
     for table in (*tables_of(study), RECRUITER_IDS):
         columns = ((column.name, column.description) for column in table.columns)
         lines += _meanings(f"## {table.file}", "Column", columns)
     lines += _meanings("## Kinds of event", "Kind", event_kinds(study).items())
-    lines += ["", "## A counting study", "", "`[recruiting]` and the other files are as above."]
+    lines += [
+        "",
+        "## A counting study",
+        "",
+        "`[recruiting]`, `[[questionnaires]]` and the other files are as above.",
+    ]
     for name, section in CountingFile():
         if isinstance(section, BaseModel) and name != "recruiting":
             fields = type(section).model_fields

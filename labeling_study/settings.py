@@ -103,6 +103,8 @@ TEMPLATES = [
     }
 ]
 EXAMPLES: Path = _assets / "examples"
+# It warns that our `i18n` takes the place of Django's, which is meant.
+SILENCED_SYSTEM_CHECKS = ["templates.W003"]
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True

@@ -43,7 +43,7 @@ class SettingsForm(forms.Form):
 
     def __init__(self, design: BaseModel, fixed: Sequence[str], is_frozen: bool, data: Any) -> None:
         super().__init__(data and data.copy(), label_suffix="")
-        self.design = design
+        self.design, self._is_frozen = design, is_frozen
         self._conflicts: list[str] = []
         self._declared: dict[Place, FieldInfo] = {}
         shown = dict(entry.partition(":")[::2] for entry in self.data.get("shown", "").split())
@@ -93,7 +93,8 @@ class SettingsForm(forms.Form):
             elif isinstance(field.initial, str | bool) and field.initial == declared.default:
                 del table[place[-1]]
         try:
-            self.design = type(self.design).model_validate(values, context={"folder": None})
+            context = {"folder": None, "frozen": self._is_frozen}
+            self.design = type(self.design).model_validate(values, context=context)
         except ValidationError as error:
             for problem in error.errors():
                 names = (".".join(map(str, problem["loc"][:depth])) for depth in (2, 1))
@@ -127,9 +128,6 @@ def _field(declared: FieldInfo, value: Any) -> forms.Field:
             empty_value=None if declared.default is None else "",
             widget=forms.TextInput({"size": 40 if kind is str else 10}),
         )
-    if isinstance(value, list) and any(isinstance(entry, BaseModel) for entry in value):
-        text = "[\n" + "".join(f"  {toml_value(entry)},\n" for entry in value) + "]"
-    else:
-        text = toml_value(value)
+    text = toml_value(value)
     rows = text.count("\n") + 1 + isinstance(value, list)
     return _TomlField(initial=text, widget=forms.Textarea({"rows": rows, "class": "toml"}))

@@ -9,6 +9,12 @@ from pydantic import Field, model_validator
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.settings import AnyCase, Money, RecruitingSettings, Section
 from labeling_study.studies.models import Study
+from labeling_study.studies.questionnaires.settings import (
+    EXAMPLE,
+    MAX_QUESTIONNAIRES,
+    Questionnaire,
+    check_questionnaires,
+)
 from multi_round import Policy
 from multi_round.shapes.scenes import BUILT_IN_NOISE, COUNTS, VISION_NOISE
 
@@ -114,11 +120,18 @@ class CountingFile(Section, frozen=True):
         max_length=16,
         description="One table for each arm. Each has one stream of thresholds.",
     )
+    questionnaires: list[Questionnaire] = Field(
+        [],
+        max_length=MAX_QUESTIONNAIRES,
+        examples=[EXAMPLE],
+        description="One table for each page of questions, before or after the trials.",
+    )
 
     @model_validator(mode="after")
-    def _names_differ(self) -> Self:
+    def _names_fit(self) -> Self:
         if len({condition.name.lower() for condition in self.conditions}) < len(self.conditions):
             raise ValueError("two conditions have the same name")
+        check_questionnaires(self.questionnaires, [condition.name for condition in self.conditions])
         return self
 
     def policy(self, name: str) -> Policy:

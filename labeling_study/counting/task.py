@@ -1,6 +1,6 @@
 """The counting task, as `studies` sees it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,6 +18,8 @@ from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Cohort, Participant, Study
 from labeling_study.studies.payments.money import format_money
+from labeling_study.studies.questionnaires.page import with_questionnaires
+from labeling_study.studies.questionnaires.settings import Questionnaire
 from labeling_study.studies.tasks import Step, Summary, Task
 from multi_round.shapes.scenes import HEIGHT, WIDTH
 
@@ -41,6 +43,9 @@ class CountingTask(Task):
 
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in design_of(study).conditions]
+
+    def questionnaires(self, study: Study) -> Sequence[Questionnaire]:
+        return design_of(study).questionnaires
 
     def check(self, study: Study, design: Any) -> None:
         check_server(design)
@@ -88,6 +93,8 @@ class CountingTask(Task):
             "The looks last {} and {} ms, not 1,000 and 500.".format(*looks): looks != (1000, 500),
             "Correct answers earn a bonus.": trials.bonus_per_correct,
             "The arms are not the paper's A, B and C.": design.conditions != paper.conditions,
+            "There are questionnaires.": design.questionnaires,
+            f'The language is "{design.study.language}".': design.study.language != "en",
             "The quality rules are not those of C.3.": design.quality != paper.quality,
         }
         return [difference for difference, holds in stated.items() if holds]
@@ -103,7 +110,7 @@ class CountingTask(Task):
         schedule_trials(participant)
 
     def pages(self, participant: Participant) -> list[Page]:
-        return pages_for(participant)
+        return with_questionnaires(participant, pages_for(participant))
 
     def erase(self, participant: Participant) -> None:
         participant.counts.all().delete()

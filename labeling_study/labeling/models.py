@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from labeling_study.labeling.design.displays import Condition
 from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.models import Participant, QuestionAnswer, Study
 from stimuli_pipeline.bundle import Bundle, Candidate
 
 
@@ -173,17 +173,6 @@ class Answer(models.Model):
         return f"label {self.label}"
 
 
-class Survey(models.Model):
-    """The last questions' answers. `willingness_to_pay` has an amount for each condition."""
-
-    participant = models.OneToOneField(Participant, models.CASCADE, related_name="survey")
-    willingness_to_pay = models.JSONField()
-    strategy = models.TextField(blank=True)
-
-    def __str__(self) -> str:
-        return f"survey of {self.participant}"
-
-
 class StrategyCode(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, "strategy_codes", db_index=False)
     number = models.PositiveIntegerField()
@@ -206,14 +195,16 @@ class Coding(models.Model):
     that there was to choose from.
     """
 
-    survey = models.ForeignKey(Survey, models.CASCADE, "codings", db_index=False)
+    strategy = models.ForeignKey(QuestionAnswer, models.CASCADE, "codings", db_index=False)
     coder = models.CharField(max_length=150)
     codes = models.JSONField()
     first_codes = models.JSONField()
     codes_up_to = models.PositiveIntegerField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["survey", "coder"], name="one_coding_each")]
+        constraints = [
+            models.UniqueConstraint(fields=["strategy", "coder"], name="one_coding_each")
+        ]
 
     def __str__(self) -> str:
         return f"{self.coder}'s coding"

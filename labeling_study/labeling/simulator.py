@@ -7,7 +7,6 @@ from typing import Any
 
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.labeling.trials.answers import candidate_of
-from labeling_study.labeling.trials.survey import SurveyPage, priced_displays
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant
 from labeling_study.studies.simulation.browser import Browser
@@ -19,12 +18,7 @@ TRUST_IN_AI = 0.7
 
 def play(page: Page, participant: Participant, browser: Browser) -> None:
     """Take a simulated participant past a page."""
-    if isinstance(page, SurveyPage):
-        limit = float(participant.study.materials.design.trials.most_willing_to_pay)
-        rng, fields = participant.rng_for("simulated survey"), priced_displays(participant)
-        amounts = {name: f"{limit * rng.betavariate(1, 3):.2f}" for name in fields}
-        browser.submit(amounts | {"strategy": "Simulated participant."})
-    elif page.has_form:
+    if page.has_form:
         browser.submit()
     else:
         _answer_trials(participant, browser)

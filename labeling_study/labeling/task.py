@@ -1,6 +1,6 @@
 """The labeling task, as `studies` sees it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.review import reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
-from labeling_study.labeling.models import Decision, Materials, Survey
+from labeling_study.labeling.models import Decision, Materials
 from labeling_study.labeling.results import coding, export, quality
 from labeling_study.labeling.results.responses import responses_table
 from labeling_study.labeling.results.steps import steps_of
@@ -23,6 +23,8 @@ from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
+from labeling_study.studies.questionnaires.page import with_questionnaires
+from labeling_study.studies.questionnaires.settings import Questionnaire
 from labeling_study.studies.tasks import Step, Summary, Task
 
 # What static/labeling/trial.css needs around the picture, in CSS pixels.
@@ -65,6 +67,9 @@ class LabelingTask(Task):
 
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in study.materials.design.conditions]
+
+    def questionnaires(self, study: Study) -> Sequence[Questionnaire]:
+        return study.materials.design.questionnaires
 
     def check(self, study: Study, design: Any) -> None:
         check_fit(design, study.materials.bundle, len(study.materials.stimuli))
@@ -146,7 +151,7 @@ class LabelingTask(Task):
         schedule_trials(participant, absent)
 
     def pages(self, participant: Participant) -> list[Page]:
-        return pages_for(participant)
+        return with_questionnaires(participant, pages_for(participant))
 
     def notice(
         self, participant: Participant, kind: str, detail: Mapping[str, Any], at: datetime
@@ -157,7 +162,6 @@ class LabelingTask(Task):
     def erase(self, participant: Participant) -> None:
         usage.remove_from_tally(participant)
         participant.trials.all().delete()
-        Survey.objects.filter(participant=participant).delete()
 
     def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
         return quality.summaries(study, participants)

@@ -15,6 +15,7 @@ from django.utils import timezone
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.settings import RecruitingSettings, StudySettings
 from labeling_study.studies.language.catalogs import Language
+from labeling_study.studies.language.own_words import own_translations
 
 ARM_SEPARATOR = "+"
 
@@ -93,7 +94,16 @@ class Study(models.Model):
 
     @cached_property
     def language(self) -> Language:
-        return Language.of(self.general.language, {})
+        general = self.general
+        return Language.of(
+            general.language, own_translations(general.translation, general.replaced)
+        )
+
+    @cached_property
+    def pays(self) -> bool:
+        """Whether participants' pages speak of money."""
+        bonus = Decimal(self.settings["trials"]["bonus_per_correct"])
+        return bool(self.general.base_pay or bonus or self.general.show_zero_pay)
 
     @cached_property
     def recruiting(self) -> RecruitingSettings:
@@ -265,6 +275,25 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return self.kind
+
+
+class QuestionAnswer(models.Model):
+    """An answer in a questionnaire. It is empty if an optional question was left out."""
+
+    participant = models.ForeignKey(Participant, models.CASCADE, "question_answers", db_index=False)
+    questionnaire = models.CharField(max_length=40)
+    question = models.CharField(max_length=80)
+    answer = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["participant", "questionnaire", "question"], name="question_answered_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.question} of {self.participant}"
 
 
 class Batch(models.Model):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from labeling_study.studies.design.settings import Section
     from labeling_study.studies.export.tables import Column, Table
     from labeling_study.studies.flow.pages import Page
+    from labeling_study.studies.questionnaires.settings import Questionnaire
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Task(ABC):
     event_kinds: Mapping[str, str]
     """The kinds of event that the task's pages may log, each with its meaning."""
     settings_model: type[Section]
-    """The whole study.toml, which has `[study]`, `[recruiting]`, and `[quality]` with `exclude`."""
+    """The whole study.toml, which has `[study]`, `[recruiting]`, `[[questionnaires]]`, `[trials]`
+    with `bonus_per_correct`, and `[quality]` with `exclude`."""
     fixed_settings: Sequence[str] = ()
     """The sections that describe the materials, and so can't be edited."""
     participant_urls: str
@@ -71,6 +73,9 @@ class Task(ABC):
 
     @abstractmethod
     def conditions(self, study: Study) -> list[str]: ...
+
+    @abstractmethod
+    def questionnaires(self, study: Study) -> Sequence[Questionnaire]: ...
 
     @abstractmethod
     def check(self, study: Study, design: Any) -> None:
@@ -122,7 +127,7 @@ class Task(ABC):
 
     @abstractmethod
     def pages(self, participant: Participant) -> list[Page]:
-        """Return the pages between consent and completion."""
+        """Return the pages between consent and completion, `with_questionnaires`."""
 
     def notice(
         self, participant: Participant, kind: str, detail: Mapping[str, Any], at: datetime

@@ -11,6 +11,7 @@ from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.ledger import describe_pay
 from labeling_study.studies.privacy.erasure import exclude, withdraw
+from labeling_study.studies.questionnaires.answers import questionnaire_steps
 from labeling_study.studies.tasks import task_of
 
 MAX_EVENTS_SHOWN = 500
@@ -26,7 +27,8 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
         messages.success(request, _act(request, participant))
         return redirect(request.path)
     task = task_of(study)
-    steps = Paginator(task.steps(participant), 1).get_page(request.GET.get("page"))
+    screens = [*task.steps(participant), *questionnaire_steps(participant)]
+    steps = Paginator(screens, 1).get_page(request.GET.get("page"))
     events = participant.events.none()
     for step in steps:
         events = participant.events.filter(page=step.page, trial=step.trial).exclude(

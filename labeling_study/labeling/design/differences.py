@@ -15,6 +15,7 @@ UNCOMPARED = {
     *("picture_width", "picture_height", "enlarge_small_pictures", "minutes"),
     *("widest_aspect", "least_accuracy", "other_alphas", "other_methods"),
     *("survey", "survey_photos", "pick_worst"),
+    *("translation", "sentences", "show_zero_pay"),
 }
 
 
@@ -42,6 +43,10 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
                 theirs := getattr(getattr(PAPER, section), name)
             ):
                 yield f"{section}.{name} is {toml_value(value)}, not {toml_value(theirs)}."
+    if design.study.translation or design.study.sentences:
+        yield "Participants' pages have a wording of the study's own."
+    if design.questionnaires != PAPER.questionnaires:
+        yield "The questionnaires are not the paper's."
     for condition in design.conditions:
         if condition not in PAPER_CONDITIONS:
             given = [f"{name} = {toml_value(v)}" for name, v in condition if v is not None][1:]

@@ -13,6 +13,7 @@ from labeling_study.labeling.design.displays import (
     PredictionSet,
     TopK,
 )
+from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_columns
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.settings import (
     AnyCase,
@@ -21,6 +22,7 @@ from labeling_study.studies.design.settings import (
     Section,
 )
 from labeling_study.studies.design.settings_file import read_settings
+from labeling_study.studies.questionnaires.settings import MAX_QUESTIONNAIRES, check_questionnaires
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
 
@@ -160,6 +162,13 @@ class StudyFile(Section, frozen=True):
         description=f"One table for each condition. The displays are: {', '.join(DISPLAYS)}.",
     )
 
+    questionnaires: list[Questionnaire] = Field(
+        [PAPER_SURVEY],
+        max_length=MAX_QUESTIONNAIRES,
+        description="One table for each page of questions. Yours replace the paper's survey. For "
+        "none, write questionnaires = [] at the top of the file.",
+    )
+
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
@@ -181,6 +190,8 @@ class StudyFile(Section, frozen=True):
         names = [condition.name for condition in self.conditions]
         if len(set(names)) < len(names):
             raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
+        check_questionnaires(self.questionnaires, names)
+        check_columns(self.questionnaires)
         if not self.trial_count:
             raise ValueError("trials.clean and trials.corrupted ask for no trial at all")
         is_count_known = self.trials.count or self.stimuli.sampling == "strata"

@@ -18,10 +18,10 @@ from labeling_study.studies.models import Cohort, Study
 @task_page(TASK)
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     cohort, coder = chosen_cohort(request), request.user.get_username()
-    people = [survey.participant for survey in coding.strategies(study, cohort)]
+    people = [strategy.participant for strategy in coding.strategies(study, cohort)]
     given = coding.codings(study, cohort)
     coders = {person: given.get(person.number, {}) for person in people}
-    current = set(coding.up_to_date(study).values_list("survey__participant", "coder"))
+    current = set(coding.up_to_date(study).values_list("strategy__participant", "coder"))
     coded = {person for person, _ in current}
     context = {
         "study": study,
@@ -47,28 +47,28 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @task_page(TASK)
 def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpResponse:
-    surveys, coder = coding.strategies(study, cohort), request.user.get_username()
-    survey = get_object_or_404(surveys, participant__number=number)
+    strategies, coder = coding.strategies(study, cohort), request.user.get_username()
+    strategy = get_object_or_404(strategies, participant__number=number)
     if request.method == "POST":
         numbers = [*map(whole_number, request.POST.getlist("code"))]
-        coding.save_coding(study, survey, coder, numbers, request.POST.get("version"))
+        coding.save_coding(study, strategy, coder, numbers, request.POST.get("version"))
         is_sharing = "uncoded" in request.GET
         done = coding.up_to_date(study).filter(**({} if is_sharing else {"coder": coder}))
-        left = surveys.exclude(pk__in=done.values("survey"))
+        left = strategies.exclude(pk__in=done.values("strategy"))
         if following := left.filter(participant__number__gt=number).first() or left.first():
             address = reverse("strategy", args=[study.slug, cohort, following.participant.number])
             return redirect(address + "?uncoded" * is_sharing)
         messages.success(request, "Saved. There is none left to code.")
         return redirect(f"{reverse('strategies', args=[study.slug])}?cohort={cohort}")
-    own = survey.codings.filter(coder=coder).first()
+    own = strategy.codings.filter(coder=coder).first()
     context = {
         "study": study,
-        "survey": survey,
+        "strategy": strategy,
         "codes": study.strategy_codes.order_by("number"),
         "given": own.codes if own else [],
-        "version": coding.coding_version(study, survey, coder),
-        "done": coding.up_to_date(study).filter(survey__in=surveys, coder=coder).count(),
-        "count": surveys.count(),
+        "version": coding.coding_version(study, strategy, coder),
+        "done": coding.up_to_date(study).filter(strategy__in=strategies, coder=coder).count(),
+        "count": strategies.count(),
     }
     return render(request, "labeling/console/strategy.html", context)
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from django.db.models import Max, QuerySet
 
 from labeling_study.errors import StudyError
-from labeling_study.labeling.models import Coding, StrategyCode, Survey
+from labeling_study.labeling.design.survey import STRATEGY
+from labeling_study.labeling.models import Coding, StrategyCode
 from labeling_study.studies.console_pages import fingerprint
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.locks import locked
-from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.models import Participant, QuestionAnswer, Study
 from spreadsheets import typed_text
 from study_analysis.agreement import krippendorff_alpha
 
@@ -31,37 +32,42 @@ class CodeUsage:
     alpha: float | None
 
 
-def strategies(study: Study, cohort: str) -> QuerySet[Survey]:
-    surveys = Survey.objects.filter(participant__study=study, participant__cohort=cohort)
-    return (
-        surveys.exclude(strategy="").select_related("participant").order_by("participant__number")
-    )
+def strategies(study: Study, cohort: str) -> QuerySet[QuestionAnswer]:
+    answers = QuestionAnswer.objects.filter(participant__study=study, participant__cohort=cohort)
+    written = answers.filter(question=STRATEGY).exclude(answer="")
+    return written.select_related("participant").order_by("participant__number")
 
 
-def coding_version(study: Study, survey: Survey, coder: str) -> str:
+def coding_version(study: Study, strategy: QuestionAnswer, coder: str) -> str:
     """Return a fingerprint of the codes on offer, and of those that this coder has given."""
     offered = study.strategy_codes.order_by("number").values_list("number", "name")
-    return fingerprint([*offered], [*survey.codings.filter(coder=coder).values_list("codes")])
+    return fingerprint([*offered], [*strategy.codings.filter(coder=coder).values_list("codes")])
 
 
 def save_coding(
-    study: Study, survey: Survey, coder: str, numbers: Collection[int], version: str | None = None
+    study: Study,
+    strategy: QuestionAnswer,
+    coder: str,
+    numbers: Collection[int],
+    version: str | None = None,
 ) -> None:
     """Save a coder's codes for a strategy, unless `version` shows that their page was stale."""
     # The lock keeps a code from being deleted, or the participant erased, while this is saved.
     with locked(study):
         known = set(study.strategy_codes.values_list("number", flat=True))
-        if not (known.issuperset(numbers) and Survey.objects.filter(pk=survey.pk).exists()):
+        if not (
+            known.issuperset(numbers) and QuestionAnswer.objects.filter(pk=strategy.pk).exists()
+        ):
             raise StudyError("Nothing was saved: a code or this strategy was deleted meanwhile.")
-        own = survey.codings.filter(coder=coder).first()
-        if version not in (None, coding_version(study, survey, coder)):
+        own = strategy.codings.filter(coder=coder).first()
+        if version not in (None, coding_version(study, strategy, coder)):
             if own and own.codes == sorted({*numbers}):
                 return
             raise StudyError(STALE)
         first = set(numbers)
-        if own and survey.codings.exclude(coder=coder).exists():
+        if own and strategy.codings.exclude(coder=coder).exists():
             first = {*own.first_codes, *(number for number in first if number > own.codes_up_to)}
-        own = own or Coding(survey=survey, coder=coder)
+        own = own or Coding(strategy=strategy, coder=coder)
         own.codes, own.first_codes = sorted({*numbers}), sorted(first)
         own.codes_up_to = max(known, default=0)
         own.save()
@@ -70,7 +76,7 @@ def save_coding(
 def up_to_date(study: Study) -> QuerySet[Coding]:
     """Return the codings that were made with every present code on offer."""
     last = study.strategy_codes.aggregate(last=Max("number"))["last"] or 0
-    return Coding.objects.filter(survey__participant__study=study, codes_up_to__gte=last)
+    return Coding.objects.filter(strategy__participant__study=study, codes_up_to__gte=last)
 
 
 def code_version(code: StrategyCode) -> str:
@@ -111,7 +117,7 @@ def _unchanged(study: Study, number: int, version: str | None) -> QuerySet[Strat
 def delete_code(study: Study, number: int, version: str | None = None) -> None:
     with locked(study):
         code = _unchanged(study, number, version)
-        given = Coding.objects.filter(survey__participant__study=study)
+        given = Coding.objects.filter(strategy__participant__study=study)
         if uses := sum(number in coding.codes + coding.first_codes for coding in given):
             raise StudyError(f"Code {number} is kept, as it is in use. Times given: {uses}.")
         code.delete()
@@ -123,9 +129,9 @@ def delete_code(study: Study, number: int, version: str | None = None) -> None:
 def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, Coding]]:
     """Return a cohort's codings, by the participant's number and then by coder."""
     found: dict[int, dict[str, Coding]] = defaultdict(dict)
-    rows = Coding.objects.filter(survey__in=strategies(study, cohort)).order_by("coder")
-    for coding in rows.select_related("survey__participant"):
-        found[coding.survey.participant.number][coding.coder] = coding
+    rows = Coding.objects.filter(strategy__in=strategies(study, cohort)).order_by("coder")
+    for coding in rows.select_related("strategy__participant"):
+        found[coding.strategy.participant.number][coding.coder] = coding
     return dict(found)
 
 
@@ -138,8 +144,10 @@ def tallies(study: Study, given: Mapping[int, Mapping[str, Coding]]) -> Iterator
 
 
 def _given(people: QuerySet[Participant]) -> Iterator[tuple[Coding, int | None]]:
-    rows = Coding.objects.filter(survey__participant__in=people)
-    ordered = rows.select_related("survey__participant").order_by("survey__participant_id", "coder")
+    rows = Coding.objects.filter(strategy__participant__in=people)
+    ordered = rows.select_related("strategy__participant").order_by(
+        "strategy__participant_id", "coder"
+    )
     for coding in ordered.iterator():
         for number in sorted({*coding.codes, *coding.first_codes}) or [None]:
             yield coding, number
@@ -152,7 +160,7 @@ def tables(study: Study) -> tuple[Table[StrategyCode], Table[tuple[Coding, int |
         Column("description", "When it is given.", lambda c: typed_text(c.description)),
     ]
     given: list[Column[tuple[Coding, int | None]]] = [
-        Column("participant", "Whose strategy.", lambda g: g[0].survey.participant.code),
+        Column("participant", "Whose strategy.", lambda g: g[0].strategy.participant.code),
         Column("coder", "The console account.", lambda g: typed_text(g[0].coder)),
         Column("code", "A row for each code given. Empty if they gave none.", lambda g: g[1]),
         Column(

@@ -3,6 +3,7 @@
 from functools import partial
 
 from labeling_study.labeling.design.displays import Predictions
+from labeling_study.labeling.design.survey import PRICE, STRATEGY
 from labeling_study.labeling.models import Decision
 from labeling_study.labeling.results.quality import LabelingSummary
 from labeling_study.studies.export.tables import Column, Table
@@ -40,10 +41,10 @@ def review_table(study: Study) -> Table[Decision]:
 
 
 def _willingness_to_pay(summary: LabelingSummary, condition: str | None = None) -> str | None:
-    amounts = summary.survey.willingness_to_pay
-    if condition is None and len(amounts) == 1:
-        (condition,) = amounts
-    return amounts.get(condition)
+    if condition:
+        return summary.questions.get(f"{PRICE}_{condition}")
+    amounts = [amount for name, amount in summary.questions.items() if name.startswith(PRICE)]
+    return amounts[0] if len(amounts) == 1 else None
 
 
 def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
@@ -73,6 +74,6 @@ def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
             "strategy",
             "Their own words. An apostrophe is put before text that a spreadsheet would take for a "
             "formula, number or date: at the start, or after a semicolon, tab or line break.",
-            lambda s: typed_text(s.survey.strategy),
+            lambda s: typed_text(s.questions.get(STRATEGY, "")),
         ),
     ]

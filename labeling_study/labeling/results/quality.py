@@ -1,7 +1,7 @@
 """Summarise each participant's trials, and raise their quality flags."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
@@ -9,9 +9,10 @@ from typing import NamedTuple
 from django.db.models import Count, F, QuerySet, Sum
 
 from labeling_study.labeling.design.settings import QualitySettings
-from labeling_study.labeling.models import Answer, Survey, Trial
+from labeling_study.labeling.models import Answer, Trial
 from labeling_study.studies.export.tables import in_groups
 from labeling_study.studies.models import Event, Participant, Study
+from labeling_study.studies.questionnaires.answers import answers_by_question
 from labeling_study.studies.tasks import Summary
 
 MIN_TRIALS_TO_FLAG = 4
@@ -21,7 +22,7 @@ MIN_TRIALS_TO_FLAG = 4
 class LabelingSummary(Summary):
     n_correct: int
     attention: list[bool]
-    survey: Survey
+    questions: Mapping[str, str]
 
 
 class _FinalAnswer(NamedTuple):
@@ -55,7 +56,7 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
         by_person = events.values_list("participant")
         away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))
         helped = dict(by_person.filter(kind__in=["paste", "picture_copy"]).annotate(Count("pk")))
-        surveys = {s.participant_id: s for s in Survey.objects.filter(participant__in=people)}
+        questions = answers_by_question(people.values())
         for person in people.values():
             scored = answers[person.pk, Trial.Kind.SCORED]
             checks = [a.label == a.true_label for a in answers[person.pk, Trial.Kind.ATTENTION]]
@@ -71,7 +72,7 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
                 [flag for flag, is_raised in flags.items() if is_raised],
                 sum(answer.label == answer.true_label for answer in scored),
                 checks,
-                surveys.get(person.pk) or Survey(willingness_to_pay={}),
+                questions[person.pk],
             )
 
 

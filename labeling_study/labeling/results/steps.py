@@ -1,10 +1,10 @@
-"""A participant's trials and survey, for the researcher to step through."""
+"""A participant's trials, for the researcher to step through."""
 
 from collections.abc import Iterator
 
 from django.urls import reverse
 
-from labeling_study.labeling.models import Survey, Trial
+from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.answers import candidate_of
 from labeling_study.studies.models import Participant
 from labeling_study.studies.tasks import Step
@@ -21,9 +21,6 @@ def steps_of(participant: Participant) -> Iterator[Step]:
             has_picture = (candidate := candidate_of(trial)) and candidate.picture
             picture = reverse("candidate_picture", args=address) if has_picture else None
             yield Step(title, trial.page, trial.number, dict(_facts(trial)), picture)
-    if survey := Survey.objects.filter(participant=participant).first():
-        amounts = {f"Would pay for {name}": pay for name, pay in survey.willingness_to_pay.items()}
-        yield Step("Last questions", "survey", None, amounts | {"Strategy": survey.strategy})
 
 
 def _facts(trial: Trial) -> Iterator[tuple[str, object]]:

@@ -1,7 +1,6 @@
 """The pages of a labeling study, in order."""
 
 from labeling_study.labeling.design.displays import Condition, Predictions
-from labeling_study.labeling.trials.survey import SurveyPage
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
 from labeling_study.studies.models import Participant, Study
@@ -42,7 +41,7 @@ def pages_for(participant: Participant) -> list[Page]:
             Page(f"ready-{block}", during, "labeling/ready.html", context),
             Page(f"trials-{block}", during, "labeling/trial.html", context, has_form=False),
         ]
-    return [*pages, SurveyPage("survey", "Last questions", "labeling/survey.html", shared)]
+    return pages
 
 
 def _questions(study: Study, condition: Condition) -> list[Question]:

@@ -3,15 +3,17 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
+from pydantic import ValidationError
 
 from labeling_study.labeling.design.settings import PRESETS, TASK
 from labeling_study.management.base import ProductCommand
-from labeling_study.studies.design.settings_file import write_settings
+from labeling_study.studies.design.settings_file import explain, settings_text, write_new
+from labeling_study.studies.language.own_words import po_template
 from labeling_study.studies.tasks import TASKS
 
 
 class Command(ProductCommand):
-    help = "Write a commented study.toml with the paper's design."
+    help = "Write a commented study.toml with the paper's design, or a .po file to translate."
     needs_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -22,11 +24,28 @@ class Command(ProductCommand):
             choices=PRESETS,
             help="replication keeps the paper's plain search and adds no questions",
         )
+        parser.add_argument(
+            "--language", metavar="CODE", default="en", help="of participants' pages, such as de"
+        )
 
-    def handle(self, *, file: Path, task: str, preset: str | None, **options: Any) -> None:
+    def handle(self, *, file: Path, language: str, **options: Any) -> None:
+        try:
+            if file.suffix.lower() == ".po":
+                write_new(file, po_template(language))
+                self.say(f"Wrote {file}. Fill it in, and name it in study.translation.")
+            else:
+                self._write_design(file, {"language": language}, **options)
+        except ValidationError as error:
+            raise CommandError(explain(error.errors()[0])) from None
+        except ValueError as error:
+            raise CommandError(f"{error}.") from None
+
+    def _write_design(
+        self, file: Path, study: dict[str, str], *, task: str, preset: str | None, **options: Any
+    ) -> None:
         if preset and task != TASK:
             raise CommandError(f"Only the {TASK} task has presets.")
-        design = TASKS[task].settings_model.model_validate({"preset": preset} if preset else {})
-        write_settings(design, file)
+        values = {"study": study} | ({"preset": preset} if preset else {})
+        write_new(file, settings_text(TASKS[task].settings_model.model_validate(values)))
         commands = "build_stimuli and load_study" if task == TASK else f"create_{task}_study"
         self.say(f"Wrote {file}. Edit it, and pass it to {commands} as --config.")

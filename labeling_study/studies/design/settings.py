@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -14,9 +15,10 @@ from pydantic import (
 )
 
 from labeling_study.studies.design.public_keys import read_public_keys
-from labeling_study.studies.language.catalogs import Language, locale_of
+from labeling_study.studies.language.catalogs import Forms, Language, forms_of, locale_of
+from labeling_study.studies.language.own_words import check_translations
 
-MAX_TEXT_BYTES = 100_000
+MAX_TEXT_BYTES, MAX_PO_BYTES = 100_000, 500_000
 # Marks a setting that a form gives several lines.
 LONG_TEXT = "long text"
 
@@ -25,9 +27,9 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _text_or_file(value: str, info: ValidationInfo) -> str:
-    """Replace a Markdown file's name with its text, so that the study no longer needs the file."""
-    is_file_name = "\n" not in value and value.lower().endswith((".md", ".markdown", ".txt"))
+def _text_or_file(suffixes: tuple[str, ...], limit: int, value: str, info: ValidationInfo) -> str:
+    """Replace a file's name with its text, so that the study no longer needs the file."""
+    is_file_name = "\n" not in value and value.lower().endswith(suffixes)
     if not (is_file_name and info.context and "folder" in info.context):
         return value
     if info.context["folder"] is None:
@@ -35,8 +37,8 @@ def _text_or_file(value: str, info: ValidationInfo) -> str:
     path = info.context["folder"] / value
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_TEXT_BYTES // 1000} kB")
+    if path.stat().st_size > limit:
+        raise ValueError(f"{path} is over the limit of {limit // 1000} kB")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -49,9 +51,9 @@ def _language_code(code: str) -> str:
 
 AnyCase = BeforeValidator(_lowered)
 Money = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2)]
-Markdown = Annotated[
-    str, LONG_TEXT, Field(max_length=MAX_TEXT_BYTES), AfterValidator(_text_or_file)
-]
+_MarkdownFile = AfterValidator(partial(_text_or_file, (".md", ".markdown", ".txt"), MAX_TEXT_BYTES))
+Markdown = Annotated[str, LONG_TEXT, Field(max_length=MAX_TEXT_BYTES), _MarkdownFile]
+_PoFile = AfterValidator(partial(_text_or_file, (".po",), MAX_PO_BYTES))
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,11 @@ class Question(Section, frozen=True):
         return self
 
 
+class Sentence(Section, frozen=True):
+    english: str
+    text: str | list[str]
+
+
 # Each task gives these its own default.
 Title = Annotated[str, Field(min_length=1, description="The title at the top of every page.")]
 BasePay = Annotated[Money, Field(description="Paid for finishing.")]
@@ -116,8 +123,22 @@ class StudySettings(Section, frozen=True):
         description='The language of participants\' pages. "en" and "de" are built in; the German '
         "is machine-translated. Any other needs a translation.",
     )
-    currency: str = Field("$", min_length=1, max_length=4, description="The symbol before amounts.")
+    translation: Annotated[str, LONG_TEXT, Field(max_length=MAX_PO_BYTES), _PoFile] = Field(
+        "",
+        description="Your own translation: the text of a .po file, or in study.toml its name. "
+        "“init FILE.po --language fr” writes one to fill in.",
+    )
+    sentences: list[Sentence] = Field(
+        [],
+        max_length=500,
+        description="Replaces single sentences, in any language: "
+        '[{ english = "Thank you", text = "Many thanks" }].',
+    )
+    currency: str = Field("$", min_length=1, max_length=4, description="The symbol of amounts.")
     base_pay: BasePay
+    show_zero_pay: Annotated[bool, InOlderStudies(True)] = Field(
+        False, description="Speak of money even if there is no base pay and no bonus."
+    )
     minutes: float | None = Field(
         None,
         gt=0,
@@ -142,6 +163,18 @@ class StudySettings(Section, frozen=True):
         '[{ text = "…", options = ["…", "…"], answer = "…" }].',
     )
     target_size: TargetSize
+
+    @property
+    def replaced(self) -> list[tuple[str, Forms]]:
+        return [(sentence.english, forms_of(sentence.text)) for sentence in self.sentences]
+
+    @model_validator(mode="after")
+    def _language_is_usable(self, info: ValidationInfo) -> Self:
+        # An upgrade may reword a sentence. A stored study then does without its translation.
+        is_kept = info.context and (info.context.get("stored") or info.context.get("frozen"))
+        if not is_kept and (self.language != "en" or self.translation or self.sentences):
+            check_translations(self.language, self.translation, self.replaced)
+        return self
 
 
 def _usable_keys(text: str) -> str:

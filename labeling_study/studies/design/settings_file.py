@@ -100,21 +100,29 @@ def explain(problem: ErrorDetails) -> str:
     return f"{place}: {message}." if place else f"{message}."
 
 
-def write_settings(settings: BaseModel, path: Path) -> None:
+def write_new(path: Path, text: str) -> None:
     if path.exists():
         raise StudyError(f"{path} exists already, and is left as it is. Give another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(settings_text(settings), encoding="utf-8")
+    path.write_text(text, encoding="utf-8")
 
 
 def settings_text(settings: BaseModel) -> str:
     """Return a study.toml in which each setting has its description as a comment."""
     document = tomlkit.document()
-    for name, value in settings:
-        description = type(settings).model_fields[name].description
+    fields, examples = type(settings).model_fields, []
+    # An empty list is a plain key, and those come before every table.
+    for name, value in sorted(settings, key=lambda setting: setting[1] != []):
+        description = fields[name].description
         if isinstance(value, BaseModel):
             document.add(name, _table(value, value.__doc__, set()))
-        elif isinstance(value, list):
+        elif value == [] == fields[name].default:
+            # As a key, it would be in the way of the tables that a researcher adds.
+            lines = [*textwrap.wrap(description or "", 96), f"[[{name}]]"]
+            for example in fields[name].examples or []:
+                lines += [f"{key} = {toml_value(part)}" for key, part in example.items()]
+            examples += ["\n", *(f"# {line}\n" for line in "\n".join(lines).splitlines())]
+        elif isinstance(value, list) and value:
             described: set[str] = set()
             tables = tomlkit.aot()
             for entry in value:
@@ -124,7 +132,7 @@ def settings_text(settings: BaseModel) -> str:
             for comment in _comments(description):
                 document.add(comment)
             document.add(name, _item(value))
-    return tomlkit.dumps(document)
+    return tomlkit.dumps(document) + "".join(examples)
 
 
 def _table(section: BaseModel, introduction: str | None, described: set[str]) -> Table:
@@ -155,10 +163,13 @@ def toml_value(value: Any) -> str:
 
 
 def _item(value: Any) -> Item:
-    if isinstance(value, BaseModel):
+    if isinstance(value, BaseModel | dict):
         table = tomlkit.inline_table()
-        table.update({name: _item(part) for name, part in value if part is not None})
+        table.update({name: _item(part) for name, part in dict(value).items() if part is not None})
         return table
+    if isinstance(value, list) and any(isinstance(entry, BaseModel) for entry in value):
+        entries = "".join(f"\n{toml_value(entry)}," for entry in value)
+        return tomlkit.value("[" + entries.replace("\n", "\n  ") + "\n]")
     if isinstance(value, list | tuple):
         array = tomlkit.array()
         array.extend(map(_item, value))

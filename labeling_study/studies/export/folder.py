@@ -69,6 +69,7 @@ def snapshot() -> Iterator[None]:
 def _codebook(study: Study, tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
     entries: list[tuple[str, ...]] = [
         *((t.file, column.name, "", column.description) for t in tables for column in t.columns),
+        *((t.file, c.name, *meaning) for t in tables for c in t.columns for meaning in c.meanings),
         *(("participants.csv", "flags", *flag) for flag in task_of(study).flags(study).items()),
         *((EVENTS.file, "kind", *kind) for kind in event_kinds(study).items()),
     ]

@@ -21,9 +21,11 @@ from labeling_study.studies.models import (
     Event,
     Participant,
     Payment,
+    QuestionAnswer,
     Study,
 )
 from labeling_study.studies.payments.demographics import anonymous
+from labeling_study.studies.questionnaires.answers import questions_of
 from labeling_study.studies.tasks import Summary, task_of
 from spreadsheets import name_text, no_formula, typed_text
 
@@ -167,7 +169,38 @@ def tables_of(study: Study) -> list[Table[Any]]:
     columns = [*_PARTICIPANT_COLUMNS, by_protocol, *task.participant_columns(study)]
     participants = Table("participants.csv", columns, partial(task.summaries, study))
     shared: list[Table[Any]] = [participants, EVENTS, _PAYMENTS, _BATCH_HISTORY, _CONSENTS]
-    return [*task.tables(study), *shared, *_demographics(study)]
+    return [*task.tables(study), *shared, _questionnaires(study), *_demographics(study)]
+
+
+def _questionnaires(study: Study) -> Table[QuestionAnswer]:
+    questions = questions_of(study)
+    columns: list[Column[QuestionAnswer]] = [
+        _CODE,
+        Column("questionnaire", "The questionnaire's name.", lambda a: name_text(a.questionnaire)),
+        Column(
+            "question",
+            "The question's name. The codebook has its wording.",
+            lambda a: name_text(a.question),
+            [(name, f"In {page}: {q.meaning()}") for (page, name), q in questions.items()],
+        ),
+        Column(
+            "answer",
+            "A scale's point from 1 (never reversed), an option's text, a number, or their own "
+            "words. Empty if they left out an optional question. An apostrophe is put before text "
+            "that a spreadsheet would take for a formula, number or date.",
+            lambda a: a.answer and questions[a.questionnaire, a.question].cell(a.answer),
+        ),
+    ]
+    return Table(
+        "questionnaires.csv",
+        columns,
+        lambda people: (
+            QuestionAnswer.objects.filter(participant__in=people)
+            .select_related("participant")
+            .order_by("participant_id", "pk")
+            .iterator()
+        ),
+    )
 
 
 def _demographics(study: Study) -> list[Table[Demographics]]:

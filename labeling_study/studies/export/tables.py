@@ -30,6 +30,8 @@ class Column(Generic[Row]):
     name: str
     description: str
     value: Callable[[Row], object]
+    meanings: Sequence[tuple[str, str]] = ()
+    """Values of this column that the codebook explains, each with its meaning."""
 
 
 @dataclass(frozen=True)

@@ -58,9 +58,12 @@ def language_middleware(get_response: Handler) -> Handler:
     return middleware
 
 
-def format_number(number: float | Decimal) -> str:
+def format_number(number: float | Decimal, grouped: bool = True) -> str:
     """Write a number as the active language does, such as 1,000.5 or 1.000,5."""
-    return format_decimal(number, locale=active_language().locale, decimal_quantization=False)
+    locale = active_language().locale
+    return format_decimal(
+        number, locale=locale, decimal_quantization=False, group_separator=grouped
+    )
 
 
 class _ActiveTranslations(gettext.NullTranslations):

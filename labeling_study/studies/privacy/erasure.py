@@ -41,6 +41,7 @@ def erase(participant: Participant, at: datetime) -> None:
             return
         task_of(study).erase(participant)
         participant.events.all().delete()
+        participant.question_answers.all().delete()
         Demographics.objects.filter(participant=participant).delete()
         _delete_report_with_their_reason(participant)
         participant.withdrawn_at, participant.page = at, WITHDRAWN.name

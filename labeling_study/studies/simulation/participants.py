@@ -16,6 +16,7 @@ from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.flow.pages import COMPLETION, ComprehensionPage
 from labeling_study.studies.flow.sequence import pages_of
 from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.questionnaires.page import QuestionnairePage
 from labeling_study.studies.simulation.browser import Browser
 from labeling_study.studies.tasks import task_of
 
@@ -60,6 +61,8 @@ def _take_part(study: Study, browser: Browser) -> Participant:
         if isinstance(page, ComprehensionPage):
             right = [question.options.index(question.answer) for question in page.questions]
             browser.submit({f"question{n}": place for n, place in enumerate(right, start=1)})
+        elif isinstance(page, QuestionnairePage):
+            browser.submit(page.simulated(participant))
         elif page is not COMPLETION:
             import_module(task_of(study).simulator).play(page, participant, browser)
     return participant

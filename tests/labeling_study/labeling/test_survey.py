@@ -4,8 +4,8 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.design.survey import MoneyField
 from labeling_study.studies.models import Study
-from labeling_study.studies.payments.money import MoneyField
 from tests.labeling_study.visitor import preview
 
 FIELD = MoneyField(Decimal(8), Study(settings=StudyFile().model_dump()))

@@ -5,10 +5,10 @@ from django.db import connection
 from django.test import Client
 
 from labeling_study.errors import StudyError
-from labeling_study.labeling.models import Answer, Survey, Trial
+from labeling_study.labeling.models import Answer, Trial
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.flow.sequence import pages_of
-from labeling_study.studies.models import Event
+from labeling_study.studies.models import Event, QuestionAnswer
 from labeling_study.studies.payments import ledger
 from labeling_study.studies.payments.batches import make_batch, mark_paid, mark_unpaid
 from labeling_study.studies.payments.demographics import accept_ids
@@ -42,7 +42,7 @@ def test_withdrawing_erases_everything_and_gives_no_second_place(study, export):
     visitor.send(strategy="my private words", pay_1=1)
     visitor.client.post(f"{visitor.url}withdraw/")
     visitor.api("events", EVENT)
-    assert not any(model.objects.exists() for model in (Answer, Trial, Survey, Event))
+    assert not any(model.objects.exists() for model in (Answer, Trial, QuestionAnswer, Event))
     assert b"my private words" not in stored_bytes()
     assert [(p["status"], p["bonus"]) for p in export(study)["participants"]] == [
         ("withdrawn", "4.00")

@@ -1,0 +1,1 @@
+"""Questions before and after the trials: their kinds, their settings, their page and answers."""

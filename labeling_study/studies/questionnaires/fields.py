@@ -1,0 +1,78 @@
+"""The form fields of questions. Each has its own messages, so that a study can translate them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from babel.numbers import get_group_symbol
+from django import forms
+from django.utils.translation import gettext as _
+
+from labeling_study.studies.language.active import active_language, format_number
+
+_NUMBER = re.compile(r"[+-]?(\d{1,12}([.,]\d{0,6})?|[.,]\d{1,6})")
+MAX_CHARACTERS_IN_A_LINE = 100
+
+
+class OptionsField(forms.ChoiceField):
+    """Radio buttons, whose values count from 1. With `ends`, they form a row between two labels."""
+
+    def __init__(self, options: Sequence[str], ends: Sequence[str] = (), **kwargs: Any) -> None:
+        self.ends = ends
+        super().__init__(
+            choices=list(enumerate(options, start=1)),
+            widget=forms.RadioSelect,
+            error_messages=dict.fromkeys(("required", "invalid_choice"), _("Choose an answer.")),
+            **kwargs,
+        )
+
+
+class NumberField(forms.Field):
+    """A number with a decimal point or a decimal comma. `remedy` says what is accepted."""
+
+    def __init__(
+        self, low: Decimal | None, high: Decimal | None, places: int, remedy: str, **kwargs: Any
+    ) -> None:
+        self._low, self._high, self._places, self._remedy = low, high, places, remedy
+        # A phone's keypad for numbers has no minus sign.
+        keypad = "text" if low is None or low < 0 else "decimal" if places else "numeric"
+        super().__init__(
+            widget=forms.TextInput({"inputmode": keypad, "autocomplete": "off", "size": 8}),
+            error_messages={"required": remedy},
+            **kwargs,
+        )
+
+    def to_python(self, value: Any) -> str:
+        if not (text := unicodedata.normalize("NFKC", value or "").replace("−", "-").strip()):
+            return ""
+        # 1,500 may be a thousand and a half in English, and so may 1.500 in German.
+        thousands = re.escape(get_group_symbol(active_language().locale))
+        if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}{thousands}\d{{3}}", text):
+            raise forms.ValidationError([self._remedy, _("Type no separator between thousands.")])
+        if not _NUMBER.fullmatch(text):
+            raise forms.ValidationError(self._remedy)
+        number = Decimal(text.replace(",", "."))
+        is_low = self._low is not None and number < self._low
+        is_high = self._high is not None and number > self._high
+        if is_low or is_high or number != round(number, self._places):
+            raise forms.ValidationError(self._remedy)
+        return f"{number.normalize() + 0:f}"
+
+
+class TextField(forms.Field):
+    def __init__(self, max_length: int, **kwargs: Any) -> None:
+        self._max_length = max_length
+        is_short = max_length <= MAX_CHARACTERS_IN_A_LINE
+        widget = forms.TextInput({"size": 40}) if is_short else forms.Textarea({"rows": 5})
+        widget.attrs["maxlength"] = max_length
+        super().__init__(widget=widget, error_messages={"required": _("Type an answer.")}, **kwargs)
+
+    def to_python(self, value: Any) -> str:
+        # A browser counts a line break as one character, and then sends two.
+        text = (value or "").replace("\r\n", "\n").replace("\0", "").strip()
+        if len(text) > self._max_length:
+            limit = {"number": format_number(self._max_length)}
+            raise forms.ValidationError(_("Use at most %(number)s characters.") % limit)
+        return text
