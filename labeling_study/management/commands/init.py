@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from labeling_study.labeling.design.settings import PRESETS, TASK
 from labeling_study.management.base import ProductCommand
-from labeling_study.studies.design.settings_file import explain, settings_text, write_new
+from labeling_study.studies.design.settings_file import explain, write_new, write_settings
 from labeling_study.studies.language.own_words import po_template
 from labeling_study.studies.tasks import TASKS
 
@@ -46,6 +46,6 @@ class Command(ProductCommand):
         if preset and task != TASK:
             raise CommandError(f"Only the {TASK} task has presets.")
         values = {"study": study} | ({"preset": preset} if preset else {})
-        write_new(file, settings_text(TASKS[task].settings_model.model_validate(values)))
+        write_settings(TASKS[task].settings_model.model_validate(values), file)
         commands = "build_stimuli and load_study" if task == TASK else f"create_{task}_study"
         self.say(f"Wrote {file}. Edit it, and pass it to {commands} as --config.")
