@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.urls import reverse
 
 from labeling_study.counting.creation import create_study
 from labeling_study.counting.settings import CountingFile
@@ -71,7 +72,7 @@ def test_answers_are_saved_once_exported_as_text_and_erased(make_study, export, 
     )
     meanings = {row["value"]: row["description"] for row in files["codebook"]}
     assert "I was wary. From 1 (No) to 5 (Yes). A reversed item" in meanings["wary"]
-    last = researcher.get(f"/console/s/{study}/participants/preview/1/?page=99").text
+    last = researcher.get(reverse("participant", args=[study, "preview", 1]) + "?page=99").text
     assert '<dt>reliable</dt><dd class="lines">7<' in last
     withdraw(visitor.record)
     assert not QuestionAnswer.objects.exists()
