@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from labeling_study.console.views.health import health
 from labeling_study.studies.tasks import TASKS
 
+handler404 = "labeling_study.studies.enrolment.entrance.not_found"
 urlpatterns = [
     *(path("s/<slug:slug>/", include(task.participant_urls)) for task in TASKS.values()),
     path("s/<slug:slug>/", include("labeling_study.studies.urls")),

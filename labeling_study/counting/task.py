@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from labeling_study.counting.models import FINAL, SUMMARY, Round
 from labeling_study.counting.results import export, quality
@@ -14,6 +15,7 @@ from labeling_study.counting.trials.guesses import in_words
 from labeling_study.counting.trials.pages import pages_for
 from labeling_study.counting.trials.replies import check_server
 from labeling_study.counting.trials.schedule import schedule_trials
+from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Cohort, Participant, Study
@@ -65,17 +67,26 @@ class CountingTask(Task):
         return round(2 + 0.65 * design_of(study).trials.count)
 
     def overview(self, study: Study) -> str:
-        design = design_of(study)
+        design, minutes = design_of(study), self.minutes(study)
         trials = design.trials
-        bonus = f", and {format_money(trials.bonus_per_correct, study)} for each correct answer"
-        return (
-            f"You will glimpse {trials.count} picture{pluralize(trials.count)} of shapes, and "
-            "estimate how many there are together with an AI. This takes about "
-            f"{self.minutes(study):g} minutes"
-            f"{', after any wait for your turn' * trials.one_at_a_time}. You earn "
-            f"{format_money(design.study.base_pay, study)} for finishing"
-            f"{bonus * bool(trials.bonus_per_correct)}."
+        task = ngettext(
+            "You will glimpse %(count)s picture of shapes, and estimate how many there are "
+            "together with an AI.",
+            "You will glimpse %(count)s pictures of shapes, and estimate how many there are "
+            "together with an AI.",
+            trials.count,
         )
+        sentences = [task % {"count": trials.count}, time_needed(minutes, trials.one_at_a_time)]
+        amounts = {
+            "pay": format_money(design.study.base_pay, study),
+            "bonus": format_money(trials.bonus_per_correct, study),
+        }
+        pay = (
+            _("You earn %(pay)s for finishing, and %(bonus)s for each correct answer.")
+            if trials.bonus_per_correct
+            else _("You earn %(pay)s for finishing.")
+        )
+        return " ".join(sentences + [pay % amounts] * study.pays)
 
     def differences(self, study: Study) -> list[str]:
         design, paper = design_of(study), CountingFile()

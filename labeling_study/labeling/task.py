@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from labeling_study.labeling.design.differences import differences
 from labeling_study.labeling.design.fitting import check_fit
@@ -19,6 +21,7 @@ from labeling_study.labeling.trials.answers import start_clock
 from labeling_study.labeling.trials.dealing import usage
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.pages import pages_for
+from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant, Study
@@ -105,16 +108,26 @@ class LabelingTask(Task):
         return round(2 + minutes_each * design.trial_count)
 
     def overview(self, study: Study) -> str:
-        design = study.materials.design
-        base_pay, bonus = (
-            format_money(amount, study)
-            for amount in (design.study.base_pay, design.trials.bonus_per_correct)
-        )
-        return (
-            f"You will look at {design.trial_count} pictures and choose the best label for each. "
-            f"This takes about {self.minutes(study):g} minutes. You earn "
-            f"{base_pay} for finishing, and {bonus} more for each correct label."
-        )
+        design, count = study.materials.design, study.materials.design.trial_count
+        if study.materials.bundle.manifest.item_kind == "text":
+            task = ngettext(
+                "You will read %(count)s text and choose the best label for it.",
+                "You will read %(count)s texts and choose the best label for each.",
+                count,
+            )
+        else:
+            # Stored protocols have the plural even for one picture.
+            task = ngettext(
+                "You will look at %(count)s pictures and choose the best label for each.",
+                "You will look at %(count)s pictures and choose the best label for each.",
+                count,
+            )
+        sentences = [task % {"count": count}, time_needed(self.minutes(study))]
+        pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.") % {
+            "pay": format_money(design.study.base_pay, study),
+            "bonus": format_money(design.trials.bonus_per_correct, study),
+        }
+        return " ".join(sentences + [pay] * study.pays)
 
     def differences(self, study: Study) -> list[str]:
         materials = study.materials

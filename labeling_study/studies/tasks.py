@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
 
+from labeling_study.studies.language.catalogs import shipped
+from labeling_study.studies.language.own_words import untranslated
 from labeling_study.studies.models import Participant, Study
 
 if TYPE_CHECKING:
@@ -115,6 +117,19 @@ class Task(ABC):
     @abstractmethod
     def flags(self, study: Study) -> Mapping[str, str]:
         """Return the quality flags that a participant can get, each with its rule."""
+
+    def language_notes(self, study: Study) -> list[str]:
+        """Tell the researcher what to check about the language of participants' pages."""
+        language, notes = study.language, []
+        if shipped(language.locale.language) and not study.general.translation:
+            name = language.locale.english_name
+            notes.append(f"The {name} is machine-translated. Read it in a preview first.")
+        if missing := untranslated(language, set(TASKS) - {self.name}):
+            notes.append(
+                f"Sentences with no translation are shown in English: {len(missing)}, such as "
+                f'"{missing[0]}"'
+            )
+        return notes
 
     def exclusion_rules(self, study: Study) -> Mapping[str, str]:
         """Return those of the `flags` that exclude a participant by protocol."""

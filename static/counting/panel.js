@@ -1,8 +1,14 @@
 // The dialogue so far, and the forms beside the picture.
 
 import { byId, fromTemplate } from "../studies/dom.js";
+import { t } from "../studies/language.js";
 
-const ORDINALS = ["first", "second"];
+const GUESSES = [t("Your first guess"), t("Your second guess"), t("Your final answer")];
+const REQUESTS = [
+  t("Your first guess: the middle of three numbers"),
+  t("Your second guess: the middle of three numbers"),
+  t("Your final guess: the middle of three numbers"),
+];
 const field = byId("middle");
 const maxCount = Number(field.dataset.max);
 
@@ -14,12 +20,11 @@ function turn(who, what, ...classes) {
 }
 
 function turnsOf(round, place) {
-  const ordinal = ORDINALS[place];
-  const own = turn(ordinal ? `Your ${ordinal} guess` : "Your final answer", round.guess);
-  if (round.failed) return [own, turn("The AI", "could not answer.", "ai", "none")];
+  const own = turn(GUESSES[place], round.guess);
+  if (round.failed) return [own, turn(t("The AI"), t("could not answer."), "ai", "none")];
   if (round.ai_set === null) return [own];
-  if (round.ai_set.length === 0) return [own, turn("The AI", "suggests no count.", "ai", "none")];
-  return [own, turn("The AI suggests", round.ai_words, "ai")];
+  if (round.ai_set.length === 0) return [own, turn(t("The AI"), t("suggests no count."), "ai", "none")];
+  return [own, turn(t("The AI suggests"), round.ai_words, "ai")];
 }
 
 /** Show exactly these rounds. Turns that are already there stay, so that a screen reader reads each once. */
@@ -61,15 +66,15 @@ function showRange(isWrong) {
   const low = lowest();
   field.setAttribute("aria-invalid", isWrong);
   byId("range").textContent = low
-    ? `Your range: ${low} to ${low + 2}`
-    : `Type one whole number from 1 to ${maxCount}.`;
+    ? t("Your range: {low} to {high}", { low, high: low + 2 })
+    : t("Type one whole number from 1 to {max}.", { max: maxCount });
   return low !== null;
 }
 
 field.addEventListener("input", () => showRange(false));
 
 export async function askForGuess(step) {
-  byId("ask").textContent = `Your ${ORDINALS[step - 1] ?? "final"} guess: the middle of three numbers`;
+  byId("ask").textContent = REQUESTS[step - 1];
   field.value = "";
   showRange(false);
   const askedAt = performance.now();

@@ -3,6 +3,7 @@
 import { resendAnswers, sendAnswer } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
 import { log, setContext } from "../studies/events.js";
+import { t, tn } from "../studies/language.js";
 import { goOn, showCaughtUp } from "../studies/navigation.js";
 import { attempt, json, persist, postJson, Refusal } from "../studies/network.js";
 import { checkPresence } from "../studies/presence.js";
@@ -12,9 +13,23 @@ import { askForGuess, showHistory, submitted } from "./panel.js";
 
 const FINAL_STEP = 3;
 const ASK_AGAIN_MS = { reply: 400, queue: 3_000 };
+const TARGETS = {
+  triangle: {
+    question: t("How many triangles are there?"),
+    truth: (count) => tn("There was {count} triangle.", "There were {count} triangles.", count),
+  },
+  square: {
+    question: t("How many squares are there?"),
+    truth: (count) => tn("There was {count} square.", "There were {count} squares.", count),
+  },
+  star: {
+    question: t("How many stars are there?"),
+    truth: (count) => tn("There was {count} star.", "There were {count} stars.", count),
+  },
+};
 
 const say = (text) => (byId("status").textContent = text);
-const retrying = () => say("No connection. Retrying… Please keep this page open.");
+const retrying = () => say(t("No connection. Retrying… Please keep this page open."));
 const dueNow = () => postJson("api/counting/state/", {}, retrying);
 const send = (name, body) => sendAnswer(`api/counting/${name}/`, body, retrying);
 const veil = (text) => (byId("veil").textContent = text);
@@ -29,9 +44,14 @@ async function fetchLook(trial) {
 }
 
 async function look(trial) {
-  const seconds = trial.look_ms / 1000;
-  veil(`The picture will show here for ${seconds} second${seconds === 1 ? "" : "s"}, just after a cross.`);
-  byId("show").textContent = trial.step === 1 ? "Show the picture" : "Show it again";
+  veil(
+    tn(
+      "The picture will show here for {count} second, just after a cross.",
+      "The picture will show here for {count} seconds, just after a cross.",
+      trial.look_ms / 1000,
+    ),
+  );
+  byId("show").textContent = trial.step === 1 ? t("Show the picture") : t("Show it again");
   await submitted("look");
   showCaughtUp(false);
   veil("");
@@ -54,10 +74,10 @@ async function guess(trial) {
   const isLost = trial.step < FINAL_STEP && !exposure;
   if (isLost) log("look_lost");
   byId("lost").hidden = !(isLost || exposure?.was_hidden);
-  veil("The picture is hidden.");
+  veil(t("The picture is hidden."));
   const answer = await askForGuess(trial.step);
   byId("lost").hidden = true;
-  say("Saving…");
+  say(t("Saving…"));
   const state = await send("guesses", { ...placeOf(trial), ...answer, exposure });
   remove(keyOf(trial));
   return state;
@@ -70,10 +90,9 @@ async function summary(trial) {
     () => false,
     () => true,
   );
-  veil(picture.hidden ? "The picture did not load." : "");
-  const there = trial.truth === 1 ? `was 1 ${trial.target}` : `were ${trial.truth} ${trial.target}s`;
-  byId("verdict").textContent =
-    `There ${there}. Your final answer ${trial.is_correct ? "was right" : "missed it"}.`;
+  veil(picture.hidden ? t("The picture did not load.") : "");
+  const verdict = trial.is_correct ? t("Your final answer was right.") : t("Your final answer missed it.");
+  byId("verdict").textContent = `${TARGETS[trial.target].truth(trial.truth)} ${verdict}`;
   await submitted("summary");
   picture.hidden = true;
   return send("onward", placeOf(trial));
@@ -82,10 +101,10 @@ async function summary(trial) {
 async function wait({ stage }) {
   veil(
     stage === "queue"
-      ? "Someone else is taking part. Keep this page open, and you will start when it is your turn."
-      : "The picture is hidden.",
+      ? t("Someone else is taking part. Keep this page open, and you will start when it is your turn.")
+      : t("The picture is hidden."),
   );
-  say(stage === "queue" ? "Waiting for your turn…" : "The AI is looking…");
+  say(stage === "queue" ? t("Waiting for your turn…") : t("The AI is looking…"));
   await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS[stage]));
   return dueNow();
 }
@@ -100,8 +119,8 @@ async function run() {
     setContext(trial.number, trial.step, performance.now());
     if (keyOf(trial) !== onScreen) checkPresence();
     onScreen = keyOf(trial);
-    byId("count").textContent = trial.number ? `Picture ${trial.number} of ${trial.total}` : "Practice";
-    byId("question").textContent = `How many ${trial.target}s are there?`;
+    byId("count").textContent = trial.number ? t("Picture {number} of {total}", trial) : t("Practice");
+    byId("question").textContent = TARGETS[trial.target].question;
     byId("trial").setAttribute("aria-busy", false);
     showHistory(trial.rounds);
     if (act !== wait) say("");
@@ -111,6 +130,6 @@ async function run() {
 }
 
 run().catch((error) => {
-  say("Something went wrong. Reload this page to go on where you were.");
+  say(t("Something went wrong. Reload this page to go on where you were."));
   if (!(error instanceof Refusal)) throw error;
 });

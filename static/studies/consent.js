@@ -13,7 +13,7 @@ function checkDevice() {
   form.querySelector("button").disabled = !(isSupported && fits);
   showNotice("too-old", !isSupported);
   showNotice("too-small", isSupported && !fits);
-  document.getElementById("window-now").textContent = " (yours has " + innerWidth + " × " + innerHeight + ")";
+  document.getElementById("window-now").textContent = innerWidth + " × " + innerHeight;
 }
 
 function showNotice(id, isShown) {

@@ -49,6 +49,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "summary": task.summary(study),
         "differences": task.differences(study),
         "obstacles": lifecycle.obstacles_to_opening(study),
+        "language_notes": task.language_notes(study),
         "link": link + LINK_QUERY * study.recruiting.prolific,
         "previews": preview_links(study),
         "protocol_hash": protocol_hash(study),

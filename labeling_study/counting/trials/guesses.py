@@ -150,5 +150,9 @@ def in_words(counts: Iterable[int]) -> str:
     parts: list[str] = []
     for _, pairs in groupby(enumerate(sorted(counts)), lambda pair: pair[1] - pair[0]):
         run = [str(count) for _, count in pairs]
-        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
-    return " or ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+        parts += (
+            [_("%(low)s to %(high)s") % {"low": run[0], "high": run[-1]}] if len(run) > 2 else run
+        )
+    if len(parts) < 2:
+        return "".join(parts)
+    return _("%(counts)s or %(last)s") % {"counts": ", ".join(parts[:-1]), "last": parts[-1]}

@@ -1,23 +1,12 @@
 """The pages of a counting study, in order."""
 
+from django.utils.translation import gettext as _
+
 from labeling_study.counting.settings import design_of
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
 from labeling_study.studies.models import Participant
 from multi_round.shapes.scenes import COUNTS, HEIGHT, WIDTH
-
-QUESTIONS = [
-    Question(
-        text="What do you count in each picture?",
-        options=["All the shapes", "Only the kind of shape that is named", "The colours"],
-        answer="Only the kind of shape that is named",
-    ),
-    Question(
-        text="Must your final answer be one that the AI suggests?",
-        options=["Yes", "No"],
-        answer="No",
-    ),
-]
 
 
 def pages_for(participant: Participant) -> list[Page]:
@@ -30,16 +19,32 @@ def pages_for(participant: Participant) -> list[Page]:
         "picture": {"width": WIDTH, "height": HEIGHT},
         "max_count": COUNTS[-1],
     }
-    pages = [Page("instructions", "Instructions", "counting/instructions.html", context)]
+    pages = [Page("instructions", _("Instructions"), "counting/instructions.html", context)]
     if design.study.comprehension:
-        questions, template = design.study.questions or QUESTIONS, "counting/comprehension.html"
+        questions, template = design.study.questions or _questions(), "counting/comprehension.html"
         pages.append(
-            ComprehensionPage("comprehension", "Instructions", template, context, questions)
+            ComprehensionPage("comprehension", _("Instructions"), template, context, questions)
         )
     if design.trials.practice:
         pages += [
-            Page("practice", "Practice", "counting/trial.html", context, has_form=False),
-            Page("ready", "Pictures", "counting/ready.html", context),
+            Page("practice", _("Practice"), "counting/trial.html", context, has_form=False),
+            Page("ready", _("Pictures"), "counting/ready.html", context),
         ]
-    trials = Page("trials", "Pictures", "counting/trial.html", context, has_form=False)
+    trials = Page("trials", _("Pictures"), "counting/trial.html", context, has_form=False)
     return [*pages, trials]
+
+
+def _questions() -> list[Question]:
+    named, no = _("Only the kind of shape that is named"), _("No")
+    return [
+        Question(
+            text=_("What do you count in each picture?"),
+            options=[_("All the shapes"), named, _("The colours")],
+            answer=named,
+        ),
+        Question(
+            text=_("Must your final answer be one that the AI suggests?"),
+            options=[_("Yes"), no],
+            answer=no,
+        ),
+    ]

@@ -1,6 +1,8 @@
 """The study's link: consent for newcomers, and the way back in for those who return."""
 
+import re
 import secrets
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -22,6 +24,8 @@ from labeling_study.studies.enrolment.assignment import NotAdmittedError, admit,
 from labeling_study.studies.enrolment.prolific import Arrival
 from labeling_study.studies.enrolment.returning import SHARED_COOKIE, enter, remembered
 from labeling_study.studies.enrolment.tokens import CohortToken, read_token
+from labeling_study.studies.language.active import adopt
+from labeling_study.studies.language.catalogs import ENGLISH
 from labeling_study.studies.locks import find_study
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import task_of
@@ -146,6 +150,8 @@ def previews(request: HttpRequest, slug: str, token: str) -> HttpResponse:
     study = find_study(slug)
     if _token_or_404(study, token) != CohortToken(Cohort.PREVIEW):
         raise Http404
+    # This page is for the researcher.
+    adopt(ENGLISH)
     task = task_of(study)
     context = {
         "study": study,
@@ -163,7 +169,19 @@ def preview_links(study: Study) -> dict[str, str]:
 
 def cookies_needed(request: HttpRequest, **_: Any) -> HttpResponse:
     """Explain a failed CSRF check, which means that its cookie was refused or cleared."""
+    _adopt_language_of_address(request)
     return render(request, "studies/cookies.html", {"again": request.get_full_path()}, status=403)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    _adopt_language_of_address(request)
+    return render(request, "404.html", status=404)
+
+
+def _adopt_language_of_address(request: HttpRequest) -> None:
+    if match := re.match(r"/s/([\w-]+)", request.path_info):
+        with suppress(Http404):
+            find_study(match[1])
 
 
 def _token_or_404(study: Study, token: str | None) -> CohortToken:

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
+from django.utils.functional import Promise
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.models import Event, Participant
@@ -19,7 +22,7 @@ class Page:
     """
 
     name: str
-    stage: str
+    stage: str | Promise
     template: str
     context: dict[str, Any] = field(default_factory=dict)
     has_form: bool = field(default=True, kw_only=True)
@@ -62,15 +65,15 @@ class _QuestionField(forms.ChoiceField):
             label=question.text,
             choices=list(enumerate(question.options)),
             widget=forms.RadioSelect,
-            error_messages={"required": "Choose an answer."},
+            error_messages=dict.fromkeys(("required", "invalid_choice"), _("Choose an answer.")),
         )
         self._answer = str(question.options.index(question.answer))
 
     def validate(self, value: str) -> None:
         super().validate(value)
         if value != self._answer:
-            raise forms.ValidationError("That is not right. Read the reminder, and try again.")
+            raise forms.ValidationError(_("That is not right. Read the reminder, and try again."))
 
 
-COMPLETION = Page("complete", "Done", "studies/complete.html", has_form=False)
+COMPLETION = Page("complete", gettext_lazy("Done"), "studies/complete.html", has_form=False)
 WITHDRAWN = Page("withdrawn", "", "studies/withdrawn.html", has_form=False)

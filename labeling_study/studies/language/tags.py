@@ -1,11 +1,14 @@
 """`{% load i18n %}`: Django's two tags, made to escape a translation, which a researcher wrote."""
 
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from babel.dates import format_timedelta
 from django import template
 from django.template.base import Parser, Token
 from django.templatetags.i18n import do_block_translate, do_translate
+from django.utils import timezone
 
 from labeling_study.studies.language.active import AS_HTML, active_language, format_number
 
@@ -25,3 +28,10 @@ def translate(parser: Parser, token: Token) -> template.Node:
 @register.filter
 def number(value: float | Decimal) -> str:
     return format_number(value)
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    """Return a text such as "95 minutes ago". A larger unit is used from two of it."""
+    locale = active_language().locale
+    return format_timedelta(moment - timezone.now(), threshold=2, add_direction=True, locale=locale)

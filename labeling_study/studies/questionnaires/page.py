@@ -66,7 +66,9 @@ def with_questionnaires(participant: Participant, pages: list[Page]) -> list[Pag
             (own[0], own[0]) if questionnaire.when == "before" else (own[-1] + 1, own[-1])
         )
         ends = {0: _("First questions"), len(pages): _("Last questions")}
-        inserted[place].append(_page(questionnaire, ends.get(place, pages[beside].stage), asked))
+        inserted[place].append(
+            _page(questionnaire, ends.get(place, str(pages[beside].stage)), asked)
+        )
     for last in inserted[len(pages)][-1:]:
         heading = ngettext("Last question", "Last questions", last.context["count"])
         last.context |= {"button": _("Finish"), "heading": heading}
