@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field
 
 from labeling_study.counting.models import DONE, FINAL, LOOKS, RANGE, SUMMARY, Round, Trial
@@ -148,7 +149,7 @@ def _as_shown(past: Round) -> dict[str, Any]:
 def in_words(counts: Iterable[int]) -> str:
     """Return counts as a text such as "3, 5 to 8, 10 or 11"."""
     parts: list[str] = []
-    for _, pairs in groupby(enumerate(sorted(counts)), lambda pair: pair[1] - pair[0]):
+    for _gap, pairs in groupby(enumerate(sorted(counts)), lambda pair: pair[1] - pair[0]):
         run = [str(count) for _, count in pairs]
         parts += (
             [_("%(low)s to %(high)s") % {"low": run[0], "high": run[-1]}] if len(run) > 2 else run

@@ -65,14 +65,17 @@ def with_questionnaires(participant: Participant, pages: list[Page]) -> list[Pag
         place, beside = (
             (own[0], own[0]) if questionnaire.when == "before" else (own[-1] + 1, own[-1])
         )
-        ends = {0: _("First questions"), len(pages): _("Last questions")}
+        ends = {0: _("First questions"), len(pages): _last_questions(2)}
         inserted[place].append(
             _page(questionnaire, ends.get(place, str(pages[beside].stage)), asked)
         )
     for last in inserted[len(pages)][-1:]:
-        heading = ngettext("Last question", "Last questions", last.context["count"])
-        last.context |= {"button": _("Finish"), "heading": heading}
+        last.context |= {"button": _("Finish"), "heading": _last_questions(last.context["count"])}
     return [page for place, added in inserted.items() for page in added + pages[place : place + 1]]
+
+
+def _last_questions(count: int) -> str:
+    return ngettext("Last question", "Last questions", count)
 
 
 def _page(questionnaire: Questionnaire, stage: str, asked: list[tuple[Question, Asked]]) -> Page:
