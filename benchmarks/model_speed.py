@@ -18,8 +18,9 @@ from stimuli_pipeline.bundle import CLEAN
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.datasets.photos import check_photos
 from stimuli_pipeline.processes import SINGLE_PROCESS
-from stimuli_pipeline.scoring.model_scorer import ModelScorer, Speed
+from stimuli_pipeline.scoring.model_scorer import ModelScorer
 from stimuli_pipeline.scoring.models.loading import load_classifier
+from stimuli_pipeline.scoring.scorer import Speed
 from stimuli_pipeline.settings import StimuliSettings
 
 PHOTOS = 64

@@ -55,8 +55,10 @@ def reference() -> str:
     factors = {
         "FACTOR": ["each has a column, such as the paper's `shift`, `difficulty` and `size`"]
     }
-    manifest = SimpleNamespace(factors=factors, candidates=[SimpleNamespace(text="…", note="…")])
-    study.materials.bundle = SimpleNamespace(manifest=manifest)
+    manifest = SimpleNamespace(
+        settings=design.stimuli, factors=factors, candidates=[SimpleNamespace(text="…", note="…")]
+    )
+    study.materials.bundle = SimpleNamespace(manifest=manifest, tree=None)
     lines = [
         "# Settings and columns",
         "",

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 EXTRAS = {
     "pipeline": ("torch", "torchvision", "timm", "imagecorruptions", "foolbox"),
-    "analysis": ("numpyro", "pandas", "matplotlib", "jinja2", "tqdm"),
+    "analysis": ("numpyro", "pandas", "matplotlib"),
     "llm": ("torch", "transformers"),
 }
 

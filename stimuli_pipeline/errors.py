@@ -24,5 +24,5 @@ def first_few(names: Collection[str], count: int = 5) -> str:
     return ", ".join(f'"{name}"' for name in islice(names, count)) + more
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,15 +1,20 @@
 """Read and check everything that a job names, before the long run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stimuli_pipeline.datasets import imagenet
+from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
 from stimuli_pipeline.datasets.classes import Classes, named_classes
-from stimuli_pipeline.datasets.classes_file import read_class_names
-from stimuli_pipeline.datasets.duplicates import DuplicateGroups
-from stimuli_pipeline.datasets.labels import label_photos, open_dataset
-from stimuli_pipeline.datasets.layouts import Listing, list_photos
+from stimuli_pipeline.datasets.items import Item, Key, Listing, Text
+from stimuli_pipeline.datasets.labels import label_photos, label_texts, open_dataset
+from stimuli_pipeline.datasets.layouts import list_photos
 from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo, check_photos
-from stimuli_pipeline.datasets.tables import Table
+from stimuli_pipeline.datasets.tables.classes_file import read_class_names
+from stimuli_pipeline.datasets.tables.details import Details
+from stimuli_pipeline.datasets.tables.table import Table
+from stimuli_pipeline.datasets.tables.texts_file import list_texts
 from stimuli_pipeline.errors import PipelineError, counted, first_few
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
@@ -19,11 +24,9 @@ from stimuli_pipeline.sampling.authors import (
     read_authors_stimuli,
     read_representatives,
 )
-from stimuli_pipeline.scoring.model_scorer import ModelScorer
-from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, find_device, load_classifier
 from stimuli_pipeline.scoring.saved.columns import find_class_names
-from stimuli_pipeline.scoring.saved.reading import ScoreTable, read_scores
-from stimuli_pipeline.scoring.saved.scorer import SavedScorer, logits_by_photo
+from stimuli_pipeline.scoring.saved.reading import ARRAY_SUFFIXES, ScoreTable, read_scores
+from stimuli_pipeline.scoring.saved.scorer import SavedScorer, logits_by_item
 from stimuli_pipeline.scoring.scorer import Logits, Scorer
 from stimuli_pipeline.settings import StimuliSettings
 
@@ -34,7 +37,8 @@ class Inputs:
 
     classes: Classes
     scorer: Scorer
-    photos: list[CheckedPhoto]
+    details: Details
+    items: Sequence[Item]
     second: list[CheckedPhoto]
     examples: list[CheckedPhoto]
     representatives: list[CheckedPhoto]
@@ -46,23 +50,30 @@ def read_inputs(
     job: Job, settings: StimuliSettings, processes: ProcessGroup, notes: Notes
 ) -> Inputs:
     """Read every input, with the checks that take no time first."""
-    listing = list_photos(job.images, _labels_file(job), job.columns, notes)
-    if not listing.source and (job.columns.keys() - {"file"}):
+    listing, details = _listing(job, notes), Details()
+    if not listing.source and (job.columns.keys() & {"label", "group"}):
         raise PipelineError("--columns names the columns of a labels file. Give it with --labels.")
-    table = read_scores(job.scores, listing, job.columns, notes) if job.scores else None
+    reading = listing, job.columns, notes, settings.factors
+    table = read_scores(job.scores, *reading) if job.scores else None
     if job.classes:
         written = (text for entry in listing.entries for text in entry.labels)
         classes = named_classes(read_class_names(job.classes, notes, written), job.tree)
     else:
         classes = Classes(find_class_names(table, listing) if table else None, job.tree)
-    main, rows = _labelled(listing, table, classes, job, notes)
-    shifted: list[Photo] = []
+    if (settings.match_top_k or 0) >= len(classes):
+        raise PipelineError(
+            f"Top-{settings.match_top_k} of {len(classes)} classes is always right. Lower "
+            "stimuli.match_top_k."
+        )
+    items, rows = _labelled(listing, table, classes, details, job, notes)
+    main, shifted = _photos_among(items), []
     if job.second_folder:
         listing = list_photos(job.second_folder, None, job.columns, notes)
         if job.second_logits:
-            table = read_scores(job.second_logits, listing, job.columns, notes)
-        shifted, second_rows = _labelled(listing, table, classes, job, notes)
-        rows |= second_rows
+            table = read_scores(job.second_logits, listing, *reading[1:])
+        more, second_rows = _labelled(listing, table, classes, details, job, notes)
+        shifted, rows = _photos_among(more), rows | second_rows
+    details.settle(notes)
     pictures = open_dataset(job.label_pictures, classes, None, notes) if job.label_pictures else []
     chosen, shown = job.authors_stimuli, job.authors_representatives
     stimuli = read_authors_stimuli(chosen, main, settings) if chosen else []
@@ -75,47 +86,88 @@ def read_inputs(
     second = check_photos(shifted, "Checking second folder", notes, processes)
     examples = check_photos(pictures, "Checking label pictures", notes, processes)
     named = {photo.name: photo for photo in photos}
+    checked: list[Item] = [*photos, *(item for item in items if isinstance(item, Text))]
     return Inputs(
         classes,
         scorer,
-        photos,
+        details,
+        checked,
         second,
         examples,
         [replace(named[name], label=label) for name, label in representatives if name in named],
         {named[stimulus.photo]: stimulus for stimulus in stimuli if stimulus.photo in named},
-        DuplicateGroups([*photos, *second, *examples]),
+        DuplicateGroups([*checked, *second, *examples]),
     )
 
 
-def _labels_file(job: Job) -> Path | None:
-    """Return --labels, or the file of scores if the label column that --columns names is in it."""
-    if job.labels or not (job.scores and job.columns.get("label")) or job.scores.suffix == ".npz":
-        return job.labels
-    is_there = Table(job.scores, job.columns).first_of(job.columns["label"]) is not None
-    return job.scores if is_there else None
+def _listing(job: Job, notes: Notes) -> Listing:
+    """List the items. The file of scores labels them if it can, and nothing else does."""
+    role, scores = "id" if job.texts else "file", _as_table(job.scores)
+
+    def labels_in(path: Path | None) -> Path | None:
+        table = path and Table(path, job.columns, role)
+        named = job.columns.get("label")
+        place = table and (table.first_of(named) if named else table.column("label"))
+        return None if place is None else path
+
+    if job.texts:
+        labels = job.labels or labels_in(job.texts) or labels_in(scores)
+        return list_texts(job.texts, labels, job.columns, notes)
+    assert job.images
+    labels = job.labels or (labels_in(scores) if job.columns.get("label") else None)
+    listing = list_photos(job.images, labels, job.columns, notes)
+    is_labelled = any(e.labels or imagenet.photo_number(e.name) for e in listing.entries)
+    if not (listing.source or is_labelled) and labels_in(scores):
+        return list_photos(job.images, scores, job.columns, notes)
+    return listing
+
+
+def _as_table(path: Path | None) -> Path | None:
+    """Return a file of labels or scores, unless it holds arrays or is one of ImageNet's own."""
+    is_other = path and (path.suffix.lower() in ARRAY_SUFFIXES or imagenet.is_source(path))
+    return None if is_other else path
+
+
+def _photos_among(items: Sequence[Photo | Text]) -> list[Photo]:
+    return [item for item in items if isinstance(item, Photo)]
 
 
 def _labelled(
-    listing: Listing, table: ScoreTable | None, classes: Classes, job: Job, notes: Notes
-) -> tuple[list[Photo], dict[Path, Logits]]:
-    """Return a folder's photos with their classes, and their logits if those are saved."""
-    photos, rows = label_photos(listing, classes, notes), {}
-    if table:
-        rows = logits_by_photo(table, photos, classes, bool(job.probabilities), notes)
-        photos = [photo for photo in photos if photo.path in rows]
-    present = len({photo.label for photo in photos})
+    listing: Listing,
+    table: ScoreTable | None,
+    classes: Classes,
+    details: Details,
+    job: Job,
+    notes: Notes,
+) -> tuple[Sequence[Photo | Text], dict[Key, Logits]]:
+    """Return a listing's items with their classes, and their logits if those are saved."""
+    items: Sequence[Photo | Text] = (label_texts if job.texts else label_photos)(
+        listing, classes, notes
+    )
+    rows = logits_by_item(table, items, classes, bool(job.probabilities), notes) if table else {}
+    items = [item for item in items if item.key in rows or not table]
+    present = len({item.label for item in items})
     share = "all" if present == len(classes) else f"{present:,} of the"
     names = f": {first_few(classes.names)}" if classes.are_own else " of ImageNet"
+    place = f'the {"file" if job.texts else "folder"} "{listing.folder.absolute().name}"'
     notes.add(
-        f'Read {counted(len(photos), "photo")} from the folder "{listing.folder.absolute().name}", '
-        f"in {share} {len(classes):,} classes{names}."
+        f"Read {counted(len(items), notes.noun)} from {place}, in {share} {len(classes):,} "
+        f"classes{names}."
     )
-    return photos, rows
+    paths = map(_as_table, (listing.source, job.texts, table.path if table else None))
+    tables = [Table(path, job.columns, listing.role) for path in dict.fromkeys(paths) if path]
+    if (named := job.columns.get("note")) and all(t.first_of(named) is None for t in tables):
+        raise PipelineError(f'--columns note= names "{named}", but no file has that column.')
+    details.read(tables, listing, items, job.settings.factors, classes, notes)
+    return items, rows
 
 
 def _model(
     job: Job, settings: StimuliSettings, classes: Classes, processes: ProcessGroup, notes: Notes
 ) -> Scorer:
+    from stimuli_pipeline.scoring.model_scorer import ModelScorer
+    from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, find_device, load_classifier
+
     device, name = find_device(job.device, processes.local_rank), job.model or PAPER_MODEL
     at_test_size = job.input_size == "test"
     classifier = load_classifier(name, job.weights, device, classes, at_test_size, notes)

@@ -5,20 +5,29 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stimuli_pipeline.bundle import SECOND_FOLDER
+from spreadsheets import plain_heading
+from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER
+from stimuli_pipeline.bundle.design import shift_factors
+from stimuli_pipeline.bundle.stimuli_table import COLUMNS
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.scoring.model_scorer import Speed
-from stimuli_pipeline.settings import StimuliSettings
+from stimuli_pipeline.report.displays import Conditions
+from stimuli_pipeline.scoring.scorer import Speed
+from stimuli_pipeline.settings import SAMPLERS, StimuliSettings
 
 
 @dataclass(frozen=True)
 class Job:
-    """The options of one run. Each field is the option of the same name."""
+    """The options of one run. Each field is the option of the same name, but for the last three.
 
-    images: Path
+    `practice` and `conditions` come from the rest of study.toml. `taken_columns` are the export's,
+    which no factor may be named after.
+    """
+
+    images: Path | None
     out: Path
     settings: StimuliSettings = field(default_factory=StimuliSettings)
     model: str | None = None
+    texts: Path | None = None
     weights: Path | None = None
     input_size: str | None = None
     logits: Path | None = None
@@ -36,6 +45,9 @@ class Job:
     calibration: str | None = None
     device: str | None = None
     speed: Speed = field(default_factory=Speed)
+    practice: int = 1
+    conditions: Conditions = field(default_factory=Conditions)
+    taken_columns: Collection[str] = ()
 
     @property
     def scores(self) -> Path | None:
@@ -52,7 +64,19 @@ class Job:
             given = settings.model_dump(exclude_unset=True)
             settings = StimuliSettings.model_validate(given | {"corruptions": second})
         surveys = settings.survey or settings.pick_worst
+        of_photos = [self.second_folder, self.label_pictures, self.authors_stimuli]
         mistakes = {
+            "Give --images or --texts, and not both.": bool(self.images) == bool(self.texts),
+            "Texts need saved scores. Give them with --probabilities or --logits, which may name "
+            "the same file as --texts.": self.texts and not self.scores,
+            "--second-folder, --label-pictures and the authors' files go with --images, not with "
+            "--texts.": self.texts and any([*of_photos, self.authors_representatives]),
+            'The authors\' stimuli need stimuli.sampling = "strata".': (
+                self.authors_stimuli and not settings.has_strata
+            ),
+            "stimuli.calibration_share = 0 makes no sets, so it can't go with --calibration.": (
+                self.calibration and not settings.calibration_share
+            ),
             "Give --logits or --probabilities, not both.": self.logits and self.probabilities,
             "Give saved scores or a --model, not both.": self.scores
             and (self.model or self.weights or self.input_size),
@@ -75,4 +99,16 @@ class Job:
         for message, is_made in mistakes.items():
             if is_made:
                 raise PipelineError(message)
+        self._check_factor_names(settings)
         return settings
+
+    def _check_factor_names(self, settings: StimuliSettings) -> None:
+        shifts = shift_factors(CLEAN) if settings.corruptions or settings.pick_worst else ()
+        taken = [*COLUMNS, *self.taken_columns, *SAMPLERS[settings.sampling].factors, *shifts]
+        for factor in settings.factors:
+            if plain_heading(factor) in map(plain_heading, [*taken, "all", "class"]):
+                raise PipelineError(
+                    f'stimuli.factors has "{factor}", a name that the export or coverage_for uses '
+                    f'for something else. Rename the column, as to "item_{factor}", in its file '
+                    "and in study.toml."
+                )

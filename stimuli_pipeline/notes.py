@@ -13,20 +13,22 @@ UNKNOWN_LABELS, MISSING_PHOTOS, MISSING_SCORES = LEAVE_OUT_CHOICES = (
 _LOG = logging.getLogger(__package__)
 _WHICH = {
     UNKNOWN_LABELS: "whose label is not one of the classes",
-    MISSING_PHOTOS: "listed, but not in the folder",
+    MISSING_PHOTOS: "listed, but not found",
     MISSING_SCORES: "with no saved scores",
 }
 
 
 class Notes:
-    """Says each note at once, and keeps it in `lines` for the report."""
+    """Says each note at once, and keeps it in `lines` for the report. `noun` names the items."""
 
     def __init__(
         self,
         say: Callable[[str], None] = _LOG.warning,
         may_leave_out: Collection[str] = (),
+        noun: str = "photo",
     ) -> None:
         self._say, self._may_leave_out = say, may_leave_out
+        self.noun = noun
         self.lines: list[str] = []
 
     def add(self, line: str) -> None:
@@ -40,15 +42,15 @@ class Notes:
     def leave_out_or_stop(
         self, problems: Mapping[str, Sequence[tuple[str, str]]], message: str
     ) -> None:
-        """Note the photos that --leave-out covers, and stop if any other photo has a problem.
+        """Note the items that --leave-out covers, and stop if any other item has a problem.
 
-        `problems` maps a kind of problem to each such photo's name and what is wrong with it.
+        `problems` maps a kind of problem to each such item's name and what is wrong with it.
         """
         stopping = [kind for kind in problems if problems[kind] and kind not in self._may_leave_out]
         if stopping:
             kinds = " ".join(kind for kind in stopping if kind in _WHICH)
-            offer = f" To go on without these photos, add --leave-out {kinds}" if kinds else ""
+            offer = kinds and f" To go on without these {self.noun}s, add --leave-out {kinds}"
             lines = dict.fromkeys(line for kind in stopping for _, line in problems[kind])
             raise PipelineError(f"{message}{offer}\n{bullets(list(lines))}")
-        for kind, photos in problems.items():
-            self.left_out([name for name, _ in photos], "photo", _WHICH.get(kind, ""))
+        for kind, items in problems.items():
+            self.left_out([name for name, _ in items], self.noun, _WHICH.get(kind, ""))

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from torch import distributed
-
 T = TypeVar("T")
 # One may finish its share long before another. torchrun stops them all if any one dies.
 TIMEOUT = timedelta(days=7)
@@ -45,6 +43,8 @@ class ProcessGroup:
         """Wait for every process, and return each one's value."""
         values: list[Any] = [value] * self.size
         if self.size > 1:
+            from torch import distributed
+
             distributed.all_gather_object(values, value)
         return values
 
@@ -57,6 +57,8 @@ def join_processes() -> Iterator[ProcessGroup]:
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         yield SINGLE_PROCESS
         return
+    from torch import distributed
+
     distributed.init_process_group("gloo", timeout=TIMEOUT)
     names = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
     try:

@@ -14,7 +14,7 @@ tqdm.monitor_interval = 0
 def bar(description: str, total: int) -> tqdm:
     silent = not total or ("TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0")
     title = f"{description:<24}"
-    return tqdm(desc=title, total=total, unit=" pictures", mininterval=1, disable=silent)
+    return tqdm(desc=title, total=total, unit=" items", mininterval=1, disable=silent)
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:

@@ -82,8 +82,11 @@ def new_results(run: Path) -> Iterator[Path]:
             for result in present:
                 (run / result).rename(aside / result)
         for result in RESULTS:
-            (staging / result).rename(run / result)
+            if (staging / result).exists():
+                (staging / result).rename(run / result)
 
 
 def _same(new: Path, old: Path) -> bool:
-    return old.is_file() and filecmp.cmp(new, old, shallow=False)
+    """Tell whether two files are equal, or both absent, as calibration.json is without sets."""
+    are_there = new.is_file(), old.is_file()
+    return filecmp.cmp(new, old, shallow=False) if all(are_there) else not any(are_there)

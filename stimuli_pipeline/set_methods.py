@@ -4,4 +4,5 @@ SET_METHODS = {
     "raps": "stimuli_pipeline.conformal:Raps",
     "aps": "stimuli_pipeline.conformal:Aps",
     "lac": "stimuli_pipeline.conformal:Lac",
+    "saps": "stimuli_pipeline.conformal:Saps",
 }

@@ -1,12 +1,14 @@
 """The `[stimuli]` settings of study.toml. A web host can check them without torch."""
 
 import math
-from collections.abc import Collection
-from typing import Annotated, Any, Literal, Self
+import re
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, ModelWrapValidatorHandler, model_validator
 
-from stimuli_pipeline.bundle import SECOND_FOLDER, CellCounts, StoredSettings
+from spreadsheets import plain_heading
+from stimuli_pipeline.bundle import CELLS, CLEAN, SECOND_FOLDER, CellCounts, StoredSettings, Stratum
 from stimuli_pipeline.bundle.design import even_alphas
 from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS
 from stimuli_pipeline.set_methods import SET_METHODS
@@ -14,9 +16,35 @@ from stimuli_pipeline.set_methods import SET_METHODS
 SHIFTED_PER_CELL = 10
 MAX_ALPHAS = 500
 MAX_STIMULI = 10_000
-# Each sampler, with the defaults that it changes.
-_AS_THEY_COME: dict[str, Any] = {"corruptions": (), "widest_aspect": None}
-SAMPLERS = {"strata": {}, "random": _AS_THEY_COME, "by_class": _AS_THEY_COME, "all": _AS_THEY_COME}
+
+
+class Sampler(NamedTuple):
+    """A way to pick stimuli, with the `defaults` that it changes and the `factors` that it adds.
+
+    Its function is named, so that a web host can check settings without importing it.
+    """
+
+    function: str
+    defaults: Mapping[str, Any] = {"corruptions": (), "widest_aspect": None}
+    factors: tuple[str, ...] = ()
+    takes_count: bool = False
+    needs_every_class: bool = False
+
+
+SAMPLERS = {
+    "strata": Sampler(
+        "stimuli_pipeline.sampling.by_strata:sample_strata",
+        defaults={},
+        factors=tuple(Stratum(CLEAN, *CELLS[0]).factors),
+    ),
+    "random": Sampler("stimuli_pipeline.sampling.at_random:sample_at_random", takes_count=True),
+    "by_class": Sampler(
+        "stimuli_pipeline.sampling.at_random:sample_by_class",
+        takes_count=True,
+        needs_every_class=True,
+    ),
+    "all": Sampler("stimuli_pipeline.sampling.at_random:sample_all"),
+}
 
 
 def counts_setting(default: int, description: str) -> Any:
@@ -36,9 +64,18 @@ def one_of(names: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _column_name(written: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w .-]{0,39}", name := written.strip()):
+        raise ValueError(
+            f'"{name[:60]}" must start with a letter, and have up to 40 letters, digits, spaces, '
+            "dots and dashes. Rename the column"
+        )
+    return name
+
+
 MethodName = Annotated[str, one_of(SET_METHODS)]
 ShiftName = Annotated[str, one_of([*SHIFTS, SECOND_FOLDER])]
-ColumnName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40)]
+ColumnName = Annotated[str, AfterValidator(_column_name)]
 CoverageFor = Annotated[
     ColumnName, AfterValidator(lambda n: n.lower() if n.lower() in ("all", "class") else n)
 ]
@@ -74,7 +111,9 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
         description="The share of the items that calibrates the sets. The rest are held out. "
         "0 makes no sets.",
     )
-    alpha: float = Field(0.05, gt=0, lt=1, description="The share of true labels a set may miss.")
+    alpha: float = Field(
+        0.05, gt=0, lt=1, examples=[0.05], description="The share of true labels a set may miss."
+    )
     other_alphas: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(
         (), max_length=MAX_ALPHAS, description="Further α to hold sets for. Strata use only alpha."
     )
@@ -107,11 +146,12 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
     )
     tune_for: Literal["adaptiveness", "size"] = Field(
         "adaptiveness",
-        description='What RAPS\'s λ is tuned for: "adaptiveness" (even coverage over set sizes) '
-        'or "size" (the smallest mean set).',
+        description='What RAPS and SAPS are tuned for: "adaptiveness" (even coverage over set '
+        'sizes) or "size" (the smallest mean set).',
     )
     corruptions: Annotated[tuple[ShiftName, ...], WithoutRepeats] = Field(
         PAPER_CORRUPTIONS,
+        examples=[PAPER_CORRUPTIONS],
         description='The shifts. Only "strata" has any by default. The others are '
         f"{', '.join(name for name in SHIFTS if name not in PAPER_CORRUPTIONS)}, and "
         f"{SECOND_FOLDER} for the photos of --second-folder.",
@@ -126,7 +166,13 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
         description="In place of corruptions, use this many that lower top-1 accuracy the most in "
         "the survey. The paper picked 5.",
     )
-    candidates: int = Field(50, ge=1, le=1000, description="Candidates drawn from each stratum.")
+    candidates: int = Field(
+        50,
+        ge=1,
+        le=1000,
+        description="Candidates drawn from each stratum. Other samplers keep up to this many "
+        "spares for each pool.",
+    )
     clean: CellCounts = counts_setting(10, "Stimuli from each stratum of clean photos.")
     corrupted: CellCounts = counts_setting(
         2, "Stimuli from each stratum of each shift. Left out, the shifts share 10 for each cell."
@@ -151,17 +197,20 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
         """Return the settings that would build a bundle like the one that stores these."""
         return cls.model_validate(stored.model_dump())
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _fill_in_what_follows(cls, values: Any) -> Any:
+    def _fill_in_what_follows(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         """Apply the sampler's defaults, and take the default α from the grid if there is one."""
         if not isinstance(values, dict):
-            return values
-        defaults = dict(SAMPLERS.get(_plain_name(str(values.get("sampling"))), {}))
+            return validate(values)
+        sampler = SAMPLERS.get(_plain_name(str(values.get("sampling"))))
+        defaults = dict(sampler.defaults if sampler else {})
         if isinstance(grid := values.get("alpha_grid"), int) and 0 < grid <= MAX_ALPHAS:
             usual = cls.model_fields["alpha"].default
             defaults["alpha"] = min(even_alphas(grid), key=lambda alpha: abs(alpha - usual))
-        return defaults | values
+        settings = validate(defaults | values)
+        settings.model_fields_set.difference_update(defaults.keys() - values.keys())
+        return settings
 
     @model_validator(mode="before")
     @classmethod
@@ -175,8 +224,33 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
         return values
 
     @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if len({*map(plain_heading, self.factors)}) < len(self.factors):
+            raise ValueError("factors names one column twice")
+        for name in (self.coverage_for, *self.other_coverage_for):
+            if name not in ("all", "class", *self.factors):
+                raise ValueError(
+                    f'coverage_for must be "all", "class" or one of factors, not "{name}". If that '
+                    "is a column, add it to factors, spelled the same"
+                )
+        if self.count and not SAMPLERS[self.sampling].takes_count:
+            raise ValueError(
+                f'count does not go with sampling = "{self.sampling}". Take it out, or write '
+                'sampling = "random" or "by_class"'
+            )
+        if not self.calibration_share and self.has_strata:
+            raise ValueError(
+                "calibration_share = 0 makes no sets, and the paper's strata need them. Write "
+                'sampling = "random", "by_class" or "all"'
+            )
+        for name in ("match_top_k", "alpha_grid", "survey", "pick_worst"):
+            if getattr(self, name) and not self.calibration_share:
+                raise ValueError(f"{name} needs sets, and calibration_share = 0 makes none")
+        return self
+
+    @model_validator(mode="after")
     def _quotas_can_be_met(self) -> Self:
-        if self.sampling != "strata":
+        if not self.has_strata:
             return self
         quotas = self.quotas().values()
         if not any(quotas):

@@ -116,8 +116,7 @@ def make_bundle(folder):
     tree, writer, candidates, pools = LabelTree.imagenet(), BundleWriter(folder), [], []
     longest_names = sorted(range(1000), key=lambda label: -len(tree.leaf(label).name))[:6]
     for stratum, quota in settings.quotas().items():
-        practice_rank = 2 * (stratum.corruption != "none") + (stratum.difficulty == "hard")
-        pools.append(make_pool(str(stratum), quota, practice_rank))
+        pools.append(make_pool(str(stratum), quota, stratum.practice_rank))
         for number in range(quota + 2):
             name, shape = f"{'-'.join(stratum)}-{number}", draws.choice(SHAPES)
             shuffled = draws.sample(range(1000), 1000)

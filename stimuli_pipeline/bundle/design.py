@@ -46,6 +46,11 @@ class Stratum(NamedTuple):
         return self.difficulty, self.size
 
     @property
+    def practice_rank(self) -> int:
+        """Lowest for the best pictures to learn on, which are clear and easy."""
+        return 2 * (self.corruption != CLEAN) + (self.difficulty == "hard")
+
+    @property
     def factors(self) -> dict[str, str]:
         return shift_factors(self.corruption) | {"difficulty": self.difficulty, "size": self.size}
 
@@ -109,7 +114,15 @@ class StoredSettings(BaseModel, frozen=True, allow_inf_nan=False):
     @property
     def alphas(self) -> tuple[float, ...]:
         """Every α that the settings ask for, the main one first."""
-        return tuple(dict.fromkeys((self.alpha, *self.other_alphas, *even_alphas(self.alpha_grid))))
+        return tuple(dict.fromkeys((self.alpha, *self.further_alphas)))
+
+    @property
+    def further_alphas(self) -> tuple[float, ...]:
+        return tuple(dict.fromkeys((*self.other_alphas, *even_alphas(self.alpha_grid))))
+
+    @property
+    def has_strata(self) -> bool:
+        return self.sampling == "strata"
 
     @property
     def set_kinds(self) -> list[SetKind]:

@@ -73,7 +73,12 @@ class BundleWriter:
         return self._checksums[name]
 
     def finish(self, manifest: Manifest, tree: LabelTree) -> Bundle:
-        self.add(MANIFEST, manifest.model_dump_json(indent=1).encode())
+        if len(content := manifest.model_dump_json(indent=1).encode()) > MAX_FILE_BYTES:
+            raise BundleError(
+                f"{MANIFEST} would be over the limit of {MAX_FILE_BYTES // 2**20} MB. Ask for "
+                "fewer stimuli or fewer kinds of set, or use shorter texts."
+            )
+        self.add(MANIFEST, content)
         self.add(TREE, tree.to_json().encode())
         lines = [f"{checksum}  {name}\n" for name, checksum in sorted(self._checksums.items())]
         self.add(CHECKSUMS, "".join(lines).encode())

@@ -42,6 +42,12 @@ _WORDS: dict[str, Column] = {
     "text": ("The text, if the items are texts.", lambda c, _: typed_text(c.text or "")),
     "note": ("The item's note, if any item has one.", lambda c, _: typed_text(c.note)),
 }
+_PAPER_FACTORS = {
+    "corruption": "none, or the corruption's name.",
+    "shift": "in (clean) or out (corrupted).",
+    "difficulty": "easy or hard.",
+    "size": "small or large.",
+}
 COLUMNS = _BEFORE_FACTORS | _AFTER_FACTORS | _WORDS
 
 
@@ -49,7 +55,9 @@ def stimulus_columns(bundle: Bundle) -> dict[str, Column]:
     """Return the columns of this bundle's stimuli.csv, which has one for each factor."""
 
     def factor(name: str, levels: list[str]) -> Column:
-        return f"A factor: {', '.join(levels)}.", lambda c, _: name_text(c.factors[name])
+        meaning = _PAPER_FACTORS.get(name) if name not in manifest.settings.factors else None
+        meaning = meaning or f"A factor, with the levels {', '.join(levels)}."
+        return meaning, lambda c, _: name_text(c.factors[name])
 
     manifest = bundle.manifest
     factors = {name: factor(name, levels) for name, levels in manifest.factors.items()}

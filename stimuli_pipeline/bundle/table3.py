@@ -1,37 +1,57 @@
-"""The paper's Table 3, for any selection of a bundle's candidates."""
+"""Sum up any selection of a bundle's candidates by pool or, with strata, as the paper's Table 3."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 from operator import itemgetter
 from statistics import fmean
+from typing import NamedTuple
 
 from stimuli_pipeline.bundle.design import CELLS
 from stimuli_pipeline.bundle.manifest import Candidate, Manifest
 
-HEADINGS = (
-    *("Shift", "Difficulty", "Size", "Count", "Top-1", "Top-10"),
-    *("Coverage", "Pool's coverage", "Mean set size"),
-)
+Groups = Iterator[tuple[tuple[str, ...], list[Candidate]]]
 
 
-def by_cell(stimuli: Sequence[Candidate]) -> Iterator[tuple[tuple[str, ...], list[Candidate]]]:
+class Summary(NamedTuple):
+    """A table. The first `keys` columns name a row."""
+
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    keys: int
+
+
+def by_cell(stimuli: Sequence[Candidate]) -> Groups:
     key_of = itemgetter("shift", "difficulty", "size")
     for shift, cell in product(("in", "out"), CELLS):
         if group := [s for s in stimuli if key_of(s.factors) == (shift, *cell)]:
             yield (shift, *cell), group
 
 
-def rows(manifest: Manifest, stimuli: Sequence[Candidate]) -> Iterator[tuple[str, ...]]:
-    """Yield the table's rows. A pool's coverage counts once for each of its stimuli."""
-    pools = {pool.name: pool.coverage for pool in manifest.pools}
-    for key, group in by_cell(stimuli):
+def groups(manifest: Manifest, stimuli: Sequence[Candidate]) -> Groups:
+    if manifest.settings.has_strata:
+        return by_cell(stimuli)
+    by_pool = defaultdict(list)
+    for stimulus in stimuli:
+        by_pool[stimulus.pool].append(stimulus)
+    return (((name,), group) for name, group in by_pool.items())
+
+
+def summary(manifest: Manifest, stimuli: Sequence[Candidate], ks: Sequence[int]) -> Summary:
+    """Return the table, with top-k for each k. A pool's coverage counts once for each stimulus."""
+    pools, rows = {pool.name: pool.coverage for pool in manifest.pools}, []
+    for key, group in groups(manifest, stimuli):
         known = [value for s in group if (value := pools[s.pool]) is not None]
-        yield (
-            *key,
-            str(len(group)),
-            f"{fmean(s.true_rank == 1 for s in group):.2f}",
-            f"{fmean(s.true_rank <= 10 for s in group):.2f}",
+        top_k = [f"{fmean(s.true_rank <= k for s in group):.2f}" for k in ks]
+        of_sets = [
             f"{fmean(s.set_covers for s in group):.2f}",
             f"{fmean(known):.2f}" if known else "–",
             f"{fmean(s.set_size or 0 for s in group):.1f}",
-        )
+        ]
+        rows.append([*key, str(len(group)), *top_k, *of_sets * bool(manifest.set_kinds)])
+    title, keys = "The stimuli", ["Pool"]
+    if manifest.settings.has_strata:
+        title, keys = f"Table 3. {title}", ["Shift", "Difficulty", "Size"]
+    about_sets = ["Coverage", "Pool's coverage", "Mean set size"] * bool(manifest.set_kinds)
+    return Summary(title, [*keys, "Count", *(f"Top-{k}" for k in ks), *about_sets], rows, len(keys))

@@ -33,7 +33,7 @@ def checked_logits(values: Any) -> Floats:
     logits = as_array(values)
     logits = logits.astype(np.result_type(logits.dtype, np.float32), copy=False)
     if logits.ndim != 2 or logits.shape[1] == 0:
-        raise PipelineError(f"logits must have the shape (images, classes), not {logits.shape}.")
+        raise PipelineError(f"logits must have the shape (items, classes), not {logits.shape}.")
     if len(faulty := np.flatnonzero(~np.isfinite(logits.max(axis=1)))):
         raise PipelineError(f"Row {faulty[0]} of the logits holds NaN, +inf, or only -inf.")
     return logits
@@ -42,3 +42,10 @@ def checked_logits(values: Any) -> Floats:
 def true_ranks(logits: Floats, labels: Ints) -> Ints:
     """Return each true label's rank, from 1. Labels with equal logits share their best rank."""
     return (logits > np.take_along_axis(logits, labels[:, None], axis=1)).sum(axis=1) + 1
+
+
+def shown_ranks(logits: Floats, labels: Ints) -> Ints:
+    """Return each true label's place in a top-k display, where ties are in order of index."""
+    is_tied = logits == np.take_along_axis(logits, labels[:, None], axis=1)
+    is_before = np.arange(logits.shape[1]) < labels[:, None]
+    return true_ranks(logits, labels) + (is_tied & is_before).sum(axis=1)

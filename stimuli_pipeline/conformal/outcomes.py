@@ -1,6 +1,7 @@
-"""What the classifier and its prediction set did on each picture."""
+"""What the classifier and its prediction set did on each item."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from stimuli_pipeline.conformal.arrays import Floats, Ints, chunks, true_ranks
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Each picture's results, (pictures,). The exact set may be empty; the shown one never is."""
+    """Each item's results, (items,). The exact set may be empty; the shown one never is."""
 
     loss: Floats
     true_rank: Ints
@@ -35,9 +36,11 @@ def losses(logits: Floats, labels: Ints) -> Floats:
     return result
 
 
-def measure(logits: Floats, labels: Ints, method: SetMethod, u: Floats) -> Outcomes:
+def measure(
+    logits: Floats, labels: Ints, method: SetMethod, u: Floats, groups: Any = None
+) -> Outcomes:
     truth = np.arange(len(labels)), labels
-    exact = replace(method, allow_empty=True).predict(logits, u)
+    exact = replace(method, allow_empty=True).predict(logits, u, groups=groups)
     shown = exact | (logits == logits.max(axis=1, keepdims=True))
     return Outcomes(
         loss=losses(logits, labels),

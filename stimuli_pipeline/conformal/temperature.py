@@ -1,15 +1,14 @@
 """Temperature scaling (Guo et al., 2017)."""
 
-from functools import cache
-
 import numpy as np
-from scipy.optimize import brentq
 
 from stimuli_pipeline.conformal.arrays import Floats, Ints, chunks
 
 COLDEST, HOTTEST = 0.05, 20.0
 # So far below the top logit that its probability is 0 even at the hottest temperature.
 _FLOOR = -1e6
+# After a Newton step this small, the error is about its square.
+_LAST_STEP = 1e-4
 
 
 def fit_temperature(logits: Floats, labels: Ints) -> float:
@@ -21,19 +20,29 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
     margins = np.maximum(margins[possible], _FLOOR)
     true_total = true_margins[possible].sum(dtype=np.float64)
 
-    @cache
-    def slope(log_temperature: float) -> float:
-        """Return the loss's derivative by 1/temperature, in which it is convex."""
-        expected = 0.0
+    def slope(log_temperature: float) -> tuple[float, float]:
+        """Return the loss's derivative by 1/temperature, and how fast that falls here."""
+        inverse, expected, variance = float(np.exp(-log_temperature)), 0.0, 0.0
         for rows in chunks(*margins.shape):
-            weights = np.exp(margins[rows] * float(np.exp(-log_temperature)))
-            means = np.vecdot(weights, margins[rows]) / weights.sum(axis=1)
+            weights = margins[rows] * inverse
+            totals = np.exp(weights, out=weights).sum(axis=1)
+            means = np.vecdot(weights, margins[rows]) / totals
+            weights *= margins[rows]
             expected += means.sum(dtype=np.float64)
-        return float(expected - true_total)
+            variance += float((np.vecdot(weights, margins[rows]) / totals - means**2).sum())
+        return float(expected - true_total), inverse * variance
 
-    low, high = np.log([COLDEST, HOTTEST])
-    if slope(high) >= 0:
+    low, high = np.log([COLDEST, HOTTEST]).tolist()
+    value, fall = slope(at := 0.0)
+    if value >= 0 and slope(high)[0] >= 0:
         return HOTTEST
-    if slope(low) <= 0:
+    if value <= 0 and slope(low)[0] <= 0:
         return COLDEST
-    return float(np.exp(brentq(slope, low, high, xtol=1e-6)))
+    # Newton's method. A step that would leave the bracket halves the bracket.
+    while high - low > _LAST_STEP**2:
+        low, high = (at, high) if value > 0 else (low, at)
+        step = value / fall if fall > 0 else np.inf
+        if abs(step) < _LAST_STEP:
+            return float(np.exp(at + step))
+        value, fall = slope(at := at + step if low < at + step < high else (low + high) / 2)
+    return float(np.exp(at))

@@ -1,5 +1,6 @@
 """The shifts: 15 corruptions (Hendrycks & Dietterich, 2019; Michaelis et al., 2019), 2 attacks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -42,18 +43,34 @@ CORRUPTIONS = tuple(name for name, shift in SHIFTS.items() if shift.kind != "att
 PAPER_CORRUPTIONS = ("defocus_blur", "snow", "frost", "zoom_blur", "glass_blur")
 
 
-def corrupt(pixels: Any, name: str, severity: int = 5, seed: int = 0) -> Any:
+def corrupt(pixels: Any, name: str, severity: int = 5, seed: int | Iterable[int] = 0) -> Any:
     """Corrupt a uint8 array (height, width, 3). The same seed gives the same result.
 
-    A tensor gives a tensor, and is worked on where it is: on the CPU or on CUDA.
+    A batch (pictures, height, width, 3) takes a list with a seed for each picture. A tensor gives
+    a tensor, and is worked on where it is: on the CPU or on CUDA.
     """
     if name not in CORRUPTIONS:
         raise PipelineError(f'"{name}" is not a corruption. Choose from {", ".join(CORRUPTIONS)}.')
     if severity not in range(1, 6):
         raise PipelineError(f"severity must be from 1 to 5, not {severity}.")
-    if not str(pixels.dtype).endswith("uint8") or pixels.ndim != 3 or pixels.shape[2] != 3:
+    if (
+        not str(pixels.dtype).endswith("uint8")
+        or pixels.ndim not in (3, 4)
+        or pixels.shape[-1] != 3
+    ):
         raise PipelineError(
-            f"pixels must be uint8 (height, width, 3), not {pixels.dtype} {tuple(pixels.shape)}."
+            "pixels must be uint8 (height, width, 3), or a batch of those, not "
+            f"{pixels.dtype} {tuple(pixels.shape)}."
         )
+    seeds: Any = seed.tolist() if hasattr(seed, "tolist") else seed
+    if pixels.ndim == 4:
+        if not isinstance(seeds, Iterable) or len(seeds := list(seeds)) != len(pixels):
+            raise PipelineError(f"A batch of {len(pixels)} needs a list of {len(pixels)} seeds.")
+        batch = pixels.clone() if hasattr(pixels, "clone") else pixels.copy()
+        for place, own_seed in enumerate(seeds):
+            batch[place] = corrupt(pixels[place], name, severity, own_seed)
+        return batch
+    if isinstance(seeds, Iterable):
+        raise PipelineError("One picture takes one seed. A list of seeds goes with a batch.")
     corrupt_pixels = resolve_name(f"{__name__}.operations:channels_last")
-    return corrupt_pixels(lambda planes: SHIFTS[name].apply(planes, int(severity), seed), pixels)
+    return corrupt_pixels(lambda planes: SHIFTS[name].apply(planes, int(severity), seeds), pixels)

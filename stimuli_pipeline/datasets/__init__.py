@@ -1,4 +1,4 @@
-"""Find a folder's photos, labels and classes, decode the photos, and split them in two."""
+"""Find the photos or texts with their labels and classes, check them, and split them in two."""
 
 from stimuli_pipeline.datasets.labels import open_dataset
 from stimuli_pipeline.datasets.photos import Photo

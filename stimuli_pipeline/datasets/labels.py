@@ -1,4 +1,4 @@
-"""Give each listed photo its class, or say why it has none."""
+"""Give each listed item its class, or say why it has none."""
 
 import re
 from dataclasses import replace
@@ -7,7 +7,8 @@ from pathlib import Path
 from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.file_names import in_training_folders
-from stimuli_pipeline.datasets.layouts import Entry, Listing, list_photos
+from stimuli_pipeline.datasets.items import Entry, Listing, Text
+from stimuli_pipeline.datasets.layouts import list_photos
 from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import MISSING_PHOTOS, UNKNOWN_LABELS, Notes
@@ -30,16 +31,26 @@ def open_dataset(
 
 
 def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo]:
-    """Return a listing's photos in order of name, or name all the faults in it at once."""
-    photos: dict[str, Photo] = {}
-    unknown, unclear = [], list(listing.ambiguous)
     listing = replace(listing, entries=_without_training_photos(listing.entries, classes, notes))
+    labelled = _labelled(listing, classes, notes)
+    return [Photo(listing.folder / name, label, name, group) for name, label, group in labelled]
+
+
+def label_texts(listing: Listing, classes: Classes, notes: Notes) -> list[Text]:
+    labelled = _labelled(listing, classes, notes)
+    return [Text(listing.texts[name], label, name, group) for name, label, group in labelled]
+
+
+def _labelled(listing: Listing, classes: Classes, notes: Notes) -> list[tuple[str, int, str]]:
+    """Return each item's name, class and group in order of name, or name all the faults at once."""
+    items: dict[str, tuple[str, int, str]] = {}
+    unknown, unclear = [], list(listing.ambiguous)
     for entry in _with_imagenet_labels(listing, classes):
         place = f"line {entry.line}" if entry.line else re.sub("/[^/]*$", "/", entry.name)
         text = _label_text(entry, classes)
         if len(choices := classes.choices(text)) == 1:
-            photo = Photo(listing.folder / entry.name, choices[0], entry.name, entry.group)
-            if photos.setdefault(entry.name, photo) != photo:
+            item = entry.name, choices[0], entry.group
+            if items.setdefault(entry.name, item) != item:
                 problem = f'{place}: "{entry.name}" has another label or group on an earlier line'
                 unclear.append((entry.name, problem))
         elif choices:
@@ -59,9 +70,11 @@ def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo
         {UNKNOWN_LABELS: unknown, MISSING_PHOTOS: listing.missing, "unclear": unclear},
         f"{remedy} A label is {classes.forms}.",
     )
-    if not photos:
-        raise PipelineError(f"No photo of {listing.folder} is left. A label is {classes.forms}.")
-    return [photos[name] for name in sorted(photos)]
+    if not items:
+        raise PipelineError(
+            f"No {notes.noun} of {listing.folder} is left. A label is {classes.forms}."
+        )
+    return sorted(items.values())
 
 
 def _without_training_photos(entries: list[Entry], classes: Classes, notes: Notes) -> list[Entry]:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from spreadsheets import SheetError, read_lines
@@ -16,38 +15,15 @@ from stimuli_pipeline.datasets.file_names import (
     split_named,
     training_folders,
 )
-from stimuli_pipeline.datasets.labels_file import read_labels_file
-from stimuli_pipeline.datasets.tables import Columns, Table
+from stimuli_pipeline.datasets.items import Entry, Listing
+from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
+from stimuli_pipeline.datasets.tables.table import Columns, Table
 from stimuli_pipeline.errors import PipelineError, counted
 from stimuli_pipeline.notes import Notes
 
 LABELS_FILES = ("labels.csv", "metadata.csv", "metadata.jsonl")
 LITTER = ("thumbs.db", "desktop.ini")
 _MASK = r"(?:masks?|segmentations?|seg|superpixels)"
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A photo, with the texts that may be its label, and its `line` in a labels file."""
-
-    name: str
-    labels: tuple[str, ...]
-    group: str = ""
-    line: int = 0
-
-
-@dataclass
-class Listing:
-    """A folder's photos before the classes are known. `source` is the file that labels them.
-
-    `missing` and `ambiguous` are the rows of that file that fit no photo or several, each with why.
-    """
-
-    folder: Path
-    source: Path | None
-    entries: list[Entry] = field(default_factory=list)
-    missing: list[tuple[str, str]] = field(default_factory=list)
-    ambiguous: list[tuple[str, str]] = field(default_factory=list)
 
 
 def list_photos(folder: Path, labels: Path | None, columns: Columns, notes: Notes) -> Listing:
@@ -92,17 +68,17 @@ def _add_listed(listing: Listing, table: Path, inside: str, columns: Columns, no
     if not pictures:
         refuse_packed(listing.folder, (folder / name for name in names))
     rows, left_out = read_labels_file(table, columns, notes), []
-    matches = match_files([row.file for row in rows], names, folder)
+    matches = match_files([row.name for row in rows], names, folder)
     for row, found in zip(rows, matches, strict=True):
-        where = f'line {row.line}: "{row.file}"'
+        where = f'line {row.line}: "{row.name}"'
         if len(found) > 1:
-            listing.ambiguous.append((row.file, f"{where} could be {found[0]} or {found[1]}"))
-        elif found[0].startswith(training) if found else is_in_training_folder(row.file):
-            left_out.append(row.file)
+            listing.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))
+        elif found[0].startswith(training) if found else is_in_training_folder(row.name):
+            left_out.append(row.name)
         elif found:
             listing.entries.append(Entry(inside + found[0], (row.label,), row.group, row.line))
         else:
-            listing.missing.append((row.file, f"{where} is not in {folder}"))
+            listing.missing.append((row.name, f"{where} is not in {folder}"))
     notes.left_out(left_out, "photo", "from a folder of training photos")
     listed = {name for found in matches for name in found}
     unlisted = [name for name in pictures if name not in listed]

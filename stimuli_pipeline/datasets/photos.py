@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from stimuli_pipeline.datasets import decoding
@@ -33,6 +31,10 @@ class Photo:
     name: str
     group: str
 
+    @property
+    def key(self) -> Path:
+        return self.path
+
 
 @dataclass(frozen=True)
 class CheckedPhoto(Photo):
@@ -50,10 +52,6 @@ class CheckedPhoto(Photo):
     def read(self, longest_side: int = LONGEST_SIDE) -> Image.Image:
         upright = Treatment.NOT_TURNED not in self.treatments
         return decoding.read_photo(self.path, longest_side, upright)
-
-
-def labels_of(photos: Sequence[Photo]) -> NDArray[np.int64]:
-    return np.array([photo.label for photo in photos])
 
 
 def check_photos(

@@ -1,61 +1,94 @@
-"""`report.html`: the paper's tables and figure for this run, and a contact sheet."""
+"""`report.html`: this run's tables, those of the paper where they apply, and a contact sheet."""
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from stimuli_pipeline.bundle import CLEAN, Bundle, table3
+from stimuli_pipeline.bundle import CLEAN, Bundle, Candidate, table3
 from stimuli_pipeline.datasets.decoding import read_photo
-from stimuli_pipeline.report import beside_authors, tables
-from stimuli_pipeline.report.figure import loss_histogram
+from stimuli_pipeline.report import beside_authors, displays, paper_tables, tables
+from stimuli_pipeline.report.figure import Histogram, loss_histogram
+from stimuli_pipeline.report.table import Table, with_interval
 from stimuli_pipeline.sampling.authors import AuthorsStimulus
+from stimuli_pipeline.sampling.by_strata import StratumSample
 from stimuli_pipeline.sampling.held_out import HeldOut
-from stimuli_pipeline.sampling.pools import Sample
+from stimuli_pipeline.sampling.samples import Sample
 
 THUMBNAIL_SIDE = 240
+MAX_ON_CONTACT_SHEET = 120
 
 
 def write_report(
     bundle: Bundle,
     held_out: HeldOut,
-    samples: list[Sample],
+    samples: Sequence[Sample],
     given: Sequence[AuthorsStimulus],
+    conditions: displays.Conditions,
     path: Path,
 ) -> None:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    sheet = {", ".join(key): group for key, group in table3.by_cell(bundle.stimuli)}
-    sheet["practice"] = [bundle.candidates[name] for name in bundle.manifest.practice]
-    clean = held_out.outcomes[CLEAN]
+    clean = held_out.outcomes.get(CLEAN)
     html = environment.get_template("report.html").render(
         bundle=bundle,
         manifest=bundle.manifest,
+        noun="texts" if bundle.manifest.item_kind == "text" else "photos",
         calibration=held_out.calibration,
-        exact=tables.with_interval(clean.covered_exactly),
-        shown=tables.with_interval(clean.covered),
-        main_tables=[
-            tables.coverage_by_size(clean),
-            tables.median_sizes(held_out),
-            tables.stimuli_by_cell(bundle),
-            *(beside_authors.tables(bundle, held_out, given) if given else []),
-            tables.accuracy_by_shift(held_out),
-            *([tables.survey(held_out)] if held_out.survey else []),
-        ],
-        figure=loss_histogram(clean, held_out.calibration.thresholds.loss),
-        further_tables=[
-            tables.sampling_correction(samples),
-            tables.coverage_by_shift_and_size(held_out),
-            *([tables.methods(held_out)] if len(held_out.calibration.sets) > 1 else []),
-            tables.strata(bundle, samples),
-        ],
-        sheet=sheet,
+        exact=clean and with_interval(clean.covered_exactly),
+        shown=clean and with_interval(clean.covered),
+        parts=list(_parts(bundle, held_out, samples, given, conditions)),
+        sheet=_contact_sheet(bundle),
+        most_on_sheet=MAX_ON_CONTACT_SHEET,
         thumbnail=lambda candidate: _thumbnail(bundle.folder / candidate.picture),
     )
     path.write_text(html, encoding="utf-8")
+
+
+def _parts(
+    bundle: Bundle,
+    held_out: HeldOut,
+    samples: Sequence[Sample],
+    given: Sequence[AuthorsStimulus],
+    conditions: displays.Conditions,
+) -> Iterator[Table | Histogram]:
+    ks, strata = (
+        displays.top_ks(bundle, conditions),
+        [s for s in samples if isinstance(s, StratumSample)],
+    )
+    yield from displays.tables(bundle, conditions)
+    if held_out.outcomes:
+        yield tables.coverage_by_size(held_out)
+    if strata:
+        yield paper_tables.median_sizes(held_out, strata[0].thresholds)
+    yield tables.stimuli(bundle, ks)
+    if given:
+        yield from beside_authors.tables(bundle, strata[0].thresholds, given)
+    yield tables.accuracy_by_shift(held_out, ks)
+    if held_out.survey:
+        yield tables.survey(held_out, ks)
+    yield from tables.by_class_and_factor(held_out, [leaf.name for leaf in bundle.tree.leaves], ks)
+    if strata:
+        yield loss_histogram(held_out.outcomes[CLEAN], strata[0].thresholds.loss)
+        yield paper_tables.sampling_correction(strata)
+        yield paper_tables.strata(bundle, strata)
+    if len(held_out.outcomes) > 1:
+        yield tables.coverage_by_shift_and_size(held_out)
+    if len(held_out.sets.kinds) > 1:
+        yield tables.methods(held_out)
+
+
+def _contact_sheet(bundle: Bundle) -> dict[str, list[Candidate]]:
+    """Return the stimuli by group, evenly thinned if they are many, and the practice items."""
+    manifest, step = bundle.manifest, -(-len(bundle.stimuli) // MAX_ON_CONTACT_SHEET)
+    sheet = {
+        ", ".join(key): group for key, group in table3.groups(manifest, bundle.stimuli[::step])
+    }
+    practice = [bundle.candidates[name] for name in manifest.practice]
+    return sheet | ({"For practice": practice} if practice else {})
 
 
 def _thumbnail(path: Path) -> str:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from stimuli_pipeline.bundle import Bundle, Candidate, table3
-from stimuli_pipeline.report.tables import Table, mean
+from stimuli_pipeline.report.table import Table, mean
 from stimuli_pipeline.sampling.authors import AuthorsStimulus
-from stimuli_pipeline.sampling.held_out import HeldOut
+from stimuli_pipeline.sampling.strata import Thresholds
 
 
-def tables(bundle: Bundle, held_out: HeldOut, given: Sequence[AuthorsStimulus]) -> list[Table]:
+def tables(bundle: Bundle, thresholds: Thresholds, given: Sequence[AuthorsStimulus]) -> list[Table]:
     theirs = {stimulus.photo: stimulus for stimulus in given}
-    thresholds = held_out.calibration.thresholds
 
     def figures(group: list[Candidate]) -> list[str]:
         pairs = [(ours, theirs[ours.item]) for ours in group]
@@ -34,7 +33,9 @@ def tables(bundle: Bundle, held_out: HeldOut, given: Sequence[AuthorsStimulus]) 
 
     def cell_here(stimulus: Candidate) -> str:
         difficulty = "easy" if stimulus.loss <= thresholds.loss else "hard"
-        small = stimulus.set_size <= thresholds.sizes[stimulus.factors["corruption"]][difficulty]
+        small = (stimulus.set_size or 0) <= thresholds.sizes[stimulus.factors["corruption"]][
+            difficulty
+        ]
         return f"{difficulty}, {'small' if small else 'large'}"
 
     headings = ("Loss", "Top-1", "Top-10", "Coverage", "Set size")

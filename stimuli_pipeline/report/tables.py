@@ -1,56 +1,27 @@
-"""The report's tables. A numbered one has its number in the paper."""
+"""The tables that a run of any design has, on all held-out items."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
-from stimuli_pipeline.bundle import Bundle, table3
+from stimuli_pipeline.bundle import CLEAN, Bundle, table3
+from stimuli_pipeline.conformal.arrays import Ints
 from stimuli_pipeline.conformal.outcomes import Outcomes
+from stimuli_pipeline.datasets.items import labels_of
+from stimuli_pipeline.report.table import INTERVALS, Row, Table, mean, with_interval
 from stimuli_pipeline.sampling.held_out import HeldOut
-from stimuli_pipeline.sampling.pools import Sample
 
 # The bands of the paper's Table 1, and 61 to 100, which it omits.
 SIZE_BANDS = ((1, 1), (2, 15), (16, 30), (31, 45), (46, 60), (61, 100), (101, np.inf))
 # Where the paper's would hold nearly every set in their first two.
 FEW_CLASSES_BANDS = ((1, 1), (2, 2), (3, 3), (4, 6), (7, 15))
-INTERVALS = "Intervals are 95% Clopper–Pearson, for this calibration."
-Row = Sequence[object]
+SET_HEADINGS = ("Coverage, shown", "Coverage, exact", "Mean set size")
+Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
-class Table:
-    """A table. The first `keys` columns name a row, and the others hold its numbers."""
-
-    title: str
-    caption: str
-    headings: Sequence[str]
-    rows: list[Row]
-    keys: int = 1
-    bold: Sequence[object] = ()
-
-
-def mean(values: Any, digits: int = 3) -> str:
-    return f"{np.mean(values):.{digits}f}" if len(values) else "–"
-
-
-def _median(values: Any) -> str:
-    return f"{np.median(values):g}" if len(values) else "–"
-
-
-def with_interval(hits: NDArray[np.bool_]) -> str:
-    n, k = len(hits), int(hits.sum())
-    if not n:
-        return "–"
-    low = betaincinv(k, n - k + 1, 0.025) if k else 0
-    high = betaincinv(k + 1, n - k, 0.975) if k < n else 1
-    return f"{k / n:.3f} [{low:.3f}, {high:.3f}]"
-
-
-def _bands(sizes: NDArray[Any], largest: int) -> dict[str, NDArray[np.bool_]]:
+def _bands(sizes: Ints, largest: int) -> dict[str, Mask]:
     bands = {}
     for low, high in SIZE_BANDS if largest > 15 else FEW_CLASSES_BANDS:
         if low <= largest:
@@ -59,13 +30,19 @@ def _bands(sizes: NDArray[Any], largest: int) -> dict[str, NDArray[np.bool_]]:
     return bands
 
 
-def coverage_by_size(clean: Outcomes) -> Table:
+def _numbered(title: str, number: str, held_out: HeldOut) -> str:
+    """Give a table its number in the paper, if the run has the paper's strata."""
+    return f"Table {number}. {title}" if held_out.settings.has_strata else title
+
+
+def coverage_by_size(held_out: HeldOut) -> Table:
+    clean = held_out.outcomes[CLEAN]
     bands = _bands(clean.set_size, clean.set_size.max()) | {"All": clean.set_size > 0}
     return Table(
-        "Table 1. Coverage by set size",
-        "Clean held-out photos. A shown set always holds the top label; an exact set may be "
-        f"empty. {INTERVALS}",
-        ("Size", "Count", "Coverage, shown", "Coverage, exact"),
+        _numbered("Coverage by set size", "1", held_out),
+        "Held-out items, under no shift. A shown set always holds the top label; an exact set may "
+        f"be empty. {INTERVALS}",
+        ("Size", "Count", *SET_HEADINGS[:2]),
         [
             (
                 name,
@@ -78,104 +55,90 @@ def coverage_by_size(clean: Outcomes) -> Table:
     )
 
 
-def median_sizes(held_out: HeldOut) -> Table:
-    thresholds = held_out.calibration.thresholds
-    rows: list[Row] = []
-    for corruption, outcomes in held_out.outcomes.items():
-        easy = outcomes.loss <= thresholds.loss
-        groups = outcomes.set_size[easy], outcomes.set_size[~easy]
-        limits = thresholds.sizes[corruption]
-        rows.append(
-            (
-                corruption,
-                *(_median(sizes) for sizes in groups),
-                *(_median(sizes[sizes > 1]) for sizes in groups),
-                f"{limits['easy']:g} / {limits['hard']:g}",
-            )
-        )
-    without = ("Easy, without size 1", "Hard, without size 1")
+def stimuli(bundle: Bundle, ks: Sequence[int]) -> Table:
+    summary = table3.summary(bundle.manifest, bundle.stimuli, ks)
+    caption = "A few stimuli can cover more or less than the pools that they were drawn from."
+    caption = caption if bundle.manifest.set_kinds else ""
+    return Table(summary.title, caption, summary.headings, summary.rows, summary.keys)
+
+
+def _top_k(ranks: Ints, ks: Sequence[int]) -> list[str]:
+    return [f"{len(ranks):,}", *(mean(ranks <= k) for k in ks)]
+
+
+def _of_sets(outcomes: Outcomes | None) -> list[str]:
+    if not outcomes:
+        return []
+    covered = map(with_interval, (outcomes.covered, outcomes.covered_exactly))
+    return [*covered, mean(outcomes.set_size, 2)]
+
+
+def accuracy_by_shift(held_out: HeldOut, ks: Sequence[int]) -> Table:
+    is_shifted, title = (
+        len(held_out.ranks) > 1,
+        "Accuracy" + " and coverage" * bool(held_out.outcomes),
+    )
+    title += " by shift" if is_shifted else ""
     return Table(
-        "Table 2. Median set size by difficulty",
-        f"Held-out photos. Easy is a loss of at most {thresholds.loss:.3f}.",
-        ("Corruption", "Easy", "Hard", *without, "Small is at most (easy / hard)"),
-        rows,
+        title if held_out.survey else _numbered(title, "S1", held_out),
+        "All held-out items."
+        + " No coverage is guaranteed under a shift." * (is_shifted and bool(held_out.outcomes))
+        + f" {INTERVALS}" * bool(held_out.outcomes),
+        ("Shift", "Items", *(f"Top-{k}" for k in ks), *SET_HEADINGS * bool(held_out.outcomes)),
+        [
+            (name, *_top_k(ranks, ks), *_of_sets(held_out.outcomes.get(name)))
+            for name, ranks in held_out.ranks.items()
+        ],
     )
 
 
-def stimuli_by_cell(bundle: Bundle) -> Table:
-    return Table(
-        "Table 3. The stimuli",
-        "Shift is in for clean photos, and out for the others. A cell's few stimuli can cover "
-        "more or less than the pools that they were drawn from.",
-        table3.HEADINGS,
-        list(table3.rows(bundle.manifest, bundle.stimuli)),
-        keys=3,
-    )
-
-
-def _accuracy_rows(by_corruption: dict[str, Outcomes]) -> list[Row]:
-    return [
-        (
-            corruption,
-            f"{len(outcomes.loss):,}",
-            mean(outcomes.true_rank == 1),
-            mean(outcomes.true_rank <= 10),
-            with_interval(outcomes.covered),
-            with_interval(outcomes.covered_exactly),
-            mean(outcomes.set_size, 1),
-        )
-        for corruption, outcomes in by_corruption.items()
-    ]
-
-
-_ACCURACY_HEADINGS = (
-    *("Corruption", "Photos", "Top-1", "Top-10"),
-    *("Coverage, shown", "Coverage, exact", "Mean set size"),
-)
-
-
-def accuracy_by_shift(held_out: HeldOut) -> Table:
-    return Table(
-        ("" if held_out.survey else "Table S1. ") + "Accuracy and coverage by shift",
-        f"All held-out photos. No coverage is guaranteed under a shift. {INTERVALS}"
-        + ("" if held_out.survey else " With stimuli.survey, all 15 corruptions are listed."),
-        _ACCURACY_HEADINGS,
-        _accuracy_rows(held_out.outcomes),
-    )
-
-
-def survey(held_out: HeldOut) -> Table:
+def survey(held_out: HeldOut, ks: Sequence[int]) -> Table:
     best_first = sorted(held_out.survey.items(), key=lambda item: -(item[1].true_rank == 1).sum())
     return Table(
-        "Table S1. Survey of the corruptions",
+        _numbered("Survey of the corruptions", "S1", held_out),
         f"Held-out photos at severity {held_out.settings.severity}. Those in use are bold.",
-        _ACCURACY_HEADINGS,
-        _accuracy_rows(dict(best_first)),
+        ("Corruption", "Photos", *(f"Top-{k}" for k in ks), *SET_HEADINGS),
+        [(name, *_top_k(o.true_rank, ks), *_of_sets(o)) for name, o in best_first],
         bold=held_out.settings.corruptions,
     )
 
 
-def sampling_correction(samples: list[Sample]) -> Table:
-    return Table(
-        "Table S2. Sampling correction for sets of size 1",
-        "In each small stratum's pool, sets of size 1 stand to the larger ones as in the stratum.",
-        ("Corruption", "Difficulty", "Size 1", "Larger", "Ratio", "Larger, kept", "Size 1, added"),
-        [
-            (
-                sample.stratum.corruption,
-                sample.stratum.difficulty,
-                f"{pool.singles:,}",
-                f"{pool.others:,}",
-                f"{pool.singles / pool.others:.2f}" if pool.others else "–",
-                f"{pool.others_kept:,}",
-                f"{len(pool.rows) - pool.others_kept:,}",
-            )
-            for sample in samples
-            if sample.stratum.size == "small"
-            for pool in [sample.pool]
-        ],
-        keys=2,
-    )
+def by_class_and_factor(
+    held_out: HeldOut, names: Sequence[str], ks: Sequence[int]
+) -> Iterator[Table]:
+    """Yield a table by class, and one for each of the researcher's factors."""
+    items = held_out.split.held_out
+    labels = labels_of(items)
+    parts = {"class": {name: labels == label for label, name in enumerate(names)}}
+    for factor, levels in held_out.details.levels.items():
+        own = np.array(held_out.details.levels_of(factor, items))
+        parts[factor] = {level: own == level for level in levels}
+    # Each method and kind of coverage, at its main α.
+    pairs = zip((sets.kind for sets in held_out.sets.kinds), held_out.by_method[CLEAN], strict=True)
+    kinds = [next(group) for _, group in groupby(pairs, lambda p: (p[0].method, p[0].coverage_for))]
+    headings = [f"Top-{k}" for k in ks]
+    for kind, _ in kinds:
+        title = kind.method.upper() + f" for each {kind.coverage_for}" * (
+            kind.coverage_for != "all"
+        )
+        headings += [f"{title}: coverage", "Mean size"]
+    for part, members in parts.items():
+        rows: list[Row] = [
+            [name, *_top_k(held_out.ranks[CLEAN][rows], ks)]
+            + [
+                c
+                for _, o in kinds
+                for c in (with_interval(o.covered[rows]), mean(o.set_size[rows], 2))
+            ]
+            for name, rows in members.items()
+            if rows.any()
+        ]
+        yield Table(
+            f"{'Coverage and size' if kinds else 'Accuracy'} by {part}",
+            "Held-out items, under no shift." + f" Sets as shown. {INTERVALS}" * bool(kinds),
+            (part.capitalize(), "Items", *headings),
+            rows,
+        )
 
 
 def coverage_by_shift_and_size(held_out: HeldOut) -> Table:
@@ -183,7 +146,7 @@ def coverage_by_shift_and_size(held_out: HeldOut) -> Table:
     return Table(
         "Coverage by shift and set size",
         f"Sets as shown, on all held-out photos. {INTERVALS}",
-        ("Corruption", "Size", "Count", "Coverage"),
+        ("Shift", "Size", "Count", "Coverage"),
         [
             (corruption, name, f"{rows.sum():,}", with_interval(outcomes.covered[rows]))
             for corruption, outcomes in held_out.outcomes.items()
@@ -197,38 +160,12 @@ def coverage_by_shift_and_size(held_out: HeldOut) -> Table:
 def methods(held_out: HeldOut) -> Table:
     return Table(
         "Set methods",
-        f"Every kind of set that the bundle holds, on all held-out photos. {INTERVALS}",
-        ("Corruption", "Method", "α", "Coverage, shown", "Coverage, exact", "Mean set size"),
+        f"Every kind of set that the bundle holds, on all held-out items. {INTERVALS}",
+        ("Shift", "Method", "Coverage for", "α", *SET_HEADINGS),
         [
-            (
-                corruption,
-                held.method.upper(),
-                held.fitted.alpha,
-                with_interval(outcomes.covered),
-                with_interval(outcomes.covered_exactly),
-                mean(outcomes.set_size, 1),
-            )
-            for corruption, each in held_out.by_method.items()
-            for held, outcomes in zip(held_out.calibration.sets, each, strict=True)
+            (shift, s.method.upper(), s.coverage_for, f"{s.fitted.alpha:g}", *_of_sets(outcomes))
+            for shift, each in held_out.by_method.items()
+            for s, outcomes in zip(held_out.sets.kinds, each, strict=True)
         ],
-        keys=3,
-    )
-
-
-def strata(bundle: Bundle, samples: list[Sample]) -> Table:
-    return Table(
-        "Strata",
-        "A pool spans the 45th to the 55th percentile of set size, or more where photos are few.",
-        ("Stratum", "Pictures", "Percentiles", "Pool", "Candidates", "Stimuli"),
-        [
-            (
-                sample.stratum,
-                f"{sample.pool.singles + sample.pool.others:,}",
-                "{} to {}".format(*sample.pool.band),
-                f"{len(sample.pool.rows):,}",
-                sum(c.pool == str(sample.stratum) for c in bundle.manifest.candidates),
-                sum(s.pool == str(sample.stratum) for s in bundle.stimuli),
-            )
-            for sample in samples
-        ],
+        keys=4,
     )

@@ -1,1 +1,1 @@
-"""Calibrate, sort the held-out pictures into strata, and sample candidates from each."""
+"""Calibrate, measure the held-out items, and sample the candidates from them."""

@@ -1,74 +1,120 @@
-"""Put each stratum's candidates in the bundle, with their pictures and predictions."""
+"""Put each pool's candidates in the bundle, with their pictures or texts and their predictions."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from numpy.typing import NDArray
 
 from stimuli_pipeline.bundle import BundleWriter, Candidate, Prediction
-from stimuli_pipeline.conformal.outcomes import measure, ranking
-from stimuli_pipeline.datasets.photos import labels_of
+from stimuli_pipeline.conformal.arrays import Ints
+from stimuli_pipeline.conformal.outcomes import losses, ranking
+from stimuli_pipeline.datasets.items import Item, Text, labels_of
+from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.progress import track
 from stimuli_pipeline.sampling.held_out import HeldOut, uniforms
-from stimuli_pipeline.sampling.pools import Sample
+from stimuli_pipeline.sampling.samples import Sample
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Scorer
 
 
-def write_candidates(
-    samples: list[Sample], held_out: HeldOut, scorer: Scorer, writer: BundleWriter
-) -> list[Candidate]:
-    """Write each pool's first pictures to the bundle, and return them as candidates.
+class _Kept(NamedTuple):
+    """A candidate that is in the bundle but for its prediction. `fields` are `Candidate`'s."""
 
-    One that its shift made blank, or that leaves its stratum in full precision, is passed over.
+    item: Item
+    logits: Logits
+    fields: dict[str, Any]
+
+
+def write_candidates(
+    samples: Sequence[Sample], held_out: HeldOut, scorer: Scorer, writer: BundleWriter
+) -> list[Candidate]:
+    """Write each pool's first items to the bundle, and return them as candidates.
+
+    A picture that its shift made blank, or that leaves its pool in full precision, is passed over.
     """
-    wanted = held_out.settings.candidates
-    kept: list[list[Candidate]] = [[] for _ in samples]
+    kept: list[list[_Kept]] = [[] for _ in samples]
     tried = [0] * len(samples)
     while due := [
         (index, place)
         for index, sample in enumerate(samples)
-        for place in range(tried[index], len(sample.photos))[: wanted - len(kept[index])]
+        for place in range(tried[index], len(sample.items))[: sample.wanted - len(kept[index])]
     ]:
-        pictures = [
-            Picture(samples[i].photos[place], samples[i].stratum.corruption) for i, place in due
-        ]
-        stored = track(scorer.stored(pictures), "Writing candidates", len(due))
+        shown = [(samples[index].items[place], samples[index].corruption) for index, place in due]
+        stored = track(_stored(shown, scorer), "Writing candidates", len(due))
         for (png, logits), (index, place) in zip(stored, due, strict=True):
             tried[index] += 1
-            if candidate := _written(samples[index], place, png, logits, held_out, writer):
-                kept[index].append(candidate)
-    return [candidate for stratum in kept for candidate in stratum]
+            sample, item = samples[index], samples[index].items[place]
+            if png and not _is_usable(sample, place, png, logits, held_out):
+                continue
+            name = f"{sample.prefix}-{place + 1:02d}"
+            fields = _content(name, item, png, writer) | {"id": name, "given": place < sample.given}
+            kept[index].append(_Kept(item, logits, fields))
+    return [
+        candidate
+        for sample, own in zip(samples, kept, strict=True)
+        if own
+        for candidate in _with_predictions(own, sample, held_out, writer)
+    ]
 
 
-def _written(
-    sample: Sample, place: int, png: Png, logits: Logits, held_out: HeldOut, writer: BundleWriter
-) -> Candidate | None:
-    stratum, photo, calibration = sample.stratum, sample.photos[place], held_out.calibration
-    u = uniforms([photo], held_out.settings.seed, "u", stratum.corruption)
-    outcomes = [measure(logits[None], labels_of([photo]), s.fitted, u) for s in calibration.sets]
-    is_in_stratum = calibration.thresholds.holds(stratum, outcomes[0])[0]
-    if png.is_blank or not (is_in_stratum or place < sample.given):
-        return None
+def _stored(shown: list[tuple[Item, str]], scorer: Scorer) -> Iterator[tuple[Png | None, Logits]]:
+    if pictures := [
+        Picture(item, shift) for item, shift in shown if isinstance(item, CheckedPhoto)
+    ]:
+        return scorer.stored(pictures)
+    return zip(repeat(None), scorer.logits([item for item, _ in shown], shown[0][1]))
 
-    name, order = f"{'-'.join(stratum)}-{place + 1:02d}", ranking(logits).tolist()
-    candidate = Candidate(
-        id=name,
-        item=photo.name,
-        item_checksum=photo.checksum,
-        picture=f"pictures/{name}.png",
-        checksum=writer.add(f"pictures/{name}.png", png.content),
-        width=png.width,
-        height=png.height,
-        text=None,
-        note="",
-        factors=stratum.factors,
-        pool=str(stratum),
-        given=place < sample.given,
-        true_label=photo.label,
-        true_rank=order.index(photo.label) + 1,
-        loss=float(outcomes[0].loss[0]),
-        u=float(u[0]),
-        sets=[int(outcome.set_size[0]) for outcome in outcomes],
-    )
-    scores = [float(f"{score:.6g}") for score in softmax(logits.astype(np.float64))[order].tolist()]
-    prediction = Prediction(ranking=order, scores=scores)
-    writer.add(candidate.prediction_file, prediction.model_dump_json().encode())
-    return candidate
+
+def _is_usable(sample: Sample, place: int, png: Png, logits: Logits, held_out: HeldOut) -> bool:
+    measured = held_out.sets.measure([sample.items[place]], logits[None], sample.corruption)
+    is_in_pool = place < sample.given or all(map(sample.still_holds, islice(measured, 1)))
+    return is_in_pool and not png.is_blank
+
+
+def _content(name: str, item: Item, png: Png | None, writer: BundleWriter) -> dict[str, Any]:
+    return {
+        "picture": png and f"pictures/{name}.png",
+        "text": item.text if isinstance(item, Text) else None,
+        "checksum": writer.add(f"pictures/{name}.png", png.content) if png else item.checksum,
+        "width": png and png.width,
+        "height": png and png.height,
+    }
+
+
+def _with_predictions(
+    kept: list[_Kept], sample: Sample, held_out: HeldOut, writer: BundleWriter
+) -> Iterator[Candidate]:
+    items, logits = [one.item for one in kept], np.stack([one.logits for one in kept])
+    orders, loss = ranking(logits), losses(logits, labels_of(items))
+    u = uniforms(items, held_out.settings.seed, "u", sample.corruption)
+    sets = [_as_stored(s, orders) for s in held_out.sets.shown(items, logits, sample.corruption)]
+    for row, (item, _, fields) in enumerate(kept):
+        order = orders[row].tolist()
+        candidate = Candidate(
+            **fields,
+            item=item.name,
+            item_checksum=item.checksum,
+            note=held_out.details.notes.get(item.key, ""),
+            factors=sample.factors | held_out.details.factors_of(item),
+            pool=sample.pool.name,
+            true_label=item.label,
+            true_rank=order.index(item.label) + 1,
+            loss=float(loss[row]),
+            u=float(u[row]),
+            sets=[kind[row] for kind in sets],
+        )
+        weights = np.exp(logits[row].astype(np.float64) - logits[row].max())
+        scores = [float(f"{score:.6g}") for score in (weights / weights.sum())[order].tolist()]
+        prediction = Prediction(ranking=order, scores=scores)
+        writer.add(candidate.prediction_file, prediction.model_dump_json().encode())
+        yield candidate
+
+
+def _as_stored(sets: NDArray[np.bool_], orders: Ints) -> list[int | list[int]]:
+    """Return each set's labels, best first, or just their number if they start the ranking."""
+    ranked = np.take_along_axis(sets, orders, axis=1)
+    stored = ranked.sum(axis=1).tolist()
+    for row in np.flatnonzero((ranked[:, 1:] > ranked[:, :-1]).any(axis=1)):
+        stored[row] = orders[row, ranked[row]].tolist()
+    return stored

@@ -1,69 +1,151 @@
-"""Fit every set method on the calibration half."""
+"""Fit every kind of set on the calibration items."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 import numpy as np
 
 from stimuli_pipeline.bundle import CLEAN, StoredSettings
 from stimuli_pipeline.conformal import fewest_rows
+from stimuli_pipeline.conformal.arrays import Ints, shown_ranks
+from stimuli_pipeline.conformal.fitter import Fitter
 from stimuli_pipeline.conformal.outcomes import losses
+from stimuli_pipeline.conformal.rows import TooFewRowsError
 from stimuli_pipeline.conformal.temperature import COLDEST, HOTTEST
-from stimuli_pipeline.datasets.photos import CheckedPhoto, labels_of
-from stimuli_pipeline.datasets.split import Split
-from stimuli_pipeline.errors import PipelineError, counted
+from stimuli_pipeline.datasets.calibration_split.split import Split
+from stimuli_pipeline.datasets.items import Item, labels_of
+from stimuli_pipeline.datasets.tables.details import Details
+from stimuli_pipeline.errors import PipelineError, bullets, counted
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.sampling.calibration import SavedSets, reuse_advice, set_method
 from stimuli_pipeline.scoring.scorer import Logits, Scorer
 from stimuli_pipeline.seeds import seed_for
 
-# Cosine similarities, as CLIP gives before its scale, are at most this far apart.
-MAX_SIMILARITY_SPREAD = 2
+# Cosine similarities, as CLIP gives before its scale, are at most this far from 0.
+MAX_SIMILARITY = 1
 
 
 def fit_sets(
-    split: Split, scorer: Scorer, settings: StoredSettings, notes: Notes
-) -> tuple[list[SavedSets], list[CheckedPhoto]]:
-    """Return each method's sets at each α, and the calibration photos, lowest loss first."""
-    photos, seed = split.calibrating, seed_for(settings.seed, "calibrate")
-    scorer.score(photos, (CLEAN,), "Scoring calibration half")
-    logits, labels = scorer.logits(photos, CLEAN), labels_of(photos)
-    sets = [
-        SavedSets.of(
-            name, set_method(name).fit(logits, labels, a, seed, tune_for=settings.tune_for)
-        )
-        for name, a, _ in settings.set_kinds
-    ]
+    split: Split,
+    scorer: Scorer,
+    settings: StoredSettings,
+    details: Details,
+    class_names: Sequence[str],
+    notes: Notes,
+) -> tuple[list[SavedSets], list[Item]]:
+    """Return every kind of set, and the calibration items, lowest loss first."""
+    items, sets = split.calibrating, list[SavedSets]()
+    scorer.score(items, (CLEAN,), "Scoring calibration items")
+    logits, labels = scorer.logits(items, CLEAN), labels_of(items)
+    for method, coverage_for in dict.fromkeys(
+        (k.method, k.coverage_for) for k in settings.set_kinds
+    ):
+        groups = details.levels_of(coverage_for, items)
+        others = details.levels_of(coverage_for, [*split.held_out, *split.second])
+        try:
+            if lacking := sorted({*(others or ())} - {*(groups or ())}):
+                raise TooFewRowsError(
+                    min(settings.alphas), "group", dict.fromkeys(lacking, 0), False
+                )
+            sets += _fitted(method, coverage_for, groups, logits, labels, settings, notes)
+        except TooFewRowsError as error:
+            raise _too_few(error, coverage_for, class_names, items, notes.noun) from None
     _check_temperature(sets[0].fitted.temperature, logits, notes)
-    return sets, [photos[row] for row in np.argsort(losses(logits, labels), kind="stable")]
+    return sets, [items[row] for row in np.argsort(losses(logits, labels), kind="stable")]
 
 
-def check_enough_photos(split: Split, alpha: float, model: str) -> None:
-    """Stop unless the calibration half is large enough for α."""
-    needed, calibrating = fewest_rows(alpha), len(split.calibrating)
-    if (photos := calibrating + len(split.held_out)) < 2 * needed:
-        larger = [a for a in (0.05, 0.1, 0.2) if 2 * fewest_rows(a) <= photos]
-        other_alpha = f" Or set stimuli.alpha = {larger[0]}." if larger else ""
-        raise PipelineError(
-            f"alpha = {alpha} needs at least {2 * needed} photos, half of them to calibrate on, "
-            f"and there are {photos}. Add photos.{other_alpha}{reuse_advice(model)}"
+def _fitted(
+    method: str,
+    coverage_for: str,
+    groups: list[str] | None,
+    logits: Logits,
+    labels: Ints,
+    settings: StoredSettings,
+    notes: Notes,
+) -> Iterator[SavedSets]:
+    """Yield one method's sets at each α, the main one first."""
+    seed, alphas = seed_for(settings.seed, "calibrate"), settings.alphas
+    fitter = Fitter(
+        set_method(method), logits, labels, seed, settings.tune_for, coverage_for, groups
+    )
+    name = method.upper() + (f" for each {coverage_for}" if coverage_for != "all" else "")
+    if k := settings.match_top_k:
+        yield SavedSets.of(method, matched := fitter.matching(k), coverage_for)
+        alphas = tuple(alpha for alpha in settings.further_alphas if alpha != matched.alpha)
+        shown = matched.predict(logits, fitter.u, groups=groups)
+        notes.add(
+            f"{name} is matched to top-{k} at α = {matched.alpha}. On the calibration "
+            f"{notes.noun}s, the sets as shown cover {shown[range(len(labels)), labels].mean():.1%}"
+            f", and top-{k} covers {(shown_ranks(logits, labels) <= k).mean():.1%}."
         )
-    if calibrating < needed:
+    if alphas:
+        yield from (SavedSets.of(method, fitted, coverage_for) for fitted in fitter.at(alphas))
+        if not fitter.tunes_at(min(alphas)):
+            notes.add(
+                f"{name} has no temperature scaling, as α = {min(alphas)} needs all the "
+                f"calibration {notes.noun}s to set its threshold."
+            )
+
+
+def _too_few(
+    error: TooFewRowsError, part: str, class_names: Sequence[str], items: list[Item], noun: str
+) -> PipelineError:
+    """Return the refusal in the words of study.toml, with the classes' names."""
+    names = {n: class_names[int(n)] if part == "class" else n for n in error.counts}
+    fewest, tuning = min(error.counts.values()), ", besides those that tune the method"
+    enough = f", set stimuli.alpha to {-(-1000 // (fewest + 1)) / 1000} or more" if fewest else ""
+    is_grouped = part != "class" and any(item.group for item in items)
+    return PipelineError(
+        f'coverage_for = "{part}" at alpha = {error.alpha} needs at least '
+        f"{counted(fewest_rows(error.alpha, tuned=False), f'calibration {noun}')} for each {part}"
+        f"{tuning * error.tuned}. Use more {noun}s, raise stimuli.calibration_share{enough}, or "
+        'write coverage_for = "all".'
+        + f" {noun.title()}s of one group stay on one side of the split, unless you add "
+        "--columns group=."
+        * is_grouped
+        + "\n"
+        + bullets([f'"{names[name]}" has {count}' for name, count in error.counts.items()])
+    )
+
+
+def check_enough_items(split: Split, settings: StoredSettings, model: str, noun: str) -> None:
+    """Stop unless the calibration items are enough for the smallest α."""
+    is_tuned = any(set_method(kind.method).needs_tuning for kind in settings.set_kinds)
+    alpha = min(settings.further_alphas or [0.5]) if settings.match_top_k else min(settings.alphas)
+    share, calibrating = settings.calibration_share, len(split.calibrating)
+    needed, items = fewest_rows(alpha, is_tuned), calibrating + len(split.held_out)
+    if calibrating >= needed:
+        return
+    if (in_all := math.ceil(needed / Fraction(str(share)))) <= items:
         raise PipelineError(
-            f"alpha = {alpha} needs at least {needed} photos to calibrate on, but the {photos} "
-            f"photos fall into {counted(split.group_count, 'group')} that can't be split, which "
+            f"alpha = {alpha} needs at least {needed} {noun}s to calibrate on, but the {items} "
+            f"{noun}s fall into {counted(split.group_count, 'group')} that can't be split, which "
             f"leaves {calibrating}. Use more groups, or smaller ones."
         )
+    larger = [a for a in (0.05, 0.1, 0.2) if fewest_rows(a, is_tuned) <= calibrating]
+    other_alpha = (
+        f" Or set stimuli.alpha = {larger[0]}." if larger and alpha == settings.alpha else ""
+    )
+    raise PipelineError(
+        f"alpha = {alpha} needs at least {in_all} {noun}s, {needed} of them to calibrate on, and "
+        f"there are {items}. Add {noun}s, or raise stimuli.calibration_share from {share}."
+        f"{other_alpha}{reuse_advice(model)} For a study without sets, write "
+        'calibration_share = 0 and sampling = "all" under [stimuli].'
+    )
 
 
 def _check_temperature(temperature: float, logits: Logits, notes: Notes) -> None:
     """Stop or warn if the temperature ended at a limit, where the scores may not be logits."""
     limit = f"The temperature stopped at its limit of {temperature:g}"
-    if temperature == COLDEST and np.median(np.ptp(logits, axis=1)) <= MAX_SIMILARITY_SPREAD:
+    if temperature == COLDEST and np.abs(logits).max() <= MAX_SIMILARITY:
         raise PipelineError(
             f"{limit}: the scores are too even to be logits, and participants would be shown "
             "wrong confidences. If they are similarities, as CLIP's are, multiply them by the "
             "model's scale, often 100. If they are probabilities, give them with --probabilities."
         )
     if temperature == COLDEST:
-        notes.add(f"{limit}: the model made next to no error on the photos that tune it.")
+        notes.add(f"{limit}: the model made next to no error on the {notes.noun}s that tune it.")
     if temperature == HOTTEST:
         notes.add(
             f"{limit}: the scores are far surer than the model is right. The sets still cover, but "

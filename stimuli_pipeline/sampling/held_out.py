@@ -1,75 +1,119 @@
-"""Measure the classifier and its sets on the held-out photos, under every shift."""
+"""Measure the classifier and its sets on the held-out items, under every shift."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER, StoredSettings
-from stimuli_pipeline.conformal.arrays import Floats
+from stimuli_pipeline.conformal.arrays import Floats, Ints, shown_ranks
 from stimuli_pipeline.conformal.outcomes import Outcomes, measure
 from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
-from stimuli_pipeline.datasets.photos import CheckedPhoto, labels_of
-from stimuli_pipeline.datasets.split import Split
+from stimuli_pipeline.datasets.calibration_split.split import Split
+from stimuli_pipeline.datasets.items import Item, Key, labels_of
+from stimuli_pipeline.datasets.tables.details import Details
 from stimuli_pipeline.notes import Notes
-from stimuli_pipeline.sampling.calibration import Calibration
+from stimuli_pipeline.sampling.calibration import FORMAT_VERSION, Calibration, SavedSets
 from stimuli_pipeline.sampling.fitting import fit_sets
 from stimuli_pipeline.sampling.strata import find_thresholds
 from stimuli_pipeline.scoring.logit_store import fingerprint
-from stimuli_pipeline.scoring.scorer import Scorer
+from stimuli_pipeline.scoring.scorer import Logits, Scorer
 from stimuli_pipeline.seeds import uniform
+
+
+def dataset_checksum(items: Sequence[Item]) -> str:
+    return fingerprint(sorted((item.checksum, item.label) for item in items))
+
+
+def uniforms(items: Sequence[Item], seed: int, purpose: str, corruption: str) -> Floats:
+    """Return one uniform number for each item under this shift."""
+    return np.array([uniform(seed, purpose, corruption, item.checksum) for item in items])
+
+
+@dataclass(frozen=True)
+class Sets:
+    """A run's kinds of set, the main one first. Its methods yield a result for each kind."""
+
+    kinds: list[SavedSets]
+    details: Details
+    seed: int
+
+    def measure(self, items: Sequence[Item], logits: Logits, shift: str) -> Iterator[Outcomes]:
+        u, labels = uniforms(items, self.seed, "u", shift), labels_of(items)
+        for kind in self.kinds:
+            groups = self.details.levels_of(kind.coverage_for, items)
+            yield measure(logits, labels, kind.fitted, u, groups)
+
+    def shown(
+        self, items: Sequence[Item], logits: Logits, shift: str
+    ) -> Iterator[NDArray[np.bool_]]:
+        u = uniforms(items, self.seed, "u", shift)
+        for kind in self.kinds:
+            groups = self.details.levels_of(kind.coverage_for, items)
+            yield kind.fitted.predict(logits, u, groups=groups)
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """How the classifier and its sets did on the held-out photos.
+    """How the classifier and its sets did on the held-out items.
 
-    `by_method[corruption]` is in the order of `calibration.sets`, with rows as in `split.under`.
-    `settings` names the corruptions that were picked. `exemplars` is the calibration half, lowest
-    loss first, and `survey` is empty unless one was asked for.
+    `ranks[corruption]` has the true labels' places, and `by_method[corruption]` each kind of set's
+    outcomes, with rows as in `split.under`. `settings` names the corruptions that were picked and
+    the α that was matched. `exemplars` is the calibration items, lowest loss first. `survey` is
+    empty unless one was asked for, and without sets there is no `calibration`.
     """
 
     settings: StoredSettings
     split: Split
+    details: Details
+    sets: Sets
+    ranks: dict[str, Ints]
     by_method: dict[str, list[Outcomes]]
     survey: dict[str, Outcomes]
-    calibration: Calibration
-    exemplars: list[CheckedPhoto]
+    calibration: Calibration | None
+    exemplars: list[Item]
 
     @property
     def outcomes(self) -> dict[str, Outcomes]:
-        """The outcomes of the sets that the strata are made from, by corruption."""
-        return {corruption: each[0] for corruption, each in self.by_method.items()}
+        """The outcomes of the main sets, by corruption."""
+        return {corruption: each[0] for corruption, each in self.by_method.items() if each}
 
+    def coverage(self, items: Sequence[Item], corruption: str) -> float | None:
+        """Return how often the main sets, as shown, cover these held-out items."""
+        if not (items and self.sets.kinds):
+            return None
+        rows = [self._rows[item.key] for item in items]
+        return float(self.outcomes[corruption].covered[rows].mean())
 
-def dataset_checksum(photos: Sequence[CheckedPhoto]) -> str:
-    return fingerprint(sorted((photo.checksum, photo.label) for photo in photos))
-
-
-def uniforms(photos: Sequence[CheckedPhoto], seed: int, purpose: str, corruption: str) -> Floats:
-    """Return one uniform number per picture."""
-    return np.array([uniform(seed, purpose, corruption, photo.checksum) for photo in photos])
+    @cached_property
+    def _rows(self) -> dict[Key, int]:
+        folders = self.split.held_out, self.split.second
+        return {item.key: row for items in folders for row, item in enumerate(items)}
 
 
 def measure_held_out(
-    split: Split, scorer: Scorer, settings: StoredSettings, saved: Calibration | None, notes: Notes
+    split: Split,
+    scorer: Scorer,
+    settings: StoredSettings,
+    details: Details,
+    class_names: Sequence[str],
+    saved: Calibration | None,
+    notes: Notes,
 ) -> HeldOut:
-    """Fit the sets unless they are `saved`, and measure the held-out photos under every shift."""
-    photos = [*split.calibrating, *split.held_out]
-    sets, exemplars = (saved.sets, []) if saved else fit_sets(split, scorer, settings, notes)
-
-    def measured(photos: list[CheckedPhoto], corruption: str, count: int) -> list[Outcomes]:
-        logits, u = (
-            scorer.logits(photos, corruption),
-            uniforms(photos, settings.seed, "u", corruption),
-        )
-        return [measure(logits, labels_of(photos), held.fitted, u) for held in sets[:count]]
-
-    survey = {}
+    """Fit the sets unless they are `saved`, and measure the held-out items under every shift."""
+    kinds, exemplars = saved.sets if saved else [], list[Item]()
+    if split.calibrating:
+        kinds, exemplars = fit_sets(split, scorer, settings, details, class_names, notes)
+    if kinds:
+        settings = settings.model_copy(update={"alpha": kinds[0].fitted.alpha})
+    sets, survey = Sets(kinds, details, settings.seed), {}
     if settings.survey or settings.pick_worst:
         sample = split.held_out[: settings.survey_photos]
         scorer.score(sample, (CLEAN, *CORRUPTIONS), "Surveying corruptions")
-        survey = {name: measured(sample, name, 1)[0] for name in (CLEAN, *CORRUPTIONS)}
+        for name in (CLEAN, *CORRUPTIONS):
+            survey[name] = next(sets.measure(sample, scorer.logits(sample, name), name))
     if settings.pick_worst:
         worst = sorted(CORRUPTIONS, key=lambda name: (survey[name].true_rank == 1).sum())
         settings = settings.model_copy(update={"corruptions": (*worst[: settings.pick_worst],)})
@@ -77,17 +121,31 @@ def measure_held_out(
     made = [name for name in settings.corruptions if name in SHIFTS]
     scorer.score(split.held_out, (CLEAN, *made), "Scoring held-out photos")
     scorer.score(split.second, (SECOND_FOLDER,), "Scoring second folder")
-    by_method = {
-        name: measured(split.under(name), name, len(sets))
-        for name in (CLEAN, *settings.corruptions)
-    }
-    calibration = saved or Calibration(
+    ranks, by_method = {}, {}
+    for name in (CLEAN, *settings.corruptions):
+        logits = scorer.logits(items := split.under(name), name)
+        ranks[name] = shown_ranks(logits, labels_of(items))
+        by_method[name] = list(sets.measure(items, logits, name))
+    calibration = _calibration(split, scorer, settings, kinds, by_method) if exemplars else saved
+    return HeldOut(settings, split, details, sets, ranks, by_method, survey, calibration, exemplars)
+
+
+def _calibration(
+    split: Split,
+    scorer: Scorer,
+    settings: StoredSettings,
+    kinds: list[SavedSets],
+    by_method: dict[str, list[Outcomes]],
+) -> Calibration:
+    main = {name: each[0] for name, each in by_method.items()}
+    return Calibration(
+        format_version=FORMAT_VERSION,
         identity=scorer.identity,
-        photos=dataset_checksum(photos),
+        photos=dataset_checksum([*split.calibrating, *split.held_out]),
         calibrated_on=len(split.calibrating),
         severity=settings.severity,
         tune_for=settings.tune_for,
-        sets=sets,
-        thresholds=find_thresholds({name: each[0] for name, each in by_method.items()}),
+        match_top_k=settings.match_top_k,
+        sets=kinds,
+        thresholds=find_thresholds(main) if settings.has_strata else None,
     )
-    return HeldOut(settings, split, by_method, survey, calibration, exemplars)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from stimuli_pipeline.bundle import BundleWriter
-from stimuli_pipeline.datasets.duplicates import DuplicateGroups
+from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
+from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.progress import track
 
@@ -15,7 +16,7 @@ LONGEST_SIDE = 320
 
 def choose_label_pictures(
     preferred_first: Iterable[CheckedPhoto],
-    candidate_photos: Iterable[CheckedPhoto],
+    candidate_photos: Iterable[Item],
     duplicates: DuplicateGroups,
     labels: int,
 ) -> list[list[CheckedPhoto]]:

@@ -13,6 +13,10 @@ from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.errors import PipelineError
 
 PAPER_BAND = (45, 55)
+OTHER_SAMPLERS = (
+    'To do without the paper\'s strata, write sampling = "random" or sampling = "by_class" under '
+    "[stimuli]."
+)
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,8 @@ def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
     clean = by_corruption[CLEAN]
     if not (clean.set_size > 1).any():
         raise PipelineError(
-            f"All {len(clean.loss)} clean held-out photos have a set of one label, so easy can't "
-            "be told from hard. Use more photos, or a smaller stimuli.alpha."
+            f"All {len(clean.loss)} clean held-out items have a set of one label, so easy can't "
+            f"be told from hard. {OTHER_SAMPLERS} Or use more items, or a smaller stimuli.alpha."
         )
     # Of an odd number of losses the median is one picture's own. Rounding up keeps that picture
     # easy when it is scored again in another batch, where the last digits differ.
@@ -55,20 +59,20 @@ def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
 
 
 @dataclass(frozen=True)
-class Pool:
-    """A stratum's typical pictures, as its `rows`. `band` is the percentiles of set size it spans.
+class Band:
+    """A stratum's typical pictures, as its `rows`. `span` is their percentiles of set size.
 
     The stratum has `singles` sets of size 1 and `others`, of which `others_kept` are in the pool.
     """
 
     rows: Ints
-    band: tuple[int, int]
+    span: tuple[int, int]
     singles: int
     others: int
     others_kept: int
 
 
-def find_pool(set_sizes: Ints, uniforms: Floats, wanted: int) -> Pool:
+def find_pool(set_sizes: Ints, uniforms: Floats, wanted: int) -> Band:
     """Pick the pictures near the median set size, and those of size 1 in their proportion.
 
     `uniforms` holds a uniform number per picture, and picks among those of size 1. The band widens
@@ -79,11 +83,11 @@ def find_pool(set_sizes: Ints, uniforms: Floats, wanted: int) -> Pool:
     others = np.flatnonzero(set_sizes > 1)
     low, high = PAPER_BAND
     if not len(others):
-        return Pool(singles, PAPER_BAND, len(singles), 0, 0)
+        return Band(singles, PAPER_BAND, len(singles), 0, 0)
     while True:
         least, most = np.percentile(set_sizes[others], [low, high])
         kept = others[(least <= set_sizes[others]) & (set_sizes[others] <= most)]
         rows = np.concatenate([kept, singles[: round(len(kept) * len(singles) / len(others))]])
         if len(rows) >= wanted or low == 0:
-            return Pool(rows, (low, high), len(singles), len(others), len(kept))
+            return Band(rows, (low, high), len(singles), len(others), len(kept))
         low, high = low - 5, high + 5

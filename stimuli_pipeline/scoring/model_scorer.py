@@ -5,9 +5,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import torch
@@ -19,9 +17,9 @@ from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.progress import bar
 from stimuli_pipeline.scoring.logit_store import LogitStore
-from stimuli_pipeline.scoring.models.classifier import Classifier, Precision
+from stimuli_pipeline.scoring.models.classifier import Classifier
 from stimuli_pipeline.scoring.rendering import RENDERING_VERSION, Batch, Renderer
-from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
+from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Precision, Speed
 from stimuli_pipeline.scoring.workers import in_workers
 
 SAVE_EVERY_SECONDS = 5
@@ -29,16 +27,6 @@ MAX_WORKERS = 32
 # With fewer cores than this, they are expected to corrupt pictures more slowly than a GPU does.
 CORES_TO_FEED_A_GPU = 8
 Scored = tuple[Logits, list[int]]
-
-
-@dataclass(frozen=True)
-class Speed:
-    """The options that set a run's speed. Any that is left out is chosen for the machine."""
-
-    batch_size: int | None = None
-    workers: int | None = None
-    precision: Precision | None = None
-    corrupt_on: Literal["workers", "device"] | None = None
 
 
 class ModelScorer:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,17 @@ from stimuli_pipeline.datasets.decoding import is_blank
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 
 Logits = NDArray[np.float32]
+Precision = Literal["full", "mixed"]
+
+
+@dataclass(frozen=True)
+class Speed:
+    """The options that set a run's speed. Any that is left out is chosen for the machine."""
+
+    batch_size: int | None = None
+    workers: int | None = None
+    precision: Precision | None = None
+    corrupt_on: Literal["workers", "device"] | None = None
 
 
 class Picture(NamedTuple):
@@ -38,15 +49,17 @@ class Png:
 
 
 class Scorer(Protocol):
+    """A source of logits. A model takes photos, and saved scores take texts too."""
+
     identity: ModelIdentity
     provenance: dict[str, Any]
     is_saved: bool
 
-    def score(self, photos: Sequence[CheckedPhoto], corruptions: Sequence[str], title: str) -> None:
-        """Make sure that `logits` has these photos under all these shifts."""
+    def score(self, items: Sequence[Any], corruptions: Sequence[str], title: str, /) -> None:
+        """Make sure that `logits` has these items under all these shifts."""
 
-    def logits(self, photos: Sequence[CheckedPhoto], corruption: str) -> Logits:
-        """Return the logits of photos that have been scored, (photos, classes)."""
+    def logits(self, items: Sequence[Any], corruption: str, /) -> Logits:
+        """Return the logits of items that have been scored, (items, classes)."""
 
     def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
         """Yield each picture as a bundle stores it, with its logits in full precision."""

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from stimuli_pipeline.conformal import Aps, Lac, Raps, fewest_rows
 from stimuli_pipeline.conformal.methods import PENALTIES
-from stimuli_pipeline.conformal.split import conformal_rank, conformal_threshold
+from stimuli_pipeline.conformal.rows import conformal_rank, conformal_threshold
 from stimuli_pipeline.conformal.temperature import fit_temperature
 from stimuli_pipeline.errors import PipelineError
 
@@ -87,7 +87,7 @@ def test_too_few_photos_are_told_the_number_that_is_enough(alpha):
     needed = fewest_rows(alpha)
     logits, labels = classifier_output(needed, 5)
     assert np.isfinite(Raps.fit(logits, labels, alpha).threshold)
-    with pytest.raises(PipelineError, match=f"at least {needed} calibration photos"):
+    with pytest.raises(PipelineError, match=f"at least {needed} calibration items"):
         Raps.fit(logits[1:], labels[1:], alpha)
 
 

@@ -19,8 +19,8 @@ from stimuli_pipeline.datasets import decoding
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
-from stimuli_pipeline.scoring.model_scorer import Speed
 from stimuli_pipeline.scoring.models.loading import load_classifier
+from stimuli_pipeline.scoring.scorer import Speed
 from stimuli_pipeline.scoring.workers import in_workers
 from stimuli_pipeline.settings import StimuliSettings
 from tests.host import CHECKOUT
@@ -179,12 +179,12 @@ def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job
         crop = classifier.crop(Image.open(bundle.folder / c.picture))
         scores = torch.from_numpy(classifier.logits(torch.from_numpy(crop)[None])[0]).softmax(0)
         assert -scores[c.true_label].log() == pytest.approx(c.loss, abs=1e-5)
-        assert (c.loss <= thresholds["loss"]) == (c.difficulty == "easy")
-        assert (c.set_size <= thresholds["sizes"][c.factors["corruption"]][c.difficulty]) == (
-            c.size == "small"
-        )
+        assert (c.loss <= thresholds["loss"]) == (c.factors["difficulty"] == "easy")
+        assert (
+            c.set_size <= thresholds["sizes"][c.factors["corruption"]][c.factors["difficulty"]]
+        ) == (c.factors["size"] == "small")
     if speed.precision:
-        assert len(bundle.manifest.candidates) < sum(p.pictures for p in bundle.manifest.pools)
+        assert len(bundle.manifest.candidates) < sum(p.items for p in bundle.manifest.pools)
     scored(job.out.parent)
     assert build_stimuli(job).checksum == bundle.checksum
     assert scored(job.out.parent) == ""
@@ -193,8 +193,8 @@ def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job
 def test_one_run_holds_every_method_at_every_alpha(job):
     bundle = build_stimuli(with_settings(job, other_alphas=[0.3], other_methods=["LAC", "aps"]))
     kinds = [(method, alpha) for method in ("raps", "lac", "aps") for alpha in (0.05, 0.3)]
-    sizes = [[held.size for held in c.sets] for c in bundle.manifest.candidates]
-    assert [(held.method, held.alpha) for held in bundle.stimuli[0].sets] == kinds
+    sizes = [c.sets for c in bundle.manifest.candidates]
+    assert [(held.method, held.alpha) for held in bundle.manifest.set_kinds] == kinds
     totals = [sum(column) for column in zip(*sizes, strict=True)]
     assert all(wide > narrow for wide, narrow in zip(totals[::2], totals[1::2], strict=True))
     assert "Set methods" in (job.out / "report.html").read_text()

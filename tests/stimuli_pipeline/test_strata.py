@@ -28,13 +28,13 @@ def test_medians_leave_out_sets_of_one_and_the_clean_loss_serves_every_shift():
 def test_the_pool_has_the_size_one_pictures_of_the_paper_s_table_s2():
     sizes = np.repeat([1, 2, 8, 15], [539, 1022, 749, 1023])
     pool = find_pool(sizes, np.random.default_rng(0).random(len(sizes)), wanted=50)
-    assert pool.band == (45, 55)
+    assert pool.span == (45, 55)
     assert np.unique(sizes[pool.rows], return_counts=True)[1].tolist() == [144, 749]
 
 
 def test_the_band_widens_only_until_there_are_enough():
     sizes = np.arange(2, 103)
-    assert find_pool(sizes, np.zeros(101), wanted=50).band == (25, 75)
+    assert find_pool(sizes, np.zeros(101), wanted=50).span == (25, 75)
     assert len(find_pool(sizes, np.zeros(101), wanted=500).rows) == 101
 
 

@@ -1,6 +1,7 @@
 """A researcher's review of the stimuli and the label pictures (section 3.2.3 of the paper)."""
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.models import Decision, Materials
 from labeling_study.studies.design.lifecycle import redesigning
 from labeling_study.studies.models import Study
@@ -71,6 +72,12 @@ def _select(materials: Materials, rejected: set[str], kept: set[str]) -> None:
         raise StudyError(
             "No candidate is left to take its place, so it was not rejected. Undo another "
             "rejection, or build the bundle again with more items or a higher stimuli.candidates."
+        ) from None
+    try:
+        check_fit(materials.design, materials.bundle, len(stimuli))
+    except StudyError as error:
+        raise StudyError(
+            f"It was not rejected, as too few stimuli would be left. {error}"
         ) from None
     materials.stimuli = [stimulus.id for stimulus in stimuli]
     materials.practice = " ".join(candidate.id for candidate in practice)

@@ -1,6 +1,6 @@
-"""Go through each stratum's candidates, with the true label shown and the predictions hidden."""
+"""Go through each pool's candidates, with the true label shown and the predictions hidden."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -8,12 +8,17 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 
+from labeling_study.labeling.design.displays import TopK
 from labeling_study.labeling.design.review import decide, rejected_items, reviewed
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Decision
 from labeling_study.studies.console_pages import task_page
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Candidate, table3
+
+# How many of a pool's candidates are listed on each side of the one under review.
+NEIGHBOURS = 50
+REASONS_FOR_TEXTS = (Decision.Reason.WRONG_LABEL, Decision.Reason.TEXT)
 
 
 @require_safe
@@ -58,35 +63,48 @@ def _in_use(study: Study) -> list[str]:
 
 
 def _next_to_review(study: Study, after: Candidate | None = None) -> str | None:
-    """Return the next stimulus to review: in the same stratum, or else in a later one."""
+    """Return the next stimulus to review: in the same pool, or else in a later one."""
     bundle, done = study.materials.bundle, reviewed(study)
-    strata = [pool.name for pool in bundle.manifest.pools]
-    first = strata.index(after.pool) if after else 0
+    places = {pool.name: place for place, pool in enumerate(bundle.manifest.pools)}
+    first = places[after.pool] if after else 0
     return min(
         (name for name in _in_use(study) if name not in done),
-        key=lambda name: (strata.index(bundle.candidates[name].pool) - first) % len(strata),
+        key=lambda name: (places[bundle.candidates[name].pool] - first) % len(places),
         default=None,
     )
 
 
+def _progress(study: Study, done: set[str]) -> list[dict[str, object]]:
+    """Return each pool's count of kept stimuli, with the one to go to."""
+    bundle, by_pool = study.materials.bundle, defaultdict(list)
+    for name in _in_use(study):
+        by_pool[bundle.candidates[name].pool].append(name)
+    return [
+        {
+            "pool": pool.name,
+            "first": next((name for name in used if name not in done), used[0]),
+            "kept": len(done.intersection(used)),
+            "of": len(used),
+        }
+        for pool in bundle.manifest.pools
+        if (used := by_pool[pool.name])
+    ]
+
+
 def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
     materials, bundle = study.materials, study.materials.bundle
-    in_use, done, rejected = _in_use(study), reviewed(study), rejected_items(study)
+    in_use, done, rejected = set(_in_use(study)), reviewed(study), rejected_items(study)
 
     def status(other: Candidate) -> str:
         if other.item_checksum in rejected:
             return "rejected"
         return "spare" if other.id not in in_use else "kept" if other.id in done else "to review"
 
-    def strata() -> Iterator[dict[str, object]]:
-        for stratum in (pool.name for pool in bundle.manifest.pools):
-            if used := [name for name in in_use if bundle.candidates[name].pool == stratum]:
-                waiting = [name for name in used if name not in done]
-                counts = {"kept": len(used) - len(waiting), "of": len(used)}
-                yield {"stratum": stratum, "first": (waiting or used)[0], **counts}
-
-    same_stratum = [other for other in bundle.manifest.candidates if other.pool == candidate.pool]
-    place = same_stratum.index(candidate)
+    pool = [other for other in bundle.manifest.candidates if other.pool == candidate.pool]
+    place = [other.id for other in pool].index(candidate.id)
+    near = list(enumerate(pool, start=1))[max(0, place - NEIGHBOURS) :][: 2 * NEIGHBOURS]
+    ks = sorted({1, *(c.k for c in materials.design.conditions if isinstance(c, TopK))})
+    reasons = Decision.Reason if candidate.picture else REASONS_FOR_TEXTS
     return {
         "study": study,
         "candidate": candidate,
@@ -95,13 +113,12 @@ def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
         "status": status(candidate),
         "rejection": rejected.get(candidate.item_checksum),
         "is_practice": candidate.id in materials.practice_ids,
-        "previous": same_stratum[place - 1].id if place else None,
-        "following": same_stratum[place + 1].id if place + 1 < len(same_stratum) else None,
-        "same_stratum": [(other.id, status(other)) for other in same_stratum],
-        "strata": list(strata()),
-        "kept": sum(name in done for name in in_use),
+        "previous": pool[place - 1].id if place else None,
+        "following": pool[place + 1].id if place + 1 < len(pool) else None,
+        "near": [(number, other.id, status(other)) for number, other in near],
+        "pools": _progress(study, done),
+        "kept": len(in_use & done),
         "in_use": len(in_use),
-        "reasons": Decision.Reason.choices,
-        "headings": table3.HEADINGS,
-        "table3": list(table3.rows(bundle.manifest, materials.stimuli_in_use)),
+        "reasons": [(reason.value, reason.label) for reason in reasons],
+        "summary": table3.summary(bundle.manifest, materials.stimuli_in_use, ks),
     }

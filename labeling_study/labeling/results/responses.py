@@ -16,7 +16,7 @@ from labeling_study.labeling.models import Answer, Materials, Trial
 from labeling_study.studies.export.tables import Column, Table, in_groups
 from labeling_study.studies.models import Event, Participant, Study
 from spreadsheets import name_text
-from stimuli_pipeline.bundle import Bundle, Candidate, stimulus_columns
+from stimuli_pipeline.bundle import Candidate, stimulus_columns
 from wordnet_tree import LabelTree
 
 _OF_TRIAL = ("participant", "number", "block", "condition", "alpha", "candidate", "true_label")
@@ -56,7 +56,9 @@ class Response:
 
 
 def responses_table(study: Study) -> Table[Response]:
-    return Table("responses.csv", _columns(study.materials.bundle), partial(_responses, study))
+    bundle = study.materials.bundle
+    factors = {name: stimulus_columns(bundle)[name][0] for name in bundle.manifest.factors}
+    return Table("responses.csv", _columns(bundle.tree, factors), partial(_responses, study))
 
 
 def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Response]:
@@ -104,16 +106,22 @@ def _path_length(tree: LabelTree, label: int | None, true_label: int) -> int | N
     return None if label is None or tree.is_flat else tree.distance(label, true_label)
 
 
-def _columns(bundle: Bundle) -> list[Column[Response]]:
+def column_names() -> list[str]:
+    """Return the columns that every responses.csv has, which no factor may be named after."""
+    return [column.name for column in _columns(LabelTree.flat(["a", "b"]), {})]
+
+
+def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]:
+    """Return the columns, with one for each of `factors`, which maps a name to its meaning."""
+
     @lru_cache
     def name_of(label: int | None) -> str | None:
-        return None if label is None else name_text(bundle.tree.leaf(label).name)
+        return None if label is None else name_text(tree.leaf(label).name)
 
     guarded = lru_cache(10_000)(name_text)
 
     def factor(name: str) -> Column[Response]:
-        meaning, _ = stimulus_columns(bundle)[name]
-        return Column(name, meaning, lambda r: guarded(r.shown.stimulus.factors[name]))
+        return Column(name, factors[name], lambda r: guarded(r.shown.stimulus.factors[name]))
 
     # fmt: off
     return [
@@ -127,7 +135,7 @@ def _columns(bundle: Bundle) -> list[Column[Response]]:
         Column("stimulus", "As in stimuli.csv.", lambda r: r.answer.candidate),
         Column("source", "The photo's file name, or the text's id.",
                lambda r: guarded(r.shown.stimulus.source)),
-        *map(factor, bundle.manifest.factors),
+        *map(factor, factors),
         Column("set_size",
                "The size of the stimulus's main set, in every condition. Empty without sets.",
                lambda r: r.shown.stimulus.set_size),

@@ -151,7 +151,9 @@ def _table(section: BaseModel, introduction: str | None, described: set[str]) ->
         for comment in _comments(None if name in described else field.description):
             table.add(comment)
         described.add(name)
-        if value is None and field.examples:
+        # A setting with an example stays a comment until it is set: its default may follow others.
+        is_default = value == field.default and name not in section.model_fields_set
+        if field.examples and (value is None or is_default):
             table.add(tomlkit.comment(f"{name} = {toml_value(field.examples[0])}"))
         else:
             table.add(name, _item(value))

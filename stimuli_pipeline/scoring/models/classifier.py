@@ -1,7 +1,7 @@
 """From a picture to the model's input, and on to its logits."""
 
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import timm
@@ -16,8 +16,8 @@ from torchvision.transforms import Compose
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.scoring.scorer import Precision
 
-Precision = Literal["full", "mixed"]
 RESNETS = (timm.models.ResNet, torchvision.models.ResNet)
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES, Classes, canonical
-from stimuli_pipeline.datasets.layouts import Listing
+from stimuli_pipeline.datasets.items import Listing
 from stimuli_pipeline.errors import PipelineError, counted, first_few
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.saved.reading import ScoreTable
@@ -17,7 +17,7 @@ GIVE_CLASSES = "Give --classes a file with the model's classes, one to a line in
 
 
 def find_class_names(table: ScoreTable, listing: Listing) -> list[str] | None:
-    """Return the headings that some photo has as its label, or None for ImageNet's classes."""
+    """Return the headings that some item has as its label, or None for ImageNet's classes."""
     if (headings := table.headings) is None:
         return None
     numeric, fractional = _numeric_columns(table)
@@ -34,13 +34,26 @@ def find_class_names(table: ScoreTable, listing: Listing) -> list[str] | None:
     if not named and labels.keys() == set(map(str, range(max(2, len(unknown))))):
         # The labels are class indices, and there is a column for each, or one output for both.
         return unknown if len(unknown) > 1 else ["0", "1"]
-    if unknown or not named:
+    if named and unknown and _complete_the_sum(table, list(named), fractional):
+        named = {c: named.get(c) or _forms(headings[c])[-1] for c in sorted({*named, *fractional})}
+    elif unknown or not named:
         raise PipelineError(
-            f"In {table.path}, no photo's label names the column {first_few(unknown or headings)}. "
+            f"In {table.path}, no item's label names the column {first_few(unknown or headings)}. "
             f"Such a column is never taken for a class. {GIVE_CLASSES}"
         )
     names = list({canonical(name): name for name in named.values()}.values())
     return sorted(labels.values()) if len(names) == 1 else names
+
+
+def _complete_the_sum(table: ScoreTable, named: list[int], fractional: list[int]) -> bool:
+    """Tell whether the rows add up to 1 only with the columns that no label names."""
+    with_all = table.values[:, sorted({*named, *fractional})].sum(axis=1)
+    without = table.values[:, named].sum(axis=1)
+    return (
+        len(named) > 1
+        and np.allclose(with_all, 1, 0, 0.01)
+        and not np.allclose(without, 1, 0, 1e-4)
+    )
 
 
 def class_columns(table: ScoreTable, classes: Classes, notes: Notes) -> list[int | None]:
@@ -49,7 +62,7 @@ def class_columns(table: ScoreTable, classes: Classes, notes: Notes) -> list[int
         if (count := table.values.shape[1]) == len(classes) or (count, len(classes)) == (1, 2):
             return [None, 0] if count == 1 else list(range(count))
         raise PipelineError(
-            f"{table.path} has {count:,} scores for each photo, and there are {len(classes):,} "
+            f"{table.path} has {count:,} scores for each item, and there are {len(classes):,} "
             f"classes. {GIVE_CLASSES}"
         )
     _, fractional = _numeric_columns(table)

@@ -3,6 +3,7 @@
 import math
 import zipfile
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,9 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from spreadsheets import number
-from stimuli_pipeline.datasets.file_names import match_files
-from stimuli_pipeline.datasets.layouts import Listing
-from stimuli_pipeline.datasets.tables import Columns, Table
+from stimuli_pipeline.datasets.items import Listing
+from stimuli_pipeline.datasets.tables.table import Columns, Table
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.scorer import Logits
@@ -44,27 +44,29 @@ class ScoreTable:
         return f'{self.path}, {where}: "{text}" {under} is not a finite number. Correct it.'
 
 
-def read_scores(path: Path, listing: Listing, columns: Columns, notes: Notes) -> ScoreTable:
-    """Read the rows of a listing's photos, each under its photo's name. Others are left out."""
+def read_scores(
+    path: Path, listing: Listing, columns: Columns, notes: Notes, factors: Sequence[str] = ()
+) -> ScoreTable:
+    """Read the rows of a listing's items, each under its item's name. Others are left out."""
+    is_arrays = path.suffix.lower() in ARRAY_SUFFIXES
     table = (
-        _from_arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else _from_text(path, columns)
+        _from_arrays(path) if is_arrays else _from_text(Table(path, columns, listing.role), factors)
     )
-    names = dict.fromkeys(entry.name for entry in listing.entries)
-    matches = match_files(table.files, names, listing.folder)
+    matches, noun = listing.match(table.files), notes.noun
     for file, found in zip(table.files, matches, strict=True):
         if len(found) > 1:
             raise PipelineError(
-                f'In {path}, "{file}" could be {found[0]} or {found[1]}. Name each photo by its '
-                f"path inside {listing.folder}."
+                f'In {path}, "{file}" could be {found[0]} or {found[1]}. Name each {noun} by '
+                f"{listing.naming}."
             )
     if not (rows := [row for row, found in enumerate(matches) if found]):
+        example = next((entry.name for entry in listing.entries), "")
         raise PipelineError(
-            f"No row of {path} names a photo in use. Name each photo by its path inside "
-            f'{listing.folder}, such as "{next(iter(names), "")}", or name the column that does '
-            "with --columns file=."
+            f"No row of {path} names a {noun} in use. Name each {noun} by {listing.naming}, such "
+            f'as "{example}", or name the column that does with --columns {listing.role}=.'
         )
     others = [file for file, found in zip(table.files, matches, strict=True) if not found]
-    notes.left_out(others, "row", f"of {path.name} with no photo in use")
+    notes.left_out(others, "row", f"of {path.name} with no {noun} in use")
     return replace(
         table,
         files=[matches[row][0] for row in rows],
@@ -84,16 +86,16 @@ def _from_arrays(path: Path) -> ScoreTable:
             if headings is None or len(headings) == values.shape[1]:
                 return ScoreTable(path, files, values, headings)
     raise PipelineError(
-        f"{path} can't be read as one row of scores for each photo. Save them as a CSV file, or "
+        f"{path} can't be read as one row of scores for each item. Save them as a CSV file, or "
         'with numpy.savez("scores.npz", files=[names as text], scores=array, classes=[names]).'
     )
 
 
-def _from_text(path: Path, columns: Columns) -> ScoreTable:
-    table = Table(path, columns)
-    places = [place for place in range(len(table.headings)) if place != table.file_column]
+def _from_text(table: Table, factors: Sequence[str]) -> ScoreTable:
+    path, no_scores = table.path, {table.name_column, *map(table.first_of, factors)}
+    places = [place for place in range(len(table.headings)) if place not in no_scores]
     headings: list[str] | None = [table.headings[place] for place in places]
-    rows = list(table.sheet.rows(table.file_column, *places))
+    rows = list(table.sheet.rows(table.name_column, *places))
     if rows and (packed := _column_of_lists(rows[0][1], table.headings, places)):
         headings = None
         rows = [(line, [cells[0], *_items(cells[packed])]) for line, cells in rows]

@@ -1,4 +1,4 @@
-"""Turn saved scores into each photo's logits, and serve them as a model's would be."""
+"""Turn saved scores into each item's logits, and serve them as a model's would be."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,8 @@ import numpy as np
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo
+from stimuli_pipeline.datasets.items import Item, Key, Text
+from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import MISSING_SCORES, Notes
 from stimuli_pipeline.scoring.saved.columns import class_columns
@@ -24,36 +25,36 @@ from stimuli_pipeline.scoring.score_kinds import (
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
 
 
-def logits_by_photo(
+def logits_by_item(
     table: ScoreTable,
-    photos: Sequence[Photo],
+    items: Sequence[Photo | Text],
     classes: Classes,
     are_probabilities: bool,
     notes: Notes,
-) -> dict[Path, Logits]:
-    """Return the logits of each photo that has a row, by the photo's path."""
+) -> dict[Key, Logits]:
+    """Return the logits of each item that has a row, by the item's key."""
     columns = class_columns(table, classes, notes)
     present = [column for column in columns if column is not None]
-    values, paths = table.values[:, present], {photo.name: photo.path for photo in photos}
+    values, keys = table.values[:, present], {item.name: item.key for item in items}
     # The logarithm of a probability of 0.
     values[np.isneginf(values)] = np.log(MIN_PROBABILITY)
     rows: dict[str, int] = {}
     for row, name in enumerate(table.files):
-        if name not in paths:
+        if name not in keys:
             continue
         if len(faulty := np.flatnonzero(~np.isfinite(values[row]))):
             raise PipelineError(table.fault(row, present[faulty[0]]))
         if not np.array_equal(values[rows.setdefault(name, row)], values[row]):
             raise PipelineError(
-                f'{table.path} has two different rows for "{name}". Give each photo one row, with '
-                "a column for each class. Average any folds or models first."
+                f'{table.path} has two different rows for "{name}". Give each {notes.noun} one '
+                "row, with a column for each class. Average any folds or models first."
             )
     notes.leave_out_or_stop(
-        {MISSING_SCORES: [(name, name) for name in paths if name not in rows]},
-        f"{table.path} has no row for some photos. Name each by its path inside their folder.",
+        {MISSING_SCORES: [(name, name) for name in keys if name not in rows]},
+        f"{table.path} has no row for some {notes.noun}s. Name each as its labels do.",
     )
     if not rows:
-        raise PipelineError(f"{table.path} has no row for any photo that is left.")
+        raise PipelineError(f"{table.path} has no row for any {notes.noun} that is left.")
     scores, names = values[list(rows.values())], list(rows)
     if None in columns:
         positive = 1 - columns.index(None)
@@ -61,7 +62,7 @@ def logits_by_photo(
         notes.add(f'{table.path.name} has one output, which is read as the score of "{name}".')
         scores = _both_classes(scores, are_probabilities, table.path)[:, :: 1 if positive else -1]
     logits = _as_logits(scores, are_probabilities, names, table.path, notes)
-    return {paths[name]: row for name, row in zip(names, logits, strict=True)}
+    return {keys[name]: row for name, row in zip(names, logits, strict=True)}
 
 
 def _both_classes(output: Logits, are_probabilities: bool, path: Path) -> Logits:
@@ -101,11 +102,11 @@ def _as_logits(
 
 
 class SavedScorer:
-    """A `Scorer` for photos under no shift but that of their folder."""
+    """A `Scorer` for items under no shift but that of their folder."""
 
     is_saved = True
 
-    def __init__(self, rows: Mapping[Path, Logits], classes: Classes) -> None:
+    def __init__(self, rows: Mapping[Key, Logits], classes: Classes) -> None:
         self._rows = rows
         digests = sorted(hashlib.sha256(row.tobytes()).digest() for row in rows.values())
         self.identity = ModelIdentity(
@@ -116,11 +117,11 @@ class SavedScorer:
         )
         self.provenance: dict[str, Any] = {}
 
-    def score(self, photos: Sequence[CheckedPhoto], corruptions: Sequence[str], title: str) -> None:
-        """Do nothing, as every photo has its row already."""
+    def score(self, items: Sequence[Item], corruptions: Sequence[str], title: str) -> None:
+        """Do nothing, as every item has its row already."""
 
-    def logits(self, photos: Sequence[CheckedPhoto], corruption: str) -> Logits:
-        return np.stack([self._rows[photo.path] for photo in photos])
+    def logits(self, items: Sequence[Item], corruption: str) -> Logits:
+        return np.stack([self._rows[item.key] for item in items])
 
     def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
         photos = [picture.photo for picture in pictures]

@@ -1,6 +1,6 @@
 import pytest
 
-from stimuli_pipeline.datasets.classes_file import read_class_names
+from stimuli_pipeline.datasets.tables.classes_file import read_class_names
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 

@@ -9,7 +9,7 @@ from torchvision.models import ResNet18_Weights
 from spreadsheets import SheetError
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.datasets.classes import Classes, named_classes
-from stimuli_pipeline.datasets.classes_file import read_class_names
+from stimuli_pipeline.datasets.tables.classes_file import read_class_names
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 

@@ -5,13 +5,14 @@ import pytest
 from PIL import Image, ImageDraw
 
 from stimuli_pipeline.datasets import Photo, open_dataset
+from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
+from stimuli_pipeline.datasets.calibration_split.split import split_items
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.duplicates import DuplicateGroups
 from stimuli_pipeline.datasets.photos import check_photos
-from stimuli_pipeline.datasets.split import split_photos
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
-from stimuli_pipeline.sampling.fitting import check_enough_photos
+from stimuli_pipeline.sampling.fitting import check_enough_items
+from stimuli_pipeline.settings import StimuliSettings
 from tests.stimuli_pipeline.colours import NAMES, write_photos
 from tests.stimuli_pipeline.lab import smooth_picture
 
@@ -22,7 +23,7 @@ def checked(folder, count, seed, **options):
 
 
 def split_of(photos, second=(), seed=0):
-    return split_photos(photos, second, DuplicateGroups([*photos, *second]), seed, True, Notes())
+    return split_items(photos, second, DuplicateGroups([*photos, *second]), seed, 0.5, Notes())
 
 
 def test_a_group_never_straddles_the_split_even_from_the_second_folder(tmp_path):
@@ -39,7 +40,7 @@ def test_a_group_never_straddles_the_split_even_from_the_second_folder(tmp_path)
 def test_one_group_for_all_is_refused_with_the_cause(tmp_path):
     photos = [replace(photo, group="site") for photo in checked(tmp_path / "a", 60, 0)]
     with pytest.raises(PipelineError, match="fall into 1 group "):
-        check_enough_photos(split_of(photos), 0.05, "any model")
+        check_enough_items(split_of(photos), StimuliSettings(), "any model", "photo")
 
 
 def test_copies_that_were_resized_or_saved_again_stay_together(tmp_path, shared_data):

@@ -8,14 +8,14 @@ from torchvision.models import ResNet18_Weights
 
 from spreadsheets import SheetError
 from stimuli_pipeline.datasets.classes import Classes
+from stimuli_pipeline.datasets.items import Entry, Listing
 from stimuli_pipeline.datasets.labels import label_photos
-from stimuli_pipeline.datasets.layouts import Entry, Listing
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.saved.columns import find_class_names
 from stimuli_pipeline.scoring.saved.reading import read_scores
-from stimuli_pipeline.scoring.saved.scorer import logits_by_photo
+from stimuli_pipeline.scoring.saved.scorer import logits_by_item
 from stimuli_pipeline.settings import StimuliSettings
 
 PETS = ["cat", "dog"]
@@ -33,7 +33,7 @@ def read(tmp_path):
         table = read_scores(tmp_path / name, listing, {}, notes)
         classes = Classes(names or find_class_names(table, listing))
         photos = label_photos(listing, classes, notes)
-        rows = logits_by_photo(table, photos, classes, are_probabilities, notes)
+        rows = logits_by_item(table, photos, classes, are_probabilities, notes)
         return classes.names, np.array([rows[tmp_path / entry.name] for entry in entries])
 
     return read

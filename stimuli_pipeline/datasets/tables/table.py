@@ -1,4 +1,4 @@
-"""Open a table with a row for each photo, as CSV or JSON Lines, and find its columns."""
+"""Open a table with a row for each item, as CSV or JSON Lines, and find its columns."""
 
 import json
 import shlex
@@ -17,39 +17,47 @@ HEADINGS = {
         *("file", "path", "file_path", "image_path", "img_path", "file_name", "image", "photo"),
         *("image_name", "image_id", "image_file", "img"),
     ),
+    "id": ("id", "text_id", "item_id", "review_id", "doc_id", "uid"),
+    "text": ("text", "sentence", "review", "content"),
+    "note": ("note", "explanation"),
     "label": ("label", "synset", "wnid", "class"),
     "group": ("group", "patient_id", "patient", "subject_id", "subject", "lesion_id"),
 }
 # Headings that may mean something else, and so are only suggested.
 _LIKELY = {
     "file": ("id", "id_code", "image_index", "isic_id", "name"),
+    "id": ("idx", "index", "key", "name", "number"),
+    "text": ("body", "comment", "tweet", "message", "document", "input"),
     "label": ("dx", "diagnosis", "category", "target", "labels", "finding_labels", "y_true", "y"),
 }
 Columns = Mapping[str, str]
 
 
 class Table:
-    """A table of photos. `columns` has the headings that the researcher named with --columns."""
+    """A table of items, each named in the column `role`: a photo's "file", or a text's "id".
 
-    def __init__(self, path: Path, columns: Columns) -> None:
+    `columns` has the headings that the researcher named with --columns.
+    """
+
+    def __init__(self, path: Path, columns: Columns, role: str = "file") -> None:
         self.path, self._columns = path, columns
         kind = _JsonLines if path.suffix.lower() in (".jsonl", ".ndjson", ".json") else Sheet
-        lines, named = read_lines(path), [columns["file"]] if columns.get("file") else []
+        lines, named = read_lines(path), [columns[role]] if columns.get(role) else []
         try:
-            self.sheet = kind(str(path), lines, {"file": (*named, *HEADINGS["file"])})
+            self.sheet = kind(str(path), lines, {role: (*named, *HEADINGS[role])})
         except MissingColumnError as error:
-            if not (sheet := _with_row_names(path, lines)):
+            if not (sheet := _with_row_names(path, lines, may_be_numbers=role == "id")):
                 raise missing_column(error) from None
             self.sheet = sheet
         self.headings = self.sheet.headings
         # One of ImageNet's classes is named "file". Among those, the files' column comes first.
-        names = set(map(plain_heading, (*named, *HEADINGS["file"])))
+        names = set(map(plain_heading, (*named, *HEADINGS[role])))
         first = next((i for i, h in enumerate(self.headings) if plain_heading(h) in names), 0)
         is_wide = len(self.headings) > IMAGENET_CLASSES
-        self.file_column = first if is_wide and not named else self.column("file") or 0
+        self.name_column = first if is_wide and not named else self.column(role) or 0
 
     def column(self, role: str) -> int | None:
-        """Return the place of the file, label or group column. --columns group= means none."""
+        """Return the place of the column with this role. --columns group= means none."""
         if (named := self._columns.get(role)) == "":
             return None
         return self.first_of(*([named] if named else []), *HEADINGS[role])
@@ -70,12 +78,12 @@ def missing_column(error: MissingColumnError, more: str = "") -> PipelineError:
     )
 
 
-def _with_row_names(path: Path, lines: list[str]) -> Sheet | None:
-    """R and pandas write row names under no heading. Unless they are numbers, they name files."""
+def _with_row_names(path: Path, lines: list[str], may_be_numbers: bool) -> Sheet | None:
+    """R and pandas write row names under no heading. They serve as the items' names."""
     with suppress(MissingColumnError):
         sheet = Sheet(str(path), lines, {"Unnamed: 0": ("",)})
-        if sheet.headings[0] in ("", "Unnamed: 0") and not all(
-            name.isdecimal() for _, (name,) in sheet.rows(0)
+        if sheet.headings[0] in ("", "Unnamed: 0") and (
+            may_be_numbers or not all(name.isdecimal() for _, (name,) in sheet.rows(0))
         ):
             return sheet
     return None
@@ -86,8 +94,9 @@ class _JsonLines(Sheet):
 
     def _header(self) -> tuple[int, str, list[str]]:
         headings = list({key: None for _, cells in self._objects() for key in cells})
-        if not self._aliases["file"] & set(map(plain_heading, headings)):
-            raise MissingColumnError(self.name, ["file"], headings)
+        present = set(map(plain_heading, headings))
+        if missing := [role for role, names in self._aliases.items() if not names & present]:
+            raise MissingColumnError(self.name, missing, headings)
         return 0, "", headings
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:

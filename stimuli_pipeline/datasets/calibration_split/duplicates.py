@@ -1,4 +1,4 @@
-"""Find the photos that are not independent: copies of each other, or of one group."""
+"""Find the items that are not independent: copies of each other, or of one group."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,9 +7,8 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import uniform_filter
-from scipy.spatial import KDTree
 
+from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.datasets.photos import MINIATURE_SIDE, CheckedPhoto
 
 # In grey levels: how far two copies may differ in any one place, and on average.
@@ -20,27 +19,27 @@ Pixels = NDArray[np.uint8]
 
 
 class DuplicateGroups:
-    """The copies among some photos, and the groups that copies and `Photo.group` make together."""
+    """The copies among some items, and the groups that copies and their `group` make together."""
 
-    def __init__(self, photos: Sequence[CheckedPhoto]) -> None:
+    def __init__(self, items: Sequence[Item]) -> None:
         self._copies: nx.utils.UnionFind[str] = nx.utils.UnionFind()
         groups: nx.utils.UnionFind[str] = nx.utils.UnionFind()
-        for first, second in _copies(photos):
+        for first, second in _copies([item for item in items if isinstance(item, CheckedPhoto)]):
             self._copies.union(first.checksum, second.checksum)
             groups.union(first.checksum, second.checksum)
         first_of_group: dict[str, str] = {}
-        for photo in photos:
-            first_checksum = first_of_group.setdefault(photo.group, photo.checksum)
-            groups.union(photo.checksum, first_checksum if photo.group else photo.checksum)
+        for item in items:
+            first_checksum = first_of_group.setdefault(item.group, item.checksum)
+            groups.union(item.checksum, first_checksum if item.group else item.checksum)
         self._names = {c: name for s in groups.to_sets() for name in [min(s)] for c in s}
 
-    def original(self, photo: CheckedPhoto) -> str:
-        """Return a name that a photo shares with its copies, also if resized or saved again."""
-        return self._copies[photo.checksum]
+    def original(self, item: Item) -> str:
+        """Return a name that an item shares with its copies, also if resized or saved again."""
+        return self._copies[item.checksum]
 
-    def group(self, photo: CheckedPhoto) -> str:
-        """Return the least checksum of the photos that copies and groups tie to this one."""
-        return self._names[photo.checksum]
+    def group(self, item: Item) -> str:
+        """Return the least checksum of the items that copies and groups tie to this one."""
+        return self._names[item.checksum]
 
 
 def _copies(photos: Sequence[CheckedPhoto]) -> Iterator[tuple[CheckedPhoto, CheckedPhoto]]:
@@ -67,14 +66,23 @@ def _look_alike(first: Pixels, second: Pixels) -> NDArray[np.bool_]:
 def _with_lookalike(miniatures: Pixels) -> list[int]:
     """Return the rows of the miniatures that look like another, or have too many near to tell."""
     count, block = len(miniatures), MINIATURE_SIDE // 4
-    coarse = miniatures.reshape(-1, 4, block, 4, block * 3).mean(axis=(2, 4), dtype=np.float32)
-    coarse, reach = coarse.reshape(count, -1), 4 * MAX_MEAN_DIFFERENCE
-    _, nearest = KDTree(coarse).query(coarse, NEIGHBOURS, distance_upper_bound=reach)
-    is_suspect = nearest[:, -1] < count
-    for others in nearest.T:
-        rows = np.flatnonzero((others < count) & (others != np.arange(count)))
-        rows = rows[_look_alike(miniatures[rows], miniatures[others[rows]])]
-        is_suspect[rows] = is_suspect[others[rows]] = True
+    coarse = miniatures.reshape(-1, 4, block, 4, block * 3).mean(axis=(2, 4)).reshape(count, -1)
+    # Only those of nearly the same brightness can be near, and in this order they lie together.
+    order = np.argsort(brightness := coarse.mean(axis=1))
+    coarse, brightness, is_suspect = coarse[order], brightness[order], np.zeros(count, dtype=bool)
+    lengths = np.square(coarse).sum(axis=1)
+    for start in range(0, count, 256):
+        these = slice(start, start + 256)
+        least, most = brightness[these][[0, -1]] + [-MAX_MEAN_DIFFERENCE, MAX_MEAN_DIFFERENCE]
+        those = slice(*np.searchsorted(brightness, [least, most]))
+        squares = lengths[these, None] + lengths[those] - 2 * coarse[these] @ coarse[those].T
+        is_near = squares < (4 * MAX_MEAN_DIFFERENCE) ** 2
+        is_suspect[order[these]] = is_crowded = is_near.sum(axis=1) >= NEIGHBOURS
+        near_rows, near_others = np.nonzero(is_near & ~is_crowded[:, None])
+        rows, others = order[these][near_rows], order[those][near_others]
+        is_suspect[rows[(rows != others) & _look_alike(miniatures[rows], miniatures[others])]] = (
+            True
+        )
     return np.flatnonzero(is_suspect).tolist()
 
 
@@ -110,5 +118,12 @@ def _match(first: tuple[Pixels, int], second: tuple[Pixels, int]) -> bool:
     if (gaps := np.abs(a - b)).max() > MAX_DIFFERENCE:
         return False
     # Scans of two people differ only in faint detail. In a smooth photo, that is all JPEG's noise.
-    a, b = a - uniform_filter(a, 5), b - uniform_filter(b, 5)
+    a, b = a - _blurred(a), b - _blurred(b)
     return bool(gaps.mean() <= 1 or np.linalg.norm(a - b) <= np.linalg.norm(a + b) / 2)
+
+
+def _blurred(square: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the mean of the 5 × 5 pixels around each, with the edges mirrored."""
+    padded, side = np.pad(square, 2, mode="symmetric"), len(square)
+    columns = np.mean([padded[shift : shift + side] for shift in range(5)], axis=0)
+    return np.mean([columns[:, shift : shift + side] for shift in range(5)], axis=0)

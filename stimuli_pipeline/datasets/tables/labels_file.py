@@ -1,4 +1,4 @@
-"""Read a labels file: which photos to use, their labels, and optionally their groups."""
+"""Read a labels file: which items to use, their labels, and optionally their groups."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from spreadsheets import MissingColumnError, number, plain_heading
 from stimuli_pipeline.datasets.classes import canonical
 from stimuli_pipeline.datasets.file_names import is_training
-from stimuli_pipeline.datasets.tables import Columns, Table, missing_column
+from stimuli_pipeline.datasets.tables.table import Columns, Table, missing_column
 from stimuli_pipeline.errors import PipelineError, bullets, first_few
 from stimuli_pipeline.notes import Notes
 
@@ -18,23 +18,23 @@ NO_GROUP = {"", "na", "n/a", "nan", "none", "null"}
 @dataclass(frozen=True)
 class Row:
     line: int
-    file: str
+    name: str
     label: str
     group: str
 
 
-def read_labels_file(path: Path, columns: Columns, notes: Notes) -> list[Row]:
+def read_labels_file(path: Path, columns: Columns, notes: Notes, role: str = "file") -> list[Row]:
     """Read the rows, without those that a column such as "split" marks as training's."""
-    table = Table(path, columns)
-    for role in ("label", "group"):
-        if columns.get(role) and table.first_of(columns[role]) is None:
+    table = Table(path, columns, role)
+    for named in ("label", "group"):
+        if columns.get(named) and table.first_of(columns[named]) is None:
             raise PipelineError(
-                f'--columns {role}= names "{columns[role]}", but the headings of {path} are '
+                f'--columns {named}= names "{columns[named]}", but the headings of {path} are '
                 f"{first_few(table.headings, 20)}. Name one of those, or rename it."
             )
     label, group = table.column("label"), table.column("group")
     one_hot = _one_hot_labels(table) if label is None else {}
-    places = [table.file_column, label, group, table.first_of(*SPLIT_HEADINGS)]
+    places = [table.name_column, label, group, table.first_of(*SPLIT_HEADINGS)]
     rows, training = [], []
     for line, (file, written, group_name, split) in table.sheet.rows(*places):
         if is_training(split):
@@ -43,17 +43,21 @@ def read_labels_file(path: Path, columns: Columns, notes: Notes) -> list[Row]:
             group_name = "" if group_name.lower() in NO_GROUP else canonical(group_name)
             rows.append(Row(line, file, one_hot.get(line, written), group_name))
     source = "columns of 0 and 1" if label is None else f'column "{table.headings[label]}"'
-    notes.add(f"Labels come from the {source} in {path.name}.{_about_groups(table, group)}")
-    notes.left_out(training, "photo", f"that {path.name} marks as training photos")
+    about_groups = _about_groups(table, group, notes.noun)
+    notes.add(f"Labels come from the {source} in {path.name}.{about_groups}")
+    notes.left_out(training, notes.noun, f"that {path.name} marks as training {notes.noun}s")
     return rows
 
 
-def _about_groups(table: Table, group: int | None) -> str:
+def _about_groups(table: Table, group: int | None, noun: str) -> str:
     if group is not None:
-        return f' Photos with the same "{table.headings[group]}" stay on one side of the split.'
-    others = (h for place, h in enumerate(table.headings) if place != table.file_column)
+        return (
+            f' {noun.title()}s with the same "{table.headings[group]}" stay on one side of the '
+            "split."
+        )
+    others = (h for place, h in enumerate(table.headings) if place != table.name_column)
     if heading := next((h for h in others if plain_heading(h).endswith("id")), None):
-        return f' If "{heading}" marks photos that belong together, name it with --columns group=.'
+        return f' If "{heading}" marks {noun}s that belong together, name it with --columns group=.'
     return ""
 
 
@@ -66,7 +70,7 @@ def _one_hot_labels(table: Table) -> dict[int, str]:
     places = [
         place
         for place in range(len(headings))
-        if place != table.file_column
+        if place != table.name_column
         and 2 * sum(flags[place] is None for flags in rows.values()) < len(rows)
     ]
     # A cell that is neither 0 nor 1 counts as a mark, so that its line is named.
@@ -77,7 +81,7 @@ def _one_hot_labels(table: Table) -> dict[int, str]:
         if [rows[line][place] for place in marks] != [True]
     ]
     if len(places) < 2 or 2 * len(faulty) >= len(rows):
-        more = " A photo can have only one label." if len(places) > 1 else ""
+        more = " An item can have only one label." if len(places) > 1 else ""
         raise missing_column(MissingColumnError(str(table.path), ["label"], headings), more)
     if faulty:
         raise PipelineError(

@@ -1,0 +1,99 @@
+"""A few rows' softmax, in the form that a set method's score needs: ranked or not."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stimuli_pipeline.conformal.arrays import Floats, Ints, true_ranks
+
+
+class Labels(NamedTuple):
+    """What a score may use of some labels. Each broadcasts to (items, labels).
+
+    Ranks count from 1, and `u` is the item's uniform number. `Unranked` gives `probability` alone.
+    """
+
+    probability: Floats
+    rank: Any = None
+    mass_above: Any = None
+    top_probability: Any = None
+    u: Any = None
+
+
+Score = Callable[[Labels], Floats]
+
+
+class Unranked:
+    """The softmax of (items, classes), for a score that depends on a label's probability alone."""
+
+    def __init__(self, logits: Floats, temperature: float, u: Floats) -> None:
+        self._weights = np.subtract(logits, logits.max(axis=1, keepdims=True), order="C")
+        self._weights /= temperature
+        np.exp(self._weights, out=self._weights)
+        self._totals = self._weights.sum(axis=1, dtype=np.float64, keepdims=True)
+
+    def scores_of(self, score: Score, labels: Ints) -> Floats:
+        """Return the score of one label of each item, (items,)."""
+        weights = np.take_along_axis(self._weights, labels[:, None], axis=1)
+        return score(Labels(weights / self._totals))[:, 0]
+
+    def within(self, score: Score, thresholds: Floats) -> NDArray[np.bool_]:
+        """Tell which labels score at most their threshold: (items, 1), or (classes,)."""
+        return score(Labels(self._weights / self._totals)) <= thresholds
+
+
+class Ranked:
+    """The softmax from best to worst, for a score that does not fall from one rank to the next.
+
+    Labels with equal logits share the best of their ranks.
+    """
+
+    def __init__(self, logits: Floats, temperature: float, u: Floats) -> None:
+        self._logits, self._u = logits, u[:, None]
+        self._items, self._classes = np.arange(len(logits))[:, None], logits.shape[1]
+        self._negated = -logits
+        self._negated.sort(axis=1)
+        self._weights = np.exp((self._negated[:, :1] - self._negated) / temperature)
+        self._sums = np.zeros((len(logits), self._classes + 1))
+        np.cumsum(self._weights, axis=1, dtype=np.float64, out=self._sums[:, 1:])
+
+    def scores_of(self, score: Score, labels: Ints) -> Floats:
+        """Return the score of one label of each item, (items,)."""
+        return score(self.at(true_ranks(self._logits, labels)[:, None]))[:, 0]
+
+    def within(self, score: Score, thresholds: Floats) -> NDArray[np.bool_]:
+        """Tell which labels score at most their threshold: (items, 1), or (classes,)."""
+        if thresholds.ndim == 1:
+            return self._every_score(score) <= thresholds
+        sizes = self.sizes(score, thresholds)
+        return self._logits >= np.where(sizes > 0, -self._negated[self._items, sizes - 1], np.inf)
+
+    def sizes(self, score: Score, thresholds: Floats | float) -> Ints:
+        """Count the ranks that score at most an item's threshold, by bisection, (items, 1)."""
+        sizes = np.zeros_like(self._items)
+        for bit in reversed(range(self._classes.bit_length())):
+            trial = np.minimum(sizes + 2**bit, self._classes)
+            sizes = np.where(score(self.at(trial)) <= thresholds, trial, sizes)
+        return sizes
+
+    def at(self, ranks: Ints) -> Labels:
+        """Return each item's label at its rank, (items, 1)."""
+        places = self._items, ranks - 1
+        return self._labels(ranks, self._weights[places], self._sums[places])
+
+    def _labels(self, ranks: Ints, weights: Floats, above: Floats) -> Labels:
+        totals = self._sums[:, -1:]
+        return Labels(weights / totals, ranks, above / totals, 1 / totals, self._u)
+
+    def _every_score(self, score: Score) -> Floats:
+        ranks = np.arange(1, self._classes + 1)
+        ranked = score(self._labels(ranks, self._weights, self._sums[:, :-1]))
+        is_tied = self._negated[:, 1:] == self._negated[:, :-1]
+        if (rows := is_tied.any(axis=1)).any():
+            ranked[:, 1:][is_tied] = -np.inf
+            ranked[rows] = np.maximum.accumulate(ranked[rows], axis=1)
+        scores = np.empty(self._logits.size)
+        scores[np.argsort(-self._logits, axis=1) + self._items * self._classes] = ranked
+        return scores.reshape(self._logits.shape)

@@ -1,0 +1,1 @@
+"""Read the files that describe items: their classes, labels, texts, factors and notes."""

@@ -1,0 +1,122 @@
+"""Read each item's factors and its note, from whichever of a run's tables has their columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from spreadsheets import number
+from stimuli_pipeline.datasets.classes import Classes, canonical
+from stimuli_pipeline.datasets.items import Item, Key, Listing, Text
+from stimuli_pipeline.datasets.photos import Photo
+from stimuli_pipeline.datasets.tables.table import Table
+from stimuli_pipeline.errors import PipelineError, counted, first_few
+from stimuli_pipeline.notes import Notes
+
+MAX_LEVELS = 50
+MAX_CHARACTERS = {"level": 100, "note": 5000}
+MISSING = "missing"
+
+
+@dataclass
+class Details:
+    """The items' notes, and for each factor each item's level and all `levels` in order."""
+
+    notes: dict[Key, str] = field(default_factory=dict)
+    cells: dict[str, dict[Key, str]] = field(default_factory=dict)
+    levels: dict[str, list[str]] = field(default_factory=dict)
+
+    def factors_of(self, item: Item) -> dict[str, str]:
+        return {factor: cells[item.key] for factor, cells in self.cells.items()}
+
+    def levels_of(self, factor: str, items: Sequence[Item]) -> list[str] | None:
+        """Return the items' levels, or None if this is no factor, as "all" and "class" are not."""
+        return [self.cells[factor][item.key] for item in items] if factor in self.cells else None
+
+    def read(
+        self,
+        tables: Sequence[Table],
+        listing: Listing,
+        items: Sequence[Photo | Text],
+        factors: Sequence[str],
+        classes: Classes,
+        notes: Notes,
+    ) -> None:
+        """Add these items' details. Each column comes from the first table that has it."""
+        keys = {item.name: item.key for item in items}
+        for factor in factors:
+            found = ((t, place) for t in tables if (place := t.first_of(factor)) is not None)
+            if not (column := next(found, None)):
+                headings = dict.fromkeys(heading for table in tables for heading in table.headings)
+                raise PipelineError(
+                    f'stimuli.factors names "{factor}", but no file has that column. The headings '
+                    f"are {first_few(headings, 20) or 'none'}. Add it to the labels file."
+                )
+            cells = dict.fromkeys(keys.values(), "") | _cells(*column, listing, keys, "level")
+            self.cells.setdefault(factor, {}).update(cells)
+        for table, place in _note_columns(tables, classes):
+            self.notes |= (written := _cells(table, place, listing, keys, "note"))
+            notes.add(
+                f'The column "{table.headings[place]}" in {table.path.name} has a note for '
+                f"{counted(sum(map(bool, written.values())), notes.noun)}. A condition with "
+                "note = true shows it."
+            )
+            break
+
+    def settle(self, notes: Notes) -> None:
+        """Turn the cells that were read into levels."""
+        for factor, cells in self.cells.items():
+            self.levels[factor], self.cells[factor] = _levels(factor, cells, notes)
+
+
+def _note_columns(tables: Sequence[Table], classes: Classes) -> Iterator[tuple[Table, int]]:
+    for table in tables:
+        place = table.column("note")
+        if place is not None and not classes.choices(table.headings[place]):
+            yield table, place
+
+
+def _cells(
+    table: Table, place: int, listing: Listing, keys: Mapping[str, Key], kind: str
+) -> dict[Key, str]:
+    rows, cells = list(table.sheet.rows(table.name_column, place)), dict[Key, str]()
+    matches = listing.match([name for _, (name, _) in rows])
+    for (line, (name, cell)), found in zip(rows, matches, strict=True):
+        if len(found) != 1 or found[0] not in keys:
+            continue
+        where = f'{table.path}, line {line}: the "{table.headings[place]}" of "{name}"'
+        if len(cell) > MAX_CHARACTERS[kind]:
+            raise PipelineError(
+                f"{where} is over the limit of {MAX_CHARACTERS[kind]:,} characters for a {kind}."
+            )
+        if canonical(cells.setdefault(keys[found[0]], cell)) != canonical(cell):
+            raise PipelineError(f"{where} is another on an earlier line. Delete one of the rows.")
+    return cells
+
+
+def _levels(
+    factor: str, cells: Mapping[Key, str], notes: Notes
+) -> tuple[list[str], dict[Key, str]]:
+    """Return the levels, and each item's. "Arm" and "arm" take their commonest spelling."""
+    spellings: dict[str, str] = {}
+    for cell, _ in Counter(cell or MISSING for cell in cells.values()).most_common():
+        spellings.setdefault(canonical(cell), cell)
+    if len(spellings) > MAX_LEVELS:
+        raise PipelineError(
+            f'The factor "{factor}" has {len(spellings):,} levels, and the limit is {MAX_LEVELS}: '
+            f"{first_few(spellings.values())}. Put its values in a few ranges or kinds in another "
+            "column, or take it out of stimuli.factors."
+        )
+    levels = sorted(spellings.values(), key=_level_order)
+    empty = sum(not cell for cell in cells.values())
+    notes.add(
+        f'The factor "{factor}" has {counted(len(levels), "level")}: {first_few(levels, 10)}.'
+        + f' {counted(empty, "empty cell")} became "{MISSING}".' * bool(empty)
+    )
+    return levels, {key: spellings[canonical(cell or MISSING)] for key, cell in cells.items()}
+
+
+def _level_order(level: str) -> tuple[float, str]:
+    """Order levels by the number that they start with, as in 5-9 and 10-14, and then by name."""
+    start = re.match(r"-?\d+([.,]\d+)?", level)
+    return number(start[0]) if start else float("inf"), level.casefold()
