@@ -1,4 +1,4 @@
-"""Search the labels. `static/labeling/search.js` applies the same rules to the same index.
+"""Search the labels. The trial page's `matching.js` applies the same rules to the same index.
 
 All scores are whole numbers, so that the two can't round differently.
 """

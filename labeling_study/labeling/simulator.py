@@ -14,6 +14,13 @@ from labeling_study.studies.simulation.browser import Browser
 # How often an item is recognised: less often where the model, too, found it hard.
 RECOGNITION_IF_EASY, RECOGNITION_IF_HARD = 0.7, 0.25
 TRUST_IN_AI = 0.7
+TIMEOUT_RATE = 0.05
+USUAL_MAX_MS = 40_000
+# For each kind of answer: how a label that the AI shows is chosen, and how any other.
+FOUND_BY = {
+    "search": (Answer.FoundBy.BOTTOM_UP, Answer.FoundBy.DROPDOWN),
+    "buttons": (Answer.FoundBy.PREDICTION, Answer.FoundBy.BUTTON),
+}
 
 
 def play(page: Page, participant: Participant, browser: Browser) -> None:
@@ -26,45 +33,67 @@ def play(page: Page, participant: Participant, browser: Browser) -> None:
 
 def _answer_trials(participant: Participant, browser: Browser) -> None:
     """Answer this page's trials with the requests that its script makes."""
-    tree, page = participant.study.materials.bundle.tree, browser.page
-    state = browser.get("api/trial/").json()
+    state, page = browser.get("api/trial/").json(), browser.page
     while state["page"] == page and (due := state["trial"]):
-        if due["picture"]:
-            browser.get(due["picture"])
-
-        rng = participant.rng_for("simulated answer", due["position"], due["step"])
-        shown = due["display"]["labels"] if due["display"] else []
-        label = _choose(participant.trials.get(position=due["position"]), due["display"], rng)
-        elapsed = round(rng.uniform(8_000, 40_000)) + 40_000 * (due["step"] - 1)
-        query = {
-            "token": secrets.token_hex(8),
-            "kind": "query",
-            "page": page,
-            "trial": due["number"],
-            "step": due["step"],
-            "time_ms": elapsed - 1000,
-            "detail": {"text": tree.leaf(label).name},
-        }
-        painted = query | {
-            "token": secrets.token_hex(8),
-            "kind": "painted",
-            "time_ms": 0,
-            "detail": {"again": False, "position": due["position"]},
-        }
-        browser.post("api/events/", {"events": [painted] if label in shown else [painted, query]})
-        answer = {
-            "position": due["position"],
-            "step": due["step"],
-            "label": label,
-            "found_by": Answer.FoundBy.BOTTOM_UP if label in shown else Answer.FoundBy.DROPDOWN,
-            "confidence": rng.randint(1, 5) if due["asks_confidence"] else None,
-            "response_ms": elapsed,
-            "drawn_width": 0,
-            "drawn_height": 0,
-            "pixel_ratio": 1,
-        }
-        state = browser.post("api/answers/", answer).json()
+        state = PHASES[due["phase"]](participant, browser, due)
     browser.reload()
+
+
+def _look(participant: Participant, browser: Browser, due: dict[str, Any]) -> Any:
+    browser.post("api/looks/", {"position": due["position"]})
+    return browser.get("api/trial/").json()
+
+
+def _read_feedback(participant: Participant, browser: Browser, due: dict[str, Any]) -> Any:
+    return browser.post("api/onward/", {"position": due["position"]}).json()
+
+
+def _answer(participant: Participant, browser: Browser, due: dict[str, Any]) -> Any:
+    materials, display = participant.study.materials, due["display"]
+    if item := due["picture"] or due["text"]:
+        browser.get(item)
+    rng = participant.rng_for("simulated answer", due["position"], due["step"])
+    label = _choose(participant.trials.get(position=due["position"]), display, rng)
+    found_by = _found_by(materials.design.trials.answer, label, display)
+    allowed = USUAL_MAX_MS
+    if due["left_ms"] is not None:
+        allowed = round(1000 * (materials.design.trials.time_limit_seconds or 0))
+    times_out = due["left_ms"] is not None and rng.random() < TIMEOUT_RATE
+    taken = allowed if times_out else round(rng.uniform(0.2, 1) * min(allowed, USUAL_MAX_MS))
+    elapsed = taken + allowed * (due["step"] - 1)
+    events = [("painted", 0, {"again": False, "position": due["position"]})]
+    if found_by == Answer.FoundBy.DROPDOWN:
+        typed = {"text": materials.bundle.tree.leaf(label).name}
+        events.append(("query", max(0, elapsed - 1000), typed))
+    place = {"page": browser.page, "trial": due["number"], "step": due["step"]}
+    batch = [
+        place | {"token": secrets.token_hex(8), "kind": kind, "time_ms": ms, "detail": detail}
+        for kind, ms, detail in events
+    ]
+    browser.post("api/events/", {"events": batch})
+    answer = {
+        "position": due["position"],
+        "step": due["step"],
+        "label": None if times_out else label,
+        "found_by": Answer.FoundBy.TIMEOUT if times_out else found_by,
+        "confidence": rng.randint(1, 5) if due["asks_confidence"] and not times_out else None,
+        "response_ms": elapsed,
+        "drawn_width": 0,
+        "drawn_height": 0,
+        "pixel_ratio": 1,
+        "exposure": due["look_ms"] and {"ms": due["look_ms"], "frames": 0, "frame_ms": 0},
+    }
+    return browser.post("api/answers/", answer).json()
+
+
+PHASES = {"look": _look, "answer": _answer, "feedback": _read_feedback}
+
+
+def _found_by(kind: str, label: int, display: dict[str, Any] | None) -> str:
+    from_display, otherwise = FOUND_BY[kind]
+    if display and label in display["labels"]:
+        return from_display
+    return Answer.FoundBy.OTHER if display and display["other_button"] else otherwise
 
 
 def _choose(trial: Trial, display: dict[str, Any] | None, rng: random.Random) -> int:
@@ -73,7 +102,7 @@ def _choose(trial: Trial, display: dict[str, Any] | None, rng: random.Random) ->
     if candidate is None:
         return truth
     shown = display["labels"] if display else []
-    limited = bool(display and display["limited"])
+    limited = bool(display and display["limited"] and not display["other_button"])
     ease = math.exp(-candidate.loss)
     recognition = RECOGNITION_IF_HARD + ease * (RECOGNITION_IF_EASY - RECOGNITION_IF_HARD)
     if rng.random() < recognition and (truth in shown or not limited):

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.differences import differences
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.review import reviewed
@@ -17,11 +18,11 @@ from labeling_study.labeling.models import Decision, Materials
 from labeling_study.labeling.results import coding, export, quality
 from labeling_study.labeling.results.responses import responses_table
 from labeling_study.labeling.results.steps import steps_of
-from labeling_study.labeling.trials.answers import start_clock
 from labeling_study.labeling.trials.dealing import usage
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.pages import pages_for
 from labeling_study.studies.design.consent_text import time_needed
+from labeling_study.labeling.trials.timing import start_clock
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant, Study
@@ -29,9 +30,6 @@ from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.page import with_questionnaires
 from labeling_study.studies.questionnaires.settings import Questionnaire
 from labeling_study.studies.tasks import Step, Summary, Task
-
-# What static/labeling/trial.css needs around the picture, in CSS pixels.
-ROOM_BESIDE, ROOM_ABOVE_AND_BELOW = 560, 195
 
 
 class LabelingTask(Task):
@@ -53,7 +51,7 @@ class LabelingTask(Task):
     new_study_page = ("new_labeling_study", "New labeling study")
     event_kinds = {
         "painted": "The screen at this `position` was painted. `again` is true after a reload.",
-        "picture_failed": "The picture did not load.",
+        "picture_failed": "The picture or the text did not load.",
         "query": "`text` stood in the answer field, and had this many `results`.",
         "tree_open": "The tree was opened, `by` keyword with `text` or bottom_up from `label`.",
         "tree_close": "The tree was closed, after duration_ms.",
@@ -62,10 +60,11 @@ class LabelingTask(Task):
         "tree_pan": "The tree was dragged or scrolled to `x`, `y`.",
         "tree_zoom": "The tree was zoomed to `scale`.",
         "hover": "The pointer or the focus rested for duration_ms on a `label` or `category`, in "
-        "this `place`: predictions, dropdown or tree.",
-        "choose": "`label` was put in the answer field `by` this search, in place of `previous`.",
+        "this `place`: predictions, dropdown, tree or buttons.",
+        "choose": "`label` was chosen `by` this search or button, in place of `previous`.",
+        "other_open": "The Other button was pressed, which shows the rest of the labels.",
         "paste": "This many `characters` were pasted or dropped into the answer field.",
-        "picture_copy": "The picture was dragged, copied or right-clicked: see `how`.",
+        "picture_copy": "The picture or the text was dragged, copied or right-clicked: see `how`.",
     }
 
     def conditions(self, study: Study) -> list[str]:
@@ -88,8 +87,8 @@ class LabelingTask(Task):
         copy_codes(study, new)
 
     def smallest_window(self, study: Study) -> tuple[int, int]:
-        trials = study.materials.design.trials
-        return trials.picture_width + ROOM_BESIDE, trials.picture_height + ROOM_ABOVE_AND_BELOW
+        design = study.materials.design
+        return answer_kind(design).smallest_window(design.trials)
 
     def summary(self, study: Study) -> str:
         design = study.materials.design

@@ -4,11 +4,11 @@ import { resendAnswers, sendAnswer } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
 import { log, setContext } from "../studies/events.js";
 import { t, tn } from "../studies/language.js";
+import { expose } from "../studies/exposure.js";
 import { goOn, showCaughtUp } from "../studies/navigation.js";
 import { attempt, json, persist, postJson, Refusal } from "../studies/network.js";
 import { checkPresence } from "../studies/presence.js";
 import { read, remove, write } from "../studies/storage.js";
-import { expose } from "./exposure.js";
 import { askForGuess, showHistory, submitted } from "./panel.js";
 
 const FINAL_STEP = 3;
@@ -63,8 +63,18 @@ async function look(trial) {
     showCaughtUp(!state.trial || keyOf(state.trial) !== keyOf(trial));
     return state;
   }
-  byId("canvas").scrollIntoView({ block: "nearest", inline: "nearest" });
-  const exposure = await expose(byId("canvas"), byId("cross"), bitmap, trial.look_ms);
+  const canvas = byId("canvas");
+  const context = canvas.getContext("2d");
+  const show = () => {
+    byId("cross").hidden = true;
+    context.drawImage(bitmap, 0, 0);
+  };
+  canvas.scrollIntoView({ block: "nearest", inline: "nearest" });
+  byId("cross").hidden = false;
+  const exposure = await expose(trial.look_ms, show, () =>
+    context.clearRect(0, 0, canvas.width, canvas.height),
+  );
+  bitmap.close();
   write(keyOf(trial), exposure);
   return guess(trial);
 }

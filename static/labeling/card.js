@@ -1,12 +1,17 @@
 // The card that shows a label's picture and definition. It has a place of its own, so that it
 // covers nothing and stays until another label is pointed at.
 
-import { byId, untranslated } from "../studies/dom.js";
+import { byId, naming } from "../studies/dom.js";
 import { log, moment } from "../studies/events.js";
+import { t, tn } from "../studies/language.js";
+import { exampleFactor } from "./item.js";
 import { eventDetail } from "./labels.js";
-import { exampleFactor } from "./picture.js";
 
 const MIN_HOVER_MS = 200;
+
+function titleOf({ name, isLeaf, leafCount }) {
+  return isLeaf ? name : tn("{name} ({count} label)", "{name} ({count} labels)", leafCount, { name });
+}
 
 export class Card {
   #hover = null;
@@ -34,7 +39,7 @@ export class Card {
     if (this.#hover?.node === node) return;
     this.endHover();
     this.#hover = { node, place, when: moment(), since: performance.now() };
-    this.#fill(node);
+    this.fill(node);
   }
 
   endHover() {
@@ -47,25 +52,25 @@ export class Card {
 
   clear() {
     this.endHover();
-    this.#fill(null);
+    this.fill(null);
   }
 
-  #fill(node) {
+  /** Show a label or a category, or with null the hint. */
+  fill(node) {
     const picture = byId("card-picture");
     picture.hidden = !(node?.isLeaf && this.labels.hasPictures);
     if (!picture.hidden && picture.getAttribute("src") !== `labels/${node.label}/`) {
       // Until it loads, the browser would show the last label's picture beside this name.
       picture.classList.add("stale");
       picture.src = `labels/${node.label}/`;
-      picture.alt = `An example of ${node.name}`;
+      picture.alt = t("An example of {name}", { name: node.name });
     }
     byId("card").classList.toggle("empty", !node);
     byId("card-hint").hidden = Boolean(node);
-    byId("card-name").textContent = node
-      ? node.name + (node.isLeaf ? "" : ` (${node.leafCount.toLocaleString("en")} labels)`)
-      : "";
+    byId("card-name").textContent = node ? titleOf(node) : "";
     byId("card-definition").textContent = node?.definition ?? "";
-    const synonyms = node?.synonyms.length ? ["Also: ", untranslated(node.synonyms.join(", "))] : [];
+    const names = node?.synonyms.join(", ");
+    const synonyms = names ? naming(t("Also: {names}"), { names }) : [];
     byId("card-synonyms").replaceChildren(...synonyms);
   }
 }

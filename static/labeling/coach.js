@@ -1,22 +1,34 @@
-// The guided practice: one search at a time, until each has been used.
+// The guided practice: one search at a time until each has been used, and then the task itself.
 
 import { byId } from "../studies/dom.js";
+import { t } from "../studies/language.js";
+import { isText } from "./item.js";
 
 const LESSONS = {
-  dropdown: "Type a word in the field under the picture, and choose a label from the list.",
-  keyword: "Type a word and press Search. Then click a label in the tree.",
-  bottom_up: "Click a prediction on the right. Then click it, or another label, in the tree.",
+  dropdown: () =>
+    isText
+      ? t("Type a word in the field under the text, and choose a label from the list.")
+      : t("Type a word in the field under the picture, and choose a label from the list."),
+  keyword: () => t("Type a word and press Search. Then click a label in the tree."),
+  bottom_up: () => t("Click a prediction on the right. Then click it, or another label, in the tree."),
 };
 
+function task({ phase }) {
+  if (phase === "feedback") return t("Read the right answer, and go on.");
+  if (phase === "look") return t("Press the button when you are ready to look.");
+  return isText
+    ? t("Choose the label that fits the text best, and submit.")
+    : t("Choose the label that fits the picture best, and submit.");
+}
+
 export class Coach {
-  #lessons = [];
+  #trial = null;
   #used = new Set();
-  #isPractice = false;
 
   start(trial) {
-    this.#isPractice = trial.kind === "practice";
-    this.#lessons = trial.practise;
+    this.#trial = trial;
     this.#used = new Set();
+    byId("coach").hidden = trial.kind !== "practice";
     this.#say();
   }
 
@@ -25,20 +37,27 @@ export class Coach {
     this.#say();
   }
 
-  get #next() {
-    return this.#lessons.find((search) => !this.#used.has(search));
+  get #left() {
+    return this.#trial.practise.filter((search) => !this.#used.has(search));
   }
 
   get isSatisfied() {
-    return !this.#next;
+    return this.#left.length === 0;
   }
 
   #say() {
-    const count = this.#lessons.length;
-    const done = this.#lessons.filter((search) => this.#used.has(search)).length;
-    byId("coach").hidden = !this.#isPractice;
-    byId("coach").textContent = this.#next
-      ? `Practice, step ${done + 1} of ${count + 1}: ${LESSONS[this.#next]}`
-      : `Practice${count ? ", last step" : ""}: Choose the label that fits the picture best, and submit.`;
+    byId("coach").textContent = this.#trial.kind === "practice" ? this.#words() : "";
+  }
+
+  #words() {
+    const [next] = this.#left;
+    const { practise, practice_number: number, practice_total: total } = this.#trial;
+    const steps = practise.length + 1;
+    const step = steps - this.#left.length;
+    const instruction = next ? LESSONS[next]() : task(this.#trial);
+    if (next) return t("Practice, step {step} of {steps}: {instruction}", { step, steps, instruction });
+    if (practise.length) return t("Practice, last step: {instruction}", { instruction });
+    if (total > 1) return t("Practice {number} of {total}: {instruction}", { number, total, instruction });
+    return t("Practice: {instruction}", { instruction });
   }
 }

@@ -1,7 +1,9 @@
-// Show the predictions that the server sent: one label, a table, or a set in three columns.
+// Show the predictions that the server sent: one label, a table, or a set in three columns. An item's
+// note stands under them.
 
 import { byId, fromTemplate } from "../studies/dom.js";
-import { enlarge, exampleFactor } from "./picture.js";
+import { t } from "../studies/language.js";
+import { exampleFactor } from "./item.js";
 
 const COLUMNS = 3;
 
@@ -11,7 +13,7 @@ export function hideDisplay() {
 
 /** Say that the predictions come after a first answer. */
 export function showPlaceholder() {
-  fill("Your own answer first", "The AI’s view appears after you submit.", []);
+  fill(t("Your own answer first"), t("The AI’s view appears after you submit."), [], "");
 }
 
 export function showDisplay(display, labels, card, onClick) {
@@ -28,41 +30,51 @@ export function showDisplay(display, labels, card, onClick) {
     if (display.layout === "single") button.append(...illustration(leaf, labels));
     list.append(item);
   }
-  list.addEventListener("keydown", (event) => moveFocus(event, list, display.layout));
-  fill(display.title, note(display), [list]);
+  list.addEventListener("keydown", (event) => moveFocus(event, list));
+  fill(display.title, caption(display), [list], display.note);
   const body = byId("predictions-body");
-  if (body.scrollHeight > body.clientHeight) byId("predictions-note").append(" · scroll for more");
+  if (body.scrollHeight > body.clientHeight) byId("predictions-note").append(" · ", t("scroll for more"));
 }
 
-function fill(title, text, children) {
+function fill(title, text, children, note) {
   byId("predictions-title").textContent = title;
   byId("predictions-note").textContent = text;
   byId("predictions-body").replaceChildren(...children);
+  Object.assign(byId("item-note"), { textContent: note, hidden: !note });
   byId("predictions").hidden = false;
-  byId("predictions-body").scrollTop = 0;
+  for (const id of ["predictions-body", "item-note"]) byId(id).scrollTop = 0;
 }
 
-function note({ layout, labels, order }) {
+function caption({ layout, labels, order }) {
   if (layout === "single") return "";
-  if (labels.length === 1) return "1 label";
-  const ordered = order === "name" ? "A to Z" : "most likely first";
-  return layout === "grid" ? `${labels.length} labels, ${ordered}` : ordered;
+  const count = labels.length;
+  if (count === 1) return t("1 label");
+  const [brief, counted] = {
+    confidence: [t("most likely first"), t("{count} labels, most likely first", { count })],
+    name: [t("A to Z"), t("{count} labels, A to Z", { count })],
+    class: [t("not ranked"), t("{count} labels, not ranked", { count })],
+  }[order];
+  return layout === "grid" ? counted : brief;
 }
 
 function illustration(leaf, labels) {
   const element = document.createElement(labels.hasPictures ? "img" : "span");
   element.className = "illustration";
-  if (labels.hasPictures) Object.assign(element, { src: `labels/${leaf.label}/`, alt: "An example" });
+  if (labels.hasPictures) Object.assign(element, { src: `labels/${leaf.label}/`, alt: t("An example") });
   else element.textContent = leaf.definition;
-  element.addEventListener("load", () => enlarge(element, exampleFactor(element)));
+  element.addEventListener("load", () => {
+    const factor = exampleFactor(element);
+    element.classList.toggle("enlarged", factor > 1);
+    if (factor > 1) element.style.width = `${factor * element.naturalWidth}px`;
+  });
   return [element];
 }
 
 /** Move the focus by the arrow keys. The list is one tab stop, since it may hold hundreds of labels. */
-function moveFocus(event, list, layout) {
+function moveFocus(event, list) {
   const buttons = [...list.querySelectorAll("button")];
   const from = buttons.indexOf(event.target);
-  const across = layout === "grid" ? Math.ceil(buttons.length / COLUMNS) : 1;
+  const across = getComputedStyle(list).display === "grid" ? Math.ceil(buttons.length / COLUMNS) : 1;
   const places = {
     ArrowDown: from + 1,
     ArrowUp: from - 1,

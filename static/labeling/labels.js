@@ -1,7 +1,7 @@
 // The label tree as the page holds it. It knows nothing of the trial, so no search can favour the
 // model's prediction or the truth.
 
-import { Search } from "./search.js";
+import { Search } from "./answers/search/matching.js";
 
 export class Labels {
   constructor(index, isPlain) {

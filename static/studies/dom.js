@@ -14,3 +14,14 @@ export function untranslated(name) {
   element.textContent = name;
   return element;
 }
+
+/** Return the parts of a sentence, with each `{placeholder}` replaced by that name, untranslated. */
+export function naming(sentence, names) {
+  return sentence.split(/\{(\w+)\}/).map((part, place) => (place % 2 ? untranslated(names[part]) : part));
+}
+
+/** Give a button the focus, and resolve when it is clicked. */
+export function clicked(id) {
+  byId(id).focus();
+  return new Promise((resolve) => byId(id).addEventListener("click", resolve, { once: true }));
+}

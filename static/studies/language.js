@@ -6,8 +6,8 @@ const plurals = new Intl.PluralRules(lang);
 const numbers = new Intl.NumberFormat(lang);
 
 const filled = (sentence, values) =>
-  sentence.replace(/\{(\w+)\}/g, (_, name) =>
-    typeof values[name] === "number" ? numbers.format(values[name]) : values[name],
+  sentence.replace(/\{(\w+)\}/g, (placeholder, name) =>
+    typeof values[name] === "number" ? numbers.format(values[name]) : (values[name] ?? placeholder),
   );
 
 /** Return a sentence in the study's language, as text, with each `{name}` filled in from `values`. */

@@ -25,13 +25,13 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def load_once(site, bundle):
-    return cache(lambda config: site.load(bundle.folder, config))
+    return cache(lambda config, source=bundle: site.load(source.folder, config))
 
 
 @pytest.fixture
 def load(site, load_once):
-    """Return the labeling study with these settings, which other tests may have used before."""
-    return lambda config: StudyUnderTest(site, *load_once(config))
+    """Return the labeling study with these settings and bundle, which other tests may have used."""
+    return lambda *design: StudyUnderTest(site, *load_once(*design))
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import httpx
 
 RIGHT_ANSWERS = ["Press Search", "exactly the correct label", "Any label, whether"]
 RIGHT_COUNTING_ANSWERS = ["Only the kind", "No"]
-TABBY = 281
+RIGHT_IN_OTHER_DESIGNS = ["Choose one label", "Once, for", "counts as a wrong"]
 
 
 def join(link, condition=None, page="instructions"):
@@ -32,7 +32,7 @@ def join(link, condition=None, page="instructions"):
 def _fields(html):
     hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', html)
     options = re.findall(r'name="(question\d+)" value="(\d+)"[^>]*> ([^<]*)', html)
-    right = RIGHT_ANSWERS + RIGHT_COUNTING_ANSWERS
+    right = RIGHT_ANSWERS + RIGHT_COUNTING_ANSWERS + RIGHT_IN_OTHER_DESIGNS
     chosen = {name: value for name, value, text in options if any(r in text for r in right)}
     return dict(hidden) | chosen | {"width": 1280, "height": 720}
 
@@ -40,11 +40,15 @@ def _fields(html):
 def _answer_trials(client, address):
     state = client.get(address.join("api/trial/")).json()
     while trial := state["trial"]:
+        if step := {"look": "looks", "feedback": "onward"}.get(trial["phase"]):
+            client.post(address.join(f"api/{step}/"), json={"position": trial["position"]})
+            state = client.get(address.join("api/trial/")).json()
+            continue
         display = trial["display"]
         answer = {
             "position": trial["position"],
             "step": trial["step"],
-            "label": display["labels"][0] if display and display["limited"] else TABBY,
+            "label": display["labels"][0] if display and display["limited"] else 0,
             "found_by": "dropdown",
             "confidence": 3 if trial["asks_confidence"] else None,
             "response_ms": 5000,

@@ -9,7 +9,7 @@ from tests.bundles import encoded
 OVERFLOWING = """() => [...document.querySelectorAll("html, .prediction, .panel-body")]
     .filter((element) => element.scrollWidth > element.clientWidth).length"""
 BOXES = "(items) => items.map((item) => item.getBoundingClientRect()).map(({x, y}) => [x, y])"
-WINDOWS = [(1060, 570), (1280, 720), (1920, 1080)]
+WINDOWS = [(1024, 480), (1060, 570), (1280, 720), (1920, 1080)]
 
 
 def test_sets_of_1_to_600_labels_fill_three_columns_and_never_move_the_picture(person, study):
@@ -35,9 +35,13 @@ def test_sets_of_1_to_600_labels_fill_three_columns_and_never_move_the_picture(p
 
 
 def test_the_smallest_window_has_room_for_a_confidence_rating_too(person, load):
-    person.page.set_viewport_size({"width": 1060, "height": 570})
+    person.page.set_viewport_size({"width": 1024, "height": 480})
     person.reach_practice(load(RATED).previews, "top10")
-    expect(person.button("Submit")).to_be_in_viewport(ratio=1)
+    person.field.fill("beetle")
+    for part in ("#submit", "#confidence", "#suggestions", "#card"):
+        expect(person.page.locator(part)).to_be_in_viewport(ratio=1)
+    expect(person.predictions().last).to_be_in_viewport(ratio=1)
+    assert person.page.locator("#frame").bounding_box()["height"] == 375
 
 
 def test_a_stimulus_has_one_size_in_every_condition_and_window(person, new_person, study, bundle):

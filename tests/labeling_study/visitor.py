@@ -62,10 +62,18 @@ class Visitor:
     def answer(self, label):
         return self.api("answers", self.answer_for(label))
 
+    def look(self):
+        return self.api("looks", {"position": self.due["position"]})
+
+    def go_on(self):
+        return self.api("onward", {"position": self.due["position"]})
+
     def go_to(self, page):
         """CohortToken the pages before this one, answering correctly where that is allowed."""
         while (record := self.record).page != page:
-            if due := self.due:
+            if (due := self.due) and due["phase"] != "answer":
+                self.look() if due["phase"] == "look" else self.go_on()
+            elif due:
                 limited = due["display"] and due["display"]["limited"]
                 self.answer(due["display"]["labels"][0] if limited else self.truth())
             else:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from labeling_study.counting.models import DONE, FINAL, LOOKS, RANGE, SUMMARY, Round, Trial
 from labeling_study.counting.settings import design_of
 from labeling_study.counting.trials import streams
-from labeling_study.studies.flow.api import MAX_MS
+from labeling_study.studies.flow.api import MAX_MS, Exposure
 from labeling_study.studies.flow.sequence import advance
 from labeling_study.studies.models import Participant
 from multi_round.shapes.scenes import COUNTS
@@ -24,15 +24,6 @@ class TrialStep(BaseModel, strict=True):
 
     position: int = Field(ge=1, le=10**6)
     step: int = Field(ge=1, le=SUMMARY)
-
-
-class Exposure(BaseModel, strict=True, allow_inf_nan=False):
-    """How long the picture was shown, and over how many frames, each of about `frame_ms`."""
-
-    ms: float = Field(ge=0, le=MAX_MS)
-    frames: int = Field(ge=0, le=10**6)
-    frame_ms: float = Field(ge=0, le=MAX_MS)
-    was_hidden: bool = False
 
 
 class Guess(TrialStep):
@@ -112,7 +103,7 @@ def record_guess(progress: Progress, guess: Guess) -> bool:
     if trial.step in LOOKS:
         saved.look = Round.Look.LOST
         if seen := guess.exposure:
-            saved.look = Round.Look.HIDDEN if seen.was_hidden else Round.Look.WHOLE
+            saved.look = seen.look
             saved.exposure_ms, saved.frames, saved.frame_ms = seen.ms, seen.frames, seen.frame_ms
     saved.saved_at = timezone.now()
     saved.save()

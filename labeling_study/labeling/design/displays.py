@@ -1,10 +1,18 @@
 """Conditions: a display of predictions with its parameters. To add one, add it to `DISPLAYS`."""
 
+import math
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
+from babel.numbers import get_decimal_symbol
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
 from labeling_study.studies.design.settings import AnyCase, Section
+from labeling_study.studies.language.active import active_language, format_number
+from labeling_study.studies.language.catalogs import Language
 from stimuli_pipeline.bundle import Bundle, Candidate, SetKind
 from stimuli_pipeline.settings import MethodName
 
@@ -52,9 +60,26 @@ class Predictions(Condition, frozen=True):
         """The heading of the display, which also names it in questions."""
         raise NotImplementedError
 
-    def explanation(self, bundle: Bundle) -> str:
-        """Tell the participant what the labels are."""
+    @property
+    def is_strict(self) -> bool:
+        """Whether the final answer must be a label that is shown."""
+        return self.limit_answers and not self.other_button
+
+    def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
+        """Yield the sentences that tell the participant what the labels are.
+
+        `is_shifted` says that some pictures are unlike those that the model was measured on.
+        """
         raise NotImplementedError
+
+    def check(self, bundle: Bundle) -> None:
+        if self.other_button and not self.limit_answers:
+            raise ValueError("other_button needs limit_answers. Set both, or neither")
+        if self.note and not any(candidate.note for candidate in bundle.candidates.values()):
+            raise ValueError(
+                "note is true, but no item in the bundle has a note. Give the items a column "
+                "named note, and run build_stimuli again"
+            )
 
     def show(self, bundle: Bundle, candidate: Candidate) -> dict[str, Any]:
         """Return what the page may know, which is no hidden score and no hidden order."""
@@ -65,18 +90,33 @@ class Predictions(Condition, frozen=True):
             labels.sort()
         prediction = bundle.prediction(candidate)
         scores = (prediction.scores[prediction.ranking.index(label)] for label in labels)
+        point = _decimal_point(active_language())
         return {
             "layout": self.layout,
             "title": self.title,
             "order": self.order,
             "limited": self.limit_answers,
+            "other_button": self.other_button,
             "labels": labels,
-            "scores": list(map(_percent, scores)) if self.scores else None,
+            "scores": [_percent(score, point) for score in scores] if self.scores else None,
+            "note": candidate.note if self.note else "",
         }
 
 
-def _percent(score: float) -> str:
-    return "<0.1%" if score < 0.0005 else ">99.9%" if score >= 0.9995 else f"{score:.1%}"
+@lru_cache
+def _decimal_point(language: Language) -> str:
+    return get_decimal_symbol(language.locale)
+
+
+def _percent(score: float, point: str) -> str:
+    english = "<0.1%" if score < 0.0005 else ">99.9%" if score >= 0.9995 else f"{score:.1%}"
+    return english.replace(".", point)
+
+
+def _coverage(alpha: float) -> str:
+    """Return 1 − α in percent. A long one, as a matched α gives, is rounded down."""
+    percent = round(100 - 100 * alpha, 6)
+    return format_number(percent if percent == round(percent, 2) else math.floor(percent))
 
 
 class TopK(Predictions, frozen=True):
@@ -92,18 +132,49 @@ class TopK(Predictions, frozen=True):
 
     @property
     def title(self) -> str:
-        return "The AI’s top prediction" if self.k == 1 else f"The AI’s top {self.k} predictions"
+        title = ngettext("The AI’s top prediction", "The AI’s top %(k)s predictions", self.k)
+        return title % {"k": self.k}
 
-    def explanation(self, bundle: Bundle) -> str:
-        labels = "the label" if self.k == 1 else f"the {self.k} labels"
-        return f"Beside each picture you will see {labels} that an AI model finds most likely."
+    def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
+        if bundle.manifest.item_kind == "text":
+            opening = ngettext(
+                "Beside each text you will see the label that an AI model finds most likely.",
+                "Beside each text you will see the %(k)s labels that an AI model finds most "
+                "likely.",
+                self.k,
+            )
+        else:
+            opening = ngettext(
+                "Beside each picture you will see the label that an AI model finds most likely.",
+                "Beside each picture you will see the %(k)s labels that an AI model finds most "
+                "likely.",
+                self.k,
+            )
+        yield opening % {"k": self.k}
+        if self.tell_accuracy:
+            share = bundle.manifest.top_k_accuracy[self.k - 1]
+            measured = (
+                _("In a test on ordinary, clear photos, what the AI showed held the correct label "
+                  "%(percent)s%% of the time.")
+                if is_shifted
+                else _("In a test, what the AI showed held the correct label %(percent)s%% of the "
+                       "time.")
+            )  # fmt: skip
+            # A model that is sometimes wrong is never said to be right 100% of the time.
+            yield measured % {"percent": min(round(100 * share), 99 + (share == 1))}
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
         return bundle.prediction(candidate).ranking[: self.k]
 
     def check(self, bundle: Bundle) -> None:
+        super().check(bundle)
         if self.k > len(bundle.tree):
             raise ValueError(f"k is {self.k}, but there are only {len(bundle.tree)} labels")
+        if self.tell_accuracy and self.k > len(bundle.manifest.top_k_accuracy):
+            raise ValueError(
+                f"tell_accuracy is true, but the bundle does not record the top-{self.k} accuracy. "
+                "Run build_stimuli again, or leave tell_accuracy out"
+            )
 
 
 class PredictionSet(Predictions, frozen=True):
@@ -140,20 +211,46 @@ class PredictionSet(Predictions, frozen=True):
 
     @property
     def title(self) -> str:
-        return "The AI’s prediction set"
+        return _("The AI’s prediction set")
 
-    def explanation(self, bundle: Bundle) -> str:
-        return (
-            "Beside each picture you will see a set of labels from an AI model. For ordinary, "
-            "clear photos, the set is built to hold the correct label at least "
-            f"{100 - 100 * self._kind(bundle).alpha:g}% of the time. The less sure the AI is, the "
-            "larger the set."
-        )
+    def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
+        if bundle.manifest.item_kind == "text":
+            yield _("Beside each text you will see a set of labels from an AI model.")
+        else:
+            yield _("Beside each picture you will see a set of labels from an AI model.")
+        if self.tell_accuracy:
+            yield from self._promise(bundle, is_shifted)
+        if not self.random_alpha:
+            yield _("The less sure the AI is, the larger the set.")
+
+    def _promise(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
+        kind, alphas = self._kind(bundle), self.alphas(bundle)
+        if self.random_alpha:
+            yield _(
+                "How often a set is built to hold the correct label changes from one set to the "
+                "next, between %(low)s%% and %(high)s%% of the time."
+            ) % {"low": _coverage(max(alphas)), "high": _coverage(min(alphas))}
+            if is_shifted:
+                yield _("These figures are for ordinary, clear photos.")
+        elif is_shifted:
+            yield _(
+                "For ordinary, clear photos, the set is built to hold the correct label at least "
+                "%(percent)s%% of the time."
+            ) % {"percent": _coverage(kind.alpha)}
+        else:
+            yield _(
+                "The set is built to hold the correct label at least %(percent)s%% of the time."
+            ) % {"percent": _coverage(kind.alpha)}
+        if kind.coverage_for == "class":
+            yield _("This is so whichever label is the correct one.")
+        elif kind.coverage_for != "all":
+            yield _("This is so for each group of cases, and not only on average.")
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
         return bundle.set_labels(candidate, self._kind(bundle))
 
     def check(self, bundle: Bundle) -> None:
+        super().check(bundle)
         if not (kinds := bundle.manifest.set_kinds):
             raise ValueError(
                 "the bundle holds no sets. Set stimuli.calibration_share above 0, and run "
@@ -167,7 +264,22 @@ class PredictionSet(Predictions, frozen=True):
                     f"{name} is {asked}, but the bundle holds sets for {', '.join(map(str, held))}."
                     f" Add it to stimuli.other_{plural}, and run build_stimuli again"
                 )
-        self._kind(bundle)
+        if self.random_alpha and self.alpha:
+            raise ValueError("alpha and random_alpha are both set. Leave one of them out")
+        if len(self.alphas(bundle)) == 1 and self.random_alpha:
+            raise ValueError(
+                "random_alpha is true, but the bundle holds these sets at one α. Set "
+                "stimuli.other_alphas or stimuli.alpha_grid, and run build_stimuli again"
+            )
+
+    def alphas(self, bundle: Bundle) -> list[float]:
+        """Return each α at which the bundle holds this condition's sets."""
+        main = self._kind(bundle)
+        return [
+            kind.alpha
+            for kind in bundle.manifest.set_kinds
+            if (kind.method, kind.coverage_for) == (main.method, main.coverage_for)
+        ]
 
     def _kind(self, bundle: Bundle) -> SetKind:
         if not (kind := bundle.manifest.set_kind(self.method, self.alpha, self.coverage_for)):

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.displays import Condition
 from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile, TrialSettings
 from labeling_study.studies.design.settings_file import explain, toml_value
@@ -57,6 +58,7 @@ def check_fit(design: StudyFile, bundle: Bundle, stimuli: int) -> None:
             f"trials.practice is {trials.practice}, but the bundle has {practice} set aside for "
             "practice. Lower it, or run build_stimuli with this --config."
         )
+    answer_kind(design).check(design, bundle)
     for condition in design.conditions:
         try:
             condition.check(bundle)

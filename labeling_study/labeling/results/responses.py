@@ -160,7 +160,9 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
                "either: kept (the first answer) or timeout.", lambda r: r.answer.found_by),
         Column("confidence", "1 (guessing) to 5 (certain), if asked.",
                lambda r: r.answer.confidence),
-        Column("response_ms", "From the first painting of the item to Submit, across reloads.",
+        Column("response_ms",
+               "From the first painting of the item, or the end of a timed look, to Submit, across "
+               "reloads.",
                lambda r: r.answer.response_ms),
         Column("away_ms", "The part of response_ms with the window unfocused, hidden or closed.",
                lambda r: r.away_ms),
@@ -188,12 +190,12 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
         Column("top1_label", "The model's first label, whether it was shown or not.",
                lambda r: r.shown.top1_label),
         Column("top1_score", "That label's softmax score.", lambda r: r.shown.top1_score),
-        Column("timed_out", "1 if the time ran out with no label chosen.",
+        Column("timed_out", "1 if the time ran out with no label chosen, or the answer came late.",
                lambda r: r.answer.label is None),
         Column("look",
                "For a timed look: whole, hidden (cut short by another tab or a reload), or lost.",
-               lambda r: (r.first or r.answer).look),
+               lambda r: r.answer.look),
         Column("exposure_ms", "How long a timed look lasted, by the browser's frames.",
-               lambda r: (r.first or r.answer).exposure_ms),
+               lambda r: r.answer.exposure_ms),
     ]
     # fmt: on

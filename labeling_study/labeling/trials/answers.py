@@ -1,53 +1,55 @@
-"""The rules of a trial: what is due, what the page may know, and what an answer does.
+"""The rules of an answer: which trial is due, what may be answered, and what an answer does.
 
 Every trial runs these statements, and they are written in SQL because that takes less CPU time.
 """
 
-from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from labeling_study.labeling.design.displays import Predictions
 from labeling_study.labeling.models import Answer, Trial
-from labeling_study.studies.flow.api import MAX_MS
+from labeling_study.labeling.trials.timing import GRACE, awaits_look, look_ms, time_left
+from labeling_study.studies.flow.api import MAX_MS, Exposure
 from labeling_study.studies.flow.sequence import advance
 from labeling_study.studies.models import Participant
-from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.sql import execute, instances
 from stimuli_pipeline.bundle import Candidate
 
 _DUE = (
-    "SELECT * FROM labeling_trial WHERE participant_id = %s AND step <= steps "
+    "SELECT * FROM labeling_trial WHERE participant_id = %s AND (step <= steps OR in_feedback) "
     "ORDER BY position LIMIT 1"
 )
-_START_CLOCK = (
-    "UPDATE labeling_trial SET shown_at = %s "
-    "WHERE participant_id = %s AND position = %s AND shown_at IS NULL"
-)
-_NEXT_STEP = "UPDATE labeling_trial SET step = step + 1 WHERE id = %s"
+_NEXT_STEP = "UPDATE labeling_trial SET step = step + 1, in_feedback = %s WHERE id = %s"
 _SAVE_ANSWER = (
     "INSERT INTO labeling_answer (trial_id, saved_at, step, label, found_by, confidence, "
-    "response_ms, drawn_width, drawn_height, pixel_ratio, look) "
-    "VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, '')"
+    "response_ms, drawn_width, drawn_height, pixel_ratio, look, exposure_ms) "
+    "VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
 )
 _SET_BONUS = "UPDATE studies_participant SET bonus = %s WHERE id = %s"
+_TIMED_OUT = {"label": None, "found_by": Answer.FoundBy.TIMEOUT, "confidence": None}
 
 
 class SentAnswer(BaseModel):
-    """The answer to one step of the trial at `position`."""
+    """The answer to one step of the trial at `position`.
+
+    It has no `label` if the time ran out. After a timed look it has an `exposure`, unless the look
+    was lost.
+    """
 
     position: int = Field(ge=1)
     step: int = Field(ge=1)
-    label: int = Field(ge=0)
+    label: int | None = Field(ge=0)
     found_by: Answer.FoundBy
     confidence: int | None = Field(None, ge=1, le=5)
     response_ms: int = Field(ge=0, le=MAX_MS)
     drawn_width: float = Field(ge=0, le=10**5)
     drawn_height: float = Field(ge=0, le=10**5)
     pixel_ratio: float = Field(ge=0, le=100)
+    exposure: Exposure | None = None
 
 
 class AnswerError(ValueError):
@@ -55,7 +57,7 @@ class AnswerError(ValueError):
 
 
 def due_trial(participant: Participant) -> Trial | None:
-    """Return the first unanswered trial, if it belongs to the page that the participant is on."""
+    """Return the first unfinished trial, if it belongs to the page that the participant is on."""
     for trial in instances(Trial, _DUE, [participant.pk]):
         if trial.page == participant.page:
             trial.participant = participant
@@ -63,66 +65,31 @@ def due_trial(participant: Participant) -> Trial | None:
     return None
 
 
+def move_on(participant: Participant) -> Trial | None:
+    """Return the trial that is due now. With none left on this page, go to the next page."""
+    if (following := due_trial(participant)) is None:
+        advance(participant)
+    return following
+
+
 def candidate_of(trial: Trial) -> Candidate | None:
     return trial.participant.study.materials.bundle.candidates.get(trial.candidate)
 
 
-def _display(trial: Trial) -> dict[str, Any] | None:
-    materials, candidate = trial.participant.study.materials, candidate_of(trial)
-    condition = materials.design.condition(trial.condition)
-    if candidate and isinstance(condition, Predictions) and trial.step == trial.steps:
-        return condition.show(materials.bundle, candidate)
+def display_of(trial: Trial) -> dict[str, Any] | None:
+    """Return the predictions, if the trial has any and no first answer must come before them."""
+    condition, candidate = trial.condition_settings, candidate_of(trial)
+    if candidate and isinstance(condition, Predictions) and trial.step >= trial.steps:
+        return condition.show(trial.participant.study.materials.bundle, candidate)
     return None
 
 
-def _asks_confidence(trial: Trial) -> bool:
+def asks_confidence(trial: Trial) -> bool:
     return bool(trial.candidate) and trial.participant.study.materials.design.trials.confidence
 
 
-def _searches_to_practise(trial: Trial) -> list[str]:
-    """Return the searches that this trial teaches. Each is taught in its first practice only."""
-    if trial.kind != Trial.Kind.PRACTICE:
-        return []
-    design = trial.participant.study.materials.design
-    searches = ["dropdown", "keyword"] if trial.block == trial.step == 1 else []
-    earlier = trial.participant.conditions[: trial.block - 1]
-    if _display(trial) and not any(isinstance(design.condition(c), Predictions) for c in earlier):
-        searches.append("bottom_up")
-    return searches
-
-
-def page_state(participant: Participant, trial: Trial | None) -> dict[str, Any]:
-    """Return all that the page may know about the trial that is due, if there is one."""
-    if trial is None:
-        return {"page": participant.page, "trial": None}
-    design = participant.study.materials.design
-    elapsed = timezone.now() - trial.shown_at if trial.shown_at else None
-    running = design.trials.earnings == "running"
-    first = trial.answers.first() if trial.step > 1 else None
-    return {
-        "page": participant.page,
-        "earnings": format_money(participant.earnings, participant.study) if running else None,
-        "trial": {
-            "position": trial.position,
-            "kind": trial.kind,
-            "number": trial.number,
-            "total": design.trial_count,
-            "step": trial.step,
-            "steps": trial.steps,
-            "picture": f"pictures/{trial.position}/" if trial.candidate else None,
-            "requested_label": None if trial.candidate else trial.true_label,
-            "elapsed_ms": None if elapsed is None else elapsed // timedelta(milliseconds=1),
-            "display": _display(trial),
-            "first_label": first and first.label,
-            "asks_confidence": _asks_confidence(trial),
-            "practise": _searches_to_practise(trial),
-        },
-    }
-
-
-def start_clock(participant: Participant, position: int, at: datetime) -> None:
-    """Note when a trial's picture was first painted. A reload does not move that moment."""
-    execute(_START_CLOCK, [connection.ops.adapt_datetimefield_value(at), participant.pk, position])
+def first_answer(trial: Trial) -> Answer | None:
+    return trial.answers.first() if trial.step > 1 else None
 
 
 def record_answer(participant: Participant, answer: SentAnswer) -> tuple[bool, Trial | None]:
@@ -131,36 +98,55 @@ def record_answer(participant: Participant, answer: SentAnswer) -> tuple[bool, T
     Returns whether it was saved, and the trial that is due now.
     """
     trial = due_trial(participant)
-    if trial is None or (trial.position, trial.step) != (answer.position, answer.step):
+    is_open = trial and not (trial.in_feedback or awaits_look(trial))
+    if not (trial and is_open and (trial.position, trial.step) == (answer.position, answer.step)):
         return False, trial
-    _check(trial, answer)
+    settings, first = participant.study.materials.design.trials, first_answer(trial)
+    left = time_left(trial, first)
+    _check(trial, answer, has_limit=left is not None)
+    if left is not None and left < -GRACE:
+        answer = answer.model_copy(update=_TIMED_OUT)
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     what = answer.step, answer.label, answer.found_by.value, answer.confidence
     how = answer.response_ms, answer.drawn_width, answer.drawn_height, answer.pixel_ratio
-    execute(_SAVE_ANSWER, [trial.pk, now, *what, *how])
-    execute(_NEXT_STEP, [trial.pk])
-    if trial.step == trial.steps and trial.number and answer.label == trial.true_label:
-        participant.bonus += participant.study.materials.design.trials.bonus_per_correct
+    execute(_SAVE_ANSWER, [trial.pk, now, *what, *how, *_look(trial, answer, first)])
+    is_final = trial.step == trial.steps
+    execute(_NEXT_STEP, [is_final and settings.feedback and bool(trial.candidate), trial.pk])
+    if is_final and trial.number and answer.label == trial.true_label:
+        participant.bonus += settings.bonus_per_correct
         execute(_SET_BONUS, [participant.bonus, participant.pk])
-    if (following := due_trial(participant)) is None:
-        advance(participant)
-    return True, following
+    return True, move_on(participant)
 
 
 def is_recorded(participant: Participant, answer: SentAnswer) -> bool:
     """Return whether this very answer was saved before, as when its reply was lost."""
-    same = answer.model_dump(include={"step", "label", "found_by", "confidence", "response_ms"})
     own = Answer.objects.filter(trial__participant=participant, trial__position=answer.position)
-    return own.filter(**same).exists()
+    as_sent_or_late = Q(**answer.model_dump(include=set(_TIMED_OUT))) | Q(**_TIMED_OUT)
+    return own.filter(as_sent_or_late, step=answer.step, response_ms=answer.response_ms).exists()
 
 
-def _check(trial: Trial, answer: SentAnswer) -> None:
-    materials = trial.participant.study.materials
-    if answer.label >= len(materials.bundle.tree):
-        raise AnswerError("There is no such label.")
-    condition = materials.design.condition(trial.condition)
-    is_limited = isinstance(condition, Predictions) and condition.limit_answers
-    if is_limited and (display := _display(trial)) and answer.label not in display["labels"]:
-        raise AnswerError("The answer must be one of the predictions.")
-    if (answer.confidence is not None) != _asks_confidence(trial):
+def _look(trial: Trial, answer: SentAnswer, first: Answer | None) -> tuple[str, float | None]:
+    """Return what became of the trial's timed look, and how long it lasted."""
+    if first:
+        return first.look, first.exposure_ms
+    if not look_ms(trial):
+        return "", None
+    return (answer.exposure.look, answer.exposure.ms) if answer.exposure else ("lost", None)
+
+
+def _check(trial: Trial, answer: SentAnswer, has_limit: bool) -> None:
+    is_timeout = answer.found_by == Answer.FoundBy.TIMEOUT
+    if is_timeout != (answer.label is None) or (is_timeout and not has_limit):
+        raise AnswerError("An answer needs a label, unless its time limit has run out.")
+    # When the time runs out, a label is sent even if it has no confidence yet.
+    is_lacking = answer.confidence is None and not has_limit
+    if is_lacking if asks_confidence(trial) else answer.confidence:
         raise AnswerError("A confidence is needed where it is asked for, and only there.")
+    if answer.label is None:
+        return
+    if answer.label >= len(trial.participant.study.materials.bundle.tree):
+        raise AnswerError("There is no such label.")
+    condition = trial.condition_settings
+    is_strict = isinstance(condition, Predictions) and condition.is_strict
+    if is_strict and (display := display_of(trial)) and answer.label not in display["labels"]:
+        raise AnswerError("The answer must be one of the predictions.")

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
@@ -15,11 +16,17 @@ from labeling_study.labeling.trials.answers import (
     SentAnswer,
     due_trial,
     is_recorded,
-    page_state,
     record_answer,
 )
+from labeling_study.labeling.trials.files import serve_item
+from labeling_study.labeling.trials.phases import leave_feedback, page_state
+from labeling_study.labeling.trials.timing import awaits_look
 from labeling_study.studies.flow.api import parsed
 from labeling_study.studies.locks import find_participant, mark_active
+
+
+class TrialPosition(BaseModel):
+    position: int = Field(ge=1)
 
 
 class PageState(BaseModel):
@@ -38,6 +45,12 @@ class AnswerReceipt(PageState):
     """
 
     saved: bool
+    out_of_date: bool
+
+
+class OnwardReceipt(PageState):
+    """The trial that is due now. `out_of_date` is true if another tab has answered further on."""
+
     out_of_date: bool
 
 
@@ -60,3 +73,28 @@ def answers(request: Request, slug: str, key: str) -> Response:
         raise ValidationError(str(error)) from None
     out_of_date = not (saved or is_recorded(participant, answer))
     return Response({"saved": saved, "out_of_date": out_of_date, **page_state(participant, due)})
+
+
+@extend_schema(
+    summary="A timed look at the item, served once",
+    request=TrialPosition,
+    responses={(200, "image/png"): bytes, (200, "text/plain"): str, 204: None},
+)
+@api_view(["POST"])
+def looks(request: Request, slug: str, key: str) -> HttpResponse:
+    position = parsed(TrialPosition, request).position
+    with mark_active(slug, key, task=TASK) as participant:
+        due = due_trial(participant)
+        if due and due.position == position and awaits_look(due):
+            return serve_item(due)
+    return HttpResponse(status=204)
+
+
+@extend_schema(summary="Go on from the feedback", request=TrialPosition, responses=OnwardReceipt)
+@api_view(["POST"])
+def onward(request: Request, slug: str, key: str) -> Response:
+    position = parsed(TrialPosition, request).position
+    with mark_active(slug, key, task=TASK) as participant:
+        due = leave_feedback(participant, position)
+    out_of_date = due is not None and (due.position, due.step) > (position + 1, 1)
+    return Response({"out_of_date": out_of_date, **page_state(participant, due)})

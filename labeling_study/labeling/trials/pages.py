@@ -1,6 +1,14 @@
 """The pages of a labeling study, in order."""
 
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.displays import Condition, Predictions
+from labeling_study.labeling.models import Materials
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
 from labeling_study.studies.models import Participant, Study
@@ -9,68 +17,91 @@ from labeling_study.studies.payments.money import format_money
 
 def pages_for(participant: Participant) -> list[Page]:
     materials = participant.study.materials
-    design, bundle = materials.design, materials.bundle
-    conditions = [design.condition(name) for name in participant.conditions]
-    shared = {
-        "trials": design.trials,
-        "trial_count": design.trial_count,
-        "labels": f"{len(bundle.tree):,}",
-        "has_label_pictures": bool(bundle.manifest.label_pictures),
-        "has_definitions": bool(bundle.tree.leaf(0).definition),
-        "is_imagenet": bool(bundle.tree.leaf(0).synset),
-        "has_tree": not bundle.tree.is_flat,
-        "is_corrupted": design.trials.corrupted.total() and design.stimuli.degrades,
-        "blocks": len(conditions),
-        "block_length": design.trial_count // len(conditions),
-    }
-    pages = [Page("instructions", "Instructions", "labeling/instructions.html", shared)]
-    for block, condition in enumerate(conditions, start=1):
+    design, blocks = materials.design, len(participant.conditions)
+    shared = _facts(materials) | {"blocks": blocks, "block_length": design.trial_count // blocks}
+    screen = f"labeling/answers/{design.trials.answer}.html"
+    pages = [Page("instructions", _("Instructions"), "labeling/instructions.html", shared)]
+    for block, condition in enumerate(map(design.condition, participant.conditions), start=1):
         context = shared | {"part": block}
         if isinstance(condition, Predictions):
-            context |= {"predictions": condition, "explanation": condition.explanation(bundle)}
-        before, during = ("Practice", "Pictures") if len(conditions) == 1 else [f"Part {block}"] * 2
-        pages += [
-            Page(f"display-{block}", before, "labeling/display.html", context),
-            Page(f"practice-{block}", before, "labeling/trial.html", context, has_form=False),
-        ]
+            explanation = partial(condition.explanation, materials.bundle, shared["is_shifted"])
+            context |= {"predictions": condition, "explanation": explanation}
+        before = _("Practice") if design.trials.practice else _("Instructions")
+        during = _("Texts") if shared["is_text"] else _("Pictures")
+        if blocks > 1:
+            before = during = _("Part %(number)s") % {"number": block}
+        pages.append(Page(f"display-{block}", before, "labeling/display.html", context))
+        if design.trials.practice:
+            pages.append(Page(f"practice-{block}", before, screen, context, has_form=False))
         if block == 1 and design.study.comprehension:
-            questions = design.study.questions or _questions(participant.study, condition)
+            questions = design.study.questions or list(_questions(participant.study, condition))
             template = "labeling/comprehension.html"
             pages.append(ComprehensionPage("comprehension", before, template, context, questions))
         pages += [
             Page(f"ready-{block}", during, "labeling/ready.html", context),
-            Page(f"trials-{block}", during, "labeling/trial.html", context, has_form=False),
+            Page(f"trials-{block}", during, screen, context, has_form=False),
         ]
     return pages
 
 
-def _questions(study: Study, condition: Condition) -> list[Question]:
-    """Return the built-in questions on the search, the bonus and the predictions."""
-    browse = "Press Search, and look through the labels"
-    questions = [
-        Question(
-            text="What can you do if you can’t think of a label’s name?",
-            options=["Submit a description in my own words", browse, "Skip the picture"],
-            answer=browse,
+def _facts(materials: Materials) -> dict[str, Any]:
+    """Return what the pages' wording depends on."""
+    design, bundle = materials.design, materials.bundle
+    trials, stimuli = design.trials, design.stimuli
+    is_shifted = bool(stimuli.corruptions) and (
+        stimuli.sampling != "strata" or trials.corrupted.total() > 0
+    )
+    return {
+        "trials": trials,
+        "trial_count": design.trial_count,
+        "label_count": len(bundle.tree),
+        "how_to_answer": f"labeling/answers/{trials.answer}_help.html",
+        "look_seconds": trials.exposure_ms and trials.exposure_ms / 1000,
+        "is_text": bundle.manifest.item_kind == "text",
+        "has_label_pictures": bool(bundle.manifest.label_pictures),
+        "has_definitions": bool(bundle.tree.leaf(0).definition),
+        "is_imagenet": bool(bundle.tree.leaf(0).synset) and trials.answer == "search",
+        "has_tree": not bundle.tree.is_flat,
+        "is_shifted": is_shifted,
+        "is_corrupted": is_shifted and stimuli.degrades,
+    }
+
+
+def _questions(study: Study, condition: Condition) -> Iterator[Question]:
+    """Yield the built-in questions on the answer, the timing, the bonus and the predictions."""
+    design = study.materials.design
+    is_text = study.materials.bundle.manifest.item_kind == "text"
+    yield answer_kind(design).question(is_text)
+    if design.trials.exposure_ms:
+        once = _("Once, for a set time")
+        yield Question(
+            text=_("How often can you see each text?")
+            if is_text
+            else _("How often can you see each picture?"),
+            options=[once, _("As often as I like")],
+            answer=once,
         )
-    ]
-    if bonus := study.materials.design.trials.bonus_per_correct:
-        amount = format_money(bonus, study)
-        right = "Choosing exactly the correct label"
-        questions.append(
-            Question(
-                text=f"What earns the bonus of {amount}?",
-                options=["Answering quickly", "Choosing a similar label", right],
-                answer=right,
-            )
+    if design.trials.time_limit_seconds:
+        wrong = _("It counts as a wrong answer")
+        yield Question(
+            text=_("What happens if the time runs out before you have chosen a label?"),
+            options=[_("I get more time"), wrong],
+            answer=wrong,
+        )
+    if bonus := design.trials.bonus_per_correct:
+        right = _("Choosing exactly the correct label")
+        yield Question(
+            text=_("What earns the bonus of %(amount)s?") % {"amount": format_money(bonus, study)},
+            options=[_("Answering quickly"), _("Choosing a similar label"), right],
+            answer=right,
         )
     if isinstance(condition, Predictions):
-        options = ["Any label, whether the AI shows it or not", "Only a label that the AI shows"]
-        questions.append(
-            Question(
-                text="Which labels may you give as your final answer?",
-                options=options,
-                answer=options[condition.limit_answers],
-            )
+        options = [
+            _("Any label, whether the AI shows it or not"),
+            _("Only a label that the AI shows"),
+        ]
+        yield Question(
+            text=_("Which labels may you give as your final answer?"),
+            options=options,
+            answer=options[condition.is_strict],
         )
-    return questions

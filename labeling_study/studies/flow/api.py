@@ -2,12 +2,25 @@
 
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from rest_framework import exceptions
 from rest_framework.request import Request
 
 Body = TypeVar("Body", bound=BaseModel)
 MAX_MS = 10**12
+
+
+class Exposure(BaseModel, strict=True, allow_inf_nan=False):
+    """How long an item was shown, and over how many frames, each of about `frame_ms`."""
+
+    ms: float = Field(ge=0, le=MAX_MS)
+    frames: int = Field(ge=0, le=10**6)
+    frame_ms: float = Field(ge=0, le=MAX_MS)
+    was_hidden: bool = False
+
+    @property
+    def look(self) -> str:
+        return "hidden" if self.was_hidden else "whole"
 
 
 def parsed(model: type[Body], request: Request) -> Body:

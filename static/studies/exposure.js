@@ -1,4 +1,4 @@
-// Show a decoded picture for a counted number of frames, and measure how long it was really shown.
+// Show an item for a counted number of frames, and measure how long it was really shown.
 
 const FIXATION_MS = 600;
 const MIN_FRAMES = 5;
@@ -23,9 +23,8 @@ async function fixate() {
   return usual.reduce((sum, gap) => sum + gap) / usual.length;
 }
 
-export async function expose(canvas, cross, bitmap, milliseconds) {
-  const context = canvas.getContext("2d");
-  cross.hidden = false;
+/** Wait while the page shows a cross, then call `show`, and after `milliseconds` call `hide`. */
+export async function expose(milliseconds, show, hide) {
   const frameMs = await fixate();
   const due = Math.max(1, Math.round(milliseconds / frameMs));
   return new Promise((resolve) => {
@@ -34,10 +33,9 @@ export async function expose(canvas, cross, bitmap, milliseconds) {
     let request;
 
     function end(time, wasHidden) {
-      context.clearRect(0, 0, canvas.width, canvas.height);
+      hide();
       cancelAnimationFrame(request);
       document.removeEventListener("visibilitychange", interrupt);
-      bitmap.close();
       const rounded = (value) => Math.max(0, Math.round(100 * value) / 100);
       resolve({ ms: rounded(time - start), frames, frame_ms: rounded(frameMs), was_hidden: wasHidden });
     }
@@ -49,8 +47,7 @@ export async function expose(canvas, cross, bitmap, milliseconds) {
     function frame(time) {
       if (start === null) {
         start = time;
-        cross.hidden = true;
-        context.drawImage(bitmap, 0, 0);
+        show();
         document.addEventListener("visibilitychange", interrupt);
       } else if (Math.round((time - start) / frameMs) >= due) {
         // The screen's frames are counted, not the callbacks, so a dropped one adds no time.

@@ -1,8 +1,8 @@
 // Show the label tree as a network that grows to the right, and move through it as an ARIA tree.
 
-import { byId, fromTemplate } from "../studies/dom.js";
-import { log } from "../studies/events.js";
-import { ancestors } from "./labels.js";
+import { byId, fromTemplate } from "../../../studies/dom.js";
+import { log } from "../../../studies/events.js";
+import { ancestors } from "../../labels.js";
 import { Viewport } from "./viewport.js";
 
 export class Tree {

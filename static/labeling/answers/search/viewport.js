@@ -1,7 +1,7 @@
 // Pan and zoom for the tree.
 
-import { byId } from "../studies/dom.js";
-import { log } from "../studies/events.js";
+import { byId } from "../../../studies/dom.js";
+import { log } from "../../../studies/events.js";
 
 const SCALES = [0.6, 0.7, 0.85, 1, 1.2, 1.45];
 const DRAG_STARTS_PX = 5;

@@ -1,7 +1,8 @@
 // The answer field's list of suggestions, as an ARIA combobox.
 
-import { byId, fromTemplate } from "../studies/dom.js";
-import { log, moment } from "../studies/events.js";
+import { byId, fromTemplate } from "../../../studies/dom.js";
+import { log, moment } from "../../../studies/events.js";
+import { tn } from "../../../studies/language.js";
 
 const MAX_SUGGESTIONS = 200;
 const MAX_CATEGORIES = 2;
@@ -66,7 +67,9 @@ export class Dropdown {
   }
 
   #option(node, place) {
-    const where = node.isLeaf ? node.parent.name : `category: see its ${node.leafCount} labels ›`;
+    const where = node.isLeaf
+      ? node.parent.name
+      : tn("category: see its {count} label ›", "category: see its {count} labels ›", node.leafCount);
     const option = fromTemplate("suggestion", { name: node.name, where });
     if (node.isLeaf) option.querySelector(".where").setAttribute("translate", "no");
     option.id = `suggestion-${place}`;

@@ -1,7 +1,8 @@
 // The overlay that holds the tree: opened by a keyword search, or bottom-up from a prediction.
 
-import { byId, untranslated } from "../studies/dom.js";
-import { log, moment } from "../studies/events.js";
+import { byId, naming } from "../../../studies/dom.js";
+import { log, moment } from "../../../studies/events.js";
+import { t } from "../../../studies/language.js";
 import { Tree } from "./tree.js";
 
 const MAX_MATCHES = 150;
@@ -10,9 +11,6 @@ const MAX_LOOSE_MATCHES = 12;
 function categoriesIn(node) {
   return node.isLeaf ? [] : [node, ...node.children.flatMap(categoriesIn)];
 }
-
-/** Return the parts of a title that ends with a name in quotation marks. */
-const quoting = (words, name) => [`${words} “`, untranslated(name), "”"];
 
 export class Overlay {
   #visit = null;
@@ -45,20 +43,25 @@ export class Overlay {
     const matches = shown.slice(0, MAX_MATCHES).map((match) => match.node);
     const open = shown.flatMap(({ node, whole }) => (whole ? this.#members(node) : []));
     const title = text.trim()
-      ? quoting(matches.length ? "Matches for" : "No match for", text.trim())
-      : ["All labels"];
+      ? naming(matches.length ? t("Matches for “{words}”") : t("No match for “{words}”"), {
+          words: text.trim(),
+        })
+      : [t("All labels")];
     this.#open(title, matches, matches.length ? open : [this.labels.root], { by: "keyword", text });
   }
 
   openCategory(node) {
-    this.#open(quoting("Labels in", node.name), [node], this.#members(node), {
+    this.#open(naming(t("Labels in “{name}”"), node), [node], this.#members(node), {
       by: "keyword",
       text: node.name,
     });
   }
 
   openFrom(leaf) {
-    this.#open(quoting("Around", leaf.name), [leaf], [leaf.parent], { by: "bottom_up", label: leaf.label });
+    this.#open(naming(t("Around “{name}”"), leaf), [leaf], [leaf.parent], {
+      by: "bottom_up",
+      label: leaf.label,
+    });
   }
 
   close() {
@@ -89,7 +92,10 @@ export class Overlay {
 
   #goTo(place) {
     this.#current = place % Math.max(1, this.#matches.length);
-    byId("next-match").textContent = `Next match (${this.#current + 1} of ${this.#matches.length})`;
+    byId("next-match").textContent = t("Next match ({number} of {total})", {
+      number: this.#current + 1,
+      total: this.#matches.length,
+    });
     this.tree.goTo(this.#matches[this.#current] ?? this.labels.root);
   }
 

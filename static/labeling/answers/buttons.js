@@ -1,0 +1,115 @@
+// Answering by buttons: one for each label, with a key that is the same in every trial.
+
+import { byId, fromTemplate } from "../../studies/dom.js";
+import { log } from "../../studies/events.js";
+import { t } from "../../studies/language.js";
+
+// As many as MAX_BUTTONS in design/answering.py.
+const KEYS = [..."1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+const OTHER_KEY = "+";
+
+/** Return the key that was pressed. On a keyboard with other letters, its place stands for it. */
+function keyOf({ key = "", code = "" }) {
+  const typed = key.toUpperCase();
+  return [...KEYS, OTHER_KEY].includes(typed) ? typed : code.match(/^(?:Key|Digit)(.)$/)?.[1];
+}
+
+export class Buttons {
+  #group = byId("choices");
+  #other = byId("other");
+  #buttons;
+  #isLimited = false;
+
+  reminder = t("Choose a label first.");
+
+  constructor(form) {
+    this.form = form;
+    this.#buttons = form.labels.leaves.map((leaf) => this.#button(leaf));
+    this.#other.before(...this.#buttons);
+    this.#other.addEventListener("click", () => this.#openTheRest());
+    document.addEventListener("keydown", (event) => this.#key(event));
+  }
+
+  clear() {
+    this.#other.hidden = true;
+    for (const button of this.#buttons) {
+      // The last trial's labels would look like a hint for this one.
+      button.hidden = this.#isLimited;
+      button.setAttribute("aria-pressed", false);
+      button.removeAttribute("aria-disabled");
+      button.classList.remove("right", "wrong");
+    }
+  }
+
+  start(display) {
+    this.#isLimited = Boolean(display?.limited);
+    this.#other.hidden = !display?.other_button;
+    for (const leaf of this.form.labels.leaves) this.#buttons[leaf.label].hidden = !this.form.isAllowed(leaf);
+    if (this.#buttons.every((button) => !button.hidden)) this.#other.hidden = true;
+    this.#group.scrollTop = 0;
+  }
+
+  focus() {
+    this.#group.focus({ preventScroll: true });
+  }
+
+  usePrediction(leaf) {
+    this.form.choose(leaf, "prediction");
+  }
+
+  showChoice(leaf) {
+    for (const [label, button] of this.#buttons.entries())
+      button.setAttribute("aria-pressed", label === leaf.label);
+    this.#buttons[leaf.label].focus();
+  }
+
+  settle() {}
+
+  close() {}
+
+  review(chosen, truth) {
+    this.#other.hidden = true;
+    for (const leaf of [chosen, truth].filter(Boolean)) {
+      const button = this.#buttons[leaf.label];
+      button.hidden = false;
+      button.classList.add(leaf === truth ? "right" : "wrong");
+      button.scrollIntoView({ block: "nearest" });
+    }
+  }
+
+  #button(leaf) {
+    const key = KEYS[leaf.label];
+    const button = fromTemplate("choice", { key, name: leaf.name });
+    button.setAttribute("aria-keyshortcuts", key);
+    button.addEventListener("click", () =>
+      this.form.choose(leaf, this.form.isAllowed(leaf) ? "button" : "other"),
+    );
+    this.form.card.follow(button, leaf, "buttons");
+    return button;
+  }
+
+  #openTheRest() {
+    log("other_open");
+    const rest = this.#buttons.filter((button) => button.hidden);
+    for (const button of rest) button.hidden = false;
+    this.#other.hidden = true;
+    rest[0].focus();
+  }
+
+  #key(event) {
+    if (!this.form.isOpen || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    const key = keyOf(event);
+    if (event.key === "Enter") {
+      // Enter works any other button or link as usual.
+      if (event.target.closest("a, button:not([aria-pressed=true])")) return;
+      this.form.submit();
+    } else {
+      const rating = event.target.name === "confidence" && event.target.form.elements.confidence[key - 1];
+      const control = rating || (key === OTHER_KEY ? this.#other : this.#buttons[KEYS.indexOf(key)]);
+      if (!control || control.hidden) return;
+      control.focus();
+      control.click();
+    }
+    event.preventDefault();
+  }
+}

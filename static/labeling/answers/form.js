@@ -1,0 +1,154 @@
+// The answer form: the predictions, the label that is chosen, the confidence, and Submit.
+// A label is chosen with a control, which is one of `ANSWERS`.
+
+import { byId, naming } from "../../studies/dom.js";
+import { log } from "../../studies/events.js";
+import { t } from "../../studies/language.js";
+import { Card } from "../card.js";
+import { Coach } from "../coach.js";
+import { hideDisplay, showDisplay, showPlaceholder } from "../display.js";
+import { say } from "../status.js";
+import { Buttons } from "./buttons.js";
+import { SearchField } from "./search/field.js";
+
+// Each is made with the form, and has the methods that `SearchField` documents.
+const ANSWERS = { search: SearchField, buttons: Buttons };
+const TIMED_OUT = { label: null, found_by: "timeout", confidence: null };
+
+export class AnswerForm {
+  #form = byId("answer");
+  #coach = new Coach();
+  #control;
+  #trial = null;
+  #choice = null;
+  #previous = null;
+  #resolve = null;
+
+  constructor(labels) {
+    this.labels = labels;
+    this.card = new Card(labels);
+    this.#control = new ANSWERS[byId("trial").dataset.answer](this);
+    byId("keep").addEventListener("click", () => this.choose(labels.leaves[this.#trial.first_label], "kept"));
+    this.#form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.submit();
+    });
+  }
+
+  get isOpen() {
+    return this.#resolve !== null;
+  }
+
+  /** Empty the form and the aids, while `trial` is made ready. */
+  clear(trial) {
+    this.#trial = trial;
+    this.#form.reset();
+    this.#setFrozen(true);
+    this.#choice = null;
+    this.#previous = null;
+    this.#control.clear();
+    this.#coach.start(trial);
+    this.card.clear();
+    byId("keep").hidden = true;
+    hideDisplay();
+    say("");
+  }
+
+  /** Resolves to `{label, found_by, confidence}` when the participant submits, or the time is up. */
+  ask() {
+    const trial = this.#trial;
+    this.#showAids();
+    const first = this.labels.leaves[trial.first_label];
+    byId("keep").hidden = !(first && this.isAllowed(first));
+    byId("confidence").hidden = !trial.asks_confidence;
+    if (first) say(naming(t("First answer: {name}"), first));
+    this.#setFrozen(false);
+    this.#control.focus();
+    return new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+  }
+
+  /** Show what was chosen and what was right. Labels can still be pointed at, for their cards. */
+  review(chosen, truth) {
+    this.#showAids();
+    this.#control.review(chosen, truth);
+    byId("confidence").hidden = true;
+    byId("onward").disabled = false;
+    for (const button of document.querySelectorAll(".prediction, .choice")) {
+      button.disabled = false;
+      button.setAttribute("aria-disabled", true);
+    }
+    this.card.fill(truth);
+  }
+
+  isAllowed(leaf) {
+    const { display } = this.#trial;
+    return !display?.limited || display.labels.includes(leaf.label);
+  }
+
+  choose(leaf, by) {
+    if (!this.isOpen) return;
+    log("choose", { label: leaf.label, by, previous: this.#previous });
+    this.#choice = { label: leaf.label, found_by: by };
+    this.#previous = leaf.label;
+    this.#coach.note(by);
+    say(naming(t("Chosen: {name}"), leaf));
+    this.#control.showChoice(leaf);
+  }
+
+  forgetChoice() {
+    this.#choice = null;
+  }
+
+  submit() {
+    if (!this.isOpen) return;
+    const answer = this.#answer();
+    if (!answer) {
+      const { display } = this.#trial;
+      const isStrict = display?.limited && !display.other_button;
+      say(isStrict ? t("Choose one of the AI’s labels.") : this.#control.reminder, true);
+      this.#control.focus();
+    } else if (!this.#coach.isSatisfied) {
+      say(t("First do the practice step at the top of the page."), true);
+    } else if (this.#trial.asks_confidence && !answer.confidence) {
+      say(t("Say how sure you are."), true);
+      this.#form.elements.confidence[0].focus();
+    } else {
+      this.#handOver(answer);
+    }
+  }
+
+  /** Hand over what has been chosen so far, if anything. */
+  expire() {
+    if (this.isOpen) this.#handOver(this.#answer() ?? TIMED_OUT);
+  }
+
+  #showAids() {
+    const { display, step, steps } = this.#trial;
+    const onClick = (leaf) => this.isOpen && this.#control.usePrediction(leaf);
+    if (display) showDisplay(display, this.labels, this.card, onClick);
+    else if (step < steps) showPlaceholder();
+    this.#control.start(display);
+  }
+
+  #answer() {
+    if (!this.#choice) this.#control.settle();
+    const confidence = Number(this.#form.elements.confidence.value) || null;
+    return this.#choice && { ...this.#choice, confidence };
+  }
+
+  #handOver(answer) {
+    this.#control.close();
+    this.card.endHover();
+    this.#setFrozen(true);
+    this.#resolve(answer);
+    this.#resolve = null;
+  }
+
+  /** Disable the controls while an item loads or an answer is sent. The status line is still read out. */
+  #setFrozen(isFrozen) {
+    const predictions = byId("predictions").querySelectorAll("button");
+    for (const control of [...this.#form.elements, ...predictions]) control.disabled = isFrozen;
+  }
+}

@@ -1,0 +1,51 @@
+// A trial's clock, which starts when its item is painted, and the countdown of a time limit.
+
+import { byId } from "../../studies/dom.js";
+import { log, setContext } from "../../studies/events.js";
+import { t } from "../../studies/language.js";
+import { checkPresence, sendNow } from "../../studies/presence.js";
+
+const TICK_MS = 100;
+const URGENT_MS = 3_000;
+
+/** Time later events and absences from `startedAt`. With null, the trial's clock is not running. */
+export function setClock(trial, startedAt) {
+  setContext(trial.number, trial.step, startedAt);
+  checkPresence();
+}
+
+/** Call `paint`, and resolve to when the trial's clock started, or to null if painting failed. */
+export async function startClock(trial, paint) {
+  const again = trial.elapsed_ms !== null;
+  const firstPaintedAt = again ? performance.now() - trial.elapsed_ms : null;
+  setClock(trial, firstPaintedAt);
+  const now = await paint();
+  if (now === null) return null;
+  const startedAt = firstPaintedAt ?? now;
+  setClock(trial, startedAt);
+  // The server starts the trial's clock by this event, so it goes at once, with the last trial's.
+  log("painted", { again, position: trial.position });
+  sendNow();
+  return startedAt;
+}
+
+/** Count down to `deadline`, and then call `onEnd`. Returns the function that stops the count. */
+export function countDown(deadline, onEnd) {
+  const box = byId("countdown");
+  let timer;
+
+  function tick() {
+    const left = Math.max(0, deadline - performance.now());
+    box.textContent = t("{seconds} s left", { seconds: Math.ceil(left / 1000) });
+    box.classList.toggle("urgent", left <= URGENT_MS);
+    if (left > 0) timer = setTimeout(tick, Math.min(left, TICK_MS));
+    else onEnd();
+  }
+
+  box.hidden = false;
+  tick();
+  return () => {
+    clearTimeout(timer);
+    box.hidden = true;
+  };
+}
