@@ -109,6 +109,9 @@ class Person:
     def predictions(self):
         return self.page.locator(".prediction")
 
+    def choices(self):
+        return self.page.locator(".choice[aria-pressed]:visible")
+
     def node(self, name):
         label = self.page.get_by_text(name, exact=True)
         return self.page.get_by_role("treeitem").filter(has=label)

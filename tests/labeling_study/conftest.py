@@ -35,6 +35,18 @@ def make_study(transactional_db, stored_bundle):
 
 
 @pytest.fixture
+def load_design(transactional_db):
+    """Return a function that makes a draft study from any bundle and a config."""
+    slugs = (f"own{number}" for number in count())
+
+    def load(bundle, config=""):
+        design = StudyFile.model_validate(tomllib.loads(config))
+        return loading.load_study(bundle.folder, next(slugs), design)
+
+    return load
+
+
+@pytest.fixture
 def researcher(transactional_db):
     client = Client()
     client.force_login(User.objects.create(username="researcher"))

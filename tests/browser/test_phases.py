@@ -1,0 +1,79 @@
+"""Timed looks, time limits and feedback, across reloads and tabs."""
+
+from playwright.sync_api import expect
+
+from tests.browser.test_accessibility import audit
+from tests.browser.test_buttons import BUTTONS, TOP_2
+
+LOOKS = f"{BUTTONS}exposure_ms = 100\nfeedback = true\n{TOP_2}"
+LIMITED = f"{BUTTONS}time_limit_seconds = 600\nconfidence = true\n{TOP_2}"
+# Notes, at each frame, whether the item is on the screen and what it holds.
+WATCH = """() => {
+    window.shown = [];
+    const item = document.getElementById("stimulus");
+    const note = () => {
+        if (!item.hidden) shown.push(item.textContent || item.getBoundingClientRect().width);
+        requestAnimationFrame(note);
+    };
+    note();
+}"""
+
+
+def test_a_look_comes_once_and_feedback_outlasts_a_reload(person, load, few_bundle):
+    study, page = load(LOOKS, few_bundle), person.page
+    person.reach_trials(study.previews, "a")
+    expect(person.predictions()).to_have_count(0)
+    page.evaluate(WATCH)
+    page.keyboard.press("Enter")
+    expect(person.predictions()).to_have_count(2)
+    (width,) = set(page.evaluate("shown"))
+    page.reload()
+    expect(page.get_by_text("The picture is hidden.")).to_be_visible()
+    expect(page.locator("#interrupted")).to_be_hidden()
+    person.choices().first.click()
+    person.submit()
+    expect(person.button("Continue")).to_be_focused()
+    verdict = page.locator("#status").inner_text()
+    page.reload()
+    expect(page.locator("#status")).to_have_text(verdict)
+    audit(person)
+    person.button("Continue").dblclick()
+    person.await_trial(2)
+    expect(person.button("Show the picture")).to_be_visible()
+    (row,) = study.export()["responses"]
+    assert f"correct label is “{row['true_name']}”" in verdict
+    assert (row["look"], float(row["drawn_width"])) == ("whole", round(width, 2))
+    assert float(row["exposure_ms"]) > 0
+
+
+def test_a_text_leaves_the_page_after_its_look_and_a_second_tab_gets_none(
+    new_person, load, text_bundle
+):
+    study, person = load(LOOKS, text_bundle), new_person()
+    person.block_storage()
+    person.skip_to("trials-1", study.previews, "a")
+    tab = person.new_tab()
+    for each in (tab, person):
+        each.await_trial()
+        each.page.evaluate(WATCH)
+    for each in (person, tab):
+        each.press("Show the text")
+        expect(each.predictions()).to_have_count(2)
+        assert "Beer" not in each.page.content()
+    assert "Beer" in person.page.evaluate("shown")[0]
+    assert tab.page.evaluate("shown") == []
+    expect(tab.page.locator("#interrupted")).to_be_visible()
+
+
+def test_when_the_time_is_up_the_chosen_label_is_sent_or_else_none(new_person, load, few_bundle):
+    study, person = load(LIMITED, few_bundle), new_person()
+    person.page.clock.install()
+    person.reach_trials(study.previews, "a")
+    expect(person.page.get_by_role("timer")).to_contain_text("s left")
+    person.choices().nth(3).click()
+    person.page.clock.fast_forward(600_000)
+    person.await_trial(2)
+    person.page.clock.fast_forward(600_000)
+    person.await_trial(3)
+    answers = [(r["chosen_label"], r["found_by"]) for r in study.export()["responses"]]
+    assert answers == [("3", "button"), ("", "timeout")]

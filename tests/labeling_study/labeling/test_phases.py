@@ -1,0 +1,189 @@
+"""Timed looks, time limits and feedback, and answers by buttons, as the server sees them."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+
+from labeling_study.labeling.models import Answer, Trial
+from labeling_study.labeling.trials.answers import candidate_of, due_trial
+from labeling_study.studies.simulation.participants import simulate
+from tests.labeling_study.visitor import at_once, preview
+
+TOP_2 = '[[conditions]]\nname = "a"\ndisplay = "top_k"\nk = 2\n'
+TIMED_OUT = {"label": None, "found_by": "timeout", "confidence": None}
+EXPOSURE = {"ms": 500.1, "frames": 30, "frame_ms": 16.67}
+
+
+@pytest.fixture
+def start(load_design, few_bundle):
+    """Return a function that takes someone to the trials of a study with buttons."""
+
+    def make(trials, condition="", bundle=few_bundle, page="trials-1"):
+        config = f'[trials]\nanswer = "buttons"\ncount = 3\n{trials}\n{TOP_2}{condition}'
+        return preview(load_design(bundle, config), "a").go_to(page)
+
+    return make
+
+
+def paint(visitor, seconds_ago):
+    event = {"token": f"painted-{seconds_ago}", "kind": "painted", "page": "trials-1"}
+    detail = {"position": visitor.due["position"]}
+    visitor.api("events", {"events": [event | {"detail": detail, "ago_ms": 1000 * seconds_ago}]})
+
+
+def test_a_timed_picture_is_served_once_and_at_no_other_address(start, few_bundle):
+    visitor = start("exposure_ms = 500\nfeedback = true")
+    due, stimulus = visitor.due, candidate_of(due_trial(visitor.record))
+    addresses = [f"{visitor.url}{kind}/{due['position']}/" for kind in ("pictures", "texts")]
+    assert (due["phase"], due["look_ms"], due["display"]) == ("look", 500, None)
+    assert not visitor.answer(0).json()["saved"]
+    assert visitor.api("looks", {"position": due["position"] + 1}).status_code == 204
+    looks = at_once(*[lambda: visitor.api("looks", {"position": due["position"]})] * 4)
+    picture = (few_bundle.folder / stimulus.picture).read_bytes()
+    assert sorted(look.content for look in looks) == [b"", b"", b"", picture]
+    for phase in ("answer", "feedback"):
+        assert (visitor.due["phase"], visitor.due["picture"]) == (phase, None)
+        assert [visitor.client.get(address).status_code for address in addresses] == [404, 404]
+        assert visitor.look().status_code == 204
+        visitor.answer(0)
+
+
+def test_a_timed_text_is_in_no_state_and_its_note_waits_for_the_first_answer(start, text_bundle):
+    visitor = start("exposure_ms = 500", "note = true\nfirst_answer = true", text_bundle)
+    stimulus = candidate_of(due_trial(visitor.record))
+    assert "Beer" not in json.dumps(visitor.due)
+    assert visitor.look().text == stimulus.text
+    assert not {"Beer", "weighed"} & set(json.dumps(visitor.due).replace('"', " ").split())
+    assert visitor.answer(0).json()["trial"]["display"]["note"] == stimulus.note
+    assert visitor.due["phase"] == "answer"
+
+
+def test_a_note_is_sent_only_in_a_condition_that_shows_it(start, text_bundle):
+    visitor = start("", "", text_bundle)
+    assert "weighed" not in json.dumps(visitor.due)
+    text = visitor.client.get(visitor.url + visitor.due["text"])
+    assert text["Content-Type"] == "text/plain; charset=utf-8"
+    assert text.text == candidate_of(due_trial(visitor.record)).text
+
+
+def test_what_became_of_each_look_is_exported(start, export):
+    visitor = start("exposure_ms = 500", "first_answer = true")
+    for exposure in (EXPOSURE, EXPOSURE | {"ms": 80, "was_hidden": True}, None):
+        visitor.look()
+        visitor.api("answers", visitor.answer_for(0) | {"exposure": exposure})
+        visitor.answer(0)
+    looks = [(row["look"], row["exposure_ms"]) for row in export(visitor.study)["responses"]]
+    assert looks == [("whole", "500.1"), ("hidden", "80.0"), ("lost", "")]
+
+
+def test_feedback_follows_the_final_answer_and_holds_the_next_trial_back(start):
+    visitor = start("feedback = true", "first_answer = true")
+    truth, position = visitor.truth(), visitor.due["position"]
+    assert visitor.due["feedback"] is visitor.answer(0).json()["trial"]["feedback"] is None
+    assert visitor.go_on().json()["trial"]["step"] == 2
+    final = visitor.answer_for(1)
+    visitor.api("answers", final)
+    assert visitor.due["feedback"] == {"label": 1, "true_label": truth}
+    for change in ({"step": 3}, {"position": position + 1, "step": 1}):
+        assert not visitor.api("answers", final | change | {"label": truth}).json()["saved"]
+    assert visitor.client.get(f"{visitor.url}pictures/{position + 1}/").status_code == 404
+    for _ in range(2):
+        reply = visitor.api("onward", {"position": position}).json()
+        assert (reply["trial"]["number"], reply["trial"]["elapsed_ms"]) == (2, None)
+        assert not reply["out_of_date"]
+    visitor.answer(0)
+    assert visitor.api("onward", {"position": position}).json()["out_of_date"]
+
+
+def test_the_page_of_trials_ends_only_after_its_last_feedback(start):
+    visitor = start("feedback = true", page="practice-1")
+    assert visitor.answer(0).json()["page"] == "practice-1"
+    assert visitor.go_on().json()["page"] == "comprehension"
+
+
+def test_each_answer_has_its_own_limit_which_a_reload_does_not_reset(start):
+    visitor = start("time_limit_seconds = 600", "first_answer = true")
+    assert visitor.due["left_ms"] == 600_000
+    for seconds_ago in (400, 0):
+        paint(visitor, seconds_ago)
+        assert 100_000 < visitor.due["left_ms"] <= 200_000
+    assert visitor.answer(0).json()["trial"]["left_ms"] > 500_000
+    Answer.objects.update(saved_at=F("saved_at") - timedelta(hours=1))
+    assert visitor.due["left_ms"] == 0
+
+
+@pytest.mark.parametrize("reports_painting", [True, False])
+def test_a_much_later_answer_counts_as_timed_out(start, export, reports_painting):
+    visitor = start("time_limit_seconds = 5")
+    visitor.client.get(visitor.url + visitor.due["picture"])
+    if reports_painting:
+        paint(visitor, 60)
+    else:
+        Trial.objects.update(served_at=F("served_at") - timedelta(seconds=60))
+    answer = visitor.answer_for(visitor.truth())
+    assert visitor.api("answers", answer).json()["earnings"] == "$4.00"
+    assert not visitor.api("answers", answer).json()["out_of_date"]
+    (row,) = export(visitor.study)["responses"]
+    assert (row["chosen_label"], row["found_by"], row["correct"]) == ("", "timeout", "0")
+
+
+def test_only_a_time_limit_excuses_a_missing_label_or_confidence(start):
+    timed, untimed = start("confidence = true\ntime_limit_seconds = 60"), start("confidence = true")
+    for change in (TIMED_OUT, {"confidence": None}):
+        assert timed.api("answers", timed.answer_for(0) | change).json()["saved"]
+        assert untimed.api("answers", untimed.answer_for(0) | change).status_code == 400
+    for change in ({"label": None}, {"found_by": "timeout"}):
+        assert timed.api("answers", timed.answer_for(0) | change).status_code == 400
+
+
+def test_an_attention_check_has_no_look_limit_or_feedback(start):
+    phases = "exposure_ms = 50\ntime_limit_seconds = 60\nfeedback = true"
+    visitor = start(f"{phases}\nattention_checks = 1")
+    while visitor.due["kind"] != "attention":
+        visitor.look(), visitor.answer(0), visitor.go_on()
+    assert (visitor.due["phase"], visitor.due["left_ms"]) == ("answer", None)
+    assert visitor.answer(0).json()["trial"]["phase"] == "look"
+
+
+def test_the_searches_are_taught_in_the_first_practice_which_has_no_limit(load_design, few_bundle):
+    study = load_design(few_bundle, f"[trials]\npractice = 2\ntime_limit_seconds = 60\n{TOP_2}")
+    visitor, seen = preview(study, "a").go_to("practice-1"), []
+    while due := visitor.due:
+        seen.append((due["practice_number"], due["practise"], due["left_ms"]))
+        visitor.answer(0)
+    assert seen == [(1, ["dropdown", "keyword", "bottom_up"], None), (2, [], 60_000)]
+
+
+@pytest.mark.parametrize(("other_button", "status"), [("false", 400), ("true", 200)])
+def test_a_label_that_is_not_shown_needs_the_other_button(start, other_button, status):
+    visitor = start("", f"limit_answers = true\nother_button = {other_button}")
+    hidden = min({0, 1, 2} - set(visitor.due["display"]["labels"]))
+    answer = visitor.answer_for(hidden) | {"found_by": "other"}
+    assert visitor.api("answers", answer).status_code == status
+
+
+def test_simulated_participants_go_through_every_phase_at_once(load_design, few_bundle, export):
+    config = f"""
+        study.design = "within"
+        [trials]
+        answer = "buttons"
+        count = 20
+        practice = 2
+        exposure_ms = 200
+        time_limit_seconds = 60
+        feedback = true
+        confidence = true
+        attention_checks = 1
+        {TOP_2}limit_answers = true
+        other_button = true
+        first_answer = true
+        [[conditions]]
+        name = "b"
+        display = "none"
+    """
+    list(simulate(study := load_design(few_bundle, config), 2))
+    rows = export(study)["responses"]
+    assert [(row["look"], row["exposure_ms"]) for row in rows] == [("whole", "200.0")] * 40
+    assert {row["found_by"] for row in rows} - {"timeout"} == {"button", "prediction", "other"}

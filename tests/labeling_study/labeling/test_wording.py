@@ -1,0 +1,102 @@
+"""The pages before the trials describe the study that the person really gets."""
+
+import re
+from html import unescape
+
+import pytest
+from django.utils.html import strip_tags
+
+from labeling_study.errors import StudyError
+from labeling_study.studies.flow.sequence import pages_of
+from tests.labeling_study.visitor import preview
+
+ONLY = '[[conditions]]\nname = "a"\n'
+BUTTONS = '[trials]\nanswer = "buttons"\n'
+
+
+def words(study, *pages):
+    visitor = preview(study, "a")
+    html = "".join(visitor.client.get(visitor.go_to(page).url).text for page in pages)
+    return " ".join(unescape(strip_tags(html)).split())
+
+
+@pytest.mark.parametrize(
+    ("display", "sentence"),
+    [
+        ('"set"', "model. The set is built to hold the correct label at least 95% of the time."),
+        ('"set"\nalpha = 0.3', "at least 70% of the time"),
+        ('"set"\nrandom_alpha = true', "from one set to the next, between 70% and 95% of the time"),
+        ('"set"\ntell_accuracy = false', "from an AI model. The less sure"),
+        ('"top_k"\nk = 2', "finds most likely. A percentage"),
+    ],
+)
+def test_a_condition_is_told_what_is_true_of_its_display(
+    load_design, few_bundle, display, sentence
+):
+    assert sentence in words(load_design(few_bundle, f"{ONLY}display = {display}"), "display-1")
+
+
+def test_top_k_can_be_told_its_accuracy(load_design, text_bundle):
+    study = load_design(text_bundle, f'{ONLY}display = "top_k"\nk = 1\ntell_accuracy = true')
+    assert "In a test, what the AI showed held the correct label 75%" in words(study, "display-1")
+
+
+def test_with_corruptions_the_promise_is_for_clear_photos(make_study):
+    assert (
+        "Beside each picture you will see a set of labels from an AI model. For ordinary, clear "
+        "photos, the set is built to hold the correct label at least 95% of the time. The less "
+        "sure the AI is, the larger the set."
+    ) in words(make_study(f'{ONLY}display = "set"'), "display-1")
+
+
+def test_an_unpaid_study_of_texts_speaks_of_no_picture_search_practice_or_money(
+    load_design, text_bundle
+):
+    condition = f'{ONLY}display = "top_k"\nk = 1\nfirst_answer = true'
+    config = f"study.base_pay = 0\n{BUTTONS}bonus_per_correct = 0\n{condition}"
+    study = load_design(text_bundle, config)
+    said = words(study, "instructions", "display-1", "comprehension", "ready-1", "trials-1")
+    assert "You will see 12 texts" in said
+    assert not re.findall(r"(?i)picture|photo|search\b(?! engines)|practi|earn\b|bonus|\$", said)
+    visitor = preview(study, "a")
+    assert "practice-1" not in [page.name for page in pages_of(visitor.record)]
+    assert visitor.go_to("trials-1").api("trial").json()["earnings"] is None
+
+
+def test_the_phases_are_explained_even_beside_a_researcher_s_instructions(load_design, few_bundle):
+    phases = "exposure_ms = 1500\ntime_limit_seconds = 1\nfeedback = true\npractice = 3"
+    config = f'study.instructions = "Ours."\n{BUTTONS}{phases}\n{ONLY}display = "none"'
+    said = words(load_design(few_bundle, config), "instructions", "display-1")
+    for sentence in (
+        "The picture is shown once, for 1.5 seconds",
+        "You have 1 second for each answer",
+        "After each picture you are told the correct label",
+        "Next come 3 practice pictures",
+    ):
+        assert sentence in said
+
+
+@pytest.mark.parametrize(
+    ("source", "config", "cause"),
+    [
+        ("bundle", BUTTONS, "room for 36 buttons"),
+        ("text_bundle", f'{ONLY}display = "set"', "holds no sets"),
+        ("few_bundle", f'{ONLY}display = "set"\nnote = true', "no item in the bundle has a note"),
+        ("few_bundle", f'{ONLY}display = "set"\ncoverage_for = "class"', "other_coverage_for"),
+        ("few_bundle", f'{ONLY}display = "set"\nalpha = 0.1\nrandom_alpha = true', "both set"),
+        ("few_bundle", f'{ONLY}display = "set"\nother_button = true', "needs buttons"),
+        ("few_bundle", f'{BUTTONS}{ONLY}display = "set"\nother_button = true', "limit_answers"),
+    ],
+)
+def test_a_condition_that_can_t_be_shown_is_refused(load_design, request, source, config, cause):
+    with pytest.raises(StudyError, match=cause):
+        load_design(request.getfixturevalue(source), config)
+
+
+def test_an_accuracy_that_the_bundle_lacks_can_t_be_told(load_design, few_bundle, monkeypatch):
+    study = load_design(few_bundle, f'{ONLY}display = "top_k"\nk = 2\ntell_accuracy = true')
+    bundle = study.materials.bundle
+    older = bundle.manifest.model_copy(update={"top_k_accuracy": []})
+    monkeypatch.setattr(bundle, "manifest", older)
+    with pytest.raises(ValueError, match="does not record the top-2 accuracy"):
+        study.materials.design.conditions[0].check(bundle)
