@@ -104,7 +104,7 @@ export class Buttons {
       if (event.target.closest("a, button:not([aria-pressed=true])")) return;
       this.form.submit();
     } else {
-      const rating = event.target.name === "confidence" && event.target.form.elements.confidence[key - 1];
+      const rating = event.target.closest("#confidence")?.querySelectorAll("input")[key - 1];
       const control = rating || (key === OTHER_KEY ? this.#other : this.#buttons[KEYS.indexOf(key)]);
       if (!control || control.hidden) return;
       control.focus();

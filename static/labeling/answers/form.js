@@ -113,7 +113,7 @@ export class AnswerForm {
       say(t("First do the practice step at the top of the page."), true);
     } else if (this.#trial.asks_confidence && !answer.confidence) {
       say(t("Say how sure you are."), true);
-      this.#form.elements.confidence[0].focus();
+      byId("confidence").querySelector("input").focus();
     } else {
       this.#handOver(answer);
     }
