@@ -25,6 +25,8 @@ export class Buttons {
   constructor(form) {
     this.form = form;
     this.#buttons = form.labels.leaves.map((leaf) => this.#button(leaf));
+    const words = form.labels.leaves.flatMap((leaf) => leaf.name.split(/[\s-]/));
+    this.#group.style.setProperty("--longest-word", Math.max(...words.map((word) => word.length)));
     this.#other.before(...this.#buttons);
     this.#other.addEventListener("click", () => this.#openTheRest());
     document.addEventListener("keydown", (event) => this.#key(event));
