@@ -18,16 +18,17 @@ from labeling_study.studies.payments.money import format_money
 def pages_for(participant: Participant) -> list[Page]:
     materials = participant.study.materials
     design, blocks = materials.design, len(participant.conditions)
-    shared = _facts(materials) | {"blocks": blocks, "block_length": design.trial_count // blocks}
+    facts = _facts(materials)
+    shared = facts | {"blocks": blocks, "block_length": design.trial_count // blocks}
     screen = f"labeling/answers/{design.trials.answer}.html"
     pages = [Page("instructions", _("Instructions"), "labeling/instructions.html", shared)]
     for block, condition in enumerate(map(design.condition, participant.conditions), start=1):
         context = shared | {"part": block}
         if isinstance(condition, Predictions):
-            explanation = partial(condition.explanation, materials.bundle, shared["is_shifted"])
+            explanation = partial(condition.explanation, materials.bundle, facts["is_shifted"])
             context |= {"predictions": condition, "explanation": explanation}
         before = _("Practice") if design.trials.practice else _("Instructions")
-        during = _("Texts") if shared["is_text"] else _("Pictures")
+        during = _("Texts") if facts["is_text"] else _("Pictures")
         if blocks > 1:
             before = during = _("Part %(number)s") % {"number": block}
         pages.append(Page(f"display-{block}", before, "labeling/display.html", context))

@@ -81,8 +81,7 @@ def page_state(participant: Participant, trial: Trial | None) -> dict[str, Any]:
     if trial is None:
         return {"page": participant.page, "trial": None}
     study, design = participant.study, participant.study.materials.design
-    pays = design.study.base_pay or design.trials.bonus_per_correct
-    is_running = pays and design.trials.earnings == "running"
+    is_running = study.pays and design.trials.earnings == "running"
     name = next(name for name, phase in PHASES.items() if phase.is_due(trial))
     return {
         "page": participant.page,

@@ -14,6 +14,12 @@ function keyOf({ key = "", code = "" }) {
   return [...KEYS, OTHER_KEY].includes(typed) ? typed : code.match(/^(?:Key|Digit)(.)$/)?.[1];
 }
 
+/** Mark the boxes that have more below their edge. A phone shows no scroll bar that would tell. */
+function markOverflow() {
+  for (const box of document.querySelectorAll(".choices, .text, .panel-body, .item-note"))
+    box.classList.toggle("has-more", box.scrollHeight - box.scrollTop - box.clientHeight > 4);
+}
+
 export class Buttons {
   #group = byId("choices");
   #other = byId("other");
@@ -29,6 +35,9 @@ export class Buttons {
     this.#group.style.setProperty("--longest-word", Math.max(...words.map((word) => word.length)));
     this.#other.before(...this.#buttons);
     this.#other.addEventListener("click", () => this.#openTheRest());
+    document.addEventListener("scroll", markOverflow, true);
+    for (const box of [this.#group, byId("stimulus"), byId("predictions")])
+      new ResizeObserver(markOverflow).observe(box);
     document.addEventListener("keydown", (event) => this.#key(event));
   }
 
@@ -49,6 +58,7 @@ export class Buttons {
     for (const leaf of this.form.labels.leaves) this.#buttons[leaf.label].hidden = !this.form.isAllowed(leaf);
     if (this.#buttons.every((button) => !button.hidden)) this.#other.hidden = true;
     this.#group.scrollTop = 0;
+    markOverflow();
   }
 
   focus() {
@@ -96,6 +106,7 @@ export class Buttons {
     for (const button of rest) button.hidden = false;
     this.#other.hidden = true;
     rest[0].focus();
+    markOverflow();
   }
 
   #key(event) {
