@@ -20,7 +20,8 @@ SAMPLE = gettext_noop(
 
 
 def has_own_consent(study: Study) -> bool:
-    return study.general.consent.split() not in ([], SAMPLE.split())
+    samples = ("", SAMPLE, study.language.translate(SAMPLE) or "")
+    return study.general.consent.split() not in map(str.split, samples)
 
 
 def consent_markdown(study: Study) -> str:

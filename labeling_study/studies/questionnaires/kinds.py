@@ -153,7 +153,7 @@ class Number(Question, frozen=True):
 
     def _span(self) -> tuple[Decimal, Decimal]:
         """Return two answers that are accepted, if any is: the limits, or stand-ins for them."""
-        low = self.min if self.min is not None else min(Decimal(0), (self.max or 0) - 1)
+        low = self.min if self.min is not None else Decimal(min(0, (self.max or 0) - 1))
         high = self.max if self.max is not None else low + 100
         return (Decimal(math.ceil(low)), Decimal(math.floor(high))) if self.whole else (low, high)
 
