@@ -4,8 +4,8 @@ It is given our advantages: an intercept and a slope for each cell, a standardis
 same priors. Bambi's participant effects are not correlated, which makes its model the easier one.
 """
 
+import os
 import sys
-import time
 
 import arviz
 import bambi
@@ -22,9 +22,10 @@ if __name__ == "__main__":
         "1|participant": by_participant,
         "trial|participant": by_participant,
     }
-    start = time.perf_counter()
+    start = sum(os.times()[:4])
     formula = "correct ~ 0 + cell + cell:trial + (trial|participant)"
     model = bambi.Model(formula, answers, family="bernoulli", priors=priors)
-    fit = model.fit(draws=1000, tune=400, chains=4, cores=2, random_seed=0, progressbar=False)
-    seconds = time.perf_counter() - start
+    # The chains run in this process, one after another, so that all their CPU time is counted.
+    fit = model.fit(draws=1000, tune=400, chains=4, cores=1, random_seed=0, progressbar=False)
+    seconds = sum(os.times()[:4]) - start
     print(float(arviz.ess(fit, var_names=["cell"])["cell"].min()), seconds)

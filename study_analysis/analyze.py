@@ -1,5 +1,6 @@
 """Analyse an export of any task, and write its report."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -17,13 +18,17 @@ ANALYSES = {
 }
 
 
-def analyze(folder: Path, out: Path, cohort: str | None = None, seed: int = 0) -> list[Path]:
+def analyze(
+    folder: Path, out: Path, cohort: str | None = None, seed: int = 0, by: Sequence[str] = ()
+) -> list[Path]:
     """Write the results and return their paths. If one is withheld, write the rest and raise."""
     description = read_description(folder)
     if description.task not in ANALYSES:
         raise AnalysisError(f'{folder}: the task "{description.task}" has no analysis.')
     task = import_module(ANALYSES[description.task])
-    export = task.read_export(folder, description, cohort)
+    if by and description.task != "labeling":
+        raise AnalysisError(f"--by is for labeling studies, and {folder} is not from one.")
+    export = task.read_export(folder, description, cohort, **({"by": by} if by else {}))
     source = Source.of(description, export.cohort, folder, out)
     results = ResultsFolder(out, "analyze", report.FILE, source)
     finished = task.make_report(export, seed)

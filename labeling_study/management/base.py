@@ -51,6 +51,13 @@ def add_export_options(parser: argparse.ArgumentParser) -> None:
         choices=Cohort.values,
         help="whose data (default: the first of these in which someone finished)",
     )
+    parser.add_argument(
+        "--by",
+        nargs="+",
+        default=(),
+        metavar="COLUMN",
+        help="the factors (default: those of study.json, or the paper's if their columns exist)",
+    )
     parser.add_argument("--seed", type=seed, default=0, metavar="N", help="default: 0")
 
 

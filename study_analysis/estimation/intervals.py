@@ -1,5 +1,6 @@
 """95% intervals, from a posterior or from a bootstrap that resamples participants."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -31,6 +32,9 @@ class Interval:
         if len(resamples) < 2 or np.ptp(resamples) < 1e-9:
             return cls(float(values[0]), np.nan, np.nan)
         return cls(float(values[0]), *np.quantile(resamples, [0.025, 0.975]).tolist())
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.estimate, self.low, self.high))
 
     def __format__(self, spec: str) -> str:
         if np.isnan(self.estimate):

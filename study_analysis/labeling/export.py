@@ -1,72 +1,68 @@
 """Read and check a labeling study's export."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
+from study_analysis.estimation.means import Sample
+from study_analysis.labeling.design import Design
+from study_analysis.labeling.factors import PAPER, Factors, choose_factors, column_of, in_order
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
 from study_analysis.reading.people import ANALYSED, BY_HAND, COHORT, People, read_people
 
-FACTORS = {"shift": ("in", "out"), "difficulty": ("easy", "hard"), "size": ("small", "large")}
-STRATUM = list(FACTORS)
-CELL = ["condition", *STRATUM]
+CELL = ["condition", "stratum"]
 MAX_CONDITIONS = 16
+_LABEL = columns.integer(0, 10**7)
+
+
+def _labels(cell: str) -> tuple[object, ...]:
+    return tuple(_LABEL.parse(label) for label in re.findall(r"[^\s,\[\]]+", cell))
+
+
 FIELDS = {
     "participant": columns.PSEUDONYM,
-    "condition": columns.NAME,
-    "trial": columns.integer(1, 100_000),
-    **{name: columns.one_of(*levels) for name, levels in FACTORS.items()},
+    "condition": columns.TEXT,
     "correct": columns.BOOLEAN,
+    "trial": columns.integer(0, 100_000).optional,
     "cohort": COHORT,
     "stimulus": columns.NAME.optional,
-    "true_label": columns.integer(0, 10**7).optional,
-    "chosen_label": columns.integer(0, 10**7).optional,
-    "path_length": columns.integer(0, 200).optional,
+    "true_label": _LABEL.optional,
+    "true_name": columns.TEXT.optional,
+    "chosen_label": _LABEL.nullable,
+    "chosen_name": columns.TEXT.nullable,
+    "alpha": columns.decimal(0, 1).nullable,
+    "top1_label": _LABEL.nullable,
+    "top1_score": columns.decimal(0, 1).nullable,
+    "path_length": columns.integer(0, 200).nullable,
+    "set_size": _LABEL.nullable,
+    "display_size": _LABEL.nullable,
+    "shown_labels": columns.Field("a list such as [3, 14]", _labels).nullable,
     "display_had_truth": columns.BOOLEAN.nullable,
     "chosen_from_display": columns.BOOLEAN.nullable,
-    "first_correct": columns.BOOLEAN.nullable,
     "found_by": columns.NAME.optional,
-    "response_ms": columns.integer(0, 10**12).optional,
+    "confidence": columns.decimal(0, 100).nullable,
+    "response_ms": columns.integer(0, 10**12).nullable,
+    "timed_out": columns.BOOLEAN.nullable,
+    "first_label": _LABEL.nullable,
+    "first_correct": columns.BOOLEAN.nullable,
+    "first_confidence": columns.decimal(0, 100).nullable,
 }
 
 
-class _Study(BaseModel):
-    currency: str = "$"
-    base_pay: float = 4
+def is_within(answers: pd.DataFrame) -> bool:
+    return bool(answers.groupby("participant")["condition"].nunique().max() > 1)
 
 
-class _Trials(BaseModel):
-    bonus_per_correct: float = 0.25
-    most_willing_to_pay: float = 8
-    clean: dict[str, int] = {"all": 4}
-    corrupted: dict[str, int] = {"all": 12}
-
-
-class _Condition(BaseModel):
-    name: str
-    display: str = ""
-
-
-class Design(BaseModel):
-    """The settings that the analysis needs. The defaults are the paper's."""
-
-    study: _Study = _Study()
-    trials: _Trials = _Trials()
-    conditions: list[_Condition] = [
-        _Condition(name="baseline", display="none"),
-        *(_Condition(name=name) for name in ("top1", "top10", "raps")),
-    ]
-
-    @property
-    def max_bonus(self) -> float:
-        count = sum(self.trials.clean.values()) + sum(self.trials.corrupted.values())
-        return count * self.trials.bonus_per_correct
+def has_trial_order(answers: pd.DataFrame) -> bool:
+    return "trial" in answers and answers["trial"].nunique() > 1
 
 
 @dataclass(frozen=True)
@@ -74,6 +70,7 @@ class Export:
     """One cohort's data. `responses` is indexed by participant, and in order of trial.
 
     `answers` has the responses that are analysed: those of people with one of the `dispositions`.
+    A response's `stratum` numbers its combination of the `crossed` factors' levels.
     """
 
     folder: Path
@@ -81,6 +78,8 @@ class Export:
     design: Design
     people: People
     responses: pd.DataFrame
+    factors: Factors
+    crossed: Sequence[str]
     dispositions: tuple[str, ...] = (ANALYSED,)
 
     @property
@@ -114,9 +113,12 @@ class Export:
         names = (c.name for c in self.design.conditions if c.display == "none")
         return next((name for name in names if name in self.conditions), None)
 
+    def is_aided(self, condition: str) -> bool:
+        return self.design.condition(condition).display != "none"
+
     @cached_property
     def is_within(self) -> bool:
-        return bool(self.answers["condition"].groupby(level=0).nunique().max() > 1)
+        return is_within(self.answers)
 
     @cached_property
     def arms(self) -> "pd.Series[str]":
@@ -131,47 +133,151 @@ class Export:
     def bootstrap(self, seed: int) -> Bootstrap:
         return Bootstrap(self.arms, seed)
 
+    def by_condition(self, *needed: str) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Yield each condition with its answers that have all the `needed` columns, if any do."""
+        if set(needed) <= set(self.answers):
+            answers = self.answers.dropna(subset=list(needed))
+            for name, some in answers.groupby("condition", observed=True):
+                yield str(name), some
 
-def read_export(folder: Path, description: Description, cohort: str | None) -> Export:
+    @cached_property
+    def strata(self) -> pd.DataFrame:
+        """The crossed factors' levels, indexed by stratum."""
+        levels = self.responses[["stratum", *map(column_of, self.crossed)]].drop_duplicates()
+        return levels.set_index("stratum").sort_index().set_axis(list(self.crossed), axis=1)
+
+    @property
+    def varied(self) -> list[str]:
+        """The crossed factors that have more than one level."""
+        return [name for name in self.crossed if self.answers[column_of(name)].nunique() > 1]
+
+    @cached_property
+    def is_stratified(self) -> bool:
+        """Whether the stimuli were drawn from the paper's strata."""
+        return self.design.stimuli.sampling == "strata" and all(
+            column_of(name) in self.responses and self.responses[column_of(name)].isin(levels).all()
+            for name, levels in PAPER.items()
+        )
+
+    @property
+    def has_paper_cells(self) -> bool:
+        return self.is_stratified and list(self.crossed) == list(PAPER)
+
+    @property
+    def trial_count(self) -> int:
+        """The number of trials that a finisher answers."""
+        return int(self.answers.groupby(level=0).size().max())
+
+    @property
+    def has_known_pay(self) -> bool:
+        """Whether the pay is known: from study.json, or because the design is the paper's."""
+        return bool(self.description.settings) or self.is_stratified
+
+    @property
+    def max_bonus(self) -> float:
+        count = self.design.trial_count if self.is_stratified else self.trial_count
+        return count * self.design.trials.bonus_per_correct
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The answers as a sample of people and of stimuli, which were drawn by quota or freely."""
+        quotas = list(map(column_of, PAPER)) if self.is_stratified else []
+        if self.design.stimuli.sampling == "by_class" and "true_label" in self.answers:
+            quotas = ["true_label"]
+        return Sample(quotas)
+
+
+def read_export(
+    folder: Path, description: Description, cohort: str | None, by: Sequence[str] = ()
+) -> Export:
     design = description.settings_as(Design)
-    responses = columns.read_table(folder / "responses.csv", FIELDS)
-    _check_responses(responses)
+    responses, factors = _read_responses(folder / "responses.csv", description, design, by)
     known = [condition.name for condition in design.conditions]
+    responses["condition"] = in_order(responses["condition"], known)
     if description.settings.get("conditions"):
         problem = "the condition {condition} is not in study.json."
         columns.refuse_rows(responses, ~responses["condition"].isin(known), problem)
-    if len(present := set(responses["condition"])) > MAX_CONDITIONS:
+    if responses["condition"].nunique() > MAX_CONDITIONS:
         raise AnalysisError(f"responses.csv is over the limit of {MAX_CONDITIONS} conditions.")
-    conditions = list(dict.fromkeys([*known, *sorted(present)]))
+    conditions = {name.lower(): name for name in responses["condition"].cat.categories}
 
     paid = columns.decimal(0, design.trials.most_willing_to_pay).nullable
-    suffixes = ["", *(f"_{name}" for name in conditions)]
+    suffixes = ["", *(f"_{name}" for name in conditions.values())]
     people = read_people(
-        folder, responses, cohort, {f"willingness_to_pay{end}": paid for end in suffixes}
+        folder,
+        responses.astype({"condition": str}),
+        cohort,
+        {f"willingness_to_pay{end}": paid for end in suffixes},
     )
+    arms = people.table["condition"].map(lambda arm: _conditions_in(arm, conditions))
+    people.table["condition"] = arms.str.join("+")
     responses = responses[responses["participant"].isin(people.table.index)]
-    arms = responses["participant"].map(people.table["condition"].str.split("+"))
-    is_stray = [name not in arm for name, arm in zip(responses["condition"], arms, strict=True)]
+    assigned = zip(responses["condition"], responses["participant"].map(arms), strict=True)
+    is_stray = [people.has_file and name not in arm for name, arm in assigned]
     problem = "participant {participant} was not assigned {condition} in participants.csv."
-    columns.refuse_rows(responses, pd.Series(is_stray, arms.index), problem)
-    for name, levels in {"condition": conditions, **FACTORS}.items():
-        responses[name] = responses[name].astype(pd.CategoricalDtype(list(levels), ordered=True))
-    ordered = responses.sort_values(["participant", "trial"]).set_index("participant")
+    columns.refuse_rows(responses, pd.Series(is_stray, responses.index), problem)
+    order = [name for name in ("participant", "trial") if name in responses]
+    ordered = responses.sort_values(order, kind="stable").set_index("participant")
     if len(unanswered := people.select(ANALYSED).index.difference(ordered.index)):
         raise AnalysisError(
             f"{folder / 'responses.csv'} has no answers from {unanswered[0]}, who finished. To "
             "exclude someone, give them an exclusion_reason in participants.csv."
         )
-    return Export(folder, description, design, people, ordered)
+    crossed = factors.crossed(ordered[ordered.index.isin(people.select(ANALYSED).index)])
+    key = list(map(column_of, crossed))
+    ordered["stratum"] = ordered.groupby(key, observed=True).ngroup() if key else 0
+    return Export(folder, description, design, people, ordered, factors, crossed)
+
+
+def _conditions_in(arm: str, spelling: dict[str, str]) -> list[str]:
+    """Return the conditions of an arm, which joins them with + unless it is one's own name."""
+    names = [arm] if arm.lower() in spelling else arm.split("+")
+    return [spelling.get(name.lower(), name) for name in names]
+
+
+def _read_responses(
+    path: Path, description: Description, design: Design, by: Sequence[str]
+) -> tuple[pd.DataFrame, Factors]:
+    sheet = columns.open_sheet(path, FIELDS)
+    factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
+    responses = columns.read_table(path, factors.fields | FIELDS)
+    for name in factors.levels.keys() & set(responses):
+        values = responses[name] if name in FIELDS else responses.pop(name)
+        responses[column_of(name)] = factors.categories(name, values)
+    if empty := [name for name in factors.wanted if column_of(name) not in responses]:
+        raise AnalysisError(f'{path} has no values of "{empty[0]}". Check the names after --by.')
+    _check_responses(responses)
+    if (is_right := _ai_correct(responses, design)) is not None:
+        responses["ai_correct"] = is_right
+    if "response_ms" in responses:
+        responses["log_seconds"] = np.log(responses["response_ms"].clip(lower=1) / 1000)
+    return responses, factors
+
+
+def _ai_correct(responses: pd.DataFrame, design: Design) -> "pd.Series[float] | None":
+    """Return whether the AI's top label is the true one, if that is known for every response."""
+    if {"top1_label", "true_label"} <= set(responses):
+        top = responses["top1_label"]
+        is_right = (top == responses["true_label"]).astype(float).where(top.notna())
+    elif "display_had_truth" in responses:
+        # An export of version 0.1 tells only where the top label was shown alone.
+        alone = [condition.name for condition in design.conditions if condition.k == 1]
+        is_right = responses["display_had_truth"].where(responses["condition"].isin(alone))
+    else:
+        return None
+    if "stimulus" in responses:
+        is_right = is_right.fillna(is_right.groupby(responses["stimulus"]).transform("first"))
+    return is_right if is_right.notna().all() else None
 
 
 def _check_responses(responses: pd.DataFrame) -> None:
-    columns.refuse_repeats(responses, ["participant", "trial"])
+    if "trial" in responses:
+        columns.refuse_repeats(responses, ["participant", "trial"])
     is_correct = responses["correct"] == 1
     if "path_length" in responses:
         columns.refuse_rows(
             responses,
-            is_correct != (responses["path_length"] == 0),
+            (is_correct != (responses["path_length"] == 0)) & responses["path_length"].notna(),
             "correct is {correct} and path_length is {path_length}. The path is 0 when the "
             "answer is correct, and only then.",
         )

@@ -1,99 +1,171 @@
 """The paper's two mixed models (section 3.6), and a third with stimulus effects.
 
-The full interaction of trial × condition × shift × difficulty × size is one intercept and one
-slope for each cell. The trial is standardised, so an intercept is the value at the mean trial.
-Each model returns the parameters of every answer's distribution, for the predictive checks.
+The full interaction of trial, condition and the factors is one intercept and one slope for each
+cell. The trial is standardised, so an intercept is the value at the mean trial. Each model returns
+the parameters of every answer's distribution, for the predictive checks.
 """
 
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
 import pandas as pd
-from jax.nn import log_sigmoid, softplus
 from jax.scipy.special import gammaln
+from jax.tree_util import register_dataclass
 from numpy.typing import NDArray
 from numpyro.distributions import Beta, Distribution, Exponential, HalfNormal, Normal
 
 from study_analysis.estimation.sampling import Draws
-from study_analysis.labeling.export import CELL
-
-PRIORS = (
-    "Priors were N(0, 1.5) for each cell’s logit, N(0, 0.5) for slopes per standard deviation of "
-    "the trial number, half-N(0, 1) for standard deviations and LKJ(2) for correlations."
-)
+from study_analysis.labeling.export import CELL, has_trial_order, is_within
 
 
-def accuracy(answers: pd.DataFrame, stimulus_effects: Any = 0) -> Draws:
-    logit = _by_cell("logit", Normal(0, 1.5), answers) + _by_participant(answers) + stimulus_effects
-    numpyro.factor("correct", jnp.sum(answers["correct"].to_numpy() * logit - softplus(logit)))
+@register_dataclass
+@dataclass(frozen=True)
+class Groups:
+    """The number of each answer's group, with the groups in sorted order."""
+
+    numbers: NDArray[np.integer]
+    count: int = field(metadata={"static": True})
+
+    @classmethod
+    def of(cls, answers: pd.DataFrame, key: list[str]) -> Self:
+        grouped = answers.groupby(key, observed=True)
+        return cls(grouped.ngroup().to_numpy(np.int32), grouped.ngroups)
+
+    def sample(self, name: str, prior: Distribution) -> Any:
+        return numpyro.sample(name, prior.expand([self.count]))
+
+    def spread(self, values: Any) -> Any:
+        """Return the value of each answer's group."""
+        place = jnp.asarray(values).at[self.numbers]
+        return place.get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    def spread_lines(self, intercepts: Any, slopes: Any, x: Any) -> Any:
+        """Return the value at `x` of each answer's group's line."""
+        # As one complex number, the two are looked up together, which saves a third of the time.
+        lines = self.spread(jax.lax.complex(intercepts, slopes))
+        return lines.real + lines.imag * x
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Data:
+    """The answers as arrays. What a study lacks is None, and the models leave its terms out.
+
+    `block` is a participant in a condition, and `shown` is a stimulus in a condition. `stimulus`
+    groups those of `shown`, and `path` groups the answers by their path length.
+    """
+
+    correct: NDArray[np.floating]
+    trial: NDArray[np.floating] | None
+    cell: Groups
+    participant: Groups
+    block: Groups | None
+    stimulus: Groups | None
+    shown: Groups | None
+    path: Groups | None
+
+    @classmethod
+    def of(cls, answers: pd.DataFrame) -> Self:
+        trial = stimulus = shown = path = None
+        if has_trial_order(answers):
+            numbers = answers["trial"].to_numpy(np.float32)
+            trial = (numbers - numbers.mean()) / numbers.std()
+        if "path_length" in answers:
+            lengths = answers["path_length"].to_numpy(np.int32)
+            # A round count lets studies whose longest paths differ share a compiled model.
+            path = Groups(lengths, 64 * (int(lengths.max()) // 64 + 1))
+        if "stimulus" in answers:
+            shown = Groups.of(answers, key := ["stimulus", "condition"])
+            stimulus = Groups.of(answers[key].drop_duplicates().sort_values(key), ["stimulus"])
+        return cls(
+            answers["correct"].to_numpy(np.float32),
+            trial,
+            Groups.of(answers, CELL),
+            Groups.of(answers, ["participant"]),
+            Groups.of(answers, ["participant", "condition"]) if is_within(answers) else None,
+            stimulus,
+            shown,
+            path,
+        )
+
+
+@jax.custom_jvp
+def softplus(x: Any) -> Any:
+    """Return log(1 + eˣ). Most of a fit is spent here, so the slope shares its one exponential."""
+    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+
+
+@softplus.defjvp
+def _softplus_with_slope(values: Any, changes: Any) -> Any:
+    (x,), (change,) = values, changes
+    small = jnp.exp(-jnp.abs(x))
+    return softplus(x), change * (jnp.where(x > 0, 1, small) / (1 + small))
+
+
+def accuracy(data: Data, stimulus_effects: Any = 0) -> Draws:
+    logit = _by_cell("logit", Normal(0, 1.5), data) + _by_participant(data) + stimulus_effects
+    numpyro.factor("correct", jnp.sum(data.correct * logit - softplus(logit)))
     return {"logit": logit}
 
 
-def accuracy_with_stimuli(answers: pd.DataFrame) -> Draws:
-    """Model accuracy where pictures differ in difficulty, and in how much each display helps."""
-    effects = _intercepts("stimulus", answers, ["stimulus"])
-    return accuracy(answers, effects + _intercepts("help", answers, ["stimulus", "condition"]))
+def accuracy_with_stimuli(data: Data) -> Draws:
+    """Model accuracy where stimuli differ in difficulty, and in how much each display helps."""
+    assert data.stimulus
+    assert data.shown
+    effects = data.stimulus.spread(_intercepts("stimulus", data.stimulus))
+    if data.shown.count > data.stimulus.count:
+        effects += _intercepts("help", data.shown)
+    return accuracy(data, data.shown.spread(effects))
 
 
-def path_length(answers: pd.DataFrame) -> Draws:
+def path_length(data: Data) -> Draws:
     """Model the path length as a zero-inflated negative binomial."""
-    zero = _by_cell("zero", Normal(0, 1.5), answers)
-    log_mean = _by_cell("log_mean", Normal(1.5, 1), answers) + _by_participant(answers)
+    assert data.path
+    zero = _by_cell("zero", Normal(0, 1.5), data)
+    log_mean = _by_cell("log_mean", Normal(1.5, 1), data) + _by_participant(data)
     shape: Any = numpyro.sample("shape", Exponential(0.1))
-    paths = answers["path_length"].to_numpy()
-    numpyro.factor("path", path_log_likelihood(zero, log_mean, shape, paths))
+    numpyro.factor("path", path_log_likelihood(zero, log_mean, shape, data.path))
     return {"zero": zero, "log_mean": log_mean, "shape": shape}
 
 
-def path_log_likelihood(zero: Any, log_mean: Any, shape: Any, paths: NDArray[np.integer]) -> Any:
+def path_log_likelihood(zero: Any, log_mean: Any, shape: Any, path: Groups) -> Any:
     """Return the log likelihood, taking the slow gamma function only once for each path length."""
-    odds = log_mean - jnp.log(shape)
-    log_failure = -softplus(odds)
-    counted = shape * log_failure + paths * (odds + log_failure)
-    each = log_sigmoid(-zero) + jnp.where(paths == 0, jnp.logaddexp(zero, counted), counted)
-    lengths = jnp.arange(paths.max() + 1)
+    odds, paths = log_mean - jnp.log(shape), path.numbers
+    counted = paths * odds - (shape + paths) * softplus(odds)
+    each = counted + (paths == 0) * softplus(zero - counted) - softplus(zero)
+    lengths = jnp.arange(path.count)
     # Γ(k + shape) / (Γ(shape) k!) as a product, which keeps its precision at a large shape.
     rising = jnp.cumsum(jnp.log(shape + lengths)) - jnp.log(shape + lengths)
-    return each.sum() + np.bincount(paths) @ (rising - gammaln(lengths + 1.0))
+    return each.sum() + jnp.bincount(paths, length=path.count) @ (rising - gammaln(lengths + 1.0))
 
 
-def group_numbers(answers: pd.DataFrame, key: list[str]) -> NDArray[np.integer]:
-    """Return the number of each answer's group, with the groups in sorted order."""
-    return answers.groupby(key, observed=True).ngroup().to_numpy(np.int32)
+def _by_cell(name: str, prior: Distribution, data: Data) -> Any:
+    intercepts = data.cell.sample(name, prior)
+    if data.trial is None:
+        return data.cell.spread(intercepts)
+    slopes = data.cell.sample(f"{name}_slope", Normal(0, 0.5))
+    return data.cell.spread_lines(intercepts, slopes, data.trial)
 
 
-def _per_group(name: str, prior: Distribution, answers: pd.DataFrame, key: list[str]) -> Any:
-    """Sample a value for each group, and return the value of each answer's group."""
-    groups = group_numbers(answers, key)
-    values = jnp.asarray(numpyro.sample(name, prior.expand([int(groups.max()) + 1])))
-    return values.at[groups].get(mode="promise_in_bounds", wrap_negative_indices=False)
+def _intercepts(name: str, groups: Groups) -> Any:
+    return numpyro.sample(f"{name}_sd", HalfNormal()) * groups.sample(name, Normal())
 
 
-def _standardised_trial(answers: pd.DataFrame) -> NDArray[np.floating]:
-    trial = answers["trial"].to_numpy(np.float32)
-    return (trial - trial.mean()) / (trial.std() or 1)
-
-
-def _by_cell(name: str, prior: Distribution, answers: pd.DataFrame) -> Any:
-    slope = _per_group(f"{name}_slope", Normal(0, 0.5), answers, CELL)
-    return _per_group(name, prior, answers, CELL) + slope * _standardised_trial(answers)
-
-
-def _intercepts(name: str, answers: pd.DataFrame, key: list[str]) -> Any:
-    return numpyro.sample(f"{name}_sd", HalfNormal()) * _per_group(name, Normal(), answers, key)
-
-
-def _by_participant(answers: pd.DataFrame) -> Any:
+def _by_participant(data: Data) -> Any:
     """Return the effect of each participant's correlated intercept and slope, non-centred."""
-    sd = jnp.asarray(numpyro.sample("participant_sd", HalfNormal().expand([2])))
-    z0, z1 = (_per_group(name, Normal(), answers, ["participant"]) for name in ("z0", "z1"))
+    people = data.participant
+    z0 = people.sample("z0", Normal())
+    intercepts = numpyro.sample("participant_sd", HalfNormal()) * z0
+    # Where people have several displays, some gain more from one than others do.
+    effects = data.block.spread(_intercepts("block", data.block)) if data.block else 0
+    if data.trial is None:
+        return effects + people.spread(intercepts)
     # In two dimensions, LKJ(2) is this distribution.
     rho = 2 * numpyro.sample("participant_correlation", Beta(2.0, 2.0)) - 1
-    slope = sd[1] * (rho * z0 + jnp.sqrt(1 - rho**2) * z1)
-    effects = sd[0] * z0 + slope * _standardised_trial(answers)
-    if answers.groupby("participant")["condition"].nunique().max() == 1:
-        return effects
-    # Where people have several displays, some gain more from one than others do.
-    return effects + _intercepts("block", answers, ["participant", "condition"])
+    z1 = rho * z0 + jnp.sqrt(1 - rho**2) * people.sample("z1", Normal())
+    slopes = numpyro.sample("slope_sd", HalfNormal()) * z1
+    return effects + people.spread_lines(intercepts, slopes, data.trial)

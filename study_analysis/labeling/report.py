@@ -1,8 +1,20 @@
-"""The report of a labeling study, in the order of the paper's results."""
+"""The report of a labeling study: the answer first. A section that does not apply is left out."""
 
 from study_analysis.labeling import fitting
 from study_analysis.labeling.export import Export, read_export
-from study_analysis.labeling.sections import checks, estimates, methods, money, reliance, strategies
+from study_analysis.labeling.overall import Overall
+from study_analysis.labeling.sections import (
+    checks,
+    effort,
+    estimates,
+    groups,
+    methods,
+    money,
+    questionnaires,
+    reliance,
+    strategies,
+    summary,
+)
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.sections import report_participants
 
@@ -10,29 +22,30 @@ __all__ = ["make_report", "read_export"]
 
 
 def make_report(export: Export, seed: int) -> Report:
-    # The codings are read first, so that a mistake in them shows before the slow fits.
-    codings = strategies.read_codings(export)
+    # These files are read first, so that a mistake in them shows before the slow fits.
+    codings, answers = strategies.read_codings(export), questionnaires.read_questionnaires(export)
     report = Report(f"Results of {export.name}", export.people.notice)
-    if not export.description.settings:
-        report.warn(
-            "There is no study.json, so the paper’s design is assumed: a bonus of up to $4.00, "
-            "and no predictions in the condition named baseline."
-        )
-    results, bootstrap = fitting.fit_all(export, seed), export.bootstrap(seed)
-    estimates.add_csv_files(report, results)
+    results, overall = fitting.fit_all(export, seed), Overall(export)
+    estimates.add_csv_files(report, export, results)
+    summary.report_summary(report, export, overall)
     rules = export.description.exclusion_rules
     report_participants(report, export.people, export.conditions, rules)
     money.report_time_and_bonus(report, export)
     estimates.report_accuracy(report, export, results)
-    estimates.report_path_length(report, results)
-    estimates.report_robustness(report, export, results)
-    money.report_worth(report, export, bootstrap)
-    reliance.report_reliance(report, export, bootstrap)
+    groups.report_groups(report, export)
+    estimates.report_path_length(report, export, results, overall)
+    effort.report_response_time(report, export, overall)
+    effort.report_confidence(report, export)
+    reliance.report_reliance(report, export, seed)
+    questionnaires.report_questionnaires(report, export, answers)
+    money.report_worth(report, export, seed)
+    strategies.report_strategies(report, export, codings)
     if everyone := export.with_hand_exclusions_undone:
         with report.variant("With those excluded by hand put back", fitting.NO_HAND_EXCLUSIONS):
-            money.report_worth(report, everyone, bootstrap := everyone.bootstrap(seed))
-            reliance.report_reliance(report, everyone, bootstrap)
-    strategies.report_strategies(report, export, codings)
+            summary.report_summary(report, everyone, Overall(everyone))
+            estimates.report_without_hand_exclusions(report, everyone, results)
+            reliance.report_reliance(report, everyone, seed)
+            money.report_worth(report, everyone, seed)
     checks.report_checks(report, list(results.values()), seed)
     methods.report_methods(report, export, results, seed)
     return report

@@ -50,7 +50,16 @@ PSEUDONYM = Field("a name", lambda cell: _unguarded(cell).upper(), is_text=True)
 
 
 def one_of(*names: str) -> Field:
-    return Field(" or ".join(names), lambda cell: names[names.index(cell.lower())])
+    """Return a field that holds one of some names, in any letter case."""
+    known = {name.lower(): name for name in names} | {name: name for name in names}
+
+    def parse(cell: str) -> str:
+        if (name := known.get(text := _unguarded(cell), known.get(text.lower()))) is None:
+            raise ValueError
+        return name
+
+    # A name such as "NA" is then no missing value.
+    return Field(" or ".join(names), parse, is_text=any(name.lower() in _MISSING for name in names))
 
 
 def decimal(minimum: float, maximum: float) -> Field:
@@ -77,9 +86,13 @@ def integer(minimum: int, maximum: int) -> Field:
 BOOLEAN = Field("0 or 1", lambda cell: integer(0, 1).parse(_TRUTH_VALUES.get(cell.lower(), cell)))
 
 
+def open_sheet(path: Path, fields: Mapping[str, Field]) -> Sheet:
+    return Sheet.from_file(path, {name: () for name, field in fields.items() if field.is_required})
+
+
 def read_table(path: Path, fields: Mapping[str, Field]) -> pd.DataFrame:
     """Return the table, indexed by line number. Empty optional columns are left out."""
-    sheet = Sheet.from_file(path, {name: () for name, field in fields.items() if field.is_required})
+    sheet = open_sheet(path, fields)
     present = [name for name in fields if sheet.column(name) is not None]
     rows = dict(islice(sheet.rows(*present), MAX_ROWS + 1))
     if len(rows) > MAX_ROWS:
@@ -100,7 +113,7 @@ def _parse_column(
 ) -> list[Any] | None:
     missing = {""} if field.is_text else _MISSING
     # R writes NA in every empty cell. In a column that still has empty cells, someone typed it.
-    if field.may_be_empty and "" not in cells and cells.count("NA") > 1:
+    if field.may_be_empty and not field.is_required and "" not in cells and cells.count("NA") > 1:
         cells = ["" if cell == "NA" else cell for cell in cells]
     if not field.is_required and all(cell.lower() in missing for cell in cells):
         return None
@@ -118,6 +131,12 @@ def _parse_column(
                 f"{path}, line {line}: {name} is {found}. It must be {field.expected}."
             ) from None
     return values
+
+
+def parse_cells(table: pd.DataFrame, name: str, field: Field) -> "pd.Series[Any]":
+    """Return some rows' values in a column of text, whose meaning depends on the row."""
+    cells = _parse_column(table.attrs["path"], name, field, list(table.index), list(table[name]))
+    return pd.Series(cells, table.index)
 
 
 def refuse_rows(table: pd.DataFrame, is_wrong: "pd.Series[bool]", problem: str) -> None:

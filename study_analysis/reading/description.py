@@ -30,6 +30,9 @@ class Description(BaseModel):
     exclusion_rules: dict[str, str] = {}
     differences_from_paper: list[str] = []
     provenance: dict[str, Any] = {}
+    factors: dict[str, list[str]] = {}
+    classes: list[str] = []
+    item_kind: str = "picture"
 
     def settings_as(self, model: type[Model]) -> Model:
         try:

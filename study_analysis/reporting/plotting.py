@@ -1,12 +1,13 @@
 """The style and the building blocks that all figures share."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from study_analysis.estimation.intervals import Interval
 
@@ -44,8 +45,29 @@ def plot_interval(axes: Axes, x: float, interval: Interval, colour: str, label: 
     axes.plot(x, interval.estimate, "o", color=colour, markersize=5, label=label)
 
 
-def label_ticks(axes: Axes, names: Sequence[str]) -> None:
-    is_crowded = len(names) * max(map(len, names)) > 34
+def plot_by_level(
+    axes: Axes,
+    levels: Sequence[str],
+    series: Mapping[str, Sequence[Interval | None]],
+    is_share: bool = True,
+) -> None:
+    """Plot the intervals of some series side by side, at each level."""
+    for place, (name, intervals) in enumerate(series.items()):
+        offset = 0.7 * ((place + 0.5) / len(series) - 0.5)
+        if found := [(x + offset, *interval) for x, interval in enumerate(intervals) if interval]:
+            x, estimate, low, high = zip(*found, strict=True)
+            axes.vlines(x, low, high, colour(place), linewidth=1.5)
+            marker = "osD"[place // len(_COLOURS) % 3]
+            axes.plot(x, estimate, marker, color=colour(place), markersize=4, label=name)
+    label_ticks(axes, [level[:30] for level in levels], room=int(12 * axes.figure.bbox.width / 100))
+    if is_share:
+        axes.set_ylim(-0.02, 1.02)
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def label_ticks(axes: Axes, names: Sequence[str], room: int = 34) -> None:
+    """Name the places along an axis, at a slant if they need more than `room` characters."""
+    is_crowded = len(names) * max(len(line) for name in names for line in name.split("\n")) > room
     slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_crowded else {}
     axes.set_xticks(range(len(names)), names, **slant)
     axes.set_xlim(-0.6, len(names) - 0.4)

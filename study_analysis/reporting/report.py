@@ -23,6 +23,7 @@ class Report:
     def __init__(self, title: str, notice: str) -> None:
         self.title, self.notice, self.subtitle = title, notice, ""
         self.failures: list[str] = []
+        self.methods: list[str] = []
         self._blocks: list[dict[str, Any]] = []
         self._files: dict[str, bytes] = {}
         self._suffix = ""
@@ -32,6 +33,11 @@ class Report:
 
     def say(self, text: str) -> None:
         self._add("text", text=text)
+
+    def method(self, sentence: str) -> None:
+        """Keep a sentence for the methods section, about something that was just run."""
+        if not self._suffix and sentence not in self.methods:
+            self.methods.append(sentence)
 
     def warn(self, text: str) -> None:
         self._add("warning", text=text)
@@ -59,11 +65,11 @@ class Report:
 
     def csv(self, name: str, table: pd.DataFrame) -> None:
         table = table.assign(data=self.notice.lower()) if self.notice else table
-        self._files[name] = csv_bytes(table)
+        self._files[name.replace(".csv", f"{self._suffix}.csv")] = csv_bytes(table)
 
     @contextmanager
-    def folded(self, summary: str) -> Iterator[None]:
-        self._add("fold", text=summary)
+    def folded(self, summary: str, is_open: bool = False) -> Iterator[None]:
+        self._add("fold", text=summary, is_open=is_open)
         yield
         self._add("unfold", text="")
 

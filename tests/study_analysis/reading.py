@@ -7,10 +7,17 @@ import re
 
 from study_analysis.labeling.export import read_export
 from study_analysis.reading.description import read_description
+from study_analysis.reporting.report import Report
 
 
-def read(folder, cohort=None):
-    return read_export(folder, read_description(folder), cohort)
+def read(folder, cohort=None, by=()):
+    return read_export(folder, read_description(folder), cohort, by)
+
+
+def section(make, export, *more):
+    """Return the text of one section, followed by what it adds to the methods."""
+    make(report := Report("", ""), export, *more)
+    return text_of(report) + " ".join(report.methods)
 
 
 def text_of(report):

@@ -59,7 +59,63 @@ def write(folder, answers, people=None, **description):
     return folder
 
 
-def covered(table, cells, outcome):
-    """Whether each cell's interval holds its true value."""
-    rows = table[(table["outcome"] == outcome) & table["reference"].isna()].merge(cells, on=CELL)
-    return rows[outcome].between(rows["low"], rows["high"])
+def simulate_design(
+    seed, each=20, conditions=("baseline", "top1"), factors=None, stimuli=24, trials=12, **options
+):
+    """The answers of any design in which people and stimuli vary, and each cell's true values.
+
+    `stimuli` and `trials` are for each stratum. A cell's `accuracy` is for a typical person and
+    stimulus, and its `mean` is over all of them. `within` gives everyone all conditions.
+    """
+    rng, factors, classes = np.random.default_rng(seed), factors or {}, 4
+    person_sd, stimulus_sd, help_sd = 0.5, 1, 0.4
+    strata = list(product(*factors.values()))
+    cells = pd.DataFrame([(c, *s) for c in conditions for s in strata])
+    cells.columns = ["condition", *factors]
+    cells["logit"] = rng.normal(0.6, 0.8, len(cells))
+    cells["accuracy"], cells["log_seconds"] = expit(cells["logit"]), 2 - 0.1 * cells["logit"]
+    points, weights = np.polynomial.hermite_e.hermegauss(40)
+    spread = np.linalg.norm([person_sd, stimulus_sd, help_sd]) * points
+    cells["mean"] = expit(cells[["logit"]].to_numpy() + spread) @ weights / weights.sum()
+
+    rows, decks = [], {}
+    for person in range(each * len(conditions)):
+        dealt = []
+        for stratum in range(len(strata)):
+            deck = decks.setdefault((person % len(conditions), stratum), [])
+            if len(deck) < trials:
+                deck += [n for n in rng.permutation(stimuli) if n not in deck]
+            dealt += [stratum * stimuli + deck.pop(0) for _ in range(trials)]
+        for place, stimulus in enumerate(rng.permutation(dealt)):
+            block = place * len(conditions) // len(dealt) if options.get("within") else 0
+            rows.append((person, (person + block) % len(conditions), stimulus, place + 1))
+    person, condition, stimulus, trial = np.array(rows).T
+    cell, count = condition * len(strata) + stimulus // stimuli, stimuli * len(strata)
+    ease = rng.normal(0, stimulus_sd, count)
+    effects = rng.normal(0, person_sd, person.max() + 1)[person] + ease[stimulus]
+    effects += rng.normal(0, help_sd, (count, len(conditions)))[stimulus, condition]
+    answers = cells.iloc[cell][["condition", *factors]].reset_index(drop=True)
+    answers["participant"] = [f"SIM{n + 1:04d}" for n in person]
+    answers["trial"], answers["stimulus"] = trial, [f"s{n}" for n in stimulus]
+    answers["correct"] = rng.binomial(1, expit(cells["logit"].to_numpy()[cell] + effects))
+    log_seconds = rng.normal(cells["log_seconds"].to_numpy()[cell] - 0.3 * effects, 0.4)
+    answers["response_ms"] = (1000 * np.exp(log_seconds)).round().astype(int)
+
+    def label(truth, is_right):
+        return np.where(is_right, truth, (truth + rng.integers(1, classes, len(truth))) % classes)
+
+    truth = np.arange(count) % classes
+    answers["true_label"] = truth[stimulus]
+    answers["top1_label"] = label(truth, rng.random(count) < expit(1.2 + ease))[stimulus]
+    answers["chosen_label"] = label(truth[stimulus], answers["correct"])
+    answers["confidence"] = (2 + answers["correct"] + rng.integers(-1, 3, len(rows))).clip(1, 5)
+    is_helped, top = answers["condition"] != "baseline", answers["top1_label"]
+    for name, column in {"display_had_truth": "true", "chosen_from_display": "chosen"}.items():
+        answers[name] = (top == answers[f"{column}_label"]).astype(int).where(is_helped)
+    return answers, cells
+
+
+def with_truth(export, table, cells):
+    """Return a fit's estimates beside their cells' true values."""
+    estimates = table[table["reference"].isna()].join(export.strata.astype(str), on="stratum")
+    return estimates.merge(cells, on=["condition", *export.crossed])

@@ -8,8 +8,16 @@ from PIL import Image
 from study_analysis.analyze import analyze
 from study_analysis.estimation import sampling
 from study_analysis.labeling import fitting, models
-from tests.study_analysis.reading import text_of
-from tests.study_analysis.simulated import CELL, covered, people_of, simulate, write
+from tests.commands import run
+from tests.study_analysis.reading import read, text_of
+from tests.study_analysis.simulated import (
+    CELL,
+    people_of,
+    simulate,
+    simulate_design,
+    with_truth,
+    write,
+)
 
 
 @pytest.fixture(scope="module")
@@ -61,11 +69,11 @@ def test_stimulus_effects_widen_the_intervals(pilot):
     assert (varying["high"] - varying["low"]).mean() > (fixed["high"] - fixed["low"]).mean()
 
 
-def test_the_report_says_what_it_leaves_out_and_what_is_sparse(pilot):
+def test_the_report_leaves_out_what_does_not_apply_and_says_what_is_sparse(pilot):
     text = text_of(pilot)
     for words in (
-        "Left out: path length",
-        "Left out: the gain and willingness-to-overpay",
+        "The stimuli are no random sample",
+        "interaction of trial, condition, shift, difficulty and size",
         "Cells with no answers, which get no estimate: 1",
         "aps | 8 | 0.00 | 1.75 | 3.50 |",
         "The export does not say when it was made",
@@ -73,24 +81,46 @@ def test_the_report_says_what_it_leaves_out_and_what_is_sparse(pilot):
         "aps | 7 | 1.00 | 2.50 | 4.00 | 5.50 | 7.00 | 4.00 [",
     ):
         assert words in text
+    for absent in ("Path length", "overpay", "Reliance", "Response time", "Left out"):
+        assert absent not in text
+    assert text.index("with stimulus effects") < text.index("with the stimuli held fixed")
 
 
 def test_simulated_data_is_marked_on_every_figure_and_table(pilot):
     pictures = sorted(pilot.glob("*.png"))
-    assert len(pictures) == 7
+    assert len(pictures) == 9
     for picture in pictures:
         top = Image.open(picture).convert("RGB").crop((0, 0, 2000, 40))
         assert (0xB3, 0x26, 0x1E) in {colour for _, colour in top.getcolors(10**6)}
         assert b"Simulated participants" in picture.with_suffix(".pdf").read_bytes()
     tables = list(pilot.glob("*.csv"))
-    assert len(tables) == 6
+    assert len(tables) == 11
     for table in tables:
         assert set(pd.read_csv(table)["data"]) == {"simulated participants"}
 
 
-def test_intervals_cover_known_effects_about_95_times_in_100(monkeypatch, short_chains):
+def test_intervals_cover_known_effects_about_95_times_in_100(monkeypatch, short_chains, tmp_path):
     monkeypatch.setattr(fitting, "combinations", lambda *_: [])  # No contrasts are needed.
     answers, cells = simulate(0, each=6, conditions=list("abcdefghijklmnop"))
-    hits = covered(fitting.fit("", models.accuracy, answers, 0).table, cells, "accuracy")
+    export = read(write(tmp_path, answers))
+    rows = with_truth(export, fitting.fit("", models.accuracy, export.answers, 0).table, cells)
+    hits = rows["accuracy"].between(rows["low"], rows["high"])
     assert len(hits) == 128
     assert 0.89 < np.mean(hits) < 1
+
+
+def test_a_table_needs_only_participant_condition_and_correct(short_chains, tmp_path):
+    answers = simulate_design(0, conditions=("A", "B"))[0][["participant", "condition", "correct"]]
+    run("analyze", write(tmp_path, answers), "--out", out := tmp_path / "results")
+    shares = answers.groupby("condition")["correct"].mean()
+    overall, estimates = (pd.read_csv(out / f"{name}.csv") for name in ("overall", "estimates"))
+    assert (
+        list(overall) == list(estimates)[:5] == ["outcome", "condition", "estimate", "low", "high"]
+    )
+    assert list(overall["condition"]) == ["A", "B"]
+    assert list(overall["estimate"]) == pytest.approx(list(shares), abs=1e-4)
+    assert list(estimates["estimate"]) == pytest.approx(list(shares), abs=0.03)
+    assert len(pd.read_csv(out / "contrasts.csv")) == 1
+    assert "regression on condition, with an intercept for each participant." in text_of(out)
+    for absent in ("trial", "shift", "bonus", "bootstrap", "AI", "random sample"):
+        assert absent not in text_of(out)

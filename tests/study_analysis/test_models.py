@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -18,11 +19,20 @@ def test_the_path_likelihood_is_numpyro_s_zero_inflated_negative_binomial(shape)
     paths = simulate(0, each=3)[0]["path_length"].to_numpy()
     zero, log_mean = np.random.default_rng(0).normal([[0], [1.5]], 1, (2, len(paths)))
     oracle = ZeroInflatedDistribution(NegativeBinomial2(jnp.exp(log_mean), shape), gate_logits=zero)
-    ours = models.path_log_likelihood(zero, log_mean, shape, paths)
+    ours = models.path_log_likelihood(zero, log_mean, shape, models.Groups(paths, 64))
     assert float(ours) == pytest.approx(float(oracle.log_prob(paths).sum()), rel=1e-4)
 
 
-def normal():
+def test_softplus_and_its_slope_are_jax_s():
+    x = jnp.array([-90, -3, 0, 0.5, 90.0])
+    for ours, theirs in zip(
+        *(jax.vmap(jax.value_and_grad(f))(x) for f in (models.softplus, jax.nn.softplus)),
+        strict=True,
+    ):
+        assert np.allclose(ours, theirs, atol=1e-6)
+
+
+def normal(data):
     return {"x": numpyro.sample("x", Normal())}
 
 
@@ -37,7 +47,7 @@ def spoilt(sites):
 
 def test_a_seed_decides_the_draws_and_bad_chains_are_detected(monkeypatch):
     monkeypatch.setattr(sampling, "MAX_DRAWS", sampling.FIRST_DRAWS)
-    first, again, other = (sampling.sample(normal, spoilt, seed, "") for seed in (1, 1, 2))
+    first, again, other = (sampling.sample(normal, None, spoilt, seed, "") for seed in (1, 1, 2))
     assert np.array_equal(first.draws, again.draws)
     assert not np.array_equal(first.draws, other.draws)
     assert list(first.r_hat[:3] < 1.01) == [True, False, False]
@@ -45,31 +55,42 @@ def test_a_seed_decides_the_draws_and_bad_chains_are_detected(monkeypatch):
     assert not first.has_converged
 
 
+def test_chains_that_are_continued_keep_their_draws():
+    chains = sampling.Chains(normal, None, 0, 0.8)
+    short, long = (chains.run_to(length, spoilt).draws[..., 0] for length in (100, 2000))
+    assert np.array_equal(short, long[:, :100])
+    assert (long.mean(), long.std()) == pytest.approx((0, 1), abs=0.06)
+
+
 @pytest.mark.parametrize(
     ("outcomes", "runs", "has_converged"),
     [
-        ([(1.2, 0), (1.1, 0), (1.0, 0)], [(1000, 0.85), (2000, 0.85), (4000, 0.85)], True),
-        ([(1.0, 5), (1.0, 4)], [(1000, 0.85), (1000, 0.97)], True),
-        ([(1.0, 5)] * 3, [(1000, 0.85), (1000, 0.97), (1000, 0.995)], False),
-        ([(1.2, 0)] * 5, [(1000 * 2**n, 0.85) for n in range(5)], False),
+        ([(1.2, 0), (1.1, 0), (1.0, 0)], [(1000, 0.8), (2000, 0.8), (4000, 0.8)], True),
+        ([(1.0, 5), (1.0, 4)], [(1000, 0.8), (1000, 0.95)], True),
+        ([(1.0, 5)] * 3, [(1000, 0.8), (1000, 0.95), (1000, 0.995)], False),
+        ([(1.2, 0)] * 5, [(1000 * 2**n, 0.8) for n in range(5)], False),
     ],
 )
 def test_a_fit_is_run_longer_or_with_smaller_steps(monkeypatch, outcomes, runs, has_converged):
     asked = []
 
-    def run_chains(model, quantities, seed, length, rate):
-        r_hat, divergences = outcomes[len(asked)]
-        asked.append((length, rate))
-        draws = np.zeros((4, length, 1))
-        return sampling.Fit(draws, {}, np.array([r_hat]), np.array([999]), divergences)
+    class Chains:
+        def __init__(self, model, data, seed, rate):
+            self.rate = rate
 
-    monkeypatch.setattr(sampling, "_run_chains", run_chains)
-    assert sampling.sample(normal, spoilt, 0, "").has_converged == has_converged
+        def run_to(self, length, quantities):
+            r_hat, divergences = outcomes[len(asked)]
+            asked.append((length, self.rate))
+            draws = np.zeros((4, length, 1))
+            return sampling.Fit(draws, {}, np.array([r_hat]), np.array([999]), divergences)
+
+    monkeypatch.setattr(sampling, "Chains", Chains)
+    assert sampling.sample(normal, None, spoilt, 0, "").has_converged == has_converged
     assert asked == runs
 
 
 def test_a_fit_that_never_converges_is_withheld(monkeypatch, tmp_path):
-    def stuck(model, quantities, seed, title):
+    def stuck(model, data, quantities, seed, title):
         draws = quantities({"logit": np.random.default_rng(0).normal(size=(4, 50, 16))})
         return sampling.Fit(draws, {}, *np.full((2, draws.shape[-1]), 2), 0)
 

@@ -35,7 +35,9 @@ def test_estimates_and_their_widths_are_the_published_ones(results, shared_data,
 
 
 def test_table_4_s_differences_are_the_paper_s(results):
-    rows = re.findall(r"^(\w+) \| .* \| \d\.\d\d \| (\d\.\d\d) \[", text_of(results), re.MULTILINE)
+    rows = re.findall(
+        r"^(\w+) \| \d\.\d\d \| \d\.\d\d \| (\d\.\d\d) \[", text_of(results), re.MULTILINE
+    )
     assert rows == [("top1", "0.86"), ("top10", "0.88"), ("raps", "0.98")]
 
 
@@ -47,9 +49,18 @@ def test_every_estimate_and_contrast_has_converged(results):
         assert table["ess"].min() > 400
 
 
-def test_what_the_folder_lacks_is_said(results):
+def test_the_report_says_what_is_true_of_the_folder(results):
     text = text_of(results)
-    assert "the paper’s design is assumed" in text
-    for part in ("time", "the model with stimulus effects", "willingness-to-pay", "reliance"):
-        assert f"Left out: {part}" in text
-    assert "9,584 answers from 599 participants" in text
+    for words in ("the paper’s design is assumed", "no random sample", "9,584 answers from 599"):
+        assert words in text
+    for absent in ("Response time", "stimulus effects", "Willingness", "Reliance", "AI alone"):
+        assert absent not in text
+
+
+def test_another_group_s_study_gives_its_published_cells(shared_data, tmp_path):
+    analyze(shared_data / "benz-2025", tmp_path, by=["start"])
+    both = pd.read_csv(shared_data / "benz-2025" / "published-estimates.csv").merge(
+        pd.read_csv(tmp_path / "estimates.csv"), on=["condition", "start"], suffixes=("", "_ours")
+    )
+    assert len(both) == 6
+    assert (both["estimate"] - both["estimate_ours"]).abs().max() < 0.02

@@ -56,8 +56,10 @@ def test_an_impossible_value_is_named_by_its_row(tmp_path, column, value, messag
 def test_a_missing_column_or_file_is_named(tmp_path):
     with pytest.raises(SheetError, match=r"no file .*responses\.csv"):
         read(tmp_path)
-    with pytest.raises(SheetError, match='no column "difficulty"'):
-        read(write(tmp_path, ANSWERS.drop(columns="difficulty")))
+    with pytest.raises(SheetError, match='no column "correct"'):
+        read(write(tmp_path, ANSWERS.drop(columns="correct")))
+    with pytest.raises(SheetError, match='no column "site"'):
+        read(write(tmp_path, ANSWERS), by=["site"])
     with pytest.raises(AnalysisError, match="no real participant who finished"):
         read(write(tmp_path, ANSWERS[:0]))
 
@@ -91,7 +93,7 @@ def test_any_reason_excludes(tmp_path, reason):
 def test_a_condition_or_stimulus_may_have_any_name(tmp_path, name):
     answers = ANSWERS.replace({"raps": name}).assign(stimulus=name)
     export = read(write(tmp_path, answers, people_of(answers)))
-    assert export.conditions == ["baseline", name.lower().strip("'")]
+    assert export.conditions == ["baseline", name.strip("'")]
     assert set(export.answers["stimulus"]) == {name.lower().strip("'")}
 
 

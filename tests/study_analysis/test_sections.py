@@ -11,7 +11,7 @@ from study_analysis.labeling.sections.reliance import report_reliance
 from study_analysis.labeling.sections.strategies import read_codings, report_strategies
 from study_analysis.reporting.report import Report, csv_bytes
 from study_analysis.reporting.sections import report_participants
-from tests.study_analysis.reading import read, text_of
+from tests.study_analysis.reading import read, section, text_of
 from tests.study_analysis.simulated import people_of, simulate, write
 
 ANSWERS = pd.DataFrame(
@@ -27,15 +27,9 @@ ANSWERS = pd.DataFrame(
 ).assign(shift="in", difficulty="easy", size="small")
 
 
-def section(make, folder):
-    export = read(folder)
-    make(report := Report("", ""), export, export.bootstrap(0))
-    return text_of(report)
-
-
 def test_overpaying_is_willingness_less_the_bonus_gained(tmp_path):
     people = people_of(ANSWERS, willingness_to_pay=[None, None, 3, 4])
-    text = section(report_worth, write(tmp_path, ANSWERS, people))
+    text = section(report_worth, read(write(tmp_path, ANSWERS, people)), 0)
     # Accuracy rises from 0.25 to 0.75, which is worth $2 of $4, and they would pay $3.50.
     assert "raps | 0.75 | 3.00 | 2.00\n" in text
     assert "raps | 1.50\n" in text
@@ -47,15 +41,15 @@ def test_the_bonus_and_the_baseline_come_from_the_study_s_settings(tmp_path):
         "trials": {"bonus_per_correct": "0.50", "clean": {"a": 2}, "corrupted": {"a": 0}},
         "conditions": [{"name": "raps", "display": "none"}, {"name": "baseline", "display": "set"}],
     }
-    text = section(report_worth, write(tmp_path, ANSWERS, settings=settings))
+    text = section(report_worth, read(write(tmp_path, ANSWERS, settings=settings)), 0)
     assert "out of £1.00" in text
     assert "baseline | 0.25 | 0.25 | −0.50\n" in text
 
 
 def test_reliance_counts_only_the_trials_that_it_is_about(tmp_path):
-    text = section(report_reliance, write(tmp_path, ANSWERS))
-    assert "raps | 50% | 0% | 50%" in text
-    assert "raps | 75% | 25% | 0%" in text
+    text = section(report_reliance, read(write(tmp_path, ANSWERS)), 0)
+    assert "raps | 100% | 50% | 0% | 50%" in text
+    assert "raps | 75% | 25%\n" in text
 
 
 def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path):

@@ -18,7 +18,7 @@ class Command(ProductCommand):
     def handle(self, *, folder: Path, out: Path, **options: Any) -> None:
         from study_analysis.analyze import analyze
 
-        files = analyze(folder, out, options["cohort"], options["seed"])
+        files = analyze(folder, out, options["cohort"], options["seed"], options["by"])
         tables = ", ".join(file.name for file in files if file.suffix == ".csv")
         figures = sum(file.suffix == ".pdf" for file in files)
         self.say(

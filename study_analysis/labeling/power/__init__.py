@@ -1,1 +1,1 @@
-"""Find the sample size for a study from its pilot."""
+"""Find the sample size for a study, from its design or from its pilot."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import RESAMPLES, Z
-from study_analysis.labeling.export import STRATUM, Export
+from study_analysis.labeling.export import Export
 
 WIDTH_IN_SD = 2 * Z
 SIZES = (25, 50, 100, 200, 400, 800)
@@ -50,6 +50,8 @@ class Curve:
 
 def curves(export: Export, conditions: Sequence[str], seed: int) -> list[Curve]:
     """Return the curve of one condition or contrast, or else of each cell, widest first."""
+    spelling = {name.lower(): name for name in export.conditions}
+    conditions = [spelling.get(name.lower(), name) for name in conditions]
     for name in conditions:
         if name not in export.conditions:
             known = ", ".join(export.conditions)
@@ -75,9 +77,11 @@ def curves(export: Export, conditions: Sequence[str], seed: int) -> list[Curve]:
         sides = [count(pilot, pilot) for pilot in pilots.values()]
         return [_curve(name, sides, export.is_within, generator)]
     cells = [
-        _curve(f"{name}, {', '.join(map(str, stratum))}", [count(some, pilot)], False, generator)
+        _curve(
+            ", ".join([name, *export.strata.loc[stratum]]), [count(some, pilot)], False, generator
+        )
         for name, pilot in pilots.items()
-        for stratum, some in pilot.groupby(STRATUM, observed=True)
+        for stratum, some in pilot.groupby("stratum")
     ]
     return sorted(cells, key=lambda curve: -curve.unit_width)
 

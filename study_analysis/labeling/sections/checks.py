@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from study_analysis.estimation import sampling
-from study_analysis.labeling.export import CELL
 from study_analysis.labeling.fitting import Result
-from study_analysis.labeling.models import group_numbers
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
 
@@ -48,11 +46,15 @@ def report_checks(report: Report, results: Sequence[Result], seed: int) -> None:
         plotting.legend_below(figure)
         caption = (
             "Posterior predictive checks: the data beside studies simulated from each fit. Where a "
-            "model describes the data, about 19 points in 20 lie within their bars. A tree makes "
-            "some path lengths more common than any count model predicts, but the estimates "
-            "depend only on the means, on the right."
+            "model describes the data, about 19 points in 20 lie within their bars."
         )
-        report.figure("predictive_checks", caption, figure)
+        if any(result.data.path for result in converged):
+            caption += (
+                " A tree makes some path lengths more common than any count model predicts, but "
+                "the estimates depend only on the means, on the right."
+            )
+        with report.folded("Posterior predictive checks"):
+            report.figure("predictive_checks", caption, figure)
 
 
 def _simulate(result: Result, seed: int) -> NDArray[Any]:
@@ -66,9 +68,9 @@ def _simulate(result: Result, seed: int) -> NDArray[Any]:
 
 
 def _predictive_check(left: Axes, right: Axes, result: Result, seed: int) -> None:
-    answers, is_accuracy = result.answers, "logit" in result.fit.predictions
-    person, cell = group_numbers(answers, ["participant"]), group_numbers(answers, CELL)
-    observed = answers["correct" if is_accuracy else "path_length"].to_numpy()
+    data, is_accuracy = result.data, "logit" in result.fit.predictions
+    person, cell = data.participant.numbers, data.cell.numbers
+    observed: NDArray[Any] = data.path.numbers if data.path else data.correct
     studies = np.vstack([observed, _simulate(result, seed)])
     values = [np.bincount(person, s) if is_accuracy else s for s in studies]
     top = int(np.bincount(person).max() if is_accuracy else observed.max() + 1)

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
+from study_analysis.estimation.intervals import RESAMPLES, Interval
 from study_analysis.labeling.export import Export
+from study_analysis.labeling.sections.wording import in_paper
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
 
 Samples = Mapping[str, "pd.Series[float]"]
-BOOTSTRAPPED = f"95% intervals from resampling participants, if there are {MIN_PEOPLE} or more"
+BOOTSTRAPPED = "95% intervals from resampling participants, with the stimuli held fixed"
 
 
 def report_time_and_bonus(report: Report, export: Export) -> None:
-    report.section("Time and bonus")
     people, answers = export.people.select(*export.dispositions), export.answers
     measures = {}
     # Simulated participants finish at once, so only their response times mean anything.
@@ -26,56 +26,63 @@ def report_time_and_bonus(report: Report, export: Export) -> None:
         measures["Minutes from consent to the end"] = people["minutes"]
     elif "response_ms" in answers:
         measures["Minutes on the trials"] = answers["response_ms"].groupby(level=0).sum() / 60_000
-    else:
-        report.left_out("time", "there is no column minutes or response_ms")
-    if "bonus" in people:
+    if "bonus" in people and people["bonus"].any():
         measures[f"Bonus ({export.design.study.currency})"] = people["bonus"]
-    else:
-        report.left_out("bonus", "there is no such column in participants.csv")
     groups: dict[str, dict[str, Any]] = {}
     for (title, values), arm in product(measures.items(), export.arm_names):
         if not (sample := values[export.arms == arm].dropna()).empty:
             groups.setdefault(title, {})[arm] = sample
     if groups:
         caption = (
-            "Participants by time and bonus (the paper’s Figure 5). The solid line is the mean, "
-            "and the dotted ones are the quartiles."
+            f"Participants in each condition{in_paper(export, 'Figure 5')}. The solid line is the "
+            "mean, and the dotted ones are the quartiles."
         )
-        report.figure("time_and_bonus", caption, _histograms(groups, export.conditions))
-        with report.folded("The same as tables"):
+        with report.folded("; ".join(groups)):
+            report.figure("time_and_bonus", caption, _histograms(groups, export.conditions))
             for title, samples in groups.items():
                 report.table(f"{title}.", _summaries(samples))
 
 
-def report_worth(report: Report, export: Export, bootstrap: Bootstrap) -> None:
+def report_worth(report: Report, export: Export, seed: int) -> None:
+    bonus, paying = export.max_bonus if export.has_known_pay else 0, willingness_to_pay(export)
+    if not (paying or (bonus and export.is_stratified)):
+        return
     report.section("What the displays were worth")
-    bonus, baseline = export.design.max_bonus, export.baseline
-    currency = export.design.study.currency
-    by_condition = export.answers.groupby("condition", observed=True)["correct"]
-    accuracy = {str(name): bootstrap.means(correct) for name, correct in by_condition}
-    gains = {c: bonus * (a - accuracy[baseline]) for c, a in accuracy.items() if baseline}
-    table = pd.DataFrame(index=pd.Index(list(accuracy), name="condition"))
-    table["accuracy"] = [f"{Interval.percentile(a):.2f}" for a in accuracy.values()]
-    table["expected bonus"] = [f"{bonus * a[0]:.2f}" for a in accuracy.values()]
-    if gains:
-        differences = [f"{Interval.percentile(gain):.2f}" for gain in gains.values()]
-        table[f"difference from {baseline}"] = differences
-    report.table(
-        f"The share of correct answers, and the bonus that it earns out of {currency}{bonus:.2f} "
-        f"(the paper’s Table 4), with {BOOTSTRAPPED}.",
-        table,
+    report.method(
+        f"Amounts of money have percentile intervals from {RESAMPLES:,} bootstrap resamples of "
+        "participants, widened to match Student’s t."
     )
-    if not baseline:
-        report.left_out("the gain and willingness-to-overpay", "every condition has predictions")
-    if not (paying := willingness_to_pay(export)):
-        report.left_out("willingness-to-pay", "there is no such column in participants.csv")
+    bootstrap, baseline = export.bootstrap(seed), export.baseline
+    currency = export.design.study.currency
+    accuracy = {name: bootstrap.means(some["correct"]) for name, some in export.by_condition()}
+    gains = {c: bonus * (a - accuracy[baseline]) for c, a in accuracy.items() if baseline and bonus}
+    if bonus:
+        if not export.description.settings:
+            report.warn(
+                "There is no study.json, so the paper’s design is assumed: a bonus of up to "
+                f"{currency}{bonus:.2f}, and no predictions in a condition named baseline."
+            )
+        table = pd.DataFrame(index=pd.Index(list(accuracy), name="condition"))
+        table["accuracy"] = [f"{a[0]:.2f}" for a in accuracy.values()]
+        table["expected bonus"] = [f"{bonus * a[0]:.2f}" for a in accuracy.values()]
+        caption = (
+            "The share of correct answers, and the bonus that it earns out of "
+            f"{currency}{bonus:.2f}{in_paper(export, 'Table 4')}"
+        )
+        if gains:
+            differences = [f"{Interval.percentile(gain):.2f}" for gain in gains.values()]
+            table[f"difference from {baseline}"] = differences
+            caption += f", with {BOOTSTRAPPED}"
+        report.table(f"{caption}.", table)
+    if not paying:
         return
     title = f"Willingness-to-pay ({currency})"
     summaries = _summaries(paying)
     summaries["mean"] = [f"{bootstrap.mean(amounts):.2f}" for amounts in paying.values()]
-    report.table(f"{title}, as in the paper’s Table S4, with {BOOTSTRAPPED}.", summaries)
+    report.table(f"{title}{in_paper(export, 'Table S4')}, with 95% intervals.", summaries)
     figure = _histograms({title: paying}, export.conditions)
-    report.figure("willingness_to_pay", f"{title}, as in the paper’s Figure S2.", figure)
+    with report.folded("The amounts as a figure"):
+        report.figure("willingness_to_pay", f"{title}{in_paper(export, 'Figure S2')}.", figure)
     if gains:
         excess = {c: Interval.percentile(bootstrap.means(paying[c]) - gains[c]) for c in paying}
         _report_overpaying(report, export, excess)
@@ -103,12 +110,13 @@ def _report_overpaying(report: Report, export: Export, excess: Mapping[str, Inte
     plotting.label_ticks(axes, list(excess))
     axes.set_ylabel(title)
     caption = (
-        f"Willingness-to-pay minus the bonus gained over {export.baseline} (the paper’s Figure 8), "
-        f"with {BOOTSTRAPPED}."
+        f"Willingness-to-pay minus the bonus gained over {export.baseline}"
+        f"{in_paper(export, 'Figure 8')}, with {BOOTSTRAPPED}."
     )
     report.figure("willingness_to_overpay", caption, figure)
     texts = pd.Series({condition: f"{interval:.2f}" for condition, interval in excess.items()})
-    report.table("The same as a table.", texts.rename_axis("condition").to_frame(title))
+    with report.folded("The same as a table"):
+        report.table(f"{title}.", texts.rename_axis("condition").to_frame(title))
 
 
 def _summaries(samples: Samples) -> pd.DataFrame:

@@ -1,65 +1,166 @@
-"""The section on when people followed the display, and how they searched."""
+"""The section on when people followed the AI, what that cost them, and how they answered."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 
-from study_analysis.estimation.intervals import Bootstrap
+from study_analysis.estimation.means import mean
+from study_analysis.labeling import rational
 from study_analysis.labeling.export import Export
+from study_analysis.labeling.factors import column_of
 from study_analysis.labeling.sections.estimates import SHIFTS
-from study_analysis.labeling.sections.money import BOOTSTRAPPED
+from study_analysis.labeling.sections.wording import listed, points
 from study_analysis.reporting.report import Report
 
-# A measure picks the answers that it applies to, and scores each 0 or 1.
-Measures = Mapping[str, Callable[[pd.DataFrame], "pd.Series[float]"]]
+# A measure returns the answers that it applies to, and a score of 0 or 1 for each.
+Measure = Callable[[pd.DataFrame], tuple[pd.DataFrame, Any]]
+Measures = Mapping[str, Measure]
 
-RELIANCE: Measures = {
-    "Followed a wrong display": lambda a: a["chosen_from_display"][a["display_had_truth"] == 0],
-    "Missed a true label on display": lambda a: 1 - a["correct"][a["display_had_truth"] == 1],
-    "People who always followed it": lambda a: a["chosen_from_display"].groupby(level=0).min(),
+
+def _share(column: str, value: object, **where: int) -> Measure:
+    def measure(answers: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+        for name, wanted in where.items():
+            answers = answers[answers[name] == wanted]
+        return answers, answers[column] == value
+
+    return measure
+
+
+def _always_followed(answers: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    people = answers[["chosen_from_display"]].groupby(level=0).min()
+    return people, people["chosen_from_display"]
+
+
+FOLLOWING: Measures = {
+    "Followed right advice": _share("chosen_from_display", 1, display_had_truth=1),
+    "Followed wrong advice": _share("chosen_from_display", 1, display_had_truth=0),
+    "Wrong despite right advice": _share("correct", 0, display_had_truth=1),
+    "People who always followed": _always_followed,
 }
 REVISIONS: Measures = {
-    "Right at first": lambda a: a["first_correct"],
-    "Wrong answers made right": lambda a: a.loc[a["first_correct"] == 0, "correct"],
-    "Right answers made wrong": lambda a: 1 - a.loc[a["first_correct"] == 1, "correct"],
+    "Right at first": _share("first_correct", 1),
+    "Wrong answers made right": _share("correct", 1, first_correct=0),
+    "Right answers made wrong": _share("correct", 0, first_correct=1),
 }
-SEARCHES = {
+WAYS = {
     "dropdown": "Dropdown",
     "keyword": "Tree, by keyword",
     "bottom_up": "Tree, from a prediction",
+    "button": "A button",
+    "prediction": "A click on a prediction",
+    "other": "Through “Other”",
     "kept": "Kept the first answer",
+    "timeout": "Time ran out",
 }
 
 
-def report_reliance(report: Report, export: Export, bootstrap: Bootstrap) -> None:
+def report_reliance(report: Report, export: Export, seed: int) -> None:
+    advised = dict(export.by_condition("display_had_truth", "chosen_from_display"))
+    revised = dict(export.by_condition("first_correct"))
+    if not (advised or revised):
+        return
     report.section("Reliance")
-    report.say(f"Shares, with {BOOTSTRAPPED}. A wrong display lacks the true label.")
+    if advised:
+        caption = (
+            "Advice is right if the labels shown hold the true one, and it is followed if the "
+            "final answer is among them. Shares, with 95% intervals."
+        )
+        conditions = map(export.design.condition, advised)
+        if forced := [c.name for c in conditions if c.limit_answers and not c.other_button]:
+            caption += f" In {listed(forced)}, no other answer was accepted."
+        report.table(caption, _shares(advised, FOLLOWING))
+        if export.is_stratified and "shift" in export.varied:
+            by_shift = {
+                f"{name}, {SHIFTS[str(shift)].lower()}": some
+                for name, answers in advised.items()
+                for shift, some in answers.groupby(column_of("shift"), observed=True)
+            }
+            with report.folded("For clean and corrupted stimuli"):
+                report.table("Reliance on the advice.", _shares(by_shift, FOLLOWING))
+    if revised:
+        report.table("Answers before and after the advice.", _shares(revised, REVISIONS))
+        _report_benchmark(report, export, seed)
+    if "found_by" in export.answers and len(used := set(export.answers["found_by"])) > 1:
+        ways = [way for way in dict.fromkeys([*WAYS, *sorted(used)]) if way in used]
+        measures = {WAYS.get(way, way): _share("found_by", way) for way in ways}
+        with report.folded("How the final answer was given"):
+            report.table("Shares of the answers.", _shares(dict(export.by_condition()), measures))
 
-    def tabulate(caption: str, answers: pd.DataFrame, by: list[str], measures: Measures) -> None:
-        groups = answers.assign(stimuli=answers["shift"].map(SHIFTS)).groupby(by, observed=True)
-        rows = [
-            {name: f"{bootstrap.share(measure(some)):.0%}" for name, measure in measures.items()}
-            for _, some in groups
-        ]
-        report.table(caption, pd.DataFrame(rows, groups.size().index))
 
-    answers = export.answers
-    needed = ["display_had_truth", "chosen_from_display"]
-    if set(needed) <= set(answers) and not (shown := answers.dropna(subset=needed)).empty:
-        tabulate("Reliance on the display.", shown, ["condition"], RELIANCE)
-        with report.folded("For clean and corrupted stimuli"):
-            tabulate("Reliance on the display.", shown, ["condition", "stimuli"], RELIANCE)
-    else:
-        report.left_out("reliance on the display", f"responses.csv lacks {' or '.join(needed)}")
-    if "first_correct" in answers and not (two := answers.dropna(subset="first_correct")).empty:
-        tabulate("Answers before and after the display.", two, ["condition"], REVISIONS)
-    if "found_by" in answers:
-        ways = dict.fromkeys([*list(SEARCHES)[:3], *sorted(set(answers["found_by"]))])
-        searches = {SEARCHES.get(way, way): _found_by(way) for way in ways}
-        tabulate("How the final answer was found.", answers, ["condition"], searches)
-    else:
-        report.left_out("the use of each search", "responses.csv has no found_by")
+def _shares(groups: Mapping[str, pd.DataFrame], measures: Measures) -> pd.DataFrame:
+    def text(answers: pd.DataFrame, scores: Any) -> str | None:
+        return None if answers.empty else f"{mean(answers, scores).share():.0%}"
+
+    rows = [{name: text(*of(some)) for name, of in measures.items()} for some in groups.values()]
+    return pd.DataFrame(rows, pd.Index(list(groups), name="condition"))
 
 
-def _found_by(way: str) -> Callable[[pd.DataFrame], "pd.Series[float]"]:
-    return lambda answers: (answers["found_by"] == way).astype(float)
+def _report_benchmark(report: Report, export: Export, seed: int) -> None:
+    if not {"first_label", "chosen_label"} <= set(export.answers):
+        return
+    columns, used = {}, {}
+    for name, answers in export.by_condition(*rational.NEEDED):
+        condition, differing = (
+            export.design.condition(name),
+            answers[rational.disagreements(answers)],
+        )
+        what = f"the rational benchmark for {name}"
+        if condition.order != "confidence" and not condition.scores and condition.k != 1:
+            report.left_out(what, "its display did not tell which label was the AI’s first")
+        elif len(differing) < rational.MIN_DISAGREEMENTS:
+            fewest = rational.MIN_DISAGREEMENTS
+            report.left_out(what, f"under {fewest} first answers differed from the AI’s top label")
+        else:
+            seen = rational.signals(differing, condition)
+            columns[name] = _benchmark(answers, rational.reliance(differing, seen, seed))
+            used[name] = listed(map(str, seen.columns)) if len(seen.columns) else "nothing"
+    if not columns:
+        return
+    report.say(
+        "Where the first answer and the AI’s top label differ, a rational person takes the one "
+        "that is more often right, given what they know (Guo et al., 2024). The shortfall from "
+        "that benchmark has three parts, which add up. A part is negative where people did better "
+        "than the rule, as they can: they saw the item itself."
+    )
+    caption = "The rational benchmark, with 95% intervals. The shortfall is in percentage points."
+    report.table(caption, pd.DataFrame(columns).rename_axis(""))
+    held_out = "stimuli" if "stimulus" in export.answers else "participants"
+    knew = "; ".join(
+        f"in {listed(name for name in used if used[name] == signals)}: {signals}"
+        for signals in dict.fromkeys(used.values())
+    )
+    report.method(
+        "The rational benchmark (Guo, Wu, Hartline and Hullman, 2024) predicted the gain from "
+        f"taking the AI’s top label by ridge regression, cross-validated in up to {rational.FOLDS} "
+        f"folds of {held_out}, from what a participant could see ({knew}). Its intervals take the "
+        "fitted rule as given."
+    )
+
+
+def _benchmark(answers: pd.DataFrame, relied: Mapping[str, Any]) -> dict[str, str]:
+    differing, final = answers[rational.disagreements(answers)], answers["correct"].to_numpy()
+    best, constrained, actual = (
+        rational.accuracy(answers, relied[way]) for way in ("rational", "constrained", "actual")
+    )
+    accuracies = {
+        "First answer": answers["first_correct"],
+        "AI alone": answers["ai_correct"],
+        "Final answer": final,
+        "Rational benchmark": best,
+    }
+    losses = {
+        "Shortfall": best - final,
+        "… from relying too much or too little": best - constrained,
+        "… from relying at the wrong times": constrained - actual,
+        "… from changing to a third label": actual - final,
+    }
+    levels = {"People took the AI’s label": "actual", "The benchmark takes it": "rational"}
+    return (
+        {name: f"{mean(answers, scores).share():.1%}" for name, scores in accuracies.items()}
+        | {name: points(mean(answers, loss).points()) for name, loss in losses.items()}
+        | {
+            f"{name}, where the two differed": f"{mean(differing, relied[way]).share():.0%}"
+            for name, way in levels.items()
+        }
+    )

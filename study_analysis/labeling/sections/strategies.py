@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from study_analysis.agreement import krippendorff_alpha
 from study_analysis.labeling.export import Export
+from study_analysis.labeling.sections.wording import in_paper
 from study_analysis.reading import columns
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
@@ -24,10 +25,9 @@ CODINGS = {
 
 
 def report_strategies(report: Report, export: Export, codings: Codings | None) -> None:
-    report.section("Strategies")
     if codings is None:
-        report.left_out("strategies", "none has been coded in the console")
         return
+    report.section("Strategies")
     first, given = codings
     by_person = given.groupby("participant")
     coders = by_person.size()
@@ -39,7 +39,7 @@ def report_strategies(report: Report, export: Export, codings: Codings | None) -
     )
     shares = by_person.mean().groupby(export.arms).mean()
     shares = shares.loc[[arm for arm in export.arm_names if arm in shares.index]]
-    caption = "The share of coded strategies with each code (the paper’s Figure S3)."
+    caption = f"The share of coded strategies with each code{in_paper(export, 'Figure S3')}."
     report.figure("strategies", caption, _figure(shares, export.conditions))
     table = shares.T.map("{:.0%}".format, na_action="ignore").rename_axis("code")
     alphas = (

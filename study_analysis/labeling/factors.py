@@ -1,0 +1,109 @@
+"""Decide which factors a study has, and which of them its data can fill with answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from spreadsheets import Sheet, number, plain_heading
+from study_analysis.errors import AnalysisError
+from study_analysis.reading import columns
+from study_analysis.reading.description import Description
+
+PAPER = {"shift": ["in", "out"], "difficulty": ["easy", "hard"], "size": ["small", "large"]}
+MAX_CELLS, MIN_ANSWERS_PER_CELL = 256, 5
+ALL, EMPTY = "all", "(empty)"
+# A factor is a column of estimates.csv and contrasts.csv, so it can't be named as their others are.
+RESERVED = {"outcome", "condition", "reference", "estimate", "low", "high", "n", "r_hat", "ess"}
+RESERVED |= {"data", "participant", "correct"}
+
+
+def column_of(factor: str) -> str:
+    """Return the column that holds a factor's levels. Its own column may hold numbers."""
+    return f"factor {factor}"
+
+
+@dataclass(frozen=True)
+class Factors:
+    """A study's factors, each with its levels in order, or with none if the data must tell.
+
+    `wanted` are those for the models' cells, and `required` those that no lack of data removes.
+    """
+
+    levels: Mapping[str, Sequence[str]]
+    wanted: Sequence[str]
+    required: Sequence[str]
+
+    @property
+    def fields(self) -> dict[str, columns.Field]:
+        free = columns.Field("text", columns.TEXT.parse, may_be_empty=True, is_text=True)
+        found = {
+            n: columns.one_of(*levels) if levels else free for n, levels in self.levels.items()
+        }
+        return {name: f if name in self.wanted else f.optional for name, f in found.items()}
+
+    def categories(self, name: str, values: "pd.Series[str]") -> "pd.Series[str]":
+        texts = values.map(lambda v: v if isinstance(v, str) else f"{v:g}", na_action="ignore")
+        return in_order(
+            texts.astype(object).fillna(EMPTY), self.levels[name] or PAPER.get(name, [])
+        )
+
+    def crossed(self, answers: pd.DataFrame) -> list[str]:
+        """Return the factors whose crossing, with the condition, the answers can fill."""
+
+        def cells(names: Sequence[str]) -> int:
+            return answers.groupby(["condition", *map(column_of, names)], observed=True).ngroups
+
+        kept = list(self.required)
+        if cells(kept) > MAX_CELLS:
+            raise AnalysisError(
+                f"The conditions and {', '.join(kept)} make {cells(kept):,} cells, and the limit "
+                f"is {MAX_CELLS}. Give --by fewer columns, or columns with fewer levels."
+            )
+        limit = min(MAX_CELLS, len(answers) / MIN_ANSWERS_PER_CELL)
+        for name in self.wanted:
+            if name not in kept and cells([*kept, name]) <= max(limit, cells(kept)):
+                kept.append(name)
+        return [name for name in self.wanted if name in kept]
+
+
+def choose_factors(
+    sheet: Sheet, description: Description, is_stratified: bool, by: Sequence[str]
+) -> Factors:
+    """Return the factors of `by`, or of study.json, or the paper's if their columns are there."""
+    levels: dict[str, list[str]] = description.factors
+    has_paper_columns = all(sheet.column(name) is not None for name in PAPER)
+    if by:
+        known = {plain_heading(name): name for name in (*sheet.headings, *PAPER, *levels)}
+        names = list(dict.fromkeys(known.get(plain_heading(name), name) for name in by))
+        if is_stratified and has_paper_columns:
+            levels = {name: [] for name in PAPER} | levels
+        factors = Factors({name: [] for name in names} | levels, names, names)
+    elif is_stratified and has_paper_columns:
+        # The paper's model pools the corruptions.
+        others = [name for name in levels if name not in (*PAPER, "corruption")]
+        factors = Factors(PAPER | levels | PAPER, [*PAPER, *others], list(PAPER))
+    else:
+        factors = Factors(levels, list(levels), [])
+    for name in factors.wanted:
+        if name.lower() in RESERVED:
+            raise AnalysisError(
+                f'"{name}" can\'t be a factor, because the results use that name. Copy its column '
+                "under another heading, and name that with --by."
+            )
+    return factors
+
+
+def in_order(values: "pd.Series[str]", known: Sequence[str]) -> "pd.Series[str]":
+    """Return ordered categories: the known names, then the others. Letter case does not count."""
+    spelling = {name.lower(): name for name in reversed([*known, *values.unique()])}
+    others = sorted({*spelling.values()} - {*known}, key=_sort_key)
+    names = values.map({name: spelling[name.lower()] for name in values.unique()})
+    return names.astype(pd.CategoricalDtype([*known, *others], ordered=True))
+
+
+def _sort_key(name: str) -> tuple[float, str]:
+    try:
+        return number(name), name
+    except ValueError:
+        return float("inf"), name.lower()

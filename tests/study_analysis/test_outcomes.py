@@ -1,0 +1,191 @@
+"""The summary, and the sections on what else was collected, on cases worked out on paper."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from study_analysis.errors import AnalysisError
+from study_analysis.labeling import rational
+from study_analysis.labeling.overall import Overall
+from study_analysis.labeling.sections import methods
+from study_analysis.labeling.sections.effort import report_confidence, report_response_time
+from study_analysis.labeling.sections.groups import report_groups
+from study_analysis.labeling.sections.questionnaires import (
+    read_questionnaires,
+    report_questionnaires,
+)
+from study_analysis.labeling.sections.reliance import report_reliance
+from study_analysis.labeling.sections.summary import report_summary
+from study_analysis.reporting import report
+from tests.study_analysis.reading import read, section
+from tests.study_analysis.simulated import write
+
+CONDITIONS = [{"name": "alone", "display": "none"}, {"name": "aided", "display": "top_k", "k": 1}]
+SETTINGS = {"stimuli": {"sampling": "random"}, "conditions": CONDITIONS}
+
+
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    """Build each figure, and leave the slow saving of it to the tests of whole reports."""
+    monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
+
+
+def study(folder, settings=SETTINGS, without=()):
+    """Ten people in each condition see 20 stimuli, of which the first ten are cats on an arm.
+
+    The AI is right on all but every fourth stimulus. Alone, people are right on 8 cats and 2 dogs,
+    and take 8 s. Aided, they are right on 10 cats and 9 dogs, and take 2 s.
+    """
+    person, stimulus = np.indices((20, 20)).reshape(2, -1)
+    is_aided, truth = person >= 10, stimulus // 10
+    correct = (person + stimulus) % 10 < np.where(is_aided, 10 - truth, 8 - 6 * truth)
+    top = np.where(stimulus % 4, truth, 1 - truth)
+    columns = {
+        "participant": [f"P{n}" for n in person],
+        "condition": np.where(is_aided, "aided", "alone"),
+        "stimulus": stimulus,
+        "site": np.where(truth, "leg", "arm"),
+        "true_label": truth,
+        "chosen_label": np.where(correct, truth, 1 - truth),
+        "top1_label": top,
+        "display_had_truth": np.where(is_aided, top == truth, np.nan),
+        "correct": correct,
+        "set_size": 1 + 4 * truth,
+        "confidence": 2 + 2 * correct + person % 2,
+        "response_ms": np.where(is_aided, 1000, 4000) * np.where(person % 2, 4, 1),
+    }
+    answers = pd.DataFrame(columns).drop(columns=list(without))
+    factors, classes = {"site": ["arm", "leg"]}, ["cat", "dog"]
+    return read(write(folder, answers, settings=settings, factors=factors, classes=classes))
+
+
+def bare(text):
+    """Return a report's text without its intervals."""
+    return re.sub(r" \[.*?\]", "", text)
+
+
+@pytest.mark.parametrize("without", [[], ["top1_label"]], ids=["today's", "version 0.1"])
+def test_the_summary_has_people_alone_the_ai_alone_and_the_two_together(tmp_path, without):
+    export = study(tmp_path, without=without)
+    text = bare(section(report_summary, export, Overall(export)))
+    for sentence in (
+        "Accuracy was 50.0% in alone and 95.0% in aided.",
+        "aided was above alone by 45.0.",
+        "People alone (alone) scored 50.0%. The AI alone, by its top label, scored 75.0%.",
+        "that is +20.0 in aided.",
+        # Twenty stimuli are too few to be sure of 20 points.
+        "do not show that the two together beat both",
+    ):
+        assert sentence in text
+    assert "no random sample" not in text
+
+
+def test_time_is_a_geometric_mean_and_is_compared_by_a_ratio(tmp_path):
+    export = study(tmp_path)
+    text = bare(section(report_response_time, export, Overall(export)))
+    assert "alone | 8.0 |" in text
+    assert "aided ÷ alone | 0.25" in text
+
+
+def test_confidence_is_set_against_accuracy(tmp_path):
+    text = bare(section(report_confidence, study(tmp_path)))
+    assert "alone | 4.50 | 2.50 | +2.00" in text
+    assert "2 | 0% | 0%\n3 | 0% | 0%\n4 | 100% | 100%" in text
+
+
+def test_groups_have_their_accuracy_their_gap_and_a_confusion_matrix(tmp_path):
+    report_groups(made := report.Report("", ""), export := study(tmp_path))
+    text = bare(section(report_groups, export))
+    for row in ("leg | 20% | 90%", "4–6 | 20% | 90%", "cat | 80% | 100%"):
+        assert row in text
+    assert "site | aided | arm | leg | +10.0 | −50.0" in text
+    assert b"alone,dog,cat,80\r\n" in made.files()["confusion.csv"]
+
+
+def questionnaire(folder, first="1"):
+    """Two items with variances of 2.5 and 2.5, whose sum has one of 9: α is 2 × (1 − 5/9)."""
+    questions = [
+        {"name": "good", "kind": "scale", "points": 7},
+        {"name": "bad", "kind": "scale", "points": 7, "reversed": True},
+        {"name": "job", "kind": "choice", "text": "Job?", "options": ["Nurse", "None"]},
+        {"name": "why", "kind": "text"},
+    ]
+    export = study(
+        folder, SETTINGS | {"questionnaires": [{"name": "trust", "questions": questions}]}
+    )
+    given = {"good": [first, *"2345"], "bad": "67453", "job": ["None"] * 5, "why": ["secret"] * 5}
+    rows = [f"P1{n},trust,{q},{a}" for q, answers in given.items() for n, a in enumerate(answers)]
+    heading = "participant,questionnaire,question,answer"
+    (folder / "questionnaires.csv").write_text("\n".join([heading, *rows]))
+    return section(report_questionnaires, export, read_questionnaires(export))
+
+
+def test_a_questionnaire_is_scored_with_its_reversed_items_turned_round(tmp_path):
+    text = bare(questionnaire(tmp_path))
+    for words in ("Cronbach’s α is 0.89.", "aided | 5 | 3.00", "None | 5"):
+        assert words in text
+    assert "secret" not in text
+
+
+def test_an_answer_off_its_scale_is_refused_with_its_line(tmp_path):
+    with pytest.raises(AnalysisError, match=r'line 2: answer is "8". It must be .* from 1 to 7'):
+        questionnaire(tmp_path, first="8")
+
+
+def test_the_rational_benchmark_on_a_case_worked_out_on_paper(tmp_path):
+    # Label 0 is true. Each person has these ten trials: first confidence, first, AI's and final.
+    agreed = [(3, 0, 0, 0)] * 2
+    unsure = [(1, 1, 0, 1)] * 3 + [(1, 0, 1, 2)]
+    sure = [(5, 1, 0, 1), (5, 0, 1, 0), (5, 0, 1, 1), (5, 0, 1, 1)]
+    answers = pd.DataFrame(
+        [(f"P{n}", "aided", *trial) for n in range(10) for trial in agreed + unsure + sure],
+        columns=["participant", "condition", "first_confidence", "first", "top1", "chosen"],
+    )
+    # They have them again with labels 0 and 1 swapped, so that a label does not tell the truth.
+    answers, turn = pd.concat([answers] * 2, ignore_index=True), np.repeat([0, 1], 100)
+    for name in ("first", "top1", "chosen"):
+        answers[f"{name}_label"] = np.where(answers[name] == 2, 2, answers[name] ^ turn)
+    answers = answers.assign(
+        true_label=turn, correct=answers["chosen"] == 0, first_correct=answers["first"] == 0
+    )
+    text = bare(section(report_reliance, read(write(tmp_path, answers)), 0))
+    # The benchmark takes the AI's label when unsure, and is right on 2 + 3 + 3 trials. People took
+    # it twice. Taken twice when unsure, it would gain 2 × (3/4 − 1/4) on the 6 first answers. They
+    # lost 2 by it, and 1 by a third label.
+    for row in (
+        "First answer | 60.0%\nAI alone | 60.0%\nFinal answer | 30.0%\nRational benchmark | 80.0%",
+        "Shortfall | +50.0",
+        "too much or too little | +10.0",
+        "at the wrong times | +30.0",
+        "a third label | +10.0",
+        "differed | 25%",
+        "differed | 50%",
+    ):
+        assert row in text
+
+
+def test_the_benchmark_cannot_learn_a_stimulus_s_truth_from_other_people_s_trials():
+    stimulus = np.tile(np.arange(200), 10)
+    ai_correct = np.random.default_rng(0).integers(2, size=200)[stimulus]
+    answers = pd.DataFrame({"stimulus": stimulus, "ai_correct": ai_correct})
+    answers = answers.assign(first_correct=1 - ai_correct, first_label=0, top1_label=1)
+    seen = answers[["stimulus"]].astype(str)
+    relied = rational.reliance(answers.assign(chosen_label=0), seen, 0)["rational"]
+    assert rational.accuracy(answers, relied).mean() < 0.6
+
+
+def test_the_methods_name_each_set_s_method_and_alpha(tmp_path):
+    fair = {"name": "aided", "display": "set", "coverage_for": "site", "limit_answers": True}
+    settings = {
+        "stimuli": {"sampling": "all", "method": "lac", "alpha": 0.1},
+        "study": {"base_pay": 0},
+        "trials": {"bonus_per_correct": 0, "exposure_ms": 500},
+        "conditions": [CONDITIONS[0], fair],
+    }
+    assert " ".join(methods.describe_study(study(tmp_path, settings))).endswith(
+        "In aided, people saw a conformal prediction set (LAC; α = 0.1; a threshold for each level "
+        "of site; never empty), and could choose no other label. Each participant had 20 scored "
+        "trials; each item was shown for 500 ms. There was no pay."
+    )
