@@ -86,7 +86,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "labeling_study.urls"
 WSGI_APPLICATION = "labeling_study.wsgi.application"
 
-# A wheel has examples/, templates/ and static/ inside this package, and a checkout has them beside it.
+# A wheel has examples/, templates/ and static/ inside this package, and a checkout beside it.
 _package = Path(__file__).resolve().parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 TEMPLATES = [

@@ -57,3 +57,5 @@ def test_with_the_pipeline_s_libraries_the_demo_works_and_can_be_run_again(insta
     assert len(installed.export("demo")["responses"]) == 4 * 6
     installed.run("simulate", "demo-counting", "--participants", 1, "--url", installed.url)
     assert len(installed.export("demo-counting")["dialogues"]) == 6
+    installed.run("simulate", "demo-buttons", "--participants", 1, "--url", installed.url)
+    assert {row["look"] for row in installed.export("demo-buttons")["responses"]} == {"whole"}

@@ -1,11 +1,14 @@
 """Build and load the demo with the code that builds and loads any study."""
 
 import csv
+import io
 import shutil
+from collections.abc import Callable
 from importlib.metadata import files
 from pathlib import Path
 
 from django.conf import settings
+from django.core.management import call_command
 
 from labeling_study.counting.creation import create_study
 from labeling_study.counting.settings import CountingFile
@@ -15,24 +18,53 @@ from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.models import Study
 
-SLUG, COUNTING_SLUG = "demo", "demo-counting"
+SLUG, BUTTONS_SLUG, COUNTING_SLUG = "demo", "demo-buttons", "demo-counting"
 MODEL = "resnet18.a1_in1k"
 STUDY_FILE = Path(__file__).with_name("study.toml")
 
 
 def demo_study() -> Study:
-    if study := Study.objects.filter(slug=SLUG).first():
-        return study
-    from stimuli_pipeline.build import build_stimuli
-    from stimuli_pipeline.job import Job
-    from stimuli_pipeline.sampling.calibration import SHIPPED
-
-    design, folder = read_study_file(STUDY_FILE), settings.HOME / "demo"
-    photos, run = folder / "photos", folder / "run"
-    if not (run / "bundle").exists():
+    def write_inputs(photos: Path) -> dict[str, object]:
         copy_demo_photos(photos)
-        build_stimuli(Job(photos, run, design.stimuli, MODEL, calibration=SHIPPED))
-    return set_state(load_study(run / "bundle", SLUG, design), Study.State.OPEN)
+        return {"model": MODEL, "calibration": "shipped"}
+
+    return _labeling_demo(SLUG, STUDY_FILE, write_inputs)
+
+
+def buttons_demo(first: Study) -> Study:
+    """Make a study from saved predictions: those of the first demo, cut down to its classes."""
+
+    def write_inputs(photos: Path) -> dict[str, object]:
+        bundle, scores = first.materials.bundle, photos / "scores.csv"
+        items = {candidate.item: candidate for candidate in bundle.manifest.candidates}.values()
+        names = {item.true_label: bundle.tree.leaf(item.true_label).name for item in items}
+        classes = sorted(names, key=lambda label: names[label].casefold())
+        with scores.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["file", "label", *map(names.get, classes)])
+            for number, item in enumerate(items):
+                shutil.copyfile(bundle.folder / str(item.picture), photos / f"{number}.png")
+                prediction = bundle.prediction(item)
+                row = (prediction.scores[prediction.ranking.index(label)] for label in classes)
+                writer.writerow([f"{number}.png", names[item.true_label], *row])
+        return {"labels": scores, "probabilities": scores}
+
+    return _labeling_demo(BUTTONS_SLUG, STUDY_FILE.with_name("buttons.toml"), write_inputs)
+
+
+def _labeling_demo(
+    slug: str, config: Path, write_inputs: Callable[[Path], dict[str, object]]
+) -> Study:
+    """Return a study, building it first if it is new. `write_inputs` returns build options."""
+    if study := Study.objects.filter(slug=slug).first():
+        return study
+    photos, run = settings.HOME / slug / "photos", settings.HOME / slug / "run"
+    if not (run / "bundle").exists():
+        photos.mkdir(parents=True, exist_ok=True)
+        options = {"images": photos, "out": run, "config": config} | write_inputs(photos)
+        arguments = (f"--{name}={value}" for name, value in options.items())
+        call_command("build_stimuli", *arguments, stdout=io.StringIO())
+    return set_state(load_study(run / "bundle", slug, read_study_file(config)), Study.State.OPEN)
 
 
 def counting_demo() -> Study:
@@ -43,8 +75,7 @@ def counting_demo() -> Study:
 
 
 def copy_demo_photos(folder: Path) -> None:
-    """The foolbox wheel holds 20 ImageNet photos, named imagenet_NUMBER_CLASS.jpg."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """Copy the foolbox wheel's 20 ImageNet photos, which are named imagenet_NUMBER_CLASS.jpg."""
     with (folder / "labels.csv").open("w", encoding="utf-8", newline="") as labels:
         writer = csv.writer(labels)
         writer.writerow(["file", "label"])

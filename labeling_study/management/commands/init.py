@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandError
 from pydantic import ValidationError
 
@@ -13,11 +14,19 @@ from labeling_study.studies.tasks import TASKS
 
 
 class Command(ProductCommand):
-    help = "Write a commented study.toml with the paper's design, or a .po file to translate."
+    help = "Write a study.toml with the paper's design or an example, or a .po file to translate."
     needs_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, metavar="FILE")
+        parser.add_argument(
+            "file", type=Path, nargs="?", default=Path("study.toml"), metavar="FILE"
+        )
+        parser.add_argument(
+            "--example",
+            type=lambda name: name.lower().replace("_", "-"),
+            choices=sorted(path.stem for path in settings.EXAMPLES.glob("*.toml")),
+            help="a short design of another kind than the paper's",
+        )
         parser.add_argument("--task", choices=TASKS, default=TASK, help=f"default: {TASK}")
         parser.add_argument(
             "--preset",
@@ -33,6 +42,11 @@ class Command(ProductCommand):
             if file.suffix.lower() == ".po":
                 write_new(file, po_template(language))
                 self.say(f"Wrote {file}. Fill it in, and name it in study.translation.")
+            elif example := options["example"]:
+                if (language, options["task"], options["preset"]) != ("en", TASK, None):
+                    raise CommandError("An example is written as it is. Edit it afterwards.")
+                write_new(file, (settings.EXAMPLES / f"{example}.toml").read_text("utf-8"))
+                self.say(f"Wrote {file}. Its first lines show how to build its stimuli.")
             else:
                 self._write_design(file, {"language": language}, **options)
         except ValidationError as error:
