@@ -15,5 +15,8 @@ from labeling_study.settings import DATABASES, HOME  # noqa: E402
 # In a file, so that threads and the export's snapshot meet the locks that they meet in real use.
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
-DATABASES["default"]["CONN_MAX_AGE"] = 0
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+else:
+    # PostgreSQL can't drop a database that a thread is still connected to.
+    DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

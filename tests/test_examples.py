@@ -32,7 +32,6 @@ def made_up(tmp_path_factory):
         rows.append([f"{number}.png", CLASSES[number % 7], age, *odds / odds.sum()])
     write_csv(folder / "PHOTOS" / "labels.csv", ["file", "label", "age"], [r[:3] for r in rows])
     write_csv(folder / "scores.csv", ["file", *CLASSES], [[r[0], *r[3:]] for r in rows])
-    write_csv(folder / "predictions.csv", ["image_name", "category", "age", *CLASSES], rows)
     texts = [[n, f"Review number {n}.", *row[1:2], *row[3:]] for n, row in enumerate(rows[:50])]
     write_csv(folder / "reviews.csv", ["id", "text", "label", *CLASSES], texts)
     (folder / "classes.txt").write_text("\n".join(CLASSES), encoding="utf-8")
@@ -88,13 +87,6 @@ def test_fair_sets(take, made_up):
     assert list(Counter((row["condition"], row["age"]) for row in rows).values()) == [24] * 6
 
 
-def test_strict_lenient(take, made_up):
-    rows = take("strict-lenient", made_up.iterdir())["responses"]
-    strict = [row for row in rows if row["condition"] == "strict"]
-    assert all(int(row["chosen_label"]) in shown(row) for row in strict)
-    assert len({row["alpha"] for row in strict}) > 25
-
-
 def test_texts(take, made_up):
     files = take("texts", made_up.iterdir())
     assert len({row["source"] for row in files["responses"]}) == 50
@@ -111,17 +103,23 @@ def test_german(take, made_up):
     )
 
 
-def test_the_published_reviews_become_a_study_as_they_are(take, shared_data):
+def test_texts_with_the_published_reviews_as_they_are(take, shared_data):
     stimuli = take("texts", [shared_data / "bansal-2021" / "reviews.csv"])["stimuli"]
     assert (len(stimuli), sum(row["true_rank"] == "1" for row in stimuli)) == (50, 42)
 
 
-def test_the_published_scores_become_a_study_as_they_are(take, shared_data, tmp_path_factory):
+def test_strict_lenient_with_the_published_scores_as_they_are(take, shared_data, tmp_path_factory):
     scores, rng = shared_data / "straitouri-2024" / "predictions.csv", np.random.default_rng(0)
     (stand_ins := tmp_path_factory.mktemp("stand-ins") / "PHOTOS").mkdir()
     for row in read_csv(scores):
         pixels = rng.integers(0, 256, (12, 12, 3), np.uint8)
         Image.fromarray(pixels).save(stand_ins / f"{row['image_name']}.png")
-    stimuli = take("strict-lenient", [scores, stand_ins])["stimuli"]
+    files = take("strict-lenient", [scores, stand_ins])
+    strict, stimuli = (
+        [row for row in files["responses"] if row["condition"] == "strict"],
+        files["stimuli"],
+    )
+    assert all(int(row["chosen_label"]) in shown(row) for row in strict)
+    assert len({row["alpha"] for row in strict}) > 25
     assert len(stimuli) == 1200 - 120 - 1
     assert np.mean([row["true_rank"] == "1" for row in stimuli]) == pytest.approx(0.847, abs=0.015)

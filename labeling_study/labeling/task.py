@@ -21,8 +21,8 @@ from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing import usage
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.pages import pages_for
-from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.labeling.trials.timing import start_clock
+from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant, Study
