@@ -4,6 +4,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Annotated, Literal, Self
 
+from django.utils.translation import gettext_noop
 from pydantic import Field, model_validator
 
 from labeling_study.studies.design import settings as shared
@@ -24,7 +25,7 @@ TASK = "counting"
 class StudySettings(shared.StudySettings, frozen=True):
     """What participants are told and paid, and how they are assigned."""
 
-    title: shared.Title = "Shape counting study"
+    title: shared.Title = gettext_noop("Shape counting study")
     design: Annotated[Literal["between"], AnyCase] = Field(
         "between", description="Each participant has one condition."
     )

@@ -11,6 +11,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.settings import RecruitingSettings, StudySettings
@@ -98,6 +99,11 @@ class Study(models.Model):
         return Language.of(
             general.language, own_translations(general.translation, general.replaced)
         )
+
+    @property
+    def title(self) -> str:
+        """The title in the active language. Only the tasks' default titles have translations."""
+        return gettext(self.general.title)
 
     @cached_property
     def pays(self) -> bool:

@@ -4,6 +4,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
+from django.utils.translation import gettext_noop
 from pydantic import Field, model_validator
 
 from labeling_study.labeling.design.displays import (
@@ -42,7 +43,7 @@ PAPER_CONDITIONS = [
 class StudySettings(shared.StudySettings, frozen=True):
     """What participants are told and paid, and how they are assigned."""
 
-    title: shared.Title = "Image labeling study"
+    title: shared.Title = gettext_noop("Image labeling study")
     base_pay: shared.BasePay = Decimal("4.00")
     comprehension: shared.Comprehension = True
     target_size: shared.TargetSize = 600

@@ -85,11 +85,12 @@ class Question(Section, frozen=True):
     options: list[str] = Field(min_length=2)
     answer: str
 
-    @model_validator(mode="after")
-    def _answer_is_an_option(self) -> Self:
-        if self.options.count(self.answer) != 1:
-            raise ValueError(f'the answer "{self.answer}" must be exactly one of the options')
-        return self
+
+# A built-in question is not checked: a translation may give two of its options the same words.
+def _answer_is_an_option(question: Question) -> Question:
+    if question.options.count(question.answer) != 1:
+        raise ValueError(f'the answer "{question.answer}" must be exactly one of the options')
+    return question
 
 
 class Sentence(Section, frozen=True):
@@ -157,7 +158,7 @@ class StudySettings(Section, frozen=True):
     )
     debriefing: Markdown = Field("", description="Shown on the last page. Markdown, or a .md file.")
     comprehension: Comprehension
-    questions: list[Question] = Field(
+    questions: list[Annotated[Question, AfterValidator(_answer_is_an_option)]] = Field(
         [],
         description="Your own comprehension questions, in place of the built-in ones: "
         '[{ text = "…", options = ["…", "…"], answer = "…" }].',

@@ -1,15 +1,21 @@
 import json
 import re
+import tomllib
 
 import pytest
 from django.test import Client
 
+from labeling_study.counting.creation import create_study
+from labeling_study.counting.settings import CountingFile
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.design.consent_text import consent_text
 from labeling_study.studies.design.protocol import protocol_of
 from labeling_study.studies.design.settings_file import parse_settings
-from labeling_study.studies.models import Study
+from labeling_study.studies.flow.sequence import pages_of
+from labeling_study.studies.language.catalogs import all_sentences, forms_of
+from labeling_study.studies.language.own_words import PLACEHOLDER
+from labeling_study.studies.models import Participant, Study
 from tests.commands import refusal, run
 from tests.labeling_study.conftest import SHORT
 from tests.labeling_study.visitor import Visitor, at_once, preview
@@ -147,8 +153,54 @@ def test_a_frozen_study_outlives_a_sentence_that_an_upgrade_reworded(make_study,
     assert Study.named(study.slug).recruiting.completion_code == "NEW"
 
 
+def test_a_study_that_pays_nothing_never_speaks_of_money(make_study):
+    study = make_study(SHORT + "bonus_per_correct = 0\n[study]\nbase_pay = 0\n")
+    visitor = preview(study, "raps")
+    seen = [entrance(study), visitor.client.get(f"{visitor.url}withdraw/").text]
+    for page in pages_of(visitor.record):
+        seen += [visitor.go_to(page.name).client.get(visitor.url).text, visitor.api("trial").text]
+    seen.append(visitor.client.post(f"{visitor.url}withdraw/", follow=True).text)
+    words = re.sub(r'<[^>]*>|"\w+":', " ", " ".join(seen))
+    assert "How did you go about" in words
+    assert re.findall(r"(?i).{,30}(?:\$|\b(?:pay|paid|earn|bonus)).{,30}", words) == []
+
+
 def test_a_study_that_was_stored_paying_nothing_goes_on_saying_so(make_study):
     study = make_study(SHORT + "bonus_per_correct = 0\n[study]\nbase_pay = 0\n")
     del study.settings["study"]["show_zero_pay"]
     study.save()
     assert "You earn $0.00 for finishing" in consent_text(Study.named(study.slug)).text
+
+
+def in_no_words():
+    """Return settings that turn each word of every sentence into a dot."""
+    kept = rf"({PLACEHOLDER.pattern}|<[^>]*>)|[^\W\d]+"
+    sentences = [
+        f"{{ english = {json.dumps(english)}, text = "
+        f"{json.dumps(re.sub(kept, lambda word: word[1] or '.', forms_of(message.id)[-1]))} }}"
+        for english, message in all_sentences().items()
+    ]
+    return f'[study]\nconsent = "1"\ncomprehension = true\nsentences = [{",".join(sentences)}]\n'
+
+
+def words_on_every_page(visitor):
+    """Return the words that the server puts on a participant's pages, also after a wrong form."""
+    seen, people = [entrance(visitor.study)], Participant.objects.filter(pk=visitor.record.pk)
+    for page in pages_of(visitor.record):
+        people.update(page=page.name)
+        seen.append(visitor.client.get(visitor.url).text)
+        seen.append(visitor.send(question1="9", pay_2="?", answer_age="?").text)
+    assert len(seen) > 10
+    html = re.sub(r'(?s)<script.*?</script>|translate="no">[^<]*', ">", " ".join(seen))
+    return set(re.findall(r"[A-Za-z]{2,}", re.sub(r"<[^>]*>|&\w+;", " ", html)))
+
+
+def test_every_word_that_the_server_writes_can_be_replaced(make_study):
+    age = (
+        '[[questionnaires]]\nname = "a"\nquestions = [{name = "age", text = "?", kind = "number"}]'
+    )
+    counting = create_study("c", CountingFile.model_validate(tomllib.loads(in_no_words() + age)))
+    assert words_on_every_page(preview(counting, "A")) == set()
+    phases = "exposure_ms = 500\ntime_limit_seconds = 9\n"
+    labeling = make_study(SHORT + phases + in_no_words() + 'design = "within"')
+    assert words_on_every_page(preview(labeling, "baseline+top1+raps+top10")) == set()
