@@ -53,7 +53,7 @@ def read_inputs(
     listing, details = _listing(job, notes), Details()
     if not listing.source and (job.columns.keys() & {"label", "group"}):
         raise PipelineError("--columns names the columns of a labels file. Give it with --labels.")
-    reading = listing, job.columns, notes, settings.factors
+    reading = listing, job.columns, notes, settings.factors, bool(job.probabilities)
     table = read_scores(job.scores, *reading) if job.scores else None
     if job.classes:
         written = (text for entry in listing.entries for text in entry.labels)

@@ -29,6 +29,8 @@ Goal = Literal["adaptiveness", "size"]
 Method = TypeVar("Method", bound="SetMethod")
 # A matched α has four decimals.
 ALPHA_STEPS = 10_000
+# If the thresholds leave fewer rows than this, no temperature is better than theirs.
+MIN_TUNING_ROWS = 20
 
 
 class Fitter(Generic[Method]):
@@ -74,14 +76,14 @@ class Fitter(Generic[Method]):
         Both are counted on all these rows. If no α does, it is the least with finite thresholds.
         """
         rows = self._rows
-        wanted = int((shown_ranks(rows.logits, rows.labels) <= k).sum())
+        wanted = int((shown_ranks(rows.every_logit, rows.labels) <= k).sum())
         # Every part needs a row, which is enough for α = 0.5.
         tuning, setting = self._split(0.5)
         steps = range(math.ceil(ALPHA_STEPS / (setting.counts.min() + 1)), ALPHA_STEPS)
         usual = min(0.5, max(steps[0] / ALPHA_STEPS, 1 - wanted / len(rows)))
         method = self._with_temperature(tuning, usual).tuned(tuning, self._goal)
         scores, setting_scores = method.true_scores(rows), method.true_scores(setting)
-        is_top = true_ranks(rows.logits, rows.labels) == 1
+        is_top = true_ranks(rows.every_logit, rows.labels) == 1
 
         def covers_less(step: int) -> bool:
             limits = setting.thresholds(setting_scores, step / ALPHA_STEPS)
@@ -97,17 +99,22 @@ class Fitter(Generic[Method]):
     def _split(self, alpha: float) -> tuple[Rows, Rows]:
         """Return the tuning rows, and the rows that set the thresholds."""
         rows, is_tuned = self._rows, self._method.needs_tuning
-        tuning, setting = rows[self._tuning], rows[self._setting]
-        if not is_tuned and (setting.lacking(alpha) or not len(tuning)):
-            tuning, setting = rows[self._tuning[:0]], rows
-        if rows.part != "all" and (lacking := setting.lacking(alpha)):
-            raise TooFewRowsError(alpha, rows.part, lacking, is_tuned)
-        if len(rows) < (needed := fewest_rows(alpha, is_tuned)):
+        if rows.part != "all" and (lacking := rows.lacking(alpha)):
+            raise TooFewRowsError(alpha, rows.part, lacking)
+        # A class or group keeps the rows that its threshold needs.
+        spare = (rows.counts - fewest_rows(alpha, tuned=False)).tolist()
+        tunes = np.zeros(len(self._tuning), dtype=bool)
+        for row, place in enumerate(rows.places[self._tuning].tolist()):
+            tunes[row], spare[place] = spare[place] > 0, spare[place] - 1
+        if not (is_tuned or tunes.all()) and tunes.sum() < MIN_TUNING_ROWS:
+            tunes[:] = False
+        needed = fewest_rows(alpha, is_tuned)
+        if len(rows) < needed or (is_tuned and not tunes.any()):
             raise PipelineError(
-                f"alpha = {alpha} needs at least {needed} calibration items, and there are "
-                f"{len(rows)}."
+                f"alpha = {alpha} needs at least {max(needed, len(rows) + 1)} calibration items, "
+                f"and there are {len(rows)}."
             )
-        return tuning, setting
+        return rows[self._tuning[tunes]], rows[np.r_[self._setting, self._tuning[~tunes]]]
 
     def _with_temperature(self, tuning: Rows, alpha: float) -> Method:
         temperature = fit_temperature(tuning.logits, tuning.labels) if len(tuning) else 1.0

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -40,12 +41,11 @@ def fewest_rows(alpha: float, tuned: bool = True) -> int:
 class TooFewRowsError(PipelineError):
     """Some classes or groups have too few items for a threshold. `counts` has those, by name."""
 
-    def __init__(self, alpha: float, part: str, counts: Mapping[str, int], tuned: bool) -> None:
-        self.alpha, self.counts, self.tuned = alpha, counts, tuned
-        tuning = f", after {float(TUNING_SHARE):.0%} are set aside for tuning" if tuned else ""
+    def __init__(self, alpha: float, part: str, counts: Mapping[str, int]) -> None:
+        self.alpha, self.counts = alpha, counts
         super().__init__(
             f"alpha = {alpha} needs at least {fewest_rows(alpha, False)} calibration items of each "
-            f"{part}{tuning}. Use more items, a larger alpha, or one threshold for all.\n"
+            f"{part}. Use more items, a larger alpha, or one threshold for all.\n"
             + bullets([f'"{name}" has {count}' for name, count in counts.items()])
         )
 
@@ -60,9 +60,13 @@ def group_names(groups: Any, count: int) -> tuple[list[str], Ints]:
 
 @dataclass(frozen=True)
 class Rows:
-    """Calibration items. Each `part` has a threshold, and `places` has each row's among `names`."""
+    """Calibration items. Each `part` has a threshold, and `places` has each row's among `names`.
 
-    logits: Floats
+    Their logits are the rows `index` of `every_logit`, which is too large to copy for each subset.
+    """
+
+    every_logit: Floats
+    index: Ints
     labels: Ints
     u: Floats
     part: Literal["all", "class", "group"]
@@ -75,21 +79,25 @@ class Rows:
         count, classes = logits.shape
         if labels.shape != (count,) or not np.isin(labels, range(classes)).all():
             raise PipelineError(f"labels must be {count} class indices from 0 to {classes - 1}.")
-        labels = labels.astype(np.int64)
+        labels, index = labels.astype(np.int64), np.arange(count)
         if groups is not None and coverage_for != "class":
-            return cls(logits, labels, u, "group", *group_names(groups, count))
+            return cls(logits, index, labels, u, "group", *group_names(groups, count))
         if groups is not None or coverage_for not in ("all", "class"):
             raise PipelineError('Give coverage_for="all", coverage_for="class", or groups alone.')
         if coverage_for == "class":
-            return cls(logits, labels, u, "class", list(map(str, range(classes))), labels)
-        return cls(logits, labels, u, "all", ["all"], np.zeros(count, dtype=np.int64))
+            return cls(logits, index, labels, u, "class", list(map(str, range(classes))), labels)
+        return cls(logits, index, labels, u, "all", ["all"], np.zeros(count, dtype=np.int64))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: Ints) -> Self:
-        arrays = ("logits", "labels", "u", "places")
+        arrays = ("index", "labels", "u", "places")
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+
+    @cached_property
+    def logits(self) -> Floats:
+        return self.every_logit[self.index]
 
     @property
     def counts(self) -> Ints:

@@ -29,7 +29,8 @@ class Unranked:
     """The softmax of (items, classes), for a score that depends on a label's probability alone."""
 
     def __init__(self, logits: Floats, temperature: float, u: Floats) -> None:
-        self._weights = np.subtract(logits, logits.max(axis=1, keepdims=True), order="C")
+        self.top_logit = logits.max(axis=1, keepdims=True)
+        self._weights = np.subtract(logits, self.top_logit, order="C")
         self._weights /= temperature
         np.exp(self._weights, out=self._weights)
         self._totals = self._weights.sum(axis=1, dtype=np.float64, keepdims=True)
@@ -55,6 +56,7 @@ class Ranked:
         self._items, self._classes = np.arange(len(logits))[:, None], logits.shape[1]
         self._negated = -logits
         self._negated.sort(axis=1)
+        self.top_logit = -self._negated[:, :1]
         self._weights = np.exp((self._negated[:, :1] - self._negated) / temperature)
         self._sums = np.zeros((len(logits), self._classes + 1))
         np.cumsum(self._weights, axis=1, dtype=np.float64, out=self._sums[:, 1:])

@@ -85,14 +85,16 @@ class SetMethod(ABC):
         logits = checked_logits(logits)
         rows = Rows.of(logits, labels, self._uniforms(u, logits), coverage_for, groups)
         if rows.part != "all" and (lacking := rows.lacking(self.alpha)):
-            raise TooFewRowsError(self.alpha, rows.part, lacking, tuned=False)
+            raise TooFewRowsError(self.alpha, rows.part, lacking)
         return self.with_thresholds(rows, self.true_scores(rows))
 
     def true_scores(self, rows: Rows) -> Floats:
         """Return the score of each row's true label."""
         scores = np.empty(len(rows))
-        for chunk in chunks(*rows.logits.shape):
-            softmax = self.softmax(rows.logits[chunk], self.temperature, rows.u[chunk])
+        for chunk in chunks(len(rows), rows.every_logit.shape[1]):
+            softmax = self.softmax(
+                rows.every_logit[rows.index[chunk]], self.temperature, rows.u[chunk]
+            )
             scores[chunk] = softmax.scores_of(self.scores, rows.labels[chunk])
         return scores
 
@@ -121,7 +123,7 @@ class SetMethod(ABC):
             limits = thresholds if self.class_thresholds else thresholds[chunk]
             sets[chunk] = softmax.within(self.scores, limits)
             if not self.allow_empty:
-                sets[chunk] |= logits[chunk] == logits[chunk].max(axis=1, keepdims=True)
+                sets[chunk] |= logits[chunk] == softmax.top_logit
         return sets
 
     def _thresholds(self, logits: Floats, groups: Any) -> Floats:

@@ -17,7 +17,8 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
     true_margins = margins[np.arange(len(labels)), labels]
     # A true label of probability 0 has infinite loss at every temperature, so it tells nothing.
     possible = np.isfinite(true_margins)
-    margins = np.maximum(margins[possible], _FLOOR)
+    margins = margins if possible.all() else margins[possible]
+    np.maximum(margins, _FLOOR, out=margins)
     true_total = true_margins[possible].sum(dtype=np.float64)
 
     def slope(log_temperature: float) -> tuple[float, float]:

@@ -5,9 +5,6 @@ import re
 import tarfile
 from pathlib import Path
 
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
-
 from spreadsheets import MAX_BYTES, Sheet
 from stimuli_pipeline.errors import PipelineError
 
@@ -51,6 +48,12 @@ def synsets_by_number(source: Path) -> dict[int | None, str]:
         sheet = Sheet.from_file(source, {"imageid": (), "predictionstring": ()})
         rows = sheet.rows("imageid", "predictionstring")
         return {photo_number(image): boxes.partition(" ")[0] for _, (image, boxes) in rows}
+    try:
+        from scipy.io.matlab import MatReadError, loadmat
+    except ImportError:
+        raise PipelineError(
+            "ImageNet's devkit is read with SciPy. Run: pip install scipy"
+        ) from None
     try:
         meta, truth = _devkit_files(source)
         entries = loadmat(io.BytesIO(meta), squeeze_me=True)["synsets"]

@@ -70,6 +70,8 @@ def _add_listed(listing: Listing, table: Path, inside: str, columns: Columns, no
     rows, left_out = read_labels_file(table, columns, notes), []
     matches = match_files([row.name for row in rows], names, folder)
     for row, found in zip(rows, matches, strict=True):
+        if row.is_training:
+            continue
         where = f'line {row.line}: "{row.name}"'
         if len(found) > 1:
             listing.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))
@@ -107,6 +109,7 @@ def _add_unlisted(listing: Listing, columns: Columns, notes: Notes) -> None:
     masks, present = _masks(pictures), set(names)
     notes.left_out(masks, "picture", "as masks of other pictures")
     others = Counter(PurePosixPath(name).suffix.lower() for name in sorted(present - {*pictures}))
+    del others[".cls"]
     if kinds := [f"{n:,} {kind or 'with no suffix'}" for kind, n in others.most_common()]:
         files = counted(others.total(), "file")
         notes.add(f"Not read as photos, because of their format: {files} ({', '.join(kinds)}).")

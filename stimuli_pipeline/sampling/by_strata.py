@@ -69,6 +69,11 @@ def sample_strata(request: Request) -> list[StratumSample]:
             "The stimuli's photos, corruptions and strata are the authors'. Pictures and sets were "
             "made afresh, so a stimulus may not meet this run's thresholds for its stratum."
         )
+    if settings.match_top_k:
+        request.notes.add(
+            "The strata favour hard items, so on the stimuli the sets will not cover as top-"
+            f"{settings.match_top_k} does. {OTHER_SAMPLERS}"
+        )
     if widened := sum(sample.band.span != PAPER_BAND for sample in samples):
         request.notes.add(
             f"{request.notes.noun.title()}s were few, so the band of set sizes was widened beyond "

@@ -45,9 +45,7 @@ def fit_sets(
         others = details.levels_of(coverage_for, [*split.held_out, *split.second])
         try:
             if lacking := sorted({*(others or ())} - {*(groups or ())}):
-                raise TooFewRowsError(
-                    min(settings.alphas), "group", dict.fromkeys(lacking, 0), False
-                )
+                raise TooFewRowsError(min(settings.alphas), "group", dict.fromkeys(lacking, 0))
             sets += _fitted(method, coverage_for, groups, logits, labels, settings, notes)
         except TooFewRowsError as error:
             raise _too_few(error, coverage_for, class_names, items, notes.noun) from None
@@ -93,13 +91,13 @@ def _too_few(
 ) -> PipelineError:
     """Return the refusal in the words of study.toml, with the classes' names."""
     names = {n: class_names[int(n)] if part == "class" else n for n in error.counts}
-    fewest, tuning = min(error.counts.values()), ", besides those that tune the method"
+    fewest = min(error.counts.values())
     enough = f", set stimuli.alpha to {-(-1000 // (fewest + 1)) / 1000} or more" if fewest else ""
     is_grouped = part != "class" and any(item.group for item in items)
     return PipelineError(
         f'coverage_for = "{part}" at alpha = {error.alpha} needs at least '
         f"{counted(fewest_rows(error.alpha, tuned=False), f'calibration {noun}')} for each {part}"
-        f"{tuning * error.tuned}. Use more {noun}s, raise stimuli.calibration_share{enough}, or "
+        f". Use more {noun}s, raise stimuli.calibration_share{enough}, or "
         'write coverage_for = "all".'
         + f" {noun.title()}s of one group stay on one side of the split, unless you add "
         "--columns group=."

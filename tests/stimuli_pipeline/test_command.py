@@ -163,3 +163,39 @@ def test_class_names_stay_text_in_a_spreadsheet(tmp_path):
     lab = Lab(tmp_path, names=["3-4", "=1+1"])
     lab.build("--logits", lab.scores)
     assert {name for _, name, *_ in lab.stimuli()} == {"'3-4", "'=1+1"}
+
+
+def test_training_rows_are_left_out_once_by_any_usual_column_of_either_file(tmp_path):
+    lab, marks = Lab(tmp_path, count=30, place="{number}.png"), [0] * 10 + [1] * 20
+    lab.config.write_text('[stimuli]\nsampling = "all"\ncalibration_share = 0')
+    assert "--labels" in lab.refusal("--logits", lab.scores)
+    for headings, cells in (
+        (["fold"], [["train"], ["test"]]),
+        (["is_train"], [[1], [0]]),
+        (["is_valid"], [[False], [True]]),
+        (["dataset", "phase"], [["vidir", "train"], ["vidir", "test"]]),
+    ):
+        rows = [
+            [*row, *cells[mark]] for *row, mark in zip(lab.files, lab.labels, marks, strict=True)
+        ]
+        labels = write_csv(tmp_path / "labels.csv", ["file", "label", *headings], rows)
+        said = lab.build("--logits", lab.scores, "--labels", labels)
+        assert ("Read 20 photos" in said, said.count("Left out 10 photos")) == (True, 1)
+    write_csv(labels, ["file", "label"], zip(lab.files, lab.labels, strict=True))
+    scores = lab.write_scores([*NAMES, "split"], np.c_[lab.logits, np.where(marks, "val", "train")])
+    assert "Read 20 photos" in lab.build("--logits", scores, "--labels", labels)
+
+
+def test_a_flat_folder_needs_only_one_file_with_its_labels_and_scores(tmp_path):
+    lab = Lab(tmp_path, count=60, place="{number}.png")
+    lab.config.write_text('[stimuli]\nsampling = "random"')
+    scores = lab.write_scores(["label", *NAMES], np.c_[lab.labels, lab.logits])
+    assert "Wrote 29 stimuli" in lab.build("--logits", scores)
+
+
+def test_two_classes_that_are_never_confused_are_not_taken_for_similarities(tmp_path):
+    lab = Lab(tmp_path, count=60, names=["a", "b"])
+    lab.config.write_text('[stimuli]\nsampling = "random"')
+    margins = np.random.default_rng(0).uniform(0.1, 1.4, 60) * np.resize([1, -1], 60)
+    said = lab.build("--logits", lab.write_scores(["a", "b"], np.c_[margins, -margins]))
+    assert "next to no error" in said

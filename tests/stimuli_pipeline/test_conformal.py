@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from stimuli_pipeline.conformal import Aps, Lac, Raps, fewest_rows
+from stimuli_pipeline.conformal import Aps, Lac, Raps, Saps, fewest_rows
+from stimuli_pipeline.conformal.fitter import Fitter
 from stimuli_pipeline.conformal.methods import PENALTIES
 from stimuli_pipeline.conformal.rows import conformal_rank, conformal_threshold
 from stimuli_pipeline.conformal.temperature import fit_temperature
@@ -50,18 +53,25 @@ def test_sets_match_a_case_worked_out_on_paper():
 @given(st.integers(0, 10**6), st.integers(2, 40), st.floats(0.3, 1.2))
 def test_each_method_s_sets_are_those_of_its_formula(seed, classes, threshold):
     logits = classifier_output(20, classes, seed)[0].astype(float) / 3
+    logits[:5] = logits[:5].round()
     u, p = np.random.default_rng(seed).random(20), softmax(logits / 1.5, axis=1)
     above = p[:, None, :] > p[:, :, None]
     aps = (above * p[:, None, :]).sum(axis=2) + u[:, None] * p
     raps = aps + 0.02 * np.maximum(0, above.sum(axis=2) + 1 - 3)
+    rank, top = above.sum(axis=2) + 1, p.max(axis=1, keepdims=True)
+    saps = np.where(rank == 1, u[:, None] * top, top + (rank - 2 + u[:, None]) * 0.1)
     shared = {"alpha": 0.1, "temperature": 1.5, "threshold": threshold, "allow_empty": True}
     for method, scores in (
         (Lac(**shared), 1 - p),
         (Aps(**shared), aps),
         (Raps(**shared, k_reg=3, penalty=0.02), raps),
+        (Saps(**shared, weight=0.1), saps),
     ):
         clear = np.abs(scores - threshold) > 1e-9
         assert np.array_equal(method.predict(logits, u)[clear], (scores <= threshold)[clear])
+        own = threshold * np.random.default_rng(seed).uniform(0.5, 1.5, classes)
+        sets = replace(method, class_thresholds=tuple(own)).predict(logits, u)
+        assert np.array_equal(sets, scores <= own)
 
 
 def test_shown_sets_are_the_exact_ones_with_the_top_label():
@@ -117,7 +127,7 @@ def test_tuning_for_size_gives_smaller_sets():
 
 
 @pytest.mark.parametrize("floor", [0.0, -30.0, -np.inf])
-@pytest.mark.parametrize("method", [Raps, Aps, Lac])
+@pytest.mark.parametrize("method", [Raps, Aps, Lac, Saps])
 def test_one_hot_scores_keep_their_coverage(method, floor):
     generator = np.random.default_rng(0)
     labels = generator.integers(10, size=1000)
@@ -162,3 +172,52 @@ def test_faulty_input_is_refused_with_the_cause():
     logits[7, 2] = np.nan
     with pytest.raises(PipelineError, match="Row 7"):
         Raps.fit(logits, labels)
+
+
+@pytest.mark.parametrize("method", [Raps, Aps, Lac, Saps])
+def test_each_class_or_group_is_covered_when_it_has_a_threshold_of_its_own(method):
+    logits, labels = classifier_output(24_000, 4)
+    sites = np.where(np.arange(24_000) % 3, "near", "far")
+    logits[sites == "far"] = logits[sites == "far"][::-1]
+    logits[:, 0] -= 2
+    known, new = slice(12_000), slice(12_000, None)
+
+    def coverage(parts, **options):
+        fitted = method.fit(logits[known], labels[known], 0.1, allow_empty=True, **options)
+        hits = fitted.predict(logits[new], groups=sites[new])[np.arange(12_000), labels[new]]
+        return [hits[parts[new] == part].mean() for part in np.unique(parts)]
+
+    assert max(min(coverage(labels)), min(coverage(sites))) < 0.86
+    assert coverage(labels, coverage_for="class") == pytest.approx([0.9] * 4, abs=0.025)
+    assert coverage(sites, groups=list(sites[known])) == pytest.approx([0.9] * 2, abs=0.025)
+
+
+def test_a_class_or_group_with_too_few_items_is_named():
+    logits, labels = classifier_output(300, 3)
+    labels[labels == 2], labels[:4] = 1, 2
+    with pytest.raises(PipelineError, match=r'at least 9 .* each class(?s:.*)"2" has 4'):
+        Lac.fit(logits, labels, 0.1, coverage_for="class")
+    labels[:9] = 2
+    assert np.isfinite(Raps.fit(logits, labels, 0.1, coverage_for="class").class_thresholds).all()
+    fitted = Saps.fit(logits, labels, 0.1, groups=torch.arange(300) % 2)
+    with pytest.raises(PipelineError, match='in the group "2"'):
+        fitted.predict(logits, groups=np.arange(300) % 3)
+    with pytest.raises(PipelineError, match="one group for each"):
+        fitted.predict(logits)
+
+
+def test_lac_gives_up_its_temperature_for_an_alpha_that_needs_every_row():
+    logits, labels = classifier_output(120, 5)
+    scores = 1 - softmax(logits.astype(float), axis=1)[np.arange(120), labels]
+    fitted = Fitter(Lac, logits, labels, seed=0).at([step / 121 for step in range(1, 121)])
+    assert [lac.threshold for lac in fitted] == pytest.approx(np.sort(scores)[::-1], abs=1e-6)
+
+
+@pytest.mark.parametrize("coverage_for", ["all", "class"])
+@pytest.mark.parametrize("method", [Raps, Aps, Lac, Saps])
+def test_matched_sets_as_shown_cover_the_calibration_items_as_top_k_does(method, coverage_for):
+    logits, labels = classifier_output(3000, 10)
+    top2 = (np.argsort(-logits)[:, :2] == labels[:, None]).any(axis=1).mean()
+    fitter = Fitter(method, logits, labels, 0, coverage_for=coverage_for)
+    shown = fitter.matching(2).predict(logits, fitter.u)[np.arange(3000), labels].mean()
+    assert top2 <= shown <= top2 + 0.002

@@ -113,3 +113,12 @@ def test_mistakes_are_named(photo):
         corrupt(photo, "snow", severity=0)
     with pytest.raises(PipelineError, match="uint8"):
         corrupt(photo / 255, "snow")
+
+
+def test_a_batch_is_corrupted_as_its_pictures_are_each_by_its_own_seed():
+    batch = np.random.default_rng(0).integers(0, 256, (3, 40, 48, 3), dtype=np.uint8)
+    alone = [corrupt(picture, "snow", 5, seed) for seed, picture in enumerate(batch)]
+    assert np.array_equal(corrupt(batch, "snow", 5, [0, 1, 2]), alone)
+    assert np.array_equal(corrupt(torch.tensor(batch), "snow", 5, np.arange(3)).numpy(), alone)
+    with pytest.raises(ValueError, match="a list of 3 seeds"):
+        corrupt(batch, "snow", 5, 0)

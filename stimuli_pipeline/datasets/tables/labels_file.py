@@ -6,12 +6,10 @@ from pathlib import Path
 
 from spreadsheets import MissingColumnError, number, plain_heading
 from stimuli_pipeline.datasets.classes import canonical
-from stimuli_pipeline.datasets.file_names import is_training
 from stimuli_pipeline.datasets.tables.table import Columns, Table, missing_column
 from stimuli_pipeline.errors import PipelineError, bullets, first_few
 from stimuli_pipeline.notes import Notes
 
-SPLIT_HEADINGS = ("split", "subset", "set", "partition", "data_split", "dataset", "phase", "usage")
 NO_GROUP = {"", "na", "n/a", "nan", "none", "null"}
 
 
@@ -21,10 +19,11 @@ class Row:
     name: str
     label: str
     group: str
+    is_training: bool
 
 
 def read_labels_file(path: Path, columns: Columns, notes: Notes, role: str = "file") -> list[Row]:
-    """Read the rows, without those that a column such as "split" marks as training's."""
+    """Read the rows, and note those of training items, which the caller leaves out."""
     table = Table(path, columns, role)
     for named in ("label", "group"):
         if columns.get(named) and table.first_of(columns[named]) is None:
@@ -34,14 +33,11 @@ def read_labels_file(path: Path, columns: Columns, notes: Notes, role: str = "fi
             )
     label, group = table.column("label"), table.column("group")
     one_hot = _one_hot_labels(table) if label is None else {}
-    places = [table.name_column, label, group, table.first_of(*SPLIT_HEADINGS)]
-    rows, training = [], []
-    for line, (file, written, group_name, split) in table.sheet.rows(*places):
-        if is_training(split):
-            training.append(file)
-        else:
-            group_name = "" if group_name.lower() in NO_GROUP else canonical(group_name)
-            rows.append(Row(line, file, one_hot.get(line, written), group_name))
+    rows, training_lines = [], table.training_lines()
+    for line, (name, written, group_name) in table.sheet.rows(table.name_column, label, group):
+        group_name = "" if group_name.lower() in NO_GROUP else canonical(group_name)
+        rows.append(Row(line, name, one_hot.get(line, written), group_name, line in training_lines))
+    training = [row.name for row in rows if row.is_training]
     source = "columns of 0 and 1" if label is None else f'column "{table.headings[label]}"'
     about_groups = _about_groups(table, group, notes.noun)
     notes.add(f"Labels come from the {source} in {path.name}.{about_groups}")

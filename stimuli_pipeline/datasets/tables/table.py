@@ -9,6 +9,7 @@ from typing import Any
 
 from spreadsheets import MissingColumnError, Sheet, SheetError, plain_heading, read_lines
 from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES
+from stimuli_pipeline.datasets.file_names import is_training
 from stimuli_pipeline.errors import PipelineError
 
 # What --columns can name, with the headings that need no naming, from first choice to last.
@@ -30,6 +31,12 @@ _LIKELY = {
     "text": ("body", "comment", "tweet", "message", "document", "input"),
     "label": ("dx", "diagnosis", "category", "target", "labels", "finding_labels", "y_true", "y"),
 }
+_SPLITS = (
+    *("split", "subset", "set", "partition", "data_split", "dataset", "phase", "usage"),
+    *("fold", "train_test", "train_val_test", "split_name", "split_type"),
+)
+_TRAINING_FLAGS = ("is_train", "is_training")
+_EVALUATION_FLAGS = ("is_valid", "is_val", "is_validation", "is_test")
 Columns = Mapping[str, str]
 
 
@@ -47,7 +54,7 @@ class Table:
             self.sheet = kind(str(path), lines, {role: (*named, *HEADINGS[role])})
         except MissingColumnError as error:
             if not (sheet := _with_row_names(path, lines, may_be_numbers=role == "id")):
-                raise missing_column(error) from None
+                raise _no_names(error, role, named) from None
             self.sheet = sheet
         self.headings = self.sheet.headings
         # One of ImageNet's classes is named "file". Among those, the files' column comes first.
@@ -55,6 +62,28 @@ class Table:
         first = next((i for i, h in enumerate(self.headings) if plain_heading(h) in names), 0)
         is_wide = len(self.headings) > IMAGENET_CLASSES
         self.name_column = first if is_wide and not named else self.column(role) or 0
+
+    @property
+    def has_class_order(self) -> bool:
+        return getattr(self.sheet, "has_class_order", True)
+
+    def training_lines(self) -> set[int]:
+        """Return the lines that a column such as "split" or "is_train" marks as training's."""
+        groups = [
+            [place for heading in headings if (place := self.first_of(heading)) is not None]
+            for headings in (_SPLITS, _TRAINING_FLAGS, _EVALUATION_FLAGS)
+        ]
+        splits, trains, evaluates = groups
+        places, lines = [*splits, *trains, *evaluates], set()
+        for line, row in self.sheet.rows(*places) if places else ():
+            cells = {place: cell.lower() for place, cell in zip(places, row, strict=True)}
+            if (
+                any(is_training(cells[place]) for place in splits)
+                or any(cells[place] in ("1", "1.0", "true", "yes") for place in trains)
+                or (evaluates and all(cells[p] in ("0", "0.0", "false", "no") for p in evaluates))
+            ):
+                lines.add(line)
+        return lines
 
     def column(self, role: str) -> int | None:
         """Return the place of the column with this role. --columns group= means none."""
@@ -78,6 +107,20 @@ def missing_column(error: MissingColumnError, more: str = "") -> PipelineError:
     )
 
 
+def _no_names(error: MissingColumnError, role: str, named: list[str]) -> PipelineError:
+    if len(error.headings) == 1 and " " in error.headings[0]:
+        return PipelineError(
+            f"{error.problem} Its cells seem to be separated by spaces. Separate them by commas, "
+            f"under a header such as {role},label."
+        )
+    if named:
+        return PipelineError(
+            f"{error.problem} --columns {role}={named[0]} holds for every file. Correct it, or "
+            f'head that column "{role}" in this one.'
+        )
+    return missing_column(error)
+
+
 def _with_row_names(path: Path, lines: list[str], may_be_numbers: bool) -> Sheet | None:
     """R and pandas write row names under no heading. They serve as the items' names."""
     with suppress(MissingColumnError):
@@ -90,7 +133,12 @@ def _with_row_names(path: Path, lines: list[str], may_be_numbers: bool) -> Sheet
 
 
 class _JsonLines(Sheet):
-    """One JSON object to a line, or one list of objects, each of which counts as a line."""
+    """One JSON object to a line, or one list of objects, or one object of names and their scores.
+
+    Hugging Face's pipelines list the labels by score, so that the file has no order of classes.
+    """
+
+    has_class_order = True
 
     def _header(self) -> tuple[int, str, list[str]]:
         headings = list({key: None for _, cells in self._objects() for key in cells})
@@ -106,25 +154,28 @@ class _JsonLines(Sheet):
     def _objects(self) -> Iterator[tuple[int, dict[str, str]]]:
         texts = self._lines
         with suppress(ValueError, RecursionError):
-            if isinstance(records := json.loads("".join(texts)), list):
+            records = json.loads("".join(texts))
+            if isinstance(records, dict) and all(isinstance(v, list) for v in records.values()):
+                role = next(iter(self._aliases))
+                records = [{role: name, "scores": scores} for name, scores in records.items()]
+            if isinstance(records, list):
                 texts = list(map(json.dumps, records))
         for line, text in enumerate(texts, start=1):
             try:
                 if text.strip():
-                    yield line, dict(_cells(json.loads(text)))
+                    yield line, dict(self._cells(json.loads(text)))
             except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
                 raise SheetError(f"{self.name}, line {line}, is not one JSON object.") from None
 
-
-def _cells(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for key, value in record.items():
-        # Hugging Face's pipelines give a list of labels, each with its score.
-        if isinstance(value, list) and value and all(_is_scored_label(item) for item in value):
-            value = dict(sorted((str(item["label"]), item["score"]) for item in value))
-        if isinstance(value, dict):
-            yield from _cells(value)
-        else:
-            yield key, "" if value is None else str(value).strip()
+    def _cells(self, record: dict[str, Any]) -> Iterator[tuple[str, str]]:
+        for key, value in record.items():
+            if isinstance(value, list) and value and all(_is_scored_label(item) for item in value):
+                value = dict(sorted((str(item["label"]), item["score"]) for item in value))
+                self.has_class_order = False
+            if isinstance(value, dict):
+                yield from self._cells(value)
+            else:
+                yield key, "" if value is None else str(value).strip()
 
 
 def _is_scored_label(item: Any) -> bool:

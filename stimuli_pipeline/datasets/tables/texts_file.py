@@ -19,6 +19,8 @@ def list_texts(path: Path, labels: Path | None, columns: Columns, notes: Notes) 
     rows = read_labels_file(source, columns, notes, "id")
     matches, listing.entries = listing.match([row.name for row in rows]), []
     for row, found in zip(rows, matches, strict=True):
+        if row.is_training:
+            continue
         where = f'line {row.line}: "{row.name}"'
         if len(found) > 1:
             listing.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))

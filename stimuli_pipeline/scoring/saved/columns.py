@@ -13,6 +13,7 @@ from stimuli_pipeline.scoring.saved.reading import ScoreTable
 
 _SCORE = r"(?:y[ _.]?)?(?:p|probs?|proba|probability|logits?|scores?|output|pred|prediction)"
 _DECORATED = re.compile(rf"(?:{_SCORE}|label|class)[ _.:(-]+(.+?)\)?|(.+?)[ _.-]+{_SCORE}", re.I)
+HEAD_COLUMNS = "Head each class's scores with its name, or index from 0."
 GIVE_CLASSES = "Give --classes a file with the model's classes, one to a line in its order."
 
 
@@ -24,6 +25,8 @@ def find_class_names(table: ScoreTable, listing: Listing) -> list[str] | None:
     if len(numeric) >= IMAGENET_CLASSES == len(_by_class(headings, numeric, Classes())):
         return None
     written = {canonical(text) for entry in listing.entries for text in entry.labels}
+    if not written:
+        return None
     named = {
         column: forms[0]
         for column in numeric
@@ -33,13 +36,25 @@ def find_class_names(table: ScoreTable, listing: Listing) -> list[str] | None:
     labels = {canonical(text): text for entry in listing.entries for text in entry.labels[:1]}
     if not named and labels.keys() == set(map(str, range(max(2, len(unknown))))):
         # The labels are class indices, and there is a column for each, or one output for both.
+        if not table.has_class_order:
+            raise PipelineError(
+                f"The labels are class indices, and {table.path} lists the classes by score, so "
+                f"their order is not known. {GIVE_CLASSES}"
+            )
+        if unknown[1:] and any(re.fullmatch(_SCORE, name, re.I) for name in unknown):
+            raise PipelineError(
+                f"In {table.path}, {first_few(unknown)} are not the names of classes. Delete the "
+                "columns of fractions that are not scores, or head each class's with its index."
+            )
         return unknown if len(unknown) > 1 else ["0", "1"]
     if named and unknown and _complete_the_sum(table, list(named), fractional):
         named = {c: named.get(c) or _forms(headings[c])[-1] for c in sorted({*named, *fractional})}
     elif unknown or not named:
+        is_indexed = any(text.isdecimal() for text in (*labels, *(_forms(h)[-1] for h in unknown)))
         raise PipelineError(
             f"In {table.path}, no item's label names the column {first_few(unknown or headings)}. "
-            f"Such a column is never taken for a class. {GIVE_CLASSES}"
+            "Such a column is never taken for a class. "
+            + (GIVE_CLASSES if named or is_indexed else HEAD_COLUMNS)
         )
     names = list({canonical(name): name for name in named.values()}.values())
     return sorted(labels.values()) if len(names) == 1 else names
@@ -76,14 +91,14 @@ def class_columns(table: ScoreTable, classes: Classes, notes: Notes) -> list[int
                 "could hold one class's scores. Delete one of the two columns."
             )
     if len(classes) == 2 and len(fractional) == 1 and len(found) < 2:
-        is_plain = re.fullmatch(_SCORE, headings[fractional[0]], re.I)
+        is_plain = re.fullmatch(f"{_SCORE}|target", headings[fractional[0]], re.I)
         found = {1: fractional[0]} if is_plain else found
     is_one_output = len(classes) == 2 and [*found.values()] == fractional
     if len(found) < len(classes) and not (is_one_output and found):
         lacking = [name for label, name in enumerate(classes.names) if label not in found]
         raise PipelineError(
             f"{table.path} has no column headed {first_few(lacking)}. Its headings are "
-            f"{first_few(headings, 20)}. Head each class's scores with its name, or index from 0."
+            f"{first_few(headings, 20)}. {HEAD_COLUMNS}"
         )
     if skipped := [name for column, name in enumerate(headings) if column not in found.values()]:
         columns_of = f"{counted(len(skipped), 'column')} of {table.path.name}"

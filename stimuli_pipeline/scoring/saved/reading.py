@@ -1,6 +1,7 @@
 """Read a file of saved scores into numbers, before the classes are known."""
 
 import math
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ class ScoreTable:
     """A row of `values` for each of `files`. Without `headings`, columns are in the classes' order.
 
     A cell that is not a number is NaN in `values`. `texts[line][column]` has what it says.
+    `training` names the rows that the file marks as training's, which are not among `files`.
     """
 
     path: Path
@@ -34,6 +36,8 @@ class ScoreTable:
     headings: list[str] | None
     lines: list[int] = field(default_factory=list)
     texts: dict[int, dict[int, str]] = field(default_factory=dict)
+    training: list[str] = field(default_factory=list)
+    has_class_order: bool = True
 
     def fault(self, row: int, column: int) -> str:
         """Say where a cell that is not a finite number is, for a message."""
@@ -41,18 +45,37 @@ class ScoreTable:
         text = self.texts.get(line, {}).get(column, self.values[row, column])
         under = f'under "{self.headings[column]}"' if self.headings else f"for class {column}"
         where = f"line {line}" if line else f'the row of "{self.files[row]}"'
-        return f'{self.path}, {where}: "{text}" {under} is not a finite number. Correct it.'
+        remedy = (
+            "Correct it."
+            if text != ""
+            else "Save every class's score: in a Hugging Face pipeline, with top_k=None."
+        )
+        return f'{self.path}, {where}: "{text}" {under} is not a finite number. {remedy}'
 
 
 def read_scores(
-    path: Path, listing: Listing, columns: Columns, notes: Notes, factors: Sequence[str] = ()
+    path: Path,
+    listing: Listing,
+    columns: Columns,
+    notes: Notes,
+    factors: Sequence[str] = (),
+    are_probabilities: bool = False,
 ) -> ScoreTable:
-    """Read the rows of a listing's items, each under its item's name. Others are left out."""
+    """Read the rows of a listing's items, each under its item's name. Others are left out.
+
+    Items that the file marks as training items are taken off the listing.
+    """
     is_arrays = path.suffix.lower() in ARRAY_SUFFIXES
     table = (
-        _from_arrays(path) if is_arrays else _from_text(Table(path, columns, listing.role), factors)
+        _from_arrays(path)
+        if is_arrays
+        else _from_text(Table(path, columns, listing.role), factors, are_probabilities)
     )
     matches, noun = listing.match(table.files), notes.noun
+    scored = {name for found in matches for name in found}
+    training = {name for found in listing.match(table.training) for name in found} - scored
+    listing.entries = [entry for entry in listing.entries if entry.name not in training]
+    notes.left_out(sorted(training), noun, f"that {path.name} marks as training {noun}s")
     for file, found in zip(table.files, matches, strict=True):
         if len(found) > 1:
             raise PipelineError(
@@ -91,11 +114,14 @@ def _from_arrays(path: Path) -> ScoreTable:
     )
 
 
-def _from_text(table: Table, factors: Sequence[str]) -> ScoreTable:
+def _from_text(table: Table, factors: Sequence[str], are_probabilities: bool) -> ScoreTable:
     path, no_scores = table.path, {table.name_column, *map(table.first_of, factors)}
+    no_scores |= _of_the_other_kind(table.headings, are_probabilities)
     places = [place for place in range(len(table.headings)) if place not in no_scores]
     headings: list[str] | None = [table.headings[place] for place in places]
-    rows = list(table.sheet.rows(table.name_column, *places))
+    rows, in_training = list(table.sheet.rows(table.name_column, *places)), table.training_lines()
+    training = [cells[0] for line, cells in rows if line in in_training]
+    rows = [(line, cells) for line, cells in rows if line not in in_training]
     if rows and (packed := _column_of_lists(rows[0][1], table.headings, places)):
         headings = None
         rows = [(line, [cells[0], *_items(cells[packed])]) for line, cells in rows]
@@ -109,7 +135,20 @@ def _from_text(table: Table, factors: Sequence[str]) -> ScoreTable:
             if math.isnan(value):
                 texts[line][column] = cell
     files, lines = [cells[0] for _, cells in rows], [line for line, _ in rows]
-    return ScoreTable(path, files, values, headings, lines, texts)
+    return ScoreTable(path, files, values, headings, lines, texts, training, table.has_class_order)
+
+
+def _of_the_other_kind(headings: list[str], are_probabilities: bool) -> set[int]:
+    """Where a file has both logits and probabilities, return the columns not asked for."""
+    logits, probabilities = (
+        {
+            place
+            for place, h in enumerate(headings)
+            if re.search(rf"(?<![a-z]){word}(?![a-z])", h.lower())
+        }
+        for word in ("logits?", "prob(s|a|ability|abilities)?")
+    )
+    return (logits if are_probabilities else probabilities) if logits and probabilities else set()
 
 
 def _column_of_lists(cells: list[str], headings: list[str], places: list[int]) -> int | None:

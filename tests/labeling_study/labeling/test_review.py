@@ -1,9 +1,13 @@
+import re
 from collections import Counter
 
 import pytest
+from django.urls import reverse
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.design.loading import load_study
 from labeling_study.labeling.design.review import decide, swap_label_picture
+from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Materials
 from labeling_study.studies.design.lifecycle import copy_study
 from stimuli_pipeline.bundle import select_stimuli
@@ -72,3 +76,31 @@ def test_participants_see_a_swapped_label_picture_and_then_nothing_can_change(st
         swap_label_picture(study, 7, 0, "ada")
     with pytest.raises(StudyError, match="frozen"):
         decide(study, FIRST, "keep", "", "ada")
+
+
+def draft_of(bundle, trials):
+    design = StudyFile.model_validate({"trials": trials})
+    return load_study(bundle.folder, "own", design)
+
+
+def test_the_next_of_a_random_sample_steps_in_and_practice_stays_apart(db, few_bundle):
+    study = draft_of(few_bundle, {"practice": 3})
+    decide(study, "item-0", "reject", "wrong_label", "ada")
+    decide(study, few_bundle.manifest.practice[0], "reject", "wrong_label", "ada")
+    materials = Materials.objects.get(study=study)
+    assert materials.stimuli == [f"item-{number}" for number in range(1, 29)]
+    assert (
+        len({*materials.practice_ids} - {*materials.stimuli, few_bundle.manifest.practice[0]}) == 3
+    )
+
+
+def test_a_text_is_shown_as_text_and_dropped_while_enough_are_left(db, text_bundle, admin_client):
+    study = draft_of(text_bundle, {"count": 11})
+    first, second = (reverse("review_candidate", args=["own", f"item-{n}"]) for n in range(2))
+    page = admin_client.get(first).text
+    assert "flat &amp; &lt;b&gt;bold" in page
+    assert not re.search("<img[^>]*candidate|Table 3|Small multiples", page)
+    assert admin_client.post(first, {"decision": "reject wrong_label"}).url == second
+    with pytest.raises(StudyError, match="too few stimuli would be left"):
+        decide(study, "item-1", "reject", "wrong_label", "ada")
+    assert Materials.objects.get(study=study).stimuli == [f"item-{n}" for n in range(1, 12)]

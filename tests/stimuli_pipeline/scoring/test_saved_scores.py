@@ -30,7 +30,7 @@ def read(tmp_path):
             (tmp_path / name).write_text(text)
         entries = [Entry("x/a.jpg", (labels[0],)), Entry("b.jpg", (labels[1],))]
         listing, notes = Listing(tmp_path, None, entries), Notes()
-        table = read_scores(tmp_path / name, listing, {}, notes)
+        table = read_scores(tmp_path / name, listing, {}, notes, (), are_probabilities)
         classes = Classes(names or find_class_names(table, listing))
         photos = label_photos(listing, classes, notes)
         rows = logits_by_item(table, photos, classes, are_probabilities, notes)
@@ -98,6 +98,13 @@ def scored_labels(file, cat, dog):
         ("file,dog\na,-1.386294\nb,60\n", {}),
         ("file,cat\na,1.386294\nb,-60\n", {"names": None}),
         ("file,y_true,y_prob\na,0,.2\nb,1,1\n", {}),
+        ("image_name,target\na,.2\nb,1\n", {}),
+        ("file,prob,logit\na,.2,-1.386294\nb,1,60\n", {"names": None, "labels": "01"}),
+        (
+            "file,logit_cat,logit_dog,prob_cat,prob_dog\na,.5,1.5,.8,.2\nb,.5,1.5,0,1\n",
+            {"are_probabilities": True},
+        ),
+        ('{"a": [0.8, 0.2], "b": [0, 1]}', {"name": "scores.json"}),
         ("file,score\na,.2\nb,1\n", {"names": None, "labels": "01"}),
         ("file,p_cat\na,80.000001\nb,.00001\n", {"are_probabilities": True}),
         (scored_labels("a", 0.8, 0.2) + scored_labels("b", 0, 1), {"name": "scores.jsonl"}),
@@ -119,6 +126,21 @@ def test_every_kind_of_score_gives_the_same_probabilities(read, text, options):
 def test_arrays_are_read_as_a_table_is(read, tmp_path, arrays):
     np.savez(tmp_path / "p.npz", files=["x/a.jpg", "b.jpg"], **arrays)
     assert np.exp(read("", "p.npz")[1]) == pytest.approx(np.array([[0.9, 0.1], [0, 1]]))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (scored_labels("a", 0.8, 0.2) + scored_labels("b", 0.1, 0.9), {"name": "s.jsonl"}, "order"),
+        ("file,threshold,prob\na,.42,.2\nb,.42,.9\n", {}, "not the names of classes"),
+        ("file,x,y\na,.8,.2\nb,.1,.9\n", {"labels": PETS}, "Head each class's scores"),
+        ("file cat dog\na .8 .2\n", {}, "separated by spaces"),
+        ("file,cat,dog\na,.8,.2\nb,,.9\n", {"labels": PETS}, "top_k=None"),
+    ],
+)
+def test_scores_whose_classes_are_in_doubt_are_refused(read, text, options, cause):
+    with pytest.raises(PipelineError, match=cause):
+        read(text, **{"names": None, "labels": "01"} | options)
 
 
 def test_logits_stay_logits_when_none_is_negative(read):
