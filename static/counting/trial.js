@@ -3,8 +3,8 @@
 import { resendAnswers, sendAnswer } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
 import { log, setContext } from "../studies/events.js";
-import { t, tn } from "../studies/language.js";
 import { expose } from "../studies/exposure.js";
+import { t, tn } from "../studies/language.js";
 import { goOn, showCaughtUp } from "../studies/navigation.js";
 import { attempt, json, persist, postJson, Refusal } from "../studies/network.js";
 import { checkPresence } from "../studies/presence.js";

@@ -4,6 +4,7 @@ import gettext
 import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from html import escape
@@ -29,12 +30,11 @@ def forms_of(text: str | tuple[str, ...] | list[str] | None) -> Forms:
 
 
 def locale_of(code: str) -> Locale:
-    try:
-        return Locale.parse(code.replace("_", "-"), sep="-")
-    except (ValueError, UnknownLocaleError):
-        raise ValueError(
-            f'"{code}" is no language code. Give one such as "de" or "pt-BR"'
-        ) from None
+    # Babel also takes codes that a browser does not, such as "root" and "de@euro".
+    if re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code):
+        with suppress(ValueError, UnknownLocaleError):
+            return Locale.parse(code.replace("_", "-"), sep="-")
+    raise ValueError(f'"{code}" is no language code. Give one such as "de" or "pt-BR"')
 
 
 def parse_po(text: str) -> Catalog:

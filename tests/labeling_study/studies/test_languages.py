@@ -117,6 +117,7 @@ def test_a_new_language_is_made_from_the_template_and_needs_no_file_later(
     [
         ('[study]\nlanguage = "fr"', 'no translations for the language "fr".*init fr.po'),
         ('[study]\nlanguage = "German"', '"German" is no language code'),
+        ('[study]\nlanguage = "de@euro"', "no language code"),
         ('[study]\ntranslation = "Bonjour"', "not the text of a .po file"),
         ('[study]\ntranslation = "fr.po"', "paste its text in place of its name"),
         (
