@@ -15,7 +15,7 @@ when = "before"
 introduction = "Bitte antworten Sie **spontan**."
 questions = [
   {{ name = "trust", text = "Ich vertraue KI.", kind = "scale", points = 11 }},
-  {{ name = "mood", text = "Laune?", kind = "scale", points = 3, labels = ["mies", "so so", "gut"] }},
+  {{ name = "mood", text = "Wie?", kind = "scale", points = 3, labels = ["mau", "so so", "gut"] }},
   {{ name = "job", text = "Beruf?", kind = "choice", options = ["Ärztin", "{"Sehr" * 20}"] }},
   {{ name = "height", text = "Größe in Metern?", kind = "number", min = 0.5, max = 2.5 }},
   {{ name = "method", text = "Wohnort?", kind = "text", max_length = 80 }},

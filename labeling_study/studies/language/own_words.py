@@ -96,8 +96,9 @@ def untranslated(language: Language, other_tasks: set[str]) -> list[str]:
 def po_template(code: str) -> str:
     """Return a .po file with every sentence, and any translation that is built in."""
     locale = locale_of(code)
-    catalog = Catalog(locale, header_comment=_HEADER, project="labeling-study", fuzzy=False)
     built_in = shipped(locale.language)
+    header = _HEADER + "\n# The translations given here were made by a machine." * bool(built_in)
+    catalog = Catalog(locale, header_comment=header, project="labeling-study", fuzzy=False)
     for english, message in all_sentences().items():
         translation = known.string if (known := built_in.get(english)) else ""
         added = catalog.add(message.id, translation, message.locations)
