@@ -122,7 +122,10 @@ class LabelingTask(Task):
                 count,
             )
         sentences = [task % {"count": count}, time_needed(self.minutes(study))]
-        pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.") % {
+        pay = _("You earn %(pay)s for finishing.")
+        if design.trials.bonus_per_correct or design.study.show_zero_pay:
+            pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.")
+        pay %= {
             "pay": format_money(design.study.base_pay, study),
             "bonus": format_money(design.trials.bonus_per_correct, study),
         }

@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+from django.utils.translation import gettext_noop
 from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
@@ -15,6 +16,7 @@ from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts
 from stimuli_pipeline.settings import StimuliSettings
 
 USUAL_TRIALS = 16
+MIN_SECONDS_WITH_BUTTONS = 0.7
 # The level of the factor `shift` that each of the paper's two counts is about.
 SHIFTS = {"clean": "in", "corrupted": "out"}
 
@@ -33,6 +35,13 @@ def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
     blocks = len(values["conditions"]) if design.study.design == "within" else 1
     given = design.trials.model_dump(exclude_unset=True, exclude_none=True)
     values["trials"] = _trials_for(bundle, blocks) | given
+    if bundle.manifest.item_kind == "text" and design.study.title == StudyFile().study.title:
+        values["study"]["title"] = gettext_noop("Text labeling study")
+    if (
+        design.trials.answer == "buttons"
+        and "least_median_seconds" not in design.quality.model_fields_set
+    ):
+        values["quality"]["least_median_seconds"] = MIN_SECONDS_WITH_BUTTONS
     try:
         fitted = StudyFile.model_validate(values)
     except ValidationError as error:

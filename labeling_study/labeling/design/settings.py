@@ -128,7 +128,11 @@ Flag = Literal["too_fast", "same_answer", "away", "outside_help", "attention", "
 class QualitySettings(Section, frozen=True):
     """When a participant is flagged, and which flags exclude them from the analysis."""
 
-    least_median_seconds: float = Field(3, ge=0, description="A faster median is flagged too_fast.")
+    least_median_seconds: float = Field(
+        3,
+        ge=0,
+        description="A faster median is flagged too_fast. With buttons it is 0.7 by default.",
+    )
     most_same_answer: float = Field(
         0.8, ge=0, le=1, description="One label in a larger share of answers is same_answer."
     )

@@ -48,10 +48,12 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
     for people in in_groups(participants):
         answers: dict[tuple[int, str], list[_FinalAnswer]] = defaultdict(list)
         final = Answer.objects.filter(trial__participant__in=people, step=F("trial__steps"))
-        for owner, kind, *given in final.order_by("trial__position").values_list(
+        for owner, kind, label, true_label, response_ms in final.order_by(
+            "trial__position"
+        ).values_list(
             "trial__participant", "trial__kind", "label", "trial__true_label", "response_ms"
         ):
-            answers[owner, kind].append(_FinalAnswer(*given))
+            answers[owner, kind].append(_FinalAnswer(label, true_label, response_ms))
         events = Event.objects.filter(participant__in=people, trial__isnull=False)
         by_person = events.values_list("participant")
         away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))

@@ -1,13 +1,13 @@
 """responses.csv: one row for each scored trial that was answered."""
 
 import json
-from collections import namedtuple
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache, partial
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import NamedTuple
 
 from django.db.models import F, QuerySet, Sum
 
@@ -19,13 +19,27 @@ from spreadsheets import name_text
 from stimuli_pipeline.bundle import Candidate, stimulus_columns
 from wordnet_tree import LabelTree
 
-_OF_TRIAL = ("participant", "number", "block", "condition", "alpha", "candidate", "true_label")
-_OF_ANSWER = (
-    *("label", "found_by", "confidence", "response_ms", "drawn_width", "drawn_height"),
-    *("pixel_ratio", "look", "exposure_ms", "saved_at"),
-)
-# An answer with its trial. Making models of a large study's rows would take most of the time.
-AnswerRow: Any = namedtuple("AnswerRow", _OF_TRIAL + _OF_ANSWER)  # type: ignore[misc]
+
+class AnswerRow(NamedTuple):
+    """An answer with its trial. Making models of a large study's rows would be much slower."""
+
+    participant: int
+    number: int
+    block: int
+    condition: str
+    alpha: float | None
+    candidate: str
+    true_label: int
+    label: int | None
+    found_by: str
+    confidence: int | None
+    response_ms: int
+    drawn_width: float
+    drawn_height: float
+    pixel_ratio: float
+    look: str
+    exposure_ms: float | None
+    saved_at: datetime
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,9 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
             trial__kind=Trial.Kind.SCORED,
             trial__step__gt=F("trial__steps"),
         ).order_by("trial__participant_id", "trial__position", "step")
-        rows = answers.values_list(*(f"trial__{name}" for name in _OF_TRIAL), *_OF_ANSWER)
+        rows = answers.values_list(
+            *(name if hasattr(Answer, name) else f"trial__{name}" for name in AnswerRow._fields)
+        )
         for trial, steps in groupby(
             map(AnswerRow._make, rows), attrgetter("participant", "number")
         ):

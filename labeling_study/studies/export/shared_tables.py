@@ -36,7 +36,7 @@ def _events(participants: QuerySet[Participant]) -> Iterator[tuple[Any, ...]]:
     """Yield the cells of events.csv. Its many rows repeat, so they are parsed through caches."""
     fields = ("participant", "page", "trial", "step", "kind", "time_ms", "duration_ms")
     as_text = (Cast(name, TextField()) for name in ("detail", "received_at"))
-    columns = (*fields, *as_text)
+    columns: tuple[Any, ...] = (*fields, *as_text)
     for people in in_groups(participants):
         events = Event.objects.filter(participant__in=people).order_by("participant_id", "pk")
         for person, *cells, detail, at in events.values_list(*columns).iterator(5000):

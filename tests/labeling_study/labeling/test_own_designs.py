@@ -10,6 +10,7 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.design.loading import load_study
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.simulation.participants import simulate
+from labeling_study.studies.tasks import task_of
 
 
 @pytest.fixture
@@ -24,6 +25,13 @@ def test_what_a_design_leaves_out_is_the_paper_s_as_far_as_the_bundle_goes(load,
     design = load(text_bundle).materials.design
     assert [condition.name for condition in design.conditions] == ["baseline", "top1"]
     assert (design.trial_count, design.trials.practice) == (12, 0)
+    assert design.study.title == "Text labeling study"
+
+
+def test_the_overview_promises_no_bonus_of_zero_and_buttons_may_be_quick(load, few_bundle):
+    study = load(few_bundle, "[trials]\nanswer = 'buttons'\nbonus_per_correct = 0")
+    assert task_of(study).overview(study).endswith("4 minutes. You earn $4.00 for finishing.")
+    assert study.materials.design.quality.least_median_seconds == 0.7
 
 
 @pytest.mark.parametrize(
