@@ -90,7 +90,7 @@ class Person:
         await self._submit({"width": 1280, "height": 720})
         if with_static_files:
             static = Path(__file__).parents[1] / "static"
-            for file in (*static.glob("studies/*"), *static.glob("labeling/*")):
+            for file in (*static.glob("studies/*"), *static.glob("labeling/**/*.*")):
                 await self.http.fetch(f"/static/{file.relative_to(static)}")
             await self.http.fetch(f"{self.http.path}labels/")
 

@@ -1,5 +1,6 @@
 """Timed looks, time limits and feedback, across reloads and tabs."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_accessibility import audit
@@ -77,3 +78,57 @@ def test_when_the_time_is_up_the_chosen_label_is_sent_or_else_none(new_person, l
     person.await_trial(3)
     answers = [(r["chosen_label"], r["found_by"]) for r in study.export()["responses"]]
     assert answers == [("3", "button"), ("", "timeout")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("answer", ["buttons", "search"])
+def test_every_phase_works_with_first_answers_checks_and_blocks(person, load, few_bundle, answer):
+    config = f"""
+        [study]
+        design = "within"
+        comprehension = false
+        [trials]
+        answer = "{answer}"
+        count = 2
+        practice = 0
+        exposure_ms = 100
+        time_limit_seconds = 600
+        feedback = true
+        confidence = true
+        attention_checks = 1
+        {TOP_2}first_answer = true
+        {TOP_2.replace('"a"', '"b"')}first_answer = true
+    """
+    study, page = load(config, few_bundle), person.page
+
+    def choose():
+        person.await_trial()
+        if answer == "search":
+            person.pick_from_dropdown("nev", "nevus")
+        else:
+            page.keyboard.press("6")
+
+    person.consent(study.link)
+    person.press("Continue")
+    for block in (1, 2):
+        person.arrive_at(f"display-{block}")
+        person.press("Continue")
+        person.press("Begin")
+        person.press("Show the picture")
+        for step in (1, 2):
+            expect(page.get_by_role("timer")).to_be_visible()
+            expect(person.predictions()).to_have_count(2 * (step - 1))
+            choose()
+            page.get_by_role("radio", name="3").check()
+            person.submit()
+        expect(page.locator("#status")).to_contain_text("correct label is")
+        audit(person)
+        person.press("Continue")
+        if block == 1:
+            expect(page.locator("#request")).to_be_visible()
+            choose()
+            person.submit()
+    person.arrive_at("survey")
+    rows = study.export()["responses"]
+    saved = [(row["first_label"], row["chosen_name"], row["look"]) for row in rows]
+    assert saved == [("5", "nevus", "whole")] * 2
