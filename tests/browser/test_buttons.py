@@ -57,7 +57,10 @@ def test_other_opens_the_labels_that_the_ai_does_not_show(person, load, few_bund
     assert (int(row["chosen_label"]), row["found_by"]) == (int(key) - 1, "other")
 
 
-@pytest.mark.parametrize(("width", "height", "device"), [(360, 640, PHONE), (683, 325, {})])
+@pytest.mark.parametrize(
+    ("width", "height", "device"),
+    [(360, 640, PHONE), pytest.param(683, 325, {}, marks=pytest.mark.slow)],
+)
 def test_the_study_fits_a_phone_and_a_zoomed_laptop(
     new_person, load, few_bundle, width, height, device
 ):

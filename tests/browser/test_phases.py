@@ -47,6 +47,7 @@ def test_a_look_comes_once_and_feedback_outlasts_a_reload(person, load, few_bund
     assert float(row["exposure_ms"]) > 0
 
 
+@pytest.mark.slow
 def test_a_text_leaves_the_page_after_its_look_and_a_second_tab_gets_none(
     new_person, load, text_bundle
 ):
