@@ -50,6 +50,10 @@ def overall(seed: int) -> Hits:
         shares, logs = (truth[column].mean().to_numpy() for column in ("mean", "log_seconds"))
         yield f"{name}: accuracy", list(map(holds, (a.share() for a in accuracy), shares))
         yield f"{name}: difference", holds((accuracy[1] - accuracy[0]).interval(), *np.diff(shares))
+        # A wrong answer is 4 edges from the truth on average.
+        edges = np.random.default_rng(seed).geometric(1 / 4, len(groups[0]))
+        paths = sample.overall(groups[0], edges * (1 - groups[0]["correct"]))
+        yield f"{name}: path length", holds(paths.interval(), 4 * (1 - shares[0]))
         yield f"{name}: ratio of times", holds((time[1] - time[0]).interval(), *np.diff(logs))
 
 
@@ -59,7 +63,7 @@ def fitted(model: sampling.Model, answers: pd.DataFrame, truth: pd.DataFrame, se
     # The simulated paths are independent of `correct`, which the reader would refuse.
     paths = {"path_length": answers["model_path"].to_numpy()} if "model_path" in answers else {}
     result = fitting.fit(f"Study {seed}", model, export.answers.assign(**paths), seed)
-    return result, with_truth(export, result.table.reset_index(names="place"), truth)
+    return result, with_truth(export, result.table, truth)
 
 
 def cells(seed: int) -> Hits:
@@ -78,8 +82,8 @@ def path(seed: int) -> Hits:
     if result.fit.has_converged:
         rows = rows[rows["outcome"] == "path_length"]
         true = rows["path_length"].to_numpy()
-        tails = np.quantile(result.fit.draws[..., rows["place"]], [0.025, 0.975], axis=(0, 1))
-        for name, (low, high) in {"HDI": (rows["low"], rows["high"]), "equal tails": tails}.items():
+        for name, ends in {"HDI": ["low", "high"], "equal tails": ["q025", "q975"]}.items():
+            low, high = rows[ends].to_numpy().T
             yield f"{name}: covered", (low <= true) & (true <= high)
             yield f"{name}: truth above", true > high
             yield f"{name}: truth below", true < low

@@ -10,7 +10,8 @@ from study_analysis.reporting import report
 from study_analysis.reporting.results_folder import ResultsFolder, Source
 
 # Each task's module has `read_export(folder, description, cohort)`, whose result has a `cohort`,
-# and `make_report(export, seed)`. They are imported on use, because JAX is slow to load.
+# and `make_report(export, seed)`. A labeling study's `read_export` also takes `by`. They are
+# imported on use, because JAX is slow to load.
 ANALYSES = {
     "labeling": "study_analysis.labeling.report",
     "diagnosis": "study_analysis.dialogues.diagnosis",

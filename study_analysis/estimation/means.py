@@ -60,6 +60,10 @@ class Mean:
         (variance, freedom, units), p = self._spread, float(np.clip(self.estimate, 0, 1))
         if np.isnan(variance):
             return Interval(p, np.nan, np.nan)
+        # A few people can agree by luck, so no answer counts as more than an independent one.
+        variance = max(
+            variance, sum(s.weight**2 * s.values.var() / len(s.values) for s in self.parts)
+        )
         is_constant = variance < 1e-18 or p * (1 - p) < 1e-12
         pull = (
             Z**2 / units if is_constant else stdtrit(freedom, 0.975) ** 2 * variance / (p - p * p)

@@ -108,13 +108,20 @@ class Export:
         present = set(self.answers["condition"])
         return [name for name in self.responses["condition"].cat.categories if name in present]
 
+    @cached_property
+    def unaided(self) -> list[str]:
+        """The conditions without predictions, by study.json or else by the answers."""
+        advised = dict(self.by_condition("display_had_truth"))
+        displays = {name: self.design.condition(name).display for name in self.conditions}
+        return [
+            name
+            for name, display in displays.items()
+            if display == "none" or (advised and not display and name not in advised)
+        ]
+
     @property
     def baseline(self) -> str | None:
-        names = (c.name for c in self.design.conditions if c.display == "none")
-        return next((name for name in names if name in self.conditions), None)
-
-    def is_aided(self, condition: str) -> bool:
-        return self.design.condition(condition).display != "none"
+        return next(iter(self.unaided), None)
 
     @cached_property
     def is_within(self) -> bool:

@@ -15,7 +15,7 @@ MAX_CELLS, MIN_ANSWERS_PER_CELL = 256, 5
 ALL, EMPTY = "all", "(empty)"
 # A factor is a column of estimates.csv and contrasts.csv, so it can't be named as their others are.
 RESERVED = {"outcome", "condition", "reference", "estimate", "low", "high", "n", "r_hat", "ess"}
-RESERVED |= {"data", "participant", "correct"}
+RESERVED |= {"q025", "q975", "data", "participant", "correct"}
 
 
 def column_of(factor: str) -> str:

@@ -74,6 +74,7 @@ def fit(title: str, model: Model, answers: pd.DataFrame, seed: int) -> Result:
     table = pd.DataFrame(keys, columns=[*KEY, "n"]).join(pd.DataFrame(intervals))
     table = table.assign(n=table.pop("n"), r_hat=fitted.r_hat)
     table["ess"] = np.nan_to_num(fitted.ess).astype(int)
+    table["q025"], table["q975"] = np.quantile(fitted.draws, [0.025, 0.975], axis=(0, 1))
     return Result(title, data, fitted, table if fitted.has_converged else table[:0])
 
 

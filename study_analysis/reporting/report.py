@@ -47,7 +47,7 @@ class Report:
 
     def table(self, caption: str, table: pd.DataFrame, words: int = 0) -> None:
         """Add a table whose index heads its rows. The first `words` columns are aligned left."""
-        flat = table.reset_index()
+        flat = table.reset_index(allow_duplicates=True)
         self._add(
             "table",
             text=caption,

@@ -73,7 +73,7 @@ def test_the_summary_has_people_alone_the_ai_alone_and_the_two_together(tmp_path
     for sentence in (
         "Accuracy was 50.0% in alone and 95.0% in aided.",
         "aided was above alone by 45.0.",
-        "People alone (alone) scored 50.0%. The AI alone, by its top label, scored 75.0%.",
+        "in the condition alone, scored 50.0%. The AI alone, by its top label, scored 75.0%.",
         "that is +20.0 in aided.",
         # Twenty stimuli are too few to be sure of 20 points.
         "do not show that the two together beat both",
@@ -159,7 +159,7 @@ def test_the_rational_benchmark_on_a_case_worked_out_on_paper(tmp_path):
         "Shortfall | +50.0",
         "too much or too little | +10.0",
         "at the wrong times | +30.0",
-        "a third label | +10.0",
+        "a third label, or no answer | +10.0",
         "differed | 25%",
         "differed | 50%",
     ):

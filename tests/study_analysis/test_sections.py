@@ -76,6 +76,12 @@ def test_someone_missing_from_a_restored_backup_has_a_count_of_their_own(tmp_pat
     assert "raps | 2 | 0 | 0 | 1 | 1 | 0 | 0 | 1" in text_of(report)
 
 
+def test_a_condition_may_share_its_name_with_a_table_s_first_column():
+    table = pd.DataFrame({"confidence": [1]}, pd.Index(["high"], name="confidence"))
+    (report := Report("", "")).table("", table)
+    assert "Confidence | Confidence\nhigh | 1" in text_of(report)
+
+
 def test_a_name_stays_text_in_a_csv_file():
     table = pd.DataFrame({"condition": ["3-4", "a;=1", "raps"], "estimate": -1.0})
     assert csv_bytes(table).split()[1:] == [b"'3-4,-1.0000", b"a;'=1,-1.0000", b"raps,-1.0000"]

@@ -101,13 +101,13 @@ def _report_outcome(
     if not result.fit.has_converged:
         report.left_out(result.title.lower(), "its fit did not converge")
         return
-    outcome, names = result.table["outcome"].iloc[0], stratum_names(export)
+    outcome = result.table["outcome"].iloc[0]
     table = result.table[result.table["outcome"] == outcome]
     intervals = map(Interval, table["estimate"], table["low"], table["high"])
     table = table.assign(interval=pd.Series(dict(zip(table.index, intervals, strict=True))))
     cells, contrasts = table[table["reference"].isna()], table[table["reference"].notna()]
     spec, unit = (".1%", "percentage points") if outcome == "accuracy" else (".2f", "edges")
-    wide = _by_stratum(cells, cells["condition"], spec, names)
+    wide = _by_stratum(export, cells, cells["condition"], spec)
     if 1 < len(wide) <= MAX_STRATA_DRAWN or export.has_paper_cells:
         if (
             export.has_paper_cells
@@ -123,17 +123,21 @@ def _report_outcome(
         report.table(f"{caption} {HDI}.", wide)
     if not contrasts.empty:
         pairs = contrasts["condition"] + " − " + contrasts["reference"]
-        wide = _by_stratum(contrasts, pairs, "+" + spec, names)
+        wide = _by_stratum(export, contrasts, pairs, "+" + spec)
         wide = wide.map(lambda cell: str(cell).replace("%", ""), na_action="ignore")
+        caption = f"Differences, in {unit}. {HDI}."
+        if len(wide) > 1:
+            caption += " The row “All” weights the other rows alike in both conditions, by their "
+            caption += "share of all answers, so it can differ from a difference of plain averages."
         with report.folded("The differences between conditions"):
-            report.table(f"Differences, in {unit}. {HDI}.", wide)
+            report.table(caption, wide)
 
 
-def stratum_names(export: Export) -> dict[int, str]:
-    names = {ALL_STRATA: "All stimuli"}
-    for stratum, levels in export.strata.to_dict("index").items():
-        own = ", ".join(f"{name} {levels[name]}" for name in export.varied) or names[ALL_STRATA]
-        names[int(str(stratum))] = _paper_name(*levels.values()) if export.has_paper_cells else own
+def _stratum_names(export: Export) -> dict[int, str]:
+    names = {ALL_STRATA: "All"}
+    for stratum, levels in enumerate(export.strata.to_dict("records")):
+        own = ", ".join(levels[name] for name in export.varied) or names[ALL_STRATA]
+        names[stratum] = _paper_name(*levels.values()) if export.has_paper_cells else own
     return names
 
 
@@ -142,19 +146,21 @@ def _paper_name(shift: str, difficulty: str, size: str) -> str:
 
 
 def _by_stratum(
-    rows: pd.DataFrame, heads: "pd.Series[str]", spec: str, names: dict[int, str]
+    export: Export, rows: pd.DataFrame, heads: "pd.Series[str]", spec: str
 ) -> pd.DataFrame:
     texts = rows.assign(head=heads, text=[format(i, spec) for i in rows["interval"]])
-    wide = texts.pivot(index="stratum", columns="head", values="text")
-    return wide[list(heads.unique())].rename(index=names).rename_axis("stimuli")
+    wide = texts.pivot(index="stratum", columns="head", values="text")[list(heads.unique())]
+    return wide.rename(index=_stratum_names(export)).rename_axis(
+        ", ".join(export.varied) or "trials"
+    )
 
 
 def _cells_figure(export: Export, cells: pd.DataFrame, outcome: str) -> Figure:
-    strata = export.strata.loc[sorted(set(cells["stratum"])), export.varied]
-    names = [", ".join(levels) for levels in strata.to_numpy()]
+    strata = sorted(set(cells["stratum"]))
+    names = list(map(_stratum_names(export).__getitem__, strata))
     figure, (axes,) = plotting.panels(1, 1, (min(11, 3 + 0.2 * len(cells)), 3.2))
     found = cells.set_index(CELL)["interval"]
-    series = {c: [found.get((c, s)) for s in strata.index] for c in export.conditions}
+    series = {c: [found.get((c, s)) for s in strata] for c in export.conditions}
     plotting.plot_by_level(axes, names, series, is_share=outcome == "accuracy")
     axes.set(xlabel=", ".join(export.varied), ylabel=_name(outcome))
     plotting.legend_below(figure)
@@ -162,7 +168,7 @@ def _cells_figure(export: Export, cells: pd.DataFrame, outcome: str) -> Figure:
 
 
 def _paper_figure(export: Export, cells: pd.DataFrame, outcome: str) -> Figure:
-    numbers = {name: stratum for stratum, name in stratum_names(export).items()}
+    numbers = {name: stratum for stratum, name in _stratum_names(export).items()}
     shown: Any = {}
     if outcome == "accuracy" and "display_had_truth" in export.answers:
         shown = export.answers.groupby(CELL, observed=True)["display_had_truth"].mean().dropna()
@@ -197,8 +203,8 @@ def _warn_of_sparse_cells(report: Report, export: Export) -> None:
     cells = export.answers.groupby(CELL, observed=True)["correct"].agg(["size", "mean"])
     if empty := export.answers["stratum"].nunique() * len(export.conditions) - len(cells):
         report.warn(
-            f"Cells with no answers, which get no estimate: {empty}. A difference over all stimuli "
-            "uses only the cells that both conditions have."
+            f"Cells with no answers, which get no estimate: {empty}. A difference over all cells "
+            "uses only those that both conditions have."
         )
     if sparse := int(((cells["size"] < 10) | cells["mean"].isin([0, 1])).sum()):
         report.warn(

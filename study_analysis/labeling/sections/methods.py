@@ -63,7 +63,8 @@ def _stimuli(export: Export) -> list[str]:
     if export.is_stratified and (share := (answers[column_of("shift")] == "out").mean()):
         sentences.append(f"In {share:.0%} of the trials, the picture was corrupted or shifted.")
     if model := description.provenance.get("model"):
-        sentences.append(f"The predictions came from {model}.")
+        source = "a file of a model’s saved scores" if model == "saved logits" else model
+        sentences.append(f"The predictions came from {source}.")
     return sentences
 
 

@@ -18,7 +18,7 @@ Measure = Callable[[pd.DataFrame], tuple[pd.DataFrame, Any]]
 Measures = Mapping[str, Measure]
 
 
-def _share(column: str, value: object, **where: int) -> Measure:
+def _share(column: str, value: int, **where: int) -> Measure:
     def measure(answers: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
         for name, wanted in where.items():
             answers = answers[answers[name] == wanted]
@@ -83,9 +83,11 @@ def report_reliance(report: Report, export: Export, seed: int) -> None:
         _report_benchmark(report, export, seed)
     if "found_by" in export.answers and len(used := set(export.answers["found_by"])) > 1:
         ways = [way for way in dict.fromkeys([*WAYS, *sorted(used)]) if way in used]
-        measures = {WAYS.get(way, way): _share("found_by", way) for way in ways}
+        counts = export.answers.groupby(["condition", "found_by"], observed=True).size()
+        table = counts.unstack(fill_value=0)[ways].rename(columns=WAYS)
         with report.folded("How the final answer was given"):
-            report.table("Shares of the answers.", _shares(dict(export.by_condition()), measures))
+            shares = table.div(table.sum(axis=1), axis=0)
+            report.table("Shares of the answers.", shares.map("{:.0%}".format))
 
 
 def _shares(groups: Mapping[str, pd.DataFrame], measures: Measures) -> pd.DataFrame:
@@ -153,7 +155,7 @@ def _benchmark(answers: pd.DataFrame, relied: Mapping[str, Any]) -> dict[str, st
         "Shortfall": best - final,
         "… from relying too much or too little": best - constrained,
         "… from relying at the wrong times": constrained - actual,
-        "… from changing to a third label": actual - final,
+        "… from a third label, or no answer": actual - final,
     }
     levels = {"People took the AI’s label": "actual", "The benchmark takes it": "rational"}
     return (

@@ -84,10 +84,12 @@ def _differences(leading: Differences, count: int) -> str:
 
 def _alone_and_together(export: Export, overall: Overall) -> str:
     accuracy, first = overall.estimates[ACCURACY], overall.estimates[FIRST]
-    aided = {name: share for name, share in accuracy.items() if export.is_aided(name)}
+    aided = {name: share for name, share in accuracy.items() if name not in export.unaided}
     sentences, over_people = [], overall.against[FIRST]
     if baseline := export.baseline:
-        sentences.append(f"People alone ({baseline}) scored {accuracy[baseline]:.1%}.")
+        sentences.append(
+            f"People alone, in the condition {baseline}, scored {accuracy[baseline]:.1%}."
+        )
         pairs = overall.contrasts[ACCURACY]
         over_people = {name: pairs[name, baseline] for name in aided}
     elif first:
@@ -95,7 +97,8 @@ def _alone_and_together(export: Export, overall: Overall) -> str:
         sentences.append(f"People alone, in their first answers, scored {shares}.")
     if overall.ai_alone:
         sentences.append(f"The AI alone, by its top label, scored {overall.ai_alone:.1%}.")
-    if not (sentences and aided):
+    # In a bare table from another tool, any condition might be one without predictions.
+    if not (sentences and aided and (baseline or overall.estimates[COVERAGE] or first)):
         return " ".join(sentences)
     lowest, highest = (pick(aided, key=lambda name: aided[name].estimate) for pick in (min, max))
     ends = [f"{aided[name].estimate:.1%} ({name})" for name in dict.fromkeys([lowest, highest])]
