@@ -35,13 +35,17 @@ def _numbered(title: str, number: str, held_out: HeldOut) -> str:
     return f"Table {number}. {title}" if held_out.settings.has_strata else title
 
 
+def _clean_items(held_out: HeldOut) -> str:
+    return "Held-out photos under no shift." if held_out.settings.corruptions else "Held-out items."
+
+
 def coverage_by_size(held_out: HeldOut) -> Table:
     clean = held_out.outcomes[CLEAN]
     bands = _bands(clean.set_size, clean.set_size.max()) | {"All": clean.set_size > 0}
     return Table(
         _numbered("Coverage by set size", "1", held_out),
-        "Held-out items, under no shift. A shown set always holds the top label; an exact set may "
-        f"be empty. {INTERVALS}",
+        f"{_clean_items(held_out)} A shown set always holds the top label; an exact set may be "
+        f"empty. {INTERVALS}",
         ("Size", "Count", *SET_HEADINGS[:2]),
         [
             (
@@ -135,7 +139,7 @@ def by_class_and_factor(
         ]
         yield Table(
             f"{'Coverage and size' if kinds else 'Accuracy'} by {part}",
-            "Held-out items, under no shift." + f" Sets as shown. {INTERVALS}" * bool(kinds),
+            _clean_items(held_out) + f" Sets as shown. {INTERVALS}" * bool(kinds),
             (part.capitalize(), "Items", *headings),
             rows,
         )

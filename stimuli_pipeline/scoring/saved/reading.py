@@ -47,7 +47,7 @@ class ScoreTable:
         where = f"line {line}" if line else f'the row of "{self.files[row]}"'
         remedy = (
             "Correct it."
-            if text != ""
+            if text != "" or self.has_class_order
             else "Save every class's score: in a Hugging Face pipeline, with top_k=None."
         )
         return f'{self.path}, {where}: "{text}" {under} is not a finite number. {remedy}'

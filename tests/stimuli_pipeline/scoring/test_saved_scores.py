@@ -135,7 +135,11 @@ def test_arrays_are_read_as_a_table_is(read, tmp_path, arrays):
         ("file,threshold,prob\na,.42,.2\nb,.42,.9\n", {}, "not the names of classes"),
         ("file,x,y\na,.8,.2\nb,.1,.9\n", {"labels": PETS}, "Head each class's scores"),
         ("file cat dog\na .8 .2\n", {}, "separated by spaces"),
-        ("file,cat,dog\na,.8,.2\nb,,.9\n", {"labels": PETS}, "top_k=None"),
+        (
+            scored_labels("a", 0.8, 0.2) + '{"file": "b", "p": [{"label": "dog", "score": 0.9}]}',
+            {"labels": PETS, "names": PETS, "name": "s.jsonl"},
+            "top_k=None",
+        ),
     ],
 )
 def test_scores_whose_classes_are_in_doubt_are_refused(read, text, options, cause):
