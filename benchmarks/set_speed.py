@@ -17,14 +17,14 @@ import torch
 from torchcp.classification import score
 
 from benchmarks import torchcp_peer
-from benchmarks.torchcp_peer import ALPHA
+from benchmarks.torchcp_peer import ALPHA, SapsWithoutRandomness
 from stimuli_pipeline.conformal import Aps, Lac, Raps, Saps, SetMethod
 
 ROWS, CLASSES, GROUPS = 25_000, 1000, 4
 SHARED = {"alpha": ALPHA, "temperature": 0.7, "allow_empty": True}
 PAIRS = (
     (Raps(**SHARED, k_reg=5, penalty=2**-10), score.RAPS("softmax", False, 2**-10, 5)),
-    (Saps(**SHARED, weight=0.25), score.SAPS(randomized=False, weight=0.25)),
+    (Saps(**SHARED, weight=0.25), SapsWithoutRandomness(randomized=False, weight=0.25)),
     (Aps(**SHARED), score.APS(randomized=False)),
     (Lac(**SHARED), score.LAC()),
 )

@@ -14,6 +14,16 @@ BANDS = [[0, 1], [2, 3], [4, 6], [7, 10], [11, 100], [101, 1000]]
 ALPHA = 0.1
 
 
+class SapsWithoutRandomness(score.SAPS):
+    """TorchCP's SAPS, calibrated with the scores that it predicts with.
+
+    Without randomisation, version 1.2.1 scores a top label 0 to calibrate, but p₁ to predict.
+    """
+
+    def _calculate_single_label(self, probs: Tensor, label: Tensor) -> Tensor:
+        return self._calculate_all_label(probs).gather(1, label[:, None])[:, 0]
+
+
 def predict(
     function: object, logits: Tensor, labels: Tensor, new: Tensor, part: str, groups: Tensor
 ) -> Tensor:

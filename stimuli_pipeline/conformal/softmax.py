@@ -68,7 +68,11 @@ class Ranked:
     def within(self, score: Score, thresholds: Floats) -> NDArray[np.bool_]:
         """Tell which labels score at most their threshold: (items, 1), or (classes,)."""
         if thresholds.ndim == 1:
-            return self._every_score(score) <= thresholds
+            order, sets = np.argsort(-self._logits, axis=1), np.empty(self._logits.size, dtype=bool)
+            is_within = self._by_rank(score) <= thresholds.take(order)
+            order += self._items * self._classes
+            sets[order.ravel()] = is_within.ravel()
+            return sets.reshape(self._logits.shape)
         sizes = self.sizes(score, thresholds)
         return self._logits >= np.where(sizes > 0, -self._negated[self._items, sizes - 1], np.inf)
 
@@ -89,13 +93,13 @@ class Ranked:
         totals = self._sums[:, -1:]
         return Labels(weights / totals, ranks, above / totals, 1 / totals, self._u)
 
-    def _every_score(self, score: Score) -> Floats:
+    def _by_rank(self, score: Score) -> Floats:
+        """Return the score at every rank, (items, classes)."""
         ranks = np.arange(1, self._classes + 1)
         ranked = score(self._labels(ranks, self._weights, self._sums[:, :-1]))
         is_tied = self._negated[:, 1:] == self._negated[:, :-1]
         if (rows := is_tied.any(axis=1)).any():
-            ranked[:, 1:][is_tied] = -np.inf
-            ranked[rows] = np.maximum.accumulate(ranked[rows], axis=1)
-        scores = np.empty(self._logits.size)
-        scores[np.argsort(-self._logits, axis=1) + self._items * self._classes] = ranked
-        return scores.reshape(self._logits.shape)
+            tied = ranked[rows]
+            tied[:, 1:][is_tied[rows]] = -np.inf
+            ranked[rows] = np.maximum.accumulate(tied, axis=1)
+        return ranked

@@ -155,7 +155,7 @@ def _draw_u(logits: Floats, seed: int) -> Floats:
     u = np.empty(len(logits))
     repeats: Counter[bytes] = Counter()
     for i, row in enumerate(logits):
-        digest = hashlib.sha256(row.astype(np.float32).tobytes()).digest()
+        digest = hashlib.sha256(np.ascontiguousarray(row, np.float32).data).digest()
         # Items with the very same logits, as one-hot scores give, still need independent draws.
         repeats[digest] += 1
         draw = hashlib.sha256(digest + f"{seed} {repeats[digest]}".encode()).digest()

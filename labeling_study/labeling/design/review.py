@@ -41,7 +41,7 @@ def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) ->
         materials = study.materials
         is_known = name in materials.bundle.candidates and verdict in set(Verdict) - {Verdict.SWAP}
         if not is_known or (reason in Decision.Reason.values) != (verdict == Verdict.REJECT):
-            raise StudyError("Keep a candidate, or reject it for one of the five reasons.")
+            raise StudyError("Keep a candidate, or reject it for one of the reasons shown.")
         if verdict == Verdict.KEEP and name not in (*materials.stimuli, *materials.practice_ids):
             raise StudyError(
                 "That candidate is not in use. Reject one that is, and the next steps in."

@@ -45,7 +45,7 @@ def test_the_next_candidate_steps_in_and_decisions_are_exported_and_copied(study
 
 
 def test_a_rejection_that_leaves_a_gap_or_has_no_reason_is_refused(study):
-    with pytest.raises(StudyError, match="five reasons"):
+    with pytest.raises(StudyError, match="reasons shown"):
         decide(study, FIRST, "reject", "ugly", "ada")
     for name in (FIRST, SECOND):
         decide(study, name, "reject", "small_multiples", "ada")
