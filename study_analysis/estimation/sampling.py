@@ -19,7 +19,7 @@ from numpyro.infer.util import constrain_fn, potential_energy
 
 CHAINS, WARMUP, FIRST_DRAWS, MAX_DRAWS, PREDICTIONS = 4, 400, 1000, 16_000, 160
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENT_SHARE = 1.01, 400, 0.001
-ACCEPTANCE_RATES = (0.8, 0.95, 0.995)
+ACCEPTANCE_RATES = (0.85, 0.97, 0.995)
 # Chains advance by this many draws at a time, so one compiled program serves every length.
 BLOCK = 25
 

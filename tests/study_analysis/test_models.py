@@ -56,7 +56,7 @@ def test_a_seed_decides_the_draws_and_bad_chains_are_detected(monkeypatch):
 
 
 def test_chains_that_are_continued_keep_their_draws():
-    chains = sampling.Chains(normal, None, 0, 0.8)
+    chains = sampling.Chains(normal, None, 0, 0.85)
     short, long = (chains.run_to(length, spoilt).draws[..., 0] for length in (100, 2000))
     assert np.array_equal(short, long[:, :100])
     assert (long.mean(), long.std()) == pytest.approx((0, 1), abs=0.06)
@@ -65,10 +65,10 @@ def test_chains_that_are_continued_keep_their_draws():
 @pytest.mark.parametrize(
     ("outcomes", "runs", "has_converged"),
     [
-        ([(1.2, 0), (1.1, 0), (1.0, 0)], [(1000, 0.8), (2000, 0.8), (4000, 0.8)], True),
-        ([(1.0, 5), (1.0, 4)], [(1000, 0.8), (1000, 0.95)], True),
-        ([(1.0, 5)] * 3, [(1000, 0.8), (1000, 0.95), (1000, 0.995)], False),
-        ([(1.2, 0)] * 5, [(1000 * 2**n, 0.8) for n in range(5)], False),
+        ([(1.2, 0), (1.1, 0), (1.0, 0)], [(1000, 0.85), (2000, 0.85), (4000, 0.85)], True),
+        ([(1.0, 5), (1.0, 4)], [(1000, 0.85), (1000, 0.97)], True),
+        ([(1.0, 5)] * 3, [(1000, 0.85), (1000, 0.97), (1000, 0.995)], False),
+        ([(1.2, 0)] * 5, [(1000 * 2**n, 0.85) for n in range(5)], False),
     ],
 )
 def test_a_fit_is_run_longer_or_with_smaller_steps(monkeypatch, outcomes, runs, has_converged):

@@ -78,7 +78,7 @@ def report_path_length(report: Report, export: Export, results: Results, overall
         "et al. count a correct answer as 1: compare their figures with path_length_at_least_1 in "
         "estimates.csv."
     )
-    with report.folded("A mixed model of path length, which holds the stimuli fixed"):
+    with report.folded("A mixed model of path length", is_open=export.has_paper_cells):
         _report_outcome(report, export, results[PATH, MAIN], PATH, caption)
 
 

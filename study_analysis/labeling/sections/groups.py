@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from study_analysis.estimation.intervals import MIN_PEOPLE
 from study_analysis.estimation.means import Mean, mean
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.factors import column_of
@@ -30,8 +31,8 @@ def report_groups(report: Report, export: Export) -> None:
         return
     report.section("Accuracy by group")
     text = "These are plain averages, with 95% intervals, for one grouping at a time."
-    if "stimulus" in export.answers:
-        text += " A group with a single stimulus gets no interval."
+    single = ("stimulus" in export.answers) * ", or with a single stimulus,"
+    text += f" A group that fewer than {MIN_PEOPLE} people met{single} gets no interval."
     if SET_SIZE in breakdowns:
         text += " Set size is that of the stimulus’s main set, whether or not it was shown."
     if too_many:

@@ -16,7 +16,7 @@ SAMPLERS = {
     "strata": "drawn from strata of difficulty and set size",
     "random": "drawn at random from the held-out items",
     "by_class": "drawn from the held-out items by class, in equal numbers where a class had enough",
-    "all": "taken from all held-out items, without sampling",
+    "all": "dealt from all the held-out items",
 }
 
 

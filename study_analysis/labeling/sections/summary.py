@@ -119,11 +119,12 @@ def _alone_and_together(export: Export, overall: Overall) -> str:
 
 
 def _scope(export: Export) -> str:
-    text = f"These are averages over {len(export.arms):,} people and the stimuli shown. "
+    people = "one person" if len(export.arms) == 1 else f"{len(export.arms):,} people"
+    text = f"These are averages over {people} and the stimuli shown. "
     if "stimulus" in export.answers:
         text += (
             "The brackets are 95% intervals, which allow for other people and for other stimuli "
-            f"chosen as these {export.answers['stimulus'].nunique():,} were."
+            f"chosen in the same way as the {export.answers['stimulus'].nunique():,} shown."
         )
     else:
         text += (
