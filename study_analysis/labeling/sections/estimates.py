@@ -24,7 +24,12 @@ from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
 
 SHIFTS = {"in": "Clean", "out": "Corrupted"}
-HDI = "Posterior medians with 95% highest-density intervals"
+# Each outcome's kind of interval, with its columns. A path length's posterior is skewed, so that
+# its narrowest interval sits low, and covers too seldom.
+INTERVALS = {
+    "accuracy": ("highest-density intervals", "low", "high"),
+    PATH: ("equal-tailed intervals (q025 and q975 in the files)", "q025", "q975"),
+}
 MAX_STRATA_DRAWN = 40
 
 
@@ -103,7 +108,9 @@ def _report_outcome(
         return
     outcome = result.table["outcome"].iloc[0]
     table = result.table[result.table["outcome"] == outcome]
-    intervals = map(Interval, table["estimate"], table["low"], table["high"])
+    kind, low, high = INTERVALS[outcome]
+    legend = f"Posterior medians with 95% {kind}"
+    intervals = map(Interval, table["estimate"], table[low], table[high])
     table = table.assign(interval=pd.Series(dict(zip(table.index, intervals, strict=True))))
     cells, contrasts = table[table["reference"].isna()], table[table["reference"].notna()]
     spec, unit = (".1%", "percentage points") if outcome == "accuracy" else (".2f", "edges")
@@ -116,16 +123,16 @@ def _report_outcome(
         ):
             caption += " A bar marks how often the display held the true label."
         draw = _paper_figure if export.has_paper_cells else _cells_figure
-        report.figure(name, f"{caption} {HDI}.", draw(export, cells, outcome))
+        report.figure(name, f"{caption} {legend}.", draw(export, cells, outcome))
         with report.folded("The same as a table"):
-            report.table(f"{_name(outcome)}. {HDI}.", wide)
+            report.table(f"{_name(outcome)}. {legend}.", wide)
     else:
-        report.table(f"{caption} {HDI}.", wide)
+        report.table(f"{caption} {legend}.", wide)
     if not contrasts.empty:
         pairs = contrasts["condition"] + " − " + contrasts["reference"]
         wide = _by_stratum(export, contrasts, pairs, "+" + spec)
         wide = wide.map(lambda cell: str(cell).replace("%", ""), na_action="ignore")
-        caption = f"Differences, in {unit}. {HDI}."
+        caption = f"Differences, in {unit}. {legend}."
         if len(wide) > 1:
             caption += " The row “All” weights the other rows alike in both conditions, by their "
             caption += "share of all answers, so it can differ from a difference of plain averages."
@@ -187,7 +194,7 @@ def _paper_figure(export: Export, cells: pd.DataFrame, outcome: str) -> Figure:
                 axes.hlines(level, x - 0.35, x + 0.35, plotting.colour(x), linewidth=1)
         if here.empty:
             axes.text(0.5, 0.5, "No answers", ha="center", transform=axes.transAxes)
-    panels[0].set_ylim((-0.02, 1.02) if outcome == "accuracy" else (0, 1.05 * cells["high"].max()))
+    panels[0].set_ylim((-0.02, 1.02) if outcome == "accuracy" else (0, 1.05 * cells["q975"].max()))
     for axes in panels[::4]:
         axes.set_ylabel(_name(outcome))
     return figure

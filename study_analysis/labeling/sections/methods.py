@@ -165,7 +165,8 @@ def _models(export: Export, results: Results) -> list[str]:
     return [
         *sentences,
         f"A model’s estimates are expected values{has_slopes * ' at the mean trial'} from the "
-        "fixed effects: posterior medians with 95% highest-density intervals.",
+        "fixed effects: posterior medians with 95% highest-density intervals"
+        + (", or equal-tailed ones for path length." if ("path_length", MAIN) in results else "."),
     ]
 
 
