@@ -86,6 +86,8 @@ class CountingTask(Task):
             if trials.bonus_per_correct
             else _("You earn %(pay)s for finishing.")
         )
+        if not (design.study.base_pay or design.study.show_zero_pay):
+            pay = _("You earn %(bonus)s for each correct answer.")
         return " ".join(sentences + [pay % amounts] * study.pays)
 
     def differences(self, study: Study) -> list[str]:

@@ -1,6 +1,7 @@
 """Answering by buttons, for pictures and texts, on phones and in small windows."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -98,6 +99,12 @@ def test_a_text_and_its_note_stay_plain_text_and_copying_is_logged(person, load,
     page.get_by_role("radio", name="5").check()
     person.submit()
     person.await_events_sent()
+    page.set_viewport_size({"width": 360, "height": 640})
+    expect(page.locator("#count")).to_have_text("Text 2 of 4")
+    person.await_trial()
+    parts = ("#frame", "#predictions", "#choices")
+    for upper, lower in pairwise(page.locator(part).bounding_box() for part in parts):
+        assert 0 < lower["y"] - upper["y"] - upper["height"] < 20
     files = study.export()
     (row,) = files["responses"]
     assert (row["chosen_label"], row["first_confidence"], row["confidence"]) == ("1", "4", "5")

@@ -113,10 +113,22 @@ def _percent(score: float, point: str) -> str:
     return english.replace(".", point)
 
 
-def _coverage(alpha: float) -> str:
-    """Return 1 − α in percent. A long one, as a matched α gives, is rounded down."""
-    percent = round(100 - 100 * alpha, 6)
-    return format_number(percent if percent == round(percent, 2) else math.floor(percent))
+def _at_least(share: float) -> str:
+    """Return a lower bound in percent, rounded down to one decimal, and never as 100."""
+    return format_number(min(math.floor(round(1000 * share, 6)), 999) / 10)
+
+
+def _tested_accuracy(bundle: Bundle, k: int, is_shifted: bool) -> str:
+    """Return the sentence that tells the top-k accuracy on the held-out items."""
+    share = bundle.manifest.top_k_accuracy[k - 1]
+    measured = (
+        _("In a test on ordinary, clear photos, what the AI showed held the correct label "
+          "%(percent)s%% of the time.")
+        if is_shifted
+        else _("In a test, what the AI showed held the correct label %(percent)s%% of the time.")
+    )  # fmt: skip
+    # A model that is sometimes wrong is never said to be right 100% of the time.
+    return measured % {"percent": min(round(100 * share), 99 + (share == 1))}
 
 
 class TopK(Predictions, frozen=True):
@@ -152,16 +164,7 @@ class TopK(Predictions, frozen=True):
             )
         yield opening % {"k": self.k}
         if self.tell_accuracy:
-            share = bundle.manifest.top_k_accuracy[self.k - 1]
-            measured = (
-                _("In a test on ordinary, clear photos, what the AI showed held the correct label "
-                  "%(percent)s%% of the time.")
-                if is_shifted
-                else _("In a test, what the AI showed held the correct label %(percent)s%% of the "
-                       "time.")
-            )  # fmt: skip
-            # A model that is sometimes wrong is never said to be right 100% of the time.
-            yield measured % {"percent": min(round(100 * share), 99 + (share == 1))}
+            yield _tested_accuracy(bundle, self.k, is_shifted)
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
         return bundle.prediction(candidate).ranking[: self.k]
@@ -225,22 +228,35 @@ class PredictionSet(Predictions, frozen=True):
 
     def _promise(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
         kind, alphas = self._kind(bundle), self.alphas(bundle)
-        if self.random_alpha:
+        matched_k = bundle.manifest.settings.match_top_k
+        if matched_k and kind.alpha == alphas[0] and not self.random_alpha:
+            # A figure or wording of their own would make matched sets seem better or worse.
+            yield _tested_accuracy(bundle, matched_k, is_shifted)
+            return
+        low, high = (
+            (1 - max(alphas), 1 - min(alphas)) if self.random_alpha else [1 - kind.alpha] * 2
+        )
+        # A set as shown always holds the top label, so it covers at least as often as that does.
+        top_1 = next(iter(bundle.manifest.top_k_accuracy), 0) if self.random_alpha else 0
+        least, most = (_at_least(max(share, top_1)) for share in (low, high))
+        if least != most:
             yield _(
-                "How often a set is built to hold the correct label changes from one set to the "
-                "next, between %(low)s%% and %(high)s%% of the time."
-            ) % {"low": _coverage(max(alphas)), "high": _coverage(min(alphas))}
+                "Every set is built to hold the correct label at least %(low)s%% of the time, and "
+                "some at least %(high)s%% of the time."
+            ) % {"low": least, "high": most}
             if is_shifted:
                 yield _("These figures are for ordinary, clear photos.")
         elif is_shifted:
             yield _(
                 "For ordinary, clear photos, the set is built to hold the correct label at least "
                 "%(percent)s%% of the time."
-            ) % {"percent": _coverage(kind.alpha)}
+            ) % {"percent": least}
         else:
             yield _(
                 "The set is built to hold the correct label at least %(percent)s%% of the time."
-            ) % {"percent": _coverage(kind.alpha)}
+            ) % {"percent": least}
+        if top_1 > low:
+            return  # The top label's accuracy is an average, which a class or a group may miss.
         if kind.coverage_for == "class":
             yield _("This is so whichever label is the correct one.")
         elif kind.coverage_for != "all":

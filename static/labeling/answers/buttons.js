@@ -7,6 +7,7 @@ import { t } from "../../studies/language.js";
 // As many as MAX_BUTTONS in design/answering.py.
 const KEYS = [..."1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
 const OTHER_KEY = "+";
+const MAX_BUTTONS_WITH_CARD = 10;
 
 /** Return the key that was pressed. On a keyboard with other letters, its place stands for it. */
 function keyOf({ key = "", code = "" }) {
@@ -33,6 +34,7 @@ export class Buttons {
     this.#buttons = form.labels.leaves.map((leaf) => this.#button(leaf));
     const words = form.labels.leaves.flatMap((leaf) => leaf.name.split(/[\s-]/));
     this.#group.style.setProperty("--longest-word", Math.max(...words.map((word) => word.length)));
+    byId("trial").classList.toggle("crowded", this.#buttons.length > MAX_BUTTONS_WITH_CARD);
     this.#other.before(...this.#buttons);
     this.#other.addEventListener("click", () => this.#openTheRest());
     document.addEventListener("scroll", markOverflow, true);
@@ -55,6 +57,7 @@ export class Buttons {
   start(display) {
     this.#isLimited = Boolean(display?.limited);
     this.#other.hidden = !display?.other_button;
+    byId("predictions").classList.toggle("with-note", Boolean(display?.note));
     for (const leaf of this.form.labels.leaves) this.#buttons[leaf.label].hidden = !this.form.isAllowed(leaf);
     if (this.#buttons.every((button) => !button.hidden)) this.#other.hidden = true;
     this.#group.scrollTop = 0;

@@ -10,6 +10,7 @@ from labeling_study.counting.trials.guesses import in_words
 from labeling_study.studies.design.lifecycle import change_settings
 from labeling_study.studies.models import Participant
 from labeling_study.studies.privacy.erasure import exclude, withdraw
+from labeling_study.studies.tasks import task_of
 from tests.labeling_study.counting.conftest import ONE_ARM
 from tests.labeling_study.counting.counter import EXPOSURE, Counter
 from tests.labeling_study.visitor import Visitor, at_once
@@ -181,3 +182,11 @@ def test_a_set_reads_sensibly_with_or_without_gaps():
     sets = [[4], [4, 5], [4, 5, 6], [3, 5, 6, 7, 8, 10, 11], [2, 3, 4, 9, 10, 11]]
     words = ["4", "4 or 5", "4 to 6", "3, 5 to 8, 10 or 11", "2 to 4 or 9 to 11"]
     assert [in_words(counts) for counts in sets] == words
+
+
+def test_without_base_pay_only_the_bonus_is_named(make_counting):
+    study = make_counting("bonus_per_correct = 0.1", "[study]\nbase_pay = 0")
+    assert task_of(study).overview(study).endswith(". You earn $0.10 for each correct answer.")
+    person = Visitor(study).consent()
+    page = person.client.get(person.url).text
+    assert "You earn <strong>$0.10</strong> for each final range" in page

@@ -2,12 +2,16 @@
 
 import re
 from html import unescape
+from types import SimpleNamespace
 
 import pytest
 from django.utils.html import strip_tags
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.design.displays import PredictionSet, TopK
 from labeling_study.studies.flow.sequence import pages_of
+from labeling_study.studies.tasks import task_of
+from stimuli_pipeline.bundle import SetKind
 from tests.labeling_study.visitor import preview
 
 ONLY = '[[conditions]]\nname = "a"\n'
@@ -25,7 +29,6 @@ def words(study, *pages):
     [
         ('"set"', "model. The set is built to hold the correct label at least 95% of the time."),
         ('"set"\nalpha = 0.3', "at least 70% of the time"),
-        ('"set"\nrandom_alpha = true', "from one set to the next, between 70% and 95% of the time"),
         ('"set"\ntell_accuracy = false', "from an AI model. The less sure"),
         ('"top_k"\nk = 2', "finds most likely. A percentage"),
     ],
@@ -34,6 +37,55 @@ def test_a_condition_is_told_what_is_true_of_its_display(
     load_design, few_bundle, display, sentence
 ):
     assert sentence in words(load_design(few_bundle, f"{ONLY}display = {display}"), "display-1")
+
+
+def told(condition, bundle, alphas, coverage_for="all", match_top_k=None):
+    """Return what is said of sets at these α, where top-1 is right 80.26% of the time."""
+    settings = {"method": "lac", "coverage_for": coverage_for, "match_top_k": match_top_k}
+    fields = dict(bundle.manifest) | {
+        "settings": bundle.manifest.settings.model_copy(update=settings),
+        "set_kinds": [SetKind("lac", alpha, coverage_for) for alpha in alphas],
+        "top_k_accuracy": [0.8026, 0.9, 0.958],
+    }
+    manifest = bundle.manifest.model_construct(**fields)
+    return list(condition.explanation(SimpleNamespace(manifest=manifest), False))[1:]
+
+
+def sets(**settings):
+    return PredictionSet(name="a", display="set", **settings)
+
+
+@pytest.mark.parametrize("coverage_for", ["all", "class"])
+def test_matched_sets_are_told_what_top_k_is(few_bundle, coverage_for):
+    held = few_bundle, [0.0783, 0.0125], coverage_for, 3
+    (sentence,) = told(TopK(name="b", display="top_k", k=3, tell_accuracy=True), *held)
+    assert "96% of the time" in sentence
+    assert told(sets(), *held)[:-1] == [sentence]
+    assert "at least 98.7% of the time" in told(sets(alpha=0.0125), *held)[0]
+
+
+@pytest.mark.parametrize(
+    ("is_random", "alphas", "coverage_for", "ending"),
+    [
+        (True, [0.1, 0.0083, 0.9918], "class", "80.2% of the time, and some at least 99.1% of the"),
+        (True, [0.5, 0.9], "all", "label at least 80.2% of the time."),
+        (True, [0.1, 0.05], "class", "least 95% of the time. This is so whichever label is the"),
+        (False, [0.3], "class", "least 70% of the time. This is so whichever label is the"),
+        (False, [0.1], "site", "least 90% of the time. This is so for each group of cases"),
+    ],
+)
+def test_a_promise_is_true_of_the_sets_as_shown(
+    few_bundle, is_random, alphas, coverage_for, ending
+):
+    said = " ".join(told(sets(random_alpha=is_random), few_bundle, alphas, coverage_for))
+    assert ending in said
+    assert ("This is so" in said) == ("This is so" in ending)
+
+
+def test_without_base_pay_only_the_bonus_is_named(load_design, few_bundle):
+    study = load_design(few_bundle, f'study.base_pay = 0\n{ONLY}display = "none"')
+    assert task_of(study).overview(study).endswith(". You earn $0.25 for each correct label.")
+    assert "Your pay You earn $0.25 for each label that" in words(study, "instructions")
 
 
 def test_top_k_can_be_told_its_accuracy(load_design, text_bundle):
