@@ -79,12 +79,12 @@ def read_inputs(
     stimuli = read_authors_stimuli(chosen, main, settings) if chosen else []
     representatives = read_representatives(shown, main) if shown else []
 
-    scorer = (
-        SavedScorer(rows, classes) if rows else _model(job, settings, classes, processes, notes)
-    )
     photos = check_photos(main, "Checking photos", notes, processes, upright=not chosen)
     second = check_photos(shifted, "Checking second folder", notes, processes)
     examples = check_photos(pictures, "Checking label pictures", notes, processes)
+    scorer = (
+        SavedScorer(rows, classes) if rows else _model(job, settings, classes, processes, notes)
+    )
     named = {photo.name: photo for photo in photos}
     checked: list[Item] = [*photos, *(item for item in items if isinstance(item, Text))]
     return Inputs(

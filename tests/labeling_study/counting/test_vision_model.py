@@ -24,7 +24,7 @@ def study(make_counting, model_server, settings):
 
 def await_calls():
     for thread in threading.enumerate():
-        if "_reply_aside" in thread.name:
+        if "_reply_in_background" in thread.name:
             thread.join()
 
 

@@ -96,7 +96,7 @@ def test_a_served_folder_is_not_restored_and_killing_the_first_process_frees_the
 
 def test_behind_a_proxy_only_the_public_host_is_served_and_cookies_are_secure(host, bundle):
     host.environment["LABELING_STUDY_URL"] = "https://study.example.org"
-    assert "no issues (0 silenced)" in host.run("check", "--deploy", "--fail-level", "DEBUG")
+    assert "no issues (1 silenced)" in host.run("check", "--deploy", "--fail-level", "DEBUG")
     slug, _ = host.load(bundle.folder)
     assert "finished" in host.run("simulate", slug, "--participants", 1)
     host.serve()

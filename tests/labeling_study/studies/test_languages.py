@@ -50,8 +50,8 @@ def test_a_german_study_is_german_wherever_a_participant_lands(make_study, resea
 
 
 def test_the_english_overview_is_as_stored_protocols_have_it(make_study):
-    study = make_study(SHORT + "bonus_per_correct = 0\n[study]\nbase_pay = 1000\n")
-    assert consent_text(study).text.startswith(
+    stored = "bonus_per_correct = 0\n[study]\nbase_pay = 1000\nshow_zero_pay = true\n"
+    assert consent_text(make_study(SHORT + stored)).text.startswith(
         "You will look at 4 pictures and choose the best label for each. This takes about 9 "
         "minutes. You earn $1000.00 for finishing, and $0.00 more for each correct label.\n"
     )
