@@ -60,6 +60,7 @@ def test_axe_finds_no_violation_on_any_page(person, site, load):
     audit(person)
 
 
+@pytest.mark.slow
 def test_axe_finds_no_violation_with_the_dropdown_or_the_overlay_open(person, load):
     previews = load(RATED).previews
     person.reach_practice(previews, "top1")

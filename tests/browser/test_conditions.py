@@ -60,6 +60,7 @@ def test_pointing_at_a_prediction_shows_its_picture_and_definition(person, study
     expect(person.page.locator("#card img")).to_have_attribute("src", f"labels/{leaf.label}/")
 
 
+@pytest.mark.slow
 def test_every_option_at_once(person, load):
     study = load(f"""{SHORT}confidence = true
         attention_checks = 1

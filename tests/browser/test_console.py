@@ -106,7 +106,7 @@ def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bu
     with zipfile.ZipFile(download.value.path()) as export:
         assert export.read("responses.csv").count(b"\n") == 9
         assert b"reject,wrong_label,reviewer" in export.read("review.csv")
-        assert export.read("payments.csv").count(b"bonus,1.00,1,20") == 2
+        assert export.read("payments.csv").count(b"bonus,1.00,2,20") == 2
     go("Accounts")
     researcher.press("Log out")
     audit(researcher)

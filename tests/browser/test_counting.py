@@ -12,6 +12,7 @@ IS_BLANK = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_a_whole_trial_by_keyboard_in_the_smallest_window(person, counting):
     study, page = counting(count=1), person.page
     history = page.get_by_role("list", name="So far")

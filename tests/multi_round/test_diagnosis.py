@@ -132,6 +132,7 @@ def test_a_run_in_which_every_dialogue_failed_does_not_claim_its_folder(ddxplus,
     assert "1 dialogues" in run(*command)
 
 
+@pytest.mark.slow
 def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(tmp_path, shared_data):
     run("collaborate", "--ddxplus", shared_data / "ddxplus", "--out", out := tmp_path / "run")
     dialogues = pd.read_csv(out / "dialogues.csv")
@@ -151,6 +152,7 @@ def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(tmp_path, share
         assert words in text
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_without_paying_twice_and_records_failures(
     host, ddxplus, model_server
 ):

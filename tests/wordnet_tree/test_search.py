@@ -33,6 +33,7 @@ def test_the_meant_label_comes_first(query, label):
     assert TREE.search(query)[0] == label
 
 
+@pytest.mark.slow
 def test_every_label_is_first_for_its_own_name():
     assert [TREE.search(leaf.name)[0] for leaf in TREE.leaves] == list(range(1000))
 

@@ -30,6 +30,7 @@ def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_c
         assert words in researcher.get(f"/console/s/{study}/{page}").text
 
 
+@pytest.mark.slow
 def test_the_console_analyses_a_study_and_links_to_the_report(researcher, make_counting):
     page = f"/console/s/{(study := make_counting())}/analysis/"
     assert "No real participant has finished" in researcher.post(page, follow=True).text

@@ -39,6 +39,7 @@ def test_a_crop_made_on_the_device_is_close_to_the_exact_one(resnet, demo_photos
     assert np.abs(ours.numpy().astype(int) - resnet.crop(photo)).mean() < 0.5
 
 
+@pytest.mark.slow
 def test_an_attack_stays_within_its_grey_levels_and_fools_the_model(resnet, demo_photos):
     photo = read_photo(demo_photos / "imagenet_00_243.jpg")
     pixels, losses = torch.from_numpy(np.array(photo)).permute(2, 0, 1), []
