@@ -60,8 +60,10 @@ async function send(body) {
   // A fresh token, in case cookies were cleared since this page was loaded.
   body.set(CSRF, current.querySelector(`[name=${CSRF}]`).value);
   hasPosted = true;
+  // Said beforehand, as another tab may find the next page before this reply has come.
+  tellOtherTabs("going on", PAGE);
   const reply = await fetchPage({ method: "POST", body });
-  if (!isThisPage(reply)) tellOtherTabs("went on", PAGE);
+  if (isThisPage(reply)) tellOtherTabs("stayed", PAGE);
   return reply;
 }
 
@@ -96,5 +98,6 @@ export function watchForm() {
   document.addEventListener("input", (event) => event.target.closest(".field") && saveDraft());
   document.addEventListener("keydown", moveOnEnter);
   document.addEventListener("submit", submit);
-  onOtherTab("went on", (page) => (otherTabWentOn ||= page === PAGE));
+  onOtherTab("going on", (page) => (otherTabWentOn ||= page === PAGE));
+  onOtherTab("stayed", (page) => (otherTabWentOn &&= page !== PAGE));
 }
