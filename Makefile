@@ -8,14 +8,14 @@ demo: $(INSTALLED)
 	$(BIN)/python manage.py demo $(if $(PORT),--port $(PORT))
 
 # `test` leaves out the few slow, end-to-end tests that `test-all` also runs.
-# Each of the two workers gets one thread, so that they don't wait for each other's cores.
+# Three workers keep two cores busy, as browser tests often wait. Each computes on one thread.
 # The browser tests use a Chromium or Chrome on the PATH, or else Playwright's own.
 test: SELECTION := -m "not slow"
 test test-all: $(INSTALLED)
 	-@{ command -v chromium-headless-shell || command -v chromium \
 		|| command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install chromium
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(SELECTION) $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile $(SELECTION) $(PYTEST_ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import sys
 import time
 import zipfile
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from labeling_study.studies.models import Study
