@@ -35,14 +35,14 @@ def main(folder: Path, out: Path) -> None:
         inputs = (torch.stack([transform(Image.fromarray(p)) for p in batch]) for batch in batches)
         return torch.cat([model(batch) for batch in inputs])
 
-    predictor, temperature = torchcp_peer.fit(score(photos[:half]), labels[:half])
+    known, one_group = (score(photos[:half]), labels[:half]), torch.zeros(half)
     out.mkdir()
     for name in CORRUPTIONS:
         pictures = [
             p if name == "none" else imagecorruptions.corrupt(p, 5, name) for p in photos[half:]
         ]
         logits = score(pictures)
-        sizes = predictor.predict_with_logits(logits / temperature).sum(1)
+        sizes = torchcp_peer.fit_and_predict("Raps", *known, logits, "all", one_group).sum(1)
         loss = torch.nn.functional.cross_entropy(logits, labels[half:], reduction="none")
         if name == "none":
             easy_up_to = loss[sizes > 1].median()
