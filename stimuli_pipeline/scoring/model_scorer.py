@@ -42,12 +42,8 @@ class ModelScorer:
         speed: Speed,
         processes: ProcessGroup,
     ) -> None:
-        self._classifier, self._settings, self._run, self._crew = (
-            classifier,
-            settings,
-            run,
-            processes,
-        )
+        self._classifier, self._settings = classifier, settings
+        self._run, self._processes = run, processes
         self._on_cpu = on_cpu = classifier.device.type == "cpu"
         self._batch_size = speed.batch_size or (8 if on_cpu else 128)
         self._precision: Precision = speed.precision or ("full" if on_cpu else "mixed")
@@ -72,7 +68,7 @@ class ModelScorer:
         step = max(1, self._batch_size // len(corruptions))
         batches = [
             missing
-            for start in self._crew.share(range(0, len(photos), step))
+            for start in self._processes.share(range(0, len(photos), step))
             if (missing := self._missing(photos[start : start + step], corruptions))
         ]
         unsaved: list[tuple[Sequence[Picture], Scored]] = []
@@ -87,7 +83,7 @@ class ModelScorer:
                         unsaved, saved_at = [], time.monotonic()
         finally:
             self._save(unsaved)
-        self._crew.gathered(None)
+        self._processes.gathered(None)
         for corruption in corruptions:
             self._store(corruption).refresh()
 
