@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from stimuli_pipeline.datasets.classes import canonical
 from stimuli_pipeline.datasets.file_names import match_files
 from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo
+from stimuli_pipeline.datasets.tables.labels_file import Row
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,16 @@ class Listing:
     def naming(self) -> str:
         """Say how a table names an item, for a message."""
         return f"its id in {self.folder}" if self.texts else f"its path inside {self.folder}"
+
+    def add_row(self, row: Row, found: Sequence[str], place: Path, prefix: str = "") -> None:
+        """Add the one item `found` in `place` for a row, or note that it fits none or several."""
+        where = f'line {row.line}: "{row.name}"'
+        if len(found) > 1:
+            self.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))
+        elif found:
+            self.entries.append(Entry(prefix + found[0], (row.label,), row.group, row.line))
+        else:
+            self.missing.append((row.name, f"{where} is not in {place}"))
 
     def match(self, written: Sequence[str]) -> list[list[str]]:
         """For each name in a table, list the items that it could mean."""

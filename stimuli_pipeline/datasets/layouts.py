@@ -72,15 +72,11 @@ def _add_listed(listing: Listing, table: Path, inside: str, columns: Columns, no
     for row, found in zip(rows, matches, strict=True):
         if row.is_training:
             continue
-        where = f'line {row.line}: "{row.name}"'
-        if len(found) > 1:
-            listing.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))
-        elif found[0].startswith(training) if found else is_in_training_folder(row.name):
+        in_training = found[0].startswith(training) if found else is_in_training_folder(row.name)
+        if in_training and len(found) <= 1:
             left_out.append(row.name)
-        elif found:
-            listing.entries.append(Entry(inside + found[0], (row.label,), row.group, row.line))
         else:
-            listing.missing.append((row.name, f"{where} is not in {folder}"))
+            listing.add_row(row, found, folder, inside)
     notes.left_out(left_out, "photo", "from a folder of training photos")
     listed = {name for found in matches for name in found}
     unlisted = [name for name in pictures if name not in listed]

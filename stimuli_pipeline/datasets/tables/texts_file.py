@@ -19,15 +19,8 @@ def list_texts(path: Path, labels: Path | None, columns: Columns, notes: Notes) 
     rows = read_labels_file(source, columns, notes, "id")
     matches, listing.entries = listing.match([row.name for row in rows]), []
     for row, found in zip(rows, matches, strict=True):
-        if row.is_training:
-            continue
-        where = f'line {row.line}: "{row.name}"'
-        if len(found) > 1:
-            listing.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))
-        elif found:
-            listing.entries.append(Entry(found[0], (row.label,), row.group, row.line))
-        else:
-            listing.missing.append((row.name, f"{where} is not in {path}"))
+        if not row.is_training:
+            listing.add_row(row, found, path)
     if not source.samefile(path):
         listed = {name for found in matches for name in found}
         unlisted = [name for name in texts if name not in listed]
