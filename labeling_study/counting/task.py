@@ -86,7 +86,7 @@ class CountingTask(Task):
             if trials.bonus_per_correct
             else _("You earn %(pay)s for finishing.")
         )
-        if not (design.study.base_pay or design.study.show_zero_pay):
+        if not study.names_base_pay:
             pay = _("You earn %(bonus)s for each correct answer.")
         return " ".join(sentences + [pay % amounts] * study.pays)
 

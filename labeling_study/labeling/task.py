@@ -125,7 +125,7 @@ class LabelingTask(Task):
         pay = _("You earn %(pay)s for finishing.")
         if design.trials.bonus_per_correct or design.study.show_zero_pay:
             pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.")
-        if not (design.study.base_pay or design.study.show_zero_pay):
+        if not study.names_base_pay:
             pay = _("You earn %(bonus)s for each correct label.")
         pay %= {
             "pay": format_money(design.study.base_pay, study),

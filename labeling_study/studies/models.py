@@ -105,11 +105,16 @@ class Study(models.Model):
         """The title in the active language. Only the tasks' default titles have translations."""
         return gettext(self.general.title)
 
+    @property
+    def names_base_pay(self) -> bool:
+        """Whether participants are told of a pay for finishing."""
+        return bool(self.general.base_pay or self.general.show_zero_pay)
+
     @cached_property
     def pays(self) -> bool:
         """Whether participants' pages speak of money."""
         bonus = Decimal(self.settings["trials"]["bonus_per_correct"])
-        return bool(self.general.base_pay or bonus or self.general.show_zero_pay)
+        return self.names_base_pay or bool(bonus)
 
     @cached_property
     def recruiting(self) -> RecruitingSettings:
