@@ -1,24 +1,56 @@
-"""Progress bars, on standard error. Under torchrun, the first process shows its own share."""
+"""Show a run's progress: as bars on standard error, or to a listener such as a web page."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
+Listener = Callable[[str, int, int], None]
+_LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
 # Its watching thread would be alive whenever workers are forked.
 tqdm.monitor_interval = 0
 
 
-def bar(description: str, total: int) -> tqdm:
-    silent = not total or ("TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0")
-    title = f"{description:<24}"
-    return tqdm(desc=title, total=total, unit=" items", mininterval=1, disable=silent)
+@contextmanager
+def progress_to(listener: Listener) -> Iterator[None]:
+    """Call `listener(stage, done, total)` as each stage starts and goes on, and draw no bars."""
+    token = _LISTENER.set(listener)
+    try:
+        yield
+    finally:
+        _LISTENER.reset(token)
 
 
-def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
-    with bar(description, total) as progress:
-        for item in items:
-            progress.update()
-            yield item
+def track(
+    results: Iterable[T],
+    stage: str,
+    total: int,
+    unit: str = "items",
+    size: Callable[[T], int] = lambda _: 1,
+) -> Iterator[T]:
+    """Yield the results, and show their rate and the time left. Each counts as `size` units.
+
+    Under torchrun, the first process shows its own share.
+    """
+    listener, done = _LISTENER.get() if total else None, 0
+    is_first = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
+    silent = bool(listener) or not (total and is_first)
+    if listener:
+        listener(stage, done, total)
+    with tqdm(
+        desc=f"{stage:<25}",
+        total=total,
+        unit=f" {unit}",
+        bar_format="{l_bar}{bar}| {n:,} of {total:,}, {rate_noinv_fmt}, {remaining} left",
+        mininterval=1,
+        disable=silent,
+    ) as bar:
+        for result in results:
+            bar.update(units := size(result))
+            if listener:
+                listener(stage, done := done + units, total)
+            yield result

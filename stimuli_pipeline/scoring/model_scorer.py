@@ -15,7 +15,7 @@ from stimuli_pipeline.bundle import CLEAN, StoredSettings
 from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.processes import ProcessGroup
-from stimuli_pipeline.progress import bar
+from stimuli_pipeline.progress import track
 from stimuli_pipeline.scoring.logit_store import LogitStore
 from stimuli_pipeline.scoring.models.classifier import Classifier
 from stimuli_pipeline.scoring.rendering import RENDERING_VERSION, Batch, Renderer
@@ -73,14 +73,13 @@ class ModelScorer:
         ]
         unsaved: list[tuple[Sequence[Picture], Scored]] = []
         saved_at = time.monotonic()
+        results, total = zip(batches, self._scored(batches), strict=True), sum(map(len, batches))
         try:
-            with bar(title, sum(map(len, batches))) as progress:
-                for scored, batch in zip(self._scored(batches), batches, strict=True):
-                    unsaved.append((batch, scored))
-                    progress.update(len(batch))
-                    if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
-                        self._save(unsaved)
-                        unsaved, saved_at = [], time.monotonic()
+            for result in track(results, title, total, "pictures", lambda result: len(result[0])):
+                unsaved.append(result)
+                if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
+                    self._save(unsaved)
+                    unsaved, saved_at = [], time.monotonic()
         finally:
             self._save(unsaved)
         self._processes.gathered(None)
