@@ -51,6 +51,7 @@ class Study(models.Model):
         CLOSED = "closed"
 
     slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=100, blank=True, help_text="Its name in the console.")
     token = models.CharField(max_length=32, unique=True, default=new_token)
     revision = models.CharField(max_length=32, default=new_token)
     task = models.CharField(max_length=40)
@@ -61,7 +62,11 @@ class Study(models.Model):
         max_length=40, default=this_release, help_text="The release that last saved its design."
     )
     pilot = models.ForeignKey("self", models.PROTECT, null=True, related_name="copies")
+    deleted_pilots = models.JSONField(
+        default=list, help_text="The tokens of deleted studies whose participants it refuses."
+    )
     created_at = models.DateTimeField(default=timezone.now)
+    is_archived = models.BooleanField(default=False)
     ids_destroyed_at = models.DateTimeField(null=True)
     unchecked_since = models.DateTimeField(
         null=True, help_text="Restored from a backup of this time, with no record of what followed."
@@ -104,6 +109,10 @@ class Study(models.Model):
     def title(self) -> str:
         """The title in the active language. Only the tasks' default titles have translations."""
         return gettext(self.general.title)
+
+    @property
+    def listed_as(self) -> str:
+        return self.name or self.slug
 
     @property
     def names_base_pay(self) -> bool:
