@@ -18,7 +18,9 @@ FUNCTIONS = {
     "javascript": {"t": None, "tn": (1, 2)},
 }
 # A researcher's pages and scripts, which are in English.
-FOR_RESEARCHERS = re.compile(r"console/|studies/(home|previews)\.html|labeling/upload\.js")
+FOR_RESEARCHERS = re.compile(
+    r"console/|studies/(home|previews|outdated_preview)\.html|labeling/upload\.js"
+)
 
 
 def participants_files(folder, suffix):

@@ -5,7 +5,7 @@ import { byId } from "../studies/dom.js";
 import { log, setContext } from "../studies/events.js";
 import { expose } from "../studies/exposure.js";
 import { t, tn } from "../studies/language.js";
-import { goOn, showCaughtUp } from "../studies/navigation.js";
+import { goOn, goOnIfGone, showCaughtUp } from "../studies/navigation.js";
 import { attempt, json, persist, postJson, Refusal } from "../studies/network.js";
 import { checkPresence } from "../studies/presence.js";
 import { read, remove, write } from "../studies/storage.js";
@@ -142,4 +142,5 @@ async function run() {
 run().catch((error) => {
   say(t("Something went wrong. Reload this page to go on where you were."));
   if (!(error instanceof Refusal)) throw error;
+  return goOnIfGone();
 });

@@ -3,7 +3,7 @@
 import { resendAnswers } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
 import { t } from "../studies/language.js";
-import { goOn } from "../studies/navigation.js";
+import { goOn, goOnIfGone } from "../studies/navigation.js";
 import { getJson, Refusal } from "../studies/network.js";
 import { AnswerForm } from "./answers/form.js";
 import { isText } from "./item.js";
@@ -49,4 +49,5 @@ addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && 
 run().catch((error) => {
   say(t("Something went wrong. Reload this page to go on where you were."), true);
   if (!(error instanceof Refusal)) throw error;
+  return goOnIfGone();
 });

@@ -19,6 +19,11 @@ export function goOn() {
   location.replace(location.pathname + (byId("caught-up").hidden ? "" : CAUGHT_UP));
 }
 
+/** If this page is gone, as an outdated preview's is, load the one that says so. */
+export async function goOnIfGone() {
+  if ((await fetch(location.pathname, { method: "HEAD" })).status === 404) goOn();
+}
+
 if (location.search === CAUGHT_UP) {
   history.replaceState(null, "", location.pathname);
   showCaughtUp(document.body.dataset.page !== "withdrawn");

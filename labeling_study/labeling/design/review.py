@@ -1,10 +1,16 @@
 """A researcher's review of the stimuli and the label pictures (section 3.2.3 of the paper)."""
 
+from collections.abc import Iterable
+
+from django.db import transaction
+
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.fitting import check_fit
-from labeling_study.labeling.models import Decision, Materials
+from labeling_study.labeling.models import Decision, Materials, Trial
 from labeling_study.studies.design.lifecycle import redesigning
-from labeling_study.studies.models import Study
+from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.records import save_record
+from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import TooFewItemsError, select_stimuli
 
 Verdict = Decision.Verdict
@@ -27,22 +33,29 @@ def rejected_items(study: Study) -> dict[str, Decision]:
     }
 
 
+def in_use(materials: Materials) -> list[str]:
+    """Return the ids of the stimuli, and then those of the practice items."""
+    return [*materials.stimuli, *materials.practice_ids]
+
+
 def reviewed(study: Study) -> set[str]:
     """Return the candidates that a researcher has kept, or the paper's authors chose."""
-    kept = {
-        n for n, decision in current_decisions(study).items() if decision.verdict == Verdict.KEEP
-    }
-    return kept | {c.id for c in study.materials.bundle.manifest.candidates if c.given}
+    return _kept(study.materials, current_decisions(study).values())
+
+
+def _kept(materials: Materials, decisions: Iterable[Decision]) -> set[str]:
+    kept = {decision.subject for decision in decisions if decision.verdict == Verdict.KEEP}
+    return kept | {c.id for c in materials.bundle.manifest.candidates if c.given}
 
 
 def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) -> None:
     """Keep or reject a candidate, or undo that, and choose the stimuli afresh."""
     with redesigning(study) as study:
-        materials = study.materials
+        materials, manifest = study.materials, study.materials.bundle.manifest
         is_known = name in materials.bundle.candidates and verdict in set(Verdict) - {Verdict.SWAP}
         if not is_known or (reason in Decision.Reason.values) != (verdict == Verdict.REJECT):
             raise StudyError("Keep a candidate, or reject it for one of the reasons shown.")
-        if verdict == Verdict.KEEP and name not in (*materials.stimuli, *materials.practice_ids):
+        if verdict == Verdict.KEEP and name not in in_use(materials):
             raise StudyError(
                 "That candidate is not in use. Reject one that is, and the next steps in."
             )
@@ -52,11 +65,26 @@ def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) ->
             reason=reason * (verdict == Verdict.REJECT),
             reviewer=reviewer,
         )
-        _select(materials, set(rejected_items(study)), reviewed(study))
+        decisions = sorted(current_decisions(study).values(), key=lambda decision: decision.pk)
+        first = len(decisions) - 1
+        if verdict == Verdict.UNDO:
+            # The review is replayed, so that whatever stepped in steps out, even if it was kept.
+            materials.stimuli, materials.practice = manifest.stimuli, " ".join(manifest.practice)
+            first = 0
+        for place in range(first, len(decisions)):
+            if decisions[place].verdict == Verdict.REJECT:
+                _select(materials, decisions[: place + 1])
+        materials.save()
+        _delete_outdated_previews(study)
 
 
-def _select(materials: Materials, rejected: set[str], kept: set[str]) -> None:
-    manifest = materials.bundle.manifest
+def _select(materials: Materials, decisions: list[Decision]) -> None:
+    """Fill the places that rejections have left, and move no candidate that was kept."""
+    manifest, candidates = materials.bundle.manifest, materials.bundle.candidates
+    rejected = {
+        candidates[d.subject].item_checksum for d in decisions if d.verdict == Verdict.REJECT
+    }
+    kept = _kept(materials, decisions)
     left = [c for c in manifest.candidates if c.item_checksum not in rejected]
     practice = [c for c in left if c.id in materials.practice_ids and c.id in kept]
     try:
@@ -81,7 +109,17 @@ def _select(materials: Materials, rejected: set[str], kept: set[str]) -> None:
         ) from None
     materials.stimuli = [stimulus.id for stimulus in stimuli]
     materials.practice = " ".join(candidate.id for candidate in practice)
-    materials.save()
+
+
+def _delete_outdated_previews(study: Study) -> None:
+    """Delete the unfinished previews that were dealt a stimulus which is no longer in use."""
+    previews = study.participants.filter(cohort=Cohort.PREVIEW, finished_at=None)
+    dealt = Trial.objects.filter(participant__in=previews).values_list("participant", "candidate")
+    usable = {"", *in_use(study.materials)}
+    for preview in previews.filter(pk__in={pk for pk, name in dealt if name not in usable}):
+        task_of(study).erase(preview)
+        preview.delete()
+        transaction.on_commit(lambda: save_record(study))
 
 
 def swap_label_picture(study: Study, label: int, place: int, reviewer: str) -> None:

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.labeling.design.displays import TopK
-from labeling_study.labeling.design.review import decide, rejected_items, reviewed
+from labeling_study.labeling.design.review import decide, in_use, rejected_items, reviewed
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Decision
 from labeling_study.studies.console_pages import task_page
@@ -24,7 +25,9 @@ REASONS_FOR_TEXTS = (Decision.Reason.WRONG_LABEL, Decision.Reason.TEXT)
 @require_safe
 @task_page(TASK)
 def start(request: HttpRequest, study: Study) -> HttpResponse:
-    return redirect("review_candidate", study.slug, _next_to_review(study) or _in_use(study)[0])
+    return redirect(
+        "review_candidate", study.slug, _next_to_review(study) or in_use(study.materials)[0]
+    )
 
 
 @require_http_methods(["GET", "POST"])
@@ -38,8 +41,10 @@ def page(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         decide(study, undone, verdict, reason, request.user.get_username())
         study = Study.objects.get(pk=study.pk)
         following = verdict != Decision.Verdict.UNDO and _next_to_review(study, candidate)
-        return redirect("review_candidate", study.slug, following or name)
-    return render(request, "labeling/console/review.html", _context(study, candidate))
+        query = {"rejected": name} if following and verdict == Decision.Verdict.REJECT else {}
+        return redirect(reverse("review_candidate", args=[study, following or name], query=query))
+    context = _context(study, candidate, request.GET.get("rejected", ""))
+    return render(request, "labeling/console/review.html", context)
 
 
 @require_safe
@@ -58,17 +63,13 @@ def _candidate(study: Study, name: str) -> Candidate:
     return study.materials.bundle.candidates[name]
 
 
-def _in_use(study: Study) -> list[str]:
-    return [*study.materials.stimuli, *study.materials.practice_ids]
-
-
 def _next_to_review(study: Study, after: Candidate | None = None) -> str | None:
     """Return the next stimulus to review: in the same pool, or else in a later one."""
     bundle, done = study.materials.bundle, reviewed(study)
     places = {pool.name: place for place, pool in enumerate(bundle.manifest.pools)}
     first = places[after.pool] if after else 0
     return min(
-        (name for name in _in_use(study) if name not in done),
+        (name for name in in_use(study.materials) if name not in done),
         key=lambda name: (places[bundle.candidates[name].pool] - first) % len(places),
         default=None,
     )
@@ -77,7 +78,7 @@ def _next_to_review(study: Study, after: Candidate | None = None) -> str | None:
 def _progress(study: Study, done: set[str]) -> list[dict[str, object]]:
     """Return each pool's count of kept stimuli, with the one to go to."""
     bundle, by_pool = study.materials.bundle, defaultdict(list)
-    for name in _in_use(study):
+    for name in in_use(study.materials):
         by_pool[bundle.candidates[name].pool].append(name)
     return [
         {
@@ -91,22 +92,26 @@ def _progress(study: Study, done: set[str]) -> list[dict[str, object]]:
     ]
 
 
-def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
+def _context(study: Study, candidate: Candidate, just_rejected: str) -> dict[str, Any]:
     materials, bundle = study.materials, study.materials.bundle
-    in_use, done, rejected = set(_in_use(study)), reviewed(study), rejected_items(study)
+    used, done, rejected = set(in_use(materials)), reviewed(study), rejected_items(study)
 
     def status(other: Candidate) -> str:
         if other.item_checksum in rejected:
             return "rejected"
-        return "spare" if other.id not in in_use else "kept" if other.id in done else "to review"
+        return "spare" if other.id not in used else "kept" if other.id in done else "to review"
 
     pool = [other for other in bundle.manifest.candidates if other.pool == candidate.pool]
     place = [other.id for other in pool].index(candidate.id)
     near = list(enumerate(pool, start=1))[max(0, place - NEIGHBOURS) :][: 2 * NEIGHBOURS]
     ks = sorted({1, *(c.k for c in materials.design.conditions if isinstance(c, TopK))})
     reasons = Decision.Reason if candidate.picture else REASONS_FOR_TEXTS
+    last = bundle.candidates.get(just_rejected)
     return {
         "study": study,
+        "last": last,
+        "last_rejection": last and rejected.get(last.item_checksum),
+        "last_leaf": last and bundle.tree.leaf(last.true_label),
         "candidate": candidate,
         "leaf": bundle.tree.leaf(candidate.true_label),
         "example": materials.place_of_picture(candidate.true_label),
@@ -117,8 +122,8 @@ def _context(study: Study, candidate: Candidate) -> dict[str, Any]:
         "following": pool[place + 1].id if place + 1 < len(pool) else None,
         "near": [(number, other.id, status(other)) for number, other in near],
         "pools": _progress(study, done),
-        "kept": len(in_use & done),
-        "in_use": len(in_use),
+        "kept": len(used & done),
+        "in_use": len(used),
         "reasons": [(reason.value, reason.label) for reason in reasons],
         "summary": table3.summary(bundle.manifest, materials.stimuli_in_use, ks),
     }

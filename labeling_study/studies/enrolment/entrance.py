@@ -30,6 +30,13 @@ from labeling_study.studies.locks import find_study
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import task_of
 
+# A preview's key starts with this, so that its address is recognised once it has been deleted.
+PREVIEW_MARK = "preview"
+
+
+class OutdatedPreview(Http404):
+    """A preview's link names a condition that the study no longer has."""
+
 
 class ConsentForm(forms.Form):
     """The consent form. `ticket` is new each time, so that a double click takes one place."""
@@ -91,7 +98,8 @@ def _returning(
 
 def _key(request: HttpRequest, study: Study, token: CohortToken) -> str:
     place = f"{study.slug} {token.cohort} {request.POST['ticket']}"
-    return salted_hmac("participant key", place, algorithm="sha256").hexdigest()[:32]
+    key = salted_hmac("participant key", place, algorithm="sha256").hexdigest()
+    return (PREVIEW_MARK * (token.cohort == Cohort.PREVIEW) + key)[:32]
 
 
 def _consent(
@@ -174,6 +182,11 @@ def cookies_needed(request: HttpRequest, **_: Any) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    own_page = re.fullmatch(rf"/s/[\w-]+/p/{PREVIEW_MARK}\w+/", request.path_info, re.ASCII)
+    if own_page or isinstance(exception, OutdatedPreview):
+        adopt(ENGLISH)
+        context = {"slug": request.path_info.split("/")[2], "cohort": Cohort.PREVIEW}
+        return render(request, "studies/outdated_preview.html", context, status=404)
     _adopt_language_of_address(request)
     return render(request, "404.html", status=404)
 
@@ -190,5 +203,5 @@ def _token_or_404(study: Study, token: str | None) -> CohortToken:
     except BadSignature:
         raise Http404 from None
     if entry.arm and entry.arm not in arms_of(study):
-        raise Http404
+        raise OutdatedPreview
     return entry

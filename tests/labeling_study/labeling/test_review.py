@@ -9,7 +9,7 @@ from labeling_study.labeling.design.loading import load_study
 from labeling_study.labeling.design.review import decide, swap_label_picture
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Materials
-from labeling_study.studies.design.lifecycle import copy_study
+from labeling_study.studies.design.lifecycle import change_settings, copy_study
 from stimuli_pipeline.bundle import select_stimuli
 from tests.bundles import checksum_of, make_candidate, make_pool
 from tests.labeling_study.visitor import Visitor, preview
@@ -42,6 +42,46 @@ def test_the_next_candidate_steps_in_and_decisions_are_exported_and_copied(study
         t.candidate for _ in range(4) for t in preview(study, "raps").record.trials.all()
     )
     assert (dealt[FIRST], dealt[THIRD] > 0) == (0, True)
+
+
+def test_undo_is_offered_after_a_rejection_and_restores_the_stimulus(study, researcher):
+    def press(name, decision):
+        address = reverse("review_candidate", args=[study, name])
+        return researcher.post(address, {"decision": decision}, follow=True)
+
+    offer = re.compile(rf'action="[^"]*/{FIRST}/">.*?Undo the rejection', re.DOTALL)
+    for _ in range(2):
+        following = press(FIRST, "reject wrong_label")
+        assert offer.search(following.text)
+        for name in (SECOND, THIRD):
+            decide(study, name, "keep", "", "ada")
+        assert 'badge to-review">To review' in press(FIRST, "undo").text
+        assert in_use(study) == [FIRST, SECOND]
+    assert not offer.search(researcher.get(following.redirect_chain[0][0]).text)
+
+
+def test_undo_restores_a_practice_item_and_leaves_other_rejections(db, few_bundle):
+    study, (practice, *_) = draft_of(few_bundle, {"practice": 3}), few_bundle.manifest.practice
+    decide(study, practice, "reject", "wrong_label", "ada")
+    for name in Materials.objects.get(study=study).practice_ids:
+        decide(study, name, "keep", "", "ada")
+    decide(study, "item-1", "reject", "wrong_label", "ada")
+    decide(study, practice, "undo", "", "ada")
+    materials = Materials.objects.get(study=study)
+    assert (practice in materials.practice_ids, "item-1" in materials.stimuli) == (True, False)
+
+
+def test_a_preview_says_so_once_its_stimuli_or_settings_have_changed(study):
+    dealt, other = preview(study, "raps"), preview(study, "top1")
+    own, others = ({t.candidate for t in v.record.trials.all()} for v in (dealt, other))
+    decide(study, min(own - others), "reject", "wrong_label", "ada")
+    assert "This preview is out of date" in dealt.client.get(dealt.url).text
+    assert other.client.get(other.url).status_code == 200
+    design = study.materials.design
+    change_settings(study, design.model_copy(update={"conditions": design.conditions[:1]}), True)
+    for address in (other.url, other.link):
+        assert "This preview is out of date" in other.client.get(address).text
+    assert "leads nowhere" in other.client.get(f"/s/{study}/p/{'0' * 32}/").text
 
 
 def test_a_rejection_that_leaves_a_gap_or_has_no_reason_is_refused(study):
@@ -100,7 +140,7 @@ def test_a_text_is_shown_as_text_and_dropped_while_enough_are_left(db, text_bund
     page = admin_client.get(first).text
     assert "flat &amp; &lt;b&gt;bold" in page
     assert not re.search("<img[^>]*candidate|Table 3|Small multiples", page)
-    assert admin_client.post(first, {"decision": "reject wrong_label"}).url == second
+    assert admin_client.post(first, {"decision": "reject wrong_label"}).url.startswith(second)
     with pytest.raises(StudyError, match="too few stimuli would be left"):
         decide(study, "item-1", "reject", "wrong_label", "ada")
     assert Materials.objects.get(study=study).stimuli == [f"item-{n}" for n in range(1, 12)]
