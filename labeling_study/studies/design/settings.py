@@ -15,6 +15,12 @@ from pydantic import (
 )
 
 from labeling_study.studies.design.public_keys import read_public_keys
+from labeling_study.studies.design.recruiter_links import (
+    ID_PLACE,
+    read_finish_url,
+    read_id_parameter,
+    read_prolific_id,
+)
 from labeling_study.studies.language.catalogs import Forms, Language, forms_of, locale_of
 from labeling_study.studies.language.own_words import check_translations
 
@@ -185,6 +191,7 @@ def _usable_keys(text: str) -> str:
 
 
 Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$")]
+ProlificId = Annotated[str, AfterValidator(read_prolific_id)]
 
 
 class RecruitingSettings(Section, frozen=True):
@@ -195,14 +202,39 @@ class RecruitingSettings(Section, frozen=True):
         description="Admit only people whose link has a PROLIFIC_PID. Otherwise anyone with the "
         "link can take part, as in a lab.",
     )
+    id_parameter: Annotated[str, AfterValidator(read_id_parameter)] = Field(
+        "",
+        description="For another recruiter: the parameter of the link that holds a person's id, "
+        "such as survey_code for SONA or participantId for Connect. A link without it is refused.",
+    )
+    finish_url: Annotated[str, Field(max_length=2000), AfterValidator(read_finish_url)] = Field(
+        "",
+        description="The recruiter's address to which the last page leads, with {id} where the "
+        "person's id goes. Nobody sees it before they finish, and it is in no export.",
+    )
     completion_code: Code = Field("", description="Shown once everything is saved.")
     no_consent_code: Code = Field("", description="Shown to those who do not agree.")
     incompatible_device_code: Code = Field("", description="Shown if the window is too small.")
     withdrawal_code: Code = Field("", description="Shown to those who withdraw before the end.")
+    prolific_study: ProlificId = Field(
+        "",
+        description="To fetch submissions and pay through Prolific's API: the address of the "
+        "study's page there, or its id. The server needs LABELING_STUDY_PROLIFIC_TOKEN.",
+    )
+    signed_links: bool = Field(
+        False,
+        description="Admit only links that Prolific has signed for the study's workspace. The keys "
+        "and the workspace are fetched daily through Prolific's API.",
+    )
     public_keys: Annotated[str, LONG_TEXT, AfterValidator(_usable_keys)] = Field(
         "",
-        description="To admit only links that Prolific has signed: the text of "
+        description="To admit only signed links without the API: the text of "
         "https://api.prolific.com/.well-known/study/jwks.json, or a key as PEM.",
+    )
+    prolific_workspace: ProlificId = Field(
+        "",
+        description="With pasted keys: the id of your workspace. Without it, a link that Prolific "
+        "signed for any other researcher's study is admitted too.",
     )
     idle_minutes: float = Field(
         2,
@@ -211,3 +243,28 @@ class RecruitingSettings(Section, frozen=True):
         description="An unfinished participant who is silent this long stops counting towards "
         "their condition, so that newcomers refill it. They can still come back and finish.",
     )
+
+    @property
+    def ids_are_from_prolific(self) -> bool:
+        return self.prolific or self.id_parameter.upper() in ("", "PROLIFIC_PID")
+
+    @property
+    def recruiter(self) -> str:
+        """The recruiter's name, for the console."""
+        return "Prolific" if self.ids_are_from_prolific else "your recruiter"
+
+    @property
+    def needs_id(self) -> bool:
+        return self.prolific or bool(self.id_parameter)
+
+    @property
+    def needs_signature(self) -> bool:
+        return self.signed_links or bool(self.public_keys)
+
+    @model_validator(mode="after")
+    def _id_is_known(self) -> Self:
+        if ID_PLACE in self.finish_url and not self.needs_id:
+            raise ValueError(
+                "the finish URL passes on a person's id, so set the id parameter that brings it"
+            )
+        return self
