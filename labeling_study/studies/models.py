@@ -135,7 +135,7 @@ class Study(models.Model):
 
     def digest(self, secret: str) -> str:
         """Return a digest by which this study can recognise an id again, or "" for no id."""
-        return secret and hashlib.sha256(f"{self.token} {secret}".encode()).hexdigest()
+        return secret and hashlib.sha256(f"{self.token} {secret.lower()}".encode()).hexdigest()
 
     def idle_since(self, share: float = 1) -> datetime:
         return timezone.now() - timedelta(minutes=share * self.recruiting.idle_minutes)
@@ -252,6 +252,24 @@ class Participant(models.Model):
         return self.study.rng_for(self.cohort, self.number, *thing)
 
 
+class StoredSummary(models.Model):
+    """A participant's summary, kept so that the monitor need not read every answer again.
+
+    It holds while their `last_seen_at` equals `seen_at`. One made at the finish has none.
+    """
+
+    participant = models.OneToOneField(
+        Participant, models.CASCADE, primary_key=True, related_name="stored_summary"
+    )
+    seen_at = models.DateTimeField(null=True)
+    response_ms = models.TextField(blank=True, help_text="With spaces between them.")
+    flags = models.TextField(blank=True, help_text="With spaces between them.")
+    n_correct = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"summary of {self.participant}"
+
+
 class Demographics(models.Model):
     """A participant's row in the recruiter's file, without its ids."""
 
@@ -320,6 +338,8 @@ class Batch(models.Model):
     """Payments that the researcher makes in one go.
 
     `history` lists what was done to it, as `{"act", "at", "by"}`. A cancelled one has no payments.
+    A batch with a `prolific_study` is paid through the API, and shows no lines to paste. If it was
+    sent and is not paid, nobody knows yet whether Prolific got it.
     """
 
     class Kind(models.TextChoices):
@@ -333,6 +353,8 @@ class Batch(models.Model):
     number = models.PositiveIntegerField()
     kind = models.CharField(max_length=12, choices=Kind)
     made_at = models.DateTimeField(default=timezone.now)
+    prolific_study = models.CharField(max_length=40, blank=True)
+    sent_at = models.DateTimeField(null=True, help_text="Saved before the request to pay is sent.")
     paid_at = models.DateTimeField(null=True)
     cancelled_at = models.DateTimeField(null=True)
     history = models.JSONField(default=list)
