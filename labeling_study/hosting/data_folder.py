@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import sqlite3
+import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,8 +17,9 @@ from filelock import BaseFileLock, FileLock, Timeout
 from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import sweep
 
-SUBFOLDERS = ("analyses", "bundles", "calls", "records")
+SUBFOLDERS = ("analyses", "bundles", "calls", "records", "uploads")
 MIN_FREE_BYTES = 2**20
+UPLOAD_KEPT_SECONDS = 24 * 3600
 
 
 def make_data_folder() -> None:
@@ -58,7 +60,16 @@ def prepare_data_folder(only_to_read: bool = False) -> bool:
         was_migrated = migrate(connection, f"The database in {settings.HOME}")
     for folder in (settings.HOME, settings.HOME / "bundles"):
         sweep(folder)
+    sweep_uploads()
     return was_migrated
+
+
+def sweep_uploads() -> None:
+    """Delete the uploads that no study was made from, and that nobody has changed for a day."""
+    for folder in settings.HOME.glob("uploads/*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > UPLOAD_KEPT_SECONDS:
+                shutil.rmtree(folder)
 
 
 def is_disk_full() -> bool:

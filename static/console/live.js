@@ -1,6 +1,6 @@
 // Keep a page's figures fresh while someone is looking at them.
 
-const REFRESH_EVERY_MS = 20_000;
+const REFRESH_EVERY_MS = Number(document.getElementById("live").dataset.everyMs ?? 20_000);
 
 setInterval(async () => {
   const live = document.getElementById("live");
@@ -10,4 +10,6 @@ setInterval(async () => {
   if (!response?.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
   if (fresh) live.replaceWith(fresh);
+  // What was being watched has ended.
+  else location.reload();
 }, REFRESH_EVERY_MS);

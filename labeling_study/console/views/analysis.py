@@ -1,30 +1,36 @@
 """Start a study's analysis, and read it."""
 
 import io
+from pathlib import Path
 from zipfile import ZipFile
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.console.analyses import Analysis
 from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
+from labeling_study.hosting.background import BackgroundCommand
+from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.studies.console_pages import chosen_cohort, study_page
+from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.models import FINISHED, Cohort, Study
-
-REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 @require_http_methods(["GET", "POST"])
 @study_page
 def page(request: HttpRequest, study: Study) -> HttpResponse:
-    analysis = Analysis(study, cohort := chosen_cohort(request))
+    analysis, cohort = _analysis(request, study), chosen_cohort(request)
     finished = study.participants.filter(FINISHED, cohort=cohort).count()
     if request.method == "POST":
         if not finished:
             raise StudyError(f"No {cohort} participant has finished.")
-        analysis.start()
+
+        def prepare(work: Path) -> list[str]:
+            export_study(study, work / "export", [cohort])
+            return ["analyze", "export", "--cohort", cohort]
+
+        analysis.start(prepare)
         return redirect(request.get_full_path())
     context = {
         "study": study,
@@ -40,22 +46,20 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 @require_safe
 @study_page
 def report(request: HttpRequest, study: Study) -> FileResponse:
-    file = _finished_analysis(request, study).report.open("rb")
-    return FileResponse(file, headers={"Content-Security-Policy": REPORT_POLICY})
+    return _analysis(request, study).serve_report()
 
 
 @require_safe
 @study_page
 def results(request: HttpRequest, study: Study) -> FileResponse:
+    if not (analysis := _analysis(request, study)).data_taken_at:
+        raise Http404
     with ZipFile(archive := io.BytesIO(), "w") as zipped:
-        for file in sorted(_finished_analysis(request, study).folder.glob("[!.]*")):
+        for file in sorted(analysis.folder.glob("[!.]*")):
             zipped.write(file, file.name)
     archive.seek(0)
     return FileResponse(archive, as_attachment=True, filename=f"{study.slug}-results.zip")
 
 
-def _finished_analysis(request: HttpRequest, study: Study) -> Analysis:
-    analysis = Analysis(study, chosen_cohort(request))
-    if not analysis.data_taken_at:
-        raise Http404
-    return analysis
+def _analysis(request: HttpRequest, study: Study) -> BackgroundCommand:
+    return BackgroundCommand(analysis_folder(study.token, chosen_cohort(request)))

@@ -1,0 +1,117 @@
+"""Run a command for the console, in a process that gives way to the participants' requests."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Thread
+
+from django.http import FileResponse, Http404
+from filelock import BaseFileLock, FileLock, Timeout
+
+from labeling_study.errors import StudyError
+from labeling_study.hosting.scratch import scratch
+
+REPORT = "report.html"
+REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+@dataclass(frozen=True)
+class BackgroundCommand:
+    """The latest run of a command that writes a report, and other results, to its --out.
+
+    `folder` holds the results, and `.exit-code`, which is empty until the run has ended. An
+    erasure may delete the folder at any time.
+    """
+
+    folder: Path
+
+    @property
+    def data_taken_at(self) -> datetime | None:
+        """When the run that wrote the report began, if there is a report."""
+        if not (report := self.folder / REPORT).exists():
+            return None
+        return datetime.fromtimestamp(report.stat().st_mtime, UTC)
+
+    @property
+    def is_running(self) -> bool:
+        try:
+            with self._lock():
+                return False
+        except Timeout:
+            return True
+
+    @property
+    def log(self) -> str:
+        path = self.folder.with_suffix(".log")
+        return path.read_text("utf-8", "replace").strip() if path.exists() else ""
+
+    @property
+    def last_log_line(self) -> str:
+        return self.log.rpartition("\n")[2]
+
+    @property
+    def failure(self) -> str:
+        if self.is_running or not self._exit_code.exists():
+            return ""
+        reason = self.log.partition("CommandError: ")[2] or self.last_log_line
+        messages = {"0": "", "1": reason or "It gave no reason."}
+        return messages.get(self._exit_code.read_text(), "It was stopped before its end.")
+
+    @property
+    def _exit_code(self) -> Path:
+        return self.folder / ".exit-code"
+
+    def serve_report(self) -> FileResponse:
+        if not self.data_taken_at:
+            raise Http404
+        file = (self.folder / REPORT).open("rb")
+        return FileResponse(file, headers={"Content-Security-Policy": REPORT_POLICY})
+
+    def start(self, prepare: Callable[[Path], Sequence[str]], cwd: Path | None = None) -> None:
+        """Start the command that `prepare` returns, once it has filled a scratch folder.
+
+        The command runs in `cwd`, or else in that folder.
+        """
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._lock())
+            except Timeout:
+                raise StudyError("It is running already.") from None
+            self.folder.mkdir(exist_ok=True)
+            self._exit_code.write_text("")
+            work = held.enter_context(scratch())
+            arguments, results, cwd = prepare(work), work / "results", cwd or work
+            log = held.enter_context(self.folder.with_suffix(".log").open("wb"))
+            # Without -P, Python would import from the folder that it runs in.
+            program = [sys.executable, "-P", "-X", "utf8", "-m", "labeling_study"]
+            child = subprocess.Popen(
+                [*program, *arguments, "--out", os.path.relpath(results, cwd)],
+                cwd=cwd,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                stdout=log,
+                stderr=log,
+            )
+            os.setpriority(os.PRIO_PROCESS, child.pid, 19)
+            held.callback(self._collect, child, results, time.time())
+            Thread(target=held.pop_all().close, daemon=True).start()
+
+    def _collect(self, child: subprocess.Popen[bytes], results: Path, began: float) -> None:
+        """Wait for the command, and keep its results unless the folder has been deleted."""
+        exit_code = child.wait()
+        with suppress(FileNotFoundError):
+            if (report := results / REPORT).exists():
+                os.utime(report, (began, began))
+                for file in self.folder.glob("[!.]*"):
+                    file.unlink()
+                for file in results.glob("[!.]*"):
+                    file.rename(self.folder / file.name)
+            self._exit_code.write_text(str(exit_code))
+
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.folder.with_suffix(".lock"), timeout=0.1, thread_local=False)
