@@ -96,7 +96,7 @@ def reference() -> str:
             title = f"### `[{name}]`" + ", where it differs" * (name == "study")
             lines += _settings(title, type(section), own)
     lines += _settings("### `[[conditions]]`", Condition, Condition.model_fields)
-    files = {table.file: table.columns for table in counting.tables(Study())}
+    files = {table.file: table.columns for table in counting.tables(Study(pk=0, settings={}))}
     for file, own_columns in (files | {"participants.csv": counting.PARTICIPANT_COLUMNS}).items():
         lines += _meanings(f"### {file}", "Column", ((c.name, c.description) for c in own_columns))
     lines += _meanings("### Kinds of event", "Kind", TASKS["counting"].event_kinds.items())

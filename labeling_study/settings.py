@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "labeling_study",
     "labeling_study.studies",
+    "labeling_study.dialogues",
     "labeling_study.labeling",
     "labeling_study.counting",
     "labeling_study.console",

@@ -10,6 +10,7 @@ urlpatterns = [
     *(path("s/<slug:slug>/", include(task.participant_urls)) for task in TASKS.values()),
     path("s/<slug:slug>/", include("labeling_study.studies.urls")),
     path("console/", include("labeling_study.console.urls")),
+    path("console/", include("labeling_study.dialogues.researcher_pages")),
     path("", TemplateView.as_view(template_name="studies/home.html")),
     path("health/", health),
     path("openapi.json", SpectacularJSONAPIView.as_view()),

@@ -1,47 +1,14 @@
 from django.db import models
 
+from labeling_study.dialogues.models import StoredDialogue
 from labeling_study.studies.models import Cohort, Participant, Study
-from multi_round import Thresholds
 from multi_round.shapes.scenes import Scene, Shape
 
 RANGE = 3
 LOOKS, FINAL, SUMMARY, DONE = (1, 2), 3, 4, 5
 
 
-class _WithThresholds(models.Model):
-    harm_threshold = models.FloatField(default=0)
-    complementarity_threshold = models.FloatField(default=0)
-
-    class Meta:
-        abstract = True
-
-    @property
-    def thresholds(self) -> Thresholds:
-        return Thresholds(self.harm_threshold, self.complementarity_threshold)
-
-    @thresholds.setter
-    def thresholds(self, value: Thresholds) -> None:
-        self.harm_threshold, self.complementarity_threshold = value
-
-
-class Stream(_WithThresholds):
-    """An arm's present thresholds, in one cohort. `length` counts its updates."""
-
-    study = models.ForeignKey(Study, models.CASCADE, "streams", db_index=False)
-    cohort = models.CharField(max_length=12, choices=Cohort)
-    condition = models.CharField(max_length=30)
-    length = models.PositiveIntegerField(default=0)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["study", "cohort", "condition"], name="one_stream_each")
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.cohort} stream {self.condition}"
-
-
-class Trial(_WithThresholds):
+class Trial(StoredDialogue):
     """One picture to count.
 
     Its steps are the guesses after the two `LOOKS`, the `FINAL` guess, and the `SUMMARY`.
@@ -58,7 +25,6 @@ class Trial(_WithThresholds):
     shapes = models.JSONField()
     step = models.PositiveSmallIntegerField(default=1)
     looks_served = models.PositiveSmallIntegerField(default=0)
-    began_after = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [
@@ -114,28 +80,6 @@ class Round(models.Model):
     @property
     def awaits_reply(self) -> bool:
         return self.number in LOOKS and self.ai_set is None and not self.ai_failure
-
-
-class Update(_WithThresholds):
-    """What a finished dialogue did to its stream. It outlives an erased participant's trial."""
-
-    stream = models.ForeignKey(Stream, models.CASCADE, "updates", db_index=False)
-    number = models.PositiveIntegerField()
-    trial = models.OneToOneField(Trial, models.SET_NULL, null=True)
-    began_after = models.PositiveIntegerField()
-    harm_error = models.BooleanField()
-    complementarity_error = models.BooleanField()
-    harm_fired = models.BooleanField()
-    complementarity_fired = models.BooleanField()
-    set_size = models.PositiveSmallIntegerField()
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["stream", "number"], name="one_update_a_place")
-        ]
-
-    def __str__(self) -> str:
-        return f"update {self.number}"
 
 
 class Seat(models.Model):

@@ -1,4 +1,4 @@
-"""A counting study's study.toml. Its defaults are the paper's design (6.2 and appendix C)."""
+"""A counting study's study.toml. Its defaults follow the paper's design (6.2 and appendix C)."""
 
 from decimal import Decimal
 from functools import lru_cache
@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from django.utils.translation import gettext_noop
 from pydantic import Field, model_validator
 
+from labeling_study.dialogues.settings import AllowEmpty, Complementarity, Harm, Step, TunedStart
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.settings import AnyCase, Money, RecruitingSettings, Section
 from labeling_study.studies.models import Study
@@ -48,7 +49,9 @@ class TrialSettings(Section, frozen=True):
     bonus_per_correct: Money = Field(
         Decimal("0.00"), description="Paid for each final range that holds the true count."
     )
-    step: float = Field(0.1, ge=0.001, le=1, description="The thresholds' step size, η.")
+    step: Step = 0.1
+    tuned_start: TunedStart = True
+    allow_empty: AllowEmpty = False
     one_at_a_time: bool = Field(
         False, description="As in the paper, let one person do the trials while the others wait."
     )
@@ -99,10 +102,8 @@ class Condition(Section, frozen=True):
     name: str = Field(
         pattern=r"^[A-Za-z][A-Za-z0-9_]{0,29}$", description="The condition's name in exports."
     )
-    harm: float = Field(gt=0, lt=1, description="The target rate of counterfactual harm, ε.")
-    complementarity: float = Field(
-        gt=0, lt=1, description="The target rate of complementarity errors, δ."
-    )
+    harm: Harm
+    complementarity: Complementarity
 
 
 class CountingFile(Section, frozen=True):
@@ -137,7 +138,8 @@ class CountingFile(Section, frozen=True):
 
     def policy(self, name: str) -> Policy:
         (condition,) = (condition for condition in self.conditions if condition.name == name)
-        return Policy(COUNTS, condition.harm, condition.complementarity, self.trials.step)
+        targets, trials = (condition.harm, condition.complementarity), self.trials
+        return Policy(COUNTS, *targets, trials.step, allow_empty=trials.allow_empty)
 
 
 def design_of(study: Study) -> CountingFile:

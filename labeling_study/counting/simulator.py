@@ -1,13 +1,13 @@
-"""A simulated participant, who misjudges a count as people do, and often heeds the AI."""
+"""The requests of a simulated participant."""
 
 import time
 from typing import Any
 
-from labeling_study.counting.models import LOOKS, RANGE
+from labeling_study.counting.models import LOOKS
+from labeling_study.counting.trials import simulated
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant
 from labeling_study.studies.simulation.browser import Browser
-from multi_round.shapes.scenes import COUNTS
 
 API, WAIT_SECONDS = "api/counting/", 0.2
 
@@ -37,12 +37,5 @@ def play(page: Page, participant: Participant, browser: Browser) -> None:
 
 def _guess(participant: Participant, trial: dict[str, Any], truth: int) -> dict[str, Any]:
     person, rng = participant.rng_for("simulated"), participant.rng_for("count", trial["position"])
-    error, trust = person.uniform(0.2, 0.5), person.uniform(0.3, 0.9)
-    belief = truth * rng.lognormvariate(-0.05, error)
-    for past in trial["rounds"]:
-        if past["ai_set"] and rng.random() < trust:
-            belief = min(past["ai_set"], key=lambda count: abs(count - belief))
-        elif past["ai_set"] == [] and rng.random() < trust / 2:
-            belief = truth * rng.lognormvariate(-0.05, error)
-    low = min(max(COUNTS[0], round(belief) - 1), COUNTS[-RANGE])
+    low = simulated.guess(person, rng, truth, [past["ai_set"] for past in trial["rounds"]])
     return {"low": low, "response_ms": round(2500 * rng.lognormvariate(0, 0.5))}

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -15,14 +16,17 @@ from labeling_study.counting.trials.guesses import in_words
 from labeling_study.counting.trials.pages import pages_for
 from labeling_study.counting.trials.replies import check_server
 from labeling_study.counting.trials.schedule import schedule_trials
+from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.dialogues.task import DialogueTask
 from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
-from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.page import with_questionnaires
 from labeling_study.studies.questionnaires.settings import Questionnaire
-from labeling_study.studies.tasks import Step, Summary, Task
+from labeling_study.studies.tasks import Step, Summary
 from multi_round.shapes.scenes import HEIGHT, WIDTH
 
 # What static/counting/trial.css needs around the picture, in CSS pixels.
@@ -30,14 +34,13 @@ ROOM_BESIDE, ROOM_ABOVE_AND_BELOW = 380, 120
 BUILT_IN = "the built-in pixel counter"
 
 
-class CountingTask(Task):
+class CountingTask(DialogueTask):
     name = TASK
     paper = "“Multi-Round Human–AI Collaboration with User-Specified Requirements”"
     settings_model = CountingFile
     participant_urls = "labeling_study.counting.urls"
     simulator = "labeling_study.counting.simulator"
     console_urls = "labeling_study.counting.researcher_pages"
-    console_tabs = {"error_rates": "Error rates"}
     new_study_page = ("new_counting_study", "New counting study")
     event_kinds = {
         "look_lost": "This step's look was served, but not seen to its end on this page."
@@ -45,6 +48,24 @@ class CountingTask(Task):
 
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in design_of(study).conditions]
+
+    def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
+        return conditions_of(study)
+
+    def ai_problems(self, study: Study, cohort: str) -> list[str]:
+        people = study.participants.filter(cohort=cohort)
+        failed = Round.objects.filter(trial__participant__in=people).exclude(ai_failure="")
+        counted = failed.values_list("ai_failure").annotate(times=Count("pk")).order_by("-times")
+        problems = [
+            f"The AI gave no reply {times} time{pluralize(times)}: {reason}"
+            for reason, times in counted[:5]
+        ]
+        if problems and study.state == Study.State.PAUSED:
+            problems.append(
+                "The study pauses itself when the AI keeps failing. Put that right, try a preview, "
+                "and open it again."
+            )
+        return problems
 
     def questionnaires(self, study: Study) -> Sequence[Questionnaire]:
         return design_of(study).questionnaires
@@ -98,6 +119,8 @@ class CountingTask(Task):
             f"The AI is {design.ai.model or BUILT_IN}, with {design.ai.noise_share:.0%} of the "
             "pixels as noise. The paper's was a Gemini model, at a noise that it does not give.": 1,
             f"The step size is {trials.step:g}. The paper gives none.": 1,
+            "The thresholds start from tuned values, not from 0.": trials.tuned_start,
+            "A set that would be empty shows the likeliest count.": not trials.allow_empty,
             "No shape hides another.": 1,
             "People take part at the same time, which widens the bound.": not trials.one_at_a_time,
             "There is practice first.": trials.practice,
@@ -127,9 +150,6 @@ class CountingTask(Task):
 
     def erase(self, participant: Participant) -> None:
         participant.counts.all().delete()
-
-    def delete_test_data(self, study: Study) -> None:
-        study.streams.exclude(cohort=Cohort.REAL).delete()
 
     def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
         return quality.summaries(study, participants)

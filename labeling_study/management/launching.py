@@ -25,6 +25,7 @@ def launch(study: Study, as_draft: bool) -> list[str]:
         f'Made the study "{study.slug}". {task.summary(study)}',
         "It differs from the paper in these ways:",
         *(f"- {difference}" for difference in task.differences(study)),
+        *task.warnings(study),
         *task.language_notes(study),
         "",
         "It is open to participants."

@@ -68,7 +68,7 @@ class Task(ABC):
     """The module whose `play(page, participant, browser)` simulates a participant on a page."""
     console_urls: str
     """The module with the researcher's pages, which are served under /console/."""
-    console_tabs: Mapping[str, str]
+    console_tabs: Mapping[str, str] = {}
     """The titles of a study's own tabs in the console, by the name of their URL."""
     new_study_page: tuple[str, str]
     """The URL name and the title of the console page that makes a study."""
@@ -130,6 +130,14 @@ class Task(ABC):
                 f'"{missing[0]}"'
             )
         return notes
+
+    def warnings(self, study: Study) -> list[str]:
+        """Tell the researcher what would keep the study from answering its question."""
+        return []
+
+    def tabs(self, study: Study) -> Mapping[str, str]:
+        """Return the `console_tabs`, with any that only some of the task's studies have."""
+        return self.console_tabs
 
     def exclusion_rules(self, study: Study) -> Mapping[str, str]:
         """Return those of the `flags` that exclude a participant by protocol."""

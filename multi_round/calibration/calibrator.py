@@ -23,7 +23,8 @@ _ERRORS = ("harm_error", "complementarity_error")
 class Calibrator:
     """Keeps the rates of counterfactual harm and of missed complementarity at their targets.
 
-    Threads may share it. `log` has an entry for each finished dialogue, in order of update.
+    Threads may share it. `log` has an entry for each finished dialogue, in order of update. The
+    thresholds begin at `start`. Without `allow_empty`, an empty set becomes the likeliest label.
     """
 
     def __init__(
@@ -34,9 +35,12 @@ class Calibrator:
         step: float = 0.1,
         harm_rule: str | RuleFunction = HARM_RULE,
         complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
+        start: Iterable[float] = (0, 0),
+        allow_empty: bool = True,
     ) -> None:
-        self.policy = Policy(labels, harm, complementarity, step, harm_rule, complementarity_rule)
-        self.thresholds = Thresholds()
+        rules = harm_rule, complementarity_rule
+        self.policy = Policy(labels, harm, complementarity, step, *rules, allow_empty)
+        self._start_from(start)
         self.log: list[dict[str, int]] = []
         self._lock = Lock()
 
@@ -46,7 +50,10 @@ class Calibrator:
             return Dialogue(self, self.thresholds, len(self.log))
 
     def replay(self, log: Iterable[Mapping[str, Any]]) -> Self:
-        """Make the updates of a `log`, or of one condition's rows of a dialogues.csv."""
+        """Make the updates of a `log`, or of one condition's rows of a dialogues.csv.
+
+        The first of those rows has the thresholds that its stream started from, which are taken.
+        """
         for entry in log:
             harm, complementarity = (int(entry[name]) for name in _ERRORS)
             with self._lock:
@@ -66,6 +73,8 @@ class Calibrator:
                         )
                 if {harm, complementarity} - {0, 1} or not 0 <= began_after < place:
                     raise ValueError(f"Entry {place} has an impossible error or began_after.")
+                if place == 1 and "harm_threshold" in entry:
+                    self._start_from(entry[f"{kind}_threshold"] for kind in Thresholds._fields)
                 self._update(bool(harm), bool(complementarity), began_after)
         return self
 
@@ -91,6 +100,8 @@ class Calibrator:
             "step": policy.step,
             "harm_rule": policy.harm_rule.name,
             "complementarity_rule": policy.complementarity_rule.name,
+            "start": list(self.start),
+            "allow_empty": policy.allow_empty,
             "log": self.log[:],
         }
 
@@ -104,6 +115,12 @@ class Calibrator:
         log = settings.pop("log")
         settings["labels"] = [tuple(y) if isinstance(y, list) else y for y in state["labels"]]
         return cls(**settings).replay(log)
+
+    def _start_from(self, thresholds: Iterable[float]) -> None:
+        start = Thresholds(*map(float, thresholds))
+        if not all(0 <= threshold <= 1 for threshold in start):
+            raise ValueError(f"start is {tuple(start)}. Both thresholds must be from 0 to 1.")
+        self.thresholds = self.start = start
 
     def _update(self, harm: bool, complementarity: bool, began_after: int) -> None:
         self.thresholds = self.policy.updated(self.thresholds, harm, complementarity)

@@ -8,9 +8,10 @@ def error_bound(target: float, step: float, dialogues: int, open_at_once: int = 
     """Return the bound of Theorem 5.2, extended to D dialogues that are open at once.
 
     Only dialogues that began with a threshold below 1 can err, so a threshold stays under 1 + ηD.
-    It is also at least η times the errors in excess of the target, which gives the bound.
+    It is also at least η times the errors in excess of the target, which gives the bound. Both hold
+    from any start between 0 and 1. No rate is over 1, so no bound is.
     """
-    return target + (1 + step * open_at_once) / (step * dialogues)
+    return min(1.0, target + (1 + step * open_at_once) / (step * dialogues))
 
 
 def max_open_at_once(began_after: Sequence[int]) -> int:

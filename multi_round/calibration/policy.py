@@ -36,7 +36,11 @@ class Outcome(NamedTuple):
 
 
 class Policy:
-    """The method's settings: the target rates `harm` (ε) and `complementarity` (δ), and `step`."""
+    """The method's settings: the target rates `harm` (ε) and `complementarity` (δ), and `step`.
+
+    Without `allow_empty`, a set that would be empty holds the likeliest label. That can only remove
+    errors, so the bound still holds.
+    """
 
     def __init__(
         self,
@@ -46,6 +50,7 @@ class Policy:
         step: float = 0.1,
         harm_rule: str | RuleFunction = HARM_RULE,
         complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
+        allow_empty: bool = True,
     ) -> None:
         self.labels = tuple(labels)
         self._space = frozenset(self.labels)
@@ -59,6 +64,7 @@ class Policy:
         self.harm, self.complementarity, self.step = map(float, (harm, complementarity, step))
         self.harm_rule = as_rule(harm_rule, self.labels)
         self.complementarity_rule = as_rule(complementarity_rule, self.labels)
+        self.allow_empty = allow_empty
 
     def label_set(self, labels: Iterable[Label]) -> LabelSet:
         if isinstance(labels, str) and len(labels) > 1 and labels in self._space:
@@ -74,10 +80,14 @@ class Policy:
         tau, lam = thresholds
         harm = self.harm_rule.active(self._space, so_far)
         complementarity = self.complementarity_rule.active(self._space, so_far)
-        pairs = zip(self.labels, normalised(self.labels, probabilities), strict=True)
-        return frozenset(
+        chances = normalised(self.labels, probabilities)
+        pairs = zip(self.labels, chances, strict=True)
+        ai_set = frozenset(
             y for y, p in pairs if p + tau * (y in harm) + lam * (y in complementarity) >= 1 - TIE
         )
+        if ai_set or self.allow_empty:
+            return ai_set
+        return frozenset([self.labels[chances.index(max(chances))]])
 
     def judge(self, human_sets: Transcript, ai_sets: Transcript, truth: Label) -> Outcome:
         if truth not in self._space:

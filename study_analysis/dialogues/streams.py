@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from multi_round import error_bound, max_open_at_once
+from multi_round.calibration.tuning import asks_nothing
 from study_analysis.errors import AnalysisError
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
@@ -55,6 +56,12 @@ class Stream:
 
     def running_rate(self, kind: str) -> "pd.Series[float]":
         return self.dialogues[f"{kind}_error"].expanding().mean()
+
+    def asks_nothing(self, kind: str) -> bool:
+        errors, thresholds = (
+            self.dialogues[f"{kind}_{c}"].tolist() for c in ("error", "threshold")
+        )
+        return asks_nothing(self.target(kind), errors, thresholds)
 
     def bounds(self, kind: str) -> list[float]:
         target, step, overlap = self.target(kind), self.dialogues["step"].iloc[0], self.open_at_once
@@ -108,7 +115,7 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
                 "Dialogues": len(rate),
                 "Open at once": stream.open_at_once,
                 "Rate": f"{rate.iloc[-1]:.3f}",
-                "Bound": f"{min(1, bounds[-1]):.3f}",
+                "Bound": f"{bounds[-1]:.3f}",
                 "Always within it": "yes" if (rate <= bounds).all() else "NO",
                 "Rule fired": len(fired),
                 "Rate when it fired": f"{fired.mean():.3f}" if len(fired) else None,
@@ -119,21 +126,22 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
         pd.DataFrame(rows).T.rename_axis(["Stream", "Error"]),
     )
     if idle := [
-        f"the {kind} rule in {stream.title}"
+        f"{kind} in {stream.title}"
         for stream in streams
         for kind in ERRORS
-        if stream.dialogues[f"{kind}_fired"].mean() < stream.target(kind)
+        if stream.asks_nothing(kind)
     ]:
         report.warn(
-            "If a rule fires less often than its target rate, the AI meets the target without "
-            f"effort, and the threshold stays near 0. This applies to: {'; '.join(idle)}."
+            "A target asks nothing of the AI if the rate stays under it with the threshold near 0. "
+            "Streams that differ only in such targets show the same kind of sets. This applies to: "
+            f"{'; '.join(idle)}."
         )
     caption = f"Running error rates against the targets and the bound (the paper’s {figures})."
     report.figure("error_rates", caption, _rates_figure(streams))
     report.section("Thresholds and sets")
     caption = (
         f"The thresholds that each dialogue began with, and the mean size of the AI’s last set "
-        f"over up to {WINDOW} dialogues. Both thresholds start at 0, so the first sets are empty."
+        f"over up to {WINDOW} dialogues."
     )
     report.figure("thresholds", caption, _thresholds_figure(streams))
 

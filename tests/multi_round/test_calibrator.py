@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multi_round import RULES, Calibrator, RuleError, max_open_at_once
+from multi_round import RULES, Calibrator, RuleError, error_bound, max_open_at_once
 from multi_round.calibration.probabilities import normalised
 from multi_round.calibration.rules import example_transcripts
 
@@ -62,9 +62,11 @@ def play(dialogue, world, time, rng):
     step=st.floats(0.02, 1),
     rule=st.sampled_from(HARM_RULES),
     seed=st.integers(0, 1000),
+    start=st.tuples(st.floats(0, 1), st.floats(0, 1)),
 )
-def test_the_bound_holds_at_every_horizon(at_once, world, targets, step, rule, seed):
-    calibrator, rng = Calibrator(LABELS, *targets, step, harm_rule=rule), random.Random(seed)
+def test_the_bound_holds_at_every_horizon(at_once, world, targets, step, rule, seed, start):
+    calibrator = Calibrator(LABELS, *targets, step, rule, start=start, allow_empty=seed % 2 == 0)
+    rng = random.Random(seed)
     waiting, errors = [], np.zeros(2)
     for count in range(1, 301):
         waiting += [calibrator.begin() for _ in range(at_once - len(waiting))]
@@ -80,7 +82,8 @@ def test_with_many_open_the_paper_s_bound_fails_and_ours_is_reported():
         dialogue.respond({0}, {1: 1})
         dialogue.finish(0)
     assert calibrator.error_rates()[0] == 1 > 0.05 + 1.1 / (0.1 * 50)
-    assert calibrator.bounds()[0] == pytest.approx(0.05 + (1 + 0.1 * 50) / (0.1 * 50))
+    assert calibrator.bounds()[0] == 1
+    assert error_bound(0.05, 0.1, 1000, 50) == pytest.approx(0.05 + (1 + 0.1 * 50) / (0.1 * 1000))
     assert [max_open_at_once(s) for s in ([], [0, 1, 2], [0, 0, 2], [0, 1, 0, 1])] == [1, 1, 2, 3]
 
 

@@ -14,7 +14,7 @@ def tabs(request: HttpRequest, study: Study) -> list[tuple[str, str, bool]]:
     titles = {
         "study": "Overview",
         "settings": "Settings",
-        **task_of(study).console_tabs,
+        **task_of(study).tabs(study),
         "monitor": "Monitor",
         "payments": "Payments",
         "data": "Data",

@@ -47,6 +47,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "summary": task.summary(study),
+        "warnings": task.warnings(study),
         "differences": task.differences(study),
         "obstacles": lifecycle.obstacles_to_opening(study),
         "language_notes": task.language_notes(study),

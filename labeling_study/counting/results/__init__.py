@@ -1,1 +1,1 @@
-"""What participants did: the export, quality flags, and each arm's error rates."""
+"""What participants did: the export and quality flags."""

@@ -1,24 +1,23 @@
 """What a counting study adds to an export."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from operator import methodcaller
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet
 
-from labeling_study.counting.models import RANGE, Round, Trial, Update
+from labeling_study.counting.models import RANGE, Round, Trial
 from labeling_study.counting.results import quality
 from labeling_study.counting.settings import design_of
+from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.dialogues.export import Row, dialogue_name, dialogues_table, trial_cells
+from labeling_study.dialogues.models import Update
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.models import Participant, Study
-from multi_round import Outcome
-from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells, stream_cells
+from multi_round.columns import RESULT_COLUMNS, result_cells
 
-_OF_THE_PERSON = {
-    "participant": "As in participants.csv. Empty from here on if they were erased.",
-    "trial": "From 1, without practice.",
+_DIALOGUE_COLUMNS = {
     "bucket": "How many kinds of shape the picture had.",
     "difficulty": "easy (3 to 15 shapes), medium (16 to 30) or hard (31 to 50).",
     "target": "The kind that was to be counted.",
@@ -27,45 +26,21 @@ _OF_THE_PERSON = {
     "too_fast": "1 if a guess took under quality.least_response_ms. It is then not analysed.",
     "lost_look": "1 if a look was hidden or lost. It is then not analysed.",
 }
-_DIALOGUES = {**DIALOGUE_COLUMNS, "cohort": "Each has its own streams.", **_OF_THE_PERSON}
 
 
-def _name(trial: Trial) -> str:
-    return f"{trial.participant.code}T{trial.number:02d}"
+def _dialogue_cells(study: Study, updates: Sequence[Update]) -> dict[int | None, Row]:
+    trials = Trial.objects.filter(update__in=updates).select_related("participant").defer("shapes")
+    rounds = Prefetch("rounds", Round.objects.order_by("number"))
+    return {trial.update_id: _cells(study, trial) for trial in trials.prefetch_related(rounds)}
 
 
-def _dialogues(study: Study, people: QuerySet[Participant]) -> Iterator[dict[str, Any]]:
-    design = design_of(study)
-    streams = study.streams.filter(cohort__in=people.values("cohort"))
-    for stream in streams.order_by("cohort", "condition"):
-        policy = design.policy(stream.condition)
-        updates = stream.updates.select_related("trial__participant").defer("trial__shapes")
-        rounds = Prefetch("trial__rounds", Round.objects.order_by("number"))
-        for update in updates.prefetch_related(rounds).order_by("number").iterator(500):
-            outcome = Outcome(*(getattr(update, name) for name in Outcome._fields))
-            yield {
-                "condition": stream.condition,
-                "dialogue": f"erased_{stream.condition}_{update.number}",
-                "update": update.number,
-                "began_after": update.began_after,
-                **stream_cells(policy, update.thresholds, outcome),
-                "set_size": update.set_size,
-                "cohort": stream.cohort,
-                **_of_the_person(study, update),
-            }
-
-
-def _of_the_person(study: Study, update: Update) -> dict[str, Any]:
-    if not (trial := update.trial):
-        return {}
+def _cells(study: Study, trial: Trial) -> Row:
     first, second, final = rounds = list(trial.rounds.all())
     chances = first.probabilities or []
     # The list starts at the count 1.
     best = 1 + max(range(len(chances) - RANGE + 1), key=lambda i: sum(chances[i : i + RANGE]))
     return {
-        "dialogue": _name(trial),
-        "participant": trial.participant.code,
-        "trial": trial.number,
+        **trial_cells(trial.participant, trial.number),
         "bucket": trial.bucket,
         "difficulty": trial.difficulty,
         "target": trial.target,
@@ -92,7 +67,7 @@ _ROUND_COLUMNS: list[Column[Round]] = [
     Column("cohort", "real, simulated or preview.", lambda r: r.trial.participant.cohort),
     Column("condition", "The arm.", lambda r: r.trial.participant.arm),
     Column("dialogue", "As in dialogues.csv, which lacks it if it was abandoned or the AI failed.",
-           lambda r: _name(r.trial)),
+           lambda r: dialogue_name(r.trial.participant, r.trial.number)),
     Column("trial", "From 1, without practice.", lambda r: r.trial.number),
     Column("round", "1 or 2, or 3 for the final answer, which has no look and no reply.",
            lambda r: r.number),
@@ -121,10 +96,9 @@ PARTICIPANT_COLUMNS: list[Column[quality.CountingSummary]] = [
 
 
 def tables(study: Study) -> list[Table[Any]]:
-    columns: list[Column[Any]] = [
-        Column(name, text, methodcaller("get", name)) for name, text in _DIALOGUES.items()
-    ]
     return [
-        Table("dialogues.csv", columns, partial(_dialogues, study)),
+        dialogues_table(
+            conditions_of(study).values(), _DIALOGUE_COLUMNS, partial(_dialogue_cells, study)
+        ),
         Table("rounds.csv", _ROUND_COLUMNS, _rounds),
     ]

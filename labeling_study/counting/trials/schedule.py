@@ -2,8 +2,10 @@
 
 from itertools import product
 
-from labeling_study.counting.models import Seat, Stream, Trial
+from labeling_study.counting.models import Seat, Trial
 from labeling_study.counting.settings import design_of
+from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.dialogues.streams import open_stream
 from labeling_study.studies.models import Participant
 from multi_round.shapes.scenes import BUCKETS, DIFFICULTIES, random_scene
 
@@ -35,6 +37,5 @@ def schedule_trials(participant: Participant) -> None:
             )
         )
     Trial.objects.bulk_create(trials)
-    place = {"study": participant.study, "cohort": participant.cohort}
-    Stream.objects.get_or_create(condition=participant.arm, defaults={}, **place)
-    Seat.objects.get_or_create(defaults={}, **place)
+    open_stream(conditions_of(participant.study)[participant.arm], participant.cohort)
+    Seat.objects.get_or_create(study=participant.study, cohort=participant.cohort)

@@ -1,23 +1,39 @@
-"""Each arm's shared thresholds. A stream is locked after a participant, never before."""
+"""A counting trial's part in its arm's stream, and whose turn it is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
-from django.db.models import QuerySet
-
-from labeling_study.counting.models import LOOKS, Round, Seat, Stream, Trial, Update
+from labeling_study.counting.models import LOOKS, Round, Seat, Trial
 from labeling_study.counting.settings import design_of
-from labeling_study.studies.models import Cohort, Participant
+from labeling_study.counting.trials.simulated import simulate_dialogue
+from labeling_study.dialogues import streams
+from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.studies.models import Cohort, Participant, Study
 
 
-def _stream_of(participant: Participant) -> QuerySet[Stream]:
-    return Stream.objects.filter(
-        study=participant.study, cohort=participant.cohort, condition=participant.arm
-    )
+def conditions_of(study: Study) -> Mapping[str, DialogueCondition]:
+    return _conditions(study.revision, study)
+
+
+@lru_cache(maxsize=32)
+def _conditions(revision: str, study: Study) -> Mapping[str, DialogueCondition]:
+    design = design_of(study)
+    return {
+        condition.name: DialogueCondition(
+            study,
+            condition.name,
+            condition.model_dump(exclude={"name"}),
+            design.policy(condition.name),
+            design.trials.tuned_start,
+            simulate_dialogue,
+        )
+        for condition in design.conditions
+    }
 
 
 def begin_dialogue(participant: Participant, trial: Trial) -> None:
-    stream = _stream_of(participant).get()
-    trial.thresholds, trial.began_after = stream.thresholds, stream.length
+    condition = conditions_of(participant.study)[participant.arm]
+    streams.begin_dialogue(condition, participant.cohort, trial)
 
 
 def finish_dialogue(participant: Participant, trial: Trial, rounds: Sequence[Round]) -> None:
@@ -25,24 +41,14 @@ def finish_dialogue(participant: Participant, trial: Trial, rounds: Sequence[Rou
 
     Practice makes no update, and nor does a dialogue in which the AI failed to reply.
     """
-    played = rounds[: len(LOOKS)]
+    study, played = participant.study, rounds[: len(LOOKS)]
     if trial.number is None or any(past.ai_failure for past in played):
         return
-    policy = design_of(participant.study).policy(participant.arm)
-    ai_sets = [frozenset(past.ai_set or ()) for past in played]
-    outcome = policy.judge([past.guess for past in played], ai_sets, trial.truth)
-    # Without this lock, two who finish together read the same thresholds, and one update is lost.
-    stream = _stream_of(participant).select_for_update().get()
+    condition = conditions_of(study)[participant.arm]
+    sets = [past.guess for past in played], [frozenset(past.ai_set or ()) for past in played]
     # Someone who lost their turn can come back to their trial. Of two that overlap, one counts.
-    if design_of(participant.study).trials.one_at_a_time and stream.length != trial.began_after:
-        return
-    stream.thresholds = policy.updated(stream.thresholds, *outcome[:2])
-    stream.length += 1
-    stream.save()
-    update = Update(stream=stream, number=stream.length, trial=trial, **outcome._asdict())
-    update.thresholds, update.began_after = trial.thresholds, trial.began_after
-    update.set_size = len(ai_sets[-1])
-    update.save()
+    may_overlap = not design_of(study).trials.one_at_a_time
+    streams.finish_dialogue(condition, participant.cohort, trial, sets, trial.truth, may_overlap)
 
 
 def takes_turn(participant: Participant) -> bool:

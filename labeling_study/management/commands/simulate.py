@@ -4,6 +4,7 @@ from typing import Any
 from labeling_study.management.base import ProductCommand, positive
 from labeling_study.studies.models import Study
 from labeling_study.studies.simulation.participants import simulate
+from labeling_study.studies.tasks import task_of
 
 
 class Command(ProductCommand):
@@ -18,7 +19,9 @@ class Command(ProductCommand):
         parser.add_argument("--at-once", type=positive, default=1, metavar="N", help="default: 1")
 
     def handle(self, *, slug: str, participants: int, url: str | None, **options: Any) -> None:
-        finishers = simulate(Study.named(slug), participants, url, options["at_once"])
+        finishers = simulate(study := Study.named(slug), participants, url, options["at_once"])
         for done, participant in enumerate(finishers, start=1):
             self.say(f"{done}/{participants} {participant.code} finished {participant.arm}")
+        for warning in task_of(study).warnings(study):
+            self.say(warning)
         self.say("Simulated participants are exported only with --include-simulated.")

@@ -10,7 +10,7 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
-from labeling_study.counting.models import Stream, Update
+from labeling_study.dialogues.models import Stream, Update
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.simulation.participants import simulate
 from multi_round import Calibrator, Thresholds
@@ -34,7 +34,7 @@ def server(host, transactional_db):
 def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(
     make_counting, server, tmp_path, people, trials
 ):
-    study = make_counting(f"practice = 0\ncount = {trials}", "")
+    study = make_counting(f"practice = 0\ncount = {trials}", "", way="")
     with ThreadPoolExecutor() as pool:
         crowd = pool.submit(lambda: list(simulate(study, people, server.url, at_once=people)))
         while Update.objects.count() < people * trials / 4 and not crowd.done():
@@ -56,7 +56,10 @@ def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(
     )
     for name, targets in {"A": (0.05, 0.5), "B": (0.3, 0.5), "C": (0.05, 0.7)}.items():
         rows = [row for row in dialogues if row["condition"] == name]
-        calibrator = replayed(Calibrator(range(1, 51), *targets), rows, rounds)
+        start = rows[0]["harm_start"], rows[0]["complementarity_start"]
+        calibrator = replayed(
+            Calibrator(range(1, 51), *targets, start=start, allow_empty=False), rows, rounds
+        )
         assert calibrator.thresholds == Stream.objects.get(condition=name).thresholds
         assert all(map(float.__le__, calibrator.error_rates(), calibrator.bounds()))
 

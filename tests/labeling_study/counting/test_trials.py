@@ -4,9 +4,10 @@ from decimal import Decimal
 
 import pytest
 
-from labeling_study.counting.models import Round, Stream, Update
+from labeling_study.counting.models import Round
 from labeling_study.counting.settings import CountingFile
 from labeling_study.counting.trials.guesses import in_words
+from labeling_study.dialogues.models import Stream, Update
 from labeling_study.studies.design.lifecycle import change_settings
 from labeling_study.studies.models import Participant
 from labeling_study.studies.privacy.erasure import exclude, withdraw

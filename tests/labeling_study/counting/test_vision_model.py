@@ -7,7 +7,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from labeling_study.counting.models import Round, Stream, Update
+from labeling_study.counting.models import Round
+from labeling_study.dialogues.models import Stream, Update
 from labeling_study.errors import StudyError
 from tests.labeling_study.counting.conftest import ONE_ARM
 from tests.labeling_study.counting.counter import Counter

@@ -1,0 +1,1 @@
+"""What every task with dialogues shares: streams of thresholds, their error rates and export."""

@@ -1,0 +1,43 @@
+"""Tell the researcher of targets that ask nothing of the AI, so that conditions do not differ."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from statistics import fmean
+
+from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.studies.models import Cohort
+from multi_round import Thresholds
+from multi_round.calibration.tuning import MIN_DIALOGUES_TO_JUDGE, asks_nothing
+
+
+def idle_target_warnings(conditions: Sequence[DialogueCondition]) -> Iterator[str]:
+    """Yield a warning for each idle target, and for each pair that differ only in such targets."""
+    idle = {}
+    for condition in conditions:
+        source, idle[condition.name] = _idle_targets(condition)
+        for kind, rate in idle[condition.name].items():
+            yield (
+                f"In {condition.name}, {kind} = {getattr(condition.policy, kind):g} asks nothing "
+                f"of the AI: in {source} dialogues the rate is {rate:.2f} anyway."
+            )
+    for one, other in combinations(conditions, 2):
+        differing = {name for name, value in one.settings.items() if other.settings[name] != value}
+        if differing and differing <= idle[one.name].keys() & idle[other.name].keys():
+            yield (
+                f"So {one.name} and {other.name} would not differ: they are set apart only by "
+                "targets that ask nothing. To make them differ, set one below its rate."
+            )
+
+
+def _idle_targets(condition: DialogueCondition) -> tuple[str, dict[str, float]]:
+    """Return which dialogues were judged, and the error rate of each target that asks nothing."""
+    updates = condition.updates(Cohort.REAL)
+    if updates.count() < MIN_DIALOGUES_TO_JUDGE:
+        return "simulated", condition.tuning.idle_targets
+    idle = {}
+    for kind in Thresholds._fields:
+        rows = updates.values_list(f"{kind}_error", f"{kind}_threshold")
+        errors, thresholds = zip(*rows, strict=True)
+        if asks_nothing(getattr(condition.policy, kind), errors, thresholds):
+            idle[kind] = fmean(errors)
+    return f"its {len(errors):,} real", idle

@@ -1,0 +1,29 @@
+"""What a task that can have dialogues adds to a `Task`."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+
+from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.dialogues.idle_targets import idle_target_warnings
+from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.tasks import Task
+
+
+class DialogueTask(Task):
+    @abstractmethod
+    def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
+        """Return the conditions that have dialogues, by name. There may be none."""
+
+    def ai_problems(self, study: Study, cohort: str) -> list[str]:
+        """Tell the researcher why the AI gave no reply, if it can fail and has."""
+        return []
+
+    def tabs(self, study: Study) -> Mapping[str, str]:
+        own = {"error_rates": "Error rates"} if self.dialogue_conditions(study) else {}
+        return {**super().tabs(study), **own}
+
+    def warnings(self, study: Study) -> list[str]:
+        return list(idle_target_warnings(list(self.dialogue_conditions(study).values())))
+
+    def delete_test_data(self, study: Study) -> None:
+        study.streams.exclude(cohort=Cohort.REAL).delete()

@@ -1,0 +1,52 @@
+"""The first participant's advice, and targets that ask nothing."""
+
+import json
+
+from labeling_study.counting.settings import CountingFile
+from labeling_study.dialogues.models import Stream, Update
+from labeling_study.studies.tasks import task_of
+from multi_round import Calibrator
+from tests.commands import run
+from tests.labeling_study.counting.counter import Counter
+
+
+def test_a_stream_starts_tuned_shows_no_empty_set_and_replays_from_its_export(
+    make_counting, export
+):
+    person = Counter(study := make_counting(way=""))
+    start = Stream.objects.get().thresholds
+    person.play(48)
+    person.play(1)
+    files = export(study)
+    assert 0.7 < start.harm <= 1
+    assert [float(row["harm_start"]) for row in files["dialogues"]] == [start.harm] * 2
+    assert all(json.loads(row["ai_set"]) for row in files["rounds"] if row["round"] != "3")
+    replayed = Calibrator(range(1, 51), 0.1, 0.5).replay(files["dialogues"])
+    assert replayed.thresholds == Stream.objects.get().thresholds
+
+
+def test_a_study_that_was_stored_without_the_settings_keeps_the_paper_s_way():
+    trials = CountingFile.from_stored({"trials": {"count": 20}}).trials
+    assert (trials.tuned_start, trials.allow_empty) == (False, True)
+
+
+def test_simulate_and_the_overview_say_which_arms_would_not_differ(make_counting, researcher):
+    study = make_counting("count = 1\npractice = 0", "", way="")
+    overview = researcher.get(f"/console/s/{study}/").text
+    for said in (overview, run("simulate", study.slug, "--participants", 1)):
+        assert "In C, complementarity = 0.7 asks nothing of the AI: in simulated" in said
+        assert "So A and C would not differ" in said
+        assert "A and B" not in said
+        assert "harm = 0.05 asks" not in said
+
+
+def test_once_there_are_enough_real_dialogues_they_decide_what_asks_nothing(make_counting):
+    Counter(study := make_counting())
+    fired = {"harm_fired": True, "complementarity_fired": True, "began_after": 0, "set_size": 1}
+    errors = {"harm_error": False, "complementarity_error": True}
+    stream = Stream.objects.get()
+    Update.objects.bulk_create(
+        Update(stream=stream, number=n, **fired, **errors) for n in range(40)
+    )
+    (warning,) = task_of(study).warnings(study)
+    assert "harm = 0.1 asks nothing of the AI: in its 40 real dialogues the rate is 0.00" in warning
