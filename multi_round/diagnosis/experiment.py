@@ -35,6 +35,7 @@ class Plan:
     harm_rule: str = HARM_RULE
     patients: int = 1000
     symptoms: int = 2
+    ai_findings: int | None = 2
     rounds: int = 6
     sway: float = 0.7
     seed: int = 0
@@ -76,8 +77,9 @@ class Experiment:
         max_calls: int = 2000,
     ) -> None:
         data = read_ddxplus(ddxplus, plan.seed)
+        split = plan.symptoms, plan.ai_findings, plan.seed
         training, self.problems = (
-            [as_problem(data, one, f"D{n:04d}", plan.symptoms) for n, one in enumerate(some, 1)]
+            [as_problem(data, one, f"D{n:04d}", *split) for n, one in enumerate(some, 1)]
             for some in (data.training, data.patients[: plan.patients])
         )
         self.plan = replace(plan, patients=len(self.problems))
@@ -86,7 +88,7 @@ class Experiment:
         self._calls = Calls(folder / CALLS_FILE, max_calls) if self._models else None
         agents = {model: _agent(model, self._calls) for model in self._models if self._calls}
         self.human: Human = (
-            agents[human_model] if human_model else StatisticalHuman(training, plan.sway, plan.seed)
+            agents[human_model] if human_model else StatisticalHuman(training, plan.sway)
         )
         self.ai: Assistant = agents[ai_model] if ai_model else StatisticalAssistant(training)
         self.streams = [

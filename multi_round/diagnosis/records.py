@@ -56,7 +56,8 @@ CODEBOOK = {
 
 def describe(experiment: Experiment) -> dict[str, Any]:
     """Return the contents of study.json. Runs that differ only in `patients` share a study_id."""
-    settings, first = asdict(experiment.plan), experiment.problems[0]
+    settings = {name: value for name, value in asdict(experiment.plan).items() if value is not None}
+    first = experiment.problems[0]
     agents = {"human": experiment.human.name, "ai": experiment.ai.name}
     identity = [settings | {"patients": 0}, agents, first.human_view.text, first.ai_view.text]
     return {

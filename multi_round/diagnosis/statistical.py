@@ -1,7 +1,5 @@
 """The default agents: naive Bayes, each fitted on its own side's view of other patients."""
 
-import json
-import random
 from collections.abc import Sequence
 
 import numpy as np
@@ -54,32 +52,47 @@ def _log_softmax(logits: Array) -> Array:
 
 
 class StatisticalHuman:
-    """A simulated human who follows the AI's set with probability `sway` in each round.
+    """A simulated human who weighs the AI's sets as evidence, by Bayes' rule.
 
-    Following it ranks its labels first, and the human's own labels that it left out last. The
-    dialogue ends when the human does not follow, or either set is the same as the round before.
+    They believe that with probability `sway` a set was made to hold the truth, and that otherwise
+    it says nothing. So a small set weighs more than a large one, and an empty one changes nothing.
+    The dialogue ends when a reply leaves their own set as it was.
     """
 
-    def __init__(self, training: Sequence[Problem], sway: float, seed: int) -> None:
+    def __init__(self, training: Sequence[Problem], sway: float) -> None:
         self._model = NaiveBayes([p.human_view for p in training], [p.truth for p in training])
-        self._sway, self._seed = sway, seed
+        self._sway = sway
         self.name = (
-            f"naive Bayes fitted on {len(training):,} other patients, with a sway of {sway:g}"
+            f"naive Bayes fitted on {len(training):,} other patients, which weighs the AI’s set "
+            f"as evidence with a sway of {sway:g}"
         )
 
     def propose(self, view: View, rounds: Sequence[Round], size: int) -> Proposal:
-        order = np.argsort(-self._model.probabilities(view), kind="stable")
-        ranking = [view.labels[i] for i in order]
-        if not rounds:
-            return Proposal(frozenset(ranking[:size]), f"I lean towards {ranking[0]}.")
-        own, offered = rounds[-1].proposal.labels, rounds[-1].ai_set
-        rng = random.Random(json.dumps([self._seed, view.text, len(rounds)]))
-        if rng.random() >= self._sway:
-            return Proposal(own, "I keep my view.", is_final=True)
-        ranking.sort(key=lambda label: 0 if label in offered else 2 if label in own else 1)
+        belief = self._model.probabilities(view)
+        likelihood = np.ones(len(view.labels))
+        if rounds:
+            # Every set comes from the same findings, so together they count as one.
+            shares = np.mean([_evidence(view.labels, past) for past in rounds], axis=0)
+            likelihood = 1 - self._sway + self._sway * shares
+        ranking = [view.labels[i] for i in np.lexsort((-belief, -belief * likelihood))]
         labels = frozenset(ranking[:size])
-        is_settled = labels == own or (len(rounds) > 1 and offered == rounds[-2].ai_set)
-        return Proposal(labels, f"Then I lean towards {ranking[0]}.", is_settled)
+        is_settled = bool(rounds) and labels == rounds[-1].proposal.labels
+        return Proposal(labels, f"I lean towards {ranking[0]}.", is_settled)
+
+
+def _evidence(labels: Sequence[Label], past: Round) -> Array:
+    """Return how many times likelier than by chance the AI's set singled out each label.
+
+    The human's own labels have their own threshold, so they are compared only with each other.
+    """
+    is_own, is_offered = (
+        np.array([label in chosen for label in labels])
+        for chosen in (past.proposal.labels, past.ai_set)
+    )
+    evidence = np.zeros(len(labels))
+    for group in (is_own, ~is_own):
+        evidence[group & is_offered] = group.sum() / max(1, (group & is_offered).sum())
+    return evidence
 
 
 class StatisticalAssistant:

@@ -1,5 +1,7 @@
 """The report of the diagnosis experiment, which `collaborate` runs."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +15,16 @@ from study_analysis.dialogues.streams import (
     read_dialogues,
     report_streams,
 )
-from study_analysis.estimation.intervals import Bootstrap
+from study_analysis.estimation.intervals import Bootstrap, Interval
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
 from study_analysis.reporting.report import Report
 
 TRANSCRIPTS = 30
 METHODS = {
-    "": "Two thresholds",
-    "same_guarantees_": "One threshold, with the same guarantees",
-    "same_coverage_": "One threshold, with the same coverage",
+    "": "Two",
+    "same_guarantees_": "One, with the same guarantees",
+    "same_coverage_": "One, with the same coverage",
 }
 MEASURES = {
     "set_covers": "Holds the truth",
@@ -52,6 +54,7 @@ def make_report(export: Export, seed: int) -> Report:
     analysed = {stream.name: stream.dialogues.set_index("dialogue") for stream in streams}
     outcomes = Outcomes(streams, analysed, Bootstrap(patients, seed), "patients")
     _report_agents(report, folder, description, len(dialogues))
+    _report_verdicts(report, outcomes)
     report_streams(report, streams, "Figures 1 and 12")
     _report_sizes(report, outcomes)
     report_outcomes(report, outcomes, "Figure 2")
@@ -66,10 +69,11 @@ def _report_agents(report: Report, folder: Path, description: Description, finis
     agents = description.provenance.get("agents", {})
     settings = "; ".join(f"{name} = {value}" for name, value in description.settings.items())
     report.say(f"The human was played by {agents.get('human')}. The AI was {agents.get('ai')}.")
+    findings = description.settings.get("ai_findings", "all")
     report.say(
         "The patients are synthetic, from DDXPlus (Fansi Tchango et al. 2022, CC BY 4.0). The "
-        "human saw age, sex and the first symptoms, and held two diagnoses. The AI saw the other "
-        f"evidence. Alone, it gives its two likeliest diagnoses. Settings: {settings}."
+        f"human saw age, sex and the first symptoms, and held two diagnoses. The AI saw {findings} "
+        f"of the other findings. Alone, it gives its two likeliest diagnoses. Settings: {settings}."
     )
     if usage := description.provenance.get("usage"):
         caption = "Calls to language models, over all runs in this folder."
@@ -81,6 +85,43 @@ def _report_agents(report: Report, folder: Path, description: Description, finis
         report.table("Why replies failed. Each failure is in failures.csv.", reasons)
 
 
+def _report_verdicts(report: Report, outcomes: Outcomes) -> None:
+    means, gains, savings = outcomes.bootstrap.means, {}, {}
+    for stream in outcomes.streams:
+        rows = outcomes.analysed[stream.name]
+        alone = np.fmax(means(rows["first_had_truth"]), means(rows["ai_alone_had_truth"]))
+        gains[stream.title] = Interval.percentile(100 * (means(rows["final_had_truth"]) - alone))
+        saved = rows["same_guarantees_set_size"] - rows["set_size"]
+        savings[stream.title] = outcomes.bootstrap.mean(saved)
+    report.section("Did it help?")
+    report.say(f"Did the pair beat the better of the two alone? {_verdict(gains)}")
+    report.say(
+        "Did two thresholds beat one that keeps the same guarantees, by giving smaller sets? "
+        + _verdict(savings)
+    )
+    table = {
+        "Points gained over the better alone": {name: f"{i:+.1f}" for name, i in gains.items()},
+        "Labels saved by two thresholds": {name: f"{i:+.2f}" for name, i in savings.items()},
+    }
+    report.table(
+        f"Differences on the same patients, {outcomes.intervals}. A difference is clear if its "
+        "interval leaves out 0. The intervals hold the thresholds’ path fixed, so set sizes vary "
+        "more than this from seed to seed.",
+        pd.DataFrame(table).rename_axis("Stream"),
+    )
+
+
+def _verdict(differences: Mapping[str, Interval]) -> str:
+    """Return a sentence for each answer that the streams give, such as "Yes, in every stream."."""
+    streams = defaultdict(list)
+    for title, (_, low, high) in differences.items():
+        answer = "Yes" if low > 0 else "No" if high < 0 else "Not clearly"
+        streams[answer].append(title)
+    if len(streams) == 1:
+        return f"{answer}, in every stream."
+    return " ".join(f"{answer}, with {'; '.join(titles)}." for answer, titles in streams.items())
+
+
 def _report_sizes(report: Report, outcomes: Outcomes) -> None:
     rows = {}
     for stream in outcomes.streams:
@@ -89,6 +130,7 @@ def _report_sizes(report: Report, outcomes: Outcomes) -> None:
             sizes = dialogues[f"{method}set_size"]
             rows[stream.title, name] = {
                 "Mean size": f"{outcomes.bootstrap.mean(sizes):.2f}",
+                "Median": f"{sizes.median():g}",
                 "Empty": f"{(sizes == 0).mean():.1%}",
                 **{title: f"{dialogues[method + m].mean():.1%}" for m, title in MEASURES.items()},
             }
@@ -97,7 +139,7 @@ def _report_sizes(report: Report, outcomes: Outcomes) -> None:
         "threshold for all labels. They use the same probabilities, and were never shown. One "
         "keeps both guarantees, and the other aims at the coverage of the two thresholds. "
         f"Sizes are given {outcomes.intervals}.",
-        pd.DataFrame(rows).T.rename_axis(["Stream", "Method"]),
+        pd.DataFrame(rows).T.rename_axis(["Stream", "Thresholds"]),
     )
 
 

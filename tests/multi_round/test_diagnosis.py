@@ -10,9 +10,11 @@ import pytest
 from matplotlib.figure import Figure
 
 from multi_round import Calibrator
+from multi_round.agents import Round
 from multi_round.diagnosis.cases import as_problem
 from multi_round.diagnosis.ddxplus import read_ddxplus
 from multi_round.diagnosis.experiment import Experiment, Plan
+from multi_round.diagnosis.statistical import StatisticalHuman
 from multi_round.errors import CollaborationError
 from tests.commands import refusal, run
 from tests.study_analysis.reading import as_version_0_1_wrote_it, text_of
@@ -91,9 +93,12 @@ def test_the_sides_see_different_things_and_neither_the_diagnosis(ddxplus):
     data = read_ddxplus(ddxplus, 0)
     assert len(data.patients) == 30
     for patient in data.patients:
-        problem = as_problem(data, patient, "D1", 2)
+        problem = as_problem(data, patient, "D1", 2, None, 0)
         human, ai = problem.human_view, problem.ai_view
         assert sorted([*human.facts[2:], *ai.facts]) == sorted(patient.evidences)
+        few = as_problem(data, patient, "D1", 2, 2, 0).ai_view.facts
+        assert set(few) <= set(ai.facts)
+        assert len(few) == min(2, len(ai.facts))
         assert f"female patient, aged {patient.age}" in human.text
         assert "aged" not in ai.text
         assert "E_4" not in human.facts
@@ -102,13 +107,25 @@ def test_the_sides_see_different_things_and_neither_the_diagnosis(ddxplus):
 
 def test_a_human_who_is_never_swayed_never_changes_their_set(ddxplus, tmp_path):
     def changes(sway):
-        (experiment := Experiment(ddxplus, Plan([0.3], [0.1], sway=sway), tmp_path)).run()
+        plan = Plan([0.3], [0.01], step=0.5, symptoms=1, sway=sway)
+        (experiment := Experiment(ddxplus, plan, tmp_path)).run()
         (stream,) = experiment.streams
         return sum(
             talk.final_set != talk.rounds[0].proposal.labels for talk in stream.conversations
         )
 
     assert changes(0) == 0 < changes(1)
+
+
+def test_the_human_takes_a_set_as_evidence_only_if_it_singles_something_out(ddxplus):
+    data = read_ddxplus(ddxplus, 0)
+    problems = [as_problem(data, patient, "D1", 2, 2, 0) for patient in data.training]
+    human, view = StatisticalHuman(problems, sway=1), problems[0].human_view
+    first = human.propose(view, [], 1)
+    for silent in (frozenset(), frozenset(ILLS)):
+        assert human.propose(view, [Round(first, silent)], 1).labels == first.labels
+    other = frozenset([min(set(ILLS) - first.labels)])
+    assert human.propose(view, [Round(first, other)], 1).labels == other
 
 
 @pytest.mark.parametrize("is_from_version_0_1", [False, True])
@@ -120,6 +137,7 @@ def test_a_folder_takes_more_patients_but_not_another_experiment(ddxplus, is_fro
         as_version_0_1_wrote_it(out)
     assert "another study" in refusal(*command, "--harm=0.2", "--patients=5")
     assert "another study" in refusal(*command, "--harm=0.1", "--patients=5", "--seed=1")
+    assert "another study" in refusal(*command, "--harm=0.1", "--ai-findings=all")
     assert "9 dialogues" in run(*command, "--harm=0.1", "--patients=9")
     assert "The data were exported on" in text_of(out)
 
@@ -133,7 +151,7 @@ def test_a_run_in_which_every_dialogue_failed_does_not_claim_its_folder(ddxplus,
 
 
 @pytest.mark.slow
-def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(tmp_path, shared_data):
+def test_on_ddxplus_every_stream_is_within_its_bound_helps_and_replays(tmp_path, shared_data):
     run("collaborate", "--ddxplus", shared_data / "ddxplus", "--out", out := tmp_path / "run")
     dialogues = pd.read_csv(out / "dialogues.csv")
     assert dialogues["condition"].value_counts().tolist() == [1000] * 5
@@ -141,7 +159,11 @@ def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(tmp_path, share
         targets = rows[["harm_target", "complementarity_target"]].iloc[0]
         rates = rows[["harm_error", "complementarity_error"]].mean()
         assert (rates.to_numpy() <= targets.to_numpy() + 1.1 / 100).all()
-        assert rows["set_size"].mean() < 3
+        assert (rows["set_size"] > 1).any()
+        assert rows["set_size"].median() < 3
+        assert rows["complementarity_fired"].mean() > targets["complementarity_target"]
+        alone = rows[["first_had_truth", "ai_alone_had_truth"]].mean().max()
+        assert rows["final_had_truth"].mean() >= alone + 0.05
         assert rows["rounds"].max() <= 6
         *before, last = rows.to_dict("records")
         replayed = Calibrator("x", *targets).replay(before).thresholds
@@ -150,6 +172,7 @@ def test_on_ddxplus_every_stream_is_within_its_bound_and_replays(tmp_path, share
     text = text_of(out)
     for words in ("naive Bayes fitted on 1,000 other", "with the same guarantees", "AI alone"):
         assert words in text
+    assert "the better of the two alone? Yes, in every stream." in text
 
 
 @pytest.mark.slow
