@@ -18,12 +18,16 @@ _TABLE = """CREATE TABLE IF NOT EXISTS calls (
 
 
 class Reply(NamedTuple):
-    """A model's reply. If it is unusable, `problem` says why."""
+    """A model's reply. If it is unusable, `problem` says why.
+
+    A refusal or an empty reply is not cached, so that a later run asks again.
+    """
 
     text: str = ""
     problem: str = ""
     tokens_in: int = 0
     tokens_out: int = 0
+    is_cached: bool = True
 
 
 class CapReached(CollaborationError):
@@ -46,7 +50,7 @@ class Calls:
             raise CollaborationError(f"{path} can't hold the calls: {error}.") from None
 
     def reply(self, model: str, request: Any, call: Callable[[], Reply]) -> Reply:
-        """Return the saved reply to a request, or else make the call and save even a bad reply."""
+        """Return the saved reply to a request, or else make the call, and count and save it."""
         key = hashlib.sha256(json.dumps([model, request]).encode()).hexdigest()
         # Two streams often ask the same thing at once. The second waits, and finds the reply.
         with self._locks[key]:
@@ -62,7 +66,7 @@ class Calls:
             self._run(
                 "UPDATE OR IGNORE calls SET key = ?, text = ?, problem = ?, tokens_in = ?, "
                 "tokens_out = ? WHERE rowid = ?",
-                *(key, *reply, place),
+                *(key if reply.is_cached else None, *reply[:4], place),
             )
             return reply
 

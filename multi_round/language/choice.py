@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import httpx
 
@@ -21,8 +22,10 @@ class ModelChoice:
     url: str = ""
     key_variable: str = ""
     timeout: float = 60
+    max_tokens: int = 0
+    reasoning_effort: str = ""
 
-    def server(self, calls: Calls, **retry_options: int) -> ChatServer:
+    def server(self, calls: Calls, **retry_options: Any) -> ChatServer:
         check_address(self.url)
         key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if self.key_variable and not (key and key.isascii() and key.isprintable()):
@@ -30,7 +33,8 @@ class ModelChoice:
                 f"The environment variable for {self.model}'s key is empty or invalid. Give the "
                 "variable's name, not the key itself."
             )
-        return ChatServer(self.url, self.model, calls, key, self.timeout, **retry_options)
+        options = self.timeout, self.max_tokens, self.reasoning_effort
+        return ChatServer(self.url, self.model, calls, key, *options, **retry_options)
 
 
 def check_address(url: str) -> None:

@@ -25,6 +25,8 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
         act = self.server.script.pop(0) if self.server.script else self.server.usually
+        if callable(act):
+            act = act(request)
         if isinstance(act, threading.Event):
             act.wait(60)
         elif isinstance(act, float):
@@ -37,9 +39,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.dumps(
             {"choices": [choice], "usage": usage, "echo": self.headers["Authorization"]}
         )
+        status = act if isinstance(act, int) else 200
+        if isinstance(act, tuple):
+            status, body = act[0], json.dumps(act[1], indent=1)
         with suppress(ConnectionError):
-            self.send_response(act if isinstance(act, int) else 200)
-            self.send_header("Retry-After", "0")
+            self.send_response(status)
+            if isinstance(act, int):
+                self.send_header("Retry-After", "0")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body[: 10 if act == "broken" else None].encode())
@@ -50,7 +56,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def chat_server():
-    """Each entry of its `script` is a status, a delay, an event to wait for, or a reply's text."""
+    """Each entry of its `script` is a status, a delay, an event to wait for, or a reply's text.
+
+    It may also be a status with a body, or a function from the request to any of these.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.script, server.usually = [], [], None
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

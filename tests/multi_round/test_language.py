@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from multi_round.agents import Proposal, Round, View
@@ -83,7 +85,9 @@ def test_calls_are_cached_counted_and_capped(model_server, agent):
 
 
 @pytest.mark.parametrize("status", [401, 404, 400, 429])
-def test_a_refusal_stops_the_run_and_is_not_held_against_the_dialogue(model_server, agent, status):
+def test_a_rejection_stops_the_run_and_is_not_held_against_the_dialogue(
+    model_server, agent, status
+):
     model_server.usually = status
     with pytest.raises(CollaborationError, match=str(status)):
         agent().advise(VIEW, [], None)
@@ -109,3 +113,101 @@ def test_only_a_named_key_is_sent_and_no_message_holds_it(model_server, agent, m
         agent(key_variable="OPENAI_API_KEY").propose(VIEW, [], 2)
     assert [request["key"] for request in model_server.requests] == [None, "Bearer s3cret"]
     assert "s3cret" not in str(refusal.value)
+
+
+def error(status, message, **more):
+    return status, {"error": {"message": message, **more}}
+
+
+def gemini_429(quota):
+    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": "37s"}]
+    return 429, [error(429, "You exceeded your current quota.", details=details)[1]]
+
+
+def completion(finish_reason="stop", **message):
+    choice = {"finish_reason": finish_reason} | ({"message": message} if message else {})
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 3}}
+
+
+def options_sent(model_server):
+    usual = {"model", "messages", "response_format", "key"}
+    return [{k: v for k, v in sent.items() if k not in usual} for sent in model_server.requests]
+
+
+def test_a_limit_and_an_effort_are_sent_only_if_set_and_have_their_own_cache(model_server, agent):
+    agent().advise(VIEW, [], None)
+    agent(max_tokens=500, reasoning_effort="low").advise(VIEW, [], None)
+    assert options_sent(model_server) == [{}, {"max_tokens": 500, "reasoning_effort": "low"}]
+
+
+def test_the_limit_takes_the_name_that_a_reasoning_model_asks_for(model_server, agent):
+    words = "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    model_server.usually = lambda request: error(400, words) if "max_tokens" in request else None
+    (reasoner := agent(max_tokens=500)).advise(VIEW, [], None)
+    reasoner.propose(VIEW, [], 2)
+    assert options_sent(model_server)[1:] == [{"max_completion_tokens": 500}] * 2
+
+
+@pytest.mark.parametrize("thinking", ["<think>{Croup}?</think>", 'Say {"a": 1}.\n</think>\n', ""])
+def test_thinking_is_left_out(model_server, agent, thinking):
+    model_server.script = [thinking + '{"probabilities": {"Flu": 1}, "message": "</think>"}']
+    assert agent().advise(VIEW, [], None).probabilities["Flu"] == 1
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        error(429, "You exceeded your current quota.", type="insufficient_quota"),
+        gemini_429("GenerateRequestsPerDayPerProjectPerModel-FreeTier"),
+        error(402, "Insufficient Balance"),
+    ],
+)
+def test_an_exhausted_quota_stops_the_run_at_once(model_server, agent, answer):
+    model_server.usually = answer
+    with pytest.raises(CollaborationError, match=r"no quota left.*“(You exceeded|Insufficient)"):
+        agent().advise(VIEW, [], None)
+    assert len(model_server.requests) == 1
+
+
+def test_the_delay_in_gemini_s_body_is_waited_out(model_server, agent, monkeypatch):
+    monkeypatch.setattr(time, "sleep", (pauses := []).append)
+    model_server.script = [gemini_429("GenerateRequestsPerMinutePerProjectPerModel")]
+    assert agent().advise(VIEW, [], None).probabilities == SENSIBLE
+    assert sum(pauses) == 37
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (400, {"object": "error", "message": "It is too large."}),
+        error(500, "It is too large."),
+        (500, {"error": "It is too large."}),
+    ],
+)
+def test_a_failure_has_the_server_s_own_words(model_server, agent, answer):
+    agent().propose(VIEW, [], 2)
+    model_server.usually = answer
+    with pytest.raises(ReplyFailed, match=rf"answered {answer[0]}.*It is too large"):
+        agent().advise(VIEW, [], None)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (completion(content=None, refusal="I can't help."), "refused.*I can't help"),
+        (completion("content_filter: PROHIBITED_CONTENT"), "refused.*PROHIBITED"),
+        (completion("insufficient_system_resource", content="{"), "is busy"),
+        (completion(content="\n "), "was empty"),
+        (completion(content="<think>Is it {Flu}?"), "was empty"),
+    ],
+)
+def test_a_refusal_or_an_empty_reply_is_named_and_counted_but_not_cached(
+    model_server, agent, answer, reason
+):
+    model_server.script = [answer] * 4
+    with pytest.raises(ReplyFailed, match=reason):
+        agent().advise(VIEW, [], None)
+    for _ in range(2):
+        assert agent().advise(VIEW, [], None).probabilities == SENSIBLE
+    (usage,) = agent().server.calls.usage().values()
+    assert (usage["calls"], usage["tokens in"], len(model_server.requests)) == (5, 50, 5)

@@ -128,4 +128,4 @@ def _assistant(participant: Participant) -> agents.Assistant:
     # The trials that have been dealt bound the calls, so there is no other cap.
     calls = Calls(folder / f"{study.token}-{participant.cohort}.sqlite3", sys.maxsize)
     choice = ModelChoice(ai.model, settings.AI_URL, settings.AI_KEY_VARIABLE, ai.timeout_seconds)
-    return ChatAgent(choice.server(calls, tries=TRIES, waits=1, longest_wait=3))
+    return ChatAgent(choice.server(calls, tries=TRIES, patience=3))

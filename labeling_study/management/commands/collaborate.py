@@ -27,7 +27,7 @@ class Command(ProductCommand):
         parser.add_argument("--out", type=Path, required=True, metavar="DIR")
         rates = {"type": share(0.001, 0.999), "nargs": "+", "metavar": "RATE"}
         add("--harm", [0.05, 0.15, 0.3], "targets, run with the first complementarity", **rates)
-        add("--complementarity", [0.02, 0.05, 0.1], "targets, run with the first harm", **rates)
+        add("--complementarity", [0.12, 0.1, 0.15], "targets, run with the first harm", **rates)
         add("--step", 0.1, "the thresholds' step size", type=share(0.001, 1))
         harm_rules = [name for name in RULES if name != COMPLEMENTARITY_RULE]
         add(
@@ -36,11 +36,13 @@ class Command(ProductCommand):
             "what counts as the human having the truth",
             choices=harm_rules,
         )
-        count = {"type": positive, "metavar": "N"}
+        count: dict[str, Any] = {"type": positive, "metavar": "N"}
         add("--patients", 1000, "the most patients for each pair of targets", **count)
         add("--symptoms", 2, "how many symptoms the human sees", **count)
+        findings = {"type": _number_or_all, "metavar": "N"}
+        add("--ai-findings", 2, 'how many of the other findings the AI sees, or "all"', **findings)
         add("--rounds", 6, "the most rounds in a dialogue", **count)
-        add("--sway", 0.7, "how often the statistical human follows the AI", type=share(0, 1))
+        add("--sway", 0.7, "how far the statistical human trusts the AI", type=share(0, 1))
         add("--seed", 0, "the seed for sampling the patients", type=seed, metavar="N")
         for side in SIDES:
             option = parser.add_argument_group(f"a language model as the {side}").add_argument
@@ -49,6 +51,10 @@ class Command(ProductCommand):
             option(
                 f"--{side}-key-variable", default="", metavar="NAME", help="variable with its key"
             )
+            own = "(default: the server's)"
+            option(f"--{side}-max-tokens", default=0, help=f"a reply's limit {own}", **count)
+            effort: dict[str, Any] = {"default": "", "type": str.lower, "metavar": "LEVEL"}
+            option(f"--{side}-reasoning-effort", help=f"such as none or low {own}", **effort)
         add(
             "--max-calls",
             2000,
@@ -79,10 +85,15 @@ class Command(ProductCommand):
         self.say(f"Wrote {out / 'report.html'} and {out / 'dialogues.csv'}.")
 
 
+def _number_or_all(text: str) -> int | None:
+    return None if text.lower() == "all" else positive(text)
+
+
 def _model(options: dict[str, Any], side: str) -> ModelChoice | None:
-    model, url, variable = (options[side + end] for end in ("", "_url", "_key_variable"))
-    if (url and not model) or (variable and not url):
+    ends = "", "_url", "_key_variable", "_max_tokens", "_reasoning_effort"
+    model, url, variable, limit, effort = (options[side + end] for end in ends)
+    if (url or variable or limit or effort) and not (model and url):
         raise CommandError(f"A model on a server needs both --{side} and --{side}-url.")
     if model and not url:
         require("llm")
-    return ModelChoice(model, url, variable, options["timeout"]) if model else None
+    return ModelChoice(model, url, variable, options["timeout"], limit, effort) if model else None

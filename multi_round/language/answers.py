@@ -1,0 +1,84 @@
+"""Read what OpenAI, Gemini, DeepSeek, vLLM and Ollama answer to a request for a chat completion."""
+
+import json
+import re
+from contextlib import suppress
+
+import httpx
+from pydantic import BaseModel, Field, ValidationError
+
+from multi_round.language.calls import Reply
+from multi_round.language.prompts import one_line
+
+MAX_QUOTED = 300
+# Some chat templates open the block themselves, so the reply may have only its end.
+_THINKING = re.compile(r"(?s)\A(?!\s*\{)(.*?</(think|thought)>|\s*<(think|thought)>.*)")
+# OpenAI's codes, and Gemini's name for a daily quota. Gemini's message is the same for a minute's.
+_NO_QUOTA = re.compile(r"insufficient_quota|credit_balance|(spend|usage)_limit_exceeded|PerDay")
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(BaseModel):
+    # Gemini sends no message if its filter stopped the reply.
+    message: _Message = _Message()
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int = Field(0, ge=0, lt=2**31)
+    completion_tokens: int = Field(0, ge=0, lt=2**31)
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+def read_reply(response: httpx.Response) -> Reply:
+    """Return the reply in a successful response, without the model's thinking."""
+    try:
+        completion = _Completion.model_validate_json(response.content)
+    except ValidationError:
+        return Reply(problem="The server's answer is not a chat completion.")
+    choice, usage = completion.choices[0], completion.usage or _Usage()
+    text, reason = _THINKING.sub("", choice.message.content or ""), choice.finish_reason or ""
+    tokens = usage.prompt_tokens, usage.completion_tokens
+    if reason == "length":
+        remedy = "Raise the token limit, or lower the reasoning effort."
+        return Reply(text, f"The reply was cut off. {remedy}", *tokens)
+    if choice.message.refusal or reason.startswith("content_filter"):
+        problem = f"The model refused. {quoted(choice.message.refusal or reason)}"
+    elif reason == "insufficient_system_resource":
+        problem = "The server is busy, and broke the reply off."
+    else:
+        problem = "" if text.strip() else "The reply was empty."
+    return Reply(text, problem, *tokens, is_cached=not problem)
+
+
+def what_it_said(response: httpx.Response) -> str:
+    """Return an error's message, which each server nests in its own way, or else the whole body."""
+    said = response.text
+    if message := re.search(r'"message":\s*("(?:[^"\\]|\\.)*")', said):
+        with suppress(ValueError):
+            said = json.loads(message[1])
+    return quoted(said)
+
+
+def quoted(words: str) -> str:
+    return f"It said: “{one_line(words)[:MAX_QUOTED]}”"
+
+
+def has_no_quota(response: httpx.Response) -> bool:
+    status = response.status_code
+    return status == 402 or (status == 429 and bool(_NO_QUOTA.search(response.text)))
+
+
+def retry_delay(response: httpx.Response) -> float:
+    """Return how many seconds the server asks for: in the header, or in Gemini's body."""
+    header = re.fullmatch(r"(\d+(\.\d+)?)", response.headers.get("Retry-After", ""))
+    asked = header or re.search(r'"retryDelay":\s*"(\d+(\.\d+)?)s"', response.text)
+    return float(asked[1]) if asked else 0
