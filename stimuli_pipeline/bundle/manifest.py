@@ -1,6 +1,7 @@
 """What a bundle's JSON files hold."""
 
 from collections import Counter
+from collections.abc import Container
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -31,6 +32,15 @@ class Prediction(BaseModel, frozen=True):
 
     ranking: list[int]
     scores: list[Annotated[float, Field(ge=0, le=1)]]
+
+    @cached_property
+    def by_label(self) -> list[float]:
+        """The scores in the order of the labels."""
+        return [score for _, score in sorted(zip(self.ranking, self.scores, strict=True))]
+
+    def in_order(self, labels: Container[int]) -> list[int]:
+        """Return some of the labels, best first."""
+        return [label for label in self.ranking if label in labels]
 
 
 class Pool(BaseModel, frozen=True):
