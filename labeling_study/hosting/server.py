@@ -90,7 +90,7 @@ def _start_worker() -> Any:
     # Every view is imported now, and not at the first request.
     _ = get_resolver().url_patterns
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    return BufferedApplication(application, threads=min(4, 2 * (os.cpu_count() or 1)))
+    return BufferedApplication(application, at_once=min(4, 2 * (os.cpu_count() or 1)))
 
 
 def _end_with_the_parent() -> None:

@@ -1,13 +1,14 @@
-"""Keep slow clients from holding up the few threads that run Django."""
+"""Keep slow clients from holding up the few requests that run Django at a time."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from queue import SimpleQueue
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.core.handlers.wsgi import WSGIHandler
-from django.db import connections
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from labeling_study.hosting.limits import MAX_UPLOAD_BYTES, content_length, max_bytes
 
@@ -16,17 +17,21 @@ class BufferedApplication:
     """A WSGI application that hands Django only the requests that have arrived whole.
 
     The server gives each open request a thread of its own, which costs little while it waits for
-    a phone that has lost its signal. Only the pool's threads run Django, and so only they connect
-    to the database.
+    a phone that has lost its signal. A whole request then waits for one of a few database
+    connections, and borrows it for as long as Django runs.
     """
 
-    def __init__(self, django: WSGIHandler, threads: int) -> None:
-        self._django, self._pool = django, ThreadPoolExecutor(threads)
+    def __init__(self, django: WSGIHandler, at_once: int) -> None:
+        self._django, self._idle = django, SimpleQueue[BaseDatabaseWrapper]()
+        for _ in range(at_once):
+            database = connections.create_connection(DEFAULT_DB_ALIAS)
+            database.inc_thread_sharing()
+            self._idle.put(database)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         length, limit = content_length(environ), max_bytes(environ)
         if limit == MAX_UPLOAD_BYTES:
-            # A bundle is too large to hold in memory, so its upload keeps the server's thread.
+            # An upload is too large to hold in memory, so it runs with a connection of its own.
             try:
                 return self._respond(environ, start_response)
             finally:
@@ -36,7 +41,12 @@ class BufferedApplication:
             if len(body) < length:
                 start_response("408 Request Timeout", [])
                 return []
-        return self._pool.submit(self._respond, environ, start_response).result()
+        connections[DEFAULT_DB_ALIAS] = database = self._idle.get()
+        try:
+            return self._respond(environ, start_response)
+        finally:
+            del connections[DEFAULT_DB_ALIAS]
+            self._idle.put(database)
 
     def _respond(self, environ: WSGIEnvironment, start_response: StartResponse) -> Any:
         response: Any = self._django(environ, start_response)
