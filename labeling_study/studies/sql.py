@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db.models.base import ModelState
 
 Model = TypeVar("Model", bound=models.Model)
 
@@ -16,24 +17,23 @@ def execute(statement: str, parameters: Sequence[Any]) -> list[Any]:
 
 
 def instances(model: type[Model], statement: str, parameters: Sequence[Any]) -> list[Model]:
-    """Run a query as `model.objects.raw` does, but look up the converters only once."""
+    """Run a query for whole rows as `model.objects.raw` does, in a fraction of the time.
+
+    The converters are looked up once, and an instance is made as unpickling makes one.
+    """
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         names, rows = [column[0] for column in cursor.description], cursor.fetchall()
     found = []
     for row in rows:
-        values = dict(zip(names, row, strict=True))
+        found.append(instance := model.__new__(model))
+        values = vars(instance)
+        values.update(zip(names, row, strict=True))
         for name, convert in _converters(model):
             values[name] = convert(values[name])
-        fields = [values.pop(name) for name in _columns(model)]
-        found.append(instance := model.from_db(DEFAULT_DB_ALIAS, _columns(model), fields))
-        vars(instance).update(values)
+        instance._state = state = ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
     return found
-
-
-@cache
-def _columns(model: type[models.Model]) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields]
 
 
 @cache

@@ -10,7 +10,6 @@ from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from labeling_study.counting.models import SUMMARY, Trial
 from labeling_study.counting.settings import TASK
@@ -23,7 +22,7 @@ from labeling_study.counting.trials.guesses import (
     take_look,
 )
 from labeling_study.counting.trials.replies import request_reply
-from labeling_study.studies.flow.api import parsed
+from labeling_study.studies.flow.api import json_reply, parsed
 from labeling_study.studies.locks import find_participant, mark_active
 
 
@@ -40,7 +39,7 @@ class CountingState(BaseModel):
 
 @extend_schema(summary="Where the trial stands", request=None, responses=CountingState)
 @api_view(["POST"])
-def state(request: Request, slug: str, key: str) -> Response:
+def state(request: Request, slug: str, key: str) -> HttpResponse:
     with mark_active(slug, key, task=TASK) as participant:
         progress = Progress(participant)
     return _state_response(progress)
@@ -64,7 +63,7 @@ def looks(request: Request, slug: str, key: str) -> HttpResponse:
 
 @extend_schema(summary="Save a guess, once", request=Guess, responses=CountingState)
 @api_view(["POST"])
-def guesses(request: Request, slug: str, key: str) -> Response:
+def guesses(request: Request, slug: str, key: str) -> HttpResponse:
     guess = parsed(Guess, request)
     with mark_active(slug, key, task=TASK) as participant:
         is_recorded = record_guess(Progress(participant), guess)
@@ -74,7 +73,7 @@ def guesses(request: Request, slug: str, key: str) -> Response:
 
 @extend_schema(summary="Go on from a trial's summary", request=TrialStep, responses=CountingState)
 @api_view(["POST"])
-def onward(request: Request, slug: str, key: str) -> Response:
+def onward(request: Request, slug: str, key: str) -> HttpResponse:
     sent = parsed(TrialStep, request)
     with mark_active(slug, key, task=TASK) as participant:
         was_current = leave_summary(Progress(participant), sent)
@@ -90,11 +89,11 @@ def picture(request: HttpRequest, slug: str, key: str, position: int) -> HttpRes
     return _picture(get_object_or_404(answered, position=position))
 
 
-def _state_response(progress: Progress, out_of_date: bool = False) -> Response:
+def _state_response(progress: Progress, out_of_date: bool = False) -> HttpResponse:
     if progress.trial and progress.stage == "reply":
         request_reply(progress.participant, progress.trial, progress.rounds)
         progress.read_reply()
-    return Response(progress.state() | {"out_of_date": out_of_date})
+    return json_reply(progress.state() | {"out_of_date": out_of_date})
 
 
 def _picture(trial: Trial) -> HttpResponse:

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.trials.answers import (
@@ -21,7 +20,7 @@ from labeling_study.labeling.trials.answers import (
 from labeling_study.labeling.trials.files import serve_item
 from labeling_study.labeling.trials.phases import leave_feedback, page_state
 from labeling_study.labeling.trials.timing import awaits_look
-from labeling_study.studies.flow.api import parsed
+from labeling_study.studies.flow.api import json_reply, parsed
 from labeling_study.studies.locks import find_participant, mark_active
 
 
@@ -56,15 +55,14 @@ class OnwardReceipt(PageState):
 
 @extend_schema(summary="The trial that is due", responses=PageState)
 @api_view(["GET"])
-def trial(request: Request, slug: str, key: str) -> Response:
+def trial(request: Request, slug: str, key: str) -> HttpResponse:
     participant = find_participant(slug, key, TASK)
-    state = page_state(participant, due_trial(participant))
-    return Response(state, headers={"Cache-Control": "no-store"})
+    return json_reply(page_state(participant, due_trial(participant)))
 
 
 @extend_schema(summary="Save an answer, once", request=SentAnswer, responses=AnswerReceipt)
 @api_view(["POST"])
-def answers(request: Request, slug: str, key: str) -> Response:
+def answers(request: Request, slug: str, key: str) -> HttpResponse:
     answer = parsed(SentAnswer, request)
     try:
         with mark_active(slug, key, task=TASK) as participant:
@@ -72,7 +70,7 @@ def answers(request: Request, slug: str, key: str) -> Response:
     except AnswerError as error:
         raise ValidationError(str(error)) from None
     out_of_date = not (saved or is_recorded(participant, answer))
-    return Response({"saved": saved, "out_of_date": out_of_date, **page_state(participant, due)})
+    return json_reply({"saved": saved, "out_of_date": out_of_date, **page_state(participant, due)})
 
 
 @extend_schema(
@@ -92,9 +90,9 @@ def looks(request: Request, slug: str, key: str) -> HttpResponse:
 
 @extend_schema(summary="Go on from the feedback", request=TrialPosition, responses=OnwardReceipt)
 @api_view(["POST"])
-def onward(request: Request, slug: str, key: str) -> Response:
+def onward(request: Request, slug: str, key: str) -> HttpResponse:
     position = parsed(TrialPosition, request).position
     with mark_active(slug, key, task=TASK) as participant:
         due = leave_feedback(participant, position)
     out_of_date = due is not None and (due.position, due.step) > (position + 1, 1)
-    return Response({"out_of_date": out_of_date, **page_state(participant, due)})
+    return json_reply({"out_of_date": out_of_date, **page_state(participant, due)})

@@ -2,8 +2,11 @@
 
 from typing import Any, TypeVar
 
+from django.http import HttpResponse
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
 from rest_framework import exceptions
+from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -23,6 +26,18 @@ class Exposure(BaseModel, strict=True, allow_inf_nan=False):
         return "hidden" if self.was_hidden else "whole"
 
 
+class AlwaysJson(BaseContentNegotiation):
+    """Reply in the API's one format, without the time that it takes to read an Accept header."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+def json_reply(content: Any) -> HttpResponse:
+    """Return a reply that no browser stores. pydantic writes it faster than a renderer does."""
+    return HttpResponse(to_json(content), "application/json", headers={"Cache-Control": "no-store"})
+
+
 def parsed(model: type[Body], request: Request) -> Body:
     """Validate a request's JSON body.
 
@@ -32,7 +47,7 @@ def parsed(model: type[Body], request: Request) -> Body:
     if not request.content_type.startswith("application/json"):
         raise exceptions.UnsupportedMediaType(request.content_type)
     try:
-        return model.model_validate_json(request.body)
+        return model.model_validate_json(request._request.body)
     except ValidationError as error:
         first: Any = error.errors()[0]
         place = ".".join(map(str, first["loc"]))[:100] or "body"

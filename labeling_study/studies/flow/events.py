@@ -6,13 +6,13 @@ from datetime import timedelta
 from typing import Annotated
 
 from django.db import connection
+from django.http import HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from pydantic import AfterValidator, BaseModel, Field
 from rest_framework import exceptions
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from labeling_study.studies.flow.absences import uncounted_part
 from labeling_study.studies.flow.api import MAX_MS, parsed
@@ -125,8 +125,8 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
 
 @extend_schema(summary="Log events", request=EventBatch, responses={204: None})
 @api_view(["POST"])
-def events(request: Request, slug: str, key: str) -> Response:
+def events(request: Request, slug: str, key: str) -> HttpResponse:
     batch = parsed(EventBatch, request)
     with mark_active(slug, key, batch.leaving) as participant:
         record_events(participant, batch.events)
-    return Response(status=204)
+    return HttpResponse(status=204)
