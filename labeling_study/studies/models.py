@@ -57,6 +57,8 @@ class Study(models.Model):
     task = models.CharField(max_length=40)
     settings = models.JSONField()
     state = models.CharField(max_length=12, choices=State, default=State.DRAFT)
+    state_since = models.DateTimeField(null=True)
+    state_reason = models.TextField(blank=True, help_text="Why the study set its state itself.")
     protocol = models.TextField(blank=True)
     designed_with = models.CharField(
         max_length=40, default=this_release, help_text="The release that last saved its design."

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 from pydantic import BaseModel
 
 from labeling_study.errors import StudyError
@@ -62,14 +63,14 @@ def obstacles_to_opening(study: Study) -> list[str]:
     return obstacles
 
 
-def set_state(study: Study, state: str) -> Study:
+def set_state(study: Study, state: str, reason: str = "") -> Study:
     """Open, pause or close a study. Whoever has started can always finish."""
     if state not in (Study.State.OPEN, Study.State.PAUSED, Study.State.CLOSED):
         raise StudyError("A study can be opened, paused or closed.")
     with changing(study) as study:
         if state == Study.State.OPEN and (obstacles := obstacles_to_opening(study)):
             raise StudyError(" ".join(["The study can't be opened.", *obstacles]))
-        study.state = state
+        study.state, study.state_since, study.state_reason = state, timezone.now(), reason
     log.info("%s is %s", study, state)
     return study
 
