@@ -18,6 +18,7 @@ def _table(title: str, headings: list[str], rows: Iterable[list[str]]) -> Iterat
 
 
 def _settings(title: str, model: type[BaseModel], names: Iterable[str]) -> Iterator[str]:
+    from labeling_study.studies.design.marks import description_in_file
     from labeling_study.studies.design.settings_file import toml_value
 
     def row(name: str) -> list[str]:
@@ -27,7 +28,7 @@ def _settings(title: str, model: type[BaseModel], names: Iterable[str]) -> Itera
             (default,) = counts
         shown = "" if default is None else "required" if field.is_required() else None
         shown = f"`{toml_value(default)}`" if shown is None else shown
-        return [f"`{name}`", shown, field.description or ""]
+        return [f"`{name}`", shown, description_in_file(field)]
 
     return _table(title, ["Setting", "Default", "Meaning"], map(row, names))
 

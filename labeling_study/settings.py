@@ -32,9 +32,11 @@ SECURE_REDIRECT_EXEMPT = [r"^health/$"]
 SECURE_HSTS_SECONDS = 24 * 3600 * BEHIND_PROXY
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = BEHIND_PROXY
 CSRF_COOKIE_HTTPONLY = True
-CSRF_FAILURE_VIEW = "labeling_study.studies.enrolment.entrance.cookies_needed"
+CSRF_FAILURE_VIEW = "labeling_study.console.middleware.expired_form"
 # hosting.limits sets the limits on a request's size, which are lower for participants.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
+# The Settings page sends about eight fields for each of up to 2,000 questions.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 
 AI_URL: str = env.str("LABELING_STUDY_AI_URL", "")
 AI_KEY_VARIABLE = "LABELING_STUDY_AI_KEY" if env.str("LABELING_STUDY_AI_KEY", "") else ""

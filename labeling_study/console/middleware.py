@@ -5,8 +5,12 @@ from typing import Any
 from django.contrib.auth.middleware import AuthenticationMiddleware, LoginRequiredMiddleware
 from django.contrib.messages.middleware import MessageMiddleware
 from django.contrib.sessions.middleware import SessionMiddleware
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
+
+from labeling_study.studies.enrolment.entrance import cookies_needed
 
 
 class ConsoleMiddleware:
@@ -25,7 +29,18 @@ class ConsoleMiddleware:
         return response
 
     def process_view(self, request: HttpRequest, *view: Any) -> Any:
-        return self._login.process_view(request, *view) if _is_in_console(request) else None
+        to_login: Any = _is_in_console(request) and self._login.process_view(request, *view)
+        if to_login and request.method == "POST":
+            to_login["Location"] += "&expired"
+        return to_login or None
+
+
+def expired_form(request: HttpRequest, **_: Any) -> HttpResponse:
+    """Explain a failed CSRF check. In the console, a login since the page was opened causes it."""
+    if not _is_in_console(request):
+        return cookies_needed(request)
+    again = reverse("studies") if request.path == reverse("logout") else request.get_full_path()
+    return render(request, "console/expired.html", {"again": again}, status=403)
 
 
 def _is_in_console(request: HttpRequest) -> bool:

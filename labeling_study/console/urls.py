@@ -1,3 +1,4 @@
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
@@ -8,6 +9,7 @@ from labeling_study.console.views import (
     monitor,
     participant,
     payments,
+    settings,
     study,
 )
 from labeling_study.studies.tasks import TASKS
@@ -15,11 +17,11 @@ from labeling_study.studies.tasks import TASKS
 urlpatterns = [
     path("", study.studies, name="studies"),
     path("login/", accounts.log_in, name="login"),
-    path("logout/", LogoutView.as_view(next_page="login"), name="logout"),
+    path("logout/", login_not_required(LogoutView.as_view(next_page="login")), name="logout"),
     path("invitation/<str:token>/", accounts.invitation, name="invitation"),
     path("accounts/", accounts.accounts, name="accounts"),
     path("s/<slug:slug>/", study.overview, name="study"),
-    path("s/<slug:slug>/settings/", study.settings, name="settings"),
+    path("s/<slug:slug>/settings/", settings.page, name="settings"),
     path("s/<slug:slug>/monitor/", monitor.page, name="monitor"),
     path("s/<slug:slug>/monitor/<slug:cohort>/<int:number>/", participant.page, name="participant"),
     path("s/<slug:slug>/payments/", payments.page, name="payments"),

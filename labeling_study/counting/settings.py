@@ -120,13 +120,13 @@ class CountingFile(Section, frozen=True):
         ],
         min_length=1,
         max_length=16,
-        description="One table for each arm. Each has one stream of thresholds.",
+        description="Each is an arm, with one stream of thresholds.",
     )
     questionnaires: list[Questionnaire] = Field(
         [],
         max_length=MAX_QUESTIONNAIRES,
         examples=[EXAMPLE],
-        description="One table for each page of questions, before or after the trials.",
+        description="Each is a page of questions, before or after the trials.",
     )
 
     @model_validator(mode="after")

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 from django.db.models import QuerySet
+from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.differences import differences
+from labeling_study.labeling.design.displays import Predictions
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.review import reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
@@ -29,7 +33,7 @@ from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.page import with_questionnaires
 from labeling_study.studies.questionnaires.settings import Questionnaire
-from labeling_study.studies.tasks import Step, Summary, Task
+from labeling_study.studies.tasks import Check, Step, Summary, Task
 
 
 class LabelingTask(Task):
@@ -39,7 +43,6 @@ class LabelingTask(Task):
         "Prediction Sets for AI-Advised Image Labeling”, CHI 2024"
     )
     settings_model = StudyFile
-    fixed_settings = ("stimuli",)
     participant_urls = "labeling_study.labeling.urls"
     simulator = "labeling_study.labeling.simulator"
     console_urls = "labeling_study.labeling.researcher_pages.urls"
@@ -75,6 +78,31 @@ class LabelingTask(Task):
 
     def check(self, study: Study, design: Any) -> None:
         check_fit(design, study.materials.bundle, len(study.materials.stimuli))
+
+    def hidden_settings(self, study: Study) -> list[str]:
+        hidden, manifest = ["stimuli"], study.materials.bundle.manifest
+        if manifest.settings.sampling != "strata":
+            hidden += ["trials.clean", "trials.corrupted"]
+        if manifest.item_kind == "text":
+            hidden += ["trials.picture_height", "trials.enlarge_small_pictures"]
+        return hidden
+
+    def example(self, study: Study, condition: str) -> str:
+        materials, shown = study.materials, study.materials.design.condition(condition)
+        # A practice item is preferred, because stimuli are reviewed without their predictions.
+        bundle, name = materials.bundle, [*materials.stimuli, *materials.practice_ids][-1]
+        context = {"study": study, "candidate": bundle.candidates[name]}
+        if isinstance(shown, Predictions):
+            display = shown.show(bundle, bundle.candidates[name])
+            names = (bundle.tree.leaf(label).name for label in display["labels"])
+            context |= display | {"labels": list(zip_longest(names, display["scores"] or ()))}
+        return render_to_string("labeling/console/example.html", context)
+
+    def checklist(self, study: Study) -> list[Check]:
+        in_use = {*study.materials.stimuli, *study.materials.practice_ids}
+        kept, link = len(in_use & reviewed(study)), reverse("review", args=[study.slug])
+        text = f"You have looked at and kept {kept} of the {len(in_use)} items in use."
+        return [Check("Review", text, link, "done" if kept == len(in_use) else "advised")]
 
     def copy(self, study: Study, new: Study) -> None:
         materials = Materials.objects.get(study=study)

@@ -31,7 +31,7 @@ def launch(study: Study, as_draft: bool) -> list[str]:
         "It is open to participants."
         if study.state == Study.State.OPEN
         else "It is a draft: you can preview and simulate it, and open it in the console.",
-        *(f"- {obstacle}" for obstacle in obstacles),
+        *(f"- {obstacle}" for obstacle in obstacles.values()),
         "",
         "Run serve, then open:",
         *link_lines(study, base_url()),

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from django.db.models import QuerySet
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from labeling_study.studies.export.tables import Column, Table
     from labeling_study.studies.flow.pages import Page
     from labeling_study.studies.questionnaires.settings import Questionnaire
+
+Status = Literal["done", "advised", "needed"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,16 @@ class Step:
     picture: str | None = None
 
 
+@dataclass(frozen=True)
+class Check:
+    """A line of the checklist before opening. `link` leads to where it is dealt with."""
+
+    title: str
+    text: str
+    link: str
+    status: Status
+
+
 class Task(ABC):
     name: str
     paper: str
@@ -60,8 +72,6 @@ class Task(ABC):
     settings_model: type[Section]
     """The whole study.toml, which has `[study]`, `[recruiting]`, `[[questionnaires]]`, `[trials]`
     with `bonus_per_correct`, and `[quality]` with `exclude`."""
-    fixed_settings: Sequence[str] = ()
-    """The sections that describe the materials, and so can't be edited."""
     participant_urls: str
     """The module with the task's endpoints, which are served under /s/SLUG/."""
     simulator: str
@@ -82,6 +92,18 @@ class Task(ABC):
     @abstractmethod
     def check(self, study: Study, design: Any) -> None:
         """Raise `StudyError` if the study's materials can't serve these settings."""
+
+    def hidden_settings(self, study: Study) -> list[str]:
+        """Return the sections and settings that the materials fix, or leave without effect."""
+        return []
+
+    def example(self, study: Study, condition: str) -> str:
+        """Return HTML that shows a researcher what a condition displays for one item."""
+        return ""
+
+    def checklist(self, study: Study) -> list[Check]:
+        """Return what the task adds to the checklist before opening."""
+        return []
 
     def copy(self, study: Study, new: Study) -> None:
         """Give the new study the same materials, if there are any."""

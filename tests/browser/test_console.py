@@ -38,7 +38,8 @@ def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bu
     page.get_by_label("Consent", exact=True).fill("Our **own** words.")
     page.get_by_label("Prolific", exact=True).check()
     page.get_by_label("Completion code").fill("C0DE42")
-    page.get_by_label("Corrupted").fill("0")
+    for cell in page.get_by_role("group", name="Corrupted").get_by_role("textbox").all():
+        cell.fill("0")
     researcher.press("Save")
 
     go("Review stimuli")

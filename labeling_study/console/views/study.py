@@ -1,20 +1,17 @@
-"""The list of studies, and one study's overview and settings."""
+"""The list of studies, and one study's overview."""
 
 from django.contrib import messages
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.console.monitor import median_minutes
-from labeling_study.console.settings_form import SettingsForm
-from labeling_study.errors import StudyError
+from labeling_study.console.checklist import checklist
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design import lifecycle
 from labeling_study.studies.design.protocol import protocol_hash
 from labeling_study.studies.enrolment.entrance import preview_links
 from labeling_study.studies.enrolment.prolific import LINK_QUERY
-from labeling_study.studies.locks import locked
 from labeling_study.studies.models import FINISHED, Cohort, Participant, Study
 from labeling_study.studies.payments.batches import release_hold
 from labeling_study.studies.tasks import TASKS, task_of
@@ -49,50 +46,11 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "summary": task.summary(study),
         "warnings": task.warnings(study),
         "differences": task.differences(study),
-        "obstacles": lifecycle.obstacles_to_opening(study),
+        "checklist": (checks := checklist(study)),
+        "can_open": all(check.status != "needed" for check in checks),
         "language_notes": task.language_notes(study),
         "link": link + LINK_QUERY * study.recruiting.prolific,
         "previews": preview_links(study),
         "protocol_hash": protocol_hash(study),
-        "promised_minutes": task.minutes(study),
-        "measured": median_minutes(study),
     }
     return render(request, "console/overview.html", context)
-
-
-@require_http_methods(["GET", "POST"])
-@study_page
-def settings(request: HttpRequest, study: Study) -> HttpResponse:
-    if request.method != "POST":
-        return _settings_page(request, study, _settings_form(study, None))
-    # The lock keeps two saves from both being merged into the same earlier settings.
-    with locked(study) as study:
-        form, question = _settings_form(study, request.POST), ""
-        try:
-            if form.is_valid():
-                lifecycle.change_settings(study, form.design, "delete_test_data" in request.POST)
-                messages.success(request, "The settings are saved.")
-                return redirect("study", study.slug)
-        except lifecycle.WouldDeleteError as error:
-            question = str(error)
-        except StudyError as error:
-            form.add_error(None, f"Nothing was saved. {error}")
-    return _settings_page(request, study, form, question)
-
-
-def _settings_form(study: Study, data: QueryDict | None) -> SettingsForm:
-    task = task_of(study)
-    design = task.settings_model.from_stored(study.settings)
-    return SettingsForm(design, task.fixed_settings, study.is_frozen, data)
-
-
-def _settings_page(
-    request: HttpRequest, study: Study, form: SettingsForm, question: str = ""
-) -> HttpResponse:
-    context = {
-        "study": study,
-        "form": form,
-        "question": question,
-        "measured": median_minutes(study),
-    }
-    return render(request, "console/settings.html", context)

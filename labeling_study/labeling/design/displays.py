@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 from babel.numbers import get_decimal_symbol
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
+from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.design.settings import AnyCase, Section
 from labeling_study.studies.language.active import active_language, format_number
 from labeling_study.studies.language.catalogs import Language
@@ -136,7 +137,7 @@ class TopK(Predictions, frozen=True):
 
     scores: bool = Field(True, description="Show each label's softmax score.")
     tell_accuracy: bool = Field(False, description="Say how often the top k hold the true label.")
-    k: int = Field(ge=1, description="How many labels to show.")
+    k: int = Field(ge=1, title="Labels (k)", description="How many labels to show.")
 
     @property
     def layout(self) -> Literal["single", "table"]:
@@ -304,14 +305,4 @@ class PredictionSet(Predictions, frozen=True):
 
 
 DISPLAYS: dict[str, type[Condition]] = {"none": Condition, "top_k": TopK, "set": PredictionSet}
-
-
-def _by_display(value: Any, info: ValidationInfo) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if (display := str(value.get("display")).strip().lower()) not in DISPLAYS:
-        raise ValueError(f"display must be one of {', '.join(DISPLAYS)}")
-    return DISPLAYS[display].model_validate(value, context=info.context)
-
-
-AnyCondition = Annotated[SerializeAsAny[Condition], BeforeValidator(_by_display)]
+AnyCondition = Annotated[SerializeAsAny[Condition], BeforeValidator(ByKind("display", DISPLAYS))]

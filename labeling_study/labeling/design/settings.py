@@ -16,6 +16,7 @@ from labeling_study.labeling.design.displays import (
 )
 from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_columns
 from labeling_study.studies.design import settings as shared
+from labeling_study.studies.design.marks import InFile
 from labeling_study.studies.design.settings import (
     AnyCase,
     Money,
@@ -149,29 +150,35 @@ class QualitySettings(Section, frozen=True):
     )
 
 
+_CONDITION_TABLES = InFile(f"Write one table for each. The displays are: {', '.join(DISPLAYS)}.")
+_QUESTIONNAIRE_TABLES = InFile(
+    "Write one table for each. Yours replace the paper's survey. For none, write "
+    "questionnaires = [] at the top of the file."
+)
+
+
 class StudyFile(Section, frozen=True):
     preset: Annotated[Literal["default", "replication"], AnyCase] = Field(
         "default",
-        description='"replication" changes two defaults to the paper\'s: trials.search = "plain" '
-        "and study.comprehension = false.",
+        description='"replication" changes two defaults to the paper\'s: trials.search is "plain", '
+        "and study.comprehension is off.",
     )
     stimuli: StimuliSettings = StimuliSettings()
     study: StudySettings = StudySettings()
     recruiting: RecruitingSettings = RecruitingSettings()
     trials: TrialSettings = TrialSettings()
     quality: QualitySettings = QualitySettings()
-    conditions: list[AnyCondition] = Field(
+    conditions: Annotated[list[AnyCondition], _CONDITION_TABLES] = Field(
         PAPER_CONDITIONS,
         min_length=1,
         max_length=16,
-        description=f"One table for each condition. The displays are: {', '.join(DISPLAYS)}.",
+        description="Each is a display of predictions, with its parameters.",
     )
 
-    questionnaires: list[Questionnaire] = Field(
+    questionnaires: Annotated[list[Questionnaire], _QUESTIONNAIRE_TABLES] = Field(
         [PAPER_SURVEY],
         max_length=MAX_QUESTIONNAIRES,
-        description="One table for each page of questions. Yours replace the paper's survey. For "
-        "none, write questionnaires = [] at the top of the file.",
+        description="Each is a page of questions, before or after the trials.",
     )
 
     @model_validator(mode="before")

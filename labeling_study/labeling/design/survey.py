@@ -8,9 +8,10 @@ from typing import Annotated, Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from pydantic import Field, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from labeling_study.labeling.design.displays import Predictions
+from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.language.active import active_language
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
@@ -115,12 +116,13 @@ class Strategy(kinds.Text, frozen=True):
 
 
 KINDS: dict[str, type[Question]] = kinds.KINDS | {PRICE: WillingnessToPay, STRATEGY: Strategy}
+AnyQuestion = Annotated[SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS))]
 
 
 class Questionnaire(shared.Questionnaire, frozen=True):
     """A page of questions."""
 
-    questions: list[Annotated[SerializeAsAny[Question], shared.by_kind(KINDS)]] = Field(
+    questions: list[AnyQuestion] = Field(
         min_length=1,
         max_length=shared.MAX_QUESTIONS,
         description=f"Each has a name, a text and a kind: {', '.join(KINDS)}.",

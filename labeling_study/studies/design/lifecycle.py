@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.conf import settings as django_settings
 from django.db import IntegrityError, transaction
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
@@ -48,16 +49,26 @@ def new_study(slug: str, task: str, settings: dict[str, Any], **fields: Any) -> 
         raise
 
 
-def obstacles_to_opening(study: Study) -> list[str]:
-    recruiting, obstacles = study.recruiting, []
+def obstacles_to_opening(study: Study) -> dict[str, str]:
+    """Return what keeps a study from being opened, by the setting that would mend it."""
+    recruiting, obstacles = study.recruiting, {}
     if not has_own_consent(study):
-        obstacles.append("It has the sample consent text. Put your own in study.consent.")
-    if recruiting.prolific and not recruiting.completion_code:
-        obstacles.append(
+        obstacles["study.consent"] = (
+            "It has the sample consent text. Put your own in study.consent."
+        )
+    if recruiting.prolific and not (recruiting.completion_code or recruiting.finish_url):
+        obstacles["recruiting.completion_code"] = (
             "People from Prolific need a code to be paid. Set recruiting.completion_code."
         )
+    if recruiting.signed_links and not (
+        recruiting.prolific_study and django_settings.PROLIFIC_TOKEN
+    ):
+        obstacles["recruiting.signed_links"] = (
+            "To check signed links, set recruiting.prolific_study, and give the server "
+            "LABELING_STUDY_PROLIFIC_TOKEN. Or turn off recruiting.signed_links."
+        )
     if study.ids_destroyed_at:
-        obstacles.append(
+        obstacles[""] = (
             "Its recruiter ids are destroyed, so it can't give one place per person. Copy it."
         )
     return obstacles
@@ -69,7 +80,7 @@ def set_state(study: Study, state: str, reason: str = "") -> Study:
         raise StudyError("A study can be opened, paused or closed.")
     with changing(study) as study:
         if state == Study.State.OPEN and (obstacles := obstacles_to_opening(study)):
-            raise StudyError(" ".join(["The study can't be opened.", *obstacles]))
+            raise StudyError(" ".join(["The study can't be opened.", *obstacles.values()]))
         study.state, study.state_since, study.state_reason = state, timezone.now(), reason
     log.info("%s is %s", study, state)
     return study
@@ -105,7 +116,7 @@ def change_settings(study: Study, design: BaseModel, delete_test_data: bool = Fa
         obstacles = obstacles_to_opening(Study(settings=settings))
         if obstacles and study.state == Study.State.OPEN:
             remedy = "An open study can't have these settings. Correct them, or pause it first."
-            raise StudyError(" ".join([remedy, *obstacles]))
+            raise StudyError(" ".join([remedy, *obstacles.values()]))
         study.settings = settings
         transaction.on_commit(lambda: save_record(study))
 
@@ -129,9 +140,9 @@ def _delete_test_participants(study: Study, is_allowed: bool) -> None:
 
 def copy_study(study: Study, slug: str) -> Study:
     """Make a draft with the same design, which refuses this study's participants."""
-    # The recruiter gives each study its own completion codes.
+    # The recruiter gives each study its own completion codes, finishing address and id.
     recruiting = {
-        name: "" if name.endswith("_code") else value
+        name: "" if name.endswith(("_code", "finish_url", "prolific_study")) else value
         for name, value in study.settings["recruiting"].items()
     }
     settings = study.settings | {"recruiting": recruiting}

@@ -6,6 +6,19 @@ from urllib.parse import urlsplit
 ID_PLACE = "{id}"
 
 
+def read_code(text: str) -> str:
+    """Return a completion code, which may be pasted as the link that Prolific shows beside it."""
+    in_link = re.search(r"[?&]cc=([^&#]+)", text)
+    if not re.fullmatch(
+        r"[\w-]{0,40}", code := (in_link[1] if in_link else text).strip(), re.ASCII
+    ):
+        raise ValueError(
+            "enter a code of up to 40 letters and digits, or Prolific's link that has one. Another "
+            "recruiter's link goes in recruiting.finish_url"
+        )
+    return code
+
+
 def read_id_parameter(text: str) -> str:
     """Return a parameter's name, which may be pasted as `?survey_code=%SURVEY_CODE%`."""
     name = text.rpartition("?")[2].partition("=")[0].strip()

@@ -14,9 +14,11 @@ from pydantic import (
     model_validator,
 )
 
+from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, InFile, OneOf
 from labeling_study.studies.design.public_keys import read_public_keys
 from labeling_study.studies.design.recruiter_links import (
     ID_PLACE,
+    read_code,
     read_finish_url,
     read_id_parameter,
     read_prolific_id,
@@ -25,8 +27,6 @@ from labeling_study.studies.language.catalogs import Forms, Language, forms_of, 
 from labeling_study.studies.language.own_words import check_translations
 
 MAX_TEXT_BYTES, MAX_PO_BYTES = 100_000, 500_000
-# Marks a setting that a form gives several lines.
-LONG_TEXT = "long text"
 
 
 def _lowered(value: Any) -> Any:
@@ -56,10 +56,12 @@ def _language_code(code: str) -> str:
 
 
 AnyCase = BeforeValidator(_lowered)
-Money = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2)]
+Money = Annotated[Decimal, AMOUNT, Field(ge=0, le=1000, decimal_places=2)]
 _MarkdownFile = AfterValidator(partial(_text_or_file, (".md", ".markdown", ".txt"), MAX_TEXT_BYTES))
-Markdown = Annotated[str, LONG_TEXT, Field(max_length=MAX_TEXT_BYTES), _MarkdownFile]
+_OR_FILE = InFile("Or give the name of a .md file beside study.toml.")
+Markdown = Annotated[str, LONG_TEXT, _OR_FILE, Field(max_length=MAX_TEXT_BYTES), _MarkdownFile]
 _PoFile = AfterValidator(partial(_text_or_file, (".po",), MAX_PO_BYTES))
+_Po = Annotated[str, LONG_TEXT, Field(max_length=MAX_PO_BYTES), _PoFile]
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 class Question(Section, frozen=True):
     text: str = Field(min_length=1)
     options: list[str] = Field(min_length=2)
-    answer: str
+    answer: Annotated[str, OneOf("options")] = Field(title="Right answer")
 
 
 # A built-in question is not checked: a translation may give two of its options the same words.
@@ -99,9 +101,20 @@ def _answer_is_an_option(question: Question) -> Question:
     return question
 
 
+_Questions = Annotated[
+    list[Annotated[Question, AfterValidator(_answer_is_an_option)]],
+    InFile('Write [{ text = "…", options = ["…", "…"], answer = "…" }].'),
+]
+
+
 class Sentence(Section, frozen=True):
-    english: str
-    text: str | list[str]
+    english: str = Field(description="The built-in sentence.")
+    text: str | list[str] = Field(description="Yours, or each of its plural forms.")
+
+
+_Sentences = Annotated[
+    list[Sentence], InFile('Write [{ english = "Thank you", text = "Many thanks" }].')
+]
 
 
 # Each task gives these its own default.
@@ -130,16 +143,13 @@ class StudySettings(Section, frozen=True):
         description='The language of participants\' pages. "en" and "de" are built in; the German '
         "is machine-translated. Any other needs a translation.",
     )
-    translation: Annotated[str, LONG_TEXT, Field(max_length=MAX_PO_BYTES), _PoFile] = Field(
+    translation: Annotated[_Po, InFile("Or give the file's name.")] = Field(
         "",
-        description="Your own translation: the text of a .po file, or in study.toml its name. "
+        description="Your own translation: the text of a .po file. "
         "“init FILE.po --language fr” writes one to fill in.",
     )
-    sentences: list[Sentence] = Field(
-        [],
-        max_length=500,
-        description="Replaces single sentences, in any language: "
-        '[{ english = "Thank you", text = "Many thanks" }].',
+    sentences: _Sentences = Field(
+        [], max_length=500, description="Replaces single sentences, in any language."
     )
     currency: str = Field("$", min_length=1, max_length=4, description="The symbol of amounts.")
     base_pay: BasePay
@@ -156,18 +166,16 @@ class StudySettings(Section, frozen=True):
     )
     consent: Markdown = Field(
         "",
-        description="Your consent text: Markdown, or in study.toml the name of a .md file beside "
-        "it. Until there is one, previews show a sample, and the study can't be opened.",
+        description="Your consent text, in Markdown. Until there is one, previews show a sample, "
+        "and the study can't be opened.",
     )
     instructions: Markdown = Field(
-        "", description="Replaces the first page of instructions. Markdown, or a .md file."
+        "", description="Replaces the first page of instructions, in Markdown."
     )
-    debriefing: Markdown = Field("", description="Shown on the last page. Markdown, or a .md file.")
+    debriefing: Markdown = Field("", description="Shown on the last page, in Markdown.")
     comprehension: Comprehension
-    questions: list[Annotated[Question, AfterValidator(_answer_is_an_option)]] = Field(
-        [],
-        description="Your own comprehension questions, in place of the built-in ones: "
-        '[{ text = "…", options = ["…", "…"], answer = "…" }].',
+    questions: _Questions = Field(
+        [], description="Your own comprehension questions, in place of the built-in ones."
     )
     target_size: TargetSize
 
@@ -190,7 +198,7 @@ def _usable_keys(text: str) -> str:
     return text.strip()
 
 
-Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$")]
+Code = Annotated[str, AfterValidator(read_code)]
 ProlificId = Annotated[str, AfterValidator(read_prolific_id)]
 
 
@@ -209,10 +217,13 @@ class RecruitingSettings(Section, frozen=True):
     )
     finish_url: Annotated[str, Field(max_length=2000), AfterValidator(read_finish_url)] = Field(
         "",
+        title="Finish URL",
         description="The recruiter's address to which the last page leads, with {id} where the "
         "person's id goes. Nobody sees it before they finish, and it is in no export.",
     )
-    completion_code: Code = Field("", description="Shown once everything is saved.")
+    completion_code: Code = Field(
+        "", description="Shown once everything is saved. You can paste Prolific's completion link."
+    )
     no_consent_code: Code = Field("", description="Shown to those who do not agree.")
     incompatible_device_code: Code = Field("", description="Shown if the window is too small.")
     withdrawal_code: Code = Field("", description="Shown to those who withdraw before the end.")

@@ -15,6 +15,7 @@ from pydantic_core import ErrorDetails
 from tomlkit.items import Comment, Item, Table
 
 from labeling_study.errors import StudyError
+from labeling_study.studies.design.marks import description_in_file
 from labeling_study.studies.tasks import TASKS
 
 MAX_BYTES = 2**20
@@ -117,7 +118,7 @@ def settings_text(settings: BaseModel) -> str:
     fields, examples = type(settings).model_fields, []
     # An empty list is a plain key, and those come before every table.
     for name, value in sorted(settings, key=lambda setting: setting[1] != []):
-        description = fields[name].description
+        description = description_in_file(fields[name])
         if isinstance(value, BaseModel):
             document.add(name, _table(value, value.__doc__, set()))
         elif value == [] == fields[name].default:
@@ -148,7 +149,7 @@ def _table(section: BaseModel, introduction: str | None, described: set[str]) ->
         table.add(tomlkit.nl())
     for name, value in section:
         field = type(section).model_fields[name]
-        for comment in _comments(None if name in described else field.description):
+        for comment in _comments(None if name in described else description_in_file(field)):
             table.add(comment)
         described.add(name)
         # A setting with an example stays a comment until it is set: its default may follow others.

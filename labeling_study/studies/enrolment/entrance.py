@@ -105,8 +105,8 @@ def _key(request: HttpRequest, study: Study, token: CohortToken) -> str:
 def _consent(
     request: HttpRequest, study: Study, token: CohortToken, arrival: Arrival
 ) -> HttpResponse:
-    task, checksum = task_of(study), consent_text(study).checksum
-    width, height = task.smallest_window(study)
+    checksum = consent_text(study).checksum
+    width, height = task_of(study).smallest_window(study)
     form = ConsentForm(request.POST)
     given = form.cleaned_data if form.is_valid() else None
     fits = bool(given and given["width"] >= width and given["height"] >= height)
@@ -115,19 +115,26 @@ def _consent(
             return enter(request, admit(study, token, _key(request, study, token), arrival))
         except NotAdmittedError:
             return redirect(request.get_full_path())
-    context = {
-        "study": study,
+    context = consent_context(study) | {
         "cohort": token.cohort,
-        "overview": task.overview(study),
-        "consent": consent_markdown(study),
-        "is_sample": not has_own_consent(study),
         "checksum": checksum,
         "ticket": secrets.token_hex(16),
-        "window": {"width": width, "height": height},
         "too_small": "ticket" in request.POST and not fits,
         "text_changed": fits,
     }
     return render(request, "studies/consent.html", context)
+
+
+def consent_context(study: Study) -> dict[str, Any]:
+    """Return what the consent page says, whoever opens it."""
+    width, height = task_of(study).smallest_window(study)
+    return {
+        "study": study,
+        "overview": task_of(study).overview(study),
+        "consent": consent_markdown(study),
+        "is_sample": not has_own_consent(study),
+        "window": {"width": width, "height": height},
+    }
 
 
 def _reason_to_turn_away(study: Study, arrival: Arrival) -> str | None:

@@ -1,10 +1,11 @@
 """The `[[questionnaires]]` of a study.toml."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
+from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.design.settings import AnyCase, Markdown, Section
 from labeling_study.studies.questionnaires.kinds import KINDS, NAME, Question
 
@@ -21,19 +22,7 @@ EXAMPLE = {
         {"name": "reliable", "text": "The AI was reliable.", "kind": "scale", "points": 7}
     ],
 }
-
-
-def by_kind(kinds: Mapping[str, type[Question]]) -> BeforeValidator:
-    """Return a validator that reads a question by the class of its kind."""
-
-    def read(value: Any, info: ValidationInfo) -> Any:
-        if not isinstance(value, dict):
-            return value
-        if (kind := str(value.get("kind")).strip().lower()) not in kinds:
-            raise ValueError(f"kind must be one of {', '.join(kinds)}")
-        return kinds[kind].model_validate(value, context=info.context)
-
-    return BeforeValidator(read)
+AnyQuestion = Annotated[SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS))]
 
 
 class Questionnaire(Section, frozen=True):
@@ -49,8 +38,8 @@ class Questionnaire(Section, frozen=True):
         "within-subjects study, it comes just before or after these conditions' blocks.",
     )
     title: str = Field("", max_length=200, description="Replaces the page's heading.")
-    introduction: Markdown = Field("", description="Above the questions. Markdown, or a .md file.")
-    questions: list[Annotated[SerializeAsAny[Question], by_kind(KINDS)]] = Field(
+    introduction: Markdown = Field("", description="Above the questions, in Markdown.")
+    questions: list[AnyQuestion] = Field(
         min_length=1,
         max_length=MAX_QUESTIONS,
         description=f"Each has a name, a text and a kind: {', '.join(KINDS)}.",

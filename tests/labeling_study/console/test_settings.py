@@ -1,10 +1,14 @@
+import re
 from datetime import timedelta
 
 import pytest
 
+from labeling_study.console.settings_form.controls import Rows, Table, controls_of
 from labeling_study.studies.design.lifecycle import copy_study
 from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.tasks import TASKS
+from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.visitor import Visitor, preview
 
 
@@ -12,60 +16,140 @@ def settings_of(study):
     return Study.objects.get(pk=study.pk).settings
 
 
-class Tab:
-    """The Settings page, open in a browser."""
-
-    def __init__(self, researcher, study):
-        self.client, self.url = researcher, f"/console/s/{study}/settings/"
-        self.show(researcher.get(self.url))
-
-    def show(self, response):
-        form = response.context["form"]
-        values = {f.name: f.value() for f in form if not f.field.disabled}
-        self.fields = {n: "" if v is None else v for n, v in values.items() if v is not False}
-        self.fields["shown"], self.text = form.shown, response.text
-
-    def save(self, **changes):
-        """Return whether the settings were saved."""
-        sent = self.fields | {name.replace("__", "."): value for name, value in changes.items()}
-        response = self.client.post(self.url, {n: v for n, v in sent.items() if v is not False})
-        if response.status_code == 200:
-            self.show(response)
-        return response.status_code == 302
+AWKWARD = """
+[study]
+title = "Two\\nlines"
+consent = "\\n A\\r\\n\\n</textarea><b>"
+questions = [{ text = "é?", options = ["\\"", " b"], answer = " b" }]
+sentences = [{ english = "Welcome", text = "Hi" }]
+[trials]
+bonus_per_correct = 0.1
+[quality]
+exclude = ["away", "too_fast"]
+"""
 
 
-def test_saving_the_settings_unchanged_changes_nothing(make_study, researcher):
-    study = make_study(
-        '[study]\nconsent = "A\\n\\n<b>"\nquestions = [{text = "é?", options = ["\\"", "b"], '
-        'answer = "b"}]\n[trials]\nbonus_per_correct = 0.1'
+def test_saving_the_settings_unchanged_changes_nothing_and_shows_no_toml(make_study, researcher):
+    tab = Tab(researcher, study := make_study(AWKWARD))
+    assert not re.search(r"toml|\[\{|\w = ", tab.text, re.IGNORECASE)
+    assert tab.save()
+    assert settings_of(study) == study.settings
+
+
+def every_kind(model):
+    for control in (c for key, c in controls_of(model).items() if key != "stimuli"):
+        table = getattr(control, "row", control)
+        for name, kind in getattr(table, "kinds", {}).items():
+            yield table, name, kind
+            yield from every_kind(kind)
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_every_declared_default_is_read_back_from_its_control(task):
+    for table, name, kind in every_kind(task.settings_model):
+        for key, control in table.parts({table.kind_key: name}):
+            declared = kind.model_fields[key]
+            if not (declared.is_required() or isinstance(control, Table | Rows)):
+                typed = control.read({key: control.default()}, key, None)
+                assert control.parse(typed, "$") == declared.default, (kind, key)
+
+
+def test_what_people_type_and_paste_is_accepted(study, researcher):
+    assert Tab(researcher, study).save(
+        study__base_pay=" $5",
+        trials__bonus_per_correct="0,5 $",
+        quality__most_away="30 %",
+        study__minutes="7,5",
+        recruiting__completion_code="https://app.prolific.com/submissions/complete?cc=C1A2B3C4 ",
     )
-    assert Tab(researcher, study).save(study__consent="A\r\n\r\n<b>")
-    assert settings_of(study) == study.settings
+    saved = Study.objects.get()
+    assert (str(saved.general.base_pay), saved.general.minutes) == ("5.00", 7.5)
+    assert saved.settings["trials"]["bonus_per_correct"] == "0.50"
+    assert saved.settings["quality"]["most_away"] == 0.3
+    assert saved.recruiting.completion_code == "C1A2B3C4"
 
 
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [
-        ({"study__base_pay": "four"}, "study.base_pay"),
-        ({"trials__clean": "11"}, "the bundle has 10"),
-        ({"conditions": '[{ name = "a", display = "top_k" }]'}, "k: Field required"),
-        ({"conditions": "[{"}, "as in study.toml"),
-        ({"conditions": f"[]\n{'a.' * 40_000}a = 1"}, "as in study.toml"),
-        ({"study__consent": "/etc/secret.txt"}, "paste its text"),
-    ],
-    ids=range(6),
-)
-def test_settings_are_checked_as_study_toml_is(study, researcher, changes, cause):
-    assert not (tab := Tab(researcher, study)).save(**changes)
-    assert cause in tab.text
-    assert settings_of(study) == study.settings
+def test_every_mistake_is_named_at_once_in_the_page_s_words(study, researcher):
+    assert not (tab := Tab(researcher, study)).save(
+        study__title="",
+        study__base_pay="1.000",
+        study__consent="consent.md",
+        study__target_size="1,000",
+        trials__bonus_per_correct="£1",
+        trials__practice="51",
+        trials__time_limit_seconds="50%",
+        recruiting__completion_code="https://example.org/done",
+        conditions__0__name="no AI",
+        conditions__1__k="",
+    )
+    assert sorted(problem[:72] for problem in tab.problems) == [
+        "Base pay: Enter an amount, such as 5.00.",
+        "Bonus per correct: The study pays in $. Leave out £, or change “Currency",
+        "Completion code: Enter a code of up to 40 letters and digits, or Prolifi",
+        "Condition 1, Name: Start with a letter, and use up to 30 letters, digits",
+        "Condition 2, Labels (k): Enter a whole number.",
+        "Consent: The console can't read consent.md, so paste its text in place o",
+        "Practice: Enter at most 50.",
+        "Target size: Type no separator between thousands.",
+        "Time limit (seconds): Enter a number.",
+        "Title: Fill this in.",
+    ]
+    assert (tab.fields["study.base_pay"], settings_of(study)) == ("1.000", study.settings)
+
+
+def test_a_design_that_the_bundle_can_t_serve_is_refused_at_its_field(study, researcher):
+    assert not (tab := Tab(researcher, study)).save(trials__clean__easy_small="11")
+    assert tab.problems[0].startswith("Clean: “Clean” asks for 11 easy, small stimuli, and the")
+
+
+def test_conditions_are_added_moved_and_removed_and_only_saving_stores_them(study, researcher):
+    tab = Tab(researcher, study).edit("add conditions").edit("up conditions.4")
+    tab.edit("remove conditions.1").edit("down conditions.0")
+    # A set hides its scores by default, which the new display must not inherit from top-k.
+    tab.edit(conditions__0__display="set", conditions__0__note="off", conditions__0__order="name")
+    tab.edit(conditions__2__display="top_k")
+    assert tab.problems == ["Condition 3, Labels (k): Enter a whole number."]
+    tab.edit(conditions__2__k="3", open="conditions.2")
+    assert "The AI’s top 3 predictions" in tab.previews["Conditions"]
+    assert tab.previews["Conditions"].count("<li><span>") == 3
+    assert (settings_of(study), Participant.objects.count()) == (study.settings, 0)
+    assert tab.save()
+    first, *_ = conditions = settings_of(study)["conditions"]
+    assert [c["name"] for c in conditions] == ["top10", "baseline", "condition5", "raps"]
+    assert (first["display"], first["scores"], first["order"]) == ("set", False, "name")
+
+
+def test_questions_and_exclusion_rules_are_rows_too(study, researcher):
+    tab = Tab(researcher, study).edit("add study.questions").edit("add questionnaires")
+    tab.edit("add quality.exclude").edit("add quality.exclude").edit(
+        study__questions__0__text="May you <search>?",
+        study__questions__0__options="Yes\r\n\r\nNo ",
+        study__questions__0__answer="No",
+        questionnaires__1__questions__0__text="I trusted it.",
+        questionnaires__1__questions__0__points="7",
+        open="questionnaires.1",
+    )
+    assert "May you &lt;search&gt;?" in tab.previews["Comprehension"]
+    assert tab.previews["Questionnaires"].count('type="radio"') == 7
+    assert tab.save()
+    saved = settings_of(study)
+    assert saved["study"]["questions"][0]["options"] == ["Yes", "No"]
+    assert saved["quality"]["exclude"] == ["too_fast", "same_answer"]
+    assert [q["name"] for q in saved["questionnaires"]] == ["survey", "questionnaire2"]
+
+
+def test_editing_rows_does_not_hide_that_another_tab_changed_them(study, researcher):
+    first, second = Tab(researcher, study), Tab(researcher, study)
+    assert first.edit("remove conditions.0").save()
+    assert not second.edit("remove conditions.3").save()
+    assert "changed in another tab" in second.problems[0]
 
 
 def test_a_preset_sets_its_settings_and_then_refuses_a_change_to_them(study, researcher):
     assert Tab(researcher, study).save(preset="replication")
     assert settings_of(study)["trials"]["search"] == "plain"
     assert not (tab := Tab(researcher, study)).save(trials__search="ranked")
-    assert "trials.search is fixed by the replication preset" in tab.text
+    assert "“Search” is fixed by the replication preset" in tab.text
     assert tab.save(preset="default")
     assert settings_of(study)["trials"]["search"] == "ranked"
 
@@ -83,7 +167,7 @@ def test_a_frozen_study_takes_only_recruiting_settings(study, researcher):
 
 def test_saves_from_two_tabs_are_merged(study, researcher):
     first, second = Tab(researcher, study), Tab(researcher, study)
-    assert first.save(study__consent="Ours.", study__base_pay="5.50", study__comprehension=False)
+    assert first.save(study__consent="Ours.", study__base_pay="5.50", study__comprehension="off")
     assert second.save(study__title="New", trials__confidence="on")
     stored = Study.objects.get().general
     assert (stored.consent, stored.base_pay, stored.comprehension) == ("Ours.", 5.5, False)
@@ -125,3 +209,23 @@ def test_the_promised_time_is_a_setting_with_the_pilot_s_median_beside_it(short_
     assert "about 6 minutes" in researcher.get(CohortToken("preview").link(study)).text
     assert Tab(researcher, study).save(study__minutes="")
     assert "about 9 minutes" in researcher.get(CohortToken("preview").link(study)).text
+
+
+def test_the_checklist_links_each_line_to_its_field_and_holds_back_opening(make_study, researcher):
+    study = make_study("[recruiting]\nprolific = true\n[study]\nminutes = 40", is_open=False)
+
+    def checks():
+        return {c.title: c for c in researcher.get(f"/console/s/{study}/").context["checklist"]}
+
+    before, tab = checks(), Tab(researcher, study)
+    assert {title: check.status for title, check in before.items()} == {
+        "Consent": "needed",
+        "Completion code": "needed",
+        "Pay per hour": "advised",
+        "Review": "advised",
+    }
+    assert "$4.00 for 40 minutes is $6.00 an hour" in before["Pay per hour"].text
+    assert before.pop("Review").link == f"/console/s/{study}/review/"
+    assert all(f'id="{check.link.split("#")[1]}"' in tab.text for check in before.values())
+    assert tab.save(study__consent="Ours.", recruiting__completion_code="C", study__base_pay="$6")
+    assert [check.status for check in checks().values()] == ["done"] * 3 + ["advised"]

@@ -18,6 +18,7 @@ from labeling_study.studies.language.own_words import PLACEHOLDER
 from labeling_study.studies.models import Participant, Study
 from tests.commands import refusal, run
 from tests.labeling_study.conftest import SHORT
+from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.visitor import Visitor, at_once, preview
 
 GERMAN = '[study]\nlanguage = "de"\ncurrency = "€"\n'
@@ -148,9 +149,7 @@ def test_a_frozen_study_outlives_a_sentence_that_an_upgrade_reworded(make_study,
     study.settings["study"]["sentences"].append({"english": "Gone", "text": "Fort"})
     Study.objects.filter(pk=study.pk).update(settings=study.settings, revision="upgraded")
     assert "Howdy" in entrance(study)
-    form = researcher.get(address := f"/console/s/{study}/settings/").context["form"]
-    shown = next(entry for entry in form.shown.split() if ".completion_code:" in entry)
-    researcher.post(address, {"shown": shown, "recruiting.completion_code": "NEW"})
+    assert Tab(researcher, study).save(recruiting__completion_code="NEW")
     assert Study.named(study.slug).recruiting.completion_code == "NEW"
 
 

@@ -19,6 +19,7 @@ from labeling_study.studies.privacy.erasure import withdraw
 from labeling_study.studies.questionnaires.kinds import Number
 from labeling_study.studies.simulation.participants import simulate
 from tests.labeling_study.conftest import SHORT
+from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.visitor import Visitor, at_once, preview
 
 ABOUT = """
@@ -139,11 +140,8 @@ def test_questionnaires_are_written_back_as_they_were_read(model):
 
 
 def test_the_console_edits_questionnaires(make_study, researcher):
-    address = f"/console/s/{(study := make_study(SHORT + ABOUT))}/settings/"
-    form = researcher.get(address).context["form"]
-    edited = form["questionnaires"].value().replace("max = 99", "max = 120")
-    shown = next(entry for entry in form.shown.split() if entry.startswith("questionnaires:"))
-    researcher.post(address, {"shown": shown, "questionnaires": edited})
+    study = make_study(SHORT + ABOUT)
+    assert Tab(researcher, study).save(questionnaires__0__questions__0__max="120")
     (about,) = Study.named(study.slug).materials.design.questionnaires
     assert about.questions[0].max == 120
 

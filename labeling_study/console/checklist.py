@@ -1,0 +1,69 @@
+"""What to see to before a study is opened."""
+
+from decimal import Decimal
+
+from django.urls import reverse
+
+from labeling_study.console.monitor import median_minutes
+from labeling_study.console.settings_form.wording import in_page_words
+from labeling_study.studies.design.lifecycle import obstacles_to_opening
+from labeling_study.studies.models import Study
+from labeling_study.studies.payments.money import format_money
+from labeling_study.studies.tasks import Check, Status, task_of
+
+# From "Prolific's payment principles". Bonuses that depend on the answers are left out.
+PROLIFIC_MINIMUM_PER_HOUR = {"$": Decimal(8), "£": Decimal(6)}
+TITLES = {
+    "study.consent": "Consent",
+    "recruiting.completion_code": "Completion code",
+    "study.base_pay": "Pay per hour",
+    "recruiting.signed_links": "Signed links",
+    "": "Recruiter ids",
+}
+
+
+def checklist(study: Study) -> list[Check]:
+    """Return the checklist's lines. A line that is "needed" keeps the study from being opened."""
+    task = task_of(study)
+    checks = {
+        "study.consent": _check(study, "study.consent", "It has your own consent text.", "done"),
+        "recruiting.completion_code": _completion_code(study),
+        "study.base_pay": _pay_per_hour(study),
+    }
+    for name, obstacle in obstacles_to_opening(study).items():
+        checks[name] = _check(study, name, in_page_words(obstacle, task.settings_model), "needed")
+    return [*checks.values(), *task.checklist(study)]
+
+
+def _completion_code(study: Study) -> Check:
+    recruiting, name = study.recruiting, "recruiting.completion_code"
+    if recruiting.finish_url:
+        return _check(study, name, "The last page leads to your recruiter's address.", "done")
+    if recruiting.completion_code:
+        return _check(study, name, f"The last page shows {recruiting.completion_code}.", "done")
+    text = "There is none. A lab study needs none, but people from a recruiter do."
+    return _check(study, name, text, "advised")
+
+
+def _pay_per_hour(study: Study) -> Check:
+    pay, minutes = study.general.base_pay, task_of(study).minutes(study)
+    timing = f"The consent page promises {minutes:g} minutes."
+    if measured := median_minutes(study):
+        # A researcher who clicks through a preview must not make the pay look better.
+        minutes = max(minutes, measured[0])
+        timing += f" The median of {measured[1]} is {measured[0]:.1f}."
+    if not (pay or study.recruiting.prolific):
+        return _check(study, "study.base_pay", f"There is no base pay. {timing}", "done")
+    hourly = round(pay * 60 / Decimal(minutes), 2)
+    text = (
+        f"{format_money(pay, study)} for {round(minutes, 1):g} minutes is "
+        f"{format_money(hourly, study)} an hour, before bonuses. {timing}"
+    )
+    if hourly < (least := PROLIFIC_MINIMUM_PER_HOUR.get(study.general.currency, Decimal(0))):
+        text += f" Prolific asks for at least {format_money(least, study)} an hour."
+    return _check(study, "study.base_pay", text, "advised" if hourly < least else "done")
+
+
+def _check(study: Study, setting: str, text: str, status: Status) -> Check:
+    link = f"{reverse('settings', args=[study.slug])}#id_{setting}" if setting else "#copy"
+    return Check(TITLES[setting], text, link, status)

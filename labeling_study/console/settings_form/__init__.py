@@ -1,0 +1,1 @@
+"""The Settings page: a form that is made from the declarations of the settings."""

@@ -1,0 +1,262 @@
+"""The form's control for each type of setting.
+
+A control holds what is *typed*: text, or for a table and for rows a dict and a list of what their
+parts hold. `show` makes that from a stored value, and `read` from a form that was sent.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from itertools import count, takewhile
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, ByKind, OneOf
+
+Sent = Mapping[str, Any]
+_NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+
+
+@dataclass
+class Control:
+    """A line of text. An `optional` one that is left empty stands for no value."""
+
+    widget: ClassVar[str] = "short"
+    key: str
+    declared: FieldInfo
+    optional: bool = False
+
+    @property
+    def label(self) -> str:
+        words = re.sub(r" (ms|seconds)$", r" (\1)", self.key.replace("_", " "))
+        return self.declared.title or words.capitalize()
+
+    def limit(self, name: str) -> Any:
+        """Return a constraint of the declaration, such as `max_length`, or `None`."""
+        return next((getattr(m, name) for m in self.declared.metadata if hasattr(m, name)), None)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the default is the only value that is accepted."""
+        return self.limit("pattern") == f"^{self.declared.default}$"
+
+    def default(self) -> Any:
+        is_required = self.declared.is_required()
+        return self.show(None if is_required else to_jsonable_python(self.declared.default))
+
+    def show(self, value: Any) -> Any:
+        return "" if value is None else " ".join(str(value).splitlines()).strip()
+
+    def read(self, sent: Sent, name: str, otherwise: Any) -> Any:
+        return self.show(sent.get(name, otherwise))
+
+    def parse(self, typed: Any, currency: str) -> Any:
+        """Return the setting's value, or raise `ValueError` with what to do."""
+        return None if self.optional and not typed else typed
+
+    def parts(self, typed: Any) -> Iterator[tuple[Any, "Control"]]:
+        """Yield the key and the control of each part of a table or of rows."""
+        return iter(())
+
+
+class LongText(Control):
+    widget = "text"
+
+    def show(self, value: Any) -> str:
+        return re.sub(r"\r\n?", "\n", value or "")
+
+
+class Lines(Control):
+    """A list of texts, one on each line."""
+
+    widget = "list"
+
+    def show(self, value: Any) -> str:
+        entries = value if isinstance(value, list) else [value]
+        return "\n".join(filter(None, (Control.show(self, entry) for entry in entries)))
+
+    def read(self, sent: Sent, name: str, otherwise: Any) -> str:
+        return self.show(sent.get(name, otherwise).splitlines())
+
+    def parse(self, typed: str, currency: str) -> Any:
+        lines = typed.splitlines()
+        return typed if len(lines) < 2 and self._takes_one_text else lines
+
+    @property
+    def _takes_one_text(self) -> bool:
+        return get_origin(self.declared.annotation) is UnionType
+
+
+class Switch(Control):
+    """A checkbox. The page sends "off" before it, so that an empty box is sent too."""
+
+    widget = "tick"
+
+    def show(self, value: Any) -> str:
+        return "on" if value in (True, "on") else "off"
+
+    def parse(self, typed: str, currency: str) -> bool:
+        return typed == "on"
+
+
+@dataclass
+class Choice(Control):
+    """One of `options`, or of the lines of the control `source` in the same table."""
+
+    widget = "choice"
+    options: Sequence[str] = ()
+    source: str = ""
+
+
+@dataclass
+class Number(Control):
+    """A number with a decimal point or a decimal comma. A share may be typed as 5%."""
+
+    widget = "number"
+    kind: type = float
+
+    def show(self, value: Any) -> str:
+        text: str = super().show(value)
+        return text.removesuffix(".0") if isinstance(value, float) else text
+
+    def parse(self, typed: str, currency: str) -> Any:
+        if self.optional and not typed:
+            return None
+        text, is_share = typed.removesuffix("%").strip(), 1 in (self.limit("le"), self.limit("lt"))
+        if re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
+            raise ValueError("type no separator between thousands")
+        if self.kind is int and not re.fullmatch(r"[+-]?\d{1,30}", typed):
+            raise ValueError("enter a whole number")
+        if not _NUMBER.fullmatch(text) or (text != typed and not is_share):
+            raise ValueError("enter a number")
+        number = Decimal(text.replace(",", "."))
+        return self.kind(number if text == typed else number / 100)
+
+
+class Amount(Control):
+    """An amount, typed as 5, 5.50, 5,50 or with the study's currency, as $5."""
+
+    widget = "amount"
+
+    def parse(self, typed: str, currency: str) -> Decimal:
+        text = typed.removeprefix(currency).removesuffix(currency).strip()
+        if symbols := [sign for sign in text if unicodedata.category(sign) == "Sc"]:
+            raise ValueError(
+                f"the study pays in {currency}. Leave out {symbols[0]}, or change study.currency"
+            )
+        if not re.fullmatch(r"-?(\d{1,9}([.,]\d{0,2})?|[.,]\d{1,2})", text):
+            raise ValueError("enter an amount, such as 5.00")
+        return Decimal(text.replace(",", ".")).quantize(Decimal("0.00"))
+
+
+@dataclass(kw_only=True)
+class Table(Control):
+    """Settings that belong together. With a `kind_key`, its value picks the rest from `kinds`."""
+
+    widget = "table"
+    kinds: Mapping[str, type[BaseModel]]
+    kind_key: str = ""
+
+    def kind_of(self, typed: Sent) -> str:
+        kind = typed.get(self.kind_key)
+        return kind if kind in self.kinds else next(iter(self.kinds))
+
+    def parts(self, typed: Sent) -> Iterator[tuple[str, Control]]:
+        model = self.kinds[self.kind_of(typed)]
+        for key, control in controls_of(model).items():
+            if key == self.kind_key:
+                about = FieldInfo(description=" ".join((model.__doc__ or "").split()))
+                control = Choice(key, about, options=list(self.kinds))
+            yield key, control
+
+    def show(self, value: Any) -> dict[str, Any]:
+        given = {self.kind_key: self.kind_of(value or {})} | (value or {})
+        return {k: c.show(given[k]) if k in given else c.default() for k, c in self.parts(given)}
+
+    def read(self, sent: Sent, name: str, otherwise: Any) -> dict[str, Any]:
+        """Read the table. The page sends, under the table's own name, the kind that it showed."""
+        before = self.show({self.kind_key: sent.get(name)})
+        typed = {k: c.read(sent, f"{name}.{k}", before[k]) for k, c in self.parts(before)}
+        # A new kind brings its own defaults, and keeps what had been changed from the old ones.
+        now = self.show({self.kind_key: sent.get(f"{name}.{self.kind_key}")})
+        kept = (k for k, c in self.parts(now) if typed.get(k) != before.get(k) and not c.is_fixed)
+        return now | {key: typed[key] for key in kept if key != self.kind_key}
+
+
+@dataclass(kw_only=True)
+class Rows(Control):
+    """A list whose entries are added, moved and removed one by one."""
+
+    widget = "rows"
+    row: Control
+
+    def parts(self, typed: Any) -> Iterator[tuple[int, Control]]:
+        return ((place, self.row) for place in range(len(typed)))
+
+    def show(self, value: Any) -> list[Any]:
+        if value is None:
+            return [self.new_row([])]
+        return [self.row.show(entry) for entry in value]
+
+    def read(self, sent: Sent, name: str, otherwise: Any) -> list[Any]:
+        names = takewhile(sent.__contains__, (f"{name}.{place}" for place in count()))
+        return [self.row.read(sent, row, "") for row in names]
+
+    @property
+    def max_rows(self) -> int:
+        is_choice = isinstance(self.row, Choice)
+        return len(self.row.options) if is_choice else self.limit("max_length") or 1000  # type: ignore[attr-defined]
+
+    def new_row(self, rows: list[Any]) -> Any:
+        """Return a row to add: a choice that is not taken, or a table with a name that is not."""
+        if isinstance(self.row, Choice):
+            return next(option for option in self.row.options if option not in rows)
+        if "name" in (row := self.row.default()):
+            names = (f"{self.row.key}{number}" for number in count(len(rows) + 1))
+            row["name"] = next(name for name in names if all(name != r["name"] for r in rows))
+        return row
+
+
+@cache
+def controls_of(model: type[BaseModel]) -> dict[str, Control]:
+    return {key: _control(key, declared) for key, declared in model.model_fields.items()}
+
+
+def _control(key: str, declared: FieldInfo) -> Control:
+    kind: Any = declared.annotation
+    kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    optional, marks = NoneType in kinds, declared.metadata
+    if list[str] in kinds:
+        return Lines(key, declared)
+    if len(kinds := tuple(k for k in kinds if k is not NoneType)) > 1:
+        return Control(key, declared, optional)
+    inner = FieldInfo.from_annotation(kinds[0])
+    kind, marks = inner.annotation, [*marks, *inner.metadata]
+    for mark in marks:
+        if isinstance(by_kind := getattr(mark, "func", None), ByKind):
+            return Table(key, declared, kinds=by_kind.kinds, kind_key=by_kind.key)
+        if isinstance(mark, OneOf):
+            return Choice(key, declared, source=mark.name)
+    if get_origin(kind) is list:
+        row = _control(_NOUNS.get(key, key[:-1]), FieldInfo.from_annotation(get_args(kind)[0]))
+        has_rows = isinstance(row, Table | Choice)
+        return Rows(key, declared, row=row) if has_rows else Lines(key, declared)
+    if get_origin(kind) is Literal:
+        return Choice(key, declared, optional, options=[""] * optional + [*get_args(kind)])
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        return Table(key, declared, kinds={"": kind})
+    if kind in (int, float, Decimal) and AMOUNT not in marks:
+        return Number(key, declared, optional, kind)
+    plain = Amount if AMOUNT in marks else LongText if LONG_TEXT in marks else Control
+    return Switch(key, declared) if kind is bool else plain(key, declared, optional)
+
+
+# What one row is called, where that is not the list's name without its "s".
+_NOUNS = {"exclude": "rule"}

@@ -1,0 +1,47 @@
+"""What a setting's declaration can say about it, beside its type and its description."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationInfo
+from pydantic.fields import FieldInfo
+
+# A form gives this setting several lines.
+LONG_TEXT = "long text"
+# This setting is an amount in the study's currency.
+AMOUNT = "amount"
+
+
+@dataclass(frozen=True)
+class InFile:
+    """The end of a setting's description that is about study.toml, and that a form leaves out."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """A form offers, for this setting, the entries of the named list in the same table."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class ByKind:
+    """A `BeforeValidator`'s function, which reads a table by the class that its `key` names."""
+
+    key: str
+    kinds: Mapping[str, type[BaseModel]]
+
+    def __call__(self, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if (kind := str(value.get(self.key)).strip().lower()) not in self.kinds:
+            raise ValueError(f"{self.key} must be one of {', '.join(self.kinds)}")
+        return self.kinds[kind].model_validate(value, context=info.context)
+
+
+def description_in_file(field: FieldInfo) -> str:
+    hints = (mark.text for mark in field.metadata if isinstance(mark, InFile))
+    return " ".join(filter(None, (field.description, *hints)))
