@@ -110,16 +110,16 @@ class Person:
     async def answer(self, state: Any, think_seconds: float = 0, hovers: int = 0) -> Any:
         trial, own = state["trial"], self.http.path
         await self.http.fetch(own + trial["picture"])
-        await self.tell(trial_events(state["page"], trial["number"], trial["position"]))
         for label in random.sample(range(1000), hovers):
             await self.http.fetch(f"{own}labels/{label}/")
         await asyncio.sleep(think_seconds)
         shown = trial["display"]["labels"] if trial["display"] else [random.randrange(1000)]
         answer = {"position": trial["position"], "step": 1, "label": shown[0], "response_ms": 9000}
         sizes = {"found_by": "dropdown", "drawn_width": 299, "drawn_height": 299, "pixel_ratio": 1}
+        answer["events"] = trial_events(state["page"], trial["number"], trial["position"])
         start = time.perf_counter()
         state = json.loads(await self.http.fetch(f"{own}api/answers/", body=answer | sizes))
-        assert state["saved"]
+        assert state["saved"] and state["events_saved"]
         self._waits.append((start, time.perf_counter() - start))
         return state
 

@@ -70,7 +70,6 @@ def _answer(participant: Participant, browser: Browser, due: dict[str, Any]) -> 
         place | {"token": secrets.token_hex(8), "kind": kind, "time_ms": ms, "detail": detail}
         for kind, ms, detail in events
     ]
-    browser.post("api/events/", {"events": batch})
     answer = {
         "position": due["position"],
         "step": due["step"],
@@ -82,6 +81,7 @@ def _answer(participant: Participant, browser: Browser, due: dict[str, Any]) -> 
         "drawn_height": 0,
         "pixel_ratio": 1,
         "exposure": due["look_ms"] and {"ms": due["look_ms"], "frames": 0, "frame_ms": 0},
+        "events": batch,
     }
     return browser.post("api/answers/", answer).json()
 

@@ -2,6 +2,7 @@
 
 import { resendAnswers } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
+import { sendEvents } from "../studies/events.js";
 import { t } from "../studies/language.js";
 import { goOn, goOnIfGone } from "../studies/navigation.js";
 import { getJson, Refusal } from "../studies/network.js";
@@ -32,7 +33,8 @@ function showProgress({ trial, earnings }) {
 }
 
 async function run() {
-  const [index] = await Promise.all([getJson("labels/", retrying), resendAnswers(retrying)]);
+  // After a reload, an unsent event may hold the moment at which the trial's clock started.
+  const [index] = await Promise.all([getJson("labels/", retrying), resendAnswers(retrying), sendEvents()]);
   const form = new AnswerForm(new Labels(index, byId("trial").dataset.search === "plain"));
   let state = await dueNow();
   while (state.trial && state.page === document.body.dataset.page) {

@@ -2,14 +2,15 @@
 
 import { newToken } from "./events.js";
 import { showCaughtUp } from "./navigation.js";
-import { postJson, Refusal } from "./network.js";
+import { persist, Refusal } from "./network.js";
+import { postWithEvents } from "./presence.js";
 import { names, read, remove, write } from "./storage.js";
 
 const PREFIX = "answer ";
 
 async function deliver(name, { url, body }, onRetry) {
   try {
-    const reply = await postJson(url, body, onRetry);
+    const reply = await persist(() => postWithEvents(url, body), onRetry);
     if (reply.out_of_date) showCaughtUp(true);
     return reply;
   } finally {

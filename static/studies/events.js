@@ -1,5 +1,5 @@
 // The event log. Events wait in the browser's storage until the server has them, so that they
-// survive a reload, and nothing else ever waits for them.
+// survive a reload. They travel with an answer where they can, and never hold one up.
 
 import { attempt, json, Refusal } from "./network.js";
 import { names, read, remove, write } from "./storage.js";
@@ -50,16 +50,22 @@ export function log(kind, detail = {}, when = moment(), durationMs = null) {
 
 export const isSendingEvents = () => requestsUnderWay > 0;
 
-/**
- * Send the waiting events, and resolve to whether that worked. Even with none, the request tells the
- * server that the participant is there, or is `leaving`.
- */
-export async function sendEvents(leaving = false) {
+/** Return the oldest waiting events, and the function to call once the server has them. */
+export function nextBatch() {
   const batch = waitingEvents().slice(0, BATCH_SIZE);
   const events = batch
     .map(read)
     .filter(Boolean)
     .map(({ loggedAt, ...event }) => ({ ...event, ago_ms: Math.max(0, Date.now() - loggedAt) }));
+  return { events, isFull: batch.length === BATCH_SIZE, forget: () => batch.forEach(remove) };
+}
+
+/**
+ * Send the waiting events, and resolve to whether that worked. Even with none, the request tells the
+ * server that the participant is there, or is `leaving`.
+ */
+export async function sendEvents(leaving = false) {
+  const { events, isFull, forget } = nextBatch();
   requestsUnderWay++;
   try {
     await attempt("api/events/", { ...json({ events, leaving }), keepalive: true });
@@ -68,6 +74,6 @@ export async function sendEvents(leaving = false) {
   } finally {
     requestsUnderWay--;
   }
-  for (const name of batch) remove(name);
-  return batch.length < BATCH_SIZE || sendEvents(leaving);
+  forget();
+  return !isFull || sendEvents(leaving);
 }

@@ -1,8 +1,9 @@
 // Follow whether the participant is at this page, and send their events while they are.
 
 import { MARK_EVERY_MS, markClosing, markPresence } from "./absences.js";
-import { BATCH_SIZE, isSendingEvents, log, sendEvents, waitingEvents } from "./events.js";
+import { BATCH_SIZE, isSendingEvents, log, nextBatch, sendEvents, waitingEvents } from "./events.js";
 import { isGoingOn } from "./navigation.js";
+import { attempt, json } from "./network.js";
 
 const SEND_EVERY_MS = 20_000;
 const RETRY_EVERY_MS = 2_000;
@@ -18,6 +19,17 @@ let sendAt = 0;
 export async function sendNow() {
   sendAt = Date.now() + SEND_EVERY_MS;
   if (!(await sendEvents())) sendAt = Date.now() + RETRY_EVERY_MS;
+}
+
+/** Post `body` once, with the waiting events, which then need no request of their own. */
+export async function postWithEvents(url, body) {
+  const { events, forget } = nextBatch();
+  const reply = await (await attempt(url, json({ ...body, events }))).json();
+  if (reply.events_saved) {
+    forget();
+    sendAt = Date.now() + SEND_EVERY_MS;
+  }
+  return reply;
 }
 
 /** Send nothing during an absence: the server takes a request as a sign that the participant is there. */

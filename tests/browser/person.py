@@ -197,4 +197,5 @@ class Person:
         raise TimeoutError
 
     def await_events_sent(self):
-        self.wait_until(lambda: not any(" event " in item for item in self.stored()))
+        """Wait for all events but the present trial's first, which goes with its answer."""
+        self.wait_until(lambda: all("painted" in e for e in self.stored() if " event " in e))

@@ -52,11 +52,12 @@ def test_what_a_participant_did_is_in_the_events(new_person, study):
 def test_events_that_can_t_be_sent_delay_no_answer_and_survive_a_reload(person, study):
     person.reach_trials(study.previews, "baseline")
     person.page.context.route("**/api/events/", lambda route: route.abort())
-    person.answer(1, "pizza")
+    person.answer(1)
     person.await_trial(2)
+    person.pick_from_dropdown("pizza", "pizza")
     person.page.reload()
     expect(person.page.locator("#count")).to_have_text("Picture 2 of 4")
     person.page.context.unroute("**/api/events/")
     person.await_events_sent()
-    queries = [e for e in study.export()["events"] if (e["kind"], e["trial"]) == ("query", "1")]
+    queries = [e for e in study.export()["events"] if (e["kind"], e["trial"]) == ("query", "2")]
     assert [json.loads(event["detail"])["text"] for event in queries] == ["pizza"]

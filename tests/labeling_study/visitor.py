@@ -69,7 +69,7 @@ class Visitor:
         return self.api("onward", {"position": self.due["position"]})
 
     def go_to(self, page):
-        """CohortToken the pages before this one, answering correctly where that is allowed."""
+        """Pass the pages before this one, answering correctly where that is allowed."""
         while (record := self.record).page != page:
             if (due := self.due) and due["phase"] != "answer":
                 self.look() if due["phase"] == "look" else self.go_on()

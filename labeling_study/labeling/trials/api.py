@@ -21,6 +21,7 @@ from labeling_study.labeling.trials.files import serve_item
 from labeling_study.labeling.trials.phases import leave_feedback, page_state
 from labeling_study.labeling.trials.timing import awaits_look
 from labeling_study.studies.flow.api import json_reply, parsed
+from labeling_study.studies.flow.events import record_enclosed_events
 from labeling_study.studies.locks import find_participant, mark_active
 
 
@@ -40,10 +41,12 @@ class AnswerReceipt(PageState):
     """What became of an answer, and the trial that is due now.
 
     `saved` is false for an answer that came again, or for a step that is not due. `out_of_date` is
-    true if the study does not hold this answer, as when another tab's came first.
+    true if the study does not hold this answer, as when another tab's came first. `events_saved`
+    is true if the answer came with a list of `events`, and they were logged.
     """
 
     saved: bool
+    events_saved: bool
     out_of_date: bool
 
 
@@ -66,11 +69,13 @@ def answers(request: Request, slug: str, key: str) -> HttpResponse:
     answer = parsed(SentAnswer, request)
     try:
         with mark_active(slug, key, task=TASK) as participant:
+            events_saved = record_enclosed_events(participant, request)
             saved, due = record_answer(participant, answer)
     except AnswerError as error:
         raise ValidationError(str(error)) from None
     out_of_date = not (saved or is_recorded(participant, answer))
-    return json_reply({"saved": saved, "out_of_date": out_of_date, **page_state(participant, due)})
+    receipt = {"saved": saved, "out_of_date": out_of_date, "events_saved": events_saved}
+    return json_reply(receipt | page_state(participant, due))
 
 
 @extend_schema(

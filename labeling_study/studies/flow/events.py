@@ -123,6 +123,18 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
         )
 
 
+def record_enclosed_events(participant: Participant, request: Request) -> bool:
+    """Save the events that came with an answer, and return whether they were saved.
+
+    Events never cost an answer. The browser sends any that are not saved to `events` later.
+    """
+    try:
+        record_events(participant, parsed(EventBatch, request).events)
+    except exceptions.APIException:
+        return False
+    return True
+
+
 @extend_schema(summary="Log events", request=EventBatch, responses={204: None})
 @api_view(["POST"])
 def events(request: Request, slug: str, key: str) -> HttpResponse:

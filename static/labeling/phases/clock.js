@@ -23,9 +23,9 @@ export async function startClock(trial, paint) {
   if (now === null) return null;
   const startedAt = firstPaintedAt ?? now;
   setClock(trial, startedAt);
-  // The server starts the trial's clock by this event, so it goes at once, with the last trial's.
+  // The server starts the trial's clock by this event, so under a time limit it goes at once.
   log("painted", { again, position: trial.position });
-  sendNow();
+  if (trial.left_ms !== null) sendNow();
   return startedAt;
 }
 

@@ -49,3 +49,16 @@ def test_a_flood_is_told_to_wait_and_answers_still_go_through(visitor, monkeypat
     assert visitor.api("events", batch(range(100))).status_code == 204
     assert visitor.api("events", batch(range(100, 200))).status_code == 429
     assert visitor.go_to("trials-1").answer(1).json()["saved"]
+
+
+@pytest.mark.parametrize(
+    ("enclosed", "saved"),
+    [(batch(range(3)), 3), (batch(range(4)), 0), (batch([1], kind="page_done"), 0), ({}, 0)],
+    ids=["right", "flood", "wrong kind", "none"],
+)
+def test_events_come_with_an_answer_and_never_cost_it(visitor, monkeypatch, enclosed, saved):
+    visitor.go_to("trials-1").record.events.all().delete()
+    monkeypatch.setattr(events, "MAX_PER_MINUTE", 3)
+    receipt = visitor.api("answers", visitor.answer_for(1) | enclosed).json()
+    assert (receipt["saved"], receipt["events_saved"]) == (True, bool(saved))
+    assert visitor.record.events.count() == saved
