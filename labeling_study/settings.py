@@ -41,6 +41,14 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 AI_URL: str = env.str("LABELING_STUDY_AI_URL", "")
 AI_KEY_VARIABLE = "LABELING_STUDY_AI_KEY" if env.str("LABELING_STUDY_AI_KEY", "") else ""
 
+PROLIFIC_TOKEN: str = env.str("LABELING_STUDY_PROLIFIC_TOKEN", "").strip()
+PROLIFIC_URL: str = env.str("LABELING_STUDY_PROLIFIC_URL", "") or "https://api.prolific.com"
+_prolific = urlsplit(PROLIFIC_URL)
+if _prolific.scheme != "https" and _prolific.hostname not in ("localhost", "127.0.0.1", "::1"):
+    raise ImproperlyConfigured(
+        "LABELING_STUDY_PROLIFIC_URL must start with https://, so that nobody can read the token."
+    )
+
 LOGIN_URL = "login"
 SESSION_COOKIE_PATH = "/console/"
 SESSION_COOKIE_AGE = 12 * 3600

@@ -7,6 +7,7 @@ import tempfile
 
 os.environ["LABELING_STUDY_HOME"] = tempfile.mkdtemp(prefix="labeling-study-")
 os.environ.pop("LABELING_STUDY_URL", None)
+os.environ.pop("LABELING_STUDY_PROLIFIC_TOKEN", None)
 atexit.register(shutil.rmtree, os.environ["LABELING_STUDY_HOME"], ignore_errors=True)
 
 from labeling_study.settings import *  # noqa: E402, F403

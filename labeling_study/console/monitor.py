@@ -1,51 +1,81 @@
 """How a study is going: who has finished, where people drop out, and how long they take."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
+from functools import cache, cached_property
+from itertools import compress
 from statistics import median
+from typing import NamedTuple
 
+import numpy as np
+from django.db.models import Case, Q, TextField, Value, When
+from django.db.models.functions import Coalesce
 from django.template.defaultfilters import pluralize
 
+from labeling_study.console import charts
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.arms import arms_of
-from labeling_study.studies.enrolment.assignment import is_present, with_recruiter_id
-from labeling_study.studies.enrolment.prolific import plain_id
+from labeling_study.studies.enrolment.assignment import is_present
+from labeling_study.studies.enrolment.prolific import plain_id, with_recruiter_id
 from labeling_study.studies.flow.sequence import pages_of
+from labeling_study.studies.flow.summaries import refresh_summaries
 from labeling_study.studies.models import FINISHED, Cohort, Participant, Study
-from labeling_study.studies.tasks import Summary, task_of
+from labeling_study.studies.tasks import task_of
 
 # Each participant has one of these. Excluded people are counted again, beside them.
 STATUSES = ("active", "dropped out", "withdrawn", "missing", "finished")
+POINTS_IN_TIME, BARS_FOR_TRIALS = 250, 4
 
 
-@dataclass(frozen=True)
-class Row:
-    summary: Summary
+class Row(NamedTuple):
+    """What the monitor knows of a participant. `response_ms` and `flags` have spaces between."""
+
+    number: int
+    arm: str
+    page: str
+    finished_at: datetime | None
+    exclusion_reason: str
     status: str
+    response_ms: str
+    flags: str
+    n_correct: int
 
     @property
-    def groups(self) -> set[str]:
-        """The columns of the monitor in which this participant counts."""
-        if self.summary.is_excluded:
-            return {"started", self.status, "excluded"}
-        return {"started", self.status} | ({"to analyse"} if self.status == "finished" else set())
+    def answered(self) -> int:
+        return self.response_ms.count(" ") + 1 if self.response_ms else 0
 
     @property
     def median_seconds(self) -> float | None:
-        return _median_seconds(self.summary.response_ms)
+        return median(map(int, self.response_ms.split())) / 1000 if self.response_ms else None
 
 
 class Monitor:
     def __init__(self, study: Study, cohort: str) -> None:
-        participants = study.participants.filter(cohort=cohort).order_by("number")
-        present = set(participants.filter(is_present(study)).values_list("pk", flat=True))
-        self.arms = arms_of(study)
-        self.rows = [
-            Row(summary, _status(summary, summary.participant.pk in present))
-            for summary in task_of(study).summaries(study, participants)
-        ]
+        refresh_summaries(study, cohort)
+        self.study, self.arms = study, arms_of(study)
+        self.participants = study.participants.filter(cohort=cohort)
+        status = Case(
+            When(FINISHED, Value("finished")),
+            When(~Q(withdrawn_at=None), Value("withdrawn")),
+            When(~Q(missing_key_digest=""), Value("missing")),
+            When(is_present(study), Value("active")),
+            default=Value("dropped out"),
+        )
+        rows = self.participants.order_by("number").values_list(
+            *Row._fields[:5],
+            status,
+            Coalesce("stored_summary__response_ms", Value(""), output_field=TextField()),
+            Coalesce("stored_summary__flags", Value(""), output_field=TextField()),
+            Coalesce("stored_summary__n_correct", 0),
+        )
+        self.rows = list(map(Row._make, rows))
+        self._rules = frozenset(task_of(study).exclusion_rules(study))
+
+    def groups(self, row: Row) -> frozenset[str]:
+        """Return the columns of the monitor in which a participant counts."""
+        return _groups(row.status, bool(row.exclusion_reason), row.flags, self._rules)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -56,45 +86,108 @@ class Monitor:
     @cached_property
     def counts(self) -> dict[str, dict[str, int]]:
         """How many people are in each column, for each arm and for "All"."""
-        tally = Counter(
-            (arm, group)
-            for row in self.rows
-            for arm in (row.summary.participant.arm, None)
-            for group in row.groups
-        )
+        tally = Counter[tuple[str | None, str]]()
+        for (arm, groups), count in Counter((r.arm, self.groups(r)) for r in self.rows).items():
+            tally.update({(of, group): count for of in (arm, None) for group in groups})
         return {
             arm or "All": {column: tally[arm, column] for column in self.columns}
             for arm in (*self.arms, None)
         }
 
     @cached_property
+    def flags(self) -> Counter[str]:
+        return Counter(" ".join(row.flags for row in self.rows).split())
+
+    @cached_property
+    def finishers_chart(self) -> charts.LineChart | None:
+        times = defaultdict(list)
+        for row in self.rows:
+            if row.finished_at and row.status == "finished":
+                times[row.arm].append(row.finished_at.timestamp())
+        if not times:
+            return None
+        x = charts.over_time(min(map(min, times.values())) - 1, max(map(max, times.values())))
+        xs = np.linspace(x.low, x.high, POINTS_IN_TIME)
+        lines = {arm: np.searchsorted(np.sort(times[arm]), xs, "right") for arm in self.arms}
+        return charts.LineChart(x, xs, lines, mark=self.study.general.target_size / len(self.arms))
+
+    @cached_property
     def dropouts(self) -> dict[str, list[int]]:
         """How many of each arm stopped at each place, in the study's order."""
-        places: dict[tuple[int, int, str], Counter[str]] = defaultdict(Counter)
-        orders: dict[str, list[str]] = {}
-        for row in self.rows:
-            if row.status == "dropped out":
-                participant, answered = row.summary.participant, len(row.summary.response_ms)
-                if participant.arm not in orders:
-                    orders[participant.arm] = [page.name for page in pages_of(participant)]
-                name = participant.page + (f", with {answered} answered" if answered else "")
-                place = orders[participant.arm].index(participant.page)
-                places[place, answered, name][participant.arm] += 1
-        return {key[2]: [places[key][arm] for arm in self.arms] for key in sorted(places)}
+        gone = [row for row in self.rows if row.status == "dropped out"]
+        one_each = self.participants.filter(number__in={r.arm: r.number for r in gone}.values())
+        pages = {
+            (person.arm, page.name): (place, page.has_form)
+            for person in one_each
+            for place, page in enumerate(pages_of(person))
+        }
+        per_bar = math.ceil(max((row.answered for row in self.rows), default=0) / BARS_FOR_TRIALS)
+        places: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
+        for row in sorted(gone, key=lambda row: (row.answered, pages[row.arm, row.page])):
+            is_in_trials = row.answered and not pages[row.arm, row.page][1]
+            places[row.page, (row.answered - 1) // per_bar if is_in_trials else None].append(row)
+        dropouts = {}
+        for (page, bar), rows in places.items():
+            span = "–".join(dict.fromkeys(str(rows[end].answered) for end in (0, -1)))
+            by_arm = Counter(row.arm for row in rows)
+            name = page if bar is None else f"{page}, with {span} answered"
+            dropouts[name] = [by_arm[arm] for arm in self.arms]
+        return dropouts
 
     @cached_property
-    def seconds_per_trial(self) -> dict[str, list[float | None]]:
-        """Each arm's median time, over all trials and for each trial."""
-        times: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for row in self.rows:
-            for number, milliseconds in enumerate(row.summary.response_ms, start=1):
-                for name in ("All", str(number)):
-                    times[name][row.summary.participant.arm].append(milliseconds)
-        return {name: [_median_seconds(of[arm]) for arm in self.arms] for name, of in times.items()}
+    def dropouts_chart(self) -> charts.BarChart | None:
+        return charts.BarChart(self.arms, self.dropouts) if self.dropouts else None
 
     @cached_property
-    def flags(self) -> Counter[str]:
-        return Counter(flag for row in self.rows for flag in row.summary.flags)
+    def seconds(self) -> np.ndarray:
+        """The time of each answered trial, or NaN: (participants, trials)."""
+        answered = np.array([row.answered for row in self.rows], int)
+        is_answered = np.arange(answered.max(initial=0)) < answered[:, None]
+        seconds = np.full(is_answered.shape, np.nan)
+        if seconds.size:
+            text = " ".join(row.response_ms for row in self.rows)
+            seconds[is_answered] = np.fromstring(text, int, sep=" ") / 1000
+        return seconds
+
+    def times_chart(self, by_arm: bool) -> charts.LineChart | None:
+        """Chart each trial's median time, for each arm or with everyone's quartiles around it."""
+        if not (trials := self.seconds.shape[1]):
+            return None
+        x, xs = charts.from_one(trials), range(1, trials + 1)
+        if by_arm:
+            medians = {arm: _percentiles(self._seconds_in(arm), 50)[0] for arm in self.arms}
+            return charts.LineChart(x, xs, medians)
+        low, middle, high = _percentiles(self.seconds, 25, 50, 75)
+        return charts.LineChart(x, xs, {"All conditions": middle}, (low, high))
+
+    def outcomes(self) -> dict[str, tuple[int, float, float]]:
+        """Return each arm's number to analyse, their percent correct, and their median time."""
+        outcomes = {}
+        for arm in self.arms:
+            kept = [row.arm == arm and "to analyse" in self.groups(row) for row in self.rows]
+            if (times := self.seconds[kept][~np.isnan(self.seconds[kept])]).size:
+                correct = sum(row.n_correct for row in compress(self.rows, kept))
+                outcomes[arm] = sum(kept), 100 * correct / times.size, float(np.median(times))
+        return outcomes
+
+    def _seconds_in(self, arm: str) -> np.ndarray:
+        return self.seconds[[row.arm == arm for row in self.rows]]
+
+
+@cache
+def _groups(status: str, by_hand: bool, flags: str, rules: frozenset[str]) -> frozenset[str]:
+    if by_hand or not rules.isdisjoint(flags.split()):
+        return frozenset({"started", status, "excluded"})
+    return frozenset({"started", status, *["to analyse"] * (status == "finished")})
+
+
+def _percentiles(seconds: np.ndarray, *percents: int) -> np.ndarray:
+    """Return each trial's percentiles, or NaN if nobody answered it: (percents, trials)."""
+    answered = ~np.isnan(seconds).all(axis=0)
+    found = np.full((len(percents), len(answered)), np.nan)
+    if answered.any():
+        found[:, answered] = np.nanpercentile(seconds[:, answered], percents, axis=0)
+    return found
 
 
 def median_minutes(study: Study) -> tuple[float, str] | None:
@@ -113,20 +206,10 @@ def median_minutes(study: Study) -> tuple[float, str] | None:
 
 def look_up(study: Study, who: str) -> Participant:
     """Find a participant by their recruiter id or their pseudonym."""
-    found = with_recruiter_id(study.participants.filter(cohort=Cohort.REAL), plain_id(who))
+    found = with_recruiter_id(study, Cohort.REAL, plain_id(who))
     if not found and (code := re.fullmatch(r"([A-Z]+)(\d{1,9})", who.strip().upper())):
         cohorts = [name for name, start in Participant.CODE_PREFIXES.items() if start == code[1]]
         found = study.participants.filter(cohort__in=cohorts, number=int(code[2])).first()
     if not found:
         raise StudyError("Nobody in this study has that pseudonym or id.")
     return found
-
-
-def _status(summary: Summary, is_active: bool) -> str:
-    if summary.participant.status == "unfinished":
-        return "active" if is_active else "dropped out"
-    return summary.participant.status
-
-
-def _median_seconds(milliseconds: list[int]) -> float | None:
-    return median(milliseconds) / 1000 if milliseconds else None

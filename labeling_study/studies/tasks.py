@@ -30,16 +30,13 @@ class Summary:
     participant: Participant
     response_ms: list[int]
     flags: list[str]
+    n_correct: int
 
     @property
     def is_excluded_by_protocol(self) -> bool:
         return any(
             rule in self.flags for rule in self.participant.study.settings["quality"]["exclude"]
         )
-
-    @property
-    def is_excluded(self) -> bool:
-        return bool(self.participant.exclusion_reason) or self.is_excluded_by_protocol
 
 
 @dataclass(frozen=True)

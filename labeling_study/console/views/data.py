@@ -73,7 +73,9 @@ def protocol(request: HttpRequest, study: Study) -> HttpResponse:
 @require_safe
 @study_page
 def settings_file(request: HttpRequest, study: Study) -> HttpResponse:
-    design = task_of(study).settings_model.from_stored(study.settings)
+    # The file gets passed around, and whoever has the finishing address can grant credit.
+    recruiting = study.settings["recruiting"] | {"finish_url": ""}
+    design = task_of(study).settings_model.from_stored(study.settings | {"recruiting": recruiting})
     return _download("study.toml", settings_text(design))
 
 

@@ -24,7 +24,15 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     cohort, task = chosen_cohort(request), task_of(study)
     monitor, rules = Monitor(study, cohort), task.exclusion_rules(study)
     wanted = request.GET.get("only", "").strip().lower()
-    rows = [row for row in monitor.rows if wanted in ("", *row.groups, *row.summary.flags)]
+    rows = [
+        row
+        for row in monitor.rows
+        if not wanted or wanted in monitor.groups(row) or wanted in row.flags.split()
+    ]
+    shown = Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))
+    people = monitor.participants.filter(number__in=[row.number for row in shown])
+    # Whoever watches the outcomes may stop recruiting when they look good, which biases the result.
+    shows_outcomes = study.state == Study.State.CLOSED or "outcomes" in request.GET
     context = {
         "study": study,
         "cohort": cohort,
@@ -37,6 +45,13 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
             for name, rule in task.flags(study).items()
         ],
         "wanted": wanted,
-        "shown": Paginator(rows, PER_PAGE).get_page(request.GET.get("page")),
+        "shown": shown,
+        "people": [
+            (person, row, "excluded" in monitor.groups(row))
+            for person, row in zip(people.order_by("number"), shown, strict=False)
+        ],
+        "shows_outcomes": shows_outcomes,
+        "outcomes": monitor.outcomes() if shows_outcomes else {},
+        "times_chart": monitor.times_chart(by_arm=shows_outcomes),
     }
     return render(request, "console/monitor.html", context)

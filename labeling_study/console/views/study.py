@@ -11,7 +11,7 @@ from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design import lifecycle
 from labeling_study.studies.design.protocol import protocol_hash
 from labeling_study.studies.enrolment.entrance import preview_links
-from labeling_study.studies.enrolment.prolific import LINK_QUERY
+from labeling_study.studies.enrolment.prolific import link_query
 from labeling_study.studies.models import FINISHED, Cohort, Participant, Study
 from labeling_study.studies.payments.batches import release_hold
 from labeling_study.studies.tasks import TASKS, task_of
@@ -49,7 +49,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "checklist": (checks := checklist(study)),
         "can_open": all(check.status != "needed" for check in checks),
         "language_notes": task.language_notes(study),
-        "link": link + LINK_QUERY * study.recruiting.prolific,
+        "link": link + link_query(study),
         "previews": preview_links(study),
         "protocol_hash": protocol_hash(study),
     }

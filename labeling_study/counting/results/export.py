@@ -15,6 +15,7 @@ from labeling_study.dialogues.export import Row, dialogue_name, dialogues_table,
 from labeling_study.dialogues.models import Update
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.tasks import Summary
 from multi_round.columns import RESULT_COLUMNS, result_cells
 
 _DIALOGUE_COLUMNS = {
@@ -88,7 +89,7 @@ _ROUND_COLUMNS: list[Column[Round]] = [
     Column("ai_failure", "Why the AI gave no reply, if it gave none.", lambda r: r.ai_failure),
     Column("answered_at", "When the server saved the guess, in UTC.", lambda r: r.saved_at),
 ]
-PARTICIPANT_COLUMNS: list[Column[quality.CountingSummary]] = [
+PARTICIPANT_COLUMNS: list[Column[Summary]] = [
     Column("n_answered", "Trials with a final answer.", lambda s: len(s.response_ms)),
     Column("n_correct", "Of those, the ones that held the true count.", lambda s: s.n_correct),
 ]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from django.db.models import Prefetch, QuerySet
 
@@ -13,11 +12,6 @@ from labeling_study.studies.tasks import Summary
 
 MIN_TRIALS_TO_FLAG = 4
 ROUNDS = Prefetch("rounds", Round.objects.defer("probabilities").order_by("number"))
-
-
-@dataclass(frozen=True)
-class CountingSummary(Summary):
-    n_correct: int
 
 
 def flag_rules(quality: QualitySettings) -> dict[str, str]:
@@ -37,7 +31,7 @@ def has_lost_look(rounds: Sequence[Round]) -> bool:
     return any(past.look in (Round.Look.HIDDEN, Round.Look.LOST) for past in rounds)
 
 
-def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[CountingSummary]:
+def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
     quality = design_of(study).quality
     scored = Trial.objects.filter(number__isnull=False, step__gt=1).defer("shapes")
     trials = Prefetch("counts", scored.order_by("position").prefetch_related(ROUNDS))
@@ -51,7 +45,7 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Cou
             "too_fast": any(is_too_fast(rounds, quality) for rounds in begun.values()),
             "lost_look": any(map(has_lost_look, begun.values())),
         }
-        yield CountingSummary(
+        yield Summary(
             person,
             [sum(past.response_ms for past in rounds) for rounds in done.values()],
             [flag for flag, is_raised in flags.items() if is_raised],

@@ -20,7 +20,6 @@ MIN_TRIALS_TO_FLAG = 4
 
 @dataclass(frozen=True)
 class LabelingSummary(Summary):
-    n_correct: int
     attention: list[bool]
     questions: Mapping[str, str]
 

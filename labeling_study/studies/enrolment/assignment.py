@@ -9,7 +9,7 @@ from labeling_study.errors import StudyError
 from labeling_study.studies.design.arms import arms_of
 from labeling_study.studies.design.consent_text import consent_text
 from labeling_study.studies.design.protocol import protocol_of
-from labeling_study.studies.enrolment.prolific import Arrival
+from labeling_study.studies.enrolment.prolific import Arrival, with_recruiter_id
 from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.locks import changing, locked
 from labeling_study.studies.models import FINISHED, Cohort, ConsentText, Participant, Study
@@ -35,7 +35,7 @@ def admit(study: Study, token: CohortToken, key: str, arrival: Arrival = NO_ID) 
         cohort = study.participants.filter(cohort=token.cohort)
         if known := cohort.filter(key=key).first():
             return known
-        if with_recruiter_id(cohort, arrival.recruiter_id):
+        if with_recruiter_id(study, token.cohort, arrival.recruiter_id):
             raise NotAdmittedError
         if consent_text(study) != consent or (is_real and study.state != Study.State.OPEN):
             raise NotAdmittedError
@@ -63,12 +63,6 @@ def admit(study: Study, token: CohortToken, key: str, arrival: Arrival = NO_ID) 
         record_participant(participant)
     log.info("%s: %s started", study, participant)
     return participant
-
-
-def with_recruiter_id(cohort: QuerySet[Participant], recruiter_id: str) -> Participant | None:
-    # The exclusion lets the database use the unique index, which leaves out empty ids.
-    matches = cohort.exclude(recruiter_id="").filter(recruiter_id=recruiter_id)
-    return next(iter(matches), None) if recruiter_id else None
 
 
 def is_present(study: Study) -> Q:

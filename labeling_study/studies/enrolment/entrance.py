@@ -20,7 +20,7 @@ from labeling_study.studies.design.consent_text import (
     has_own_consent,
 )
 from labeling_study.studies.enrolment import prolific
-from labeling_study.studies.enrolment.assignment import NotAdmittedError, admit, with_recruiter_id
+from labeling_study.studies.enrolment.assignment import NotAdmittedError, admit
 from labeling_study.studies.enrolment.prolific import Arrival
 from labeling_study.studies.enrolment.returning import SHARED_COOKIE, enter, remembered
 from labeling_study.studies.enrolment.tokens import CohortToken, read_token
@@ -74,12 +74,12 @@ def _returning(
     ):
         return enter(request, same)
     last_here = remembered(request, study) if token.cohort == Cohort.REAL else None
-    if holder := with_recruiter_id(cohort, arrival.recruiter_id):
+    if holder := prolific.with_recruiter_id(study, token.cohort, arrival.recruiter_id):
         if holder.status == "missing":
             return _turn_away(request, study, "missing")
         if arrival.owns(holder) or holder == last_here:
             return enter(request, holder)
-        is_unsigned = study.recruiting.public_keys and token.cohort == Cohort.REAL
+        is_unsigned = study.recruiting.needs_signature and token.cohort == Cohort.REAL
         return _turn_away(request, study, "no_id" if is_unsigned else "id_in_use")
     if last_here is None or arrival.recruiter_id:
         return None
@@ -143,8 +143,8 @@ def _reason_to_turn_away(study: Study, arrival: Arrival) -> str | None:
         return "missing"
     if study.state != Study.State.OPEN:
         return study.state
-    if (recruiting.prolific and not arrival.recruiter_id) or (
-        recruiting.public_keys and not arrival.is_signed
+    if (recruiting.needs_id and not arrival.recruiter_id) or (
+        recruiting.needs_signature and not arrival.is_signed
     ):
         return "no_id"
     return "in_pilot" if prolific.was_in_a_pilot(study, arrival.recruiter_id) else None

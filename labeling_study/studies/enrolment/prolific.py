@@ -1,22 +1,20 @@
-"""Who Prolific says that an arrival is."""
+"""Who Prolific, or another recruiter, says that an arrival is."""
 
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 import jwt
 from django.core import signing
 from django.utils.crypto import constant_time_compare
 
-from labeling_study.studies.design.public_keys import read_public_keys
+from labeling_study.studies.enrolment.signing_keys import KEEP_SECONDS, signing_keys
 from labeling_study.studies.models import Cohort, Participant, PastParticipant, Study
 
-LINK_QUERY = "?" + "&".join(
-    f"{n}={{{{%{n}%}}}}" for n in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
-)
+ID_PARAMETER = "PROLIFIC_PID"
 CLOCKS_MAY_DIFFER = timedelta(seconds=30)
 TIME_TO_CONSENT = timedelta(hours=12)
 
@@ -37,8 +35,19 @@ class Arrival(NamedTuple):
         return (
             self.is_signed
             or bool(session and constant_time_compare(session, study.digest(self.session)))
-            or (participant.returns_by_id and not study.recruiting.public_keys)
+            or (participant.returns_by_id and not study.recruiting.needs_signature)
         )
+
+
+def link_query(study: Study) -> str:
+    """Return what follows the study's link for its recruiter to fill in. Connect adds its own."""
+    recruiting = study.recruiting
+    name = recruiting.id_parameter or ID_PARAMETER
+    if recruiting.needs_id and recruiting.ids_are_from_prolific:
+        places = {name: ID_PARAMETER, "STUDY_ID": "STUDY_ID", "SESSION_ID": "SESSION_ID"}
+        return "?" + "&".join(f"{key}={{{{%{place}%}}}}" for key, place in places.items())
+    is_sona = name == "survey_code" or "webstudy_credit" in recruiting.finish_url
+    return f"?{name}=%SURVEY_CODE%" * is_sona
 
 
 def plain_id(given: object) -> str:
@@ -52,11 +61,14 @@ def read_arrival(study: Study, query: Mapping[str, object], host: str) -> Arriva
     with suppress(signing.BadSignature):
         ids = _signer(study).unsign(str(query.get("arrival")), TIME_TO_CONSENT)
         return Arrival(*ids.partition(" ")[::2], is_signed=True)
-    signed = _ids_in_token(study, str(query.get("prolific_token", "")), host)
-    recruiter_id, session = (
-        plain_id((signed or query).get(name)) for name in ("PROLIFIC_PID", "SESSION_ID")
-    )
-    return Arrival(recruiter_id, session, is_signed=bool(signed and recruiter_id))
+    recruiting, token = study.recruiting, query.get("prolific_token")
+    signed = _ids_in_token(study, str(token), host) if token and recruiting.needs_signature else {}
+    given = {name.upper(): value for name, value in (signed or query).items()}
+    written = given.get(recruiting.id_parameter.upper() or ID_PARAMETER)
+    # Another recruiter gets the id back in the finishing address, and may tell capitals apart.
+    if (recruiter_id := plain_id(written)) and not recruiting.ids_are_from_prolific:
+        recruiter_id = str(written).strip()
+    return Arrival(recruiter_id, plain_id(given.get("SESSION_ID")), bool(signed and recruiter_id))
 
 
 def arrival_link(study: Study, arrival: Arrival) -> str:
@@ -70,28 +82,40 @@ def _signer(study: Study) -> signing.TimestampSigner:
 
 
 def _ids_in_token(study: Study, token: str, host: str) -> dict[str, object]:
-    keys = study.recruiting.public_keys
-    for key in read_public_keys(keys) if keys else ():
-        try:
-            claims = jwt.decode(
-                token,
-                key,
-                ["RS256"],
-                {"require": ["exp", "aud"], "verify_aud": False},
-                leeway=CLOCKS_MAY_DIFFER,
-            )
-        except jwt.InvalidTokenError:
-            continue
-        audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
-        ids = claims.get("prolific")
-        if _host_of(host) in map(_host_of, audiences) and isinstance(ids, dict):
-            return ids
+    """Return the ids in a token that Prolific signed for this host and this study's workspace."""
+    # If no key fits, Prolific may have begun to sign with a new one.
+    for max_age in (KEEP_SECONDS, 0):
+        keys, workspace = signing_keys(study, max_age)
+        if claims := _claims(token, keys):
+            audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
+            ids = claims.get("prolific")
+            if _host_of(host) in map(_host_of, audiences) and isinstance(ids, dict):
+                return ids if workspace in ("", ids.get("workspace_id")) else {}
+            break
+    return {}
+
+
+def _claims(token: str, keys: list[Any]) -> dict[str, Any]:
+    options: Any = {"require": ["exp", "aud"], "verify_aud": False}
+    for key in keys:
+        with suppress(jwt.InvalidTokenError):
+            return jwt.decode(token, key, ["RS256"], options, leeway=CLOCKS_MAY_DIFFER)
     return {}
 
 
 def _host_of(domain_or_url: object) -> str | None:
     text = str(domain_or_url)
     return urlsplit(text if "//" in text else f"//{text}").hostname
+
+
+def with_recruiter_id(study: Study, cohort: str, recruiter_id: str) -> Participant | None:
+    # The exclusion lets the database use the unique index, which leaves out empty ids.
+    people = study.participants.filter(cohort=cohort).exclude(recruiter_id="")
+    if study.recruiting.ids_are_from_prolific:
+        matches = people.filter(recruiter_id=recruiter_id.lower())
+    else:
+        matches = people.filter(recruiter_id__iexact=recruiter_id)
+    return next(iter(matches), None) if recruiter_id else None
 
 
 def is_missing(study: Study, recruiter_id: str) -> bool:
@@ -105,7 +129,7 @@ def was_in_a_pilot(study: Study, recruiter_id: str) -> bool:
     if not (recruiter_id and (pilot := study.pilot)):
         return False
     return (
-        pilot.participants.filter(cohort=Cohort.REAL, recruiter_id=recruiter_id).exists()
+        bool(with_recruiter_id(pilot, Cohort.REAL, recruiter_id))
         or is_missing(pilot, recruiter_id)
         or PastParticipant.objects.filter(digest=pilot.digest(recruiter_id)).exists()
         or was_in_a_pilot(pilot, recruiter_id)

@@ -16,6 +16,7 @@ from rest_framework.request import Request
 
 from labeling_study.studies.flow.absences import uncounted_part
 from labeling_study.studies.flow.api import MAX_MS, parsed
+from labeling_study.studies.flow.summaries import store_final_summary
 from labeling_study.studies.locks import mark_active
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.sql import execute
@@ -121,6 +122,9 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
         task.notice(
             participant, event.kind, event.detail, now - timedelta(milliseconds=event.ago_ms)
         )
+    # The last trial's events can arrive after the finish, and may raise a flag.
+    if participant.finished_at and any(event.trial for event in events):
+        store_final_summary(participant)
 
 
 def record_enclosed_events(participant: Participant, request: Request) -> bool:

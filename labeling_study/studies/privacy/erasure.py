@@ -12,7 +12,7 @@ from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.hosting.scratch import sweep
 from labeling_study.studies.flow.pages import WITHDRAWN
 from labeling_study.studies.locks import locked
-from labeling_study.studies.models import Demographics, Participant
+from labeling_study.studies.models import Demographics, Participant, StoredSummary
 from labeling_study.studies.records import save_record
 from labeling_study.studies.tasks import task_of
 
@@ -43,6 +43,7 @@ def erase(participant: Participant, at: datetime) -> None:
         participant.events.all().delete()
         participant.question_answers.all().delete()
         Demographics.objects.filter(participant=participant).delete()
+        StoredSummary.objects.filter(participant=participant).delete()
         _delete_report_with_their_reason(participant)
         participant.withdrawn_at, participant.page = at, WITHDRAWN.name
         participant.exclusion_reason, participant.comprehension_attempts = "", 0

@@ -1,10 +1,12 @@
 from decimal import Decimal
+from urllib.parse import quote
 
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
-from labeling_study.studies.models import Study
+from labeling_study.studies.design.recruiter_links import ID_PLACE
+from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 
 register = template.Library()
@@ -20,6 +22,13 @@ def markdown(text: str) -> SafeString:
 @register.filter
 def prolific_link(code: str) -> str:
     return f"https://app.prolific.com/submissions/complete?cc={code}"
+
+
+@register.filter
+def finish_url(participant: Participant) -> str:
+    """Return the recruiter's address for someone who has finished. A preview has no id to send."""
+    url = participant.study.recruiting.finish_url
+    return url.replace(ID_PLACE, quote(participant.recruiter_id or participant.code, safe=""))
 
 
 @register.filter

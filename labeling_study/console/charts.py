@@ -1,0 +1,113 @@
+"""Lay out line charts and bar charts, for templates to draw as SVG."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+Values = Sequence[float] | np.ndarray
+WIDTH, HEIGHT, MAX_TICKS = 500, 170, 5
+BARS_WIDTH, ROW_HEIGHT = 330, 22
+# The styles that charts.css has for series.
+STYLES = 8
+_MINUTES_PER_TICK = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values from `low` to `high`, with a label for each of the `ticks`."""
+
+    low: float
+    high: float
+    ticks: Mapping[float, str]
+
+    def shares(self, values: Values) -> np.ndarray:
+        return (np.asarray(values, float) - self.low) / (self.high - self.low)
+
+
+def from_zero(highest: float) -> Axis:
+    step = _round_step(highest)
+    count = max(1, math.ceil(highest / step))
+    return Axis(0, count * step, {n * step: f"{n * step:,}" for n in range(count + 1)})
+
+
+def from_one(last: int) -> Axis:
+    step = _round_step(last / 2)
+    return Axis(0.5, last + 0.5, {n: str(n) for n in (1, *range(step, last + 1, step))})
+
+
+def over_time(start: float, end: float) -> Axis:
+    """Return an axis of timestamps, with ticks at round times of the day in UTC."""
+    start, end = start // 60 * 60, end // 60 * 60 + 60
+    least = (end - start) / MAX_TICKS
+    days = _round_step((end - start) / 86_400) * 86_400
+    step = next((60 * minutes for minutes in _MINUTES_PER_TICK if 60 * minutes >= least), days)
+    times = range(math.ceil(start / step) * step, int(end) + 1, step)
+    ticks: dict[float, str] = {
+        time: f"{datetime.fromtimestamp(time, UTC):{'%H:%M' if time % 86_400 else '%d %b'}}"
+        for time in times
+    }
+    return Axis(start, end, ticks)
+
+
+def _round_step(span: float) -> int:
+    """Return the smallest of 1, 2, 5, 10, 20… that divides a span into few enough parts."""
+    steps = (factor * 10**power for power in range(20) for factor in (1, 2, 5))
+    return next(step for step in steps if step * MAX_TICKS >= span)
+
+
+class LineChart:
+    """Lines over the same `xs`, which leave out values that are NaN.
+
+    `band` is a lower and an upper line to fill between, and `mark` a level to draw across.
+    """
+
+    def __init__(
+        self,
+        x: Axis,
+        xs: Values,
+        lines: Mapping[str, Values],
+        band: tuple[Values, Values] | None = None,
+        mark: float = 0,
+    ) -> None:
+        y = from_zero(np.nanmax([*lines.values(), *(band or ())], initial=mark))
+        across = WIDTH * x.shares(xs)
+
+        def points(values: Values) -> list[str]:
+            places = zip(across, HEIGHT * (1 - y.shares(values)), strict=True)
+            return [f"{left:.1f},{top:.1f}" for left, top in places if not math.isnan(top)]
+
+        self.x_ticks = _placed(x, WIDTH * x.shares([*x.ticks]))
+        self.y_ticks = _placed(y, HEIGHT * (1 - y.shares([*y.ticks])))
+        # The first point is there twice, so that a line of one point shows as a dot.
+        self.lines = [
+            (name, place % STYLES, " ".join(drawn[:1] + drawn))
+            for place, (name, values) in enumerate(lines.items())
+            for drawn in [points(values)]
+        ]
+        self.band = band and " ".join([*points(band[0]), *reversed(points(band[1]))])
+        self.mark = mark and f"{HEIGHT * (1 - mark / y.high):.1f}"
+
+
+def _placed(axis: Axis, places: np.ndarray) -> list[tuple[str, str]]:
+    return [(f"{at:.1f}", label) for at, label in zip(places, axis.ticks.values(), strict=True)]
+
+
+class BarChart:
+    """A bar for each row, with a part for each of the `series`."""
+
+    def __init__(self, series: Sequence[str], rows: Mapping[str, Sequence[int]]) -> None:
+        scale = BARS_WIDTH / max(map(sum, rows.values()))
+        self.height = ROW_HEIGHT * len(rows)
+        self.series = [(name, place % STYLES) for place, name in enumerate(series)]
+        self.bars = []
+        for row, (label, counts) in enumerate(rows.items()):
+            ends = np.cumsum(counts) * scale
+            parts = [
+                (*named, count, f"{end - count * scale:.1f}", f"{count * scale:.1f}")
+                for named, count, end in zip(self.series, counts, ends, strict=True)
+                if count
+            ]
+            self.bars.append((label, ROW_HEIGHT * row, parts, sum(counts), f"{ends[-1] + 5:.1f}"))

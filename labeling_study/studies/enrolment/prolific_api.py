@@ -1,0 +1,219 @@
+"""Prolific's API. Nothing is sent without a token in the environment.
+
+The token can spend all of an account's money, so it goes into no message and no log.
+"""
+
+import re
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from itertools import count
+from typing import Annotated, Any, TypeVar
+
+import httpx
+from django.conf import settings
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+
+from labeling_study.errors import StudyError
+from labeling_study.studies.models import Study
+
+Reply = TypeVar("Reply", bound=BaseModel)
+PAGE_SIZE, READS_AT_ONCE = 200, 4
+PAUSES, LONGEST_PAUSE = (0.5, 1, 2, 4, 8, 16), 30
+_certificates = cache(httpx.create_ssl_context)
+# An id from a reply goes into the next request's path.
+Id = Annotated[str, Field(pattern=r"^[\w-]+$")]
+Cents = Annotated[Decimal, AfterValidator(lambda cents: round(cents / 100, 2))]
+
+
+class ProlificError(StudyError):
+    """A call failed. Prolific may still have carried it out."""
+
+
+class RefusedError(ProlificError):
+    """A call failed, and Prolific has certainly not carried it out."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Submission(BaseModel):
+    id: Id
+    participant_id: str
+    status: str | None = None
+
+
+class BulkBonus(BaseModel):
+    """Bonuses that are set up and not paid. `total_amount` includes the fees and the tax."""
+
+    id: Id
+    amount: Cents | None = None
+    total_amount: Cents
+
+
+class Funds(BaseModel):
+    currency_code: str = Field(pattern=r"^[A-Z]{3}$")
+    available_balance: Cents | None = None
+
+
+class ProlificStudy(BaseModel):
+    name: str | None = None
+    reward: Cents
+    project: Id
+
+
+class _Project(BaseModel):
+    workspace: Id
+
+
+class _Page(BaseModel):
+    results: list[Submission]
+
+
+class _SubmissionDetail(BaseModel):
+    status: str
+    bonus_payments: list[Cents] | None = None
+
+
+def is_connected(study: Study) -> bool:
+    return bool(settings.PROLIFIC_TOKEN and study.recruiting.prolific_study)
+
+
+@dataclass(frozen=True)
+class Prolific:
+    """The calls about one study on Prolific."""
+
+    http: httpx.Client
+    study_id: str
+    pauses: tuple[float, ...]
+
+    def study(self) -> ProlificStudy:
+        return _read(ProlificStudy, self._call("GET", f"/api/v1/studies/{self.study_id}/"))
+
+    def workspace(self, study: ProlificStudy) -> str:
+        return _read(_Project, self._call("GET", f"/api/v1/projects/{study.project}/")).workspace
+
+    def funds(self, workspace: str) -> Funds:
+        return _read(Funds, self._call("GET", f"/api/v1/workspaces/{workspace}/balance/"))
+
+    def public_keys(self) -> str:
+        return self._call("GET", "/.well-known/study/jwks.json").text
+
+    def submissions(self) -> list[Submission]:
+        """Read pages until one has nothing new: Prolific promises no count, link or page size."""
+        found: dict[str, Submission] = {}
+        query = {"study": self.study_id, "ordering": "started_at", "page_size": PAGE_SIZE}
+        for page in count(1):
+            try:
+                response = self._call("GET", "/api/v1/submissions/", params=query | {"page": page})
+            except RefusedError as error:
+                if error.status == 404 and page > 1:
+                    break
+                raise
+            if not (new := {s.id: s for s in _read(_Page, response).results if s.id not in found}):
+                break
+            found |= new
+        return list(found.values())
+
+    def demographics(self) -> bytes:
+        path = f"/api/v1/studies/{self.study_id}/demographic-export/"
+        return self._call("POST", path, json={"filters": []}).content
+
+    def bonuses_paid(self, submission_ids: Iterable[str]) -> dict[str, Decimal]:
+        def paid(submission: str) -> tuple[str, Decimal]:
+            response = self._call("GET", f"/api/v1/submissions/{submission}/")
+            amounts = _read(_SubmissionDetail, response).bonus_payments or []
+            return submission, sum(amounts, Decimal(0))
+
+        with ThreadPoolExecutor(READS_AT_ONCE) as pool:
+            return dict(pool.map(paid, submission_ids))
+
+    def set_up_bonuses(self, lines: str) -> BulkBonus:
+        body = {"study_id": self.study_id, "csv_bonuses": lines}
+        return _read(
+            BulkBonus, self._call("POST", "/api/v1/submissions/bonus-payments/", json=body)
+        )
+
+    def approve(self, submission_ids: list[str]) -> None:
+        body = {"submission_ids": submission_ids}
+        self._call("POST", "/api/v1/submissions/bulk-approve/", pays=True, json=body)
+
+    def pay_bonuses(self, bulk_id: str) -> None:
+        self._call("POST", f"/api/v1/bulk-bonus-payments/{bulk_id}/pay/", pays=True)
+
+    def _call(self, method: str, path: str, pays: bool = False, **parts: Any) -> httpx.Response:
+        """Send a request, and again after a pause if it fails.
+
+        A request that `pays` is sent again only if the last one was certainly not carried out.
+        """
+        failure: ProlificError
+        for pause in (*self.pauses, 0):
+            try:
+                response = self.http.request(method, path, **parts)
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                failure = RefusedError("Prolific can't be reached. Try again later.")
+            except httpx.RequestError:
+                failure = ProlificError("No reply came from Prolific.")
+            else:
+                if response.is_success:
+                    return response
+                failure = _failure(response)
+                if isinstance(failure, RefusedError) and failure.status != 429:
+                    break
+                if pause and re.fullmatch(
+                    r"[0-9]{1,9}", wait := response.headers.get("Retry-After", "")
+                ):
+                    pause = int(wait)
+            if pause > LONGEST_PAUSE or (pays and not isinstance(failure, RefusedError)):
+                break
+            time.sleep(pause)
+        raise failure
+
+
+@contextmanager
+def connect(study_id: str, in_a_hurry: bool = False) -> Iterator[Prolific]:
+    """Yield the API for a study on Prolific. Someone `in_a_hurry` gets one short try a call."""
+    if not re.fullmatch(r"[!-~]+", settings.PROLIFIC_TOKEN):
+        raise RefusedError(
+            "Start the server with your API token from Prolific in LABELING_STUDY_PROLIFIC_TOKEN."
+        )
+    with httpx.Client(
+        base_url=settings.PROLIFIC_URL,
+        headers={"Authorization": f"Token {settings.PROLIFIC_TOKEN}"},
+        verify=_certificates(),
+        timeout=5 if in_a_hurry else 30,
+        # A proxy in the environment would get the token of a plain HTTP request.
+        trust_env=settings.PROLIFIC_URL.startswith("https:"),
+    ) as http:
+        yield Prolific(http, study_id, () if in_a_hurry else PAUSES)
+
+
+def _read(model: type[Reply], response: httpx.Response) -> Reply:
+    try:
+        return model.model_validate_json(response.content)
+    except ValidationError:
+        raise ProlificError(
+            f"Prolific's reply to {response.url.path} is not as its API reference describes it."
+        ) from None
+
+
+def _failure(response: httpx.Response) -> ProlificError:
+    status = response.status_code
+    if not response.is_client_error or status == 408:
+        return ProlificError(f"Prolific answered with the error {status}.")
+    said = " ".join(response.text.replace(settings.PROLIFIC_TOKEN, "…").split())[:300]
+    no_access = "Check the Prolific study in the settings, and that the token's account can see it."
+    advice = {
+        401: "Check the token in LABELING_STUDY_PROLIFIC_TOKEN.",
+        403: no_access,
+        404: no_access,
+        429: "It is busy: try again in a few minutes.",
+    }
+    return RefusedError(
+        f"Prolific refused the request ({status}). {advice.get(status, f'It said: {said}')}", status
+    )
