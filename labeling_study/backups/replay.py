@@ -148,9 +148,8 @@ def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]
             if name in people
         )
         Payment.objects.bulk_create(payments, ignore_conflicts=True)
-        state = (
-            "marked as paid" if batch.paid_at else "cancelled" if batch.cancelled_at else "unpaid"
-        )
+        unpaid = "sent to Prolific" if batch.sent_at else "unpaid"
+        state = "marked as paid" if batch.paid_at else "cancelled" if batch.cancelled_at else unpaid
         yield f"Batch {batch.number} is {state} again, as the record has it."
 
 

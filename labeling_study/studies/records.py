@@ -53,6 +53,8 @@ class BatchRecord(BaseModel):
     cohort: str
     kind: str
     made_at: datetime
+    prolific_study: str = ""
+    sent_at: datetime | None = None
     paid_at: datetime | None
     cancelled_at: datetime | None = None
     history: list[dict[str, str]] = []

@@ -125,7 +125,7 @@ _BATCH_HISTORY: Table[dict[str, Any]] = Table(
         Column("batch", "The batch's number.", lambda e: e["batch"].number),
         Column("kind", "approval, bonus, direct, or approved (on Prolific already).",
                lambda e: e["batch"].kind),
-        Column("act", "What was done, such as made, marked as paid or cancelled.",
+        Column("act", "What was done, such as made, sent to Prolific or marked as paid.",
                lambda e: e["act"]),
         Column("by", "The console account.", lambda e: name_text(e["by"])),
         Column("at", "When, in UTC.", lambda e: e["at"]),
@@ -146,7 +146,7 @@ RECRUITER_IDS: Table[Participant] = Table(
     "recruiter_ids.csv",
     [
         Column("participant", "As in participants.csv.", lambda p: p.code),
-        Column("recruiter_id", "The PROLIFIC_PID in their link.", lambda p: p.recruiter_id),
+        Column("recruiter_id", "The recruiter's id in their link.", lambda p: p.recruiter_id),
     ],
     lambda people: people.exclude(recruiter_id="").iterator(),
 )

@@ -1,50 +1,37 @@
 """Who is owed what, and by which route. Nobody is ever owed a part of their pay twice."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Sum, Value, When
 
 from labeling_study.studies.models import Batch, Participant, Payment, Study
 from labeling_study.studies.payments.money import format_money
 
 NOTHING = Decimal("0.00")
+_DIRECT = When(Q(recruiter_id="", missing_id_digest=""), Value(Batch.Kind.DIRECT))
 # How base pay reaches someone, by the status of their submission on Prolific. Any other, such as a
 # returned one, can't be approved in bulk, so its base pay is added to the bonus.
-BASE_PAY_ROUTES = {
-    "": Batch.Kind.APPROVAL,
-    "ACTIVE": Batch.Kind.APPROVAL,
-    "AWAITING REVIEW": Batch.Kind.APPROVAL,
-    "APPROVED": Batch.Kind.APPROVED,
-}
-
-
-def route_of(participant: Participant, part: str) -> Batch.Kind:
-    """Return the one kind of batch that can pay this part of a participant's pay."""
-    if not (participant.recruiter_id or participant.missing_id_digest):
-        return Batch.Kind.DIRECT
-    if part == Payment.Part.BONUS:
-        return Batch.Kind.BONUS
-    return BASE_PAY_ROUTES.get(participant.recruiter_status, Batch.Kind.BONUS)
+_BASE_PAY_ROUTE = Case(
+    _DIRECT,
+    When(Q(recruiter_status__in=["", "ACTIVE", "AWAITING REVIEW"]), Value(Batch.Kind.APPROVAL)),
+    When(Q(recruiter_status="APPROVED"), Value(Batch.Kind.APPROVED)),
+    default=Value(Batch.Kind.BONUS),
+)
+_BONUS_ROUTE = Case(_DIRECT, default=Value(Batch.Kind.BONUS))
 
 
 @dataclass(frozen=True)
 class Debt:
-    """Money that is in no batch yet."""
+    """Money that is in no batch yet. `kind` is the one kind of batch that can pay it."""
 
     participant: Participant
     part: str
     amount: Decimal
-
-    @property
-    def kind(self) -> Batch.Kind:
-        return route_of(self.participant, self.part)
-
-    @property
-    def is_held(self) -> bool:
-        """Whether the id has yet to be confirmed. Anyone can type an id into the link."""
-        return not self.participant.is_confirmed
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -59,38 +46,80 @@ class Balance:
         return self.held + self.ready + self.in_unpaid_batches
 
 
-def debts(study: Study, cohort: str) -> Iterator[Debt]:
-    return _debts_to(study, study.participants.filter(cohort=cohort))
+@dataclass
+class Waiting:
+    people: int = 0
+    total: Decimal = NOTHING
 
 
-def _debts_to(study: Study, participants: QuerySet[Participant]) -> Iterator[Debt]:
-    """Yield finishers' base pay and bonus, and the bonus so far of those who withdrew.
+def paid_by_route(study: Study, *kinds: str) -> QuerySet[Participant]:
+    """Return the participants whose base pay, by their present status, takes one of the routes."""
+    return study.participants.alias(route=_BASE_PAY_ROUTE).filter(route__in=kinds)
 
-    Others are owed nothing yet, because they can still return and earn more.
+
+def creditors(study: Study, cohort: str) -> QuerySet[Any]:
+    """Return those who are owed money that is in no batch, in order.
+
+    That is finishers' base pay and bonus, and the bonus so far of those who withdrew. Others can
+    still return and earn more. `base_by` and `bonus_by` name each part's route, or are empty.
     """
-    payments = Payment.objects.filter(participant__in=participants)
-    batched = set(payments.values_list("participant", "part"))
-    done = participants.filter(Q(finished_at__isnull=False) | Q(withdrawn_at__isnull=False))
-    for person in done.order_by("number"):
-        parts = [Debt(person, Payment.Part.BONUS, person.bonus)]
-        if person.finished_at:
-            parts.insert(0, Debt(person, Payment.Part.BASE, study.general.base_pay))
-        for debt in parts:
-            # A submission has to be approved even where the study states no base pay.
-            is_due = debt.amount or debt.kind == Batch.Kind.APPROVAL
-            if is_due and (person.pk, debt.part) not in batched:
-                yield debt
+    payments = Payment.objects.filter(participant=OuterRef("pk"))
+    no_base = Q(finished_at=None) | Exists(payments.filter(part=Payment.Part.BASE))
+    if not study.general.base_pay:
+        # A submission on Prolific has to be approved even where the study states no base pay.
+        still_due = [Batch.Kind.APPROVAL] * study.recruiting.ids_are_from_prolific
+        no_base |= ~Q(route__in=still_due)
+    no_bonus = Q(finished_at=None, withdrawn_at=None) | Q(bonus=0)
+    no_bonus |= Exists(payments.filter(part=Payment.Part.BONUS))
+    people = study.participants.filter(cohort=cohort).alias(route=_BASE_PAY_ROUTE)
+    return (
+        people.exclude(no_base & no_bonus)
+        .annotate(
+            base_by=Case(When(no_base, Value("")), default=_BASE_PAY_ROUTE),
+            bonus_by=Case(When(no_bonus, Value("")), default=_BONUS_ROUTE),
+        )
+        .order_by("number")
+    )
+
+
+def debts(study: Study, cohort: str) -> Iterator[Debt]:
+    for person in creditors(study, cohort):
+        yield from debts_to(person)
+
+
+def debts_to(creditor: Any) -> Iterator[Debt]:
+    if creditor.base_by:
+        yield Debt(creditor, Payment.Part.BASE, creditor.study.general.base_pay, creditor.base_by)
+    if creditor.bonus_by:
+        yield Debt(creditor, Payment.Part.BONUS, creditor.bonus, creditor.bonus_by)
+
+
+def waiting(study: Study, cohort: str) -> dict[Batch.Kind | None, Waiting]:
+    """Return how many wait for each kind of batch, and under `None` those who are held back.
+
+    Anyone can type an id into the link, so an id is held back until it is confirmed.
+    """
+    groups = creditors(study, cohort).order_by().values_list("is_confirmed", "base_by", "bonus_by")
+    found: dict[Batch.Kind | None, Waiting] = defaultdict(Waiting)
+    for is_confirmed, *routes, people, bonuses in groups.annotate(Count("pk"), Sum("bonus")):
+        parts = zip(routes, (people * study.general.base_pay, bonuses), strict=True)
+        due = [(Batch.Kind(by) if is_confirmed else None, total) for by, total in parts if by]
+        for kind, total in due:
+            found[kind].total += total.quantize(NOTHING)
+        for kind in dict(due):
+            found[kind].people += people
+    return dict(found)
 
 
 def balance(study: Study, cohort: str) -> Balance:
-    open_debts = list(debts(study, cohort))
+    totals = {kind: due.total for kind, due in waiting(study, cohort).items()}
     sums = Payment.objects.filter(batch__study=study, batch__cohort=cohort).aggregate(
         unpaid=Sum("amount", filter=Q(batch__paid_at=None), default=NOTHING),
         paid=Sum("amount", filter=~Q(batch__paid_at=None), default=NOTHING),
     )
     return Balance(
-        sum((debt.amount for debt in open_debts if debt.is_held), NOTHING),
-        sum((debt.amount for debt in open_debts if not debt.is_held), NOTHING),
+        totals.pop(None, NOTHING),
+        sum(totals.values(), NOTHING),
         *(sums[name].quantize(NOTHING) for name in ("unpaid", "paid")),
     )
 
@@ -102,8 +131,8 @@ def describe_pay(participant: Participant) -> str:
         (p.part, p.amount, f"{'was paid' if p.batch.paid_at else 'is unpaid,'} in {p.batch}")
         for p in participant.payments.select_related("batch").order_by("part")
     ]
-    owed = _debts_to(study, study.participants.filter(pk=participant.pk))
-    parts += [(debt.part, debt.amount, "is owed") for debt in owed]
+    for creditor in creditors(study, participant.cohort).filter(pk=participant.pk):
+        parts += [(debt.part, debt.amount, "is owed") for debt in debts_to(creditor)]
     names = {"base": "The base pay", "bonus": "The bonus"}
     return " ".join(
         f"{names[part]} of {format_money(amount, study)} {state}." for part, amount, state in parts

@@ -11,7 +11,7 @@ from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Cohort, Demographics, PastParticipant, Study
 from labeling_study.studies.payments.batches import failed_approvals
 from labeling_study.studies.payments.demographics import anonymous
-from labeling_study.studies.payments.ledger import debts
+from labeling_study.studies.payments.ledger import creditors
 from labeling_study.studies.privacy.erasure import remove_traces
 from labeling_study.studies.records import save_record
 
@@ -25,8 +25,8 @@ def obstacle_to_destroying_ids(study: Study) -> str | None:
     if real.filter(is_present(study), finished_at=None, withdrawn_at=None).exists():
         return "Someone is still taking part. Wait until they have finished, and pay them."
     unpaid = real.filter(payments__isnull=False, payments__batch__paid_at=None).exists()
-    owed = (debt for debt in debts(study, Cohort.REAL) if debt.participant.recruiter_id)
-    if unpaid or any(not debt.is_held for debt in owed):
+    owed = creditors(study, Cohort.REAL).filter(is_confirmed=True).exclude(recruiter_id="")
+    if unpaid or owed.exists():
         return "Money is still owed. Put it in batches, and mark each as paid."
     return None
 
@@ -35,7 +35,7 @@ def destroy_ids(study: Study, give_up_on_held: bool = False) -> None:
     with changing(study) as study:
         if obstacle := obstacle_to_destroying_ids(study):
             raise StudyError(f"The ids were not destroyed. {obstacle}")
-        is_held = any(debt.is_held for debt in debts(study, Cohort.REAL))
+        is_held = creditors(study, Cohort.REAL).filter(is_confirmed=False).exists()
         if not give_up_on_held and (is_held or failed_approvals(study)):
             raise StudyError(
                 "The ids were not destroyed. Some people are unpaid, because their id is not "

@@ -99,7 +99,7 @@ def test_each_status_is_owed_once_by_one_route_and_the_page_says_so_first(study,
         held=5, ready=16, in_unpaid_batches=0, paid=4
     )
     page = researcher.get(f"/console/s/{study}/payments/")
-    assert [debt.participant.recruiter_id for debt in page.context["base_as_bonus"]] == ["c", "e"]
+    assert [person.recruiter_id for person in page.context["base_as_bonus"]] == ["c", "e"]
     assert "<td>rejected</td>" in page.text
     assert lines(study, "approval") == "a"
     assert lines(study, "bonus") == "a,1.00\nb,1.00\nc,5.00\ne,5.00"

@@ -16,6 +16,7 @@ from labeling_study.studies.payments.demographics import join_demographics
 from labeling_study.studies.privacy.erasure import withdraw
 from spreadsheets import SheetError
 from tests.labeling_study.visitor import Visitor, at_once, from_prolific
+from tests.prolific_server import STUDY, WORKSPACE
 
 KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))
 JWKS = json.dumps({"keys": [jwt.algorithms.RSAAlgorithm.to_jwk(KEY.public_key(), as_dict=True)]})
@@ -154,3 +155,32 @@ def test_an_unclosed_quote_is_refused_and_puts_nobody_s_id_in_the_export(study):
     with pytest.raises(SheetError, match="line 2"):
         join_demographics(study, "file.csv", b'Participant id,Language\naaa,"Spanish\nbbb,Polish\n')
     assert not Demographics.objects.exists()
+
+
+def test_keys_are_fetched_daily_and_a_link_must_be_for_the_study_s_workspace(
+    make_study, prolific, monkeypatch
+):
+    study = make_study(f'{CODES}signed_links = true\nprolific_study = "{STUDY}"')
+
+    def is_admitted(key, hours_later=0, workspace=WORKSPACE):
+        later = time.time() + 3600 * hours_later
+        monkeypatch.setattr(time, "time", lambda: later)
+        ids = {"PROLIFIC_PID": "5f1e", "workspace_id": workspace}
+        return Client().get(signed_link(study, key, prolific=ids)).status_code == 302
+
+    prolific.keys = json.loads(JWKS)["keys"]
+    assert [is_admitted(KEY), is_admitted(KEY, 23), is_admitted(KEY, 0, "other")] == [1, 1, 0]
+    assert prolific.requests.count("/.well-known/study/jwks.json") == 1
+    prolific.mishap = lambda path: 503
+    assert is_admitted(KEY, 2)
+    prolific.mishap = lambda path: None
+    prolific.keys = [jwt.algorithms.RSAAlgorithm.to_jwk(OTHER_KEY.public_key(), as_dict=True)]
+    assert [is_admitted(KEY, 1), is_admitted(OTHER_KEY)] == [0, 1]
+    prolific.keys = json.loads(JWKS)["keys"]
+    assert is_admitted(KEY, 0.1)
+
+
+def test_pasted_keys_admit_only_the_workspace_that_is_set(make_study, client):
+    study = make_study(f"{CODES}public_keys = '{JWKS}'\nprolific_workspace = 'ours'")
+    ids = [{"PROLIFIC_PID": "5f1e", "workspace_id": name} for name in ("ours", "theirs")]
+    assert [client.get(signed_link(study, prolific=i)).status_code for i in ids] == [302, 200]
