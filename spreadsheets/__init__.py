@@ -8,6 +8,7 @@ from spreadsheets.reading import (
     number,
     plain_heading,
     read_lines,
+    text_lines,
 )
 from spreadsheets.writing import name_text, no_formula, typed_text
 
@@ -21,5 +22,6 @@ __all__ = [
     "number",
     "plain_heading",
     "read_lines",
+    "text_lines",
     "typed_text",
 ]

@@ -37,10 +37,10 @@ def read_lines(path: Path) -> list[str]:
         raise SheetError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise SheetError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB.")
-    return _lines(str(path), path.read_bytes())
+    return text_lines(str(path), path.read_bytes())
 
 
-def _lines(name: str, content: bytes) -> list[str]:
+def text_lines(name: str, content: bytes) -> list[str]:
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -67,7 +67,7 @@ class Sheet:
 
     @classmethod
     def from_bytes(cls, name: str, content: bytes, required: Required) -> Self:
-        return cls(name, _lines(name, content), required)
+        return cls(name, text_lines(name, content), required)
 
     def column(self, name: str) -> int | None:
         headings = [plain_heading(heading) for heading in self.headings]

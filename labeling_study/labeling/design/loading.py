@@ -14,10 +14,10 @@ from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle, unpack_bundle
 
 
-def load_study(source: Path, slug: str, design: StudyFile | None) -> Study:
+def load_study(source: Path, slug: str, design: StudyFile | None, **fields: str) -> Study:
     """Store a bundle, and make a draft from it. After a mistake, nothing is stored."""
     free_slug(slug)
-    return make_study(store_bundle(source, partial(fit_to_bundle, design)), slug, design)
+    return make_study(store_bundle(source, partial(fit_to_bundle, design)), slug, design, **fields)
 
 
 def store_bundle(source: Path, check: Callable[[Bundle], object] = lambda bundle: None) -> Bundle:
@@ -36,9 +36,9 @@ def stored_bundles() -> list[Bundle]:
     return [open_bundle(folder) for folder in folders]
 
 
-def make_study(bundle: Bundle, slug: str, design: StudyFile | None) -> Study:
+def make_study(bundle: Bundle, slug: str, design: StudyFile | None, **fields: str) -> Study:
     manifest, settings = bundle.manifest, fit_to_bundle(design, bundle).model_dump(mode="json")
-    with new_study(slug, TASK, settings) as study:
+    with new_study(slug, TASK, settings, **fields) as study:
         Materials.objects.create(
             study=study,
             bundle_checksum=bundle.checksum,

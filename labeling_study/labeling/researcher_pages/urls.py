@@ -1,10 +1,13 @@
 from django.urls import path
 
-from labeling_study.labeling.researcher_pages import label_pictures, new_study, review, strategies
+from labeling_study.labeling.researcher_pages import label_pictures, review, strategies
+from labeling_study.labeling.researcher_pages.new_study import pages as new_study
 
 urlpatterns = [
-    path("new/labeling/", new_study.page, name="new_labeling_study"),
-    path("new/labeling/bundle/", new_study.upload, name="upload_bundle"),
+    path("new/labeling/", new_study.start, name="new_labeling_study"),
+    path("new/labeling/<uuid:upload>/", new_study.page, name="upload"),
+    path("new/labeling/<uuid:upload>/files/", new_study.add_file, name="upload_file"),
+    path("new/labeling/<uuid:upload>/report.html", new_study.report, name="upload_report"),
     path("s/<slug:slug>/review/", review.start, name="review"),
     path("s/<slug:slug>/review/<slug:name>/", review.page, name="review_candidate"),
     path("s/<slug:slug>/review/<slug:name>/picture/", review.picture, name="candidate_picture"),

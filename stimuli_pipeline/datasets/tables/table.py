@@ -2,8 +2,9 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,9 @@ HEADINGS = {
     "group": ("group", "patient_id", "patient", "subject_id", "subject", "lesion_id"),
 }
 # Headings that may mean something else, and so are only suggested.
-_LIKELY = {
-    "file": ("id", "id_code", "image_index", "isic_id", "name"),
-    "id": ("idx", "index", "key", "name", "number"),
+LIKELY_HEADINGS = {
+    "file": ("id", "id_code", "image_index", "isic_id", "name", "Unnamed: 0"),
+    "id": ("idx", "index", "key", "name", "number", "Unnamed: 0"),
     "text": ("body", "comment", "tweet", "message", "document", "input"),
     "label": ("dx", "diagnosis", "category", "target", "labels", "finding_labels", "y_true", "y"),
 }
@@ -43,25 +44,30 @@ Columns = Mapping[str, str]
 class Table:
     """A table of items, each named in the column `role`: a photo's "file", or a text's "id".
 
-    `columns` has the headings that the researcher named with --columns.
+    `columns` has the headings that the researcher named with --columns. With `id=` and no heading,
+    a text's id is the number of its row.
     """
 
     def __init__(self, path: Path, columns: Columns, role: str = "file") -> None:
         self.path, self._columns = path, columns
-        kind = _JsonLines if path.suffix.lower() in (".jsonl", ".ndjson", ".json") else Sheet
-        lines, named = read_lines(path), [columns[role]] if columns.get(role) else []
+        kind, lines = _kind(path), read_lines(path)
+        named = [columns[role]] if columns.get(role) else []
         try:
-            self.sheet = kind(str(path), lines, {role: (*named, *HEADINGS[role])})
+            self.sheet = (
+                _NumberedRows(open_unnamed(path, lines, filter(None, columns.values())))
+                if role == "id" and columns.get(role) == ""
+                else kind(str(path), lines, {role: (*named, *HEADINGS[role])})
+            )
         except MissingColumnError as error:
             if not (sheet := _with_row_names(path, lines, may_be_numbers=role == "id")):
                 raise _no_names(error, role, named) from None
             self.sheet = sheet
         self.headings = self.sheet.headings
         # One of ImageNet's classes is named "file". Among those, the files' column comes first.
-        names = set(map(plain_heading, (*named, *HEADINGS[role])))
+        names = set(map(plain_heading, HEADINGS[role]))
         first = next((i for i, h in enumerate(self.headings) if plain_heading(h) in names), 0)
         is_wide = len(self.headings) > IMAGENET_CLASSES
-        self.name_column = first if is_wide and not named else self.column(role) or 0
+        self.name_column = first if is_wide and named in ([], ["file"]) else self.column(role) or 0
 
     @property
     def has_class_order(self) -> bool:
@@ -96,10 +102,27 @@ class Table:
         return next((self.sheet.column(h) for h in headings if plain_heading(h) in present), None)
 
 
+def open_unnamed(path: Path, lines: list[str], headings: Iterable[str] = ()) -> Sheet:
+    """Open a table that need have no column of names. Any usual heading marks its header."""
+    kind, usual = _kind(path), chain(headings, *HEADINGS.values(), *LIKELY_HEADINGS.values())
+    try:
+        return kind(str(path), lines, {"heading": list(usual)})
+    except MissingColumnError as error:
+        if len(error.headings) < 2:
+            raise SheetError(f"{path} is no table. It needs a header of several columns.") from None
+        return kind(str(path), lines, {error.headings[0]: ()})
+
+
+def _kind(path: Path) -> type[Sheet]:
+    return _JsonLines if path.suffix.lower() in (".jsonl", ".ndjson", ".json") else Sheet
+
+
 def missing_column(error: MissingColumnError, more: str = "") -> PipelineError:
     """Return the refusal of a table that lacks a column, with the --columns option to use."""
     found, role = {plain_heading(heading): heading for heading in error.headings}, error.missing[0]
-    likely = (found[plain_heading(h)] for h in _LIKELY.get(role, ()) if plain_heading(h) in found)
+    likely = (
+        found[plain_heading(h)] for h in LIKELY_HEADINGS.get(role, ()) if plain_heading(h) in found
+    )
     option = shlex.quote(f"{role}={next(likely, 'HEADING')}")
     return PipelineError(
         f"{error.problem} If there is no header, add one above the rows.{more} To name the column "
@@ -130,6 +153,18 @@ def _with_row_names(path: Path, lines: list[str], may_be_numbers: bool) -> Sheet
         ):
             return sheet
     return None
+
+
+class _NumberedRows(Sheet):
+    """Another sheet's rows, each after its number from 1."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self.name, self.headings = sheet, sheet.name, ["", *sheet.headings]
+        self._aliases, self.has_class_order = {}, getattr(sheet, "has_class_order", True)
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        rows = self._sheet.rows(*range(len(self._sheet.headings)))
+        return ((line, [str(number), *cells]) for number, (line, cells) in enumerate(rows, 1))
 
 
 class _JsonLines(Sheet):

@@ -1,6 +1,7 @@
 """Walk every URL, as a stranger and as a participant."""
 
 import re
+from uuid import UUID
 
 import pytest
 from django.test import Client
@@ -13,6 +14,7 @@ from labeling_study.studies.payments.batches import make_batch
 from tests.labeling_study.visitor import Visitor, from_prolific
 
 SECRETS = re.compile(r"victim5f|victim's words|P0001|true_label|(easy|hard)\W+(small|large)|pass=")
+UPLOAD = UUID(int=0)
 FORM = {"state": "closed", "batch": "bonus", "decision": "keep", "name": "me", "copy": "mine"}
 
 
@@ -29,6 +31,7 @@ def urls(study, key):
     parts = {
         **{"slug": study.slug, "key": key, "token": "x", "cohort": "real", "number": 1},
         **{"name": study.materials.stimuli[0], "label": 1, "place": 0, "position": 5},
+        "upload": UPLOAD,
     }
     return [re.sub(r"<\w+:(\w+)>", lambda part: str(parts[part[1]]), route) for route in routes()]
 
@@ -74,7 +77,8 @@ def test_a_researcher_reaches_every_console_page_that_the_walk_tries(study, vict
     assert {url: code for url, code in codes.items() if code != 200} == {
         "/console/logout/": 405,
         "/console/invitation/x/": 404,
-        "/console/new/labeling/bundle/": 405,
+        f"/console/new/labeling/{UPLOAD}/files/": 405,
+        f"/console/new/labeling/{UPLOAD}/report.html": 404,
         f"/console/s/{study}/analysis/report.html": 404,
         f"/console/s/{study}/analysis/results.zip": 404,
         f"/console/s/{study}/error-rates/": 404,

@@ -49,7 +49,7 @@ def test_undo_is_offered_after_a_rejection_and_restores_the_stimulus(study, rese
         address = reverse("review_candidate", args=[study, name])
         return researcher.post(address, {"decision": decision}, follow=True)
 
-    offer = re.compile(rf'action="[^"]*/{FIRST}/">.*?Undo the rejection', re.DOTALL)
+    offer = re.compile(rf'action="[^"]*/{FIRST}/" name="decision" value="undo"')
     for _ in range(2):
         following = press(FIRST, "reject wrong_label")
         assert offer.search(following.text)

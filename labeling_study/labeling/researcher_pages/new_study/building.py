@@ -1,0 +1,41 @@
+"""Run `build_stimuli` on an upload, and read how far it has come."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from labeling_study.labeling.researcher_pages.new_study.choices import ChoicesForm
+from labeling_study.labeling.researcher_pages.new_study.designs import given_values
+from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
+from labeling_study.labeling.researcher_pages.new_study.wording import in_page_words
+
+_NOTE = re.compile(r"^- (.+)", re.MULTILINE)
+_BAR = re.compile(r"^(?P<stage>\w[\w ]*?) *: +(?P<percent>\d+)%\|.*\| (?P<rest>.*)", re.MULTILINE)
+
+
+def start_build(upload: Upload, form: ChoicesForm) -> None:
+    """Start the command with saved scores, and so with no model. The upload must be locked."""
+
+    def prepare(work: Path) -> list[str]:
+        # The other sections could name a file of this server, and the build needs none of them.
+        values = given_values(form.design)
+        needed = {n: values[n] for n in ("stimuli", "trials", "conditions") if n in values}
+        (config := work / "study.toml").write_text(tomlkit.dumps(needed), "utf-8")
+        arguments = ["build_stimuli", f"--config={config}", *form.options]
+        if classes := form.cleaned_data["classes"]:
+            (upload.files / "Classes").write_text(classes, "utf-8")
+            arguments.append("--classes=Classes")
+        return arguments
+
+    upload.delete_build()
+    upload.write("choices", form.cleaned_data)
+    upload.build.start(prepare, cwd=upload.files)
+
+
+def progress(upload: Upload) -> dict[str, Any]:
+    """Return the build's notes so far, and its latest progress bar."""
+    log = upload.build.log
+    bars = [bar.groupdict() for bar in _BAR.finditer(log)]
+    return {"notes": map(in_page_words, _NOTE.findall(log)), "bar": bars[-1] if bars else None}

@@ -1,0 +1,171 @@
+"""The form that says which column is which, and so stands for the options of `build_stimuli`."""
+
+import os
+from typing import Any
+
+from django import forms
+from pydantic import ValidationError
+
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.researcher_pages.new_study import designs
+from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
+from labeling_study.labeling.researcher_pages.new_study.wording import (
+    LABELS,
+    SETTINGS,
+    in_page_words,
+)
+from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
+from stimuli_pipeline.set_methods import SET_METHODS
+from stimuli_pipeline.settings import SAMPLERS
+
+MAX_COLUMNS_OFFERED = 100
+ROW_NUMBER = "None: number the rows"
+# For each role: what it means, and what to call the choice of no column, if that is allowed.
+ROLES = {
+    "file": ("Its file’s name, in every table.", None),
+    "text": ("What participants read.", None),
+    "id": ("What names a text, in every table.", None),
+    "label": ("The right answer.", "None: folders, or columns of 0 and 1"),
+    "group": ("Items of one group, such as a patient, are not split for calibration.", "None"),
+    "note": ("An explanation, which a condition can show.", "None"),
+    "factor": ("A property to balance the trials over, and to analyse by.", "None"),
+}
+SCORE_KINDS = {"probabilities": "Probabilities", "logits": "Logits"}
+SETTING_CHOICES = {"sampling": SAMPLERS, "method": SET_METHODS}
+
+
+class ChoicesForm(forms.Form):
+    """What to build from an upload. Once it is valid, it has the `design` and the `options`."""
+
+    def __init__(self, upload: Upload, data: Any, initial: Any = None) -> None:
+        super().__init__(data, initial=initial, label_suffix="")
+        self.upload, self.points = upload, designs.starting_points(upload.own_design)
+        self._columns = {
+            f"{heading} in {path}" if len(upload.tables) > 1 else heading: (path, heading)
+            for path, table in upload.tables.items()
+            for heading in sorted(table["headings"], key=set(table["scores"]).__contains__)[
+                :MAX_COLUMNS_OFFERED
+            ]
+        }
+        unused = ("text", "id") if upload.pictures else ("file",)
+        roles = [role for role in ROLES if role not in unused and upload.tables]
+        self.fields = {role: self._column_field(role) for role in roles}
+        self._add_score_fields()
+        self.fields["design"] = forms.ChoiceField(
+            choices=[(name, point.title) for name, point in self.points.items()],
+            initial=(first := next(iter(self.points))),
+        )
+        for name, value in self.settings_of(first).items():
+            self.fields[name] = _setting_field(name, value)
+        for name, label in LABELS.items():
+            if name in self.fields:
+                self.fields[name].label = label
+
+    def _column_field(self, role: str) -> forms.Field:
+        (meaning, none), files = ROLES[role], self.upload.score_files
+        extra = [ROW_NUMBER] * (role == "id")
+        return forms.ChoiceField(
+            choices=[("", none or "Choose a column"), *((k, k) for k in (*self._columns, *extra))],
+            required=none is None,
+            # The rows of two files are paired by their order only if the researcher says so.
+            initial=self._guess(role) or (extra[0] if extra and len(files) == 1 else ""),
+            help_text=meaning,
+            error_messages={"required": "Choose a column."},
+        )
+
+    def _guess(self, role: str) -> str:
+        tables, scores = self.upload.tables, self.upload.score_files[0]
+        # A label beside the scores may be the predicted one, so another table's comes first, and
+        # so do the names of the pictures' folders.
+        paths = sorted(tables, key=lambda path: path == scores)
+        if role in ("label", "group") and len(self.upload.pictures) > 1:
+            paths = [path for path in paths if path != scores]
+        keys = {column: key for key, column in self._columns.items()}
+        guesses = (keys.get((path, tables[path]["roles"].get(role, ""))) for path in paths)
+        return next(filter(None, guesses), "")
+
+    def _add_score_fields(self) -> None:
+        files = self.upload.score_files
+        table = self.upload.tables.get(files[0])
+        self.fields["scores"] = forms.ChoiceField(
+            choices=[(path, path) for path in files],
+            initial=files[0],
+            help_text="A column of scores for each class, headed by its name.",
+        )
+        self.fields["kind"] = forms.ChoiceField(
+            choices=SCORE_KINDS,
+            initial="probabilities" if table and table["are_shares"] else "logits",
+            help_text="Any scores from 0 up, such as votes, count as probabilities.",
+        )
+        self.fields["classes"] = forms.CharField(
+            required=False,
+            widget=forms.Textarea({"rows": 3}),
+            help_text="One to a line, in the model’s order. They are needed only if the columns "
+            "are numbered, or if some column of fractions is no class.",
+        )
+        self.fields["leave_out"] = forms.BooleanField(
+            required=False, help_text="Go on without items that lack a label, a file or scores."
+        )
+
+    def settings_of(self, name: str) -> dict[str, Any]:
+        """Return what a starting point fills the settings' fields with. "" is the default."""
+        design = self.points[name].design
+        given = designs.given_values(design)
+        values = {setting: given[section].get(setting, "") for setting, section in SETTINGS.items()}
+        rows = [table["rows"] for table in self.upload.tables.values() if "text" in table["roles"]]
+        items = sum(self.upload.pictures.values()) or max(rows, default=0)
+        held_out = items * (1 - design.stimuli.calibration_share) - design.trials.practice
+        if (design.stimuli.count or 0) > held_out:
+            values["count"] = ""
+        return values | {setting: getattr(design.stimuli, setting) for setting in SETTING_CHOICES}
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        chosen, factor = self.cleaned_data, self._column("factor")[1]
+        start = self.points[chosen["design"]].design
+        headings = {heading for _, heading in self._columns.values()}
+        if not factor and (lacking := [f for f in start.stimuli.factors if f not in headings]):
+            self.add_error("factor", f"This design needs one, such as {lacking[0]}.")
+        changes = {(section, name): chosen[name] for name, section in SETTINGS.items()}
+        try:
+            self.design = designs.adapted(start, changes, factor)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = "factor" if "factors" in problem["loc"] else str((None, *problem["loc"])[-1])
+            message = in_page_words(problem["msg"].removeprefix("Value error, ") + ".")
+            self.add_error(name if name in self.fields else None, message)
+
+    def _column(self, role: str) -> tuple[str, str]:
+        """Return the table and the heading that were chosen for a role, or two empty texts."""
+        return self._columns.get(self.cleaned_data.get(role, ""), ("", ""))
+
+    @property
+    def options(self) -> list[str]:
+        """The options of `build_stimuli` that name the files and their columns."""
+        chosen, labels = self.cleaned_data, self._column("label")[0]
+        if self.upload.pictures:
+            files = {"images": os.path.commonpath([*self.upload.pictures]) or "."}
+        else:
+            files = {"texts": self._column("text")[0]}
+        files |= {chosen["kind"]: chosen["scores"], "labels": labels or self._column("group")[0]}
+        columns = {role: self._column(role)[1] for role in ROLES if role in self.fields}
+        # An empty heading turns a column off, which these can't be.
+        for role in ("factor", *["label"] * (not labels), *["group"] * (not files["labels"])):
+            columns.pop(role, None)
+        return [
+            # With "=", a name that starts with a dash is never taken for an option.
+            *(f"--{option}={path}" for option, path in files.items() if path),
+            *(f"--columns={role}={heading}" for role, heading in columns.items()),
+            *(f"--leave-out={kind}" for kind in LEAVE_OUT_CHOICES if chosen["leave_out"]),
+        ]
+
+
+def _setting_field(name: str, value: Any) -> forms.Field:
+    """Return a field for a setting, from its declaration, which also checks what is typed."""
+    declared = type(getattr(StudyFile(), SETTINGS[name])).model_fields[name]
+    options = {"initial": value, "help_text": in_page_words(declared.description or "")}
+    if name in SETTING_CHOICES:
+        return forms.ChoiceField(choices=[(key, key) for key in SETTING_CHOICES[name]], **options)
+    widget = forms.TextInput({"placeholder": declared.default or "", "size": 10})
+    return forms.CharField(required=False, widget=widget, **options)

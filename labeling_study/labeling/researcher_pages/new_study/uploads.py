@@ -1,0 +1,171 @@
+"""The files that a researcher has uploaded for one new study, until that study is made."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+from filelock import FileLock
+
+from labeling_study.errors import StudyError
+from labeling_study.hosting.background import BackgroundCommand
+from labeling_study.hosting.limits import content_length
+from labeling_study.hosting.scratch import scratch
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.researcher_pages.new_study import reading
+from labeling_study.labeling.researcher_pages.new_study.zips import require_room
+from labeling_study.studies.models import Study
+from spreadsheets import SheetError
+from stimuli_pipeline.bundle import BundleError
+
+if TYPE_CHECKING:
+    from stimuli_pipeline.datasets.tables.outline import Outline
+
+MAX_FILES = 20
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A folder with the `files`, their `contents`, the researcher's `choices`, and the `build`."""
+
+    key: UUID
+
+    @classmethod
+    def unfinished(cls) -> list["Upload"]:
+        """Return the uploads that have files, the latest first."""
+        found = settings.HOME.glob("uploads/*/contents.json")
+        paths = sorted(found, key=lambda path: -path.stat().st_mtime)
+        return [upload for path in paths if (upload := cls(UUID(path.parent.name))).contents]
+
+    def get_absolute_url(self) -> str:
+        return reverse("upload", args=[self.key])
+
+    @property
+    def folder(self) -> Path:
+        return settings.HOME / "uploads" / str(self.key)
+
+    @property
+    def files(self) -> Path:
+        return self.folder / "files"
+
+    @property
+    def build(self) -> BackgroundCommand:
+        return BackgroundCommand(self.folder / "build")
+
+    @property
+    def is_building(self) -> bool:
+        return self.build.folder.exists() and self.build.is_running
+
+    @property
+    def study_token(self) -> str:
+        """The token of the study that this upload becomes. The database lets only one have it."""
+        return salted_hmac("study token", str(self.key), algorithm="sha256").hexdigest()[:32]
+
+    @property
+    def study(self) -> Study | None:
+        return Study.objects.filter(token=self.study_token).first()
+
+    @cached_property
+    def contents(self) -> dict[str, reading.Contents]:
+        return self.read("contents")
+
+    @cached_property
+    def tables(self) -> dict[str, "Outline"]:
+        return {
+            p: table for c in self.contents.values() for p, table in c.get("tables", {}).items()
+        }
+
+    @property
+    def score_files(self) -> list[str]:
+        """The files that could hold the predictions, the likeliest first."""
+        arrays = [path for held in self.contents.values() for path in held.get("arrays", [])]
+        return arrays + sorted(self.tables, key=lambda path: -len(self.tables[path]["scores"]))
+
+    @cached_property
+    def pictures(self) -> dict[str, int]:
+        """How many pictures there are in each folder."""
+        return {p: n for c in self.contents.values() for p, n in c.get("pictures", {}).items()}
+
+    @property
+    def own_design(self) -> StudyFile | None:
+        path = self._latest("is_design")
+        return reading.read_design(path) if path else None
+
+    @property
+    def own_bundle(self) -> Path | None:
+        return self._latest("is_bundle")
+
+    def _latest(self, kind: str) -> Path | None:
+        return next((self.files / n for n, c in reversed(self.contents.items()) if kind in c), None)
+
+    def read(self, name: str) -> dict[str, Any]:
+        try:
+            return json.loads((self.folder / f"{name}.json").read_bytes())
+        except FileNotFoundError:
+            return {}
+
+    def write(self, name: str, values: dict[str, Any]) -> None:
+        (partial := self.folder / f"{name}.partial").write_text(json.dumps(values))
+        partial.replace(partial.with_suffix(".json"))
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Keep a second click or tab waiting, and refuse a change while the files are in use."""
+        # One lock serves all uploads, as one inside the folder would be deleted with it.
+        with FileLock(settings.HOME / "uploads.lock"):
+            if self.study:
+                raise StudyError(
+                    "This study was made from those files already. No second one was made."
+                )
+            if self.is_building:
+                raise StudyError("The stimuli are being built already. Wait for that to end.")
+            yield
+
+    def receive(self, name: str, request: HttpRequest) -> None:
+        """Stream a request's body to disk, check it, and add it in place of a file of its name."""
+        if not name.lower().endswith(reading.SUFFIXES):
+            raise StudyError(reading.WRONG_KIND)
+        if name[0] == "." or "/" in name or not name.isprintable() or len(name.encode()) > 200:
+            raise StudyError("Give the file a shorter or plainer name, and upload it again.")
+        require_room(settings.HOME, length := content_length(request.META))
+        with scratch() as folder:
+            try:
+                with (path := folder / name).open("wb") as file:
+                    shutil.copyfileobj(request, file, 2**20)
+                if path.stat().st_size < length:
+                    raise StudyError(f"Only a part of {name} arrived. Upload it again.")
+                held = reading.read_file(path)
+            except (StudyError, SheetError, BundleError) as error:
+                raise StudyError(str(error).replace(f"{folder}/", "")) from None
+            except OSError as error:
+                raise StudyError(f"{name} could not be stored: {error.strerror}.") from None
+            with self.changing():
+                if len(contents := self.remove(name)) >= MAX_FILES:
+                    raise StudyError(f"This is over the limit of {MAX_FILES} files. Zip them.")
+                self.files.mkdir(parents=True, exist_ok=True)
+                path.rename(self.files / name)
+                self.write("contents", contents | {name: held})
+
+    def remove(self, name: str) -> dict[str, reading.Contents]:
+        """Delete a file, if there is one of this name, and the build. Return what is left."""
+        contents = self.read("contents")
+        self.delete_build()
+        if contents.pop(name, None):
+            self.write("contents", contents)
+            (shutil.rmtree if (self.files / name).is_dir() else Path.unlink)(self.files / name)
+        return contents
+
+    def delete_build(self) -> None:
+        shutil.rmtree(self.build.folder, ignore_errors=True)
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)

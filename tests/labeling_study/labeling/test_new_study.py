@@ -1,0 +1,287 @@
+"""A study made in the console from uploaded files."""
+
+import io
+import os
+import pickle
+import re
+import shutil
+import sys
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from html import unescape
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError
+from django.db import connection
+from PIL import Image
+
+from labeling_study.hosting import background
+from labeling_study.labeling.researcher_pages.new_study import zips
+from labeling_study.labeling.researcher_pages.new_study.building import progress
+from labeling_study.studies.models import Study
+from stimuli_pipeline.bundle import Bundle
+from stimuli_pipeline.progress import track
+from tests.commands import run
+
+CLASSES = ["cat", "dog", "fox", "owl"]
+
+
+def table(header, cells, count=12):
+    """Return a CSV file of a model that is wrong on items 0, 5 and 10 of every 16."""
+    lines = [f"{header},{','.join(CLASSES)}"]
+    for n in range(count):
+        scores = np.roll(
+            [0.7 - n / 1000, 0.2, 0.06, 0.04 + n / 1000], n % 4 - (n % 16 in (0, 5, 10))
+        )
+        lines.append(
+            ",".join([cells.format(n=n, label=CLASSES[n % 4], odd=n % 2), *map(str, scores)])
+        )
+    return "\n".join(lines).encode()
+
+
+TEXTS = table("id,text,label", "{n},Text <b>{n},{label}")
+
+
+def zipped(files, compression=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(body := io.BytesIO(), "w", compression) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return body.getvalue()
+
+
+def picture(seed):
+    pixels = np.random.default_rng(seed).integers(0, 256, (12, 12, 3), np.uint8)
+    Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+    return file.getvalue()
+
+
+class Tab:
+    """A browser tab on the page of a new study."""
+
+    def __init__(self, client, url="/console/new/labeling/"):
+        self.client = client
+        self._show(client.get(url, follow=True))
+
+    def _show(self, response):
+        self.url, self.html = response.request["PATH_INFO"], response.text
+        self.text, self.context = unescape(response.text), response.context
+        return self
+
+    def reload(self):
+        return self._show(self.client.get(self.url, follow=True))
+
+    def upload(self, name, content):
+        reply = self.client.put(f"{self.url}files/", content, query_params={"name": name})
+        self.reload()
+        return reply.json().get("problem")
+
+    def send(self, **fields):
+        form = {"state": self.context["state"]} | fields
+        return self._show(self.client.post(self.url, form, follow=True))
+
+    def build(self, **changes):
+        form = self.context["form"]
+        shown = {field.name: field.value() for field in form if field.value() is not None}
+        self.send(**shown | form.settings_of(changes.get("design", shown["design"])) | changes)
+        while "Building the stimuli" in self.text:
+            time.sleep(0.02)
+            self.reload()
+        return self
+
+    def make(self, slug="own", **fields):
+        self.send(slug=slug, **fields)
+        return Study.objects.get(slug=slug)
+
+
+@pytest.fixture
+def tab(researcher, settings):
+    yield Tab(researcher)
+    for folder in settings.HOME.glob("uploads/*"):
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(autouse=True)
+def _build_in_this_process(monkeypatch):
+    """Run the build's command line without the seconds that a new process takes to start."""
+
+    def popen(command, cwd, stdout, **_):
+        try:
+            with chdir(cwd):
+                run(*command[command.index("build_stimuli") :])
+        except CommandError as error:
+            stdout.write(f"CommandError: {error}".encode())
+            stdout.flush()
+        return SimpleNamespace(pid=0, wait=lambda: int(stdout.tell() > 0))
+
+    monkeypatch.setattr(background, "subprocess", SimpleNamespace(Popen=popen))
+    monkeypatch.setattr(os, "setpriority", lambda *_: None)
+
+
+def test_pictures_are_built_by_the_command_and_no_uploaded_code_is_kept(tab, settings, tmp_path):
+    files = {f"pets\\{CLASSES[n % 4]}\\{n}.png": picture(n) for n in range(12)}
+    files |= {"model.py": b"", "model.pkl": b"", "__MACOSX/._0.png": b""}
+    tab.upload("-pets.zip", zipped(files))
+    assert "Now add the model’s predictions" in tab.text
+    assert "not read: 1 .py, 1 .pkl" in tab.text
+    assert not [*settings.HOME.rglob("model.*")]
+    # Its column "label" is the model's guess, and the folders have the truth.
+    tab.upload("scores.csv", scores := table("image,label", "{n},cat"))
+    study = tab.build().make()
+    assert [*settings.HOME.glob("uploads/*")] == []
+
+    for name, content in files.items():
+        (path := tmp_path / name.replace("\\", "/")).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    (tmp_path / "scores.csv").write_bytes(scores)
+    with chdir(tmp_path):
+        run("init", "--example", "texts")
+        options = "--images pets --probabilities scores.csv --config study.toml --out run"
+        run("build_stimuli", *options.split())
+    assert study.materials.bundle.checksum == Bundle(tmp_path / "run" / "bundle").checksum
+
+
+def test_the_researcher_says_which_column_is_which_and_the_design_is_cut_to_fit(tab):
+    tab.upload("mine.csv", table("words,truth,site", "Text <b>{n},{label},s{odd}"))
+    assert "<strong>12 rows</strong>" in tab.html
+    assert "Text &lt;b&gt;2" in tab.html
+    assert "Choose a column." in tab.build().text
+    tab.build(text="words", label="truth", factor="site")
+    assert "top-1 accuracy is 75.0%, on 12 texts" in tab.text
+    assert "gets 12 trials in place of the design’s 50" in tab.text
+    assert "sandbox" in tab.client.get(f"{tab.url}report.html")["Content-Security-Policy"]
+    materials = tab.make().materials
+    (third,) = (c for c in materials.stimuli_in_use if c.source == "3")
+    assert (third.text, third.true_label, third.factors) == ("Text <b>2", 2, {"site": "s0"})
+    assert (materials.design.trials.count, materials.design.study.minutes) == (12, None)
+
+
+def test_an_example_takes_the_researcher_s_factor_in_place_of_its_own(tab):
+    tab.upload("texts.csv", table("id,text,label,site", "{n},Text {n},{label},s{odd}", 120))
+    assert "This design needs one, such as age." in tab.build(design="fair-sets").text
+    design = tab.build(factor="site").make().materials.design
+    assert (design.stimuli.factors, design.conditions[2].coverage_for) == (("site",), "site")
+
+
+def test_a_failed_build_says_what_to_change_in_the_page_s_words(tab):
+    tab.upload("texts.csv", TEXTS.replace(b"<b>3,owl", b"<b>3,"))
+    assert "tick “Leave out incomplete items”." in tab.build().text
+    failure = tab.build(leave_out=True, design="german").context["failure"]
+    assert "“Calibration share”" in failure
+    assert not re.search(r"--|stimuli\.|\[|toml", failure)
+    assert "valid number" in tab.build(alpha="a tenth").text
+    assert len(tab.build(design="texts").make().materials.stimuli) == 11
+
+
+def test_pickled_scores_are_never_loaded(tab, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    assert "model can't be run" in tab.upload("scores.pkl", pickle.dumps(Trap()))
+    np.savez(file := io.BytesIO(), files=[Trap()], scores=[[1, 2]])
+    tab.upload("texts.csv", TEXTS)
+    tab.upload("scores.npz", file.getvalue())
+    assert "scores.npz can't be read" in tab.build().text
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_second_click_or_tab_makes_no_second_study_and_no_unseen_one(tab):
+    tab.upload("texts.csv", TEXTS)
+    stale = Tab(tab.client, tab.build().url)
+    tab.upload("texts.csv", TEXTS)
+    tab.build()
+    assert "that page was out of date" in stale.send(slug="stale").text
+
+    def click(slug):
+        try:
+            return tab.client.post(tab.url, {"state": tab.context["state"], "slug": slug}).url
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(click, ["one", "two"]))) == 2
+    assert tab.reload().url == f"/console/s/{Study.objects.get()}/"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.zip", b"hello", "a.zip is damaged, or is not a zip"),
+        ("a.zip", zipped({"notes.txt": "x"}), "holds no picture, table or bundle"),
+        ("a.zip", zipped({"a/../../b.png": "x"}), "leads out of its folder"),
+        ("a.zip", zipped({"..\\b.png": "x"}), "leads out of its folder"),
+        ("a.zip", zipped({"/b.png": "x"}), "leads out of its folder"),
+        ("a.zip", zipped({"a/" * 30 + "b.png": "x"}), "20 folders deep"),
+        ("a.zip", zipped({"b.png": "x", "./b.png": "x"}), "twice"),
+        ("a.zip", zipped({"b.png": "x"}, zipfile.ZIP_BZIP2), "compressed in an unusual way"),
+        ("a.zip", zipped({"b.png": bytes(10**6)}), "100 times its size"),
+        ("a.npz", zipped({"b.npy": bytes(10**6)}), "100 times its size"),
+        ("a.zip", zipped({f"{n}.png": "" for n in range(11)}), "limit of 10 files"),
+        (
+            "a.zip",
+            zipped({"manifest.json": '{"format_version": 2}', "SHA256SUMS": f"{'0' * 64}  ../db"}),
+            "line 1 of SHA256SUMS",
+        ),
+        ("../a.csv", TEXTS, "plainer name"),
+        ("a.csv", b"id,text\n", "no rows"),
+        ("a.csv", "id,text\n1,é".encode("latin-1"), "a.csv is not UTF-8"),
+        ("a.toml", b"[study]\nconsent = '../secret.txt'", "the console can't read"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_refused_and_leaves_nothing(tab, settings, monkeypatch, name, content, cause):
+    monkeypatch.setattr(zips, "MAX_FILE_BYTES", 10**5)
+    monkeypatch.setattr(zips, "MAX_FILES", 10)
+    problem = tab.upload(name, content)
+    assert (cause in problem, str(settings.HOME) in problem) == (True, False)
+    assert [*settings.HOME.glob("uploads/*"), *settings.HOME.glob(".scratch-*")] == []
+
+
+def test_an_upload_leaves_room_for_the_studies_that_are_running(tab, monkeypatch):
+    too_long = tab.client.put(f"{tab.url}files/", b"x", CONTENT_LENGTH=str(5 * 2**30))
+    assert too_long.status_code == 413
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2**20))
+    assert "0 MB to spare" in tab.upload("texts.csv", TEXTS)
+
+
+def test_an_upload_can_be_resumed_mended_or_discarded_and_goes_after_a_day(tab, settings):
+    for name in ("texts.csv", "wrong.csv"):
+        tab.upload(name, TEXTS)
+    assert "wrong.csv" not in tab.send(remove="wrong.csv").text
+    (other := Tab(tab.client)).upload("other.csv", TEXTS)
+    assert f'href="{tab.url}">texts.csv<' in other.send(discard="").html
+    (folder,) = settings.HOME.glob("uploads/*")
+    os.utime(folder, (time.time() - 25 * 3600,) * 2)
+    assert "texts.csv" not in Tab(tab.client).text
+    assert not folder.exists()
+
+
+def test_a_bundle_is_uploaded_with_a_study_toml_and_serves_a_later_study(
+    tab, text_bundle, tmp_path
+):
+    archive = shutil.make_archive(tmp_path / "bundle", "zip", text_bundle.folder.parent)
+    tab.upload("bundle.zip", Path(archive).read_bytes())
+    wrong, right = (
+        SimpleUploadedFile("a.toml", b"[study]\n%b = 'Mine'" % n) for n in (b"titel", b"title")
+    )
+    assert "study.titel is not a setting" in tab.send(slug="own", config=wrong).text
+    assert tab.make(config=right).title == "Mine"
+    later = Tab(tab.client)
+    assert "already in use" in later.send(slug="Own", bundle=text_bundle.checksum).text
+    study = later.make("later", bundle=text_bundle.checksum)
+    assert study.materials.bundle_checksum == text_bundle.checksum
+
+
+def test_the_page_reads_the_pipeline_s_progress_bar(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", log := io.StringIO(newline=None))
+    list(track(range(4), "Checking photos", 4))
+    shown = progress(SimpleNamespace(build=SimpleNamespace(log=f"- Read 4.\n{log.getvalue()}")))
+    assert (*shown["notes"], shown["bar"]["stage"], shown["bar"]["percent"]) == (
+        *("Read 4.", "Checking photos", "100"),
+    )
