@@ -167,5 +167,11 @@ def _setting_field(name: str, value: Any) -> forms.Field:
     options = {"initial": value, "help_text": in_page_words(declared.description or "")}
     if name in SETTING_CHOICES:
         return forms.ChoiceField(choices=[(key, key) for key in SETTING_CHOICES[name]], **options)
-    widget = forms.TextInput({"placeholder": declared.default or "", "size": 10})
-    return forms.CharField(required=False, widget=widget, **options)
+    widget = forms.TextInput({"placeholder": declared.default or ""})
+    kind = _ShareField if declared.annotation is float else forms.CharField
+    return kind(required=False, widget=widget, **options)
+
+
+class _ShareField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        return str(super().to_python(value)).replace(",", ".")
