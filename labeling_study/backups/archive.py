@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from labeling_study.backups.databases import BACKUP_DB, backup_database, copy_rows
 from labeling_study.backups.replay import replay_records
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import is_being_served
+from labeling_study.hosting.data_folder import served_ports
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.export.folder import snapshot
 from labeling_study.studies.models import Study
@@ -59,7 +59,7 @@ def back_up(out: Path) -> list[str]:
 def restore(path: Path, replace: bool) -> list[str]:
     """Restore all of a backup, or nothing. Return the lines to tell the researcher."""
     present = list(Study.objects.order_by("slug"))
-    if is_being_served():
+    if served_ports():
         raise StudyError("A server is using this data folder. Stop it first.")
     lines = []
     with scratch() as folder:

@@ -10,6 +10,7 @@ from labeling_study.studies.flow.pages import COMPLETION
 from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Batch, Cohort, Participant, Payment, Study, new_token
 from labeling_study.studies.payments.ledger import describe_pay
+from labeling_study.studies.privacy.deletion import delete_rows
 from labeling_study.studies.privacy.erasure import erase
 from labeling_study.studies.privacy.recruiter_ids import forget_ids
 from labeling_study.studies.records import (
@@ -26,6 +27,13 @@ People = dict[str, Participant]
 def replay_records(backed_up_at: datetime) -> Iterator[str]:
     """Redo what the records hold and the database lacks. Yield the lines to tell the researcher."""
     records = read_records()
+    for token, record in records.items():
+        if record.deleted_at and (deleted := Study.objects.filter(token=token).first()):
+            delete_rows(deleted, record.refused_by_copies)
+            yield (
+                f"{deleted}: deleted again, as it was on {record.deleted_at:%F %R} UTC. To have it "
+                f"back, move records/{token}.json out of the data folder, and restore again."
+            )
     for study in Study.objects.order_by("slug"):
         yield f"{study}: restored."
         for line in _replay_study(study, records.pop(study.token, None), backed_up_at):
@@ -37,8 +45,8 @@ def replay_records(backed_up_at: datetime) -> Iterator[str]:
         if User.objects.filter(username=name, date_joined__lt=removed_at).delete()[0]:
             yield f"The account {name} was removed again."
     yield (
-        f"Settings, exclusions by hand, codings, demographics and passwords are as they were on "
-        f"{backed_up_at:%F %R} UTC. Redo any later change to them."
+        f"Settings, names, exclusions by hand, codings, demographics and passwords are as they "
+        f"were on {backed_up_at:%F %R} UTC. Redo any later change to them."
     )
 
 

@@ -18,8 +18,12 @@ LINK_LIFETIME = timedelta(days=3)
 FIRST_ACCOUNT = "researcher"
 
 
-def make_password_link(name: str, made_by: User | None = None) -> str:
-    """Return a link at which to choose this account's password. A new account is made first."""
+def account_named(name: str) -> User | None:
+    return User.objects.filter(username=name.strip().lower()).first()
+
+
+def add_account(name: str) -> User:
+    """Make an account that has no password yet."""
     name = name.strip().lower()
     try:
         User._meta.get_field("username").clean(name, None)
@@ -27,7 +31,14 @@ def make_password_link(name: str, made_by: User | None = None) -> str:
         raise StudyError(
             "An account's name has up to 150 letters, digits and @.+-_ signs."
         ) from None
-    account, _ = User.objects.get_or_create(username=name, defaults={"password": "!"})
+    account, is_new = User.objects.get_or_create(username=name, defaults={"password": "!"})
+    if not is_new:
+        raise StudyError(f"{name} has an account already. Reset its password, or use another name.")
+    return account
+
+
+def make_password_link(account: User, made_by: User | None = None) -> str:
+    """Return a link at which to choose this account's password."""
     token, expires_at = secrets.token_urlsafe(32), timezone.now() + LINK_LIFETIME
     PasswordLink.objects.create(
         digest=_digest(token), account=account, made_by=made_by, expires_at=expires_at
@@ -60,7 +71,8 @@ def console_line(base_url: str) -> str:
     """Return the console's address, or a password link if nobody can log in yet."""
     if User.objects.exclude(password="!").exists():
         return f"Console: {base_url}{reverse('studies')}"
-    return f"Choose a password for the console: {base_url}{make_password_link(FIRST_ACCOUNT)}"
+    account = account_named(FIRST_ACCOUNT) or add_account(FIRST_ACCOUNT)
+    return f"Choose a password for the console: {base_url}{make_password_link(account)}"
 
 
 def _digest(token: str) -> str:

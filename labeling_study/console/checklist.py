@@ -65,5 +65,6 @@ def _pay_per_hour(study: Study) -> Check:
 
 
 def _check(study: Study, setting: str, text: str, status: Status) -> Check:
-    link = f"{reverse('settings', args=[study.slug])}#id_{setting}" if setting else "#copy"
+    page, field = ("settings", f"id_{setting}") if setting else ("housekeeping", "copy")
+    link = f"{reverse(page, args=[study.slug])}#{field}"
     return Check(TITLES[setting], text, link, status)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -29,6 +30,11 @@ def begin_attempt(name: str, address: str) -> LoginAttempt | None:
 
 def clear_attempts(attempt: LoginAttempt) -> None:
     LoginAttempt.objects.filter(name=attempt.name, address=attempt.address).delete()
+
+
+def lift_lockout(name: str, address: str) -> None:
+    """Forget the failed logins of a name, and of the address at which its password was reset."""
+    LoginAttempt.objects.filter(Q(name=_digest(name)) | Q(address=_digest(address))).delete()
 
 
 def _digest(text: str) -> str:

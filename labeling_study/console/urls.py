@@ -6,6 +6,7 @@ from labeling_study.console.views import (
     accounts,
     analysis,
     data,
+    housekeeping,
     monitor,
     participant,
     payments,
@@ -34,5 +35,6 @@ urlpatterns = [
     path("s/<slug:slug>/analysis/", analysis.page, name="analysis"),
     path("s/<slug:slug>/analysis/report.html", analysis.report, name="report"),
     path("s/<slug:slug>/analysis/results.zip", analysis.results, name="results"),
+    path("s/<slug:slug>/manage/", housekeeping.page, name="housekeeping"),
     *(path("", include(task.console_urls)) for task in TASKS.values()),
 ]

@@ -98,20 +98,22 @@ def analysis_folder(study_token: str, cohort: str) -> Path:
     return settings.HOME / "analyses" / f"{study_token}-{cohort}"
 
 
-def server_lock() -> BaseFileLock:
+def server_lock(port: int) -> BaseFileLock:
     """Return a new lock, for a server to hold while it runs."""
     (settings.HOME / "servers").mkdir(exist_ok=True)
-    return FileLock(settings.HOME / "servers" / f"{secrets.token_hex(8)}.lock")
+    return FileLock(settings.HOME / "servers" / f"{port}-{secrets.token_hex(8)}.lock")
 
 
-def is_being_served() -> bool:
-    for path in settings.HOME.glob("servers/*.lock"):
+def served_ports() -> list[str]:
+    """Return the port of each server that is using the data folder."""
+    ports = []
+    for path in sorted(settings.HOME.glob("servers/*.lock")):
         try:
             with FileLock(path, timeout=0):
                 path.unlink(missing_ok=True)
         except Timeout:
-            return True
-    return False
+            ports.append(path.stem.partition("-")[0])
+    return ports
 
 
 @cache

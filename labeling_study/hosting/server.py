@@ -16,7 +16,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import server_lock
+from labeling_study.hosting.data_folder import served_ports, server_lock
 from labeling_study.hosting.logs import log_settings
 from labeling_study.hosting.threads import BufferedApplication
 
@@ -25,9 +25,10 @@ DEFAULT_PORT = 8000
 LOOPBACK = "127.0.0.1"
 
 
-def base_url(port: int = DEFAULT_PORT) -> str:
-    """Return the address at which participants reach the server."""
-    return settings.PUBLIC_URL or f"http://{LOOPBACK}:{port}"
+def base_url(port: int | None = None) -> str:
+    """Return the address at which participants reach the server, by default the running one."""
+    in_use = port or next(iter(served_ports()), DEFAULT_PORT)
+    return settings.PUBLIC_URL or f"http://{LOOPBACK}:{in_use}"
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -67,7 +68,7 @@ def run_server(listener: socket.socket, workers: int | None = None) -> None:
         log_level=LogLevels.warning,
         log_dictconfig=log_settings("INFO"),
     )
-    with server_lock():
+    with server_lock(port):
         server.serve(target_loader=_start_worker, wrap_loader=False)
 
 

@@ -68,6 +68,8 @@ class Record(BaseModel):
     lists_everyone: bool = False
     unchecked_since: datetime | None = None
     ids_destroyed_at: datetime | None = None
+    deleted_at: datetime | None = None
+    refused_by_copies: list[str] = []
     participants: list[ParticipantRecord] = []
     withdrawn: dict[str, datetime] = {}
     batches: list[BatchRecord] = []
@@ -96,11 +98,21 @@ def read_records() -> dict[str, Record]:
 
 def save_record(study: Study) -> None:
     """Write a study's whole record. Call this after the change has been committed."""
-    path = _path(f"{study.token}.json")
     # The database is read inside the lock, so that an older reading never replaces a newer.
     with _lock():
-        _replace(path, _record(Study.objects.get(pk=study.pk)).model_dump_json().encode())
-        path.with_suffix(".jsonl").unlink(missing_ok=True)
+        _write(study, _record(Study.objects.get(pk=study.pk)))
+
+
+def record_deletion(study: Study, refused_by_copies: list[str]) -> None:
+    """Replace a study's record by one that says that it was deleted."""
+    record = Record(slug=study.slug, deleted_at=timezone.now(), refused_by_copies=refused_by_copies)
+    with _lock():
+        _write(study, record)
+
+
+def _write(study: Study, record: Record) -> None:
+    _replace(path := _path(f"{study.token}.json"), record.model_dump_json().encode())
+    path.with_suffix(".jsonl").unlink(missing_ok=True)
 
 
 def save_all_records() -> None:

@@ -153,7 +153,7 @@ def test_a_backup_that_is_damaged_or_from_a_newer_release_restores_nothing(backu
 
 
 def test_a_served_folder_is_not_restored_and_an_empty_one_not_backed_up(backup, tmp_path):
-    with server_lock():
+    with server_lock(8000):
         assert "Stop it first" in refusal("restore", backup, "--replace")
     lose_the_database()
     assert "There is no study in" in refusal("backup", "--out", tmp_path / "empty.zip")

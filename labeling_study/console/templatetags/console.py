@@ -19,6 +19,7 @@ def tabs(request: HttpRequest, study: Study) -> list[tuple[str, str, bool]]:
         "payments": "Payments",
         "data": "Data",
         "analysis": "Analysis",
+        "housekeeping": "Manage",
     }
     links = {title: reverse(name, args=[study.slug]) for name, title in titles.items()}
     current = max((link for link in links.values() if request.path.startswith(link)), key=len)

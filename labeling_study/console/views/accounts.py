@@ -14,7 +14,9 @@ from django.views.decorators.http import require_http_methods
 
 from labeling_study.console import throttle
 from labeling_study.console.accounts import (
+    account_named,
     account_of_link,
+    add_account,
     make_password_link,
     open_links,
     remove_account,
@@ -25,6 +27,9 @@ from labeling_study.hosting.limits import address_of
 from labeling_study.studies.console_pages import whole_number
 
 log = logging.getLogger(__name__)
+LOCKED_OUT = (
+    f"Too many tries. Wait {throttle.WINDOW.seconds // 60} minutes, or have your password reset."
+)
 
 
 @login_not_required
@@ -43,7 +48,7 @@ def log_in(request: HttpRequest) -> HttpResponse:
                 return redirect(wanted if wanted.startswith("/console/") else "studies")
             problem = "That name and password don't match."
         else:
-            problem, status = f"Too many tries. Wait {throttle.WINDOW.seconds // 60} minutes.", 429
+            problem, status = LOCKED_OUT, 429
         log.warning("A login was refused")
         form.initial["username"] = name[:150]
     return render(request, "console/login.html", {"form": form, "problem": problem}, status=status)
@@ -59,6 +64,7 @@ def invitation(request: HttpRequest, token: str) -> HttpResponse:
     form.fields["new_password2"].help_text = ""
     if form.is_valid():
         revoke_links(user)
+        throttle.lift_lockout(user.username, address_of(request))
         login(request, form.save())
         return redirect("studies")
     return render(request, "console/invitation.html", {"form": form, "name": user.username})
@@ -66,20 +72,28 @@ def invitation(request: HttpRequest, token: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def accounts(request: HttpRequest) -> HttpResponse:
-    link, own = None, cast(User, request.user)
+    own, sent, link_for = cast(User, request.user), request.POST, None
+    others = User.objects.exclude(pk=own.pk)
     try:
-        if name := request.POST.get("remove"):
-            for account in User.objects.exclude(pk=own.pk).filter(username=name):
-                remove_account(account)
-                messages.success(request, f"{name} is removed, with the links that they made.")
-        elif number := request.POST.get("revoke"):
-            open_links().filter(pk=whole_number(number)).delete()
+        if "add" in sent:
+            link_for = add_account(sent["add"])
+        elif "reset" in sent and not (link_for := account_named(sent["reset"])):
+            raise StudyError("That account has been removed.")
+        elif "revoke" in sent:
+            open_links().filter(pk=whole_number(sent["revoke"])).delete()
             messages.success(request, "That link no longer works.")
-        elif request.method == "POST":
-            link = request.build_absolute_uri(make_password_link(request.POST.get("name", ""), own))
+        elif account := others.filter(username=sent.get("remove")).first():
+            remove_account(account)
+            messages.success(request, f"{account} is removed, with the links that they made.")
     except StudyError as error:
         messages.error(request, str(error))
-    if request.method == "POST" and not link:
+    if request.method == "POST" and not link_for:
         return redirect("accounts")
-    context = {"accounts": User.objects.order_by("username"), "link": link, "links": open_links()}
+    context = {
+        "accounts": User.objects.order_by("username"),
+        "to_remove": others.filter(username=request.GET.get("remove")).first(),
+        "link": link_for and request.build_absolute_uri(make_password_link(link_for, own)),
+        "link_for": link_for,
+        "links": open_links(),
+    }
     return render(request, "console/accounts.html", context)

@@ -1,6 +1,5 @@
 """The list of studies, and one study's overview."""
 
-from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -24,7 +23,11 @@ def studies(request: HttpRequest) -> HttpResponse:
         dict(people.annotate(Count("pk"))) for people in (real, real.filter(FINISHED))
     )
     rows = [(s, started.get(s.pk, 0), finished.get(s.pk, 0)) for s in Study.objects.order_by("-pk")]
-    context = {"studies": rows, "new_pages": [task.new_study_page for task in TASKS.values()]}
+    context = {
+        "studies": [row for row in rows if not row[0].is_archived],
+        "archived": [row for row in rows if row[0].is_archived],
+        "new_pages": [task.new_study_page for task in TASKS.values()],
+    }
     return render(request, "console/studies.html", context)
 
 
@@ -32,10 +35,7 @@ def studies(request: HttpRequest) -> HttpResponse:
 @study_page
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
-        if "copy" in request.POST:
-            pilot, study = study, lifecycle.copy_study(study, request.POST["copy"].strip())
-            messages.success(request, f"This is the copy. It refuses the participants of {pilot}.")
-        elif "checked" in request.POST:
+        if "checked" in request.POST:
             release_hold(study)
         else:
             lifecycle.set_state(study, request.POST.get("state", ""))

@@ -1,7 +1,14 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from labeling_study.console.accounts import LINK_LIFETIME, make_password_link
+from django.contrib.auth.models import User
+
+from labeling_study.console.accounts import (
+    LINK_LIFETIME,
+    account_named,
+    add_account,
+    make_password_link,
+)
 from labeling_study.hosting.server import base_url
 from labeling_study.management.base import ProductCommand
 
@@ -13,7 +20,14 @@ class Command(ProductCommand):
         parser.add_argument("name", metavar="NAME")
 
     def handle(self, *, name: str, **options: Any) -> None:
+        if account := account_named(name):
+            act = f"This resets the password of {account}."
+        else:
+            others = ", ".join(User.objects.order_by("username").values_list("username", flat=True))
+            act = f"{(account := add_account(name))} is a NEW account, with full rights."
+            act += f" If you meant one of {others}, remove it under Accounts." * bool(others)
         self.say(
-            f"This works once, within {LINK_LIFETIME.days} days:",
-            base_url() + make_password_link(name),
+            act,
+            f"The link works once, within {LINK_LIFETIME.days} days:",
+            base_url() + make_password_link(account),
         )

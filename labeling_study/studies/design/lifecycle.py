@@ -82,7 +82,30 @@ def set_state(study: Study, state: str, reason: str = "") -> Study:
         if state == Study.State.OPEN and (obstacles := obstacles_to_opening(study)):
             raise StudyError(" ".join(["The study can't be opened.", *obstacles.values()]))
         study.state, study.state_since, study.state_reason = state, timezone.now(), reason
+        study.is_archived &= state != Study.State.OPEN
     log.info("%s is %s", study, state)
+    return study
+
+
+def set_archived(study: Study, is_archived: bool) -> Study:
+    """List a study apart from the others, or with them again. No archived study is open."""
+    with transaction.atomic():
+        with changing(study) as study:
+            study.is_archived = is_archived
+        is_recruiting = is_archived and study.state == Study.State.OPEN
+        return set_state(study, Study.State.CLOSED) if is_recruiting else study
+
+
+def rename(study: Study, name: str) -> Study:
+    """Change the name that the console lists a study under. With none, that is its slug."""
+    name = " ".join(name.split())
+    if len(name) > 100 or not name.isprintable():
+        raise StudyError("A study's name has up to 100 letters, digits and signs.")
+    others = Study.objects.exclude(pk=study.pk)
+    if name.casefold() in (other.listed_as.casefold() for other in others):
+        raise StudyError(f'Another study is listed as "{name}". Choose another name.')
+    with changing(study) as study:
+        study.name = name
     return study
 
 

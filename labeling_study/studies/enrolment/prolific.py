@@ -126,6 +126,9 @@ def is_missing(study: Study, recruiter_id: str) -> bool:
 
 def was_in_a_pilot(study: Study, recruiter_id: str) -> bool:
     """Return whether this id took part in any study that this one descends from by copying."""
+    deleted = [Study(token=token).digest(recruiter_id) for token in study.deleted_pilots]
+    if deleted and PastParticipant.objects.filter(digest__in=deleted).exists():
+        return True
     if not (recruiter_id and (pilot := study.pilot)):
         return False
     return (

@@ -47,13 +47,19 @@ def destroy_ids(study: Study, give_up_on_held: bool = False) -> None:
     log.info("%s: the recruiter ids were destroyed", study)
 
 
+def id_digests(study: Study) -> list[str]:
+    real = study.participants.filter(cohort=Cohort.REAL)
+    # Sorted, so that their order does not tell whose they were.
+    return sorted({study.digest(p.recruiter_id) or p.missing_id_digest for p in real} - {""})
+
+
+def remember_digests(digests: list[str]) -> None:
+    PastParticipant.objects.bulk_create(map(PastParticipant, digests), ignore_conflicts=True)
+
+
 def forget_ids(study: Study, at: datetime) -> None:
     """Delete all that ties a pseudonym to a recruiter's id. The study must be `changing`."""
-    real = study.participants.filter(cohort=Cohort.REAL)
-    digests = {study.digest(p.recruiter_id) or p.missing_id_digest for p in real} - {""}
-    # Sorted, so that their order does not tell whose they were.
-    past = map(PastParticipant, sorted(digests))
-    PastParticipant.objects.bulk_create(past, ignore_conflicts=True)
+    remember_digests(id_digests(study))
     study.participants.update(recruiter_id="", session_digest="", missing_id_digest="")
     # The first release stored the recruiter's exact times.
     for row in Demographics.objects.filter(participant__study=study):

@@ -5,8 +5,10 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from labeling_study.console.accounts import console_line, make_password_link
+from labeling_study.console.accounts import console_line
 from labeling_study.console.models import LoginAttempt, PasswordLink
+from labeling_study.hosting.data_folder import server_lock
+from tests.commands import run
 
 PASSWORD = "a long enough phrase"
 
@@ -14,6 +16,10 @@ PASSWORD = "a long enough phrase"
 @pytest.fixture(autouse=True)
 def database(transactional_db):
     return transactional_db
+
+
+def link_for(name):
+    return run("account", name).split()[-1]
 
 
 def choose(link, password=PASSWORD):
@@ -34,7 +40,7 @@ def test_the_first_invitation_works_once_and_is_then_no_longer_printed():
 
 
 def test_guessing_is_throttled_by_address_for_a_while():
-    choose(make_password_link("ada"))
+    choose(link_for("ada"))
     assert [log_in("wrong").status_code for _ in range(6)] == [200] * 5 + [429]
     assert log_in(PASSWORD).status_code == 429
     assert log_in(PASSWORD, "192.0.2.2").status_code == 302
@@ -43,12 +49,13 @@ def test_guessing_is_throttled_by_address_for_a_while():
 
 
 def test_an_account_that_was_only_invited_has_no_password():
-    make_password_link("ada")
+    link_for("ada")
     assert {log_in(guess).status_code for guess in ("", "!")} == {200}
 
 
 def link_made_by(client, name):
-    return client.post("/console/accounts/", {"name": name}).context["link"]
+    act = "reset" if User.objects.filter(username=name) else "add"
+    return client.post("/console/accounts/", {act: name}).context["link"]
 
 
 def test_a_removed_colleague_s_links_die_with_them(researcher):
@@ -62,7 +69,7 @@ def test_a_removed_colleague_s_links_die_with_them(researcher):
 
 
 def test_open_links_are_listed_and_can_be_revoked(researcher):
-    first, second = link_made_by(researcher, "ada"), make_password_link("bo")
+    first, second = link_made_by(researcher, "ada"), link_for("bo")
     page = researcher.get("/console/accounts/")
     listed = [(str(link.account), str(link.made_by)) for link in page.context["links"]]
     assert listed == [("ada", "researcher"), ("bo", "None")]
@@ -75,5 +82,44 @@ def test_open_links_are_listed_and_can_be_revoked(researcher):
 
 def test_a_new_password_ends_the_links_that_were_made_with_the_old_one(researcher):
     made_earlier = link_made_by(researcher, "ada")
-    choose(make_password_link("researcher"))
+    choose(link_for("researcher"))
     assert choose(made_earlier).status_code == 404
+
+
+def test_a_reset_makes_no_account_and_adding_resets_none(researcher):
+    for form in ({"reset": "resaercher"}, {"add": " Researcher"}, {"add": "a b"}):
+        page = researcher.post("/console/accounts/", form, follow=True)
+        assert [message.level_tag for message in page.context["messages"]] == ["error"]
+    assert (User.objects.count(), PasswordLink.objects.count()) == (1, 0)
+
+
+def test_removing_an_account_asks_first(researcher):
+    link_made_by(researcher, "ada")
+    assert "Yes, remove ada" in researcher.get("/console/accounts/?remove=ada").text
+    researcher.post("/console/accounts/", {"remove": "researcher"})
+    assert User.objects.count() == 2
+
+
+def test_a_reset_lifts_the_lockout():
+    choose(link_for("ada"))
+    assert [log_in("wrong").status_code for _ in range(6)][-1] == 429
+    choose(link_for("ada"))
+    assert log_in(PASSWORD).status_code == 302
+
+
+def test_the_command_says_which_act_it_is_and_prints_the_port_in_use(researcher):
+    with server_lock(8123):
+        said = run("account", "Researcher")
+    assert "resets the password of researcher" in said
+    assert "http://127.0.0.1:8123/console/" in said
+    said = run("account", "resaercher")
+    assert ("NEW account" in said, "one of researcher" in said, ":8000/" in said) == (True,) * 3
+
+
+def test_an_expired_form_is_explained_in_the_console_s_words(researcher):
+    stale = Client(enforce_csrf_checks=True)
+    assert "You were logged out" in stale.post("/console/accounts/", {"add": "x"}, follow=True).text
+    stale.cookies = researcher.cookies
+    page = stale.post("/console/accounts/", {"add": "x"})
+    assert (page.status_code, "This form has expired" in page.text) == (403, True)
+    assert User.objects.count() == 1

@@ -16,7 +16,7 @@ def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_c
     config = SimpleUploadedFile("study.toml", b"[trials]\ncount = 3")
     researcher.post("/console/new/counting/", {"slug": "made", "config": config})
     assert Study.named("made").settings["trials"]["count"] == 3
-    assert researcher.post("/console/s/made/", {"copy": "again"}, follow=True).status_code == 200
+    assert researcher.post("/console/s/made/manage/", {"copy": "again"}).url == "/console/s/again/"
 
     Counter(study := make_counting()).play()
     expected = {
