@@ -44,6 +44,7 @@ def reference() -> str:
     from labeling_study.labeling.design.settings import StudyFile
     from labeling_study.labeling.design.survey import KINDS, Questionnaire
     from labeling_study.labeling.models import Materials
+    from labeling_study.labeling.results import dialogues
     from labeling_study.studies.export.shared_tables import RECRUITER_IDS, tables_of
     from labeling_study.studies.flow.events import event_kinds
     from labeling_study.studies.models import Study
@@ -51,7 +52,9 @@ def reference() -> str:
     from labeling_study.studies.tasks import TASKS
 
     design = StudyFile()
-    study = Materials(study=Study(task="labeling", settings=design.model_dump(mode="json"))).study
+    study = Materials(
+        study=Study(pk=0, task="labeling", settings=design.model_dump(mode="json"))
+    ).study
     # The columns depend on the bundle. This stands in for one with a factor, texts and notes.
     factors = {
         "FACTOR": ["each has a column, such as the paper's `shift`, `difficulty` and `size`"]
@@ -83,6 +86,9 @@ def reference() -> str:
     for table in (*tables_of(study), RECRUITER_IDS):
         columns = ((column.name, column.description) for column in table.columns)
         lines += _meanings(f"## {table.file}", "Column", columns)
+    for table in dialogues.tables(study):
+        columns = ((column.name, column.description) for column in table.columns)
+        lines += _meanings(f"## {table.file}, with dialogues", "Column", columns)
     lines += _meanings("## Kinds of event", "Kind", event_kinds(study).items())
     lines += [
         "",

@@ -69,7 +69,7 @@ def shown(row):
 
 def test_each_example_has_its_test():
     names = {path.stem.replace("-", "_") for path in settings.EXAMPLES.glob("*.toml")}
-    assert len(names) == 5
+    assert len(names) == 6
     assert all(any(test.startswith(f"test_{name}") for test in globals()) for name in names)
 
 
@@ -80,6 +80,13 @@ def test_matched_coverage(take, made_up):
     assert np.mean(covers, axis=0) == pytest.approx(np.mean(covers), abs=0.03)
     assert all(shown(row) == sorted(shown(row)) for row in files["responses"])
     assert len(files["responses"]) == 150
+
+
+def test_dialogue(take, made_up):
+    files = take("dialogue", made_up.iterdir())
+    assert {row["condition"] for row in files["responses"]} == {"top3", "raps", "talk"}
+    assert (len(files["dialogues"]), len(files["rounds"])) == (16, 48)
+    assert all(int(row["set_size"]) for row in files["dialogues"])
 
 
 def test_fair_sets(take, made_up):

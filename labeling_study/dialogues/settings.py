@@ -1,11 +1,16 @@
 """The settings of the calibrator, which each task puts where they belong in its study.toml."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from labeling_study.studies.design.settings import InOlderStudies
+from labeling_study.studies.design.settings import AnyCase, InOlderStudies
+from multi_round import RULES
 
+if TYPE_CHECKING:
+    RuleName = str
+else:
+    RuleName = Annotated[Literal[tuple(RULES)], AnyCase]
 Harm = Annotated[float, Field(gt=0, lt=1, description="The target rate of counterfactual harm, ε.")]
 Complementarity = Annotated[
     float, Field(gt=0, lt=1, description="The target rate of complementarity errors, δ.")

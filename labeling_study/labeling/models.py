@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from labeling_study.dialogues.models import StoredDialogue
 from labeling_study.labeling.design.displays import Condition
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.models import Participant, QuestionAnswer, Study
@@ -171,6 +172,17 @@ class Answer(models.Model):
 
     def __str__(self) -> str:
         return f"label {self.label}"
+
+
+class Dialogue(StoredDialogue):
+    """A trial's proposals, each with the best guess first, and the AI's replies, best first."""
+
+    trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True)
+    human_sets = models.JSONField(default=list)
+    ai_sets = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"dialogue of {len(self.ai_sets)} rounds"
 
 
 class StrategyCode(models.Model):

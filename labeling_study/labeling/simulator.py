@@ -1,19 +1,17 @@
-"""A simulated participant's answers. The rates are invented: they exercise the software only."""
+"""The requests of a simulated participant. The rates are invented."""
 
-import math
 import random
 import secrets
 from typing import Any
 
 from labeling_study.labeling.models import Answer, Trial
+from labeling_study.labeling.trials import simulated
 from labeling_study.labeling.trials.answers import candidate_of
+from labeling_study.labeling.trials.dialogues import dialogue_display, label_limit
 from labeling_study.studies.flow.pages import Page
 from labeling_study.studies.models import Participant
 from labeling_study.studies.simulation.browser import Browser
 
-# How often an item is recognised: less often where the model, too, found it hard.
-RECOGNITION_IF_EASY, RECOGNITION_IF_HARD = 0.7, 0.25
-TRUST_IN_AI = 0.7
 TIMEOUT_RATE = 0.05
 USUAL_MAX_MS = 40_000
 # For each kind of answer: how a label that the AI shows is chosen, and how any other.
@@ -53,7 +51,7 @@ def _answer(participant: Participant, browser: Browser, due: dict[str, Any]) -> 
     if item := due["picture"] or due["text"]:
         browser.get(item)
     rng = participant.rng_for("simulated answer", due["position"], due["step"])
-    label = _choose(participant.trials.get(position=due["position"]), display, rng)
+    label, *others = _choose(participant.trials.get(position=due["position"]), display, rng)
     found_by = _found_by(materials.design.trials.answer, label, display)
     allowed = USUAL_MAX_MS
     if due["left_ms"] is not None:
@@ -74,6 +72,7 @@ def _answer(participant: Participant, browser: Browser, due: dict[str, Any]) -> 
         "position": due["position"],
         "step": due["step"],
         "label": None if times_out else label,
+        "other_labels": [] if times_out else others,
         "found_by": Answer.FoundBy.TIMEOUT if times_out else found_by,
         "confidence": rng.randint(1, 5) if due["asks_confidence"] and not times_out else None,
         "response_ms": elapsed,
@@ -96,20 +95,23 @@ def _found_by(kind: str, label: int, display: dict[str, Any] | None) -> str:
     return Answer.FoundBy.OTHER if display and display["other_button"] else otherwise
 
 
-def _choose(trial: Trial, display: dict[str, Any] | None, rng: random.Random) -> int:
-    """Choose a label. The true label, read from the database, stands in for a person's eyes."""
+def _choose(trial: Trial, display: dict[str, Any] | None, rng: random.Random) -> list[int]:
+    """Choose a label, or a few for a proposal. The true label is read from the database."""
+    bundle = trial.participant.study.materials.bundle
     candidate, truth = candidate_of(trial), trial.true_label
     if candidate is None:
-        return truth
+        return [truth]
+    if settings := dialogue_display(trial):
+        # Every step repeats the same draws, so a proposal changes only by what the AI has said.
+        draws = trial.participant.rng_for("simulated dialogue", trial.position)
+        person = simulated.Proposer(bundle, settings, candidate, draws)
+        for reply in trial.dialogue.ai_sets if trial.step > 1 else ():
+            person.hear(reply)
+        return person.labels[: label_limit(trial) or 1]
     shown = display["labels"] if display else []
     limited = bool(display and display["limited"] and not display["other_button"])
-    ease = math.exp(-candidate.loss)
-    recognition = RECOGNITION_IF_HARD + ease * (RECOGNITION_IF_EASY - RECOGNITION_IF_HARD)
-    if rng.random() < recognition and (truth in shown or not limited):
-        return truth
-    if shown and (limited or rng.random() < TRUST_IN_AI):
-        return rng.choices(shown, [1 / place**2 for place in range(1, len(shown) + 1)])[0]
-    # A wrong answer, and in a tree one that is near the truth.
-    tree = trial.participant.study.materials.bundle.tree
-    others = [label for label in rng.sample(range(len(tree)), min(20, len(tree))) if label != truth]
-    return min(others, key=lambda label: tree.distance(label, truth))
+    if simulated.recognises(candidate, rng) and (truth in shown or not limited):
+        return [truth]
+    if shown and (limited or rng.random() < simulated.TRUST_IN_AI):
+        return [simulated.one_of(shown, rng)]
+    return simulated.near_misses(bundle.tree, truth, rng)[:1]

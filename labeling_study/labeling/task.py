@@ -11,19 +11,22 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.dialogues.task import DialogueTask
 from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.differences import differences
-from labeling_study.labeling.design.displays import Predictions
+from labeling_study.labeling.design.displays import DialogueDisplay, Predictions
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.review import reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
 from labeling_study.labeling.models import Decision, Materials
-from labeling_study.labeling.results import coding, export, quality
+from labeling_study.labeling.results import coding, dialogues, export, quality
 from labeling_study.labeling.results.responses import responses_table
 from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing import usage
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
+from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.labeling.trials.pages import pages_for
 from labeling_study.labeling.trials.timing import start_clock
 from labeling_study.studies.design.consent_text import time_needed
@@ -33,10 +36,10 @@ from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.page import with_questionnaires
 from labeling_study.studies.questionnaires.settings import Questionnaire
-from labeling_study.studies.tasks import Check, Step, Summary, Task
+from labeling_study.studies.tasks import Check, Step, Summary
 
 
-class LabelingTask(Task):
+class LabelingTask(DialogueTask):
     name = TASK
     paper = (
         "Zhang, Chatzimparmpas, Kamali and Hullman, “Evaluating the Utility of Conformal "
@@ -63,8 +66,9 @@ class LabelingTask(Task):
         "tree_pan": "The tree was dragged or scrolled to `x`, `y`.",
         "tree_zoom": "The tree was zoomed to `scale`.",
         "hover": "The pointer or the focus rested for duration_ms on a `label` or `category`, in "
-        "this `place`: predictions, dropdown, tree or buttons.",
+        "this `place`: predictions, dropdown, tree, buttons or proposal.",
         "choose": "`label` was chosen `by` this search or button, in place of `previous`.",
+        "unchoose": "`label` was taken out of a proposal in a dialogue.",
         "other_open": "The Other button was pressed, which shows the rest of the labels.",
         "paste": "This many `characters` were pasted or dropped into the answer field.",
         "picture_copy": "The picture or the text was dragged, copied or right-clicked: see `how`.",
@@ -72,6 +76,9 @@ class LabelingTask(Task):
 
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in study.materials.design.conditions]
+
+    def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
+        return conditions_of(study)
 
     def questionnaires(self, study: Study) -> Sequence[Questionnaire]:
         return study.materials.design.questionnaires
@@ -129,10 +136,13 @@ class LabelingTask(Task):
 
     def estimated_minutes(self, study: Study) -> int:
         design = study.materials.design
+        # The page promises one time in every condition, so it is that of the longest dialogue.
+        rounds = max(c.rounds if isinstance(c, DialogueDisplay) else 0 for c in design.conditions)
+        count = design.trial_count * (1 + 0.2 * rounds)
         if design.trials.answer == "search":
-            return round(4 + 1.25 * design.trial_count)
+            return round(4 + 1.25 * count)
         minutes_each = {"picture": 0.15, "text": 0.5}[study.materials.bundle.manifest.item_kind]
-        return round(2 + minutes_each * design.trial_count)
+        return round(2 + minutes_each * count)
 
     def overview(self, study: Study) -> str:
         design, count = study.materials.design, study.materials.design.trial_count
@@ -222,6 +232,7 @@ class LabelingTask(Task):
 
     def tables(self, study: Study) -> list[Table[Any]]:
         trials: list[Table[Any]] = [responses_table(study), export.stimuli_table(study)]
+        trials += dialogues.tables(study) if conditions_of(study) else []
         return [*trials, export.review_table(study), *coding.tables(study)]
 
     def description(self, study: Study) -> dict[str, Any]:

@@ -13,9 +13,13 @@ const LESSONS = {
   bottom_up: () => t("Click a prediction on the right. Then click it, or another label, in the tree."),
 };
 
-function task({ phase }) {
+function task({ phase, dialogue, step }) {
   if (phase === "feedback") return t("Read the right answer, and go on.");
   if (phase === "look") return t("Press the button when you are ready to look.");
+  if (dialogue?.max_labels)
+    return step === 1
+      ? t("Propose what could be right, and ask the AI.")
+      : t("Read the AI’s reply. Change your proposal if you wish, and ask again.");
   return isText
     ? t("Choose the label that fits the text best, and submit.")
     : t("Choose the label that fits the picture best, and submit.");

@@ -11,18 +11,21 @@ export function hideDisplay() {
   byId("predictions").hidden = true;
 }
 
-/** Say that the predictions come after a first answer. */
-export function showPlaceholder() {
-  fill(t("Your own answer first"), t("The AI’s view appears after you submit."), [], "");
+/** Say that the predictions come after a first answer, or after a dialogue's first proposal. */
+export function showPlaceholder(isDialogue) {
+  if (isDialogue) fill(t("The AI’s reply"), t("appears when you ask"), [], "");
+  else fill(t("Your own answer first"), t("The AI’s view appears after you submit."), [], "");
 }
 
-export function showDisplay(display, labels, card, onClick) {
+/** In a dialogue, the labels that the participant had `proposed` are marked as theirs. */
+export function showDisplay(display, labels, card, onClick, proposed = []) {
   const list = document.createElement("ol");
   list.className = `display ${display.layout}`;
   list.style.setProperty("--rows", Math.ceil(display.labels.length / COLUMNS));
   for (const [place, label] of display.labels.entries()) {
     const leaf = labels.leaves[label];
-    const item = fromTemplate("prediction", { name: leaf.name, score: display.scores?.[place] ?? "" });
+    const remarks = [proposed.includes(label) && t("yours"), display.scores?.[place]];
+    const item = fromTemplate("prediction", { name: leaf.name, score: remarks.filter(Boolean).join(" · ") });
     const button = item.firstElementChild;
     button.tabIndex = place === 0 ? 0 : -1;
     button.addEventListener("click", () => onClick(leaf));
@@ -48,6 +51,7 @@ function fill(title, text, children, note) {
 function caption({ layout, labels, order }) {
   if (layout === "single") return "";
   const count = labels.length;
+  if (count === 0) return t("no label this time");
   if (count === 1) return t("1 label");
   const [brief, counted] = {
     confidence: [t("most likely first"), t("{count} labels, most likely first", { count })],

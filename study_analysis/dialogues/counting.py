@@ -3,11 +3,14 @@
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
-from study_analysis.dialogues.outcomes import CHANGES, HAD_TRUTH, Outcomes, changes, report_outcomes
+from study_analysis.dialogues.outcomes import (
+    HAD_TRUTH,
+    Outcomes,
+    report_errors_and_answers,
+    report_outcomes,
+)
 from study_analysis.dialogues.streams import (
-    ERRORS,
     Export,
     as_streams,
     read_dialogues,
@@ -18,7 +21,6 @@ from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
 from study_analysis.reading.people import ANALYSED, BY_HAND, COHORT, People, read_people
-from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.sections import report_participants, report_protocol
 
@@ -89,38 +91,10 @@ def make_report(export: Export, seed: int) -> Report:
     if not people.select(BY_HAND).empty:
         caption = "The same, with those who were excluded by hand put back."
         report.table(caption, outcomes_of(ANALYSED, BY_HAND).table())
-    _report_errors(report, outcomes)
+    report_errors_and_answers(report, outcomes)
     _report_trials(report, export, outcomes, people)
     report_protocol(report, description, "the paper")
     return report
-
-
-def _report_errors(report: Report, outcomes: Outcomes) -> None:
-    report.section("What the AI’s errors did")
-    figure, panels = plotting.panels(2, len(outcomes.streams), (3, 2.4), sharey="row")
-    rows, remaining = {}, iter(panels)
-    for kind, name in CHANGES.items():
-        for stream, axes in zip(outcomes.streams, remaining, strict=False):
-            dialogues, cells = outcomes.analysed[stream.name], {}
-            dialogues = dialogues[dialogues[f"{kind}_fired"] == 1]
-            for error, title in enumerate(("Without the error", "With it")):
-                changed = changes(dialogues[dialogues[f"{kind}_error"] == error], kind)
-                interval = outcomes.bootstrap.share(changed)
-                plotting.plot_interval(axes, error, interval, plotting.colour(5 if error else 2))
-                cells[title] = f"{interval:.1%} of {len(changed)}" if len(changed) else None
-            plotting.label_ticks(axes, ["No error", ERRORS[kind].split()[-1].capitalize()])
-            axes.set(title=stream.title, ylabel=name)
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
-            rows[name, stream.title] = cells
-    for axes in panels:
-        axes.set_ylim(0, min(1.02, max(0.1, axes.get_ylim()[1])))
-    caption = (
-        "Where the rule fired: truths lost with and without harm, and gained with and without a "
-        f"complementarity error (the paper’s Figure 4), {outcomes.intervals}. Errors fall on "
-        "harder pictures, so only differences between arms show a causal effect."
-    )
-    report.figure("errors_and_answers", caption, figure)
-    report.table("The same as a table.", pd.DataFrame(rows).T.rename_axis(["Outcome", "Arm"]))
 
 
 def _report_trials(report: Report, export: Export, outcomes: Outcomes, people: People) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from study_analysis.dialogues.streams import Stream
+from study_analysis.dialogues.streams import ERRORS, Stream
 from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
@@ -67,7 +67,9 @@ class Outcomes:
         return sorted(group, key=lambda stream: stream.target(kind))
 
 
-def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
+def report_outcomes(
+    report: Report, outcomes: Outcomes, figure: str, file: str = "estimates.csv"
+) -> None:
     report.section("Truths gained and lost")
     report.table(
         f"How often the answer held the truth, {outcomes.intervals}. “Human alone” is the first "
@@ -79,7 +81,7 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
         for condition, measures in outcomes.results.items()
         for name, interval in measures.items()
     ]
-    report.csv("estimates.csv", pd.DataFrame(rows))
+    report.csv(file, pd.DataFrame(rows))
     caption = f"Truths lost and gained at each target (the paper’s {figure}), {outcomes.intervals}."
     report.figure("gained_and_lost", caption, _sweep_figure(outcomes))
     differences = {}
@@ -94,6 +96,34 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str) -> None:
         series = pd.Series(differences).rename_axis(["Outcome", "Stream", "Compared with"])
         caption = f"Differences from the strictest target, {outcomes.intervals}."
         report.table(caption, series.to_frame("Percentage points"))
+
+
+def report_errors_and_answers(report: Report, outcomes: Outcomes) -> None:
+    report.section("What the AI’s errors did")
+    figure, panels = plotting.panels(2, len(outcomes.streams), (3, 2.4), sharey="row")
+    rows, remaining = {}, iter(panels)
+    for kind, name in CHANGES.items():
+        for stream, axes in zip(outcomes.streams, remaining, strict=False):
+            dialogues, cells = outcomes.analysed[stream.name], {}
+            dialogues = dialogues[dialogues[f"{kind}_fired"] == 1]
+            for error, title in enumerate(("Without the error", "With it")):
+                changed = changes(dialogues[dialogues[f"{kind}_error"] == error], kind)
+                interval = outcomes.bootstrap.share(changed)
+                plotting.plot_interval(axes, error, interval, plotting.colour(5 if error else 2))
+                cells[title] = f"{interval:.1%} of {len(changed)}" if len(changed) else None
+            plotting.label_ticks(axes, ["No error", ERRORS[kind].split()[-1].capitalize()])
+            axes.set(title=stream.title, ylabel=name)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            rows[name, stream.title] = cells
+    for axes in panels:
+        axes.set_ylim(0, min(1.02, max(0.1, axes.get_ylim()[1])))
+    caption = (
+        "Where the rule fired: truths lost with and without harm, and gained with and without a "
+        f"complementarity error (the paper’s Figure 4), {outcomes.intervals}. Errors fall on "
+        "harder items, so only differences between arms show a causal effect."
+    )
+    report.figure("errors_and_answers", caption, figure)
+    report.table("The same as a table.", pd.DataFrame(rows).T.rename_axis(["Outcome", "Arm"]))
 
 
 def _sweep_figure(outcomes: Outcomes) -> Figure:

@@ -42,6 +42,15 @@ class Condition(BaseModel):
     limit_answers: bool = False
     other_button: bool = False
     first_answer: bool = False
+    rounds: int = 2
+    max_labels: int = 3
+    harm: float = 0.05
+    complementarity: float = 0.1
+    harm_rule: str = "in_current_set"
+    complementarity_rule: str = "missing_at_end"
+    step: float = 0.1
+    tuned_start: bool = True
+    allow_empty: bool = False
 
 
 class Question(BaseModel):

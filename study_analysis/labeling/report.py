@@ -5,6 +5,7 @@ from study_analysis.labeling.export import Export, read_export
 from study_analysis.labeling.overall import Overall
 from study_analysis.labeling.sections import (
     checks,
+    dialogues,
     effort,
     estimates,
     groups,
@@ -24,6 +25,7 @@ __all__ = ["make_report", "read_export"]
 def make_report(export: Export, seed: int) -> Report:
     # These files are read first, so that a mistake in them shows before the slow fits.
     codings, answers = strategies.read_codings(export), questionnaires.read_questionnaires(export)
+    streams = dialogues.read_streams(export)
     report = Report(f"Results of {export.name}", export.people.notice)
     results, overall = fitting.fit_all(export, seed), Overall(export)
     estimates.add_csv_files(report, export, results)
@@ -37,6 +39,7 @@ def make_report(export: Export, seed: int) -> Report:
     effort.report_response_time(report, export, overall)
     effort.report_confidence(report, export)
     reliance.report_reliance(report, export, seed)
+    dialogues.report_dialogues(report, export, streams, seed)
     questionnaires.report_questionnaires(report, export, answers)
     money.report_worth(report, export, seed)
     strategies.report_strategies(report, export, codings)

@@ -10,12 +10,24 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
+from labeling_study.dialogues.settings import (
+    AllowEmpty,
+    Complementarity,
+    Harm,
+    RuleName,
+    Step,
+    TunedStart,
+)
 from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.design.settings import AnyCase, Section
 from labeling_study.studies.language.active import active_language, format_number
 from labeling_study.studies.language.catalogs import Language
+from multi_round import RULES, Policy
+from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE
 from stimuli_pipeline.bundle import Bundle, Candidate, SetKind
 from stimuli_pipeline.settings import MethodName
+
+MAX_PROPOSED = 10
 
 
 class Condition(Section, frozen=True):
@@ -26,31 +38,33 @@ class Condition(Section, frozen=True):
     )
     display: Annotated[str, AnyCase] = Field(description="How predictions are shown.")
 
+    @property
+    def steps(self) -> int:
+        """How many answers a trial takes. The last is scored."""
+        return 1
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether the final answer must be a label that is shown."""
+        return False
+
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
-        """Return the labels that are shown, best first."""
+        """Return the labels that are shown, best first, if they depend on the item alone."""
         return []
 
     def check(self, bundle: Bundle) -> None:
         """Raise `ValueError` if the bundle lacks what this display needs."""
 
 
-class Predictions(Condition, frozen=True):
-    """What all displays of predictions share."""
+class Advice(Condition, frozen=True):
+    """What all displays of the AI's labels share."""
 
     scores: bool = Field(description="Show each label's softmax score.")
     order: Annotated[Literal["confidence", "name", "class"], AnyCase] = Field(
         "confidence",
         description='Order the labels by "confidence", by "name", or as the "class" list has them.',
     )
-    limit_answers: bool = Field(False, description="Accept only a label that is shown.")
-    other_button: bool = Field(
-        False, description='With limit_answers and buttons, add "Other", which opens the rest.'
-    )
     note: bool = Field(False, description="Show the item's note, such as an explanation.")
-    tell_accuracy: bool = Field(description="Say how often the labels shown hold the true one.")
-    first_answer: bool = Field(
-        False, description="Ask for an answer before the predictions appear, and again after."
-    )
 
     @property
     def layout(self) -> Literal["single", "table", "grid"]:
@@ -61,11 +75,6 @@ class Predictions(Condition, frozen=True):
         """The heading of the display, which also names it in questions."""
         raise NotImplementedError
 
-    @property
-    def is_strict(self) -> bool:
-        """Whether the final answer must be a label that is shown."""
-        return self.limit_answers and not self.other_button
-
     def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
         """Yield the sentences that tell the participant what the labels are.
 
@@ -74,21 +83,18 @@ class Predictions(Condition, frozen=True):
         raise NotImplementedError
 
     def check(self, bundle: Bundle) -> None:
-        if self.other_button and not self.limit_answers:
-            raise ValueError("other_button needs limit_answers. Set both, or neither")
         if self.note and not any(candidate.note for candidate in bundle.candidates.values()):
             raise ValueError(
                 "note is true, but no item in the bundle has a note. Give the items a column "
                 "named note, and run build_stimuli again"
             )
 
-    def show(self, bundle: Bundle, candidate: Candidate) -> dict[str, Any]:
-        """Return what the page may know, which is no hidden score and no hidden order."""
-        labels = self.labels(bundle, candidate)
+    def show(self, bundle: Bundle, candidate: Candidate, labels: list[int]) -> dict[str, Any]:
+        """Return what the page may know of `labels`: no hidden score, and no hidden order."""
         if self.order == "name":
-            labels.sort(key=lambda label: bundle.tree.leaf(label).name.casefold())
+            labels = sorted(labels, key=lambda label: bundle.tree.leaf(label).name.casefold())
         elif self.order == "class":
-            labels.sort()
+            labels = sorted(labels)
         prediction = bundle.prediction(candidate)
         scores = (prediction.scores[prediction.ranking.index(label)] for label in labels)
         point = _decimal_point(active_language())
@@ -96,12 +102,42 @@ class Predictions(Condition, frozen=True):
             "layout": self.layout,
             "title": self.title,
             "order": self.order,
-            "limited": self.limit_answers,
-            "other_button": self.other_button,
+            "limited": False,
+            "other_button": False,
             "labels": labels,
             "scores": [_percent(score, point) for score in scores] if self.scores else None,
             "note": candidate.note if self.note else "",
         }
+
+
+class Predictions(Advice, frozen=True):
+    """A display whose labels depend on the item alone."""
+
+    limit_answers: bool = Field(False, description="Accept only a label that is shown.")
+    other_button: bool = Field(
+        False, description='With limit_answers and buttons, add "Other", which opens the rest.'
+    )
+    tell_accuracy: bool = Field(description="Say how often the labels shown hold the true one.")
+    first_answer: bool = Field(
+        False, description="Ask for an answer before the predictions appear, and again after."
+    )
+
+    @property
+    def steps(self) -> int:
+        return 1 + self.first_answer
+
+    @property
+    def is_strict(self) -> bool:
+        return self.limit_answers and not self.other_button
+
+    def check(self, bundle: Bundle) -> None:
+        if self.other_button and not self.limit_answers:
+            raise ValueError("other_button needs limit_answers. Set both, or neither")
+        super().check(bundle)
+
+    def show(self, bundle: Bundle, candidate: Candidate, labels: list[int]) -> dict[str, Any]:
+        limits = {"limited": self.limit_answers, "other_button": self.other_button}
+        return super().show(bundle, candidate, labels) | limits
 
 
 @lru_cache
@@ -304,5 +340,70 @@ class PredictionSet(Predictions, frozen=True):
         return kind
 
 
-DISPLAYS: dict[str, type[Condition]] = {"none": Condition, "top_k": TopK, "set": PredictionSet}
+class DialogueDisplay(Advice, frozen=True):
+    """Rounds in which the person proposes a few labels, and the AI replies with a set."""
+
+    scores: bool = Field(False, description="Show each label's softmax score.")
+    harm: Harm = 0.05
+    complementarity: Complementarity = 0.1
+    rounds: int = Field(2, ge=1, le=6, description="Proposals and replies before the final answer.")
+    max_labels: int = Field(
+        3,
+        ge=1,
+        le=MAX_PROPOSED,
+        description="The most labels in a proposal. It never holds all the classes.",
+    )
+    harm_rule: RuleName = Field(
+        HARM_RULE,
+        description=f"When a set without the true label does harm: {', '.join(RULES)}.",
+    )
+    complementarity_rule: RuleName = Field(
+        COMPLEMENTARITY_RULE, description="When such a set is a complementarity error, likewise."
+    )
+    step: Step = 0.1
+    tuned_start: TunedStart = True
+    allow_empty: AllowEmpty = False
+
+    @property
+    def steps(self) -> int:
+        return self.rounds + 1
+
+    @property
+    def layout(self) -> Literal["grid"]:
+        return "grid"
+
+    @property
+    def title(self) -> str:
+        return _("The AI’s reply")
+
+    def label_limit(self, bundle: Bundle) -> int:
+        return min(self.max_labels, len(bundle.tree) - 1)
+
+    def policy(self, bundle: Bundle) -> Policy:
+        rates = self.harm, self.complementarity, self.step
+        rules = self.harm_rule, self.complementarity_rule
+        return Policy(range(len(bundle.tree)), *rates, *rules, self.allow_empty)
+
+    def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
+        yield ngettext(
+            "First you propose %(count)s label: your best guess.",
+            "First you propose up to %(count)s labels that could be right, your best guess first.",
+            limit := self.label_limit(bundle),
+        ) % {"count": limit}
+        yield _("An AI model replies with a set of labels. It may keep yours, and add its own.")
+        if self.allow_empty:
+            yield _("Its set can be empty.")
+        if self.rounds > 1:
+            yield _(
+                "You may change your proposal and get a new reply, in %(count)s rounds in all."
+            ) % {"count": self.rounds}
+        yield _("Then you choose one label as your final answer. Only that one counts.")
+
+
+DISPLAYS: dict[str, type[Condition]] = {
+    "none": Condition,
+    "top_k": TopK,
+    "set": PredictionSet,
+    "dialogue": DialogueDisplay,
+}
 AnyCondition = Annotated[SerializeAsAny[Condition], BeforeValidator(ByKind("display", DISPLAYS))]

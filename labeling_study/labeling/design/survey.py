@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from labeling_study.labeling.design.displays import Predictions
+from labeling_study.labeling.design.displays import Advice
 from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.language.active import active_language
 from labeling_study.studies.models import Participant, Study
@@ -58,12 +58,12 @@ class WillingnessToPay(Question, frozen=True):
         design = study.materials.design
         for part, name in enumerate(self.answer_names(study, conditions), start=1):
             condition = design.condition(conditions[part - 1])
-            if isinstance(condition, Predictions) and (study.pays or self.text):
+            if isinstance(condition, Advice) and (study.pays or self.text):
                 text = self._wording(study, condition, part if len(conditions) > 1 else None)
                 field = MoneyField(design.trials.most_willing_to_pay, study, **self.labelled(text))
                 yield Asked(name, f"pay_{part}", field)
 
-    def _wording(self, study: Study, condition: Predictions, part: int | None) -> str:
+    def _wording(self, study: Study, condition: Advice, part: int | None) -> str:
         count, title = study.materials.design.trial_count, condition.title
         if active_language().locale.language == "en":
             title = title[0].lower() + title[1:]

@@ -1,7 +1,7 @@
 """responses.csv: one row for each scored trial that was answered."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache, partial
@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from django.db.models import F, QuerySet, Sum
 
-from labeling_study.labeling.design.displays import Predictions, PredictionSet
-from labeling_study.labeling.models import Answer, Materials, Trial
+from labeling_study.labeling.design.displays import Advice, PredictionSet
+from labeling_study.labeling.models import Answer, Dialogue, Materials, Trial
 from labeling_study.studies.export.tables import Column, Table, in_groups
 from labeling_study.studies.models import Event, Participant, Study
 from spreadsheets import name_text
@@ -44,9 +44,10 @@ class AnswerRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Shown:
-    """A stimulus as one condition shows it. `labels` is empty where there are no predictions."""
+    """A stimulus as one condition shows it. In a dialogue, `labels` is the AI's last set."""
 
     stimulus: Candidate
+    is_aided: bool
     labels: list[int]
     labels_json: str
     alpha: float | None
@@ -54,12 +55,12 @@ class Shown:
     top1_score: float
 
     def has(self, label: int | None) -> bool | None:
-        return label in self.labels if self.labels else None
+        return label in self.labels if self.is_aided else None
 
 
 @dataclass(slots=True)
 class Response:
-    """A scored trial's final answer, and the `first` one if there were two."""
+    """A scored trial's final answer, and the `first` one if there were more."""
 
     participant: Participant
     answer: AnswerRow
@@ -83,6 +84,9 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
         absences = Event.objects.filter(participant__in=people, kind="away")
         totals = absences.values_list("participant", "trial").annotate(Sum("duration_ms"))
         away = {(person, trial): total for person, trial, total in totals}
+        dialogues = Dialogue.objects.filter(trial__participant__in=people)
+        replies = dialogues.values_list("trial__participant", "trial__number", "ai_sets")
+        last_reply = {(person, trial): tuple(sets[-1]) for person, trial, sets in replies}
         answers = Answer.objects.filter(
             trial__participant__in=people,
             trial__kind=Trial.Kind.SCORED,
@@ -99,23 +103,26 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
                 people[last.participant],
                 last,
                 earlier[0] if earlier else None,
-                shown(last.condition, last.alpha, last.candidate),
+                shown(last.condition, last.alpha, last.candidate, last_reply.get(trial, ())),
                 distance(last.label, last.true_label),
                 min(int(away.get(trial) or 0), last.response_ms),
             )
 
 
-def _shown(materials: Materials, name: str, alpha: float | None, candidate: str) -> Shown:
+def _shown(
+    materials: Materials, name: str, alpha: float | None, candidate: str, reply: Sequence[int]
+) -> Shown:
     bundle, condition = materials.bundle, materials.design.condition(name, alpha)
     stimulus = bundle.candidates[candidate]
     prediction, labels = bundle.prediction(stimulus), []
-    if isinstance(condition, Predictions):
-        labels = condition.show(bundle, stimulus)["labels"]
+    if isinstance(condition, Advice):
+        labels = [*reply] or condition.labels(bundle, stimulus)
+        labels = condition.show(bundle, stimulus, labels)["labels"]
     if isinstance(condition, PredictionSet):
         kind = bundle.manifest.set_kind(condition.method, condition.alpha, condition.coverage_for)
         alpha = kind.alpha if kind else None
     top1 = prediction.ranking[0], prediction.scores[0]
-    return Shown(stimulus, labels, json.dumps(labels), alpha, *top1)
+    return Shown(stimulus, isinstance(condition, Advice), labels, json.dumps(labels), alpha, *top1)
 
 
 def _path_length(tree: LabelTree, label: int | None, true_label: int) -> int | None:
@@ -173,7 +180,8 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
         Column("found_by",
                "With search: dropdown, keyword (the tree, opened by a search) or bottom_up (the "
                "tree, opened from a prediction). With buttons: button, prediction or other. With "
-               "either: kept (the first answer) or timeout.", lambda r: r.answer.found_by),
+               "either: kept (the first answer, or a label of their proposal) or timeout.",
+               lambda r: r.answer.found_by),
         Column("confidence", "1 (guessing) to 5 (certain), if asked.",
                lambda r: r.answer.confidence),
         Column("response_ms",
@@ -182,7 +190,8 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
                lambda r: r.answer.response_ms),
         Column("away_ms", "The part of response_ms with the window unfocused, hidden or closed.",
                lambda r: r.away_ms),
-        Column("first_label", "The answer before the predictions appeared, if one was asked for.",
+        Column("first_label", "The answer before the predictions appeared, if one was asked for. "
+               "In a dialogue, the best guess of the first proposal.",
                lambda r: r.first and r.first.label),
         Column("first_correct", "1 or 0, for that answer.",
                lambda r: r.first and r.first.label == r.first.true_label),
@@ -199,7 +208,8 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
                lambda r: r.answer.pixel_ratio),
         Column("answered_at", "When the server saved the answer, in UTC.",
                lambda r: r.answer.saved_at),
-        Column("shown_labels", "The class indices that were shown, in their order, as a JSON list.",
+        Column("shown_labels", "The class indices that were shown, in their order, as a JSON list. "
+               "In a dialogue, the AI's last set.",
                lambda r: r.shown.labels_json),
         Column("alpha", "The α of the set that was shown. Empty for other displays.",
                lambda r: r.shown.alpha),

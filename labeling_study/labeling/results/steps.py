@@ -6,8 +6,10 @@ from django.urls import reverse
 
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.answers import candidate_of
+from labeling_study.labeling.trials.dialogues import dialogue_display
 from labeling_study.studies.models import Participant
 from labeling_study.studies.tasks import Step
+from wordnet_tree import LabelTree
 
 MAX_LABELS_LISTED = 15
 
@@ -27,20 +29,31 @@ def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
     materials, candidate = trial.participant.study.materials, candidate_of(trial)
     tree = materials.bundle.tree
     yield "True label", tree.leaf(trial.true_label).name
+    dialogue = trial.dialogue if trial.step > 1 and dialogue_display(trial) else None
     for answer in sorted(trial.answers.all(), key=lambda answer: answer.step):
+        after = f"after {answer.response_ms / 1000:.1f} s"
+        if dialogue and answer.step < trial.steps:
+            proposal = _names(tree, dialogue.human_sets[answer.step - 1])
+            reply = _names(tree, dialogue.ai_sets[answer.step - 1])
+            yield f"Round {answer.step}", f"Proposed: {proposal}, {after}\nAI: {reply}"
+            continue
         verdict = "right" if answer.label == trial.true_label else "wrong"
         name = "none" if answer.label is None else tree.leaf(answer.label).name
         sure = f", confidence {answer.confidence}" if answer.confidence else ""
         yield (
             "Answer" if answer.step == trial.steps else "First answer",
-            f"{name} ({verdict}), by {answer.found_by}, "
-            f"after {answer.response_ms / 1000:.1f} s{sure}",
+            f"{name} ({verdict}), by {answer.found_by}, {after}{sure}",
         )
     if candidate:
         yield "Stimulus", ", ".join([candidate.source, *candidate.factors.values()])
         if candidate.text:
             yield "Text", candidate.text
-        shown = trial.condition_settings.labels(materials.bundle, candidate)
-        names = ", ".join(tree.leaf(label).name for label in shown[:MAX_LABELS_LISTED])
-        more = f", and {len(shown) - MAX_LABELS_LISTED} more" * (len(shown) > MAX_LABELS_LISTED)
-        yield f"Shown in {trial.condition}", names + more or "nothing"
+        if not dialogue:
+            shown = trial.condition_settings.labels(materials.bundle, candidate)
+            yield f"Shown in {trial.condition}", _names(tree, shown)
+
+
+def _names(tree: LabelTree, labels: list[int]) -> str:
+    names = ", ".join(tree.leaf(label).name for label in labels[:MAX_LABELS_LISTED])
+    more = f", and {len(labels) - MAX_LABELS_LISTED} more" * (len(labels) > MAX_LABELS_LISTED)
+    return names + more or "nothing"

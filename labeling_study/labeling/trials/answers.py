@@ -8,10 +8,16 @@ from typing import Any
 from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NonNegativeInt
 
-from labeling_study.labeling.design.displays import Predictions
+from labeling_study.labeling.design.displays import MAX_PROPOSED, Advice, Predictions
 from labeling_study.labeling.models import Answer, Trial
+from labeling_study.labeling.trials.dialogues import (
+    conclude,
+    dialogue_display,
+    label_limit,
+    reply_to,
+)
 from labeling_study.labeling.trials.timing import GRACE, awaits_look, look_ms, time_left
 from labeling_study.studies.flow.api import MAX_MS, Exposure
 from labeling_study.studies.flow.sequence import advance
@@ -37,12 +43,13 @@ class SentAnswer(BaseModel):
     """The answer to one step of the trial at `position`.
 
     It has no `label` if the time ran out. After a timed look it has an `exposure`, unless the look
-    was lost.
+    was lost. A dialogue's proposal has its best guess in `label`, and the rest in `other_labels`.
     """
 
     position: int = Field(ge=1)
     step: int = Field(ge=1)
     label: int | None = Field(ge=0)
+    other_labels: tuple[NonNegativeInt, ...] = Field((), max_length=MAX_PROPOSED)
     found_by: Answer.FoundBy
     confidence: int | None = Field(None, ge=1, le=5)
     response_ms: int = Field(ge=0, le=MAX_MS)
@@ -50,6 +57,10 @@ class SentAnswer(BaseModel):
     drawn_height: float = Field(ge=0, le=10**5)
     pixel_ratio: float = Field(ge=0, le=100)
     exposure: Exposure | None = None
+
+    @property
+    def labels(self) -> list[int]:
+        return [] if self.label is None else [self.label, *self.other_labels]
 
 
 class AnswerError(ValueError):
@@ -77,19 +88,23 @@ def candidate_of(trial: Trial) -> Candidate | None:
 
 
 def display_of(trial: Trial) -> dict[str, Any] | None:
-    """Return the predictions, if the trial has any and no first answer must come before them."""
+    """Return the AI's labels, if the trial has any and no first answer must come before them."""
     condition, candidate = trial.condition_settings, candidate_of(trial)
-    if candidate and isinstance(condition, Predictions) and trial.step >= trial.steps:
-        return condition.show(trial.participant.study.materials.bundle, candidate)
-    return None
+    if not (candidate and isinstance(condition, Advice)) or trial.step == 1 < trial.steps:
+        return None
+    bundle = trial.participant.study.materials.bundle
+    if isinstance(condition, Predictions):
+        return condition.show(bundle, candidate, condition.labels(bundle, candidate))
+    return condition.show(bundle, candidate, trial.dialogue.ai_sets[-1])
 
 
 def asks_confidence(trial: Trial) -> bool:
-    return bool(trial.candidate) and trial.participant.study.materials.design.trials.confidence
+    is_asked = trial.participant.study.materials.design.trials.confidence
+    return is_asked and bool(trial.candidate) and not label_limit(trial)
 
 
-def first_answer(trial: Trial) -> Answer | None:
-    return trial.answers.first() if trial.step > 1 else None
+def previous_answer(trial: Trial) -> Answer | None:
+    return trial.answers.get(step=trial.step - 1) if trial.step > 1 else None
 
 
 def record_answer(participant: Participant, answer: SentAnswer) -> tuple[bool, Trial | None]:
@@ -101,17 +116,22 @@ def record_answer(participant: Participant, answer: SentAnswer) -> tuple[bool, T
     is_open = trial and not (trial.in_feedback or awaits_look(trial))
     if not (trial and is_open and (trial.position, trial.step) == (answer.position, answer.step)):
         return False, trial
-    settings, first = participant.study.materials.design.trials, first_answer(trial)
-    left = time_left(trial, first)
+    settings, previous = participant.study.materials.design.trials, previous_answer(trial)
+    left = time_left(trial, previous)
     _check(trial, answer, has_limit=left is not None)
     if left is not None and left < -GRACE:
         answer = answer.model_copy(update=_TIMED_OUT)
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     what = answer.step, answer.label, answer.found_by.value, answer.confidence
     how = answer.response_ms, answer.drawn_width, answer.drawn_height, answer.pixel_ratio
-    execute(_SAVE_ANSWER, [trial.pk, now, *what, *how, *_look(trial, answer, first)])
+    execute(_SAVE_ANSWER, [trial.pk, now, *what, *how, *_look(trial, answer, previous)])
     is_final = trial.step == trial.steps
     execute(_NEXT_STEP, [is_final and settings.feedback and bool(trial.candidate), trial.pk])
+    if dialogue_display(trial):
+        if is_final:
+            conclude(trial)
+        else:
+            reply_to(trial, answer.labels)
     if is_final and trial.number and answer.label == trial.true_label:
         participant.bonus += settings.bonus_per_correct
         execute(_SET_BONUS, [participant.bonus, participant.pk])
@@ -125,10 +145,10 @@ def is_recorded(participant: Participant, answer: SentAnswer) -> bool:
     return own.filter(as_sent_or_late, step=answer.step, response_ms=answer.response_ms).exists()
 
 
-def _look(trial: Trial, answer: SentAnswer, first: Answer | None) -> tuple[str, float | None]:
+def _look(trial: Trial, answer: SentAnswer, previous: Answer | None) -> tuple[str, float | None]:
     """Return what became of the trial's timed look, and how long it lasted."""
-    if first:
-        return first.look, first.exposure_ms
+    if previous:
+        return previous.look, previous.exposure_ms
     if not look_ms(trial):
         return "", None
     return (answer.exposure.look, answer.exposure.ms) if answer.exposure else ("lost", None)
@@ -144,9 +164,11 @@ def _check(trial: Trial, answer: SentAnswer, has_limit: bool) -> None:
         raise AnswerError("A confidence is needed where it is asked for, and only there.")
     if answer.label is None:
         return
-    if answer.label >= len(trial.participant.study.materials.bundle.tree):
+    labels = answer.labels
+    if answer.other_labels and not len(set(labels)) == len(labels) <= (label_limit(trial) or 1):
+        raise AnswerError("There are more labels than this step takes, or one comes twice.")
+    if max(labels) >= len(trial.participant.study.materials.bundle.tree):
         raise AnswerError("There is no such label.")
-    condition = trial.condition_settings
-    is_strict = isinstance(condition, Predictions) and condition.is_strict
+    is_strict = trial.condition_settings.is_strict
     if is_strict and (display := display_of(trial)) and answer.label not in display["labels"]:
         raise AnswerError("The answer must be one of the predictions.")

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from labeling_study.labeling.design.answering import answer_kind
-from labeling_study.labeling.design.displays import Condition, Predictions
+from labeling_study.labeling.design.displays import Advice, Condition, DialogueDisplay
 from labeling_study.labeling.models import Materials
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
@@ -24,7 +24,7 @@ def pages_for(participant: Participant) -> list[Page]:
     pages = [Page("instructions", _("Instructions"), "labeling/instructions.html", shared)]
     for block, condition in enumerate(map(design.condition, participant.conditions), start=1):
         context = shared | {"part": block}
-        if isinstance(condition, Predictions):
+        if isinstance(condition, Advice):
             explanation = partial(condition.explanation, materials.bundle, facts["is_shifted"])
             context |= {"predictions": condition, "explanation": explanation}
         before = _("Practice") if design.trials.practice else _("Instructions")
@@ -72,7 +72,15 @@ def _questions(study: Study, condition: Condition) -> Iterator[Question]:
     """Yield the built-in questions on the answer, the timing, the bonus and the predictions."""
     design = study.materials.design
     is_text = study.materials.bundle.manifest.item_kind == "text"
-    yield answer_kind(design).question(is_text)
+    if isinstance(condition, DialogueDisplay):
+        final = _("The one label that I choose at the end")
+        yield Question(
+            text=_("What counts as your answer?"),
+            options=[_("Every label that I propose"), final, _("The AI’s last reply")],
+            answer=final,
+        )
+    else:
+        yield answer_kind(design).question(is_text)
     if design.trials.exposure_ms:
         once = _("Once, for a set time")
         yield Question(
@@ -96,7 +104,7 @@ def _questions(study: Study, condition: Condition) -> Iterator[Question]:
             options=[_("Answering quickly"), _("Choosing a similar label"), right],
             answer=right,
         )
-    if isinstance(condition, Predictions):
+    if isinstance(condition, Advice):
         options = [
             _("Any label, whether the AI shows it or not"),
             _("Only a label that the AI shows"),

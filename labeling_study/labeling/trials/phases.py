@@ -15,9 +15,10 @@ from labeling_study.labeling.trials.answers import (
     asks_confidence,
     display_of,
     due_trial,
-    first_answer,
     move_on,
+    previous_answer,
 )
+from labeling_study.labeling.trials.dialogues import dialogue_state
 from labeling_study.labeling.trials.practice import lessons, practice_number
 from labeling_study.labeling.trials.timing import awaits_look, look_ms, time_left
 from labeling_study.studies.models import Participant
@@ -27,7 +28,7 @@ MILLISECOND = timedelta(milliseconds=1)
 # What a phase does not tell.
 _UNTOLD: dict[str, Any] = {
     **dict.fromkeys(("picture", "text", "requested_label", "display", "first_label")),
-    **dict.fromkeys(("elapsed_ms", "left_ms", "feedback")),
+    **dict.fromkeys(("elapsed_ms", "left_ms", "dialogue", "feedback")),
     "asks_confidence": False,
     "practise": [],
 }
@@ -49,14 +50,15 @@ def _item(trial: Trial) -> dict[str, Any]:
 
 
 def _answer_state(trial: Trial) -> dict[str, Any]:
-    first = first_answer(trial)
-    left = time_left(trial, first)
+    previous, dialogue = previous_answer(trial), dialogue_state(trial)
+    left = time_left(trial, previous)
     return {
         **_item(trial),
         "elapsed_ms": trial.shown_at and (timezone.now() - trial.shown_at) // MILLISECOND,
         "left_ms": None if left is None else max(0, left // MILLISECOND),
         "display": display_of(trial),
-        "first_label": first and first.label,
+        "first_label": previous.label if previous and not dialogue else None,
+        "dialogue": dialogue,
         "asks_confidence": asks_confidence(trial),
         "practise": lessons(trial),
     }

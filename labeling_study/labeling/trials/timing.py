@@ -48,11 +48,11 @@ def time_limit(trial: Trial) -> timedelta | None:
     return None
 
 
-def time_left(trial: Trial, first: Answer | None) -> timedelta | None:
+def time_left(trial: Trial, previous: Answer | None) -> timedelta | None:
     """Return what is left of the limit, which is negative once it is over."""
     if (limit := time_limit(trial)) is None:
         return None
-    started_at = first.saved_at if first else trial.shown_at
+    started_at = previous.saved_at if previous else trial.shown_at
     if not started_at and trial.served_at:
         # The page has not said when it painted the item, and must gain nothing by that.
         started_at = trial.served_at + TIME_TO_PAINT + timedelta(milliseconds=look_ms(trial) or 0)

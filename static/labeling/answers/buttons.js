@@ -73,9 +73,14 @@ export class Buttons {
   }
 
   showChoice(leaf) {
-    for (const [label, button] of this.#buttons.entries())
-      button.setAttribute("aria-pressed", label === leaf.label);
+    this.#press([leaf]);
     this.#buttons[leaf.label].focus();
+  }
+
+  showProposal(leaves) {
+    this.#press(leaves);
+    // Enter then sends the proposal, whichever button was pressed last.
+    this.focus();
   }
 
   settle() {}
@@ -90,6 +95,11 @@ export class Buttons {
       button.classList.add(leaf === truth ? "right" : "wrong");
       button.scrollIntoView({ block: "nearest" });
     }
+  }
+
+  #press(leaves) {
+    for (const leaf of this.form.labels.leaves)
+      this.#buttons[leaf.label].setAttribute("aria-pressed", leaves.includes(leaf));
   }
 
   #button(leaf) {

@@ -1,5 +1,5 @@
 // The answer form: the predictions, the label that is chosen, the confidence, and Submit.
-// A label is chosen with a control, which is one of `ANSWERS`.
+// A label is chosen with a control, which is one of `ANSWERS`. In a dialogue it joins a `Proposal`.
 
 import { byId, naming } from "../../studies/dom.js";
 import { log } from "../../studies/events.js";
@@ -9,6 +9,7 @@ import { Coach } from "../coach.js";
 import { hideDisplay, showDisplay, showPlaceholder } from "../display.js";
 import { say } from "../status.js";
 import { Buttons } from "./buttons.js";
+import { Proposal } from "./proposal.js";
 import { SearchField } from "./search/field.js";
 
 // Each is made with the form, and has the methods that `SearchField` documents.
@@ -22,6 +23,7 @@ export class AnswerForm {
   #trial = null;
   #choice = null;
   #previous = null;
+  #proposal = null;
   #resolve = null;
 
   constructor(labels) {
@@ -46,6 +48,8 @@ export class AnswerForm {
     this.#setFrozen(true);
     this.#choice = null;
     this.#previous = null;
+    this.#proposal = null;
+    byId("proposal")?.setAttribute("hidden", "");
     this.#control.clear();
     this.#coach.start(trial);
     this.card.clear();
@@ -58,6 +62,8 @@ export class AnswerForm {
   ask() {
     const trial = this.#trial;
     this.#showAids();
+    if (trial.dialogue) this.#proposal = new Proposal(trial, this, (leaves) => this.#control.showProposal(leaves));
+    byId("submit").textContent = this.#proposal?.isOpen ? t("Ask the AI") : t("Submit");
     const first = this.labels.leaves[trial.first_label];
     byId("keep").hidden = !(first && this.isAllowed(first));
     byId("confidence").hidden = !trial.asks_confidence;
@@ -89,10 +95,11 @@ export class AnswerForm {
 
   choose(leaf, by) {
     if (!this.isOpen) return;
+    this.#coach.note(by);
+    if (this.#proposal?.isOpen) return this.#proposal.choose(leaf, by);
     log("choose", { label: leaf.label, by, previous: this.#previous });
     this.#choice = { label: leaf.label, found_by: by };
     this.#previous = leaf.label;
-    this.#coach.note(by);
     say(naming(t("Chosen: {name}"), leaf));
     this.#control.showChoice(leaf);
   }
@@ -125,17 +132,18 @@ export class AnswerForm {
   }
 
   #showAids() {
-    const { display, step, steps } = this.#trial;
+    const { display, dialogue, step, steps } = this.#trial;
     const onClick = (leaf) => this.isOpen && this.#control.usePrediction(leaf);
-    if (display) showDisplay(display, this.labels, this.card, onClick);
-    else if (step < steps) showPlaceholder();
+    if (display) showDisplay(display, this.labels, this.card, onClick, dialogue?.proposal);
+    else if (step < steps) showPlaceholder(dialogue);
     this.#control.start(display);
   }
 
   #answer() {
     if (!this.#choice) this.#control.settle();
     const confidence = Number(this.#form.elements.confidence.value) || null;
-    return this.#choice && { ...this.#choice, confidence };
+    const choice = this.#proposal?.isOpen ? this.#proposal.answer : this.#choice;
+    return choice && { ...choice, confidence };
   }
 
   #handOver(answer) {
@@ -148,7 +156,7 @@ export class AnswerForm {
 
   /** Disable the controls while an item loads or an answer is sent. The status line is still read out. */
   #setFrozen(isFrozen) {
-    const predictions = byId("predictions").querySelectorAll("button");
-    for (const control of [...this.#form.elements, ...predictions]) control.disabled = isFrozen;
+    const labels = document.querySelectorAll("#predictions button, #proposal button");
+    for (const control of [...this.#form.elements, ...labels]) control.disabled = isFrozen;
   }
 }

@@ -97,6 +97,8 @@ def _display(export: Export, condition: Condition) -> str:
         shown = "the AI’s top label" if condition.k == 1 else f"the AI’s top {condition.k} labels"
     elif condition.display == "set":
         shown = _set(export, condition)
+    elif condition.display == "dialogue":
+        shown = _replies(export, condition)
     extras = {"scores": condition.scores, "the item’s note": condition.note}
     if condition.k == 1:
         extras = {"its score": extras.pop("scores"), **extras}
@@ -110,6 +112,18 @@ def _display(export: Export, condition: Condition) -> str:
             else ", and could choose no other label"
         )
     return text
+
+
+def _replies(export: Export, condition: Condition) -> str:
+    limit = min(condition.max_labels, len(export.description.classes) - 1)
+    return (
+        f"the AI’s set only in reply to a proposal of their own (rounds: {condition.rounds}; most "
+        f"labels in a proposal: {limit}; ε = {condition.harm:g} with {condition.harm_rule}; "
+        f"δ = {condition.complementarity:g} with {condition.complementarity_rule}; "
+        f"η = {condition.step:g}; thresholds that started "
+        f"{'from values tuned on simulated dialogues' if condition.tuned_start else 'at 0'}"
+        f"{'' if condition.allow_empty else '; the likeliest label in place of an empty set'})"
+    )
 
 
 def _set(export: Export, condition: Condition) -> str:

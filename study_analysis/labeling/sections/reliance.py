@@ -108,7 +108,9 @@ def _report_benchmark(report: Report, export: Export, seed: int) -> None:
             answers[rational.disagreements(answers)],
         )
         what = f"the rational benchmark for {name}"
-        if condition.order != "confidence" and not condition.scores and condition.k != 1:
+        if condition.display == "dialogue":
+            report.left_out(what, "a reply in a dialogue need not hold the AI’s top label")
+        elif condition.order != "confidence" and not condition.scores and condition.k != 1:
             report.left_out(what, "its display did not tell which label was the AI’s first")
         elif len(differing) < rational.MIN_DISAGREEMENTS:
             fewest = rational.MIN_DISAGREEMENTS

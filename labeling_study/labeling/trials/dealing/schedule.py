@@ -4,11 +4,13 @@ from collections import Counter
 
 from django.db.models import QuerySet
 
-from labeling_study.labeling.design.displays import Condition, Predictions, PredictionSet
+from labeling_study.dialogues.streams import open_stream
+from labeling_study.labeling.design.displays import Condition, PredictionSet
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.dealing.balanced import deal_balanced
 from labeling_study.labeling.trials.dealing.strata import deal_by_strata
 from labeling_study.labeling.trials.dealing.usage import add_to_tally, tally_of, usage_without
+from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.studies.models import Participant
 from wordnet_tree import LabelTree
 
@@ -32,7 +34,6 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
 
     def add(kind: str, block: int, candidate: str, number: int | None = None) -> None:
         condition = design.condition(participant.conditions[block - 1])
-        answers_twice = isinstance(condition, Predictions) and condition.first_answer
         trials.append(
             Trial(
                 participant=participant,
@@ -46,7 +47,7 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
                 if candidate
                 else _label_to_ask_for(participant, bundle.tree, len(trials)),
                 alpha=_random_alpha(participant, condition, len(trials)) if candidate else None,
-                steps=2 if candidate and answers_twice else 1,
+                steps=condition.steps if candidate else 1,
             )
         )
 
@@ -61,6 +62,9 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
                 add(Trial.Kind.ATTENTION, block, "")
     Trial.objects.bulk_create(trials)
     add_to_tally(tally, trials)
+    for name, condition in conditions_of(participant.study).items():
+        if name in participant.conditions:
+            open_stream(condition, participant.cohort)
 
 
 def _random_alpha(participant: Participant, condition: Condition, place: int) -> float | None:

@@ -66,6 +66,12 @@ export class SearchField {
     this.#field.select();
   }
 
+  /** Show the labels of a dialogue's proposal, and get ready for another. */
+  showProposal() {
+    this.#field.value = "";
+    this.#field.focus();
+  }
+
   /** Choose a label that is entered but not yet chosen, as the answer is about to be sent. */
   settle() {
     const typedOut = this.form.labels.named(this.#field.value);

@@ -1,0 +1,83 @@
+"""The rounds of a dialogue. Each is a step of its trial, and the final answer is the last step."""
+
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from typing import Any
+
+from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
+from labeling_study.labeling.design.displays import DialogueDisplay
+from labeling_study.labeling.models import Dialogue, Trial
+from labeling_study.labeling.trials.simulated import simulate_dialogue
+from labeling_study.studies.models import Study
+
+
+def conditions_of(study: Study) -> Mapping[str, DialogueCondition]:
+    """Return the study's conditions that have dialogues, by name."""
+    return _conditions(study.revision, study)
+
+
+@lru_cache(maxsize=32)
+def _conditions(revision: str, study: Study) -> Mapping[str, DialogueCondition]:
+    materials = study.materials
+    return {
+        display.name: DialogueCondition(
+            study,
+            display.name,
+            display.model_dump(exclude={"name"}),
+            display.policy(materials.bundle),
+            display.tuned_start,
+            partial(simulate_dialogue, materials, display),
+        )
+        for display in materials.design.conditions
+        if isinstance(display, DialogueDisplay)
+    }
+
+
+def dialogue_display(trial: Trial) -> DialogueDisplay | None:
+    """Return a trial's condition if the trial is a dialogue, which an attention check never is."""
+    condition = trial.steps > 1 and trial.condition_settings
+    return condition if isinstance(condition, DialogueDisplay) else None
+
+
+def label_limit(trial: Trial) -> int | None:
+    """Return how many labels may be proposed, or None if the step that is due is no proposal."""
+    if trial.step < trial.steps and (display := dialogue_display(trial)):
+        return display.label_limit(trial.participant.study.materials.bundle)
+    return None
+
+
+def dialogue_state(trial: Trial) -> dict[str, Any] | None:
+    """Return what the page may know of a dialogue, besides the AI's last set."""
+    if not dialogue_display(trial):
+        return None
+    proposal = trial.dialogue.human_sets[-1] if trial.step > 1 else []
+    return {"max_labels": label_limit(trial), "proposal": proposal}
+
+
+def reply_to(trial: Trial, proposal: list[int]) -> None:
+    """Save a proposal with the AI's reply. The participant must be locked."""
+    participant = trial.participant
+    condition = conditions_of(participant.study)[trial.condition]
+    if trial.step == 1:
+        dialogue = Dialogue(trial=trial)
+        begin_dialogue(condition, participant.cohort, dialogue)
+    else:
+        dialogue = trial.dialogue
+    dialogue.human_sets.append(proposal)
+    bundle = participant.study.materials.bundle
+    prediction = bundle.prediction(bundle.candidates[trial.candidate])
+    so_far = [frozenset(labels) for labels in dialogue.human_sets]
+    ai_set = condition.policy.prediction_set(dialogue.thresholds, so_far, prediction.by_label)
+    dialogue.ai_sets.append(prediction.in_order(ai_set))
+    dialogue.save()
+
+
+def conclude(trial: Trial) -> None:
+    """Update the condition's thresholds, as the final answer is saved. Practice makes no update."""
+    if trial.number:
+        participant, dialogue = trial.participant, trial.dialogue
+        condition = conditions_of(participant.study)[trial.condition]
+        sets = list(map(frozenset, dialogue.human_sets)), list(map(frozenset, dialogue.ai_sets))
+        finish_dialogue(condition, participant.cohort, dialogue, sets, trial.true_label)
+        dialogue.save(update_fields=["update"])

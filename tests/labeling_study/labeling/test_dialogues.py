@@ -1,0 +1,172 @@
+"""Dialogues in a labeling study. The made-up model has the scores 0.508, 0.25, 0.125 and so on."""
+
+import json
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from django.utils import timezone
+
+from labeling_study.dialogues.models import Stream, Update
+from labeling_study.labeling.models import Answer, Dialogue
+from labeling_study.studies.privacy.erasure import withdraw
+from labeling_study.studies.tasks import task_of
+from study_analysis.analyze import analyze
+from tests.labeling_study.crowd import replay_labeling, run_crowd
+from tests.labeling_study.visitor import at_once, preview
+from tests.study_analysis.reading import text_of
+
+TALK = '[[conditions]]\nname = "talk"\ndisplay = "dialogue"\n'
+FROM_0 = "tuned_start = false\n"
+
+
+@pytest.fixture
+def talk(load_design, few_bundle):
+    """Return a function that makes a study, and brings someone to its first scored trial."""
+
+    def start(condition=FROM_0, trials="practice = 0", thresholds=None):
+        config = f'[trials]\nanswer = "buttons"\ncount = 2\n{trials}\n{TALK}{condition}'
+        person = preview(load_design(few_bundle, config), "talk").go_to("trials-1")
+        if thresholds:
+            Stream.objects.update(
+                harm_threshold=thresholds[0], complementarity_threshold=thresholds[1]
+            )
+        return person
+
+    return start
+
+
+def ranking(person):
+    bundle, trial = (
+        person.study.materials.bundle,
+        person.record.trials.get(position=person.due["position"]),
+    )
+    return bundle.prediction(bundle.candidates[trial.candidate]).ranking
+
+
+def propose(person, best, *others):
+    return person.api("answers", person.answer_for(best) | {"other_labels": others})
+
+
+def test_each_reply_follows_the_thresholds_and_the_final_answer_is_scored(talk, export):
+    person = talk(thresholds=(0.95, 0.8))
+    order, truth = ranking(person), person.truth()
+    assert person.due["display"] is None
+    # A label of their own needs a score of 0.05, and any other 0.2.
+    due = propose(person, order[3], order[5]).json()["trial"]
+    assert due["display"]["labels"] == [order[0], order[1], order[3]]
+    assert due["dialogue"] == {"max_labels": 3, "proposal": [order[3], order[5]]}
+    due = propose(person, order[2]).json()["trial"]
+    assert (due["display"]["labels"], due["dialogue"]["max_labels"]) == (order[:3], None)
+    assert not Update.objects.exists()
+    person.answer(truth)
+    assert person.record.bonus == Decimal("0.25")
+
+    files = export(person.study)
+    (response,), (dialogue,) = files["responses"], files["dialogues"]
+    assert json.loads(response["shown_labels"]) == order[:3]
+    assert (response["first_label"], response["correct"]) == (str(order[3]), "1")
+    assert (dialogue["harm_threshold"], dialogue["final_had_truth"]) == ("0.95", "1")
+    sets = [json.loads(row["human_set"]) for row in files["rounds"]]
+    assert sets == [[order[3], order[5]], [order[2]], [truth]]
+
+
+def test_the_page_learns_no_truth_no_score_and_no_hidden_order(talk):
+    person = talk(FROM_0 + 'order = "class"', thresholds=(0, 0.9))
+    order = ranking(person)
+    person.record.trials.update(true_label=7777)
+    reply = propose(person, order[6])
+    assert reply.json()["trial"]["display"]["labels"] == sorted(order[:3])
+    assert not any(word in reply.text for word in ("7777", "%", "threshold", "0.9", "item-"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "size", "had_truth"), [("", 1, "01"), ("allow_empty = true", 0, "0")]
+)
+def test_an_empty_set_becomes_the_likeliest_label_unless_it_is_allowed(
+    talk, export, setting, size, had_truth
+):
+    person = talk(f"{FROM_0}rounds = 1\n{setting}")
+    order = ranking(person)
+    assert propose(person, order[6]).json()["trial"]["display"]["labels"] == order[:size]
+    person.answer(0)
+    assert export(person.study)["responses"][0]["display_had_truth"] in tuple(had_truth)
+
+
+def test_a_step_that_is_sent_many_times_at_once_plays_one_round_and_makes_one_update(talk):
+    person = talk(f"{FROM_0}rounds = 1")
+    person.record.trials.update(true_label=(least_likely := ranking(person)[6]))
+    for _ in range(2):
+        body = person.answer_for(least_likely)
+        at_once(*[lambda body=body: person.api("answers", body)] * 4)
+    assert (Dialogue.objects.get().human_sets, Update.objects.count()) == ([[least_likely]], 1)
+    assert Stream.objects.get().thresholds == pytest.approx((0.1 * (1 - 0.05), 0))
+
+
+def test_too_many_repeated_or_unknown_labels_are_refused(talk):
+    person = talk(f"{FROM_0}rounds = 1")
+    wrong = [(0, 1, 2, 3), (0, 1, 1), (0, 0), (0, 7), (0, -1)]
+    assert {propose(person, *labels).status_code for labels in wrong} == {400}
+    assert propose(person, 0, 1, 2).status_code == 200
+    assert propose(person, 0, 1).status_code == 400
+
+
+def test_with_two_classes_a_proposal_holds_one(load_design, text_bundle):
+    person = preview(load_design(text_bundle, TALK), "talk").go_to("trials-1")
+    assert person.due["dialogue"]["max_labels"] == 1
+
+
+def test_practice_and_attention_checks_make_no_update_and_an_erased_dialogue_keeps_its_own(
+    talk, export, researcher
+):
+    person = talk("", "practice = 1\nattention_checks = 1\nfeedback = true\nconfidence = true")
+    assert (Dialogue.objects.count(), Update.objects.count()) == (1, 0)
+    assert (person.due["asks_confidence"], Stream.objects.get().thresholds > (0.5,)) == (
+        False,
+        True,
+    )
+    person.go_to("survey")
+    console = f"/console/s/{person.study}/"
+    assert "2 dialogues" in researcher.get(f"{console}error-rates/?cohort=preview").text
+    assert "Proposed: " in researcher.get(f"{console}monitor/preview/1/").text
+    withdraw(person.record)
+    files = export(person.study)
+    assert [row["participant"] for row in files["dialogues"]] == ["", ""]
+    assert (files["rounds"], Dialogue.objects.count()) == ([], 0)
+
+
+def test_a_proposal_that_comes_too_late_is_empty_and_each_round_has_its_own_time(talk):
+    person = talk(trials="practice = 0\ntime_limit_seconds = 20")
+    propose(person, 0)
+    Answer.objects.update(saved_at=timezone.now() - timedelta(seconds=60))
+    assert propose(person, 1, 2).json()["trial"]["left_ms"] > 15_000
+    assert Dialogue.objects.get().human_sets == [[0], []]
+
+
+def test_a_study_without_dialogues_has_none_of_their_pages_or_files(
+    load_design, few_bundle, researcher, export
+):
+    study = load_design(few_bundle)
+    assert "Error rates" not in researcher.get(f"/console/s/{study}/").text
+    assert researcher.get(f"/console/s/{study}/error-rates/").status_code == 404
+    assert "dialogues" not in export(study)
+
+
+def test_a_target_that_asks_nothing_is_named(load_design, few_bundle):
+    study = load_design(few_bundle, f"{TALK}complementarity = 0.9")
+    (warning,) = task_of(study).warnings(study)
+    assert warning.startswith("In talk, complementarity = 0.9 asks nothing")
+
+
+@pytest.mark.slow
+def test_overlapping_dialogues_replay_exactly_keep_their_bounds_and_are_reported(
+    load_design, few_bundle, host, tmp_path
+):
+    config = '[study]\ndesign = "within"\n[trials]\ncount = 12\npractice = 0\n'
+    config += f'{TALK}rounds = 3\nharm_rule = "ever_proposed"\n'
+    config += '[[conditions]]\nname = "top3"\ndisplay = "top_k"\nk = 3'
+    run_crowd(load_design(few_bundle, config), host, 8, 48, folder := tmp_path / "export")
+    replay_labeling(folder, "talk", harm=0.05, complementarity=0.1, harm_rule="ever_proposed")
+    files = {file.name for file in analyze(folder, tmp_path / "results")}
+    assert files >= {"estimates.csv", "dialogue_estimates.csv", "error_rates.pdf"}
+    assert text_of(tmp_path / "results").count("| yes |") >= 2
