@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 
 from labeling_study.dialogues.conditions import DialogueCondition
-from labeling_study.dialogues.idle_targets import idle_target_warnings
+from labeling_study.dialogues.target_warnings import full_set_warnings, idle_target_warnings
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import Task
 
@@ -23,7 +23,8 @@ class DialogueTask(Task):
         return {**super().tabs(study), **own}
 
     def warnings(self, study: Study) -> list[str]:
-        return list(idle_target_warnings(list(self.dialogue_conditions(study).values())))
+        conditions = list(self.dialogue_conditions(study).values())
+        return [*idle_target_warnings(conditions), *full_set_warnings(conditions)]
 
     def delete_test_data(self, study: Study) -> None:
         study.streams.exclude(cohort=Cohort.REAL).delete()

@@ -1,4 +1,4 @@
-"""Tell the researcher of targets that ask nothing of the AI, so that conditions do not differ."""
+"""Tell the researcher of targets that ask nothing of the AI, or so much that its sets fill up."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -7,7 +7,24 @@ from statistics import fmean
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.studies.models import Cohort
 from multi_round import Thresholds
+from multi_round.calibration.rules import COMPLEMENTARITY_RULE
 from multi_round.calibration.tuning import MIN_DIALOGUES_TO_JUDGE, asks_nothing
+
+MANY_LABELS = 20
+
+
+def full_set_warnings(conditions: Sequence[DialogueCondition]) -> Iterator[str]:
+    """Yield a warning for each condition in which one error takes λ to 1, which admits any label."""
+    for condition in conditions:
+        policy = condition.policy
+        if len(policy.labels) < MANY_LABELS or policy.complementarity_rule.name != COMPLEMENTARITY_RULE:
+            continue
+        if policy.updated(condition.tuning.start, False, True).complementarity >= 1:
+            yield (
+                f"In {condition.name}, the AI will often reply with nearly all "
+                f"{len(policy.labels):,} labels, to judge by simulated dialogues. Lower the step, "
+                "or raise the target for complementarity."
+            )
 
 
 def idle_target_warnings(conditions: Sequence[DialogueCondition]) -> Iterator[str]:
