@@ -14,10 +14,13 @@ MANY_LABELS = 20
 
 
 def full_set_warnings(conditions: Sequence[DialogueCondition]) -> Iterator[str]:
-    """Yield a warning for each condition in which one error takes λ to 1, which admits any label."""
+    """Yield a warning for each condition where one error takes λ to 1, which admits any label."""
     for condition in conditions:
         policy = condition.policy
-        if len(policy.labels) < MANY_LABELS or policy.complementarity_rule.name != COMPLEMENTARITY_RULE:
+        if (
+            len(policy.labels) < MANY_LABELS
+            or policy.complementarity_rule.name != COMPLEMENTARITY_RULE
+        ):
             continue
         if policy.updated(condition.tuning.start, False, True).complementarity >= 1:
             yield (

@@ -15,7 +15,7 @@ from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
 from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.differences import differences
-from labeling_study.labeling.design.displays import DialogueDisplay, Predictions
+from labeling_study.labeling.design.displays import Advice, DialogueDisplay
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.review import reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
@@ -99,8 +99,10 @@ class LabelingTask(DialogueTask):
         # A practice item is preferred, because stimuli are reviewed without their predictions.
         bundle, name = materials.bundle, [*materials.stimuli, *materials.practice_ids][-1]
         context = {"study": study, "candidate": bundle.candidates[name]}
-        if isinstance(shown, Predictions):
-            display = shown.show(bundle, bundle.candidates[name])
+        if isinstance(shown, Advice):
+            # A dialogue's reply depends on the person. The likeliest label stands in for it.
+            reply = bundle.prediction(bundle.candidates[name]).ranking[:1]
+            display = shown.show(bundle, bundle.candidates[name], reply)
             names = (bundle.tree.leaf(label).name for label in display["labels"])
             context |= display | {"labels": list(zip_longest(names, display["scores"] or ()))}
         return render_to_string("labeling/console/example.html", context)

@@ -1,7 +1,7 @@
 """Conditions: a display of predictions with its parameters. To add one, add it to `DISPLAYS`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -89,12 +89,18 @@ class Advice(Condition, frozen=True):
                 "named note, and run build_stimuli again"
             )
 
-    def show(self, bundle: Bundle, candidate: Candidate, labels: list[int]) -> dict[str, Any]:
-        """Return what the page may know of `labels`: no hidden score, and no hidden order."""
+    def show(
+        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
+    ) -> dict[str, Any]:
+        """Return what the page may know, which is no hidden score and no hidden order.
+
+        In a dialogue, the labels are those of the AI's `reply`.
+        """
+        labels = self.labels(bundle, candidate) or [*reply]
         if self.order == "name":
-            labels = sorted(labels, key=lambda label: bundle.tree.leaf(label).name.casefold())
+            labels.sort(key=lambda label: bundle.tree.leaf(label).name.casefold())
         elif self.order == "class":
-            labels = sorted(labels)
+            labels.sort()
         prediction = bundle.prediction(candidate)
         scores = (prediction.scores[prediction.ranking.index(label)] for label in labels)
         point = _decimal_point(active_language())
@@ -135,9 +141,11 @@ class Predictions(Advice, frozen=True):
             raise ValueError("other_button needs limit_answers. Set both, or neither")
         super().check(bundle)
 
-    def show(self, bundle: Bundle, candidate: Candidate, labels: list[int]) -> dict[str, Any]:
+    def show(
+        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
+    ) -> dict[str, Any]:
         limits = {"limited": self.limit_answers, "other_button": self.other_button}
-        return super().show(bundle, candidate, labels) | limits
+        return super().show(bundle, candidate) | limits
 
 
 @lru_cache

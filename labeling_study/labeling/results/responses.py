@@ -116,8 +116,7 @@ def _shown(
     stimulus = bundle.candidates[candidate]
     prediction, labels = bundle.prediction(stimulus), []
     if isinstance(condition, Advice):
-        labels = [*reply] or condition.labels(bundle, stimulus)
-        labels = condition.show(bundle, stimulus, labels)["labels"]
+        labels = condition.show(bundle, stimulus, reply)["labels"]
     if isinstance(condition, PredictionSet):
         kind = bundle.manifest.set_kind(condition.method, condition.alpha, condition.coverage_for)
         alpha = kind.alpha if kind else None

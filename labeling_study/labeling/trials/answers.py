@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 from pydantic import BaseModel, Field, NonNegativeInt
 
-from labeling_study.labeling.design.displays import MAX_PROPOSED, Advice, Predictions
+from labeling_study.labeling.design.displays import MAX_PROPOSED, Advice
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.labeling.trials.dialogues import (
     conclude,
@@ -92,10 +92,8 @@ def display_of(trial: Trial) -> dict[str, Any] | None:
     condition, candidate = trial.condition_settings, candidate_of(trial)
     if not (candidate and isinstance(condition, Advice)) or trial.step == 1 < trial.steps:
         return None
-    bundle = trial.participant.study.materials.bundle
-    if isinstance(condition, Predictions):
-        return condition.show(bundle, candidate, condition.labels(bundle, candidate))
-    return condition.show(bundle, candidate, trial.dialogue.ai_sets[-1])
+    reply = trial.dialogue.ai_sets[-1] if dialogue_display(trial) else ()
+    return condition.show(trial.participant.study.materials.bundle, candidate, reply)
 
 
 def asks_confidence(trial: Trial) -> bool:
