@@ -9,7 +9,13 @@ from pydantic import Field, model_validator
 
 from labeling_study.dialogues.settings import AllowEmpty, Complementarity, Harm, Step, TunedStart
 from labeling_study.studies.design import settings as shared
-from labeling_study.studies.design.settings import AnyCase, Money, RecruitingSettings, Section
+from labeling_study.studies.design.settings import (
+    AnyCase,
+    InOlderStudies,
+    Money,
+    RecruitingSettings,
+    Section,
+)
 from labeling_study.studies.models import Study
 from labeling_study.studies.questionnaires.settings import (
     EXAMPLE,
@@ -21,6 +27,7 @@ from multi_round import Policy
 from multi_round.shapes.scenes import BUILT_IN_NOISE, COUNTS, VISION_NOISE
 
 TASK = "counting"
+MINUTES_PER_TRIAL = 0.65
 
 
 class StudySettings(shared.StudySettings, frozen=True):
@@ -74,7 +81,23 @@ class AiSettings(Section, frozen=True):
         f"with the built-in counter, and {VISION_NOISE} with a vision model.",
     )
     timeout_seconds: float = Field(
-        20, ge=0.1, le=120, description="For each of a model's two tries at a reply."
+        20,
+        ge=0.1,
+        le=120,
+        description="For each of a model's two tries at a reply. A busy server is waited for up to "
+        "twice as long.",
+    )
+    max_tokens: Annotated[int, InOlderStudies(4000)] = Field(
+        0,
+        ge=0,
+        le=10**6,
+        description="The most tokens in a reply, with its thinking. 0 leaves it to the server.",
+    )
+    reasoning_effort: Annotated[str, AnyCase] = Field(
+        "",
+        max_length=20,
+        description='How long a reasoning model thinks, in its server\'s words, such as "none" or '
+        '"low". Empty leaves it to the server.',
     )
 
     @property

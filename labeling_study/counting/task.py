@@ -3,22 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Count, QuerySet
-from django.template.defaultfilters import pluralize
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from labeling_study.counting.models import FINAL, SUMMARY, Round
 from labeling_study.counting.results import export, quality
-from labeling_study.counting.settings import TASK, CountingFile, design_of
+from labeling_study.counting.settings import MINUTES_PER_TRIAL, TASK, CountingFile, design_of
+from labeling_study.counting.trials import failures
 from labeling_study.counting.trials.guesses import in_words
 from labeling_study.counting.trials.pages import pages_for
 from labeling_study.counting.trials.replies import check_server
 from labeling_study.counting.trials.schedule import schedule_trials
 from labeling_study.counting.trials.streams import conditions_of
 from labeling_study.dialogues.conditions import DialogueCondition
-from labeling_study.dialogues.task import DialogueTask
+from labeling_study.dialogues.task import AiProblem, DialogueTask
 from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
@@ -52,20 +52,12 @@ class CountingTask(DialogueTask):
     def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
         return conditions_of(study)
 
-    def ai_problems(self, study: Study, cohort: str) -> list[str]:
-        people = study.participants.filter(cohort=cohort)
-        failed = Round.objects.filter(trial__participant__in=people).exclude(ai_failure="")
-        counted = failed.values_list("ai_failure").annotate(times=Count("pk")).order_by("-times")
-        problems = [
-            f"The AI gave no reply {times} time{pluralize(times)}: {reason}"
-            for reason, times in counted[:5]
-        ]
-        if problems and study.state == Study.State.PAUSED:
-            problems.append(
-                "The study pauses itself when the AI keeps failing. Put that right, try a preview, "
-                "and open it again."
-            )
-        return problems
+    def ai_problems(self, study: Study, cohort: str) -> list[AiProblem]:
+        return list(failures.problems(study, cohort))
+
+    def warnings(self, study: Study) -> list[str]:
+        is_paused = study.state == Study.State.PAUSED and bool(study.state_reason)
+        return [study.state_reason] * is_paused + super().warnings(study)
 
     def questionnaires(self, study: Study) -> Sequence[Questionnaire]:
         return design_of(study).questionnaires
@@ -85,7 +77,7 @@ class CountingTask(DialogueTask):
         )
 
     def estimated_minutes(self, study: Study) -> int:
-        return round(2 + 0.65 * design_of(study).trials.count)
+        return round(2 + MINUTES_PER_TRIAL * design_of(study).trials.count)
 
     def overview(self, study: Study) -> str:
         design, minutes = design_of(study), self.minutes(study)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.target_warnings import full_set_warnings, idle_target_warnings
@@ -9,12 +10,17 @@ from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import Task
 
 
+class AiProblem(NamedTuple):
+    text: str
+    is_present: bool
+
+
 class DialogueTask(Task):
     @abstractmethod
     def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
         """Return the conditions that have dialogues, by name. There may be none."""
 
-    def ai_problems(self, study: Study, cohort: str) -> list[str]:
+    def ai_problems(self, study: Study, cohort: str) -> list[AiProblem]:
         """Tell the researcher why the AI gave no reply, if it can fail and has."""
         return []
 

@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import httpx
@@ -16,6 +16,8 @@ from multi_round.language.calls import Calls, Reply
 Parsed = TypeVar("Parsed")
 MAX_BYTES, CONNECT_SECONDS, WAITS = 2**20, 5, 6
 BUSY = (429, 502, 503)
+# Reading the certificates takes longer than the rest of a call's work.
+_ssl_context = cache(httpx.create_ssl_context)
 
 
 def is_overload(failure: str) -> bool:
@@ -113,7 +115,9 @@ class ChatServer:
         address = f"{self.url.rstrip('/')}/chat/completions"
         deadline = time.monotonic() + self.timeout
         timeout = httpx.Timeout(self.timeout, connect=CONNECT_SECONDS)
-        with httpx.stream("POST", address, json=request, headers=headers, timeout=timeout) as r:
+        with httpx.stream(
+            "POST", address, json=request, headers=headers, timeout=timeout, verify=_ssl_context()
+        ) as r:
             body = b""
             for chunk in r.iter_bytes():
                 # Some servers send blank lines while they work, which no read time-out would end.

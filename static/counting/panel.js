@@ -55,11 +55,14 @@ export function submitted(id, isValid = () => true) {
   });
 }
 
-/** Return the first of the three counts around what is typed, or null. */
+/** Return the first count of what is typed, or null: of a range such as "7 to 9", or of the three around "8". */
 function lowest() {
   const typed = field.value.normalize("NFKC").trim();
-  if (!/^\d+$/.test(typed) || Number(typed) < 1 || Number(typed) > maxCount) return null;
-  return Math.min(Math.max(1, Number(typed) - 1), maxCount - 2);
+  const numbers = typed.match(/^(\d+)(?:[^\d.,]+(\d+))?$/)?.slice(1);
+  const [first, last = first] = numbers?.filter(Boolean).map(Number) ?? [];
+  if (!(first >= 1 && last <= maxCount)) return null;
+  if (numbers[1]) return last - first === 2 ? first : null;
+  return Math.min(Math.max(1, first - 1), maxCount - 2);
 }
 
 function showRange(isWrong) {
@@ -67,7 +70,7 @@ function showRange(isWrong) {
   field.setAttribute("aria-invalid", isWrong);
   byId("range").textContent = low
     ? t("Your range: {low} to {high}", { low, high: low + 2 })
-    : t("Type one whole number from 1 to {max}.", { max: maxCount });
+    : `${t("Type one whole number from 1 to {max}.", { max: maxCount })} ${t("Or type a range of three, such as 7 to 9.")}`;
   return low !== null;
 }
 

@@ -9,10 +9,12 @@ import { goOn, goOnIfGone, showCaughtUp } from "../studies/navigation.js";
 import { attempt, json, persist, postJson, Refusal } from "../studies/network.js";
 import { checkPresence } from "../studies/presence.js";
 import { read, remove, write } from "../studies/storage.js";
+import { callToTurn, endCall } from "./call.js";
 import { askForGuess, showHistory, submitted } from "./panel.js";
 
 const FINAL_STEP = 3;
-const ASK_AGAIN_MS = { reply: 400, queue: 3_000 };
+const ASK_AGAIN_MS = { reply: 400, queue: 2_000 };
+const SLOW_MS = { look: 2_000, reply: 6_000 };
 const TARGETS = {
   triangle: {
     question: t("How many triangles are there?"),
@@ -28,7 +30,11 @@ const TARGETS = {
   },
 };
 
-const say = (text) => (byId("status").textContent = text);
+/** Show a status. One that is the same stays, so that a screen reader reads it once. */
+function say(text) {
+  if (byId("status").textContent !== text) byId("status").textContent = text;
+}
+
 const retrying = () => say(t("No connection. Retrying… Please keep this page open."));
 const dueNow = () => postJson("api/counting/state/", {}, retrying);
 const send = (name, body) => sendAnswer(`api/counting/${name}/`, body, retrying);
@@ -43,7 +49,8 @@ async function fetchLook(trial) {
   return response.status === 204 ? null : createImageBitmap(await response.blob());
 }
 
-async function look(trial) {
+/** Resolve when the participant says that they are ready for a look. */
+async function ready(trial) {
   veil(
     tn(
       "The picture will show here for {count} second, just after a cross.",
@@ -53,15 +60,36 @@ async function look(trial) {
   );
   byId("show").textContent = trial.step === 1 ? t("Show the picture") : t("Show it again");
   await submitted("look");
+  endCall();
   showCaughtUp(false);
   veil("");
+  say("");
+}
+
+async function look(trial) {
+  await ready(trial);
+  let hasWaited = false;
+  const waiting = (tell) => () => {
+    hasWaited = true;
+    tell();
+  };
+  const timer = setTimeout(
+    waiting(() => veil(t("Loading…"))),
+    SLOW_MS.look,
+  );
   // The server refuses a look if the participant has withdrawn in another tab.
-  const bitmap = await persist(() => fetchLook(trial), retrying).catch(() => null);
+  const bitmap = await persist(() => fetchLook(trial), waiting(retrying)).catch(() => null);
+  clearTimeout(timer);
   say("");
   if (!bitmap) {
     const state = await dueNow();
     showCaughtUp(!state.trial || keyOf(state.trial) !== keyOf(trial));
     return state;
+  }
+  // They may have looked away by now, and there is no second look.
+  if (hasWaited) {
+    say(t("The picture has arrived. Press the button when you are ready."));
+    await ready(trial);
   }
   const canvas = byId("canvas");
   const context = canvas.getContext("2d");
@@ -108,15 +136,37 @@ async function summary(trial) {
   return send("onward", placeOf(trial));
 }
 
-async function wait({ stage }) {
-  veil(
-    stage === "queue"
-      ? t("Someone else is taking part. Keep this page open, and you will start when it is your turn.")
-      : t("The picture is hidden."),
-  );
-  say(stage === "queue" ? t("Waiting for your turn…") : t("The AI is looking…"));
+async function dueLater(stage) {
   await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS[stage]));
   return dueNow();
+}
+
+async function reply() {
+  veil(t("The picture is hidden."));
+  const slowFrom = performance.now() + SLOW_MS.reply;
+  let state;
+  do {
+    const isSlow = performance.now() > slowFrom;
+    say(
+      isSlow ? t("The AI is slow just now. Your guess is saved, so please wait.") : t("The AI is looking…"),
+    );
+    state = await dueLater("reply");
+  } while (state.trial?.stage === "reply");
+  return state;
+}
+
+async function queue({ ahead, minutes }) {
+  endCall();
+  veil(t("Someone else is taking part. Keep this page open, and you will start when it is your turn."));
+  const place = tn("{count} person is ahead of you.", "{count} people are ahead of you.", ahead);
+  const wait = tn("The likely wait is {count} minute.", "The likely wait is {count} minutes.", minutes);
+  const call = t("This page will call you, with a sound if your browser allows it.");
+  say([t("Waiting for your turn…"), place, wait, call].join(" "));
+  let state = await dueLater("queue");
+  // The one ahead may only be reloading their page.
+  if (state.trial?.stage === "look") state = await dueLater("queue");
+  if (state.trial?.stage === "look") callToTurn();
+  return state;
 }
 
 async function run() {
@@ -125,7 +175,7 @@ async function run() {
   let onScreen = null;
   while (state.trial && state.page === document.body.dataset.page) {
     const { trial } = state;
-    const act = { look, guess, summary }[trial.stage] ?? wait;
+    const act = { queue, look, guess, reply, summary }[trial.stage];
     setContext(trial.number, trial.step, performance.now());
     if (keyOf(trial) !== onScreen) checkPresence();
     onScreen = keyOf(trial);
@@ -133,7 +183,7 @@ async function run() {
     byId("question").textContent = TARGETS[trial.target].question;
     byId("trial").setAttribute("aria-busy", false);
     showHistory(trial.rounds);
-    if (act !== wait) say("");
+    if (act !== queue) say("");
     state = await act(trial);
   }
   goOn();

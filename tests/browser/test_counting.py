@@ -24,12 +24,12 @@ def test_a_whole_trial_by_keyboard_in_the_smallest_window(person, counting):
         expect(person.button(button)).to_be_focused()
         expect(page.locator("#canvas")).to_be_in_viewport(ratio=1)
         page.keyboard.press("Enter")
-        person.guess("7-9")
-        expect(page.locator("#range")).to_have_text("Type one whole number from 1 to 50.")
+        person.guess("7-10")
+        expect(page.locator("#range")).to_contain_text("Type one whole number from 1 to 50.")
         assert page.evaluate(IS_BLANK)
         if number == 8:
             audit(person)
-        person.guess(number)
+        person.guess("7 to 9" if number == 8 else number)
         if number == 8:
             expect(person.button("Show it again")).to_be_visible()
             audit(person)
@@ -94,3 +94,18 @@ def test_a_whole_look_and_an_unsent_guess_survive_a_reload_and_a_lost_reply(pers
     (row,) = study.export()["rounds"]
     assert (row["look"], row["human_set"]) == ("whole", "[4, 5, 6]")
     assert int(row["response_ms"]) == first_try.value.post_data_json["response_ms"]
+
+
+def test_a_look_that_waited_for_the_network_waits_for_the_participant(person, counting):
+    study = counting()
+    person.skip_to("trials", study.link)
+    person.fail_posts("**/looks/")
+    person.press("Show the picture")
+    expect(person.retrying).to_be_visible()
+    person.page.unroute("**/looks/")
+    expect(person.page.get_by_text("The picture has arrived")).to_be_visible()
+    expect(person.guess_field).to_be_hidden()
+    person.look_and_guess("7–9")
+    expect(person.button("Show it again")).to_be_visible()
+    (row,) = study.export()["rounds"]
+    assert (row["look"], row["human_set"]) == ("whole", "[7, 8, 9]")

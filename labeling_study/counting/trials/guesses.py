@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from labeling_study.counting.models import DONE, FINAL, LOOKS, RANGE, SUMMARY, Round, Trial
 from labeling_study.counting.settings import design_of
-from labeling_study.counting.trials import streams
+from labeling_study.counting.trials import streams, turns
 from labeling_study.studies.flow.api import MAX_MS, Exposure
 from labeling_study.studies.flow.sequence import advance
 from labeling_study.studies.models import Participant
@@ -42,12 +42,14 @@ class Progress:
         trial = participant.counts.filter(step__lt=DONE).order_by("position").first()
         self.trial = trial if trial and trial.page == participant.page else None
         self.rounds = list(self.trial.rounds.order_by("number")) if self.trial else []
+        is_new = self.trial and self.trial.number and not self.trial.looks_served
+        self.ahead = turns.people_ahead(participant) if is_new else []
         self.stage = self.trial and self._stage(self.trial)
 
     def _stage(self, trial: Trial) -> Stage:
         if self.rounds and self.rounds[-1].awaits_reply:
             return "reply"
-        if trial.number and not trial.looks_served and not streams.takes_turn(self.participant):
+        if self.ahead:
             return "queue"
         if trial.step in LOOKS and trial.looks_served < trial.step:
             return "look"
@@ -79,6 +81,9 @@ class Progress:
                 "look_ms": settings.first_look_ms if trial.step == 1 else settings.second_look_ms,
                 "rounds": [_as_shown(past) for past in self.rounds],
             }
+            if self.stage == "queue":
+                minutes = turns.minutes_to_wait(self.participant, self.ahead)
+                state["trial"] |= {"ahead": len(self.ahead), "minutes": minutes}
             if self.stage == "summary":
                 is_correct = trial.truth in self.rounds[-1].guess
                 state["trial"] |= {"truth": trial.truth, "is_correct": is_correct}
@@ -88,6 +93,8 @@ class Progress:
 def take_look(progress: Progress, sent: TrialStep) -> Trial | None:
     """Use up a look, and return its trial. Return None if that look is not due."""
     if trial := progress.due(sent, "look"):
+        if trial.number and not trial.looks_served:
+            turns.take_seat(progress.participant)
         trial.looks_served = trial.step
         trial.save(update_fields=["looks_served"])
     return trial

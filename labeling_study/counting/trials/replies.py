@@ -11,10 +11,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from labeling_study.counting.models import Round, Trial
-from labeling_study.counting.settings import CountingFile, design_of
+from labeling_study.counting.settings import AiSettings, CountingFile, design_of
+from labeling_study.counting.trials import failures
 from labeling_study.errors import StudyError
-from labeling_study.studies.design.lifecycle import set_state
-from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.models import Participant
 from multi_round import agents
 from multi_round.calibration.probabilities import normalised
 from multi_round.errors import CollaborationError, ReplyFailed
@@ -23,8 +23,8 @@ from multi_round.language.chat import ChatAgent
 from multi_round.language.choice import ModelChoice, check_address
 
 log = logging.getLogger(__name__)
-TRIES, FAILURES_TO_PAUSE = 2, 6
-# For each try: two attempts to connect, and the pauses around them.
+TRIES = 2
+# For each try: connecting, and the pauses around it.
 SPARE_SECONDS = 15
 
 
@@ -50,7 +50,7 @@ def request_reply(participant: Participant, trial: Trial, rounds: list[Round]) -
         return
     # One process takes the call on. If it dies, another does when the call's time has run out.
     now = timezone.now()
-    expired = now - timedelta(seconds=TRIES * (ai.timeout_seconds + SPARE_SECONDS))
+    expired = now - timedelta(seconds=_patience(ai) + TRIES * (ai.timeout_seconds + SPARE_SECONDS))
     if rounds[-1].asked_at and rounds[-1].asked_at >= expired:
         return
     if (
@@ -61,6 +61,10 @@ def request_reply(participant: Participant, trial: Trial, rounds: list[Round]) -
         Thread(target=_reply_in_background, args=(participant, trial, rounds), daemon=True).start()
 
 
+def _patience(ai: AiSettings) -> float:
+    return TRIES * ai.timeout_seconds
+
+
 def _unanswered(last: Round) -> QuerySet[Round]:
     return Round.objects.filter(pk=last.pk, ai_set__isnull=True, ai_failure="")
 
@@ -68,30 +72,13 @@ def _unanswered(last: Round) -> QuerySet[Round]:
 def _reply_in_background(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
     try:
         _reply(participant, trial, rounds)
-        _pause_if_the_model_is_down(participant)
+        failures.pause_if_the_model_is_down(participant.study)
     # Whatever went wrong, the participant must be able to go on.
     except Exception:
         log.exception("%s: the AI's reply was lost", participant.study)
         _unanswered(rounds[-1]).update(ai_failure="An error on this server. See its log.")
     finally:
         connections.close_all()
-
-
-def _pause_if_the_model_is_down(participant: Participant) -> None:
-    """Pause a study whose AI keeps failing, so that nobody is recruited for trials without it."""
-    study = Study.objects.get(pk=participant.study_id)
-    if participant.cohort != Cohort.REAL or study.state != Study.State.OPEN:
-        return
-    real = Round.objects.filter(
-        trial__participant__in=study.participants.filter(cohort=Cohort.REAL)
-    )
-    ended = real.filter(Q(ai_set__isnull=False) | ~Q(ai_failure=""), number=1).order_by("-pk")
-    if (
-        sum(map(bool, ended.values_list("ai_failure", flat=True)[:FAILURES_TO_PAUSE]))
-        == FAILURES_TO_PAUSE
-    ):
-        set_state(study, Study.State.PAUSED)
-        log.warning("%s is paused, because its AI keeps failing", study)
 
 
 def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
@@ -103,14 +90,14 @@ def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
     history = [agents.Round(agents.Proposal(r.guess), frozenset(r.ai_set or ())) for r in before]
     try:
         if any(past.ai_failure for past in before):
-            raise ReplyFailed("It was not asked, as its first reply had failed.")
+            raise ReplyFailed(failures.NOT_ASKED)
         view = ai_view(trial.scene, design.ai.noise_share, seed)
         # Its first reply is its own, as in the paper.
         proposal = agents.Proposal(last.guess) if before else None
         advice = _assistant(participant).advise(view, history, proposal)
     except (ReplyFailed, CollaborationError) as error:
         log.warning("%s: the AI failed. %s", participant.study, error)
-        _unanswered(last).update(ai_failure=str(error).replace("\0", "")[:500])
+        _unanswered(last).update(ai_failure=str(error).replace("\0", "")[:1000])
         return
     policy = design.policy(participant.arm)
     probabilities = normalised(policy.labels, advice.probabilities)
@@ -127,5 +114,6 @@ def _assistant(participant: Participant) -> agents.Assistant:
     (folder := settings.HOME / "calls").mkdir(exist_ok=True)
     # The trials that have been dealt bound the calls, so there is no other cap.
     calls = Calls(folder / f"{study.token}-{participant.cohort}.sqlite3", sys.maxsize)
-    choice = ModelChoice(ai.model, settings.AI_URL, settings.AI_KEY_VARIABLE, ai.timeout_seconds)
-    return ChatAgent(choice.server(calls, tries=TRIES, patience=3))
+    options = ai.timeout_seconds, ai.max_tokens, ai.reasoning_effort
+    choice = ModelChoice(ai.model, settings.AI_URL, settings.AI_KEY_VARIABLE, *options)
+    return ChatAgent(choice.server(calls, tries=TRIES, patience=_patience(ai)))

@@ -1,14 +1,14 @@
-"""A counting trial's part in its arm's stream, and whose turn it is."""
+"""A counting trial's part in its arm's stream."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from labeling_study.counting.models import LOOKS, Round, Seat, Trial
+from labeling_study.counting.models import LOOKS, Round, Trial
 from labeling_study.counting.settings import design_of
 from labeling_study.counting.trials.simulated import simulate_dialogue
 from labeling_study.dialogues import streams
 from labeling_study.dialogues.conditions import DialogueCondition
-from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.models import Participant, Study
 
 
 def conditions_of(study: Study) -> Mapping[str, DialogueCondition]:
@@ -49,21 +49,3 @@ def finish_dialogue(participant: Participant, trial: Trial, rounds: Sequence[Rou
     # Someone who lost their turn can come back to their trial. Of two that overlap, one counts.
     may_overlap = not design_of(study).trials.one_at_a_time
     streams.finish_dialogue(condition, participant.cohort, trial, sets, trial.truth, may_overlap)
-
-
-def takes_turn(participant: Participant) -> bool:
-    """Return whether a participant may start a trial. The earliest one present has the turn."""
-    study = participant.study
-    if not design_of(study).trials.one_at_a_time or participant.cohort == Cohort.PREVIEW:
-        return True
-    # Without this lock, two who find the seat free both take it.
-    seat = Seat.objects.select_for_update().get(study=study, cohort=participant.cohort)
-    there = study.participants.filter(
-        cohort=participant.cohort, page="trials", last_seen_at__gte=study.idle_since()
-    )
-    if not there.filter(pk=seat.participant_id or 0).exists():
-        if there.filter(has_left=False).order_by("number").first() != participant:
-            return False
-        seat.participant = participant
-        seat.save()
-    return seat.participant_id == participant.pk

@@ -1,5 +1,6 @@
 import json
 from collections import Counter as Tally
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
@@ -168,6 +169,27 @@ def test_one_at_a_time_hands_the_turn_on_in_order_and_past_someone_who_has_gone(
     for _ in range(2):
         second.guess(5)
     assert list(Update.objects.order_by("number").values_list("began_after", flat=True)) == [0, 1]
+
+
+def test_the_queue_tells_place_and_wait_and_moves_on_when_the_holder_leaves(make_counting):
+    study = make_counting("count = 10\npractice = 0\none_at_a_time = true")
+    slow_reader = Visitor(study).consent()
+    holder, second, third = (Counter(study) for _ in range(3))
+    slow_reader.send()
+    assert [(p.due["ahead"], p.due["minutes"]) for p in (second, third)] == [(1, 7), (2, 13)]
+    for _ in range(6):
+        holder.play()
+    for place, pk in enumerate(Round.objects.order_by("pk").values_list("pk", flat=True)):
+        Round.objects.filter(pk=pk).update(saved_at=study.created_at + timedelta(minutes=place))
+    assert second.due["minutes"] == 4 * 3
+
+    holder.api("events", {"events": [], "leaving": True})
+    assert (second.due["stage"], third.due["ahead"]) == ("look", 1)
+    # It was a reload, and nobody has started since.
+    assert [p.due["stage"] for p in (holder, second)] == ["look", "queue"]
+    holder.api("events", {"events": [], "leaving": True})
+    assert second.look().status_code == 200
+    assert [p.due["ahead"] for p in (holder, third)] == [1, 2]
 
 
 def test_each_task_s_endpoints_and_pages_are_closed_to_the_other_s(

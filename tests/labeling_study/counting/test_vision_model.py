@@ -1,7 +1,9 @@
 import base64
+import re
 import threading
 import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.test import Client
@@ -10,6 +12,9 @@ from django.utils import timezone
 from labeling_study.counting.models import Round
 from labeling_study.dialogues.models import Stream, Update
 from labeling_study.errors import StudyError
+from labeling_study.studies.design.lifecycle import set_state
+from labeling_study.studies.models import Study
+from multi_round.language import server
 from tests.labeling_study.counting.conftest import ONE_ARM
 from tests.labeling_study.counting.counter import Counter
 
@@ -88,13 +93,72 @@ def test_a_failed_call_loses_no_answer_and_makes_no_update(
     assert "The AI gave no reply 1 time" in researcher.get(f"/console/s/{study}/error-rates/").text
 
 
+@pytest.fixture
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(server, "time", SimpleNamespace(monotonic=time.monotonic, sleep=abs))
+
+
+def talk(person):
+    for low in (2, 3, 4):
+        person.guess(low)
+        await_calls()
+    person.onward()
+
+
+def is_paused(study):
+    return "paused" in Client().get(study.get_absolute_url()).text
+
+
 def test_a_study_whose_model_keeps_failing_pauses_itself(study, model_server):
     model_server.usually = 401
     for person in [Counter(study) for _ in range(6)]:
-        assert "I agree" in Client().get(study.get_absolute_url()).text
+        assert not is_paused(study)
         person.guess(2)
         await_calls()
-    assert "paused" in Client().get(study.get_absolute_url()).text
+    assert is_paused(study)
+
+
+def test_failing_second_replies_pause_it_with_a_reason_until_it_is_opened_again(
+    study, model_server, researcher, no_waiting
+):
+    trouble = 500, {"error": {"message": "Out of <memory>."}}
+    model_server.usually = lambda request: trouble if "Round 1" in str(request) else None
+    overview, rates = f"/console/s/{study}/", f"/console/s/{study}/error-rates/"
+    *people, latecomer = (Counter(study) for _ in range(4))
+    for person in people * 2:
+        assert not is_paused(study)
+        talk(person)
+    assert is_paused(study)
+    assert re.search("round 2 of 6 trials.*Out of &lt;memory", researcher.get(overview).text)
+    assert "An earlier problem" not in researcher.get(rates).text
+
+    set_state(study, "open")
+    assert "paused itself" not in researcher.get(overview).text
+    assert "notice problem" not in researcher.get(rates).text
+    talk(latecomer)
+    assert not is_paused(study)
+    assert all(words in researcher.get(rates).text for words in ("notice problem", "An earlier"))
+
+
+def test_a_busy_server_pauses_the_study_only_if_it_stays_so(study, model_server, no_waiting):
+    model_server.usually = 429
+    *burst, latecomer = (Counter(study) for _ in range(7))
+    for person in burst:
+        person.guess(2)
+    await_calls()
+    assert (Round.objects.exclude(ai_failure="").count(), is_paused(study)) == (6, False)
+    Study.objects.update(state_since=None)
+    Round.objects.update(saved_at=timezone.now() - timedelta(minutes=6))
+    talk(latecomer)
+    assert is_paused(study)
+
+
+def test_the_study_s_token_limit_and_reasoning_effort_are_sent(study, make_counting, model_server):
+    own = make_counting(more=f'{WITH_MODEL}\nmax_tokens = 300\nreasoning_effort = "Low"')
+    Counter(own).guess(2)
+    await_calls()
+    (request,) = model_server.requests
+    assert (request["max_tokens"], request["reasoning_effort"]) == (300, "low")
 
 
 def test_a_call_whose_process_died_is_taken_over(study):

@@ -1,0 +1,64 @@
+"""Whose turn it is, where people take part one at a time."""
+
+from itertools import pairwise
+from math import ceil
+from statistics import median
+
+from django.db.models import Max, Q, QuerySet
+
+from labeling_study.counting.models import FINAL, SUMMARY, Round, Seat, Trial
+from labeling_study.counting.settings import MINUTES_PER_TRIAL, design_of
+from labeling_study.studies.enrolment.assignment import is_present
+from labeling_study.studies.models import Cohort, Participant
+
+MIN_TRIALS_FOR_PACE, MAX_TRIALS_FOR_PACE = 5, 20
+
+
+def people_ahead(participant: Participant) -> list[int]:
+    """Return the primary keys of those who must finish before a participant may start a trial.
+
+    Whoever has the seat comes first while they are there, and then the others in order of arrival.
+    """
+    if not _takes_turns(participant):
+        return []
+    # Without this lock, two who find the seat free both take it.
+    holder = _seat(participant).select_for_update().get().participant_id
+    study = participant.study
+    there = study.participants.filter(is_present(study), cohort=participant.cohort, page="trials")
+    arrival = Max("events__received_at", filter=Q(events__kind="page_done"))
+    line = list(there.alias(at=arrival).order_by("at", "number").values_list("pk", flat=True))
+    line.sort(key=lambda pk: pk != holder)
+    return line[: line.index(participant.pk)]
+
+
+def take_seat(participant: Participant) -> None:
+    """Give the seat to a participant who starts a trial.
+
+    Nobody takes it sooner, so that a reload, which also leaves the page, does not cost the turn.
+    """
+    if _takes_turns(participant):
+        _seat(participant).update(participant=participant)
+
+
+def minutes_to_wait(participant: Participant, ahead: list[int]) -> int:
+    """Estimate how long those ahead will take, at the pace of the cohort's latest trials."""
+    answers = Round.objects.filter(
+        trial__participant__study=participant.study,
+        trial__participant__cohort=participant.cohort,
+        trial__number__isnull=False,
+        number=FINAL,
+    )
+    times = answers.order_by("-pk").values_list("saved_at", flat=True)[:MAX_TRIALS_FOR_PACE]
+    gaps = [(later - earlier).total_seconds() / 60 for later, earlier in pairwise(times)]
+    left = Trial.objects.filter(participant__in=ahead, step__lt=SUMMARY).count()
+    pace = median(gaps) if len(gaps) >= MIN_TRIALS_FOR_PACE else MINUTES_PER_TRIAL
+    return max(1, ceil(left * pace))
+
+
+def _takes_turns(participant: Participant) -> bool:
+    one_at_a_time = design_of(participant.study).trials.one_at_a_time
+    return one_at_a_time and participant.cohort != Cohort.PREVIEW
+
+
+def _seat(participant: Participant) -> QuerySet[Seat]:
+    return Seat.objects.filter(study=participant.study, cohort=participant.cohort)
