@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any
 
 from wordnet_tree.nodes import Node, StoredNode, TreeError, flatten, parse
 from wordnet_tree.search import RULES, Search, index_entry
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 IMAGENET_FILE = Path(__file__).parent / "data" / "imagenet.json"
 
@@ -19,11 +20,6 @@ class LabelTree:
     def __init__(self, root: StoredNode) -> None:
         self._root = root
         self.nodes = flatten(root)
-        self.graph: nx.DiGraph[int] = nx.DiGraph()
-        self.graph.add_nodes_from(range(len(self.nodes)))
-        self.graph.add_edges_from(
-            (node.parent, i) for i, node in enumerate(self.nodes) if node.parent is not None
-        )
         self._leaves = {n.label: i for i, n in enumerate(self.nodes) if n.label is not None}
 
     @staticmethod
@@ -58,6 +54,14 @@ class LabelTree:
 
         return LabelTree(described(self._root))
 
+    @cached_property
+    def graph(self) -> "DiGraph[int]":
+        """The edges from each category to its children, by their places in `nodes`."""
+        # Imported here, as it would add a fifth to the time that every command takes to start.
+        from networkx import DiGraph
+
+        return DiGraph((n.parent, i) for i, n in enumerate(self.nodes) if n.parent is not None)
+
     @property
     def is_flat(self) -> bool:
         return len(self.nodes) == len(self) + 1
@@ -78,11 +82,11 @@ class LabelTree:
 
     def path_to_root(self, label: int) -> list[Node]:
         """Return the label's leaf, then its categories, and last the root."""
-        return [self.nodes[position] for position in reversed(self._path_from_root(label))]
+        return [self.nodes[place] for place in self._places_to_root(label)]
 
     def distance(self, first: int, second: int) -> int:
         """Return the number of edges between two labels."""
-        return len(set(self._path_from_root(first)) ^ set(self._path_from_root(second)))
+        return len(set(self._places_to_root(first)) ^ set(self._places_to_root(second)))
 
     def search(self, query: str, *, plain: bool = False) -> list[int]:
         """Return the labels that match by name, synonym, category or definition, best first.
@@ -100,5 +104,8 @@ class LabelTree:
     def _search(self) -> Search:
         return Search(self.search_index()["nodes"])
 
-    def _path_from_root(self, label: int) -> list[int]:
-        return nx.shortest_path(self.graph, 0, self._leaves[label])
+    def _places_to_root(self, label: int) -> list[int]:
+        places = [self._leaves[label]]
+        while (parent := self.nodes[places[-1]].parent) is not None:
+            places.append(parent)
+        return places
