@@ -31,8 +31,8 @@ def checklist(study: Study) -> list[Check]:
         "study.base_pay": _pay_per_hour(study),
     }
     for name, obstacle in obstacles_to_opening(study).items():
-        checks[name] = _check(study, name, in_page_words(obstacle, task.settings_model), "needed")
-    return [*checks.values(), *task.checklist(study)]
+        checks[name] = _check(study, name, in_page_words(obstacle, study), "needed")
+    return [*checks.values(), *(() if study.is_frozen else task.checklist(study))]
 
 
 def _completion_code(study: Study) -> Check:
@@ -47,18 +47,15 @@ def _completion_code(study: Study) -> Check:
 
 def _pay_per_hour(study: Study) -> Check:
     pay, minutes = study.general.base_pay, task_of(study).minutes(study)
-    timing = f"The consent page promises {minutes:g} minutes."
-    if measured := median_minutes(study):
-        # A researcher who clicks through a preview must not make the pay look better.
-        minutes = max(minutes, measured[0])
-        timing += f" The median of {measured[1]} is {measured[0]:.1f}."
+    timing = f"the {minutes:g} minutes that the consent page promises"
+    # A researcher who clicks through a preview must not make the pay look better.
+    if (measured := median_minutes(study)) and measured[0] > minutes:
+        minutes = measured[0]
+        timing = f"{minutes:.1f} minutes, the median of {measured[1]}, and not {timing}"
     if not (pay or study.recruiting.prolific):
-        return _check(study, "study.base_pay", f"There is no base pay. {timing}", "done")
+        return _check(study, "study.base_pay", f"There is no base pay for {timing}.", "done")
     hourly = round(pay * 60 / Decimal(minutes), 2)
-    text = (
-        f"{format_money(pay, study)} for {round(minutes, 1):g} minutes is "
-        f"{format_money(hourly, study)} an hour, before bonuses. {timing}"
-    )
+    text = f"{format_money(hourly, study)} before bonuses: {format_money(pay, study)} for {timing}."
     if hourly < (least := PROLIFIC_MINIMUM_PER_HOUR.get(study.general.currency, Decimal(0))):
         text += f" Prolific asks for at least {format_money(least, study)} an hour."
     return _check(study, "study.base_pay", text, "advised" if hourly < least else "done")

@@ -34,9 +34,21 @@ function showPreviews(page) {
   }
 }
 
-function showRows(page, setting) {
-  setting.replaceWith(page.getElementById(setting.id));
+/** Offer, on this button, to put a setting back as it was, until anything else in it is changed. */
+function offerUndo(button, before, now) {
+  button.hidden = false;
+  now.addEventListener("input", () => button.remove());
+  button.addEventListener("click", () => {
+    now.replaceWith(before);
+    refresh();
+  });
+}
+
+function showRows(page, setting, edit) {
+  const fresh = page.getElementById(setting.id);
+  setting.replaceWith(fresh);
   const target = byId(page.getElementById("settings").dataset.focus);
+  if (edit.startsWith("remove")) offerUndo(target.nextElementSibling, setting, fresh);
   const control = target?.querySelector("input:not([type=hidden])") ?? target;
   // A row that has reached the end of its list can't be moved further.
   (control?.disabled ? control.parentElement.querySelector(":enabled") : control)?.focus();
@@ -53,7 +65,7 @@ function refresh(edit = "", setting = null) {
     if (setting) setting.inert = false;
     if (!page) return;
     showPreviews(page);
-    if (setting) return showRows(page, setting);
+    if (setting) return showRows(page, setting, edit);
     for (const summary of form.querySelectorAll("summary")) {
       const fresh = page.getElementById(summary.parentElement.id)?.firstElementChild;
       if (fresh) summary.replaceChildren(...fresh.childNodes);
@@ -72,6 +84,8 @@ function offerLines(source) {
 
 form.addEventListener("input", ({ target }) => {
   form.toggleAttribute("data-is-edited", true);
+  target.removeAttribute("aria-invalid");
+  byId(`notes_${target.name}`).querySelector(".errorlist")?.remove();
   if ("isKind" in target.dataset) return refresh(`kind ${target.name}`, target.closest(".setting"));
   offerLines(target);
   clearTimeout(timer);
@@ -85,11 +99,14 @@ form.addEventListener("click", ({ target }) => {
 });
 
 form.addEventListener("submit", (event) => {
-  isLeaving = event.submitter?.name !== "edit";
+  const button = event.submitter;
+  // Saving waits for any rows that are still being edited.
+  isLeaving = button.name !== "edit" && !form.querySelector(".setting[inert]");
   if (isLeaving) return;
   event.preventDefault();
   form.toggleAttribute("data-is-edited", true);
-  refresh(event.submitter.value, event.submitter.closest(".setting"));
+  if (button.name === "edit") refresh(button.value, button.closest(".setting"));
+  else queue.then(() => form.requestSubmit(button));
 });
 
 addEventListener("beforeunload", (event) => {

@@ -31,7 +31,15 @@ def test_rows_and_previews_follow_what_is_typed_and_outlast_a_new_login(person, 
     part.get_by_label("Options").fill("Yes\nNo")
     part.get_by_label("Right answer").select_option("No")
     expect(part.frame_locator("iframe").locator("legend")).to_have_text(["May you search?"])
+    part.get_by_role("button", name="Remove question 1").click()
+    person.press("Undo the removal")
+    # Saving at once must wait for the row to be gone.
+    page.get_by_role("button", name="Remove condition 1").click()
     page.get_by_label("Base pay").press("Enter")
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
     saved = page.request.get(f"{site.url}/console/s/{slug}/data/study.toml").text()
-    assert ('answer = "No"' in saved, "**New**" in saved) == (True, True)
+    assert ('answer = "No"' in saved, "**New**" in saved, "baseline" in saved) == (
+        True,
+        True,
+        False,
+    )

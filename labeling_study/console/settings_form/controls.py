@@ -21,6 +21,9 @@ from pydantic_core import to_jsonable_python
 from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, ByKind, OneOf
 
 Sent = Mapping[str, Any]
+MAX_ROWS = 100
+# What one row is called, where that is not the list's name without its "s".
+_NOUNS = {"exclude": "rule"}
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 
 
@@ -47,15 +50,19 @@ class Control:
         """Whether the default is the only value that is accepted."""
         return self.limit("pattern") == f"^{self.declared.default}$"
 
+    @property
+    def is_brief(self) -> bool:
+        return (self.limit("max_length") or 100) <= 20
+
     def default(self) -> Any:
-        is_required = self.declared.is_required()
-        return self.show(None if is_required else to_jsonable_python(self.declared.default))
+        default = self.declared.get_default(call_default_factory=True)
+        return self.show(None if self.declared.is_required() else to_jsonable_python(default))
 
     def show(self, value: Any) -> Any:
         return "" if value is None else " ".join(str(value).splitlines()).strip()
 
     def read(self, sent: Sent, name: str, otherwise: Any) -> Any:
-        return self.show(sent.get(name, otherwise))
+        return self.show(sent.get(name, otherwise).replace("\0", ""))
 
     def parse(self, typed: Any, currency: str) -> Any:
         """Return the setting's value, or raise `ValueError` with what to do."""
@@ -83,7 +90,7 @@ class Lines(Control):
         return "\n".join(filter(None, (Control.show(self, entry) for entry in entries)))
 
     def read(self, sent: Sent, name: str, otherwise: Any) -> str:
-        return self.show(sent.get(name, otherwise).splitlines())
+        return self.show(sent.get(name, otherwise).replace("\0", "").splitlines())
 
     def parse(self, typed: str, currency: str) -> Any:
         lines = typed.splitlines()
@@ -211,8 +218,9 @@ class Rows(Control):
 
     @property
     def max_rows(self) -> int:
-        is_choice = isinstance(self.row, Choice)
-        return len(self.row.options) if is_choice else self.limit("max_length") or 1000  # type: ignore[attr-defined]
+        if isinstance(self.row, Choice):
+            return len(self.row.options)
+        return self.limit("max_length") or MAX_ROWS
 
     def new_row(self, rows: list[Any]) -> Any:
         """Return a row to add: a choice that is not taken, or a table with a name that is not."""
@@ -256,7 +264,3 @@ def _control(key: str, declared: FieldInfo) -> Control:
         return Number(key, declared, optional, kind)
     plain = Amount if AMOUNT in marks else LongText if LONG_TEXT in marks else Control
     return Switch(key, declared) if kind is bool else plain(key, declared, optional)
-
-
-# What one row is called, where that is not the list's name without its "s".
-_NOUNS = {"exclude": "rule"}

@@ -63,7 +63,7 @@ class Field:
 
     @cached_property
     def help(self) -> str:
-        return in_page_words(self.control.declared.description or "", self.form.model)
+        return in_page_words(self.control.declared.description or "", self.form.study)
 
     @property
     def error(self) -> str:
@@ -221,7 +221,7 @@ class SettingsForm:
         while name and name not in self._every_field:
             name = name.rpartition(".")[0]
         name = name or next((n for n in settings_named_in(message) if n in self.fields), "")
-        words = in_page_words(message, self.model).rstrip(".")
+        words = in_page_words(message, self.study).rstrip(".")
         self.errors.setdefault(name, f"{words[:1].upper()}{words[1:]}.")
 
     def problems(self) -> list[tuple[Field | None, str]]:

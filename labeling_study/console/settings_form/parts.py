@@ -28,15 +28,15 @@ class Preview:
 
     def __init__(self, form: SettingsForm, design: Section) -> None:
         self._open, self._task = form.open, task_of(form.study)
-        self._study = Study.objects.get(pk=form.study.pk)
-        self._study.settings = design.model_dump(mode="json")
+        self.study = Study.objects.get(pk=form.study.pk)
+        self.study.settings = design.model_dump(mode="json")
         # What is kept in memory for a study is kept by its revision.
-        self._study.revision = fingerprint(self._study.token, self._study.settings)
-        self._arms = arms_of(self._study)
+        self.study.revision = fingerprint(self.study.token, self.study.settings)
+        self._arms = arms_of(self.study)
 
     def consent(self) -> tuple[str, str]:
-        with speaking(self._study.language):
-            page = render_to_string("studies/consent.html", consent_context(self._study))
+        with speaking(self.study.language):
+            page = render_to_string("studies/consent.html", consent_context(self.study))
         return "The consent page", _main(page)
 
     def completion(self) -> tuple[str, str]:
@@ -46,9 +46,9 @@ class Preview:
         return "The instructions", self._page(lambda page: page.name == "instructions")
 
     def condition(self) -> tuple[str, str]:
-        names = self._task.conditions(self._study)
+        names = self._task.conditions(self.study)
         name = names[self._open_row("conditions", len(names))]
-        example = self._task.example(self._study, name)
+        example = self._task.example(self.study, name)
         page = self._page(lambda page: "part" in page.context, name) or self.instructions()[1]
         return f"The condition {name}", example + page
 
@@ -57,19 +57,19 @@ class Preview:
         return "The comprehension questions" if page else "Comprehension is off", page
 
     def questionnaire(self) -> tuple[str, str]:
-        if not (listed := self._task.questionnaires(self._study)):
+        if not (listed := self._task.questionnaires(self.study)):
             return "There is no questionnaire", ""
         name = listed[self._open_row("questionnaires", len(listed))].name
         # The last conditions are the likeliest to show predictions, and so to ask about them.
-        for condition in reversed(self._task.conditions(self._study)):
+        for condition in reversed(self._task.conditions(self.study)):
             if page := self._page(lambda page: page.name == name, condition):
                 return f"The questionnaire {name}, in the condition {condition}", page
         return f"Nobody is asked the questionnaire {name}", ""
 
     def exclusion(self) -> tuple[str, str]:
         context = {
-            "flags": self._task.flags(self._study),
-            "rules": self._task.exclusion_rules(self._study),
+            "flags": self._task.flags(self.study),
+            "rules": self._task.exclusion_rules(self.study),
         }
         return "The protocol’s rules", render_to_string("console/settings/rules.html", context)
 
@@ -79,11 +79,11 @@ class Preview:
     def _page(self, is_wanted: Callable[[Page], bool], condition: str = "") -> str:
         """Return the first such page of someone who begins in this condition, if there is one."""
         people = (
-            Participant(study=self._study, cohort=Cohort.PREVIEW, number=1, key="0" * 32, arm=arm)
+            Participant(study=self.study, cohort=Cohort.PREVIEW, number=1, key="0" * 32, arm=arm)
             for arm in self._arms
         )
         participant = next(p for p in people if condition in ("", p.conditions[0]))
-        with speaking(self._study.language):
+        with speaking(self.study.language):
             for page in filter(is_wanted, (*self._task.pages(participant), COMPLETION)):
                 context = page_context(participant) | {"page": page, "form": page.form(participant)}
                 return _main(render_to_string(page.template, context | page.context))
@@ -101,7 +101,7 @@ PARTS: dict[str, tuple[Callable[[Preview], tuple[str, str]] | None, str]] = {
         "study.title study.consent study.base_pay trials.bonus_per_correct study.currency "
         "study.minutes study.show_zero_pay study.debriefing",
     ),
-    "Recruiting": (Preview.completion, "recruiting"),
+    "Recruiting": (Preview.completion, "recruiting.prolific recruiting.completion_code recruiting"),
     "Conditions": (Preview.condition, "conditions study.design study.target_size"),
     "Trials": (Preview.instructions, "study.instructions trials ai"),
     "Comprehension": (Preview.comprehension, "study.comprehension study.questions"),
@@ -136,10 +136,10 @@ def parts_of(form: SettingsForm, design: Section | None) -> list[Part]:
 
     for field in sorted(form.fields.values(), key=lambda field: order.index(listed_as(field))):
         fields[places.get(listed_as(field), "Other")].append(field)
-    preview, parts = design and Preview(form, design), []
+    preview, parts = Preview(form, design) if design else None, []
     for title, (show, _) in PARTS.items():
         caption, html = show(preview) if show and preview else ("", "")
-        context = {"html": mark_safe(html), "language": form.study.language}
+        context = {"html": mark_safe(html), "language": (preview or form).study.language}
         page = render_to_string("console/settings/preview.html", context)
         parts.append(Part(title, fields[title], bool(show), caption, page))
     return parts

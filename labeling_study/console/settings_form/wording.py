@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from labeling_study.console.settings_form.controls import Control, Rows, Table, controls_of
+from labeling_study.studies.models import Study
+from labeling_study.studies.tasks import task_of
 
 _REMEDIES = {
     "missing": "fill this in",
@@ -24,7 +26,7 @@ _REMEDIES = {
 }
 _NAME_PATTERN = "]{0,29}$"
 # What is in quotes is the researcher's own text, and is left as it is.
-_SETTING = re.compile(r'"[^"]*"|`?\b([a-z_]+\.[a-z_]+|[a-z]+(?:_[a-z]+)+)\b`?')
+_SETTING = re.compile(r'"[^"]*"|`?\b([a-z_]+[._][a-z_]+|(?<=`)\w+)\b`?')
 
 
 def remedy(problem: ErrorDetails) -> str:
@@ -40,18 +42,20 @@ def settings_named_in(text: str) -> list[str]:
     return [name for name in _SETTING.findall(text) if name]
 
 
-def in_page_words(text: str, model: type[BaseModel]) -> str:
+def in_page_words(text: str, study: Study) -> str:
     """Replace each setting's name in a text, such as trials.count, by its label on the page."""
-    labels = _labels(model)
+    task = task_of(study)
+    labels = _labels(task.settings_model, *task.hidden_settings(study))
     return _SETTING.sub(lambda m: f"“{labels[m[1]]}”" if m[1] in labels else m[0], text)
 
 
 @cache
-def _labels(model: type[BaseModel]) -> dict[str, str]:
+def _labels(model: type[BaseModel], *hidden: str) -> dict[str, str]:
     return {
         name: control.label
         for owner, control in _all_controls("", model)
         for name in (control.key, f"{owner}.{control.key}")
+        if owner not in hidden
     }
 
 

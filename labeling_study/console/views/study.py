@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.console.checklist import checklist
+from labeling_study.console.settings_form.wording import in_page_words
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design import lifecycle
 from labeling_study.studies.design.protocol import protocol_hash
@@ -44,8 +45,8 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "summary": task.summary(study),
-        "warnings": task.warnings(study),
-        "differences": task.differences(study),
+        "warnings": [in_page_words(line, study) for line in task.warnings(study)],
+        "differences": [in_page_words(line, study) for line in task.differences(study)],
         "checklist": (checks := checklist(study)),
         "can_open": all(check.status != "needed" for check in checks),
         "language_notes": task.language_notes(study),

@@ -224,7 +224,7 @@ def test_the_checklist_links_each_line_to_its_field_and_holds_back_opening(make_
         "Pay per hour": "advised",
         "Review": "advised",
     }
-    assert "$4.00 for 40 minutes is $6.00 an hour" in before["Pay per hour"].text
+    assert "$6.00 before bonuses: $4.00 for the 40 minutes" in before["Pay per hour"].text
     assert before.pop("Review").link == f"/console/s/{study}/review/"
     assert all(f'id="{check.link.split("#")[1]}"' in tab.text for check in before.values())
     assert tab.save(study__consent="Ours.", recruiting__completion_code="C", study__base_pay="$6")
