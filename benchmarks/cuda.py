@@ -18,7 +18,8 @@ from benchmarks.model_speed import random_weights
 from benchmarks.run_speed import measured
 from stimuli_pipeline.corruptions import PAPER_CORRUPTIONS, corrupt
 from stimuli_pipeline.datasets.decoding import read_photo
-from stimuli_pipeline.scoring.models.loading import find_device, load_classifier
+from stimuli_pipeline.scoring.models.devices import find_device
+from stimuli_pipeline.scoring.models.loading import load_classifier
 
 # Random weights know no labels, so the accuracy check is off and all strata's quotas but one are 0.
 SETTINGS = """[stimuli]

@@ -166,9 +166,10 @@ def _model(
     job: Job, settings: StimuliSettings, classes: Classes, processes: ProcessGroup, notes: Notes
 ) -> Scorer:
     from stimuli_pipeline.scoring.model_scorer import ModelScorer
-    from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, find_device, load_classifier
+    from stimuli_pipeline.scoring.models.devices import find_device
+    from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
 
     device, name = find_device(job.device, processes.local_rank), job.model or PAPER_MODEL
     at_test_size = job.input_size == "test"
     classifier = load_classifier(name, job.weights, device, classes, at_test_size, notes)
-    return ModelScorer(classifier, settings, job.out, job.speed, processes)
+    return ModelScorer(classifier, settings, job.out, job.speed, processes, notes.say)

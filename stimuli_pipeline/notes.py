@@ -19,7 +19,10 @@ _WHICH = {
 
 
 class Notes:
-    """Says each note at once, and keeps it in `lines` for the report. `noun` names the items."""
+    """Says each note at once, and keeps it in `lines` for the report. `noun` names the items.
+
+    What is about the machine goes to `say` alone, so that a bundle does not depend on it.
+    """
 
     def __init__(
         self,
@@ -27,13 +30,12 @@ class Notes:
         may_leave_out: Collection[str] = (),
         noun: str = "photo",
     ) -> None:
-        self._say, self._may_leave_out = say, may_leave_out
-        self.noun = noun
+        self.say, self.noun, self._may_leave_out = say, noun, may_leave_out
         self.lines: list[str] = []
 
     def add(self, line: str) -> None:
         self.lines.append(line)
-        self._say(line)
+        self.say(line)
 
     def left_out(self, names: Collection[str], noun: str, reason: str) -> None:
         if names:

@@ -25,32 +25,28 @@ def progress_to(listener: Listener) -> Iterator[None]:
         _LISTENER.reset(token)
 
 
-def track(
-    results: Iterable[T],
-    stage: str,
-    total: int,
-    unit: str = "items",
-    size: Callable[[T], int] = lambda _: 1,
-) -> Iterator[T]:
-    """Yield the results, and show their rate and the time left. Each counts as `size` units.
+def track(results: Iterable[T], stage: str, total: int, unit: str = "items") -> Iterator[T]:
+    """Yield the results, and show their rate and the time left.
 
     Under torchrun, the first process shows its own share.
     """
-    listener, done = _LISTENER.get() if total else None, 0
+    listener = _LISTENER.get() if total else None
     is_first = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
     silent = bool(listener) or not (total and is_first)
     if listener:
-        listener(stage, done, total)
+        listener(stage, 0, total)
     with tqdm(
         desc=f"{stage:<25}",
         total=total,
         unit=f" {unit}",
         bar_format="{l_bar}{bar}| {n:,} of {total:,}, {rate_noinv_fmt}, {remaining} left",
         mininterval=1,
+        # Results come in bursts, so the rate is the stage's mean.
+        smoothing=0,
         disable=silent,
     ) as bar:
-        for result in results:
-            bar.update(units := size(result))
+        for done, result in enumerate(results, start=1):
+            bar.update()
             if listener:
-                listener(stage, done := done + units, total)
+                listener(stage, done, total)
             yield result

@@ -1,6 +1,6 @@
 """The shifts: 15 corruptions (Hendrycks & Dietterich, 2019; Michaelis et al., 2019), 2 attacks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -12,17 +12,18 @@ from stimuli_pipeline.errors import PipelineError
 class Shift:
     """A corruption or an attack. Its function is named, so that settings are checked without torch.
 
-    The function is `(image, severity, generator)`, from a float tensor (3, height, width) of 0 to
-    255 to another on the same device. An attack also takes `classifier` and `label`.
+    The function is `(images, severity, generators)`, from a float tensor (pictures, 3, height,
+    width) of 0 to 255 to another on the same device, with a generator for each picture. An attack
+    also takes `classifier` and `labels`.
     """
 
     function: str
     kind: Literal["torch", "reference", "attack"] = "torch"
 
-    def apply(self, pixels: Any, severity: int, seed: int, **target: Any) -> Any:
-        """Shift a uint8 tensor (3, height, width), and return another."""
+    def apply(self, pixels: Any, severity: int, seeds: Sequence[int], **target: Any) -> Any:
+        """Shift a uint8 tensor (pictures, 3, height, width), and return another."""
         apply = resolve_name(f"{__name__}.operations:apply")
-        return apply(resolve_name(f"{__name__}.{self.function}"), pixels, severity, seed, **target)
+        return apply(resolve_name(f"{__name__}.{self.function}"), pixels, severity, seeds, **target)
 
 
 _FROM_REFERENCE = (
@@ -63,14 +64,11 @@ def corrupt(pixels: Any, name: str, severity: int = 5, seed: int | Iterable[int]
             f"{pixels.dtype} {tuple(pixels.shape)}."
         )
     seeds: Any = seed.tolist() if hasattr(seed, "tolist") else seed
-    if pixels.ndim == 4:
-        if not isinstance(seeds, Iterable) or len(seeds := list(seeds)) != len(pixels):
-            raise PipelineError(f"A batch of {len(pixels)} needs a list of {len(pixels)} seeds.")
-        batch = pixels.clone() if hasattr(pixels, "clone") else pixels.copy()
-        for place, own_seed in enumerate(seeds):
-            batch[place] = corrupt(pixels[place], name, severity, own_seed)
-        return batch
-    if isinstance(seeds, Iterable):
-        raise PipelineError("One picture takes one seed. A list of seeds goes with a batch.")
-    corrupt_pixels = resolve_name(f"{__name__}.operations:channels_last")
-    return corrupt_pixels(lambda planes: SHIFTS[name].apply(planes, int(severity), seeds), pixels)
+    if pixels.ndim == 3:
+        if isinstance(seeds, Iterable):
+            raise PipelineError("One picture takes one seed. A list of seeds goes with a batch.")
+        return corrupt(pixels[None], name, severity, [seeds])[0]
+    if not isinstance(seeds, Iterable) or len(seeds := list(seeds)) != len(pixels):
+        raise PipelineError(f"A batch of {len(pixels)} needs a list of {len(pixels)} seeds.")
+    apply = resolve_name(f"{__name__}.operations:apply_channels_last")
+    return apply(SHIFTS[name], pixels, int(severity), seeds)

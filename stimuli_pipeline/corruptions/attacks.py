@@ -4,49 +4,53 @@ They change the photo at its own size, with gradients through the model's resize
 are whole grey levels, so that the stored picture is the attack and not a rounding of it.
 """
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from stimuli_pipeline.corruptions.operations import beside
+from stimuli_pipeline.corruptions.operations import Generators, beside, drawn
 
 GREY_LEVELS = (1, 2, 4, 6, 8)
 PGD_STEPS = 10
+Labels = Sequence[int]
 
 
 class Classifier(Protocol):
-    def differentiable_logits(self, image: Tensor) -> Tensor: ...
+    def differentiable_logits(self, images: Tensor) -> Tensor: ...
 
 
 def fgsm(
-    image: Tensor, severity: int, generator: np.random.Generator, classifier: Classifier, label: int
+    images: Tensor, severity: int, generators: Generators, classifier: Classifier, labels: Labels
 ) -> Tensor:
     """Attack in one step (Goodfellow et al., 2015)."""
-    return image + GREY_LEVELS[severity - 1] * _ascent(image, classifier, label)
+    return images + GREY_LEVELS[severity - 1] * _ascent(images, classifier, labels)
 
 
 def pgd(
-    image: Tensor, severity: int, generator: np.random.Generator, classifier: Classifier, label: int
+    images: Tensor, severity: int, generators: Generators, classifier: Classifier, labels: Labels
 ) -> Tensor:
     """Attack in projected steps from a random start (Madry et al., 2018)."""
-    reach = GREY_LEVELS[severity - 1]
-    low, high = (image - reach).clamp(min=0), (image + reach).clamp(max=255)
-    start = generator.integers(-reach, reach + 1, size=image.shape, dtype=np.int8)
-    attacked = (image + beside(image, start)).clamp(low, high)
+    reach, shape = GREY_LEVELS[severity - 1], images.shape[1:]
+    low, high = (images - reach).clamp(min=0), (images + reach).clamp(max=255)
+    start = drawn(images, generators, lambda g: g.integers(-reach, reach + 1, shape, np.int8))
+    attacked = (images + start).clamp(low, high)
     for _ in range(PGD_STEPS):
-        step = -(-reach // 4) * _ascent(attacked, classifier, label)
+        step = -(-reach // 4) * _ascent(attacked, classifier, labels)
         attacked = (attacked + step).clamp(low, high)
     return attacked
 
 
-def _ascent(image: Tensor, classifier: Classifier, label: int) -> Tensor:
-    """Return the sign of the loss's gradient."""
+def _ascent(images: Tensor, classifier: Classifier, labels: Labels) -> Tensor:
+    """Return the sign of the gradient of each picture's own loss."""
+    truths = beside(images, np.array(labels))[:, None]
     with torch.enable_grad():
-        image = image.detach().requires_grad_()
-        logits = classifier.differentiable_logits(image)
+        images = images.detach().requires_grad_()
+        logits = classifier.differentiable_logits(images)
         # The gradient of the cross-entropy has this one's direction, but rounds to 0 where the
         # model is sure.
-        rivals = torch.cat([logits[:label], logits[label + 1 :]]).logsumexp(0)
-        return torch.autograd.grad(rivals - logits[label], image)[0].sign()
+        places = torch.arange(logits.shape[1] - 1, device=logits.device)
+        rivals = logits.gather(1, places + (places >= truths)).logsumexp(1, keepdim=True)
+        return torch.autograd.grad((rivals - logits.gather(1, truths)).sum(), images)[0].sign()

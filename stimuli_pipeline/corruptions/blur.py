@@ -8,7 +8,8 @@ from scipy.fft import next_fast_len
 from torch import Tensor
 
 from stimuli_pipeline.corruptions.operations import (
-    beside,
+    Generators,
+    drawn,
     gaussian,
     pad_clamp,
     pad_mirror,
@@ -23,14 +24,14 @@ ZOOM = ((0.01, 12), (0.01, 16), (0.02, 11), (0.02, 13), (0.03, 11))
 _DOUBLINGS = 6
 
 
-def defocus_blur(image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+def defocus_blur(images: Tensor, severity: int, generators: Generators) -> Tensor:
     radius, softening = DEFOCUS[severity - 1]
     reach = max(8, radius)
-    padded = pad_mirror(image, reach)
-    _, height, width = padded.shape
+    padded = pad_mirror(images, reach)
+    height, width = padded.shape[-2:]
     size = next_fast_len(height, real=True), next_fast_len(width, real=True)
-    spectrum = torch.fft.rfft2(padded, size).mul_(_disc(radius, softening, size, image.device))
-    return torch.fft.irfft2(spectrum, size)[:, 2 * reach : height, 2 * reach : width]
+    spectrum = torch.fft.rfft2(padded, size).mul_(_disc(radius, softening, size, images.device))
+    return torch.fft.irfft2(spectrum, size)[..., 2 * reach : height, 2 * reach : width]
 
 
 @lru_cache(maxsize=16)
@@ -43,31 +44,32 @@ def _disc(radius: int, softening: float, size: tuple[int, int], device: torch.de
     return torch.fft.rfft2(kernel.to(device), size)
 
 
-def glass_blur(image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+def glass_blur(images: Tensor, severity: int, generators: Generators) -> Tensor:
     sigma, reach, passes = GLASS[severity - 1]
     radius = int(4 * sigma + 0.5)
-    pixels = to_bytes(gaussian(pad_clamp(image, radius), sigma, radius)).flatten(1)
-    sources = _glass_sources(image, reach, generator)
+    pixels = to_bytes(gaussian(pad_clamp(images, radius), sigma, radius))
+    sources = _glass_sources(images, reach, generators)
     for _ in range(passes - 1):
-        sources = sources.index_select(0, _glass_sources(image, reach, generator))
-    moved = torch.stack([plane.index_select(0, sources) for plane in pixels])
-    return gaussian(pad_clamp(moved.view(image.shape).float(), radius), sigma, radius)
+        sources = sources.index_select(0, _glass_sources(images, reach, generators))
+    planes = [plane.flatten().index_select(0, sources).view_as(plane) for plane in pixels.unbind(1)]
+    return gaussian(pad_clamp(torch.stack(planes, dim=1).float(), radius), sigma, radius)
 
 
-def _glass_sources(image: Tensor, reach: int, generator: np.random.Generator) -> Tensor:
-    """Return for each pixel, flattened, the pixel whose old value it holds after one pass.
+def _glass_sources(images: Tensor, reach: int, generators: Generators) -> Tensor:
+    """Return for each pixel of the flattened batch the one whose old value it holds after a pass.
 
     The reference walks backwards and copies a random neighbour in place, so a neighbour that was
     visited earlier hands on what it received. Pointer doubling follows all such chains at once.
     """
-    _, height, width = image.shape
-    own = torch.arange(height * width, dtype=torch.int32, device=image.device)
+    pictures, _, height, width = images.shape
+    own = torch.arange(pictures * height * width, dtype=torch.int32, device=images.device)
     source = own.clone()
-    visited = source.view(height, width)[
-        reach + 1 : max(0, height - reach + 1), reach + 1 : max(0, width - reach + 1)
+    visited = source.view(pictures, height, width)[
+        :, reach + 1 : max(0, height - reach + 1), reach + 1 : max(0, width - reach + 1)
     ]
-    moves = generator.integers(-reach, reach, size=(2, *visited.shape), dtype=np.int8)
-    down, right = beside(image, moves).int()
+    shape = 2, *visited.shape[1:]
+    moves = drawn(images, generators, lambda g: g.integers(-reach, reach, shape, dtype=np.int8))
+    down, right = moves.int().unbind(1)
     visited.add_(down, alpha=width).add_(right)
     chain_end = torch.maximum(source, own)
     for _ in range(_DOUBLINGS):
@@ -75,11 +77,11 @@ def _glass_sources(image: Tensor, reach: int, generator: np.random.Generator) ->
     return source.index_select(0, chain_end)
 
 
-def zoom_blur(image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+def zoom_blur(images: Tensor, severity: int, generators: Generators) -> Tensor:
     step, count = ZOOM[severity - 1]
     # The reference's factors come from a float range, whose rounding changes some crop sizes.
     step = (1 + step) - 1
-    total = 2 * image
-    for zoomed in zooms(image, (1 + layer * step for layer in range(1, count))):
-        total += zoomed[:, : image.shape[1], : image.shape[2]]
+    total = 2 * images
+    for zoomed in zooms(images, (1 + layer * step for layer in range(1, count))):
+        total += zoomed[..., : images.shape[2], : images.shape[3]]
     return total.div_(count + 1)

@@ -1,7 +1,8 @@
 """Operations that the corruptions share, on tensors whose last two axes are rows and columns."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
@@ -11,20 +12,45 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from stimuli_pipeline.corruptions import Shift
+
+Generators = Sequence[np.random.Generator]
+# How many pixels are corrupted at once. A CPU is fastest on what stays in its cache.
+PIXELS_ON_CPU, PIXELS_ON_GPU = 2**16, 2**25
+
 
 def apply(
-    function: Callable[..., Tensor], pixels: Tensor, severity: int, seed: int, **target: Any
+    function: Callable[..., Tensor],
+    pixels: Tensor,
+    severity: int,
+    seeds: Sequence[int],
+    **target: Any,
 ) -> Tensor:
     """Apply a shift. Its random numbers come from the CPU, so every device gives one picture."""
-    image = pixels.contiguous().float()
-    return to_bytes(function(image, severity, np.random.default_rng(seed), **target))
+    generators = [np.random.default_rng(seed) for seed in seeds]
+    return to_bytes(function(pixels.contiguous().float(), severity, generators, **target))
 
 
-def channels_last(function: Callable[[Tensor], Tensor], pixels: Any) -> Any:
-    """Use a function of (3, height, width) on an array or a tensor of (height, width, 3)."""
-    tensor = pixels if torch.is_tensor(pixels) else torch.from_numpy(pixels.copy())
-    result = torch.stack(function(tensor.permute(2, 0, 1)).unbind(), dim=-1)
-    return result if tensor is pixels else result.numpy()
+def apply_channels_last(shift: Shift, pixels: Any, severity: int, seeds: Sequence[int]) -> Any:
+    """Shift an array or a tensor of (pictures, height, width, 3), however many they are."""
+    batch = pixels.clone() if torch.is_tensor(pixels) else torch.from_numpy(pixels.copy())
+    step = max(1, (PIXELS_ON_CPU if batch.is_cpu else PIXELS_ON_GPU) // batch.shape[1:3].numel())
+    for start in range(0, len(batch), step):
+        part = slice(start, start + step)
+        shifted = shift.apply(batch[part].permute(0, 3, 1, 2), severity, seeds[part])
+        torch.stack(shifted.unbind(1), dim=-1, out=batch[part])
+    return batch if torch.is_tensor(pixels) else batch.numpy()
+
+
+def drawn(
+    images: Tensor, generators: Generators, draw: Callable[[np.random.Generator], NDArray[Any]]
+) -> Tensor:
+    """Stack each picture's random numbers on the images' device."""
+    if images.is_cpu:
+        return beside(images, np.stack([draw(generator) for generator in generators]))
+    # A GPU would wait for one core to draw them all.
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return beside(images, np.stack(list(pool.map(draw, generators))))
 
 
 def to_bytes(image: Tensor) -> Tensor:
@@ -34,7 +60,7 @@ def to_bytes(image: Tensor) -> Tensor:
 
 def beside(image: Tensor, values: NDArray[Any]) -> Tensor:
     """Put the values on the image's device."""
-    return torch.from_numpy(values).to(image.device, non_blocking=True)
+    return torch.from_numpy(values).to(image.device, non_blocking=image.is_cuda)
 
 
 def pad_mirror(image: Tensor, margin: int) -> Tensor:
@@ -64,14 +90,14 @@ def gaussian(padded: Tensor, sigma: float, radius: int) -> Tensor:
     return padded
 
 
-def zooms(image: Tensor, factors: Iterable[float]) -> Iterator[Tensor]:
+def zooms(images: Tensor, factors: Iterable[float]) -> Iterator[Tensor]:
     """Enlarge the centre by each factor, by linear interpolation. No side comes out shorter."""
-    planes, height, width = image.shape
-    columns = image.reshape(-1, width).t().contiguous()
+    pictures, channels, height, width = images.shape
+    columns = images.permute(2, 0, 1, 3).reshape(-1, width).t().contiguous()
     for factor in factors:
-        rows = _mixed(columns, *_taps(width, factor, 1, image.device)).t().contiguous()
-        zoomed = _mixed(rows, *_taps(height, factor, planes, image.device))
-        yield zoomed.view(planes, -1, rows.shape[1])
+        rows = _mixed(columns, *_taps(width, factor, images.device)).t().contiguous()
+        zoomed = _mixed(rows.view(height, -1), *_taps(height, factor, images.device))
+        yield zoomed.view(len(zoomed), pictures, channels, -1).permute(1, 2, 0, 3)
 
 
 def _mixed(rows: Tensor, places: Tensor, weights: Tensor) -> Tensor:
@@ -80,8 +106,8 @@ def _mixed(rows: Tensor, places: Tensor, weights: Tensor) -> Tensor:
 
 
 @lru_cache(maxsize=2048)
-def _taps(length: int, factor: float, planes: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Return the two sources and weights of each sample of the zoomed axis in each plane."""
+def _taps(length: int, factor: float, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return the two sources and weights of each sample of the zoomed axis."""
     kept = math.ceil(length / factor)
     stretched = round(kept * factor)
     places = np.arange(stretched) * ((kept - 1) / max(stretched - 1, 1))
@@ -90,11 +116,8 @@ def _taps(length: int, factor: float, planes: int, device: torch.device) -> tupl
     # The reference reads a place that rounding has put past the last sample as black.
     weights = np.stack([1 - share, share], axis=1) * (places <= kept - 1)[:, None]
     sources = np.stack([below, np.minimum(below + 1, kept - 1)], axis=1) + (length - kept) // 2
-    sources = np.concatenate([sources + plane * length for plane in range(planes)])
-    return (
-        torch.from_numpy(sources).to(device),
-        torch.from_numpy(np.tile(weights, (planes, 1))).to(device, torch.float32),
-    )
+    weights = weights.astype(np.float32)
+    return torch.from_numpy(sources).to(device), torch.from_numpy(weights).to(device)
 
 
 def streak(image: Tensor, radius: int, sigma: float, degrees: float) -> Tensor:

@@ -5,10 +5,11 @@ from threading import Lock
 from types import SimpleNamespace
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from stimuli_pipeline.corruptions import SHIFTS
-from stimuli_pipeline.corruptions.operations import beside, to_bytes
+from stimuli_pipeline.corruptions.operations import Generators, beside, to_bytes
 from stimuli_pipeline.errors import PipelineError
 
 SHORTEST_SIDE = 32
@@ -16,7 +17,12 @@ SHORTEST_SIDE = 32
 _GLOBAL_GENERATOR = Lock()
 
 
-def _corrupt(name: str, image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+def _corrupt(name: str, images: Tensor, severity: int, generators: Generators) -> Tensor:
+    pairs = zip(images, generators, strict=True)
+    return torch.stack([_one(name, image, severity, generator) for image, generator in pairs])
+
+
+def _one(name: str, image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
     try:
         import imagecorruptions
     except ImportError as error:

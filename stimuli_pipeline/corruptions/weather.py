@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from stimuli_pipeline.corruptions.operations import beside, streak, zooms
+from stimuli_pipeline.corruptions.operations import Generators, drawn, streak, zooms
 
 SNOW = (
     (0.1, 3, 0.5, 10, 4, 0.8),
@@ -21,31 +21,40 @@ SNOW = (
 FROST = ((1, 0.4), (0.8, 0.6), (0.7, 0.7), (0.65, 0.7), (0.6, 0.75))
 
 
-def snow(image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+def snow(images: Tensor, severity: int, generators: Generators) -> Tensor:
     mean, factor, threshold, radius, sigma, kept = SNOW[severity - 1]
-    _, height, width = image.shape
-    noise = beside(image, generator.standard_normal((1, height, width), dtype=np.float32))
+    height, width = images.shape[-2:]
+    noise = drawn(images, generators, lambda g: g.standard_normal((1, height, width), np.float32))
     (flakes,) = zooms(noise * 0.3 + mean, [factor])
     flakes = flakes.clamp(max=1) * (flakes >= threshold)
-    flakes = streak(flakes, radius, sigma, generator.uniform(-135, -45))
-    flakes = (flakes[:, :height, :width] * 255).round()
-    luma = 0.299 * image[0] + 0.587 * image[1] + 0.114 * image[2]
-    whitened = torch.maximum(image, 1.5 * luma + 127.5).mul_(1 - kept).add_(image, alpha=kept)
+    # Each picture's flakes fall at an angle of their own.
+    streaks = [
+        streak(plane, radius, sigma, generator.uniform(-135, -45))[:, :height, :width]
+        for plane, generator in zip(flakes, generators, strict=True)
+    ]
+    flakes = torch.stack(streaks).mul_(255).round_()
+    red, green, blue = images.split(1, dim=1)
+    luma = 0.299 * red + 0.587 * green + 0.114 * blue
+    whitened = torch.maximum(images, 1.5 * luma + 127.5).mul_(1 - kept).add_(images, alpha=kept)
     return whitened.add_(flakes + flakes.flip(-2, -1))
 
 
-def frost(image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+def frost(images: Tensor, severity: int, generators: Generators) -> Tensor:
     image_weight, frost_weight = FROST[severity - 1]
-    _, height, width = image.shape
+    windows = torch.stack([_frost_window(images, generator) for generator in generators])
+    return windows.float().mul_(frost_weight).add_(images, alpha=image_weight)
+
+
+def _frost_window(images: Tensor, generator: np.random.Generator) -> Tensor:
+    height, width = images.shape[-2:]
     choice = int(generator.integers(len(_frost_photos())))
     _, rows, columns = _frost_photos()[choice].shape
     factor = 1.1 * max(1, height / rows, width / columns)
     size = math.ceil(factor * rows), math.ceil(factor * columns)
-    sheet = _frost_sheet(choice, size, image.device)
+    sheet = _frost_sheet(choice, size, images.device)
     top = int(generator.integers(sheet.shape[1] - height))
     left = int(generator.integers(sheet.shape[2] - width))
-    window = sheet[:, top : top + height, left : left + width]
-    return window.float().mul_(frost_weight).add_(image, alpha=image_weight)
+    return sheet[:, top : top + height, left : left + width]
 
 
 @lru_cache(maxsize=24)

@@ -42,12 +42,14 @@ class CheckedPhoto(Photo):
 
     Random numbers are keyed by `checksum`, so that renaming a photo changes none of them.
     `miniature` is the whole photo in 16 × 16 RGB pixels, by which its copies are found.
+    Photos of one size have the same `rough_size`.
     """
 
     checksum: str
     miniature: bytes = field(repr=False, compare=False)
     treatments: tuple[Treatment, ...]
     is_blank: bool
+    rough_size: tuple[int, int]
 
     def read(self, longest_side: int = LONGEST_SIDE) -> Image.Image:
         upright = Treatment.NOT_TURNED not in self.treatments
@@ -96,4 +98,5 @@ def _check(photo: Photo, upright: bool) -> CheckedPhoto | str:
         miniature=image.resize((MINIATURE_SIDE,) * 2, Image.Resampling.BILINEAR).tobytes(),
         treatments=tuple(treatments),
         is_blank=is_blank,
+        rough_size=image.size,
     )

@@ -42,8 +42,8 @@ class LogitStore:
     def __contains__(self, photo: str) -> bool:
         return photo in self._places
 
-    def crop_crc(self, photo: str) -> int | None:
-        return self._places[photo][2] if photo in self._places else None
+    def crop_crc(self, photo: str) -> int:
+        return self._places[photo][2]
 
     def add(self, photos: list[str], logits: NDArray[np.float32], crops: list[int]) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,13 @@
 """Keep a classifier fed with pictures, and run it on none that the run folder has scored."""
 
-import sys
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,17 +18,24 @@ from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.progress import track
+from stimuli_pipeline.scoring import workers
+from stimuli_pipeline.scoring.halving import Halving
 from stimuli_pipeline.scoring.logit_store import LogitStore
 from stimuli_pipeline.scoring.models.classifier import Classifier
+from stimuli_pipeline.scoring.models.devices import describe
 from stimuli_pipeline.scoring.rendering import RENDERING_VERSION, Batch, Renderer
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Precision, Speed
-from stimuli_pipeline.scoring.workers import in_workers
 
 SAVE_EVERY_SECONDS = 5
-MAX_WORKERS = 32
-# With fewer cores than this, they are expected to corrupt pictures more slowly than a GPU does.
-CORES_TO_FEED_A_GPU = 8
 Scored = tuple[Logits, list[int]]
+
+
+class Row(NamedTuple):
+    """A picture's logits, and the CRC-32 of the crop that was scored."""
+
+    picture: Picture
+    logits: Logits
+    crc: int
 
 
 class ModelScorer:
@@ -41,42 +50,48 @@ class ModelScorer:
         run: Path,
         speed: Speed,
         processes: ProcessGroup,
+        say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._classifier, self._settings = classifier, settings
-        self._run, self._processes = run, processes
-        self._on_cpu = on_cpu = classifier.device.type == "cpu"
-        self._batch_size = speed.batch_size or (8 if on_cpu else 128)
-        self._precision: Precision = speed.precision or ("full" if on_cpu else "mixed")
-        # Workers are forked, which is safe only on Linux.
-        cores = min(MAX_WORKERS, processes.cores) if sys.platform == "linux" else 0
-        self._workers = speed.workers or (cores if on_cpu else max(0, cores - 1))
-        starved = not on_cpu and cores < CORES_TO_FEED_A_GPU
-        corrupt_on = speed.corrupt_on or ("device" if starved else "workers")
-        kinds = ["attack"] * (not on_cpu) + ["torch"] * (corrupt_on == "device")
+        self._run, self._processes, self._workers = run, processes, speed.workers
+        device = classifier.device
+        self._batch_size = speed.batch_size or (128 if device.type == "cuda" else 8)
+        self._halving = Halving(self._batch_size, say)
+        self._precision = speed.precision or ("mixed" if device.type == "cuda" else "full")
+        # Forked workers share a model on the CPU, and running it on one core each is fastest.
+        self._workers_have_model = device.type == "cpu" and workers.CAN_FORK
+        corrupt_on = speed.corrupt_on or "workers"
+        has_device = device.type != "cpu" or corrupt_on == "device"
+        kinds = ["attack"] * has_device + ["torch"] * (corrupt_on == "device")
         on_device = frozenset(name for name, shift in SHIFTS.items() if shift.kind in kinds)
-        self._renderer = Renderer(classifier, settings, on_device)
+        self._renderer = Renderer(classifier.crop, settings, on_device, classifier)
         self._stores: dict[tuple[str, Precision, bool], LogitStore] = {}
         self.identity = classifier.identity
         self.provenance = {
-            "device": classifier.device.type,
+            "device": device.type,
             "precision": self._precision,
             "corrupt_on": corrupt_on,
         }
+        say(f"The model runs on {describe(device)}, in {self._precision} precision.")
 
     def score(self, photos: Sequence[CheckedPhoto], corruptions: Sequence[str], title: str) -> None:
         # Batches are cut before what is stored is left out, so that a resumed run has the same.
         step = max(1, self._batch_size // len(corruptions))
+        photos = sorted(photos, key=lambda photo: photo.rough_size)
         batches = [
             missing
             for start in self._processes.share(range(0, len(photos), step))
             if (missing := self._missing(photos[start : start + step], corruptions))
         ]
-        unsaved: list[tuple[Sequence[Picture], Scored]] = []
-        saved_at = time.monotonic()
-        results, total = zip(batches, self._scored(batches), strict=True), sum(map(len, batches))
+        rows = (
+            Row(*row)
+            for batch, scored in zip(batches, self._scored(batches), strict=True)
+            for row in zip(batch, *scored, strict=True)
+        )
+        unsaved, saved_at = list[Row](), time.monotonic()
         try:
-            for result in track(results, title, total, "pictures", lambda result: len(result[0])):
-                unsaved.append(result)
+            for row in track(rows, title, sum(map(len, batches)), "pictures"):
+                unsaved.append(row)
                 if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
                     self._save(unsaved)
                     unsaved, saved_at = [], time.monotonic()
@@ -92,53 +107,80 @@ class ModelScorer:
 
     def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
         """Yield each picture and its logits. Stored ones serve only if exact, and of this crop."""
-        needs_gpu = not self._on_cpu and any(_is_attack(p.corruption) for p in pictures)
-        rendered = in_workers(self._png_and_crop, pictures, 0 if needs_gpu else self._workers)
-        new = []
+        renderer, count = self._for_workers(pictures)
+        made = workers.in_workers(renderer.png_and_crop, pictures, count)
+        known = self._exact_rows(pictures)
         try:
-            for (png, crop), picture in zip(rendered, pictures, strict=True):
-                store, name = self._store(picture.corruption, exact=True), _row_name(picture)
-                if store.crop_crc(name) == (crc := zlib.crc32(crop.data)):
-                    yield png, store.logits([name])[0]
-                    continue
-                logits = self._classifier.logits(torch.from_numpy(crop)[None])
-                if name not in store:
-                    new.append(([picture], (logits, [crc])))
-                yield png, logits[0]
+            for start in range(0, len(pictures), self._batch_size):
+                batch = pictures[start : start + self._batch_size]
+                pngs, crops = zip(*islice(made, len(batch)), strict=True)
+                keys = list(zip(batch, map(zlib.crc32, crops), strict=True))
+                if new := {k: crop for k, crop in zip(keys, crops, strict=True) if k not in known}:
+                    known.update(zip(new, self._exact_logits([*new.values()]), strict=True))
+                yield from zip(pngs, (known[key] for key in keys), strict=True)
         finally:
-            self._save(new, exact=True)
+            rows = [Row(picture, logits, crc) for (picture, crc), logits in known.items()]
+            self._save([row for row in rows if not self._has(row.picture, True)], exact=True)
+
+    def _exact_rows(self, pictures: Sequence[Picture]) -> dict[tuple[Picture, int], Logits]:
+        """Read the logits that are stored in full precision, by picture and the crop's CRC."""
+        known: dict[tuple[Picture, int], Logits] = {}
+        for corruption in {picture.corruption for picture in pictures}:
+            store = self._store(corruption, exact=True)
+            if held := [p for p in pictures if p.corruption == corruption and self._has(p, True)]:
+                names = list(map(_row_name, held))
+                keys = zip(held, map(store.crop_crc, names), strict=True)
+                known.update(zip(keys, store.logits(names), strict=True))
+        return known
+
+    def _exact_logits(self, crops: Sequence[NDArray[np.uint8]]) -> Logits:
+        batch, logits = torch.from_numpy(np.stack(crops)), self._classifier.logits
+        return np.concatenate(self._halving.map(lambda part: logits(batch[part]), len(batch)))
+
+    def _has(self, picture: Picture, exact: bool = False) -> bool:
+        return _row_name(picture) in self._store(picture.corruption, exact)
 
     def _missing(self, photos: Sequence[CheckedPhoto], corruptions: Sequence[str]) -> list[Picture]:
         pictures = (Picture(photo, corruption) for photo in photos for corruption in corruptions)
-        return [p for p in pictures if _row_name(p) not in self._store(p.corruption)]
+        return [p for p in pictures if not self._has(p)]
+
+    def _for_workers(
+        self, pictures: Sequence[Picture], left_undone: Collection[str] = ()
+    ) -> tuple[Renderer, int]:
+        """Return the renderer that workers are given for these pictures, and how many to start."""
+        renderer, cores = self._renderer, self._processes.cores
+        if not self._workers_have_model:
+            if any(_is_attack(name) and name not in left_undone for _, name in pictures):
+                return renderer, 0
+            renderer, cores = replace(renderer, classifier=None), cores - 1
+        return renderer, self._workers or workers.useful_workers(cores, len(pictures))
 
     def _scored(self, batches: Sequence[Sequence[Picture]]) -> Iterator[Scored]:
-        """Score the batches. On a CPU each worker runs the model too, which is faster."""
+        """Score the batches, with the model in this process or in each worker."""
         if not batches:
             return iter([])
-        # Made before the workers are forked, so that they share it.
-        _ = self._classifier.fast_module
-        begin = self._renderer.begin
-        if self._on_cpu:
-            return in_workers(lambda b: self._finish(b, begin(b)), batches, self._workers)
-        return map(self._finish, batches, in_workers(begin, batches, self._workers, pin=True))
+        renderer, count = self._for_workers([*chain(*batches)], self._renderer.on_device)
+        if self._workers_have_model:
+            # Made before the workers are forked, so that they share it.
+            self._classifier.fast_module(self._precision)
+            return workers.in_workers(lambda b: self._finish(b, renderer.begin(b)), batches, count)
+        pin = self._classifier.device.type == "cuda"
+        return map(self._finish, batches, workers.in_workers(renderer.begin, batches, count, pin))
 
     def _finish(self, pictures: Sequence[Picture], batch: Batch) -> Scored:
-        crops = self._renderer.finish(pictures, batch)
-        logits = self._classifier.logits(crops, self._precision)
+        def score(part: slice) -> Logits:
+            crops = self._renderer.finish(pictures[part], batch._replace(crops=batch.crops[part]))
+            return self._classifier.logits(crops, self._precision)
+
+        logits = np.concatenate(self._halving.map(score, len(pictures)))
         if self._precision == "mixed":
             return logits, [0] * len(pictures)
-        return logits, [zlib.crc32(crop.data) for crop in batch.crops.numpy()]
+        return logits, list(map(zlib.crc32, batch.crops.numpy()))
 
-    def _png_and_crop(self, picture: Picture) -> tuple[Png, NDArray[np.uint8]]:
-        image = self._renderer.image(picture)
-        return Png.of(image), self._classifier.crop(image)
-
-    def _save(self, done: Sequence[tuple[Sequence[Picture], Scored]], exact: bool = False) -> None:
+    def _save(self, done: Sequence[Row], exact: bool = False) -> None:
         by_shift = defaultdict(list)
-        for pictures, (logits, crcs) in done:
-            for picture, row, crc in zip(pictures, logits, crcs, strict=True):
-                by_shift[picture.corruption].append((_row_name(picture), row, crc))
+        for picture, logits, crc in done:
+            by_shift[picture.corruption].append((_row_name(picture), logits, crc))
         for corruption, rows in by_shift.items():
             names, values, checks = map(list, zip(*rows, strict=True))
             self._store(corruption, exact).add(names, np.stack(values), checks)

@@ -1,8 +1,11 @@
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
-from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS, corrupt
+from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS, corrupt, operations
 from stimuli_pipeline.corruptions.blur import _glass_sources
 from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.errors import PipelineError
@@ -60,7 +63,7 @@ def test_glass_hands_on_pixels_as_a_walk_in_place_does():
         for j, column in reversed(list(enumerate(columns))):
             walked[row, column] = walked[row + moves[0, i, j], column + moves[1, i, j]]
     assert np.array_equal(
-        _glass_sources(torch.empty(3, height, width), reach, np.random.default_rng(1)),
+        _glass_sources(torch.empty(1, 3, height, width), reach, [np.random.default_rng(1)]),
         walked.ravel(),
     )
 
@@ -102,8 +105,9 @@ def test_the_reference_leaves_the_global_generator_as_it_was(reference, photo):
 def test_a_tensor_is_corrupted_on_its_own_device(photo, name):
     assert np.array_equal(corrupt(torch.from_numpy(photo), name).numpy(), corrupt(photo, name))
     # The meta device holds no values, and refuses to be mixed with the CPU as CUDA does.
-    result = SHIFTS[name].apply(torch.empty(3, 90, 70, dtype=torch.uint8, device="meta"), 5, 0)
-    assert (result.device.type, result.shape) == ("meta", (3, 90, 70))
+    batch = torch.empty(2, 3, 90, 70, dtype=torch.uint8, device="meta")
+    result = SHIFTS[name].apply(batch, 5, [0, 1])
+    assert (result.device.type, result.shape) == ("meta", batch.shape)
 
 
 def test_mistakes_are_named(photo):
@@ -113,12 +117,37 @@ def test_mistakes_are_named(photo):
         corrupt(photo, "snow", severity=0)
     with pytest.raises(PipelineError, match="uint8"):
         corrupt(photo / 255, "snow")
+    with pytest.raises(PipelineError, match="a list of 1 seeds"):
+        corrupt(photo[None], "snow", 5, 0)
 
 
-def test_a_batch_is_corrupted_as_its_pictures_are_each_by_its_own_seed():
-    batch = np.random.default_rng(0).integers(0, 256, (3, 40, 48, 3), dtype=np.uint8)
-    alone = [corrupt(picture, "snow", 5, seed) for seed, picture in enumerate(batch)]
-    assert np.array_equal(corrupt(batch, "snow", 5, [0, 1, 2]), alone)
-    assert np.array_equal(corrupt(torch.tensor(batch), "snow", 5, np.arange(3)).numpy(), alone)
-    with pytest.raises(ValueError, match="a list of 3 seeds"):
-        corrupt(batch, "snow", 5, 0)
+@pytest.mark.parametrize("name", [*PAPER_CORRUPTIONS, "fog"])
+def test_a_batch_is_corrupted_as_its_pictures_are_each_by_its_own_seed(reference, name):
+    # These are corrupted three at a time, and then two.
+    batch = np.random.default_rng(0).integers(0, 256, (5, 121, 160, 3), dtype=np.uint8)
+    alone = [corrupt(picture, name, 3, seed) for seed, picture in enumerate(batch)]
+    assert np.array_equal(corrupt(batch, name, 3, range(5)), alone)
+    assert np.array_equal(
+        corrupt(torch.tensor(batch).flip(0), name, 3, np.r_[4:-1:-1]), alone[::-1]
+    )
+
+
+def test_random_numbers_for_a_gpu_are_each_picture_s_own(monkeypatch):
+    monkeypatch.setattr(operations, "beside", lambda images, values: values)
+    generators = [np.random.default_rng(seed) for seed in range(9)]
+    values = operations.drawn(torch.empty(9, device="meta"), generators, lambda g: g.random(3))
+    assert np.array_equal(values, [np.random.default_rng(seed).random(3) for seed in range(9)])
+
+
+@pytest.mark.parametrize("name", ["fgsm", "pgd"])
+def test_a_batch_is_attacked_as_its_pictures_are_each_on_its_own_label(name):
+    generator, labels = torch.Generator().manual_seed(0), [2, 0, 3]
+    weights = torch.randn(3 * 8 * 8, 4, generator=generator, dtype=torch.float64) / 2000
+    model = SimpleNamespace(differentiable_logits=lambda x: x.flatten(1).double() @ weights)
+    batch = torch.randint(20, 230, (3, 3, 8, 8), generator=generator, dtype=torch.uint8)
+    attack = partial(SHIFTS[name].apply, severity=5, classifier=model)
+    together = attack(batch, seeds=[0, 1, 2], labels=labels)
+    for row, label in enumerate(labels):
+        assert torch.equal(attack(batch[[row]], seeds=[row], labels=[label])[0], together[row])
+    before, after = (model.differentiable_logits(x).softmax(1) for x in (batch, together))
+    assert (after < before)[range(3), labels].all()

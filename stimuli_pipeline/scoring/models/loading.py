@@ -16,6 +16,7 @@ from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.models.adapter import Adapter
 from stimuli_pipeline.scoring.models.checkpoints import Weights, load_weights, read_checkpoint
 from stimuli_pipeline.scoring.models.classifier import Classifier
+from stimuli_pipeline.scoring.models.devices import find_device
 from stimuli_pipeline.scoring.models.own_model import load_own_model
 
 PAPER_MODEL = "wide_resnet101_2"
@@ -69,20 +70,6 @@ def load_classifier(
     notes.add(" ".join([f"The scores are the logits of {name}.", *changes]))
     module = adapter if adapter and changes else module
     return Classifier(identity, module, preprocessing, device or find_device())
-
-
-def find_device(name: str | None = None, local_rank: int = 0) -> torch.device:
-    """Return the named device, or CUDA if there is one. Each process takes the next GPU."""
-    if name in (None, "cuda") and torch.cuda.is_available():
-        name = f"cuda:{local_rank % torch.cuda.device_count()}"
-    try:
-        device = torch.empty(0, device=name or "cpu").device
-    # A build of torch without CUDA raises AssertionError.
-    except (RuntimeError, AssertionError):
-        raise PipelineError(f'There is no device "{name}" here. Leave out --device.') from None
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    return device
 
 
 def _architecture(name: str, classes: int) -> torch.nn.Module:

@@ -113,5 +113,5 @@ def test_a_timm_model_s_two_sizes_are_told_and_either_may_be_chosen():
     for at_test_size, side, offer in ((False, 224, "test"), (True, 288, "training")):
         notes = Notes()
         classifier = load_classifier("resnet18.a1_in1k", at_test_size=at_test_size, notes=notes)
-        assert classifier.crop_shape == (side, side, 3)
+        assert classifier.crop.shape == (side, side, 3)
         assert f"--input-size {offer}" in notes.lines[0]

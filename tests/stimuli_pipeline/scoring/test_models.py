@@ -12,7 +12,8 @@ from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.scoring.models.loading import find_device, load_classifier
+from stimuli_pipeline.scoring.models.devices import find_device
+from stimuli_pipeline.scoring.models.loading import load_classifier
 
 
 def crops(classifier, *photos):
@@ -29,13 +30,14 @@ def test_the_faster_copy_gives_the_plain_model_s_logits(resnet, demo_photos):
     plain = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(plain))
     expected = plain(torch.stack([transform(photo) for photo in photos])).detach().numpy()
-    assert "BatchNorm" not in str(resnet.fast_module)
+    assert not any("BatchNorm" in str(resnet.fast_module(p)) for p in ("full", "mixed"))
+    assert np.allclose(resnet.logits(crops(resnet, *photos), "mixed"), expected, atol=0.3)
     assert np.allclose(resnet.logits(crops(resnet, *photos)), expected, atol=1e-4)
 
 
 def test_a_crop_made_on_the_device_is_close_to_the_exact_one(resnet, demo_photos):
     photo = read_photo(demo_photos / "imagenet_10_541.jpg")
-    ours = resnet.crop_tensor(torch.from_numpy(np.array(photo)).permute(2, 0, 1))
+    ours = resnet.crop.on_device(torch.from_numpy(np.array(photo)).permute(2, 0, 1)[None])[0]
     assert np.abs(ours.numpy().astype(int) - resnet.crop(photo)).mean() < 0.5
 
 
@@ -44,7 +46,7 @@ def test_an_attack_stays_within_its_grey_levels_and_fools_the_model(resnet, demo
     photo = read_photo(demo_photos / "imagenet_00_243.jpg")
     pixels, losses = torch.from_numpy(np.array(photo)).permute(2, 0, 1), []
     for name in ("fgsm", "pgd"):
-        attacked = SHIFTS[name].apply(pixels, 3, 0, classifier=resnet, label=243)
+        attacked = SHIFTS[name].apply(pixels[None], 3, [0], classifier=resnet, labels=[243])[0]
         assert (attacked.int() - pixels).abs().max() == 4
         picture = Image.fromarray(attacked.permute(1, 2, 0).numpy())
         clean, fooled = resnet.logits(crops(resnet, photo, picture))

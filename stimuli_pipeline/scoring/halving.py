@@ -1,0 +1,40 @@
+"""Work on a batch in parts that fit in memory."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from stimuli_pipeline.errors import PipelineError
+
+T = TypeVar("T")
+# The words of CUDA and Apple's GPU, of the CPU, and of cuDNN and cuBLAS. Each is a RuntimeError.
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")
+
+
+@dataclass
+class Halving:
+    """Takes up to `size` pictures at once. When they do not fit, it takes half from then on."""
+
+    size: int
+    say: Callable[[str], None]
+
+    def map(self, work: Callable[[slice], T], pictures: int) -> list[T]:
+        """Return the result of each part of a batch, in order."""
+        results, done = [], 0
+        while count := min(self.size, pictures - done):
+            try:
+                results.append(work(slice(done, done + count)))
+                done += count
+            except RuntimeError as error:
+                if not _OUT_OF_MEMORY.search(str(error)):
+                    raise
+                if count == 1:
+                    raise PipelineError(
+                        "The device has too little memory for even one picture. Stop other "
+                        "programs that use it, or choose another --device or a smaller --model. "
+                        "Then run the command again, and it will resume."
+                    ) from None
+                self.size = count // 2
+                self.say(f"{count} pictures do not fit in memory. Going on with {self.size}.")
+        return results
