@@ -1,0 +1,104 @@
+"""From a file of predictions to a report, in the browser alone."""
+
+import re
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.shortcuts import answer_trials
+from tests.browser.test_accessibility import audit
+from tests.host import read_csv
+
+# Counted by the pages themselves: each click on a link or a button, and each field that changes.
+COUNT_STEPS = """
+    addEventListener("click", (event) => event.target.closest("a, button, summary") && step(), true);
+    addEventListener("change", () => step(), true);
+"""
+COMPLETION_LINK = "https://app.prolific.com/submissions/complete?cc=C0DE42"
+MINUTES = 60_000
+
+
+def take_part(person, link, truths=None):
+    """Label every review rightly by its button, or else all as negative by quicker requests."""
+    page = person.page
+    person.skip_to("trials-1", link)
+    if truths:
+        for number in range(1, 51):
+            expect(page.locator("#count")).to_have_text(f"Text {number} of 50")
+            person.await_trial()
+            shown = " ".join(page.locator("#stimulus").inner_text().split())
+            person.choices().filter(has_text=truths[shown]).click()
+            person.submit()
+        expect(page.locator("body")).not_to_have_attribute("data-page", "trials-1")
+    else:
+        with httpx.Client(trust_env=False, verify=False, timeout=60) as client:
+            answer_trials(client, httpx.URL(page.url))
+        page.reload()
+    page.wait_for_load_state()
+    if page.get_by_text("The AI helped me.").count():
+        for scale in page.locator(".scale").all():
+            scale.get_by_role("radio").nth(2).check()
+        person.press("Finish")
+    expect(page.get_by_text("C0DE42")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site, shared_data):
+    researcher, steps = new_person(1280, 900), []
+    page, reviews = researcher.page, shared_data / "bansal-2021" / "reviews.csv"
+    page.goto(site.url + re.search(r"/console/\S+", site.run("account", "novice"))[0])
+    for field in page.get_by_label("New password").all():
+        field.fill("a long enough phrase")
+    researcher.press("Save and log in")
+    page.expose_function("step", lambda: steps.append(page.url))
+    page.add_init_script(COUNT_STEPS)
+    page.reload()
+
+    def go(link):
+        page.get_by_role("link", name=link, exact=True).click()
+
+    go("New labeling study")
+    page.get_by_label("Files to upload").set_input_files(reviews)
+    expect(page.get_by_text("50 rows")).to_be_visible()
+    audit(researcher)
+    researcher.press("Build the stimuli")
+    # Bansal et al.'s model is right on 42 of the 50.
+    expect(page.locator("form:has(#id_slug)")).to_be_visible(timeout=3 * MINUTES)
+    expect(page.get_by_text("top-1 accuracy is 84.0%, on 50 texts")).to_be_visible()
+    audit(researcher)
+    page.get_by_label("Name in the link").fill("beer")
+    researcher.press("Make a draft")
+    go("Consent")
+    page.get_by_label("Consent", exact=True).fill("You will judge reviews of beer.")
+    page.get_by_label("Base pay").fill("$5")
+    page.get_by_label("Prolific", exact=True).check()
+    page.get_by_label("Completion code").fill(COMPLETION_LINK)
+    researcher.press("Save")
+    researcher.press("Open")
+    expect(page.get_by_text("The study is open")).to_be_visible()
+    assert 10 <= len(steps) <= 15
+
+    link, person = page.get_by_label("Participants’ link").input_value(), new_person()
+    truths = {" ".join(row["text"].split()): row["label"] for row in read_csv(reviews)}
+    for name in "abcd":
+        take_part(person, link.replace("{{%PROLIFIC_PID%}}", name), truths if name == "a" else None)
+
+    go("Payments")
+    researcher.press("Accept all who are not listed")
+    page.get_by_role("button", name="Bonuses: 4 waiting").click()
+    bonus = f"{0.05 * list(truths.values()).count('negative'):.2f}"
+    lines = ["a,2.50", *(f"{name},{bonus}" for name in "bcd")]
+    expect(page.get_by_label("Lines to paste")).to_have_value("\n".join(lines))
+    page.get_by_label("Everyone in this batch has been paid").check()
+    researcher.press("Mark as paid")
+    expect(page.get_by_text("Paid on")).to_be_visible()
+
+    go("Analysis")
+    researcher.press("Analyse")
+    expect(page.get_by_text("It is running")).to_be_visible()
+    expect(page.get_by_text("It is running")).to_be_hidden(timeout=10 * MINUTES)
+    with page.expect_popup() as report:
+        go("Read the report")
+    expect(report.value.get_by_role("heading", name="Results of beer")).to_be_visible()
+    expect(report.value.locator("body")).to_contain_text("confidence")
