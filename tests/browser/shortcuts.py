@@ -22,7 +22,7 @@ def join(link, condition=None, page="instructions"):
             if f'data-page="{page}"' in reply.text:
                 return str(reply.url)
             if 'id="trial"' in reply.text:
-                _answer_trials(client, reply.url)
+                answer_trials(client, reply.url)
                 reply = client.get(reply.url)
             else:
                 reply = client.post(reply.url, data=_fields(reply.text))
@@ -37,7 +37,7 @@ def _fields(html):
     return dict(hidden) | chosen | {"width": 1280, "height": 720}
 
 
-def _answer_trials(client, address):
+def answer_trials(client, address):
     state = client.get(address.join("api/trial/")).json()
     while trial := state["trial"]:
         if step := {"look": "looks", "feedback": "onward"}.get(trial["phase"]):
