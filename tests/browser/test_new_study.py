@@ -57,6 +57,7 @@ def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site,
 
     def go(link):
         page.get_by_role("link", name=link, exact=True).click()
+        page.wait_for_load_state()
 
     go("New labeling study")
     page.get_by_label("Files to upload").set_input_files(reviews)

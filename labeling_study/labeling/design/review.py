@@ -103,9 +103,10 @@ def _select(materials: Materials, decisions: list[Decision]) -> None:
         ) from None
     try:
         check_fit(materials.design, materials.bundle, len(stimuli))
-    except StudyError as error:
+    except StudyError:
         raise StudyError(
-            f"It was not rejected, as too few stimuli would be left. {error}"
+            "It was not rejected, as too few stimuli would be left for each participant’s "
+            f"{materials.design.trial_count} trials. First lower their count in the settings."
         ) from None
     materials.stimuli = [stimulus.id for stimulus in stimuli]
     materials.practice = " ".join(candidate.id for candidate in practice)

@@ -90,7 +90,6 @@ class Tab:
         shown = {field.name: field.value() for field in form if field.value() is not None}
         self.send(**shown | form.settings_of(changes.get("design", shown["design"])) | changes)
         while "Building the stimuli" in self.text:
-            time.sleep(0.02)
             self.reload()
         return self
 
@@ -168,13 +167,21 @@ def test_an_example_takes_the_researcher_s_factor_in_place_of_its_own(tab):
     assert (design.stimuli.factors, design.conditions[2].coverage_for) == (("site",), "site")
 
 
+def test_a_design_with_a_dialogue_is_cut_to_two_classes(tab):
+    rows = (f"Text {n},{'yes' if n % 5 else 'no'},{n / 100},{1 - n / 100}" for n in range(1, 45))
+    tab.upload("two.csv", "\n".join(["text,label,no,yes", *rows]).encode())
+    assert "top3 shows the top 1" in tab.build(design="dialogue", alpha="0,2").text
+    design = tab.make().materials.design
+    assert (design.stimuli.alpha, design.conditions[0].k) == (0.2, 1)
+
+
 def test_a_failed_build_says_what_to_change_in_the_page_s_words(tab):
     tab.upload("texts.csv", TEXTS.replace(b"<b>3,owl", b"<b>3,"))
     assert "tick “Leave out incomplete items”." in tab.build().text
     failure = tab.build(leave_out=True, design="german").context["failure"]
     assert "“Calibration share”" in failure
     assert not re.search(r"--|stimuli\.|\[|toml", failure)
-    assert "valid number" in tab.build(alpha="a tenth").text
+    assert "Enter a number." in tab.build(alpha="a tenth").text
     assert len(tab.build(design="texts").make().materials.stimuli) == 11
 
 
@@ -223,6 +230,7 @@ def test_a_second_click_or_tab_makes_no_second_study_and_no_unseen_one(tab):
         ("a.zip", zipped({"b.png": bytes(10**6)}), "100 times its size"),
         ("a.npz", zipped({"b.npy": bytes(10**6)}), "100 times its size"),
         ("a.zip", zipped({f"{n}.png": "" for n in range(11)}), "limit of 10 files"),
+        ("a.zip", zipped({"b" * 6000: ""}), "limit of 10 files"),
         (
             "a.zip",
             zipped({"manifest.json": '{"format_version": 2}', "SHA256SUMS": f"{'0' * 64}  ../db"}),
@@ -238,6 +246,7 @@ def test_a_second_click_or_tab_makes_no_second_study_and_no_unseen_one(tab):
 def test_a_bad_file_is_refused_and_leaves_nothing(tab, settings, monkeypatch, name, content, cause):
     monkeypatch.setattr(zips, "MAX_FILE_BYTES", 10**5)
     monkeypatch.setattr(zips, "MAX_FILES", 10)
+    monkeypatch.setattr(zips, "MAX_LIST_BYTES", 5000)
     problem = tab.upload(name, content)
     assert (cause in problem, str(settings.HOME) in problem) == (True, False)
     assert [*settings.HOME.glob("uploads/*"), *settings.HOME.glob(".scratch-*")] == []

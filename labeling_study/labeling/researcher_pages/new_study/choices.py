@@ -168,10 +168,11 @@ def _setting_field(name: str, value: Any) -> forms.Field:
     if name in SETTING_CHOICES:
         return forms.ChoiceField(choices=[(key, key) for key in SETTING_CHOICES[name]], **options)
     widget = forms.TextInput({"placeholder": declared.default or ""})
-    kind = _ShareField if declared.annotation is float else forms.CharField
+    kinds: dict[Any, Any] = {float: _ShareField, str: forms.CharField}
+    kind = kinds.get(declared.annotation, forms.IntegerField)
     return kind(required=False, widget=widget, **options)
 
 
-class _ShareField(forms.CharField):
-    def to_python(self, value: Any) -> str:
-        return str(super().to_python(value)).replace(",", ".")
+class _ShareField(forms.FloatField):
+    def to_python(self, value: Any) -> float | None:
+        return super().to_python(value.replace(",", ".") if isinstance(value, str) else value)

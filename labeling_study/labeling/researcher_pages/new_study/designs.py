@@ -42,12 +42,12 @@ def given_values(design: StudyFile) -> dict[str, Any]:
 
 
 def adapted(design: StudyFile, changes: Mapping[tuple[str, str], Any], factor: str) -> StudyFile:
-    """Return a design with these settings, where "" is the default, and with a first factor."""
+    """Return a design with these settings, of which empty ones are defaults, and this factor."""
     values = given_values(design)
     stimuli, conditions = values["stimuli"], values.get("conditions", [])
     for (section, name), value in changes.items():
         values[section].pop(name, None)
-        values[section] |= {name: value} if value != "" else {}
+        values[section] |= {name: value} if value not in ("", None) else {}
     if factor and factor not in design.stimuli.factors:
         old, *others = design.stimuli.factors or [""]
         stimuli["factors"] = [factor, *others]
@@ -85,4 +85,11 @@ def cut_to_bundle(design: StudyFile, bundle: Bundle) -> tuple[StudyFile, list[st
             f"Participants search for a label, as {len(bundle.tree):,} classes are too many for "
             "the design’s buttons."
         )
+    for condition in values.get("conditions", []):
+        if condition.get("k", 0) > (classes := len(bundle.tree)):
+            condition["k"] = classes - 1
+            notes.append(
+                f"The condition {condition['name']} shows the top {classes - 1}, as there are only "
+                f"{classes} classes. You can rename it in the settings."
+            )
     return StudyFile.model_validate(values), notes
