@@ -29,7 +29,7 @@ from tests.prolific_server import STUDY, TOKEN, Prolific, prolific_server
 
 PEOPLE, BASE_CENTS, PAGE = 500, 400, "/console/s/paid/payments/"
 # What befalls the requests that pay, one after another.
-MISHAPS = [429, "kill after", "lost reply", "kill before", 429, "error after", "lost request"]
+MISHAPS = [429, "kill after", "lost reply", "kill before", "lost request", 429, "error after"]
 
 
 def make_study(prolific: Prolific, rng: random.Random) -> dict[str, int]:
