@@ -23,7 +23,7 @@ export class Proposal {
       : t("Your final answer");
     byId("proposal-note").textContent = this.isOpen
       ? tn("{count} label", "up to {count} labels, best guess first", this.#limit)
-      : t("choose one of these, or any other label");
+      : t("choose one label, proposed or not");
     byId("proposal").hidden = false;
     this.#draw();
   }
