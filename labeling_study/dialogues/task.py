@@ -30,7 +30,8 @@ class DialogueTask(Task):
 
     def warnings(self, study: Study) -> list[str]:
         conditions = list(self.dialogue_conditions(study).values())
-        return [*idle_target_warnings(conditions), *full_set_warnings(conditions)]
+        kinds = idle_target_warnings(conditions), full_set_warnings(conditions)
+        return [warning for sentences in kinds if (warning := " ".join(sentences))]
 
     def delete_test_data(self, study: Study) -> None:
         study.streams.exclude(cohort=Cohort.REAL).delete()
