@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from labeling_study.studies.models import Study
 from labeling_study.studies.privacy.erasure import exclude, withdraw
+from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.counting.counter import Counter
 
 
@@ -17,6 +18,10 @@ def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_c
     researcher.post("/console/new/counting/", {"slug": "made", "config": config})
     assert Study.named("made").settings["trials"]["count"] == 3
     assert researcher.post("/console/s/made/manage/", {"copy": "again"}).url == "/console/s/again/"
+    tab = Tab(researcher, "again").edit("add conditions")
+    assert tab.save(conditions__3__harm="10%", conditions__3__complementarity="0,2")
+    added = Study.named("again").settings["conditions"][3]
+    assert added == {"name": "condition4", "harm": 0.1, "complementarity": 0.2}
 
     Counter(study := make_counting()).play()
     expected = {
