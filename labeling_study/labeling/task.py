@@ -86,6 +86,12 @@ class LabelingTask(DialogueTask):
     def check(self, study: Study, design: Any) -> None:
         check_fit(design, study.materials.bundle, len(study.materials.stimuli))
 
+    def tabs(self, study: Study) -> Mapping[str, str]:
+        tabs = dict(super().tabs(study))
+        if not study.materials.bundle.manifest.label_pictures:
+            del tabs["label_pictures"]
+        return tabs
+
     def hidden_settings(self, study: Study) -> list[str]:
         hidden, manifest = ["stimuli"], study.materials.bundle.manifest
         if manifest.settings.sampling != "strata":

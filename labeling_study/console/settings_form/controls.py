@@ -177,7 +177,11 @@ class Table(Control):
 
     def parts(self, typed: Sent) -> Iterator[tuple[str, Control]]:
         model = self.kinds[self.kind_of(typed)]
-        for key, control in controls_of(model).items():
+        listed = list(controls_of(model).items())
+        # What a kind can't do without comes before all that it inherits.
+        if self.kind_key:
+            listed.sort(key=lambda part: part[0] != "name" and not part[1].declared.is_required())
+        for key, control in listed:
             if key == self.kind_key:
                 about = FieldInfo(description=" ".join((model.__doc__ or "").split()))
                 control = Choice(key, about, options=list(self.kinds))

@@ -50,7 +50,7 @@ class Preview:
         name = names[self._open_row("conditions", len(names))]
         example = self._task.example(self.study, name)
         page = self._page(lambda page: "part" in page.context, name) or self.instructions()[1]
-        return f"The condition {name}", example + page
+        return f"The condition “{name}”", example + page
 
     def comprehension(self) -> tuple[str, str]:
         page = self._page(lambda page: page.name == "comprehension")
@@ -63,8 +63,8 @@ class Preview:
         # The last conditions are the likeliest to show predictions, and so to ask about them.
         for condition in reversed(self._task.conditions(self.study)):
             if page := self._page(lambda page: page.name == name, condition):
-                return f"The questionnaire {name}, in the condition {condition}", page
-        return f"Nobody is asked the questionnaire {name}", ""
+                return f"“{name}”, in the condition “{condition}”", page
+        return f"Nobody is asked the questionnaire “{name}”", ""
 
     def exclusion(self) -> tuple[str, str]:
         context = {
