@@ -3,7 +3,8 @@
     python -m benchmarks.console_pages RUN/bundle [FOLDER]
 
 In a labeling study and in a counting study, 20 participants are simulated, and their rows copied
-300 times, with other ids and times. One in four has left part of the way. The pages are timed before
+300 times, with other ids and times. One in four has left part of the way: most closed the page, and
+300 fell silent, whose summaries the monitor's first load has to make. The pages are timed before
 anyone's id is confirmed, and again with everyone in a batch. With FOLDER, the data is kept there,
 to look at with `serve`. The time is that of Django's whole stack, in one process, after a first
 request to the same page of an empty study.
@@ -54,12 +55,14 @@ def take_part(study: Any, rng: random.Random) -> None:
     def until_they_leave(self: browser.Browser, *request: Any) -> Any:
         nonlocal left
         if (left := left - 1) == 0:
+            if not is_silent:
+                post(self, "api/events/", {"events": [], "leaving": True})
             raise InterruptedError
         return post(self, *request)
 
     browser.Browser.post = until_they_leave
     for number in range(SIMULATED):
-        left = 0 if number % 4 else rng.randint(1, 24)
+        left, is_silent = 0 if number % 4 else rng.randint(1, 24), not number
         with suppress(InterruptedError):
             list(participants.simulate(study, 1))
     browser.Browser.post = post
@@ -103,6 +106,19 @@ def copy_participants(rng: random.Random) -> None:
             person.save()
 
 
+def code_strategies(study: Any, rng: random.Random) -> None:
+    """Give 600 strategies, as many as the paper has, made-up codes from two coders."""
+    from labeling_study.labeling.models import Coding
+    from labeling_study.labeling.results.coding import strategies
+
+    Coding.objects.bulk_create(
+        Coding(strategy=strategy, coder=coder, codes=codes, first_codes=codes, codes_up_to=18)
+        for strategy in strategies(study, "real")[:600]
+        for coder in ("researcher", "colleague")
+        for codes in [[strategy.pk % 17 + 1, *[18] * (rng.random() < 0.1)]]
+    )
+
+
 def put_everyone_in_batches(study: Any) -> None:
     from labeling_study.studies.payments import batches, ledger
     from labeling_study.studies.payments.demographics import join_rows
@@ -128,14 +144,14 @@ def time_pages(client: Any, slug: str, when: str) -> Iterator[float]:
     from django.urls import get_resolver
 
     routes = [*addresses(get_resolver().url_patterns), "/console/s/<slug>/monitor/?outcomes=1"]
-    for route in [*routes, "/console/s/<slug>/payments/30/"]:
+    for route in [*routes, "/console/s/<slug>/payments/25/"]:
         parts = {"slug": slug, "cohort": "real", "number": "2" if "cohort" in route else "1"}
         address = re.sub(r"<(?:\w+:)?(\w+)>", lambda m, parts=parts: parts.get(m[1], "1"), route)
         client.get(address.replace(slug, f"empty-{slug}"))
         times = []
         for _ in range(1 + LOADS):
             start = time.process_time()
-            if client.get(address).status_code != 200:
+            if client.get(address, follow=True).status_code != 200:
                 break
             times.append(1000 * (time.process_time() - start))
         else:
@@ -165,6 +181,7 @@ def main(bundle: Path) -> None:
         for study in studies:
             take_part(study, rng)
         copy_participants(rng)
+        code_strategies(studies[0], rng)
     client, times = Client(headers={"host": "localhost"}), []
     client.force_login(User.objects.get_or_create(username="researcher")[0])
     print("Milliseconds of CPU: the median of five loads, and the first load")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from random import Random
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 
 from labeling_study.dialogues.models import Update
 from labeling_study.studies.models import Study
+from labeling_study.studies.sql import execute
 from multi_round import Dialogue, Policy, Thresholds
 from multi_round.calibration.tuning import Tuning, tune
 
@@ -38,5 +40,11 @@ class DialogueCondition:
         return self.tuning.start if self.tuned_start else Thresholds()
 
     def updates(self, cohort: str) -> QuerySet[Update]:
-        streams = self.study.streams.filter(cohort=cohort, condition=self.name)
-        return Update.objects.filter(stream__in=streams).order_by("number")
+        return Update.objects.filter(
+            stream__study=self.study, stream__cohort=cohort, stream__condition=self.name
+        ).order_by("number")
+
+    def history(self, cohort: str, *fields: str) -> dict[str, tuple[Any, ...]]:
+        """Return columns of the updates, in order. The ORM's rows take several times as long."""
+        rows = execute(*self.updates(cohort).values_list(*fields).query.sql_with_params())
+        return {name: tuple(map(itemgetter(place), rows)) for place, name in enumerate(fields)}

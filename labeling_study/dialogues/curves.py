@@ -31,24 +31,23 @@ class Panel:
 
 
 def panel_of(condition: DialogueCondition, cohort: str) -> Panel:
-    policy, updates = condition.policy, list(condition.updates(cohort))
-    most, curves = max_open_at_once([update.began_after for update in updates]), []
-    for kind, title in ERRORS.items() if updates else ():
-        target = getattr(policy, kind)
-        errors = accumulate(int(getattr(update, f"{kind}_error")) for update in updates)
-        rates = [total / count for count, total in enumerate(errors, start=1)]
-        bounds = [error_bound(target, policy.step, update.number, most) for update in updates]
+    history = condition.history(cohort, "began_after", *(f"{kind}_error" for kind in ERRORS))
+    policy, dialogues = condition.policy, len(history["began_after"])
+    most, curves = max_open_at_once(history["began_after"]), []
+    # The numbers of dialogues at which the lines have a point.
+    counts = [1 + round((dialogues - 1) * n / MAX_POINTS) for n in range(MAX_POINTS + 1)]
+    for kind, title in ERRORS.items() if dialogues else ():
+        target, errors = getattr(policy, kind), list(accumulate(history[f"{kind}_error"]))
+        rates = [errors[count - 1] / count for count in counts]
+        bounds = [error_bound(target, policy.step, count, most) for count in counts]
         values = {"target": [target] * len(rates), "bound": bounds, "rate": rates}
         lines = {name: _points(line) for name, line in values.items()}
-        threshold = getattr(updates[-1].stream.thresholds, kind)
+        threshold = getattr(condition.updates(cohort)[0].stream.thresholds, kind)
         curves.append(Curve(title, target, rates[-1], bounds[-1], threshold, lines))
-    return Panel(condition.name, len(updates), most, curves)
+    return Panel(condition.name, dialogues, most, curves)
 
 
 def _points(values: list[float]) -> str:
-    last = len(values) - 1
-    places = (round(last * n / MAX_POINTS) for n in range(MAX_POINTS + 1))
     return " ".join(
-        f"{WIDTH * n / MAX_POINTS:.1f},{HEIGHT * (1 - values[place]):.1f}"
-        for n, place in enumerate(places)
+        f"{WIDTH * n / MAX_POINTS:.1f},{HEIGHT * (1 - value):.1f}" for n, value in enumerate(values)
     )

@@ -1,7 +1,7 @@
 """Tell the researcher of targets that ask nothing of the AI, or so much that its sets fill up."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from statistics import fmean
 
 from labeling_study.dialogues.conditions import DialogueCondition
@@ -51,13 +51,12 @@ def idle_target_warnings(conditions: Sequence[DialogueCondition]) -> Iterator[st
 
 def _idle_targets(condition: DialogueCondition) -> tuple[str, dict[str, float]]:
     """Return which dialogues were judged, and the error rate of each target that asks nothing."""
-    updates = condition.updates(Cohort.REAL)
-    if updates.count() < MIN_DIALOGUES_TO_JUDGE:
+    if condition.updates(Cohort.REAL).count() < MIN_DIALOGUES_TO_JUDGE:
         return "simulated", condition.tuning.idle_targets
-    idle = {}
-    for kind in Thresholds._fields:
-        rows = updates.values_list(f"{kind}_error", f"{kind}_threshold")
-        errors, thresholds = zip(*rows, strict=True)
+    names = {kind: (f"{kind}_error", f"{kind}_threshold") for kind in Thresholds._fields}
+    history, idle = condition.history(Cohort.REAL, *chain(*names.values())), {}
+    for kind in names:
+        errors, thresholds = (history[name] for name in names[kind])
         if asks_nothing(getattr(condition.policy, kind), errors, thresholds):
             idle[kind] = fmean(errors)
     return f"its {len(errors):,} real", idle

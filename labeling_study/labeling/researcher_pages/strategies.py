@@ -18,27 +18,26 @@ from labeling_study.studies.models import Cohort, Study
 @task_page(TASK)
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     cohort, coder = chosen_cohort(request), request.user.get_username()
-    people = [strategy.participant for strategy in coding.strategies(study, cohort)]
+    strategies, current = coding.strategies(study, cohort), coding.up_to_date(study)
     given = coding.codings(study, cohort)
-    coders = {person: given.get(person.number, {}) for person in people}
-    current = set(coding.up_to_date(study).values_list("strategy__participant", "coder"))
-    coded = {person for person, _ in current}
+    mine = [s.participant for s in strategies.filter(codings__coder=coder)]
     context = {
         "study": study,
         "cohort": cohort,
         "cohorts": Cohort.values,
-        "count": len(people),
-        "uncoded": next((person for person in people if person.pk not in coded), None),
-        "next": next((person for person in people if (person.pk, coder) not in current), None),
-        "mine": [person for person in people if coder in coders[person]],
+        "count": strategies.count(),
+        "uncoded": strategies.exclude(pk__in=current.values("strategy")).first(),
+        "next": strategies.exclude(pk__in=current.filter(coder=coder).values("strategy")).first(),
+        "mine": mine,
         "coders": sorted(Counter(name for names in given.values() for name in names).items()),
         "twice": sum(len(names) > 1 for names in given.values()),
         "tallies": list(coding.tallies(study, given)),
         # A coder sees what the others gave only after giving their own.
         "disputed": [
-            (person, list(codes.values()))
-            for person, codes in coders.items()
-            if coder in codes and len({tuple(c.codes) for c in codes.values()}) > 1
+            (person, codings)
+            for person in mine
+            for codings in [list(given.get(person.number, {}).values())]
+            if len({tuple(c.codes) for c in codings}) > 1
         ],
     }
     return render(request, "labeling/console/strategies.html", context)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from django.db.models import Max, QuerySet
+from django.db.models import F, Max, QuerySet
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.survey import STRATEGY
@@ -130,8 +130,8 @@ def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, Coding]]:
     """Return a cohort's codings, by the participant's number and then by coder."""
     found: dict[int, dict[str, Coding]] = defaultdict(dict)
     rows = Coding.objects.filter(strategy__in=strategies(study, cohort)).order_by("coder")
-    for coding in rows.select_related("strategy__participant"):
-        found[coding.strategy.participant.number][coding.coder] = coding
+    for coding in rows.annotate(number=F("strategy__participant__number")):
+        found[coding.number][coding.coder] = coding
     return dict(found)
 
 

@@ -16,7 +16,7 @@ from rest_framework.request import Request
 
 from labeling_study.studies.flow.absences import uncounted_part
 from labeling_study.studies.flow.api import MAX_MS, parsed
-from labeling_study.studies.flow.summaries import store_final_summary
+from labeling_study.studies.flow.summaries import store_summary
 from labeling_study.studies.locks import mark_active
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.sql import execute
@@ -124,7 +124,7 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
         )
     # The last trial's events can arrive after the finish, and may raise a flag.
     if participant.finished_at and any(event.trial for event in events):
-        store_final_summary(participant)
+        store_summary(participant)
 
 
 def record_enclosed_events(participant: Participant, request: Request) -> bool:
@@ -145,4 +145,6 @@ def events(request: Request, slug: str, key: str) -> HttpResponse:
     batch = parsed(EventBatch, request)
     with mark_active(slug, key, batch.leaving) as participant:
         record_events(participant, batch.events)
+        if batch.leaving and participant.status == "unfinished":
+            store_summary(participant)
     return HttpResponse(status=204)

@@ -7,7 +7,7 @@ from django import forms
 from django.utils import timezone
 
 from labeling_study.studies.flow.pages import COMPLETION, WITHDRAWN, Page
-from labeling_study.studies.flow.summaries import store_final_summary
+from labeling_study.studies.flow.summaries import store_summary
 from labeling_study.studies.models import Event, Participant
 from labeling_study.studies.records import record_participant
 from labeling_study.studies.tasks import task_of
@@ -31,7 +31,7 @@ def advance(participant: Participant) -> None:
     if participant.page == COMPLETION.name:
         participant.finished_at = timezone.now()
         record_participant(participant)
-        store_final_summary(participant)
+        store_summary(participant)
         log.info("%s: %s finished", participant.study, participant)
     participant.save(update_fields=["page", "finished_at"])
 

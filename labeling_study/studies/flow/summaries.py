@@ -10,11 +10,11 @@ from labeling_study.studies.models import Participant, StoredSummary, Study
 from labeling_study.studies.tasks import Summary, task_of
 
 
-def store_final_summary(participant: Participant) -> None:
-    """Store the summary of someone who has finished. The participant must be locked."""
+def store_summary(participant: Participant) -> None:
+    """Store the summary of someone who has finished or left. The participant must be locked."""
     study = participant.study
     (summary,) = task_of(study).summaries(study, study.participants.filter(pk=participant.pk))
-    _save([_row(summary, None)])
+    _save([_row(summary, None if participant.finished_at else participant.last_seen_at)])
 
 
 def refresh_summaries(study: Study, cohort: str) -> None:
