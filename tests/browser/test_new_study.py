@@ -12,8 +12,8 @@ from tests.host import read_csv
 
 # Counted by the pages themselves: each click on a link or a button, and each field that changes.
 COUNT_STEPS = """
-    addEventListener("click", (event) => event.target.closest("a, button, summary") && step(), true);
-    addEventListener("change", () => step(), true);
+addEventListener("click", ({ target }) => target.closest("a, button, summary") && step(), true);
+addEventListener("change", () => step(), true);
 """
 COMPLETION_LINK = "https://app.prolific.com/submissions/complete?cc=C0DE42"
 MINUTES = 60_000
@@ -51,7 +51,7 @@ def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site,
     for field in page.get_by_label("New password").all():
         field.fill("a long enough phrase")
     researcher.press("Save and log in")
-    page.expose_function("step", lambda: steps.append(page.url))
+    page.expose_function("step", lambda: steps.append(1))
     page.add_init_script(COUNT_STEPS)
     page.reload()
 

@@ -21,7 +21,7 @@ def start_build(upload: Upload, form: ChoicesForm) -> None:
     def prepare(work: Path) -> list[str]:
         # The other sections could name a file of this server, and the build needs none of them.
         values = given_values(form.design)
-        needed = {n: values[n] for n in ("stimuli", "trials", "conditions") if n in values}
+        needed = {n: part for n, part in values.items() if n in ("stimuli", "trials", "conditions")}
         (config := work / "study.toml").write_text(tomlkit.dumps(needed), "utf-8")
         arguments = ["build_stimuli", f"--config={config}", *form.options]
         if classes := form.cleaned_data["classes"]:

@@ -31,7 +31,7 @@ ROLES = {
     "factor": ("A property to balance the trials over, and to analyse by.", "None"),
 }
 SCORE_KINDS = {"probabilities": "Probabilities", "logits": "Logits"}
-SETTING_CHOICES = {"sampling": SAMPLERS, "method": SET_METHODS}
+SETTING_CHOICES = {"sampling": [*SAMPLERS], "method": [*SET_METHODS]}
 
 
 class ChoicesForm(forms.Form):
@@ -174,5 +174,5 @@ def _setting_field(name: str, value: Any) -> forms.Field:
 
 
 class _ShareField(forms.FloatField):
-    def to_python(self, value: Any) -> float | None:
+    def to_python(self, value: Any) -> Any:
         return super().to_python(value.replace(",", ".") if isinstance(value, str) else value)
