@@ -69,6 +69,9 @@ class Round(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["trial", "number"], name="one_guess_a_round")
         ]
+        indexes = [
+            models.Index(fields=["id"], condition=~models.Q(ai_failure=""), name="ai_failures")
+        ]
 
     def __str__(self) -> str:
         return f"round {self.number}"

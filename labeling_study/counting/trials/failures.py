@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from labeling_study.counting.models import LOOKS, Round
+from labeling_study.counting.models import LOOKS, Round, Trial
 from labeling_study.dialogues.task import AiProblem
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Cohort, Study
@@ -60,7 +60,8 @@ def _present_failures(study: Study, cohort: str) -> Iterator[list[Round]]:
     """Yield each round's failures since its last reply, and since an open study was opened."""
     for number in LOOKS:
         run = _failures(study, cohort).filter(number=number)
-        if reply := _rounds(study, cohort).filter(number=number, ai_set__isnull=False).last():
+        replies = _rounds(study, cohort).filter(number=number, ai_set__isnull=False)
+        if run.exists() and (reply := replies.last()):
             run = run.filter(pk__gt=reply.pk)
         if study.state == Study.State.OPEN and study.state_since:
             run = run.filter(saved_at__gte=study.state_since)
@@ -68,9 +69,10 @@ def _present_failures(study: Study, cohort: str) -> Iterator[list[Round]]:
 
 
 def _failures(study: Study, cohort: str) -> QuerySet[Round]:
-    return _rounds(study, cohort).exclude(ai_failure__in=["", NOT_ASKED])
+    return _rounds(study, cohort).exclude(ai_failure="").exclude(ai_failure=NOT_ASKED)
 
 
 def _rounds(study: Study, cohort: str) -> QuerySet[Round]:
-    people = study.participants.filter(cohort=cohort)
-    return Round.objects.filter(trial__participant__in=people).order_by("pk")
+    # Asked so, the database starts from the failures or the newest rounds, not from every person.
+    trials = Trial.objects.filter(participant__study=study, participant__cohort=cohort)
+    return Round.objects.filter(Exists(trials.filter(pk=OuterRef("trial")))).order_by("pk")
