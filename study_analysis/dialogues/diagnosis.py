@@ -115,7 +115,7 @@ def _verdict(differences: Mapping[str, Interval]) -> str:
     """Return a sentence for each answer that the streams give, such as "Yes, in every stream."."""
     streams = defaultdict(list)
     for title, (_, low, high) in differences.items():
-        answer = "Yes" if low > 0 else "No" if high < 0 else "Not clearly"
+        answer = "Yes" if low > 0 else "No" if high < 0 else "It is unclear"
         streams[answer].append(title)
     if len(streams) == 1:
         return f"{answer}, in every stream."

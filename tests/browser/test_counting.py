@@ -35,7 +35,7 @@ def test_a_whole_trial_by_keyboard_in_the_smallest_window(person, counting):
             audit(person)
     person.guess(50)
     expect(page.locator("#verdict")).to_contain_text(re.compile(r"There (were|was) \d+"))
-    expect(history).to_contain_text(re.compile("7 to 9.*suggests no count.*1 to 3.*48 to 50"))
+    expect(history).to_contain_text(re.compile(r"7 to 9.*suggests\d.*1 to 3.*48 to 50"))
     expect(page.get_by_alt_text("The picture whose shapes you counted")).to_be_visible()
     expect(person.button("Continue")).to_be_in_viewport(ratio=1)
     audit(person)

@@ -1,6 +1,6 @@
 """Whose turn it is, where people take part one at a time."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import ceil
 from statistics import median
 
@@ -28,7 +28,7 @@ def people_ahead(participant: Participant) -> list[int]:
     arrival = Max("events__received_at", filter=Q(events__kind="page_done"))
     line = list(there.alias(at=arrival).order_by("at", "number").values_list("pk", flat=True))
     line.sort(key=lambda pk: pk != holder)
-    return line[: line.index(participant.pk)]
+    return list(takewhile(lambda pk: pk != participant.pk, line))
 
 
 def take_seat(participant: Participant) -> None:
