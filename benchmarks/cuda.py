@@ -1,25 +1,38 @@
-"""Check the CUDA path against the CPU, and time the paper's whole job on it.
+"""Run every check of a GPU, and time the paper's whole job on it against each target.
 
-    python -m benchmarks.cuda PHOTOS [--photos 50000] [--device cuda]
+    python -m benchmarks.cuda PHOTOS
 
-PHOTOS is any labelled folder. The job runs on crops of it, with random weights, so it needs no
-download, and about 3 GB of temporary disk. It is timed with each value of --corrupt-on.
+PHOTOS is any labelled folder. JPEGs like ImageNet's are made from it, in 6 GB of temporary disk,
+and the model has random weights. It needs Linux, the dev extra, and TorchCP for the plain script.
+A step that fails does not stop the others. To rehearse without a GPU, add:
+
+    --device cpu --model test_resnet --photos 200 --peer-photos 60
 """
 
 import argparse
+import os
+import subprocess
+import sys
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import torch
 
-from benchmarks.materials import write_crops
+from benchmarks import serial_stages
+from benchmarks.materials import IMAGENET_SHAPE, seconds, write_like_imagenet
 from benchmarks.model_speed import random_weights
 from benchmarks.run_speed import measured
-from stimuli_pipeline.corruptions import PAPER_CORRUPTIONS, corrupt
+from stimuli_pipeline.corruptions import PAPER_CORRUPTIONS, SHIFTS, corrupt
 from stimuli_pipeline.datasets.decoding import read_photo
-from stimuli_pipeline.scoring.models.devices import find_device
-from stimuli_pipeline.scoring.models.loading import load_classifier
+from stimuli_pipeline.scoring.models.classifier import Classifier
+from stimuli_pipeline.scoring.models.devices import describe, find_device
+from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
 
 # Random weights know no labels, so the accuracy check is off and all strata's quotas but one are 0.
 SETTINGS = """[stimuli]
@@ -27,51 +40,156 @@ least_accuracy = 0
 corrupted = 0
 clean = { easy_small = 1, easy_large = 0, hard_small = 0, hard_large = 0 }
 """
+CORES = sorted(os.sched_getaffinity(0))
+PLACES = ("workers", "device")
+# Half of the photos calibrate, and the others are scored clean and under five corruptions.
+PICTURES_PER_PHOTO = 3.5
+# What was measured, its value, and the most that meets the target.
+Results = Iterator[tuple[str, float, float]]
 
 
-def check(photos: Path, weights: Path, device: torch.device) -> None:
-    images = [read_photo(path) for path in sorted(photos.glob("*.jpg"))[:4]]
-    for name in PAPER_CORRUPTIONS:
-        worst = 0.0
-        for severity in range(1, 6):
-            pixels = torch.from_numpy(np.array(images[0]))
-            here, there = (
-                corrupt(p, name, severity).cpu().int() for p in (pixels, pixels.to(device))
-            )
-            worst = max(worst, ((here - there).abs() > 1).float().mean().item())
-        print(f"{name}: {worst:.4%} of values are over one grey level from the CPU's")
-        assert worst < 0.001
+@dataclass
+class Steps:
+    """The steps on one machine, each of which yields its results."""
 
-    cpu, other = (load_classifier(weights=weights, device=d) for d in (torch.device("cpu"), device))
-    crops = torch.from_numpy(np.stack([cpu.crop(image) for image in images]))
-    expected = cpu.logits(crops)
-    for precision, tolerance in (("full", 1e-3), ("mixed", 1e-1)):
-        error = np.abs(other.logits(crops, precision) - expected).max() / expected.std()
-        print(f"{precision} precision: logits are within {error:.1e} standard deviations")
-        assert error < tolerance
+    source: Path
+    folder: Path
+    device: torch.device
+    model: str
+    photos: int
+    peer_photos: int
+
+    def tests(self) -> Results:
+        """Among these are a kill and resume, torchrun, and a batch that does not fit in memory."""
+        command = [sys.executable, "-m", "pytest", "-q", "tests/stimuli_pipeline/test_runs.py"]
+        environment = os.environ | {"PIPELINE_TEST_DEVICE": self.device.type}
+        yield "The exit status of the tests", subprocess.call(command, env=environment), 0
+
+    def corruptions(self) -> Results:
+        pixels = self._pixels
+        for name in PAPER_CORRUPTIONS:
+            worst, on_device = 0.0, pixels.to(self.device)
+            for severity in range(1, 6):
+                there = corrupt(on_device, name, severity, range(len(pixels))).cpu().int()
+                here = torch.stack([corrupt(p, name, severity, i) for i, p in enumerate(pixels)])
+                worst = max(worst, ((there - here).abs() > 1).float().mean().item())
+            yield f"{name}: % of values over one grey level from the CPU's", 100 * worst, 0.1
+
+    def logits(self) -> Results:
+        cpu, planes = self._classifier(torch.device("cpu")), self._pixels.permute(0, 3, 1, 2)
+        other, crops = self._classifier(self.device), cpu.crop.on_device(planes)
+        expected = cpu.logits(crops)
+        for precision, most in (("full", 1e-3), ("mixed", 1e-1)):
+            error = np.abs(other.logits(crops, precision) - expected).max() / expected.std()
+            yield f"Logits in {precision} precision: error in standard deviations", error, most
+        labels = expected.argmax(axis=1).tolist()
+        for name in ("fgsm", "pgd"):
+            target = {"classifier": other, "labels": labels}
+            attacked = SHIFTS[name].apply(other.moved(planes), 5, range(len(labels)), **target)
+            after = torch.from_numpy(other.logits(other.crop.on_device(attacked)))
+            gains = after.log_softmax(1) - torch.from_numpy(expected).log_softmax(1)
+            unharmed = (gains[range(len(labels)), labels] >= 0).sum().item()
+            yield f"{name}: pictures of a batch whose loss did not rise", unharmed, 0
+
+    def serial_stages(self) -> Results:
+        os.sched_setaffinity(0, CORES[:2])
+        taken = serial_stages.measure(self._photos(self.photos), self.photos, self._new_folder())
+        yield "Seconds of the serial stages on two cores", taken, serial_stages.TARGET_SECONDS
+
+    def whole_job(self) -> Results:
+        alone = self._seconds_per_picture() * PICTURES_PER_PHOTO * self.photos
+        for (cores, most), place in product(((16, 60), (4, 120)), PLACES):
+            os.sched_setaffinity(0, CORES[:cores])
+            name = f"{len(CORES[:cores])} cores, --corrupt-on {place}"
+            yield f"{name}: seconds", (taken := self._build(self.photos, place)), most
+            if cores == 16:
+                yield f"{name}: times the classifier's own {alone:.1f} s", taken / alone, 2.5
+
+    def beside_plain_script(self) -> Results:
+        peer, _ = measured(
+            *(
+                "benchmarks.plain_script",
+                self._photos(self.peer_photos),
+                self._new_folder() / "out",
+            ),
+            *(*self._model_options, "--workers", len(CORES[:16])),
+        )
+        for place in PLACES:
+            share = self._build(self.peer_photos, place) / peer
+            yield f"--corrupt-on {place}: share of the plain script's {peer:.0f} s", share, 1 / 5
+
+    def _build(self, count: int, place: str) -> float:
+        (config := self.folder / "study.toml").write_text(SETTINGS)
+        return measured(
+            *("labeling_study", "build_stimuli", "--images", self._photos(count)),
+            *("--out", self._new_folder(), "--config", config, "--corrupt-on", place),
+            *self._model_options,
+        )[0]
+
+    @torch.inference_mode()
+    def _seconds_per_picture(self) -> float:
+        """Time the folded classifier in half precision, on a batch that is on its device."""
+        classifier = self._classifier(self.device)
+        half, size = (torch.bfloat16, 4) if self.device.type == "cpu" else (torch.float16, 256)
+        module = classifier.fast_module("mixed").to(half)
+        batch = torch.randn(size, *classifier.crop.shape).to(self.device, half).permute(0, 3, 1, 2)
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            rounds = [
+                seconds(lambda: [module(batch) for _ in range(10)][-1].cpu()) for _ in range(3)
+            ]
+        return min(rounds) / (10 * size)
+
+    def _classifier(self, device: torch.device) -> Classifier:
+        return load_classifier(self.model, self._weights, device)
+
+    def _photos(self, count: int) -> Path:
+        return write_like_imagenet(self.source, self.folder / f"photos-{count}", count)
+
+    def _new_folder(self) -> Path:
+        return Path(mkdtemp(dir=self.folder))
+
+    @property
+    def _model_options(self) -> tuple[object, ...]:
+        return "--model", self.model, "--weights", self._weights, "--device", self.device
+
+    @cached_property
+    def _weights(self) -> Path:
+        random_weights(path := self.folder / "weights.pth", self.model)
+        return path
+
+    @cached_property
+    def _pixels(self) -> torch.Tensor:
+        photos = [read_photo(path) for path in sorted(self._photos(4).glob("*.jpg"))]
+        return torch.from_numpy(np.stack([photo.resize(IMAGENET_SHAPE) for photo in photos]))
+
+
+STEPS = ("tests", "corruptions", "logits", "serial_stages", "whole_job", "beside_plain_script")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
-    parser.add_argument("--photos", type=int, default=50_000)
     parser.add_argument("--device", default="cuda")
-    options = parser.parse_args()
-    device = find_device(options.device)
+    parser.add_argument("--model", default=PAPER_MODEL)
+    parser.add_argument("--photos", type=int, default=50_000)
+    parser.add_argument("--peer-photos", type=int, default=10_000)
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
+    options, lines = vars(parser.parse_args()), []
+    steps, options["device"] = options.pop("steps"), find_device(options["device"])
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        weights, config = folder / "weights.pth", folder / "study.toml"
-        random_weights(weights)
-        config.write_text(SETTINGS)
-        check(write_crops(options.source, folder / "few", 4), weights, device)
-        photos = write_crops(options.source, folder / "photos", options.photos)
-        for place in ("workers", "device"):
-            seconds, gigabytes = measured(
-                *("labeling_study", "build_stimuli", "--images", photos, "--out", folder / place),
-                *("--weights", weights, "--config", config),
-                *("--device", device, "--corrupt-on", place),
-            )
-            print(f"--corrupt-on {place}: {seconds:.0f} s, {gigabytes:.1f} GB of host memory")
+        box = Steps(folder=Path(name), **options)
+        for step in steps:
+            os.sched_setaffinity(0, CORES[:16])
+            try:
+                for what, value, most in getattr(box, step)():
+                    verdict = "met" if value <= most else "MISSED"
+                    lines.append(f"{verdict:<7}{what}: {value:.3g} (at most {most:g})")
+                    print(lines[-1], flush=True)
+            except Exception:
+                traceback.print_exc()
+                lines.append(f"FAILED {step}")
+    print(f"\n{box.model} on {describe(box.device)}, {box.photos:,} photos", *lines, sep="\n")
+    sys.exit(not all(line.startswith("met") for line in lines))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 from PIL import Image
+from timm import create_model
 from torchvision.models import Wide_ResNet101_2_Weights, wide_resnet101_2
 
 from benchmarks.materials import compare, write_crops
@@ -19,22 +20,23 @@ from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.datasets.photos import check_photos
 from stimuli_pipeline.processes import SINGLE_PROCESS
 from stimuli_pipeline.scoring.model_scorer import ModelScorer
-from stimuli_pipeline.scoring.models.loading import load_classifier
+from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
 from stimuli_pipeline.scoring.scorer import Speed
 from stimuli_pipeline.settings import StimuliSettings
 
 PHOTOS = 64
 
 
-def random_weights(path: Path) -> torch.nn.Module:
+def random_weights(path: Path, architecture: str = PAPER_MODEL) -> torch.nn.Module:
     """They take as long as trained ones. Residual branches are damped, as training leaves them."""
     torch.manual_seed(0)
-    model = wide_resnet101_2().eval()
+    is_paper_s = architecture == PAPER_MODEL
+    model = wide_resnet101_2() if is_paper_s else create_model(architecture, zero_init_last=False)
     for name, weight in model.state_dict().items():
         if name.endswith("bn3.weight"):
             weight.fill_(0.1)
     torch.save(model.state_dict(), path)
-    return model
+    return model.eval()
 
 
 def main() -> None:

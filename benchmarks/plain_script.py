@@ -1,13 +1,13 @@
 """The pipeline as a lab would glue it together from timm, imagecorruptions-imaug and TorchCP.
 
-    python -m benchmarks.plain_script PHOTOS OUT
+    python -m benchmarks.plain_script PHOTOS OUT [--model M --weights FILE --device D --workers N]
 
 It does less than build_stimuli: no checks, no duplicates, no report. It keeps every corrupted photo
 in memory, so that it never makes one twice.
 """
 
+import argparse
 import csv
-import sys
 from pathlib import Path
 
 import imagecorruptions
@@ -15,33 +15,40 @@ import numpy as np
 import timm
 import torch
 from PIL import Image
+from torch.utils.data import DataLoader
 
 from benchmarks import torchcp_peer
 
 CORRUPTIONS = ("none", "defocus_blur", "snow", "frost", "zoom_blur", "glass_blur")
 
 
-def main(folder: Path, out: Path) -> None:
-    model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+def main(folder: Path, out: Path, model: str, weights: str, device: str, workers: int) -> None:
+    network = timm.create_model(model, pretrained=not weights, checkpoint_path=weights)
+    network.eval().to(device)
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     with (folder / "labels.csv").open() as file:
         rows = list(csv.DictReader(file))
-    photos = [np.array(Image.open(folder / row["file"]).convert("RGB")) for row in rows]
+    paths = [folder / row["file"] for row in rows]
     labels, half = torch.tensor([int(row["label"]) for row in rows]), len(rows) // 2
 
     @torch.no_grad()
-    def score(pictures: list[np.ndarray]) -> torch.Tensor:
-        batches = (pictures[start : start + 32] for start in range(0, len(pictures), 32))
-        inputs = (torch.stack([transform(Image.fromarray(p)) for p in batch]) for batch in batches)
-        return torch.cat([model(batch) for batch in inputs])
+    def score(paths: list[Path], name: str) -> tuple[list[np.ndarray], torch.Tensor]:
+        def load(files: list[Path]) -> tuple[list[np.ndarray], torch.Tensor]:
+            batch = [np.array(Image.open(file).convert("RGB")) for file in files]
+            batch = [p if name == "none" else imagecorruptions.corrupt(p, 5, name) for p in batch]
+            return batch, torch.stack([transform(Image.fromarray(p)) for p in batch])
 
-    known, one_group = (score(photos[:half]), labels[:half]), torch.zeros(half)
+        pictures, logits = [], []
+        forked = {"num_workers": workers, "multiprocessing_context": "fork"} if workers else {}
+        for batch, inputs in DataLoader(paths, 32, collate_fn=load, **forked):
+            pictures += batch
+            logits.append(network(inputs.to(device)).cpu())
+        return pictures, torch.cat(logits)
+
+    known, one_group = (score(paths[:half], "none")[1], labels[:half]), torch.zeros(half)
     out.mkdir()
     for name in CORRUPTIONS:
-        pictures = [
-            p if name == "none" else imagecorruptions.corrupt(p, 5, name) for p in photos[half:]
-        ]
-        logits = score(pictures)
+        pictures, logits = score(paths[half:], name)
         sizes = torchcp_peer.fit_and_predict("Raps", *known, logits, "all", one_group).sum(1)
         loss = torch.nn.functional.cross_entropy(logits, labels[half:], reduction="none")
         if name == "none":
@@ -54,4 +61,11 @@ def main(folder: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--model", default="resnet18.a1_in1k")
+    parser.add_argument("--weights")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--workers", type=int, default=0)
+    main(**vars(parser.parse_args()))

@@ -30,7 +30,7 @@ PAIRS = (
 )
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
+def least_cpu_seconds(work: Callable[[], object]) -> float:
     """Return the lesser of two runs, as the first pays for new memory. A long one runs once."""
     times: list[float] = []
     while len(times) < 2 and sum(times) < 5:
@@ -58,8 +58,8 @@ def main(names: list[str]) -> None:
     for (ours, theirs), (part, options) in product(PAIRS, parts.items()):
         if (name := type(ours).__name__).lower() not in (names or [name.lower()]):
             continue
-        mine = cpu_seconds(partial(fit_and_predict, type(ours), options))
-        peer = cpu_seconds(
+        mine = least_cpu_seconds(partial(fit_and_predict, type(ours), options))
+        peer = least_cpu_seconds(
             partial(torchcp_peer.fit_and_predict, name, known, labels, new, part, groups)
         )
         # TorchCP keeps its thresholds for each class in the default precision.

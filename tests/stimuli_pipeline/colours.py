@@ -18,14 +18,17 @@ PREPROCESSING = {{"input_size": (3, 16, 16), "mean": (0, 0, 0), "std": (1, 1, 1)
 
 class Colour(torch.nn.Module):
     def forward(self, pictures):
+        if len(pictures) > int(os.environ.get("FITS", 10**9)):
+            pictures.new_empty(2**50)
         log = pathlib.Path(__file__).with_name("scored.log")
         if pictures.any():
             with log.open("a") as file:
                 file.write(f"{{os.environ.get('RANK', 0)}}" * len(pictures))
         if log.exists() and log.stat().st_size > int(os.environ.get("DIE_AFTER", 10**9)):
             os.killpg(0, signal.SIGKILL)
-        colours = pictures.mean((2, 3)) @ torch.eye(3) * 255
-        return -(colours[:, None] - torch.tensor({CENTRES.tolist()})).square().sum(2) / 4000
+        centres = pictures.new_tensor({CENTRES.tolist()})
+        colours = pictures.mean((2, 3)) @ torch.eye(3).to(pictures) * 255
+        return -(colours[:, None] - centres).square().sum(2) / 4000
 
 model = Colour
 """

@@ -15,16 +15,31 @@ from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.sampling.authors import read_authors_stimuli, read_representatives
 from stimuli_pipeline.sampling.calibration import SHIPPED_FOLDER, read_calibration
+from stimuli_pipeline.scoring.models import loading
 from stimuli_pipeline.settings import StimuliSettings
 
 FEW = {"easy_small": 1, "easy_large": 0, "hard_small": 1, "hard_large": 0}
 SETTINGS = StimuliSettings(corruptions=["snow"], clean=FEW, corrupted=FEW, candidates=3)
 
 
+@pytest.fixture(scope="module")
+def logits(tmp_path_factory):
+    return tmp_path_factory.mktemp("logits")
+
+
 @pytest.fixture
-def job(demo_photos, tmp_path):
+def job(demo_photos, tmp_path, resnet, no_workers, monkeypatch):
+    monkeypatch.setattr(loading, "load_classifier", lambda *_: resnet)
     photos = shutil.copytree(demo_photos, tmp_path / "photos")
     return Job(photos, tmp_path / "run", SETTINGS, "resnet18.a1_in1k", calibration="shipped")
+
+
+@pytest.fixture
+def warm_job(job, logits):
+    """A job that shares its stored logits with the others."""
+    job.out.mkdir()
+    (job.out / "logits").symlink_to(logits)
+    return job
 
 
 def refusal(job):
@@ -41,7 +56,8 @@ def test_a_quota_that_can_t_be_met_leaves_only_logits(job):
     assert [path.name for path in job.out.iterdir()] == ["logits"]
 
 
-def test_the_report_says_what_is_not_guaranteed_and_why_labels_have_no_pictures(job):
+def test_the_report_says_what_is_not_guaranteed_and_why_labels_have_no_pictures(warm_job):
+    job = warm_job
     (job.images / "imagenet_00_243.jpg").rename(job.images / "=<b>.jpg")
     labels = job.images / "labels.csv"
     labels.write_text(labels.read_text().replace("imagenet_00_243.jpg", "=<b>.jpg"))
@@ -66,7 +82,8 @@ def test_too_few_photos_to_calibrate_on_are_told_the_number(job):
     assert "needs at least 52 photos" in refusal(replace(job, calibration=None))
 
 
-def test_copies_of_a_photo_count_once(job):
+def test_copies_of_a_photo_count_once(warm_job):
+    job = warm_job
     shutil.copy(job.images / "imagenet_00_243.jpg", job.images / "copy.jpg")
     with (job.images / "labels.csv").open("a") as labels:
         labels.write("copy.jpg,243\n")
@@ -101,7 +118,8 @@ def test_a_calibration_at_another_alpha_is_refused(job):
     assert "made with alpha 0.05, but this run has 0.1" in refusal(replace(job, settings=settings))
 
 
-def test_the_authors_photos_and_strata_are_reused_and_the_report_sets_ours_beside_them(job):
+def test_the_authors_photos_and_strata_are_reused_and_the_report_sets_ours_beside_them(warm_job):
+    job = warm_job
     photos = sorted(open_dataset(job.images), key=lambda photo: photo.label)
     rows = [(3, "none", "Easy"), (5, "none", "Hard"), (8, "snow", "Easy"), (11, "snow", "Hard")]
     (theirs := job.out.with_name("theirs.csv")).write_text(

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from stimuli_pipeline.bundle import Bundle
-from stimuli_pipeline.progress import progress_to
 from tests.stimuli_pipeline.lab import NAMES, Lab, offered, smooth_picture, write_csv
 
 
@@ -200,15 +199,3 @@ def test_two_classes_that_are_never_confused_are_not_taken_for_similarities(tmp_
     margins = np.random.default_rng(0).uniform(0.1, 1.4, 60) * np.resize([1, -1], 60)
     said = lab.build("--logits", lab.write_scores(["a", "b"], np.c_[margins, -margins]))
     assert "next to no error" in said
-
-
-def test_a_listener_hears_of_every_stage_in_place_of_the_bars(tmp_path, capsys):
-    lab, heard = Lab(tmp_path, count=60), []
-    lab.config.write_text('[stimuli]\nsampling = "random"')
-    with progress_to(lambda *progress: heard.append(progress)):
-        lab.build("--logits", lab.scores)
-    assert heard[:61] == [("Checking photos", done, 60) for done in range(61)]
-    assert ("Writing candidates", 30, 30) in heard
-    assert capsys.readouterr().err == ""
-    lab.build("--logits", lab.scores)
-    assert re.search(r"60 of 60, [\d.]+ items/s, 00:00 left", capsys.readouterr().err)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,10 +18,16 @@ from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
 from stimuli_pipeline.datasets import decoding
 from stimuli_pipeline.datasets.classes import Classes
+from stimuli_pipeline.datasets.photos import Photo, check_photos
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
+from stimuli_pipeline.processes import ProcessGroup
+from stimuli_pipeline.scoring import rendering, workers
+from stimuli_pipeline.scoring.halving import Halving
+from stimuli_pipeline.scoring.models.devices import describe, find_device
 from stimuli_pipeline.scoring.models.loading import load_classifier
-from stimuli_pipeline.scoring.scorer import Speed
+from stimuli_pipeline.scoring.rendering import Renderer
+from stimuli_pipeline.scoring.scorer import Picture, Speed
 from stimuli_pipeline.scoring.workers import in_workers
 from stimuli_pipeline.settings import StimuliSettings
 from tests.host import CHECKOUT
@@ -29,19 +36,52 @@ from tests.stimuli_pipeline.lab import SWAPPED_PROFILE
 
 DESIGN = {"corruptions": ["snow", "defocus_blur"], "clean": 1, "corrupted": 0, "candidates": 3}
 PHOTOS, PICTURES = 300, 150 + 3 * 150
+# benchmarks/cuda.py runs these tests on a GPU.
+DEVICE = os.environ.get("PIPELINE_TEST_DEVICE", "cpu")
+SPEED = Speed(batch_size=48, precision="full")
+
+
+def job_in(folder):
+    return Job(
+        folder / "photos",
+        folder / "run",
+        StimuliSettings(**DESIGN),
+        str(folder / "model.py"),
+        classes=folder / "classes.txt",
+        device=DEVICE,
+        speed=SPEED,
+    )
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory, no_workers):
+    """The bundle of one plain run, which the others must equal."""
+    write_model(folder := tmp_path_factory.mktemp("first"))
+    write_photos(folder / "photos", PHOTOS, seed=0)
+    bundle = build_stimuli(job_in(folder))
+    assert len(scored(folder)) == PICTURES
+    return bundle
 
 
 @pytest.fixture
-def job(tmp_path):
+def job(first, tmp_path):
     write_model(tmp_path)
-    return Job(
-        write_photos(tmp_path / "photos", PHOTOS, seed=0),
-        tmp_path / "run",
-        StimuliSettings(**DESIGN),
-        str(tmp_path / "model.py"),
-        classes=tmp_path / "classes.txt",
-        device="cpu",
-    )
+    (tmp_path / "photos").symlink_to(first.folder.parents[1] / "photos")
+    return job_in(tmp_path)
+
+
+@pytest.fixture
+def own_photos(job):
+    shared = job.images.readlink()
+    job.images.unlink()
+    shutil.copytree(shared, job.images)
+
+
+@pytest.fixture
+def built(job, first):
+    """A job whose run folder is as the first run left it."""
+    shutil.copytree(first.folder.parent, job.out)
+    return job
 
 
 def with_settings(job, **changes):
@@ -57,18 +97,67 @@ def command(job, *launcher):
         "[stimuli]\n" + "".join(f"{name} = {value}\n" for name, value in DESIGN.items())
     )
     options = {"images": job.images, "out": job.out, "model": job.model, "classes": job.classes}
+    options |= {"device": DEVICE, "precision": "full", "batch-size": SPEED.batch_size}
     arguments = [f"--{name}={value}" for name, value in options.items()]
     return [sys.executable, *launcher, "build_stimuli", *arguments, f"--config={config}"]
 
 
-def test_batch_size_and_workers_change_nothing(job, tmp_path):
-    other = replace(job, out=tmp_path / "again", speed=Speed(batch_size=50, workers=3))
-    assert candidates(build_stimuli(job)) == candidates(build_stimuli(other))
+def test_batch_size_and_workers_change_nothing(job, first):
+    job = replace(job, speed=replace(SPEED, batch_size=21, workers=2))
+    assert candidates(build_stimuli(job)) == candidates(first)
 
 
-def test_changing_alpha_the_method_or_the_strata_runs_no_model_and_keeps_earlier_results(job):
-    first = build_stimuli(job)
+@pytest.mark.slow
+def test_spawned_workers_make_the_same_pictures(built, first, monkeypatch):
+    # Each stage spawns anew, so only the held-out photos are left to score.
+    shutil.rmtree(next(built.out.glob("logits/snow-*")))
+    monkeypatch.setattr(workers, "CAN_FORK", False)
+    monkeypatch.setattr(workers, "PICTURES_PER_SPAWNED", 100)
+    monkeypatch.setattr(ProcessGroup, "cores", 2)
+    monkeypatch.setattr(rendering, "seed_for", spy := Mock(wraps=rendering.seed_for))
+    assert candidates(build_stimuli(built)) == candidates(first)
+    assert len(scored(built.out.parent)) == PHOTOS // 2
+    assert spy.call_count == sum(c.factors["shift"] == "out" for c in first.manifest.candidates)
+
+
+def test_a_run_says_its_device_and_speed_and_halves_batches_to_fit(job, first, monkeypatch, capsys):
+    monkeypatch.setenv("FITS", "20")
+    said = []
+    assert candidates(build_stimuli(job, say=said.append)) == candidates(first)
     assert len(scored(job.out.parent)) == PICTURES
+    assert [line for line in said if line not in first.manifest.notes] == [
+        f"The model runs on {describe(find_device(DEVICE))}, in full precision.",
+        "48 pictures do not fit in memory. Going on with 24.",
+        "24 pictures do not fit in memory. Going on with 12.",
+    ]
+    assert re.search(r"100%.* 400 of 400, [\d.]+ pictures/s, 00:00 left", capsys.readouterr().err)
+
+
+def test_halving_stops_at_one_picture_and_hides_no_other_error():
+    with pytest.raises(PipelineError, match="too little memory for even one picture"):
+        Halving(8, print).map(Mock(side_effect=torch.OutOfMemoryError("CUDA out of memory.")), 5)
+    with pytest.raises(RuntimeError, match="shapes"):
+        Halving(8, print).map(Mock(side_effect=RuntimeError("shapes differ")), 5)
+
+
+def test_photos_of_several_sizes_are_shifted_on_the_device_as_in_workers(job):
+    classifier = load_classifier(job.model, device=find_device(DEVICE), classes=Classes(NAMES))
+    for number, photo in enumerate(sorted(job.images.glob("*.png"))[:5]):
+        Image.open(photo).resize((48, 36 + number % 2)).save(job.out.parent / f"{number}.png")
+    listed = [Photo(job.out.parent / f"{n}.png", n, str(n), "") for n in range(5)]
+    shifts = ("none", "snow", "glass_blur", "pgd")
+    pictures = [Picture(photo, name) for photo in check_photos(listed, "") for name in shifts]
+    crops = []
+    for on_device in ((), shifts[1:]):
+        renderer = Renderer(classifier.crop, job.settings, frozenset(on_device), classifier)
+        crops.append(renderer.finish(pictures, renderer.begin(pictures)).cpu().int())
+    assert (crops[0] - crops[1]).abs().max() <= 2
+
+
+def test_changing_alpha_the_method_or_the_strata_runs_no_model_and_keeps_earlier_results(
+    built, first
+):
+    job = built
     assert build_stimuli(job).checksum == first.checksum
     assert not (job.out / "earlier").exists()
     second = build_stimuli(with_settings(job, alpha=0.02, method="aps", clean=2, candidates=9))
@@ -77,7 +166,7 @@ def test_changing_alpha_the_method_or_the_strata_runs_no_model_and_keeps_earlier
     assert Bundle(job.out / "earlier" / "1" / "bundle").checksum == first.checksum
 
 
-def test_only_what_depends_on_a_change_is_scored_again(job, tmp_path):
+def test_only_what_depends_on_a_change_is_scored_again(job, tmp_path, own_photos):
     build_stimuli(job := with_settings(job, corruptions=[]))
     assert len(scored(tmp_path)) == PHOTOS
     Image.open(job.images / "7.png").rotate(180).save(job.images / "7.png")
@@ -91,6 +180,7 @@ def test_only_what_depends_on_a_change_is_scored_again(job, tmp_path):
     assert len(scored(tmp_path)) == PHOTOS
 
 
+@pytest.mark.usefixtures("own_photos")
 def test_logits_stored_before_profiles_were_applied_are_not_reused(job, tmp_path, monkeypatch):
     Image.open(job.images / "7.png").save(job.images / "7.png", icc_profile=SWAPPED_PROFILE)
     with monkeypatch.context() as before:
@@ -118,34 +208,29 @@ def test_a_picture_that_its_shift_made_blank_is_no_candidate(job, monkeypatch):
     assert made == {"none"}
 
 
-def test_a_stored_file_that_is_damaged_is_scored_again(job):
-    first = candidates(build_stimuli(job))
-    next(job.out.glob("logits/snow-*/*.npz")).write_bytes(b"")
-    assert candidates(build_stimuli(job)) == first
+def test_a_stored_file_that_is_damaged_is_scored_again(built, first):
+    next(built.out.glob("logits/snow-*/*.npz")).write_bytes(b"")
+    assert candidates(build_stimuli(built)) == candidates(first)
 
 
 @pytest.mark.slow
-def test_a_killed_run_resumes_with_the_same_result(job, tmp_path):
-    whole = build_stimuli(replace(job, out=tmp_path / "whole"))
-    scored(tmp_path)
+def test_a_killed_run_resumes_with_the_same_result(job, first, tmp_path):
     environment = os.environ | {"DIE_AFTER": "400"}
     run = command(job, "-m", "labeling_study")
     assert subprocess.run(run, cwd=CHECKOUT, env=environment, start_new_session=True).returncode < 0
     scored(tmp_path)
     assert not (job.out / "bundle").exists()
-    assert candidates(build_stimuli(job)) == candidates(whole)
+    assert candidates(build_stimuli(job)) == candidates(first)
     assert 0 < len(scored(tmp_path)) <= PICTURES - 200
 
 
 @pytest.mark.slow
-def test_two_processes_under_torchrun_share_the_work_and_give_the_same_result(job, tmp_path):
-    alone = build_stimuli(replace(job, out=tmp_path / "alone"))
-    scored(tmp_path)
+def test_two_processes_under_torchrun_share_the_work_and_give_the_same_result(job, first, tmp_path):
     torchrun = ("-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1")
     run = command(job, *torchrun, "--nproc-per-node=2", "-m", "labeling_study")
-    said = subprocess.check_output([*run, "--device=cpu"], cwd=CHECKOUT, text=True)
+    said = subprocess.check_output(run, cwd=CHECKOUT, text=True)
     assert said.count("Wrote 4 stimuli") == 1
-    assert candidates(Bundle(job.out / "bundle")) == candidates(alone)
+    assert candidates(Bundle(job.out / "bundle")) == candidates(first)
     ranks = scored(tmp_path)
     assert len(ranks) == PICTURES
     assert ranks.count("1") == pytest.approx(PICTURES / 2, rel=0.2)
@@ -169,9 +254,9 @@ def test_each_held_out_photo_is_decoded_once_for_all_shifts(job, tmp_path, monke
     assert (tmp_path / "decoded").stat().st_size == PHOTOS + 50 + written
 
 
-@pytest.mark.parametrize("speed", [Speed(precision="mixed"), Speed(corrupt_on="device")])
+@pytest.mark.parametrize("speed", [{"precision": "mixed"}, {"corrupt_on": "device"}])
 def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job, speed):
-    job = replace(with_settings(job, candidates=100), speed=speed)
+    job = replace(with_settings(job, candidates=100), speed=replace(SPEED, **speed))
     bundle = build_stimuli(job)
     thresholds = bundle.manifest.provenance["calibration"]["thresholds"]
     classifier = load_classifier(job.model, device=torch.device("cpu"), classes=Classes(NAMES))
@@ -183,7 +268,7 @@ def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job
         assert (
             c.set_size <= thresholds["sizes"][c.factors["corruption"]][c.factors["difficulty"]]
         ) == (c.factors["size"] == "small")
-    if speed.precision:
+    if "precision" in speed:
         assert len(bundle.manifest.candidates) < sum(p.items for p in bundle.manifest.pools)
     scored(job.out.parent)
     assert build_stimuli(job).checksum == bundle.checksum

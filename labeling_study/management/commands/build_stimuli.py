@@ -72,9 +72,9 @@ class Command(ProductCommand):
         file("--authors-stimuli", help="the stimuli.csv that the paper's authors published")
         file("--authors-representatives", help="their representatives.csv")
         add("--calibration", metavar="FILE", help='an earlier calibration.json, or "shipped"')
-        add("--device", help="cpu, cuda or cuda:N (default: cuda if there is one)")
+        add("--device", help="cpu, cuda, cuda:N, or the untested mps (default: cuda, else cpu)")
         add("--precision", choices=["full", "mixed"], help="default: mixed on CUDA, else full")
-        add("--corrupt-on", choices=["workers", "device"], help="where corruptions are made")
+        add("--corrupt-on", choices=["workers", "device"], help="default: workers")
         number("--batch-size", help="pictures per batch (default: 128 on CUDA, else 8)")
         number("--workers", help="processes that decode and corrupt (default: one per core)")
 

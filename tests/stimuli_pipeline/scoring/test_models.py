@@ -20,11 +20,6 @@ def crops(classifier, *photos):
     return torch.from_numpy(np.stack([classifier.crop(photo) for photo in photos]))
 
 
-@pytest.fixture(scope="module")
-def resnet():
-    return load_classifier("resnet18.a1_in1k", device=torch.device("cpu"))
-
-
 def test_the_faster_copy_gives_the_plain_model_s_logits(resnet, demo_photos):
     photos = [read_photo(path) for path in sorted(demo_photos.glob("*.jpg"))[:4]]
     plain = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
@@ -111,10 +106,9 @@ def test_a_failed_download_says_how_to_supply_the_weights(monkeypatch, tmp_path)
         load_classifier()
 
 
-def test_a_local_copy_of_published_weights_is_the_same_model(tmp_path):
-    published = load_classifier("resnet18.a1_in1k")
-    torch.save(published.module.state_dict(), tmp_path / "copy.pth")
-    assert load_classifier("resnet18.a1_in1k", tmp_path / "copy.pth").identity == published.identity
+def test_a_local_copy_of_published_weights_is_the_same_model(resnet, tmp_path):
+    torch.save(resnet.module.state_dict(), tmp_path / "copy.pth")
+    assert load_classifier("resnet18.a1_in1k", tmp_path / "copy.pth").identity == resnet.identity
 
 
 def test_mistakes_are_named(tmp_path):
