@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from multi_round import RULES, Calibrator, RuleError, error_bound, max_open_at_once
 from multi_round.calibration.probabilities import normalised
 from multi_round.calibration.rules import example_transcripts
+from multi_round.calibration.tuning import tune
 
 LABELS = range(6)
 HARM_RULES = ["in_current_set", "in_last_two_sets", "ever_proposed"]
@@ -201,3 +202,23 @@ def test_what_is_no_distribution_is_refused_and_plays_no_round(raw, message):
 def test_impossible_settings_are_refused(wrong):
     with pytest.raises(ValueError, match=r"must|no rule"):
         Calibrator(**{"labels": "ab", "harm": 0.1, "complementarity": 0.1} | wrong)
+
+
+def test_tuning_finds_the_threshold_that_meets_a_target_and_the_target_that_needs_none():
+    rng = random.Random(0)
+
+    def play(dialogue):
+        # The human is always right, and the truth's score is uniform: 1 − τ of the sets lack it.
+        dialogue.respond({0}, {0: (score := rng.random()), 1: 1 - score})
+        return 0
+
+    start, idle = tune(Calibrator(LABELS, 0.2, 0.1).policy, play)
+    assert (start, idle) == (pytest.approx((0.8, 0), abs=0.06), {"complementarity": 0})
+
+
+def test_a_start_and_the_likeliest_label_outlast_a_save_and_a_start_over_1_is_refused():
+    saved = Calibrator(LABELS, 0.1, 0.1, start=(0.3, 0.2), allow_empty=False).state()
+    dialogue = Calibrator.from_state(saved).begin()
+    assert (dialogue.thresholds, dialogue.respond({0}, {1: 2, 2: 3})) == ((0.3, 0.2), {2})
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        Calibrator(LABELS, 0.1, 0.1, start=(1.5, 0))

@@ -62,7 +62,8 @@ export class AnswerForm {
   ask() {
     const trial = this.#trial;
     this.#showAids();
-    if (trial.dialogue) this.#proposal = new Proposal(trial, this, (leaves) => this.#control.showProposal(leaves));
+    if (trial.dialogue)
+      this.#proposal = new Proposal(trial, this, (leaves) => this.#control.showProposal(leaves));
     byId("submit").textContent = this.#proposal?.isOpen ? t("Ask the AI") : t("Submit");
     const first = this.labels.leaves[trial.first_label];
     byId("keep").hidden = !(first && this.isAllowed(first));

@@ -71,7 +71,9 @@ export class Proposal {
     const item = fromTemplate("proposed-label", { name: leaf.name, mark: this.isOpen ? "×" : "" });
     const button = item.firstElementChild;
     if (this.isOpen) button.setAttribute("aria-label", t("Take out {name}", leaf));
-    button.addEventListener("click", () => (this.isOpen ? this.#remove(leaf) : this.#form.choose(leaf, "kept")));
+    button.addEventListener("click", () =>
+      this.isOpen ? this.#remove(leaf) : this.#form.choose(leaf, "kept"),
+    );
     this.#form.card.follow(button, leaf, "proposal");
     return item;
   }

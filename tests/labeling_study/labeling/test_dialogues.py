@@ -11,7 +11,10 @@ from labeling_study.dialogues.models import Stream, Update
 from labeling_study.labeling.models import Answer, Dialogue
 from labeling_study.studies.privacy.erasure import withdraw
 from labeling_study.studies.tasks import task_of
-from study_analysis.analyze import analyze
+from study_analysis.labeling.export import read_export
+from study_analysis.labeling.sections import dialogues
+from study_analysis.reading.description import read_description
+from study_analysis.reporting.report import Report
 from tests.labeling_study.crowd import replay_labeling, run_crowd
 from tests.labeling_study.visitor import at_once, preview
 from tests.study_analysis.reading import text_of
@@ -158,6 +161,12 @@ def test_a_target_that_asks_nothing_is_named(load_design, few_bundle):
     assert warning.startswith("In talk, complementarity = 0.9 asks nothing")
 
 
+def test_a_target_that_would_fill_the_replies_with_every_label_is_named(make_study):
+    # A fifth of the true labels have rank 700, and a score of nearly 0.
+    study = make_study(f"{TALK}rounds = 1\ncomplementarity = 0.02")
+    assert "will often reply with nearly all 1,000 labels" in task_of(study).warnings(study)[-1]
+
+
 @pytest.mark.slow
 def test_overlapping_dialogues_replay_exactly_keep_their_bounds_and_are_reported(
     load_design, few_bundle, host, tmp_path
@@ -167,6 +176,8 @@ def test_overlapping_dialogues_replay_exactly_keep_their_bounds_and_are_reported
     config += '[[conditions]]\nname = "top3"\ndisplay = "top_k"\nk = 3'
     run_crowd(load_design(few_bundle, config), host, 8, 48, folder := tmp_path / "export")
     replay_labeling(folder, "talk", harm=0.05, complementarity=0.1, harm_rule="ever_proposed")
-    files = {file.name for file in analyze(folder, tmp_path / "results")}
-    assert files >= {"estimates.csv", "dialogue_estimates.csv", "error_rates.pdf"}
-    assert text_of(tmp_path / "results").count("| yes |") >= 2
+    export = read_export(folder, read_description(folder), None)
+    dialogues.report_dialogues(report := Report("", ""), export, dialogues.read_streams(export), 0)
+    assert report.files().keys() >= {"dialogue_estimates.csv", "error_rates.pdf"}
+    (tmp_path / "report.html").write_bytes(report.files()["report.html"])
+    assert text_of(tmp_path).count("| yes |") == 2
