@@ -9,7 +9,7 @@ import numpy as np
 
 Values = Sequence[float] | np.ndarray
 WIDTH, HEIGHT, MAX_TICKS = 500, 170, 5
-BARS_WIDTH, ROW_HEIGHT = 330, 22
+BARS_WIDTH, ROW_HEIGHT = 330, 28
 # The styles that charts.css has for series.
 STYLES = 8
 _MINUTES_PER_TICK = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)

@@ -28,7 +28,6 @@ _BONUS_ROUTE = Case(_DIRECT, default=Value(Batch.Kind.BONUS))
 class Debt:
     """Money that is in no batch yet. `kind` is the one kind of batch that can pay it."""
 
-    participant: Participant
     part: str
     amount: Decimal
     kind: str
@@ -82,16 +81,11 @@ def creditors(study: Study, cohort: str) -> QuerySet[Any]:
     )
 
 
-def debts(study: Study, cohort: str) -> Iterator[Debt]:
-    for person in creditors(study, cohort):
-        yield from debts_to(person)
-
-
 def debts_to(creditor: Any) -> Iterator[Debt]:
     if creditor.base_by:
-        yield Debt(creditor, Payment.Part.BASE, creditor.study.general.base_pay, creditor.base_by)
+        yield Debt(Payment.Part.BASE, creditor.study.general.base_pay, creditor.base_by)
     if creditor.bonus_by:
-        yield Debt(creditor, Payment.Part.BONUS, creditor.bonus, creditor.bonus_by)
+        yield Debt(Payment.Part.BONUS, creditor.bonus, creditor.bonus_by)
 
 
 def waiting(study: Study, cohort: str) -> dict[Batch.Kind | None, Waiting]:

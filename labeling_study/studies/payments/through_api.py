@@ -15,7 +15,7 @@ from decimal import Decimal
 from babel.numbers import format_currency, get_currency_symbol
 from django.conf import settings
 from django.core import signing
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
@@ -175,7 +175,7 @@ def settle(batch: Batch, by: str) -> str:
 def _calling(prolific_study: str) -> Iterator[Prolific]:
     # Prolific takes no concurrent payments, and a batch must not be settled while it is sent.
     try:
-        with FileLock(settings.HOME / "prolific.lock", 60), connect(prolific_study) as prolific:
+        with FileLock(settings.HOME / "prolific.lock", 10), connect(prolific_study) as prolific:
             yield prolific
     except Timeout:
         raise StudyError("Another request to Prolific is under way. Try again shortly.") from None
@@ -252,11 +252,19 @@ def _refuse_unless_payable(batch: Batch) -> None:
     batches.refuse_on_hold(batch.study)
     if batch.paid_at or batch.cancelled_at or not batch.prolific_study:
         raise StudyError(f"Batch {batch.number} is no longer waiting to be sent.")
-    sharing = doubtful(batch.study).filter(
-        kind=batch.kind, payments__participant__payments__batch=batch
+    # Money from another batch that may be on its way could be taken for this one's.
+    sharing = batch.study.batches.filter(
+        ~Q(sent_at=None) | Q(prolific_study=""),
+        kind=batch.kind,
+        paid_at=None,
+        payments__participant__payments__batch=batch,
     )
     for other in sharing[:1]:
         batches.refuse_if_sent(other)
+        raise StudyError(
+            f"Some of these people are also in batch {other.number}, which may have been pasted. "
+            "Mark that as paid, or cancel it, first."
+        )
 
 
 def _refuse_other_currency(study: Study, code: str) -> None:

@@ -106,7 +106,7 @@ def test_each_status_is_owed_once_by_one_route_and_the_page_says_so_first(study,
     accept_ids(study, "real", [4])
     join(study, b="RETURNED", d="REJECTED")
     assert lines(study, "bonus") == "d,5.00"
-    assert list(ledger.debts(study, "real")) == []
+    assert ledger.waiting(study, "real") == {}
 
 
 def test_a_newer_file_takes_people_out_of_the_lines_of_an_unpaid_batch(study):

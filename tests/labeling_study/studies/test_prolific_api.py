@@ -162,11 +162,13 @@ def test_nobody_is_paid_by_pasting_and_by_the_api(payer, prolific):
 
 def test_base_pay_that_follows_an_equal_bonus_is_not_taken_for_it(payer, prolific):
     Participant.objects.update(bonus=Decimal(4))
-    payer.make().pay()
+    prolific.paste(payer.make().do("paste").context["text"])
     prolific.catch_up()
     prolific.submissions[f"{1:024x}"]["status"] = "RETURNED"
     payer.fetch()
-    payer.make().pay()
+    assert "also in batch 1" in payer.make().do("quote").text
+    batches.mark_paid(Batch.objects.get(number=1))
+    payer.pay()
     assert prolific.bonuses() == {"a": [400, 400], "b": [400], "c": [400]}
 
 
