@@ -2,9 +2,11 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 
+@pytest.mark.slow
 def test_rows_and_previews_follow_what_is_typed_and_outlast_a_new_login(person, site, few_bundle):
     slug, _ = site.load(few_bundle.folder, "[trials]\ncount = 2")
     page = person.page

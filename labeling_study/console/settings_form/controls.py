@@ -172,7 +172,7 @@ class Table(Control):
     kind_key: str = ""
 
     def kind_of(self, typed: Sent) -> str:
-        kind = typed.get(self.kind_key)
+        kind = str(typed.get(self.kind_key))
         return kind if kind in self.kinds else next(iter(self.kinds))
 
     def parts(self, typed: Sent) -> Iterator[tuple[str, Control]]:

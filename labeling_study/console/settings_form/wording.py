@@ -25,6 +25,7 @@ _REMEDIES = {
     "decimal_max_places": "use at most {decimal_places} decimals",
 }
 _NAME_PATTERN = "]{0,29}$"
+_ADVICE_FOR_FILE = re.compile(r" Write \w+ = .* under \[\w+\][^.]*\.")
 # What is in quotes is the researcher's own text, and is left as it is.
 _SETTING = re.compile(r'"[^"]*"|`?\b([a-z_]+[._][a-z_]+|(?<=`)\w+)\b`?')
 
@@ -46,6 +47,7 @@ def in_page_words(text: str, study: Study) -> str:
     """Replace each setting's name in a text, such as trials.count, by its label on the page."""
     task = task_of(study)
     labels = _labels(task.settings_model, *task.hidden_settings(study))
+    text = _ADVICE_FOR_FILE.sub("", text)
     return _SETTING.sub(lambda m: f"“{labels[m[1]]}”" if m[1] in labels else m[0], text)
 
 

@@ -55,7 +55,7 @@ class Search(AnswerKind):
             if isinstance(condition, Predictions) and condition.other_button:
                 raise StudyError(
                     f'The condition "{condition.name}" has other_button, which needs buttons. '
-                    'Write answer = "buttons" under [trials], or leave other_button out.'
+                    'Set trials.answer to "buttons", or leave other_button out.'
                 )
 
 
@@ -75,7 +75,7 @@ class Buttons(AnswerKind):
         if len(bundle.tree) > MAX_BUTTONS:
             raise StudyError(
                 f"The bundle has {len(bundle.tree):,} classes, and a page has room for "
-                f'{MAX_BUTTONS} buttons. Write answer = "search" under [trials].'
+                f'{MAX_BUTTONS} buttons. Set trials.answer to "search".'
             )
 
 

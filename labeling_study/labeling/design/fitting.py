@@ -112,7 +112,8 @@ def _check_strata(trials: TrialSettings, bundle: Bundle) -> None:
         for cell in (cell for cell in CELLS if possible.of(cell) < wanted.of(cell)):
             raise StudyError(
                 f"trials.{kind} asks for {wanted.of(cell)} {', '.join(cell)} stimuli, and the "
-                f"bundle has {possible.of(cell)}. Lower it, or build the bundle with more."
+                f"bundle has {possible.of(cell)}. Lower it, or build the bundle with more. Write "
+                f"{kind} = {toml_value(possible)} under [trials] for the most that it can serve."
             )
 
 

@@ -99,7 +99,10 @@ def test_every_mistake_is_named_at_once_in_the_page_s_words(study, researcher):
 
 def test_a_design_that_the_bundle_can_t_serve_is_refused_at_its_field(study, researcher):
     assert not (tab := Tab(researcher, study)).save(trials__clean__easy_small="11")
-    assert tab.problems[0].startswith("Clean: “Clean” asks for 11 easy, small stimuli, and the")
+    assert tab.problems == [
+        "Clean: “Clean” asks for 11 easy, small stimuli, and the bundle has 10. Lower it, or build "
+        "the bundle with more."
+    ]
 
 
 def test_conditions_are_added_moved_and_removed_and_only_saving_stores_them(study, researcher):
