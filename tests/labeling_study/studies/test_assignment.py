@@ -63,7 +63,7 @@ def test_closing_the_page_frees_the_place_at_once_and_a_late_finisher_is_kept(st
     leaver.api("events", {"events": [], "leaving": True})
     assert Visitor(study).consent().record.arm == leaver.record.arm
     assert leaver.go_to("complete").record.finished_at
-    assert waiting(study, Cohort.REAL) == {"direct": Waiting(people=2, total=8)}
+    assert waiting(study, Cohort.REAL) == {"direct": Waiting(people=1, total=4 + 4)}
 
 
 def test_finished_counts_end_level_when_a_third_of_one_condition_drops_out(study):
