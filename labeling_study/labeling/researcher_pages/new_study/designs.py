@@ -31,8 +31,10 @@ def _examples() -> dict[str, StartingPoint]:
     for path in sorted(settings.EXAMPLES.glob("*.toml"), key=lambda p: (p.stem != SIMPLEST, p)):
         title = path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
         points[path.stem] = StartingPoint(title, read_study_file(path))
-    paper = "The paper’s design: strata of difficulty and set size, from about 1,000 items."
-    return points | {"paper": StartingPoint(paper, StudyFile())}
+    # Saved scores can't be corrupted, so all of the paper's 16 trials are clean.
+    paper = StudyFile.model_validate({"trials": {"clean": 4, "corrupted": 0}})
+    title = "The paper’s strata, without its corruptions. It needs about 1,000 items."
+    return points | {"paper": StartingPoint(title, paper)}
 
 
 def given_values(design: StudyFile) -> dict[str, Any]:
