@@ -148,4 +148,5 @@ def _pictures(names: list[str]) -> list[str]:
 
 
 def _parts(path: str) -> list[str]:
-    return [part for part in re.split(r"[/\\]", spelling(path)) if part not in ("", ".")] or [""]
+    parts = spelling(path).replace("\\", "/").split("/")
+    return [part for part in parts if part not in ("", ".")] or [""]

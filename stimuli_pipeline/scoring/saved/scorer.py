@@ -35,16 +35,16 @@ def logits_by_item(
     """Return the logits of each item that has a row, by the item's key."""
     columns = class_columns(table, classes, notes)
     present = [column for column in columns if column is not None]
-    values, keys = table.values[:, present], {item.name: item.key for item in items}
+    values, keys = table.values.take(present, axis=1), {item.name: item.key for item in items}
     # The logarithm of a probability of 0.
-    values[np.isneginf(values)] = np.log(MIN_PROBABILITY)
-    rows: dict[str, int] = {}
+    values[values == -np.inf] = np.log(MIN_PROBABILITY)
+    is_finite, rows = np.isfinite(values).all(axis=1), dict[str, int]()
     for row, name in enumerate(table.files):
         if name not in keys:
             continue
-        if len(faulty := np.flatnonzero(~np.isfinite(values[row]))):
-            raise PipelineError(table.fault(row, present[faulty[0]]))
-        if not np.array_equal(values[rows.setdefault(name, row)], values[row]):
+        if not is_finite[row]:
+            raise PipelineError(table.fault(row, present[np.isfinite(values[row]).argmin()]))
+        if (first := rows.setdefault(name, row)) != row and (values[first] != values[row]).any():
             raise PipelineError(
                 f'{table.path} has two different rows for "{name}". Give each {notes.noun} one '
                 "row, with a column for each class. Average any folds or models first."
