@@ -63,13 +63,13 @@ def creditors(study: Study, cohort: str) -> QuerySet[Any]:
     still return and earn more. `base_by` and `bonus_by` name each part's route, or are empty.
     """
     payments = Payment.objects.filter(participant=OuterRef("pk"))
-    no_base = Q(finished_at=None) | Exists(payments.filter(part=Payment.Part.BASE))
+    no_base = Q(finished_at=None) | Q(Exists(payments.filter(part=Payment.Part.BASE)))
     if not study.general.base_pay:
         # A submission on Prolific has to be approved even where the study states no base pay.
         still_due = [Batch.Kind.APPROVAL] * study.recruiting.ids_are_from_prolific
         no_base |= ~Q(route__in=still_due)
     no_bonus = Q(finished_at=None, withdrawn_at=None) | Q(bonus=0)
-    no_bonus |= Exists(payments.filter(part=Payment.Part.BONUS))
+    no_bonus |= Q(Exists(payments.filter(part=Payment.Part.BONUS)))
     people = study.participants.filter(cohort=cohort).alias(route=_BASE_PAY_ROUTE)
     return (
         people.exclude(no_base & no_bonus)

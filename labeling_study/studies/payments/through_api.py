@@ -94,7 +94,7 @@ def quote(batch: Batch, by: str) -> Quote | None:
         batch, people = compared, list(payees(compared))
         order: str | list[str]
         if batch.kind == Batch.Kind.BONUS:
-            total = sum(person.amount for person in people)
+            total = sum((person.amount for person in people), NOTHING)
             bulk = prolific.set_up_bonuses(batches.text_to_paste(batch))
             if bulk.amount not in (None, total):
                 raise StudyError(
