@@ -1,8 +1,12 @@
+import gc
+import shutil
 from pathlib import Path
 
 import pytest
+from django.db.models.signals import post_migrate
 from hypothesis import settings
 
+from labeling_study.backups import databases
 from labeling_study.hosting.data_folder import make_data_folder
 from tests.bundles import make_bundle, make_few_bundle, make_text_bundle
 from tests.host import Host
@@ -16,6 +20,14 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail the run if a test is skipped.")
+
+
+def pytest_collection_finish():
+    # Every test ends by emptying the database. Django would then make its permissions and content
+    # types again, which the product never reads.
+    post_migrate.receivers.clear()
+    # torch and JAX leave a million objects, which the garbage collector need not visit again.
+    gc.freeze()
 
 
 def pytest_sessionfinish(session):
@@ -51,10 +63,30 @@ def text_bundle(tmp_path_factory):
     return make_text_bundle(tmp_path_factory.mktemp("texts") / "bundle")
 
 
+@pytest.fixture(scope="session")
+def first_backup_tables(tmp_path_factory):
+    return tmp_path_factory.mktemp("tables") / "empty.sqlite3"
+
+
 @pytest.fixture
-def backups_allowed(transactional_db, django_db_blocker, settings):
-    """Let backup and restore open their second database, and put the secret key back after."""
-    key = str(settings.SECRET_KEY)
+def backups_allowed(
+    transactional_db, django_db_blocker, settings, monkeypatch, first_backup_tables
+):
+    """Let backup and restore open their second database, and put the secret key back after.
+
+    Only the first backup's tables are made by the migrations, which take seconds. The rest copy them.
+    """
+    key, migrate = str(settings.SECRET_KEY), databases.migrate
+
+    def migrate_once(database, name):
+        is_new = not (file := Path(database.settings_dict["NAME"])).exists()
+        if is_new and first_backup_tables.exists():
+            shutil.copy(first_backup_tables, file)
+        migrate(database, name)
+        if is_new:
+            shutil.copy(file, first_backup_tables)
+
+    monkeypatch.setattr(databases, "migrate", migrate_once)
     with django_db_blocker.unblock():
         yield
     (settings.HOME / "secret_key").write_text(key)

@@ -21,3 +21,5 @@ else:
     # PostgreSQL can't drop a database that a thread is still connected to.
     DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Each test client starts the middleware anew, and would list every static file.
+WHITENOISE_AUTOREFRESH = True
