@@ -17,7 +17,7 @@ from multi_round.diagnosis.ddxplus import read_ddxplus
 from multi_round.diagnosis.experiment import Experiment, Plan
 from multi_round.diagnosis.records import experiment_files
 
-TARGETS, SEEDS = ([0.05, 0.15, 0.3], [0.12, 0.1, 0.15]), range(11, 19)
+TARGETS, SEEDS = ([0.05, 0.15, 0.3], [0.12, 0.1, 0.08]), range(11, 19)
 
 
 def gain(rows: pd.DataFrame) -> float:

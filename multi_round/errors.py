@@ -4,3 +4,8 @@ class CollaborationError(Exception):
 
 class ReplyFailed(Exception):
     """An agent gave no usable reply. Its dialogue is recorded as failed, and makes no update."""
+
+
+def is_overload(failure: str) -> bool:
+    """Return whether a failure's message is one that a working server gives under a heavy load."""
+    return " is busy" in failure or "No reply came within" in failure

@@ -13,7 +13,7 @@ from labeling_study.dialogues.models import Update
 from labeling_study.studies.models import Study
 from labeling_study.studies.sql import execute
 from multi_round import Dialogue, Policy, Thresholds
-from multi_round.calibration.tuning import Tuning, tune
+from multi_round.calibration.tuning import Settled, tune
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,23 @@ class DialogueCondition:
     simulate: Callable[[Dialogue, Random], int]
 
     @cached_property
-    def tuning(self) -> Tuning:
+    def tuning(self) -> Settled:
         rng = self.study.rng_for("tuning")
         return tune(self.policy, lambda dialogue: self.simulate(dialogue, rng))
 
     @property
     def start(self) -> Thresholds:
-        return self.tuning.start if self.tuned_start else Thresholds()
+        return self.tuning.thresholds if self.tuned_start else Thresholds()
 
     def updates(self, cohort: str) -> QuerySet[Update]:
         return Update.objects.filter(
             stream__study=self.study, stream__cohort=cohort, stream__condition=self.name
         ).order_by("number")
 
-    def history(self, cohort: str, *fields: str) -> dict[str, tuple[Any, ...]]:
+    def history(
+        self, cohort: str, *fields: str, latest: int | None = None
+    ) -> dict[str, tuple[Any, ...]]:
         """Return columns of the updates, in order. The ORM's rows take several times as long."""
-        rows = execute(*self.updates(cohort).values_list(*fields).query.sql_with_params())
+        newest_first = self.updates(cohort).reverse().values_list(*fields)[:latest]
+        rows = execute(*newest_first.query.sql_with_params())[::-1]
         return {name: tuple(map(itemgetter(place), rows)) for place, name in enumerate(fields)}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from labeling_study.dialogues.conditions import DialogueCondition
-from labeling_study.dialogues.target_warnings import full_set_warnings, idle_target_warnings
+from labeling_study.dialogues.target_warnings import target_warnings
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import Task
 
@@ -29,9 +29,8 @@ class DialogueTask(Task):
         return {**super().tabs(study), **own}
 
     def warnings(self, study: Study) -> list[str]:
-        conditions = list(self.dialogue_conditions(study).values())
-        kinds = idle_target_warnings(conditions), full_set_warnings(conditions)
-        return [warning for sentences in kinds if (warning := " ".join(sentences))]
+        warning = " ".join(target_warnings([*self.dialogue_conditions(study).values()]))
+        return [warning] if warning else []
 
     def delete_test_data(self, study: Study) -> None:
         study.streams.exclude(cohort=Cohort.REAL).delete()

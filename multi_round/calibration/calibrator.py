@@ -25,6 +25,7 @@ class Calibrator:
 
     Threads may share it. `log` has an entry for each finished dialogue, in order of update. The
     thresholds begin at `start`. Without `allow_empty`, an empty set becomes the likeliest label.
+    With `log_scale`, a step changes a set far less where labels are many: see `Policy`.
     """
 
     def __init__(
@@ -37,9 +38,10 @@ class Calibrator:
         complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
         start: Iterable[float] = (0, 0),
         allow_empty: bool = True,
+        log_scale: bool = False,
     ) -> None:
         rules = harm_rule, complementarity_rule
-        self.policy = Policy(labels, harm, complementarity, step, *rules, allow_empty)
+        self.policy = Policy(labels, harm, complementarity, step, *rules, allow_empty, log_scale)
         self._start_from(start)
         self.log: list[dict[str, int]] = []
         self._lock = Lock()
@@ -102,6 +104,7 @@ class Calibrator:
             "complementarity_rule": policy.complementarity_rule.name,
             "start": list(self.start),
             "allow_empty": policy.allow_empty,
+            "log_scale": policy.log_scale,
             "log": self.log[:],
         }
 

@@ -17,6 +17,8 @@ from multi_round.calibration.rules import (
 
 # 1 − 0.7 is slightly over 0.3 in floating point. A score that equals its threshold is in the set.
 TIE = 1e-12
+# The log scale ends where all the labels that are less likely hold under this much, together.
+TAIL = 0.01
 
 
 class Thresholds(NamedTuple):
@@ -39,7 +41,8 @@ class Policy:
     """The method's settings: the target rates `harm` (ε) and `complementarity` (δ), and `step`.
 
     Without `allow_empty`, a set that would be empty holds the likeliest label. That can only remove
-    errors, so the bound still holds.
+    errors, so the bound still holds. It also holds for any score from 0 to 1. A label's score is
+    1 − p, or with `log_scale` it is log(p) / log(TAIL / the number of labels), and at most 1.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class Policy:
         harm_rule: str | RuleFunction = HARM_RULE,
         complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
         allow_empty: bool = True,
+        log_scale: bool = False,
     ) -> None:
         self.labels = tuple(labels)
         self._space = frozenset(self.labels)
@@ -64,7 +68,7 @@ class Policy:
         self.harm, self.complementarity, self.step = map(float, (harm, complementarity, step))
         self.harm_rule = as_rule(harm_rule, self.labels)
         self.complementarity_rule = as_rule(complementarity_rule, self.labels)
-        self.allow_empty = allow_empty
+        self.allow_empty, self.log_scale = allow_empty, log_scale
 
     def label_set(self, labels: Iterable[Label]) -> LabelSet:
         if isinstance(labels, str) and len(labels) > 1 and labels in self._space:
@@ -72,6 +76,12 @@ class Policy:
         if unknown := (chosen := frozenset(labels)) - self._space:
             raise ValueError(f"{min(unknown, key=repr)!r} is not one of the labels.")
         return chosen
+
+    def least_probability(self, threshold: float) -> float:
+        """Return the probability from which a label's score is at most the threshold."""
+        if self.log_scale and threshold < 1:
+            return math.pow(TAIL / len(self.labels), threshold) - TIE
+        return 1 - threshold - TIE
 
     def prediction_set(
         self, thresholds: Thresholds, so_far: Transcript, probabilities: Probabilities
@@ -82,9 +92,8 @@ class Policy:
         complementarity = self.complementarity_rule.active(self._space, so_far)
         chances = normalised(self.labels, probabilities)
         pairs = zip(self.labels, chances, strict=True)
-        ai_set = frozenset(
-            y for y, p in pairs if p + tau * (y in harm) + lam * (y in complementarity) >= 1 - TIE
-        )
+        least = [[self.least_probability(tau * a + lam * b) for b in (0, 1)] for a in (0, 1)]
+        ai_set = frozenset(y for y, p in pairs if p >= least[y in harm][y in complementarity])
         if ai_set or self.allow_empty:
             return ai_set
         return frozenset([self.labels[chances.index(max(chances))]])

@@ -1,7 +1,7 @@
 """Find thresholds to start from, and targets that ask nothing of the AI, on simulated dialogues."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from statistics import fmean
 from typing import NamedTuple
@@ -12,43 +12,47 @@ from multi_round.calibration.rules import Label
 
 DIALOGUES, STEP = 400, 0.1
 MIN_DIALOGUES_TO_JUDGE = 40
+COLUMNS = (
+    *(f"{kind}_{measure}" for measure in ("threshold", "error") for kind in Thresholds._fields),
+    "set_size",
+)
 
 
-class Tuning(NamedTuple):
-    """The thresholds to `start` from, and the error rate of each target that asks nothing."""
+class Settled(NamedTuple):
+    """A stream's mean thresholds and set, and the error rate of each target that asks nothing."""
 
-    start: Thresholds
+    thresholds: Thresholds
+    set_size: float
     idle_targets: dict[str, float]
 
 
-def tune(policy: Policy, play: Callable[[Dialogue], Label]) -> Tuning:
-    """Find where the thresholds settle. `play` plays a dialogue's rounds, and returns its truth."""
+def tune(policy: Policy, play: Callable[[Dialogue], Label]) -> Settled:
+    """Find where a stream settles. `play` plays a dialogue's rounds, and returns its truth."""
     calibrator = Calibrator(policy.labels, policy.harm, policy.complementarity)
     calibrator.policy = copy(policy)
     calibrator.policy.step = STEP
-    dialogues = []
+    rows = []
     for _ in range(DIALOGUES):
-        dialogues.append(dialogue := calibrator.begin())
-        dialogue.finish(play(dialogue))
-    start, idle = [], {}
-    for kind in Thresholds._fields:
-        thresholds = [getattr(dialogue.thresholds, kind) for dialogue in dialogues]
-        errors = [entry[f"{kind}_error"] for entry in calibrator.log]
-        # The bound holds from any start between 0 and 1.
-        start.append(round(min(1, fmean(thresholds[DIALOGUES // 2 :])), 3))
-        if asks_nothing(getattr(policy, kind), errors, thresholds):
-            idle[kind] = fmean(errors)
-    return Tuning(Thresholds(*start), idle)
+        dialogue = calibrator.begin()
+        errors = dialogue.finish(play(dialogue))[:2]
+        rows.append((*dialogue.thresholds, *errors, len(dialogue.ai_sets[-1])))
+    history = dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
+    return settled(policy.harm, policy.complementarity, history)
 
 
-def asks_nothing(target: float, errors: Sequence[int], thresholds: Sequence[float]) -> bool:
-    """Return whether a stream meets a target without the help of its threshold.
+def settled(harm: float, complementarity: float, history: Mapping[str, Sequence[float]]) -> Settled:
+    """Judge a stream by its later half. `history` has its `COLUMNS`, in order of update.
 
-    In the later half of such a stream the threshold falls to 0, and the rate is under the target by
-    more than its standard error.
+    A target asks nothing if its threshold falls to 0, and the rate is under the target by more than
+    its standard error.
     """
-    if len(errors) < MIN_DIALOGUES_TO_JUDGE:
-        return False
-    half = len(errors) // 2
-    standard_error = math.sqrt(target * (1 - target) / half)
-    return fmean(errors[half:]) < target - standard_error and min(thresholds[half:]) == 0
+    later = {name: column[len(column) // 2 :] for name, column in history.items()}
+    means, idle = [], {}
+    for kind, target in {"harm": harm, "complementarity": complementarity}.items():
+        errors, thresholds = later[f"{kind}_error"], later[f"{kind}_threshold"]
+        # The bound holds from any start between 0 and 1.
+        means.append(round(min(1, fmean(thresholds)), 3))
+        standard_error = math.sqrt(target * (1 - target) / len(errors))
+        if fmean(errors) < target - standard_error and min(thresholds) == 0:
+            idle[kind] = fmean(errors)
+    return Settled(Thresholds(*means), fmean(later["set_size"]), idle)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from multi_round.calibration.policy import TIE, Policy, Thresholds
+from multi_round.calibration.policy import Policy, Thresholds
 from multi_round.calibration.probabilities import normalised
 from multi_round.calibration.rules import LabelSet
 from multi_round.conversation import Conversation
@@ -27,6 +27,6 @@ def same_coverage(policy: Policy, played: Sequence[Conversation]) -> Iterator[li
 
 
 def _sets(policy: Policy, one: Conversation, threshold: float) -> list[LabelSet]:
-    labels = policy.labels
+    labels, least = policy.labels, policy.least_probability(threshold)
     rounds = (zip(labels, normalised(labels, a.probabilities), strict=True) for a in one.advice)
-    return [frozenset(y for y, p in pairs if 1 - p <= threshold + TIE) for pairs in rounds]
+    return [frozenset(y for y, p in pairs if p >= least) for pairs in rounds]

@@ -32,6 +32,7 @@ class Plan:
     harm: Sequence[float]
     complementarity: Sequence[float]
     step: float = 0.1
+    log_scale: bool = True
     harm_rule: str = HARM_RULE
     patients: int = 1000
     symptoms: int = 2
@@ -91,8 +92,9 @@ class Experiment:
             agents[human_model] if human_model else StatisticalHuman(training, plan.sway)
         )
         self.ai: Assistant = agents[ai_model] if ai_model else StatisticalAssistant(training)
+        method = plan.step, plan.harm_rule
         self.streams = [
-            Stream(Calibrator(data.diagnoses, *targets, plan.step, plan.harm_rule))
+            Stream(Calibrator(data.diagnoses, *targets, *method, log_scale=plan.log_scale))
             for targets in plan.targets
         ]
         self.ai_alone: dict[str, LabelSet] = {}

@@ -23,6 +23,8 @@ _MEASURES = {
     "harm_error": "As harm_error.",
     "complementarity_error": "As complementarity_error.",
 }
+# What a study.json means by leaving a setting out.
+UNSTATED = ("ai_findings", None), ("log_scale", False)
 _KEY = {name: DIALOGUE_COLUMNS[name] for name in ("condition", "dialogue")}
 CODEBOOK = {
     "dialogues.csv": {
@@ -56,7 +58,7 @@ CODEBOOK = {
 
 def describe(experiment: Experiment) -> dict[str, Any]:
     """Return the contents of study.json. Runs that differ only in `patients` share a study_id."""
-    settings = {name: value for name, value in asdict(experiment.plan).items() if value is not None}
+    settings = dict(item for item in asdict(experiment.plan).items() if item not in UNSTATED)
     first = experiment.problems[0]
     agents = {"human": experiment.human.name, "ai": experiment.ai.name}
     identity = [settings | {"patients": 0}, agents, first.human_view.text, first.ai_view.text]

@@ -20,11 +20,6 @@ BUSY = (429, 502, 503)
 _ssl_context = cache(httpx.create_ssl_context)
 
 
-def is_overload(failure: str) -> bool:
-    """Return whether a failure's message is one that a working server gives under a heavy load."""
-    return " is busy" in failure or "No reply came within" in failure
-
-
 @dataclass
 class ChatServer:
     """A client that asks for a usable reply up to `tries` times, and then raises `ReplyFailed`.

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from multi_round import error_bound, max_open_at_once
-from multi_round.calibration.tuning import asks_nothing
+from multi_round.calibration.tuning import COLUMNS, MIN_DIALOGUES_TO_JUDGE, settled
 from study_analysis.errors import AnalysisError
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
@@ -51,20 +51,25 @@ class Stream:
         return self.targets if self.name.startswith("harm_") else f"{self.name} ({self.targets})"
 
     @property
+    def step(self) -> float:
+        return float(self.dialogues["step"].iloc[0])
+
+    @property
     def open_at_once(self) -> int:
         return max_open_at_once(self.dialogues["began_after"].tolist())
 
     def running_rate(self, kind: str) -> "pd.Series[float]":
         return self.dialogues[f"{kind}_error"].expanding().mean()
 
-    def asks_nothing(self, kind: str) -> bool:
-        errors, thresholds = (
-            self.dialogues[f"{kind}_{c}"].tolist() for c in ("error", "threshold")
-        )
-        return asks_nothing(self.target(kind), errors, thresholds)
+    @property
+    def idle_targets(self) -> list[str]:
+        if len(self.dialogues) < MIN_DIALOGUES_TO_JUDGE:
+            return []
+        history = {name: self.dialogues[name].tolist() for name in COLUMNS}
+        return [*settled(self.target("harm"), self.target("complementarity"), history).idle_targets]
 
     def bounds(self, kind: str) -> list[float]:
-        target, step, overlap = self.target(kind), self.dialogues["step"].iloc[0], self.open_at_once
+        target, step, overlap = self.target(kind), self.step, self.open_at_once
         return [error_bound(target, step, count, overlap) for count in self.dialogues["update"]]
 
 
@@ -113,6 +118,7 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
             fired = stream.dialogues.loc[stream.dialogues[f"{kind}_fired"] == 1, f"{kind}_error"]
             rows[stream.title, name] = {
                 "Dialogues": len(rate),
+                "Step, η": f"{stream.step:g}",
                 "Open at once": stream.open_at_once,
                 "Rate": f"{rate.iloc[-1]:.3f}",
                 "Bound": f"{bounds[-1]:.3f}",
@@ -125,12 +131,7 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
         "at once. With D = 1 it is Theorem 5.2. A bound of 1 means too few dialogues to tell.",
         pd.DataFrame(rows).T.rename_axis(["Stream", "Error"]),
     )
-    if idle := [
-        f"{kind} in {stream.title}"
-        for stream in streams
-        for kind in ERRORS
-        if stream.asks_nothing(kind)
-    ]:
+    if idle := [f"{kind} in {stream.title}" for stream in streams for kind in stream.idle_targets]:
         report.warn(
             "A target asks nothing of the AI if the rate stays under it with the threshold near 0. "
             "Streams that differ only in such targets show the same kind of sets. This applies to: "

@@ -49,6 +49,7 @@ class Condition(BaseModel):
     harm_rule: str = "in_current_set"
     complementarity_rule: str = "missing_at_end"
     step: float = 0.1
+    log_scale: bool = True
     tuned_start: bool = True
     allow_empty: bool = False
 

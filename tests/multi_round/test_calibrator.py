@@ -66,7 +66,8 @@ def play(dialogue, world, time, rng):
     start=st.tuples(st.floats(0, 1), st.floats(0, 1)),
 )
 def test_the_bound_holds_at_every_horizon(at_once, world, targets, step, rule, seed, start):
-    calibrator = Calibrator(LABELS, *targets, step, rule, start=start, allow_empty=seed % 2 == 0)
+    ways = {"allow_empty": seed % 2 == 0, "log_scale": seed % 3 == 0}
+    calibrator = Calibrator(LABELS, *targets, step, rule, start=start, **ways)
     rng = random.Random(seed)
     waiting, errors = [], np.zeros(2)
     for count in range(1, 301):
@@ -212,8 +213,22 @@ def test_tuning_finds_the_threshold_that_meets_a_target_and_the_target_that_need
         dialogue.respond({0}, {0: (score := rng.random()), 1: 1 - score})
         return 0
 
-    start, idle = tune(Calibrator(LABELS, 0.2, 0.1).policy, play)
+    start, _, idle = tune(Calibrator(LABELS, 0.2, 0.1).policy, play)
     assert (start, idle) == (pytest.approx((0.8, 0), abs=0.06), {"complementarity": 0})
+
+
+def test_on_the_log_scale_a_confident_model_s_sets_stay_small_among_many_labels():
+    chances = [rank**-2.0 for rank in range(1, 201)]
+
+    def sizes(**scale):
+        calibrator = Calibrator(range(200), 0.05, 0.1, **scale)
+        for truth in random.Random(0).choices(range(200), chances, k=300):
+            yield len((dialogue := calibrator.begin()).respond([], chances))
+            dialogue.finish(truth)
+        assert Calibrator.from_state(calibrator.state()).policy.log_scale == scale["log_scale"]
+
+    assert sum(size > 190 for size in sizes(log_scale=False)) > 30
+    assert max(sizes(log_scale=True)) < 100
 
 
 def test_a_start_and_the_likeliest_label_outlast_a_save_and_a_start_over_1_is_refused():

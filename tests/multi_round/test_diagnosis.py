@@ -160,7 +160,7 @@ def test_on_ddxplus_every_stream_is_within_its_bound_helps_and_replays(tmp_path,
         rates = rows[["harm_error", "complementarity_error"]].mean()
         assert (rates.to_numpy() <= targets.to_numpy() + 1.1 / 100).all()
         assert (rows["set_size"] > 1).any()
-        assert rows["set_size"].median() < 3
+        assert rows["set_size"].mean() < 3
         assert rows["complementarity_fired"].mean() > targets["complementarity_target"]
         alone = rows[["first_had_truth", "ai_alone_had_truth"]].mean().max()
         assert rows["final_had_truth"].mean() >= alone + 0.05

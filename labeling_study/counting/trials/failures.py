@@ -13,7 +13,7 @@ from labeling_study.counting.models import LOOKS, Round, Trial
 from labeling_study.dialogues.task import AiProblem
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Cohort, Study
-from multi_round.language.server import is_overload
+from multi_round.errors import is_overload
 
 log = logging.getLogger(__name__)
 NOT_ASKED = "It was not asked, as its first reply had failed."

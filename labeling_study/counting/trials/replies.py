@@ -19,8 +19,6 @@ from multi_round import agents
 from multi_round.calibration.probabilities import normalised
 from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls
-from multi_round.language.chat import ChatAgent
-from multi_round.language.choice import ModelChoice, check_address
 
 log = logging.getLogger(__name__)
 TRIES = 2
@@ -34,6 +32,8 @@ def check_server(design: CountingFile) -> None:
     The address and the key are the host's, so that no study.toml can send a key elsewhere.
     """
     if design.ai.model:
+        from multi_round.language.choice import check_address
+
         try:
             check_address(settings.AI_URL)
         except CollaborationError as error:
@@ -111,6 +111,9 @@ def _assistant(participant: Participant) -> agents.Assistant:
     study, ai = participant.study, design_of(participant.study).ai
     if not ai.model:
         return PixelCounter()
+    from multi_round.language.chat import ChatAgent
+    from multi_round.language.choice import ModelChoice
+
     (folder := settings.HOME / "calls").mkdir(exist_ok=True)
     # The trials that have been dealt bound the calls, so there is no other cap.
     calls = Calls(folder / f"{study.token}-{participant.cohort}.sqlite3", sys.maxsize)

@@ -369,6 +369,10 @@ class DialogueDisplay(Advice, frozen=True):
         COMPLEMENTARITY_RULE, description="When such a set is a complementarity error, likewise."
     )
     step: Step = 0.1
+    log_scale: bool = Field(
+        True,
+        description="Score labels by log p. With the paper's 1 − p, a step can let them all in.",
+    )
     tuned_start: TunedStart = True
     allow_empty: AllowEmpty = False
 
@@ -390,7 +394,7 @@ class DialogueDisplay(Advice, frozen=True):
     def policy(self, bundle: Bundle) -> Policy:
         rates = self.harm, self.complementarity, self.step
         rules = self.harm_rule, self.complementarity_rule
-        return Policy(range(len(bundle.tree)), *rates, *rules, self.allow_empty)
+        return Policy(range(len(bundle.tree)), *rates, *rules, self.allow_empty, self.log_scale)
 
     def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
         yield ngettext(

@@ -1,4 +1,4 @@
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,10 @@ class Command(ProductCommand):
         parser.add_argument("--out", type=Path, required=True, metavar="DIR")
         rates = {"type": share(0.001, 0.999), "nargs": "+", "metavar": "RATE"}
         add("--harm", [0.05, 0.15, 0.3], "targets, run with the first complementarity", **rates)
-        add("--complementarity", [0.12, 0.1, 0.15], "targets, run with the first harm", **rates)
+        add("--complementarity", [0.12, 0.1, 0.08], "targets, run with the first harm", **rates)
         add("--step", 0.1, "the thresholds' step size", type=share(0.001, 1))
+        scale = "score labels by log p, and not by the paper's 1 − p"
+        add("--log-scale", True, scale, action=BooleanOptionalAction)
         harm_rules = [name for name in RULES if name != COMPLEMENTARITY_RULE]
         add(
             "--harm-rule",

@@ -116,11 +116,12 @@ def _display(export: Export, condition: Condition) -> str:
 
 def _replies(export: Export, condition: Condition) -> str:
     limit = min(condition.max_labels, len(export.description.classes) - 1)
+    score = "min(1, log p / log(0.01 / the number of classes))" if condition.log_scale else "1 − p"
     return (
         f"the AI’s set only in reply to a proposal of their own (rounds: {condition.rounds}; most "
         f"labels in a proposal: {limit}; ε = {condition.harm:g} with {condition.harm_rule}; "
         f"δ = {condition.complementarity:g} with {condition.complementarity_rule}; "
-        f"η = {condition.step:g}; thresholds that started "
+        f"η = {condition.step:g}; scores of {score}; thresholds that started "
         f"{'from values tuned on simulated dialogues' if condition.tuned_start else 'at 0'}"
         f"{'' if condition.allow_empty else '; the likeliest label in place of an empty set'})"
     )

@@ -49,4 +49,5 @@ def test_once_there_are_enough_real_dialogues_they_decide_what_asks_nothing(make
         Update(stream=stream, number=n, **fired, **errors) for n in range(40)
     )
     (warning,) = task_of(study).warnings(study)
-    assert "harm = 0.1 asks nothing of the AI: in its 40 real dialogues the rate is 0.00" in warning
+    assert "0.1 asks nothing of the AI: in its latest real dialogues the rate is 0.00" in warning
+    assert "complementarity" not in warning

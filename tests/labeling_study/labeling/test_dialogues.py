@@ -1,6 +1,7 @@
 """Dialogues in a labeling study. The made-up model has the scores 0.508, 0.25, 0.125 and so on."""
 
 import json
+import re
 from datetime import timedelta
 from decimal import Decimal
 
@@ -9,6 +10,7 @@ from django.utils import timezone
 
 from labeling_study.dialogues.models import Stream, Update
 from labeling_study.labeling.models import Answer, Dialogue
+from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.studies.privacy.erasure import withdraw
 from labeling_study.studies.tasks import task_of
 from study_analysis.labeling.export import read_export
@@ -52,10 +54,10 @@ def propose(person, best, *others):
 
 
 def test_each_reply_follows_the_thresholds_and_the_final_answer_is_scored(talk, export):
-    person = talk(thresholds=(0.95, 0.8))
+    person = talk(thresholds=(0.45, 0.25))
     order, truth = ranking(person), person.truth()
     assert person.due["display"] is None
-    # A label of their own needs a score of 0.05, and any other 0.2.
+    # A label of their own needs a score of (0.01 / 7) ** 0.45, or 0.052, and any other 0.19.
     due = propose(person, order[3], order[5]).json()["trial"]
     assert due["display"]["labels"] == [order[0], order[1], order[3]]
     assert due["dialogue"] == {"max_labels": 3, "proposal": [order[3], order[5]]}
@@ -69,13 +71,13 @@ def test_each_reply_follows_the_thresholds_and_the_final_answer_is_scored(talk, 
     (response,), (dialogue,) = files["responses"], files["dialogues"]
     assert json.loads(response["shown_labels"]) == order[:3]
     assert (response["first_label"], response["correct"]) == (str(order[3]), "1")
-    assert (dialogue["harm_threshold"], dialogue["final_had_truth"]) == ("0.95", "1")
+    assert (dialogue["harm_threshold"], dialogue["final_had_truth"]) == ("0.45", "1")
     sets = [json.loads(row["human_set"]) for row in files["rounds"]]
     assert sets == [[order[3], order[5]], [order[2]], [truth]]
 
 
 def test_the_page_learns_no_truth_no_score_and_no_hidden_order(talk):
-    person = talk(FROM_0 + 'order = "class"', thresholds=(0, 0.9))
+    person = talk(FROM_0 + 'order = "class"\nlog_scale = false', thresholds=(0, 0.9))
     order = ranking(person)
     person.record.trials.update(true_label=7777)
     reply = propose(person, order[6])
@@ -124,10 +126,8 @@ def test_practice_and_attention_checks_make_no_update_and_an_erased_dialogue_kee
 ):
     person = talk("", "practice = 1\nattention_checks = 1\nfeedback = true\nconfidence = true")
     assert (Dialogue.objects.count(), Update.objects.count()) == (1, 0)
-    assert (person.due["asks_confidence"], Stream.objects.get().thresholds > (0.5,)) == (
-        False,
-        True,
-    )
+    assert not person.due["asks_confidence"]
+    assert Stream.objects.get().thresholds == conditions_of(person.study)["talk"].start > (0.1,)
     person.go_to("survey")
     console = f"/console/s/{person.study}/"
     assert "2 dialogues" in researcher.get(f"{console}error-rates/?cohort=preview").text
@@ -164,7 +164,7 @@ def test_a_target_that_asks_nothing_is_named(load_design, few_bundle):
 def test_a_target_that_would_fill_the_replies_with_every_label_is_named(make_study):
     # A fifth of the true labels have rank 700, and a score of nearly 0.
     study = make_study(f"{TALK}rounds = 1\ncomplementarity = 0.02")
-    assert "will often reply with nearly all 1,000 labels" in task_of(study).warnings(study)[-1]
+    assert re.search(r"the AI needs \d{3} labels on average", task_of(study).warnings(study)[-1])
 
 
 @pytest.mark.slow
