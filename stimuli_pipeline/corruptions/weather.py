@@ -25,8 +25,8 @@ def snow(images: Tensor, severity: int, generators: Generators) -> Tensor:
     mean, factor, threshold, radius, sigma, kept = SNOW[severity - 1]
     height, width = images.shape[-2:]
     noise = drawn(images, generators, lambda g: g.standard_normal((1, height, width), np.float32))
-    (flakes,) = zooms(noise * 0.3 + mean, [factor])
-    flakes = flakes.clamp(max=1) * (flakes >= threshold)
+    (flakes,) = zooms(noise.mul_(0.3).add_(mean), [factor])
+    flakes.clamp_(max=1).mul_(flakes >= threshold)
     # Each picture's flakes fall at an angle of their own.
     streaks = [
         streak(plane, radius, sigma, generator.uniform(-135, -45))[:, :height, :width]
