@@ -56,7 +56,9 @@ def test_nobody_reaches_the_console_an_answer_key_or_another_s_data(study, victi
         for method in (me.client.get, me.client.post, me.client.put):
             response = method(url, FORM)
             assert not SECRETS.search(response.text), url
-            if url.startswith("/console/") and not url.startswith(
+            if url == "/console/logout/" and method != me.client.post:
+                assert response.status_code == 405
+            elif url.startswith("/console/") and not url.startswith(
                 ("/console/login", "/console/inv")
             ):
                 assert response.url.startswith("/console/login/"), url
