@@ -1,12 +1,14 @@
 """Summarise each participant's trials, and flag them by the rules of the paper's C.3."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from django.db.models import Prefetch, QuerySet
 
-from labeling_study.counting.models import SUMMARY, Round, Trial
+from labeling_study.counting.models import RANGE, SUMMARY, Round, Trial
 from labeling_study.counting.settings import QualitySettings, design_of
+from labeling_study.studies.export.tables import in_groups
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.tasks import Summary
 
@@ -33,21 +35,30 @@ def has_lost_look(rounds: Sequence[Round]) -> bool:
 
 def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
     quality = design_of(study).quality
-    scored = Trial.objects.filter(number__isnull=False, step__gt=1).defer("shapes")
-    trials = Prefetch("counts", scored.order_by("position").prefetch_related(ROUNDS))
-    for person in participants.prefetch_related(trials).iterator(100):
-        begun = {trial: list(trial.rounds.all()) for trial in person.counts.all()}
-        done = {trial: rounds for trial, rounds in begun.items() if trial.step >= SUMMARY}
-        guesses = Counter((end, rounds[end].low) for rounds in done.values() for end in (0, -1))
-        flags = {
-            "same_guess": len(done) >= MIN_TRIALS_TO_FLAG
-            and max(guesses.values()) / len(done) > quality.most_same_guess,
-            "too_fast": any(is_too_fast(rounds, quality) for rounds in begun.values()),
-            "lost_look": any(map(has_lost_look, begun.values())),
-        }
-        yield Summary(
-            person,
-            [sum(past.response_ms for past in rounds) for rounds in done.values()],
-            [flag for flag, is_raised in flags.items() if is_raised],
-            sum(trial.truth in rounds[-1].guess for trial, rounds in done.items()),
-        )
+    for people in in_groups(participants):
+        scored = Trial.objects.filter(participant__in=people, number__isnull=False, step__gt=1)
+        # Plain rows are read several times as fast as models.
+        rounds = Round.objects.filter(trial__in=scored).order_by("trial__position", "number")
+        fields = ("trial__participant", "trial", "trial__step", "trial__truth")
+        trials: dict[int, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        for row in rounds.values_list(*fields, "low", "response_ms", "look", named=True):
+            trials[row.trial__participant][row.trial].append(row)
+        for person in people.values():
+            yield _summary(person, list(trials[person.pk].values()), quality)
+
+
+def _summary(person: Participant, begun: list[list[Any]], quality: QualitySettings) -> Summary:
+    done = [rounds for rounds in begun if rounds[0].trial__step >= SUMMARY]
+    guesses = Counter((end, rounds[end].low) for rounds in done for end in (0, -1))
+    flags = {
+        "same_guess": len(done) >= MIN_TRIALS_TO_FLAG
+        and max(guesses.values()) / len(done) > quality.most_same_guess,
+        "too_fast": any(is_too_fast(rounds, quality) for rounds in begun),
+        "lost_look": any(map(has_lost_look, begun)),
+    }
+    return Summary(
+        person,
+        [sum(past.response_ms for past in rounds) for rounds in done],
+        [flag for flag, is_raised in flags.items() if is_raised],
+        sum(0 <= last.trial__truth - last.low < RANGE for *_, last in done),
+    )
