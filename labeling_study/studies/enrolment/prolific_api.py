@@ -3,6 +3,8 @@
 The token can spend all of an account's money, so it goes into no message and no log.
 """
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -12,19 +14,23 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from itertools import count
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-import httpx
 from django.conf import settings
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.models import Study
 
+# Every command loads this module, and few need httpx, which is slow to import.
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    import httpx
+
 Reply = TypeVar("Reply", bound=BaseModel)
 PAGE_SIZE, READS_AT_ONCE = 200, 4
 PAUSES, LONGEST_PAUSE = (0.5, 1, 2, 4, 8, 16), 30
-_certificates = cache(httpx.create_ssl_context)
 # An id from a reply goes into the next request's path.
 Id = Annotated[str, Field(pattern=r"^[\w-]+$")]
 Cents = Annotated[Decimal, AfterValidator(lambda cents: round(cents / 100, 2))]
@@ -151,6 +157,8 @@ class Prolific:
 
         A request that `pays` is sent again only if the last one was certainly not carried out.
         """
+        import httpx
+
         failure: ProlificError
         for pause in (*self.pauses, 0):
             try:
@@ -175,9 +183,18 @@ class Prolific:
         raise failure
 
 
+@cache
+def _certificates() -> SSLContext:
+    import httpx
+
+    return httpx.create_ssl_context()
+
+
 @contextmanager
 def connect(study_id: str, in_a_hurry: bool = False) -> Iterator[Prolific]:
     """Yield the API for a study on Prolific. Someone `in_a_hurry` gets one short try a call."""
+    import httpx
+
     if not re.fullmatch(r"[!-~]+", settings.PROLIFIC_TOKEN):
         raise RefusedError(
             "Start the server with your API token from Prolific in LABELING_STUDY_PROLIFIC_TOKEN."
