@@ -13,12 +13,16 @@ from tests.host import CHECKOUT, Host
 pytestmark = pytest.mark.slow
 
 
+def python(*arguments):
+    subprocess.run([sys.executable, "-m", *arguments], check=True)
+
+
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
-    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, CHECKOUT], check=True)
-    subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
-    subprocess.run([folder / "venv/bin/pip", "install", "-q", *folder.glob("*.whl")], check=True)
+    python("build", "--no-isolation", "--outdir", folder, CHECKOUT)
+    python("venv", "--without-pip", folder / "venv")
+    python("pip", "--python", folder / "venv", "install", "--no-compile", *folder.glob("*.whl"))
     return folder / "venv"
 
 
