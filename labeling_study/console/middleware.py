@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
+from labeling_study.hosting.limits import is_in_console
 from labeling_study.studies.enrolment.entrance import cookies_needed
 
 
@@ -21,7 +22,7 @@ class ConsoleMiddleware:
         self._console = SessionMiddleware(AuthenticationMiddleware(MessageMiddleware(get_response)))
 
     def __call__(self, request: HttpRequest) -> Any:
-        if not _is_in_console(request):
+        if not is_in_console(request.path_info):
             return self.get_response(request)
         response: Any = self._console(request)
         if "Cache-Control" not in response:
@@ -29,7 +30,9 @@ class ConsoleMiddleware:
         return response
 
     def process_view(self, request: HttpRequest, *view: Any) -> Any:
-        to_login: Any = _is_in_console(request) and self._login.process_view(request, *view)
+        to_login: Any = is_in_console(request.path_info) and self._login.process_view(
+            request, *view
+        )
         if to_login and request.method == "POST":
             to_login["Location"] += "&expired"
         return to_login or None
@@ -37,11 +40,7 @@ class ConsoleMiddleware:
 
 def expired_form(request: HttpRequest, **_: Any) -> HttpResponse:
     """Explain a failed CSRF check. In the console, a login since the page was opened causes it."""
-    if not _is_in_console(request):
+    if not is_in_console(request.path_info):
         return cookies_needed(request)
     again = reverse("studies") if request.path == reverse("logout") else request.get_full_path()
     return render(request, "console/expired.html", {"again": again}, status=403)
-
-
-def _is_in_console(request: HttpRequest) -> bool:
-    return request.path_info.startswith("/console/")

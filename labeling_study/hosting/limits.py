@@ -51,6 +51,10 @@ def limit_requests(get_response: Handler) -> Handler:
     return middleware
 
 
+def is_in_console(path: str) -> bool:
+    return path.startswith("/console/")
+
+
 def content_length(environ: Mapping[str, Any]) -> int:
     length = str(environ.get("CONTENT_LENGTH", ""))
     return int(length) if length.isdecimal() else 0
@@ -58,7 +62,7 @@ def content_length(environ: Mapping[str, Any]) -> int:
 
 def max_bytes(environ: Mapping[str, Any]) -> int:
     """Return the largest body that a request may have."""
-    if not environ["PATH_INFO"].startswith("/console/"):
+    if not is_in_console(environ["PATH_INFO"]):
         return MAX_BYTES
     # Django reads no PUT's body by itself, so only a view behind the login ever does.
     return MAX_UPLOAD_BYTES if environ["REQUEST_METHOD"] == "PUT" else MAX_CONSOLE_BYTES

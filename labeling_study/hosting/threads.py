@@ -10,7 +10,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from labeling_study.hosting.limits import MAX_UPLOAD_BYTES, content_length, max_bytes
+from labeling_study.hosting.limits import MAX_UPLOAD_BYTES, content_length, is_in_console, max_bytes
 
 
 class BufferedApplication:
@@ -18,15 +18,13 @@ class BufferedApplication:
 
     The server gives each open request a thread of its own, which costs little while it waits for
     a phone that has lost its signal. A whole request then waits for one of a few database
-    connections, and borrows it for as long as Django runs.
+    connections, and borrows it for as long as Django runs. The console has connections of its
+    own, so that no participant waits behind an export or a slow reply from Prolific.
     """
 
     def __init__(self, django: WSGIHandler, at_once: int) -> None:
-        self._django, self._idle = django, SimpleQueue[BaseDatabaseWrapper]()
-        for _ in range(at_once):
-            database = connections.create_connection(DEFAULT_DB_ALIAS)
-            database.inc_thread_sharing()
-            self._idle.put(database)
+        self._django = django
+        self._for_participants, self._for_console = _connections(at_once), _connections(at_once)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         length, limit = content_length(environ), max_bytes(environ)
@@ -41,12 +39,13 @@ class BufferedApplication:
             if len(body) < length:
                 start_response("408 Request Timeout", [])
                 return []
-        connections[DEFAULT_DB_ALIAS] = database = self._idle.get()
+        idle = self._for_console if is_in_console(environ["PATH_INFO"]) else self._for_participants
+        connections[DEFAULT_DB_ALIAS] = database = idle.get()
         try:
             return self._respond(environ, start_response)
         finally:
             del connections[DEFAULT_DB_ALIAS]
-            self._idle.put(database)
+            idle.put(database)
 
     def _respond(self, environ: WSGIEnvironment, start_response: StartResponse) -> Any:
         response: Any = self._django(environ, start_response)
@@ -54,3 +53,13 @@ class BufferedApplication:
             return response
         response.close()
         return [response.content]
+
+
+def _connections(count: int) -> SimpleQueue[BaseDatabaseWrapper]:
+    """Return database connections that any thread may use. Each opens when it is first used."""
+    idle = SimpleQueue[BaseDatabaseWrapper]()
+    for _ in range(count):
+        database = connections.create_connection(DEFAULT_DB_ALIAS)
+        database.inc_thread_sharing()
+        idle.put(database)
+    return idle
