@@ -131,5 +131,6 @@ def _checksum(module: torch.nn.Module, code: bytes) -> str:
     digest = hashlib.sha256(code)
     for key, values in sorted(module.state_dict().items()):
         if not key.endswith("num_batches_tracked"):
-            digest.update(key.encode() + values.numpy().tobytes())
+            digest.update(key.encode())
+            digest.update(values.contiguous().numpy().data)
     return digest.hexdigest()

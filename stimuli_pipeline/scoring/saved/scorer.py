@@ -38,11 +38,11 @@ def logits_by_item(
     values, keys = table.values.take(present, axis=1), {item.name: item.key for item in items}
     # The logarithm of a probability of 0.
     values[values == -np.inf] = np.log(MIN_PROBABILITY)
-    is_finite, rows = np.isfinite(values).all(axis=1), dict[str, int]()
+    faulty, rows = set(np.flatnonzero(~np.isfinite(values).all(axis=1))), dict[str, int]()
     for row, name in enumerate(table.files):
         if name not in keys:
             continue
-        if not is_finite[row]:
+        if row in faulty:
             raise PipelineError(table.fault(row, present[np.isfinite(values[row]).argmin()]))
         if (first := rows.setdefault(name, row)) != row and (values[first] != values[row]).any():
             raise PipelineError(
