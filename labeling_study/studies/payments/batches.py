@@ -135,13 +135,15 @@ def refuse_if_sent(batch: Batch) -> None:
 def reroute_base_pay(study: Study, by: str) -> None:
     """Take base pay out of unpaid batches where a newer status calls for another route.
 
-    Base pay that stands in a batch of bonuses may have been pasted already. It is taken out only
-    if Prolific has approved it, as it then gets no other line. The study must be locked.
+    Base pay in a batch of bonuses to paste may have been pasted already. It is taken out only if
+    Prolific has approved it, as it then gets no other line. The study must be locked.
     """
     for batch in study.batches.filter(paid_at=None, sent_at=None, kind__in=TO_RECRUITER):
-        other = Batch.Kind.BONUS if batch.kind == Batch.Kind.APPROVAL else Batch.Kind.APPROVED
+        others = [Batch.Kind.BONUS]
+        if batch.kind == Batch.Kind.BONUS:
+            others = [Batch.Kind.APPROVED, *[Batch.Kind.APPROVAL] * bool(batch.prolific_study)]
         moved = batch.payments.filter(
-            part=Payment.Part.BASE, participant__in=paid_by_route(study, other)
+            part=Payment.Part.BASE, participant__in=paid_by_route(study, *others)
         )
         if names := ", ".join(p.participant.code for p in moved.select_related("participant")):
             moved.delete()

@@ -172,6 +172,17 @@ def test_base_pay_that_follows_an_equal_bonus_is_not_taken_for_it(payer, prolifi
     assert prolific.bonuses() == {"a": [400, 400], "b": [400], "c": [400]}
 
 
+def test_base_pay_is_not_sent_as_a_bonus_once_it_can_be_approved(payer, prolific):
+    submission = prolific.submissions[f"{1:024x}"]
+    submission["status"] = "TIMED-OUT"
+    payer.fetch()
+    payer.make()
+    submission["status"] = "AWAITING REVIEW"
+    payer.pay()
+    payer.make("approval").pay()
+    assert (prolific.bonuses(), prolific.rewards) == (EACH_ONCE, ["a", "b", "c"])
+
+
 @pytest.mark.parametrize("has_records", [True, False])
 def test_a_database_from_before_a_payment_pays_nobody_again(payer, prolific, settings, has_records):
     when_paying(prolific, "lost reply")
