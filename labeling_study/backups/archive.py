@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from labeling_study.backups.databases import BACKUP_DB, backup_database, copy_rows
 from labeling_study.backups.replay import replay_records
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import served_ports
+from labeling_study.hosting.data_folder import bundles_lock, served_ports
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.export.folder import snapshot
 from labeling_study.studies.models import Study
@@ -40,7 +40,7 @@ def back_up(out: Path) -> list[str]:
     # A full disk is when a backup to another disk matters most.
     with suppress(OSError):
         save_all_records()
-    with scratch(out.parent) as folder:
+    with bundles_lock(), scratch(out.parent) as folder:
         database, partial = folder / DATABASE, folder / "backup.zip"
         with backup_database(database), transaction.atomic(BACKUP_DB), snapshot():
             description = Description(made_at=timezone.now())

@@ -15,10 +15,12 @@ from django.http import FileResponse, Http404
 from filelock import BaseFileLock, FileLock, Timeout
 
 from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import require_room
 from labeling_study.hosting.scratch import scratch
 
 REPORT = "report.html"
 REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_DISK_FULL = "disk full"
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,11 @@ class BackgroundCommand:
         if self.is_running or not self._exit_code.exists():
             return ""
         reason = self.log.partition("CommandError: ")[2] or self.last_log_line
-        messages = {"0": "", "1": reason or "It gave no reason."}
+        messages = {
+            "0": "",
+            "1": reason or "It gave no reason.",
+            _DISK_FULL: "It was stopped before it filled the server's disk. Make room there.",
+        }
         return messages.get(self._exit_code.read_text(), "It was stopped before its end.")
 
     @property
@@ -78,6 +84,7 @@ class BackgroundCommand:
 
         The command runs in `cwd`, or else in that folder.
         """
+        require_room(0)
         with ExitStack() as held:
             try:
                 held.enter_context(self._lock())
@@ -90,10 +97,15 @@ class BackgroundCommand:
             log = held.enter_context(self.folder.with_suffix(".log").open("wb"))
             # Without -P, Python would import from the folder that it runs in.
             program = [sys.executable, "-P", "-X", "utf8", "-m", "labeling_study"]
+            environment = os.environ | {
+                "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+                # The command decodes files that anyone may have made, and pays nobody.
+                "LABELING_STUDY_PROLIFIC_TOKEN": "",
+            }
             child = subprocess.Popen(
                 [*program, *arguments, "--out", os.path.relpath(results, cwd)],
                 cwd=cwd,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env=environment,
                 stdout=log,
                 stderr=log,
             )
@@ -103,15 +115,29 @@ class BackgroundCommand:
 
     def _collect(self, child: subprocess.Popen[bytes], results: Path, began: float) -> None:
         """Wait for the command, and keep its results unless the folder has been deleted."""
-        exit_code = child.wait()
+        exit_code = _wait_while_there_is_room(child)
         with suppress(FileNotFoundError):
-            if (report := results / REPORT).exists():
+            if exit_code != _DISK_FULL and (report := results / REPORT).exists():
                 os.utime(report, (began, began))
                 for file in self.folder.glob("[!.]*"):
                     file.unlink()
                 for file in results.glob("[!.]*"):
                     file.rename(self.folder / file.name)
-            self._exit_code.write_text(str(exit_code))
+            self._exit_code.write_text(exit_code)
 
     def _lock(self) -> BaseFileLock:
         return FileLock(self.folder.with_suffix(".lock"), timeout=0.1, thread_local=False)
+
+
+def _wait_while_there_is_room(child: subprocess.Popen[bytes]) -> str:
+    """Return a command's exit code, or stop it before it takes the room that answers need."""
+    while True:
+        try:
+            require_room(0)
+            return str(child.wait(timeout=0.2))
+        except subprocess.TimeoutExpired:
+            continue
+        except StudyError:
+            child.kill()
+            child.wait()
+            return _DISK_FULL

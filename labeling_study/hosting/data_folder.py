@@ -19,6 +19,8 @@ from labeling_study.hosting.scratch import sweep
 
 SUBFOLDERS = ("analyses", "bundles", "calls", "records", "uploads")
 MIN_FREE_BYTES = 2**20
+# What uploads, builds and analyses leave free, for the answers of the studies that are running.
+SPARE_BYTES = 256 * 2**20
 UPLOAD_KEPT_SECONDS = 24 * 3600
 
 
@@ -76,6 +78,14 @@ def is_disk_full() -> bool:
     return shutil.disk_usage(settings.HOME).free < MIN_FREE_BYTES
 
 
+def require_room(size: int) -> None:
+    if size > (spare := shutil.disk_usage(settings.HOME).free - SPARE_BYTES):
+        raise StudyError(
+            f"The server's disk has {max(0, spare) // 2**20:,} MB to spare, which is too little "
+            "for this. Make room on it, or use fewer or smaller files."
+        )
+
+
 def _read_without_shared_memory() -> None:
     """Lock the database for this process alone, if no other has made SQLite's shared memory."""
     shared_memory = Path(f"{connection.settings_dict['NAME']}-shm")
@@ -96,6 +106,11 @@ def migrate(database: Any, name: str) -> bool:
 def analysis_folder(study_token: str, cohort: str) -> Path:
     """Return the folder in which the console keeps the latest analysis of a cohort."""
     return settings.HOME / "analyses" / f"{study_token}-{cohort}"
+
+
+def bundles_lock() -> BaseFileLock:
+    """Return the lock that keeps a bundle from being deleted while it is taken up or backed up."""
+    return FileLock(settings.HOME / "bundles.lock")
 
 
 def server_lock(port: int) -> BaseFileLock:

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -17,6 +18,7 @@ from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.differences import differences
 from labeling_study.labeling.design.displays import Advice, DialogueDisplay
 from labeling_study.labeling.design.fitting import check_fit
+from labeling_study.labeling.design.loading import delete_bundle_if_unused
 from labeling_study.labeling.design.review import reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
@@ -128,6 +130,10 @@ class LabelingTask(DialogueTask):
         )
         Decision.objects.bulk_create(Decision(study=new, **decision) for decision in decisions)
         copy_codes(study, new)
+
+    def delete_materials(self, study: Study) -> None:
+        checksum = study.materials.bundle_checksum
+        transaction.on_commit(lambda: delete_bundle_if_unused(checksum))
 
     def smallest_window(self, study: Study) -> tuple[int, int]:
         design = study.materials.design

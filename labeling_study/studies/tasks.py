@@ -106,6 +106,10 @@ class Task(ABC):
         """Give the new study the same materials, if there are any."""
         return
 
+    def delete_materials(self, study: Study) -> None:
+        """Delete the files that only this study uses, once its deletion is committed."""
+        return
+
     @abstractmethod
     def smallest_window(self, study: Study) -> tuple[int, int]:
         """Return the width and height that the task's pages need, in CSS pixels."""

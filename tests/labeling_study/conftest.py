@@ -7,6 +7,7 @@ from django.test import Client
 
 from labeling_study.labeling.design import loading
 from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.models import bundle_folder, open_bundle
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.models import Cohort
@@ -15,9 +16,11 @@ from tests.host import read_csv, with_consent
 SHORT = "[trials]\nclean = 1\ncorrupted = 0\n"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def stored_bundle(bundle):
-    return loading.store_bundle(bundle.folder)
+    # It is kept between tests, unless one deletes the last study that uses it.
+    folder = bundle_folder(bundle.checksum)
+    return open_bundle(folder) if folder.exists() else loading.store_bundle(bundle.folder)
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ def test_a_loaded_study_is_a_draft_that_needs_its_bundle_no_more(transactional_d
     assert "already in use" in refusal("load_study", bundle.folder, "--slug", "Pilot")
     assert len(export(Study.named("pilot"))["responses"]) == 16
     assert "There are: pilot" in refusal("export", "pilto", "--out", "out")
-    assert "can't be a slug" in refusal("load_study", bundle.folder, "--slug", "a/b")
+    assert "can't be in a link" in refusal("load_study", bundle.folder, "--slug", "a/b")
 
 
 def test_serve_names_a_busy_port_and_a_missing_public_address(transactional_db):

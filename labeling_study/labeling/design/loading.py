@@ -1,9 +1,12 @@
-"""Keep a checked copy of a bundle, and make a study from it."""
+"""Keep a checked copy of a bundle, make a study from it, and delete it after its last."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import bundles_lock
 from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.settings import TASK, StudyFile
@@ -38,7 +41,9 @@ def stored_bundles() -> list[Bundle]:
 
 def make_study(bundle: Bundle, slug: str, design: StudyFile | None, **fields: str) -> Study:
     manifest, settings = bundle.manifest, fit_to_bundle(design, bundle).model_dump(mode="json")
-    with new_study(slug, TASK, settings, **fields) as study:
+    with bundles_lock(), new_study(slug, TASK, settings, **fields) as study:
+        if not bundle.folder.exists():
+            raise StudyError("Those stimuli were deleted with another study just now. Try again.")
         Materials.objects.create(
             study=study,
             bundle_checksum=bundle.checksum,
@@ -47,3 +52,9 @@ def make_study(bundle: Bundle, slug: str, design: StudyFile | None, **fields: st
         )
         give_default_codes(study)
     return study
+
+
+def delete_bundle_if_unused(checksum: str) -> None:
+    with bundles_lock(), scratch(bundle_folder("")) as trash, suppress(FileNotFoundError):
+        if not Materials.objects.filter(bundle_checksum=checksum).exists():
+            bundle_folder(checksum).rename(trash / checksum)

@@ -32,9 +32,9 @@ class WouldDeleteError(StudyError):
 
 def free_slug(slug: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", slug, re.IGNORECASE | re.ASCII):
-        raise StudyError(f'"{slug}" can\'t be a slug. Use up to 50 letters, digits and hyphens.')
+        raise StudyError(f'"{slug}" can\'t be in a link. Use up to 50 letters, digits and hyphens.')
     if Study.objects.filter(slug=slug.lower()).exists():
-        raise StudyError(f'The slug "{slug.lower()}" is already in use. Choose another.')
+        raise StudyError(f'The name "{slug.lower()}" is already in use. Choose another.')
     return slug.lower()
 
 

@@ -2,22 +2,29 @@
 
 import logging
 import shutil
+import time
 
+from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from filelock import FileLock
 
 from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.studies.enrolment.assignment import is_present
-from labeling_study.studies.locks import changing, locked
-from labeling_study.studies.models import Cohort, Payment, Study
+from labeling_study.studies.locks import changing
+from labeling_study.studies.models import Cohort, Participant, Payment, Study
 from labeling_study.studies.payments.batches import failed_approvals
 from labeling_study.studies.payments.ledger import balance
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.privacy.erasure import remove_traces
 from labeling_study.studies.privacy.recruiter_ids import id_digests, remember_digests
 from labeling_study.studies.records import record_deletion
+from labeling_study.studies.tasks import task_of
 
 log = logging.getLogger(__name__)
+PEOPLE_AT_ONCE = 100
 
 
 def obstacle_to_deleting(study: Study) -> str | None:
@@ -35,12 +42,27 @@ def obstacle_to_deleting(study: Study) -> str | None:
 
 
 def delete_study(study: Study) -> None:
-    with locked(study) as study:
-        if obstacle := obstacle_to_deleting(study):
-            raise StudyError(f"Nothing was deleted. {obstacle}")
-        refused = id_digests(study) if study.copies.exists() else []
+    """Delete a study, a few people at a time, so that other studies can save answers meanwhile.
+
+    A deletion that is cut off leaves a closed study with fewer people. Its payments are on hold,
+    also after a restore, because its record then lacks what the others were paid.
+    """
+    with FileLock(settings.HOME / "deleting.lock"):
+        # The second click of a double click finds its work done.
+        if not Study.objects.filter(pk=study.pk).exists():
+            return
+        with changing(study) as study:
+            if obstacle := obstacle_to_deleting(study):
+                raise StudyError(f"Nothing was deleted. {obstacle}")
+            remember_digests(refused := id_digests(study) if study.copies.exists() else [])
+            study.state, study.unchecked_since = Study.State.CLOSED, timezone.now()
+        people = list(study.participants.values_list("pk", flat=True))
+        for first in range(PEOPLE_AT_ONCE, len(people), PEOPLE_AT_ONCE):
+            _delete_people(study.participants.filter(pk__in=people[first:][:PEOPLE_AT_ONCE]))
+            # A writer that waits for SQLite tries again every tenth of a second.
+            time.sleep(0.12)
         delete_rows(study, refused)
-    record_deletion(study, refused)
+        record_deletion(study, refused)
     remove_traces()
     log.info("%s was deleted", study)
 
@@ -53,10 +75,16 @@ def delete_rows(study: Study, refused: list[str]) -> None:
         with changing(copy) as copy:
             copy.pilot_id = study.pilot_id
             copy.deleted_pilots += [study.token, *study.deleted_pilots]
-    Payment.objects.filter(batch__study=study).delete()
+    _delete_people(study.participants.all())
     study.batches.all().delete()
-    study.participants.all().delete()
+    task_of(study).delete_materials(study)
     Study.objects.filter(pk=study.pk).delete()
     for cohort in Cohort.values:
         shutil.rmtree(folder := analysis_folder(study.token, cohort), ignore_errors=True)
         folder.with_suffix(".log").unlink(missing_ok=True)
+
+
+@transaction.atomic
+def _delete_people(people: QuerySet[Participant]) -> None:
+    Payment.objects.filter(participant__in=people).delete()
+    people.delete()

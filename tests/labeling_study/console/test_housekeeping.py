@@ -8,6 +8,7 @@ from labeling_study.studies.enrolment.prolific import was_in_a_pilot
 from labeling_study.studies.models import Study
 from labeling_study.studies.payments import batches
 from labeling_study.studies.payments.demographics import accept_ids
+from labeling_study.studies.privacy import deletion
 from tests.commands import run
 from tests.labeling_study.visitor import from_prolific
 
@@ -66,8 +67,9 @@ def test_a_study_is_deleted_only_by_name_and_once_nobody_is_owed(short_study, ma
 
 
 def test_no_restore_undoes_a_deletion_and_copies_still_refuse_its_people(
-    short_study, manage, backups_allowed, tmp_path
+    short_study, manage, backups_allowed, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(deletion, "PEOPLE_AT_ONCE", 1)
     from_prolific(pilot := short_study, "a").go_to("complete")
     copy_study(copy_study(pilot, "second"), "main")
     run("backup", "--out", backup := tmp_path / "backup.zip")
@@ -82,6 +84,29 @@ def test_no_restore_undoes_a_deletion_and_copies_still_refuse_its_people(
         assert refused() == ["a", "b"]
     assert "study0: deleted again" in run("restore", backup, "--replace")
     assert (Study.objects.get().slug, refused()) == ("main", ["a", "b"])
+    assert (bundle := Study.named("main").materials.bundle.folder).exists()
+    deletion.delete_study(Study.named("main"))
+    assert not bundle.exists()
+    assert "main: deleted again" in run("restore", backup)
+    assert not bundle.exists()
     (settings.HOME / "records" / f"{pilot.token}.json").unlink()
     assert "Payments are on hold" in run("restore", backup, "--replace")
     assert Study.named(pilot.slug).participants.count() == 1
+    assert bundle.exists()
+
+
+def test_a_deletion_that_is_cut_off_owes_nobody_and_can_be_repeated(
+    short_study, manage, monkeypatch
+):
+    for name in "ab":
+        from_prolific(short_study, name).go_to("complete")
+    pay_everyone(study := set_state(short_study, "closed"))
+    with monkeypatch.context() as patched:
+        patched.setattr(deletion, "PEOPLE_AT_ONCE", 1)
+        patched.setattr(deletion, "delete_rows", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            deletion.delete_study(study)
+    assert study.participants.count() == 1
+    assert Study.named(study.slug).unchecked_since
+    assert "is deleted" in manage(study, delete=study.slug)
+    deletion.delete_study(study)

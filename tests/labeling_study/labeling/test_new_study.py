@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import shutil
+import subprocess
 import sys
 import time
 import zipfile
@@ -116,7 +117,7 @@ def _build_in_this_process(monkeypatch):
         except CommandError as error:
             stdout.write(f"CommandError: {error}".encode())
             stdout.flush()
-        return SimpleNamespace(pid=0, wait=lambda: int(stdout.tell() > 0))
+        return SimpleNamespace(pid=0, wait=lambda timeout: int(stdout.tell() > 0))
 
     monkeypatch.setattr(background, "subprocess", SimpleNamespace(Popen=popen))
     monkeypatch.setattr(os, "setpriority", lambda *_: None)
@@ -257,6 +258,20 @@ def test_an_upload_leaves_room_for_the_studies_that_are_running(tab, monkeypatch
     assert too_long.status_code == 413
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2**20))
     assert "0 MB to spare" in tab.upload("texts.csv", TEXTS)
+
+
+def test_a_build_is_stopped_before_it_fills_the_disk(tab, monkeypatch):
+    def start_and_fill_the_disk(command, env, **options):
+        assert not env["LABELING_STUDY_PROLIFIC_TOKEN"]
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2**20))
+        return subprocess.Popen(["sleep", "60"])
+
+    monkeypatch.setenv("LABELING_STUDY_PROLIFIC_TOKEN", "made-up")
+    patched = vars(subprocess) | {"Popen": start_and_fill_the_disk}
+    monkeypatch.setattr(background, "subprocess", SimpleNamespace(**patched))
+    tab.upload("texts.csv", TEXTS)
+    assert "stopped before it filled the server's disk" in tab.build().text
+    assert "0 MB to spare" in tab.build().text
 
 
 def test_an_upload_can_be_resumed_mended_or_discarded_and_goes_after_a_day(tab, settings):

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import sweep_uploads
+from labeling_study.hosting.data_folder import require_room, sweep_uploads
 from labeling_study.hosting.limits import MAX_UPLOAD_BYTES
 from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.loading import load_study, make_study, stored_bundles
@@ -134,6 +134,7 @@ def _draft(
         try:
             design = (upload.own_bundle and form.design(StudyFile)) or design
             slug = form.cleaned_data["slug"]
+            require_room(sum(file.stat().st_size for file in bundle.folder.rglob("*")))
             return _made(upload, load_study(bundle.folder, slug, design, token=upload.study_token))
         except StudyError as error:
             form.add_error(None, str(error))

@@ -18,11 +18,11 @@ from filelock import FileLock
 
 from labeling_study.errors import StudyError
 from labeling_study.hosting.background import BackgroundCommand
+from labeling_study.hosting.data_folder import require_room
 from labeling_study.hosting.limits import content_length
 from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study import reading
-from labeling_study.labeling.researcher_pages.new_study.zips import require_room
 from labeling_study.studies.models import Study
 from spreadsheets import SheetError
 from stimuli_pipeline.bundle import BundleError
@@ -136,7 +136,7 @@ class Upload:
             raise StudyError(reading.WRONG_KIND)
         if name[0] == "." or "/" in name or not name.isprintable() or len(name.encode()) > 200:
             raise StudyError("Give the file a shorter or plainer name, and upload it again.")
-        require_room(settings.HOME, length := content_length(request.META))
+        require_room(length := content_length(request.META))
         with scratch() as folder:
             try:
                 with (path := folder / name).open("wb") as file:

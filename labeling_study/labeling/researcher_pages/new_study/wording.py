@@ -32,6 +32,7 @@ _REWORDINGS = {
     r"give the file with --probabilities in place of --logits": "choose Probabilities as {kind}",
     r"(give them with|use) --probabilities": "choose Probabilities as {kind}",
     r"give logits with --logits": "choose Logits as {kind}",
+    r"give --labels a file with the columns \w+ and label": "choose their column under {label}",
     r"give --labels a file with": "upload a table with",
     r"unless you add --columns group=": "unless {group} is None",
     r"add an option such as --columns '?(\w+)=.*": r"choose it under {\1}.",

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import require_room
 from spreadsheets import MAX_BYTES as MAX_FILE_BYTES
 from stimuli_pipeline.bundle.folder import MAX_BYTES, MAX_FILES
 
@@ -17,8 +18,6 @@ MAX_DEPTH = 20
 MAX_LIST_BYTES = 32 * 2**20
 # Only a small zip may unpack to more than this many times its size.
 MAX_RATIO = 100
-# What is left for the answers of the studies that are running.
-SPARE_BYTES = 256 * 2**20
 
 
 class _ZipBytes(io.BufferedReader):
@@ -27,14 +26,6 @@ class _ZipBytes(io.BufferedReader):
         if (size or 0) > MAX_LIST_BYTES:
             raise StudyError(f"{self.name} is over the limit of {MAX_FILES:,} files.")
         return super().read(size)
-
-
-def require_room(folder: Path, size: int) -> None:
-    if size + SPARE_BYTES > (free := shutil.disk_usage(folder).free):
-        raise StudyError(
-            f"This needs {size // 2**20:,} MB, and the server's disk has "
-            f"{max(0, free - SPARE_BYTES) // 2**20:,} MB to spare. Upload fewer pictures."
-        )
 
 
 @contextmanager
@@ -64,7 +55,7 @@ def _check(path: Path, members: list[zipfile.ZipInfo], max_bytes: int) -> None:
     }
     if fault := next((fault for fault, is_there in faults.items() if is_there), None):
         raise StudyError(f"{path} {fault}.")
-    require_room(path.parent, size)
+    require_room(size)
 
 
 def unpack(
