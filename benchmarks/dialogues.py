@@ -10,11 +10,12 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from statistics import fmean
 
 import django
 
 PEOPLE, TRIALS = 50, 20
-POLICY = {"harm": 0.02, "complementarity": 0.05, "step": 0.1}
+POLICY = {"harm": 0.02, "complementarity": 0.05}
 
 
 def measure(bundle: Path, folder: Path) -> None:
@@ -25,7 +26,7 @@ def measure(bundle: Path, folder: Path) -> None:
     from labeling_study.labeling.design.loading import load_study
     from labeling_study.labeling.design.settings import StudyFile
     from multi_round import max_open_at_once
-    from tests.host import Host
+    from tests.host import Host, read_csv
     from tests.labeling_study.crowd import replay_labeling, run_crowd
 
     prepare_data_folder()
@@ -39,8 +40,10 @@ def measure(bundle: Path, folder: Path) -> None:
     calibrator = replay_labeling(folder / "export", "talk", **POLICY)
     most = max_open_at_once([entry["began_after"] for entry in calibrator.log])
     print(f"{len(calibrator.log)} dialogues replay exactly. Up to {most} were open at once.")
+    sizes = [int(row["set_size"]) for row in read_csv(folder / "export" / "dialogues.csv")]
+    print(f"The last set has {fmean(sizes):.1f} labels on average, and {max(sizes)} at most.")
     for kind, rate, bound in zip(
-        POLICY, calibrator.error_rates(), calibrator.bounds(), strict=False
+        POLICY, calibrator.error_rates(), calibrator.bounds(), strict=True
     ):
         print(f"{kind}: rate {rate:.3f}, target {POLICY[kind]}, bound {bound:.3f}")
 

@@ -27,6 +27,7 @@ class Panel:
     name: str
     dialogues: int
     open_at_once: int
+    step: float
     curves: list[Curve]
 
 
@@ -44,7 +45,7 @@ def panel_of(condition: DialogueCondition, cohort: str) -> Panel:
         lines = {name: _points(line) for name, line in values.items()}
         threshold = getattr(condition.updates(cohort)[0].stream.thresholds, kind)
         curves.append(Curve(title, target, rates[-1], bounds[-1], threshold, lines))
-    return Panel(condition.name, dialogues, most, curves)
+    return Panel(condition.name, dialogues, most, policy.step, curves)
 
 
 def _points(values: list[float]) -> str:

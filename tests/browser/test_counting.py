@@ -25,7 +25,9 @@ def test_a_whole_trial_by_keyboard_in_the_smallest_window(person, counting):
         expect(page.locator("#canvas")).to_be_in_viewport(ratio=1)
         page.keyboard.press("Enter")
         person.guess("7-10")
-        expect(page.locator("#range")).to_contain_text("Type one whole number from 1 to 50.")
+        expect(page.locator("#range")).to_have_text(
+            "Type one whole number from 1 to 50. Or type a range of three, such as 7 to 9."
+        )
         assert page.evaluate(IS_BLANK)
         if number == 8:
             audit(person)

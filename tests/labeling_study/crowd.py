@@ -73,4 +73,5 @@ def replay_labeling(folder, condition, **policy):
         row["stimulus"]: row["probabilities"] for row in read_csv(folder / "probabilities.csv")
     }
     labels = range(len(json.loads(next(iter(scores.values())))))
+    policy["log_scale"] = True
     return replay(folder, condition, labels, lambda row: scores[row["stimulus"]], **policy)

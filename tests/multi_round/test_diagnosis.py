@@ -107,8 +107,7 @@ def test_the_sides_see_different_things_and_neither_the_diagnosis(ddxplus):
 
 def test_a_human_who_is_never_swayed_never_changes_their_set(ddxplus, tmp_path):
     def changes(sway):
-        plan = Plan([0.3], [0.01], step=0.5, symptoms=1, sway=sway)
-        (experiment := Experiment(ddxplus, plan, tmp_path)).run()
+        (experiment := Experiment(ddxplus, Plan([0.3], [0.1], sway=sway), tmp_path)).run()
         (stream,) = experiment.streams
         return sum(
             talk.final_set != talk.rounds[0].proposal.labels for talk in stream.conversations
@@ -138,6 +137,7 @@ def test_a_folder_takes_more_patients_but_not_another_experiment(ddxplus, is_fro
     assert "another study" in refusal(*command, "--harm=0.2", "--patients=5")
     assert "another study" in refusal(*command, "--harm=0.1", "--patients=5", "--seed=1")
     assert "another study" in refusal(*command, "--harm=0.1", "--ai-findings=all")
+    assert "another study" in refusal(*command, "--harm=0.1", "--no-log-scale")
     assert "9 dialogues" in run(*command, "--harm=0.1", "--patients=9")
     assert "The data were exported on" in text_of(out)
 

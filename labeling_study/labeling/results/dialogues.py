@@ -83,7 +83,7 @@ _ROUND_COLUMNS: list[Column[Round]] = [
            lambda r: r.answer.step),
     Column("truth", "The item's class index.", lambda r: r.trial.true_label),
     Column("human_set", "A JSON list of class indices, with the best guess first. It is empty if "
-           "the time ran out.", lambda r: json.dumps(r.human_set)),
+           "none was chosen in time.", lambda r: json.dumps(r.human_set)),
     Column("ai_set", "The set that was shown in reply, as a JSON list, most likely first.",
            lambda r: None if r.ai_set is None else json.dumps(r.ai_set)),
     Column("response_ms", "As in responses.csv, and so with the earlier rounds' time.",

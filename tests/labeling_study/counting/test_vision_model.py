@@ -106,7 +106,9 @@ def talk(person):
 
 
 def is_paused(study):
-    return "paused" in Client().get(study.get_absolute_url()).text
+    page = Client().get(study.get_absolute_url()).text
+    assert ("paused" in page) != ("I agree" in page)
+    return "paused" in page
 
 
 def test_a_study_whose_model_keeps_failing_pauses_itself(study, model_server):
