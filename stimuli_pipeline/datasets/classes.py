@@ -25,7 +25,8 @@ class Classes:
 
     def __init__(self, names: Sequence[str] | None = None, tree: Path | None = None) -> None:
         self.are_own = names is not None
-        own_tree = LabelTree.imagenet() if names is None else _flat_tree(names)
+        shown = names if tree or not names else _in_words(names)
+        own_tree = LabelTree.imagenet() if shown is None else _flat_tree(shown)
         leaves = own_tree.leaves
         self.tree = self._arranged(own_tree, tree) if tree else own_tree
         self.names = [leaf.name for leaf in self.tree.leaves]
@@ -42,6 +43,7 @@ class Classes:
             for form in (leaf.synset, leaf.name)
             if form
         }
+        self._labels |= {canonical(name): [label] for label, name in enumerate(names or ())}
         # Where classes are named 1 to 5, a 1 must not be taken for the second of them.
         if not any(canonical(leaf.name).isdecimal() for leaf in leaves):
             self._labels |= {str(label): [label] for label in range(len(leaves))}
@@ -92,6 +94,14 @@ def named_classes(names: Sequence[str] | None, tree: Path | None) -> Classes:
         if all(label in imagenet.choices(name) for label, name in enumerate(names)):
             names = None
     return Classes(names, tree)
+
+
+def _in_words(names: Sequence[str]) -> Sequence[str]:
+    """Return the names to show participants, who can't read a synset id such as n02099601."""
+    if not all(re.fullmatch(r"n\d{8}", name) for name in names):
+        return names
+    words = {leaf.synset: leaf.name for leaf in LabelTree.imagenet().leaves}
+    return [words.get(name, name) for name in names]
 
 
 def _other_names(leaf: Node) -> list[str]:

@@ -83,6 +83,12 @@ def test_other_lists_of_imagenet_s_names_are_known():
         assert named_classes(names, None).checksum == classes.checksum
 
 
+def test_some_of_imagenet_s_synset_ids_are_shown_in_words():
+    classes = Classes(["n02099601", "n01443537"])
+    assert classes.names == ["golden retriever", "goldfish"]
+    assert classes.choices("n01443537") == classes.choices("goldfish") == [1]
+
+
 def test_a_name_that_two_classes_share_is_offered_both(tmp_path):
     (tmp_path / "a.jpg").touch()
     (tmp_path / "labels.csv").write_text("file,label\na.jpg,crane\n")
