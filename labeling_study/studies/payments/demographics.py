@@ -148,7 +148,9 @@ def status_of(row: Mapping[str, str]) -> str:
 
 
 def plain_status(status: str | None) -> str:
-    return re.sub(r"[\s_-]+", " ", (status or "").upper())[:40]
+    """Return a status in Prolific's words. Connect calls one that awaits review pending."""
+    plain = re.sub(r"[\s_-]+", " ", (status or "").upper())[:40]
+    return "AWAITING REVIEW" if plain == "PENDING" else plain
 
 
 def rank(status: str) -> int:

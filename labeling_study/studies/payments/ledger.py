@@ -13,14 +13,6 @@ from labeling_study.studies.payments.money import format_money
 
 NOTHING = Decimal("0.00")
 _DIRECT = When(Q(recruiter_id="", missing_id_digest=""), Value(Batch.Kind.DIRECT))
-# How base pay reaches someone, by the status of their submission on Prolific. Any other, such as a
-# returned one, can't be approved in bulk, so its base pay is added to the bonus.
-_BASE_PAY_ROUTE = Case(
-    _DIRECT,
-    When(Q(recruiter_status__in=["", "ACTIVE", "AWAITING REVIEW"]), Value(Batch.Kind.APPROVAL)),
-    When(Q(recruiter_status="APPROVED"), Value(Batch.Kind.APPROVED)),
-    default=Value(Batch.Kind.BONUS),
-)
 _BONUS_ROUTE = Case(_DIRECT, default=Value(Batch.Kind.BONUS))
 
 
@@ -51,9 +43,24 @@ class Waiting:
     total: Decimal = NOTHING
 
 
+def _base_pay_route(study: Study) -> Case:
+    """Return how base pay reaches someone, by the status of their submission.
+
+    Prolific can't approve any other in bulk, such as a returned one, so its base pay is added to
+    the bonus. Another recruiter may yet pay a status that is unknown here, so that is never done.
+    """
+    is_prolific = study.recruiting.ids_are_from_prolific
+    return Case(
+        _DIRECT,
+        When(Q(recruiter_status__in=["", "ACTIVE", "AWAITING REVIEW"]), Value(Batch.Kind.APPROVAL)),
+        When(Q(recruiter_status="APPROVED"), Value(Batch.Kind.APPROVED)),
+        default=Value(Batch.Kind.BONUS if is_prolific else Batch.Kind.APPROVAL),
+    )
+
+
 def paid_by_route(study: Study, *kinds: str) -> QuerySet[Participant]:
     """Return the participants whose base pay, by their present status, takes one of the routes."""
-    return study.participants.alias(route=_BASE_PAY_ROUTE).filter(route__in=kinds)
+    return study.participants.alias(route=_base_pay_route(study)).filter(route__in=kinds)
 
 
 def creditors(study: Study, cohort: str) -> QuerySet[Any]:
@@ -70,11 +77,11 @@ def creditors(study: Study, cohort: str) -> QuerySet[Any]:
         no_base |= ~Q(route__in=still_due)
     no_bonus = Q(finished_at=None, withdrawn_at=None) | Q(bonus=0)
     no_bonus |= Q(Exists(payments.filter(part=Payment.Part.BONUS)))
-    people = study.participants.filter(cohort=cohort).alias(route=_BASE_PAY_ROUTE)
+    people = study.participants.filter(cohort=cohort).alias(route=_base_pay_route(study))
     return (
         people.exclude(no_base & no_bonus)
         .annotate(
-            base_by=Case(When(no_base, Value("")), default=_BASE_PAY_ROUTE),
+            base_by=Case(When(no_base, Value("")), default="route"),
             bonus_by=Case(When(no_bonus, Value("")), default=_BONUS_ROUTE),
         )
         .order_by("number")

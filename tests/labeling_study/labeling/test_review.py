@@ -140,7 +140,8 @@ def test_a_text_is_shown_as_text_and_dropped_while_enough_are_left(db, text_bund
     page = admin_client.get(first).text
     assert "flat &amp; &lt;b&gt;bold" in page
     assert not re.search("<img[^>]*candidate|Table 3|Small multiples", page)
-    assert admin_client.post(first, {"decision": "reject wrong_label"}).url.startswith(second)
+    following = admin_client.post(first, {"decision": "reject wrong_label"}).url
+    assert following == f"{second}?rejected={first.split('/')[-2]}"
     with pytest.raises(StudyError, match="too few stimuli would be left"):
         decide(study, "item-1", "reject", "wrong_label", "ada")
     assert Materials.objects.get(study=study).stimuli == [f"item-{n}" for n in range(1, 12)]

@@ -10,7 +10,7 @@ from labeling_study.studies.design.settings import RecruitingSettings
 from labeling_study.studies.enrolment.prolific import link_query
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.payments import batches, ledger
-from labeling_study.studies.payments.demographics import join_demographics
+from labeling_study.studies.payments.demographics import accept_ids, join_demographics
 from tests.labeling_study.conftest import SHORT
 from tests.labeling_study.visitor import Visitor
 
@@ -66,6 +66,16 @@ def test_an_id_keeps_its_capitals_has_one_place_and_is_paid(make_study, client, 
     join_demographics(study, "connect.csv", b"ParticipantId,AssignmentId,Age\nAB12CD,F00,31\n")
     assert batches.text_to_paste(batches.make_batch(study, "real", "bonus")) == "AB12CD,1.00"
     assert export(study)["demographics"] == [{"participant": "P0001", "Age": "31"}]
+
+
+@pytest.mark.parametrize(("status", "is_held"), [("Pending", False), ("Submitted", True)])
+def test_another_recruiter_s_base_pay_is_never_added_to_the_bonus(make_study, status, is_held):
+    arrive(study := make_study(CONNECT), "participantId=A").consent().go_to("complete")
+    join_demographics(study, "connect.csv", f"ParticipantId,Status\nA,{status}\n".encode())
+    assert (None in ledger.waiting(study, "real")) == is_held
+    accept_ids(study, "real", [1])
+    due = {kind: waiting.total for kind, waiting in ledger.waiting(study, "real").items()}
+    assert due == {"approval": 4, "bonus": 1}
 
 
 def test_addresses_are_read_as_they_are_pasted_or_refused_with_the_cause():

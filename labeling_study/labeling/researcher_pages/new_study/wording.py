@@ -47,6 +47,7 @@ _REWORDINGS = {
     r" (under \[stimuli\]|in study\.toml)": "",
     r"\bwrite (?={)": "set ",
     r"\bWrite (?={)": "Set ",
+    r"Skipped (.*), as no class's scores:": r"No class has its scores in \1:",
     r"run build_stimuli again": "build again",
     r"build_stimuli": "The build",
     # What is left of this kind is advice that only the command line can follow.
