@@ -37,7 +37,7 @@ def _fields(html):
     return dict(hidden) | chosen | {"width": 1280, "height": 720}
 
 
-def answer_trials(client, address):
+def answer_trials(client, address, choose=lambda trial: 0):
     state = client.get(address.join("api/trial/")).json()
     while trial := state["trial"]:
         if step := {"look": "looks", "feedback": "onward"}.get(trial["phase"]):
@@ -48,7 +48,7 @@ def answer_trials(client, address):
         answer = {
             "position": trial["position"],
             "step": trial["step"],
-            "label": display["labels"][0] if display and display["limited"] else 0,
+            "label": display["labels"][0] if display and display["limited"] else choose(trial),
             "found_by": "dropdown",
             "confidence": 3 if trial["asks_confidence"] else None,
             "response_ms": 5000,

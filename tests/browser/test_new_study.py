@@ -6,7 +6,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.shortcuts import answer_trials
+from tests.browser.shortcuts import answer_trials, join
 from tests.browser.test_accessibility import audit
 from tests.host import read_csv
 
@@ -16,25 +16,40 @@ addEventListener("click", ({ target }) => target.closest("a, button, summary") &
 addEventListener("change", () => step(), true);
 """
 COMPLETION_LINK = "https://app.prolific.com/submissions/complete?cc=C0DE42"
-MINUTES = 60_000
+MINUTES, TRIALS = 60_000, 6
 
 
-def take_part(person, link, truths=None):
-    """Label every review rightly by its button, or else all as negative by quicker requests."""
+def take_part(person, link, truths):
+    """Label every review rightly by its button."""
     page = person.page
     person.skip_to("trials-1", link)
-    if truths:
-        for number in range(1, 51):
-            expect(page.locator("#count")).to_have_text(f"Text {number} of 50")
-            person.await_trial()
-            shown = " ".join(page.locator("#stimulus").inner_text().split())
-            person.choices().filter(has_text=truths[shown]).click()
-            person.submit()
-        expect(page.locator("body")).not_to_have_attribute("data-page", "trials-1")
-    else:
-        with httpx.Client(trust_env=False, verify=False, timeout=60) as client:
-            answer_trials(client, httpx.URL(page.url))
-        page.reload()
+    for number in range(1, TRIALS + 1):
+        expect(page.locator("#count")).to_have_text(f"Text {number} of {TRIALS}")
+        person.await_trial()
+        shown = " ".join(page.locator("#stimulus").inner_text().split())
+        person.choices().filter(has_text=truths[shown]).click()
+        person.submit()
+    expect(page.locator("body")).not_to_have_attribute("data-page", "trials-1")
+    finish(person)
+
+
+def take_part_by_requests(person, link, truths):
+    """Label only the first half of the reviews rightly."""
+    address = httpx.URL(join(link, page="trials-1"))
+
+    def choose(trial):
+        shown = client.get(address.join(trial["text"])).text
+        is_positive = truths[" ".join(shown.split())] == "positive"
+        return int(is_positive == (trial["number"] <= TRIALS / 2))
+
+    with httpx.Client(trust_env=False, verify=False, timeout=60) as client:
+        answer_trials(client, address, choose)
+    person.page.goto(str(address))
+    finish(person)
+
+
+def finish(person):
+    page = person.page
     page.wait_for_load_state()
     if page.get_by_text("The AI helped me.").count():
         for scale in page.locator(".scale").all():
@@ -73,6 +88,7 @@ def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site,
     go("Consent")
     page.get_by_label("Consent", exact=True).fill("You will judge reviews of beer.")
     page.get_by_label("Base pay").fill("$5")
+    page.get_by_label("Count", exact=True).fill(str(TRIALS))
     page.get_by_label("Prolific", exact=True).check()
     page.get_by_label("Completion code").fill(COMPLETION_LINK)
     researcher.press("Save")
@@ -83,14 +99,13 @@ def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site,
     link, person = page.get_by_label("Participants’ link").input_value(), new_person()
     truths = {" ".join(row["text"].split()): row["label"] for row in read_csv(reviews)}
     for name in "abcd":
-        take_part(person, link.replace("{{%PROLIFIC_PID%}}", name), truths if name == "a" else None)
+        way = take_part if name == "a" else take_part_by_requests
+        way(person, link.replace("{{%PROLIFIC_PID%}}", name), truths)
 
     go("Payments")
     researcher.press("Accept all who are not listed")
     page.get_by_role("button", name="Bonuses: 4 waiting").click()
-    bonus = f"{0.05 * list(truths.values()).count('negative'):.2f}"
-    lines = ["a,2.50", *(f"{name},{bonus}" for name in "bcd")]
-    expect(page.get_by_label("Lines to paste")).to_have_value("\n".join(lines))
+    expect(page.get_by_label("Lines to paste")).to_have_value("a,0.30\nb,0.15\nc,0.15\nd,0.15")
     page.get_by_label("Everyone in this batch has been paid").check()
     researcher.press("Mark as paid")
     expect(page.get_by_text("Paid on")).to_be_visible()
