@@ -53,7 +53,7 @@ def _pay_per_hour(study: Study) -> Check:
         minutes = measured[0]
         timing = f"{minutes:.1f} minutes, the median of {measured[1]}, and not {timing}"
     if not (pay or study.recruiting.prolific):
-        return _check(study, "study.base_pay", f"There is no base pay for {timing}.", "done")
+        return _check(study, "study.base_pay", "The study has no base pay.", "done")
     hourly = round(pay * 60 / Decimal(minutes), 2)
     text = f"{format_money(hourly, study)} before bonuses: {format_money(pay, study)} for {timing}."
     if hourly < (least := PROLIFIC_MINIMUM_PER_HOUR.get(study.general.currency, Decimal(0))):

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib.auth.middleware import AuthenticationMiddleware, LoginRequiredMiddleware
 from django.contrib.messages.middleware import MessageMiddleware
 from django.contrib.sessions.middleware import SessionMiddleware
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
@@ -36,6 +36,11 @@ class ConsoleMiddleware:
         if to_login and request.method == "POST":
             to_login["Location"] += "&expired"
         return to_login or None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Http404) and is_in_console(request.path_info):
+            return render(request, "console/not_found.html", status=404)
+        return None
 
 
 def expired_form(request: HttpRequest, **_: Any) -> HttpResponse:

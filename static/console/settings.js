@@ -83,6 +83,7 @@ function offerLines(source) {
 }
 
 form.addEventListener("input", ({ target }) => {
+  isLeaving = false;
   form.toggleAttribute("data-is-edited", true);
   target.removeAttribute("aria-invalid");
   byId(`notes_${target.name}`).querySelector(".errorlist")?.remove();
@@ -98,15 +99,19 @@ form.addEventListener("click", ({ target }) => {
   if (target.closest("summary")) setTimeout(refresh);
 });
 
-form.addEventListener("submit", (event) => {
-  const button = event.submitter;
-  // Saving waits for any rows that are still being edited.
-  isLeaving = button.name !== "edit" && !form.querySelector(".setting[inert]");
+form.addEventListener("submit", async (event) => {
   if (isLeaving) return;
+  const button = event.submitter;
   event.preventDefault();
   form.toggleAttribute("data-is-edited", true);
-  if (button.name === "edit") refresh(button.value, button.closest(".setting"));
-  else queue.then(() => form.requestSubmit(button));
+  if (button.name === "edit") return refresh(button.value, button.closest(".setting"));
+  // Saving waits for rows that are being edited, and for a sign that the login still holds. The
+  // login page would otherwise take the place of all that was typed.
+  refresh();
+  await queue;
+  if (isLeaving) return;
+  isLeaving = byId("unreachable").hidden;
+  if (isLeaving) form.requestSubmit(button);
 });
 
 addEventListener("beforeunload", (event) => {

@@ -41,6 +41,7 @@ def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bu
     for cell in page.get_by_role("group", name="Corrupted").get_by_role("textbox").all():
         cell.fill("0")
     researcher.press("Save")
+    expect(page.get_by_text("The settings are saved.")).to_be_visible()
 
     go("Review stimuli")
     rejected = page.locator("#true-label").inner_text()

@@ -25,6 +25,9 @@ def test_rows_and_previews_follow_what_is_typed_and_outlast_a_new_login(person, 
     page.keyboard.type("**New** ")
     expect(page.frame_locator("#consent-and-pay iframe").locator("strong")).to_have_text("New")
 
+    page.context.clear_cookies()
+    person.press("Save")
+    expect(page.get_by_text("you are logged out")).to_be_visible()
     log_in(page.context.new_page())
     part = page.locator("#comprehension")
     part.get_by_role("button", name="Add a question").click()

@@ -45,7 +45,7 @@ def test_a_study_is_renamed_and_archived_without_touching_its_link(study, resear
     assert not set_state(study, "open").is_archived
 
 
-def test_a_study_is_deleted_only_by_name_and_once_nobody_is_owed(short_study, manage):
+def test_a_study_is_deleted_only_by_name_and_once_nobody_is_owed(short_study, manage, researcher):
     study, visitor = short_study, from_prolific(short_study, "a")
     assert "Close the study first" in manage(study, delete=study.slug)
     set_state(study, "closed")
@@ -62,6 +62,7 @@ def test_a_study_is_deleted_only_by_name_and_once_nobody_is_owed(short_study, ma
     assert "is deleted" in manage(study, delete=" Study0 ")
     assert {m.__name__ for m in stored_models() if m.objects.exists()} == {"User", "ConsentText"}
     assert not results.exists()
+    assert "may have been deleted" in researcher.get(f"/console/s/{study}/").text
     (record,) = settings.HOME.glob(f"records/{study.token}*")
     assert "key_digest" not in record.read_text()
 

@@ -179,7 +179,7 @@ def test_a_design_with_a_dialogue_is_cut_to_two_classes(tab):
 def test_a_failed_build_says_what_to_change_in_the_page_s_words(tab):
     tab.upload("texts.csv", TEXTS.replace(b"<b>3,owl", b"<b>3,"))
     assert "tick “Leave out incomplete items”." in tab.build().text
-    failure = tab.build(leave_out=True, design="german").context["failure"]
+    failure = " ".join(tab.build(leave_out=True, design="german").context["failure"])
     assert "“Calibration share”" in failure
     assert not re.search(r"--|stimuli\.|\[|toml", failure)
     assert "Enter a number." in tab.build(alpha="a tenth").text

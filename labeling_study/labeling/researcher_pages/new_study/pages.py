@@ -118,7 +118,7 @@ def _choose(request: HttpRequest, upload: Upload, earlier: Any) -> HttpResponse:
         "columns": [form[name] for name in (*ROLES, "scores", "kind") if name in form.fields],
         "designs": [(n, p, json.dumps(form.settings_of(n))) for n, p in form.points.items()],
         "settings": [form[name] for name in SETTINGS],
-        "failure": "" if form.is_bound else in_page_words(upload.build.failure),
+        "failure": [] if form.is_bound else in_page_words(upload.build.failure).splitlines(),
     }
     return _render(request, upload, "choose", context)
 
