@@ -119,7 +119,8 @@ class Person:
         answer["events"] = trial_events(state["page"], trial["number"], trial["position"])
         start = time.perf_counter()
         state = json.loads(await self.http.fetch(f"{own}api/answers/", body=answer | sizes))
-        assert state["saved"] and state["events_saved"]
+        assert state["saved"]
+        assert state["events_saved"]
         self._waits.append((start, time.perf_counter() - start))
         return state
 

@@ -74,7 +74,7 @@ def backups_allowed(
 ):
     """Let backup and restore open their second database, and put the secret key back after.
 
-    Only the first backup's tables are made by the migrations, which take seconds. The rest copy them.
+    The migrations take seconds, so they make only the first backup's tables. The rest are copies.
     """
     key, migrate = str(settings.SECRET_KEY), databases.migrate
 

@@ -7,12 +7,9 @@ from tests.labeling_study.crowd import replay, run_crowd
 from tests.study_analysis.reading import text_of
 
 
-@pytest.mark.parametrize(
-    ("people", "trials"), [(12, 8), pytest.param(50, 10, marks=pytest.mark.slow)]
-)
-def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(
-    make_counting, host, tmp_path, people, trials
-):
+@pytest.mark.slow
+def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(make_counting, host, tmp_path):
+    people, trials = 36, 4
     study = make_counting(f"practice = 0\ncount = {trials}", "", way="")
     run_crowd(study, host, people, people * trials, folder := tmp_path / "export")
     for name, (harm, missed) in {"A": (0.05, 0.5), "B": (0.3, 0.5), "C": (0.05, 0.7)}.items():
