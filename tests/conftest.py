@@ -22,6 +22,13 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail the run if a test is skipped.")
 
 
+def pytest_collection_modifyitems(items):
+    # Workers take files in this order. The browser's stay together, so that each worker starts
+    # Chromium and the server once, and the longest of the rest do not come last.
+    first = ("tests/test_paper_study", "tests/browser", "tests/study_analysis", "tests/test_")
+    items.sort(key=lambda item: [not item.nodeid.startswith(start) for start in first])
+
+
 def pytest_collection_finish():
     # Every test ends by emptying the database. Django would then make its permissions and content
     # types again, which the product never reads.

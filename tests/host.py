@@ -74,9 +74,9 @@ class Host:
         self.run("export", slug, "--out", out, "--include-previews", "--include-simulated")
         return {path.stem: read_csv(path) for path in out.glob("*.csv")}
 
-    def serve(self, command="serve", log=None):
+    def serve(self, command="serve", *options, log=None):
         self.server = subprocess.Popen(
-            [*self.program, command, "--port", str(self.port)],
+            [*self.program, command, "--port", str(self.port), *options],
             cwd=self.folder,
             env=self.environment,
             stdout=subprocess.DEVNULL,

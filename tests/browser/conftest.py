@@ -18,7 +18,7 @@ expect.set_options(timeout=PATIENCE_MS)
 @pytest.fixture(scope="package")
 def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    site.serve()
+    site.serve("serve", "--workers", "1")
     yield site
     site.close()
 
