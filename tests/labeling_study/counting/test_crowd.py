@@ -8,6 +8,7 @@ from tests.study_analysis.reading import text_of
 
 
 @pytest.mark.slow
+@pytest.mark.races
 def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(make_counting, host, tmp_path):
     people, trials = 36, 4
     study = make_counting(f"practice = 0\ncount = {trials}", "", way="")

@@ -168,6 +168,7 @@ def test_a_target_that_would_fill_the_replies_with_every_label_is_named(make_stu
 
 
 @pytest.mark.slow
+@pytest.mark.races
 def test_overlapping_dialogues_replay_exactly_keep_their_bounds_and_are_reported(
     load_design, few_bundle, host, tmp_path
 ):
