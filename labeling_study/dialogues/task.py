@@ -4,7 +4,10 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.dialogues.models import Update
 from labeling_study.dialogues.target_warnings import target_warnings
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import Task
@@ -31,6 +34,9 @@ class DialogueTask(Task):
     def warnings(self, study: Study) -> list[str]:
         warning = " ".join(target_warnings([*self.dialogue_conditions(study).values()]))
         return [warning] if warning else []
+
+    def shared_rows(self, study: Study) -> list[QuerySet[Update]]:
+        return [Update.objects.filter(stream__study=study)]
 
     def delete_test_data(self, study: Study) -> None:
         study.streams.exclude(cohort=Cohort.REAL).delete()

@@ -106,6 +106,10 @@ class Task(ABC):
         """Give the new study the same materials, if there are any."""
         return
 
+    def shared_rows(self, study: Study) -> list[QuerySet[Any]]:
+        """Return the rows that grow with a study, and that no participant's deletion removes."""
+        return []
+
     def delete_materials(self, study: Study) -> None:
         """Delete the files that only this study uses, once its deletion is committed."""
         return

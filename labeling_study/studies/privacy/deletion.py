@@ -3,6 +3,8 @@
 import logging
 import shutil
 import time
+from collections.abc import Iterator
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -24,7 +26,7 @@ from labeling_study.studies.records import record_deletion
 from labeling_study.studies.tasks import task_of
 
 log = logging.getLogger(__name__)
-PEOPLE_AT_ONCE = 100
+PEOPLE_AT_ONCE, ROWS_AT_ONCE = 100, 5000
 
 
 def obstacle_to_deleting(study: Study) -> str | None:
@@ -56,11 +58,11 @@ def delete_study(study: Study) -> None:
                 raise StudyError(f"Nothing was deleted. {obstacle}")
             remember_digests(refused := id_digests(study) if study.copies.exists() else [])
             study.state, study.unchecked_since = Study.State.CLOSED, timezone.now()
-        people = list(study.participants.values_list("pk", flat=True))
-        for first in range(PEOPLE_AT_ONCE, len(people), PEOPLE_AT_ONCE):
-            _delete_people(study.participants.filter(pk__in=people[first:][:PEOPLE_AT_ONCE]))
-            # A writer that waits for SQLite tries again every tenth of a second.
-            time.sleep(0.12)
+        for people in _in_turns(study.participants.all(), PEOPLE_AT_ONCE):
+            _delete_people(people)
+        for shared in task_of(study).shared_rows(study):
+            for rows in _in_turns(shared, ROWS_AT_ONCE):
+                rows.delete()
         delete_rows(study, refused)
         record_deletion(study, refused)
     remove_traces()
@@ -88,3 +90,12 @@ def delete_rows(study: Study, refused: list[str]) -> None:
 def _delete_people(people: QuerySet[Participant]) -> None:
     Payment.objects.filter(participant__in=people).delete()
     people.delete()
+
+
+def _in_turns(rows: QuerySet[Any], size: int) -> Iterator[QuerySet[Any]]:
+    """Yield some of the rows at a time, and pause after each. The first few are left over."""
+    keys = list(rows.values_list("pk", flat=True))
+    for first in range(size, len(keys), size):
+        yield rows.filter(pk__in=keys[first : first + size])
+        # A writer that waits for SQLite tries again every tenth of a second.
+        time.sleep(0.12)
