@@ -14,6 +14,8 @@ from tests.multi_round.chat_server import chat_server
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
+# Collecting garbage after every 700 objects would take a sixth of the time of the large imports.
+gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -22,7 +24,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail the run if a test is skipped.")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker("database")
     # Workers take files in this order. The browser's stay together, so that each worker starts
     # Chromium and the server once, and the longest of the rest do not come last.
     first = ("tests/test_paper_study", "tests/browser", "tests/study_analysis", "tests/test_")

@@ -35,6 +35,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "analysis": analysis,
+        # Asked first, so that a run that ends meanwhile is shown as running or with its results.
+        "is_running": analysis.is_running,
         "cohort": cohort,
         "cohorts": Cohort.values,
         "finished": finished,
