@@ -115,6 +115,7 @@ def test_texts_with_the_published_reviews_as_they_are(take, shared_data):
     assert (len(stimuli), sum(row["true_rank"] == "1" for row in stimuli)) == (50, 42)
 
 
+@pytest.mark.slow
 def test_strict_lenient_with_the_published_scores_as_they_are(take, shared_data, tmp_path_factory):
     scores, rng = shared_data / "straitouri-2024" / "predictions.csv", np.random.default_rng(0)
     (stand_ins := tmp_path_factory.mktemp("stand-ins") / "PHOTOS").mkdir()

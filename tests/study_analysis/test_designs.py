@@ -46,6 +46,7 @@ def pilot(tmp_path_factory, short_chains):
     return folder / "results"
 
 
+@pytest.mark.slow
 def test_an_empty_cell_has_no_estimate_and_a_perfect_one_an_interval(pilot):
     estimates = pd.read_csv(pilot / "estimates.csv").set_index(CELL)
     assert len(estimates) == 15
@@ -55,6 +56,7 @@ def test_an_empty_cell_has_no_estimate_and_a_perfect_one_an_interval(pilot):
     assert len(pd.read_csv(pilot / "contrasts.csv")) == 1 + 7
 
 
+@pytest.mark.slow
 def test_results_stand_with_and_without_exclusions_by_hand(pilot):
     without, everyone = (
         pd.read_csv(pilot / f"estimates{end}.csv") for end in ("", "_no_hand_exclusions")
@@ -62,6 +64,7 @@ def test_results_stand_with_and_without_exclusions_by_hand(pilot):
     assert 14 <= everyone["n"].sum() - without["n"].sum() <= 16
 
 
+@pytest.mark.slow
 def test_stimulus_effects_widen_the_intervals(pilot):
     fixed, varying = (
         pd.read_csv(pilot / f"estimates{end}.csv") for end in ("", "_stimulus_effects")
@@ -69,6 +72,7 @@ def test_stimulus_effects_widen_the_intervals(pilot):
     assert (varying["high"] - varying["low"]).mean() > (fixed["high"] - fixed["low"]).mean()
 
 
+@pytest.mark.slow
 def test_the_report_leaves_out_what_does_not_apply_and_says_what_is_sparse(pilot):
     text = text_of(pilot)
     for words in (
@@ -86,6 +90,7 @@ def test_the_report_leaves_out_what_does_not_apply_and_says_what_is_sparse(pilot
     assert text.index("with stimulus effects") < text.index("with the stimuli held fixed")
 
 
+@pytest.mark.slow
 def test_simulated_data_is_marked_on_every_figure_and_table(pilot):
     pictures = sorted(pilot.glob("*.png"))
     assert len(pictures) == 9

@@ -94,6 +94,7 @@ def test_a_served_folder_is_not_restored_and_killing_the_first_process_frees_the
     assert httpx.get(f"{served.url}/health/").text == "ok\n"
 
 
+@pytest.mark.slow
 def test_behind_a_proxy_only_the_public_host_is_served_and_cookies_are_secure(host, bundle):
     host.environment["LABELING_STUDY_URL"] = "https://study.example.org"
     assert "no issues (1 silenced)" in host.run("check", "--deploy", "--fail-level", "DEBUG")
