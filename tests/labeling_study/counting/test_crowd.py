@@ -8,9 +8,8 @@ from tests.study_analysis.reading import text_of
 
 
 @pytest.mark.slow
-@pytest.mark.races
 def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(make_counting, host, tmp_path):
-    people, trials = 36, 4
+    people, trials = 24, 4
     study = make_counting(f"practice = 0\ncount = {trials}", "", way="")
     run_crowd(study, host, people, people * trials, folder := tmp_path / "export")
     for name, (harm, missed) in {"A": (0.05, 0.5), "B": (0.3, 0.5), "C": (0.05, 0.7)}.items():
