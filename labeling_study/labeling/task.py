@@ -19,7 +19,7 @@ from labeling_study.labeling.design.differences import differences
 from labeling_study.labeling.design.displays import Advice, DialogueDisplay
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.loading import delete_bundle_if_unused
-from labeling_study.labeling.design.review import reviewed
+from labeling_study.labeling.design.review import in_use, reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
 from labeling_study.labeling.models import Decision, Materials
@@ -105,7 +105,7 @@ class LabelingTask(DialogueTask):
     def example(self, study: Study, condition: str) -> str:
         materials, shown = study.materials, study.materials.design.condition(condition)
         # A practice item is preferred, because stimuli are reviewed without their predictions.
-        bundle, name = materials.bundle, [*materials.stimuli, *materials.practice_ids][-1]
+        bundle, name = materials.bundle, in_use(materials)[-1]
         context = {"study": study, "candidate": bundle.candidates[name]}
         if isinstance(shown, Advice):
             # A dialogue's reply depends on the person. The likeliest label stands in for it.
@@ -116,10 +116,10 @@ class LabelingTask(DialogueTask):
         return render_to_string("labeling/console/example.html", context)
 
     def checklist(self, study: Study) -> list[Check]:
-        in_use = {*study.materials.stimuli, *study.materials.practice_ids}
-        kept, link = len(in_use & reviewed(study)), reverse("review", args=[study.slug])
-        text = f"You have looked at and kept {kept} of the {len(in_use)} items in use."
-        return [Check("Review", text, link, "done" if kept == len(in_use) else "advised")]
+        items = set(in_use(study.materials))
+        kept, link = len(items & reviewed(study)), reverse("review", args=[study.slug])
+        text = f"You have looked at and kept {kept} of the {len(items)} items in use."
+        return [Check("Review", text, link, "done" if kept == len(items) else "advised")]
 
     def copy(self, study: Study, new: Study) -> None:
         materials = Materials.objects.get(study=study)

@@ -13,6 +13,7 @@ from django.utils import timezone
 from labeling_study.counting.models import Round, Trial
 from labeling_study.counting.settings import AiSettings, CountingFile, design_of
 from labeling_study.counting.trials import failures
+from labeling_study.counting.trials.streams import conditions_of
 from labeling_study.errors import StudyError
 from labeling_study.studies.models import Participant
 from multi_round import agents
@@ -99,7 +100,7 @@ def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
         log.warning("%s: the AI failed. %s", participant.study, error)
         _unanswered(last).update(ai_failure=str(error).replace("\0", "")[:1000])
         return
-    policy = design.policy(participant.arm)
+    policy = conditions_of(participant.study)[participant.arm].policy
     probabilities = normalised(policy.labels, advice.probabilities)
     ai_set = policy.prediction_set(trial.thresholds, [r.guess for r in rounds], probabilities)
     _unanswered(last).update(ai_set=sorted(ai_set), probabilities=probabilities)

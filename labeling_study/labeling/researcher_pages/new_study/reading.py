@@ -37,7 +37,7 @@ class Contents(TypedDict, total=False):
 
 def read_file(path: Path) -> Contents:
     """Return what a file holds. A zip is replaced by a folder of the same name."""
-    # These import NumPy, which a server needs for nothing else.
+    # Imported here, so that a server loads the pipeline's readers only for an upload.
     from stimuli_pipeline.datasets.tables.outline import outline_table
 
     match path.suffix.lower():
