@@ -2,13 +2,8 @@
 
 import json
 import re
-import shutil
-import zipfile
-from pathlib import Path
 
-import httpx
 import pytest
-from django.conf import settings
 
 from labeling_study.studies.design.lifecycle import change_settings
 from labeling_study.studies.design.protocol import protocol_hash
@@ -17,78 +12,24 @@ from labeling_study.studies.payments import batches
 from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import Bundle
 from tests.commands import refusal, run
-from tests.host import Host, read_csv
 from tests.stimuli_pipeline.colours import write_photos
-from tests.upgrades.make_fixture import PASSWORD, post
 from tests.upgrades.participant import Participant
+from tests.upgrades.stored import (
+    address_of,
+    assert_same_export,
+    browser,
+    contents,
+    download_export,
+    post,
+)
 
+RELEASE = "0.1.0"
 TASKS = ["labeling", "counting"]
-# The faults that are mended: a formula after a semicolon, and the leaks in demographics.csv.
-MENDED = {"I looked; =1+1": "I looked;' =1+1", "'1200.0": "1200.0", "CONSENT_REVOKED": ""}
-DROPPED_COLUMNS = {"Completion code", "Started at"}
-
-
-def unpack(folder):
-    with zipfile.ZipFile(Path(__file__).with_name("0.1.0.zip")) as archive:
-        archive.extractall(folder)
-    return folder
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-@pytest.fixture
-def old(tmp_path):
-    return unpack(tmp_path / "old")
-
-
-@pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
-    """This release, serving the data folder of the first."""
-    host = Host(unpack(tmp_path_factory.mktemp("upgraded")))
-    host.serve()
-    yield host
-    host.kill()
-
-
-@pytest.fixture
-def console(upgraded):
-    with httpx.Client(base_url=upgraded.url, follow_redirects=True, timeout=60) as client:
-        post(client, "/console/login/", username="owner", password=PASSWORD)
-        yield client
-
-
-@pytest.fixture
-def restored(old, backups_allowed):
-    shutil.copytree(old / "data" / "records", settings.HOME / "records", dirs_exist_ok=True)
-    return run("restore", old / "backup.zip")
-
-
-def assert_same_export(before, after):
-    assert (after / "protocol.json").read_bytes() == (before / "protocol.json").read_bytes()
-    was, now = (json.loads((folder / "study.json").read_text()) for folder in (before, after))
-    for name in ("protocol_sha256", "settings", "provenance", "exclusion_rules"):
-        assert now[name] == was[name]
-    tables = [path.name for path in before.glob("*.csv") if path.name != "codebook.csv"]
-    assert len(tables) >= 7
-    for name in tables:
-        expected = [
-            {column: MENDED.get(cell, cell) for column, cell in row.items()}
-            for row in read_csv(before / name)
-        ]
-        rows = read_csv(after / name)
-        kept = [column for column in (expected or [{}])[0] if column not in DROPPED_COLUMNS]
-        assert [[row[c] for c in kept] for row in rows] == [[r[c] for c in kept] for r in expected]
-        assert not any(column in row for row in rows for column in DROPPED_COLUMNS)
 
 
 @pytest.mark.parametrize("slug", [*TASKS, "draft"])
 def test_the_database_exports_what_it_did(upgraded, console, slug, tmp_path):
-    download = console.get(f"/console/s/{slug}/data/export.zip?simulated")
-    (tmp_path / "export.zip").write_bytes(download.content)
-    shutil.unpack_archive(tmp_path / "export.zip", tmp_path / "export")
-    assert_same_export(upgraded.folder / "exports" / slug, tmp_path / "export")
+    assert_same_export(upgraded.folder / "exports" / slug, download_export(console, slug, tmp_path))
     for tab in ("", "settings/", "monitor/", "payments/", "data/", "analysis/"):
         assert console.get(f"/console/s/{slug}/{tab}").status_code == 200
 
@@ -97,8 +38,8 @@ def test_the_database_exports_what_it_did(upgraded, console, slug, tmp_path):
 def test_the_person_half_way_finishes_at_their_old_address_and_is_paid_once(
     upgraded, console, slug
 ):
-    address = json.loads((upgraded.folder / "addresses.json").read_text())[slug]["halfway"]
-    with httpx.Client(base_url=upgraded.url, follow_redirects=True, timeout=60) as client:
+    address = address_of(upgraded.folder, slug, "halfway")
+    with browser(upgraded) as client:
         assert Participant(client, f"/s/{slug}/?PROLIFIC_PID=halfway").address == address
         client.cookies.clear()
         (person := Participant(client, address)).take_part()
