@@ -139,6 +139,11 @@ class Study(models.Model):
         """Return a digest by which this study can recognise an id again, or "" for no id."""
         return secret and hashlib.sha256(f"{self.token} {secret.lower()}".encode()).hexdigest()
 
+    def next_number(self, cohort: str) -> int:
+        """Return the number in the pseudonym of a cohort's next participant."""
+        people = self.participants.filter(cohort=cohort)
+        return people.aggregate(last=models.Max("number", default=0))["last"] + 1
+
     def idle_since(self, share: float = 1) -> datetime:
         return timezone.now() - timedelta(minutes=share * self.recruiting.idle_minutes)
 
