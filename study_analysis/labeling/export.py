@@ -51,6 +51,7 @@ FIELDS = {
     "confidence": columns.decimal(0, 100).nullable,
     "response_ms": columns.integer(0, 10**12).nullable,
     "timed_out": columns.BOOLEAN.nullable,
+    "look": columns.NAME.nullable,
     "first_label": _LABEL.nullable,
     "first_correct": columns.BOOLEAN.nullable,
     "first_confidence": columns.decimal(0, 100).nullable,
@@ -69,8 +70,9 @@ def has_trial_order(answers: pd.DataFrame) -> bool:
 class Export:
     """One cohort's data. `responses` is indexed by participant, and in order of trial.
 
-    `answers` has the responses that are analysed: those of people with one of the `dispositions`.
-    A response's `stratum` numbers its combination of the `crossed` factors' levels.
+    `answers` has the responses that are analysed: those of people with one of the `dispositions`,
+    without the `lost_looks`. A response's `stratum` numbers its combination of the `crossed`
+    factors' levels.
     """
 
     folder: Path
@@ -91,10 +93,18 @@ class Export:
         return self.people.cohort
 
     @cached_property
+    def _given(self) -> pd.DataFrame:
+        people = self.people.select(*self.dispositions).index
+        return self.responses[self.responses.index.isin(people)]
+
+    @cached_property
     def answers(self) -> pd.DataFrame:
-        return self.responses[
-            self.responses.index.isin(self.people.select(*self.dispositions).index)
-        ]
+        return self._given[~self._given["lost_look"]]
+
+    @property
+    def lost_looks(self) -> pd.DataFrame:
+        """The responses that are left out because their timed look was cut short or lost."""
+        return self._given[self._given["lost_look"]]
 
     @cached_property
     def with_hand_exclusions_undone(self) -> "Export | None":
@@ -173,7 +183,7 @@ class Export:
     @property
     def trial_count(self) -> int:
         """The number of trials that a finisher answers."""
-        return int(self.answers.groupby(level=0).size().max())
+        return int(self._given.groupby(level=0).size().max())
 
     @property
     def has_known_pay(self) -> bool:
@@ -230,7 +240,10 @@ def read_export(
             f"{folder / 'responses.csv'} has no answers from {unanswered[0]}, who finished. To "
             "exclude someone, give them an exclusion_reason in participants.csv."
         )
-    crossed = factors.crossed(ordered[ordered.index.isin(people.select(ANALYSED).index)])
+    seen = ordered[ordered.index.isin(people.select(ANALYSED).index) & ~ordered["lost_look"]]
+    if seen.empty:
+        raise AnalysisError("No answer is left to analyse, as every timed look was hidden or lost.")
+    crossed = factors.crossed(seen)
     key = list(map(column_of, crossed))
     ordered["stratum"] = ordered.groupby(key, observed=True).ngroup() if key else 0
     return Export(folder, description, design, people, ordered, factors, crossed)
@@ -253,6 +266,7 @@ def _read_responses(
         responses[column_of(name)] = factors.categories(name, values)
     if empty := [name for name in factors.wanted if column_of(name) not in responses]:
         raise AnalysisError(f'{path} has no values of "{empty[0]}". Check the names after --by.')
+    responses["lost_look"] = "look" in responses and responses["look"].isin(["hidden", "lost"])
     _check_responses(responses)
     if (is_right := _ai_correct(responses, design)) is not None:
         responses["ai_correct"] = is_right
