@@ -1,6 +1,7 @@
 """Temperature scaling (Guo et al., 2017)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stimuli_pipeline.conformal.arrays import Floats, Ints, chunks
 
@@ -9,6 +10,8 @@ COLDEST, HOTTEST = 0.05, 20.0
 _FLOOR = -1e6
 # After a Newton step this small, the error is about its square.
 _LAST_STEP = 1e-4
+# A logit that many scores share, this far below all others, stands for a probability of 0.
+_GAP_ABOVE_ZERO = 7
 
 
 def fit_temperature(logits: Floats, labels: Ints) -> float:
@@ -16,7 +19,7 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
     margins = logits - logits.max(axis=1, keepdims=True)
     true_margins = margins[np.arange(len(labels)), labels]
     # A true label of probability 0 has infinite loss at every temperature, so it tells nothing.
-    possible = np.isfinite(true_margins)
+    possible = np.isfinite(true_margins) & ~_is_rounded_to_zero(logits, labels)
     margins = margins if possible.all() else margins[possible]
     np.maximum(margins, _FLOOR, out=margins)
     true_total = true_margins[possible].sum(dtype=np.float64)
@@ -47,3 +50,12 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
             return float(np.exp(at + step))
         value, fall = slope(at := at + step if low < at + step < high else (low + high) / 2)
     return float(np.exp(at))
+
+
+def _is_rounded_to_zero(logits: Floats, labels: Ints) -> NDArray[np.bool_]:
+    """Tell which true labels have a probability that was saved as 0, and so has no real logit."""
+    if not (is_zero := logits[np.arange(len(labels)), labels] == (lowest := logits.min())).any():
+        return is_zero
+    is_lowest = logits == lowest
+    gap = logits.min(where=~is_lowest, initial=np.inf) - lowest if is_lowest.sum() > 1 else 0
+    return is_zero & (gap > _GAP_ABOVE_ZERO)
