@@ -1,12 +1,15 @@
 """Read and check everything that a job names, before the long run."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
 from stimuli_pipeline.datasets.classes import Classes, named_classes
+from stimuli_pipeline.datasets.deep_pictures import deep_values, extent, scale_for
 from stimuli_pipeline.datasets.items import Item, Key, Listing, Text
 from stimuli_pipeline.datasets.labels import label_photos, label_texts, open_dataset
 from stimuli_pipeline.datasets.layouts import list_photos
@@ -75,6 +78,7 @@ def read_inputs(
         shifted, rows = _photos_among(more), rows | second_rows
     details.settle(notes)
     pictures = open_dataset(job.label_pictures, classes, None, notes) if job.label_pictures else []
+    main, shifted, pictures = _on_one_scale([main, shifted, pictures], processes, notes)
     chosen, shown = job.authors_stimuli, job.authors_representatives
     stimuli = read_authors_stimuli(chosen, main, settings) if chosen else []
     representatives = read_representatives(shown, main) if shown else []
@@ -160,6 +164,29 @@ def _labelled(
         raise PipelineError(f'--columns note= names "{named}", but no file has that column.')
     details.read(tables, listing, items, job.settings.factors, classes, notes)
     return items, rows
+
+
+def _on_one_scale(
+    folders: list[list[Photo]], processes: ProcessGroup, notes: Notes
+) -> list[list[Photo]]:
+    """Give all the deep pictures one scale, so that a value is the same grey in each."""
+    paths = [photo.path for photos in folders for photo in photos]
+    with ThreadPoolExecutor(processes.cores) as pool:
+        found = processes.merged(list(pool.map(_extent, processes.share(paths))))
+    if not (extents := dict(filter(None, found))):
+        return folders
+    low, high = scale = scale_for(list(extents.values()))
+    notes.add(f"In all pictures of more than 8 bits, {low:g} is black and {high:g} is white.")
+    return [[replace(p, scale=scale) if p.path in extents else p for p in ps] for ps in folders]
+
+
+def _extent(path: Path) -> tuple[Path, list[float]] | None:
+    # The check of the photos names the broken ones, whatever each decoder raises.
+    with suppress(Exception), path.open("rb") as file:
+        is_jpeg = file.peek().startswith(b"\xff\xd8")
+        if not is_jpeg and (values := deep_values(file.read())) is not None:
+            return path, extent(values)
+    return None
 
 
 def _model(

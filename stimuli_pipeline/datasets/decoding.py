@@ -10,12 +10,8 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from stimuli_pipeline.datasets.deep_pictures import (
-    CONVERT,
-    TIFF_SIGNATURES,
-    read_deep_tiff,
-    scaled_if_deep,
-)
+from stimuli_pipeline.datasets import deep_pictures
+from stimuli_pipeline.datasets.deep_pictures import CONVERT, TIFF_SIGNATURES, Scale
 
 LONGEST_SIDE = 1024
 # Pillow's name for each format, with its suffixes. EPS is not among them: it runs a program.
@@ -53,32 +49,33 @@ class Treatment(StrEnum):
     Stored logits are filed under these names. Rename a treatment when its pixels change.
     """
 
-    DEEP = "of more than 8 bits or with signed values, scaled by the rule in docs/stimuli.md"
+    DEEP = "of more than 8 bits or with signed values, scaled to 8 bits"
     CONVERTED = "with a colour profile, converted to sRGB"
     BAD_PROFILE = "with a colour profile that can't be applied, taken as sRGB"
     FIRST_FRAME = "with several pages or frames, of which the first is used"
     NOT_TURNED = "with an EXIF rotation, left unturned as the paper's authors left them"
 
 
-def read_photo(path: Path, longest_side: int = LONGEST_SIDE, upright: bool = True) -> Image.Image:
+def read_photo(
+    path: Path, longest_side: int = LONGEST_SIDE, upright: bool = True, scale: Scale | None = None
+) -> Image.Image:
     """Read a photo as 8-bit sRGB with no metadata, on white where it was transparent."""
-    image, _ = decode(path.read_bytes(), upright)
+    image, _ = decode(path.read_bytes(), upright, scale=scale)
     image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     return image
 
 
-def decode(content: bytes, upright: bool, draft: int = 0) -> tuple[Image.Image, list[Treatment]]:
+def decode(
+    content: bytes, upright: bool, draft: int = 0, scale: Scale | None = None
+) -> tuple[Image.Image, list[Treatment]]:
     """Return a file's picture, and what was done to it. A JPEG may shrink to `draft` pixels."""
-    if tiff := read_deep_tiff(content):
-        opened, has_frames = tiff
-        scaled: Image.Image | None = opened
-    else:
-        opened = _open(content)
-        # A phone's JPEG may hold a preview as a second frame.
-        has_frames = opened.format != "MPO" and getattr(opened, "is_animated", False)
-        if draft:
-            opened.draft(None, (draft, draft))
-        scaled = scaled_if_deep(opened, content)
+    values = deep_pictures.deep_values(content)
+    scaled = None if values is None else deep_pictures.in_8_bits(values, scale, content)
+    opened = scaled if scaled and content.startswith(TIFF_SIGNATURES) else _open(content)
+    # A phone's JPEG may hold a preview as a second frame.
+    has_frames = opened.format != "MPO" and getattr(opened, "is_animated", False)
+    if draft:
+        opened.draft(None, (draft, draft))
     image = scaled or opened
     treatments = [Treatment.FIRST_FRAME] * has_frames + [Treatment.DEEP] * bool(scaled)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None

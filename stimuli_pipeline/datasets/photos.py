@@ -30,6 +30,8 @@ class Photo:
     label: int
     name: str
     group: str
+    # The values that become black and white, if the photo has more than 8 bits.
+    scale: tuple[float, float] | None = field(default=None, kw_only=True)
 
     @property
     def key(self) -> Path:
@@ -53,7 +55,7 @@ class CheckedPhoto(Photo):
 
     def read(self, longest_side: int = LONGEST_SIDE) -> Image.Image:
         upright = Treatment.NOT_TURNED not in self.treatments
-        return decoding.read_photo(self.path, longest_side, upright)
+        return decoding.read_photo(self.path, longest_side, upright, self.scale)
 
 
 def check_photos(
@@ -85,8 +87,10 @@ def _check(photo: Photo, upright: bool) -> CheckedPhoto | str:
     try:
         content = photo.path.read_bytes()
         # A JPEG is unpacked at a fraction of its size, which still meets any damage.
-        image, treatments = decoding.decode(content, upright, draft=4 * MINIATURE_SIDE)
-        is_blank = decoding.is_blank(image) and decoding.is_blank(decoding.read_photo(photo.path))
+        image, treatments = decoding.decode(content, upright, 4 * MINIATURE_SIDE, photo.scale)
+        is_blank = decoding.is_blank(image) and decoding.is_blank(
+            decoding.read_photo(photo.path, scale=photo.scale)
+        )
     except UnidentifiedImageError:
         return f"{photo.path}: empty, or not in one of those formats"
     # Each of Pillow's decoders reports damage with errors of its own.

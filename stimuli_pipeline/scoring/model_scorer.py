@@ -209,4 +209,5 @@ def _row_name(picture: Picture) -> str:
     """Name a stored row by the file, how it was decoded and, for an attack, its label."""
     photo = picture.photo
     label = [str(photo.label)] if _is_attack(picture.corruption) else []
-    return " ".join([photo.checksum, *label, *(treatment.name for treatment in photo.treatments)])
+    decoding = [*(treatment.name for treatment in photo.treatments), *map(str, photo.scale or ())]
+    return " ".join([photo.checksum, *label, *decoding])

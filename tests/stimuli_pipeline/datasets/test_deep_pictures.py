@@ -9,6 +9,10 @@ import tifffile
 from PIL import Image
 
 from stimuli_pipeline.datasets.decoding import Treatment, decode
+from stimuli_pipeline.inputs import read_inputs
+from stimuli_pipeline.job import Job
+from stimuli_pipeline.notes import Notes
+from stimuli_pipeline.processes import SINGLE_PROCESS
 from tests.stimuli_pipeline.lab import SWAPPED_PROFILE
 
 GREY = np.tile(np.arange(256), (32, 1))
@@ -132,20 +136,28 @@ def test_what_can_t_be_read_rightly_is_named():
         "neither grey nor RGB": tiff(np.dstack([GREY] * 5), "u2", **bands),
         "of an unusual kind": tiff(np.dstack([GREY] * 5), "u1", **bands),
         "a DICOM file": bytes(128) + b"DICM" + bytes(64),
-        "14 bits or fewer": by_opencv(COLOUR * 16, ".jp2"),
     }
     for cause, content in causes.items():
         with pytest.raises(ValueError, match=cause):
             decode(content, upright=True)
 
 
-def test_a_compression_that_needs_imagecodecs_is_read_rightly_or_named():
+def test_compressed_deep_colour_is_read():
     content = by_opencv(COLOUR / 255, ".tif", cv2.IMWRITE_TIFF_COMPRESSION, 5, dtype="f4")
-    if tifffile.COMPRESSION.LZW in tifffile.TIFF.DECOMPRESSORS:
-        assert error(content, COLOUR) <= 1
-    else:
-        with pytest.raises(ValueError, match="pip install imagecodecs"):
-            decode(content, upright=True)
+    assert error(content, COLOUR) <= 1
+    lossless = cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000
+    assert error(by_opencv(COLOUR * 16, ".jp2", *lossless), COLOUR) <= 1
+
+
+def test_a_value_is_the_same_grey_in_every_picture_of_a_dataset(tmp_path):
+    for name, top in (("a/dim.png", 1000), ("b/bright.tif", 4000), ("b/other.png", 2000)):
+        (path := tmp_path / "scans" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(by_opencv(np.where(TOP_ROWS, 500, GREY * top // 255), path.suffix))
+    (scores := tmp_path / "scores.csv").write_text("file,a,b\ndim,.9,.1\nbright,.2,.8\nother,.3,.7")
+    job = Job(tmp_path / "scans", tmp_path / "run", probabilities=scores)
+    photos = read_inputs(job, job.checked_settings(), SINGLE_PROCESS, notes := Notes()).items
+    assert [photo.read().getpixel((0, 0)) for photo in photos] == [(500 // 16,) * 3] * 3
+    assert "0 is black and 4096 is white" in " ".join(notes.lines)
 
 
 def test_logits_are_not_filed_under_the_name_of_another_scaling_rule():
