@@ -109,3 +109,30 @@ def test_a_text_and_its_note_stay_plain_text_and_copying_is_logged(person, load,
     (row,) = files["responses"]
     assert (row["chosen_label"], row["first_confidence"], row["confidence"]) == ("1", "4", "5")
     assert [event["trial"] for event in files["events"] if event["kind"] == "picture_copy"] == ["1"]
+
+
+@pytest.mark.parametrize("is_lenient", [True, False])
+def test_a_first_answer_outside_the_set_can_be_kept_if_the_set_is_lenient(
+    person, load, few_bundle, is_lenient
+):
+    limits = f"first_answer = true\nlimit_answers = true\nother_button = {json.dumps(is_lenient)}"
+    study = load(f"[study]\ncomprehension = false\n{BUTTONS}{TOP_2}{limits}", few_bundle)
+    page = person.page
+    person.reach_trials(study.previews, "a")
+    for number in range(1, 5):
+        person.await_trial(number)
+        person.choices().nth(number).click()
+        person.submit()
+        expect(person.predictions()).to_have_count(2)
+        if page.locator(".choice[aria-pressed]").nth(number).is_hidden():
+            break
+        person.press("Keep first answer")
+        person.submit()
+    expect(person.button("Keep first answer")).to_be_visible(visible=is_lenient)
+    if is_lenient:
+        person.press("Keep first answer")
+        expect(page.locator(".choice[aria-pressed=true]")).to_be_focused()
+        with page.expect_response("**/api/answers/"):
+            page.keyboard.press("Enter")
+        row = study.export()["responses"][-1]
+        assert (row["found_by"], row["chosen_from_display"]) == ("kept", "0")

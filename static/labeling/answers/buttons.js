@@ -59,9 +59,8 @@ export class Buttons {
     this.#other.hidden = !display?.other_button;
     byId("predictions").classList.toggle("with-note", Boolean(display?.note));
     for (const leaf of this.form.labels.leaves) this.#buttons[leaf.label].hidden = !this.form.isAllowed(leaf);
-    if (this.#buttons.every((button) => !button.hidden)) this.#other.hidden = true;
     this.#group.scrollTop = 0;
-    markOverflow();
+    this.#reveal([]);
   }
 
   focus() {
@@ -73,6 +72,8 @@ export class Buttons {
   }
 
   showChoice(leaf) {
+    // A first answer that is kept may be among the labels behind Other.
+    this.#reveal([this.#buttons[leaf.label]]);
     this.#press([leaf]);
     this.#buttons[leaf.label].focus();
   }
@@ -116,9 +117,14 @@ export class Buttons {
   #openTheRest() {
     log("other_open");
     const rest = this.#buttons.filter((button) => button.hidden);
-    for (const button of rest) button.hidden = false;
-    this.#other.hidden = true;
+    this.#reveal(rest);
     rest[0].focus();
+  }
+
+  /** Show these buttons, and take Other away if it has no more to open. */
+  #reveal(buttons) {
+    for (const button of buttons) button.hidden = false;
+    if (this.#buttons.every((button) => !button.hidden)) this.#other.hidden = true;
     markOverflow();
   }
 

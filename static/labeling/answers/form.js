@@ -66,7 +66,7 @@ export class AnswerForm {
       this.#proposal = new Proposal(trial, this, (leaves) => this.#control.showProposal(leaves));
     byId("submit").textContent = this.#proposal?.isOpen ? t("Ask the AI") : t("Submit");
     const first = this.labels.leaves[trial.first_label];
-    byId("keep").hidden = !(first && this.isAllowed(first));
+    byId("keep").hidden = !(first && (this.isAllowed(first) || trial.display.other_button));
     byId("confidence").hidden = !trial.asks_confidence;
     if (first) say(naming(t("First answer: {name}"), first));
     this.#setFrozen(false);
