@@ -65,7 +65,7 @@ class SentEvent(BaseModel, strict=True):
 
     token: str = Field(pattern=r"^[a-zA-Z0-9_-]{8,40}$")
     kind: str
-    page: str = Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")
+    page: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")
     trial: int | None = Field(None, ge=1, le=10**6)
     step: int | None = Field(None, ge=1, le=100)
     time_ms: Milliseconds | None = None

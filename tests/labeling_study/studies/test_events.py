@@ -20,6 +20,18 @@ def test_a_batch_that_is_sent_again_is_saved_once(visitor):
     assert visitor.record.events.count() == 5
 
 
+@pytest.mark.parametrize("name", ["about_you", "NASA_TLX", "Complete", "X" * 30])
+def test_a_questionnaire_of_any_name_has_its_events_and_answers_saved(make_study, export, name):
+    question = '{ name = "page", text = "Why?", kind = "text" }'
+    config = f'[[questionnaires]]\nname = "{name}"\nwhen = "before"\nquestions = [{question}]'
+    visitor = Visitor(make_study(config)).consent()
+    assert visitor.api("events", batch([1], kind="window", page=name)).status_code == 204
+    visitor.send(answer_page="Because")
+    files = export(visitor.study)
+    assert [row["page"] for row in files["events"]] == [name, name]
+    assert [row["answer"] for row in files["questionnaires"]] == ["Because"]
+
+
 def test_text_that_a_database_can_t_hold_does_not_cost_the_batch(visitor):
     assert visitor.api("events", batch([1], detail={"text": "a\0"})).status_code == 204
     assert visitor.record.events.get().detail == {"text": "a\ufffd"}
