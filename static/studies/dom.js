@@ -20,6 +20,9 @@ export function naming(sentence, names) {
   return sentence.split(/\{(\w+)\}/).map((part, place) => (place % 2 ? untranslated(names[part]) : part));
 }
 
+/** Return whether a key belongs to an input method. Safari marks the last one only by its code. */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
 /** Give a button the focus, and resolve when it is clicked. */
 export function clicked(id) {
   byId(id).focus();

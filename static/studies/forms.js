@@ -1,14 +1,14 @@
-// A page's form: keep what is typed, and send it without losing it to a bad connection.
+// A page's form: keep what is typed in this tab, and send it without losing it to a bad connection.
 
-import { byId } from "./dom.js";
+import { byId, isComposing } from "./dom.js";
 import { goOn, showCaughtUp } from "./navigation.js";
 import { attempt, persist } from "./network.js";
-import { names, read, remove, write } from "./storage.js";
+import { names, read, remove, writeInTab } from "./storage.js";
 import { onOtherTab, tellOtherTabs } from "./tabs.js";
 
 const CSRF = "csrfmiddlewaretoken";
 const PAGE = document.body.dataset.page;
-const DRAFT = `draft ${PAGE}`;
+const DRAFT = `draft tab ${PAGE}`;
 let isSubmitting = false;
 let hasPosted = false;
 let otherTabWentOn = false;
@@ -18,7 +18,7 @@ const isTickBox = (control) => ["radio", "checkbox"].includes(control.type);
 
 function saveDraft() {
   const controls = controlsIn(document);
-  write(
+  writeInTab(
     DRAFT,
     controls.map((control) => (isTickBox(control) ? control.checked : control.value)),
   );
@@ -35,7 +35,7 @@ function restoreDraft() {
 
 /** Let Enter move to the next question. It submits the form only from the last one. */
 function moveOnEnter(event) {
-  if (event.key !== "Enter" || event.isComposing || !event.target.matches(".field input")) return;
+  if (event.key !== "Enter" || isComposing(event) || !event.target.matches(".field input")) return;
   const fields = [...document.querySelectorAll(".field")];
   const next = fields[fields.indexOf(event.target.closest(".field")) + 1];
   if (next || event.repeat) event.preventDefault();

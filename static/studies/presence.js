@@ -4,12 +4,16 @@ import { MARK_EVERY_MS, markClosing, markPresence } from "./absences.js";
 import { BATCH_SIZE, isSendingEvents, log, nextBatch, sendEvents, waitingEvents } from "./events.js";
 import { isGoingOn } from "./navigation.js";
 import { attempt, json } from "./network.js";
+import { read, writeInTab } from "./storage.js";
 
 const SEND_EVERY_MS = 20_000;
 const RETRY_EVERY_MS = 2_000;
 const ACTIVE_FOR_MS = 120_000;
 const SETTLE_MS = 500;
+// iOS may never report the focus. Once a click has come without it, a visible page counts as in use.
+const LACKS_FOCUS = "lacks focus";
 
+let isInUse = read(LACKS_FOCUS) ?? false;
 let isWatching = false;
 let isPresent = false;
 let activeAt = Date.now();
@@ -50,16 +54,28 @@ function setPresent(value) {
   if (!isPresent) setTimeout(sendNow, SETTLE_MS);
 }
 
-const hasFocus = () => !document.hidden && document.hasFocus();
+const hasFocus = () => !document.hidden && (isInUse || document.hasFocus());
+
+function setInUse(value) {
+  isInUse = value;
+  setPresent(value);
+}
+
+function followVisibility() {
+  isInUse = read(LACKS_FOCUS) ?? false;
+  setPresent(hasFocus());
+}
 
 function watch() {
   isWatching = true;
-  for (const type of ["pointermove", "keydown", "wheel"]) {
+  for (const type of ["pointermove", "pointerdown", "keydown", "wheel"]) {
     addEventListener(type, () => (activeAt = Date.now()), { passive: true });
   }
-  addEventListener("blur", () => setPresent(false));
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => setInUse(true), true);
+  addEventListener("click", () => document.hasFocus() || writeInTab(LACKS_FOCUS, true));
+  addEventListener("blur", () => setInUse(false));
   addEventListener("focus", () => setPresent(true));
-  document.addEventListener("visibilitychange", () => setPresent(hasFocus()));
+  document.addEventListener("visibilitychange", followVisibility);
   addEventListener("pagehide", () => {
     isPresent = false;
     markClosing();

@@ -33,17 +33,23 @@ const prefixFor = (address) => `participant-${checksum(address)} `;
 const PREFIX = prefixFor(location.pathname);
 
 /** Store JSON behind its checksum, by which `read` knows a damaged value. */
-function store(key, json) {
+function store(key, json, areas = writableAreas) {
   const accepts = (storage) => {
     storage.setItem(key, `${checksum(json)} ${json}`);
     return true;
   };
-  const used = writableAreas.find((area) => inArea(area, accepts));
+  const used = areas.find((area) => inArea(area, accepts));
   for (const area of AREAS) if (area !== used) inArea(area, (storage) => storage.removeItem(key));
 }
 
 export function write(name, value) {
   store(PREFIX + name, JSON.stringify(value));
+}
+
+/** Store a value that no other tab sees, and that goes when this tab is closed. */
+export function writeInTab(name, value) {
+  const areas = writableAreas.filter((area) => area !== AREAS[0]);
+  store(PREFIX + name, JSON.stringify(value), areas);
 }
 
 /** Return the value stored under `name`, or null if it is missing or damaged. */

@@ -8,6 +8,8 @@ AWAY_MS = 2500
 # A browser that is killed runs none of the page's handlers.
 SILENCE = """() => ["pagehide", "visibilitychange", "blur"].forEach((type) =>
     addEventListener(type, (event) => event.stopImmediatePropagation(), true))"""
+NO_FOCUS = """document.hasFocus = () => false;
+    addEventListener("focus", (event) => event.stopImmediatePropagation(), true)"""
 
 
 def now_ms():
@@ -70,3 +72,24 @@ def test_time_in_another_tab_is_no_absence_and_time_in_neither_counts_once(
     person.answer(1)
     person.wait_until(lambda: "away" in study.column("events", "kind"))
     assert 600 <= int(study.column("responses", "away_ms")[0]) <= at_most
+
+
+@pytest.mark.parametrize("act", ["tap", pytest.param("key", marks=pytest.mark.slow)])
+def test_a_tap_or_a_key_is_presence_in_a_browser_that_never_reports_the_focus(
+    new_person, study, act
+):
+    person = new_person(has_touch=True)
+    person.page.add_init_script(NO_FOCUS)
+    person.reach_trials(study.previews, "baseline")
+    person.field.tap() if act == "tap" else person.page.keyboard.press("Shift")
+    for number in (1, 2):
+        person.page.wait_for_timeout(300)
+        person.answer(number)
+    person.page.reload()
+    person.page.wait_for_timeout(300)
+    person.answer(3)
+    person.await_trial(4)
+    person.await_events_sent()
+    first, *later = study.export()["responses"]
+    assert int(first["away_ms"]) <= int(first["response_ms"]) - 300
+    assert [row["away_ms"] for row in later] == ["0", "0"]

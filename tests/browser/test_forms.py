@@ -78,3 +78,19 @@ def test_chosen_options_survive_a_reload_and_enter_costs_no_attempt(person, stud
     person.page.reload()
     expect(option).to_be_checked()
     assert study.column("participants", "comprehension_attempts") == ["0"]
+
+
+def test_safari_s_enter_that_ends_composing_neither_moves_on_nor_chooses(person, study):
+    ends_composing = {"key": "Enter", "keyCode": 229}
+    person.reach_trials(study.previews, "raps")
+    person.field.fill("tabby")
+    for _ in range(2):
+        person.field.dispatch_event("keydown", ends_composing)
+    expect(person.page.get_by_role("listbox")).to_be_visible()
+    expect(person.page.get_by_role("option", selected=True)).to_have_count(0)
+    person.skip_to("survey", study.previews, "raps")
+    person.amount.focus()
+    person.amount.dispatch_event("keydown", ends_composing)
+    expect(person.amount).to_be_focused()
+    person.amount.dispatch_event("keydown", ends_composing | {"keyCode": 13})
+    expect(person.strategy).to_be_focused()

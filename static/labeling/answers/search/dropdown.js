@@ -1,6 +1,6 @@
 // The answer field's list of suggestions, as an ARIA combobox.
 
-import { byId, fromTemplate } from "../../../studies/dom.js";
+import { byId, fromTemplate, isComposing } from "../../../studies/dom.js";
 import { log, moment } from "../../../studies/events.js";
 import { tn } from "../../../studies/language.js";
 
@@ -86,7 +86,7 @@ export class Dropdown {
 
   #key(event) {
     const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (event.isComposing || (!move && this.#list.hidden)) return;
+    if (isComposing(event) || (!move && this.#list.hidden)) return;
     if (move) this.#move(move);
     else if (event.key === "Escape") this.close();
     // A first Enter only marks the best suggestion, so that two in a row can't submit it unseen.
