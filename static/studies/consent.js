@@ -21,7 +21,13 @@ function showNotice(id, isShown) {
   else document.getElementById(id).setAttribute("hidden", "");
 }
 
+/** Keep a recruiter's link out of the tab's history, where Back would let the next person in by it. */
+function replaceLink(event) {
+  history.replaceState(null, "", event.target.getAttribute("data-address"));
+}
+
 function startChecking() {
+  addEventListener("submit", replaceLink);
   addEventListener("resize", checkDevice);
   checkDevice();
 }

@@ -19,9 +19,10 @@ export function goOn() {
   location.replace(location.pathname + (byId("caught-up").hidden ? "" : CAUGHT_UP));
 }
 
-/** If this page is gone, as an outdated preview's is, load the one that says so. */
+/** If the browser is now someone else's, or a preview is outdated, load the page that says so. */
 export async function goOnIfGone() {
-  if ((await fetch(location.pathname, { method: "HEAD" })).status === 404) goOn();
+  const response = await fetch(location.pathname, { method: "HEAD" }).catch(() => null);
+  if ([403, 404].includes(response?.status)) goOn();
 }
 
 if (location.search === CAUGHT_UP) {
@@ -29,5 +30,7 @@ if (location.search === CAUGHT_UP) {
   showCaughtUp(document.body.dataset.page !== "withdrawn");
 }
 
-// A page that the Back button restores from memory is out of date.
+// A page that the Back button restores from memory is out of date, and may be an earlier person's.
+addEventListener("pagehide", (event) => (document.body.hidden = event.persisted));
 addEventListener("pageshow", (event) => event.persisted && goOn());
+addEventListener("focus", goOnIfGone);

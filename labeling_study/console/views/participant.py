@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from labeling_study.errors import StudyError
@@ -45,7 +46,7 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
         ],
         "pay": describe_pay(participant),
         "address": "address" in request.POST
-        and request.build_absolute_uri(participant.get_absolute_url()),
+        and request.build_absolute_uri(reverse("enter", args=[study.slug, participant.key])),
     }
     return render(request, "console/participant.html", context)
 

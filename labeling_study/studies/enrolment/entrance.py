@@ -9,6 +9,7 @@ from django import forms
 from django.core.signing import BadSignature
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
@@ -22,7 +23,7 @@ from labeling_study.studies.design.consent_text import (
 from labeling_study.studies.enrolment import prolific
 from labeling_study.studies.enrolment.assignment import NotAdmittedError, admit
 from labeling_study.studies.enrolment.prolific import Arrival
-from labeling_study.studies.enrolment.returning import SHARED_COOKIE, enter, remembered
+from labeling_study.studies.enrolment.returning import enter, remembered, users_of
 from labeling_study.studies.enrolment.tokens import CohortToken, read_token
 from labeling_study.studies.language.active import adopt
 from labeling_study.studies.language.catalogs import ENGLISH
@@ -69,18 +70,18 @@ def _returning(
     """Answer someone who may have a place already. Return `None` for a newcomer."""
     cohort = study.participants.filter(cohort=token.cohort)
     # The second click of a double click may come before the first one's cookie.
-    if "ticket" in request.POST and (
-        same := cohort.filter(key=_key(request, study, token)).first()
-    ):
+    ticket = request.POST.get("ticket")
+    if ticket and (same := cohort.filter(key=_key(study, token, ticket)).first()):
         return enter(request, same)
-    last_here = remembered(request, study) if token.cohort == Cohort.REAL else None
+    users = users_of(request, study) if token.cohort == Cohort.REAL else []
     if holder := prolific.with_recruiter_id(study, token.cohort, arrival.recruiter_id):
         if holder.status == "missing":
             return _turn_away(request, study, "missing")
-        if arrival.owns(holder) or holder == last_here:
+        if arrival.owns(holder) or holder.number in users:
             return enter(request, holder)
         is_unsigned = study.recruiting.needs_signature and token.cohort == Cohort.REAL
         return _turn_away(request, study, "no_id" if is_unsigned else "id_in_use")
+    last_here = remembered(request, study) if users else None
     if last_here is None or arrival.recruiter_id:
         return None
     # The answer names the cookie that it was given for, so that it does not hold for the next one.
@@ -90,14 +91,14 @@ def _returning(
     if "continue" in request.POST:
         return enter(request, last_here)
     context: dict[str, Any] = {"study": study, "answer": answer}
-    # Where several people have left the study unfinished, each must be able to tell whose this is.
-    if SHARED_COOKIE in request.COOKIES:
+    # Where several people have used the browser, each must be able to tell whose this is.
+    if len(users) > 1:
         context["started_at"] = last_here.consented_at
     return render(request, "studies/returning.html", context)
 
 
-def _key(request: HttpRequest, study: Study, token: CohortToken) -> str:
-    place = f"{study.slug} {token.cohort} {request.POST['ticket']}"
+def _key(study: Study, token: CohortToken, ticket: str) -> str:
+    place = f"{study.slug} {token.cohort} {ticket}"
     key = salted_hmac("participant key", place, algorithm="sha256").hexdigest()
     return (PREVIEW_MARK * (token.cohort == Cohort.PREVIEW) + key)[:32]
 
@@ -111,14 +112,18 @@ def _consent(
     given = form.cleaned_data if form.is_valid() else None
     fits = bool(given and given["width"] >= width and given["height"] >= height)
     if given and fits and given["text"] == checksum:
+        key = _key(study, token, request.POST["ticket"])
         try:
-            return enter(request, admit(study, token, _key(request, study, token), arrival))
+            return enter(request, admit(study, token, key, arrival))
         except NotAdmittedError:
             return redirect(request.get_full_path())
+    ticket = secrets.token_hex(16)
     context = consent_context(study) | {
         "cohort": token.cohort,
         "checksum": checksum,
-        "ticket": secrets.token_hex(16),
+        "ticket": ticket,
+        "link": request.get_full_path(),
+        "address": reverse("page", args=[study.slug, _key(study, token, ticket)]),
         "too_small": "ticket" in request.POST and not fits,
         "text_changed": fits,
     }

@@ -1,38 +1,61 @@
 """Serve a participant's own address, which always shows the page that they are on."""
 
+from collections.abc import Callable
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.studies.enrolment.returning import forget_when_done
+from labeling_study.studies.enrolment import returning
 from labeling_study.studies.flow.sequence import current_page, pages_of, submit_page
 from labeling_study.studies.locks import find_participant, mark_active
 from labeling_study.studies.models import Participant
 
 
-@never_cache
-@require_http_methods(["GET", "HEAD", "POST"])
-def page(request: HttpRequest, slug: str, key: str) -> HttpResponse:
+def own_page(
+    view: Callable[[HttpRequest, Participant], HttpResponse],
+) -> Callable[..., HttpResponse]:
+    """Serve a view at a participant's address, except in a browser that is now someone else's."""
+
+    @never_cache
+    @require_http_methods(["GET", "HEAD", "POST"])
+    def serve(request: HttpRequest, slug: str, key: str) -> HttpResponse:
+        participant = find_participant(slug, key)
+        return returning.refusal(request, participant) or view(request, participant)
+
+    return serve
+
+
+@own_page
+def page(request: HttpRequest, participant: Participant) -> HttpResponse:
     form = None
     if request.method == "POST":
-        with mark_active(slug, key) as participant:
+        with mark_active(participant.study.slug, participant.key) as participant:
             form = submit_page(participant, request.POST)
         if form is None:
             return redirect(participant)
-    else:
-        participant = find_participant(slug, key)
     current = current_page(participant)
     context = {
         "page": current,
         "stages": list(dict.fromkeys(other.stage for other in pages_of(participant))),
         "form": current.form(participant) if form is None else form,
     }
-    response = render(
-        request, current.template, page_context(participant) | context | current.context
-    )
-    forget_when_done(request, response, participant)
-    return response
+    return render(request, current.template, page_context(participant) | context | current.context)
+
+
+@own_page
+def hand_over(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if request.method == "POST":
+        return returning.hand_over(request, participant)
+    return redirect(participant)
+
+
+@never_cache
+@require_safe
+def enter(request: HttpRequest, slug: str, key: str) -> HttpResponse:
+    """Let a participant back in, in any browser, by the address that the researcher sends them."""
+    return returning.enter(request, find_participant(slug, key))
 
 
 def page_context(participant: Participant) -> dict[str, object]:

@@ -1,21 +1,28 @@
 """The page on which a participant withdraws."""
 
+import logging
+
+from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
-from labeling_study.studies.flow.views import page_context
-from labeling_study.studies.locks import find_participant
+from labeling_study.studies.flow.views import own_page, page_context
+from labeling_study.studies.models import Participant
 from labeling_study.studies.privacy.erasure import withdraw
 
+log = logging.getLogger(__name__)
 
-@never_cache
-@require_http_methods(["GET", "HEAD", "POST"])
-def withdrawal(request: HttpRequest, slug: str, key: str) -> HttpResponse:
-    participant = find_participant(slug, key)
-    if request.method == "POST":
-        withdraw(participant)
-    if request.method == "POST" or participant.withdrawn_at:
+
+@own_page
+def withdrawal(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if is_asked := request.method == "POST":
+        try:
+            withdraw(participant)
+        except (DatabaseError, OSError):
+            log.exception("%s: a fault while %s withdrew", participant.study, participant)
+        # A full disk can fail before the erasure or after it, and only the database knows which.
+        participant.refresh_from_db(fields=["withdrawn_at"])
+    if participant.withdrawn_at:
         return redirect(participant)
-    return render(request, "studies/withdraw.html", page_context(participant))
+    context = page_context(participant) | {"has_failed": is_asked}
+    return render(request, "studies/withdraw.html", context, status=503 if is_asked else 200)

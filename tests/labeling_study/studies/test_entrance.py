@@ -59,7 +59,6 @@ def test_whoever_is_done_is_not_resumed_from_the_cookie(short_study, ending):
     else:
         visitor.client.post(f"{visitor.url}withdraw/")
     assert page_of(visitor.client.post(visitor.link, {"continue": ""})) == "consent"
-    assert visitor.client.get(visitor.url).cookies["participant"].value == ""
 
 
 def test_the_recruiter_s_whole_link_leads_to_the_same_place_in_another_browser(study):
