@@ -1,5 +1,6 @@
 """The production server."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -23,6 +24,9 @@ from labeling_study.hosting.threads import BufferedApplication
 MAX_CONNECTIONS = 4096
 DEFAULT_PORT = 8000
 LOOPBACK = "127.0.0.1"
+# With Python's 700, every tenth newcomer to a long study would hold the write lock while the
+# garbage collector visits all objects.
+GC_THRESHOLD = 50_000
 
 
 def base_url(port: int | None = None) -> str:
@@ -90,6 +94,7 @@ def _start_worker() -> Any:
     logging.getLogger("labeling_study").setLevel(logging.INFO)
     # Every view is imported now, and not at the first request.
     _ = get_resolver().url_patterns
+    gc.set_threshold(GC_THRESHOLD)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     return BufferedApplication(application, at_once=min(4, 2 * (os.cpu_count() or 1)))
 

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.arms import arms_of
@@ -47,7 +47,7 @@ def admit(study: Study, token: CohortToken, key: str, arrival: Arrival = NO_ID) 
         participant = Participant(
             study=study,
             cohort=token.cohort,
-            number=(cohort.aggregate(last=Max("number"))["last"] or 0) + 1,
+            number=study.next_number(token.cohort),
             key=key,
             recruiter_id=arrival.recruiter_id,
             session_digest=study.digest(arrival.recruiter_id and arrival.session),
