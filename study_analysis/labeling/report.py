@@ -9,6 +9,7 @@ from study_analysis.labeling.sections import (
     effort,
     estimates,
     groups,
+    looks,
     methods,
     money,
     questionnaires,
@@ -32,6 +33,7 @@ def make_report(export: Export, seed: int) -> Report:
     summary.report_summary(report, export, overall)
     rules = export.description.exclusion_rules
     report_participants(report, export.people, export.conditions, rules)
+    looks.report_lost_looks(report, export)
     money.report_time_and_bonus(report, export)
     estimates.report_accuracy(report, export, results)
     groups.report_groups(report, export)

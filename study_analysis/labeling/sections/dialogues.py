@@ -15,6 +15,7 @@ FIELDS = {
     "condition": columns.TEXT,
     "cohort": COHORT,
     "participant": columns.PSEUDONYM.nullable,
+    "trial": columns.integer(0, 100_000).nullable,
     **dict.fromkeys(SCORES, columns.BOOLEAN.nullable),
 }
 
@@ -38,6 +39,9 @@ def report_dialogues(report: Report, export: Export, streams: list[Stream], seed
 
     def analysed(dialogues: pd.DataFrame) -> pd.DataFrame:
         own = dialogues[dialogues["participant"].isin(export.arms.index)].set_index("participant")
+        if "trial" in own and "trial" in export.lost_looks:
+            lost = export.lost_looks.set_index("trial", append=True).index
+            own = own[~own.set_index("trial", append=True).index.isin(lost)]
         # A proposal of several labels would have an unfair start on a final answer of one.
         return own.assign(first_had_truth=own["first_correct"])
 

@@ -22,7 +22,11 @@ def report_time_and_bonus(report: Report, export: Export) -> None:
     people, answers = export.people.select(*export.dispositions), export.answers
     measures = {}
     # Simulated participants finish at once, so only their response times mean anything.
-    if "minutes" in people and export.people.cohort != "simulated":
+    if (
+        "minutes" in people
+        and people["minutes"].notna().any()
+        and export.people.cohort != "simulated"
+    ):
         measures["Minutes from consent to the end"] = people["minutes"]
     elif "response_ms" in answers:
         measures["Minutes on the trials"] = answers["response_ms"].groupby(level=0).sum() / 60_000
@@ -30,7 +34,7 @@ def report_time_and_bonus(report: Report, export: Export) -> None:
         measures[f"Bonus ({export.design.study.currency})"] = people["bonus"]
     groups: dict[str, dict[str, Any]] = {}
     for (title, values), arm in product(measures.items(), export.arm_names):
-        if not (sample := values[export.arms == arm].dropna()).empty:
+        if not (sample := values.reindex(export.arms.index)[export.arms == arm].dropna()).empty:
             groups.setdefault(title, {})[arm] = sample
     if groups:
         caption = (
