@@ -132,10 +132,10 @@ def make_bundle(folder):
     return finish(writer, tree, settings, pools, candidates, 1, label_pictures)
 
 
-def make_few_bundle(folder):
+def make_few_bundle(folder, factor="site"):
     """7 classes, 28 random stimuli, 3 practice items, 5 spares, a factor, and LAC at three α."""
     settings = StimuliSettings(
-        sampling="random", count=28, factors=("site",), method="lac", other_alphas=(0.1, 0.3)
+        sampling="random", count=28, factors=(factor,), method="lac", other_alphas=(0.1, 0.3)
     )
     writer, draws, candidates = BundleWriter(folder), random.Random(0), []
     for number in range(36):
@@ -143,7 +143,7 @@ def make_few_bundle(folder):
         ranking = draws.sample([label for label in range(7) if label != number % 7], 6)
         ranking.insert(rank - 1, number % 7)
         fields = add_picture(writer, name, draws.choice(SHAPES[:3]), draws) | {
-            "factors": {"site": ["arm", "back"][number % 2]},
+            "factors": {factor: ["arm", "back"][number % 2]},
             "sets": [size, max(1, size - 1), max(1, size - 3)],
         }
         candidates.append(add_candidate(writer, name, "all", ranking, rank, **fields))

@@ -120,6 +120,7 @@ class Trial(models.Model):
     steps = models.PositiveIntegerField(default=1)
     step = models.PositiveIntegerField(default=1, help_text="The one due; past `steps` when done.")
     shown_at = models.DateTimeField(null=True)
+    step_shown_at = models.DateTimeField(null=True, help_text="For a later step, under a limit.")
     alpha = models.FloatField(null=True, help_text="The set's α, if it was drawn for this trial.")
     served_at = models.DateTimeField(null=True, help_text="Kept only where a trial is timed.")
     in_feedback = models.BooleanField(default=False, help_text="The right answer is being shown.")
@@ -165,6 +166,9 @@ class Answer(models.Model):
     pixel_ratio = models.FloatField()
     look = models.CharField(max_length=8, blank=True, help_text="whole, hidden or lost, if timed.")
     exposure_ms = models.FloatField(null=True)
+    arrived_late = models.BooleanField(null=True, help_text="Release 0.2.0 did not record it.")
+    sent_by_limit = models.BooleanField(null=True, help_text="Release 0.2.0 did not record it.")
+    overdue = models.JSONField(null=True, help_text="What was sent, if it was chosen too late.")
     saved_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -30,7 +30,7 @@ from labeling_study.labeling.trials.dealing import usage
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.labeling.trials.pages import pages_for
-from labeling_study.labeling.trials.timing import start_clock
+from labeling_study.labeling.trials.timing import start_clock, start_later_step
 from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
@@ -59,6 +59,7 @@ class LabelingTask(DialogueTask):
     new_study_page = ("new_labeling_study", "New labeling study")
     event_kinds = {
         "painted": "The screen at this `position` was painted. `again` is true after a reload.",
+        "step_shown": "Under a time limit, a later `step` at this `position` was shown.",
         "picture_failed": "The picture or the text did not load.",
         "query": "`text` stood in the answer field, and had this many `results`.",
         "tree_open": "The tree was opened, `by` keyword with `text` or bottom_up from `label`.",
@@ -225,8 +226,11 @@ class LabelingTask(DialogueTask):
     def notice(
         self, participant: Participant, kind: str, detail: Mapping[str, Any], at: datetime
     ) -> None:
-        if kind == "painted" and type(position := detail.get("position")) is int:
+        position, step = detail.get("position"), detail.get("step")
+        if kind == "painted" and type(position) is int:
             start_clock(participant, position, at)
+        elif kind == "step_shown" and type(position) is int and type(step) is int:
+            start_later_step(participant, position, step, at)
 
     def erase(self, participant: Participant) -> None:
         usage.remove_from_tally(participant)

@@ -3,10 +3,10 @@
 import { resendAnswers, sendAnswer } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
 import { log, setContext } from "../studies/events.js";
-import { expose } from "../studies/exposure.js";
+import { expose, receiveLook } from "../studies/exposure.js";
 import { t, tn } from "../studies/language.js";
 import { goOn, goOnIfGone, showCaughtUp } from "../studies/navigation.js";
-import { attempt, json, persist, postJson, Refusal } from "../studies/network.js";
+import { attempt, json, postJson, Refusal } from "../studies/network.js";
 import { checkPresence } from "../studies/presence.js";
 import { read, remove, write } from "../studies/storage.js";
 import { callToTurn, endCall } from "./call.js";
@@ -14,7 +14,7 @@ import { askForGuess, showHistory, submitted } from "./panel.js";
 
 const FINAL_STEP = 3;
 const ASK_AGAIN_MS = { reply: 400, queue: 2_000 };
-const SLOW_MS = { look: 2_000, reply: 6_000 };
+const SLOW_REPLY_MS = 6_000;
 const TARGETS = {
   triangle: {
     question: t("How many triangles are there?"),
@@ -50,7 +50,8 @@ async function fetchLook(trial) {
 }
 
 /** Resolve when the participant says that they are ready for a look. */
-async function ready(trial) {
+async function ready(trial, hasArrived) {
+  if (hasArrived) say(t("The picture has arrived. Press the button when you are ready."));
   veil(
     tn(
       "The picture will show here for {count} second, just after a cross.",
@@ -67,29 +68,17 @@ async function ready(trial) {
 }
 
 async function look(trial) {
-  await ready(trial);
-  let hasWaited = false;
-  const waiting = (tell) => () => {
-    hasWaited = true;
-    tell();
-  };
-  const timer = setTimeout(
-    waiting(() => veil(t("Loading…"))),
-    SLOW_MS.look,
-  );
-  // The server refuses a look if the participant has withdrawn in another tab.
-  const bitmap = await persist(() => fetchLook(trial), waiting(retrying)).catch(() => null);
-  clearTimeout(timer);
+  const bitmap = await receiveLook({
+    ready: (hasArrived) => ready(trial, hasArrived),
+    fetchItem: () => fetchLook(trial),
+    onSlow: () => veil(t("Loading…")),
+    onRetry: retrying,
+  });
   say("");
   if (!bitmap) {
     const state = await dueNow();
     showCaughtUp(!state.trial || keyOf(state.trial) !== keyOf(trial));
     return state;
-  }
-  // They may have looked away by now, and there is no second look.
-  if (hasWaited) {
-    say(t("The picture has arrived. Press the button when you are ready."));
-    await ready(trial);
   }
   const canvas = byId("canvas");
   const context = canvas.getContext("2d");
@@ -143,7 +132,7 @@ async function dueLater(stage) {
 
 async function reply() {
   veil(t("The picture is hidden."));
-  const slowFrom = performance.now() + SLOW_MS.reply;
+  const slowFrom = performance.now() + SLOW_REPLY_MS;
   let state;
   do {
     const isSlow = performance.now() > slowFrom;

@@ -52,7 +52,7 @@ export function showOnly(id) {
 }
 
 /** Resolves when the next frame is painted, which in a hidden tab is when it is shown again. */
-function painted() {
+export function painted() {
   return new Promise((resolve) => requestAnimationFrame(() => resolve(performance.now())));
 }
 

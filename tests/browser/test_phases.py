@@ -1,5 +1,9 @@
 """Timed looks, time limits and feedback, across reloads and tabs."""
 
+import re
+import sqlite3
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,6 +12,8 @@ from tests.browser.test_buttons import BUTTONS, TOP_2
 
 LOOKS = f"{BUTTONS}exposure_ms = 100\nfeedback = true\n{TOP_2}"
 LIMITED = f"{BUTTONS}time_limit_seconds = 600\nconfidence = true\n{TOP_2}"
+LOOK_AND_LIMIT = f"{BUTTONS}exposure_ms = 100\ntime_limit_seconds = 600\n{TOP_2}first_answer = true"
+ANSWERS = "**/api/answers/"
 # Notes, at each frame, whether the item is on the screen and what it holds.
 WATCH = """() => {
     window.shown = [];
@@ -77,8 +83,49 @@ def test_when_the_time_is_up_the_chosen_label_is_sent_or_else_none(new_person, l
     person.await_trial(2)
     person.page.clock.fast_forward(600_000)
     person.await_trial(3)
-    answers = [(r["chosen_label"], r["found_by"]) for r in study.export()["responses"]]
-    assert answers == [("3", "button"), ("", "timeout")]
+    rows = study.export()["responses"]
+    answers = [(row["chosen_label"], row["found_by"], row["sent_by_limit"]) for row in rows]
+    assert answers == [("3", "button", "1"), ("", "timeout", "0")]
+
+
+def pass_an_hour(site):
+    """Move the trials' times back, as if an hour had passed on the server."""
+    times = {"trial": ["shown_at", "step_shown_at", "served_at"], "answer": ["saved_at"]}
+    with closing(sqlite3.connect(site.folder / "data" / "db.sqlite3")) as database, database:
+        for table, names in times.items():
+            changes = ", ".join(f"{name} = datetime({name}, '-1 hour')" for name in names)
+            database.execute(f"UPDATE labeling_{table} SET {changes}")
+
+
+def test_a_slow_look_waits_and_no_outage_costs_time_or_an_answer(person, site, load, few_bundle):
+    study, page = load(LOOK_AND_LIMIT, few_bundle), person.page
+    person.reach_trials(study.previews, "a")
+    page.evaluate(WATCH)
+    held = []
+    page.route("**/api/trial/", lambda route: held.append(route))
+    person.press("Show the picture")
+    person.wait_until(lambda: held)
+    pass_an_hour(site)
+    page.wait_for_timeout(2100)
+    held[0].continue_()
+    expect(page.get_by_text("The picture has arrived")).to_be_visible()
+    assert page.evaluate("shown") == []
+    person.press("Show the picture")
+    for step in (1, 2):
+        expect(person.predictions()).to_have_count(2 * (step - 1))
+        expect(page.get_by_role("timer")).to_have_text(re.compile(r"(600|5\d\d) s left"))
+        person.await_events_sent()
+        person.choices().nth(step).click()
+        # The first answer arrives, and its replies are lost. The second does not arrive.
+        person.lose_replies(ANSWERS, 99) if step == 1 else person.fail_posts(ANSWERS)
+        person.press("Submit")
+        expect(person.retrying).to_be_visible()
+        pass_an_hour(site)
+        page.unroute(ANSWERS)
+    person.await_trial(2)
+    (row,) = study.export()["responses"]
+    names = ("look", "first_label", "chosen_label", "arrived_late", "timed_out", "sent_by_limit")
+    assert [row[name] for name in names] == ["whole", "1", "2", "1", "0", "0"]
 
 
 @pytest.mark.slow

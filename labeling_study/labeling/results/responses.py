@@ -2,20 +2,21 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache, partial
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import F, QuerySet, Sum
 
 from labeling_study.labeling.design.displays import Advice, PredictionSet
 from labeling_study.labeling.models import Answer, Dialogue, Materials, Trial
+from labeling_study.labeling.trials.timing import GRACE
 from labeling_study.studies.export.tables import Column, Table, in_groups
 from labeling_study.studies.models import Event, Participant, Study
-from spreadsheets import name_text
+from spreadsheets import name_text, plain_heading
 from stimuli_pipeline.bundle import Candidate, stimulus_columns
 from wordnet_tree import LabelTree
 
@@ -39,6 +40,9 @@ class AnswerRow(NamedTuple):
     pixel_ratio: float
     look: str
     exposure_ms: float | None
+    arrived_late: bool | None
+    sent_by_limit: bool | None
+    overdue: dict[str, Any] | None
     saved_at: datetime
 
 
@@ -145,8 +149,13 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
     def factor(name: str) -> Column[Response]:
         return Column(name, factors[name], lambda r: guarded(r.shown.stimulus.factors[name]))
 
+    def beside_factors(column: Column[Response]) -> Column[Response]:
+        # A stored study's factor keeps its name, even if one of our columns has since taken it.
+        is_taken = plain_heading(column.name) in map(plain_heading, factors)
+        return replace(column, name=f"trial_{column.name}") if is_taken else column
+
     # fmt: off
-    return [
+    before: list[Column[Response]] = [
         Column("participant", "As in participants.csv.", lambda r: r.participant.code),
         Column("cohort", "real, simulated or preview.", lambda r: r.participant.cohort),
         Column("condition", "This trial's condition.", lambda r: r.answer.condition),
@@ -157,7 +166,8 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
         Column("stimulus", "As in stimuli.csv.", lambda r: r.answer.candidate),
         Column("source", "The photo's file name, or the text's id.",
                lambda r: guarded(r.shown.stimulus.source)),
-        *map(factor, factors),
+    ]
+    after: list[Column[Response]] = [
         Column("set_size",
                "The size of the stimulus's main set, in every condition. Empty without sets.",
                lambda r: r.shown.stimulus.set_size),
@@ -215,12 +225,23 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
         Column("top1_label", "The model's first label, whether it was shown or not.",
                lambda r: r.shown.top1_label),
         Column("top1_score", "That label's softmax score.", lambda r: r.shown.top1_score),
-        Column("timed_out", "1 if the time ran out with no label chosen, or the answer came late.",
+        Column("timed_out", "1 if no label was chosen within the time limit.",
                lambda r: r.answer.label is None),
         Column("look",
-               "For a timed look: whole, hidden (cut short by another tab or a reload), or lost.",
+               "For a timed look: whole, hidden (cut short by another tab), or lost (to a reload "
+               "or on its way). Only whole ones are analysed.",
                lambda r: r.answer.look),
         Column("exposure_ms", "How long a timed look lasted, by the browser's frames.",
                lambda r: r.answer.exposure_ms),
+        Column("arrived_late",
+               f"1 if the answer reached the server over {GRACE.seconds} seconds after the limit. "
+               "It still counts if it was given in time. Empty if saved by release 0.2.0 or older.",
+               lambda r: r.answer.arrived_late),
+        Column("sent_by_limit",
+               "1 if the label was chosen but not submitted, so that the time limit sent it. "
+               "Empty as arrived_late is.", lambda r: r.answer.sent_by_limit),
+        Column("late_label", "A label that was chosen after the time limit, and so does not count.",
+               lambda r: r.answer.overdue and r.answer.overdue["label"]),
     ]
     # fmt: on
+    return [*before, *map(factor, factors), *map(beside_factors, after)]

@@ -3,6 +3,8 @@
 Every trial runs these statements, and they are written in SQL because that takes less CPU time.
 """
 
+import json
+from datetime import timedelta
 from typing import Any
 
 from django.db import connection
@@ -18,7 +20,7 @@ from labeling_study.labeling.trials.dialogues import (
     label_limit,
     reply_to,
 )
-from labeling_study.labeling.trials.timing import GRACE, awaits_look, look_ms, time_left
+from labeling_study.labeling.trials.timing import GRACE, awaits_look, is_late, look_ms, time_limit
 from labeling_study.studies.flow.api import MAX_MS, Exposure
 from labeling_study.studies.flow.sequence import advance
 from labeling_study.studies.models import Participant
@@ -29,11 +31,14 @@ _DUE = (
     "SELECT * FROM labeling_trial WHERE participant_id = %s AND (step <= steps OR in_feedback) "
     "ORDER BY position LIMIT 1"
 )
-_NEXT_STEP = "UPDATE labeling_trial SET step = step + 1, in_feedback = %s WHERE id = %s"
+_NEXT_STEP = (
+    "UPDATE labeling_trial SET step = step + 1, step_shown_at = NULL, in_feedback = %s "
+    "WHERE id = %s"
+)
 _SAVE_ANSWER = (
     "INSERT INTO labeling_answer (trial_id, saved_at, step, label, found_by, confidence, "
-    "response_ms, drawn_width, drawn_height, pixel_ratio, look, exposure_ms) "
-    "VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
+    "response_ms, drawn_width, drawn_height, pixel_ratio, look, exposure_ms, arrived_late, "
+    "sent_by_limit, overdue) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
 )
 _SET_BONUS = "UPDATE studies_participant SET bonus = %s WHERE id = %s"
 _TIMED_OUT = {"label": None, "found_by": Answer.FoundBy.TIMEOUT, "confidence": None}
@@ -44,6 +49,8 @@ class SentAnswer(BaseModel):
 
     It has no `label` if the time ran out. After a timed look it has an `exposure`, unless the look
     was lost. A dialogue's proposal has its best guess in `label`, and the rest in `other_labels`.
+    `response_ms` counts from the trial's start. Under a time limit, `step_ms` counts from this
+    step's, and `sent_by_limit` is true for a label that was chosen but not submitted in time.
     """
 
     position: int = Field(ge=1)
@@ -53,6 +60,8 @@ class SentAnswer(BaseModel):
     found_by: Answer.FoundBy
     confidence: int | None = Field(None, ge=1, le=5)
     response_ms: int = Field(ge=0, le=MAX_MS)
+    step_ms: int = Field(0, ge=0, le=MAX_MS)
+    sent_by_limit: bool = False
     drawn_width: float = Field(ge=0, le=10**5)
     drawn_height: float = Field(ge=0, le=10**5)
     pixel_ratio: float = Field(ge=0, le=100)
@@ -115,14 +124,17 @@ def record_answer(participant: Participant, answer: SentAnswer) -> tuple[bool, T
     if not (trial and is_open and (trial.position, trial.step) == (answer.position, answer.step)):
         return False, trial
     settings, previous = participant.study.materials.design.trials, previous_answer(trial)
-    left = time_left(trial, previous)
-    _check(trial, answer, has_limit=left is not None)
-    if left is not None and left < -GRACE:
+    limit = time_limit(trial)
+    _check(trial, answer, has_limit=limit is not None)
+    arrived_late, overdue = bool(limit and is_late(trial, previous, limit)), None
+    if limit and arrived_late and _was_chosen_late(answer, limit):
+        overdue = json.dumps(answer.model_dump(include={*_TIMED_OUT, "other_labels"}))
         answer = answer.model_copy(update=_TIMED_OUT)
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     what = answer.step, answer.label, answer.found_by.value, answer.confidence
     how = answer.response_ms, answer.drawn_width, answer.drawn_height, answer.pixel_ratio
-    execute(_SAVE_ANSWER, [trial.pk, now, *what, *how, *_look(trial, answer, previous)])
+    timing = *_look(trial, answer, previous), arrived_late, answer.sent_by_limit, overdue
+    execute(_SAVE_ANSWER, [trial.pk, now, *what, *how, *timing])
     is_final = trial.step == trial.steps
     execute(_NEXT_STEP, [is_final and settings.feedback and bool(trial.candidate), trial.pk])
     if dialogue_display(trial):
@@ -143,6 +155,13 @@ def is_recorded(participant: Participant, answer: SentAnswer) -> bool:
     return own.filter(as_sent_or_late, step=answer.step, response_ms=answer.response_ms).exists()
 
 
+def _was_chosen_late(answer: SentAnswer, limit: timedelta) -> bool:
+    """Return whether a label missed the limit by the page's clock, which no network delays."""
+    taken = timedelta(milliseconds=answer.response_ms if answer.step == 1 else answer.step_ms)
+    # A sleeping tab's timer can fire long after the label was chosen.
+    return answer.label is not None and not answer.sent_by_limit and taken > limit + GRACE
+
+
 def _look(trial: Trial, answer: SentAnswer, previous: Answer | None) -> tuple[str, float | None]:
     """Return what became of the trial's timed look, and how long it lasted."""
     if previous:
@@ -156,6 +175,8 @@ def _check(trial: Trial, answer: SentAnswer, has_limit: bool) -> None:
     is_timeout = answer.found_by == Answer.FoundBy.TIMEOUT
     if is_timeout != (answer.label is None) or (is_timeout and not has_limit):
         raise AnswerError("An answer needs a label, unless its time limit has run out.")
+    if answer.sent_by_limit and (is_timeout or not has_limit):
+        raise AnswerError("Only a label under a time limit can be sent by that limit.")
     # When the time runs out, a label is sent even if it has no confidence yet.
     is_lacking = answer.confidence is None and not has_limit
     if is_lacking if asks_confidence(trial) else answer.confidence:

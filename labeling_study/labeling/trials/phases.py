@@ -20,7 +20,7 @@ from labeling_study.labeling.trials.answers import (
 )
 from labeling_study.labeling.trials.dialogues import dialogue_state
 from labeling_study.labeling.trials.practice import lessons, practice_number
-from labeling_study.labeling.trials.timing import awaits_look, look_ms, time_left
+from labeling_study.labeling.trials.timing import awaits_look, look_ms, time_left, time_limit
 from labeling_study.studies.models import Participant
 from labeling_study.studies.payments.money import format_money
 
@@ -28,7 +28,7 @@ MILLISECOND = timedelta(milliseconds=1)
 # What a phase does not tell.
 _UNTOLD: dict[str, Any] = {
     **dict.fromkeys(("picture", "text", "requested_label", "display", "first_label")),
-    **dict.fromkeys(("elapsed_ms", "left_ms", "dialogue", "feedback")),
+    **dict.fromkeys(("elapsed_ms", "limit_ms", "left_ms", "dialogue", "feedback")),
     "asks_confidence": False,
     "practise": [],
 }
@@ -51,11 +51,12 @@ def _item(trial: Trial) -> dict[str, Any]:
 
 def _answer_state(trial: Trial) -> dict[str, Any]:
     previous, dialogue = previous_answer(trial), dialogue_state(trial)
-    left = time_left(trial, previous)
+    limit, left = time_limit(trial), time_left(trial)
     return {
         **_item(trial),
         "elapsed_ms": trial.shown_at and (timezone.now() - trial.shown_at) // MILLISECOND,
-        "left_ms": None if left is None else max(0, left // MILLISECOND),
+        "limit_ms": limit and limit // MILLISECOND,
+        "left_ms": None if left is None else left // MILLISECOND,
         "display": display_of(trial),
         "first_label": previous.label if previous and not dialogue else None,
         "dialogue": dialogue,

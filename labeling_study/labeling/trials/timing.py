@@ -10,9 +10,8 @@ from labeling_study.labeling.trials.practice import lessons
 from labeling_study.studies.models import Participant
 from labeling_study.studies.sql import execute
 
-# An answer that was given in time can be this late on a poor connection.
-GRACE = timedelta(seconds=10)
-TIME_TO_PAINT = timedelta(seconds=1)
+# An answer that is sent at the limit takes a moment to arrive.
+GRACE = timedelta(seconds=3)
 
 _START_CLOCK = (
     "UPDATE labeling_trial SET shown_at = %s "
@@ -23,6 +22,12 @@ _START_CLOCK = (
 def start_clock(participant: Participant, position: int, at: datetime) -> None:
     """Note when a trial could first be answered. A reload does not move that moment."""
     execute(_START_CLOCK, [connection.ops.adapt_datetimefield_value(at), participant.pk, position])
+
+
+def start_later_step(participant: Participant, position: int, step: int, at: datetime) -> None:
+    """Note when a step after the first could be answered. A reload does not move that moment."""
+    due = participant.trials.filter(position=position, step=step, step_shown_at=None)
+    due.update(step_shown_at=at)
 
 
 def mark_served(trial: Trial) -> None:
@@ -48,12 +53,19 @@ def time_limit(trial: Trial) -> timedelta | None:
     return None
 
 
-def time_left(trial: Trial, previous: Answer | None) -> timedelta | None:
-    """Return what is left of the limit, which is negative once it is over."""
-    if (limit := time_limit(trial)) is None:
-        return None
-    started_at = previous.saved_at if previous else trial.shown_at
-    if not started_at and trial.served_at:
-        # The page has not said when it painted the item, and must gain nothing by that.
-        started_at = trial.served_at + TIME_TO_PAINT + timedelta(milliseconds=look_ms(trial) or 0)
-    return min(limit, started_at + limit - timezone.now()) if started_at else limit
+def _counted_from(trial: Trial) -> datetime | None:
+    return trial.shown_at if trial.step == 1 else trial.step_shown_at
+
+
+def time_left(trial: Trial) -> timedelta | None:
+    """Return what is left of the limit, which does not run until the page has shown the step."""
+    if (limit := time_limit(trial)) and (start := _counted_from(trial)):
+        return max(timedelta(0), min(limit, start + limit - timezone.now()))
+    return limit
+
+
+def is_late(trial: Trial, previous: Answer | None, limit: timedelta) -> bool:
+    """Return whether an answer that arrives now has missed the limit, by the server's clock."""
+    # A page that has not said when it showed the step must gain nothing by that.
+    start = _counted_from(trial) or (previous.saved_at if previous else trial.served_at)
+    return start is not None and timezone.now() > start + limit + GRACE

@@ -129,7 +129,9 @@ export class AnswerForm {
 
   /** Hand over what has been chosen so far, if anything. */
   expire() {
-    if (this.isOpen) this.#handOver(this.#answer() ?? TIMED_OUT);
+    if (!this.isOpen) return;
+    const answer = this.#answer();
+    this.#handOver(answer ? { ...answer, sent_by_limit: true } : TIMED_OUT);
   }
 
   #showAids() {

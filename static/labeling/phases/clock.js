@@ -23,29 +23,34 @@ export async function startClock(trial, paint) {
   if (now === null) return null;
   const startedAt = firstPaintedAt ?? now;
   setClock(trial, startedAt);
-  // The server starts the trial's clock by this event, so under a time limit it goes at once.
+  // The server starts the trial's clock by this event.
   log("painted", { again, position: trial.position });
-  if (trial.left_ms !== null) sendNow();
   return startedAt;
 }
 
-/** Count down to `deadline`, and then call `onEnd`. Returns the function that stops the count. */
-export function countDown(deadline, onEnd) {
+/** Count a step's limit down, and then call `onEnd`. Returns a function that stops, and gives the time taken. */
+export function countDown({ position, step, limit_ms, left_ms }, receivedAt, onEnd) {
+  // A countdown that has not started yet waits for the item. One that is running does not.
+  const startedAt = left_ms === limit_ms ? performance.now() : receivedAt - (limit_ms - left_ms);
   const box = byId("countdown");
   let timer;
 
   function tick() {
-    const left = Math.max(0, deadline - performance.now());
+    const left = Math.max(0, startedAt + limit_ms - performance.now());
     box.textContent = t("{seconds} s left", { seconds: Math.ceil(left / 1000) });
     box.classList.toggle("urgent", left <= URGENT_MS);
     if (left > 0) timer = setTimeout(tick, Math.min(left, TICK_MS));
     else onEnd();
   }
 
+  if (step > 1) log("step_shown", { position, step });
+  // Once the server knows of the start, no reload or other browser resets the countdown.
+  sendNow();
   box.hidden = false;
   tick();
   return () => {
     clearTimeout(timer);
     box.hidden = true;
+    return Math.round(performance.now() - startedAt);
   };
 }

@@ -1,9 +1,10 @@
 // The phase of a timed look. The server hands the item over once, when the participant asks for it.
 
 import { byId, clicked } from "../../studies/dom.js";
-import { expose } from "../../studies/exposure.js";
+import { expose, receiveLook } from "../../studies/exposure.js";
+import { t } from "../../studies/language.js";
 import { showCaughtUp } from "../../studies/navigation.js";
-import { attempt, json, persist } from "../../studies/network.js";
+import { attempt, json } from "../../studies/network.js";
 import { read, write } from "../../studies/storage.js";
 import { drawnSize, fit, isText, showOnly } from "../item.js";
 import { dueNow, retrying, say, setBusy } from "../status.js";
@@ -11,6 +12,9 @@ import { setClock } from "./clock.js";
 
 // The last look is stored, so that it is still known after a reload, or in another tab.
 const LAST_LOOK = "last look";
+const HAS_ARRIVED = isText
+  ? t("The text has arrived. Press the button when you are ready.")
+  : t("The picture has arrived. Press the button when you are ready.");
 const stimulus = byId("stimulus");
 
 /** Resolves to the text or the decoded picture, or to null if it was served before. */
@@ -33,18 +37,28 @@ function hold(item) {
   fit();
 }
 
-export async function look(trial) {
-  setClock(trial, null);
+/** Resolve when the participant says that they are ready for the look. */
+async function ready(hasArrived) {
+  if (hasArrived) say(HAS_ARRIVED);
   showOnly("look");
   setBusy(false);
   await clicked("show");
   setBusy(true);
   showCaughtUp(false);
   showOnly("loading");
-  // The server refuses a look if the participant has withdrawn in another tab.
-  const item = await persist(() => fetchItem(trial), retrying).catch(() => null);
-  // Fetched before the look, so that the answer can follow it at once.
-  const state = await dueNow();
+}
+
+export async function look(trial) {
+  setClock(trial, null);
+  let state;
+  const fetchWithState = async () => {
+    const item = await fetchItem(trial);
+    // Fetched before the look, so that the answer can follow it at once.
+    state = await dueNow();
+    return item;
+  };
+  const item = await receiveLook({ ready, fetchItem: fetchWithState, onRetry: retrying });
+  state ??= await dueNow();
   say("");
   showCaughtUp(state.trial?.position !== trial.position);
   if (item === null) return state;

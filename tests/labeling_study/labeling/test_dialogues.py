@@ -2,15 +2,14 @@
 
 import json
 import re
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.utils import timezone
 
 from labeling_study.dialogues.models import Stream, Update
 from labeling_study.labeling.models import Answer, Dialogue
 from labeling_study.labeling.trials.dialogues import conditions_of
+from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.privacy.erasure import withdraw
 from labeling_study.studies.tasks import task_of
 from study_analysis.labeling.export import read_export
@@ -18,8 +17,9 @@ from study_analysis.labeling.sections import dialogues
 from study_analysis.reading.description import read_description
 from study_analysis.reporting.report import Report
 from tests.labeling_study.crowd import replay_labeling, run_crowd
+from tests.labeling_study.labeling.test_phases import EXPOSURE, paint
 from tests.labeling_study.visitor import at_once, preview
-from tests.study_analysis.reading import text_of
+from tests.study_analysis.reading import section, text_of
 
 TALK = '[[conditions]]\nname = "talk"\ndisplay = "dialogue"\n'
 FROM_0 = "tuned_start = false\n"
@@ -138,12 +138,29 @@ def test_practice_and_attention_checks_make_no_update_and_an_erased_dialogue_kee
     assert (files["rounds"], Dialogue.objects.count()) == ([], 0)
 
 
-def test_a_proposal_that_comes_too_late_is_empty_and_each_round_has_its_own_time(talk):
-    person = talk(trials="practice = 0\ntime_limit_seconds = 20")
+def test_each_round_has_its_own_time_and_only_a_proposal_that_is_made_too_late_is_empty(talk):
+    person = talk(f"{FROM_0}rounds = 3", "practice = 0\ntime_limit_seconds = 20")
     propose(person, 0)
-    Answer.objects.update(saved_at=timezone.now() - timedelta(seconds=60))
-    assert propose(person, 1, 2).json()["trial"]["left_ms"] > 15_000
-    assert Dialogue.objects.get().human_sets == [[0], []]
+    for step_ms in (1000, 60_000):
+        paint(person, seconds_ago=60)
+        proposal = person.answer_for(1) | {"other_labels": [2], "step_ms": step_ms}
+        assert person.api("answers", proposal).json()["trial"]["left_ms"] == 20_000
+    assert Dialogue.objects.get().human_sets == [[0], [1, 2], []]
+    assert Answer.objects.get(step=3).overdue["other_labels"] == [2]
+
+
+def test_a_dialogue_whose_look_was_lost_updates_the_thresholds_but_is_no_result(talk, tmp_path):
+    person = talk(f"{FROM_0}rounds = 1", "practice = 0\nexposure_ms = 100")
+    for exposure, miss in ((None, 1), (EXPOSURE, 0)):
+        person.look()
+        label = (person.truth() + miss) % 7
+        person.api("answers", person.answer_for(label) | {"exposure": exposure})
+        person.answer(label)
+    export_study(person.go_to("complete").study, folder := tmp_path / "export", ["preview"])
+    export = read_export(folder, read_description(folder), None)
+    text = section(dialogues.report_dialogues, export, dialogues.read_streams(export), 0)
+    assert "all 2 dialogues" in text
+    assert re.search(r"talk.* \| 100.0% \| [\d.]+% \| 100.0% \|", text)
 
 
 def test_a_study_without_dialogues_has_none_of_their_pages_or_files(

@@ -7,8 +7,10 @@ import pytest
 from django.db.models import F
 
 from labeling_study.labeling.models import Answer, Trial
+from labeling_study.labeling.results.responses import column_names
 from labeling_study.labeling.trials.answers import candidate_of, due_trial
 from labeling_study.studies.simulation.participants import simulate
+from tests.bundles import make_few_bundle
 from tests.labeling_study.visitor import at_once, preview
 
 TOP_2 = '[[conditions]]\nname = "a"\ndisplay = "top_k"\nk = 2\n'
@@ -28,9 +30,16 @@ def start(load_design, few_bundle):
 
 
 def paint(visitor, seconds_ago):
-    event = {"token": f"painted-{seconds_ago}", "kind": "painted", "page": "trials-1"}
-    detail = {"position": visitor.due["position"]}
-    visitor.api("events", {"events": [event | {"detail": detail, "ago_ms": 1000 * seconds_ago}]})
+    """Say, as the page does, that the step that is due was shown some time ago."""
+    due = visitor.due
+    event = {
+        "token": f"painted-{due['step']}-{seconds_ago}",
+        "kind": "painted" if due["step"] == 1 else "step_shown",
+        "page": "trials-1",
+        "detail": {"position": due["position"], "step": due["step"]},
+        "ago_ms": 1000 * seconds_ago,
+    }
+    assert visitor.api("events", {"events": [event]}).status_code == 204
 
 
 def test_a_timed_picture_is_served_once_and_at_no_other_address(start, few_bundle):
@@ -103,37 +112,74 @@ def test_the_page_of_trials_ends_only_after_its_last_feedback(start):
     assert visitor.go_on().json()["page"] == "comprehension"
 
 
-def test_each_answer_has_its_own_limit_which_a_reload_does_not_reset(start):
-    visitor = start("time_limit_seconds = 600", "first_answer = true")
-    assert visitor.due["left_ms"] == 600_000
-    for seconds_ago in (400, 0):
-        paint(visitor, seconds_ago)
-        assert 100_000 < visitor.due["left_ms"] <= 200_000
-    assert visitor.answer(0).json()["trial"]["left_ms"] > 500_000
-    Answer.objects.update(saved_at=F("saved_at") - timedelta(hours=1))
-    assert visitor.due["left_ms"] == 0
+def test_each_answer_s_limit_starts_when_it_is_shown_and_a_reload_does_not_reset_it(start):
+    visitor = start("time_limit_seconds = 600\nexposure_ms = 100", "first_answer = true")
+    visitor.look()
+    for _step in (1, 2):
+        # The reply that leads to this step was an hour on its way.
+        Trial.objects.update(served_at=F("served_at") - timedelta(hours=1))
+        Answer.objects.update(saved_at=F("saved_at") - timedelta(hours=1))
+        assert visitor.due["left_ms"] == 600_000
+        for seconds_ago in (400, 0):
+            paint(visitor, seconds_ago)
+            assert 100_000 < visitor.due["left_ms"] <= 200_000
+        visitor.answer(0)
+    assert not Answer.objects.filter(arrived_late=True).exists()
 
 
-@pytest.mark.parametrize("reports_painting", [True, False])
-def test_a_much_later_answer_counts_as_timed_out(start, export, reports_painting):
+@pytest.mark.parametrize("first_answer", ["false", "true"])
+@pytest.mark.parametrize(
+    ("seconds_ago", "taken_ms", "by_limit", "is_late", "counts"),
+    [
+        (1, 1000, False, "0", True),
+        (21, 1000, False, "1", True),
+        (60, 60_000, True, "1", True),
+        (60, 60_000, False, "1", False),
+    ],
+    ids=["prompt", "delayed by the network", "sent by a sleeping tab", "chosen too late"],
+)
+def test_a_label_counts_if_it_was_chosen_in_time_however_late_it_arrives(
+    start, export, first_answer, seconds_ago, taken_ms, by_limit, is_late, counts
+):
+    visitor = start("time_limit_seconds = 10", f"first_answer = {first_answer}")
+    times = {"response_ms": taken_ms, "step_ms": taken_ms, "sent_by_limit": by_limit}
+    if first_answer == "true":
+        visitor.answer(0)
+        times["response_ms"] += 100_000
+    paint(visitor, seconds_ago)
+    answer = visitor.answer_for(truth := visitor.truth()) | times
+    for _ in range(2):
+        reply = visitor.api("answers", answer).json()
+        assert (reply["earnings"], reply["out_of_date"]) == ("$4.25" if counts else "$4.00", False)
+    (row,) = export(visitor.study)["responses"]
+    assert (row["arrived_late"], row["sent_by_limit"]) == (is_late, str(int(by_limit)))
+    judged = [row[name] for name in ("correct", "timed_out", "chosen_label", "late_label")]
+    assert judged == (["1", "0", str(truth), ""] if counts else ["0", "1", "", str(truth)])
+
+
+def test_a_page_gains_no_time_by_not_saying_when_it_painted(start):
     visitor = start("time_limit_seconds = 5")
     visitor.client.get(visitor.url + visitor.due["picture"])
-    if reports_painting:
-        paint(visitor, 60)
-    else:
-        Trial.objects.update(served_at=F("served_at") - timedelta(seconds=60))
-    answer = visitor.answer_for(visitor.truth())
+    Trial.objects.update(served_at=F("served_at") - timedelta(seconds=60))
+    answer = visitor.answer_for(visitor.truth()) | {"response_ms": 60_000}
     assert visitor.api("answers", answer).json()["earnings"] == "$4.00"
-    assert not visitor.api("answers", answer).json()["out_of_date"]
+
+
+def test_a_stored_factor_keeps_the_name_of_a_newer_column(start, export, tmp_path):
+    bundle = make_few_bundle(tmp_path / "bundle", factor="Arrived late")
+    (visitor := start("", bundle=bundle)).answer(0)
     (row,) = export(visitor.study)["responses"]
-    assert (row["chosen_label"], row["found_by"], row["correct"]) == ("", "timeout", "0")
+    assert row["Arrived late"] in ("arm", "back")
+    assert (row["trial_arrived_late"], "arrived_late" in row) == ("0", False)
+    assert {"arrived_late", "sent_by_limit"} <= set(column_names())
 
 
 def test_only_a_time_limit_excuses_a_missing_label_or_confidence(start):
     timed, untimed = start("confidence = true\ntime_limit_seconds = 60"), start("confidence = true")
-    for change in (TIMED_OUT, {"confidence": None}):
+    for change in (TIMED_OUT, {"confidence": None, "sent_by_limit": True}):
         assert timed.api("answers", timed.answer_for(0) | change).json()["saved"]
         assert untimed.api("answers", untimed.answer_for(0) | change).status_code == 400
+    assert untimed.api("answers", untimed.answer_for(0) | {"confidence": None}).status_code == 400
     for change in ({"label": None}, {"found_by": "timeout"}):
         assert timed.api("answers", timed.answer_for(0) | change).status_code == 400
 
