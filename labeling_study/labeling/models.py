@@ -85,18 +85,19 @@ class Decision(models.Model):
         return f"{self.verdict} {self.subject}"
 
 
-class Tally(models.Model):
-    """How often a cohort has been dealt each stimulus, as [condition, candidate, times]."""
+class Deal(models.Model):
+    """A participant's scored trials in a form that is quick to count, made when first counted.
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="tallies")
-    cohort = models.CharField(max_length=12)
-    counts = models.JSONField(default=list)
+    `pairs` has four bytes for each: its place in a table of the conditions by the candidates.
+    """
 
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "cohort"], name="one_tally_each")]
+    participant = models.OneToOneField(
+        Participant, models.CASCADE, primary_key=True, related_name="deal"
+    )
+    pairs = models.BinaryField()
 
     def __str__(self) -> str:
-        return f"tally of {self.cohort}"
+        return f"deal of {self.participant}"
 
 
 class Trial(models.Model):

@@ -22,11 +22,10 @@ from labeling_study.labeling.design.loading import delete_bundle_if_unused
 from labeling_study.labeling.design.review import in_use, reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
-from labeling_study.labeling.models import Decision, Materials
+from labeling_study.labeling.models import Deal, Decision, Materials
 from labeling_study.labeling.results import coding, dialogues, export, quality
 from labeling_study.labeling.results.responses import responses_table
 from labeling_study.labeling.results.steps import steps_of
-from labeling_study.labeling.trials.dealing import usage
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.labeling.trials.pages import pages_for
@@ -233,7 +232,7 @@ class LabelingTask(DialogueTask):
             start_later_step(participant, position, step, at)
 
     def erase(self, participant: Participant) -> None:
-        usage.remove_from_tally(participant)
+        Deal.objects.filter(participant=participant).delete()
         participant.trials.all().delete()
 
     def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:

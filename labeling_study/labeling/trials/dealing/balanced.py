@@ -1,16 +1,18 @@
 """Deal any number of trials, balanced over whatever factors the stimuli have."""
 
 import random
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
+
+import numpy as np
+from numpy.typing import NDArray
 
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.trials.dealing.usage import Usage
 from stimuli_pipeline.bundle import Candidate
 
-# A stimulus's level of each factor, as (factor, level).
-Levels = tuple[tuple[str, str], ...]
+# The cost of a stimulus that the participant has already. No other cost comes near it.
+TAKEN = 2**62
 
 
 def deal_balanced(
@@ -22,30 +24,35 @@ def deal_balanced(
 ) -> dict[str, list[Candidate]]:
     """Return a shuffled block for each of the participant's conditions, with no stimulus twice.
 
-    Each block has every level of a factor equally often, as far as the stimuli go. Among equally
-    good choices, it gets the stimulus that its condition has used least.
+    Each block has every level of a factor equally often, as far as the stimuli go, and then every
+    combination of levels. Among equally good choices, it gets the stimulus that its condition has
+    used least.
     """
-    cells: dict[Levels, list[Candidate]] = defaultdict(list)
-    for stimulus in rng.sample(stimuli, len(stimuli)):
-        # A bundle that was sampled by class has a pool for each class.
-        cells[("", stimulus.pool), *stimulus.factors.items()].append(stimulus)
-    blocks: dict[str, list[Candidate]] = {condition: [] for condition in conditions}
-    counts: dict[str, Counter[object]] = {condition: Counter() for condition in conditions}
-    for condition in islice(cycle(rng.sample(conditions, len(conditions))), design.trial_count):
-        dealt = counts[condition]
-        imbalance = {
-            levels: (sum(dealt[level] for level in levels), dealt[levels])
-            for levels, options in cells.items()
-            if options
-        }
-        least = min(imbalance.values())
-        levels, stimulus = min(
-            ((cell, s) for cell, value in imbalance.items() if value == least for s in cells[cell]),
-            key=lambda option: usage.get((condition, option[1].id), 0),
-        )
-        cells[levels] = [other for other in cells[levels] if other is not stimulus]
-        dealt.update([levels, *levels])
-        blocks[condition].append(stimulus)
-    for block in blocks.values():
+    # A bundle that was sampled by class has a pool for each class.
+    columns = [[s.pool for s in stimuli]]
+    columns += ([s.factors[name] for s in stimuli] for name in stimuli[0].factors)
+    levels = np.array([numbered(column) for column in columns])
+    lots = np.random.default_rng(rng.getrandbits(64)).permutation(len(stimuli))
+    # A cost has four digits, of which each outweighs all before it: a stimulus's lot, its usage,
+    # the block's trials that share all its levels, and the levels that they share with it.
+    costs = np.array([usage[name] for name in conditions]) * len(stimuli) + lots
+    per_combination = costs.max() + 1
+    per_level = per_combination * (design.trial_count + 1)
+    rises = per_level * np.arange(len(levels) + 1)
+    rises[-1] += per_combination
+    dealt: list[list[Candidate]] = [[] for _ in conditions]
+    turns = cycle(rng.sample(range(len(conditions)), len(conditions)))
+    for turn in islice(turns, design.trial_count):
+        place = costs[turn].argmin()
+        dealt[turn].append(stimuli[place])
+        costs[turn] += rises.take((levels == levels[:, [place]]).sum(axis=0, dtype=np.uint8))
+        costs[:, place] = TAKEN
+    for block in dealt:
         rng.shuffle(block)
-    return blocks
+    return dict(zip(conditions, dealt, strict=True))
+
+
+def numbered(levels: Iterable[str]) -> NDArray[np.uint16]:
+    """Return a number for each of the levels, the same for those that are equal."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(level, len(numbers)) for level in levels], np.uint16)

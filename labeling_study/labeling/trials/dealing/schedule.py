@@ -9,7 +9,7 @@ from labeling_study.labeling.design.displays import Condition, PredictionSet
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.dealing.balanced import deal_balanced
 from labeling_study.labeling.trials.dealing.strata import deal_by_strata
-from labeling_study.labeling.trials.dealing.usage import add_to_tally, tally_of, usage_without
+from labeling_study.labeling.trials.dealing.usage import usage_among
 from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.studies.models import Participant
 from wordnet_tree import LabelTree
@@ -19,13 +19,15 @@ DEALERS = {"strata": deal_by_strata}
 
 
 def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> None:
-    materials, tally = participant.study.materials, tally_of(participant)
+    materials = participant.study.materials
+    cohort = participant.study.participants.filter(cohort=participant.cohort)
+    holders = cohort.exclude(pk__in=absent).exclude(pk=participant.pk)
     design, bundle = materials.design, materials.bundle
     blocks = DEALERS.get(design.stimuli.sampling, deal_balanced)(
         materials.stimuli_in_use,
         participant.conditions,
         design,
-        usage_without(tally, absent),
+        usage_among(holders, materials),
         participant.rng_for("trials"),
     )
     checks = design.trials.attention_checks
@@ -61,7 +63,6 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
             for _ in range(checks_after[number]):
                 add(Trial.Kind.ATTENTION, block, "")
     Trial.objects.bulk_create(trials)
-    add_to_tally(tally, trials)
     for name, condition in conditions_of(participant.study).items():
         if name in participant.conditions:
             open_stream(condition, participant.cohort)

@@ -1,46 +1,35 @@
-"""How often each stimulus has been dealt: a running tally, so that no arrival has to count."""
+"""How often each stimulus has been dealt to those who hold a place."""
 
-from collections import Counter
-from collections.abc import Iterable
-
+import numpy as np
 from django.db.models import QuerySet
+from numpy.typing import NDArray
 
-from labeling_study.labeling.models import Tally, Trial
+from labeling_study.labeling.models import Deal, Materials, Trial
 from labeling_study.studies.models import Participant
 
-# How often each (condition, stimulus id) has been dealt.
-Usage = Counter[tuple[str, str]]
+# For each condition, how often each of the stimuli has been dealt, in their order.
+Usage = dict[str, NDArray[np.int64]]
 
 
-def tally_of(participant: Participant) -> Tally:
-    """Return the tally of the participant's cohort. The study must be locked."""
-    return Tally.objects.get_or_create(study=participant.study, cohort=participant.cohort)[0]
+def usage_among(people: QuerySet[Participant], materials: Materials) -> Usage:
+    """Count what these people were dealt, from one short row for each. The study must be locked."""
+    names = [condition.name for condition in materials.design.conditions]
+    places = {name: place for place, name in enumerate(materials.bundle.candidates)}
+    packed = b"".join(
+        _store_deal(pk, names, places) if pairs is None else pairs
+        for pk, pairs in people.values_list("pk", "deal__pairs")
+    )
+    counts = np.bincount(np.frombuffer(packed, "<u4"), minlength=len(names) * len(places))
+    in_use = [places[name] for name in materials.stimuli]
+    return dict(zip(names, counts.reshape(len(names), -1)[:, in_use], strict=True))
 
 
-def usage_without(tally: Tally, absent: QuerySet[Participant]) -> Usage:
-    usage = _usage(tally)
-    usage.subtract(_pairs(Trial.objects.filter(participant__in=absent)))
-    return usage
-
-
-def add_to_tally(tally: Tally, trials: Iterable[Trial]) -> None:
-    dealt = Counter((t.condition, t.candidate) for t in trials if t.kind == Trial.Kind.SCORED)
-    _save(tally, _usage(tally) + dealt)
-
-
-def remove_from_tally(participant: Participant) -> None:
-    tally = tally_of(participant)
-    _save(tally, _usage(tally) - _pairs(participant.trials.all()))
-
-
-def _pairs(trials: QuerySet[Trial]) -> Usage:
-    return Counter(trials.filter(kind=Trial.Kind.SCORED).values_list("condition", "candidate"))
-
-
-def _usage(tally: Tally) -> Usage:
-    return Counter({(condition, name): count for condition, name, count in tally.counts})
-
-
-def _save(tally: Tally, usage: Usage) -> None:
-    tally.counts = [[*pair, count] for pair, count in usage.items()]
-    tally.save(update_fields=["counts"])
+def _store_deal(participant_id: int, conditions: list[str], places: dict[str, int]) -> bytes:
+    trials = Trial.objects.filter(participant=participant_id, kind=Trial.Kind.SCORED)
+    pairs = [
+        conditions.index(condition) * len(places) + places[name]
+        for condition, name in trials.values_list("condition", "candidate")
+    ]
+    packed = np.array(pairs, "<u4").tobytes()
+    Deal.objects.create(participant_id=participant_id, pairs=packed)
+    return packed
