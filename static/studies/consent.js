@@ -23,7 +23,8 @@ function showNotice(id, isShown) {
 
 /** Keep a recruiter's link out of the tab's history, where Back would let the next person in by it. */
 function replaceLink(event) {
-  history.replaceState(null, "", event.target.getAttribute("data-address"));
+  var form = event.target;
+  history.replaceState({ link: form.action }, "", form.getAttribute("data-address"));
 }
 
 function startChecking() {

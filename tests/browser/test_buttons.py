@@ -111,7 +111,7 @@ def test_a_text_and_its_note_stay_plain_text_and_copying_is_logged(person, load,
     assert [event["trial"] for event in files["events"] if event["kind"] == "picture_copy"] == ["1"]
 
 
-@pytest.mark.parametrize("is_lenient", [True, False])
+@pytest.mark.parametrize("is_lenient", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_first_answer_outside_the_set_can_be_kept_if_the_set_is_lenient(
     person, load, few_bundle, is_lenient
 ):

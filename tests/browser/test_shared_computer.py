@@ -1,5 +1,6 @@
 """Two people at one computer."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.shortcuts import join
@@ -27,6 +28,19 @@ def test_back_shows_the_next_person_nothing_of_the_one_before(person, study):
     left_open.arrive_at("handed_over")
     person.page.goto(link)
     expect(person.page.get_by_text("C0DE42")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_consent_can_be_given_again_after_the_network_failed(person, study):
+    person.page.goto(link := f"{study.link}?PROLIFIC_PID=offline&SESSION_ID=own")
+    person.page.context.set_offline(True)
+    person.press("I agree, start")
+    person.wait_until(lambda: study.link not in person.page.url)
+    person.page.context.set_offline(False)
+    person.page.go_back()
+    expect(person.page).to_have_url(link)
+    person.press("I agree, start")
+    person.arrive_at("instructions")
 
 
 def test_the_last_page_hands_the_computer_over(person, study):
