@@ -120,15 +120,20 @@ def code_strategies(study: Any, rng: random.Random) -> None:
 
 
 def put_everyone_in_batches(study: Any) -> None:
-    from labeling_study.studies.payments import batches, ledger
+    from labeling_study.errors import StudyError
+    from labeling_study.studies.payments import batches
     from labeling_study.studies.payments.demographics import join_rows
+    from labeling_study.studies.payments.receipts import Report
 
     statuses = ["APPROVED"] * 14 + ["AWAITING REVIEW"] * 4 + ["RETURNED"]
     ids = study.participants.values_list("recruiter_id", flat=True)
-    join_rows(study, {id_: {"Status": statuses[n % 19]} for n, id_ in enumerate(ids)}, "", None)
-    while kinds := ledger.waiting(study, "real"):
-        batches.make_batch(study, "real", next(iter(kinds)))
-    study.batches.filter(number__lt=20).update(paid_at=study.created_at)
+    rows = {id_: {"Status": statuses[n % 19]} for n, id_ in enumerate(ids)}
+    join_rows(study, rows, Report(), "", None)
+    for kind in ("approval", "bonus"):
+        with suppress(StudyError):
+            while batch := batches.make_batch(study, "real", kind):
+                if batch.number < 20:
+                    batches.mark_paid(batch)
 
 
 def addresses(patterns: Any, prefix: str = "/") -> Iterator[str]:

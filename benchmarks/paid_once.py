@@ -101,23 +101,30 @@ class Researcher:
             self.start()
         return ""
 
-    def go_on(self) -> bool:
-        """Do the next thing that the payments page offers, and return whether there was one."""
+    def wait_an_hour(self) -> None:
         from django.db.models import F
 
-        from labeling_study.studies.models import Batch
+        from labeling_study.studies.models import Batch, Study
 
+        self.prolific.catch_up()
+        Batch.objects.update(**{n: F(n) - timedelta(hours=1) for n in ("sent_at", "paid_at")})
+        Study.objects.update(restored_at=F("restored_at") - timedelta(hours=1))
+
+    def go_on(self) -> bool:
+        """Do the next thing that the payments page offers, and return whether there was one."""
         page = self.http.get(PAGE).text
-        if unpaid := re.search(r'href="([^"]+)">Batch \d+</a>.*\n.*Not yet', page):
+        if "Payments are on hold" in page:
+            self.wait_an_hour()
+            self.press("/console/s/paid/", checked="")
+        elif unpaid := re.search(r'href="([^"]+)">Batch \d+</a>.*\n.*Not yet', page):
             review = self.press(unpaid[1], action="quote")
             for ticket in re.findall(r'name="ticket" value="([^"]+)"', review) * 2:
                 self.press(unpaid[1], action="send", confirm="on", ticket=ticket)
         elif kind := re.search(r'name="batch" value="(\w+)"', page):
             self.press(PAGE, batch=kind[1])
-        elif "No reply came" in page:
+        elif "Sent, with no reply" in page or "Possibly paid" in page:
             self.press(PAGE, fetch="")
-            self.prolific.catch_up()
-            Batch.objects.update(**{n: F(n) - timedelta(hours=1) for n in ("sent_at", "paid_at")})
+            self.wait_an_hour()
             self.press(PAGE, fetch="")
         else:
             return False

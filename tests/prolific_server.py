@@ -1,7 +1,7 @@
 """A stand-in for Prolific's API on this machine, which misbehaves as it is told to.
 
 It follows Prolific's OpenAPI description (contract_test/publicapi.yaml in GitHub prolific-oss/cli),
-and for projects and balances that client's own types. Its money and its people are made up.
+and for projects, balances and currencies that client's own types. Its money and people are made up.
 """
 
 import json
@@ -32,16 +32,38 @@ class Prolific:
         self.currency, self.balance, self.reward, self.keys = "USD", 10**8, 400, []
         self.submissions, self.bulks, self.queue, self.rewards, self.requests = {}, {}, [], [], []
         self.largest_page, self.ends_with_404, self.mishap = 20, False, lambda path: None
+        self.project = PROJECT
         self.lock = threading.RLock()
 
-    def submit(self, participant, status="AWAITING REVIEW"):
+    def submit(self, participant, status="AWAITING REVIEW", code="DONE"):
         id_ = f"{len(self.submissions) + 1:024x}"
         submission = {"id": id_, "participant": participant, "status": status}
-        return self.submissions.setdefault(id_, submission | {"bonus_payments": []})
+        return self.submissions.setdefault(
+            id_, submission | {"bonus_payments": [], "study_code": code}
+        )
+
+    def of(self, participant):
+        return next(s for s in self.submissions.values() if s["participant"] == participant)
+
+    def screen_out(self, participant, cents):
+        self.of(participant)["status"] = "SCREENED OUT"
+        self.top_up(participant, cents)
+
+    def top_up(self, participant, cents):
+        """Prolific's own payments are listed among the bonuses."""
+        self.of(participant)["bonus_payments"].append(float(cents))
+
+    def wait_21_days(self):
+        """Whatever awaits review is approved, whichever code it has."""
+        self.queue += [(submission, None) for submission in self.submissions.values()]
+        self.catch_up()
 
     def paste(self, lines):
         """What a researcher does on Prolific's own site."""
         self.pay(self.set_up({"study_id": STUDY, "csv_bonuses": lines})[1]["id"])
+
+    def paste_approvals(self, lines):
+        self.queue += [(self.of(participant), None) for participant in lines.splitlines()]
 
     def catch_up(self):
         with self.lock:
@@ -59,7 +81,8 @@ class Prolific:
         return {s["participant"]: s["bonus_payments"] for s in paid}
 
     def answer(self, method, path, query, body):
-        study = {"id": STUDY, "name": "Made up", "reward": float(self.reward), "project": PROJECT}
+        study = {"id": STUDY, "name": "Made up", "reward": float(self.reward)}
+        study |= {"project": self.project, "currency_code": self.currency}
         project = {"id": PROJECT, "workspace": WORKSPACE}
         funds = {"currency_code": self.currency, "available_balance": self.balance}
         routes = {
@@ -81,10 +104,14 @@ class Prolific:
 
     def demographics(self):
         lines = [
-            f"{s['id']},{s['participant']},{s['status']},{STARTED_AT},DONE,31,CONSENT_REVOKED"
-            for s in self.submissions.values()
+            f"{s['id']},{s['participant']},{s['status']},{STARTED_AT},{s.get('study_code', '')},"
+            f"{600 + number},{100 + number},31,CONSENT_REVOKED"
+            for number, s in enumerate(self.submissions.values())
         ]
-        heading = "Submission id,Participant id,Status,Started at,Completion code,Age,Sex"
+        heading = (
+            "Submission id,Participant id,Status,Started at,Completion code,Time taken,"
+            "Total approvals,Age,Sex"
+        )
         return 200, "\n".join([heading, *lines]).encode()
 
     def page(self, query):
@@ -95,7 +122,9 @@ class Prolific:
             raise Refusal(404, "Invalid page.")
         short = {"started_at": STARTED_AT, "has_siblings": False}
         results = [
-            short | {"id": s["id"], "participant_id": s["participant"], "status": s["status"]}
+            short
+            | {"id": s["id"], "participant_id": s["participant"], "status": s["status"]}
+            | {"study_code": s.get("study_code")}
             for s in listed[first : first + size]
         ]
         return 200, {"results": results}

@@ -3,7 +3,6 @@
 import shutil
 import zipfile
 import zlib
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -37,9 +36,7 @@ def back_up(out: Path) -> list[str]:
     if out.exists():
         raise StudyError(f"{out} exists already, and is left as it is. Give --out a new file.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    # A full disk is when a backup to another disk matters most.
-    with suppress(OSError):
-        save_all_records()
+    save_all_records()
     with bundles_lock(), scratch(out.parent) as folder:
         database, partial = folder / DATABASE, folder / "backup.zip"
         with backup_database(database), transaction.atomic(BACKUP_DB), snapshot():

@@ -5,14 +5,17 @@ from datetime import datetime
 
 from django.contrib.auth.models import User
 from django.db.models import Max
+from django.utils import timezone
 
 from labeling_study.studies.flow.pages import COMPLETION
 from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Batch, Cohort, Participant, Payment, Study, new_token
+from labeling_study.studies.payments.batches import revise
 from labeling_study.studies.payments.ledger import describe_pay
 from labeling_study.studies.privacy.deletion import delete_rows
 from labeling_study.studies.privacy.erasure import erase
-from labeling_study.studies.privacy.recruiter_ids import forget_ids
+from labeling_study.studies.privacy.recruiter_ids import forget_ids, own_digests
+from labeling_study.studies.privacy.scrubbing import scrub
 from labeling_study.studies.records import (
     BatchRecord,
     Record,
@@ -51,54 +54,58 @@ def replay_records(backed_up_at: datetime) -> Iterator[str]:
 
 
 def _replay_study(study: Study, record: Record | None, backed_up_at: datetime) -> Iterator[str]:
-    unchecked_since: datetime | None = backed_up_at
+    """Redo a study's record. That may itself be an older copy, so the payments are always held."""
     if record:
+        is_newer = not record.saved_at or record.saved_at > backed_up_at
         people = {key_digest(person): person for person in study.participants.all()}
-        missing = [*_update_participants(record, people), *_add_newcomers(study, record, people)]
+        missing = [*_update_participants(record, people, is_newer)]
+        missing += _add_newcomers(study, record, people)
         yield from _redo_erasures(record, people)
         yield from _redo_batches(study, record, people)
+        if is_newer and record.reward is not None:
+            with changing(study) as study:
+                study.reward = record.reward
+        revise(study, "")
         if missing:
             yield (
                 "These people joined or finished after the backup, so their answers are missing. "
                 "They keep their pseudonyms and their pay, and can't take part again:"
             )
-            yield from (f"  {p}: {describe_pay(p) or 'No pay is due.'}" for p in missing)
+            yield from (f"  {person}: {describe_pay(person)}" for person in missing)
         if not record.lists_everyone:
-            yield (
-                "Its record is from release 0.1.0, and does not say who joined after the backup. "
-                "Any such people are missing, and their pseudonyms may be given out again."
-            )
+            yield "Its record is from release 0.1.0, and does not say who joined after the backup."
         paid = {name for batch in record.batches for name, *_ in batch.payments}
         if unknown := len(paid - people.keys()):
             yield f"People who were put in batches are missing, and unknown: {unknown}."
-        else:
-            unchecked_since = record.unchecked_since
     with changing(study) as study:
+        digests = own_digests(study)
         if record and record.ids_destroyed_at and not study.ids_destroyed_at:
             forget_ids(study, record.ids_destroyed_at)
             yield "Its recruiter ids were destroyed again."
-        study.unchecked_since = unchecked_since
-        if unchecked_since:
-            yield (
-                f"There is no full record here of what happened after {unchecked_since:%F %R} UTC. "
-                "Anyone who was erased since is back, and batches paid since are not marked. "
-                "Payments are on hold until you have redone those in the console."
-            )
+        if record and record.scrubbed_at and not study.scrubbed_at:
+            scrub(study, digests)
+            study.scrubbed_at = record.scrubbed_at
+        known_until = max(backed_up_at, (record and record.saved_at) or backed_up_at)
+        study.restored_at, study.unchecked_since = timezone.now(), known_until
+        yield (
+            f"Anyone who was erased after {known_until:%F %R} UTC may be back, and later payments "
+            "may be missing. Payments are on hold until you have checked that in the console."
+        )
         if study.state == Study.State.OPEN:
             study.state = Study.State.PAUSED
             yield "It is paused. Open it in the console."
 
 
-def _update_participants(record: Record, people: People) -> Iterator[Participant]:
+def _update_participants(record: Record, people: People, is_newer: bool) -> Iterator[Participant]:
     """Give people the pay and the status that they reached, and yield those who finished since."""
     for entry in record.participants:
         if not (person := people.get(entry.key_digest)):
             continue
         if entry.finished_at or entry.key_digest in record.withdrawn:
             person.bonus = max(person.bonus, entry.bonus)
-        if person.recruiter_id and entry.recruiter_status:
-            person.recruiter_status = entry.recruiter_status
-            person.is_confirmed = entry.is_confirmed
+        if is_newer:
+            changes = {"recruiter_status", "is_confirmed", "decisions"}
+            vars(person).update(entry.model_dump(include=changes, exclude_none=True))
         if has_finished_since := entry.finished_at and not person.finished_at:
             person.finished_at, person.page = entry.finished_at, COMPLETION.name
             person.missing_key_digest = entry.key_digest
@@ -116,10 +123,9 @@ def _add_newcomers(study: Study, record: Record, people: People) -> list[Partici
             key=new_token(),
             missing_key_digest=entry.key_digest,
             missing_id_digest=entry.id_digest,
-            is_confirmed=not entry.id_digest,
             page="missing",
             has_left=True,
-            **entry.model_dump(exclude={"key_digest", "id_digest", "is_confirmed"}),
+            **entry.model_dump(exclude={"key_digest", "id_digest"}, exclude_none=True),
         )
         for entry in record.participants
         if (entry.cohort, entry.number) not in taken
@@ -151,8 +157,8 @@ def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]
         batch.save()
         batch.payments.all().delete()
         payments = (
-            Payment(batch=batch, participant=people[name], part=part, amount=amount)
-            for name, part, amount in recorded.payments
+            Payment(batch=batch, participant=people[name], part=part, amount=amount, state=state)
+            for name, part, amount, state in recorded.payments
             if name in people
         )
         Payment.objects.bulk_create(payments, ignore_conflicts=True)

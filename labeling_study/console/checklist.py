@@ -16,6 +16,7 @@ PROLIFIC_MINIMUM_PER_HOUR = {"$": Decimal(8), "£": Decimal(6)}
 TITLES = {
     "study.consent": "Consent",
     "recruiting.completion_code": "Completion code",
+    "recruiting.no_consent_code": "Codes for leaving",
     "study.base_pay": "Pay per hour",
     "recruiting.signed_links": "Signed links",
     "": "Recruiter ids",
@@ -30,6 +31,8 @@ def checklist(study: Study) -> list[Check]:
         "recruiting.completion_code": _completion_code(study),
         "study.base_pay": _pay_per_hour(study),
     }
+    if study.recruiting.prolific:
+        checks["recruiting.no_consent_code"] = _codes_for_leaving(study)
     for name, obstacle in obstacles_to_opening(study).items():
         checks[name] = _check(study, name, in_page_words(obstacle, study), "needed")
     return [*checks.values(), *(() if study.is_frozen else task.checklist(study))]
@@ -43,6 +46,16 @@ def _completion_code(study: Study) -> Check:
         return _check(study, name, f"The last page shows {recruiting.completion_code}.", "done")
     text = "There is none. A lab study needs none, but people from a recruiter do."
     return _check(study, name, text, "advised")
+
+
+def _codes_for_leaving(study: Study) -> Check:
+    r = study.recruiting
+    has_all = r.no_consent_code and r.incompatible_device_code and r.withdrawal_code
+    text = (
+        "After 21 days, Prolific also approves and pays those who declined, withdrew or had too "
+        "small a window. Give each of these a code there, with the action “request a return”."
+    )
+    return _check(study, "recruiting.no_consent_code", text, "done" if has_all else "advised")
 
 
 def _pay_per_hour(study: Study) -> Check:

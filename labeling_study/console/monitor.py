@@ -198,6 +198,7 @@ def median_minutes(study: Study) -> tuple[float, str] | None:
     sources = [(study, Cohort.REAL, "participant"), (study.pilot, Cohort.REAL, "pilot participant")]
     for source, cohort, noun in (*sources, (study, Cohort.PREVIEW, "preview")):
         people = Participant.objects.filter(FINISHED, study=source, cohort=cohort)
+        people = people.filter(study__scrubbed_at=None)
         times = people.values_list("consented_at", "finished_at")
         if minutes := [(end - start).total_seconds() / 60 for start, end in times if end]:
             return median(minutes), f"{len(minutes)} {noun}{pluralize(minutes)}"

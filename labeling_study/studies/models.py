@@ -70,8 +70,15 @@ class Study(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     is_archived = models.BooleanField(default=False)
     ids_destroyed_at = models.DateTimeField(null=True)
+    scrubbed_at = models.DateTimeField(
+        null=True, help_text="When the times and the typed ids that identify people were removed."
+    )
+    restored_at = models.DateTimeField(null=True)
     unchecked_since = models.DateTimeField(
-        null=True, help_text="Restored from a backup of this time, with no record of what followed."
+        null=True, help_text="Restored from a backup of this time, and not checked yet."
+    )
+    reward = models.DecimalField(
+        max_digits=10, decimal_places=2, null=True, help_text="What an approval pays, if known."
     )
 
     def __str__(self) -> str:
@@ -140,9 +147,18 @@ class Study(models.Model):
         return secret and hashlib.sha256(f"{self.token} {secret.lower()}".encode()).hexdigest()
 
     def next_number(self, cohort: str) -> int:
-        """Return the number in the pseudonym of a cohort's next participant."""
+        """Return the number in the pseudonym of a cohort's next participant.
+
+        A restore can't know which numbers were given out after its backup. So it skips to a number
+        that grows with the clock faster than people join, and is higher at each later restore.
+        """
         people = self.participants.filter(cohort=cohort)
-        return people.aggregate(last=models.Max("number", default=0))["last"] + 1
+        last = people.aggregate(last=models.Max("number", default=0))["last"]
+        if self.restored_at and cohort == Cohort.REAL:
+            ticks = (self.restored_at - self.created_at) // timedelta(seconds=0.1)
+            # A number has nine digits at most, which last for nearly three years.
+            last = max(last, 10_000 + ticks % 900_000_000)
+        return last + 1
 
     def idle_since(self, share: float = 1) -> datetime:
         return timezone.now() - timedelta(minutes=share * self.recruiting.idle_minutes)
@@ -164,6 +180,16 @@ class ConsentText(models.Model):
 
 # Everything that counts finishers uses this, so that the counts agree. It includes the excluded.
 FINISHED = Q(finished_at__isnull=False, withdrawn_at=None, missing_key_digest="")
+NO_ID = Q(recruiter_id="", missing_id_digest="")
+
+
+class Decision(models.TextChoices):
+    """What a researcher can decide about someone's pay."""
+
+    ACCEPT = "accept", "Accept"
+    HOLD = "hold", "Hold"
+    DECLINE = "decline", "Decline"
+    WRITE_OFF = "write_off", "Write off"
 
 
 class Participant(models.Model):
@@ -199,7 +225,10 @@ class Participant(models.Model):
     )
     recruiter_status = models.CharField(max_length=40, blank=True)
     is_confirmed = models.BooleanField(
-        default=False, help_text="They have no id, the recruiter's file has it, or it was accepted."
+        default=False, help_text="They have no id, or the recruiter lists it."
+    )
+    decisions = models.TextField(
+        blank=True, help_text="Each `Decision` on their pay, with spaces between. The last holds."
     )
     arm = models.CharField(max_length=500)
     page = models.CharField(max_length=40)
@@ -344,7 +373,7 @@ class QuestionAnswer(models.Model):
 class Batch(models.Model):
     """Payments that the researcher makes in one go.
 
-    `history` lists what was done to it, as `{"act", "at", "by"}`. A cancelled one has no payments.
+    `history` lists what was done to it, as `{"act", "at", "by"}`.
     A batch with a `prolific_study` is paid through the API, and shows no lines to paste. If it was
     sent and is not paid, nobody knows yet whether Prolific got it.
     """
@@ -353,7 +382,7 @@ class Batch(models.Model):
         APPROVAL = "approval", "Approvals"
         BONUS = "bonus", "Bonuses"
         DIRECT = "direct", "Direct payments"
-        APPROVED = "approved", "Already approved on Prolific"
+        FOUND = "approved", "Found at the recruiter"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="batches")
     cohort = models.CharField(max_length=12, choices=Cohort)
@@ -374,19 +403,41 @@ class Batch(models.Model):
     def __str__(self) -> str:
         return f"batch {self.number}"
 
+    @property
+    def closed_at(self) -> datetime | None:
+        """When it was sent, marked as paid or cancelled. Nothing is paid from it after that."""
+        return self.sent_at or self.paid_at or self.cancelled_at
+
 
 class Payment(models.Model):
+    """A line of the ledger: money that was paid to someone, may have been, or is about to be."""
+
     class Part(models.TextChoices):
-        BASE = "base"
-        BONUS = "bonus"
+        REWARD = "reward", "Base pay"
+        BASE = "base", "Base pay, without an approval"
+        BONUS = "bonus", "Bonus"
+        UNKNOWN = "unknown", "A payment that was not made here"
+        EXTRA = "extra", "A screen-out reward or a top-up"
+
+    class State(models.TextChoices):
+        OPEN = "open", "waits to be paid"
+        STRUCK = "struck", "was shown, and then taken back"
+        AWAITED = "awaited", "is not shown by Prolific yet"
+        PAID = "paid", "was paid"
+        SEEN = "seen", "is shown as paid by the recruiter"
 
     batch = models.ForeignKey(Batch, models.PROTECT, related_name="payments")
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="payments")
     part = models.CharField(max_length=8, choices=Part)
     amount = models.DecimalField(max_digits=10, decimal_places=2)
+    state = models.CharField(max_length=8, choices=State, default=State.OPEN)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["participant", "part"], name="paid_once")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["participant", "part"], condition=Q(state="open"), name="in_one_batch"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.part} of {self.participant}"

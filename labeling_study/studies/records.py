@@ -5,22 +5,24 @@ digests of participants' keys and recruiter ids.
 """
 
 import hashlib
+import logging
 import os
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from filelock import BaseFileLock, FileLock
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError, model_validator
 
 from labeling_study.errors import StudyError
-from labeling_study.studies.models import Participant, Payment, Study
+from labeling_study.studies.models import Batch, Participant, Payment, Study
 
+log = logging.getLogger(__name__)
 _REMOVED_ACCOUNTS = TypeAdapter(dict[str, datetime])
 
 
@@ -35,6 +37,7 @@ class ParticipantRecord(BaseModel):
     finished_at: datetime | None
     recruiter_status: str
     is_confirmed: bool
+    decisions: str | None = None
 
     @classmethod
     def of(cls, participant: Participant) -> Self:
@@ -47,7 +50,7 @@ class ParticipantRecord(BaseModel):
 
 
 class BatchRecord(BaseModel):
-    """A batch, with each of its payments as (key digest, part, amount)."""
+    """A batch, with each of its payments as (key digest, part, amount, state)."""
 
     number: int
     cohort: str
@@ -58,7 +61,24 @@ class BatchRecord(BaseModel):
     paid_at: datetime | None
     cancelled_at: datetime | None = None
     history: list[dict[str, str]] = []
-    payments: list[tuple[str, str, Decimal]]
+    payments: list[tuple[str, str, Decimal, str]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_states(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Read a batch of release 0.2.0 or before, whose payments all shared its state."""
+        kind, State = values.get("kind"), Payment.State
+        state = State.AWAITED if values.get("sent_at") else State.OPEN
+        if values.get("paid_at"):
+            state = State.SEEN if kind == Batch.Kind.FOUND else State.PAID
+        is_reward = kind in (Batch.Kind.APPROVAL, Batch.Kind.FOUND)
+        payments = [
+            (name, part, *rest)
+            if rest[1:]
+            else (name, "reward" if is_reward else part, *rest, state)
+            for name, part, *rest in values.get("payments", [])
+        ]
+        return values | {"payments": payments}
 
 
 class Record(BaseModel):
@@ -66,8 +86,10 @@ class Record(BaseModel):
 
     slug: str
     lists_everyone: bool = False
-    unchecked_since: datetime | None = None
+    saved_at: datetime | None = None
+    reward: Decimal | None = None
     ids_destroyed_at: datetime | None = None
+    scrubbed_at: datetime | None = None
     deleted_at: datetime | None = None
     refused_by_copies: list[str] = []
     participants: list[ParticipantRecord] = []
@@ -97,7 +119,17 @@ def read_records() -> dict[str, Record]:
 
 
 def save_record(study: Study) -> None:
-    """Write a study's whole record. Call this after the change has been committed."""
+    """Write a study's whole record. Call this after the change has been committed.
+
+    The change has happened even if the disk is then full, and the next record will hold it.
+    """
+    try:
+        write_record(study)
+    except OSError as error:
+        log.error("%s: its record was not saved: %s", study, error)
+
+
+def write_record(study: Study) -> None:
     # The database is read inside the lock, so that an older reading never replaces a newer.
     with _lock():
         _write(study, _record(Study.objects.get(pk=study.pk)))
@@ -169,13 +201,15 @@ def _record(study: Study) -> Record:
         for batch in study.batches.order_by("number")
     }
     for payment in Payment.objects.filter(batch__in=list(batches)).select_related("participant"):
-        entry = key_digest(payment.participant), payment.part, payment.amount
+        entry = key_digest(payment.participant), payment.part, payment.amount, payment.state
         batches[payment.batch_id].payments.append(entry)
     people = list(study.participants.order_by("pk"))
     return Record(
         slug=study.slug,
         lists_everyone=True,
-        unchecked_since=study.unchecked_since,
+        saved_at=timezone.now(),
+        reward=study.reward,
+        scrubbed_at=study.scrubbed_at,
         ids_destroyed_at=study.ids_destroyed_at,
         participants=[ParticipantRecord.of(person) for person in people],
         withdrawn={key_digest(p): p.withdrawn_at for p in people if p.withdrawn_at},

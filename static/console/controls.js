@@ -1,4 +1,4 @@
-// What every page of the console has: keys for links and buttons, and buttons that copy.
+// What every page of the console has: keys for links and buttons, buttons that copy, and boxes that tick all.
 
 let going = false;
 
@@ -25,5 +25,14 @@ for (const button of document.querySelectorAll("[data-copy]")) {
     // Browsers give a page the clipboard only over HTTPS, or on this machine.
     await navigator.clipboard?.writeText(field.value);
     button.textContent = navigator.clipboard ? "Copied" : "Press Ctrl-C";
+  });
+}
+
+// The box in a table's heading stands for all of its pages, so it is cleared with any other box.
+for (const all of document.querySelectorAll("[data-ticks-all]")) {
+  const table = all.closest("table");
+  table.addEventListener("change", ({ target }) => {
+    if (target !== all) all.checked = false;
+    else for (const box of table.querySelectorAll(`tbody [name="${all.name}"]`)) box.checked = all.checked;
   });
 }

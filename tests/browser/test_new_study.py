@@ -103,7 +103,8 @@ def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site,
         way(person, link.replace("{{%PROLIFIC_PID%}}", name), truths)
 
     go("Payments")
-    researcher.press("Accept all who are not listed")
+    page.get_by_label("All 4 in this list").check()
+    researcher.press("Accept")
     page.get_by_role("button", name="Bonuses: 4 waiting").click()
     expect(page.get_by_label("Lines to paste")).to_have_value("a,0.30\nb,0.15\nc,0.15\nd,0.15")
     page.get_by_label("Everyone in this batch has been paid").check()

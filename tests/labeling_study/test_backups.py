@@ -10,14 +10,15 @@ from django.core.management import call_command
 from django.test import Client
 
 from labeling_study.console.accounts import remove_account
-from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import server_lock
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Study
 from labeling_study.studies.payments import batches, ledger
-from labeling_study.studies.payments.demographics import accept_ids, join_demographics
+from labeling_study.studies.payments.decisions import decide
+from labeling_study.studies.payments.demographics import join_demographics
 from labeling_study.studies.privacy.erasure import withdraw
 from tests.commands import refusal, run
+from tests.labeling_study.payer import Payer, accept, debts, wait_an_hour
 from tests.labeling_study.visitor import Visitor, from_prolific
 
 
@@ -25,7 +26,7 @@ from tests.labeling_study.visitor import Visitor, from_prolific
 def study(short_study, backups_allowed):
     for name in "ab":
         from_prolific(short_study, name).go_to("complete")
-    accept_ids(short_study, "real", [1, 2])
+    accept(short_study, 1, 2)
     return short_study
 
 
@@ -39,9 +40,16 @@ def lose_the_database():
     call_command("flush", interactive=False)
 
 
+def logged_in():
+    (client := Client()).force_login(User.objects.create(username="researcher"))
+    return client
+
+
 def pay(study, kind):
-    batches.mark_paid(batch := batches.make_batch(study, "real", kind))
-    return batch
+    """Make a batch and mark it as paid, and return its lines."""
+    lines = batches.text_to_paste(batch := batches.make_batch(study, "real", kind))
+    batches.mark_paid(batch)
+    return lines
 
 
 def test_a_backup_restored_elsewhere_exports_the_same_and_holds_payments(study, backup, export):
@@ -50,11 +58,46 @@ def test_a_backup_restored_elsewhere_exports_the_same_and_holds_payments(study, 
     before = export(study)
     lose_the_database()
     shutil.rmtree(settings.HOME / "records")
-    assert "Anyone who was erased since is back" in run("restore", backup)
+    assert "may be back, and later payments may be missing" in run("restore", backup)
     assert export(study) == before
-    with pytest.raises(StudyError, match="on hold"):
-        batches.make_batch(study, "real", "bonus")
-    assert from_prolific(set_state(study, "open"), "c").record.code == "P0003"
+    payer = Payer(study, logged_in(), None, "").make()
+    assert (payer.lines, "Payments are on hold" in payer.fetch()) == ("", True)
+    payer.allow_payments()
+    assert payer.lines == "a,1.00\nb,1.00"
+
+
+def test_with_an_older_copy_of_the_records_payments_are_held_and_no_pseudonym_is_reused(
+    study, backup, tmp_path, monkeypatch
+):
+    shutil.copytree(records := settings.HOME / "records", tmp_path / "older")
+    pay(study, "bonus")
+    codes = {from_prolific(study, "c").record.code}
+    for name in "de":
+        wait_an_hour(monkeypatch)
+        lose_the_database()
+        shutil.rmtree(records)
+        shutil.copytree(tmp_path / "older", records)
+        assert "Payments are on hold" in run("restore", backup)
+        codes.add(from_prolific(set_state(study, "open"), name).record.code)
+    assert len(codes) == 3
+    payer = Payer(study, logged_in(), None, "").make()
+    assert "There are no lines to paste while payments are on hold" in payer.do("").text
+    payer.do("paid")
+    payer.allow_payments()
+    assert (payer.balance.paid, debts(study)) == (2, [("approval", 4)])
+
+
+def test_a_record_that_is_older_than_the_backup_undoes_no_decision(study, tmp_path):
+    shutil.copytree(records := settings.HOME / "records", tmp_path / "older")
+    decide(study, "real", [1], "decline")
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    decide(study, "real", [2], "hold")
+    run("restore", backup, "--replace")
+    assert (debts(study, 1), debts(study, 2)) == ([], [])
+    shutil.copytree(tmp_path / "older", records, dirs_exist_ok=True)
+    lose_the_database()
+    run("restore", backup)
+    assert debts(study, 1) == []
 
 
 def test_a_restore_revives_nobody_and_unmarks_no_batch(study, backup, export):
@@ -71,11 +114,11 @@ def test_a_restore_revives_nobody_and_unmarks_no_batch(study, backup, export):
 
 
 def test_a_restore_keeps_a_cancellation_and_an_undone_mark(study, tmp_path, export):
-    bonuses, approvals = batches.make_batch(study, "real", "bonus"), pay(study, "approval")
+    bonuses, approvals = (batches.make_batch(study, "real", k) for k in ("bonus", "approval"))
+    batches.mark_paid(approvals)
     run("backup", "--out", backup := tmp_path / "backup.zip")
     batches.cancel_batch(bonuses)
-    batches.mark_unpaid(approvals)
-    pay(study, "bonus")
+    batches.reopen(approvals)
     before = export(study)
     lose_the_database()
     run("restore", backup)
@@ -86,27 +129,27 @@ def test_people_who_came_after_the_backup_keep_their_pseudonyms_and_are_paid_onc
     study, backup, export
 ):
     paid = from_prolific(study, "c").go_to("complete")
-    accept_ids(study, "real", [3])
+    accept(study, 3)
     pay(study, "approval")
     Visitor(study).consent().go_to("complete")
     from_prolific(study, "e")
     lose_the_database()
 
     said = run("restore", backup)
-    assert "P0003: The base pay of $4.00 was paid in batch 1. The bonus of $1.00 is owed." in said
-    assert "P0004: The base pay of $4.00 is owed." in said
-    assert "P0005: No pay is due." in said
+    assert "P0003: Owed $5.00, paid $4.00. Base pay: $4.00 was paid (batch 1)." in said
+    assert "P0004: Owed $5.00, paid $0.00." in said
+    assert "P0005: Owed $0.00" in said
     study = set_state(study, "open")
     assert 'data-page="missing"' in Client().get(paid.link).text
-    assert from_prolific(study, "f").record.code == "P0006"
+    assert from_prolific(study, "f").record.number > 5
     statuses = [row["status"] for row in export(study)["participants"]]
     assert statuses == ["finished"] * 2 + ["missing"] * 3 + ["unfinished"]
     assert ledger.balance(study, "real").paid == 12
 
-    assert accept_ids(study, "real", [3]) == 0
+    assert debts(study, 3) == []
     join_demographics(study, "file.csv", b"Participant id,Status\nc,AWAITING REVIEW\n")
-    assert batches.text_to_paste(pay(study, "bonus")) == "a,1.00\nb,1.00\nc,1.00"
-    assert batches.text_to_paste(pay(study, "direct")) == "P0004,5.00"
+    assert pay(study, "bonus") == "a,1.00\nb,1.00\nc,1.00"
+    assert pay(study, "direct") == "P0004,5.00"
     assert 'data-page="missing"' in Client().get(paid.link).text
     lose_the_database()
     run("restore", backup)
@@ -118,7 +161,7 @@ def test_someone_who_finished_after_the_backup_is_still_owed_and_gets_their_code
     run("backup", "--out", backup := tmp_path / "backup.zip")
     late.go_to("complete")
     lose_the_database()
-    assert "P0003: The base pay of $4.00 is owed. The bonus of $1.00" in run("restore", backup)
+    assert "P0003: Owed $5.00, paid $0.00." in run("restore", backup)
     assert 'data-page="complete"' in late.client.get(late.url).text
     assert late.record.status == "missing"
 
@@ -167,4 +210,4 @@ def test_a_restore_keeps_a_withdrawer_s_bonus_and_the_statuses_from_prolific(stu
     join_demographics(study, "file.csv", b"Participant id,Status\na,RETURNED\nc,RETURNED\n")
     lose_the_database()
     assert "passwords are as they were" in run("restore", backup)
-    assert batches.text_to_paste(pay(study, "bonus")) == "a,5.00\nb,1.00\nc,0.25"
+    assert pay(study, "bonus") == "a,5.00\nb,1.00\nc,0.25"

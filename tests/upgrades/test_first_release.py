@@ -45,7 +45,7 @@ def test_the_person_half_way_finishes_at_their_old_address_and_is_paid_once(
         (person := Participant(client, address)).take_part()
     assert all(words in person.html for words in ("P0003", "C0DE42"))
     assert "Paid on" in console.get(f"/console/s/{slug}/payments/1/").text
-    post(console, payments := f"/console/s/{slug}/payments/", accept="3")
+    post(console, payments := f"/console/s/{slug}/payments/", decision="accept", people="3")
     assert re.search(r">halfway</textarea>", post(console, payments, batch="approval").text)
 
 
@@ -55,7 +55,7 @@ def test_the_upgrade_lists_everyone_in_the_records_for_a_later_restore(upgraded)
 
 
 def test_the_backup_restores_whole(restored, old, tmp_path):
-    assert ("on hold" in restored, "does not say who joined" in restored) == (False, True)
+    assert ("on hold" in restored, "does not say who joined" in restored) == (True, True)
     for slug in (*TASKS, "draft"):
         run("export", slug, "--out", tmp_path / slug, "--include-simulated")
         assert_same_export(old / "exports" / slug, tmp_path / slug)

@@ -147,20 +147,23 @@ class Number(Control):
         return self.kind(number if text == typed else number / 100)
 
 
-class Amount(Control):
-    """An amount, typed as 5, 5.50, 5,50 or with the study's currency, as $5."""
+def parse_amount(typed: str, currency: str) -> Decimal:
+    """Read an amount that is typed as 5, 5.50, 5,50 or with the study's currency, as $5."""
+    text = typed.removeprefix(currency).removesuffix(currency).strip()
+    if symbols := [sign for sign in text if unicodedata.category(sign) == "Sc"]:
+        raise ValueError(
+            f"the study pays in {currency}. Leave out {symbols[0]}, or change study.currency"
+        )
+    if not re.fullmatch(r"-?(\d{1,9}([.,]\d{0,2})?|[.,]\d{1,2})", text):
+        raise ValueError("enter an amount, such as 5.00")
+    return Decimal(text.replace(",", ".")).quantize(Decimal("0.00"))
 
+
+class Amount(Control):
     widget = "amount"
 
     def parse(self, typed: str, currency: str) -> Decimal:
-        text = typed.removeprefix(currency).removesuffix(currency).strip()
-        if symbols := [sign for sign in text if unicodedata.category(sign) == "Sc"]:
-            raise ValueError(
-                f"the study pays in {currency}. Leave out {symbols[0]}, or change study.currency"
-            )
-        if not re.fullmatch(r"-?(\d{1,9}([.,]\d{0,2})?|[.,]\d{1,2})", text):
-            raise ValueError("enter an amount, such as 5.00")
-        return Decimal(text.replace(",", ".")).quantize(Decimal("0.00"))
+        return parse_amount(typed, currency)
 
 
 @dataclass(kw_only=True)

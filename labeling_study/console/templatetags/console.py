@@ -2,10 +2,12 @@ from django import template
 from django.http import HttpRequest
 from django.urls import reverse
 
+from labeling_study.studies.enrolment.prolific_api import is_connected
 from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
 
 register = template.Library()
+register.filter(is_connected)
 
 
 @register.simple_tag

@@ -17,8 +17,6 @@ from labeling_study.studies.design.settings_file import settings_text
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.shared_tables import RECRUITER_IDS
 from labeling_study.studies.models import Cohort, Study
-from labeling_study.studies.payments.batches import failed_approvals
-from labeling_study.studies.payments.ledger import balance
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids, obstacle_to_destroying_ids
 from labeling_study.studies.tasks import task_of
 
@@ -29,14 +27,13 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         if request.POST.get("confirm", "").strip().lower() != study.slug:
             raise StudyError(f"Nothing was destroyed. Type {study.slug} to confirm.")
-        destroy_ids(study, give_up_on_held="give_up" in request.POST)
-        messages.success(request, "The recruiter ids are destroyed.")
+        destroy_ids(study)
+        messages.success(request, "The recruiter ids and the exact times are destroyed.")
         return redirect(request.path)
     context = {
         "study": study,
         "ids": study.participants.filter(cohort=Cohort.REAL).exclude(recruiter_id="").count(),
         "obstacle": obstacle_to_destroying_ids(study),
-        "held": balance(study, Cohort.REAL).held + sum(p.amount for p in failed_approvals(study)),
         "own_backups": sorted(path.name for path in settings.HOME.glob("before-restore-*.zip")),
     }
     return render(request, "console/data.html", context)

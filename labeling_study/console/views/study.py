@@ -13,7 +13,7 @@ from labeling_study.studies.design.protocol import protocol_hash
 from labeling_study.studies.enrolment.entrance import preview_links
 from labeling_study.studies.enrolment.prolific import link_query
 from labeling_study.studies.models import FINISHED, Cohort, Participant, Study
-from labeling_study.studies.payments.batches import release_hold
+from labeling_study.studies.payments.through_api import release_hold
 from labeling_study.studies.tasks import TASKS, task_of
 
 
@@ -37,7 +37,7 @@ def studies(request: HttpRequest) -> HttpResponse:
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         if "checked" in request.POST:
-            release_hold(study)
+            release_hold(study, request.user.get_username())
         else:
             lifecycle.set_state(study, request.POST.get("state", ""))
         return redirect("study", study.slug)

@@ -11,7 +11,7 @@ import jwt
 from django.core import signing
 from django.utils.crypto import constant_time_compare
 
-from labeling_study.studies.enrolment.signing_keys import KEEP_SECONDS, signing_keys
+from labeling_study.studies.enrolment.signing_keys import signing_keys
 from labeling_study.studies.models import Cohort, Participant, PastParticipant, Study
 
 ID_PARAMETER = "PROLIFIC_PID"
@@ -82,14 +82,16 @@ def _signer(study: Study) -> signing.TimestampSigner:
 
 
 def _ids_in_token(study: Study, token: str, host: str) -> dict[str, object]:
-    """Return the ids in a token that Prolific signed for this host and this study's workspace."""
+    """Return the ids in a token that Prolific signed for this study's link and workspace."""
     # If no key fits, Prolific may have begun to sign with a new one.
-    for max_age in (KEEP_SECONDS, 0):
-        keys, workspace = signing_keys(study, max_age)
+    for none_fits in (False, True):
+        keys, workspace = signing_keys(study, none_fits)
         if claims := _claims(token, keys):
             audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
             ids = claims.get("prolific")
-            if _host_of(host) in map(_host_of, audiences) and isinstance(ids, dict):
+            # Prolific's API reference also speaks of an audience that is only a domain.
+            ours = {_place(host + study.get_absolute_url()), _place(host)}
+            if ours.intersection(map(_place, audiences)) and isinstance(ids, dict):
                 return ids if workspace in ("", ids.get("workspace_id")) else {}
             break
     return {}
@@ -103,9 +105,11 @@ def _claims(token: str, keys: list[Any]) -> dict[str, Any]:
     return {}
 
 
-def _host_of(domain_or_url: object) -> str | None:
+def _place(domain_or_url: object) -> tuple[str | None, str]:
+    """Return an address's host and path."""
     text = str(domain_or_url)
-    return urlsplit(text if "//" in text else f"//{text}").hostname
+    parts = urlsplit(text if "//" in text else f"//{text}")
+    return parts.hostname, parts.path.rstrip("/").lower()
 
 
 def with_recruiter_id(study: Study, cohort: str, recruiter_id: str) -> Participant | None:

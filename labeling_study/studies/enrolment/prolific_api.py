@@ -33,6 +33,7 @@ PAGE_SIZE, READS_AT_ONCE = 200, 4
 PAUSES, LONGEST_PAUSE = (0.5, 1, 2, 4, 8, 16), 30
 # An id from a reply goes into the next request's path.
 Id = Annotated[str, Field(pattern=r"^[\w-]+$")]
+Currency = Annotated[str, Field(pattern=r"^([A-Z]{3})?$")]
 Cents = Annotated[Decimal, AfterValidator(lambda cents: round(cents / 100, 2))]
 
 
@@ -52,6 +53,7 @@ class Submission(BaseModel):
     id: Id
     participant_id: str
     status: str | None = None
+    study_code: str | None = None
 
 
 class BulkBonus(BaseModel):
@@ -63,14 +65,15 @@ class BulkBonus(BaseModel):
 
 
 class Funds(BaseModel):
-    currency_code: str = Field(pattern=r"^[A-Z]{3}$")
+    currency_code: Currency | None
     available_balance: Cents | None = None
 
 
 class ProlificStudy(BaseModel):
     name: str | None = None
     reward: Cents
-    project: Id
+    project: Id | None = None
+    currency_code: Currency | None = None
 
 
 class _Project(BaseModel):
@@ -102,9 +105,14 @@ class Prolific:
         return _read(ProlificStudy, self._call("GET", f"/api/v1/studies/{self.study_id}/"))
 
     def workspace(self, study: ProlificStudy) -> str:
+        """Return the id of a study's workspace, or "" if the study is in no project."""
+        if not study.project:
+            return ""
         return _read(_Project, self._call("GET", f"/api/v1/projects/{study.project}/")).workspace
 
-    def funds(self, workspace: str) -> Funds:
+    def funds(self, study: ProlificStudy) -> Funds:
+        if not (workspace := self.workspace(study)):
+            return Funds(currency_code=study.currency_code)
         return _read(Funds, self._call("GET", f"/api/v1/workspaces/{workspace}/balance/"))
 
     def public_keys(self) -> str:
@@ -130,11 +138,12 @@ class Prolific:
         path = f"/api/v1/studies/{self.study_id}/demographic-export/"
         return self._call("POST", path, json={"filters": []}).content
 
-    def bonuses_paid(self, submission_ids: Iterable[str]) -> dict[str, Decimal]:
-        def paid(submission: str) -> tuple[str, Decimal]:
+    def bonuses_paid(self, submission_ids: Iterable[str]) -> dict[str, list[Decimal]]:
+        """Return each submission's bonuses, among which are screen-out rewards and top-ups."""
+
+        def paid(submission: str) -> tuple[str, list[Decimal]]:
             response = self._call("GET", f"/api/v1/submissions/{submission}/")
-            amounts = _read(_SubmissionDetail, response).bonus_payments or []
-            return submission, sum(amounts, Decimal(0))
+            return submission, _read(_SubmissionDetail, response).bonus_payments or []
 
         with ThreadPoolExecutor(READS_AT_ONCE) as pool:
             return dict(pool.map(paid, submission_ids))

@@ -27,31 +27,36 @@ class _Cache:
     fetched: SigningKeys | None = None
     fetched_at: float = 0
     tried_at: float = 0
+    tries: int = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 _CACHES: dict[str, _Cache] = defaultdict(_Cache)
 
 
-def signing_keys(study: Study, max_age: float = KEEP_SECONDS) -> SigningKeys:
-    """Return the keys from Prolific's API, at most `max_age` seconds old, or else the pasted ones.
+def signing_keys(study: Study, none_fits: bool = False) -> SigningKeys:
+    """Return the keys from Prolific's API, or else the pasted ones.
 
-    While Prolific can't be reached, the last keys stay in use, and it is tried once a minute.
+    They are fetched daily, and while Prolific can't be reached the last ones stay in use. If
+    `none_fits` a link, they are fetched unless that succeeded in the last minute.
     """
     recruiting = study.recruiting
     if is_connected(study):
-        cache = _CACHES[recruiting.prolific_study]
-        # Hundreds arrive together, and one fetch serves them all.
-        with cache.lock:
-            now = time.time()
-            if now - cache.fetched_at > max_age and now - cache.tried_at > RETRY_SECONDS:
-                cache.tried_at = now
-                try:
-                    cache.fetched, cache.fetched_at = _fetch(recruiting.prolific_study), now
-                except (ProlificError, ValueError) as error:
-                    log.error("%s: Prolific's signing keys were not fetched: %s", study, error)
+        cache, now = _CACHES[recruiting.prolific_study], time.time()
+        age, tries = now - cache.fetched_at, cache.tries
+        is_old = age > KEEP_SECONDS and now - cache.tried_at > RETRY_SECONDS
+        if not cache.fetched or is_old or (none_fits and age > RETRY_SECONDS):
+            # Hundreds arrive together, and one try serves all who waited for it.
+            with cache.lock:
+                if cache.tries == tries:
+                    try:
+                        cache.fetched, cache.fetched_at = _fetch(recruiting.prolific_study), now
+                    except (ProlificError, ValueError) as error:
+                        log.error("%s: Prolific's signing keys were not fetched: %s", study, error)
+                    cache.tries, cache.tried_at = tries + 1, now
         if cache.fetched:
-            return cache.fetched
+            keys, workspace = cache.fetched
+            return SigningKeys(keys, workspace or recruiting.prolific_workspace)
     pasted = read_public_keys(recruiting.public_keys) if recruiting.public_keys else []
     return SigningKeys(pasted, recruiting.prolific_workspace)
 

@@ -38,7 +38,8 @@ def export_study(
             study, exported_at = Study.objects.get(pk=study.pk), timezone.now()
             tables = tables_of(study) + [RECRUITER_IDS] * recruiter_ids
             participants = study.participants.filter(cohort__in=cohorts).order_by("pk")
-            counts = {table.file: table.write(staging, participants) for table in tables}
+            dates = bool(study.scrubbed_at)
+            counts = {table.file: table.write(staging, participants, dates) for table in tables}
             _codebook(study, tables).write(staging, participants)
             (staging / "protocol.json").write_bytes(protocol_of(study).encode())
             (staging / "study.json").write_text(

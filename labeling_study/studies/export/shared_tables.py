@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any
 
-from django.db.models import QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from labeling_study.studies.export.tables import Column, Table, in_groups
@@ -55,6 +55,14 @@ def _time(stored: str) -> datetime:
     return datetime.fromisoformat(stored).replace(tzinfo=UTC)
 
 
+def _payments(people: QuerySet[Participant]) -> Iterator[Payment]:
+    """Yield each person's payments with the base pay first, but for those of cancelled batches."""
+    payments = Payment.objects.filter(participant__in=people).select_related("participant", "batch")
+    payments = payments.exclude(state=Payment.State.STRUCK, batch__cancelled_at__isnull=False)
+    payments = payments.alias(is_other=~Q(part=Payment.Part.REWARD))
+    return payments.order_by("participant_id", "is_other", "part", "pk").iterator()
+
+
 def _batch_history(people: QuerySet[Participant]) -> Iterator[dict[str, Any]]:
     batches = Batch.objects.filter(
         study__in=people.values("study"), cohort__in=people.values("cohort")
@@ -85,7 +93,8 @@ _PARTICIPANT_COLUMNS: list[Column[Summary]] = [
            lambda s: s.participant.consented_at),
     Column("finished_at", "When they reached the last page, in UTC.",
            lambda s: s.participant.finished_at),
-    Column("minutes", "From consented_at to finished_at.", lambda s: _minutes(s.participant)),
+    Column("minutes", "From consented_at to finished_at. Empty once the ids are destroyed.",
+           lambda s: _minutes(s.participant)),
     Column("comprehension_attempts",
            "Tries at the comprehension questions; 0 if they were not asked.",
            lambda s: s.participant.comprehension_attempts),
@@ -111,19 +120,22 @@ _PAYMENTS: Table[Payment] = Table(
     "payments.csv",
     [
         _CODE,
-        Column("part", "base or bonus.", lambda p: p.part),
+        Column("part",
+               "base, bonus, extra (a screen-out reward or a top-up), or unknown (not made here).",
+               lambda p: Payment.Part.BASE if p.part == Payment.Part.REWARD else p.part),
         Column("amount", "In the study's currency.", lambda p: p.amount),
         Column("batch", "The batch's number.", lambda p: p.batch.number),
         Column("paid_at", "When the batch was marked as paid, in UTC.", lambda p: p.batch.paid_at),
+        Column("state", "What is known of it: open, struck, awaited, paid or seen.",
+               lambda p: p.state, [(s.value, f"It {s.label}.") for s in Payment.State]),
     ],
-    lambda people: Payment.objects.filter(participant__in=people)
-    .select_related("participant", "batch").order_by("participant_id", "part").iterator(),
+    _payments,
 )
 _BATCH_HISTORY: Table[dict[str, Any]] = Table(
     "batch_history.csv",
     [
         Column("batch", "The batch's number.", lambda e: e["batch"].number),
-        Column("kind", "approval, bonus, direct, or approved (on Prolific already).",
+        Column("kind", "approval, bonus, direct, or approved (found at the recruiter).",
                lambda e: e["batch"].kind),
         Column("act", "What was done, such as made, sent to Prolific or marked as paid.",
                lambda e: e["act"]),
@@ -154,7 +166,7 @@ RECRUITER_IDS: Table[Participant] = Table(
 
 
 def _minutes(participant: Participant) -> float | None:
-    if not participant.finished_at:
+    if not participant.finished_at or participant.study.scrubbed_at:
         return None
     return round((participant.finished_at - participant.consented_at).total_seconds() / 60, 2)
 

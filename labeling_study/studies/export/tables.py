@@ -42,15 +42,16 @@ class Table(Generic[Row]):
     columns: Sequence[Column[Row]]
     rows: Callable[[QuerySet[Participant]], Iterable[Row]]
 
-    def write(self, folder: Path, participants: QuerySet[Participant]) -> int:
-        count = 0
+    def write(self, folder: Path, participants: QuerySet[Participant], dates: bool = False) -> int:
+        """Write the file, and return its number of rows. With `dates`, times are cut to those."""
+        count, as_text = 0, _AS_TEXT | ({datetime: methodcaller("date")} if dates else {})
         with (folder / self.file).open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(no_formula(column.name) for column in self.columns)
             values = [column.value for column in self.columns]
             for row in self.rows(participants):
                 cells = [value(row) for value in values]
-                writer.writerow([_AS_TEXT[type(c)](c) if type(c) in _AS_TEXT else c for c in cells])
+                writer.writerow([as_text[type(c)](c) if type(c) in as_text else c for c in cells])
                 count += 1
         return count
 

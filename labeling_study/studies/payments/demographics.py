@@ -3,24 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-
-from django.db.models import Q
+from decimal import Decimal
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.enrolment.prolific import plain_id
-from labeling_study.studies.locks import locked
-from labeling_study.studies.models import Batch, Cohort, Demographics, Participant, Study
-from labeling_study.studies.payments.batches import make_batch, reroute_base_pay
-from labeling_study.studies.records import save_record
+from labeling_study.studies.models import NO_ID, Cohort, Decision, Demographics, Participant, Study
+from labeling_study.studies.payments.batches import revising
+from labeling_study.studies.payments.ledger import APPROVED, AWAITING_REVIEW, PAYABLE
+from labeling_study.studies.payments.receipts import Report, record_receipts
 from spreadsheets import Sheet, SheetError, plain_heading
 
 ID_COLUMN = "participant id"
 MAX_COLUMNS, MAX_CHARACTERS = 200, 1000
-# The statuses with which someone is paid without further ado. Of two submissions by one person,
-# the one that comes first here counts. Any other status, such as REJECTED, has to be accepted.
-PAYABLE = ("APPROVED", "AWAITING REVIEW", "TIMED OUT", "RETURNED", "")
 MISSING_VALUES = ("CONSENT_REVOKED", "DATA_EXPIRED")
 # Columns that could trace a row back to a person on Prolific, or that give away a study's code.
 _PRIVATE_HEADING = re.compile(
@@ -35,93 +30,123 @@ _PRIVATE_CELL = re.compile(
 
 
 Rows = Mapping[str, Mapping[str, str]]
+Matched = Mapping[Participant, Mapping[str, str]]
 
 
 @dataclass(frozen=True)
 class Joined:
-    """How many people were in both the file and the study, and how many in only one."""
+    """How many people were in both the file and the study, and how many in only one.
+
+    `awaiting_review` has the ids that never started here, and that Prolific will approve.
+    """
 
     matched: int
     only_in_file: int
     only_in_study: int
+    awaiting_review: list[str]
 
 
 def join_demographics(
-    study: Study, name: str, content: bytes, by: str = "", is_right_file: bool = False
+    study: Study,
+    name: str,
+    content: bytes,
+    by: str = "",
+    *,
+    reward: Decimal | None = None,
+    is_right_file: bool = False,
+    replaces: bool = False,
 ) -> Joined:
+    """Join a recruiter's file. If it `replaces` the earlier ones, what they said is forgotten."""
     advice = f"{name} looks like another study's file. If it is right, tick the box beside Join."
-    return join_rows(study, read_rows(study, name, content), by, None if is_right_file else advice)
+    rows, report = read_rows(study, name, content), Report(reward)
+    return join_rows(study, rows, report, by, None if is_right_file else advice, replaces)
 
 
-def join_rows(study: Study, rows: Rows, by: str, if_strangers: str | None) -> Joined:
-    """Store each participant's row and status, and record the base pay that Prolific has paid.
+def join_rows(
+    study: Study,
+    rows: Rows,
+    report: Report,
+    by: str,
+    if_strangers: str | None,
+    replaces: bool = False,
+) -> Joined:
+    """Store each participant's row and status, and record what the recruiter has paid.
 
-    Rows in which most are strangers are refused with the advice `if_strangers`, if there is one.
+    Rows that look like another study's are refused with the advice `if_strangers`, if there is one.
     """
     ids = {study.digest(recruiter_id): recruiter_id for recruiter_id in rows}
     # The lock keeps a row from being stored for someone who is being erased.
-    with locked(study):
+    with revising(study, by) as study:
         real = study.participants.filter(cohort=Cohort.REAL)
-        people = list(real.exclude(recruiter_id="", missing_id_digest=""))
+        people = list(real.exclude(NO_ID))
         for person in people:
             if not person.recruiter_id and person.missing_id_digest in ids:
                 person.recruiter_id = ids[person.missing_id_digest]
                 person.save(update_fields=["recruiter_id"])
         matched = {p: rows[id_] for p in people if (id_ := p.recruiter_id.lower()) in rows}
+        strangers = rows.keys() - {person.recruiter_id.lower() for person in matched}
         if if_strangers:
-            _refuse_strangers(rows, {p.recruiter_id.lower() for p in matched}, if_strangers)
-        _store_statuses(matched)
-        stored = Demographics.objects.filter(participant__study=study)
-        earlier = dict(stored.values_list("participant", "values"))
-        Demographics.objects.bulk_create(
-            [
-                Demographics(
-                    participant=p,
-                    values=anonymous(study, earlier.get(p.pk, {}) | row, rows),
-                )
-                for p, row in matched.items()
-                if not (p.withdrawn_at or row.items() <= earlier.get(p.pk, {}).items())
-            ],
-            update_conflicts=True,
-            unique_fields=["participant"],
-            update_fields=["values"],
-        )
-        reroute_base_pay(study, by)
-    save_record(study)
-    with suppress(StudyError):
-        make_batch(study, Cohort.REAL, Batch.Kind.APPROVED, by)
-    return Joined(len(matched), len(rows) - len(matched), len(people) - len(matched))
+            unlisted = [person not in matched for person in people if person.finished_at]
+            _refuse_strangers(study, rows, strangers, unlisted, if_strangers)
+        if replaces:
+            Demographics.objects.filter(participant__study=study).delete()
+        _store_statuses(reported := people if replaces else list(matched), matched, replaces)
+        _store_rows(study, matched, rows)
+        record_receipts(study, reported, report, by)
+    awaiting = sorted(id_ for id_ in strangers if status_of(rows[id_]) == AWAITING_REVIEW)
+    awaiting *= study.recruiting.ids_are_from_prolific
+    return Joined(len(matched), len(strangers), len(people) - len(matched), awaiting)
 
 
-def _refuse_strangers(rows: Rows, known: set[str], advice: str) -> None:
-    submitted = {id_ for id_, row in rows.items() if status_of(row) in PAYABLE[:2]}
-    if len(strangers := submitted - known) > max(2, len(submitted) / 2):
+def _refuse_strangers(
+    study: Study, rows: Rows, strangers: set[str], unlisted: list[bool], advice: str
+) -> None:
+    """Refuse rows in which most are strangers, and that lack half of those who finished here.
+
+    Whoever left at the consent page is not known here, and is no stranger if they have its code.
+    """
+    codes = {study.recruiting.no_consent_code, study.recruiting.incompatible_device_code} - {""}
+    submitted = {
+        id_
+        for id_, row in rows.items()
+        if status_of(row) in (APPROVED, AWAITING_REVIEW) and codes.isdisjoint(row.values())
+    }
+    count = len(submitted & strangers)
+    if count > max(2, len(submitted) / 2) and 0 < len(unlisted) <= 2 * sum(unlisted):
         raise StudyError(
-            f"Nothing was joined: of {len(submitted)} submissions, {len(strangers)} never started "
-            f"here. {advice}"
+            f"Nothing was joined: of {len(submitted)} submissions, {count} never started here. "
+            f"{advice}"
         )
 
 
-def _store_statuses(matched: Mapping[Participant, Mapping[str, str]]) -> None:
+def _store_statuses(people: list[Participant], matched: Matched, replaces: bool) -> None:
     changes = defaultdict(list)
-    for person, row in matched.items():
+    for person in people:
         # A file without statuses changes none.
-        status = status_of(row) or person.recruiter_status
-        was_accepted = person.is_confirmed and person.recruiter_status == status
-        if not was_accepted:
-            changes[status].append(person.pk)
-    for status, people in changes.items():
-        changed = Participant.objects.filter(pk__in=people)
-        changed.update(recruiter_status=status, is_confirmed=status in PAYABLE)
+        status = status_of(matched.get(person, {})) or ("" if replaces else person.recruiter_status)
+        if status != person.recruiter_status:
+            # An acceptance was of the earlier status. It lapses, with what it had overruled.
+            person.decisions = person.decisions.rpartition(Decision.ACCEPT)[2].strip()
+            person.recruiter_status = status
+        changes[status, person in matched, person.decisions].append(person.pk)
+    for (status, is_listed, decisions), keys in changes.items():
+        changed = Participant.objects.filter(pk__in=keys)
+        changed.update(recruiter_status=status, is_confirmed=is_listed, decisions=decisions)
 
 
-def accept_ids(study: Study, cohort: str, numbers: list[int]) -> int:
-    """Confirm these participants' ids by hand. A missing person's id can only come from a file."""
-    people = study.participants.filter(cohort=cohort, number__in=numbers)
-    without_id = ~Q(missing_id_digest="") & Q(recruiter_id="")
-    count = people.exclude(without_id).update(is_confirmed=True)
-    save_record(study)
-    return count
+def _store_rows(study: Study, matched: Matched, ids: Collection[str]) -> None:
+    stored = Demographics.objects.filter(participant__study=study)
+    earlier = dict(stored.values_list("participant", "values"))
+    Demographics.objects.bulk_create(
+        [
+            Demographics(participant=p, values=anonymous(study, earlier.get(p.pk, {}) | row, ids))
+            for p, row in matched.items()
+            if not (p.withdrawn_at or row.items() <= earlier.get(p.pk, {}).items())
+        ],
+        update_conflicts=True,
+        unique_fields=["participant"],
+        update_fields=["values"],
+    )
 
 
 def anonymous(study: Study, row: Mapping[str, str], ids: Collection[str] = ()) -> dict[str, str]:
@@ -133,7 +158,7 @@ def anonymous(study: Study, row: Mapping[str, str], ids: Collection[str] = ()) -
         # A shorter word may equal an id by chance, as an age equals a lab's running number.
         words = re.findall(r"[\w.@-]{5,}", cell.lower())
         is_private = cell in codes or _PRIVATE_CELL.search(cell) or any(w in ids for w in words)
-        return bool(is_private) or cell.upper() in MISSING_VALUES
+        return bool(is_private) or cell.upper().replace(" ", "_") in MISSING_VALUES
 
     return {
         heading: "" if is_blanked(cell) else cell
@@ -150,7 +175,7 @@ def status_of(row: Mapping[str, str]) -> str:
 def plain_status(status: str | None) -> str:
     """Return a status in Prolific's words. Connect calls one that awaits review pending."""
     plain = re.sub(r"[\s_-]+", " ", (status or "").upper())[:40]
-    return "AWAITING REVIEW" if plain == "PENDING" else plain
+    return AWAITING_REVIEW if plain == "PENDING" else plain
 
 
 def rank(status: str) -> int:

@@ -1,140 +1,247 @@
-"""Who is owed what, and by which route. Nobody is ever owed a part of their pay twice."""
+"""Each person's account: what they are owed, what they were paid, and what follows from that.
 
-from collections import defaultdict
-from collections.abc import Iterator
+Nothing here is stored. It is derived from the person's earnings, their status at the recruiter, the
+researcher's decision, and their payments.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeAlias
 
-from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Sum, Value, When
+from django.db.models import Q, QuerySet, TextChoices
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 
-from labeling_study.studies.models import Batch, Participant, Payment, Study
+from labeling_study.studies.models import Batch, Cohort, Decision, Participant, Payment, Study
 from labeling_study.studies.payments.money import format_money
 
+Part: TypeAlias = Payment.Part
+State: TypeAlias = Payment.State
 NOTHING = Decimal("0.00")
-_DIRECT = When(Q(recruiter_id="", missing_id_digest=""), Value(Batch.Kind.DIRECT))
-_BONUS_ROUTE = Case(_DIRECT, default=Value(Batch.Kind.BONUS))
+# Prolific pays "in the following minutes". What it does not show after this long, it never got.
+TIME_TO_ARRIVE = timedelta(hours=1)
+APPROVED, AWAITING_REVIEW = "APPROVED", "AWAITING REVIEW"
+# The statuses with which someone is paid without further ado. Of two submissions by one person,
+# the one that comes first here counts. Any other status, such as REJECTED, has to be accepted.
+PAYABLE = (APPROVED, AWAITING_REVIEW, "TIMED OUT", "RETURNED", "")
+SETTLED, DOUBTFUL = (State.PAID, State.SEEN), (State.STRUCK, State.AWAITED)
 
 
-@dataclass(frozen=True)
-class Debt:
-    """Money that is in no batch yet. `kind` is the one kind of batch that can pay it."""
+class Step(TextChoices):
+    """What happens next with someone's pay. Several can apply."""
 
+    UNKNOWN = "unknown", "Has a payment that was not made here"
+    LOST_ID = "lost", "Id lost in a restore: join the file, or fetch"
+    UNCONFIRMED = "unconfirmed", "Accept or decline"
+    HELD = "held", "On hold"
+    READY = "ready", "Ready for a batch"
+    IN_BATCH = "batch", "In an unpaid batch"
+    POSSIBLY_PAID = "doubtful", "Possibly paid"
+    OVERPAID = "overpaid", "Overpaid"
+    AUTO_APPROVAL = "review", "Will be approved after 21 days"
+    DECLINED = "declined", "Declined"
+    WRITTEN_OFF = "written-off", "Written off"
+    DONE = "done", "Nothing to pay"
+
+
+class Line(NamedTuple):
+    part: str
+    state: str
+    amount: Decimal
+
+
+class Debt(NamedTuple):
+    """Money that can go in a batch now. `kind` is the one kind of batch that can pay it."""
+
+    kind: str
     part: str
     amount: Decimal
-    kind: str
 
 
-@dataclass(frozen=True)
-class Balance:
-    held: Decimal
-    ready: Decimal
-    in_unpaid_batches: Decimal
-    paid: Decimal
+class Facts(NamedTuple):
+    """All that a participant's row adds to their account."""
+
+    status: str
+    is_confirmed: bool
+    decisions: str
+    bonus: Decimal
+    has_finished: bool
+    has_withdrawn: bool
+    has_id: bool
+    had_id: bool
+
+
+class Balance(NamedTuple):
+    held: Decimal = NOTHING
+    ready: Decimal = NOTHING
+    in_unpaid_batches: Decimal = NOTHING
+    paid: Decimal = NOTHING
+    possibly_paid: Decimal = NOTHING
+    overpaid: Decimal = NOTHING
 
     @property
     def owed(self) -> Decimal:
-        return self.held + self.ready + self.in_unpaid_batches
+        return self.held + self.ready + self.in_unpaid_batches + self.possibly_paid
 
 
-@dataclass
-class Waiting:
-    people: int = 0
-    total: Decimal = NOTHING
+@dataclass(frozen=True, eq=False)
+class Account:
+    """`earned` is all that someone should get. `is_open` means that some of it is still to pay."""
+
+    decision: str
+    earned: Decimal
+    balance: Balance
+    debts: list[Debt]
+    steps: list[Step]
+    is_open: bool
 
 
-def _base_pay_route(study: Study) -> Case:
-    """Return how base pay reaches someone, by the status of their submission.
+def can_be_approved(study: Study, status: str) -> bool:
+    """Return whether base pay reaches someone by an approval, and not with their bonus.
 
-    Prolific can't approve any other in bulk, such as a returned one, so its base pay is added to
-    the bonus. Another recruiter may yet pay a status that is unknown here, so that is never done.
+    Prolific can't approve a returned submission in bulk. Another recruiter may yet pay a status
+    that is unknown here, so its base pay never goes with the bonus.
     """
-    is_prolific = study.recruiting.ids_are_from_prolific
-    return Case(
-        _DIRECT,
-        When(Q(recruiter_status__in=["", "ACTIVE", "AWAITING REVIEW"]), Value(Batch.Kind.APPROVAL)),
-        When(Q(recruiter_status="APPROVED"), Value(Batch.Kind.APPROVED)),
-        default=Value(Batch.Kind.BONUS if is_prolific else Batch.Kind.APPROVAL),
+    return status in ("", "ACTIVE", AWAITING_REVIEW) or not study.recruiting.ids_are_from_prolific
+
+
+def reward_of(study: Study) -> Decimal:
+    return study.general.base_pay if study.reward is None else study.reward
+
+
+def total(lines: Iterable[Line | Debt | Payment]) -> Decimal:
+    return sum((line.amount for line in lines), NOTHING)
+
+
+def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
+    decision = facts.decisions.rpartition(" ")[2]
+    is_prolific, has_id = study.recruiting.ids_are_from_prolific, facts.has_id or facts.had_id
+    earns = decision != Decision.DECLINE
+    earns_base = earns and facts.has_finished and facts.status != "PARTIALLY APPROVED"
+    base = study.general.base_pay * earns_base
+    bonus = facts.bonus * (earns and (facts.has_finished or facts.has_withdrawn))
+
+    rewards = [line for line in lines if line.part == Part.REWARD]
+    if facts.status == APPROVED and not any(line.state in SETTLED for line in rewards):
+        rewards = [Line(Part.REWARD, State.SEEN, reward_of(study))]
+    others = [line for line in lines if line.part != Part.REWARD]
+    ours = [line for line in others if line.part in (Part.BASE, Part.BONUS)]
+    # A submission on Prolific has to be approved even where the study states no base pay.
+    lacks_base = total(ours) < base + bonus if base else is_prolific and earns_base
+    to_approve = has_id and lacks_base and not rewards and can_be_approved(study, facts.status)
+    reward = max((line.amount for line in rewards), default=reward_of(study) * to_approve)
+    # What an approval does not pay of the base pay goes with the bonus.
+    beside_reward = bonus + max(base - reward, NOTHING)
+    lacking = max(beside_reward - total(ours), NOTHING)
+
+    debts = [Debt(Batch.Kind.APPROVAL, Part.REWARD, reward)] * to_approve
+    unpaid = total(debts) + lacking
+    # Prolific shows bonuses without names, so two that are under way could be taken for each other.
+    if all(line.state in SETTLED for line in ours):
+        kind = Batch.Kind.BONUS if has_id else Batch.Kind.DIRECT
+        of_bonus = bonus - total(line for line in ours if line.part == Part.BONUS)
+        of_bonus = min(max(of_bonus, NOTHING), lacking)
+        parts = (Part.BASE, lacking - of_bonus), (Part.BONUS, of_bonus)
+        debts += [Debt(kind, part, amount) for part, amount in parts if amount]
+
+    def among(states: Collection[str]) -> list[Line]:
+        return [line for line in (*rewards, *others) if line.state in states]
+
+    counted = [line for line in among(SETTLED) if line.part != Part.EXTRA]
+    overpaid = max(total(c for c in counted if c.part != Part.REWARD) - beside_reward, NOTHING)
+    overpaid += total(c for c in counted if c.part == Part.REWARD and not earns_base)
+    is_given_up = decision in (Decision.DECLINE, Decision.WRITE_OFF)
+    is_due = bool(to_approve or lacking) and not is_given_up
+    is_confirmed = facts.is_confirmed and facts.status in PAYABLE
+    obstacles = {
+        Step.UNKNOWN: any(line.part == Part.UNKNOWN for line in others),
+        Step.LOST_ID: is_due and has_id and not facts.has_id,
+        Step.UNCONFIRMED: is_due and not (is_confirmed or decision),
+        Step.HELD: decision == Decision.HOLD,
+        Step.DECLINED: decision == Decision.DECLINE,
+        Step.WRITTEN_OFF: decision == Decision.WRITE_OFF,
+    }
+    debts = [] if any(obstacles.values()) else debts
+    awaits_review = is_prolific and facts.status == AWAITING_REVIEW and not rewards
+    applies = obstacles | {
+        Step.READY: debts,
+        Step.IN_BATCH: (in_batches := among([State.OPEN])),
+        Step.POSSIBLY_PAID: (doubtful := among(DOUBTFUL)),
+        Step.OVERPAID: overpaid,
+        Step.AUTO_APPROVAL: awaits_review and not (to_approve and decision in ("", "accept")),
+    }
+    held, paid = (unpaid - total(debts)) * is_due, total(among(SETTLED))
+    return Account(
+        decision,
+        beside_reward + reward * earns_base,
+        Balance(held, total(debts), total(in_batches), paid, total(doubtful), overpaid),
+        debts,
+        [step for step in Step if applies.get(step)] or [Step.DONE],
+        is_due or (bool(in_batches or doubtful) and not is_given_up),
     )
 
 
-def paid_by_route(study: Study, *kinds: str) -> QuerySet[Participant]:
-    """Return the participants whose base pay, by their present status, takes one of the routes."""
-    return study.participants.alias(route=_base_pay_route(study)).filter(route__in=kinds)
+def accounts(
+    study: Study, cohort: str, numbers: Collection[int] | None = None, without: Batch | None = None
+) -> dict[int, Account]:
+    """Return people's accounts in order, by their numbers, and `without` a batch's unpaid lines.
 
-
-def creditors(study: Study, cohort: str) -> QuerySet[Any]:
-    """Return those who are owed money that is in no batch, in order.
-
-    That is finishers' base pay and bonus, and the bonus so far of those who withdrew. Others can
-    still return and earn more. `base_by` and `bonus_by` name each part's route, or are empty.
+    A line that was taken back counts as possibly paid until an hour after its batch was closed.
     """
-    payments = Payment.objects.filter(participant=OuterRef("pk"))
-    no_base = Q(finished_at=None) | Q(Exists(payments.filter(part=Payment.Part.BASE)))
-    if not study.general.base_pay:
-        # A submission on Prolific has to be approved even where the study states no base pay.
-        still_due = [Batch.Kind.APPROVAL] * study.recruiting.ids_are_from_prolific
-        no_base |= ~Q(route__in=still_due)
-    no_bonus = Q(finished_at=None, withdrawn_at=None) | Q(bonus=0)
-    no_bonus |= Q(Exists(payments.filter(part=Payment.Part.BONUS)))
-    people = study.participants.filter(cohort=cohort).alias(route=_base_pay_route(study))
-    return (
-        people.exclude(no_base & no_bonus)
-        .annotate(
-            base_by=Case(When(no_base, Value("")), default="route"),
-            bonus_by=Case(When(no_bonus, Value("")), default=_BONUS_ROUTE),
-        )
-        .order_by("number")
+    people = study.participants.filter(cohort=cohort).order_by("number")
+    people = people if numbers is None else people.filter(number__in=numbers)
+    closed = study.batches.alias(at=Coalesce("paid_at", "cancelled_at"))
+    past = closed.filter(at__lt=timezone.now() - TIME_TO_ARRIVE)
+    payments = Payment.objects.filter(participant__in=people)
+    payments = payments.exclude(state=State.STRUCK, batch__in=past)
+    payments = payments.exclude(~Q(state__in=SETTLED), batch=without) if without else payments
+    lines: dict[int, tuple[Line, ...]] = defaultdict(tuple)
+    for person, *line in payments.values_list("participant", *Line._fields):
+        lines[person] += (Line(*line),)
+    flags: tuple[Any, ...] = (
+        *(Q(finished_at__isnull=False), Q(withdrawn_at__isnull=False)),
+        *(~Q(recruiter_id=""), ~Q(missing_id_digest="")),
     )
+    rows = people.values_list("pk", "number", "recruiter_status", *Facts._fields[1:4], *flags)
+    # Thousands of people have only a few different accounts.
+    account = cache(partial(_account, study))
+    return {number: account(Facts(*facts), lines[person]) for person, number, *facts in rows}
 
 
-def debts_to(creditor: Any) -> Iterator[Debt]:
-    if creditor.base_by:
-        yield Debt(Payment.Part.BASE, creditor.study.general.base_pay, creditor.base_by)
-    if creditor.bonus_by:
-        yield Debt(Payment.Part.BONUS, creditor.bonus, creditor.bonus_by)
-
-
-def waiting(study: Study, cohort: str) -> dict[Batch.Kind | None, Waiting]:
-    """Return how many wait for each kind of batch, and under `None` those who are held back.
-
-    Anyone can type an id into the link, so an id is held back until it is confirmed.
-    """
-    groups = creditors(study, cohort).order_by().values_list("is_confirmed", "base_by", "bonus_by")
-    found: dict[Batch.Kind | None, Waiting] = defaultdict(Waiting)
-    for is_confirmed, *routes, people, bonuses in groups.annotate(Count("pk"), Sum("bonus")):
-        parts = zip(routes, (people * study.general.base_pay, bonuses), strict=True)
-        due = [(Batch.Kind(by) if is_confirmed else None, total) for by, total in parts if by]
-        for kind, total in due:
-            found[kind].total += total.quantize(NOTHING)
-        for kind in dict(due):
-            found[kind].people += people
-    return dict(found)
+def add_up(found: Iterable[Account]) -> Balance:
+    alike = Counter(found).items()
+    columns = zip(*([count * amount for amount in a.balance] for a, count in alike), strict=True)
+    return Balance(*(sum(column, NOTHING) for column in columns))
 
 
 def balance(study: Study, cohort: str) -> Balance:
-    totals = {kind: due.total for kind, due in waiting(study, cohort).items()}
-    sums = Payment.objects.filter(batch__study=study, batch__cohort=cohort).aggregate(
-        unpaid=Sum("amount", filter=Q(batch__paid_at=None), default=NOTHING),
-        paid=Sum("amount", filter=~Q(batch__paid_at=None), default=NOTHING),
-    )
-    return Balance(
-        totals.pop(None, NOTHING),
-        sum(totals.values(), NOTHING),
-        *(sums[name].quantize(NOTHING) for name in ("unpaid", "paid")),
-    )
+    return add_up(accounts(study, cohort).values())
+
+
+def obstacle_to_closing_accounts(study: Study, people: QuerySet[Participant]) -> str | None:
+    """Say what is still to be paid to these real participants, if anything is."""
+    found = accounts(study, Cohort.REAL, list(people.values_list("number", flat=True)))
+    if not (unpaid := [account for account in found.values() if account.is_open]):
+        return None
+    owed = format_money(add_up(unpaid).owed, study)
+    return f"Participants are still owed {owed}. Under Payments, pay, decline or write off each."
 
 
 def describe_pay(participant: Participant) -> str:
-    """Say what a participant has been paid, and what they are owed."""
-    study = participant.study
-    parts = [
-        (p.part, p.amount, f"{'was paid' if p.batch.paid_at else 'is unpaid,'} in {p.batch}")
-        for p in participant.payments.select_related("batch").order_by("part")
-    ]
-    for creditor in creditors(study, participant.cohort).filter(pk=participant.pk):
-        parts += [(debt.part, debt.amount, "is owed") for debt in debts_to(creditor)]
-    names = {"base": "The base pay", "bonus": "The bonus"}
+    """Say what a participant is owed, and what they have been paid."""
+    study, number = participant.study, participant.number
+    account = accounts(study, participant.cohort, [number])[number]
+    money = partial(format_money, study=study)
     return " ".join(
-        f"{names[part]} of {format_money(amount, study)} {state}." for part, amount, state in parts
+        [
+            f"Owed {money(account.earned)}, paid {money(account.balance.paid)}.",
+            *(
+                f"{p.get_part_display()}: {money(p.amount)} {p.get_state_display()} ({p.batch})."
+                for p in participant.payments.select_related("batch").order_by("batch", "part")
+            ),
+        ]
     )

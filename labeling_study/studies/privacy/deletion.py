@@ -17,9 +17,7 @@ from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Cohort, Participant, Payment, Study
-from labeling_study.studies.payments.batches import failed_approvals
-from labeling_study.studies.payments.ledger import balance
-from labeling_study.studies.payments.money import format_money
+from labeling_study.studies.payments.ledger import obstacle_to_closing_accounts
 from labeling_study.studies.privacy.erasure import remove_traces
 from labeling_study.studies.privacy.recruiter_ids import id_digests, remember_digests
 from labeling_study.studies.records import record_deletion
@@ -35,19 +33,13 @@ def obstacle_to_deleting(study: Study) -> str | None:
         return "People have taken part, and more can join. Close the study first."
     if real.filter(is_present(study), finished_at=None, withdrawn_at=None).exists():
         return "Someone is still taking part. Wait until they have finished."
-    money = balance(study, Cohort.REAL)
-    # Whoever destroyed the ids has chosen to leave the unconfirmed ones unpaid.
-    failed = sum(payment.amount for payment in failed_approvals(study))
-    if owed := money.owed - money.held if study.ids_destroyed_at else money.owed + failed:
-        return f"Participants are still owed {format_money(owed, study)}. Pay them first."
-    return None
+    return obstacle_to_closing_accounts(study, real)
 
 
 def delete_study(study: Study) -> None:
     """Delete a study, a few people at a time, so that other studies can save answers meanwhile.
 
-    A deletion that is cut off leaves a closed study with fewer people. Its payments are on hold,
-    also after a restore, because its record then lacks what the others were paid.
+    A deletion that is cut off leaves a closed study with fewer people. Its payments are on hold.
     """
     with FileLock(settings.HOME / "deleting.lock"):
         # The second click of a double click finds its work done.

@@ -2,10 +2,11 @@
 
 import logging
 import shutil
+from contextlib import suppress
 from datetime import datetime
 
 from django.conf import settings
-from django.db import connection
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from labeling_study.hosting.data_folder import analysis_folder
@@ -65,5 +66,7 @@ def remove_traces() -> None:
             # It would wait for an export that is reading, and hold up everyone's answers meanwhile.
             timeout = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
             cursor.execute("PRAGMA busy_timeout = 200")
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # With a full disk the rows are still deleted, and a later checkpoint overwrites them.
+            with suppress(OperationalError):
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             cursor.execute(f"PRAGMA busy_timeout = {int(timeout)}")

@@ -7,9 +7,9 @@ from labeling_study.studies.design.lifecycle import copy_study, set_state
 from labeling_study.studies.enrolment.prolific import was_in_a_pilot
 from labeling_study.studies.models import Study
 from labeling_study.studies.payments import batches
-from labeling_study.studies.payments.demographics import accept_ids
 from labeling_study.studies.privacy import deletion
 from tests.commands import run
+from tests.labeling_study.payer import accept
 from tests.labeling_study.visitor import from_prolific
 
 
@@ -25,7 +25,7 @@ def manage(researcher):
 
 
 def pay_everyone(study):
-    accept_ids(study, "real", [1, 2])
+    accept(study, 1, 2)
     for kind in ("approval", "bonus"):
         batches.mark_paid(batches.make_batch(study, "real", kind))
 
@@ -52,7 +52,7 @@ def test_a_study_is_deleted_only_by_name_and_once_nobody_is_owed(short_study, ma
     assert "still taking part" in manage(study, delete=study.slug)
     visitor.go_to("complete")
     assert "still owed $5.00" in manage(study, delete=study.slug)
-    accept_ids(study, "real", [1])
+    accept(study, 1)
     batches.mark_paid(batches.make_batch(study, "real", "approval"))
     bonuses = batches.make_batch(study, "real", "bonus")
     assert "still owed $1.00" in manage(study, delete=study.slug)

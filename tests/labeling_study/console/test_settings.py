@@ -224,6 +224,7 @@ def test_the_checklist_links_each_line_to_its_field_and_holds_back_opening(make_
     assert {title: check.status for title, check in before.items()} == {
         "Consent": "needed",
         "Completion code": "needed",
+        "Codes for leaving": "advised",
         "Pay per hour": "advised",
         "Review": "advised",
     }
@@ -231,4 +232,4 @@ def test_the_checklist_links_each_line_to_its_field_and_holds_back_opening(make_
     assert before.pop("Review").link == f"/console/s/{study}/review/"
     assert all(f'id="{check.link.split("#")[1]}"' in tab.text for check in before.values())
     assert tab.save(study__consent="Ours.", recruiting__completion_code="C", study__base_pay="$6")
-    assert [check.status for check in checks().values()] == ["done"] * 3 + ["advised"]
+    assert [check.status for check in checks().values()] == ["done"] * 3 + ["advised"] * 2

@@ -1,10 +1,10 @@
 import errno
+import os
 import shutil
 from types import SimpleNamespace
 
 from django.db import connection
 
-from labeling_study.backups import archive
 from tests.commands import run
 
 
@@ -30,8 +30,8 @@ def test_health_fails_when_the_database_can_be_read_but_not_written(transactiona
 def test_a_backup_to_another_disk_needs_no_room_in_the_data_folder(
     study, backups_allowed, tmp_path, monkeypatch
 ):
-    def no_room():
+    def no_room(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(archive, "save_all_records", no_room)
+    monkeypatch.setattr(os, "fsync", no_room)
     assert str(study) in run("backup", "--out", tmp_path / "backup.zip")

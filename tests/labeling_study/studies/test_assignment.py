@@ -9,8 +9,8 @@ from labeling_study.studies.design.arms import counterbalanced
 from labeling_study.studies.enrolment.assignment import admit
 from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Cohort
-from labeling_study.studies.payments.ledger import Waiting, waiting
 from labeling_study.studies.privacy.erasure import withdraw
+from tests.labeling_study.payer import debts
 from tests.labeling_study.visitor import Visitor, at_once
 
 
@@ -63,7 +63,7 @@ def test_closing_the_page_frees_the_place_at_once_and_a_late_finisher_is_kept(st
     leaver.api("events", {"events": [], "leaving": True})
     assert Visitor(study).consent().record.arm == leaver.record.arm
     assert leaver.go_to("complete").record.finished_at
-    assert waiting(study, Cohort.REAL) == {"direct": Waiting(people=1, total=4 + 4)}
+    assert debts(study, leaver.record.number) == [("direct", 4), ("direct", 4)]
 
 
 def test_finished_counts_end_level_when_a_third_of_one_condition_drops_out(study):

@@ -1,3 +1,5 @@
+import errno
+import os
 from pathlib import Path
 
 import pytest
@@ -10,11 +12,11 @@ from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.flow.sequence import pages_of
 from labeling_study.studies.models import Event, QuestionAnswer
 from labeling_study.studies.payments import ledger
-from labeling_study.studies.payments.batches import make_batch, mark_paid, mark_unpaid
-from labeling_study.studies.payments.demographics import accept_ids
+from labeling_study.studies.payments.batches import make_batch, mark_paid, reopen
 from labeling_study.studies.privacy.erasure import withdraw
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids
 from labeling_study.studies.records import read_records
+from tests.labeling_study.payer import accept
 from tests.labeling_study.visitor import at_once, from_prolific
 
 EVENT = {"events": [{"token": "12345678", "kind": "query", "page": "trials-1"}]}
@@ -50,6 +52,23 @@ def test_withdrawing_erases_everything_and_gives_no_second_place(study, export):
     assert "You have withdrawn" in Client().get(visitor.link, follow=True).text
 
 
+def test_a_withdrawal_whose_record_finds_the_disk_full_has_happened(study, researcher, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    own, other = from_prolific(study, "a"), from_prolific(study, "b")
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", full)
+        assert "You have withdrawn" in own.client.post(f"{own.url}withdraw/", follow=True).text
+        form, page = (
+            {"action": "withdraw", "confirm": "P0002"},
+            f"/console/s/{study}/monitor/real/2/",
+        )
+        assert "their data is erased" in researcher.post(page, form, follow=True).text
+    withdraw(other.record)
+    assert len(read_records()[study.token].withdrawn) == 2
+
+
 def test_an_answer_on_its_way_does_not_outlive_the_erasure(study):
     for name in "abcd":
         visitor = from_prolific(study, name).go_to("trials-1")
@@ -74,8 +93,8 @@ def test_ids_are_destroyed_only_after_payment(study, export):
 
     assert "Close the study" in refusal()
     set_state(study, "closed")
-    assert "not confirmed" in refusal()
-    accept_ids(study, "real", [1])
+    assert "still owed $8.00" in refusal()
+    accept(study, 1)
     for batch in [make_batch(study, "real", kind) for kind in ("bonus", "approval")]:
         assert "still owed" in refusal()
         mark_paid(batch)
@@ -84,7 +103,7 @@ def test_ids_are_destroyed_only_after_payment(study, export):
     assert b"secret5f" not in stored_bytes()
     assert study.digest("secret5f") not in read_records()[study.token].model_dump_json()
     with pytest.raises(StudyError, match="lines are gone"):
-        mark_unpaid(batch)
+        reopen(batch)
     assert ledger.balance(study, "real") == ledger.Balance(0, 0, 0, 8)
     with pytest.raises(StudyError, match="ids are destroyed"):
         set_state(study, "open")

@@ -2,15 +2,18 @@ from contextlib import suppress
 from decimal import Decimal
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import IntegrityError
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Payment
 from labeling_study.studies.payments import batches, ledger
-from labeling_study.studies.payments.demographics import accept_ids, join_demographics
+from labeling_study.studies.payments.demographics import join_demographics
+from labeling_study.studies.privacy.deletion import obstacle_to_deleting
 from labeling_study.studies.privacy.erasure import exclude, withdraw
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids
+from tests.labeling_study.payer import Payer, accept, debts
 from tests.labeling_study.visitor import Visitor, at_once, from_prolific, preview
 
 
@@ -21,7 +24,7 @@ def study(short_study):
 
 def finishers(study, *ids):
     people = [from_prolific(study, name).go_to("complete").record for name in ids]
-    accept_ids(study, "real", [person.number for person in people])
+    accept(study, *(person.number for person in people))
     return people
 
 
@@ -64,7 +67,7 @@ def test_an_id_that_the_file_lacks_stays_out_until_it_is_accepted(study):
     assert ledger.balance(study, "real").held == 10
     join_demographics(study, "file.csv", b"Participant id,Status\na,AWAITING REVIEW\n")
     assert lines(study, "bonus") == "a,1.00"
-    accept_ids(study, "real", [unknown.number])
+    accept(study, unknown.number)
     assert lines(study, "bonus") == "b,1.00"
 
 
@@ -72,7 +75,7 @@ def test_excluding_or_erasing_someone_cancels_no_money(study):
     excluded, erased = finishers(study, "a", "b")
     halfway = from_prolific(study, "c").go_to("trials-1")
     halfway.answer(halfway.truth())
-    accept_ids(study, "real", [3])
+    accept(study, 3)
     exclude(excluded, "Clicked through")
     withdraw(erased)
     withdraw(halfway.record)
@@ -92,32 +95,96 @@ def join(study, **statuses):
     join_demographics(study, "file.csv", f"Participant id,Status\n{rows}".encode())
 
 
-def test_each_status_is_owed_once_by_one_route_and_the_page_says_so_first(study, researcher):
-    finishers(study, *"abcde")
+@pytest.fixture
+def payer(study, researcher, monkeypatch):
+    return Payer(study, researcher, monkeypatch)
+
+
+def upload(payer, form=None, **statuses):
+    rows = "".join(f"{name},{status}\n" for name, status in statuses.items())
+    file = SimpleUploadedFile("file.csv", f"Participant id,Status\n{rows}".encode())
+    return payer.post(demographics=file, **form or {}).text
+
+
+def test_each_status_is_owed_once_by_one_route_and_the_table_says_so_first(study, payer):
+    for name in "def":
+        payer.add(name)
     join(study, a="AWAITING REVIEW", b="APPROVED", c="RETURNED", d="Rejected", e="TIMED-OUT")
-    assert ledger.balance(study, "real") == ledger.Balance(
-        held=5, ready=16, in_unpaid_batches=0, paid=4
-    )
-    page = researcher.get(f"/console/s/{study}/payments/")
-    assert [person.recruiter_id for person in page.context["base_as_bonus"]] == ["c", "e"]
-    assert "<td>rejected</td>" in page.text
+    join(study, f="PARTIALLY APPROVED")
+    assert payer.balance == ledger.Balance(held=6, ready=16, in_unpaid_batches=0, paid=4)
+    assert [payer.rows[name] for name in "bd"] == [(5, 4, "ready"), (5, 0, "unconfirmed")]
+    assert "batch: $4.00 base pay, $1.00 bonus" in payer.client.get(payer.page).text
     assert lines(study, "approval") == "a"
     assert lines(study, "bonus") == "a,1.00\nb,1.00\nc,5.00\ne,5.00"
-    accept_ids(study, "real", [4])
-    join(study, b="RETURNED", d="REJECTED")
-    assert lines(study, "bonus") == "d,5.00"
-    assert ledger.waiting(study, "real") == {}
+    payer.decide("accept", "df")
+    join(study, d="REJECTED")
+    assert lines(study, "bonus") == "d,5.00\nf,1.00"
 
 
-def test_a_newer_file_takes_people_out_of_the_lines_of_an_unpaid_batch(study):
-    finishers(study, *"abcd")
-    join(study, d="RETURNED")
-    approvals, bonuses = (batches.make_batch(study, "real", k) for k in ("approval", "bonus"))
-    join(study, a="AWAITING REVIEW", b="APPROVED", c="RETURNED", d="APPROVED")
-    assert batches.text_to_paste(approvals) == "a"
-    assert batches.text_to_paste(bonuses).endswith("d,1.00")
-    assert lines(study, "bonus") == "c,4.00"
-    assert ledger.balance(study, "real") == ledger.Balance(0, 0, 16, 4)
+def test_each_decision_changes_what_is_owed_and_is_undone_in_turn(study, payer):
+    expected = {
+        "accept": ((5, 0, "ready"), 15),
+        "hold": ((5, 0, "held"), 15),
+        "write_off": ((5, 0, "written-off"), 10),
+        "decline": ((0, 0, "declined"), 10),
+    }
+    earlier = []
+    for decision, after in expected.items():
+        earlier.append((payer.rows["a"], payer.balance.owed))
+        assert ["People changed: 1." in payer.decide(decision, "a") for _ in "12"] == [True, False]
+        assert (payer.rows["a"], payer.balance.owed) == after
+    for before in reversed(earlier):
+        payer.decide("undo", "a")
+        assert (payer.rows["a"], payer.balance.owed) == before
+    assert payer.rows["a"] == (5, 0, "unconfirmed")
+    assert "Tick the people first" in payer.decide("accept", "")
+    assert "could not be read" in payer.decide("pay", "a")
+
+
+def test_a_new_status_ends_an_acceptance_and_brings_back_no_earlier_decision(study, payer):
+    for decision in ("decline", "accept"):
+        payer.decide(decision, "ab")
+    join(study, a="APPROVED", b="REJECTED")
+    assert (payer.rows["a"], payer.rows["b"]) == ((5, 4, "ready"), (5, 0, "unconfirmed"))
+
+
+def test_whoever_is_rejected_or_was_accepted_by_mistake_leaves_the_lines(study, payer):
+    payer.decide("accept", "abc")
+    payer.make()
+    join(study, a="REJECTED")
+    payer.decide("undo", "b")
+    assert payer.lines == "c,1.00"
+    payer.decide("accept", "b")
+    assert payer.lines == "b,1.00\nc,1.00"
+    payer.do("paid", people="2 3")
+    payer.wait_an_hour()
+    assert [payer.rows[name][1:] for name in "ab"] == [(0, "unconfirmed"), (1, "ready")]
+
+
+def test_a_line_that_was_pasted_before_it_was_taken_out_is_recorded_as_paid(study, payer):
+    join(study, a="RETURNED", b="RETURNED", c="RETURNED")
+    shown = payer.client.get(payer.make().batch).context["people"]
+    join(study, a="AWAITING REVIEW", b="APPROVED")
+    assert "Tick those that you had already paid" in payer.client.get(payer.batch).text
+    assert (payer.lines, debts(study)) == ("c,5.00", [])
+    assert "overpaid by $4.00" in payer.do("paid", people=shown).text
+    assert payer.rows == {"a": (5, 5, "review"), "b": (5, 9, "overpaid"), "c": (5, 5, "done")}
+
+
+def test_a_reward_that_is_not_the_base_pay_can_be_typed_beside_the_file(study, payer):
+    assert "Reward: enter an amount" in upload(payer, {"reward": "two"}, a="APPROVED")
+    upload(payer, {"reward": "$4.00"}, a="APPROVED", b="AWAITING REVIEW", c="RETURNED")
+    upload(payer, {"reward": "2,50"}, a="APPROVED")
+    assert (payer.balance.paid, lines(study, "bonus")) == (2.5, "a,2.50\nb,2.50\nc,5.00")
+
+
+def test_someone_who_will_never_be_paid_can_be_written_off_and_the_study_deleted(study, payer):
+    closed = set_state(study, "closed")
+    payer.decide("hold", "a")
+    payer.decide("decline", "b")
+    assert "still owed $10.00" in obstacle_to_deleting(closed)
+    payer.decide("write_off", "ac")
+    assert obstacle_to_deleting(closed) is None
 
 
 def test_of_two_submissions_by_one_person_the_approved_one_counts(study):
@@ -126,25 +193,27 @@ def test_of_two_submissions_by_one_person_the_approved_one_counts(study):
     assert lines(study, "bonus") == "a,1.00"
 
 
-def test_a_mark_needs_confirming_and_can_be_undone_and_a_batch_cancelled(study, researcher, export):
-    finishers(study, "a")
-    page = researcher.post(f"/console/s/{study}/payments/", {"batch": "bonus"}).url
-
-    def do(action, **confirmation):
-        return researcher.post(page, {"action": action} | confirmation, follow=True).text
-
-    assert "Tick the box" in do("paid")
-    assert "a,1.00" not in do("paid", confirm="on")
-    assert "it was not cancelled" in do("cancel", confirm="on")
-    assert "a,1.00" in do("unpaid", confirm="on")
-    assert "a,1.00" not in do("cancel", confirm="on")
-    assert "was cancelled" in do("paid", confirm="on")
-    assert lines(study, "bonus") == "a,1.00"
-    files = export(study)
+def test_a_mark_needs_confirming_and_a_mark_and_a_cancellation_can_be_undone(payer, export):
+    payer.decide("accept", "a")
+    assert (
+        "Tick the box"
+        in payer.client.post(payer.make().batch, {"action": "paid"}, follow=True).text
+    )
+    assert "a,1.00" not in payer.do("paid").text
+    assert "it was not cancelled" in payer.do("cancel").text
+    assert "a,1.00" in payer.do("reopen").text
+    assert "a,1.00" not in payer.do("cancel").text
+    assert "undo the cancellation" in payer.do("paid").text
+    assert "a,1.00" in payer.do("reopen").text
+    payer.do("cancel")
+    assert "Nobody is waiting for such" in payer.post(batch="bonus").text
+    payer.wait_an_hour()
+    assert payer.make().lines == "a,1.00"
+    files = export(payer.study)
     assert [(row["batch"], row["paid_at"]) for row in files["payments"]] == [("2", "")]
-    assert [(row["act"], row["by"]) for row in files["batch_history"][:4]] == [
-        (act, "researcher")
-        for act in ("made", "marked as paid", "marked as unpaid", "cancelled, with P0001")
+    acts = [row["act"] for row in files["batch_history"] if row["by"] == "researcher"]
+    assert acts[:5] == [
+        *("made", "marked as paid", "marked as unpaid", "put back P0001", "cancelled, with P0001")
     ]
 
 
@@ -160,25 +229,24 @@ def test_a_file_without_statuses_changes_none_and_adds_its_columns(study, export
     }
 
 
-def test_another_study_s_file_is_refused_and_one_that_slipped_through_can_be_undone(study):
-    finishers(study, "a", "b")
-    with pytest.raises(StudyError, match="another study's file"):
-        join(study, **dict.fromkeys("axyz", "APPROVED"))
-    join(study, a="APPROVED")
-    batches.mark_unpaid(wrong := study.batches.get())
-    batches.cancel_batch(wrong)
-    join(study, b="AWAITING REVIEW")
-    assert ledger.balance(study, "real") == ledger.Balance(5, 5, 0, 0)
+def test_another_study_s_file_is_refused_and_a_wrong_one_is_corrected_by_the_right_one(payer):
+    assert "another study&#x27;s file" in upload(payer, **dict.fromkeys("axyz", "APPROVED"))
+    upload(payer, a="APPROVED", b="APPROVED", c="APPROVED")
+    assert payer.balance.paid == 12
+    upload(payer, a="AWAITING REVIEW", b="RETURNED")
+    assert payer.rows == {"a": (5, 0, "ready"), "b": (5, 0, "held"), "c": (5, 4, "ready")}
+    upload(payer, {"replaces": ""}, a="AWAITING REVIEW", b="RETURNED")
+    assert (payer.rows["c"], payer.balance.paid) == ((5, 0, "unconfirmed"), 0)
 
 
-def test_an_approval_that_failed_is_shown_and_can_be_owed_again(study, researcher):
-    finishers(study, "a")
+def test_an_approval_that_failed_is_not_paid_and_is_owed_again_once_accepted(study, payer):
+    payer.decide("accept", "a")
+    payer.decide("write_off", "bc")
     for kind in ("approval", "bonus"):
-        batches.mark_paid(batches.make_batch(study, "real", kind))
+        payer.make(kind).do("paid")
     join(study, a="RETURNED")
-    with pytest.raises(StudyError, match="approval failed"):
+    assert payer.rows["a"] == (5, 1, "held")
+    with pytest.raises(StudyError, match=r"still owed \$4\.00"):
         destroy_ids(set_state(study, "closed"))
-    page = f"/console/s/{study}/payments/"
-    assert "Owe them $4.00 again" in researcher.get(page).text
-    researcher.post(page, {"owe_again": 1})
+    payer.decide("accept", "a")
     assert lines(study, "bonus") == "a,4.00"

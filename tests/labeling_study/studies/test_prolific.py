@@ -16,7 +16,7 @@ from labeling_study.studies.payments.demographics import join_demographics
 from labeling_study.studies.privacy.erasure import withdraw
 from spreadsheets import SheetError
 from tests.labeling_study.visitor import Visitor, at_once, from_prolific
-from tests.prolific_server import STUDY, WORKSPACE
+from tests.prolific_server import PROJECT, STUDY, WORKSPACE
 
 KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))
 JWKS = json.dumps({"keys": [jwt.algorithms.RSAAlgorithm.to_jwk(KEY.public_key(), as_dict=True)]})
@@ -62,6 +62,7 @@ def test_with_a_key_nothing_but_a_valid_token_takes_or_opens_a_place(make_study)
         f"{study.get_absolute_url()}?arrival=5f1e:1:x",
         signed_link(study, exp=time.time() - 60),
         signed_link(study, aud="other.example.org"),
+        signed_link(study, aud="https://testserver/s/another/?PROLIFIC_PID=5f1e"),
         signed_link(study, prolific="5f1e"),
         signed_link(study, key=OTHER_KEY),
         signed_link(study, key=None, algorithm="none"),
@@ -107,7 +108,7 @@ def test_one_person_in_several_browsers_at_once_takes_one_place(study):
 def test_the_demographic_file_is_joined_by_name_and_exported_without_ids(study, export, text):
     listed, lacking = from_prolific(study, "aaa"), from_prolific(study, "bbb")
     joined = join_demographics(study, "file.csv", text.encode())
-    assert vars(joined) == {"matched": 1, "only_in_file": 1, "only_in_study": 1}
+    assert (joined.matched, joined.only_in_file, joined.only_in_study) == (1, 1, 1)
     assert (listed.record.is_confirmed, lacking.record.is_confirmed) == (True, False)
     assert export(study)["demographics"] == [
         {"participant": "P0001", "Age": "31", "Language": "'=x", "Status": "APPROVED"}
@@ -140,12 +141,13 @@ def test_the_export_has_no_code_time_or_marker_from_the_file_and_numbers_are_num
         "Score": "-3",
         "Sex": "CONSENT_REVOKED",
         "Age": "DATA_EXPIRED",
+        "Country": "CONSENT REVOKED",
         "Postcode": "01234",
     }
     join_demographics(study, "file.csv", f"{','.join(row)}\n{','.join(row.values())}".encode())
     assert export(study)["demographics"] == [
         {"participant": "P0001", "Time taken": "1200.0", "Score": "-3", "Postcode": "01234"}
-        | dict.fromkeys(["Seen", "Notes", "Friend", "Sex", "Age"], "")
+        | dict.fromkeys(["Seen", "Notes", "Friend", "Sex", "Age", "Country"], "")
     ]
     assert not re.search("DONE|2026", str(Demographics.objects.get().values))
 
@@ -178,6 +180,17 @@ def test_keys_are_fetched_daily_and_a_link_must_be_for_the_study_s_workspace(
     assert [is_admitted(KEY, 1), is_admitted(OTHER_KEY)] == [0, 1]
     prolific.keys = json.loads(JWKS)["keys"]
     assert is_admitted(KEY, 0.1)
+
+
+@pytest.mark.parametrize("project", [PROJECT, None])
+def test_a_failed_fetch_of_the_keys_turns_away_nobody_once_prolific_answers(
+    make_study, prolific, client, project
+):
+    study = make_study(f'{CODES}signed_links = true\nprolific_study = "{STUDY}"')
+    prolific.keys, prolific.project, failures = json.loads(JWKS)["keys"], project, [503] * 3
+    prolific.mishap = lambda path: failures.pop() if failures else None
+    link = signed_link(study, prolific={"PROLIFIC_PID": "5f1e", "workspace_id": WORKSPACE})
+    assert [client.get(link).status_code for _ in "12"] == [200, 302]
 
 
 def test_pasted_keys_admit_only_the_workspace_that_is_set(make_study, client):

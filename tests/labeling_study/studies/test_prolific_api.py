@@ -1,65 +1,31 @@
 """Fetching and paying through the API, against a stand-in. The real service is never called."""
 
+import errno
 import logging
+import os
+import shutil
 import subprocess
 import sys
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.db.models import F
-from django.utils import timezone
+from django.contrib.auth.models import User
+from django.core.management import call_command
 
-from labeling_study.backups.replay import replay_records
-from labeling_study.studies.models import Batch, Participant, Payment, Study, new_token
-from labeling_study.studies.payments import batches, ledger
-from labeling_study.studies.records import save_record
+from labeling_study.studies.models import Batch, Participant
+from labeling_study.studies.privacy.erasure import withdraw
+from tests.commands import run
 from tests.host import CHECKOUT
+from tests.labeling_study.payer import CONNECTED, Payer
 from tests.labeling_study.visitor import at_once
-from tests.prolific_server import STUDY, TOKEN
-
-CONNECTED = f'[recruiting]\nprolific_study = "{STUDY}"\n'
-
-
-class Payer:
-    """A researcher on the payments pages of a study in which a, b and c earned $4 and $1."""
-
-    def __init__(self, study, client, prolific):
-        self.study, self.client, self.page = study, client, f"/console/s/{study}/payments/"
-        for number, name in enumerate("abc", start=1):
-            who = {"cohort": "real", "number": number, "key": new_token(), "recruiter_id": name}
-            done = {"arm": "raps", "page": "complete", "finished_at": timezone.now(), "bonus": 1}
-            Participant.objects.create(study=study, **who, **done)
-            prolific.submit(name)
-        save_record(study)
-
-    def fetch(self):
-        return self.client.post(self.page, {"fetch": ""}, follow=True).text
-
-    def make(self, kind="bonus"):
-        self.batch = self.client.post(self.page, {"batch": kind}).url
-        return self
-
-    def do(self, action, **fields):
-        return self.client.post(self.batch, {"action": action, "confirm": ""} | fields, follow=True)
-
-    def ticket(self):
-        return self.do("quote").context["quote"].ticket
-
-    def pay(self):
-        return self.do("send", ticket=self.ticket()).text
-
-    def wait_an_hour(self):
-        Batch.objects.update(sent_at=F("sent_at") - timedelta(minutes=61))
-
-    @property
-    def paid(self):
-        return ledger.balance(Study.named(self.study.slug), "real").paid
+from tests.prolific_server import TOKEN
 
 
 @pytest.fixture
-def payer(make_study, researcher, prolific):
-    payer = Payer(make_study(CONNECTED), researcher, prolific)
+def payer(make_study, researcher, prolific, monkeypatch):
+    payer = Payer(make_study(f'{CONNECTED}no_consent_code = "NOPE"'), researcher, monkeypatch)
+    for name in "abc":
+        prolific.submit(name)
     assert "Matched: 3." in payer.fetch()
     return payer
 
@@ -73,28 +39,39 @@ EACH_ONCE = {name: [100] for name in "abc"}
 
 
 def test_everyone_is_fetched_approved_and_paid_after_seeing_the_total(payer, prolific, export):
-    prolific.largest_page, prolific.ends_with_404, prolific.reward = 2, True, 350
-    prolific.submissions[f"{3:024x}"]["status"] = "TIMED-OUT"
+    prolific.largest_page, prolific.ends_with_404, prolific.reward = 2, True, 200
+    prolific.of("c")["status"] = "TIMED-OUT"
     prolific.submit("a", "RETURNED")
     payer.fetch()
     review = payer.make("approval").do("quote").text
-    assert "<dd>$7.00</dd>" in review
-    assert "The reward on Prolific is $3.50" in review
+    assert "<dd>$4.00</dd>" in review
+    assert "The reward on Prolific is $2.00" in review
     payer.pay()
     review = payer.make().do("quote")
-    assert ("<dd>$7.00</dd>" in review.text, "<dd>$9.10</dd>" in review.text) == (True, True)
-    assert "a,1.00" not in review.text
+    assert ("<dd>$11.00</dd>" in review.text, "<dd>$14.30</dd>" in review.text) == (True, True)
+    assert "a,3.00" not in review.text
     assert not prolific.bonuses()
     assert "Tick the box" in payer.client.post(payer.batch, {"action": "send"}, follow=True).text
     at_once(*[lambda: payer.do("send", ticket=review.context["quote"].ticket)] * 2)
-    assert prolific.bonuses() == {"a": [100], "b": [100], "c": [500]}
-    assert (prolific.rewards, payer.paid) == (["a", "b"], 15)
+    assert prolific.bonuses() == {"a": [300], "b": [300], "c": [500]}
+    assert (prolific.rewards, payer.balance.paid) == (["a", "b"], 15)
     assert export(payer.study)["demographics"][2] == {
         "participant": "P0003",
         "Age": "31",
         "Sex": "",
         "Status": "TIMED-OUT",
+        "Time taken": "602",
+        "Total approvals": "102",
     }
+
+
+@pytest.mark.parametrize(("reward", "owed", "due"), [(200, 5, 9), (500, 6, 3)])
+def test_the_page_counts_the_reward_that_prolific_really_paid(payer, prolific, reward, owed, due):
+    prolific.reward = reward
+    prolific.wait_21_days()
+    payer.fetch()
+    assert payer.rows["a"] == (owed, reward / 100, "ready")
+    assert (payer.balance.paid, payer.balance.owed) == (3 * reward / 100, due)
 
 
 @pytest.mark.parametrize("mishap", ["lost reply", "error after"])
@@ -106,9 +83,10 @@ def test_a_payment_without_a_reply_is_settled_and_never_sent_again(payer, prolif
     for action in ("quote", "cancel", "paste"):
         assert "which may have paid it" in payer.do(action).text
     assert "paid to 0 of 3. Payments take some minutes" in payer.do("settle").text
-    assert (prolific.bonuses(), payer.paid) == (EACH_ONCE, 0)
-    assert "paid to 3 of 3." in payer.fetch()
-    assert (prolific.bonuses(), payer.paid) == (EACH_ONCE, 3)
+    assert (prolific.bonuses(), payer.balance.paid) == (EACH_ONCE, 0)
+    payer.fetch()
+    assert Batch.objects.get().paid_at
+    assert (prolific.bonuses(), payer.balance.paid) == (EACH_ONCE, 3)
 
 
 def test_whoever_a_payment_never_reached_is_owed_again_after_an_hour(payer, prolific):
@@ -122,7 +100,7 @@ def test_whoever_a_payment_never_reached_is_owed_again_after_an_hour(payer, prol
     payer.wait_an_hour()
     assert "paid to 0 of 1. The others wait" in payer.do("settle").text
     payer.make().pay()
-    assert (prolific.bonuses(), payer.paid) == (EACH_ONCE, 3)
+    assert (prolific.bonuses(), payer.balance.paid) == (EACH_ONCE, 3)
 
 
 def test_a_refusal_pays_nothing_and_shows_no_token(payer, prolific, settings, caplog):
@@ -145,61 +123,171 @@ def test_a_refusal_pays_nothing_and_shows_no_token(payer, prolific, settings, ca
     assert len(prolific.requests) == calls
 
 
-def test_nobody_is_paid_by_pasting_and_by_the_api(payer, prolific):
+def test_lines_that_were_shown_and_cancelled_count_as_possibly_paid_for_an_hour(payer, prolific):
     ticket = payer.make().ticket()
     assert "a,1.00\nb,1.00\nc,1.00" in payer.do("paste").text
     assert "no longer waiting" in payer.do("send", ticket=ticket).text
-    prolific.paste("a,1.00\nb,0.50")
-    prolific.catch_up()
+    prolific.paste("a,1.00\nb,1.00")
     payer.do("cancel")
+    payer.fetch()
+    assert "Nobody is waiting for such" in payer.post(batch="bonus").text
+    assert (payer.balance.possibly_paid, payer.balance.paid) == (3, 0)
+    prolific.catch_up()
+    payer.wait_an_hour()
     payer.make().pay()
-    assert prolific.bonuses() == {"a": [100], "b": [50], "c": [100]}
-    left = Batch.objects.get(paid_at=None, cancelled_at=None)
-    page = payer.client.get(f"{payer.page}{left.number}/")
-    assert (page.context["text"], "Look these people up" in page.text) == ("b,1.00", True)
-    assert payer.paid == 2
+    assert (prolific.bonuses(), payer.balance.paid) == (EACH_ONCE, 3)
+
+
+def test_a_check_reports_lines_that_were_pasted_twice(payer, prolific):
+    lines = payer.make().do("paste").context["text"]
+    prolific.paste(lines)
+    prolific.paste(lines)
+    prolific.catch_up()
+    payer.do("paid")
+    assert "overpaid by $3.00" in payer.do("settle").text
+    assert (payer.rows["a"], payer.balance.paid) == ((5, 2, "unknown overpaid"), 6)
+
+
+@pytest.mark.parametrize("kind", ["approval", "bonus"])
+def test_someone_who_is_rejected_before_or_after_the_review_is_not_paid(payer, prolific, kind):
+    payer.make(kind)
+    prolific.of("a")["status"] = "REJECTED"
+    ticket = payer.ticket()
+    prolific.of("b")["status"] = "REJECTED"
+    assert "out of date" in payer.do("send", ticket=ticket).text
+    payer.pay()
+    assert [*prolific.bonuses(), *prolific.rewards] == ["c"]
+
+
+def test_someone_without_a_submission_is_named_and_can_be_held(payer, prolific):
+    payer.add("d")
+    payer.decide("accept", "d")
+    assert "no submission that it can pay for P0004" in payer.make().do("quote").text
+    payer.decide("hold", "d")
+    payer.pay()
+    assert prolific.bonuses() == EACH_ONCE
 
 
 def test_base_pay_that_follows_an_equal_bonus_is_not_taken_for_it(payer, prolific):
     Participant.objects.update(bonus=Decimal(4))
     prolific.paste(payer.make().do("paste").context["text"])
-    prolific.catch_up()
-    prolific.submissions[f"{1:024x}"]["status"] = "RETURNED"
+    prolific.of("a")["status"] = "RETURNED"
     payer.fetch()
-    assert "also in batch 1" in payer.make().do("quote").text
-    batches.mark_paid(Batch.objects.get(number=1))
-    payer.pay()
+    assert "Nobody is waiting for such" in payer.post(batch="bonus").text
+    prolific.catch_up()
+    payer.fetch()
+    payer.make().pay()
     assert prolific.bonuses() == {"a": [400, 400], "b": [400], "c": [400]}
 
 
 def test_base_pay_is_not_sent_as_a_bonus_once_it_can_be_approved(payer, prolific):
-    submission = prolific.submissions[f"{1:024x}"]
-    submission["status"] = "TIMED-OUT"
+    prolific.of("a")["status"] = "TIMED-OUT"
     payer.fetch()
     payer.make()
-    submission["status"] = "AWAITING REVIEW"
+    prolific.of("a")["status"] = "AWAITING REVIEW"
     payer.pay()
+    payer.make().pay()
     payer.make("approval").pay()
     assert (prolific.bonuses(), prolific.rewards) == (EACH_ONCE, ["a", "b", "c"])
 
 
-@pytest.mark.parametrize("has_records", [True, False])
-def test_a_database_from_before_a_payment_pays_nobody_again(payer, prolific, settings, has_records):
-    when_paying(prolific, "lost reply")
+def test_whoever_had_their_base_pay_as_a_bonus_is_not_approved_and_is_listed(payer, prolific):
+    prolific.of("a")["status"] = "RETURNED"
+    payer.fetch()
     payer.make().pay()
+    prolific.of("a")["status"] = "AWAITING REVIEW"
     prolific.catch_up()
-    Payment.objects.all().delete()
-    Batch.objects.all().delete()
-    if not has_records:
-        (settings.HOME / "records" / f"{payer.study.token}.json").unlink()
-    list(replay_records(timezone.now()))
-    if has_records:
-        assert "paid to 3 of 3." in payer.fetch()
-    else:
-        batches.release_hold(Study.objects.get())
-        assert "Found paid on Prolific" in payer.make().do("quote").text
-    assert (prolific.bonuses(), payer.paid) == (EACH_ONCE, 3)
-    assert Batch.Kind.BONUS not in ledger.waiting(Study.objects.get(), "real")
+    payer.fetch()
+    payer.make("approval").pay()
+    assert (prolific.bonuses()["a"], prolific.rewards) == ([500], ["b", "c"])
+    assert payer.rows["a"] == (5, 5, "review")
+    prolific.wait_21_days()
+    payer.fetch()
+    assert (payer.rows["a"], payer.balance.overpaid) == ((5, 9, "overpaid"), 4)
+
+
+def test_a_screen_out_reward_or_a_top_up_is_not_taken_for_our_bonus(payer, prolific):
+    payer.make()
+    prolific.screen_out("a", 100)
+    prolific.top_up("b", 100)
+    payer.pay()
+    assert (payer.rows["a"], payer.rows["b"]) == ((5, 1, "unconfirmed"), (5, 1, "unknown"))
+    payer.decide("count", "b")
+    assert "Nobody is waiting for such" in payer.post(batch="bonus").text
+    payer.post(decision="extra", line=Participant.objects.get(number=2).payments.get().pk)
+    payer.decide("accept", "a")
+    payer.make().pay()
+    assert prolific.bonuses() == {"a": [100, 500], "b": [100, 100], "c": [100]}
+    payer.fetch()
+    assert (payer.balance.paid, payer.balance.overpaid) == (9, 0)
+
+
+@pytest.mark.parametrize("code", ["NOPE", "NOCODE"])
+def test_those_who_declined_or_withdrew_are_listed_and_block_no_fetch(payer, prolific, code):
+    payer.add("left", finished_at=None, bonus=0)
+    withdraw(Participant.objects.get(recruiter_id="left"))
+    for name in ("left", *(declined := [f"no{number}" for number in range(9)])):
+        prolific.submit(name, code=code)
+    page = payer.post(fetch="")
+    assert (page.context["strangers"].split(), "after 21 days" in page.text) == (declined, True)
+    assert payer.rows["left"] == (0, 0, "review")
+    prolific.wait_21_days()
+    assert "Matched: 4." in payer.fetch()
+    assert payer.rows["left"] == (0, 4, "overpaid")
+
+
+def test_the_checklist_warns_of_automatic_approval_before_opening(make_study, researcher):
+    study = make_study("[recruiting]\nprolific = true", is_open=False)
+    checks = researcher.get(f"/console/s/{study}/").context["checklist"]
+    assert [check.status for check in checks if "After 21 days" in check.text] == ["advised"]
+
+
+@pytest.mark.parametrize("currency", ["USD", None])
+def test_a_study_in_no_project_is_paid(payer, prolific, currency):
+    prolific.project, prolific.currency = None, "GBP"
+    assert "pays in £" in payer.make().do("quote").text
+    prolific.currency = currency
+    assert ("does not name this study" in payer.do("quote").text) == (not currency)
+    payer.pay()
+    assert prolific.bonuses() == EACH_ONCE
+
+
+def test_with_a_full_disk_nothing_is_sent_and_the_page_says_so(payer, prolific, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    ticket = payer.make().ticket()
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", full)
+        assert "Nothing was paid. The server could not" in payer.do("send", ticket=ticket).text
+    assert (prolific.bonuses(), Batch.objects.get().sent_at) == ({}, None)
+    payer.pay()
+    assert prolific.bonuses() == EACH_ONCE
+
+
+@pytest.mark.parametrize("has_newest_records", [True, False])
+def test_a_backup_from_before_a_payment_pays_nobody_again(
+    payer, prolific, settings, backups_allowed, tmp_path, has_newest_records
+):
+    payer.make()
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    shutil.copytree(settings.HOME / "records", tmp_path / "older")
+    when_paying(prolific, "lost reply")
+    payer.pay()
+    if not has_newest_records:
+        shutil.copytree(tmp_path / "older", settings.HOME / "records", dirs_exist_ok=True)
+    call_command("flush", interactive=False)
+    run("restore", backup)
+    payer.client.force_login(User.objects.get())
+    assert "until you have checked the restored" in payer.do("quote").text
+    assert "Payments stay on hold until" in payer.allow_payments()
+    prolific.catch_up()
+    payer.wait_an_hour()
+    assert "on hold" not in payer.allow_payments()
+    assert payer.rows["a"] == (5, 1, "ready" if has_newest_records else "unknown")
+    payer.decide("count", "abc")
+    assert "Nobody is waiting for such" in payer.post(batch="bonus").text
+    assert (prolific.bonuses(), payer.balance) == (EACH_ONCE, (0, 12, 0, 3, 0, 0))
 
 
 @pytest.mark.slow

@@ -10,8 +10,9 @@ from labeling_study.studies.design.settings import RecruitingSettings
 from labeling_study.studies.enrolment.prolific import link_query
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.payments import batches, ledger
-from labeling_study.studies.payments.demographics import accept_ids, join_demographics
+from labeling_study.studies.payments.demographics import join_demographics
 from tests.labeling_study.conftest import SHORT
+from tests.labeling_study.payer import accept, debts
 from tests.labeling_study.visitor import Visitor
 
 CREDIT = "https://example.org/webstudy_credit.aspx?experiment_id=1&credit_token=s3cret&survey_code="
@@ -46,7 +47,7 @@ def test_the_finishing_address_is_only_on_the_last_page(make_study, researcher, 
     texts = [*(page.text for page in seen), *(file.read_text() for file in tmp_path.iterdir())]
     assert not any("s3cret" in text for text in texts)
     assert not copy_study(study, "copy").recruiting.finish_url
-    assert not ledger.waiting(study, "real")
+    assert not ledger.accounts(study, "real")[1].is_open
 
 
 def test_a_guessed_id_opens_nobody_s_place_and_a_link_without_one_takes_none(make_study, client):
@@ -72,10 +73,9 @@ def test_an_id_keeps_its_capitals_has_one_place_and_is_paid(make_study, client, 
 def test_another_recruiter_s_base_pay_is_never_added_to_the_bonus(make_study, status, is_held):
     arrive(study := make_study(CONNECT), "participantId=A").consent().go_to("complete")
     join_demographics(study, "connect.csv", f"ParticipantId,Status\nA,{status}\n".encode())
-    assert (None in ledger.waiting(study, "real")) == is_held
-    accept_ids(study, "real", [1])
-    due = {kind: waiting.total for kind, waiting in ledger.waiting(study, "real").items()}
-    assert due == {"approval": 4, "bonus": 1}
+    assert (ledger.balance(study, "real").held == 5) == is_held
+    accept(study, 1)
+    assert debts(study) == [("approval", 4), ("bonus", 1)]
 
 
 def test_addresses_are_read_as_they_are_pasted_or_refused_with_the_cause():

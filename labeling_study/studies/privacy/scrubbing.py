@@ -1,0 +1,92 @@
+"""Remove what would still tie a study's people to the recruiter's records once the ids are gone.
+
+That is exact times, the recruiter's counts, and any id that somebody typed.
+"""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC
+from functools import lru_cache
+from typing import Any
+
+from django.db import models, transaction
+from django.db.models.functions import TruncDay
+
+from labeling_study.hosting.data_folder import analysis_folder
+from labeling_study.studies.export.tables import in_groups
+from labeling_study.studies.models import (
+    Cohort,
+    Demographics,
+    Event,
+    Participant,
+    PastParticipant,
+    QuestionAnswer,
+    Study,
+)
+from labeling_study.studies.payments.demographics import anonymous
+from spreadsheets import plain_heading
+
+_TELLING_HEADING = re.compile(r".*(timetaken|completiontime|approval|rejection).*")
+# One of Prolific's ids, or enough of one to find it by.
+_PROLIFIC_ID = re.compile(r"(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{12,}", re.IGNORECASE)
+# An id may have signs in it, or be joined by one to another word.
+_WORDS = re.compile(r"[^\W_]+(?:[_.@-]+[^\W_]+)*"), re.compile(r"[^\W_]+")
+
+
+def scrub(study: Study, digests: Mapping[int, str]) -> None:
+    """Scrub the real participants' rows, a few people at a time so that others can save answers.
+
+    `digests` has the digest of each one's id, by their key, if that was still known.
+    """
+    past = set(PastParticipant.objects.values_list("pk", flat=True))
+
+    @lru_cache(4096)
+    def scrubbed(person: int, text: str) -> str:
+        def unless_id(match: re.Match[str]) -> str:
+            word, digest = match[0], study.digest(match[0])
+            is_theirs = digest == digests[person] if person in digests else digest in past
+            # A short number equals an id by chance, as an age equals a lab's running number.
+            return "" if is_theirs and len(word) >= (4 if word.isdecimal() else 2) else word
+
+        text = _PROLIFIC_ID.sub("", text)
+        for words in _WORDS:
+            text = words.sub(unless_id, text)
+        return text
+
+    def scrubbed_values(person: int, values: dict[str, Any]) -> dict[str, Any]:
+        return {k: scrubbed(person, v) if isinstance(v, str) else v for k, v in values.items()}
+
+    def scrubbed_row(person: int, row: dict[str, str]) -> dict[str, str]:
+        # The first release stored the recruiter's exact times.
+        row = scrubbed_values(person, anonymous(study, row))
+        return row | {name: "" for name in row if _TELLING_HEADING.fullmatch(plain_heading(name))}
+
+    for people in in_groups(study.participants.filter(cohort=Cohort.REAL)):
+        with transaction.atomic():
+            _rewrite(Participant, "pk", people, "exclusion_reason", scrubbed)
+            _rewrite(QuestionAnswer, "participant", people, "answer", scrubbed)
+            _rewrite(Event, "participant", people, "detail", scrubbed_values)
+            _rewrite(Demographics, "participant", people, "values", scrubbed_row)
+            for model, path in _own_rows(Participant, "pk"):
+                times = (f.name for f in model._meta.fields if isinstance(f, models.DateTimeField))
+                if dates := {name: TruncDay(name, tzinfo=UTC) for name in times}:
+                    model._default_manager.filter(**{f"{path}__in": people}).update(**dates)
+    shutil.rmtree(analysis_folder(study.token, Cohort.REAL), ignore_errors=True)
+
+
+def _rewrite(
+    model: Any, path: str, people: Mapping[int, Any], field: str, change: Callable[[int, Any], Any]
+) -> None:
+    rows = model.objects.filter(**{f"{path}__in": people})
+    for pk, person, value in rows.values_list("pk", path, field):
+        if (changed := change(person, value)) != value:
+            model.objects.filter(pk=pk).update(**{field: changed})
+
+
+def _own_rows(model: type[models.Model], path: str) -> Iterator[tuple[type[models.Model], str]]:
+    """Yield each model whose rows are deleted with a participant, and its path to their key."""
+    yield model, path
+    for relation in model._meta.related_objects:
+        if relation.on_delete is models.CASCADE:
+            yield from _own_rows(relation.related_model, f"{relation.field.name}__{path}")
