@@ -60,9 +60,15 @@ def content_length(environ: Mapping[str, Any]) -> int:
     return int(length) if length.isdecimal() else 0
 
 
+def is_chunked(environ: Mapping[str, Any]) -> bool:
+    return "HTTP_TRANSFER_ENCODING" in environ
+
+
 def max_bytes(environ: Mapping[str, Any]) -> int:
     """Return the largest body that a request may have."""
     if not is_in_console(environ["PATH_INFO"]):
         return MAX_BYTES
-    # Django reads no PUT's body by itself, so only a view behind the login ever does.
-    return MAX_UPLOAD_BYTES if environ["REQUEST_METHOD"] == "PUT" else MAX_CONSOLE_BYTES
+    # Django reads no PUT's body by itself, so only a view behind the login ever does. It must
+    # say its length, by which the room on the disk is checked.
+    is_upload = environ["REQUEST_METHOD"] == "PUT" and not is_chunked(environ)
+    return MAX_UPLOAD_BYTES if is_upload else MAX_CONSOLE_BYTES

@@ -27,11 +27,6 @@ class RedactingFormatter(logging.Formatter):
         return f"{time} {record.levelname} {_PRIVATE.sub('…', super().format(record))}"
 
 
-def _is_not_about_our_threads(record: logging.LogRecord) -> bool:
-    """Drop the server's warning about its many threads, which only wait: see `hosting.threads`."""
-    return not str(record.msg).startswith("Configuration allows spawning")
-
-
 def log_settings(level: str) -> dict[str, object]:
     """Return a `logging.config.dictConfig`, with the product's own lines at this level."""
     own = {"handlers": ["stderr"], "propagate": False}
@@ -45,6 +40,6 @@ def log_settings(level: str) -> dict[str, object]:
             "labeling_study": own | {"level": level},
             "django": own | {"level": "ERROR"},
             "django.security.DisallowedHost": {"level": "CRITICAL"},
-            "_granian": own | {"level": "WARNING", "filters": [_is_not_about_our_threads]},
+            "_granian": own | {"level": "WARNING"},
         },
     }

@@ -21,7 +21,7 @@ from labeling_study.hosting.data_folder import served_ports, server_lock
 from labeling_study.hosting.logs import log_settings
 from labeling_study.hosting.threads import BufferedApplication
 
-MAX_CONNECTIONS = 4096
+MAX_CONNECTIONS = 16_384
 DEFAULT_PORT = 8000
 LOOPBACK = "127.0.0.1"
 # With Python's 700, every tenth newcomer to a long study would hold the write lock while the
@@ -61,11 +61,10 @@ def run_server(listener: socket.socket, workers: int | None = None) -> None:
         "labeling_study.wsgi:application",
         host,
         port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
         websockets=False,
         workers=workers or min(4, os.cpu_count() or 1),
-        blocking_threads=MAX_CONNECTIONS,
         backpressure=MAX_CONNECTIONS,
         respawn_failed_workers=True,
         workers_kill_timeout=10,
@@ -96,7 +95,7 @@ def _start_worker() -> Any:
     _ = get_resolver().url_patterns
     gc.set_threshold(GC_THRESHOLD)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    return BufferedApplication(application, at_once=min(4, 2 * (os.cpu_count() or 1)))
+    return BufferedApplication(application.get_response, at_once=min(4, 2 * (os.cpu_count() or 1)))
 
 
 def _end_with_the_parent() -> None:

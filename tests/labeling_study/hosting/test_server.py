@@ -1,16 +1,27 @@
 """`serve`, as a process of its own."""
 
+import json
 import socket
+import sys
 import time
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
+from labeling_study.hosting.limits import MAX_BYTES
 from labeling_study.studies.simulation.browser import Browser
-from tests.host import Host
+from tests.host import CHECKOUT, Host
 
 PROXY = {"Host": "study.example.org", "X-Forwarded-Proto": "https"}
+IMPATIENT = """
+from labeling_study.cli import main
+from labeling_study.hosting import threads
+
+threads.STALL_SECONDS = 0.2
+if __name__ == "__main__":
+    main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +73,40 @@ def test_a_form_that_is_cut_off_is_not_acted_on(served):
             phone.recv(100)
         browser.reload()
         assert browser.page == "instructions"
+
+
+def chunked(client, method, path, content, **headers):
+    pieces = (content[start : start + 40_000] for start in range(0, len(content), 40_000))
+    return client.request(method, path, content=pieces, headers=headers)
+
+
+def test_a_chunked_request_keeps_its_body_and_is_held_to_the_limit(served):
+    with httpx.Client(base_url=served.url) as client:
+        browser = start(client, "chunked")
+        form = f"csrfmiddlewaretoken={client.cookies['csrftoken']}&page=instructions".encode()
+        kind = {"Content-Type": "application/x-www-form-urlencoded"}
+        assert chunked(client, "POST", browser.url.path, form, **kind).status_code == 302
+        browser.reload()
+        assert browser.page == "display-1"
+        path, kind = f"{browser.url.path}api/events/", {"Content-Type": "application/json"}
+        body = json.dumps({"events": []}).encode()
+        assert chunked(client, "POST", path, body.rjust(MAX_BYTES), **kind).is_success
+        assert chunked(client, "POST", path, body.rjust(MAX_BYTES + 1), **kind).status_code == 413
+
+
+@pytest.mark.slow
+def test_a_request_that_stalls_is_refused_and_its_connection_is_closed(tmp_path):
+    (program := tmp_path / "impatient.py").write_text(IMPATIENT)
+    host = Host(tmp_path, (sys.executable, program))
+    host.environment["PYTHONPATH"] = str(CHECKOUT)
+    host.serve()
+    try:
+        for rest in ("Content-Length: 99\r\n\r\n{", "Transfer-Encoding: chunked\r\n\r\n1\r\n{\r\n"):
+            with socket.create_connection(("127.0.0.1", host.port), timeout=60) as phone:
+                phone.sendall(f"POST /s/any/ HTTP/1.1\r\nHost: 127.0.0.1\r\n{rest}".encode())
+                assert phone.makefile("rb").read().startswith(b"HTTP/1.1 408")
+    finally:
+        host.kill()
 
 
 def test_only_the_owner_can_read_what_is_stored_in_a_folder_made_beforehand(served):

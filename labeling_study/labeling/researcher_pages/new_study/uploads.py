@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, UnreadablePostError
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from filelock import FileLock
@@ -139,7 +139,7 @@ class Upload:
         require_room(length := content_length(request.META))
         with scratch() as folder:
             try:
-                with (path := folder / name).open("wb") as file:
+                with (path := folder / name).open("wb") as file, suppress(UnreadablePostError):
                     shutil.copyfileobj(request, file, 2**20)
                 if path.stat().st_size < length:
                     raise StudyError(f"Only a part of {name} arrived. Upload it again.")
