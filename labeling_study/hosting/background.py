@@ -1,5 +1,7 @@
 """Run a command for the console, in a process that gives way to the participants' requests."""
 
+import math
+import mmap
 import os
 import subprocess
 import sys
@@ -20,7 +22,8 @@ from labeling_study.hosting.scratch import scratch
 
 REPORT = "report.html"
 REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_DISK_FULL = "disk full"
+MAX_CORES = 4
+_DISK_FULL, _TOO_LARGE = "disk full", "too large"
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,11 @@ class BackgroundCommand:
     """The latest run of a command that writes a report, and other results, to its --out.
 
     `folder` holds the results, and `.exit-code`, which is empty until the run has ended. An
-    erasure may delete the folder at any time.
+    erasure may delete the folder at any time. `max_memory` is in bytes.
     """
 
     folder: Path
+    max_memory: float = math.inf
 
     @property
     def data_taken_at(self) -> datetime | None:
@@ -66,6 +70,8 @@ class BackgroundCommand:
             "0": "",
             "1": reason or "It gave no reason.",
             _DISK_FULL: "It was stopped before it filled the server's disk. Make room there.",
+            _TOO_LARGE: f"It was stopped at the limit of {self.max_memory / 2**30:g} GB of memory. "
+            "Upload fewer items or smaller pictures, or a bundle that you have built elsewhere.",
         }
         return messages.get(self._exit_code.read_text(), "It was stopped before its end.")
 
@@ -110,14 +116,17 @@ class BackgroundCommand:
                 stderr=log,
             )
             os.setpriority(os.PRIO_PROCESS, child.pid, 19)
+            if sys.platform == "linux":
+                # A build decodes a picture on each core, and must fit its memory on any server.
+                os.sched_setaffinity(child.pid, sorted(os.sched_getaffinity(0))[-MAX_CORES:])
             held.callback(self._collect, child, results, time.time())
             Thread(target=held.pop_all().close, daemon=True).start()
 
     def _collect(self, child: subprocess.Popen[bytes], results: Path, began: float) -> None:
         """Wait for the command, and keep its results unless the folder has been deleted."""
-        exit_code = _wait_while_there_is_room(child)
+        exit_code = _wait_while_there_is_room(child, self.max_memory)
         with suppress(FileNotFoundError):
-            if exit_code != _DISK_FULL and (report := results / REPORT).exists():
+            if exit_code not in (_DISK_FULL, _TOO_LARGE) and (report := results / REPORT).exists():
                 os.utime(report, (began, began))
                 for file in self.folder.glob("[!.]*"):
                     file.unlink()
@@ -129,15 +138,23 @@ class BackgroundCommand:
         return FileLock(self.folder.with_suffix(".lock"), timeout=0.1, thread_local=False)
 
 
-def _wait_while_there_is_room(child: subprocess.Popen[bytes]) -> str:
+def _wait_while_there_is_room(child: subprocess.Popen[bytes], max_memory: float) -> str:
     """Return a command's exit code, or stop it before it takes the room that answers need."""
-    while True:
-        try:
+    reason = _TOO_LARGE
+    try:
+        while _memory_of(child.pid) <= max_memory:
             require_room(0)
-            return str(child.wait(timeout=0.2))
-        except subprocess.TimeoutExpired:
-            continue
-        except StudyError:
-            child.kill()
-            child.wait()
-            return _DISK_FULL
+            with suppress(subprocess.TimeoutExpired):
+                return str(child.wait(timeout=0.05))
+    except StudyError:
+        reason = _DISK_FULL
+    child.kill()
+    child.wait()
+    return reason
+
+
+def _memory_of(pid: int) -> int:
+    """Return the bytes that a process holds. Only Linux tells them."""
+    with suppress(FileNotFoundError):
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return 0

@@ -45,13 +45,14 @@ class BufferedApplication:
             response = await self._response(scope, _Body(receive))
         except (TimeoutError, ConnectionError):
             response = HttpResponse(status=408, headers={"Connection": "close"})
-        except UnicodeDecodeError:
-            response = HttpResponse(status=400)
         with suppress(TimeoutError):
             await _send(response, send)
 
     async def _response(self, scope: Message, body: Any) -> Any:
-        request = ASGIRequest(scope, body)
+        try:
+            request = ASGIRequest(scope, body)
+        except ValueError:
+            return HttpResponse(status=400)
         threads = self._for_console if is_in_console(request.path) else self._for_participants
         if (limit := max_bytes(request.META)) == MAX_UPLOAD_BYTES:
             threads = self._for_uploads

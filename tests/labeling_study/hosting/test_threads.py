@@ -110,3 +110,7 @@ def test_a_header_with_an_underscore_cannot_pass_for_the_proxy_s():
 
     headers = {"x-forwarded-for": "192.0.2.1", "x_forwarded_for": "192.0.2.2"}
     assert reply(django, "GET /", [], headers) == (200, b"192.0.2.1")
+
+
+def test_a_header_that_cannot_be_read_is_a_bad_request():
+    assert reply(pytest.fail, "GET /", [], {"content-type": "a/b; name*=x''%41"}) == (400, b"")

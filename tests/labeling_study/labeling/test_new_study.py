@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import zipfile
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from html import unescape
@@ -23,7 +24,7 @@ from django.db import connection
 from PIL import Image
 
 from labeling_study.hosting import background
-from labeling_study.labeling.researcher_pages.new_study import zips
+from labeling_study.labeling.researcher_pages.new_study import uploads, zips
 from labeling_study.labeling.researcher_pages.new_study.building import progress
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
@@ -60,6 +61,17 @@ def picture(seed):
     pixels = np.random.default_rng(seed).integers(0, 256, (12, 12, 3), np.uint8)
     Image.fromarray(pixels).save(file := io.BytesIO(), "png")
     return file.getvalue()
+
+
+def header_of_png(width, height):
+    """Return a PNG that says that it has this size, and holds the pixels of a small one."""
+    header = b"IHDR" + width.to_bytes(4) + height.to_bytes(4) + (small := picture(0))[24:29]
+    return small[:12] + header + zlib.crc32(header).to_bytes(4) + small[33:]
+
+
+def header_of_array(*shape, write=np.lib.format.write_array_header_1_0):
+    write(file := io.BytesIO(), {"descr": "|u1", "fortran_order": False, "shape": shape})
+    return zipped({"scores.npy": file.getvalue()})
 
 
 class Tab:
@@ -119,7 +131,9 @@ def _build_in_this_process(monkeypatch):
             stdout.flush()
         return SimpleNamespace(pid=0, wait=lambda timeout: int(stdout.tell() > 0))
 
-    monkeypatch.setattr(background, "subprocess", SimpleNamespace(Popen=popen))
+    patched = vars(subprocess) | {"Popen": popen}
+    monkeypatch.setattr(background, "subprocess", SimpleNamespace(**patched))
+    monkeypatch.setattr(os, "sched_setaffinity", lambda *_: None, raising=False)
     monkeypatch.setattr(os, "setpriority", lambda *_: None)
 
 
@@ -251,6 +265,48 @@ def test_a_bad_file_is_refused_and_leaves_nothing(tab, settings, monkeypatch, na
     problem = tab.upload(name, content)
     assert (cause in problem, str(settings.HOME) in problem) == (True, False)
     assert [*settings.HOME.glob("uploads/*"), *settings.HOME.glob(".scratch-*")] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.zip", zipped({"p/b.png": header_of_png(8000, 6501)}), "a.zip/p/b.png is over the"),
+        ("a.zip", zipped({"b.jpg": header_of_png(50_000, 50_000)}), "limit of 52 megapixels"),
+        ("a.npz", header_of_array(38_000, 5000), "a.npz has about 38,000 rows of 5,000 columns"),
+        ("a.npz", header_of_array(1000, 1000, 61), "1,000 rows of 61,000 columns"),
+        (
+            "a.zip",
+            zipped({"b.npz": header_of_array(10**7, write=np.lib.format.write_array_header_2_0)}),
+            "a.zip/b.npz has about 10,000,000 rows",
+        ),
+        ("a.csv", b"text,label\n" + b"a,b\n" * 1_100_000, "The limits are 1,000,000 rows"),
+        ("a.zip", zipped({"b.png": header_of_png(8000, 6500), "c.png": "damaged"}), None),
+        ("a.npz", header_of_array(60_000, 1000), None),
+        ("a.npz", header_of_array(), None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_too_large_to_build_from_is_refused_by_its_header(tab, name, content, cause):
+    problem = tab.upload(name, content)
+    assert cause in problem if cause else problem is None
+    assert [*tab.context["upload"].contents] == [name] * (not cause)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process's memory")
+def test_a_build_is_stopped_at_its_limit_of_memory_and_can_be_tried_again(tab, monkeypatch):
+    def start_and_take_memory(command, **options):
+        program = "import time; held = b'x' * 2**27; time.sleep(60)"
+        children.append(subprocess.Popen([sys.executable, "-c", program]))
+        return children[-1]
+
+    tab.upload("texts.csv", TEXTS)
+    children, patched = [], vars(subprocess) | {"Popen": start_and_take_memory}
+    with monkeypatch.context() as patch:
+        patch.setattr(uploads, "MAX_BUILD_MEMORY", 2**27)
+        patch.setattr(background, "subprocess", SimpleNamespace(**patched))
+        assert "stopped at the limit of 0.125 GB of memory" in tab.build().text
+    assert children[0].returncode == -9
+    assert len(tab.build().make().materials.stimuli) == 12
 
 
 def test_an_upload_leaves_room_for_the_studies_that_are_running(tab, monkeypatch):

@@ -8,7 +8,7 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study.zips import open_zip, unpack
 from labeling_study.studies.design import settings_file
-from spreadsheets import MAX_BYTES, SheetError
+from spreadsheets import SheetError
 from stimuli_pipeline.bundle import unpack_bundle
 from stimuli_pipeline.bundle.folder import CHECKSUMS, MANIFEST
 
@@ -22,6 +22,7 @@ WRONG_KIND = (
     "model can't be run here, so upload its predictions."
 )
 MAX_TABLES_IN_ZIP = 10
+UNPACKED = ".unpacked"
 
 
 class Contents(TypedDict, total=False):
@@ -38,21 +39,21 @@ class Contents(TypedDict, total=False):
 def read_file(path: Path) -> Contents:
     """Return what a file holds. A zip is replaced by a folder of the same name."""
     # Imported here, so that a server loads the pipeline's readers only for an upload.
-    from stimuli_pipeline.datasets.tables.outline import outline_table
+    from labeling_study.labeling.researcher_pages.new_study import sizes
 
     match path.suffix.lower():
         case ".zip":
-            contents = _read_zip(path, folder := path.with_name(".unpacked"))
+            contents = _read_zip(path, folder := path.with_name(UNPACKED))
             path.unlink()
             folder.rename(path)
             return contents
         case ".npz":
-            _check_arrays(path)
+            sizes.check_arrays(path)
             return Contents(arrays=[path.name])
         case ".toml":
             read_design(path)
             return Contents(is_design=True)
-    return Contents(tables={path.name: outline_table(path)})
+    return Contents(tables={path.name: sizes.checked_outline(path)})
 
 
 def read_design(path: Path) -> StudyFile:
@@ -63,15 +64,9 @@ def read_design(path: Path) -> StudyFile:
         )
 
 
-def _check_arrays(path: Path) -> None:
-    """An .npz is a zip, which the build will unpack in memory."""
-    with open_zip(path, 2 * MAX_BYTES):
-        pass
-
-
 def _read_zip(path: Path, folder: Path) -> Contents:
+    from labeling_study.labeling.researcher_pages.new_study import sizes
     from stimuli_pipeline.datasets.decoding import SUFFIXES as PICTURES
-    from stimuli_pipeline.datasets.tables.outline import outline_table
 
     with open_zip(path) as archive:
         if {MANIFEST, CHECKSUMS} <= {name.rpartition("/")[2] for name in archive.namelist()}:
@@ -79,17 +74,20 @@ def _read_zip(path: Path, folder: Path) -> Contents:
             return Contents(is_bundle=True)
         # WebDataset keeps each picture's label in a .cls file.
         names, others = unpack(archive, (*PICTURES, *TABLES, ".npz", ".cls"), folder)
-    pictures = Counter(str(path.name / n.parent) for n in names if n.suffix.lower() in PICTURES)
+    pictures = Counter[str]()
+    for name in (name for name in names if name.suffix.lower() in PICTURES):
+        sizes.check_picture(folder / name)
+        pictures[str(path.name / name.parent)] += 1
     arrays = [name for name in names if name.suffix.lower() == ".npz"]
     listed = sorted((n for n in names if n.suffix.lower() in TABLES), key=lambda n: len(n.parts))
     others.update(name.suffix.lower() for name in listed[MAX_TABLES_IN_ZIP:])
     counts = ", ".join(f"{count:,} {suffix}" for suffix, count in others.most_common(10))
     tables, skipped = {}, [f"Files that are not read: {counts}."] * bool(others)
     for name in arrays:
-        _check_arrays(folder / name)
+        sizes.check_arrays(folder / name)
     for name in listed[:MAX_TABLES_IN_ZIP]:
         try:
-            tables[str(path.name / name)] = outline_table(folder / name)
+            tables[str(path.name / name)] = sizes.checked_outline(folder / name)
         except SheetError as error:
             skipped.append(str(error).replace(f"{folder}/", ""))
     if not (pictures or tables or arrays):

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from stimuli_pipeline.datasets.tables.outline import Outline
 
 MAX_FILES = 20
+MAX_BUILD_MEMORY = 2 * 2**30
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Upload:
 
     @property
     def build(self) -> BackgroundCommand:
-        return BackgroundCommand(self.folder / "build")
+        return BackgroundCommand(self.folder / "build", MAX_BUILD_MEMORY)
 
     @property
     def is_building(self) -> bool:
@@ -145,7 +146,8 @@ class Upload:
                     raise StudyError(f"Only a part of {name} arrived. Upload it again.")
                 held = reading.read_file(path)
             except (StudyError, SheetError, BundleError) as error:
-                raise StudyError(str(error).replace(f"{folder}/", "")) from None
+                message = str(error).replace(f"{folder}/{reading.UNPACKED}", name)
+                raise StudyError(message.replace(f"{folder}/", "")) from None
             except OSError as error:
                 raise StudyError(f"{name} could not be stored: {error.strerror}.") from None
             with self.changing():
