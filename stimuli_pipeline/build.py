@@ -10,6 +10,8 @@ import numpy as np
 from stimuli_pipeline.bundle import (
     CLEAN,
     FORMAT_VERSION,
+    MAIN_ADVISER,
+    Adviser,
     Bundle,
     BundleWriter,
     Candidate,
@@ -139,10 +141,15 @@ def _fill_bundle(
     }
     ranks = np.bincount(held_out.ranks[CLEAN], minlength=len(inputs.classes) + 1)
     libraries = LIBRARIES if scorer.is_saved else (*LIBRARIES, *MODEL_LIBRARIES)
+    adviser = Adviser(
+        identity=scorer.identity,
+        set_kinds=[kind.kind for kind in held_out.sets.kinds],
+        top_k_accuracy=(ranks.cumsum()[1:] / len(split.held_out)).tolist(),
+    )
     return Manifest(
         format_version=FORMAT_VERSION,
         settings=settings,
-        identity=scorer.identity,
+        advisers={MAIN_ADVISER: adviser},
         provenance={
             "held_out_photos": len(split.held_out),
             "held_out_checksum": dataset_checksum(split.held_out),
@@ -156,10 +163,7 @@ def _fill_bundle(
             "versions": {name: version(name) for name in libraries},
         },
         notes=notes.lines,
-        item_kind="text" if job.texts else "picture",
         factors=sampled | inputs.details.levels,
-        set_kinds=[kind.kind for kind in held_out.sets.kinds],
-        top_k_accuracy=(ranks.cumsum()[1:] / len(split.held_out)).tolist(),
         stimuli=[stimulus.id for stimulus in stimuli],
         practice=[candidate.id for candidate in practice],
         label_pictures=label_pictures,

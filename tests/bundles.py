@@ -8,12 +8,18 @@ from PIL import Image
 
 from stimuli_pipeline.bundle import (
     FORMAT_VERSION,
+    MAIN_ADVISER,
+    NOTE,
+    Advice,
+    Adviser,
     BundleWriter,
     Candidate,
     Manifest,
     ModelIdentity,
+    PictureBlock,
     Pool,
     Prediction,
+    TextBlock,
     select_stimuli,
 )
 from stimuli_pipeline.settings import StimuliSettings
@@ -39,25 +45,24 @@ def checksum_of(text):
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def make_candidate(name, pool, **changes):
+def make_candidate(name, pool, width=500, height=375, true_rank=1, sets=(2,), **changes):
+    advice = Advice(
+        prediction_file=f"predictions/{name}.json", true_rank=true_rank, loss=1.0, sets=sets
+    )
     fields = {
         "id": name,
         "item": f"photos/{checksum_of(name)[:12]}.jpg",
+        "source": f"{checksum_of(name)[:12]}.jpg",
+        "row": 0,
         "item_checksum": checksum_of(name),
-        "picture": f"pictures/{name}.png",
-        "text": None,
-        "note": "",
+        "blocks": [PictureBlock(files=[f"pictures/{name}.png"], width=width, height=height)],
         "checksum": checksum_of(name),
-        "width": 500,
-        "height": 375,
         "factors": {},
         "pool": pool,
         "given": False,
         "true_label": 0,
-        "true_rank": 1,
-        "loss": 1.0,
         "u": 0.5,
-        "sets": [2],
+        "advice": {MAIN_ADVISER: advice},
     }
     return Candidate(**fields | changes)
 
@@ -71,7 +76,7 @@ def add_candidate(writer, name, pool, ranking, rank, **changes):
     scores[0] += scores[-1]
     candidate = make_candidate(name, pool, true_label=ranking[rank - 1], true_rank=rank, **changes)
     prediction = Prediction(ranking=ranking, scores=scores)
-    writer.add(candidate.prediction_file, prediction.model_dump_json().encode())
+    writer.add(candidate.advice_of().prediction_file, prediction.model_dump_json().encode())
     return candidate
 
 
@@ -83,24 +88,26 @@ def add_picture(writer, name, shape, draws):
 
 def finish(writer, tree, settings, pools, candidates, practice_count, label_pictures=()):
     stimuli, practice = select_stimuli(candidates, pools, practice_count, settings.widest_aspect)
-    manifest = Manifest(
-        format_version=FORMAT_VERSION,
-        settings=settings,
+    adviser = Adviser(
         identity=ModelIdentity(
             model="made-up", weights=checksum_of(""), preprocessing="", classes=checksum_of("")
         ),
+        set_kinds=settings.set_kinds,
+        top_k_accuracy=[
+            sum(c.advice_of().true_rank <= k + 1 for c in candidates) / len(candidates)
+            for k in range(len(tree))
+        ],
+    )
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        settings=settings,
+        advisers={MAIN_ADVISER: adviser},
         provenance={"held_out_photos": len(candidates)},
         notes=[],
-        item_kind="text" if candidates[0].text else "picture",
         factors={
             name: list(dict.fromkeys(c.factors[name] for c in candidates))
             for name in candidates[0].factors
         },
-        set_kinds=settings.set_kinds,
-        top_k_accuracy=[
-            sum(c.true_rank <= k + 1 for c in candidates) / len(candidates)
-            for k in range(len(tree))
-        ],
         stimuli=[stimulus.id for stimulus in stimuli],
         practice=[candidate.id for candidate in practice],
         label_pictures=label_pictures,
@@ -157,10 +164,14 @@ def make_text_bundle(folder):
     for number in range(12):
         word, rank = ["flat", "fresh"][number % 2], 1 if number < 9 else 2
         ranking = [number % 2, 1 - number % 2][:: 1 if rank == 1 else -1]
-        fields = dict.fromkeys(("picture", "width", "height")) | {
+        text = f"Beer {number} tastes {word} & <b>bold</b>.\nA second line follows."
+        note = f"The model weighed the word <i>{word}</i> in review {number}."
+        fields = {
             "item": f"review {number}",
-            "text": f"Beer {number} tastes {word} & <b>bold</b>.\nA second line follows.",
-            "note": f"The model weighed the word <i>{word}</i> in review {number}.",
+            "source": f"review {number}",
+            "row": number,
+            "blocks": [TextBlock(text=text)],
+            "explanations": {NOTE: TextBlock(text=note)},
             "sets": [],
         }
         candidates.append(add_candidate(writer, f"item-{number}", "all", ranking, rank, **fields))

@@ -62,7 +62,9 @@ def test_scoring_a_bundle_s_picture_again_gives_its_prediction(lab):
             scores = model(preprocess(picture)[None])[0].softmax(0)
         held = bundle.prediction(stimulus)
         assert scores[held.ranking].tolist() == pytest.approx(held.scores, rel=1e-3)
-        assert -scores[stimulus.true_label].log().item() == pytest.approx(stimulus.loss, abs=1e-3)
+        assert -scores[stimulus.true_label].log().item() == pytest.approx(
+            stimulus.advice_of().loss, abs=1e-3
+        )
 
 
 def test_the_report_has_the_paper_s_tables_and_a_contact_sheet(lab):

@@ -98,7 +98,7 @@ class LabelingTask(DialogueTask):
         hidden, manifest = ["stimuli"], study.materials.bundle.manifest
         if manifest.settings.sampling != "strata":
             hidden += ["trials.clean", "trials.corrupted"]
-        if manifest.item_kind == "text":
+        if manifest.noun == "text":
             hidden += ["trials.picture_height", "trials.enlarge_small_pictures"]
         return hidden
 
@@ -155,12 +155,12 @@ class LabelingTask(DialogueTask):
         count = design.trial_count * (1 + 0.2 * rounds)
         if design.trials.answer == "search":
             return round(4 + 1.25 * count)
-        minutes_each = {"picture": 0.15, "text": 0.5}[study.materials.bundle.manifest.item_kind]
+        minutes_each = {"picture": 0.15, "text": 0.5}[study.materials.bundle.manifest.noun]
         return round(2 + minutes_each * count)
 
     def overview(self, study: Study) -> str:
         design, count = study.materials.design, study.materials.design.trial_count
-        if study.materials.bundle.manifest.item_kind == "text":
+        if study.materials.bundle.manifest.noun == "text":
             task = ngettext(
                 "You will read %(count)s text and choose the best label for it.",
                 "You will read %(count)s texts and choose the best label for each.",
@@ -194,7 +194,7 @@ class LabelingTask(DialogueTask):
         materials, bundle, kept = study.materials, study.materials.bundle, reviewed(study)
         return {
             **bundle.manifest.provenance,
-            **bundle.manifest.identity.model_dump(),
+            **bundle.manifest.adviser().identity.model_dump(),
             "bundle": bundle.checksum,
             "notes": bundle.manifest.notes,
             "stimuli": [
@@ -255,7 +255,7 @@ class LabelingTask(DialogueTask):
     def description(self, study: Study) -> dict[str, Any]:
         manifest, tree = study.materials.bundle.manifest, study.materials.bundle.tree
         classes = [tree.leaf(label).name for label in range(len(tree))]
-        return {"item_kind": manifest.item_kind, "factors": manifest.factors, "classes": classes}
+        return {"item_kind": manifest.noun, "factors": manifest.factors, "classes": classes}
 
     def participant_columns(self, study: Study) -> list[Column[Any]]:
         return export.participant_columns(study)

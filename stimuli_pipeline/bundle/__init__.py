@@ -1,6 +1,7 @@
 """The bundle format: all that a web host needs. Nothing here imports torch or NumPy."""
 
 from stimuli_pipeline.bundle import table3
+from stimuli_pipeline.bundle.blocks import BLOCKS, Block, PictureBlock, TextBlock
 from stimuli_pipeline.bundle.design import (
     CELLS,
     CLEAN,
@@ -13,6 +14,10 @@ from stimuli_pipeline.bundle.design import (
 )
 from stimuli_pipeline.bundle.folder import Bundle, BundleWriter, unpack_bundle
 from stimuli_pipeline.bundle.manifest import (
+    MAIN_ADVISER,
+    NOTE,
+    Advice,
+    Adviser,
     BundleError,
     Candidate,
     Manifest,
@@ -25,10 +30,16 @@ from stimuli_pipeline.bundle.selection import TooFewItemsError, select_stimuli
 from stimuli_pipeline.bundle.stimuli_table import stimulus_columns, stimulus_rows
 
 __all__ = [
+    "BLOCKS",
     "CELLS",
     "CLEAN",
     "FORMAT_VERSION",
+    "MAIN_ADVISER",
+    "NOTE",
     "SECOND_FOLDER",
+    "Advice",
+    "Adviser",
+    "Block",
     "Bundle",
     "BundleError",
     "BundleWriter",
@@ -37,11 +48,13 @@ __all__ = [
     "CellCounts",
     "Manifest",
     "ModelIdentity",
+    "PictureBlock",
     "Pool",
     "Prediction",
     "SetKind",
     "StoredSettings",
     "Stratum",
+    "TextBlock",
     "TooFewItemsError",
     "select_stimuli",
     "stimulus_columns",

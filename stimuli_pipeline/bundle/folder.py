@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from stimuli_pipeline.bundle.blocks import PNG
 from stimuli_pipeline.bundle.design import SetKind
 from stimuli_pipeline.bundle.manifest import (
     BundleError,
@@ -46,16 +47,27 @@ class Bundle:
     def stimuli(self) -> list[Candidate]:
         return [self.candidates[name] for name in self.manifest.stimuli]
 
-    def prediction(self, candidate: Candidate) -> Prediction:
-        if candidate.id not in self._predictions:
-            text = (self.folder / candidate.prediction_file).read_bytes()
-            self._predictions[candidate.id] = Prediction.model_validate_json(text)
-        return self._predictions[candidate.id]
+    def prediction(self, candidate: Candidate, adviser: str | None = None) -> Prediction:
+        """Return the scores of an adviser that has them. Without a name, it is the main one."""
+        name = str(candidate.advice_of(adviser).prediction_file)
+        if name not in self._predictions:
+            text = (self.folder / name).read_bytes()
+            self._predictions[name] = Prediction.model_validate_json(text)
+        return self._predictions[name]
 
-    def set_labels(self, candidate: Candidate, kind: SetKind) -> list[int]:
+    def ranking(self, candidate: Candidate, adviser: str | None = None) -> list[int]:
+        """Return any adviser's labels for an item, best first. There are none if it abstains."""
+        if not (advice := candidate.advice_of(adviser)).prediction_file:
+            return advice.labels
+        ranking = self.prediction(candidate, adviser).ranking
+        return ranking[: len(candidate.options)] if candidate.options else ranking
+
+    def set_labels(
+        self, candidate: Candidate, kind: SetKind, adviser: str | None = None
+    ) -> list[int]:
         """Return a prediction set as it is shown: best first, and always with the top label."""
-        held = candidate.sets[self.manifest.set_places[kind]]
-        return self.prediction(candidate).ranking[:held] if isinstance(held, int) else list(held)
+        held = candidate.advice_of(adviser).sets[self.manifest.adviser(adviser).set_places[kind]]
+        return self.ranking(candidate, adviser)[:held] if isinstance(held, int) else list(held)
 
 
 class BundleWriter:
@@ -198,17 +210,21 @@ def _check_contents(bundle: Bundle, names: set[str]) -> None:
     if len(manifest.label_pictures) not in (0, len(labels)):
         raise _DamageError("only some labels have a picture")
     for candidate in manifest.candidates:
-        _require({candidate.prediction_file}, names)
-        if candidate.picture:
-            _require({candidate.picture}, names)
-            _require_kind(bundle.folder, candidate.picture, b"\x89PNG")
-        listed = {label for held in candidate.sets if isinstance(held, list) for label in held}
-        text = (bundle.folder / candidate.prediction_file).read_bytes()
-        prediction = Prediction.model_validate_json(text)
-        if (
-            sorted(prediction.ranking) != labels
-            or not listed.issubset(labels)
-            or len(prediction.scores) != len(labels)
-            or prediction.ranking[candidate.true_rank - 1 :][:1] != [candidate.true_label]
-        ):
-            raise _DamageError(f"{candidate.prediction_file} does not fit the manifest")
+        _require({*candidate.files}, names)
+        for name in candidate.files:
+            _require_kind(bundle.folder, name, PNG)
+        for advice in candidate.advice.values():
+            listed = (label for held in advice.sets if isinstance(held, list) for label in held)
+            used = candidate.true_label, *candidate.options, *advice.labels, *listed
+            if not all(0 <= label < len(labels) for label in used):
+                raise _DamageError(f"{candidate.id} has a label that is not in {TREE}")
+            if advice.prediction_file:
+                _require({advice.prediction_file}, names)
+                text = (bundle.folder / advice.prediction_file).read_bytes()
+                prediction, rank = Prediction.model_validate_json(text), advice.true_rank or 0
+                if (
+                    sorted(prediction.ranking) != labels
+                    or len(prediction.scores) != len(labels)
+                    or prediction.ranking[rank - 1 : rank] != [candidate.true_label]
+                ):
+                    raise _DamageError(f"{advice.prediction_file} does not fit the manifest")

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Container
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, PositiveInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, model_validator
 
+from stimuli_pipeline.bundle.blocks import AnyBlock, Block
 from stimuli_pipeline.bundle.design import SetKind, StoredSettings
 from stimuli_pipeline.errors import PipelineError
 
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-ItemKind = Literal["picture", "text"]
+Share = Annotated[float, Field(ge=0, le=1)]
+# The name of an adviser that the researcher did not name, and of the explanation in a note.
+MAIN_ADVISER, NOTE = "main", "note"
 
 
 class BundleError(PipelineError):
@@ -28,10 +31,10 @@ class ModelIdentity(BaseModel, frozen=True):
 
 
 class Prediction(BaseModel, frozen=True):
-    """Every label from best to worst, each with its softmax score."""
+    """Every label from best to worst, each with its softmax score. An item's options are first."""
 
     ranking: list[int]
-    scores: list[Annotated[float, Field(ge=0, le=1)]]
+    scores: list[Share]
 
     @cached_property
     def by_label(self) -> list[float]:
@@ -57,94 +60,165 @@ class Pool(BaseModel, frozen=True):
     coverage: float | None
 
 
-class Candidate(BaseModel, frozen=True):
-    """A picture or a text that may serve as a stimulus.
+class Adviser(BaseModel, frozen=True):
+    """A source of advice on every item: a model's scores, or labels as they were given.
 
-    `item` is the photo's path in the dataset's folder, or the text's id. One that was `given` was
-    put in its pool by the paper's authors, and not drawn. `sets` has a set for each of the
-    manifest's `set_kinds`: its labels, best first, or just their number if they start the ranking.
+    The main kind of set is first in `set_kinds`. `top_k_accuracy[k - 1]` is measured on the clean
+    held-out items that the adviser answered, and `answered` is their share.
     """
 
-    id: str = Field(pattern=r"^[a-z0-9_-]{1,80}$")
-    item: str
-    item_checksum: Checksum
-    picture: str | None
-    text: str | None
-    note: str
-    checksum: Checksum
-    width: PositiveInt | None
-    height: PositiveInt | None
-    factors: dict[str, str]
-    pool: str
-    given: bool
-    true_label: int = Field(ge=0)
-    true_rank: int = Field(ge=1)
-    loss: float
-    u: float
-    sets: list[PositiveInt | Annotated[list[int], Field(min_length=1)]]
+    identity: ModelIdentity
+    has_scores: bool = True
+    set_kinds: list[SetKind] = []
+    top_k_accuracy: list[Share]
+    answered: Share = 1
+    provenance: dict[str, Any] = {}
 
-    @property
-    def source(self) -> str:
-        return self.item.rpartition("/")[2] if self.picture else self.item
+    @cached_property
+    def set_places(self) -> dict[SetKind, int]:
+        """Each kind's place in the `sets` of this adviser's advice."""
+        return {kind: place for place, kind in enumerate(self.set_kinds)}
+
+
+class Advice(BaseModel, frozen=True):
+    """What one adviser says about one item.
+
+    An adviser with scores has a `Prediction` in `prediction_file`, and a set for each of its
+    `set_kinds`: the labels, best first, or just their number if they start the ranking. Any other
+    has `labels`, best first, and none where it abstains. `true_rank` is empty if none is true.
+    """
+
+    prediction_file: str | None = None
+    sets: list[PositiveInt | Annotated[list[int], Field(min_length=1)]] = []
+    labels: list[NonNegativeInt] = []
+    confidence: Share | None = None
+    true_rank: PositiveInt | None
+    loss: float | None = None
+    explanations: dict[str, AnyBlock] = {}
 
     @property
     def set_size(self) -> int | None:
         """The size of the main set, if there are sets."""
         return next((held if isinstance(held, int) else len(held) for held in self.sets), None)
 
+    def is_right_within(self, k: int) -> bool:
+        """Tell whether the true label is among the first k."""
+        return self.true_rank is not None and self.true_rank <= k
+
+
+class Candidate(BaseModel, frozen=True):
+    """An item that may serve as a stimulus, with each adviser's advice on it.
+
+    `item` is the photo's path in the dataset's folder, or else the item's id, and `source` is the
+    last part of that path. `row` is its place in the items' file. One that was `given` was put in
+    its pool by the paper's authors, and not drawn. With `options`, only those labels can be chosen.
+    Trials are balanced over `factors`, and not over `recorded`. `explanations` are every adviser's.
+    """
+
+    id: str = Field(pattern=r"^[a-z0-9_-]{1,80}$")
+    item: str
+    source: str
+    row: NonNegativeInt
+    item_checksum: Checksum
+    blocks: list[AnyBlock] = Field(min_length=1)
+    checksum: Checksum
+    options: list[NonNegativeInt] = []
+    factors: dict[str, str]
+    recorded: dict[str, str] = {}
+    pool: str
+    given: bool
+    true_label: int = Field(ge=0)
+    u: float
+    advice: dict[str, Advice] = Field(min_length=1)
+    explanations: dict[str, AnyBlock] = {}
+
+    def advice_of(self, adviser: str | None = None) -> Advice:
+        """Return an adviser's advice, or without a name the main adviser's."""
+        return self.advice[adviser or next(iter(self.advice))]
+
+    def explanations_of(self, adviser: str | None = None) -> dict[str, Block]:
+        return self.explanations | self.advice_of(adviser).explanations
+
+    @property
+    def set_size(self) -> int | None:
+        return self.advice_of().set_size
+
     @property
     def set_covers(self) -> bool:
-        """Whether there is a main set, and it holds the true label."""
-        held = self.sets[0] if self.sets else 0
-        return self.true_rank <= held if isinstance(held, int) else self.true_label in held
+        """Whether the main adviser has sets, and its main one holds the true label."""
+        advice = self.advice_of()
+        held = advice.sets[0] if advice.sets else 0
+        return advice.is_right_within(held) if isinstance(held, int) else self.true_label in held
 
     @property
-    def prediction_file(self) -> str:
-        return f"predictions/{self.id}.json"
+    def picture(self) -> str | None:
+        """The item's first file, if it has any."""
+        return next((name for block in self.blocks for name in block.files), None)
+
+    @property
+    def text(self) -> str:
+        """The item's words, if it has any."""
+        return "\n".join(block.words for block in self.blocks if block.words)
+
+    @property
+    def note(self) -> str:
+        return self.explanations[NOTE].words if NOTE in self.explanations else ""
+
+    @property
+    def files(self) -> list[str]:
+        """Every picture of the item and of its explanations."""
+        explained = (block for name in self.advice for block in self.explanations_of(name).values())
+        return [name for block in (*self.blocks, *explained) for name in block.files]
 
     def is_within(self, aspect: float | None) -> bool:
-        """Tell whether no side of the picture is over `aspect` times the other."""
-        sides = self.width or 1, self.height or 1
-        return aspect is None or max(sides) <= aspect * min(sides)
+        """Tell whether no side of a block is over `aspect` times the other."""
+        return aspect is None or all(block.aspect <= aspect for block in self.blocks)
 
 
 class Manifest(BaseModel, frozen=True):
     """A bundle's contents. A study starts with the `stimuli` and `practice` among `candidates`.
 
-    `factors` has each factor's levels in order. The main kind of set is first in `set_kinds`.
-    `top_k_accuracy[k - 1]` is measured on the clean held-out items. `label_pictures[label]` lists
-    that label's picture and then its spares, and is empty unless every label has one.
+    The main adviser is first in `advisers`. `factors` and `recorded` have each column's levels in
+    order. `label_pictures[label]` lists that label's picture and then its spares, and is empty
+    unless every label has one.
     """
 
     format_version: int
     settings: StoredSettings
-    identity: ModelIdentity
+    advisers: dict[str, Adviser] = Field(min_length=1)
     provenance: dict[str, Any]
     notes: list[str]
-    item_kind: ItemKind
     factors: dict[str, list[str]]
-    set_kinds: list[SetKind]
-    top_k_accuracy: list[float]
+    recorded: dict[str, list[str]] = {}
     stimuli: list[str] = Field(min_length=1)
     practice: list[str]
     label_pictures: list[Annotated[list[str], Field(min_length=1)]]
     pools: list[Pool]
-    candidates: list[Candidate]
+    candidates: list[Candidate] = Field(min_length=1)
 
-    @cached_property
-    def set_places(self) -> dict[SetKind, int]:
-        """Each kind's place in a candidate's `sets`."""
-        return {kind: place for place, kind in enumerate(self.set_kinds)}
+    def adviser(self, name: str | None = None) -> Adviser:
+        """Return the adviser of this name, or without a name the main one."""
+        return self.advisers[name or next(iter(self.advisers))]
+
+    @property
+    def noun(self) -> str:
+        """What an item is called, such as "picture"."""
+        return self.candidates[0].blocks[0].noun
 
     def set_kind(
-        self, method: str | None = None, alpha: float | None = None, coverage_for: str | None = None
+        self,
+        method: str | None = None,
+        alpha: float | None = None,
+        coverage_for: str | None = None,
+        adviser: str | None = None,
     ) -> SetKind | None:
         """Return the kind of set that a condition asks for, if the bundle holds it.
 
         What is left out is the main one. With `match_top_k`, each method has a main α of its own.
         """
         asked = method or self.settings.method, coverage_for or self.settings.coverage_for
-        kinds = (kind for kind in self.set_kinds if (kind.method, kind.coverage_for) == asked)
+        held = self.adviser(adviser).set_kinds
+        kinds = (kind for kind in held if (kind.method, kind.coverage_for) == asked)
         return next((kind for kind in kinds if alpha in (None, kind.alpha)), None)
 
     @model_validator(mode="after")
@@ -154,13 +228,16 @@ class Manifest(BaseModel, frozen=True):
             raise ValueError("a candidate is listed twice")
         if not ids.issuperset(selected):
             raise ValueError("a stimulus is not among the candidates")
-        pools, is_text = {pool.name for pool in self.pools}, self.item_kind == "text"
+        pools, columns = {pool.name for pool in self.pools}, self.factors | self.recorded
+        shapes = [(name, a.has_scores, len(a.set_kinds)) for name, a in self.advisers.items()]
         for c in self.candidates:
+            own = c.factors | c.recorded
+            held = [(name, bool(a.prediction_file), len(a.sets)) for name, a in c.advice.items()]
             if (
                 c.pool not in pools
-                or len(c.sets) != len(self.set_kinds)
-                or {not c.picture, not c.width, not c.height, bool(c.text)} != {is_text}
-                or any(c.factors.get(name) not in levels for name, levels in self.factors.items())
+                or held != shapes
+                or any(own.get(name) not in levels for name, levels in columns.items())
+                or (c.options and c.true_label not in c.options)
             ):
                 raise ValueError(f"{c.id} does not fit the settings")
         stimuli = set(self.stimuli)

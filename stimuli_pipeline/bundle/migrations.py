@@ -70,6 +70,30 @@ def _strata_become_pools_and_factors(old: Document) -> Document:
     }
 
 
+def _items_become_blocks_with_an_adviser(old: Document) -> Document:
+    def candidate(row: int, entry: Document) -> Document:
+        picture, note = entry["picture"], entry["note"]
+        block = {"kind": "text", "text": entry["text"]}
+        if picture:
+            sides = {name: entry[name] for name in ("width", "height")}
+            block = {"kind": "picture", "files": [picture], **sides}
+        advice = {name: entry[name] for name in ("true_rank", "loss", "sets")}
+        return entry | {
+            "source": entry["item"].rpartition("/")[2] if picture else entry["item"],
+            "row": row,
+            "blocks": [block],
+            "advice": {"main": advice | {"prediction_file": f"predictions/{entry['id']}.json"}},
+            "explanations": {"note": {"kind": "text", "text": note}} if note else {},
+        }
+
+    adviser = {name: old[name] for name in ("identity", "set_kinds", "top_k_accuracy")}
+    candidates = [candidate(row, entry) for row, entry in enumerate(old["candidates"])]
+    return old | {"advisers": {"main": adviser}, "candidates": candidates}
+
+
 # The first takes version 1 to version 2.
-MIGRATIONS: tuple[Migration, ...] = (_strata_become_pools_and_factors,)
+MIGRATIONS: tuple[Migration, ...] = (
+    _strata_become_pools_and_factors,
+    _items_become_blocks_with_an_adviser,
+)
 FORMAT_VERSION = len(MIGRATIONS) + 1

@@ -14,8 +14,17 @@ Column = tuple[str, Callable[[Candidate, Bundle], object]]
 
 
 def _set_labels(candidate: Candidate, bundle: Bundle) -> str | None:
-    kinds = bundle.manifest.set_kinds
+    kinds = bundle.manifest.adviser().set_kinds
     return json.dumps(bundle.set_labels(candidate, kinds[0])) if kinds else None
+
+
+def _loss(candidate: Candidate, _: Bundle) -> str | None:
+    return None if (loss := candidate.advice_of().loss) is None else f"{loss:.6f}"
+
+
+def _top_score(candidate: Candidate, bundle: Bundle) -> float | None:
+    advice = candidate.advice_of()
+    return bundle.prediction(candidate).scores[0] if advice.prediction_file else advice.confidence
 
 
 _BEFORE_FACTORS: dict[str, Column] = {
@@ -27,19 +36,22 @@ _BEFORE_FACTORS: dict[str, Column] = {
     "true_name": ("That label's name.", lambda c, b: name_text(b.tree.leaf(c.true_label).name)),
 }
 _AFTER_FACTORS: dict[str, Column] = {
-    "loss": ("Cross-entropy, without temperature.", lambda c, _: f"{c.loss:.6f}"),
-    "top1_label": ("The model's first label.", lambda c, b: b.prediction(c).ranking[0]),
-    "top1_score": ("Its softmax score.", lambda c, b: b.prediction(c).scores[0]),
-    "true_rank": ("The true label's place in the ranking, from 1.", lambda c, _: c.true_rank),
+    "loss": ("Cross-entropy, without temperature.", _loss),
+    "top1_label": ("The model's first label.", lambda c, b: next(iter(b.ranking(c)), None)),
+    "top1_score": ("Its softmax score.", _top_score),
+    "true_rank": (
+        "The true label's place in the ranking, from 1.",
+        lambda c, _: c.advice_of().true_rank,
+    ),
     "set_size": ("Labels in the prediction set. Empty without sets.", lambda c, _: c.set_size),
     "set_covers": (
         "1 if the set holds the true label.",
-        lambda c, _: int(c.set_covers) if c.sets else None,
+        lambda c, _: int(c.set_covers) if c.set_size else None,
     ),
     "set_labels": ("The set's class indices, best first, as a JSON list.", _set_labels),
 }
 _WORDS: dict[str, Column] = {
-    "text": ("The text, if the items are texts.", lambda c, _: typed_text(c.text or "")),
+    "text": ("The text, if the items are texts.", lambda c, _: typed_text(c.text)),
     "note": ("The item's note, if any item has one.", lambda c, _: typed_text(c.note)),
 }
 _PAPER_FACTORS = {

@@ -41,17 +41,18 @@ def groups(manifest: Manifest, stimuli: Sequence[Candidate]) -> Groups:
 def summary(manifest: Manifest, stimuli: Sequence[Candidate], ks: Sequence[int]) -> Summary:
     """Return the table, with top-k for each k. A pool's coverage counts once for each stimulus."""
     pools, rows = {pool.name: pool.coverage for pool in manifest.pools}, []
+    has_sets = bool(manifest.adviser().set_kinds)
     for key, group in groups(manifest, stimuli):
         known = [value for s in group if (value := pools[s.pool]) is not None]
-        top_k = [f"{fmean(s.true_rank <= k for s in group):.2f}" for k in ks]
+        top_k = [f"{fmean(s.advice_of().is_right_within(k) for s in group):.2f}" for k in ks]
         of_sets = [
             f"{fmean(s.set_covers for s in group):.2f}",
             f"{fmean(known):.2f}" if known else "–",
             f"{fmean(s.set_size or 0 for s in group):.1f}",
         ]
-        rows.append([*key, str(len(group)), *top_k, *of_sets * bool(manifest.set_kinds)])
+        rows.append([*key, str(len(group)), *top_k, *of_sets * has_sets])
     title, keys = "The stimuli", ["Pool"]
     if manifest.settings.has_strata:
         title, keys = f"Table 3. {title}", ["Shift", "Difficulty", "Size"]
-    about_sets = ["Coverage", "Pool's coverage", "Mean set size"] * bool(manifest.set_kinds)
+    about_sets = ["Coverage", "Pool's coverage", "Mean set size"] * has_sets
     return Summary(title, [*keys, "Count", *(f"Top-{k}" for k in ks), *about_sets], rows, len(keys))

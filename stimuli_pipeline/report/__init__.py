@@ -36,7 +36,7 @@ def write_report(
     html = environment.get_template("report.html").render(
         bundle=bundle,
         manifest=bundle.manifest,
-        noun="texts" if bundle.manifest.item_kind == "text" else "photos",
+        noun="texts" if bundle.manifest.noun == "text" else "photos",
         calibration=held_out.calibration,
         exact=clean and with_interval(clean.covered_exactly),
         shown=clean and with_interval(clean.covered),

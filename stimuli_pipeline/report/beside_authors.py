@@ -32,7 +32,7 @@ def tables(bundle: Bundle, thresholds: Thresholds, given: Sequence[AuthorsStimul
         ]
 
     def cell_here(stimulus: Candidate) -> str:
-        difficulty = "easy" if stimulus.loss <= thresholds.loss else "hard"
+        difficulty = "easy" if (stimulus.advice_of().loss or 0) <= thresholds.loss else "hard"
         small = (stimulus.set_size or 0) <= thresholds.sizes[stimulus.factors["corruption"]][
             difficulty
         ]

@@ -76,7 +76,7 @@ def _shown(bundle: Bundle, display: Display) -> tuple[str, Floats, Floats] | Non
     """Return a display's description, and for each stimulus its mean coverage and size."""
     stimuli, manifest = bundle.stimuli, bundle.manifest
     if k := display.k:
-        covered = np.array([s.true_rank <= k for s in stimuli], dtype=float)
+        covered = np.array([s.advice_of().is_right_within(k) for s in stimuli], dtype=float)
         return (
             (f"Top-{k}", covered, np.full(len(stimuli), k, float))
             if k <= len(bundle.tree)
@@ -84,7 +84,9 @@ def _shown(bundle: Bundle, display: Display) -> tuple[str, Floats, Floats] | Non
         )
     if not (kind := manifest.set_kind(display.method, display.alpha, display.coverage_for)):
         return None
-    kinds = [other for other in manifest.set_kinds if other._replace(alpha=kind.alpha) == kind]
+    kinds = [
+        other for other in manifest.adviser().set_kinds if other._replace(alpha=kind.alpha) == kind
+    ]
     kinds = kinds if display.random_alpha else [kind]
     figures = [
         [

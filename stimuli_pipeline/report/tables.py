@@ -62,7 +62,7 @@ def coverage_by_size(held_out: HeldOut) -> Table:
 def stimuli(bundle: Bundle, ks: Sequence[int]) -> Table:
     summary = table3.summary(bundle.manifest, bundle.stimuli, ks)
     caption = "A few stimuli can cover more or less than the pools that they were drawn from."
-    caption = caption if bundle.manifest.set_kinds else ""
+    caption = caption if bundle.manifest.adviser().set_kinds else ""
     return Table(summary.title, caption, summary.headings, summary.rows, summary.keys)
 
 

@@ -7,7 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli_pipeline.bundle import BundleWriter, Candidate, Prediction
+from stimuli_pipeline.bundle import (
+    MAIN_ADVISER,
+    NOTE,
+    Advice,
+    BundleWriter,
+    Candidate,
+    PictureBlock,
+    Prediction,
+    TextBlock,
+)
 from stimuli_pipeline.conformal.arrays import Ints
 from stimuli_pipeline.conformal.outcomes import losses, ranking
 from stimuli_pipeline.datasets.items import Item, Text, labels_of
@@ -49,6 +58,7 @@ def write_candidates(
                 continue
             name = f"{sample.prefix}-{place + 1:02d}"
             fields = _content(name, item, png, writer) | {"id": name, "given": place < sample.given}
+            fields["row"] = sum(map(len, kept))
             kept[index].append(_Kept(item, logits, fields))
     return [
         candidate
@@ -73,12 +83,15 @@ def _is_usable(sample: Sample, place: int, png: Png, logits: Logits, held_out: H
 
 
 def _content(name: str, item: Item, png: Png | None, writer: BundleWriter) -> dict[str, Any]:
+    if isinstance(item, Text):
+        blocks = [TextBlock(text=item.text)]
+        return {"source": item.name, "blocks": blocks, "checksum": item.checksum}
+    assert png
+    file = f"pictures/{name}.png"
     return {
-        "picture": png and f"pictures/{name}.png",
-        "text": item.text if isinstance(item, Text) else None,
-        "checksum": writer.add(f"pictures/{name}.png", png.content) if png else item.checksum,
-        "width": png and png.width,
-        "height": png and png.height,
+        "source": item.name.rpartition("/")[2],
+        "blocks": [PictureBlock(files=[file], width=png.width, height=png.height)],
+        "checksum": writer.add(file, png.content),
     }
 
 
@@ -90,24 +103,29 @@ def _with_predictions(
     u = uniforms(items, held_out.settings.seed, "u", sample.corruption)
     sets = [_as_stored(s, orders) for s in held_out.sets.shown(items, logits, sample.corruption)]
     for row, (item, _, fields) in enumerate(kept):
-        order = orders[row].tolist()
+        order, note = orders[row].tolist(), held_out.details.notes.get(item.key)
+        file = f"predictions/{fields['id']}.json"
+        advice = Advice(
+            prediction_file=file,
+            sets=[kind[row] for kind in sets],
+            true_rank=order.index(item.label) + 1,
+            loss=float(loss[row]),
+        )
         candidate = Candidate(
             **fields,
             item=item.name,
             item_checksum=item.checksum,
-            note=held_out.details.notes.get(item.key, ""),
+            explanations={NOTE: TextBlock(text=note)} if note else {},
             factors=sample.factors | held_out.details.factors_of(item),
             pool=sample.pool.name,
             true_label=item.label,
-            true_rank=order.index(item.label) + 1,
-            loss=float(loss[row]),
             u=float(u[row]),
-            sets=[kind[row] for kind in sets],
+            advice={MAIN_ADVISER: advice},
         )
         weights = np.exp(logits[row].astype(np.float64) - logits[row].max())
         scores = [float(f"{score:.6g}") for score in (weights / weights.sum())[order].tolist()]
         prediction = Prediction(ranking=order, scores=scores)
-        writer.add(candidate.prediction_file, prediction.model_dump_json().encode())
+        writer.add(file, prediction.model_dump_json().encode())
         yield candidate
 
 

@@ -54,9 +54,11 @@ def test_a_stimulus_has_one_size_in_every_condition_and_window(person, new_perso
     assert len(rows) == 8
     for row in rows:
         stimulus = bundle.candidates[row["stimulus"]]
-        scale = min(1, 500 / stimulus.width, 375 / stimulus.height)
+        scale = min(1, 500 / stimulus.blocks[0].width, 375 / stimulus.blocks[0].height)
         drawn = float(row["drawn_width"]), float(row["drawn_height"])
-        assert drawn == pytest.approx((stimulus.width * scale, stimulus.height * scale), abs=0.1)
+        assert drawn == pytest.approx(
+            (stimulus.blocks[0].width * scale, stimulus.blocks[0].height * scale), abs=0.1
+        )
         assert float(row["pixel_ratio"]) == (1 if row["condition"] == "baseline" else 2)
 
 

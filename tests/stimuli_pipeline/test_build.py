@@ -134,7 +134,7 @@ def test_the_authors_photos_and_strata_are_reused_and_the_report_sets_ours_besid
     (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
     Image.open(photos[3].path).resize((300, 200)).save(photos[3].path, exif=exif)
     bundle = build_stimuli(job)
-    assert (bundle.stimuli[0].width, bundle.stimuli[0].height) == (300, 200)
+    assert (bundle.stimuli[0].blocks[0].width, bundle.stimuli[0].blocks[0].height) == (300, 200)
     assert [(s.item, s.factors["corruption"], s.factors["difficulty"]) for s in bundle.stimuli] == [
         (photos[i].name, corruption, difficulty.lower()) for i, corruption, difficulty in rows
     ]

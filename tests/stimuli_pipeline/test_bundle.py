@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from stimuli_pipeline.bundle import Bundle, BundleError, unpack_bundle
+from stimuli_pipeline.bundle import Bundle, BundleError, BundleWriter, Manifest, unpack_bundle
 from stimuli_pipeline.bundle.versions import migrated
 
 
@@ -58,9 +58,9 @@ def edit_manifest(folder, **changes):
 
 
 def test_a_bundle_from_a_newer_release_says_so(copy, tmp_path):
-    edit_manifest(copy, format_version=3, settings="in a new form")
+    edit_manifest(copy, format_version=4, settings="in a new form")
     for read in (Bundle, lambda folder: unpack_bundle(folder, tmp_path / "out")):
-        with pytest.raises(BundleError, match=r"newer release.*version 3.*Upgrade"):
+        with pytest.raises(BundleError, match=r"newer release.*version 4.*Upgrade"):
             read(copy)
 
 
@@ -94,3 +94,26 @@ def test_the_bundle_and_the_settings_load_nothing_heavy():
     code = "import sys, stimuli_pipeline.settings; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "numpy", "nltk", "PIL", "django"} & set(loaded)
+
+
+def test_a_bundle_holds_given_advice_options_and_blocks_of_a_kind_that_is_not_installed(
+    few_bundle, tmp_path
+):
+    writer, document = BundleWriter(tmp_path / "made"), few_bundle.manifest.model_dump(mode="json")
+    for file in few_bundle.folder.glob("*/*"):
+        writer.add(file.relative_to(few_bundle.folder).as_posix(), file.read_bytes())
+    main, sound = document["advisers"]["main"], {"kind": "sound", "files": [], "pitch": 440}
+    document["advisers"]["nurse"] = main | {"has_scores": False, "set_kinds": []}
+    for candidate in document["candidates"]:
+        candidate["advice"]["nurse"] = {"true_rank": None}
+    first = document["candidates"][0]
+    first["advice"]["nurse"] = {"labels": [3, 0], "true_rank": 2, "explanations": {"hum": sound}}
+    first["options"] = few_bundle.ranking(few_bundle.manifest.candidates[0])[:5]
+    writer.finish(Manifest.model_validate(document), few_bundle.tree)
+
+    bundle = unpack_bundle(tmp_path / "made", tmp_path / "copy")
+    answered, abstained, *_ = bundle.manifest.candidates
+    assert [bundle.ranking(c, "nurse") for c in (answered, abstained)] == [[3, 0], []]
+    assert bundle.ranking(answered) == first["options"]
+    assert answered.explanations_of("nurse")["hum"].model_dump() == sound
+    assert not answered.explanations_of("main")

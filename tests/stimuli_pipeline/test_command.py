@@ -36,7 +36,9 @@ def test_a_run_opens_with_what_it_read_and_left_out(lab):
     bundle = Bundle(lab.run / "bundle")
     assert all(f"- {note}" in said for note in bundle.manifest.notes)
     assert "as blank" in (lab.run / "report.html").read_text()
-    assert {(stimulus.width, stimulus.height) for stimulus in bundle.stimuli} == {(32, 32)}
+    assert {
+        (stimulus.blocks[0].width, stimulus.blocks[0].height) for stimulus in bundle.stimuli
+    } == {(32, 32)}
 
 
 def test_scores_that_are_not_logits_give_the_logits_stimuli_by_the_option_offered(lab):

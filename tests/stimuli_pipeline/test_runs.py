@@ -89,7 +89,7 @@ def with_settings(job, **changes):
 
 
 def candidates(bundle):
-    return [(c.id, c.item, c.checksum, c.sets) for c in bundle.manifest.candidates]
+    return [(c.id, c.item, c.checksum, c.advice_of().sets) for c in bundle.manifest.candidates]
 
 
 def command(job, *launcher):
@@ -263,8 +263,8 @@ def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job
     for c in bundle.manifest.candidates:
         crop = classifier.crop(Image.open(bundle.folder / c.picture))
         scores = torch.from_numpy(classifier.logits(torch.from_numpy(crop)[None])[0]).softmax(0)
-        assert -scores[c.true_label].log() == pytest.approx(c.loss, abs=1e-5)
-        assert (c.loss <= thresholds["loss"]) == (c.factors["difficulty"] == "easy")
+        assert -scores[c.true_label].log() == pytest.approx(c.advice_of().loss, abs=1e-5)
+        assert (c.advice_of().loss <= thresholds["loss"]) == (c.factors["difficulty"] == "easy")
         assert (
             c.set_size <= thresholds["sizes"][c.factors["corruption"]][c.factors["difficulty"]]
         ) == (c.factors["size"] == "small")
@@ -278,8 +278,8 @@ def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job
 def test_one_run_holds_every_method_at_every_alpha(job):
     bundle = build_stimuli(with_settings(job, other_alphas=[0.3], other_methods=["LAC", "aps"]))
     kinds = [(method, alpha) for method in ("raps", "lac", "aps") for alpha in (0.05, 0.3)]
-    sizes = [c.sets for c in bundle.manifest.candidates]
-    assert [(held.method, held.alpha) for held in bundle.manifest.set_kinds] == kinds
+    sizes = [c.advice_of().sets for c in bundle.manifest.candidates]
+    assert [(held.method, held.alpha) for held in bundle.manifest.adviser().set_kinds] == kinds
     totals = [sum(column) for column in zip(*sizes, strict=True)]
     assert all(wide > narrow for wide, narrow in zip(totals[::2], totals[1::2], strict=True))
     assert "Set methods" in (job.out / "report.html").read_text()
@@ -299,7 +299,11 @@ def test_the_survey_lists_all_15_corruptions_and_picks_the_worst(job):
 def test_an_attack_is_a_shift_like_any_other(job):
     bundle = build_stimuli(with_settings(job, corruptions=["fgsm"], candidates=150))
     clean, attacked = (
-        {c.item: c.loss for c in bundle.manifest.candidates if c.factors["corruption"] == name}
+        {
+            c.item: c.advice_of().loss
+            for c in bundle.manifest.candidates
+            if c.factors["corruption"] == name
+        }
         for name in ("none", "fgsm")
     )
     assert sum(attacked[photo] > clean[photo] for photo in clean) > 0.95 * len(clean) > 100

@@ -53,8 +53,8 @@ def test_by_class_shows_every_class_and_says_which_has_too_few(reviews, seed):
 def test_without_sets_nothing_is_calibrated_and_no_item_is_spent(reviews):
     manifest = reviews.build(f"calibration_share = 0; {ALL}").manifest
     right = [max(NAMES, key=row.get) == row["label"] for row in reviews.rows]
-    assert (len(manifest.stimuli), manifest.set_kinds) == (400, [])
-    assert manifest.top_k_accuracy[::4] == [np.mean(right), 1]
+    assert (len(manifest.stimuli), manifest.adviser().set_kinds) == (400, [])
+    assert manifest.adviser().top_k_accuracy[::4] == [np.mean(right), 1]
     assert set(column(reviews, "set_labels")) == {""}
     assert not (reviews.run / "calibration.json").exists()
     reviews.build(f"calibration_share = 0; {ALL}")
@@ -132,15 +132,15 @@ def test_thresholds_for_each_class_and_group_even_out_coverage_and_can_be_reused
         within = 1 - weights / weights.sum() <= saved["class_thresholds"]
         top, *others = np.argsort(-weights).tolist()
         assert json.loads(row["set_labels"]) == [top, *(label for label in others if within[label])]
-    assert any(isinstance(s.sets[0], list) for s in bundle.stimuli)
+    assert any(isinstance(s.advice_of().sets[0], list) for s in bundle.stimuli)
 
     (earlier := tmp_path / "earlier.json").write_bytes(
         (reviews.run / "calibration.json").read_bytes()
     )
     again = reviews.build(settings.replace("1200", "40"), "--calibration", earlier)
-    before = {s.item: s.sets for s in bundle.stimuli}
+    before = {s.item: s.advice_of().sets for s in bundle.stimuli}
     both = [s for s in again.stimuli if s.item in before]
-    assert [s.sets for s in both] == [before[s.item] for s in both] != []
+    assert [s.advice_of().sets for s in both] == [before[s.item] for s in both] != []
 
 
 def test_matched_sets_cover_as_top_k_does_on_the_stimuli_and_the_report_says_so(tmp_path):
@@ -148,13 +148,13 @@ def test_matched_sets_cover_as_top_k_does_on_the_stimuli_and_the_report_says_so(
     conditions = '[[conditions]]; name = "two"; display = "top_k"; k = 2; '
     conditions += '[[conditions]]; name = "sets"; display = "set"'
     bundle = reviews.build(f'match_top_k = 2; other_methods = ["lac"]; {ALL}; {conditions}')
-    top2 = np.mean([s.true_rank <= 2 for s in bundle.stimuli])
+    top2 = np.mean([s.advice_of().true_rank <= 2 for s in bundle.stimuli])
     covers = [
         np.mean([s.true_label in bundle.set_labels(s, kind) for s in bundle.stimuli])
-        for kind in bundle.manifest.set_kinds
+        for kind in bundle.manifest.adviser().set_kinds
     ]
     assert covers == pytest.approx([top2, top2], abs=0.025)
-    assert bundle.manifest.settings.alpha == bundle.manifest.set_kinds[0].alpha > 1 - top2
+    assert bundle.manifest.settings.alpha == bundle.manifest.adviser().set_kinds[0].alpha > 1 - top2
     assert f">Top-2</td><td>{top2:.3f}<" in reviews.report
     assert re.search(f">RAPS at α = [0-9.]+</td><td>{covers[0]:.3f}<", reviews.report)
     assert "Top-10" not in reviews.report

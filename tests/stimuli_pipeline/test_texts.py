@@ -37,7 +37,7 @@ def test_the_published_reviews_become_a_bundle_as_they_are(tmp_path, shared_data
     done = on_the_base_install(tmp_path, AS_THEY_ARE, "--texts", file, "--probabilities", file)
     assert done.returncode == 0, done.stderr
     bundle = Bundle(tmp_path / "run" / "bundle")
-    assert Counter(stimulus.true_rank for stimulus in bundle.stimuli) == {1: 42, 2: 8}
+    assert Counter(stimulus.advice_of().true_rank for stimulus in bundle.stimuli) == {1: 42, 2: 8}
     first = next(stimulus for stimulus in bundle.stimuli if stimulus.source == "913546")
     assert first.text.startswith("Wow cool, what's")
     assert bundle.prediction(first).scores == [0.9834, 0.0166]
@@ -55,9 +55,11 @@ def test_the_published_scores_give_nested_sets_at_120_alphas_with_no_torch(tmp_p
     )
     assert done.returncode == 0, done.stderr
     bundle = Bundle(tmp_path / "run" / "bundle")
-    alphas = [kind.alpha for kind in bundle.manifest.set_kinds]
+    alphas = [kind.alpha for kind in bundle.manifest.adviser().set_kinds]
     assert sorted(alphas) == pytest.approx(np.arange(1, 121) / 121, abs=1e-4)
-    sizes = np.array([stimulus.sets for stimulus in bundle.stimuli])[:, np.argsort(alphas)]
+    sizes = np.array([stimulus.advice_of().sets for stimulus in bundle.stimuli])[
+        :, np.argsort(alphas)
+    ]
     assert sizes.shape == (1080, 120)
     assert (np.diff(sizes) <= 0).all()
     assert 2 < sizes[:, 0].mean() < 16

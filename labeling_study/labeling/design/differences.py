@@ -29,8 +29,8 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
         yield f"There are {len(bundle.tree):,} classes of the study's own, not ImageNet's."
     elif bundle.tree.nodes == LabelTree.imagenet().nodes:
         yield "The label tree is not the authors'."
-    if manifest.identity.model != PAPER_MODEL:
-        yield f"The model is {manifest.identity.model}, not {PAPER_MODEL}."
+    if manifest.adviser().identity.model != PAPER_MODEL:
+        yield f"The model is {manifest.adviser().identity.model}, not {PAPER_MODEL}."
     if (held_out := manifest.provenance["held_out_photos"]) != PAPER_HELD_OUT:
         yield f"Stimuli come from {held_out:,} held-out photos, not {PAPER_HELD_OUT:,}."
     if not reviewed:

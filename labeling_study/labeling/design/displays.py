@@ -165,7 +165,7 @@ def _at_least(share: float) -> str:
 
 def _tested_accuracy(bundle: Bundle, k: int, is_shifted: bool) -> str:
     """Return the sentence that tells the top-k accuracy on the held-out items."""
-    share = bundle.manifest.top_k_accuracy[k - 1]
+    share = bundle.manifest.adviser().top_k_accuracy[k - 1]
     measured = (
         _("In a test on ordinary, clear photos, what the AI showed held the correct label "
           "%(percent)s%% of the time.")
@@ -193,7 +193,7 @@ class TopK(Predictions, frozen=True):
         return title % {"k": self.k}
 
     def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
-        if bundle.manifest.item_kind == "text":
+        if bundle.manifest.noun == "text":
             opening = ngettext(
                 "Beside each text you will see the label that an AI model finds most likely.",
                 "Beside each text you will see the %(k)s labels that an AI model finds most "
@@ -218,7 +218,7 @@ class TopK(Predictions, frozen=True):
         super().check(bundle)
         if self.k > len(bundle.tree):
             raise ValueError(f"k is {self.k}, but there are only {len(bundle.tree)} labels")
-        if self.tell_accuracy and self.k > len(bundle.manifest.top_k_accuracy):
+        if self.tell_accuracy and self.k > len(bundle.manifest.adviser().top_k_accuracy):
             raise ValueError(
                 f"tell_accuracy is true, but the bundle does not record the top-{self.k} accuracy. "
                 "Run build_stimuli again, or leave tell_accuracy out"
@@ -262,7 +262,7 @@ class PredictionSet(Predictions, frozen=True):
         return _("The AI’s prediction set")
 
     def explanation(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
-        if bundle.manifest.item_kind == "text":
+        if bundle.manifest.noun == "text":
             yield _("Beside each text you will see a set of labels from an AI model.")
         else:
             yield _("Beside each picture you will see a set of labels from an AI model.")
@@ -282,7 +282,7 @@ class PredictionSet(Predictions, frozen=True):
             (1 - max(alphas), 1 - min(alphas)) if self.random_alpha else [1 - kind.alpha] * 2
         )
         # A set as shown always holds the top label, so it covers at least as often as that does.
-        top_1 = next(iter(bundle.manifest.top_k_accuracy), 0) if self.random_alpha else 0
+        top_1 = next(iter(bundle.manifest.adviser().top_k_accuracy), 0) if self.random_alpha else 0
         least, most = (_at_least(max(share, top_1)) for share in (low, high))
         if least != most:
             yield _(
@@ -312,7 +312,7 @@ class PredictionSet(Predictions, frozen=True):
 
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
-        if not (kinds := bundle.manifest.set_kinds):
+        if not (kinds := bundle.manifest.adviser().set_kinds):
             raise ValueError(
                 "the bundle holds no sets. Set stimuli.calibration_share above 0, and run "
                 "build_stimuli again"
@@ -338,7 +338,7 @@ class PredictionSet(Predictions, frozen=True):
         main = self._kind(bundle)
         return [
             kind.alpha
-            for kind in bundle.manifest.set_kinds
+            for kind in bundle.manifest.adviser().set_kinds
             if (kind.method, kind.coverage_for) == (main.method, main.coverage_for)
         ]
 

@@ -35,7 +35,7 @@ def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
     blocks = len(values["conditions"]) if design.study.design == "within" else 1
     given = design.trials.model_dump(exclude_unset=True, exclude_none=True)
     values["trials"] = _trials_for(bundle, blocks) | given
-    if bundle.manifest.item_kind == "text" and design.study.title == StudyFile().study.title:
+    if bundle.manifest.noun == "text" and design.study.title == StudyFile().study.title:
         values["study"]["title"] = gettext_noop("Text labeling study")
     if (
         design.trials.answer == "buttons"

@@ -70,7 +70,7 @@ class WillingnessToPay(Question, frozen=True):
         values = {"count": count, "display": title, "part": part, "question": self.text}
         if self.text:
             return _("Part %(part)s: %(question)s") % values if part else self.text
-        if study.materials.bundle.manifest.item_kind == "text":
+        if study.materials.bundle.manifest.noun == "text":
             offer = ngettext(
                 "Suppose that you were invited to label %(count)s new text like these, for the "
                 "same pay and bonus.",

@@ -53,12 +53,13 @@ def _dialogue_cells(study: Study, updates: Sequence[Update]) -> dict[int | None,
     for dialogue in _with_answers(Dialogue.objects.filter(update__in=updates)):
         trial, (first, *_, final) = dialogue.trial, _rounds_of(dialogue)
         sets = first.human_set, dialogue.ai_sets[-1], final.human_set
+        advice = study.materials.bundle.candidates[trial.candidate].advice_of()
         cells[dialogue.update_id] = {
             **trial_cells(trial.participant, trial.number),
             "stimulus": trial.candidate,
             **result_cells(trial.true_label, list(map(frozenset, sets))),
             "first_correct": first.answer.label == trial.true_label,
-            "ai_alone_had_truth": study.materials.bundle.candidates[trial.candidate].true_rank == 1,
+            "ai_alone_had_truth": advice.is_right_within(1),
         }
     return cells
 

@@ -58,7 +58,7 @@ def _facts(materials: Materials) -> dict[str, Any]:
         "label_count": len(bundle.tree),
         "how_to_answer": f"labeling/answers/{trials.answer}_help.html",
         "look_seconds": trials.exposure_ms and trials.exposure_ms / 1000,
-        "is_text": bundle.manifest.item_kind == "text",
+        "is_text": bundle.manifest.noun == "text",
         "has_label_pictures": bool(bundle.manifest.label_pictures),
         "has_definitions": bool(bundle.tree.leaf(0).definition),
         "is_imagenet": bool(bundle.tree.leaf(0).synset) and trials.answer == "search",
@@ -71,7 +71,7 @@ def _facts(materials: Materials) -> dict[str, Any]:
 def _questions(study: Study, condition: Condition) -> Iterator[Question]:
     """Yield the built-in questions on the answer, the timing, the bonus and the predictions."""
     design = study.materials.design
-    is_text = study.materials.bundle.manifest.item_kind == "text"
+    is_text = study.materials.bundle.manifest.noun == "text"
     if isinstance(condition, DialogueDisplay):
         final = _("The one label that I choose at the end")
         yield Question(

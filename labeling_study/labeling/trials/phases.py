@@ -45,7 +45,7 @@ def _item(trial: Trial) -> dict[str, Any]:
         return {"requested_label": trial.true_label}
     if look_ms(trial):
         return {}
-    kind = trial.participant.study.materials.bundle.manifest.item_kind
+    kind = trial.participant.study.materials.bundle.manifest.noun
     return {kind: f"{kind}s/{trial.position}/"}
 
 

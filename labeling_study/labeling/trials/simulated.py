@@ -21,7 +21,7 @@ TRUST_IN_AI = 0.7
 
 
 def recognises(candidate: Candidate, rng: Random) -> bool:
-    ease = math.exp(-candidate.loss)
+    ease = math.exp(-(candidate.advice_of().loss or 0))
     return rng.random() < RECOGNITION_IF_HARD + ease * (RECOGNITION_IF_EASY - RECOGNITION_IF_HARD)
 
 

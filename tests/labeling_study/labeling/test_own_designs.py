@@ -60,7 +60,9 @@ def test_the_export_has_the_factors_and_what_each_person_was_shown(
     files, manifest = export(study), few_bundle.manifest
     rows, stimuli = files["responses"], {row["stimulus"]: row for row in files["stimuli"]}
     assert (len(rows), len(stimuli), "shift" in rows[0]) == (20, 28, False)
-    assert {float(row["alpha"]) for row in rows} == {kind.alpha for kind in manifest.set_kinds}
+    assert {float(row["alpha"]) for row in rows} == {
+        kind.alpha for kind in manifest.adviser().set_kinds
+    }
     for row in rows:
         kind = manifest.set_kind(alpha=float(row["alpha"]))
         labels = few_bundle.set_labels(few_bundle.candidates[row["stimulus"]], kind)

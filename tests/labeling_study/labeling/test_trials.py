@@ -177,7 +177,7 @@ def test_a_response_row_holds_what_happened(study, export, bundle):
         "chosen_label": chosen,
         "correct": 0,
         "path_length": bundle.tree.distance(chosen, stimulus.true_label),
-        "display_had_truth": int(stimulus.true_rank <= 10),
+        "display_had_truth": int(stimulus.advice_of().true_rank <= 10),
         "chosen_from_display": 1,
         "response_ms": 5000,
         "away_ms": 2400,

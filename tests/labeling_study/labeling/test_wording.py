@@ -11,7 +11,7 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.design.displays import PredictionSet, TopK
 from labeling_study.studies.flow.sequence import pages_of
 from labeling_study.studies.tasks import task_of
-from stimuli_pipeline.bundle import SetKind
+from stimuli_pipeline.bundle import Adviser, SetKind
 from tests.labeling_study.visitor import preview
 
 ONLY = '[[conditions]]\nname = "a"\n'
@@ -42,10 +42,14 @@ def test_a_condition_is_told_what_is_true_of_its_display(
 def told(condition, bundle, alphas, coverage_for="all", match_top_k=None):
     """Return what is said of sets at these α, where top-1 is right 80.26% of the time."""
     settings = {"method": "lac", "coverage_for": coverage_for, "match_top_k": match_top_k}
+    adviser = Adviser(
+        identity=bundle.manifest.adviser().identity,
+        set_kinds=[SetKind("lac", alpha, coverage_for) for alpha in alphas],
+        top_k_accuracy=[0.8026, 0.9, 0.958],
+    )
     fields = dict(bundle.manifest) | {
         "settings": bundle.manifest.settings.model_copy(update=settings),
-        "set_kinds": [SetKind("lac", alpha, coverage_for) for alpha in alphas],
-        "top_k_accuracy": [0.8026, 0.9, 0.958],
+        "advisers": {"main": adviser},
     }
     manifest = bundle.manifest.model_construct(**fields)
     return list(condition.explanation(SimpleNamespace(manifest=manifest), False))[1:]
@@ -148,7 +152,7 @@ def test_a_condition_that_can_t_be_shown_is_refused(load_design, request, source
 def test_an_accuracy_that_the_bundle_lacks_can_t_be_told(load_design, few_bundle, monkeypatch):
     study = load_design(few_bundle, f'{ONLY}display = "top_k"\nk = 2\ntell_accuracy = true')
     bundle = study.materials.bundle
-    older = bundle.manifest.model_copy(update={"top_k_accuracy": []})
-    monkeypatch.setattr(bundle, "manifest", older)
+    older = bundle.manifest.adviser().model_copy(update={"top_k_accuracy": []})
+    monkeypatch.setitem(bundle.manifest.advisers, "main", older)
     with pytest.raises(ValueError, match="does not record the top-2 accuracy"):
         study.materials.design.conditions[0].check(bundle)

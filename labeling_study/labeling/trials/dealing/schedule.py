@@ -75,7 +75,9 @@ def _random_alpha(participant: Participant, condition: Condition, place: int) ->
     manifest = participant.study.materials.bundle.manifest
     method = condition.method or manifest.settings.method
     coverage_for = condition.coverage_for or manifest.settings.coverage_for
-    alphas = [alpha for m, alpha, c in manifest.set_kinds if (m, c) == (method, coverage_for)]
+    alphas = [
+        alpha for m, alpha, c in manifest.adviser().set_kinds if (m, c) == (method, coverage_for)
+    ]
     return participant.rng_for("alpha", place).choice(alphas)
 
 
