@@ -283,6 +283,7 @@ def test_a_bad_file_is_refused_and_leaves_nothing(tab, settings, monkeypatch, na
         ("a.zip", zipped({"b.png": header_of_png(8000, 6500), "c.png": "damaged"}), None),
         ("a.npz", header_of_array(60_000, 1000), None),
         ("a.npz", header_of_array(), None),
+        ("a.npz", zipped({"scores.npy": b"\x93NUMPY\1\0\2\0{("}), None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

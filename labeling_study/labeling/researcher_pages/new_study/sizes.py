@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
+from tokenize import TokenError
 
 from numpy.lib import format as npy
 from PIL import Image
@@ -17,6 +18,7 @@ from stimuli_pipeline.datasets.tables.outline import Outline, outline_table
 MAX_PIXELS, MAX_ROWS, MAX_CELLS = 52_000_000, 1_000_000, 60_000_000
 # Pillow opens the other two with their decoders, which are never to run in the server's process.
 _READ_IN_PYTHON = [name for name in FORMATS if name not in ("WEBP", "AVIF")]
+_NOT_AN_ARRAY = (ValueError, TypeError, LookupError, SyntaxError, TokenError, RecursionError)
 
 
 def check_picture(path: Path) -> None:
@@ -53,7 +55,7 @@ def check_arrays(path: Path) -> None:
     """Check each array of an .npz, which is a zip. The build says what else is wrong with one."""
     with open_zip(path, 2 * MAX_BYTES) as archive:
         for member in archive.infolist():
-            with archive.open(member) as file, suppress(ValueError):
+            with archive.open(member) as file, suppress(*_NOT_AN_ARRAY):
                 is_first_version = npy.read_magic(start := BytesIO(file.read(2**14))) == (1, 0)
                 read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
                 rows, *others = read(start)[0]
