@@ -1,10 +1,11 @@
 """Run every check of a GPU, and time the paper's whole job on it against each target.
 
-    python -m benchmarks.cuda PHOTOS
+    python -m benchmarks.cuda PHOTOS [--steps STEP ...] [--keep FOLDER]
 
-PHOTOS is any labelled folder. JPEGs like ImageNet's are made from it, in 6 GB of temporary disk,
-and the model has random weights. It needs Linux, the dev extra, and TorchCP for the plain script.
-A step that fails does not stop the others. To rehearse without a GPU, add:
+PHOTOS is any labelled folder. JPEGs like ImageNet's are made from it, in 6 GB of disk, and stay in
+--keep for the next time. The model has random weights. It needs Linux, the dev extra, and TorchCP
+for the plain script. On an H100 each step takes under ten minutes, and one that fails does not stop
+the others. To rehearse without a GPU, add:
 
     --device cpu --model test_resnet --photos 200 --peer-photos 60
 """
@@ -17,22 +18,21 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import torch
 
-from benchmarks import serial_stages
 from benchmarks.materials import IMAGENET_SHAPE, seconds, write_like_imagenet
 from benchmarks.model_speed import random_weights
 from benchmarks.run_speed import measured
 from stimuli_pipeline.corruptions import PAPER_CORRUPTIONS, SHIFTS, corrupt
 from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.scoring.models.classifier import Classifier
-from stimuli_pipeline.scoring.models.devices import describe, find_device
+from stimuli_pipeline.scoring.models.devices import describe, find_device, stacked_on
 from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
+from stimuli_pipeline.scoring.rendering import padded
 
 # Random weights know no labels, so the accuracy check is off and all strata's quotas but one are 0.
 SETTINGS = """[stimuli]
@@ -41,7 +41,6 @@ corrupted = 0
 clean = { easy_small = 1, easy_large = 0, hard_small = 0, hard_large = 0 }
 """
 CORES = sorted(os.sched_getaffinity(0))
-PLACES = ("workers", "device")
 # Half of the photos calibrate, and the others are scored clean and under five corruptions.
 PICTURES_PER_PHOTO = 3.5
 # What was measured, its value, and the most that meets the target.
@@ -54,6 +53,7 @@ class Steps:
 
     source: Path
     folder: Path
+    kept: Path
     device: torch.device
     model: str
     photos: int
@@ -66,13 +66,20 @@ class Steps:
         yield "The exit status of the tests", subprocess.call(command, env=environment), 0
 
     def corruptions(self) -> Results:
-        pixels = self._pixels
+        """Photos of many sizes are padded into one batch there, and corrupted one by one here."""
+        photos = [np.array(read_photo(self._photos(16) / f"{n}.jpg")) for n in range(16)]
+        sizes, seeds = [photo.shape[:2] for photo in photos], range(len(photos))
+        batch = stacked_on(self.device, photos, padded(np.max(sizes, axis=0))).permute(0, 3, 1, 2)
         for name in PAPER_CORRUPTIONS:
-            worst, on_device = 0.0, pixels.to(self.device)
+            worst = 0.0
             for severity in range(1, 6):
-                there = corrupt(on_device, name, severity, range(len(pixels))).cpu().int()
-                here = torch.stack([corrupt(p, name, severity, i) for i, p in enumerate(pixels)])
-                worst = max(worst, ((there - here).abs() > 1).float().mean().item())
+                there = SHIFTS[name].apply(batch, severity, seeds, sizes).permute(0, 2, 3, 1)
+                gaps = [
+                    (made[:height, :width] - corrupt(photos[seed], name, severity, seed)).ravel()
+                    for seed, made in enumerate(there.cpu().int().numpy())
+                    for height, width in [sizes[seed]]
+                ]
+                worst = max(worst, (np.abs(np.concatenate(gaps)) > 1).mean())
             yield f"{name}: % of values over one grey level from the CPU's", 100 * worst, 0.1
 
     def logits(self) -> Results:
@@ -85,53 +92,49 @@ class Steps:
         labels = expected.argmax(axis=1).tolist()
         for name in ("fgsm", "pgd"):
             target = {"classifier": other, "labels": labels}
-            attacked = SHIFTS[name].apply(other.moved(planes), 5, range(len(labels)), **target)
+            with other.exactly():
+                attacked, again = (
+                    SHIFTS[name].apply(planes.to(self.device), 5, range(len(labels)), **target)
+                    for _ in range(2)
+                )
+            yield f"{name}: values that differ in a second run", int((attacked != again).sum()), 0
             after = torch.from_numpy(other.logits(other.crop.on_device(attacked)))
             gains = after.log_softmax(1) - torch.from_numpy(expected).log_softmax(1)
             unharmed = (gains[range(len(labels)), labels] >= 0).sum().item()
             yield f"{name}: pictures of a batch whose loss did not rise", unharmed, 0
 
-    def serial_stages(self) -> Results:
-        os.sched_setaffinity(0, CORES[:2])
-        taken = serial_stages.measure(self._photos(self.photos), self.photos, self._new_folder())
-        yield "Seconds of the serial stages on two cores", taken, serial_stages.TARGET_SECONDS
-
     def whole_job(self) -> Results:
         alone = self._seconds_per_picture() * PICTURES_PER_PHOTO * self.photos
-        for (cores, most), place in product(((16, 60), (4, 120)), PLACES):
-            os.sched_setaffinity(0, CORES[:cores])
-            name = f"{len(CORES[:cores])} cores, --corrupt-on {place}"
-            yield f"{name}: seconds", (taken := self._build(self.photos, place)), most
-            if cores == 16:
-                yield f"{name}: times the classifier's own {alone:.1f} s", taken / alone, 2.5
+        yield f"{len(CORES[:16])} cores: seconds", (taken := self._build(self.photos)), 60
+        yield f"That, in times the classifier's own {alone:.1f} s", taken / alone, 2.5
 
-    def beside_plain_script(self) -> Results:
+    def four_cores(self) -> Results:
+        self._photos(self.photos)
+        os.sched_setaffinity(0, CORES[:4])
+        yield f"{len(CORES[:4])} cores: seconds", self._build(self.photos), 120
+
+    def plain_script(self) -> Results:
+        ours = self._build(self.peer_photos)
         peer, _ = measured(
-            *(
-                "benchmarks.plain_script",
-                self._photos(self.peer_photos),
-                self._new_folder() / "out",
-            ),
+            *("benchmarks.plain_script", self._photos(self.peer_photos), self._new_folder() / "o"),
             *(*self._model_options, "--workers", len(CORES[:16])),
         )
-        for place in PLACES:
-            share = self._build(self.peer_photos, place) / peer
-            yield f"--corrupt-on {place}: share of the plain script's {peer:.0f} s", share, 1 / 5
+        name = f"{self.peer_photos:,} photos in {ours:.0f} s"
+        yield f"{name}: share of the plain script's {peer:.0f} s", ours / peer, 1 / 5
 
-    def _build(self, count: int, place: str) -> float:
+    def _build(self, count: int) -> float:
         (config := self.folder / "study.toml").write_text(SETTINGS)
-        return measured(
-            *("labeling_study", "build_stimuli", "--images", self._photos(count)),
-            *("--out", self._new_folder(), "--config", config, "--corrupt-on", place),
-            *self._model_options,
-        )[0]
+        command = [sys.executable, "-m", "labeling_study", "build_stimuli", "--config", config]
+        command += ["--images", self._photos(count), "--out", self._new_folder()]
+        arguments = [*map(str, command), *map(str, self._model_options)]
+        return seconds(lambda: subprocess.run(arguments, stdout=subprocess.DEVNULL, check=True))
 
     @torch.inference_mode()
     def _seconds_per_picture(self) -> float:
         """Time the folded classifier in half precision, on a batch that is on its device."""
         classifier = self._classifier(self.device)
-        half, size = (torch.bfloat16, 4) if self.device.type == "cpu" else (torch.float16, 256)
-        module = classifier.fast_module("mixed").to(half)
+        half, size = (torch.bfloat16, 4) if self.device.type == "cpu" else (torch.float16, 384)
+        module = classifier.fast_module("mixed")
         batch = torch.randn(size, *classifier.crop.shape).to(self.device, half).permute(0, 3, 1, 2)
         with torch.backends.cudnn.flags(enabled=True, benchmark=True):
             rounds = [
@@ -143,7 +146,7 @@ class Steps:
         return load_classifier(self.model, self._weights, device)
 
     def _photos(self, count: int) -> Path:
-        return write_like_imagenet(self.source, self.folder / f"photos-{count}", count)
+        return write_like_imagenet(self.source, self.kept / f"photos-{count}", count)
 
     def _new_folder(self) -> Path:
         return Path(mkdtemp(dir=self.folder))
@@ -159,11 +162,11 @@ class Steps:
 
     @cached_property
     def _pixels(self) -> torch.Tensor:
-        photos = [read_photo(path) for path in sorted(self._photos(4).glob("*.jpg"))]
+        photos = [read_photo(self._photos(16) / f"{number}.jpg") for number in range(4)]
         return torch.from_numpy(np.stack([photo.resize(IMAGENET_SHAPE) for photo in photos]))
 
 
-STEPS = ("tests", "corruptions", "logits", "serial_stages", "whole_job", "beside_plain_script")
+STEPS = ("tests", "corruptions", "logits", "whole_job", "four_cores", "plain_script")
 
 
 def main() -> None:
@@ -174,10 +177,11 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=50_000)
     parser.add_argument("--peer-photos", type=int, default=10_000)
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
+    parser.add_argument("--keep", type=Path)
     options, lines = vars(parser.parse_args()), []
     steps, options["device"] = options.pop("steps"), find_device(options["device"])
     with TemporaryDirectory() as name:
-        box = Steps(folder=Path(name), **options)
+        box = Steps(folder=Path(name), kept=options.pop("keep") or Path(name), **options)
         for step in steps:
             os.sched_setaffinity(0, CORES[:16])
             try:

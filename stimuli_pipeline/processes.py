@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
+import joblib  # type: ignore[import-untyped]
+
 T = TypeVar("T")
 # One may finish its share long before another. torchrun stops them all if any one dies.
 TIMEOUT = timedelta(days=7)
@@ -27,9 +29,8 @@ class ProcessGroup:
 
     @property
     def cores(self) -> int:
-        """This process's share of the cores that it may use, which Slurm or taskset may limit."""
-        allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        return max(1, (len(allowed) if allowed else os.cpu_count() or 1) // self.local_size)
+        """This process's share of the cores, which Slurm, taskset or a container may limit."""
+        return max(1, joblib.cpu_count() // self.local_size)
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
         return items[self.rank :: self.size]

@@ -12,18 +12,28 @@ from stimuli_pipeline.errors import PipelineError
 class Shift:
     """A corruption or an attack. Its function is named, so that settings are checked without torch.
 
-    The function is `(images, severity, generators)`, from a float tensor (pictures, 3, height,
-    width) of 0 to 255 to another on the same device, with a generator for each picture. An attack
-    also takes `classifier` and `labels`.
+    The function is `(batch, severity)`, from a `Batch` to a tensor of its pixels' shape, on their
+    device. An attack also takes `classifier` and `labels`. Only the kind "torch" is given padding.
     """
 
     function: str
     kind: Literal["torch", "reference", "attack"] = "torch"
 
-    def apply(self, pixels: Any, severity: int, seeds: Sequence[int], **target: Any) -> Any:
-        """Shift a uint8 tensor (pictures, 3, height, width), and return another."""
-        apply = resolve_name(f"{__name__}.operations:apply")
-        return apply(resolve_name(f"{__name__}.{self.function}"), pixels, severity, seeds, **target)
+    def apply(
+        self,
+        pixels: Any,
+        severity: int,
+        seeds: Sequence[int],
+        sizes: Sequence[tuple[int, int]] | None = None,
+        **target: Any,
+    ) -> Any:
+        """Shift a uint8 tensor (pictures, 3, height, width), and return another.
+
+        If the pictures are padded, `sizes` has each one's own height and width.
+        """
+        apply = resolve_name(f"{__name__}.batches:apply")
+        function = resolve_name(f"{__name__}.{self.function}")
+        return apply(function, pixels, severity, seeds, sizes, **target)
 
 
 _FROM_REFERENCE = (
@@ -70,5 +80,5 @@ def corrupt(pixels: Any, name: str, severity: int = 5, seed: int | Iterable[int]
         return corrupt(pixels[None], name, severity, [seeds])[0]
     if not isinstance(seeds, Iterable) or len(seeds := list(seeds)) != len(pixels):
         raise PipelineError(f"A batch of {len(pixels)} needs a list of {len(pixels)} seeds.")
-    apply = resolve_name(f"{__name__}.operations:apply_channels_last")
+    apply = resolve_name(f"{__name__}.batches:apply_channels_last")
     return apply(SHIFTS[name], pixels, int(severity), seeds)

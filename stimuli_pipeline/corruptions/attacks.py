@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stimuli_pipeline.corruptions.operations import Generators, beside, drawn
+from stimuli_pipeline.corruptions.batches import Batch
 
 GREY_LEVELS = (1, 2, 4, 6, 8)
 PGD_STEPS = 10
@@ -22,30 +22,27 @@ class Classifier(Protocol):
     def differentiable_logits(self, images: Tensor) -> Tensor: ...
 
 
-def fgsm(
-    images: Tensor, severity: int, generators: Generators, classifier: Classifier, labels: Labels
-) -> Tensor:
+def fgsm(batch: Batch, severity: int, classifier: Classifier, labels: Labels) -> Tensor:
     """Attack in one step (Goodfellow et al., 2015)."""
-    return images + GREY_LEVELS[severity - 1] * _ascent(images, classifier, labels)
+    ascent = _ascent(batch.pixels, classifier, batch.beside(np.array(labels)))
+    return batch.pixels + GREY_LEVELS[severity - 1] * ascent
 
 
-def pgd(
-    images: Tensor, severity: int, generators: Generators, classifier: Classifier, labels: Labels
-) -> Tensor:
+def pgd(batch: Batch, severity: int, classifier: Classifier, labels: Labels) -> Tensor:
     """Attack in projected steps from a random start (Madry et al., 2018)."""
-    reach, shape = GREY_LEVELS[severity - 1], images.shape[1:]
+    images, reach, truths = batch.pixels, GREY_LEVELS[severity - 1], batch.beside(np.array(labels))
     low, high = (images - reach).clamp(min=0), (images + reach).clamp(max=255)
-    start = drawn(images, generators, lambda g: g.integers(-reach, reach + 1, shape, np.int8))
+    start = torch.stack([batch.random_bits() for _ in range(3)], dim=1) % (2 * reach + 1) - reach
     attacked = (images + start).clamp(low, high)
     for _ in range(PGD_STEPS):
-        step = -(-reach // 4) * _ascent(attacked, classifier, labels)
+        step = -(-reach // 4) * _ascent(attacked, classifier, truths)
         attacked = (attacked + step).clamp(low, high)
     return attacked
 
 
-def _ascent(images: Tensor, classifier: Classifier, labels: Labels) -> Tensor:
+def _ascent(images: Tensor, classifier: Classifier, labels: Tensor) -> Tensor:
     """Return the sign of the gradient of each picture's own loss."""
-    truths = beside(images, np.array(labels))[:, None]
+    truths = labels[:, None]
     with torch.enable_grad():
         images = images.detach().requires_grad_()
         logits = classifier.differentiable_logits(images)

@@ -1,21 +1,15 @@
 """Defocus, glass and zoom blur. Each table has one row per severity."""
 
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 import torch
-from scipy.fft import next_fast_len
+from numpy.typing import NDArray
+from scipy.ndimage import convolve
 from torch import Tensor
 
-from stimuli_pipeline.corruptions.operations import (
-    Generators,
-    drawn,
-    gaussian,
-    pad_clamp,
-    pad_mirror,
-    to_bytes,
-    zooms,
-)
+from stimuli_pipeline.corruptions.batches import Batch, to_bytes
+from stimuli_pipeline.corruptions.operations import clamp, filtered, gaussian, mirror, zooms
 
 DEFOCUS = ((3, 0.1), (4, 0.5), (6, 0.5), (8, 0.5), (10, 0.5))
 GLASS = ((0.7, 1, 2), (0.9, 2, 1), (1.0, 2, 3), (1.1, 3, 2), (1.5, 4, 2))
@@ -24,64 +18,69 @@ ZOOM = ((0.01, 12), (0.01, 16), (0.02, 11), (0.02, 13), (0.03, 11))
 _DOUBLINGS = 6
 
 
-def defocus_blur(images: Tensor, severity: int, generators: Generators) -> Tensor:
-    radius, softening = DEFOCUS[severity - 1]
-    reach = max(8, radius)
-    padded = pad_mirror(images, reach)
-    height, width = padded.shape[-2:]
-    size = next_fast_len(height, real=True), next_fast_len(width, real=True)
-    spectrum = torch.fft.rfft2(padded, size).mul_(_disc(radius, softening, size, images.device))
-    return torch.fft.irfft2(spectrum, size)[..., 2 * reach : height, 2 * reach : width]
+def defocus_blur(batch: Batch, severity: int) -> Tensor:
+    return filtered(batch.pixels, batch.beside(_disc(*DEFOCUS[severity - 1])), mirror, batch)
 
 
-@lru_cache(maxsize=16)
-def _disc(radius: int, softening: float, size: tuple[int, int], device: torch.device) -> Tensor:
-    offsets = torch.arange(-max(8, radius), max(8, radius) + 1)
-    disc = (offsets[:, None] ** 2 + offsets**2 <= radius**2).float()[None]
-    taps = 2 if radius > 8 else 1
+@cache
+def _disc(radius: int, softening: float) -> NDArray[np.float32]:
+    offsets = np.arange(-max(8, radius), max(8, radius) + 1)
+    disc = offsets[:, None] ** 2 + offsets**2 <= radius**2
     # Where the disc touches the grid's edge this sums to over 1, and the reference leaves it so.
-    kernel = gaussian(pad_mirror(disc / disc.sum(), taps), softening, taps)
-    return torch.fft.rfft2(kernel.to(device), size)
+    kernel = convolve(disc / disc.sum(), _bell(softening, 2 if radius > 8 else 1), mode="mirror")
+    return kernel.astype(np.float32)
 
 
-def glass_blur(images: Tensor, severity: int, generators: Generators) -> Tensor:
+def _bell(sigma: float, radius: int) -> NDArray[np.float32]:
+    weights = gaussian(sigma, np.arange(-radius, radius + 1))
+    return np.outer(weights, weights).astype(np.float32)
+
+
+def glass_blur(batch: Batch, severity: int) -> Tensor:
     sigma, reach, passes = GLASS[severity - 1]
-    radius = int(4 * sigma + 0.5)
-    pixels = to_bytes(gaussian(pad_clamp(images, radius), sigma, radius))
-    sources = _glass_sources(images, reach, generators)
+    bell = batch.beside(_bell(sigma, int(4 * sigma + 0.5)))
+    pixels = to_bytes(filtered(batch.pixels, bell, clamp, batch))
+    sources = _glass_sources(batch, *_glass_moves(batch, reach))
     for _ in range(passes - 1):
-        sources = sources.index_select(0, _glass_sources(images, reach, generators))
+        sources = sources.index_select(0, _glass_sources(batch, *_glass_moves(batch, reach)))
     planes = [plane.flatten().index_select(0, sources).view_as(plane) for plane in pixels.unbind(1)]
-    return gaussian(pad_clamp(torch.stack(planes, dim=1).float(), radius), sigma, radius)
+    return filtered(torch.stack(planes, dim=1), bell, clamp, batch)
 
 
-def _glass_sources(images: Tensor, reach: int, generators: Generators) -> Tensor:
+def _glass_moves(batch: Batch, reach: int) -> tuple[Tensor, Tensor]:
+    """Draw how far down and right each pixel's source lies. Those near an edge stay as they are."""
+    rows, columns = (
+        (places > reach) & (places <= lengths - reach)
+        for side, lengths in zip(batch.pixels.shape[2:], batch.lengths, strict=True)
+        for places in [batch.places(0, side)]
+    )
+    is_visited, bits = (rows[:, :, None] & columns[:, None]).int(), batch.random_bits()
+    down, right = (
+        (half & 0xFFFF).mul_(2 * reach).bitwise_right_shift_(16).sub_(reach).mul_(is_visited)
+        for half in (bits, bits >> 16)
+    )
+    return down, right
+
+
+def _glass_sources(batch: Batch, down: Tensor, right: Tensor) -> Tensor:
     """Return for each pixel of the flattened batch the one whose old value it holds after a pass.
 
     The reference walks backwards and copies a random neighbour in place, so a neighbour that was
     visited earlier hands on what it received. Pointer doubling follows all such chains at once.
     """
-    pictures, _, height, width = images.shape
-    own = torch.arange(pictures * height * width, dtype=torch.int32, device=images.device)
-    source = own.clone()
-    visited = source.view(pictures, height, width)[
-        :, reach + 1 : max(0, height - reach + 1), reach + 1 : max(0, width - reach + 1)
-    ]
-    shape = 2, *visited.shape[1:]
-    moves = drawn(images, generators, lambda g: g.integers(-reach, reach, shape, dtype=np.int8))
-    down, right = moves.int().unbind(1)
-    visited.add_(down, alpha=width).add_(right)
+    own = batch.places(0, down.numel(), torch.int32)
+    source = right.add(down, alpha=down.shape[2]).flatten().add_(own)
     chain_end = torch.maximum(source, own)
     for _ in range(_DOUBLINGS):
         chain_end = chain_end.index_select(0, chain_end)
     return source.index_select(0, chain_end)
 
 
-def zoom_blur(images: Tensor, severity: int, generators: Generators) -> Tensor:
+def zoom_blur(batch: Batch, severity: int) -> Tensor:
     step, count = ZOOM[severity - 1]
     # The reference's factors come from a float range, whose rounding changes some crop sizes.
     step = (1 + step) - 1
-    total = 2 * images
-    for zoomed in zooms(images, (1 + layer * step for layer in range(1, count))):
-        total += zoomed[..., : images.shape[2], : images.shape[3]]
+    total = 2 * batch.pixels
+    for zoomed in zooms(batch.pixels, [1 + layer * step for layer in range(1, count)], batch):
+        total += zoomed
     return total.div_(count + 1)

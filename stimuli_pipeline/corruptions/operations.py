@@ -1,136 +1,113 @@
-"""Operations that the corruptions share, on tensors whose last two axes are rows and columns."""
+"""Operations that the corruptions share, on planes of (pictures, channels, height, width)."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+import scipy.fft
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from stimuli_pipeline.corruptions import Shift
+from stimuli_pipeline.corruptions.batches import Batch
 
-Generators = Sequence[np.random.Generator]
-# How many pixels are corrupted at once. A CPU is fastest on what stays in its cache.
-PIXELS_ON_CPU, PIXELS_ON_GPU = 2**16, 2**25
-
-
-def apply(
-    function: Callable[..., Tensor],
-    pixels: Tensor,
-    severity: int,
-    seeds: Sequence[int],
-    **target: Any,
-) -> Tensor:
-    """Apply a shift. Its random numbers come from the CPU, so every device gives one picture."""
-    generators = [np.random.default_rng(seed) for seed in seeds]
-    return to_bytes(function(pixels.contiguous().float(), severity, generators, **target))
+# From places along an axis, and each picture's length, to the places inside it that they read.
+Border = Callable[[Tensor, Tensor], Tensor]
 
 
-def apply_channels_last(shift: Shift, pixels: Any, severity: int, seeds: Sequence[int]) -> Any:
-    """Shift an array or a tensor of (pictures, height, width, 3), however many they are."""
-    batch = pixels.clone() if torch.is_tensor(pixels) else torch.from_numpy(pixels.copy())
-    step = max(1, (PIXELS_ON_CPU if batch.is_cpu else PIXELS_ON_GPU) // batch.shape[1:3].numel())
-    for start in range(0, len(batch), step):
-        part = slice(start, start + step)
-        shifted = shift.apply(batch[part].permute(0, 3, 1, 2), severity, seeds[part])
-        torch.stack(shifted.unbind(1), dim=-1, out=batch[part])
-    return batch if torch.is_tensor(pixels) else batch.numpy()
+def clamp(places: Tensor, lengths: Tensor) -> Tensor:
+    """Continue a b c d as a a | a b c d | d d."""
+    return torch.minimum(places.clamp(min=0), lengths - 1)
 
 
-def drawn(
-    images: Tensor, generators: Generators, draw: Callable[[np.random.Generator], NDArray[Any]]
-) -> Tensor:
-    """Stack each picture's random numbers on the images' device."""
-    if images.is_cpu:
-        return beside(images, np.stack([draw(generator) for generator in generators]))
-    # A GPU would wait for one core to draw them all.
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return beside(images, np.stack(list(pool.map(draw, generators))))
-
-
-def to_bytes(image: Tensor) -> Tensor:
-    """Convert to whole grey levels. This truncates, as the reference does."""
-    return image.clamp(0, 255).to(torch.uint8)
-
-
-def beside(image: Tensor, values: NDArray[Any]) -> Tensor:
-    """Put the values on the image's device."""
-    return torch.from_numpy(values).to(image.device, non_blocking=image.is_cuda)
-
-
-def pad_mirror(image: Tensor, margin: int) -> Tensor:
+def mirror(places: Tensor, lengths: Tensor) -> Tensor:
     """Continue a b c d as c b | a b c d | c b, however short it is."""
-    if margin < min(image.shape[-2:]):
-        return functional.pad(image, (margin,) * 4, mode="reflect")
-    for axis in (-2, -1):
-        places = np.pad(np.arange(image.shape[axis]), margin, mode="reflect")
-        image = image.index_select(axis, beside(image, places))
-    return image
+    last = lengths - 1
+    return last - (places % (2 * last).clamp(min=1) - last).abs()
 
 
-def pad_clamp(image: Tensor, margin: int) -> Tensor:
-    return functional.pad(image, (margin,) * 4, mode="replicate")
+def gaussian(sigma: float, offsets: NDArray[np.int64]) -> NDArray[np.float64]:
+    weights = np.exp(-(offsets**2) / (2 * sigma**2))
+    return weights / weights.sum()
 
 
-def gaussian(padded: Tensor, sigma: float, radius: int) -> Tensor:
-    """Blur along both axes. The result is smaller by `radius` on every side."""
-    weights = np.exp(-(np.arange(-radius, radius + 1) ** 2) / (2 * sigma**2))
-    first, *others = (weights / weights.sum()).tolist()
-    for axis in (-2, -1):
-        length = padded.shape[axis] - 2 * radius
-        total = padded.narrow(axis, 0, length) * first
-        for tap, weight in enumerate(others, start=1):
-            total.add_(padded.narrow(axis, tap, length), alpha=weight)
-        padded = total
-    return padded
+def filtered(planes: Tensor, kernel: Tensor, border: Border, batch: Batch) -> Tensor:
+    """Convolve each picture with one square kernel, continuing it past its own edges."""
+    margin = kernel.shape[-1] // 2
+    rows, columns = (
+        border(batch.places(-margin, _fast(side + 2 * margin) - margin), lengths)
+        for side, lengths in zip(planes.shape[2:], batch.lengths, strict=True)
+    )
+    pictures, channels, height, width = planes.shape
+    # Whole rows are copied far faster than single values.
+    first_rows = batch.places(0, pictures * channels).view(pictures, channels, 1) * height
+    padded = planes.reshape(-1, width).index_select(0, (first_rows + rows[:, None]).flatten())
+    padded = padded.view(pictures, -1, width)
+    padded = padded.gather(2, columns[:, None].expand(-1, padded.shape[1], -1))
+    padded = padded.view(pictures, channels, -1, columns.shape[1])
+    return convolved(padded, kernel)[..., :height, :width]
 
 
-def zooms(images: Tensor, factors: Iterable[float]) -> Iterator[Tensor]:
-    """Enlarge the centre by each factor, by linear interpolation. No side comes out shorter."""
-    pictures, channels, height, width = images.shape
-    columns = images.permute(2, 0, 1, 3).reshape(-1, width).t().contiguous()
-    for factor in factors:
-        rows = _mixed(columns, *_taps(width, factor, images.device)).t().contiguous()
-        zoomed = _mixed(rows.view(height, -1), *_taps(height, factor, images.device))
-        yield zoomed.view(len(zoomed), pictures, channels, -1).permute(1, 2, 0, 3)
+def convolved(padded: Tensor, kernels: Tensor) -> Tensor:
+    """Convolve by FFT. The result is smaller by a kernel's size less one."""
+    height, width = padded.shape[2:]
+    size = _fast(height), _fast(width)
+    # On AMD's CPUs, torch's transforms take three times as long as SciPy's.
+    fft, values = (scipy.fft, Tensor.numpy) if padded.is_cpu else (torch.fft, Tensor.detach)
+    spectrum = fft.rfft2(values(padded.float()), size)
+    # Scaling the small kernel saves a pass over the result.
+    spectrum *= fft.rfft2(values(kernels / (size[0] * size[1])), size)
+    result = torch.as_tensor(fft.irfft2(spectrum, size, norm="forward"))
+    return result[..., kernels.shape[-2] - 1 : height, kernels.shape[-1] - 1 : width]
 
 
-def _mixed(rows: Tensor, places: Tensor, weights: Tensor) -> Tensor:
-    """Resample by weighted sums of rows. This is twice as fast as `interpolate`."""
-    return functional.embedding_bag(places, rows, per_sample_weights=weights, mode="sum")
+def _fast(length: int) -> int:
+    return scipy.fft.next_fast_len(length, real=True)
 
 
-@lru_cache(maxsize=2048)
-def _taps(length: int, factor: float, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Return the two sources and weights of each sample of the zoomed axis."""
-    kept = math.ceil(length / factor)
-    stretched = round(kept * factor)
-    places = np.arange(stretched) * ((kept - 1) / max(stretched - 1, 1))
-    below = np.minimum(places.astype(np.int64), kept - 1)
-    share = places - below
+def zooms(
+    planes: Tensor, factors: Sequence[float], batch: Batch, margin: int = 0
+) -> Iterator[Tensor]:
+    """Enlarge each picture's centre by each factor, by linear interpolation.
+
+    A result reaches `margin` further on every side than the planes, and repeats its edges there.
+    """
+    pictures, channels, height, width = planes.shape
+    (rows, row_weights), (columns, column_weights) = (
+        _taps(batch.places(-margin, side + margin), lengths, batch.beside(np.array(factors, float)))
+        for side, lengths in zip((height, width), batch.lengths, strict=True)
+    )
+    # Each axis is resampled by weighted sums of whole rows, which is twice as fast as
+    # `interpolate`. The rows of `turned` are the pictures' columns, by (column, picture).
+    turned = planes.reshape(-1, width).t().contiguous().view(width * pictures, -1)
+    picture = batch.places(0, pictures).view(-1, 1, 1)
+    columns = columns * pictures + picture
+    # The rows of `wide` are by (channel, row, picture).
+    first_rows = batch.places(0, channels).view(-1, 1, 1) * (height * pictures)
+    rows = (rows * pictures + picture)[:, :, None] + first_rows
+    row_weights = row_weights[:, :, None].expand_as(rows).contiguous()
+    for layer in range(len(factors)):
+        wide = _weighted_sums(turned, columns[layer], column_weights[layer])
+        wide = wide.t().contiguous().view(-1, width + 2 * margin)
+        zoomed = _weighted_sums(wide, rows[layer], row_weights[layer])
+        yield zoomed.view(pictures, channels, -1, width + 2 * margin)
+
+
+def _weighted_sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    return functional.embedding_bag(
+        rows.view(-1, 2), table, per_sample_weights=weights.view(-1, 2), mode="sum"
+    )
+
+
+def _taps(places: Tensor, lengths: Tensor, factors: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the two sources and weights of each zoomed place, (factors, pictures, places, 2)."""
+    lengths, factors = lengths.double(), factors[:, None, None]
+    kept = (lengths / factors).ceil()
+    stretched = (kept * factors).round()
+    exact = clamp(places, stretched) * ((kept - 1) / (stretched - 1).clamp(min=1))
+    below = torch.minimum(exact.floor(), kept - 1)
+    share = exact - below
     # The reference reads a place that rounding has put past the last sample as black.
-    weights = np.stack([1 - share, share], axis=1) * (places <= kept - 1)[:, None]
-    sources = np.stack([below, np.minimum(below + 1, kept - 1)], axis=1) + (length - kept) // 2
-    weights = weights.astype(np.float32)
-    return torch.from_numpy(sources).to(device), torch.from_numpy(weights).to(device)
-
-
-def streak(image: Tensor, radius: int, sigma: float, degrees: float) -> Tensor:
-    """Smear in one direction, by whole pixels."""
-    height, width = image.shape[-2:]
-    reach = 2 * radius
-    weights = np.exp(-(np.arange(reach + 1) ** 2) / (2 * sigma**2))
-    padded, total = pad_clamp(image, reach), torch.zeros_like(image)
-    for tap, weight in enumerate((weights / weights.sum()).tolist()):
-        down = math.ceil(tap * math.sin(math.radians(degrees)) - 0.5)
-        right = math.ceil(tap * math.cos(math.radians(degrees)) - 0.5)
-        if abs(down) >= height or abs(right) >= width:
-            break
-        window = padded.narrow(-2, reach + down, height).narrow(-1, reach + right, width)
-        total.add_(window, alpha=weight)
-    return total
+    weights = torch.stack([1 - share, share], dim=-1) * (exact <= kept - 1)[..., None]
+    sources = torch.stack([below, torch.minimum(below + 1, kept - 1)], dim=-1)
+    return (sources + ((lengths - kept) // 2)[..., None]).long(), weights.float()

@@ -5,11 +5,11 @@ from threading import Lock
 from types import SimpleNamespace
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from stimuli_pipeline.corruptions import SHIFTS
-from stimuli_pipeline.corruptions.operations import Generators, beside, to_bytes
+from stimuli_pipeline.corruptions.batches import Batch
 from stimuli_pipeline.errors import PipelineError
 
 SHORTEST_SIDE = 32
@@ -17,12 +17,15 @@ SHORTEST_SIDE = 32
 _GLOBAL_GENERATOR = Lock()
 
 
-def _corrupt(name: str, images: Tensor, severity: int, generators: Generators) -> Tensor:
-    pairs = zip(images, generators, strict=True)
-    return torch.stack([_one(name, image, severity, generator) for image, generator in pairs])
+def _corrupt(name: str, batch: Batch, severity: int) -> Tensor:
+    pairs = zip(batch.pixels, batch.generators, strict=True)
+    results = np.stack([_one(name, image, severity, generator) for image, generator in pairs])
+    return batch.beside(results).permute(0, 3, 1, 2).float()
 
 
-def _one(name: str, image: Tensor, severity: int, generator: np.random.Generator) -> Tensor:
+def _one(
+    name: str, image: Tensor, severity: int, generator: np.random.Generator
+) -> NDArray[np.uint8]:
     try:
         import imagecorruptions
     except ImportError as error:
@@ -32,7 +35,7 @@ def _one(name: str, image: Tensor, severity: int, generator: np.random.Generator
         ) from None
     _, height, width = image.shape
     margins = [(0, max(0, SHORTEST_SIDE - side)) for side in (height, width)]
-    pixels = np.pad(to_bytes(image).permute(1, 2, 0).cpu().numpy(), [*margins, (0, 0)], "edge")
+    pixels = np.pad(image.byte().permute(1, 2, 0).cpu().numpy(), [*margins, (0, 0)], "edge")
     seed = int(generator.integers(2**32))
     own_seed = {"seed": seed} if name == "impulse_noise" else {}
     with _GLOBAL_GENERATOR:
@@ -42,7 +45,7 @@ def _one(name: str, image: Tensor, severity: int, generator: np.random.Generator
             result = imagecorruptions.corrupt(pixels, severity, name, **own_seed)
         finally:
             np.random.set_state(state)
-    return beside(image, result[:height, :width].copy()).permute(2, 0, 1).float()
+    return result[:height, :width]
 
 
 REFERENCE = SimpleNamespace(

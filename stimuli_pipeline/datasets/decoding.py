@@ -5,7 +5,7 @@ from contextlib import suppress
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
@@ -56,24 +56,31 @@ class Treatment(StrEnum):
     NOT_TURNED = "with an EXIF rotation, left unturned as the paper's authors left them"
 
 
+class Decoded(NamedTuple):
+    """A file's picture, what was done to it, and its width and height if it were no draft."""
+
+    image: Image.Image
+    treatments: list[Treatment]
+    full_size: tuple[int, int]
+
+
 def read_photo(
     path: Path, longest_side: int = LONGEST_SIDE, upright: bool = True, scale: Scale | None = None
 ) -> Image.Image:
     """Read a photo as 8-bit sRGB with no metadata, on white where it was transparent."""
-    image, _ = decode(path.read_bytes(), upright, scale=scale)
+    image = decode(path.read_bytes(), upright, scale=scale).image
     image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     return image
 
 
-def decode(
-    content: bytes, upright: bool, draft: int = 0, scale: Scale | None = None
-) -> tuple[Image.Image, list[Treatment]]:
-    """Return a file's picture, and what was done to it. A JPEG may shrink to `draft` pixels."""
+def decode(content: bytes, upright: bool, draft: int = 0, scale: Scale | None = None) -> Decoded:
+    """Decode a picture file. With `draft`, a JPEG may shrink to that many pixels on a side."""
     values = deep_pictures.deep_values(content)
     scaled = None if values is None else deep_pictures.in_8_bits(values, scale, content)
     opened = scaled if scaled and content.startswith(TIFF_SIGNATURES) else _open(content)
     # A phone's JPEG may hold a preview as a second frame.
     has_frames = opened.format != "MPO" and getattr(opened, "is_animated", False)
+    width, height = opened.size
     if draft:
         opened.draft(None, (draft, draft))
     image = scaled or opened
@@ -97,7 +104,8 @@ def decode(
         image = image.transpose(turn) if upright else image
         treatments += [] if upright else [Treatment.NOT_TURNED]
     image.info.clear()
-    return image, treatments
+    is_on_its_side = image.size != opened.size
+    return Decoded(image, treatments, (height, width) if is_on_its_side else (width, height))
 
 
 def is_blank(image: Image.Image) -> bool:

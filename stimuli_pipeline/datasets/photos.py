@@ -1,10 +1,10 @@
 """A labelled photo, and the check of every photo before the long run."""
 
 import hashlib
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image, UnidentifiedImageError
@@ -15,8 +15,10 @@ from stimuli_pipeline.errors import PipelineError, bullets, counted, first_few
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
 from stimuli_pipeline.progress import track
+from stimuli_pipeline.workers import in_workers, useful_workers
 
 MINIATURE_SIDE = 16
+PHOTOS_PER_TASK = 100
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,14 @@ class CheckedPhoto(Photo):
 
     Random numbers are keyed by `checksum`, so that renaming a photo changes none of them.
     `miniature` is the whole photo in 16 × 16 RGB pixels, by which its copies are found.
-    Photos of one size have the same `rough_size`.
+    `size` is the width and height that `read` gives, to within a pixel.
     """
 
     checksum: str
     miniature: bytes = field(repr=False, compare=False)
     treatments: tuple[Treatment, ...]
     is_blank: bool
-    rough_size: tuple[int, int]
+    size: tuple[int, int]
 
     def read(self, longest_side: int = LONGEST_SIDE) -> Image.Image:
         upright = Treatment.NOT_TURNED not in self.treatments
@@ -66,10 +68,27 @@ def check_photos(
     upright: bool = True,
 ) -> list[CheckedPhoto]:
     """Decode every photo, name all the broken ones at once, and leave out the blank ones."""
-    share, notes = processes.share(photos), notes or Notes()
-    with ThreadPoolExecutor(processes.cores) as pool:
-        checks = pool.map(partial(_check, upright=upright), share)
-        results = processes.merged(list(track(checks, title, len(share))))
+    with checking_photos(photos, title, notes or Notes(), processes, upright) as finish:
+        return finish()
+
+
+@contextmanager
+def checking_photos(
+    photos: Sequence[Photo], title: str, notes: Notes, processes: ProcessGroup, upright: bool
+) -> Iterator[Callable[[], list[CheckedPhoto]]]:
+    """Start `check_photos` in workers, and give a function that waits for its result."""
+    share = processes.share(photos)
+    tasks = [share[at : at + PHOTOS_PER_TASK] for at in range(0, len(share), PHOTOS_PER_TASK)]
+
+    def check(task: Sequence[Photo]) -> list[CheckedPhoto | str]:
+        return [_check(photo, upright) for photo in task]
+
+    with in_workers(check, tasks, useful_workers(processes.cores), ahead=len(tasks)) as checks:
+        results = track(chain.from_iterable(checks), title, len(share))
+        yield lambda: _usable(processes.merged(list(results)), notes)
+
+
+def _usable(results: list[CheckedPhoto | str], notes: Notes) -> list[CheckedPhoto]:
     if broken := [result for result in results if isinstance(result, str)]:
         raise PipelineError(
             "These photos can't be read. Replace them, or take them out of the folder and of any "
@@ -87,7 +106,7 @@ def _check(photo: Photo, upright: bool) -> CheckedPhoto | str:
     try:
         content = photo.path.read_bytes()
         # A JPEG is unpacked at a fraction of its size, which still meets any damage.
-        image, treatments = decoding.decode(content, upright, 4 * MINIATURE_SIDE, photo.scale)
+        image, treatments, size = decoding.decode(content, upright, 4 * MINIATURE_SIDE, photo.scale)
         is_blank = decoding.is_blank(image) and decoding.is_blank(
             decoding.read_photo(photo.path, scale=photo.scale)
         )
@@ -96,11 +115,12 @@ def _check(photo: Photo, upright: bool) -> CheckedPhoto | str:
     # Each of Pillow's decoders reports damage with errors of its own.
     except Exception as error:
         return f"{photo.path}: {error}"
+    shrinking = min(1, LONGEST_SIDE / max(size))
     return CheckedPhoto(
         **vars(photo),
         checksum=hashlib.sha256(content).hexdigest(),
         miniature=image.resize((MINIATURE_SIDE,) * 2, Image.Resampling.BILINEAR).tobytes(),
         treatments=tuple(treatments),
         is_blank=is_blank,
-        rough_size=image.size,
+        size=(round(size[0] * shrinking), round(size[1] * shrinking)),
     )

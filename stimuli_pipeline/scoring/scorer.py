@@ -1,10 +1,11 @@
 """Where logits come from: a model that is run, or a file that the researcher saved."""
 
-import io
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -43,9 +44,11 @@ class Png:
 
     @classmethod
     def of(cls, image: Image.Image) -> "Png":
-        file = io.BytesIO()
-        image.save(file, "PNG", compress_level=1)
-        return cls(file.getvalue(), *image.size, is_blank(image))
+        # This is twice as fast as Pillow at its fastest, and the file is no larger.
+        content = imagecodecs.png_encode(
+            np.asarray(image), level=1, strategy=zlib.Z_RLE, filter=imagecodecs.PNG.FILTER.PAETH
+        )
+        return cls(bytes(content), *image.size, is_blank(image))
 
 
 class Scorer(Protocol):

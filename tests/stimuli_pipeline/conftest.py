@@ -15,7 +15,7 @@ def demo_photos(tmp_path_factory):
 def no_workers():
     """Score in this process unless workers are asked for: forking it costs more than they save."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stimuli_pipeline.scoring.workers.MAX_FORKED", 0)
+        patch.setattr("stimuli_pipeline.workers.MAX_FORKED", 0)
         yield
 
 

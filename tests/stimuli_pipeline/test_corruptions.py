@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS, corrupt, operations
-from stimuli_pipeline.corruptions.blur import _glass_sources
+from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS, corrupt
+from stimuli_pipeline.corruptions.batches import Batch
+from stimuli_pipeline.corruptions.blur import _glass_moves, _glass_sources
 from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.errors import PipelineError
 
@@ -53,19 +54,48 @@ def test_random_corruptions_match_the_reference_s_statistics(reference, photo, n
     assert (np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) <= 4 * error + 0.02).all()
 
 
+def blank_batch(height, width, seeds):
+    return Batch(
+        torch.empty(len(seeds), 3, height, width), np.array([(height, width)] * len(seeds)), seeds
+    )
+
+
 def test_glass_hands_on_pixels_as_a_walk_in_place_does():
     height, width, reach = 17, 23, 3
-    rows, columns = range(reach + 1, height - reach + 1), range(reach + 1, width - reach + 1)
-    shape = 2, len(rows), len(columns)
-    moves = np.random.default_rng(1).integers(-reach, reach, size=shape, dtype=np.int8)
+    down, right = _glass_moves(batch := blank_batch(height, width, [1]), reach)
+    assert set(down.unique().tolist()) == set(right.unique().tolist()) == {*range(-reach, reach)}
     walked = np.arange(height * width).reshape(height, width)
-    for i, row in reversed(list(enumerate(rows))):
-        for j, column in reversed(list(enumerate(columns))):
-            walked[row, column] = walked[row + moves[0, i, j], column + moves[1, i, j]]
-    assert np.array_equal(
-        _glass_sources(torch.empty(1, 3, height, width), reach, [np.random.default_rng(1)]),
-        walked.ravel(),
-    )
+    for row in range(height - reach, reach, -1):
+        for column in range(width - reach, reach, -1):
+            source = row + down[0, row, column], column + right[0, row, column]
+            walked[row, column] = walked[source]
+    assert np.array_equal(_glass_sources(batch, down, right), walked.ravel())
+
+
+def test_random_bits_are_even_and_independent():
+    batch = blank_batch(200, 300, [0, 1])
+    first, second = batch.random_bits().numpy(), batch.random_bits().numpy()
+    corners = first[:, 1:, 1:] ^ first[:, :-1, 1:] ^ first[:, 1:, :-1] ^ first[:, :-1, :-1]
+    neighbours = first[:, 1:] ^ first[:, :-1], first[..., 1:] ^ first[..., :-1], corners
+    for words in (first, first ^ second, first[0] ^ first[1], first ^ (first << 16), *neighbours):
+        shares = np.unpackbits(words.reshape(-1, 1).view(np.uint8), axis=1).mean(axis=0)
+        assert np.abs(shares - 0.5).max() < 4.5 * 0.5 / np.sqrt(words.size)
+
+
+@pytest.mark.parametrize("severity", [1, 4, 5])
+@pytest.mark.parametrize("name", PAPER_CORRUPTIONS)
+def test_padding_and_other_pictures_change_nothing_but_rounding(photo, name, severity):
+    sizes = [(121, 160), (33, 47), (100, 7), (1, 1)]
+    generator = torch.Generator().manual_seed(0)
+    padded = torch.randint(256, (4, 3, 128, 192), generator=generator, dtype=torch.uint8)
+    for row, (height, width) in enumerate(sizes):
+        padded[row, :, :height, :width] = torch.from_numpy(photo[:height, :width]).permute(2, 0, 1)
+    together = SHIFTS[name].apply(padded, severity, range(4), sizes).permute(0, 2, 3, 1).numpy()
+    for seed, (height, width) in enumerate(sizes):
+        alone = corrupt(photo[:height, :width], name, severity, seed)
+        gaps = difference(together[seed, :height, :width], alone)
+        assert gaps.max() <= 1
+        assert gaps.mean() < 0.005
 
 
 @pytest.mark.parametrize("shape", [(33, 47), (32, 4000), (375, 31), (8, 1024), (1, 1)])
@@ -130,13 +160,6 @@ def test_a_batch_is_corrupted_as_its_pictures_are_each_by_its_own_seed(reference
     assert np.array_equal(
         corrupt(torch.tensor(batch).flip(0), name, 3, np.r_[4:-1:-1]), alone[::-1]
     )
-
-
-def test_random_numbers_for_a_gpu_are_each_picture_s_own(monkeypatch):
-    monkeypatch.setattr(operations, "beside", lambda images, values: values)
-    generators = [np.random.default_rng(seed) for seed in range(9)]
-    values = operations.drawn(torch.empty(9, device="meta"), generators, lambda g: g.random(3))
-    assert np.array_equal(values, [np.random.default_rng(seed).random(3) for seed in range(9)])
 
 
 @pytest.mark.parametrize("name", ["fgsm", "pgd"])

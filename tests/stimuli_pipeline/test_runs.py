@@ -13,22 +13,20 @@ import torch
 from filelock import FileLock
 from PIL import Image
 
+from stimuli_pipeline import workers
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import Bundle
-from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
+from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS
 from stimuli_pipeline.datasets import decoding
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.photos import Photo, check_photos
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
-from stimuli_pipeline.processes import ProcessGroup
-from stimuli_pipeline.scoring import rendering, workers
 from stimuli_pipeline.scoring.halving import Halving
 from stimuli_pipeline.scoring.models.devices import describe, find_device
 from stimuli_pipeline.scoring.models.loading import load_classifier
 from stimuli_pipeline.scoring.rendering import Renderer
 from stimuli_pipeline.scoring.scorer import Picture, Speed
-from stimuli_pipeline.scoring.workers import in_workers
 from stimuli_pipeline.settings import StimuliSettings
 from tests.host import CHECKOUT
 from tests.stimuli_pipeline.colours import MODEL, NAMES, scored, write_model, write_photos
@@ -38,7 +36,7 @@ DESIGN = {"corruptions": ["snow", "defocus_blur"], "clean": 1, "corrupted": 0, "
 PHOTOS, PICTURES = 300, 150 + 3 * 150
 # benchmarks/cuda.py runs these tests on a GPU.
 DEVICE = os.environ.get("PIPELINE_TEST_DEVICE", "cpu")
-SPEED = Speed(batch_size=48, precision="full")
+SPEED = Speed(batch_size=48, precision="full", corrupt_on="workers")
 
 
 def job_in(folder):
@@ -98,6 +96,7 @@ def command(job, *launcher):
     )
     options = {"images": job.images, "out": job.out, "model": job.model, "classes": job.classes}
     options |= {"device": DEVICE, "precision": "full", "batch-size": SPEED.batch_size}
+    options |= {"corrupt-on": SPEED.corrupt_on}
     arguments = [f"--{name}={value}" for name, value in options.items()]
     return [sys.executable, *launcher, "build_stimuli", *arguments, f"--config={config}"]
 
@@ -107,17 +106,9 @@ def test_batch_size_and_workers_change_nothing(job, first):
     assert candidates(build_stimuli(job)) == candidates(first)
 
 
-@pytest.mark.slow
-def test_spawned_workers_make_the_same_pictures(built, first, monkeypatch):
-    # Each stage spawns anew, so only the held-out photos are left to score.
-    shutil.rmtree(next(built.out.glob("logits/snow-*")))
+def test_threads_make_the_same_pictures_where_workers_can_t_be_forked(job, first, monkeypatch):
     monkeypatch.setattr(workers, "CAN_FORK", False)
-    monkeypatch.setattr(workers, "PICTURES_PER_SPAWNED", 100)
-    monkeypatch.setattr(ProcessGroup, "cores", 2)
-    monkeypatch.setattr(rendering, "seed_for", spy := Mock(wraps=rendering.seed_for))
-    assert candidates(build_stimuli(built)) == candidates(first)
-    assert len(scored(built.out.parent)) == PHOTOS // 2
-    assert spy.call_count == sum(c.factors["shift"] == "out" for c in first.manifest.candidates)
+    assert candidates(build_stimuli(job)) == candidates(first)
 
 
 def test_a_run_says_its_device_and_speed_and_halves_batches_to_fit(job, first, monkeypatch, capsys):
@@ -142,16 +133,34 @@ def test_halving_stops_at_one_picture_and_hides_no_other_error():
 
 def test_photos_of_several_sizes_are_shifted_on_the_device_as_in_workers(job):
     classifier = load_classifier(job.model, device=find_device(DEVICE), classes=Classes(NAMES))
-    for number, photo in enumerate(sorted(job.images.glob("*.png"))[:5]):
-        Image.open(photo).resize((48, 36 + number % 2)).save(job.out.parent / f"{number}.png")
+    sizes = [(48, 36), (48, 36), (48, 37), (130, 36), (48, 36)]
+    for number, size in enumerate(sizes):
+        Image.open(job.images / f"{number}.png").resize(size).save(job.out.parent / f"{number}.png")
     listed = [Photo(job.out.parent / f"{n}.png", n, str(n), "") for n in range(5)]
-    shifts = ("none", "snow", "glass_blur", "pgd")
-    pictures = [Picture(photo, name) for photo in check_photos(listed, "") for name in shifts]
-    crops = []
-    for on_device in ((), shifts[1:]):
-        renderer = Renderer(classifier.crop, job.settings, frozenset(on_device), classifier)
-        crops.append(renderer.finish(pictures, renderer.begin(pictures)).cpu().int())
-    assert (crops[0] - crops[1]).abs().max() <= 2
+    shifts = ("none", *PAPER_CORRUPTIONS, "pgd")
+    # One photo lacks a picture, as in a run that is resumed.
+    pictures = [Picture(photo, name) for photo in check_photos(listed, "") for name in shifts][1:]
+
+    def crops(on_device):
+        renderer = Renderer(classifier, job.settings, frozenset(on_device))
+        groups = renderer.finish(pictures, renderer.begin(pictures))
+        made = {p: crop for group, crops in groups for p, crop in zip(group, crops, strict=True)}
+        return torch.stack([made[picture] for picture in pictures]).cpu().int()
+
+    in_workers = crops(())
+    assert (crops(shifts) - in_workers).abs().max() <= 2
+    assert (crops(["snow"]) - in_workers).abs().max() <= 2
+
+
+def test_pictures_are_made_on_a_device_without_asking_it_for_any_value(job):
+    # The meta device holds no values, so it refuses all that would make the host wait for a GPU.
+    classifier = load_classifier(job.model, device=torch.device("meta"), classes=Classes(NAMES))
+    photos = check_photos([Photo(job.images / f"{n}.png", n, str(n), "") for n in range(3)], "")
+    shifts = ("none", *PAPER_CORRUPTIONS)
+    pictures = [Picture(photo, name) for photo in photos for name in shifts]
+    renderer = Renderer(classifier, job.settings, frozenset(shifts))
+    ((made, crops),) = renderer.finish(pictures, renderer.begin(pictures))
+    assert (made, crops.device.type, crops.shape) == (pictures, "meta", (18, 16, 16, 3))
 
 
 def test_changing_alpha_the_method_or_the_strata_runs_no_model_and_keeps_earlier_results(
@@ -307,11 +316,3 @@ def test_an_attack_is_a_shift_like_any_other(job):
         for name in ("none", "fgsm")
     )
     assert sum(attacked[photo] > clean[photo] for photo in clean) > 0.95 * len(clean) > 100
-
-
-def test_a_mistake_met_in_a_worker_keeps_its_one_message():
-    def fail(task):
-        raise PipelineError("Do this.")
-
-    with pytest.raises(PipelineError, match=r"^Do this\.$"):
-        list(in_workers(fail, [1, 2], workers=2))

@@ -41,7 +41,7 @@ def by_opencv(values, suffix, *options, dtype="u2"):
 
 
 def error(content, expected):
-    image, treatments = decode(content, upright=True)
+    image, treatments, _ = decode(content, upright=True)
     assert Treatment.DEEP in treatments
     return np.abs(np.asarray(image) - np.atleast_3d(expected)).max()
 

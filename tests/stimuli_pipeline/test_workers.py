@@ -1,0 +1,59 @@
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from stimuli_pipeline import workers
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.workers import in_workers
+from tests.host import CHECKOUT
+
+
+@pytest.mark.parametrize("can_fork", [True, False])
+def test_lent_arrays_arrive_in_order_also_if_they_overflow_their_slot(can_fork, monkeypatch):
+    monkeypatch.setattr(workers, "CAN_FORK", can_fork)
+    monkeypatch.setattr(workers, "SLOT_BYTES", 5000)
+
+    def make(task):
+        return [np.full(size, task + size) for size in (0, 300, 20 * task, 7)]
+
+    with in_workers(make, range(30), 2, lend_arrays=True) as results:
+        for task, arrays in zip(range(30), results, strict=True):
+            assert [array.tolist() for array in arrays] == [array.tolist() for array in make(task)]
+
+
+def test_a_mistake_met_in_a_worker_keeps_its_one_message():
+    def fail(task):
+        raise PipelineError("Do this.")
+
+    with pytest.raises(PipelineError, match=r"^Do this\.$"), in_workers(fail, [1, 2], 2) as results:
+        list(results)
+
+
+def test_a_worker_that_is_killed_is_reported():
+    def die(task):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    with (
+        pytest.raises(PipelineError, match="lack of memory"),
+        in_workers(die, [1, 2], 2) as results,
+    ):
+        list(results)
+
+
+def test_workers_end_when_their_parent_is_killed():
+    code = """
+import os, time
+from stimuli_pipeline.workers import in_workers
+with in_workers(time.sleep, [0, 600, 600], 2) as results:
+    print(next(results), flush=True)
+    os.kill(os.getpid(), 9)
+"""
+    # The output ends only when every process that holds it open has ended.
+    run = subprocess.run(
+        [sys.executable, "-c", code], cwd=CHECKOUT, capture_output=True, timeout=60
+    )
+    assert (run.returncode, run.stdout) == (-signal.SIGKILL, b"None\n")
