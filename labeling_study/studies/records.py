@@ -7,7 +7,8 @@ digests of participants' keys and recruiter ids.
 import hashlib
 import logging
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -118,15 +119,19 @@ def read_records() -> dict[str, Record]:
     return records
 
 
-def save_record(study: Study) -> None:
-    """Write a study's whole record. Call this after the change has been committed.
-
-    The change has happened even if the disk is then full, and the next record will hold it.
-    """
+@contextmanager
+def _unless_the_disk_is_full(study: Study) -> Iterator[None]:
+    """Log a failure to record a change. The change has happened, and is not reported as failed."""
     try:
-        write_record(study)
+        yield
     except OSError as error:
         log.error("%s: its record was not saved: %s", study, error)
+
+
+def save_record(study: Study) -> None:
+    """Write a study's whole record. Call this after the change has been committed."""
+    with _unless_the_disk_is_full(study):
+        write_record(study)
 
 
 def write_record(study: Study) -> None:
@@ -138,7 +143,7 @@ def write_record(study: Study) -> None:
 def record_deletion(study: Study, refused_by_copies: list[str]) -> None:
     """Replace a study's record by one that says that it was deleted."""
     record = Record(slug=study.slug, deleted_at=timezone.now(), refused_by_copies=refused_by_copies)
-    with _lock():
+    with _unless_the_disk_is_full(study), _lock():
         _write(study, record)
 
 

@@ -145,7 +145,7 @@ def batch(request: HttpRequest, study: Study, number: int) -> HttpResponse:
         chosen, study = batch_with_totals.get(), Study.objects.get(pk=study.pk)
     lines = chosen.payments.select_related("participant").order_by("participant__number", "pk")
     is_pasted = not (chosen.closed_at or chosen.prolific_study or study.unchecked_since)
-    found = ledger.accounts(study, chosen.cohort, {line.participant.number for line in lines})
+    found = ledger.accounts(study, chosen.cohort, Q(pk__in=chosen.payments.values("participant")))
     context = {
         "study": study,
         "batch": chosen,

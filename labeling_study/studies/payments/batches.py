@@ -148,7 +148,8 @@ def _revise_lines(batch: Batch, by: str) -> None:
     for line in unpaid.select_related("participant"):
         lines[line.participant.number].append(line)
     changes = defaultdict(list)
-    for number, account in accounts(batch.study, batch.cohort, lines, without=batch).items():
+    theirs = accounts(batch.study, batch.cohort, Q(number__in=list(lines)), without=batch)
+    for number, account in theirs.items():
         due = {debt.part: debt.amount for debt in account.debts if debt.kind == batch.kind}
         is_due = all(line.part in due and line.amount <= due[line.part] for line in lines[number])
         state = State.OPEN if is_due else None if batch.prolific_study else State.STRUCK

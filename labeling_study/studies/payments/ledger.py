@@ -12,7 +12,7 @@ from decimal import Decimal
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from django.db.models import Q, QuerySet, TextChoices
+from django.db.models import Q, TextChoices
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -28,6 +28,7 @@ APPROVED, AWAITING_REVIEW = "APPROVED", "AWAITING REVIEW"
 # The statuses with which someone is paid without further ado. Of two submissions by one person,
 # the one that comes first here counts. Any other status, such as REJECTED, has to be accepted.
 PAYABLE = (APPROVED, AWAITING_REVIEW, "TIMED OUT", "RETURNED", "")
+EVERYONE = Q()
 SETTLED, DOUBTFUL = (State.PAID, State.SEEN), (State.STRUCK, State.AWAITED)
 
 
@@ -186,14 +187,13 @@ def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
 
 
 def accounts(
-    study: Study, cohort: str, numbers: Collection[int] | None = None, without: Batch | None = None
+    study: Study, cohort: str, only: Q = EVERYONE, without: Batch | None = None
 ) -> dict[int, Account]:
     """Return people's accounts in order, by their numbers, and `without` a batch's unpaid lines.
 
     A line that was taken back counts as possibly paid until an hour after its batch was closed.
     """
-    people = study.participants.filter(cohort=cohort).order_by("number")
-    people = people if numbers is None else people.filter(number__in=numbers)
+    people = study.participants.filter(only, cohort=cohort).order_by("number")
     closed = study.batches.alias(at=Coalesce("paid_at", "cancelled_at"))
     past = closed.filter(at__lt=timezone.now() - TIME_TO_ARRIVE)
     payments = Payment.objects.filter(participant__in=people)
@@ -222,9 +222,9 @@ def balance(study: Study, cohort: str) -> Balance:
     return add_up(accounts(study, cohort).values())
 
 
-def obstacle_to_closing_accounts(study: Study, people: QuerySet[Participant]) -> str | None:
-    """Say what is still to be paid to these real participants, if anything is."""
-    found = accounts(study, Cohort.REAL, list(people.values_list("number", flat=True)))
+def obstacle_to_closing_accounts(study: Study, only: Q = EVERYONE) -> str | None:
+    """Say what is still to be paid to real participants, if anything is."""
+    found = accounts(study, Cohort.REAL, only)
     if not (unpaid := [account for account in found.values() if account.is_open]):
         return None
     owed = format_money(add_up(unpaid).owed, study)
@@ -234,7 +234,7 @@ def obstacle_to_closing_accounts(study: Study, people: QuerySet[Participant]) ->
 def describe_pay(participant: Participant) -> str:
     """Say what a participant is owed, and what they have been paid."""
     study, number = participant.study, participant.number
-    account = accounts(study, participant.cohort, [number])[number]
+    account = accounts(study, participant.cohort, Q(number=number))[number]
     money = partial(format_money, study=study)
     return " ".join(
         [

@@ -131,7 +131,7 @@ def _if_absent(line: Payment, report: Report) -> State | None:
 
 
 def _would_be_paid_again(study: Study, line: Payment) -> bool:
-    """Return whether a line's loss would be made up by a bonus. Approving twice pays only once."""
-    if line.part == Part.REWARD:
+    """Return whether making up for a line could pay it twice. Prolific pays one approval only."""
+    if line.part == Part.REWARD and study.recruiting.ids_are_from_prolific:
         return not can_be_approved(study, line.participant.recruiter_status)
-    return line.part in (Part.BASE, Part.BONUS)
+    return line.part not in (Part.UNKNOWN, Part.EXTRA)

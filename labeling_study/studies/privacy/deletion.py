@@ -33,7 +33,7 @@ def obstacle_to_deleting(study: Study) -> str | None:
         return "People have taken part, and more can join. Close the study first."
     if real.filter(is_present(study), finished_at=None, withdrawn_at=None).exists():
         return "Someone is still taking part. Wait until they have finished."
-    return obstacle_to_closing_accounts(study, real)
+    return obstacle_to_closing_accounts(study)
 
 
 def delete_study(study: Study) -> None:

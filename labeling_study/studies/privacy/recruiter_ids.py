@@ -23,7 +23,7 @@ def obstacle_to_destroying_ids(study: Study) -> str | None:
     real = study.participants.filter(cohort=Cohort.REAL).exclude(NO_ID)
     if real.filter(is_present(study), finished_at=None, withdrawn_at=None).exists():
         return "Someone is still taking part. Wait until they have finished, and pay them."
-    return obstacle_to_closing_accounts(study, real)
+    return obstacle_to_closing_accounts(study, ~NO_ID)
 
 
 def destroy_ids(study: Study) -> None:

@@ -78,6 +78,13 @@ def test_another_recruiter_s_base_pay_is_never_added_to_the_bonus(make_study, st
     assert debts(study) == [("approval", 4), ("bonus", 1)]
 
 
+def test_an_older_file_does_not_offer_another_recruiter_s_base_pay_again(make_study):
+    arrive(study := make_study(CONNECT), "participantId=A").consent().go_to("complete")
+    for status in ("Approved", "Pending"):
+        join_demographics(study, "connect.csv", f"ParticipantId,Status\nA,{status}\n".encode())
+    assert (debts(study), ledger.balance(study, "real").held) == ([], 5)
+
+
 def test_addresses_are_read_as_they_are_pasted_or_refused_with_the_cause():
     for place in ("XXXX", "", "{ID}", "%7Bid%7D", "${e://Field/id}"):
         read = RecruitingSettings(id_parameter="?id=%SURVEY_CODE%", finish_url=f" {CREDIT}{place}")
