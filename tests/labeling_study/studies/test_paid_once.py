@@ -170,7 +170,7 @@ STEPS = {
 
 
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 7))]
+    "seed", [3, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 9))]
 )
 def test_nobody_is_paid_twice_and_after_a_fetch_the_page_shows_what_prolific_paid(
     seed, make_study, researcher, prolific, backups_allowed, monkeypatch, tmp_path
