@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 import django
 
-from stimuli_pipeline.bundle import BundleWriter
+from stimuli_pipeline.bundle import BundleWriter, TextBlock
 from stimuli_pipeline.settings import StimuliSettings
 from tests.bundles import add_candidate, finish, make_bundle, make_pool
 from wordnet_tree import LabelTree
@@ -34,7 +34,7 @@ def write_texts(folder: Path, settings: StimuliSettings, pools: dict[str, dict[s
     writer, candidates, names = BundleWriter(folder), [], list(pools)
     for number in range(STIMULI):
         pool = names[number % len(names)]
-        fields = dict.fromkeys(("picture", "width", "height")) | {"text": f"Text {number}"}
+        fields = {"blocks": [TextBlock(text=f"Text {number}")]}
         candidates.append(
             add_candidate(writer, f"t{number}", pool, [0, 1], 1, factors=pools[pool], **fields)
         )

@@ -49,6 +49,9 @@ class PictureBlock(Block, frozen=True):
     def aspect(self) -> float:
         return max(self.width, self.height) / min(self.width, self.height)
 
+    def for_page(self, addresses: Sequence[str]) -> dict[str, Any]:
+        return {"kind": self.kind, "files": addresses}
+
 
 class TextBlock(Block, frozen=True):
     noun: ClassVar[str] = "text"

@@ -16,9 +16,9 @@ def tables(bundle: Bundle, thresholds: Thresholds, given: Sequence[AuthorsStimul
         columns = zip(
             *(
                 (
-                    (a.loss, b.loss),
-                    (a.true_rank == 1, b.top1),
-                    (a.true_rank <= 10, b.top10),
+                    (a.advice_of().loss, b.loss),
+                    (a.advice_of().is_right_within(1), b.top1),
+                    (a.advice_of().is_right_within(10), b.top10),
                     (a.set_covers, b.covers),
                     (a.set_size, b.set_size),
                 )
