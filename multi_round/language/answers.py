@@ -31,6 +31,7 @@ class _Choice(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: int = Field(0, ge=0, lt=2**31)
     completion_tokens: int = Field(0, ge=0, lt=2**31)
+    total_tokens: int = Field(0, ge=0, lt=2**31)
 
 
 class _Completion(BaseModel):
@@ -46,7 +47,9 @@ def read_reply(response: httpx.Response) -> Reply:
         return Reply(problem="The server's answer is not a chat completion.")
     choice, usage = completion.choices[0], completion.usage or _Usage()
     text, reason = _THINKING.sub("", choice.message.content or ""), choice.finish_reason or ""
-    tokens = usage.prompt_tokens, usage.completion_tokens
+    # Gemini charges for thinking as output, but counts it only in the total.
+    written = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)
+    tokens = usage.prompt_tokens, written
     if reason == "length":
         remedy = "Raise the token limit, or lower the reasoning effort."
         return Reply(text, f"The reply was cut off. {remedy}", *tokens)

@@ -6,6 +6,7 @@ replying with its name.
 
 import json
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -74,13 +75,14 @@ class LocalAgent:
         def batch(tokens: list[int]) -> torch.Tensor:
             return torch.tensor([tokens], device=model.device)
 
-        # The prompt is read once. Each answer is scored on top of it, and then taken off again.
+        # The prompt is read once. Each answer is scored on a copy of its cache, because a sliding
+        # window or a recurrent layer can't be wound back.
         cache = model(batch(prompt[:-1]), use_cache=True, logits_to_keep=1).past_key_values
         scores = []
         for answer in answers:
-            logits = model(batch(prompt[-1:] + answer[:-1]), past_key_values=cache).logits[0]
+            tokens = batch(prompt[-1:] + answer[:-1])
+            logits = model(tokens, past_key_values=deepcopy(cache), use_cache=True).logits[0]
             scores.append(logits.float().log_softmax(-1)[range(len(answer)), answer].sum())
-            cache.crop(-len(answer))
         probabilities = torch.stack(scores).double().softmax(0)
         answered = batch(prompt + answers[int(probabilities.argmax())])
         more = model.generate(

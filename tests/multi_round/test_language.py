@@ -1,9 +1,11 @@
 import time
 
+import httpx
 import pytest
 
 from multi_round.agents import Proposal, Round, View
 from multi_round.errors import CollaborationError, ReplyFailed
+from multi_round.language.answers import read_reply
 from multi_round.language.calls import Calls, CapReached
 from multi_round.language.chat import ChatAgent
 from multi_round.language.choice import ModelChoice
@@ -127,6 +129,12 @@ def gemini_429(quota):
 def completion(finish_reason="stop", **message):
     choice = {"finish_reason": finish_reason} | ({"message": message} if message else {})
     return 200, {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 3}}
+
+
+def test_thinking_that_only_the_total_counts_is_counted_as_output():
+    usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 513}
+    body = completion(content="{}")[1] | {"usage": usage}
+    assert read_reply(httpx.Response(200, json=body))[2:4] == (10, 503)
 
 
 def options_sent(model_server):
