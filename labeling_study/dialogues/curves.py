@@ -8,13 +8,26 @@ from multi_round import error_bound, max_open_at_once
 
 WIDTH, HEIGHT, MAX_POINTS = 440, 140, 300
 ERRORS = {"harm": "Counterfactual harm", "complementarity": "Complementarity error"}
+# When a rule needs the true answer in the AI's reply.
+RULES_IN_WORDS = {
+    "in_current_set": "the person had just proposed it",
+    "in_last_two_sets": "the person had just proposed it twice running",
+    "ever_proposed": "the person had proposed it in that round or before",
+    "missing_at_end": "the person’s last proposal lacked it",
+}
 
 
 @dataclass(frozen=True)
 class Curve:
-    """One error rate. `lines` has SVG polylines for the rate, the target and the bound."""
+    """One error rate. `lines` has SVG polylines for the rate, the target and the bound.
+
+    `fired` counts the dialogues in which the `rule` applied, and so could be broken.
+    """
 
     title: str
+    rule: str
+    errors: int
+    fired: int
     target: float
     rate: float
     bound: float
@@ -32,7 +45,8 @@ class Panel:
 
 
 def panel_of(condition: DialogueCondition, cohort: str) -> Panel:
-    history = condition.history(cohort, "began_after", *(f"{kind}_error" for kind in ERRORS))
+    columns = (f"{kind}_{measure}" for kind in ERRORS for measure in ("error", "fired"))
+    history = condition.history(cohort, "began_after", *columns)
     policy, dialogues = condition.policy, len(history["began_after"])
     most, curves = max_open_at_once(history["began_after"]), []
     # The numbers of dialogues at which the lines have a point.
@@ -44,7 +58,9 @@ def panel_of(condition: DialogueCondition, cohort: str) -> Panel:
         values = {"target": [target] * len(rates), "bound": bounds, "rate": rates}
         lines = {name: _points(line) for name, line in values.items()}
         threshold = getattr(condition.updates(cohort)[0].stream.thresholds, kind)
-        curves.append(Curve(title, target, rates[-1], bounds[-1], threshold, lines))
+        rule = RULES_IN_WORDS[getattr(policy, f"{kind}_rule").name]
+        tally = int(errors[-1]), sum(history[f"{kind}_fired"])
+        curves.append(Curve(title, rule, *tally, target, rates[-1], bounds[-1], threshold, lines))
     return Panel(condition.name, dialogues, most, policy.step, curves)
 
 
