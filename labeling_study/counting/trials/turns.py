@@ -1,10 +1,12 @@
 """Whose turn it is, where people take part one at a time."""
 
+from datetime import timedelta
 from itertools import pairwise, takewhile
 from math import ceil
 from statistics import median
 
 from django.db.models import Max, Q, QuerySet
+from django.utils import timezone
 
 from labeling_study.counting.models import FINAL, SUMMARY, Round, Seat, Trial
 from labeling_study.counting.settings import MINUTES_PER_TRIAL, design_of
@@ -12,23 +14,32 @@ from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.models import Cohort, Participant
 
 MIN_TRIALS_FOR_PACE, MAX_TRIALS_FOR_PACE = 5, 20
+# A reload or the closing of a second tab also says that the holder has left. They keep the seat for
+# this long, in which a page that is still in use reports twice.
+GRACE = timedelta(seconds=45)
 
 
 def people_ahead(participant: Participant) -> list[int]:
     """Return the primary keys of those who must finish before a participant may start a trial.
 
     Whoever has the seat comes first while they are there, and then the others in order of arrival.
+    The first in line gets the seat on asking, so that only one is ever told that it is their turn.
     """
     if not _takes_turns(participant):
         return []
     # Without this lock, two who find the seat free both take it.
     holder = _seat(participant).select_for_update().get().participant_id
     study = participant.study
-    there = study.participants.filter(is_present(study), cohort=participant.cohort, page="trials")
+    may_return = Q(pk=holder, last_seen_at__gte=max(timezone.now() - GRACE, study.idle_since()))
+    waiting = study.participants.filter(cohort=participant.cohort, page="trials")
+    there = waiting.filter(is_present(study) | may_return)
     arrival = Max("events__received_at", filter=Q(events__kind="page_done"))
     line = list(there.alias(at=arrival).order_by("at", "number").values_list("pk", flat=True))
     line.sort(key=lambda pk: pk != holder)
-    return list(takewhile(lambda pk: pk != participant.pk, line))
+    ahead = list(takewhile(lambda pk: pk != participant.pk, line))
+    if not ahead and holder != participant.pk:
+        _seat(participant).update(participant=participant)
+    return ahead
 
 
 def take_seat(participant: Participant) -> None:

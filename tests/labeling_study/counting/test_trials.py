@@ -4,6 +4,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.utils import timezone
 
 from labeling_study.counting.models import Round
 from labeling_study.counting.settings import CountingFile
@@ -184,12 +185,16 @@ def test_the_queue_tells_place_and_wait_and_moves_on_when_the_holder_leaves(make
     assert second.due["minutes"] == 4 * 3
 
     holder.api("events", {"events": [], "leaving": True})
-    assert (second.due["stage"], third.due["ahead"]) == ("look", 1)
-    # It was a reload, and nobody has started since.
-    assert [p.due["stage"] for p in (holder, second)] == ["look", "queue"]
+    # It was a reload, or a second tab.
+    assert [p.due["stage"] for p in (second, holder, second)] == ["queue", "look", "queue"]
     holder.api("events", {"events": [], "leaving": True})
-    assert second.look().status_code == 200
+    a_minute_ago = timezone.now() - timedelta(minutes=1)
+    Participant.objects.filter(pk=holder.record.pk).update(last_seen_at=a_minute_ago)
+    assert second.due["stage"] == "look"
+    # Once the next has been called the turn is theirs, though they have not pressed a button.
     assert [p.due["ahead"] for p in (holder, third)] == [1, 2]
+    withdraw(second.record)
+    assert [p.due["stage"] for p in (third, holder)] == ["queue", "look"]
 
 
 def test_each_task_s_endpoints_and_pages_are_closed_to_the_other_s(
