@@ -2,8 +2,8 @@
 
 python -m benchmarks.diagnosis_gain DDXPLUS
 
-The defaults were chosen on the half of the patients that seed 0 trains on. "Unseen" is the gain
-on the others.
+The split and the human were chosen on the half of the patients that seed 0 trains on, and the
+targets and the log scale on the other half. So no patient is new to all the defaults.
 """
 
 import io
@@ -32,9 +32,9 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             (experiment := Experiment(source, Plan(*TARGETS, seed=seed), Path(folder))).run()
         dialogues = pd.read_csv(io.BytesIO(experiment_files(experiment)["dialogues.csv"]))
-        is_unseen = [one not in tuned_on for one in read_ddxplus(source, seed).patients]
+        is_other = [one not in tuned_on for one in read_ddxplus(source, seed).patients]
         for name, rows in dialogues.groupby("condition"):
             sizes = rows["set_size"].mean(), rows["same_guarantees_set_size"].mean()
-            results.append((name, gain(rows), gain(rows[is_unseen[: len(rows)]]), *sizes))
-    table = pd.DataFrame(results, columns=["stream", "gain", "unseen", "size", "one threshold"])
+            results.append((name, gain(rows), gain(rows[is_other[: len(rows)]]), *sizes))
+    table = pd.DataFrame(results, columns=["stream", "gain", "other half", "size", "one threshold"])
     print(table.groupby("stream").agg(["mean", "min", "max"]).round(1).to_string())
