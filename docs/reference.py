@@ -95,6 +95,7 @@ def reference() -> str:
         "## A counting study",
         "",
         "`[recruiting]`, `[[questionnaires]]` and the other files are as above.",
+        *_settings("### study.toml", CountingFile, ["preset"]),
     ]
     for name, section in CountingFile():
         if isinstance(section, BaseModel) and name != "recruiting":

@@ -1,13 +1,20 @@
-"""A counting study's study.toml. Its defaults follow the paper's design (6.2 and appendix C)."""
+"""A counting study's study.toml. Its defaults are the paper's (6.2 and C), but for the arms."""
 
 from decimal import Decimal
 from functools import lru_cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext_noop
 from pydantic import Field, model_validator
 
-from labeling_study.dialogues.settings import AllowEmpty, Complementarity, Harm, Step, TunedStart
+from labeling_study.dialogues.settings import (
+    AllowEmpty,
+    Complementarity,
+    Harm,
+    LogScale,
+    Step,
+    TunedStart,
+)
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.settings import (
     AnyCase,
@@ -24,7 +31,7 @@ from labeling_study.studies.questionnaires.settings import (
     check_questionnaires,
 )
 from multi_round import Policy
-from multi_round.shapes.scenes import BUILT_IN_NOISE, COUNTS, VISION_NOISE
+from multi_round.shapes.scenes import COUNTS, SIGHTS, VISION_NOISE
 
 TASK = "counting"
 MINUTES_PER_TRIAL = 0.65
@@ -57,6 +64,7 @@ class TrialSettings(Section, frozen=True):
         Decimal("0.00"), description="Paid for each final range that holds the true count."
     )
     step: Step = 0.1
+    log_scale: LogScale = True
     tuned_start: TunedStart = True
     allow_empty: AllowEmpty = False
     one_at_a_time: bool = Field(
@@ -73,12 +81,18 @@ class AiSettings(Section, frozen=True):
         description="A vision model on the OpenAI-compatible server at LABELING_STUDY_AI_URL. "
         "Without one, the built-in pixel counter plays the AI.",
     )
+    counter: Annotated[Literal["part", "whole"], AnyCase, InOlderStudies("whole")] = Field(
+        "part",
+        description='The built-in counter sees "part" of the picture and estimates the rest, about '
+        'as well as a person. With the "whole", it is nearly exact with one kind of shape only.',
+    )
     noise: float = Field(
         0,
         ge=0,
         lt=1,
-        description=f"The share of pixels set to black or white. 0 stands for {BUILT_IN_NOISE} "
-        f"with the built-in counter, and {VISION_NOISE} with a vision model.",
+        description=f"The share of pixels set to black or white. 0 stands for {VISION_NOISE} with "
+        f"a vision model, and with the counter for {SIGHTS['part'].noise} (part) or "
+        f"{SIGHTS['whole'].noise} (whole).",
     )
     timeout_seconds: float = Field(
         20,
@@ -102,7 +116,7 @@ class AiSettings(Section, frozen=True):
 
     @property
     def noise_share(self) -> float:
-        return self.noise or (VISION_NOISE if self.model else BUILT_IN_NOISE)
+        return self.noise or (VISION_NOISE if self.model else SIGHTS[self.counter].noise)
 
 
 class QualitySettings(Section, frozen=True):
@@ -129,18 +143,31 @@ class Condition(Section, frozen=True):
     complementarity: Complementarity
 
 
+def _arms(strict: float, lenient: float) -> list[Condition]:
+    """Return the paper's three arms, with these two targets for complementarity."""
+    return [
+        Condition(name="A", harm=0.05, complementarity=strict),
+        Condition(name="B", harm=0.3, complementarity=strict),
+        Condition(name="C", harm=0.05, complementarity=lenient),
+    ]
+
+
+ARMS, PAPER_ARMS = _arms(0.1, 0.2), _arms(0.5, 0.7)
+
+
 class CountingFile(Section, frozen=True):
+    preset: Annotated[Literal["default", "replication"], AnyCase] = Field(
+        "default",
+        description='"replication" has the paper\'s arms, and turns trials.log_scale off. People '
+        "meet its δ with little help, so the AI adds few counts.",
+    )
     study: StudySettings = StudySettings()
     recruiting: RecruitingSettings = RecruitingSettings()
     trials: TrialSettings = TrialSettings()
     ai: AiSettings = AiSettings()
     quality: QualitySettings = QualitySettings()
     conditions: list[Condition] = Field(
-        [
-            Condition(name="A", harm=0.05, complementarity=0.5),
-            Condition(name="B", harm=0.3, complementarity=0.5),
-            Condition(name="C", harm=0.05, complementarity=0.7),
-        ],
+        ARMS,
         min_length=1,
         max_length=16,
         description="Each is an arm, with one stream of thresholds.",
@@ -152,8 +179,26 @@ class CountingFile(Section, frozen=True):
         description="Each is a page of questions, before or after the trials.",
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        if str(values.get("preset")).strip().lower() != "replication":
+            return values
+        if values.get("conditions") in (None, [arm.model_dump() for arm in ARMS]):
+            values = values | {"conditions": PAPER_ARMS}
+        if isinstance(trials := values.get("trials", {}), dict):
+            values = values | {"trials": {"log_scale": False} | trials}
+        return values
+
     @model_validator(mode="after")
-    def _names_fit(self) -> Self:
+    def _parts_fit(self) -> Self:
+        if self.preset == "replication" and (
+            self.trials.log_scale or self.conditions != PAPER_ARMS
+        ):
+            raise ValueError(
+                "conditions and trials.log_scale are fixed by the replication preset. To change "
+                'them, set preset to "default"'
+            )
         if len({condition.name.lower() for condition in self.conditions}) < len(self.conditions):
             raise ValueError("two conditions have the same name")
         check_questionnaires(self.questionnaires, [condition.name for condition in self.conditions])
@@ -162,7 +207,13 @@ class CountingFile(Section, frozen=True):
     def policy(self, name: str) -> Policy:
         (condition,) = (condition for condition in self.conditions if condition.name == name)
         targets, trials = (condition.harm, condition.complementarity), self.trials
-        return Policy(COUNTS, *targets, trials.step, allow_empty=trials.allow_empty)
+        return Policy(
+            COUNTS,
+            *targets,
+            trials.step,
+            allow_empty=trials.allow_empty,
+            log_scale=trials.log_scale,
+        )
 
 
 def design_of(study: Study) -> CountingFile:

@@ -26,3 +26,8 @@ AllowEmpty = Annotated[
     InOlderStudies(True),
     Field(description="Show an empty set, as the paper does, and not the likeliest label for it."),
 ]
+LogScale = Annotated[
+    bool,
+    InOlderStudies(False),
+    Field(description="Score labels by log p. With the paper's 1 − p, a step can let them all in."),
+]

@@ -3,11 +3,16 @@
 The intact pixels of one colour are a sample of one shape. A kind is likely if a small shape of
 that kind can hold them all. The shapes' chances of being the target then add up to a distribution
 of counts, with room for shapes that the noise hid completely.
+
+With one kind of shape, counting colours is nearly exact, and no person is. So the counter can be
+held to a share of the picture, from which it estimates the rest. Its error then grows with the
+count, as a person's does, however many kinds there are.
 """
 
 import io
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
@@ -16,7 +21,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from multi_round.agents import Advice, Proposal, Round, View
-from multi_round.shapes.scenes import COUNTS, DARK_CHANNEL, OUTLINES, RADII
+from multi_round.calibration.rules import Transcript
+from multi_round.shapes.scenes import COUNTS, DARK_CHANNEL, GAP, OUTLINES, RADII, WIDTH
 
 Array = NDArray[np.floating]
 KINDS = list(OUTLINES)
@@ -27,24 +33,34 @@ _GRID = np.array([complex(x, y) for x in range(-2, 3) for y in range(-2, 3)])
 WEBER, LAPSES = 0.2, 0.1
 
 
+@dataclass
 class PixelCounter:
+    share_seen: float = 1
     name = "the built-in pixel counter"
 
     def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
         """Return each count's probability. With a proposal, also weigh the human's guesses."""
         assert view.picture
-        weights = count_distribution(view.picture, view.facts[0])
+        weights = count_distribution(view.picture, view.facts[0], self.share_seen)
         if proposal:
-            guesses = [*(past.proposal.labels for past in rounds), proposal.labels]
-            # The guesses are far from independent, so together they count as one.
-            for guess in guesses:
-                weights = weights * _plausibility(sum(guess) / len(guess)) ** (1 / len(guesses))
+            weights = with_guesses(weights, [*(r.proposal.labels for r in rounds), proposal.labels])
         return Advice(dict(zip(COUNTS, (weights / weights.sum()).tolist(), strict=True)))
 
 
-def count_distribution(png: bytes, target: str) -> Array:
+def with_guesses(weights: Array, guesses: Transcript) -> Array:
+    """Weigh the counts by the human's guesses, which are so alike that they count as one."""
+    for guess in guesses:
+        weights = weights * _plausibility(sum(guess) / len(guess)) ** (1 / len(guesses))
+    return weights
+
+
+def count_distribution(png: bytes, target: str, share_seen: float = 1) -> Array:
     """Return the probability of each of `COUNTS` for the number of target shapes in a picture."""
     samples, intact = _samples(np.asarray(Image.open(io.BytesIO(png)).convert("RGB")))
+    if share_seen < 1:
+        margin = GAP + _RADII.mean()
+        edge = margin + share_seen * (WIDTH - 2 * margin)
+        samples = [points for points in samples if points.real.mean() < edge]
     fits = np.array([_likelihoods(points, intact) for points in samples]).reshape(-1, len(KINDS))
     unseen = np.array([np.exp(-intact * _area(kind) * _RADII**2).mean() for kind in KINDS])
     wanted, logs, distributions = KINDS.index(target), [], []
@@ -54,7 +70,8 @@ def count_distribution(png: bytes, target: str) -> Array:
         missed = min(0.9, unseen[present].mean())
         evidence = np.log(fits[:, present].mean(axis=1) / (1 - missed)).sum()
         logs.append(evidence - math.log(math.comb(2, len(present) - 1)))
-        counts = _poisson((len(fits) + 1) * min(0.9, unseen[wanted]) / len(present) / (1 - missed))
+        overlooked = min(0.9, unseen[wanted]) + (1 / share_seen - 1)
+        counts = _poisson((len(fits) + 1) * overlooked / len(present) / (1 - missed))
         for chance in fits[:, wanted] / fits[:, present].sum(axis=1):
             counts = np.convolve(counts, [1 - chance, chance])
         distributions.append(counts[COUNTS.start : COUNTS.stop])

@@ -15,8 +15,18 @@ DIFFICULTIES = {"easy": (3, 15), "medium": (16, 30), "hard": (31, 50)}
 OUTLINES = {"triangle": (1.0,) * 3, "square": (1.0,) * 4, "star": (1.0, 0.45) * 5}
 # Every colour has a channel this dark, so that it stands out on white.
 DARK_CHANNEL = (10, 40)
-# The share of the AI's pixels that are noise: for the built-in counter, and for a vision model.
-BUILT_IN_NOISE, VISION_NOISE = 0.98, 0.7
+# The share of a vision model's pixels that are noise.
+VISION_NOISE = 0.7
+
+
+class Sight(NamedTuple):
+    """The built-in counter's share of noisy pixels, and the share of the picture that it sees."""
+
+    noise: float
+    share_seen: float
+
+
+SIGHTS = {"part": Sight(0.85, 0.8), "whole": Sight(0.98, 1)}
 
 
 class Shape(NamedTuple):

@@ -10,7 +10,7 @@ from scipy import ndimage
 from multi_round.agents import Proposal, Round
 from multi_round.shapes.counter import PixelCounter, count_distribution
 from multi_round.shapes.pictures import ai_view, picture
-from multi_round.shapes.scenes import BUILT_IN_NOISE, random_scene
+from multi_round.shapes.scenes import SIGHTS, random_scene
 
 TOTALS = {"easy": range(3, 16), "medium": range(16, 31), "hard": range(31, 51)}
 
@@ -49,7 +49,18 @@ def test_the_counter_is_useful_imperfect_and_better_with_less_noise():
             chances = count_distribution(ai_view(scene, noise, seed).picture, scene.target)
             yield abs(1 + chances.argmax() - scene.count) <= 1
 
-    assert 0.45 < np.mean([*hits(BUILT_IN_NOISE)]) < 0.85 < np.mean([*hits(0.8)])
+    assert 0.45 < np.mean([*hits(SIGHTS["whole"].noise)]) < 0.85 < np.mean([*hits(0.8)])
+
+
+@pytest.mark.parametrize(("bucket", "person"), [(1, 0.44), (2, 0.64), (3, 0.77)])
+def test_seeing_part_it_is_about_as_able_as_a_person_in_every_bucket(bucket, person):
+    """`person` is how often someone who is off by 15% of the count has it in a range of three."""
+    (noise, share), rng, hits = SIGHTS["part"], random.Random(bucket), []
+    for seed, difficulty in product(range(10), TOTALS):
+        scene = random_scene(rng, bucket, difficulty)
+        chances = count_distribution(ai_view(scene, noise, seed).picture, scene.target, share)
+        hits.append(abs(1 + chances.argmax() - scene.count) <= 1)
+    assert np.mean(hits) == pytest.approx(person, abs=0.2)
 
 
 def test_its_second_reply_moves_towards_the_human_s_guesses():

@@ -20,6 +20,7 @@ from multi_round import agents
 from multi_round.calibration.probabilities import normalised
 from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls
+from multi_round.shapes.scenes import SIGHTS
 
 log = logging.getLogger(__name__)
 TRIES = 2
@@ -111,7 +112,7 @@ def _assistant(participant: Participant) -> agents.Assistant:
 
     study, ai = participant.study, design_of(participant.study).ai
     if not ai.model:
-        return PixelCounter()
+        return PixelCounter(SIGHTS[ai.counter].share_seen)
     from multi_round.language.chat import ChatAgent
     from multi_round.language.choice import ModelChoice
 

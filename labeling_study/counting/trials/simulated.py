@@ -26,14 +26,16 @@ def guess(
     return min(max(COUNTS[0], round(belief) - 1), COUNTS[-RANGE])
 
 
-def simulate_dialogue(dialogue: Dialogue, rng: Random) -> int:
+def simulate_dialogue(counter: str, dialogue: Dialogue, rng: Random) -> int:
     """Play a dialogue with a quick stand-in for the AI, and return the true count.
 
-    The stand-in is about as sure as the built-in counter, which is surest with one kind of shape.
+    The stand-in is about as sure as the built-in counter that is named.
     """
     bucket, total = rng.choice(BUCKETS), rng.randint(*rng.choice(list(DIFFICULTIES.values())))
     truth = 1 + sum(rng.random() < 1 / bucket for _ in range(total - bucket))
-    spread = 0.5 if bucket == 1 else 0.7 * math.sqrt(truth)
+    spread = 0.5 * math.sqrt(truth)
+    if counter == "whole":
+        spread = 0.5 if bucket == 1 else 0.7 * math.sqrt(truth)
     estimate = rng.gauss(truth, spread)
     chances = [math.exp(-(((count - estimate) / spread) ** 2) / 2) for count in COUNTS]
     seed = rng.random()

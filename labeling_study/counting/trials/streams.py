@@ -1,7 +1,7 @@
 """A counting trial's part in its arm's stream."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from labeling_study.counting.models import LOOKS, Round, Trial
 from labeling_study.counting.settings import design_of
@@ -25,7 +25,7 @@ def _conditions(revision: str, study: Study) -> Mapping[str, DialogueCondition]:
             condition.model_dump(exclude={"name"}),
             design.policy(condition.name),
             design.trials.tuned_start,
-            simulate_dialogue,
+            partial(simulate_dialogue, design.ai.counter),
         )
         for condition in design.conditions
     }

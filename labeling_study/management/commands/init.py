@@ -31,7 +31,7 @@ class Command(ProductCommand):
         parser.add_argument(
             "--preset",
             choices=PRESETS,
-            help="replication keeps the paper's plain search and adds no questions",
+            help="replication is the paper's way: its plain search, or its arms for counting",
         )
         parser.add_argument(
             "--language", metavar="CODE", default="en", help="of participants' pages, such as de"
@@ -57,8 +57,6 @@ class Command(ProductCommand):
     def _write_design(
         self, file: Path, study: dict[str, str], *, task: str, preset: str | None, **options: Any
     ) -> None:
-        if preset and task != TASK:
-            raise CommandError(f"Only the {TASK} task has presets.")
         values = {"study": study} | ({"preset": preset} if preset else {})
         write_settings(TASKS[task].settings_model.model_validate(values), file)
         commands = "build_stimuli and load_study" if task == TASK else f"create_{task}_study"

@@ -23,6 +23,9 @@ def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_c
     added = Study.named("again").settings["conditions"][3]
     assert added == {"name": "condition4", "harm": 0.1, "complementarity": 0.2}
 
+    assert Tab(researcher, "made").save(preset="replication")
+    assert Study.named("made").settings["conditions"][2]["complementarity"] == 0.7
+
     Counter(study := make_counting()).play()
     expected = {
         "": "counts shapes in 2 pictures",
@@ -30,8 +33,11 @@ def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_c
         "monitor/": "same_guess",
         "monitor/real/1/": "Look: whole, 1000 ms",
         "payments/": "Payments",
-        "error-rates/": "Counterfactual harm: <strong>1.000</strong>",
+        "error-rates/": "Counterfactual harm: <strong>1.000</strong> (1 of 1)",
     }
+    rates = researcher.get(f"/console/s/{study}/error-rates/").text
+    assert "in 1 dialogue, because the person had just proposed it. It lacked it in 1." in rates
+    assert "in 0 dialogues, because the person’s last proposal lacked it." in rates
     for page, words in expected.items():
         assert words in researcher.get(f"/console/s/{study}/{page}").text
 

@@ -12,8 +12,8 @@ def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(make_countin
     people, trials = 24, 4
     study = make_counting(f"practice = 0\ncount = {trials}", "", way="")
     run_crowd(study, host, people, people * trials, folder := tmp_path / "export")
-    for name, (harm, missed) in {"A": (0.05, 0.5), "B": (0.3, 0.5), "C": (0.05, 0.7)}.items():
-        targets = {"harm": harm, "complementarity": missed}
+    for name, (harm, missed) in {"A": (0.05, 0.1), "B": (0.3, 0.1), "C": (0.05, 0.2)}.items():
+        targets = {"harm": harm, "complementarity": missed, "log_scale": True}
         replay(folder, name, range(1, 51), itemgetter("probabilities"), **targets)
 
     figures = {file.stem for file in analyze(folder, tmp_path / "results") if file.suffix == ".pdf"}

@@ -1,0 +1,28 @@
+"""The AI of a counting study that release 0.2.0 stored stays as it was."""
+
+import pytest
+
+from labeling_study.counting.models import LOOKS, Round
+from labeling_study.counting.settings import design_of
+from labeling_study.counting.trials.replies import request_reply
+from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.dialogues.models import Update
+from labeling_study.studies.models import Study
+
+RELEASE = "0.2.0"
+
+
+def test_it_gives_the_stored_replies_again_and_tunes_to_the_stored_start(restored):
+    study = Study.named("counting")
+    stored = list(Round.objects.filter(number__in=LOOKS).order_by("trial", "number"))
+    Round.objects.update(ai_set=None, probabilities=None)
+    for place, past in enumerate(stored):
+        so_far = stored[place + 1 - past.number : place + 1]
+        request_reply(past.trial.participant, past.trial, so_far)
+        again = Round.objects.get(pk=past.pk)
+        assert again.ai_set == past.ai_set
+        assert again.probabilities == pytest.approx(past.probabilities)
+    assert len(stored) >= 4
+    first = Update.objects.filter(stream__study=study, number=1).earliest("pk")
+    assert conditions_of(study)[first.stream.condition].start == first.thresholds > (0,)
+    assert design_of(study).ai.noise_share == 0.98
