@@ -95,6 +95,10 @@ class _Body:
         del self._waiting[:size]
         return piece
 
+    def readline(self) -> bytes:
+        """Return a line, or a piece of one. Django reads so what follows a form's last file."""
+        return self.read(self._waiting.find(b"\n") + 1 or PIECE_BYTES)
+
     def close(self) -> None:
         self._waiting.clear()
 

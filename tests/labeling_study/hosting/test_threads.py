@@ -44,6 +44,16 @@ def impatient(monkeypatch):
     monkeypatch.setattr(threads, "STALL_SECONDS", 0.01)
 
 
+def test_a_form_with_a_file_is_read():
+    body = b'--B\r\nContent-Disposition: form-data; name="f"; filename="f"\r\n\r\na,b\r\n--B--\r\n'
+    headers = {"content-type": "multipart/form-data; boundary=B", "content-length": str(len(body))}
+
+    def django(request):
+        return HttpResponse(request.FILES["f"].read())
+
+    assert reply(django, "POST /console/", [body], headers) == (200, b"a,b")
+
+
 def test_a_slow_console_page_holds_up_no_participant_and_threads_are_used_again():
     may_end = Event()
 
