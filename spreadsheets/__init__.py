@@ -1,27 +1,16 @@
-"""CSV files as people and spreadsheets save and open them."""
+"""Tables as people, spreadsheets and programs save them, and CSV that is safe to open."""
 
-from spreadsheets.reading import (
-    MAX_BYTES,
-    MissingColumnError,
-    Sheet,
-    SheetError,
-    number,
-    plain_heading,
-    read_lines,
-    text_lines,
-)
+from spreadsheets.reading import MAX_BYTES, Sheet, SheetError, number, plain_heading, read_text
 from spreadsheets.writing import name_text, no_formula, typed_text
 
 __all__ = [
     "MAX_BYTES",
-    "MissingColumnError",
     "Sheet",
     "SheetError",
     "name_text",
     "no_formula",
     "number",
     "plain_heading",
-    "read_lines",
-    "text_lines",
+    "read_text",
     "typed_text",
 ]

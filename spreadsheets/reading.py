@@ -1,164 +1,157 @@
-"""Read a CSV file as people and spreadsheets save it."""
+"""One table for every format. Arrow holds its cells, and is loaded only when a table is read."""
 
-import csv
-import io
+import codecs
+import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import IO, Any, Self
 
-MAX_BYTES = 200 * 2**20
-HEADER_WITHIN_LINES = 20
-MAX_HEADINGS_SHOWN = 20
-Required = Mapping[str, Collection[str]]
+MAX_BYTES = 250 * 2**20
+# The columns to look for, each with its other headings.
+Expected = Mapping[str, Collection[str]]
+Columns = Mapping[str, Sequence[str]]
 
 
 class SheetError(ValueError):
     """A file can't be used. The message names the place and the remedy."""
 
 
-class MissingColumnError(SheetError):
-    """No line names every required column. The likeliest header has `headings`, not `missing`."""
+class Sheet:
+    """A table from a path, a file's bytes or a data frame. `lines` has each row's line in the file.
 
-    def __init__(self, name: str, missing: list[str], headings: list[str]) -> None:
-        self.missing, self.headings = missing, headings
-        shown = [f'"{heading[:40]}"' for heading in headings[:MAX_HEADINGS_SHOWN]]
-        found = ", ".join(shown + ["…"] * (len(headings) > len(shown))) or "none"
-        wanted = " or ".join(f'"{column}"' for column in missing)
-        self.problem = f"{name} has no column {wanted}. The headings found are: {found}."
-        super().__init__(
-            f"{self.problem} Rename the right column, or add a header above the rows, within the "
-            f"first {HEADER_WITHIN_LINES} lines."
+    The header is the line that has most of the `expected` columns. Only a cell under one of the
+    `prose` headings may hold several lines. A `glance` reads only the `share` that starts a file.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        source: Any,
+        expected: Expected,
+        prose: Collection[str] = (),
+        glance: bool = False,
+    ) -> None:
+        from spreadsheets.formats import read_grid
+
+        self.name, self._prose = name, set(map(plain_heading, prose))
+        self._aliases = {n: {*map(plain_heading, (n, *others))} for n, others in expected.items()}
+        self._grid = grid = read_grid(name, source, self._aliases.values(), self._prose, glance)
+        self.headings: list[str] = grid.table.column_names
+        self.lines: list[int] = grid.lines.tolist()
+        self.share = grid.share
+
+    @classmethod
+    def from_file(cls, path: Path, required: Expected) -> Self:
+        return cls.from_bytes(str(path), path, required)
+
+    @classmethod
+    def from_bytes(cls, name: str, content: bytes | Path, required: Expected) -> Self:
+        sheet = cls(name, content, required)
+        if missing := [column for column in required if sheet.column(column) is None]:
+            raise sheet.lacks(missing, "Rename the right column.", dict.fromkeys(required, "…"))
+        return sheet
+
+    def column(self, *names: str) -> int | None:
+        """Return the place of the first of these columns that is there, by its name or an alias."""
+        headings = list(map(plain_heading, self.headings))
+        for name in names:
+            plain = plain_heading(name)
+            accepted = {plain} if plain in headings else self._aliases.get(name, set())
+            if (found := [i for i, heading in enumerate(headings) if heading in accepted])[1:]:
+                raise SheetError(
+                    f"{self.name}: columns {found[0] + 1} and {found[1] + 1} could both be the "
+                    f'{name}. Head exactly one column "{name}".'
+                )
+            if found:
+                return found[0]
+        return None
+
+    def texts(self, place: int | None, rows: slice = slice(None)) -> list[str]:
+        """Return a column's cells without the spaces around them. A list or an object is JSON."""
+        if place is None:
+            return [""] * len(self.lines[rows])
+        values = self._grid.table[place][rows].to_pylist()
+        return [v.strip() if type(v) is str else as_text(v) for v in values]
+
+    def cells(self, place: int | None) -> list[str]:
+        """Return a column's `texts`, and refuse a line break unless the column is prose."""
+        cells, heading = self.texts(place), "" if place is None else self.headings[place]
+        if plain_heading(heading) not in self._prose and "\n" in "".join(cells):
+            line = next(n for n, cell in zip(self.lines, cells, strict=True) if "\n" in cell)
+            raise SheetError(
+                f'{self.name}, line {line}, has a line break under "{heading}". Take it out, or '
+                'close the quote (") that was left open.'
+            )
+        return cells
+
+    def rows(self, *columns: str | int | None) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row's line and its `texts` in those columns, unless all are empty."""
+        texts = (self.texts(self.column(c) if isinstance(c, str) else c) for c in columns)
+        return ((n, cells) for n, *cells in zip(self.lines, *texts, strict=True) if any(cells))
+
+    def numbers(self, places: Sequence[int], dtype: str = "float64") -> Any:
+        """Return these columns as floats (rows, columns), with NaN where a cell is no number."""
+        from spreadsheets.numbers import read_numbers
+
+        return read_numbers(self.name, self._grid, places, dtype)
+
+    def lacks(self, missing: Sequence[str], remedy: str, wanted: Columns) -> SheetError:
+        names, found = '" or "'.join(missing), '", "'.join(filter(None, self.headings[:20]))
+        problem = f'has no column "{names}". The headings found are: "{found[:1000]}".'
+        return self.refusal(
+            f"{problem} If there is no header, add one above the rows. {remedy}", wanted
         )
 
+    def refusal(self, problem: str, wanted: Columns) -> SheetError:
+        """Return the refusal of this layout, with its first three rows and the columns wanted."""
+        found = {h: self.texts(place, slice(3)) for place, h in enumerate(self.headings[:10])}
+        return SheetError(f"{self.name} {problem}\nFound:{_drawn(found)}\nWanted:{_drawn(wanted)}")
 
-def read_lines(path: Path) -> list[str]:
+
+def _drawn(columns: Columns) -> str:
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    cells = ([re.sub(r"(?<=^.{29})..+", "…", " ".join(c.split())) for c in row] for row in rows)
+    return "".join(f"\n  {' | '.join(row)}" for row in cells)
+
+
+def open_file(path: Path) -> IO[bytes]:
     if not path.is_file():
         raise SheetError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise SheetError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB.")
-    return text_lines(str(path), path.read_bytes())
+    return path.open("rb")
 
 
-def text_lines(name: str, content: bytes) -> list[str]:
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
+def read_text(path: Path) -> str:
+    with open_file(path) as file:
+        return plain_utf8(str(path), file.read()).decode()
+
+
+def plain_utf8(name: str, content: bytes) -> bytes:
+    """Return a text without its byte order mark, and with \\n between its lines."""
     # UTF-16 without its mark decodes, but is half NULs.
-    if "\0" in text:
+    is_utf8 = content.isascii() or content.decode(errors="ignore").encode() == content
+    if b"\0" in content or not is_utf8:
         raise SheetError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".')
-    return io.StringIO(text, newline=None).readlines()
+    text = content.removeprefix(codecs.BOM_UTF8)
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-class Sheet:
-    """The header is the first line that has every `required` column, by its name or an alias."""
-
-    def __init__(self, name: str, lines: list[str], required: Required) -> None:
-        self.name, self._lines = name, lines
-        self._aliases = {
-            name: {*map(plain_heading, (name, *aliases))} for name, aliases in required.items()
-        }
-        self.header_line, self._delimiter, self.headings = self._header()
-
-    @classmethod
-    def from_file(cls, path: Path, required: Required) -> Self:
-        return cls(str(path), read_lines(path), required)
-
-    @classmethod
-    def from_bytes(cls, name: str, content: bytes, required: Required) -> Self:
-        return cls(name, text_lines(name, content), required)
-
-    def column(self, name: str) -> int | None:
-        headings = [plain_heading(heading) for heading in self.headings]
-        accepted = (
-            {plain_heading(name)}
-            if plain_heading(name) in headings
-            else self._aliases.get(name, set())
-        )
-        found = [i for i, heading in enumerate(headings) if heading in accepted]
-        if len(found) > 1:
-            raise SheetError(
-                f"{self.name}: columns {found[0] + 1} and {found[1] + 1} could both be the {name}. "
-                f'Head exactly one column "{name}".'
-            )
-        return found[0] if found else None
-
-    def rows(self, *columns: str | int | None) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row's line number and its cells in those columns, unless all are empty."""
-        places = [self.column(c) if isinstance(c, str) else c for c in columns]
-        for line, cells in self._records():
-            if any(cells[len(self.headings) :]):
-                raise SheetError(
-                    f"{self.name}, line {line}, has more cells than the header. Put quotes around "
-                    f'a cell that holds a "{self._delimiter}".'
-                )
-            picked = [cells[i] if i is not None and i < len(cells) else "" for i in places]
-            if any(picked):
-                yield line, picked
-
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        # With a line break at the very end, a quote that is left open there shows like any other.
-        lines = [*self._lines[self.header_line :], "\n", "\n"]
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
-        start = 0
-        try:
-            for cells in reader:
-                if '"' in lines[start]:
-                    self._check_quotes(lines[start : reader.line_num], cells)
-                yield self.header_line + start + 1, [cell.strip() for cell in cells]
-                start = reader.line_num
-        except csv.Error:
-            raise SheetError(
-                f'{self.name}, line {self.header_line + start + 1}, has a quote (") that is not '
-                "closed in its row, or a cell that is far too long. Close the quote, or delete it."
-            ) from None
-
-    def _check_quotes(self, lines: list[str], cells: list[str]) -> None:
-        """Raise `csv.Error` if a quoted cell runs on into other cells or rows."""
-        delimiter = self._delimiter
-        if not any("\n" in cell or ('"' in cell and delimiter in cell) for cell in cells):
-            return
-        tidied = (re.sub(rf'" +(?=[{delimiter}]|$)', '"', line) for line in lines)
-        next(csv.reader(tidied, delimiter=delimiter, skipinitialspace=True, strict=True))
-        # Two stray quotes make a valid cell of the rows between them. Such a cell is told from
-        # prose by its delimiters: as many to a line as a row has, and no space after them.
-        is_spaced = f"{delimiter} " in self._lines[self.header_line - 1]
-        between_cells = re.compile(f"[{delimiter}]" + ("" if is_spaced else "(?! )"))
-        for cell in cells:
-            breaks = len(re.findall(r"\n+", cell))
-            if 0 < breaks * (len(self.headings) - 1) < 2 * len(between_cells.findall(cell)):
-                raise csv.Error
-
-    def _header(self) -> tuple[int, str, list[str]]:
-        """Return the header's line number, its delimiter and its cells."""
-        nearest: list[tuple[list[str], list[str]]] = [(list(self._aliases), [])]
-        for number, line in enumerate(self._lines[:HEADER_WITHIN_LINES], start=1):
-            for delimiter in ",;\t|":
-                try:
-                    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                except csv.Error as error:
-                    raise SheetError(f"{self.name} is not a CSV file: {error}.") from None
-                headings = {plain_heading(cell) for cell in cells}
-                missing = [name for name, names in self._aliases.items() if not names & headings]
-                cells = [cell.strip() for cell in cells]
-                if len(cells) > 1 and not missing:
-                    return number, delimiter, cells
-                if missing:
-                    nearest.append((missing, [cell for cell in cells if cell]))
-        # A header may leave one cell empty, above the rows' numbers, and is still the first line.
-        fewest = min(len(missing) for missing, _ in nearest)
-        nearest = [line for line in nearest if len(line[0]) == fewest]
-        widest = max(len(cells) for _, cells in nearest)
-        enough = max(widest - 1, min(widest, 2))
-        raise MissingColumnError(self.name, *next(n for n in nearest if len(n[1]) >= enough))
+def as_text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    text = "" if value is None else str(value).strip()
+    return text.removesuffix(".0") if isinstance(value, float) else text
 
 
+@lru_cache(maxsize=2**15)
 def plain_heading(heading: str) -> str:
     """Return a heading in the form that "Path Length", "path-length" and "path_length" share."""
     return re.sub(r"[\s_-]+", "", heading.casefold())
 
 
 def number(cell: str) -> float:
-    """Read a number with a decimal point or a decimal comma, or raise `ValueError`."""
+    """Read one number with a decimal point or a decimal comma, or raise `ValueError`."""
     return float(cell.replace(",", ".").replace("−", "-"))

@@ -70,9 +70,8 @@ def build_stimuli(
             notes.add(_reuse_note(saved, split, noun))
         elif settings.calibration_share:
             check_enough_items(split, settings, scorer.identity.model, noun)
-        check_accuracy(
-            [*split.calibrating, *split.held_out], scorer, settings.least_accuracy, notes
-        )
+        shuffled, least = [*split.calibrating, *split.held_out], settings.least_accuracy
+        check_accuracy(shuffled, scorer, inputs.classes, inputs.numbered_headings, least, notes)
         held_out = measure_held_out(
             split, scorer, settings, inputs.details, inputs.classes.names, saved, notes
         )

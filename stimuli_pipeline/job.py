@@ -35,6 +35,7 @@ class Job:
     labels: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     leave_out: Collection[str] = ()
+    decode_html: bool = False
     classes: Path | None = None
     tree: Path | None = None
     second_folder: Path | None = None

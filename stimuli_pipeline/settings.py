@@ -189,7 +189,8 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
         ge=0,
         le=1,
         description="The run stops if clean top-1 accuracy is less than this share of the way from "
-        "chance to perfect, which usually means that labels are in another order than the model's.",
+        "chance to perfect, or if another order of the classes fits clearly better. 0 turns both "
+        "checks off.",
     )
 
     @classmethod

@@ -5,7 +5,8 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from stimuli_pipeline.errors import PipelineError, first_few
@@ -21,9 +22,14 @@ def spelling(text: str) -> str:
 
 
 class Classes:
-    """A model's classes in the order of its outputs: `names`, or else ImageNet's."""
+    """A model's classes in the order of its outputs: `names`, or else ImageNet's.
 
-    def __init__(self, names: Sequence[str] | None = None, tree: Path | None = None) -> None:
+    A label that is a number counts the classes from `first`.
+    """
+
+    def __init__(
+        self, names: Sequence[str] | None = None, tree: Path | None = None, first: int = 0
+    ) -> None:
         self.are_own = names is not None
         shown = names if tree or not names else _in_words(names)
         own_tree = LabelTree.imagenet() if shown is None else _flat_tree(shown)
@@ -46,7 +52,7 @@ class Classes:
         self._labels |= {canonical(name): [label] for label, name in enumerate(names or ())}
         # Where classes are named 1 to 5, a 1 must not be taken for the second of them.
         if not any(canonical(leaf.name).isdecimal() for leaf in leaves):
-            self._labels |= {str(label): [label] for label in range(len(leaves))}
+            self._labels |= {str(first + label): [label] for label in range(len(leaves))}
 
     def __len__(self) -> int:
         return len(self.tree)
@@ -87,13 +93,19 @@ class Classes:
         return tree.described_by(own)
 
 
-def named_classes(names: Sequence[str] | None, tree: Path | None) -> Classes:
-    """Return the classes of these names, which are ImageNet's if they are its own in its order."""
+def named_classes(
+    names: Sequence[str] | None, tree: Path | None, labels: Iterable[str] = ()
+) -> Classes:
+    """Return the classes of these names, which are ImageNet's if they are its own in its order.
+
+    Where the `labels` run from 1 to the number of one's own classes, they count from 1.
+    """
     if names and len(names) == IMAGENET_CLASSES:
         imagenet = Classes()
         if all(label in imagenet.choices(name) for label, name in enumerate(names)):
             names = None
-    return Classes(names, tree)
+    numbers = [int(text) for text in map(canonical, labels) if text.isdecimal()] or [0]
+    return Classes(names, tree, (min(numbers), max(numbers)) == (1, len(names or ())))
 
 
 def _in_words(names: Sequence[str]) -> Sequence[str]:
@@ -117,6 +129,7 @@ def _sorted_list(names: Sequence[str]) -> str:
     return ", ".join(sorted(map(canonical, names)))
 
 
+@lru_cache(maxsize=2**15)
 def canonical(text: str) -> str:
     """Return the form that all spellings of a name share, as do 7, 007 and 7.0."""
     index = re.fullmatch(r"0*(\d+)([.,]0+)?", text)

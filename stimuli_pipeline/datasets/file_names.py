@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 
 from stimuli_pipeline.datasets.classes import canonical, spelling
@@ -45,12 +46,9 @@ def split_named(text: str) -> tuple[bool, str] | None:
     return is_training(text), re.sub(rf"\b(?:{_FILLER})\b| ", "", _SPLIT.sub("", found.string, 1))
 
 
-def training_folders(siblings: Sequence[str]) -> list[str]:
-    """Pick the folders such as train/ that lie beside one such as test/. Alone, it is a class."""
-    splits = {name: split for name in siblings if (split := split_named(name))}
-    return [
-        n for n, (trains, rest) in splits.items() if trains and (False, rest) in splits.values()
-    ]
+def is_split(text: str) -> bool:
+    """Tell whether a name such as "test" or "train_aug" names a split and nothing else."""
+    return split_named(text) in ((True, ""), (False, ""))
 
 
 def is_training(text: str) -> bool:
@@ -58,23 +56,19 @@ def is_training(text: str) -> bool:
     return split_word(text) == "train"
 
 
-def is_in_training_folder(written: str) -> bool:
-    return any(split_named(part) == (True, "") for part in _parts(written)[:-1])
-
-
 def in_training_folders(names: Sequence[str], is_class: Callable[[str], object]) -> list[str]:
-    """Pick the files in training folders, once the classes are known. No class's folder is one.
+    """Pick the files in training folders. A class's folder is one only beside such as test/.
 
     A name such as train_aug/ is enough. One such as train_site_a/ must lie beside a held-out one.
     """
-    folders = {name: tuple(name.split("/")[:-1]) for name in names}
-    paths = {path[: end + 1] for path in set(folders.values()) for end in range(len(path))}
-    splits = {p: split for p in paths if (split := split_named(p[-1])) and not is_class(p[-1])}
-    with_held_out = {path[:-1] for path, (trains, _) in splits.items() if not trains}
+    folders = {tuple(name.split("/")[:-1]) for name in names}
+    paths = {path[: end + 1] for path in folders for end in range(len(path))}
+    splits = {path: split for path in paths if (split := split_named(path[-1]))}
+    beside = {p[:-1] for p, (trains, _) in splits.items() if not (trains or is_class(p[-1]))}
     training = tuple(
         "/".join(path) + "/"
         for path, (trains, rest) in splits.items()
-        if trains and (not rest or path[:-1] in with_held_out)
+        if trains and (path[:-1] in beside, not rest, not is_class(path[-1])).count(True) > 1
     )
     return [name for name in names if name.startswith(training)]
 
@@ -85,62 +79,44 @@ def match_files(written: Sequence[str], names: Iterable[str], folder: Path) -> l
     Letter case and the kind of slash don't matter, and the first folders or the suffix may be left
     out. A file that no name means so may be meant by a longer path, or under another suffix.
     """
-    files = _FileIndex(names, folder)
-    matches = [files.named(text) for text in written]
-    taken = {name for found in matches for name in found}
-    return [
-        found or [name for name in files.loosely_named(text) if name not in taken]
-        for text, found in zip(written, matches, strict=True)
-    ]
+    home, whole, shortened = _parts(str(folder.resolve())), defaultdict(list), defaultdict(list)
+    for name in names:
+        *folders, last = _parts(name)
+        whole[*folders, last].append(name)
+        stem = last.rpartition(".")[0] or last
+        # A spreadsheet writes the name 007 as 7.
+        for end in {last, stem, canonical(stem) if stem.isdecimal() else stem}:
+            for start in range(len(folders) + 1):
+                shortened[*folders[start:], end].append(name)
 
+    def named(*parts: str) -> list[str]:
+        # A table may still name the DICOM file that a picture beside it was converted from, and a
+        # picture may have notes or boxes beside it, under its own name.
+        converted = shortened.get((*parts[:-1], parts[-1][:-4]), []) * parts[-1].endswith(".dcm")
+        alike = whole.get(parts) or shortened.get(parts, [])
+        return _pictures(converted) or _pictures(alike) or alike
 
-class _FileIndex:
-    def __init__(self, names: Iterable[str], folder: Path) -> None:
-        self._home = _parts(str(folder.resolve()))
-        self._whole: dict[str, list[str]] = defaultdict(list)
-        self._shortened: dict[str, list[str]] = defaultdict(list)
-        for name in names:
-            *folders, last = parts = _parts(name)
-            self._whole["/".join(parts)].append(name)
-            stem = last.rpartition(".")[0] or last
-            # A spreadsheet writes the name 007 as 7.
-            for end in {last, stem, canonical(stem) if stem.isdecimal() else stem}:
-                for start in range(len(parts)):
-                    self._shortened["/".join([*folders[start:], end])].append(name)
-
-    def named(self, text: str) -> list[str]:
-        key = "/".join(_parts(text))
-        # A table may still name the DICOM file that a picture beside it was converted from.
-        converted = self._shortened.get(key.removesuffix(".dcm"), []) if key[-4:] == ".dcm" else []
-        if pictures := _pictures(converted):
-            return pictures
-        alike = self._whole.get(key) or self._shortened.get(key, [])
-        # A picture may have notes or boxes beside it, under its own name.
-        return [text] if text in alike else _pictures(alike) or alike
-
-    def loosely_named(self, text: str) -> list[str]:
-        """Find the files that a path means with another suffix, or without its first folders."""
-        *folders, last = _parts(text)
+    def loosely_named(*parts: str) -> list[str]:
+        *folders, last = parts
         stem = last.rpartition(".")[0] if last.endswith((*SUFFIXES, ".dcm")) else canonical(last)
-        for start in range(len(folders) + 1):
-            if start and self._is_another_split(folders[start - 1]):
+        for start, end in product(range(len(parts)), (last, stem)):
+            if start and _is_another_split(folders[start - 1], home):
                 break
+            # Once folders are dropped, what is left must be a file's whole path.
             rest = folders[start:]
-            for end in (last, stem):
-                found = self.named("/".join([*rest, end]))
-                # Once folders are dropped, what is left must be a file's whole path.
-                if found := [name for name in found if not start or name.count("/") == len(rest)]:
-                    return found
+            if found := [n for n in named(*rest, end) if not start or n.count("/") == len(rest)]:
+                return [name for name in found if name not in taken]
         return []
 
-    def _is_another_split(self, folder: str) -> bool:
-        """Tell train/1.png from any 1.png here, and val/1.png from one in a folder named test."""
-        splits, split = [(True, ""), (False, "")], split_named(folder)
-        if folder in self._home or split not in splits:
-            return False
-        home = self._home[-1]
-        is_other = split_named(home) in splits and split_word(home) != split_word(folder)
-        return is_training(folder) or is_other
+    matches = [[text] if text in (found := named(*_parts(text))) else found for text in written]
+    taken = {name for found in matches for name in found}
+    return [m or loosely_named(*_parts(text)) for text, m in zip(written, matches, strict=True)]
+
+
+def _is_another_split(folder: str, home: list[str]) -> bool:
+    """Tell train/1.png from any 1.png here, and val/1.png from one in a folder named test."""
+    is_other = is_split(home[-1]) and split_word(home[-1]) != split_word(folder)
+    return folder not in home and is_split(folder) and (is_training(folder) or is_other)
 
 
 def _pictures(names: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 from stimuli_pipeline.datasets.classes import canonical
 from stimuli_pipeline.datasets.file_names import match_files
 from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo
-from stimuli_pipeline.datasets.tables.labels_file import Row
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Text:
     def key(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def checksum(self) -> str:
         """The same for texts that differ only in white space."""
         words = unicodedata.normalize("NFC", self.text).split()
@@ -70,24 +70,19 @@ class Listing:
     texts: dict[str, str] = field(default_factory=dict)
 
     @property
-    def role(self) -> str:
-        """The column that names an item in a table."""
-        return "id" if self.texts else "file"
-
-    @property
     def naming(self) -> str:
         """Say how a table names an item, for a message."""
         return f"its id in {self.folder}" if self.texts else f"its path inside {self.folder}"
 
-    def add_row(self, row: Row, found: Sequence[str], place: Path, prefix: str = "") -> None:
+    def add_row(self, row: Entry, found: Sequence[str], place: Path, prefix: str = "") -> None:
         """Add the one item `found` in `place` for a row, or note that it fits none or several."""
         where = f'line {row.line}: "{row.name}"'
         if len(found) > 1:
             self.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))
         elif found:
-            self.entries.append(Entry(prefix + found[0], (row.label,), row.group, row.line))
+            self.entries.append(Entry(prefix + found[0], row.labels, row.group, row.line))
         else:
-            self.missing.append((row.name, f"{where} is not in {place}"))
+            self.missing.append((prefix + row.name, f"{where} is not in {place}"))
 
     def match(self, written: Sequence[str]) -> list[list[str]]:
         """For each name in a table, list the items that it could mean."""
@@ -95,6 +90,6 @@ class Listing:
         if not self.texts:
             return match_files(written, names, self.folder)
         alike = defaultdict(list)
-        for name in names:
+        for name in () if self.texts.keys() >= {*written} else names:
             alike[canonical(name)].append(name)
         return [[text] if text in self.texts else alike[canonical(text)] for text in written]

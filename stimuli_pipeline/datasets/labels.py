@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from stimuli_pipeline.datasets import imagenet
@@ -10,6 +11,7 @@ from stimuli_pipeline.datasets.file_names import in_training_folders
 from stimuli_pipeline.datasets.items import Entry, Listing, Text
 from stimuli_pipeline.datasets.layouts import list_photos
 from stimuli_pipeline.datasets.photos import Photo
+from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import MISSING_PHOTOS, UNKNOWN_LABELS, Notes
 
@@ -26,12 +28,13 @@ def open_dataset(
     a synset id in its name, or ImageNet's devkit or Kaggle's solution file nearby. What is left
     out goes to `notes`, or to the log.
     """
-    notes = notes or Notes()
-    return label_photos(list_photos(Path(folder), labels, {}, notes), classes or Classes(), notes)
+    notes, classes = notes or Notes(), classes or Classes()
+    listing = list_photos(Path(folder), labels, partial(Table, columns={}, role="file"), notes)
+    leave_out_training_folders(listing, classes, notes)
+    return label_photos(listing, classes, notes)
 
 
 def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo]:
-    listing = replace(listing, entries=_without_training_photos(listing.entries, classes, notes))
     labelled = _labelled(listing, classes, notes)
     return [Photo(listing.folder / name, label, name, group) for name, label, group in labelled]
 
@@ -77,19 +80,22 @@ def _labelled(listing: Listing, classes: Classes, notes: Notes) -> list[tuple[st
     return sorted(items.values())
 
 
-def _without_training_photos(entries: list[Entry], classes: Classes, notes: Notes) -> list[Entry]:
-    """Leave out the photos in training folders, unless there are no others."""
-    training = dict.fromkeys(in_training_folders([e.name for e in entries], classes.choices))
-    others = [entry for entry in entries if entry.name not in training]
-    if training and not others:
+def leave_out_training_folders(listing: Listing, classes: Classes, notes: Notes) -> None:
+    """Take the photos in training folders off a listing, unless there are no others."""
+    names = [entry.name for entry in listing.entries] + [name for name, _ in listing.missing]
+    training = dict.fromkeys(in_training_folders(names, classes.choices))
+    if training and training.keys() >= {*names}:
         notes.add("Every photo is in a training folder. Coverage holds only if the model saw none.")
-        return entries
+        return
     notes.left_out(training, "photo", "from a folder of training photos")
-    return others
+    listing.entries = [entry for entry in listing.entries if entry.name not in training]
+    listing.missing = [row for row in listing.missing if row[0] not in training]
 
 
 def _label_text(entry: Entry, classes: Classes) -> str:
     """Choose the text that is the photo's label. In benign/3/a.png, the 3 is not a class index."""
+    if len(entry.labels) == 1:
+        return entry.labels[0]
     known = sorted((text for text in entry.labels if classes.choices(text)), key=str.isdecimal)
     synsets = [text for text in entry.labels if re.fullmatch(r"n\d{8}", text)]
     return next(iter([*known, *synsets, *entry.labels]), "")

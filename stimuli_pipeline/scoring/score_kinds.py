@@ -1,7 +1,11 @@
 """Tell logits from probabilities, and turn probabilities into logits."""
 
+from pathlib import Path
+
 import numpy as np
 
+from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.scorer import Logits
 
 MIN_PROBABILITY = 1e-30
@@ -42,3 +46,40 @@ def why_not_logits(scores: Logits) -> str | None:
         ),
     }
     return next((sign for sign, is_there in signs.items() if is_there), None)
+
+
+def both_classes(output: Logits, are_probabilities: bool, path: Path) -> Logits:
+    """Return (0, z) for a logit z, and (1 − p, p) for a probability p, also in percent."""
+    is_probability = are_probabilities or output.min() >= 0
+    total = 1 if output.max() <= 1 else 100
+    if is_probability and not (output.min() < total / 2 < output.max() <= total):
+        raise PipelineError(
+            f"The one score in {path} runs from {output.min():.3g} to {output.max():.3g}, so it is "
+            "not one class's logit or probability. Save a column for each of the two classes."
+        )
+    return np.hstack([total - output if is_probability else np.zeros_like(output), output])
+
+
+def as_logits(
+    scores: Logits, are_probabilities: bool, names: list[str], path: Path, notes: Notes
+) -> Logits:
+    """Return the saved scores of the items `names` as logits, and note which kind they were."""
+    if are_probabilities or adds_up_to(1, scores) or adds_up_to(100, scores):
+        if len(faulty := np.flatnonzero((scores < 0).any(axis=1) | ~scores.any(axis=1))):
+            raise PipelineError(
+                f'In {path}, the scores of "{names[faulty[0]]}" are negative or all 0, so they are '
+                "not probabilities. Correct them, or give logits with --logits."
+            )
+        notes.add(f"The scores in {path.name} are probabilities. Each row is divided by its sum.")
+        return log_of(scores)
+    if reason := why_not_logits(scores):
+        raise PipelineError(
+            f"The scores in {path} are not logits: {reason}. To have each row divided by its sum, "
+            "give the file with --probabilities in place of --logits. If they are logits after "
+            "all, subtract each row's largest from it."
+        )
+    doubt = " None is negative: if they are not logits, use --probabilities." * bool(
+        scores.min() >= 0
+    )
+    notes.add(f"The scores in {path.name} are logits.{doubt}")
+    return scores

@@ -79,7 +79,7 @@ def test_a_column_of_fractions_that_is_no_class_needs_a_classes_file(lab):
     scores = lab.write_scores([*NAMES, "confidence"], np.c_[lab.logits, lab.logits.max(axis=1)])
     assert re.search('"confidence".*--classes', lab.refusal("--logits", scores))
     (classes := lab.folder / "classes.txt").write_text("\n".join(NAMES))
-    assert "Skipped 1 column" in lab.build("--logits", scores, "--classes", classes)
+    assert 'not used: "confidence"' in lab.build("--logits", scores, "--classes", classes)
     assert lab.stimuli() == expected
 
 
@@ -119,7 +119,7 @@ def test_training_photos_are_left_out_and_their_scores_too(tmp_path):
     shutil.copytree(lab.photos / "test", lab.photos / "train")
     with lab.scores.open("a") as scores:
         scores.writelines(f"{file.replace('test', 'train')},9,0,0,0,0\n" for file in lab.files)
-    assert 'of training photos: "train/"' in lab.build("--logits", lab.scores)
+    assert 'of training photos: "train/' in lab.build("--logits", lab.scores)
     assert lab.stimuli() == expected
     lab.build("--logits", lab.scores, "--images", lab.photos / "test")
     assert lab.stimuli() == expected
@@ -174,7 +174,7 @@ def test_training_rows_are_left_out_once_by_any_usual_column_of_either_file(tmp_
     for headings, cells in (
         (["fold"], [["train"], ["test"]]),
         (["is_train"], [[1], [0]]),
-        (["is_valid"], [[False], [True]]),
+        (["is_test"], [[False], [True]]),
         (["dataset", "phase"], [["vidir", "train"], ["vidir", "test"]]),
     ):
         rows = [

@@ -92,8 +92,9 @@ def test_three_files_with_their_own_headings_give_what_one_does(reviews, tmp_pat
 
 def test_identical_texts_count_once_and_training_rows_not_at_all(reviews):
     reviews.rows = [row | {"split": "test"} for row in reviews.rows[:20]]
+    reviews.rows[5] = reviews.rows[0] | {"id": "r/5"}
     reviews.rows[5]["text"] = reviews.rows[0]["text"].replace(" ", "  ")
-    reviews.rows[2]["text"] = reviews.rows[1]["text"]
+    reviews.rows[2] = reviews.rows[1] | {"id": "r/2", "label": reviews.rows[2]["label"]}
     reviews.rows[9]["split"] = "train"
     kept = {stimulus.source for stimulus in reviews.build(AS_THEY_ARE).stimuli}
     assert {row["id"] for row in reviews.rows} - kept == {"r/5", "r/1", "r/2", "r/9"}

@@ -16,7 +16,7 @@ from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
 if TYPE_CHECKING:
     from stimuli_pipeline.report.displays import Conditions
 
-ROLES = ("file", "id", "text", "label", "group", "note")
+ROLES = ("file", "id", "text", "label", "group", "note", "split", "scores")
 
 
 def named_column(text: str) -> tuple[str, str]:
@@ -47,13 +47,13 @@ class Command(ProductCommand):
         file, folder = (partial(add, type=Path, metavar=kind) for kind in ("FILE", "DIR"))
         number = partial(add, type=positive, metavar="N")
         folder("--images", help="labelled photos, in any layout of docs/stimuli.md")
-        file("--texts", help="in place of --images: a CSV file with the columns id, text and label")
+        file("--texts", help="in place of --images: a table with the columns id, text and label")
         add("--out", type=Path, required=True, metavar="RUN", help="the run folder to write")
         file("--config", help="a study.toml; see the init command")
         add("--model", metavar="NAME", help="wide_resnet101_2 (default), a timm name, or FILE.py")
         file("--weights", help="the model's weights, in place of a download")
         add("--input-size", choices=["training", "test"], help="a timm model's (default: training)")
-        file("--logits", help="saved logits (.csv, .jsonl or .npz), in place of a model")
+        file("--logits", help="saved logits (a table or .npz), in place of a model")
         file("--probabilities", help="saved scores from 0 up; each row is divided by its sum")
         file("--labels", help="a labels file, devkit or Kaggle solution that lies elsewhere")
         several = partial(add, nargs="+", action="extend", default=[])
@@ -61,9 +61,10 @@ class Command(ProductCommand):
             "--columns",
             type=named_column,
             metavar="ROLE=HEADING",
-            help="your files' own headings, as in file=image_id label=dx group=lesion_id",
+            help="your files' own headings, as in file=image_id label=dx scores=p1,p2,p3",
         )
         several("--leave-out", choices=LEAVE_OUT_CHOICES, help="go on without such items")
+        add("--decode-html", action="store_true", help="turn tags and entities into plain text")
         file("--classes", help="your own classes, one to a line in the model's order")
         file("--tree", help="a label tree as JSON, to search and to measure path lengths in")
         folder("--second-folder", help="labelled photos that serve as the shift")
@@ -74,8 +75,12 @@ class Command(ProductCommand):
         add("--calibration", metavar="FILE", help='an earlier calibration.json, or "shipped"')
         add("--device", help="cpu, cuda, cuda:N, or the untested mps (default: cuda, else cpu)")
         add("--precision", choices=["full", "mixed"], help="default: mixed on CUDA, else full")
-        add("--corrupt-on", choices=["workers", "device"], help="default: workers")
-        number("--batch-size", help="pictures per batch (default: 128 on CUDA, else 8)")
+        add(
+            "--corrupt-on",
+            choices=["workers", "device"],
+            help="default: device on CUDA, else workers",
+        )
+        number("--batch-size", help="pictures per batch (default: 384 on CUDA, else 8)")
         number("--workers", help="processes that decode and corrupt (default: one per core)")
 
     def handle(self, *, config: Path | None, **options: Any) -> None:

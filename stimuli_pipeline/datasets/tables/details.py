@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from spreadsheets import number
 from stimuli_pipeline.datasets.classes import Classes, canonical
@@ -45,23 +46,24 @@ class Details:
         """Add these items' details. Each column comes from the first table that has it."""
         keys = {item.name: item.key for item in items}
         for factor in factors:
-            found = ((t, place) for t in tables if (place := t.first_of(factor)) is not None)
-            if not (column := next(found, None)):
+            if not (table := next((t for t in tables if t.column(factor) is not None), None)):
                 headings = dict.fromkeys(heading for table in tables for heading in table.headings)
                 raise PipelineError(
                     f'stimuli.factors names "{factor}", but no file has that column. The headings '
                     f"are {first_few(headings, 20) or 'none'}. Add it to the labels file."
                 )
-            cells = dict.fromkeys(keys.values(), "") | _cells(*column, listing, keys, "level")
-            self.cells.setdefault(factor, {}).update(cells)
-        for table, place in _note_columns(tables, classes):
-            self.notes |= (written := _cells(table, place, listing, keys, "note"))
-            notes.add(
-                f'The column "{table.headings[place]}" in {table.path.name} has a note for '
-                f"{counted(sum(map(bool, written.values())), notes.noun)}. A condition with "
-                "note = true shows it."
-            )
-            break
+            cells = _cells(table, table.column(factor), listing, keys, "level")
+            self.cells.setdefault(factor, {}).update(dict.fromkeys(keys.values(), "") | cells)
+        for table in tables:
+            place = table.find("note")
+            if place is not None and not classes.choices(heading := table.headings[place]):
+                self.notes |= (written := _cells(table, place, listing, keys, "note"))
+                count = counted(sum(map(bool, written.values())), notes.noun)
+                notes.add(
+                    f'The column "{heading}" in {table.path.name} has a note for {count}. A '
+                    "condition with note = true shows it."
+                )
+                break
 
     def settle(self, notes: Notes) -> None:
         """Turn the cells that were read into levels."""
@@ -69,22 +71,15 @@ class Details:
             self.levels[factor], self.cells[factor] = _levels(factor, cells, notes)
 
 
-def _note_columns(tables: Sequence[Table], classes: Classes) -> Iterator[tuple[Table, int]]:
-    for table in tables:
-        place = table.column("note")
-        if place is not None and not classes.choices(table.headings[place]):
-            yield table, place
-
-
 def _cells(
-    table: Table, place: int, listing: Listing, keys: Mapping[str, Key], kind: str
+    table: Table, place: Any, listing: Listing, keys: Mapping[str, Key], kind: str
 ) -> dict[Key, str]:
-    rows, cells = list(table.sheet.rows(table.name_column, place)), dict[Key, str]()
-    matches = listing.match([name for _, (name, _) in rows])
-    for (line, (name, cell)), found in zip(rows, matches, strict=True):
+    cells: dict[Key, str] = {}
+    rows = zip(table.lines, table.cells(place), listing.match(table.names), strict=True)
+    for line, cell, found in rows:
         if len(found) != 1 or found[0] not in keys:
             continue
-        where = f'{table.path}, line {line}: the "{table.headings[place]}" of "{name}"'
+        where = f'{table.path}, line {line}: the "{table.headings[place]}" of "{found[0]}"'
         if len(cell) > MAX_CHARACTERS[kind]:
             raise PipelineError(
                 f"{where} is over the limit of {MAX_CHARACTERS[kind]:,} characters for a {kind}."

@@ -1,217 +1,126 @@
-"""Open a table with a row for each item, as CSV or JSON Lines, and find its columns."""
+"""Open a table with a row for each item, and find its columns."""
 
-import json
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import chain
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from spreadsheets import MissingColumnError, Sheet, SheetError, plain_heading, read_lines
-from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES
-from stimuli_pipeline.datasets.file_names import is_training
-from stimuli_pipeline.errors import PipelineError
+from spreadsheets import Sheet, SheetError
+from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES, canonical
+from stimuli_pipeline.datasets.file_names import is_split, is_training
+from stimuli_pipeline.errors import PipelineError, first_few
 
 # What --columns can name, with the headings that need no naming, from first choice to last.
 HEADINGS = {
-    "file": (
-        *("file", "path", "file_path", "image_path", "img_path", "file_name", "image", "photo"),
-        *("image_name", "image_id", "image_file", "img"),
-    ),
-    "id": ("id", "text_id", "item_id", "review_id", "doc_id", "uid"),
-    "text": ("text", "sentence", "review", "content"),
-    "note": ("note", "explanation"),
-    "label": ("label", "synset", "wnid", "class"),
-    "group": ("group", "patient_id", "patient", "subject_id", "subject", "lesion_id"),
+    "file": "file path file_path image_path img_path file_name image photo image_name image_id "
+    "image_file img",
+    "id": "id text_id item_id review_id doc_id uid",
+    "text": "text sentence review content",
+    "note": "note explanation",
+    "label": "label synset wnid class",
+    "group": "group patient_id patient subject_id subject lesion_id",
 }
 # Headings that may mean something else, and so are only suggested.
 LIKELY_HEADINGS = {
-    "file": ("id", "id_code", "image_index", "isic_id", "name", "Unnamed: 0"),
-    "id": ("idx", "index", "key", "name", "number", "Unnamed: 0"),
-    "text": ("body", "comment", "tweet", "message", "document", "input"),
-    "label": ("dx", "diagnosis", "category", "target", "labels", "finding_labels", "y_true", "y"),
+    "file": "id id_code image_index isic_id name Unnamed:0",
+    "id": "idx index key name number Unnamed:0",
+    "text": "body comment tweet message document input",
+    "label": "dx diagnosis category target labels finding_labels y_true y truth",
 }
+WANTED = {"file": ["a.jpg", "b.jpg"], "id": ["1", "2"], "text": ["Purrs.", "Barks."]}
+WANTED["label"] = ["cat", "dog"]
 _SPLITS = (
-    *("split", "subset", "set", "partition", "data_split", "dataset", "phase", "usage"),
-    *("fold", "train_test", "train_val_test", "split_name", "split_type"),
+    "split data_split split_name split_type subset set partition dataset phase usage fold "
+    "train_test train_val_test is_train is_training is_test is_val is_validation is_valid"
 )
-_TRAINING_FLAGS = ("is_train", "is_training")
-_EVALUATION_FLAGS = ("is_valid", "is_val", "is_validation", "is_test")
+FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 Columns = Mapping[str, str]
 
 
-class Table:
+class Table(Sheet):
     """A table of items, each named in the column `role`: a photo's "file", or a text's "id".
 
-    `columns` has the headings that the researcher named with --columns. With `id=` and no heading,
-    a text's id is the number of its row.
+    `columns` has the headings that the researcher named with --columns. An empty one turns its role
+    off, and without ids the rows are numbered. The `source` is by default the file at `path`.
     """
 
-    def __init__(self, path: Path, columns: Columns, role: str = "file") -> None:
-        self.path, self._columns = path, columns
-        kind, lines = _kind(path), read_lines(path)
-        named = [columns[role]] if columns.get(role) else []
-        try:
-            self.sheet = (
-                _NumberedRows(open_unnamed(path, lines, filter(None, columns.values())))
-                if role == "id" and columns.get(role) == ""
-                else kind(str(path), lines, {role: (*named, *HEADINGS[role])})
-            )
-        except MissingColumnError as error:
-            if not (sheet := _with_row_names(path, lines, may_be_numbers=role == "id")):
-                raise _no_names(error, role, named) from None
-            self.sheet = sheet
-        self.headings = self.sheet.headings
+    def __init__(
+        self, path: Path, columns: Columns, role: str, source: Any = None, glance: bool = False
+    ) -> None:
+        self.path, self.columns, self.role = path, columns, role
+        self._usual = {
+            r: [*filter(None, [columns.get(r)]), *h.split()] for r, h in HEADINGS.items()
+        }
+        prose = self._usual["text"] + self._usual["note"]
+        expected = {f"--columns {role}": headings for role, headings in self._usual.items()}
+        super().__init__(str(path), path if source is None else source, expected, prose, glance)
+        self.headings = [h or f"Unnamed: {place}" for place, h in enumerate(self.headings)]
+
+    def find(self, role: str) -> int | None:
+        return None if self.columns.get(role) == "" else self.column(*self._usual[role])
+
+    def require(self, role: str, more: str = "") -> int:
+        """Return the place of a role's column, which must be the one named, if one is."""
+        named = self.columns.get(role)
+        if (place := self.column(named) if named else self.find(role)) is None:
+            raise self.without(role, more)
+        return place
+
+    def without(self, role: str, more: str = "") -> SheetError:
+        likely = self.column(*f"{HEADINGS[role]} {LIKELY_HEADINGS.get(role, '')}".split())
+        heading = ("" if role == "id" else "HEADING") if likely is None else self.headings[likely]
+        how = f"Name the column that holds the {role}" if heading else "Number the rows"
+        wanted = {r: WANTED.get(r, ["…", "…"]) for r in (self.role, "label", role)}
+        remedy = f"{more}{how} with --columns {shlex.quote(f'{role}={heading}')}"
+        return self.lacks([self.columns.get(role) or role], remedy, wanted)
+
+    @cached_property
+    def name_column(self) -> int | None:
+        """The column that names the items. R and pandas write row names under no heading."""
         # One of ImageNet's classes is named "file". Among those, the files' column comes first.
-        names = set(map(plain_heading, HEADINGS[role]))
-        first = next((i for i, h in enumerate(self.headings) if plain_heading(h) in names), 0)
-        is_wide = len(self.headings) > IMAGENET_CLASSES
-        self.name_column = first if is_wide and named in ([], ["file"]) else self.column(role) or 0
+        if len(self.headings) > IMAGENET_CLASSES and self.headings[0] in self._usual[self.role]:
+            return 0
+        if (place := self.find(self.role)) is not None or self.columns.get(self.role) == "":
+            return place
+        place = self.column("Unnamed: 0", "__index_level_0__")
+        if place is None or (self.role == "file" and "".join(self.texts(place)).isdecimal()):
+            raise self.without(self.role)
+        return place
 
-    @property
-    def has_class_order(self) -> bool:
-        return getattr(self.sheet, "has_class_order", True)
+    @cached_property
+    def names(self) -> list[str]:
+        numbers = range(1, len(self.lines) + 1)
+        return list(map(str, numbers)) if self.name_column is None else self.cells(self.name_column)
 
+    @cached_property
     def training_lines(self) -> set[int]:
-        """Return the lines that a column such as "split" or "is_train" marks as training's."""
-        groups = [
-            [place for heading in headings if (place := self.first_of(heading)) is not None]
-            for headings in (_SPLITS, _TRAINING_FLAGS, _EVALUATION_FLAGS)
-        ]
-        splits, trains, evaluates = groups
-        places, lines = [*splits, *trains, *evaluates], set()
-        for line, row in self.sheet.rows(*places) if places else ():
-            cells = {place: cell.lower() for place, cell in zip(places, row, strict=True)}
-            if (
-                any(is_training(cells[place]) for place in splits)
-                or any(cells[place] in ("1", "1.0", "true", "yes") for place in trains)
-                or (evaluates and all(cells[p] in ("0", "0.0", "false", "no") for p in evaluates))
-            ):
-                lines.add(line)
-        return lines
-
-    def column(self, role: str) -> int | None:
-        """Return the place of the column with this role. --columns group= means none."""
-        if (named := self._columns.get(role)) == "":
-            return None
-        return self.first_of(*([named] if named else []), *HEADINGS[role])
-
-    def first_of(self, *headings: str) -> int | None:
-        present = set(map(plain_heading, self.headings))
-        return next((self.sheet.column(h) for h in headings if plain_heading(h) in present), None)
-
-
-def open_unnamed(path: Path, lines: list[str], headings: Iterable[str] = ()) -> Sheet:
-    """Open a table that need have no column of names. Any usual heading marks its header."""
-    kind, usual = _kind(path), chain(headings, *HEADINGS.values(), *LIKELY_HEADINGS.values())
-    try:
-        return kind(str(path), lines, {"heading": list(usual)})
-    except MissingColumnError as error:
-        if len(error.headings) < 2:
-            raise SheetError(f"{path} is no table. It needs a header of several columns.") from None
-        return kind(str(path), lines, {error.headings[0]: ()})
-
-
-def _kind(path: Path) -> type[Sheet]:
-    return _JsonLines if path.suffix.lower() in (".jsonl", ".ndjson", ".json") else Sheet
-
-
-def missing_column(error: MissingColumnError, more: str = "") -> PipelineError:
-    """Return the refusal of a table that lacks a column, with the --columns option to use."""
-    found, role = {plain_heading(heading): heading for heading in error.headings}, error.missing[0]
-    likely = (
-        found[plain_heading(h)] for h in LIKELY_HEADINGS.get(role, ()) if plain_heading(h) in found
-    )
-    option = shlex.quote(f"{role}={next(likely, 'HEADING')}")
-    return PipelineError(
-        f"{error.problem} If there is no header, add one above the rows.{more} To name the column "
-        f"that holds the {role}, add an option such as --columns {option}"
-    )
-
-
-def _no_names(error: MissingColumnError, role: str, named: list[str]) -> PipelineError:
-    if len(error.headings) == 1 and " " in error.headings[0]:
-        return PipelineError(
-            f"{error.problem} Its cells seem to be separated by spaces. Separate them by commas, "
-            f"under a header such as {role},label."
-        )
-    if named:
-        return PipelineError(
-            f"{error.problem} --columns {role}={named[0]} holds for every file. Correct it, or "
-            f'head that column "{role}" in this one.'
-        )
-    return missing_column(error)
-
-
-def _with_row_names(path: Path, lines: list[str], may_be_numbers: bool) -> Sheet | None:
-    """R and pandas write row names under no heading. They serve as the items' names."""
-    with suppress(MissingColumnError):
-        sheet = Sheet(str(path), lines, {"Unnamed: 0": ("",)})
-        if sheet.headings[0] in ("", "Unnamed: 0") and (
-            may_be_numbers or not all(name.isdecimal() for _, (name,) in sheet.rows(0))
-        ):
-            return sheet
-    return None
-
-
-class _NumberedRows(Sheet):
-    """Another sheet's rows, each after its number from 1."""
-
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet, self.name, self.headings = sheet, sheet.name, ["", *sheet.headings]
-        self._aliases, self.has_class_order = {}, getattr(sheet, "has_class_order", True)
-
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        rows = self._sheet.rows(*range(len(self._sheet.headings)))
-        return ((line, [str(number), *cells]) for number, (line, cells) in enumerate(rows, 1))
-
-
-class _JsonLines(Sheet):
-    """One JSON object to a line, or one list of objects, or one object of names and their scores.
-
-    Hugging Face's pipelines list the labels by score, so that the file has no order of classes.
-    """
-
-    has_class_order = True
-
-    def _header(self) -> tuple[int, str, list[str]]:
-        headings = list({key: None for _, cells in self._objects() for key in cells})
-        present = set(map(plain_heading, headings))
-        if missing := [role for role, names in self._aliases.items() if not names & present]:
-            raise MissingColumnError(self.name, missing, headings)
-        return 0, "", headings
-
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        for line, cells in self._objects():
-            yield line, [cells.get(heading, "") for heading in self.headings]
-
-    def _objects(self) -> Iterator[tuple[int, dict[str, str]]]:
-        texts = self._lines
-        with suppress(ValueError, RecursionError):
-            records = json.loads("".join(texts))
-            if isinstance(records, dict) and all(isinstance(v, list) for v in records.values()):
-                role = next(iter(self._aliases))
-                records = [{role: name, "scores": scores} for name, scores in records.items()]
-            if isinstance(records, list):
-                texts = list(map(json.dumps, records))
-        for line, text in enumerate(texts, start=1):
-            try:
-                if text.strip():
-                    yield line, dict(self._cells(json.loads(text)))
-            except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
-                raise SheetError(f"{self.name}, line {line}, is not one JSON object.") from None
-
-    def _cells(self, record: dict[str, Any]) -> Iterator[tuple[str, str]]:
-        for key, value in record.items():
-            if isinstance(value, list) and value and all(_is_scored_label(item) for item in value):
-                value = dict(sorted((str(item["label"]), item["score"]) for item in value))
-                self.has_class_order = False
-            if isinstance(value, dict):
-                yield from self._cells(value)
+        """The lines of training items, by a column such as "split" or "is_train"."""
+        named, lines, unevaluated = self.columns.get("split"), set(), list[set[int]]()
+        for heading in _SPLITS.split() if named is None else filter(None, [named]):
+            if (place := self.column(heading)) is None:
+                continue
+            cells = list(map(canonical, self.cells(place)))
+            values = sorted({*cells} - {""})
+            is_flag = {*values} <= FLAGS.keys() and bool(named or heading.startswith("is_"))
+            trains = "train" in heading.lower()
+            marks = {v for v in values if (FLAGS[v] == trains if is_flag else is_training(v))}
+            # Beside no other flag, is_valid may well be a mark of quality.
+            is_plain = all(map(is_split, values)) or (
+                is_flag and (heading != "is_valid" or unevaluated)
+            )
+            if marks and not (named or "split" in heading or is_plain):
+                raise PipelineError(
+                    f'In {self.path}, "{self.headings[place]}" holds {first_few(values)}, and may '
+                    f"mark training items. To leave those out, add --columns split={heading}\n"
+                    "To use every row, add --columns split="
+                )
+            marked = {line for line, cell in zip(self.lines, cells, strict=True) if cell in marks}
+            if is_flag and not trains:
+                unevaluated.append(marked)
             else:
-                yield key, "" if value is None else str(value).strip()
+                lines |= marked
+        return lines | set.intersection(*unevaluated or [set()])
 
 
-def _is_scored_label(item: Any) -> bool:
-    return isinstance(item, dict) and item.keys() == {"label", "score"}
+Opener = Callable[[Path], Table]

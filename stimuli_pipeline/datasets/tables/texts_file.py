@@ -1,47 +1,58 @@
 """Read a file of texts, with their labels from that file or from another."""
 
-from pathlib import Path
+import html
+import re
 
-from spreadsheets import MissingColumnError
 from stimuli_pipeline.datasets.items import Entry, Listing
 from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
-from stimuli_pipeline.datasets.tables.table import Columns, Table, missing_column
-from stimuli_pipeline.errors import PipelineError, bullets
+from stimuli_pipeline.datasets.tables.table import Table
+from stimuli_pipeline.errors import PipelineError, bullets, counted
 from stimuli_pipeline.notes import Notes
 
 MAX_CHARACTERS = 20_000
+_TAG = re.compile(
+    r"(?i)</?(?:[a-z]|h\d|br|hr|em|ul|ol|li|div|span|strong|code|pre|img)(?: [^<>=]*=[^<>]*)? ?/?>"
+)
+_ENTITY = re.compile(r"&#?\w+;")
 
 
-def list_texts(path: Path, labels: Path | None, columns: Columns, notes: Notes) -> Listing:
-    """List the texts that have a row in use in the labels file, which by default is this file."""
-    texts, source = _read_texts(Table(path, columns, "id"), columns.get("text")), labels or path
-    listing = Listing(path, source, [Entry(name, ()) for name in texts], texts=texts)
-    rows = read_labels_file(source, columns, notes, "id")
-    matches, listing.entries = listing.match([row.name for row in rows]), []
-    for row, found in zip(rows, matches, strict=True):
-        if not row.is_training:
-            listing.add_row(row, found, path)
-    if not source.samefile(path):
-        listed = {name for found in matches for name in found}
-        unlisted = [name for name in texts if name not in listed]
-        notes.left_out(unlisted, "text", f"with no row in use in {source.name}")
-    return listing
-
-
-def _read_texts(table: Table, named: str | None) -> dict[str, str]:
-    if (column := table.first_of(named) if named else table.column("text")) is None:
-        raise missing_column(MissingColumnError(str(table.path), ["text"], table.headings))
-    texts: dict[str, str] = {}
-    faults = []
-    for line, (name, text) in table.sheet.rows(table.name_column, column):
-        if not (name and text):
+def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = False) -> Listing:
+    """List the texts that have a row in use in the labels file, which may be the same table."""
+    texts, faults = dict[str, str](), []
+    for line, name, text in zip(
+        table.lines, table.names, table.cells(table.require("text")), strict=True
+    ):
+        if bool(name) != bool(text):
             faults.append(f"line {line} has no {'text' if name else 'id'}")
         elif len(text) > MAX_CHARACTERS:
             faults.append(f"line {line} is over the limit of {MAX_CHARACTERS:,} characters")
-        elif texts.setdefault(name, text) != text:
+        elif name and texts.setdefault(name, text) != text:
             faults.append(f'line {line}: the id "{name}" has another text on an earlier line')
     if faults:
         raise PipelineError(f"Correct or delete these rows of {table.path}.\n{bullets(faults)}")
     if not texts:
         raise PipelineError(f"{table.path} has no texts. Put one in each row, under the header.")
-    return texts
+    if decoded := {
+        name: plain for name, text in texts.items() if (plain := _decoded(text)) != text
+    }:
+        texts |= decoded if decode_html else {}
+        what = (
+            "were decoded."
+            if decode_html
+            else "participants will see as they stand. To decode them, add --decode-html"
+        )
+        notes.add(f"Found {counted(len(decoded), 'text')} with HTML tags or entities, which {what}")
+    listing = Listing(table.path, labels.path, [Entry(name, ()) for name in texts], texts=texts)
+    matches, listing.entries = dict(zip(labels.lines, listing.match(labels.names), strict=True)), []
+    for row in read_labels_file(labels, notes):
+        listing.add_row(row, matches[row.line], table.path)
+    unlisted = sorted(texts.keys() - {name for found in matches.values() for name in found})
+    notes.left_out(unlisted, "text", f"with no row in {labels.path.name}")
+    return listing
+
+
+def _decoded(text: str) -> str:
+    if "<" not in text and "&" not in text:
+        return text
+    lines = _TAG.sub("", re.sub(r"(?i)<br ?/?>|</(p|div|li|h\d)>", "\n", text))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), lines).strip() or text

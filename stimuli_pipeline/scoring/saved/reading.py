@@ -1,172 +1,161 @@
 """Read a file of saved scores into numbers, before the classes are known."""
 
-import math
+import ast
+import csv
+import json
 import re
+import shlex
 import zipfile
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from spreadsheets import number
-from stimuli_pipeline.datasets.items import Listing
-from stimuli_pipeline.datasets.tables.table import Columns, Table
+from spreadsheets import SheetError
+from stimuli_pipeline.datasets.tables.table import WANTED, Table
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.scorer import Logits
 
 ARRAY_SUFFIXES = (".npz", ".npy", ".pt", ".pth", ".pkl", ".h5", ".mat")
-SCORE_KEYS = ("logits", "probabilities", "probs", "scores")
+_KINDS = r"(?i)(?<![a-z])logits?(?![a-z])", r"(?i)(?<![a-z])prob(s|a|ability|abilities)?(?![a-z])"
+_WANTED = {"cat": ["0.9", "0.2"], "dog": ["0.1", "0.8"]}
 
 
 @dataclass(frozen=True)
-class ScoreTable:
-    """A row of `values` for each of `files`. Without `headings`, columns are in the classes' order.
+class Scores:
+    """A table's `values` under their `headings`, with NaN for what is no number.
 
-    A cell that is not a number is NaN in `values`. `texts[line][column]` has what it says.
-    `training` names the rows that the file marks as training's, which are not among `files`.
+    Columns that `are_in_order` are the classes. Others must be headed by the classes' names, and
+    tell the classes' numbers only if the file `has_order`.
     """
 
-    path: Path
-    files: list[str]
+    table: Table
+    headings: list[str]
     values: Logits
-    headings: list[str] | None
-    lines: list[int] = field(default_factory=list)
-    texts: dict[int, dict[int, str]] = field(default_factory=dict)
-    training: list[str] = field(default_factory=list)
-    has_class_order: bool = True
+    are_in_order: bool = False
+    has_order: bool = True
 
-    def fault(self, row: int, column: int) -> str:
-        """Say where a cell that is not a finite number is, for a message."""
-        line = self.lines[row] if self.lines else 0
-        text = self.texts.get(line, {}).get(column, self.values[row, column])
-        under = f'under "{self.headings[column]}"' if self.headings else f"for class {column}"
-        where = f"line {line}" if line else f'the row of "{self.files[row]}"'
-        remedy = (
-            "Correct it."
-            if text != "" or self.has_class_order
-            else "Save every class's score: in a Hugging Face pipeline, with top_k=None."
-        )
-        return f'{self.path}, {where}: "{text}" {under} is not a finite number. {remedy}'
+    @cached_property
+    def candidates(self) -> list[int]:
+        """The columns that hold scores even if no class names them: those with fractions."""
+        with np.errstate(invalid="ignore"):
+            has_fractions = [
+                (c[:9] % 1 > 0).any() or (c > np.floor(c)).any() for c in self.values.T
+            ]
+        return np.flatnonzero(np.logical_or(has_fractions, self.are_in_order)).tolist()
 
+    def adds_up(self, columns: list[int], tolerance: float) -> bool:
+        return bool(np.mean(np.abs(self.values[:500, columns].sum(axis=1) - 1) < tolerance) > 0.9)
 
-def read_scores(
-    path: Path,
-    listing: Listing,
-    columns: Columns,
-    notes: Notes,
-    factors: Sequence[str] = (),
-    are_probabilities: bool = False,
-) -> ScoreTable:
-    """Read the rows of a listing's items, each under its item's name. Others are left out.
-
-    Items that the file marks as training items are taken off the listing.
-    """
-    is_arrays = path.suffix.lower() in ARRAY_SUFFIXES
-    table = (
-        _from_arrays(path)
-        if is_arrays
-        else _from_text(Table(path, columns, listing.role), factors, are_probabilities)
-    )
-    matches, noun = listing.match(table.files), notes.noun
-    scored = {name for found in matches for name in found}
-    training = {name for found in listing.match(table.training) for name in found} - scored
-    listing.entries = [entry for entry in listing.entries if entry.name not in training]
-    notes.left_out(sorted(training), noun, f"that {path.name} marks as training {noun}s")
-    for file, found in zip(table.files, matches, strict=True):
-        if len(found) > 1:
-            raise PipelineError(
-                f'In {path}, "{file}" could be {found[0]} or {found[1]}. Name each {noun} by '
-                f"{listing.naming}."
+    def refusal(self, problem: str, offer: list[int] | int) -> SheetError:
+        """Refuse the layout, and offer these columns, or this many that lie together."""
+        if isinstance(offer, int):
+            count = offer
+            usable = self.candidates or np.flatnonzero(self.values[0] >= 0).tolist()
+            runs = [usable[n : n + count] for n in range(min(20, len(usable) - count + 1))]
+            offer = next((r for r in (*runs, usable) if self.adds_up(r, 0.05)), [*runs, []][0])
+        headings = [self.headings[column] for column in offer]
+        if headings and {*headings} <= {*self.table.headings} and not self.are_in_order:
+            option = shlex.quote(
+                "scores=" + ",".join(f'"{h}"' if "," in h else h for h in headings)
             )
-    if not (rows := [row for row, found in enumerate(matches) if found]):
-        example = next((entry.name for entry in listing.entries), "")
-        raise PipelineError(
-            f"No row of {path} names a {noun} in use. Name each {noun} by {listing.naming}, such "
-            f'as "{example}", or name the column that does with --columns {listing.role}=.'
-        )
-    others = [file for file, found in zip(table.files, matches, strict=True) if not found]
-    notes.left_out(others, "row", f"of {path.name} with no {noun} in use")
-    return replace(
-        table,
-        files=[matches[row][0] for row in rows],
-        values=table.values[rows],
-        lines=table.lines and [table.lines[row] for row in rows],
-    )
+            problem += f" To name the scores in the classes' order, add --columns {option}"
+        return self.table.refusal(problem, {self.table.role: WANTED[self.table.role]} | _WANTED)
 
 
-def _from_arrays(path: Path) -> ScoreTable:
-    with suppress(OSError, KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
-        with np.load(path) as file:
-            files = file["files"].astype(str).tolist()
-            values = file[next((key for key in SCORE_KEYS if key in file), "")].astype(np.float32)
-            headings = file["classes"].astype(str).tolist() if "classes" in file else None
-        if len(values) == len(files):
-            values = values.reshape(len(files), -1)
-            if headings is None or len(headings) == values.shape[1]:
-                return ScoreTable(path, files, values, headings)
+def read_arrays(path: Path, role: str) -> Scores:
+    with (
+        suppress(OSError, KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile),
+        np.load(path) as file,
+    ):
+        key = next((key for key in ("logits", "probabilities", "probs") if key in file), "scores")
+        names, values = file["files"].astype(str).tolist(), file[key].astype(np.float32)
+        classes = file.get("classes", np.arange(values[:1].size)).astype(str).tolist()
+        if (len(names), len(classes)) == (len(values), values[:1].size):
+            table = Table(path, {}, role, {role: names})
+            return Scores(table, classes, values.reshape(len(names), -1), "classes" not in file)
     raise PipelineError(
-        f"{path} can't be read as one row of scores for each item. Save them as a CSV file, or "
-        'with numpy.savez("scores.npz", files=[names as text], scores=array, classes=[names]).'
+        f"{path} can't be read as one row of scores for each item. Save them as a table, or with "
+        'numpy.savez("scores.npz", files=list(ids), scores=array, classes=list(classes)). Without '
+        "list(), a data frame's column is pickled (dtype object), and a pickle is never loaded."
     )
 
 
-def _from_text(table: Table, factors: Sequence[str], are_probabilities: bool) -> ScoreTable:
-    path, no_scores = table.path, {table.name_column, *map(table.first_of, factors)}
-    no_scores |= _of_the_other_kind(table.headings, are_probabilities)
-    places = [place for place in range(len(table.headings)) if place not in no_scores]
-    headings: list[str] | None = [table.headings[place] for place in places]
-    rows, in_training = list(table.sheet.rows(table.name_column, *places)), table.training_lines()
-    training = [cells[0] for line, cells in rows if line in in_training]
-    rows = [(line, cells) for line, cells in rows if line not in in_training]
-    if rows and (packed := _column_of_lists(rows[0][1], table.headings, places)):
-        headings = None
-        rows = [(line, [cells[0], *_items(cells[packed])]) for line, cells in rows]
-    values = np.full((len(rows), len(rows[0][1]) - 1 if rows else 0), np.nan, dtype=np.float32)
-    texts: dict[int, dict[int, str]] = defaultdict(dict)
-    for row, (line, (_, *cells)) in zip(values, rows, strict=True):
-        if len(cells) != len(row):
-            raise PipelineError(f"{path}, line {line}, has {len(cells)} scores, not {len(row)}.")
-        for column, cell in enumerate(cells):
-            row[column] = value = _number(cell)
-            if math.isnan(value):
-                texts[line][column] = cell
-    files, lines = [cells[0] for _, cells in rows], [line for line, _ in rows]
-    return ScoreTable(path, files, values, headings, lines, texts, training, table.has_class_order)
-
-
-def _of_the_other_kind(headings: list[str], are_probabilities: bool) -> set[int]:
-    """Where a file has both logits and probabilities, return the columns not asked for."""
-    logits, probabilities = (
-        {
-            place
-            for place, h in enumerate(headings)
-            if re.search(rf"(?<![a-z]){word}(?![a-z])", h.lower())
-        }
-        for word in ("logits?", "prob(s|a|ability|abilities)?")
+def read_scores(table: Table, factors: Sequence[str], are_probabilities: bool) -> Scores:
+    """Read the columns that --columns scores= names, or else all that could hold scores."""
+    named = next(csv.reader([table.columns.get("scores", "")], skipinitialspace=True), [])
+    if missing := [heading for heading in named if table.column(heading) is None]:
+        raise table.lacks(missing, "Correct --columns scores=", _WANTED)
+    others = {table.name_column, *map(table.column, factors)}
+    columns: dict[Any, str] = {table.column(heading): heading for heading in named}
+    columns = columns or {p: h for p, h in enumerate(table.headings) if p not in others}
+    # Of a file with both logits and probabilities, only the kind that was asked for is read.
+    kinds = [{p for p, h in columns.items() if re.search(kind, h)} for kind in _KINDS]
+    if all(kinds) and not named:
+        columns = {p: h for p, h in columns.items() if p not in kinds[not are_probabilities]}
+    first = {p: _parsed("".join(table.texts(p, slice(1)))) for p in range(len(table.headings))}
+    packed = {p: h for p, h in columns.items() if _scores_in(first[p])}
+    inner = tuple(f"{heading}." for heading in packed.values())
+    columns = {p: h for p, h in columns.items() if not h.startswith(inner)}
+    plain = Scores(
+        table,
+        [*columns.values()],
+        table.numbers([*columns], "float32"),
+        bool(named),
     )
-    return (logits if are_probabilities else probabilities) if logits and probabilities else set()
+    likely = [p for p in packed if re.search("(?i)logit|prob|score|pred|output", packed[p])]
+    places = [
+        p for p in likely or (packed if named or not plain.candidates else ()) if p in columns
+    ]
+    if places[1:]:
+        raise plain.refusal("has several columns of lists.", [[*columns].index(places[0])])
+    if not places:
+        return plain
+    rows = list(map(_parsed, table.texts(places[0])))
+    # A zero-shot pipeline sorts each row's scores, and lists their labels in another column.
+    for place in [p for p in first if _are_labels_of(first[p], rows[0])][:1]:
+        pairs = zip(map(_parsed, table.texts(place)), rows, strict=True)
+        rows = [dict(zip(*pair, strict=True)) if _are_labels_of(*pair) else {} for pair in pairs]
+    rows = list(map(_scores_in, rows))
+    has_order = len({tuple(row) for row in rows}) == 1
+    keys = [*rows[0]] if has_order else sorted({key for row in rows for key in row}, key=str)
+    values = np.array([[row.get(key, np.nan) for key in keys] for row in rows], np.float32)
+    return Scores(table, [*map(str, keys)], values, keys[0] == 0, has_order)
 
 
-def _column_of_lists(cells: list[str], headings: list[str], places: list[int]) -> int | None:
-    """Find the cell that holds a row's every score as "[0.1, 0.9]", as pandas saves a list."""
-    lists = {
-        headings[place].lower(): index
-        for index, place in enumerate(places, start=1)
-        if cells[index].startswith("[")
-    }
-    return next((lists[key] for key in SCORE_KEYS if key in lists), None)
+def _parsed(cell: str) -> Any:
+    """Return a list or an object as JSON, Python, NumPy or torch writes it, or else None."""
+    text = re.sub(r"(?:np\.\w+|tensor|array)\(([^()]*?)(, *d[a-z]+=[^()]*)?\)", r"\1", cell)
+    for parse in (json.loads, ast.literal_eval, _spaced) if text.startswith(("[", "{")) else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(text)
+    return None
 
 
-def _items(cell: str) -> list[str]:
-    return cell.strip("[]").replace(",", " ").split()
+def _spaced(text: str) -> list[float]:
+    return list(map(float, re.findall(r"[^][\s,]+", text)))
 
 
-def _number(cell: str) -> float:
-    try:
-        return number(cell[:-1]) / 100 if cell.endswith("%") else number(cell)
-    except ValueError:
-        return math.nan
+def _are_labels_of(labels: Any, scores: Any) -> bool:
+    are_alike = type(labels) is type(scores) is list and len(labels) == len(scores)
+    return are_alike and {*map(type, labels)} == {str}
+
+
+def _scores_in(value: Any) -> dict[Any, float]:
+    """Return the scores in a parsed cell by their labels, or else by their places in a list."""
+    match value:
+        case [{"label": _, "score": _}, *_] if {*map(type, value)} == {dict}:
+            return _scores_in({str(each.get("label")): each.get("score") for each in value})
+        case list():
+            return _scores_in(dict(enumerate(value)))
+        case {"labels": labels, "scores": scores} if _are_labels_of(labels, scores):
+            return _scores_in(dict(zip(labels, scores, strict=True)))
+        case dict() if {*map(type, value.values())} <= {int, float, type(None)}:
+            return {key: score for key, score in value.items() if score is not None}
+        case dict() if len(inner := [*filter(None, map(_scores_in, value.values()))]) == 1:
+            return inner[0]
+    return {}

@@ -1,104 +1,98 @@
 """Turn saved scores into each item's logits, and serve them as a model's would be."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.items import Item, Key, Text
+from stimuli_pipeline.datasets.items import Item, Key, Listing, Text
 from stimuli_pipeline.datasets.photos import Photo
-from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.datasets.tables.table import Table
+from stimuli_pipeline.errors import PipelineError, first_few
 from stimuli_pipeline.notes import MISSING_SCORES, Notes
 from stimuli_pipeline.scoring.saved.columns import class_columns
-from stimuli_pipeline.scoring.saved.reading import ScoreTable
-from stimuli_pipeline.scoring.score_kinds import (
-    MIN_PROBABILITY,
-    adds_up_to,
-    log_of,
-    why_not_logits,
-)
+from stimuli_pipeline.scoring.saved.reading import Scores
+from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY, as_logits, both_classes
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
 
 
+def rows_by_name(table: Table, listing: Listing, notes: Notes) -> dict[str, list[int]]:
+    """Return each item's rows. Items that the table marks as training's go off the listing."""
+    rows, training, others, noun = defaultdict(list), set(), [], notes.noun
+    for row, (name, found) in enumerate(zip(table.names, listing.match(table.names), strict=True)):
+        if table.lines[row] in table.training_lines:
+            training.update(found)
+        elif len(found) > 1:
+            raise PipelineError(
+                f'In {table.path}, "{name}" could be {found[0]} or {found[1]}. Name each {noun} by '
+                f"{listing.naming}."
+            )
+        elif found:
+            rows[found[0]].append(row)
+        else:
+            others.append(name)
+    training -= rows.keys()
+    listing.entries = [entry for entry in listing.entries if entry.name not in training]
+    notes.left_out(sorted(training), noun, f"that {table.path.name} marks as training {noun}s")
+    notes.left_out(others, "row", f"of {table.path.name} with no {noun} in use")
+    if listing.entries and not rows:
+        raise table.refusal(
+            f"has no row that names a {noun} in use. Name each by {listing.naming}, or name the "
+            f"column that does with --columns {table.role}=HEADING",
+            {table.role: [entry.name for entry in listing.entries[:3]]},
+        )
+    return rows
+
+
 def logits_by_item(
-    table: ScoreTable,
+    scores: Scores,
+    rows: Mapping[str, list[int]],
     items: Sequence[Photo | Text],
     classes: Classes,
     are_probabilities: bool,
     notes: Notes,
 ) -> dict[Key, Logits]:
-    """Return the logits of each item that has a row, by the item's key."""
-    columns = class_columns(table, classes, notes)
+    """Return the logits of each item that has one of the `rows`, by the item's key."""
+    table, columns = scores.table, class_columns(scores, classes)
     present = [column for column in columns if column is not None]
-    values, keys = table.values.take(present, axis=1), {item.name: item.key for item in items}
+    if unused := [scores.headings[c] for c in sorted({*scores.candidates} - {*present})]:
+        notes.add(f"These columns of {table.path.name} are not used: {first_few(unused, 10)}.")
+    values = scores.values[:, present]
     # The logarithm of a probability of 0.
     values[values == -np.inf] = np.log(MIN_PROBABILITY)
-    faulty, rows = set(np.flatnonzero(~np.isfinite(values).all(axis=1))), dict[str, int]()
-    for row, name in enumerate(table.files):
-        if name not in keys:
-            continue
-        if row in faulty:
-            raise PipelineError(table.fault(row, present[np.isfinite(values[row]).argmin()]))
-        if (first := rows.setdefault(name, row)) != row and (values[first] != values[row]).any():
+    faulty = {*np.flatnonzero(~np.isfinite(values).all(axis=1))}
+    for first, *others in (rows[item.name] for item in items if item.name in rows):
+        if first in faulty:
+            heading = scores.headings[present[np.isfinite(values[first]).argmin()]]
+            cell = table.texts(table.column(heading), slice(first, first + 1))[0][:40]
             raise PipelineError(
-                f'{table.path} has two different rows for "{name}". Give each {notes.noun} one '
-                "row, with a column for each class. Average any folds or models first."
+                f'{table.path}, line {table.lines[first]}: "{cell}" under "{heading}" is not a '
+                "finite number with the file's decimal mark. Correct it. A Hugging Face pipeline "
+                "saves every class's score with top_k=None."
+            )
+        if others and (values[others] != values[first]).any():
+            raise PipelineError(
+                f'{table.path} has two different rows for "{table.names[first]}". Give each '
+                f"{notes.noun} one row, with a column for each class. Average any folds first."
             )
     notes.leave_out_or_stop(
-        {MISSING_SCORES: [(name, name) for name in keys if name not in rows]},
+        {MISSING_SCORES: [(item.name, item.name) for item in items if item.name not in rows]},
         f"{table.path} has no row for some {notes.noun}s. Name each as its labels do.",
     )
-    if not rows:
+    if not (items := [item for item in items if item.name in rows]):
         raise PipelineError(f"{table.path} has no row for any {notes.noun} that is left.")
-    scores, names = values[list(rows.values())], list(rows)
+    values, names = values[[rows[item.name][0] for item in items]], [item.name for item in items]
     if None in columns:
-        positive = 1 - columns.index(None)
-        name = classes.names[positive]
+        name = classes.names[positive := 1 - columns.index(None)]
         notes.add(f'{table.path.name} has one output, which is read as the score of "{name}".')
-        scores = _both_classes(scores, are_probabilities, table.path)[:, :: 1 if positive else -1]
-    logits = _as_logits(scores, are_probabilities, names, table.path, notes)
-    return {keys[name]: row for name, row in zip(names, logits, strict=True)}
-
-
-def _both_classes(output: Logits, are_probabilities: bool, path: Path) -> Logits:
-    """Return (0, z) for a logit z, and (1 − p, p) for a probability p, also in percent."""
-    is_probability = are_probabilities or output.min() >= 0
-    total = 1 if output.max() <= 1 else 100
-    if is_probability and not (output.min() < total / 2 < output.max() <= total):
-        raise PipelineError(
-            f"The one score in {path} runs from {output.min():.3g} to {output.max():.3g}, so it is "
-            "not one class's logit or probability. Save a column for each of the two classes."
-        )
-    return np.hstack([total - output if is_probability else np.zeros_like(output), output])
-
-
-def _as_logits(
-    scores: Logits, are_probabilities: bool, names: list[str], path: Path, notes: Notes
-) -> Logits:
-    if are_probabilities or adds_up_to(1, scores) or adds_up_to(100, scores):
-        if len(faulty := np.flatnonzero((scores < 0).any(axis=1) | ~scores.any(axis=1))):
-            raise PipelineError(
-                f'In {path}, the scores of "{names[faulty[0]]}" are negative or all 0, so they are '
-                "not probabilities. Correct them, or give logits with --logits."
-            )
-        notes.add(f"The scores in {path.name} are probabilities. Each row is divided by its sum.")
-        return log_of(scores)
-    if reason := why_not_logits(scores):
-        raise PipelineError(
-            f"The scores in {path} are not logits: {reason}. To have each row divided by its sum, "
-            "give the file with --probabilities in place of --logits. If they are logits after "
-            "all, subtract each row's largest from it."
-        )
-    doubt = " None is negative: if they are not logits, use --probabilities." * bool(
-        scores.min() >= 0
-    )
-    notes.add(f"The scores in {path.name} are logits.{doubt}")
-    return scores
+        values = both_classes(values, are_probabilities, table.path)[:, :: 1 if positive else -1]
+    logits = as_logits(values, are_probabilities, names, table.path, notes)
+    return {item.key: row for item, row in zip(items, logits, strict=True)}
 
 
 class SavedScorer:

@@ -17,6 +17,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
@@ -183,7 +184,7 @@ def test_an_example_takes_the_researcher_s_factor_in_place_of_its_own(tab):
 
 
 def test_a_design_with_a_dialogue_is_cut_to_two_classes(tab):
-    rows = (f"Text {n},{'yes' if n % 5 else 'no'},{n / 100},{1 - n / 100}" for n in range(1, 45))
+    rows = (f"Text {n},{'no' if n > 25 else 'yes'},{n / 46},{1 - n / 46}" for n in range(1, 45))
     tab.upload("two.csv", "\n".join(["text,label,no,yes", *rows]).encode())
     assert "top3 shows the top 1" in tab.build(design="dialogue", alpha="0,2").text
     design = tab.make().materials.design
@@ -198,6 +199,23 @@ def test_a_failed_build_says_what_to_change_in_the_page_s_words(tab):
     assert not re.search(r"--|stimuli\.|\[|toml", failure)
     assert "Enter a number." in tab.build(alpha="a tenth").text
     assert len(tab.build(design="texts").make().materials.stimuli) == 11
+
+
+def test_what_a_refusal_asks_for_can_be_given_on_the_page(tab):
+    rows = table("id,text,label,is_valid", "{n},Text &amp; {n},{label},{odd}")
+    frame = pd.read_csv(io.BytesIO(rows)).rename(columns=dict(zip(CLASSES, "wxyz", strict=True)))
+    frame.to_excel(file := io.BytesIO(), index=False)
+    tab.upload("texts.xlsx", file.getvalue())
+    for advice, remedy in (
+        ("choose None under “Split”", {"split": "None: use every row"}),
+        ("list the model's classes under “Classes”", {"classes": "\n".join(CLASSES)}),
+        ("under “Score columns”: w,x,y,z", {"score_columns": "w,x,y,z", "decode_html": True}),
+    ):
+        failure = " ".join((tab if tab.context["failure"] else tab.build()).context["failure"])
+        assert (advice in failure, "--" in failure) == (True, False)
+        tab.build(**remedy)
+    assert "top-1 accuracy is 75.0%, on 12 texts" in tab.text
+    assert "Text & 2" in {stimulus.text for stimulus in tab.make().materials.stimuli_in_use}
 
 
 def test_pickled_scores_are_never_loaded(tab, tmp_path):

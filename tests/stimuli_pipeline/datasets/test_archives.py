@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from spreadsheets import SheetError
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.unpack_parquet import write_photos
@@ -74,5 +75,5 @@ def test_every_parquet_row_keeps_its_photo_label_and_group(tmp_path, column, pat
 
 def test_a_parquet_file_s_other_label_column_is_offered(tmp_path):
     write_photos([{"img": b"photo", "dx": "oval"}], tmp_path)
-    with pytest.raises(PipelineError, match="--columns label=dx"):
+    with pytest.raises(SheetError, match="--columns label=dx"):
         open_dataset(tmp_path, CLASSES)

@@ -1,5 +1,6 @@
 import pytest
 
+from stimuli_pipeline.datasets.classes import named_classes
 from stimuli_pipeline.datasets.tables.classes_file import read_class_names
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
@@ -22,7 +23,7 @@ def read(tmp_path, text, labels=()):
         ("", " {i}: '{name}',"),
         ("names:", "  {i}: {name}"),
         ("id name", "{i} {name}"),
-        ("id,emotion", "{i},{name}"),
+        ("id,emotion", '{i},"{name}"'),
         ("class_name,class_id", '"{name}",{i}'),
         ("count;Label;Name;colour", "50;{i};{name};red"),
         (",name", '{i},"{name}"'),
@@ -65,7 +66,6 @@ def test_indices_with_a_gap_or_a_repeat_are_refused(tmp_path, text):
         read(tmp_path, text)
 
 
-def test_numbers_from_1_are_not_mixed_with_labels_that_count_from_0(tmp_path):
-    with pytest.raises(PipelineError, match="numbers the classes from 1"):
-        read(tmp_path, "1,a\n2,b\n3,c", ["1", "2"])
-    assert read(tmp_path, "1,a\n2,b", ["0", "1"]) == ["a", "b"]
+@pytest.mark.parametrize(("labels", "label"), [("012", 1), ("123", 0), ("12", 1)])
+def test_labels_count_from_1_only_if_they_run_up_to_the_number_of_classes(labels, label):
+    assert named_classes("abc", None, labels).choices("1") == [label]

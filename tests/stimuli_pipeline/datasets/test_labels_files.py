@@ -117,7 +117,10 @@ def test_a_classes_file_reads_the_same_however_it_was_saved(tmp_path, name, text
 
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
-    [("classes.csv", 'cat\n"dog\nfox', "line 2"), ("c.json", '{"1": "a", "2": "b"}', "from 0")],
+    [
+        ("classes.csv", 'cat\n"dog\nfox', '"dog has an open'),
+        ("c.json", '{"1": "a", "2": "b"}', "from 0"),
+    ],
 )
 def test_a_broken_classes_file_is_refused(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)

@@ -8,15 +8,13 @@ from torchvision.models import ResNet18_Weights
 
 from spreadsheets import SheetError
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.items import Entry, Listing
-from stimuli_pipeline.datasets.labels import label_photos
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.inputs import read_inputs
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
-from stimuli_pipeline.scoring.saved.columns import find_class_names
-from stimuli_pipeline.scoring.saved.reading import read_scores
-from stimuli_pipeline.scoring.saved.scorer import logits_by_item
+from stimuli_pipeline.processes import SINGLE_PROCESS
 from stimuli_pipeline.settings import StimuliSettings
+from tests.stimuli_pipeline.lab import smooth_picture, write_csv
 
 PETS = ["cat", "dog"]
 
@@ -28,13 +26,16 @@ def read(tmp_path):
     def read(text, name="scores.csv", names=PETS, labels=PETS, are_probabilities=False):
         if text:
             (tmp_path / name).write_text(text)
-        entries = [Entry("x/a.jpg", (labels[0],)), Entry("b.jpg", (labels[1],))]
-        listing, notes = Listing(tmp_path, None, entries), Notes()
-        table = read_scores(tmp_path / name, listing, {}, notes, (), are_probabilities)
-        classes = Classes(names or find_class_names(table, listing))
-        photos = label_photos(listing, classes, notes)
-        rows = logits_by_item(table, photos, classes, are_probabilities, notes)
-        return classes.names, np.array([rows[tmp_path / entry.name] for entry in entries])
+        if names:
+            (tmp_path / "classes.txt").write_text("\n".join(names))
+        (tmp_path / "x").mkdir(exist_ok=True)
+        for seed, photo in enumerate(("x/a.jpg", "b.jpg")):
+            smooth_picture(seed, 8).save(tmp_path / photo)
+        write_csv(tmp_path / "labels.csv", ["file", "label"], zip("ab", labels, strict=True))
+        kind = {"probabilities" if are_probabilities else "logits": tmp_path / name}
+        job = Job(tmp_path, tmp_path, classes=names and tmp_path / "classes.txt", **kind)
+        inputs = read_inputs(job, job.checked_settings(), SINGLE_PROCESS, Notes())
+        return inputs.classes.names, inputs.scorer.logits(inputs.items[::-1], "none")
 
     return read
 
@@ -70,7 +71,7 @@ def test_only_columns_that_labels_name_become_classes(read, text):
 def test_labels_may_be_the_indices_of_the_columns_unless_there_is_a_column_too_many(read):
     text = "file,cat,dog,{}\na,1.5,-2.5,{}\nb,0,3,1\n"
     assert read(text.format("pred", 0), names=None, labels="01")[0] == PETS
-    with pytest.raises(PipelineError, match=r'"confidence".*--classes'):
+    with pytest.raises(SheetError, match=r'"confidence".*--classes.*scores=cat,dog\n'):
         read(text.format("confidence", 0.5), names=None, labels="01")
 
 
@@ -83,6 +84,7 @@ def test_torchvision_s_names_as_headings_are_imagenet_s_classes(read):
 
 def scored_labels(file, cat, dog):
     scores = [{"label": "dog", "score": dog}, {"label": "cat", "score": cat}]
+    scores.sort(key=lambda each: -each["score"])
     return json.dumps({"file": file, "predictions": scores}) + "\n"
 
 
@@ -132,9 +134,13 @@ def test_arrays_are_read_as_a_table_is(read, tmp_path, arrays):
     ("text", "options", "cause"),
     [
         (scored_labels("a", 0.8, 0.2) + scored_labels("b", 0.1, 0.9), {"name": "s.jsonl"}, "order"),
-        ("file,threshold,prob\na,.42,.2\nb,.42,.9\n", {}, "not the names of classes"),
-        ("file,x,y\na,.8,.2\nb,.1,.9\n", {"labels": PETS}, "Head each class's scores"),
-        ("file cat dog\na .8 .2\n", {}, "separated by spaces"),
+        ("file,threshold,prob\na,.42,.2\nb,.42,.9\n", {}, "none of the labels"),
+        ("file,x,y\na,.8,.2\nb,.1,.9\n", {"labels": PETS}, "--classes.*scores=x,y"),
+        (
+            "file cat dog\na .8 .2\n",
+            {},
+            "Found:\n  file cat dog\n  a .8 .2\nWanted:\n  file . label",
+        ),
         (
             scored_labels("a", 0.8, 0.2) + '{"file": "b", "p": [{"label": "dog", "score": 0.9}]}',
             {"labels": PETS, "names": PETS, "name": "s.jsonl"},
@@ -143,7 +149,7 @@ def test_arrays_are_read_as_a_table_is(read, tmp_path, arrays):
     ],
 )
 def test_scores_whose_classes_are_in_doubt_are_refused(read, text, options, cause):
-    with pytest.raises(PipelineError, match=cause):
+    with pytest.raises((PipelineError, SheetError), match=cause):
         read(text, **{"names": None, "labels": "01"} | options)
 
 
@@ -155,7 +161,7 @@ def test_logits_stay_logits_when_none_is_negative(read):
     ("text", "cause"),
     [
         ("file,cat,dog\na.jpg,1,2\n", "no row for some photos(?s:.*)b.jpg"),
-        ("file,cat,dog\nz.jpg,1,2\n", "No row .* names a photo"),
+        ("file,cat,dog\nz.jpg,1,2\n", "no row that names a photo"),
         ("file,cat,dog\na.jpg,1,two\n", 'line 2: "two" under "dog"'),
         ("file,cat,dog\na.jpg,1,nan\n", 'line 2: "nan" under "dog"'),
         ("file,cat,dog\na.jpg,1,5,2,5\n", "more cells than the header"),

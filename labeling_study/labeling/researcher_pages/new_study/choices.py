@@ -19,7 +19,8 @@ from stimuli_pipeline.set_methods import SET_METHODS
 from stimuli_pipeline.settings import SAMPLERS
 
 MAX_COLUMNS_OFFERED = 100
-ROW_NUMBER = "None: number the rows"
+# The choices that turn a column off, where leaving it empty means something else.
+TURNED_OFF = {"id": "None: number the rows", "split": "None: use every row"}
 # For each role: what it means, and what to call the choice of no column, if that is allowed.
 ROLES = {
     "file": ("Its file’s name, in every table.", None),
@@ -28,6 +29,7 @@ ROLES = {
     "label": ("The right answer.", "None: folders, or columns of 0 and 1"),
     "group": ("Items of one group, such as a patient, are not split for calibration.", "None"),
     "note": ("An explanation, which a condition can show.", "None"),
+    "split": ("It marks training items, which are left out.", "A usual one, if there is one"),
     "factor": ("A property to balance the trials over, and to analyse by.", "None"),
 }
 SCORE_KINDS = {"probabilities": "Probabilities", "logits": "Logits"}
@@ -63,12 +65,12 @@ class ChoicesForm(forms.Form):
 
     def _column_field(self, role: str) -> forms.Field:
         (meaning, none), files = ROLES[role], self.upload.score_files
-        extra = [ROW_NUMBER] * (role == "id")
+        extra = [TURNED_OFF[role]] if role in TURNED_OFF else []
         return forms.ChoiceField(
             choices=[("", none or "Choose a column"), *((k, k) for k in (*self._columns, *extra))],
             required=none is None,
             # The rows of two files are paired by their order only if the researcher says so.
-            initial=self._guess(role) or (extra[0] if extra and len(files) == 1 else ""),
+            initial=self._guess(role) or (extra[0] if role == "id" and len(files) == 1 else ""),
             help_text=meaning,
             error_messages={"required": "Choose a column."},
         )
@@ -103,6 +105,16 @@ class ChoicesForm(forms.Form):
             help_text="One to a line, in the model’s order. They are needed only if the columns "
             "are numbered, or if some column of fractions is no class.",
         )
+        self.fields["score_columns"] = forms.CharField(
+            required=False,
+            help_text="Their headings in the order of the classes, with commas between them. They "
+            "are needed only if the build asks for them.",
+        )
+        if not self.upload.pictures:
+            self.fields["decode_html"] = forms.BooleanField(
+                required=False,
+                help_text="Turn the tags and entities of scraped texts into plain text.",
+            )
         self.fields["leave_out"] = forms.BooleanField(
             required=False, help_text="Go on without items that lack a label, a file or scores."
         )
@@ -153,11 +165,15 @@ class ChoicesForm(forms.Form):
         # An empty heading turns a column off, which these can't be.
         for role in ("factor", *["label"] * (not labels), *["group"] * (not files["labels"])):
             columns.pop(role, None)
+        columns |= {"scores": chosen["score_columns"]} if chosen["score_columns"] else {}
+        if not chosen.get("split"):
+            columns.pop("split", None)
         return [
             # With "=", a name that starts with a dash is never taken for an option.
             *(f"--{option}={path}" for option, path in files.items() if path),
             *(f"--columns={role}={heading}" for role, heading in columns.items()),
             *(f"--leave-out={kind}" for kind in LEAVE_OUT_CHOICES if chosen["leave_out"]),
+            *["--decode-html"] * chosen.get("decode_html", False),
         ]
 
 

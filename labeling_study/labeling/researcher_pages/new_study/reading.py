@@ -13,12 +13,12 @@ from stimuli_pipeline.bundle import unpack_bundle
 from stimuli_pipeline.bundle.folder import CHECKSUMS, MANIFEST
 
 if TYPE_CHECKING:
-    from stimuli_pipeline.datasets.tables.outline import Outline
+    from labeling_study.labeling.researcher_pages.new_study.outline import Outline
 
-TABLES = (".csv", ".tsv", ".jsonl")
+TABLES = (".csv", ".tsv", ".jsonl", ".xlsx", ".parquet")
 SUFFIXES = (".zip", *TABLES, ".npz", ".toml")
 WRONG_KIND = (
-    'This kind of file is not read. Put pictures in a zip, and save a table as "CSV UTF-8". A '
+    "This kind of file is not read. Put pictures in a zip, and save a table as CSV or .xlsx. A "
     "model can't be run here, so upload its predictions."
 )
 MAX_TABLES_IN_ZIP = 10

@@ -10,12 +10,13 @@ from numpy.lib import format as npy
 from PIL import Image
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.researcher_pages.new_study.outline import Outline, outline_table
 from labeling_study.labeling.researcher_pages.new_study.zips import open_zip
 from spreadsheets import MAX_BYTES
 from stimuli_pipeline.datasets.decoding import FORMATS
-from stimuli_pipeline.datasets.tables.outline import Outline, outline_table
 
 MAX_PIXELS, MAX_ROWS, MAX_CELLS = 52_000_000, 1_000_000, 60_000_000
+MAX_WORKBOOK_BYTES = 50 * 2**20
 # Pillow opens the other two with their decoders, which are never to run in the server's process.
 _READ_IN_PYTHON = [name for name in FORMATS if name not in ("WEBP", "AVIF")]
 _NOT_AN_ARRAY = (ValueError, TypeError, LookupError, SyntaxError, TokenError, RecursionError)
@@ -38,6 +39,10 @@ def check_picture(path: Path) -> None:
 
 
 def checked_outline(path: Path) -> Outline:
+    if path.suffix.lower() == ".xlsx":
+        # A workbook is a zip, and even its first rows need all of its texts in memory.
+        with open_zip(path, MAX_WORKBOOK_BYTES):
+            pass
     outline = outline_table(path)
     _check_shape(path, outline["rows"], len(outline["headings"]))
     return outline

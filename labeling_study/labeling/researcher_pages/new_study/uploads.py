@@ -28,7 +28,7 @@ from spreadsheets import SheetError
 from stimuli_pipeline.bundle import BundleError
 
 if TYPE_CHECKING:
-    from stimuli_pipeline.datasets.tables.outline import Outline
+    from labeling_study.labeling.researcher_pages.new_study.outline import Outline
 
 MAX_FILES = 20
 MAX_BUILD_MEMORY = 2 * 2**30

@@ -1,5 +1,5 @@
-from stimuli_pipeline.datasets.tables import outline
-from stimuli_pipeline.datasets.tables.outline import outline_table
+from labeling_study.labeling.researcher_pages.new_study.outline import outline_table
+from spreadsheets import formats
 
 
 def test_a_spreadsheet_s_columns_are_guessed_under_a_title(tmp_path):
@@ -11,7 +11,7 @@ def test_a_spreadsheet_s_columns_are_guessed_under_a_title(tmp_path):
 
 
 def test_a_long_file_is_judged_by_a_start_that_ends_inside_a_cell(tmp_path, monkeypatch):
-    monkeypatch.setattr(outline, "LINES_READ", 202)
+    monkeypatch.setattr(formats, "GLANCE_BYTES", 9 + 21 * 100 + 8)
     (path := tmp_path / "long.csv").write_text("text,a,b\n" + '"Two\nlines",-1.5,2.5\n' * 300)
     found = outline_table(path)
     assert (found["rows"], found["is_counted"], found["are_shares"]) == (300, False, False)

@@ -1,0 +1,71 @@
+"""Read a table's numbers, with one decimal mark for the whole file."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadsheets.delimited import Grid
+from spreadsheets.reading import SheetError
+
+_TEXT = pa.string(), pa.large_string()
+# A number with the decimal mark {0}, and with {1} or a gap between its thousands.
+_FORM = r"(([1-9]\d?\d?([{1}'\s]\d\d\d)+|\d+)([{0}]\d*)?|[{0}]\d+)(e[-+]?\d+)?|inf"
+_NUMBER = {
+    mark: re.compile(rf"(?i)[$£€¥\s]*([-+−]?({_FORM.format(mark, other)}))[$£€¥%\s]*")
+    for mark, other in (".,", ",.")
+}
+
+
+def read_numbers(name: str, grid: Grid, places: Sequence[int], dtype: str) -> np.ndarray:
+    columns = [grid.table[place] for place in places]
+    mark = _decimal_mark(name, grid, [column for column in columns if column.type in _TEXT])
+    values = np.empty((len(places), len(grid.table)), dtype)
+    for row, column in zip(values, columns, strict=True):
+        row[:] = _floats(column, mark)
+    return values.T
+
+
+def _decimal_mark(name: str, grid: Grid, columns: list[pa.ChunkedArray]) -> str:
+    """Return the mark of most numbers that can be read in only one way, such as 0.5 or 12,25."""
+    for count in (20, None):
+        marked = ((c, c[:count].filter(pc.invert(pc.ascii_is_decimal(c[:count])))) for c in columns)
+        cells = {cell: c for c, some in marked for cell in some.unique().drop_null().to_pylist()}
+        point, comma = ([*filter(_NUMBER[mark].fullmatch, cells)] for mark in ".,")
+        if point != comma:
+            return "." if len(point) >= len(comma) else ","
+    # In a file whose cells lie between commas, a point is a decimal point.
+    for cell in filter(re.compile("," if grid.delimiter == "," else "[.,]").search, point):
+        line = grid.lines[cells[cell].to_pylist().index(cell)]
+        raise SheetError(
+            f'{name}, line {line}: "{cell}" could have decimals or thousands, and no other number '
+            "tells which. Save it without thousands separators, with more decimals, or as .xlsx."
+        )
+    return "."
+
+
+def _floats(column: pa.ChunkedArray, mark: str) -> Sequence[float] | float:
+    is_text = column.type in _TEXT
+    if is_text and mark == ",":
+        column = pa.chunked_array(map(_with_marks_swapped, column.chunks), column.type)
+    with suppress(pa.ArrowException):
+        return column.cast(pa.float64()).to_numpy()
+    if not is_text or not pc.any(pc.match_substring_regex(column, r"^[^a-zA-Z]*\d")).as_py():
+        return np.nan
+    return list(map(cache(_float), column.to_pylist()))
+
+
+def _with_marks_swapped(cells: pa.Array) -> pa.Array:
+    *others, letters = cells.buffers()
+    swapped = pa.py_buffer(letters.to_pybytes().translate(bytes.maketrans(b".,", b",.")))
+    return pa.Array.from_buffers(cells.type, len(cells), [*others, swapped], offset=cells.offset)
+
+
+def _float(cell: str | None) -> float:
+    if not (cell and (found := _NUMBER["."].fullmatch(cell))):
+        return np.nan
+    return float(re.sub(r"[,'\s]", "", found[1]).replace("−", "-")) / (100 if "%" in cell else 1)
