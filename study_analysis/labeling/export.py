@@ -17,6 +17,7 @@ from study_analysis.labeling.factors import PAPER, Factors, choose_factors, colu
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
 from study_analysis.reading.people import ANALYSED, BY_HAND, COHORT, People, read_people
+from study_analysis.reading.trials import Trials
 
 CELL = ["condition", "stratum"]
 MAX_CONDITIONS = 16
@@ -49,7 +50,8 @@ FIELDS = {
     "chosen_from_display": columns.BOOLEAN.nullable,
     "found_by": columns.NAME.optional,
     "confidence": columns.decimal(0, 100).nullable,
-    "response_ms": columns.integer(0, 10**12).nullable,
+    "response_ms": columns.decimal(0, 10**12).nullable,
+    "response_seconds": columns.decimal(0, 10**9).nullable,
     "timed_out": columns.BOOLEAN.nullable,
     "look": columns.NAME.nullable,
     "first_label": _LABEL.nullable,
@@ -205,17 +207,23 @@ class Export:
 
 
 def read_export(
-    folder: Path, description: Description, cohort: str | None, by: Sequence[str] = ()
+    folder: Path,
+    description: Description,
+    cohort: str | None,
+    by: Sequence[str] = (),
+    trials: Trials | None = None,
 ) -> Export:
+    """Read an export, or with `trials` the rows of one table. The `folder` is then that table."""
     design = description.settings_as(Design)
-    responses, factors = _read_responses(folder / "responses.csv", description, design, by)
+    trials = trials or Trials(folder / "responses.csv")
+    responses, factors = _read_responses(trials, description, design, by)
     known = [condition.name for condition in design.conditions]
     responses["condition"] = in_order(responses["condition"], known)
     if description.settings.get("conditions"):
         problem = "the condition {condition} is not in study.json."
         columns.refuse_rows(responses, ~responses["condition"].isin(known), problem)
     if responses["condition"].nunique() > MAX_CONDITIONS:
-        raise AnalysisError(f"responses.csv is over the limit of {MAX_CONDITIONS} conditions.")
+        raise AnalysisError(f"{trials.source} is over the limit of {MAX_CONDITIONS} conditions.")
     conditions = {name.lower(): name for name in responses["condition"].cat.categories}
 
     paid = columns.decimal(0, design.trials.most_willing_to_pay).nullable
@@ -235,7 +243,10 @@ def read_export(
     columns.refuse_rows(responses, pd.Series(is_stray, responses.index), problem)
     order = [name for name in ("participant", "trial") if name in responses]
     ordered = responses.sort_values(order, kind="stable").set_index("participant")
-    if len(unanswered := people.select(ANALYSED).index.difference(ordered.index)):
+    unanswered = people.select(ANALYSED).index.difference(ordered.index)
+    if trials.where:
+        people = replace(people, table=people.table.drop(unanswered))
+    elif len(unanswered):
         raise AnalysisError(
             f"{folder / 'responses.csv'} has no answers from {unanswered[0]}, who finished. To "
             "exclude someone, give them an exclusion_reason in participants.csv."
@@ -256,16 +267,29 @@ def _conditions_in(arm: str, spelling: dict[str, str]) -> list[str]:
 
 
 def _read_responses(
-    path: Path, description: Description, design: Design, by: Sequence[str]
+    trials: Trials, description: Description, design: Design, by: Sequence[str]
 ) -> tuple[pd.DataFrame, Factors]:
-    sheet = columns.open_sheet(path, FIELDS)
+    sheet = trials.open(FIELDS)
     factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
-    responses = columns.read_table(path, factors.fields | FIELDS)
+    responses = trials.read(sheet, factors.fields | FIELDS, is_ours=bool(description.slug))
+    if "response_seconds" in responses:
+        responses["response_ms"] = 1000 * responses.pop("response_seconds")
+    elif (
+        "response_ms" in responses
+        and not description.slug
+        and responses["response_ms"].median() < 50
+    ):
+        raise AnalysisError(
+            f"In {sheet.name}, most answers take under 50 ms. If the times are seconds, name their "
+            "column with --columns response_seconds=HEADING"
+        )
     for name in factors.levels.keys() & set(responses):
         values = responses[name] if name in FIELDS else responses.pop(name)
         responses[column_of(name)] = factors.categories(name, values)
     if empty := [name for name in factors.wanted if column_of(name) not in responses]:
-        raise AnalysisError(f'{path} has no values of "{empty[0]}". Check the names after --by.')
+        raise AnalysisError(
+            f'{sheet.name} has no values of "{empty[0]}". Check the names after --by.'
+        )
     responses["lost_look"] = "look" in responses and responses["look"].isin(["hidden", "lost"])
     _check_responses(responses)
     if (is_right := _ai_correct(responses, design)) is not None:

@@ -1,21 +1,22 @@
-"""Read one of an export's CSV files, and refuse an invalid value with its line number."""
+"""Read one of an export's tables, and refuse an invalid value with its line number."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from spreadsheets import Sheet, number
+from spreadsheets import Sheet
 from study_analysis.errors import AnalysisError
 
 MAX_ROWS = 1_000_000
-_TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+Headings = Mapping[str, str]
+TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Field:
     is_required: bool = True
     may_be_empty: bool = False
     is_text: bool = False
+    is_number: bool = False
 
     @property
     def optional(self) -> "Field":
@@ -59,59 +61,80 @@ def one_of(*names: str) -> Field:
         return name
 
     # A name such as "NA" is then no missing value.
-    return Field(" or ".join(names), parse, is_text=any(name.lower() in _MISSING for name in names))
+    return Field(" or ".join(names), parse, is_text=any(name.lower() in MISSING for name in names))
 
 
 def decimal(minimum: float, maximum: float) -> Field:
     def parse(cell: str) -> float:
-        if not minimum <= (value := number(cell.strip("$£€¥ \xa0"))) <= maximum:
+        if not minimum <= (value := float(cell)) <= maximum:
             raise ValueError
         return value
 
-    return Field(f"a number from {minimum:g} to {maximum:g}", parse)
+    return Field(f"a number from {minimum:g} to {maximum:g}", parse, is_number=True)
 
 
 def integer(minimum: int, maximum: int) -> Field:
     def parse(cell: str) -> int:
-        # No whole number is written with three decimals, so these are thousands separators.
-        if maximum > 999 and re.fullmatch(r"[1-9]\d{0,2}([,.' \xa0\u202f]\d{3})+", cell):
-            cell = re.sub(r"\D", "", cell)
-        if not ((value := number(cell)).is_integer() and minimum <= value <= maximum):
+        if not ((value := float(cell)).is_integer() and minimum <= value <= maximum):
             raise ValueError
         return int(value)
 
-    return Field(f"a whole number from {minimum} to {maximum:,}", parse)
+    return Field(f"a whole number from {minimum} to {maximum:,}", parse, is_number=True)
 
 
-BOOLEAN = Field("0 or 1", lambda cell: integer(0, 1).parse(_TRUTH_VALUES.get(cell.lower(), cell)))
+BOOLEAN = Field(
+    "0 or 1", lambda cell: integer(0, 1).parse(TRUTH_VALUES.get(cell.lower(), cell)), is_number=True
+)
 
 
-def open_sheet(path: Path, fields: Mapping[str, Field]) -> Sheet:
-    return Sheet.from_file(path, {name: () for name, field in fields.items() if field.is_required})
+def open_sheet(source: Any, fields: Mapping[str, Field], headings: Headings) -> Sheet:
+    """Open a path or a data frame. `headings` has those that differ from the fields' names."""
+    name = str(source) if isinstance(source, Path) else "The data frame"
+    prose = [n for n, field in fields.items() if field.is_text and field.may_be_empty]
+    sheet = Sheet(name, source, {headings.get(n) or n: () for n in fields}, prose)
+    if len(sheet.lines) > MAX_ROWS:
+        raise AnalysisError(f"{name} is over the limit of {MAX_ROWS:,} rows.")
+    return sheet
 
 
 def read_table(path: Path, fields: Mapping[str, Field]) -> pd.DataFrame:
     """Return the table, indexed by line number. Empty optional columns are left out."""
-    sheet = open_sheet(path, fields)
-    present = [name for name in fields if sheet.column(name) is not None]
-    rows = dict(islice(sheet.rows(*present), MAX_ROWS + 1))
-    if len(rows) > MAX_ROWS:
-        raise AnalysisError(f"{path} is over the limit of {MAX_ROWS:,} rows.")
-    table = pd.DataFrame(index=pd.Index(lines := list(rows), dtype=int))
-    table.attrs["path"] = str(path)
-    for place, name in enumerate(present):
-        values = _parse_column(
-            path, name, fields[name], lines, [row[place] for row in rows.values()]
-        )
+    sheet, required = open_sheet(path, fields, {}), [n for n in fields if fields[n].is_required]
+    if missing := [name for name in required if sheet.column(name) is None]:
+        raise sheet.lacks(missing, "Export the study again.", dict.fromkeys(required, "…"))
+    return parse_table(sheet, fields, cells_of(sheet, fields, {}), {})
+
+
+def cells_of(sheet: Sheet, fields: Mapping[str, Field], headings: Headings) -> pd.DataFrame:
+    """Return the fields' cells as texts, by line number. An empty heading turns a field off."""
+    places = {n: sheet.column(headings.get(n, n)) for n in fields if headings.get(n, n)}
+    texts = {name: sheet.texts(place) for name, place in places.items() if place is not None}
+    cells = pd.DataFrame(texts, pd.Index(sheet.lines, dtype=int), dtype=object)
+    return cells[(cells != "").any(axis=1)]
+
+
+def parse_table(
+    sheet: Sheet, fields: Mapping[str, Field], cells: pd.DataFrame, headings: Headings
+) -> pd.DataFrame:
+    places: dict[str, Any] = {
+        n: sheet.column(headings.get(n, n)) for n in fields if fields[n].is_number and n in cells
+    }
+    numbers = pd.DataFrame(sheet.numbers([*places.values()]), sheet.lines, [*places])
+    table = pd.DataFrame(index=cells.index)
+    table.attrs["path"] = sheet.name
+    for name in [name for name in fields if name in cells]:
+        read = numbers[name][cells.index].tolist() if name in places else None
+        values = _parse_column(sheet.name, name, fields[name], [*cells.index], [*cells[name]], read)
         if values is not None:
             table[name] = values
     return table
 
 
 def _parse_column(
-    path: Path, name: str, field: Field, lines: list[int], cells: list[str]
+    path: str, name: str, field: Field, lines: list[int], cells: list[str], numbers: Any = None
 ) -> list[Any] | None:
-    missing = {""} if field.is_text else _MISSING
+    """Parse a column's cells, or in their place the `numbers` that the sheet read in them."""
+    missing = {""} if field.is_text else MISSING
     # R writes NA in every empty cell. In a column that still has empty cells, someone typed it.
     if field.may_be_empty and not field.is_required and "" not in cells and cells.count("NA") > 1:
         cells = ["" if cell == "NA" else cell for cell in cells]
@@ -119,24 +142,32 @@ def _parse_column(
         return None
     parse = cache(field.parse)
     values: list[Any] = []
-    for line, cell in zip(lines, cells, strict=True):
+    for line, cell, value in zip(lines, cells, numbers or [math.nan] * len(cells), strict=True):
         is_empty = cell.lower() in missing
         try:
             if is_empty and not field.may_be_empty:
                 raise ValueError
-            values.append(None if is_empty else parse(cell))
+            values.append(
+                None
+                if is_empty
+                else parse(cell if math.isnan(value) or "%" in cell else str(value))
+            )
         except ValueError:
             found = f'"{cell[:40]}"' if cell else "empty"
             raise AnalysisError(
                 f"{path}, line {line}: {name} is {found}. It must be {field.expected}."
+                + " If that row is no answer, leave out its kind with --where."
+                * (name == "correct")
             ) from None
     return values
 
 
 def parse_cells(table: pd.DataFrame, name: str, field: Field) -> "pd.Series[Any]":
     """Return some rows' values in a column of text, whose meaning depends on the row."""
-    cells = _parse_column(table.attrs["path"], name, field, list(table.index), list(table[name]))
-    return pd.Series(cells, table.index)
+    cells = table[name].str.replace(",", ".") if field.is_number else table[name]
+    return pd.Series(
+        _parse_column(table.attrs["path"], name, field, [*table.index], [*cells]), table.index
+    )
 
 
 def refuse_rows(table: pd.DataFrame, is_wrong: "pd.Series[bool]", problem: str) -> None:

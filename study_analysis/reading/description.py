@@ -70,7 +70,7 @@ def when_taken(folder: Path, description: Description) -> str:
     unknown = "The export does not say when it was made."
     for path in (folder / "responses.csv", folder / "rounds.csv"):
         if path.exists():
-            rows = Sheet.from_file(path, {"condition": ()}).rows("answered_at")
+            rows = Sheet(str(path), path, {"answered_at": ()}).rows("answered_at")
             cells = [cell for _, (cell,) in rows]
             times = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601").dropna()
             if len(times):

@@ -8,11 +8,11 @@ from study_analysis.reading.description import read_description, when_taken
 from tests.study_analysis.reading import read
 from tests.study_analysis.simulated import people_of, simulate, write
 
-ANSWERS = simulate(0, each=3)[0].assign(response_ms=12345)
+ANSWERS = simulate(0, each=3)[0].assign(response_ms=12345, confidence=0.5)
 PEOPLE = people_of(ANSWERS, bonus=1.25, exclusion_reason="")
 
 SAVINGS = {
-    "semicolons and decimal commas": lambda t: t.replace(",", ";").replace("1.25", "1,25"),
+    "semicolons and decimal commas": lambda t: t.replace(",", ";").replace(".", ","),
     "a mark, a title and empty rows": lambda t: "\ufeffMy data,,\r\n,,\r\n" + t + ",,\n\n",
     "by R": lambda t: t.replace(",\n", ",NA\n"),
     "headings in words": lambda t: t.replace("_", " ", t.splitlines()[0].count("_")),
@@ -37,7 +37,7 @@ def test_an_export_saved_by_a_spreadsheet_reads_the_same(tmp_path, saved):
     [
         ("correct", 2, 'line 7: correct is "2". It must be 0 or 1'),
         ("correct", "", "line 7: correct is empty"),
-        ("trial", 1, "line 7: participant SIM0001, trial 1 is on line 2 already"),
+        ("trial", 1, "several rows for one trial, as on lines 2 and 7"),
         ("trial", 1.5, 'line 7: trial is "1.5"'),
         ("shift", "sideways", "It must be in or out"),
         ("path_length", -1, 'line 7: path_length is "-1"'),

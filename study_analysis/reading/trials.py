@@ -1,0 +1,193 @@
+"""Read a table of trials, which may be another tool's: with other headings, and other rows."""
+
+import operator
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from spreadsheets import Sheet, plain_heading
+from study_analysis.errors import AnalysisError
+from study_analysis.reading import columns
+
+LABELS = ("true_label", "chosen_label", "top1_label", "first_label")
+_SIGNS: dict[str, Callable[[Any, Any], Any]] = {
+    "!=": operator.ne,
+    ">=": operator.ge,
+    "<=": operator.le,
+    "=": operator.eq,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+# Headings that a refusal suggests, without their spaces and in small letters.
+_LIKELY = {
+    "participant": r"(participant|subj(ect)?|worker|user|prolific|run).*|[up]id|id",
+    "condition": r".*(condition|group|method|treatment|arm|cond)",
+    "correct": r"(is)?correct(ness)?|.*\.corr|right|acc(uracy)?",
+}
+_WANTED = {"participant": ["p1", "p1"], "condition": ["alone", "alone"], "correct": ["1", "0"]}
+_TRIAL = r"trial(n|no|nr|num|number|id|index)?|.*\.thisn"
+_PRACTICE = r"practi[cs]e|warm.?up|tutorial"
+# The most values that a column has if it tells kinds of row apart.
+MAX_KINDS = 30
+
+
+class Where(NamedTuple):
+    """One rule of --where, such as practice=false or accuracy>0.5."""
+
+    column: str
+    sign: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (found := re.fullmatch(f"(.+?)({'|'.join(_SIGNS)})(.*)", text)):
+            raise AnalysisError(f'--where takes COLUMN=VALUE, as in practice=false, not "{text}".')
+        return cls(*map(str.strip, found.groups()))
+
+
+@dataclass(frozen=True)
+class Trials:
+    """A path or a data frame, with the `headings` of --columns and the rules of --where."""
+
+    source: Any
+    headings: Mapping[str, str] = field(default_factory=dict)
+    where: Sequence[Where] = ()
+
+    def open(self, fields: Mapping[str, columns.Field]) -> Sheet:
+        if unknown := [name for name in self.headings if name not in fields]:
+            raise AnalysisError(f"--columns names {', '.join(fields)}, and not {unknown[0]}.")
+        return columns.open_sheet(self.source, fields, self.headings)
+
+    def read(
+        self, sheet: Sheet, fields: Mapping[str, columns.Field], is_ours: bool
+    ) -> pd.DataFrame:
+        """Return the rows that --where keeps. An export that `is_ours` has only answers."""
+        needed = [n for n in fields if fields[n].is_required or self.headings.get(n)]
+        if missing := [n for n in needed if sheet.column(self.headings.get(n) or n) is None]:
+            option = shlex.join(f"{name}={_likely(sheet, name)}" for name in missing)
+            remedy = f"Name the right columns, as with --columns {option}"
+            raise sheet.lacks([self.headings.get(n) or n for n in missing], remedy, _WANTED)
+        cells = columns.cells_of(sheet, fields, self.headings)
+        cells = cells[cells.index.isin(self._kept(sheet))]
+        if len(cells) and not is_ours:
+            others = {h: sheet.texts(place) for place, h in enumerate(sheet.headings)}
+            rows = pd.DataFrame(others, sheet.lines).loc[cells.index]
+            self._refuse_practice(sheet.name, rows, cells["participant"])
+            self._refuse_repeats(sheet.name, rows, cells)
+            cells = _with_numbered_labels(cells)
+        return columns.parse_table(sheet, fields, cells, self.headings)
+
+    def _kept(self, sheet: Sheet) -> list[int]:
+        """Return the lines that meet every rule. Of several values for one column, any will do."""
+        met: dict[object, Any] = {}
+        for column, sign, value in self.where:
+            if (place := sheet.column(self.headings.get(column) or column)) is None:
+                raise sheet.lacks([column], "Correct --where.", {column: [value]})
+            cells, wanted = np.array([*map(_plain, sheet.texts(place))], object), _plain(value)
+            if sign in ("=", "!="):
+                meets = _SIGNS[sign](cells, wanted)
+            elif isinstance(wanted, float):
+                meets = _SIGNS[sign](sheet.numbers([place])[:, 0], wanted)
+            else:
+                raise AnalysisError(f'--where {column}{sign} needs a number, and not "{value}".')
+            if not meets.any():
+                found = '", "'.join([*dict.fromkeys(sheet.texts(place))][:10])
+                raise AnalysisError(
+                    f'No row of {sheet.name} has {column}{sign}{value}. It has "{found}".'
+                )
+            key = place if sign == "=" else (place, sign, value)
+            met[key] = meets | met.get(key, False)
+        is_kept = np.all([np.ones(len(sheet.lines), bool), *met.values()], axis=0)
+        if met and not is_kept.any():
+            raise AnalysisError(f"No row of {sheet.name} meets all of --where. Give fewer rules.")
+        return np.compress(is_kept, sheet.lines).tolist()
+
+    def _refuse_practice(self, name: str, rows: pd.DataFrame, people: "pd.Series[str]") -> None:
+        """Stop if a column marks some of a person's rows as practice, unless --where names it."""
+        settled = {plain_heading(self.headings.get(w.column) or w.column) for w in self.where}
+        for heading, cells in rows.items():
+            values, plain = cells.unique().tolist(), plain_heading(str(heading))
+            if plain in settled or len(values) > MAX_KINDS:
+                continue
+            if re.fullmatch(f"(is)?({_PRACTICE}|training)(trial|phase|block)?", plain):
+                marks = [
+                    value for value in values if _plain(value) == 1 or re.match(_PRACTICE, value)
+                ]
+            else:
+                word = _PRACTICE + "|train" * bool(re.search("phase|block|stage|trialtype", plain))
+                marks = [value for value in values if re.search(f"(?i){word}", value[:40])]
+            if marks and (cells.isin(marks).groupby(people).nunique() > 1).any():
+                without, every = (
+                    [f"{heading}!={m}" for m in marks],
+                    [f"{heading}={v}" for v in values],
+                )
+                raise AnalysisError(
+                    f'In {name}, "{heading}" marks {cells.isin(marks).sum():,} rows as practice. '
+                    f"To leave them out, add --where {shlex.join(without)}\n"
+                    f"To keep them, add --where {shlex.join(every)}"
+                )
+
+    def _refuse_repeats(self, name: str, rows: pd.DataFrame, cells: pd.DataFrame) -> None:
+        """Stop if a trial has several rows, and offer the column that tells them apart."""
+        numbered = [h for h in rows if re.fullmatch(_TRIAL, plain_heading(str(h)))]
+        trial = [cells[["trial"]]] if "trial" in cells else [rows[numbered], cells[["condition"]]]
+        if self.headings.get("trial") == "" or not (numbered or {"trial", "stimulus"} & {*cells}):
+            return
+        stimulus = cells[[] if numbered or "trial" in cells else ["stimulus"]]
+        key = pd.concat([cells[["participant"]], *trial, stimulus], axis=1, ignore_index=True)
+        # Without trial numbers, a few stimuli may have been shown again on purpose.
+        if (is_repeat := key.duplicated(keep=False)).mean() <= (0.5 if stimulus.size else 0):
+            return
+        is_right, trials = cells["correct"].map(_plain) == 1, (~key.duplicated()).sum()
+        offers = {
+            f"{heading}={value}": is_right[lines].sum()
+            for heading in rows
+            if rows[heading].nunique() <= MAX_KINDS and not rows[heading].equals(cells["correct"])
+            for value, lines in rows.groupby(str(heading)).groups.items()
+            if len(lines) > 0.8 * trials and not key.loc[lines].duplicated().any()
+        }
+        first, second, *_ = key.index[(key == key[is_repeat].iloc[0]).all(axis=1)]
+        raise AnalysisError(
+            f"{name} has several rows for one trial, as on lines {first} and {second}. Delete the "
+            "spare ones, or keep only the answers, as with --where "
+            f"{shlex.quote(max(offers, key=offers.__getitem__, default='COLUMN=VALUE'))}\n"
+            "If every row is an answer of its own, add --columns trial="
+        )
+
+
+def _likely(sheet: Sheet, name: str) -> str:
+    found = (h for h in sheet.headings if re.fullmatch(_LIKELY.get(name, name), plain_heading(h)))
+    return next(found, "HEADING")
+
+
+def _plain(cell: str) -> str | float:
+    """Return the form that "False", "no", "0" and "0.0" share."""
+    text = columns.TRUTH_VALUES.get(cell.lower(), cell.lower())
+    return float(text.replace(",", ".")) if re.fullmatch(r"-?\d+([.,]\d+)?", text) else text
+
+
+def _with_numbered_labels(cells: pd.DataFrame) -> pd.DataFrame:
+    """Where labels are names, number them, and keep the names for the report."""
+    labels = cells[[name for name in LABELS if name in cells]]
+    written = {cell.lower(): cell for cell in reversed(pd.unique(labels.to_numpy().ravel()))}
+    names = sorted(written.keys() - columns.MISSING)
+    if all(re.fullmatch(r"\d+([.,]0+)?", name) for name in names):
+        return cells
+    numbers = {name: str(number) for number, name in enumerate(names)}
+
+    def numbered(name: str) -> str:
+        return numbers.setdefault(name.strip(" '\"").lower(), str(len(numbers)))
+
+    cells = cells.assign(**{str(c): labels[c].str.lower().map(numbers).fillna("") for c in labels})
+    for kind in {"true", "chosen"} - {c.removesuffix("_name") for c in map(str, cells)}:
+        if f"{kind}_label" in labels:
+            cells[f"{kind}_name"] = labels[f"{kind}_label"].str.lower().map(written)
+    if "shown_labels" in cells:
+        lists = cells["shown_labels"].str.findall(r"[^][,|]+")
+        cells["shown_labels"] = [" ".join(map(numbered, shown)) for shown in lists]
+    return cells
