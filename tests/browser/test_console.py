@@ -57,7 +57,8 @@ def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bu
         with page.expect_navigation():
             page.keyboard.press("k")
         expect(page.locator("#tally")).to_contain_text(f"{kept} of 81 kept")
-    top1 = sum(bundle.candidates[f"none-easy-small-{n}"].true_rank == 1 for n in range(1, 11)) / 10
+    in_use = [bundle.candidates[f"none-easy-small-{n}"] for n in range(1, 11)]
+    top1 = sum(candidate.advice_of().true_rank == 1 for candidate in in_use) / 10
     expect(page.locator("#table3 tbody tr").first).to_contain_text(f"10{top1:.2f}")
     go("Label pictures")
     page.get_by_role("button", name="for goldfish").click()
