@@ -60,7 +60,10 @@ def reference() -> str:
         "FACTOR": ["each has a column, such as the paper's `shift`, `difficulty` and `size`"]
     }
     manifest = SimpleNamespace(
-        settings=design.stimuli, factors=factors, candidates=[SimpleNamespace(text="…", note="…")]
+        settings=design.stimuli,
+        recorded={},
+        factors=factors,
+        candidates=[SimpleNamespace(text="…", note="…")],
     )
     study.materials.bundle = SimpleNamespace(manifest=manifest, tree=None)
     lines = [

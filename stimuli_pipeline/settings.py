@@ -8,7 +8,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, ModelWrapValidatorHandler, model_validator
 
 from spreadsheets import plain_heading
-from stimuli_pipeline.bundle import CELLS, CLEAN, SECOND_FOLDER, CellCounts, StoredSettings, Stratum
+from stimuli_pipeline.bundle import (
+    BLOCKS,
+    CELLS,
+    CLEAN,
+    SECOND_FOLDER,
+    CellCounts,
+    StoredSettings,
+    Stratum,
+)
 from stimuli_pipeline.bundle.design import even_alphas
 from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS
 from stimuli_pipeline.set_methods import SET_METHODS
@@ -16,6 +24,8 @@ from stimuli_pipeline.set_methods import SET_METHODS
 SHIFTED_PER_CELL = 10
 MAX_ALPHAS = 500
 MAX_STIMULI = 10_000
+# The overlays that can be made from a model, each with its class in Captum.
+MAP_METHODS = {"gradcam": "LayerGradCam"}
 
 
 class Sampler(NamedTuple):
@@ -73,9 +83,17 @@ def _column_name(written: str) -> str:
     return name
 
 
+def _explanation_kind(written: str) -> str:
+    kinds = [kind for kind, block in BLOCKS.items() if block.cell_form]
+    if (kind := _plain_name(written)) not in kinds:
+        raise ValueError(f'"{written}" is not one of {", ".join(kinds)}')
+    return kind
+
+
 MethodName = Annotated[str, one_of(SET_METHODS)]
 ShiftName = Annotated[str, one_of([*SHIFTS, SECOND_FOLDER])]
 ColumnName = Annotated[str, AfterValidator(_column_name)]
+Heading = Annotated[str, Field(min_length=1, max_length=100)]
 CoverageFor = Annotated[
     ColumnName, AfterValidator(lambda n: n.lower() if n.lower() in ("all", "class") else n)
 ]
@@ -103,6 +121,37 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
         max_length=10,
         description="Columns of the labels file. Trials are balanced over them, and the export has "
         "a column for each.",
+    )
+    record: Annotated[tuple[ColumnName, ...], WithoutRepeats] = Field(
+        (),
+        max_length=10,
+        description="Columns that are exported and analysed like factors. Trials are not balanced "
+        "over them.",
+    )
+    fields: Annotated[tuple[Heading, ...], WithoutRepeats] = Field(
+        (),
+        max_length=50,
+        description="Columns to show as a small table, alone or beside a picture or a text.",
+    )
+    options: Heading | None = Field(
+        None,
+        examples=["choices"],
+        description="A column with each item's own labels to choose from, with | between them.",
+    )
+    split: Heading | None = Field(
+        None,
+        examples=["part"],
+        description='A column of "calibration" or "test", in place of a split at random.',
+    )
+    explain: Annotated[tuple[Annotated[str, one_of(MAP_METHODS)], ...], WithoutRepeats] = Field(
+        (), description=f"Overlays to make from each --model: {', '.join(MAP_METHODS)}."
+    )
+    explanations: dict[ColumnName, Annotated[str, AfterValidator(_explanation_kind)]] = Field(
+        {},
+        max_length=20,
+        examples=[{"why": "text"}],
+        description="Columns of an adviser's file or, for all advisers, of the items' file. Each "
+        'is a "text", an "overlay", "pictures", "highlights" or "bars".',
     )
     calibration_share: float = Field(
         0.5,
@@ -226,8 +275,10 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if len({*map(plain_heading, self.factors)}) < len(self.factors):
-            raise ValueError("factors names one column twice")
+        if len({*map(plain_heading, columns := self.factors + self.record)}) < len(columns):
+            raise ValueError(f"factors{' or record' * bool(self.record)} names one column twice")
+        if both := self.explanations.keys() & {*self.explain}:
+            raise ValueError(f'"{min(both)}" is in explain and in explanations. Rename the column')
         for name in (self.coverage_for, *self.other_coverage_for):
             if name not in ("all", "class", *self.factors):
                 raise ValueError(
@@ -244,7 +295,7 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
                 "calibration_share = 0 makes no sets, and the paper's strata need them. Write "
                 'sampling = "random", "by_class" or "all"'
             )
-        for name in ("match_top_k", "alpha_grid", "survey", "pick_worst"):
+        for name in ("match_top_k", "alpha_grid", "survey", "pick_worst", "split"):
             if getattr(self, name) and not self.calibration_share:
                 raise ValueError(f"{name} needs sets, and calibration_share = 0 makes none")
         return self

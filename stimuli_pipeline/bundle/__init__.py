@@ -1,7 +1,14 @@
 """The bundle format: all that a web host needs. Nothing here imports torch or NumPy."""
 
 from stimuli_pipeline.bundle import table3
-from stimuli_pipeline.bundle.blocks import BLOCKS, Block, PictureBlock, TextBlock
+from stimuli_pipeline.bundle.blocks import (
+    BLOCKS,
+    Block,
+    FieldsBlock,
+    OverlayBlock,
+    PictureBlock,
+    TextBlock,
+)
 from stimuli_pipeline.bundle.design import (
     CELLS,
     CLEAN,
@@ -46,8 +53,10 @@ __all__ = [
     "Candidate",
     "Cell",
     "CellCounts",
+    "FieldsBlock",
     "Manifest",
     "ModelIdentity",
+    "OverlayBlock",
     "PictureBlock",
     "Pool",
     "Prediction",

@@ -90,6 +90,12 @@ class StoredSettings(BaseModel, frozen=True, allow_inf_nan=False):
     sampling: str
     count: int | None
     factors: tuple[str, ...]
+    record: tuple[str, ...]
+    fields: tuple[str, ...]
+    options: str | None
+    split: str | None
+    explain: tuple[str, ...]
+    explanations: dict[str, str]
     calibration_share: float
     alpha: float
     other_alphas: tuple[float, ...]

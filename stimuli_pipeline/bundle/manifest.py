@@ -205,6 +205,10 @@ class Manifest(BaseModel, frozen=True):
         """What an item is called, such as "picture"."""
         return self.candidates[0].blocks[0].noun
 
+    def explanation_names(self, adviser: str | None = None) -> list[str]:
+        """Return the explanations that an adviser has, for any item at all."""
+        return list(dict.fromkeys(n for c in self.candidates for n in c.explanations_of(adviser)))
+
     def set_kind(
         self,
         method: str | None = None,

@@ -88,7 +88,9 @@ def _items_become_blocks_with_an_adviser(old: Document) -> Document:
 
     adviser = {name: old[name] for name in ("identity", "set_kinds", "top_k_accuracy")}
     candidates = [candidate(row, entry) for row, entry in enumerate(old["candidates"])]
-    return old | {"advisers": {"main": adviser}, "candidates": candidates}
+    columns: Document = {"record": [], "fields": [], "options": None, "split": None}
+    settings = old["settings"] | columns | {"explain": [], "explanations": {}}
+    return old | {"settings": settings, "advisers": {"main": adviser}, "candidates": candidates}
 
 
 # The first takes version 1 to version 2.

@@ -51,7 +51,7 @@ _AFTER_FACTORS: dict[str, Column] = {
     "set_labels": ("The set's class indices, best first, as a JSON list.", _set_labels),
 }
 _WORDS: dict[str, Column] = {
-    "text": ("The text, if the items are texts.", lambda c, _: typed_text(c.text)),
+    "text": ("The item's text and fields, if it has any.", lambda c, _: typed_text(c.text)),
     "note": ("The item's note, if any item has one.", lambda c, _: typed_text(c.note)),
 }
 _PAPER_FACTORS = {
@@ -67,12 +67,15 @@ def stimulus_columns(bundle: Bundle) -> dict[str, Column]:
     """Return the columns of this bundle's stimuli.csv, which has one for each factor."""
 
     def factor(name: str, levels: list[str]) -> Column:
-        meaning = _PAPER_FACTORS.get(name) if name not in manifest.settings.factors else None
-        meaning = meaning or f"A factor, with the levels {', '.join(levels)}."
-        return meaning, lambda c, _: name_text(c.factors[name])
+        what = "A recorded column" if name in manifest.recorded else "A factor"
+        is_own = name in (*manifest.settings.factors, *manifest.recorded)
+        meaning = None if is_own else _PAPER_FACTORS.get(name)
+        meaning = meaning or f"{what}, with the levels {', '.join(levels)}."
+        return meaning, lambda c, _: name_text((c.factors | c.recorded)[name])
 
     manifest = bundle.manifest
-    factors = {name: factor(name, levels) for name, levels in manifest.factors.items()}
+    columns = manifest.factors | manifest.recorded
+    factors = {name: factor(name, levels) for name, levels in columns.items()}
     words = {n: _WORDS[n] for n in _WORDS if any(getattr(c, n) for c in manifest.candidates)}
     return _BEFORE_FACTORS | factors | _AFTER_FACTORS | words
 
