@@ -3,10 +3,12 @@
 from collections.abc import Collection, Sequence
 from itertools import islice
 
+from user_errors import UserError
+
 MAX_LISTED = 50
 
 
-class PipelineError(ValueError):
+class PipelineError(UserError, ValueError):
     """Something that the user can put right. The message names the place and the remedy."""
 
 
