@@ -1,0 +1,100 @@
+"""What the host must do for the paper's job on a GPU, measured without one.
+
+    python -m benchmarks.host_work PHOTOS [--photos 50000] [--keep FOLDER]
+
+PHOTOS is any labelled folder, from which JPEGs like ImageNet's are made, in 4 GB and several
+minutes. They stay in --keep for the next time. The device is torch's "meta", which takes every
+operation and computes nothing, and the logits are made up. A stage's time excludes those inside it.
+"""
+
+import argparse
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from torch import Tensor
+
+from benchmarks.materials import write_like_imagenet
+from benchmarks.model_speed import random_weights
+from stimuli_pipeline.build import build_stimuli
+from stimuli_pipeline.job import Job
+from stimuli_pipeline.scoring.model_scorer import BATCH_ON_CUDA
+from stimuli_pipeline.scoring.scorer import Speed
+from stimuli_pipeline.settings import StimuliSettings
+
+STAGES = {
+    "build.read_inputs": "Reading inputs, and checking photos",
+    "inputs.DuplicateGroups": "Finding copies",
+    "build.split_items": "Splitting",
+    "scoring.model_scorer.ModelScorer.score": "Scoring",
+    "build.measure_held_out": "Fitting and measuring sets",
+    "build.write_candidates": "Writing candidates",
+    "build.write_label_pictures": "Writing label pictures",
+    "build.write_report": "Writing the report",
+}
+
+
+class Stopwatch:
+    """Adds up each stage's seconds: on the clock, of this process, and of its workers."""
+
+    def __init__(self) -> None:
+        self.stages: dict[str, Any] = defaultdict(lambda: np.zeros(3))
+
+    def timed(self, stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*arguments: Any, **options: Any) -> Any:
+            start = self._outside_stages()
+            result = function(*arguments, **options)
+            spent = self._outside_stages() - start
+            self.stages[stage] += spent
+            return result
+
+        return run
+
+    def _outside_stages(self) -> Any:
+        now = time.perf_counter(), time.process_time(), sum(os.times()[2:4])
+        return np.array(now) - sum(self.stages.values())
+
+
+def measure(photos: Path, folder: Path) -> None:
+    generator, watch = np.random.default_rng(0), Stopwatch()
+    made_up = generator.standard_normal((5000, 1000), np.float32) * 2
+
+    def fetching(logits: Tensor) -> Callable[[], Any]:
+        return lambda: made_up[generator.integers(len(made_up), size=len(logits))]
+
+    random_weights(weights := folder / "weights.pth")
+    settings = StimuliSettings(least_accuracy=0, clean=1, corrupted=0)
+    speed = Speed(BATCH_ON_CUDA, precision="mixed", corrupt_on="device")
+    job = Job(photos, folder / "run", settings, weights=weights, device="meta", speed=speed)
+    with ExitStack() as stack:
+        stack.enter_context(patch("stimuli_pipeline.scoring.models.classifier.fetching", fetching))
+        for name, stage in STAGES.items():
+            name = f"stimuli_pipeline.{name}"
+            stack.enter_context(patch(name, watch.timed(stage, resolve_name(name))))
+        watch.timed("The rest", build_stimuli)(job)
+    print(f"{'Seconds':<40}{'clock':>8}{'main':>8}{'workers':>8}")
+    for stage, times in (watch.stages | {"In all": sum(watch.stages.values())}).items():
+        print(f"{stage:<40}", *(f"{taken:7.1f}" for taken in times))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("--photos", type=int, default=50_000)
+    parser.add_argument("--keep", type=Path)
+    options = parser.parse_args()
+    with TemporaryDirectory() as name:
+        place = (options.keep or Path(name)) / f"photos-{options.photos}"
+        measure(write_like_imagenet(options.source, place, options.photos), Path(name))
+
+
+if __name__ == "__main__":
+    main()
