@@ -1,7 +1,7 @@
 """From a picture to the model's input, and on to its logits."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,7 @@ class Classifier:
         casts_itself = precision == "mixed" and module is self.module
         with torch.inference_mode(), self.exactly():
             inputs = self._normalised(crops.to(self.device).contiguous().permute(0, 3, 1, 2))
-            with torch.autocast(self.device.type, dtype, enabled=casts_itself):
+            with torch.autocast(self.device.type, dtype) if casts_itself else nullcontext():
                 wait = fetching(module(inputs if casts_itself else inputs.to(dtype)).float())
 
         def checked() -> Logits:
