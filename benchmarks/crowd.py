@@ -109,7 +109,7 @@ class Person:
 
     async def answer(self, state: Any, think_seconds: float = 0, hovers: int = 0) -> Any:
         trial, own = state["trial"], self.http.path
-        await self.http.fetch(own + trial["picture"])
+        await self.http.fetch(own + trial["item"][0]["files"][0])
         for label in random.sample(range(1000), hovers):
             await self.http.fetch(f"{own}labels/{label}/")
         await asyncio.sleep(think_seconds)

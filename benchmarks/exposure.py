@@ -2,7 +2,7 @@
 
     python -m benchmarks.exposure
 
-A watcher of its own reads the canvas after every frame, so the page's own figures are checked too.
+A watcher of its own looks after every frame, so the page's own figures are checked too.
 """
 
 import tempfile
@@ -17,12 +17,12 @@ from tests.host import Host
 TRIALS, LOOKS = 30, {"Show the picture": 1000, "Show it again": 500}
 WATCHER = """() => {
   window.stood = [];
-  const context = document.getElementById("canvas").getContext("2d");
+  const item = document.getElementById("item");
   let since = null;
   const channel = new MessageChannel();
   // A message sent in a frame's callback arrives once that frame has been drawn.
   channel.port1.onmessage = ({ data: time }) => {
-    const isShown = context.getImageData(0, 0, 1, 1).data[3] > 0;
+    const isShown = item.offsetHeight > 0;
     if (since !== null && !isShown) window.stood.push(time - since);
     since = isShown ? (since ?? time) : null;
   };
@@ -33,10 +33,10 @@ WATCHER = """() => {
   requestAnimationFrame(frame);
 }"""
 TIMER = """async (ms) => {
-  const context = document.getElementById("canvas").getContext("2d");
-  context.fillRect(0, 0, 600, 450);
+  const item = document.getElementById("item");
+  item.hidden = false;
   await new Promise((resolve) => setTimeout(resolve, ms));
-  context.clearRect(0, 0, 600, 450);
+  item.hidden = true;
   await new Promise((resolve) => setTimeout(resolve, 100));
 }"""
 

@@ -28,7 +28,7 @@ STOPWATCH = f"""() => {{
     }}));
     let clicked;
     document.getElementById("submit").addEventListener("click", (e) => clicked = e.timeStamp);
-    const image = document.getElementById("stimulus");
+    const image = document.getElementById("item");
     new MutationObserver(() => image.hidden || afterFrame(() => {{
         waits.picture.push(performance.now() - clicked);
     }})).observe(image, {{ attributeFilter: ["hidden"] }});

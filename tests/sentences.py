@@ -9,8 +9,16 @@ from babel.messages.extract import extract
 from babel.messages.pofile import write_po
 from django.utils.translation.template import templatize
 
-from labeling_study.studies.language.catalogs import FOLDER, IN_SCRIPTS, forms_of, shipped
+from labeling_study.studies.language.catalogs import (
+    FOLDER,
+    FOR_NOUN,
+    IN_SCRIPTS,
+    forms_of,
+    shipped,
+    with_noun,
+)
 
+NOUNS = ("picture", "text", "item")
 ROOT = Path(__file__).resolve().parents[1]
 IN_PYTHON = {"_": None, "gettext": None, "gettext_lazy": None, "gettext_noop": None}
 FUNCTIONS = {
@@ -40,7 +48,10 @@ def sentences_in(path):
     method = "javascript" if path.suffix == ".js" else "python"
     source, options = io.BytesIO(text.encode()), {"parse_template_string": True}
     for _, sentence, _, _ in extract(method, source, FUNCTIONS[method], options=options):
-        yield sentence[:2] if isinstance(sentence, tuple) else sentence
+        for noun in NOUNS:
+            forms = tuple(with_noun(form, noun) for form in forms_of(sentence)[:2])
+            comments = [FOR_NOUN + noun] * (forms != forms_of(sentence)[:2])
+            yield forms if isinstance(sentence, tuple) else forms[0], comments
 
 
 def german_catalog():
@@ -49,11 +60,11 @@ def german_catalog():
     catalog = Catalog("de", header_comment=old.header_comment, fuzzy=False)
     places = {"labeling_study": ".py", "templates": ".html", "static": ".js"}
     for path in (path for place in places.items() for path in participants_files(*place)):
-        for sentence in sentences_in(path):
+        for sentence, nouns in sentences_in(path):
             known = old.get(sentence)
             fits = known and forms_of(known.id) == forms_of(sentence)
             location = (path.relative_to(ROOT).as_posix(), None)
-            comments = [IN_SCRIPTS] * (path.suffix == ".js")
+            comments = [IN_SCRIPTS] * (path.suffix == ".js") + nouns
             catalog.add(sentence, known.string if fits else "", [location], auto_comments=comments)
     return catalog
 

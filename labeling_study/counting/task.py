@@ -12,7 +12,7 @@ from labeling_study.counting.models import FINAL, SUMMARY, Round
 from labeling_study.counting.results import export, quality
 from labeling_study.counting.settings import MINUTES_PER_TRIAL, TASK, CountingFile, design_of
 from labeling_study.counting.trials import failures
-from labeling_study.counting.trials.guesses import in_words
+from labeling_study.counting.trials.guesses import TRIALS, in_words
 from labeling_study.counting.trials.pages import pages_for
 from labeling_study.counting.trials.replies import check_server
 from labeling_study.counting.trials.schedule import schedule_trials
@@ -39,7 +39,7 @@ class CountingTask(DialogueTask):
     paper = "“Multi-Round Human–AI Collaboration with User-Specified Requirements”"
     settings_model = CountingFile
     participant_urls = "labeling_study.counting.urls"
-    simulator = "labeling_study.counting.simulator"
+    trials = TRIALS
     console_urls = "labeling_study.counting.researcher_pages"
     new_study_page = ("new_counting_study", "New counting study")
     event_kinds = {

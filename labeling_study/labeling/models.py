@@ -49,6 +49,17 @@ class Materials(models.Model):
     def stimuli_in_use(self) -> list[Candidate]:
         return [self.bundle.candidates[name] for name in self.stimuli]
 
+    @cached_property
+    def block_kinds(self) -> list[str]:
+        """The kinds of block that a trial's page may have to draw."""
+        bundle, first = self.bundle, self.bundle.stimuli[0]
+        kinds = {block.kind for c in bundle.manifest.candidates for block in c.blocks}
+        for condition in self.design.conditions:
+            explained = (condition.explained_by(c).values() for c in bundle.manifest.candidates)
+            kinds |= {block.kind for blocks in explained for block in blocks}
+            kinds |= {display["kind"]} if (display := condition.show(bundle, first)) else set()
+        return sorted(kinds | {"request"})
+
     @property
     def practice_ids(self) -> list[str]:
         return self.practice.split()
@@ -124,7 +135,7 @@ class Trial(models.Model):
     step_shown_at = models.DateTimeField(null=True, help_text="For a later step, under a limit.")
     alpha = models.FloatField(null=True, help_text="The set's α, if it was drawn for this trial.")
     served_at = models.DateTimeField(null=True, help_text="Kept only where a trial is timed.")
-    in_feedback = models.BooleanField(default=False, help_text="The right answer is being shown.")
+    closing = models.CharField(max_length=12, blank=True, help_text="The step after the answers.")
 
     class Meta:
         constraints = [
@@ -141,11 +152,21 @@ class Trial(models.Model):
         return self.participant.study.materials.design.condition(self.condition, self.alpha)
 
     @property
+    def stimulus(self) -> Candidate | None:
+        return self.participant.study.materials.bundle.candidates.get(self.candidate)
+
+    @property
     def page(self) -> str:
         return f"{'practice' if self.kind == self.Kind.PRACTICE else 'trials'}-{self.block}"
 
 
 class Answer(models.Model):
+    """An answer, with what was `shown` beside the item and how it was judged at that moment.
+
+    `value` is what a kind of answer holds besides a label. `score` is the share of the bonus for a
+    correct label that it is worth. `shown` has the `labels`, `alpha` and `explanations`' names.
+    """
+
     class FoundBy(models.TextChoices):
         DROPDOWN = "dropdown"
         KEYWORD = "keyword"
@@ -159,7 +180,11 @@ class Answer(models.Model):
     trial = models.ForeignKey(Trial, models.CASCADE, "answers", db_index=False)
     step = models.PositiveIntegerField()
     label = models.PositiveIntegerField(null=True, help_text="Empty if the time ran out.")
-    found_by = models.CharField(max_length=12, choices=FoundBy)
+    value = models.JSONField(null=True)
+    correct = models.BooleanField(default=False)
+    score = models.DecimalField(max_digits=9, decimal_places=6, default=0)
+    shown = models.JSONField(default=dict)
+    found_by = models.CharField(max_length=12)
     confidence = models.PositiveSmallIntegerField(null=True)
     response_ms = models.PositiveBigIntegerField()
     drawn_width = models.FloatField()

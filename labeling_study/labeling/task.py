@@ -10,15 +10,13 @@ from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
-from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.differences import differences
-from labeling_study.labeling.design.displays import Advice, DialogueDisplay
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.loading import delete_bundle_if_unused
+from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.design.review import in_use, reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
@@ -29,6 +27,7 @@ from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.labeling.trials.pages import pages_for
+from labeling_study.labeling.trials.steps import TRIALS
 from labeling_study.labeling.trials.timing import start_clock, start_later_step
 from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
@@ -48,7 +47,7 @@ class LabelingTask(DialogueTask):
     )
     settings_model = StudyFile
     participant_urls = "labeling_study.labeling.urls"
-    simulator = "labeling_study.labeling.simulator"
+    trials = TRIALS
     console_urls = "labeling_study.labeling.researcher_pages.urls"
     console_tabs = {
         "review": "Review stimuli",
@@ -94,11 +93,14 @@ class LabelingTask(DialogueTask):
             del tabs["label_pictures"]
         return tabs
 
+    def noun(self, study: Study) -> str:
+        return study.materials.bundle.manifest.noun
+
     def hidden_settings(self, study: Study) -> list[str]:
         hidden, manifest = ["stimuli"], study.materials.bundle.manifest
         if manifest.settings.sampling != "strata":
             hidden += ["trials.clean", "trials.corrupted"]
-        if manifest.noun == "text":
+        if not manifest.candidates[0].files:
             hidden += ["trials.picture_height", "trials.enlarge_small_pictures"]
         return hidden
 
@@ -107,10 +109,9 @@ class LabelingTask(DialogueTask):
         # A practice item is preferred, because stimuli are reviewed without their predictions.
         bundle, name = materials.bundle, in_use(materials)[-1]
         context = {"study": study, "candidate": bundle.candidates[name]}
-        if isinstance(shown, Advice):
-            # A dialogue's reply depends on the person. The likeliest label stands in for it.
-            reply = bundle.prediction(bundle.candidates[name]).ranking[:1]
-            display = shown.show(bundle, bundle.candidates[name], reply)
+        # A dialogue's reply depends on the person. The likeliest label stands in for it.
+        reply = bundle.ranking(bundle.candidates[name])[:1]
+        if display := shown.show(bundle, bundle.candidates[name], reply):
             names = (bundle.tree.leaf(label).name for label in display["labels"])
             context |= display | {"labels": list(zip_longest(names, display["scores"] or ()))}
         return render_to_string("labeling/console/example.html", context)
@@ -137,7 +138,7 @@ class LabelingTask(DialogueTask):
 
     def smallest_window(self, study: Study) -> tuple[int, int]:
         design = study.materials.design
-        return answer_kind(design).smallest_window(design.trials)
+        return design.answer_kind.smallest_window(design.trials)
 
     def summary(self, study: Study) -> str:
         design = study.materials.design
@@ -151,28 +152,12 @@ class LabelingTask(DialogueTask):
     def estimated_minutes(self, study: Study) -> int:
         design = study.materials.design
         # The page promises one time in every condition, so it is that of the longest dialogue.
-        rounds = max(c.rounds if isinstance(c, DialogueDisplay) else 0 for c in design.conditions)
-        count = design.trial_count * (1 + 0.2 * rounds)
-        if design.trials.answer == "search":
-            return round(4 + 1.25 * count)
-        minutes_each = {"picture": 0.15, "text": 0.5}[study.materials.bundle.manifest.noun]
-        return round(2 + minutes_each * count)
+        count = design.trial_count * max(condition.length for condition in design.conditions)
+        return round(design.answer_kind.minutes(count, study.materials.bundle))
 
     def overview(self, study: Study) -> str:
         design, count = study.materials.design, study.materials.design.trial_count
-        if study.materials.bundle.manifest.noun == "text":
-            task = ngettext(
-                "You will read %(count)s text and choose the best label for it.",
-                "You will read %(count)s texts and choose the best label for each.",
-                count,
-            )
-        else:
-            # Stored protocols have the plural even for one picture.
-            task = ngettext(
-                "You will look at %(count)s pictures and choose the best label for each.",
-                "You will look at %(count)s pictures and choose the best label for each.",
-                count,
-            )
+        task = wording_for(self.noun(study)).overview(count)
         sentences = [task % {"count": count}, time_needed(self.minutes(study))]
         pay = _("You earn %(pay)s for finishing.")
         if design.trials.bonus_per_correct or design.study.show_zero_pay:

@@ -109,10 +109,10 @@ class Study(models.Model):
 
     @cached_property
     def language(self) -> Language:
-        general = self.general
-        return Language.of(
-            general.language, own_translations(general.translation, general.replaced)
-        )
+        from labeling_study.studies.tasks import task_of
+
+        own = own_translations(self.general.translation, self.general.replaced)
+        return Language.of(self.general.language, own, noun=lambda: task_of(self).noun(self))
 
     @property
     def title(self) -> str:

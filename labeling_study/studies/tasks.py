@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from labeling_study.studies.design.settings import Section
     from labeling_study.studies.export.tables import Column, Table
     from labeling_study.studies.flow.pages import Page
+    from labeling_study.studies.flow.steps import Trials
     from labeling_study.studies.questionnaires.settings import Questionnaire
 
 Status = Literal["done", "advised", "needed"]
@@ -71,8 +72,8 @@ class Task(ABC):
     with `bonus_per_correct`, and `[quality]` with `exclude`."""
     participant_urls: str
     """The module with the task's endpoints, which are served under /s/SLUG/."""
-    simulator: str
-    """The module whose `play(page, participant, browser)` simulates a participant on a page."""
+    trials: Trials[Any]
+    """The steps of the task's trials, which its pages and simulated participants go through."""
     console_urls: str
     """The module with the researcher's pages, which are served under /console/."""
     console_tabs: Mapping[str, str] = {}
@@ -89,6 +90,10 @@ class Task(ABC):
     @abstractmethod
     def check(self, study: Study, design: Any) -> None:
         """Raise `StudyError` if the study's materials can't serve these settings."""
+
+    def noun(self, study: Study) -> str:
+        """Return what the study's sentences call an item."""
+        return "picture"
 
     def hidden_settings(self, study: Study) -> list[str]:
         """Return the sections and settings that the materials fix, or leave without effect."""

@@ -42,10 +42,6 @@ export function submitted(id, isValid = () => true) {
   form.hidden = false;
   form.elements[0].focus({ preventScroll: true });
   return new Promise((resolve) => {
-    // A key that is held down would run through the summary and the next look.
-    form.onkeydown = (event) => {
-      if (event.repeat && event.key === "Enter") event.preventDefault();
-    };
     form.onsubmit = (event) => {
       event.preventDefault();
       if (!isValid()) return;

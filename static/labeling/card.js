@@ -1,10 +1,10 @@
 // The card that shows a label's picture and definition. It has a place of its own, so that it
 // covers nothing and stays until another label is pointed at.
 
+import { exampleFactor } from "../blocks/picture.js";
 import { byId, naming } from "../studies/dom.js";
 import { log, moment } from "../studies/events.js";
 import { t, tn } from "../studies/language.js";
-import { exampleFactor } from "./item.js";
 import { eventDetail } from "./labels.js";
 
 const MIN_HOVER_MS = 200;

@@ -2,27 +2,21 @@
 
 import { byId } from "../studies/dom.js";
 import { t } from "../studies/language.js";
-import { isText } from "./item.js";
 
 const LESSONS = {
-  dropdown: () =>
-    isText
-      ? t("Type a word in the field under the text, and choose a label from the list.")
-      : t("Type a word in the field under the picture, and choose a label from the list."),
+  dropdown: () => t("Type a word in the field under the [item], and choose a label from the list."),
   keyword: () => t("Type a word and press Search. Then click a label in the tree."),
   bottom_up: () => t("Click a prediction on the right. Then click it, or another label, in the tree."),
 };
 
-function task({ phase, dialogue, step }) {
-  if (phase === "feedback") return t("Read the right answer, and go on.");
-  if (phase === "look") return t("Press the button when you are ready to look.");
+function task({ step_kind, dialogue, step }) {
+  if (step_kind === "feedback") return t("Read the right answer, and go on.");
+  if (step_kind === "look") return t("Press the button when you are ready to look.");
   if (dialogue?.max_labels)
     return step === 1
       ? t("Propose what could be right, and ask the AI.")
       : t("Read the AI’s reply. Change your proposal if you wish, and ask again.");
-  return isText
-    ? t("Choose the label that fits the text best, and submit.")
-    : t("Choose the label that fits the picture best, and submit.");
+  return t("Choose the label that fits the [item] best, and submit.");
 }
 
 export class Coach {
@@ -42,7 +36,7 @@ export class Coach {
   }
 
   get #left() {
-    return this.#trial.practise.filter((search) => !this.#used.has(search));
+    return (this.#trial.practise ?? []).filter((search) => !this.#used.has(search));
   }
 
   get isSatisfied() {
@@ -55,7 +49,7 @@ export class Coach {
 
   #words() {
     const [next] = this.#left;
-    const { practise, practice_number: number, practice_total: total } = this.#trial;
+    const { practise = [], practice_number: number, practice_total: total } = this.#trial;
     const steps = practise.length + 1;
     const step = steps - this.#left.length;
     const instruction = next ? LESSONS[next]() : task(this.#trial);

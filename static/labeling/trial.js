@@ -1,55 +1,41 @@
-// The trial page: run the phase that the server says is due, and repeat.
+// The labeling task's page of trials.
 
-import { resendAnswers } from "../studies/answers.js";
 import { byId } from "../studies/dom.js";
-import { sendEvents } from "../studies/events.js";
 import { t } from "../studies/language.js";
-import { goOn, goOnIfGone } from "../studies/navigation.js";
-import { getJson, Refusal } from "../studies/network.js";
+import { getJson } from "../studies/network.js";
+import { look } from "../studies/trial/look.js";
+import { runTrials } from "../studies/trial/loop.js";
+import { retrying } from "../studies/trial/status.js";
 import { AnswerForm } from "./answers/form.js";
-import { isText } from "./item.js";
 import { Labels } from "./labels.js";
-import { answer } from "./phases/answer.js";
-import { feedback } from "./phases/feedback.js";
-import { look } from "./phases/look.js";
-import { dueNow, retrying, say } from "./status.js";
+import { answer } from "./steps/answer.js";
+import { setClock } from "./steps/clock.js";
+import { feedback } from "./steps/feedback.js";
 
 // Each takes the trial and the form, and resolves to the server's next state.
-const PHASES = { look, answer, feedback };
-
-function counted({ number, total }) {
-  if (!number) return t("Attention check");
-  return isText
-    ? t("Text {number} of {total}", { number, total })
-    : t("Picture {number} of {total}", { number, total });
-}
+const STEPS = { look, answer, feedback };
+const settings = byId("trial").dataset;
 
 function showProgress({ trial, earnings }) {
   byId("meter").hidden = trial.kind === "practice";
-  byId("count").textContent = counted(trial);
+  byId("count").textContent = trial.number ? t("[Item] {number} of {total}", trial) : t("Attention check");
   if (trial.number) Object.assign(byId("progress"), { max: trial.total, value: trial.number - 1 });
   byId("earnings-box").hidden = earnings === null || trial.kind === "practice";
   byId("earnings").textContent = earnings;
 }
 
-async function run() {
-  // After a reload, an unsent event may hold the moment at which the trial's clock started.
-  const [index] = await Promise.all([getJson("labels/", retrying), resendAnswers(retrying), sendEvents()]);
-  const form = new AnswerForm(new Labels(index, byId("trial").dataset.search === "plain"));
-  let state = await dueNow();
-  while (state.trial && state.page === document.body.dataset.page) {
+runTrials(async () => {
+  const [index, kind] = await Promise.all([
+    getJson("labels/", retrying),
+    import(`./answers/${settings.answer}.js`),
+  ]);
+  const form = new AnswerForm(new Labels(index, settings.search === "plain"), kind.default);
+  return (state) => {
+    const step = STEPS[state.trial.step_kind];
+    // Only an answer is timed, and it starts the clock itself.
+    if (step !== answer) setClock(state.trial, null);
     form.clear(state.trial);
     showProgress(state);
-    state = await PHASES[state.trial.phase](state.trial, form);
-  }
-  goOn();
-}
-
-// A key that is held down must not run through one screen after another.
-addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
-
-run().catch((error) => {
-  say(t("Something went wrong. Reload this page to go on where you were."), true);
-  if (!(error instanceof Refusal)) throw error;
-  return goOnIfGone();
+    return step(state.trial, form);
+  };
 });

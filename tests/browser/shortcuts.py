@@ -40,7 +40,7 @@ def _fields(html):
 def answer_trials(client, address, choose=lambda trial: 0):
     state = client.get(address.join("api/trial/")).json()
     while trial := state["trial"]:
-        if step := {"look": "looks", "feedback": "onward"}.get(trial["phase"]):
+        if step := {"look": "looks", "feedback": "onward"}.get(trial["step_kind"]):
             client.post(address.join(f"api/{step}/"), json={"position": trial["position"]})
             state = client.get(address.join("api/trial/")).json()
             continue

@@ -5,11 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.test_accessibility import audit
 
-IS_BLANK = """() => {
-  const canvas = document.getElementById("canvas");
-  const { data } = canvas.getContext("2d").getImageData(0, 0, 1, 1);
-  return !data.some(Boolean);
-}"""
+IS_BLANK = "document.getElementById('item').hidden"
 
 
 @pytest.mark.slow
@@ -22,7 +18,7 @@ def test_a_whole_trial_by_keyboard_in_the_smallest_window(person, counting):
     person.press("Start")
     for button, number in (("Show the picture", 8), ("Show it again", 1)):
         expect(person.button(button)).to_be_focused()
-        expect(page.locator("#canvas")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#frame")).to_be_in_viewport(ratio=1)
         page.keyboard.press("Enter")
         person.guess("7-10")
         expect(page.locator("#range")).to_have_text(

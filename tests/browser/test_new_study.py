@@ -38,7 +38,7 @@ def take_part_by_requests(person, link, truths):
     address = httpx.URL(join(link, page="trials-1"))
 
     def choose(trial):
-        shown = client.get(address.join(trial["text"])).text
+        shown = trial["item"][0]["text"]
         is_positive = truths[" ".join(shown.split())] == "positive"
         return int(is_positive == (trial["number"] <= TRIALS / 2))
 

@@ -52,7 +52,7 @@ class Visitor:
             "step": due["step"],
             "label": label,
             "found_by": "dropdown",
-            "confidence": 3 if due["asks_confidence"] else None,
+            "confidence": 3 if due.get("asks_confidence") else None,
             "response_ms": 5000,
             "drawn_width": 500,
             "drawn_height": 375,
@@ -71,8 +71,8 @@ class Visitor:
     def go_to(self, page):
         """Pass the pages before this one, answering correctly where that is allowed."""
         while (record := self.record).page != page:
-            if (due := self.due) and due["phase"] != "answer":
-                self.look() if due["phase"] == "look" else self.go_on()
+            if (due := self.due) and due["step_kind"] != "answer":
+                self.look() if due["step_kind"] == "look" else self.go_on()
             elif due:
                 limited = due["display"] and due["display"]["limited"]
                 self.answer(due["display"]["labels"][0] if limited else self.truth())

@@ -38,12 +38,12 @@ class Participant:
 
     def label(self):
         trial = self.api("trial").json()["trial"]
-        if trial["phase"] != "answer":
-            name = {"look": "looks", "feedback": "onward"}[trial["phase"]]
+        if trial["step_kind"] != "answer":
+            name = {"look": "looks", "feedback": "onward"}[trial["step_kind"]]
             self.api(name, {"position": trial["position"]}).raise_for_status()
             return
-        if item := trial["picture"] or trial["text"]:
-            self.client.get(self.address + item).raise_for_status()
+        if item := trial["item"] and trial["item"][0]["files"]:
+            self.client.get(self.address + item[0]).raise_for_status()
         place = {"position": trial["position"], "step": trial["step"]}
         query = {"token": f"query-{trial['position']:04d}", "kind": "query", "page": self.page}
         self.api("events", {"events": [query | {"detail": {"text": "re"}}]}).raise_for_status()
@@ -53,12 +53,12 @@ class Participant:
         assert self.api("answers", answer).json()["saved"]
 
     def count(self):
-        trial = self.api("counting/state", {}).json()["trial"]
+        trial = self.api("counting/waits", {"position": 1}).json()["trial"]
         place = {"position": trial["position"], "step": trial["step"]}
-        if trial["stage"] == "look":
+        if trial["step_kind"] == "look":
             self.api("counting/looks", place).raise_for_status()
         guess = {"low": 4, "response_ms": 900, "exposure": EXPOSURE}
         name, body = (
-            ("onward", place) if trial["stage"] == "summary" else ("guesses", place | guess)
+            ("onward", place) if trial["step_kind"] == "summary" else ("guesses", place | guess)
         )
         self.api(f"counting/{name}", body).raise_for_status()

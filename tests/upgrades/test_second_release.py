@@ -30,8 +30,8 @@ def test_the_person_half_way_goes_on_from_their_step_and_keeps_their_answers(
         person = Participant(client, address_of(upgraded.folder, slug, "halfway"))
         due = person.api("trial").json()["trial"]
         person.take_part()
-    place = (1, 1, "feedback") if slug == "pictures" else (2, 2, "answer")
-    assert (due["position"], due["step"], due["phase"]) == place
+    place = (1, 2, "feedback") if slug == "pictures" else (2, 2, "answer")
+    assert (due["position"], due["step"], due["step_kind"]) == place
     assert all(words in person.html for words in ("P0003", "C0DE42"))
     before, after = (
         [row for row in read_csv(folder / "responses.csv") if row["participant"] == "P0003"]

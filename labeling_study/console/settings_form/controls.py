@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, ByKind, OneOf
+from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, ByKind, KindName, OneOf
 
 Sent = Mapping[str, Any]
 MAX_ROWS = 100
@@ -257,6 +257,8 @@ def _control(key: str, declared: FieldInfo) -> Control:
     for mark in marks:
         if isinstance(by_kind := getattr(mark, "func", None), ByKind):
             return Table(key, declared, kinds=by_kind.kinds, kind_key=by_kind.key)
+        if isinstance(by_kind, KindName):
+            return Choice(key, declared, options=list(by_kind.kinds))
         if isinstance(mark, OneOf):
             return Choice(key, declared, source=mark.name)
     if get_origin(kind) is list:

@@ -1,142 +1,179 @@
-"""The rules of a counting trial. Lock the participant before any call that changes a trial."""
+"""The steps of a counting trial."""
 
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from labeling_study.counting.models import DONE, FINAL, LOOKS, RANGE, SUMMARY, Round, Trial
-from labeling_study.counting.settings import design_of
-from labeling_study.counting.trials import streams, turns
+from labeling_study.counting.settings import TASK, design_of
+from labeling_study.counting.trials import simulated, streams, turns
+from labeling_study.counting.trials.files import png_of
+from labeling_study.counting.trials.replies import request_reply
 from labeling_study.studies.flow.api import MAX_MS, Exposure
-from labeling_study.studies.flow.sequence import advance
+from labeling_study.studies.flow.steps import Json, LookKind, Place, StepKind, Trials, png_address
 from labeling_study.studies.models import Participant
 from multi_round.shapes.scenes import COUNTS
 
-Stage = Literal["queue", "look", "guess", "reply", "summary"]
 
-
-class TrialStep(BaseModel, strict=True):
-    """A trial and its step. A request for any but the one that is due changes nothing."""
-
-    position: int = Field(ge=1, le=10**6)
-    step: int = Field(ge=1, le=SUMMARY)
-
-
-class Guess(TrialStep):
+class Guess(Place, strict=True):
     """A range of three counts from `low`. It has no `exposure` if the look was lost."""
 
+    step: int = Field(ge=1, le=SUMMARY)
     low: int = Field(ge=COUNTS[0], le=COUNTS[-RANGE])
     response_ms: int = Field(ge=0, le=MAX_MS)
     exposure: Exposure | None = None
 
 
 class Progress:
-    """The trial that is due, if there is one on the participant's page, and its rounds so far."""
+    """The trial that is due, with its rounds so far and the people who are `ahead` in the queue."""
 
-    def __init__(self, participant: Participant) -> None:
-        self.participant = participant
-        trial = participant.counts.filter(step__lt=DONE).order_by("position").first()
-        self.trial = trial if trial and trial.page == participant.page else None
-        self.rounds = list(self.trial.rounds.order_by("number")) if self.trial else []
-        is_new = self.trial and self.trial.number and not self.trial.looks_served
-        self.ahead = turns.people_ahead(participant) if is_new else []
-        self.stage = self.trial and self._stage(self.trial)
-
-    def _stage(self, trial: Trial) -> Stage:
-        if self.rounds and self.rounds[-1].awaits_reply:
-            return "reply"
-        if self.ahead:
-            return "queue"
-        if trial.step in LOOKS and trial.looks_served < trial.step:
-            return "look"
-        return "summary" if trial.step == SUMMARY else "guess"
-
-    def read_reply(self) -> None:
-        """Reload the AI's reply, which is saved without the participant's lock."""
-        if self.trial and (last := self.trial.rounds.filter(number=len(self.rounds)).first()):
-            self.rounds[-1] = last
-            self.stage = self._stage(self.trial)
-
-    def due(self, sent: TrialStep, stage: Stage) -> Trial | None:
-        trial = self.trial
-        is_due = trial and (trial.position, trial.step) == (sent.position, sent.step)
-        return trial if is_due and self.stage == stage else None
-
-    def state(self) -> dict[str, Any]:
-        """Return all that the page may know. The true count comes only with the summary."""
-        state: dict[str, Any] = {"page": self.participant.page, "trial": None}
-        if trial := self.trial:
-            settings = design_of(self.participant.study).trials
-            state["trial"] = {
-                "position": trial.position,
-                "number": trial.number,
-                "total": settings.count,
-                "step": trial.step,
-                "stage": self.stage,
-                "target": trial.target,
-                "look_ms": settings.first_look_ms if trial.step == 1 else settings.second_look_ms,
-                "rounds": [_as_shown(past) for past in self.rounds],
-            }
-            if self.stage == "queue":
-                minutes = turns.minutes_to_wait(self.participant, self.ahead)
-                state["trial"] |= {"ahead": len(self.ahead), "minutes": minutes}
-            if self.stage == "summary":
-                is_correct = trial.truth in self.rounds[-1].guess
-                state["trial"] |= {"truth": trial.truth, "is_correct": is_correct}
-        return state
-
-
-def take_look(progress: Progress, sent: TrialStep) -> Trial | None:
-    """Use up a look, and return its trial. Return None if that look is not due."""
-    if trial := progress.due(sent, "look"):
+    def __init__(self, participant: Participant, trial: Trial) -> None:
+        self.participant, self.trial = participant, trial
+        self.position, self.step = trial.position, trial.step
+        self.rounds = list(trial.rounds.order_by("number"))
+        self.ahead: list[int] = []
         if trial.number and not trial.looks_served:
-            turns.take_seat(progress.participant)
+            with transaction.atomic():
+                self.ahead = turns.people_ahead(participant)
+
+    @property
+    def awaits_reply(self) -> bool:
+        return bool(self.rounds) and self.rounds[-1].awaits_reply
+
+
+class Waiting(StepKind[Progress]):
+    """A step in which the page only says that it is still there, until another is due."""
+
+    action = "waits"
+
+    def save(self, due: Progress, sent: Place) -> None:
+        return
+
+
+class Reply(Waiting):
+    def is_due(self, due: Progress) -> bool:
+        return due.awaits_reply
+
+
+class Queue(Waiting):
+    def is_due(self, due: Progress) -> bool:
+        return bool(due.ahead)
+
+    def state(self, due: Progress) -> Json:
+        minutes = turns.minutes_to_wait(due.participant, due.ahead)
+        return {"ahead": len(due.ahead), "minutes": minutes}
+
+
+class Look(LookKind[Progress]):
+    def is_due(self, due: Progress) -> bool:
+        return due.step in LOOKS and due.trial.looks_served < due.step
+
+    def save(self, due: Progress, sent: Place) -> Json:
+        trial = due.trial
         trial.looks_served = trial.step
         trial.save(update_fields=["looks_served"])
-    return trial
+        return _item(png_address(png_of(trial)), _("The picture appears here briefly"))
 
 
-def record_guess(progress: Progress, guess: Guess) -> bool:
-    """Save a guess if it is due, and return whether it is on record, from now or from before."""
-    participant = progress.participant
-    if not (trial := progress.due(guess, "guess")):
+class Guessing(StepKind[Progress]):
+    action, reply = "guesses", Guess
+
+    def is_due(self, due: Progress) -> bool:
+        return due.step <= FINAL
+
+    def save(self, due: Progress, guess: Guess) -> None:
+        participant, trial = due.participant, due.trial
+        saved = Round(trial=trial, number=trial.step, low=guess.low, response_ms=guess.response_ms)
+        if trial.step in LOOKS:
+            saved.look = Round.Look.LOST
+            if seen := guess.exposure:
+                saved.look, saved.exposure_ms = seen.look, seen.ms
+                saved.frames, saved.frame_ms = seen.frames, seen.frame_ms
+        saved.saved_at = timezone.now()
+        saved.save()
+        if trial.step == LOOKS[0]:
+            streams.begin_dialogue(participant, trial)
+        if trial.step == FINAL:
+            streams.finish_dialogue(participant, trial, due.rounds)
+            if trial.number and trial.truth in saved.guess:
+                participant.bonus += design_of(participant.study).trials.bonus_per_correct
+                participant.save(update_fields=["bonus"])
+        trial.step += 1
+        trial.save()
+
+    def is_out_of_date(self, participant: Participant, guess: Guess, due: Progress | None) -> bool:
         own = Round.objects.filter(trial__participant=participant, trial__position=guess.position)
-        return own.filter(number=guess.step, low=guess.low, response_ms=guess.response_ms).exists()
-    saved = Round(trial=trial, number=trial.step, low=guess.low, response_ms=guess.response_ms)
-    if trial.step in LOOKS:
-        saved.look = Round.Look.LOST
-        if seen := guess.exposure:
-            saved.look = seen.look
-            saved.exposure_ms, saved.frames, saved.frame_ms = seen.ms, seen.frames, seen.frame_ms
-    saved.saved_at = timezone.now()
-    saved.save()
-    if trial.step == LOOKS[0]:
-        streams.begin_dialogue(participant, trial)
-    if trial.step == FINAL:
-        streams.finish_dialogue(participant, trial, progress.rounds)
-        if trial.number and trial.truth in saved.guess:
-            participant.bonus += design_of(participant.study).trials.bonus_per_correct
-            participant.save(update_fields=["bonus"])
-    trial.step += 1
-    trial.save()
-    return True
+        same = own.filter(number=guess.step, low=guess.low, response_ms=guess.response_ms)
+        return not same.exists()
+
+    def simulate(self, due: Progress, state: Json) -> Json:
+        rng, frames = due.participant.rng_for("count", due.position), round(state["look_ms"] * 0.06)
+        ai_sets = [past.ai_set for past in due.rounds]
+        return {
+            "low": simulated.guess(
+                due.participant.rng_for("simulated"), rng, due.trial.truth, ai_sets
+            ),
+            "response_ms": round(2500 * rng.lognormvariate(0, 0.5)),
+            "exposure": {"ms": frames / 0.06, "frames": frames, "frame_ms": 1 / 0.06},
+        }
 
 
-def leave_summary(progress: Progress, sent: TrialStep) -> bool:
-    """Go on from a trial's summary. Return False if another tab has begun a later trial."""
-    participant = progress.participant
-    if not (trial := progress.due(sent, "summary")):
-        later = participant.counts.filter(position__gt=sent.position, looks_served__gt=0)
-        return not later.exists()
-    trial.step = DONE
-    trial.save(update_fields=["step"])
-    if not Progress(participant).trial:
-        advance(participant)
-    return True
+class Summary(StepKind[Progress]):
+    def is_due(self, due: Progress) -> bool:
+        return due.step == SUMMARY
+
+    def state(self, due: Progress) -> Json:
+        item = _item(f"counted/{due.position}/", _("The picture whose shapes you counted"))
+        truth = due.trial.truth
+        return item | {"truth": truth, "is_correct": truth in due.rounds[-1].guess}
+
+    def save(self, due: Progress, sent: Place) -> None:
+        due.trial.step = DONE
+        due.trial.save(update_fields=["step"])
+
+
+class CountingTrials(Trials[Progress]):
+    task, api = TASK, "api/counting/"
+    steps = {
+        "reply": Reply(),
+        "queue": Queue(),
+        "look": Look(),
+        "guess": Guessing(),
+        "summary": Summary(),
+    }
+
+    def due(self, participant: Participant) -> Progress | None:
+        trial = participant.counts.filter(step__lt=DONE).order_by("position").first()
+        return Progress(participant, trial) if trial and trial.page == participant.page else None
+
+    def state(self, due: Progress) -> Json:
+        settings = design_of(due.participant.study).trials
+        return {
+            "number": due.trial.number,
+            "total": settings.count,
+            "target": due.trial.target,
+            "look_ms": settings.first_look_ms if due.step == 1 else settings.second_look_ms,
+            "rounds": [_as_shown(past) for past in due.rounds],
+        }
+
+    def page_state(self, participant: Participant, due: Progress | None) -> Json:
+        if due and due.awaits_reply:
+            # The AI replies, and that is saved, without the participant's lock.
+            request_reply(participant, due.trial, due.rounds)
+            due = self.due(participant)
+        return super().page_state(participant, due)
+
+
+TRIALS = CountingTrials()
+
+
+def _item(address: str, label: str) -> Json:
+    return {"item": [{"kind": "picture", "files": [address], "label": label}]}
 
 
 def _as_shown(past: Round) -> dict[str, Any]:

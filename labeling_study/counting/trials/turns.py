@@ -42,15 +42,6 @@ def people_ahead(participant: Participant) -> list[int]:
     return ahead
 
 
-def take_seat(participant: Participant) -> None:
-    """Give the seat to a participant who starts a trial.
-
-    Nobody takes it sooner, so that a reload, which also leaves the page, does not cost the turn.
-    """
-    if _takes_turns(participant):
-        _seat(participant).update(participant=participant)
-
-
 def minutes_to_wait(participant: Participant, ahead: list[int]) -> int:
     """Estimate how long those ahead will take, at the pace of the cohort's latest trials."""
     answers = Round.objects.filter(

@@ -4,19 +4,17 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from django.utils.translation import gettext_noop
 from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
-from labeling_study.labeling.design.answering import answer_kind
 from labeling_study.labeling.design.displays import Condition
+from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile, TrialSettings
 from labeling_study.studies.design.settings_file import explain, toml_value
 from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts
 from stimuli_pipeline.settings import StimuliSettings
 
 USUAL_TRIALS = 16
-MIN_SECONDS_WITH_BUTTONS = 0.7
 # The level of the factor `shift` that each of the paper's two counts is about.
 SHIFTS = {"clean": "in", "corrupted": "out"}
 
@@ -35,13 +33,10 @@ def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
     blocks = len(values["conditions"]) if design.study.design == "within" else 1
     given = design.trials.model_dump(exclude_unset=True, exclude_none=True)
     values["trials"] = _trials_for(bundle, blocks) | given
-    if bundle.manifest.noun == "text" and design.study.title == StudyFile().study.title:
-        values["study"]["title"] = gettext_noop("Text labeling study")
-    if (
-        design.trials.answer == "buttons"
-        and "least_median_seconds" not in design.quality.model_fields_set
-    ):
-        values["quality"]["least_median_seconds"] = MIN_SECONDS_WITH_BUTTONS
+    if design.study.title == StudyFile().study.title:
+        values["study"]["title"] = wording_for(bundle.manifest.noun).title
+    if "least_median_seconds" not in design.quality.model_fields_set:
+        values["quality"]["least_median_seconds"] = design.answer_kind.least_median_seconds
     try:
         fitted = StudyFile.model_validate(values)
     except ValidationError as error:
@@ -67,7 +62,7 @@ def check_fit(design: StudyFile, bundle: Bundle, stimuli: int) -> None:
             f"trials.practice is {trials.practice}, but the bundle has {practice} set aside for "
             "practice. Lower it, or run build_stimuli with this --config."
         )
-    answer_kind(design).check(design, bundle)
+    design.answer_kind.check(design, bundle)
     for condition in design.conditions:
         try:
             condition.check(bundle)

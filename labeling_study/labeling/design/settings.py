@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from django.utils.translation import gettext_noop
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from labeling_study.labeling.design.answering import ANSWERS, AnswerKind
 from labeling_study.labeling.design.displays import (
     DISPLAYS,
     AnyCondition,
@@ -16,7 +17,7 @@ from labeling_study.labeling.design.displays import (
 )
 from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_columns
 from labeling_study.studies.design import settings as shared
-from labeling_study.studies.design.marks import InFile
+from labeling_study.studies.design.marks import InFile, KindName
 from labeling_study.studies.design.settings import (
     AnyCase,
     Money,
@@ -72,7 +73,7 @@ class TrialSettings(Section, frozen=True):
         description="Practice trials before each block. build_stimuli sets their items aside, so "
         "that none is a stimulus.",
     )
-    answer: Annotated[Literal["search", "buttons"], AnyCase] = Field(
+    answer: Annotated[str, AnyCase, AfterValidator(KindName(ANSWERS))] = Field(
         "search",
         description='"search" has a search field and a tree. "buttons" has a button for each '
         "class, and fits a phone.",
@@ -218,6 +219,11 @@ class StudyFile(Section, frozen=True):
     def trial_count(self) -> int:
         """The number of scored trials for each participant."""
         return self.trials.count or self.trials.clean.total() + self.trials.corrupted.total()
+
+    @property
+    def answer_kind(self) -> AnswerKind:
+        # Without its plug-in, a study can still be exported.
+        return ANSWERS.get(self.trials.answer) or AnswerKind()
 
     def condition(self, name: str, alpha: float | None = None) -> Condition:
         """Return the condition of this name, with the α that was drawn for a trial, if any."""

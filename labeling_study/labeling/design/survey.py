@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from labeling_study.labeling.design.displays import Advice
+from labeling_study.labeling.design.displays import Condition
 from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.language.active import active_language
 from labeling_study.studies.models import Participant, Study
@@ -58,34 +58,25 @@ class WillingnessToPay(Question, frozen=True):
         design = study.materials.design
         for part, name in enumerate(self.answer_names(study, conditions), start=1):
             condition = design.condition(conditions[part - 1])
-            if isinstance(condition, Advice) and (study.pays or self.text):
+            if condition.shows_labels and (study.pays or self.text):
                 text = self._wording(study, condition, part if len(conditions) > 1 else None)
                 field = MoneyField(design.trials.most_willing_to_pay, study, **self.labelled(text))
                 yield Asked(name, f"pay_{part}", field)
 
-    def _wording(self, study: Study, condition: Advice, part: int | None) -> str:
+    def _wording(self, study: Study, condition: Condition, part: int | None) -> str:
         count, title = study.materials.design.trial_count, condition.title
         if active_language().locale.language == "en":
             title = title[0].lower() + title[1:]
         values = {"count": count, "display": title, "part": part, "question": self.text}
         if self.text:
             return _("Part %(part)s: %(question)s") % values if part else self.text
-        if study.materials.bundle.manifest.noun == "text":
-            offer = ngettext(
-                "Suppose that you were invited to label %(count)s new text like these, for the "
-                "same pay and bonus.",
-                "Suppose that you were invited to label %(count)s new texts like these, for the "
-                "same pay and bonus.",
-                count,
-            )
-        else:
-            offer = ngettext(
-                "Suppose that you were invited to label %(count)s new picture like these, for the "
-                "same pay and bonus.",
-                "Suppose that you were invited to label %(count)s new pictures like these, for the "
-                "same pay and bonus.",
-                count,
-            )
+        offer = ngettext(
+            "Suppose that you were invited to label %(count)s new [item] like these, for the same "
+            "pay and bonus.",
+            "Suppose that you were invited to label %(count)s new [item]s like these, for the same "
+            "pay and bonus.",
+            count,
+        )
         question = (
             _("What is the most you would pay to see %(display)s, as in part %(part)s?")
             if part

@@ -9,7 +9,6 @@ from django.urls import reverse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling_study.labeling.design.displays import TopK
 from labeling_study.labeling.design.review import decide, in_use, rejected_items, reviewed
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Decision
@@ -104,7 +103,7 @@ def _context(study: Study, candidate: Candidate, just_rejected: str) -> dict[str
     pool = [other for other in bundle.manifest.candidates if other.pool == candidate.pool]
     place = [other.id for other in pool].index(candidate.id)
     near = list(enumerate(pool, start=1))[max(0, place - NEIGHBOURS) :][: 2 * NEIGHBOURS]
-    ks = sorted({1, *(c.k for c in materials.design.conditions if isinstance(c, TopK))})
+    ks = sorted({1, *(dict(c).get("k", 1) for c in materials.design.conditions)})
     reasons = Decision.Reason if candidate.picture else REASONS_FOR_TEXTS
     last = bundle.candidates.get(just_rejected)
     return {

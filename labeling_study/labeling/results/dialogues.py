@@ -58,7 +58,7 @@ def _dialogue_cells(study: Study, updates: Sequence[Update]) -> dict[int | None,
             **trial_cells(trial.participant, trial.number),
             "stimulus": trial.candidate,
             **result_cells(trial.true_label, list(map(frozenset, sets))),
-            "first_correct": first.answer.label == trial.true_label,
+            "first_correct": first.answer.correct,
             "ai_alone_had_truth": advice.is_right_within(1),
         }
     return cells

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from labeling_study.labeling.design.displays import Advice
 from labeling_study.labeling.design.survey import PRICE, STRATEGY
 from labeling_study.labeling.models import Decision
 from labeling_study.labeling.results.quality import LabelingSummary
@@ -56,7 +55,7 @@ def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
             partial(_willingness_to_pay, condition=condition.name),
         )
         for condition in design.conditions
-        if design.study.design == "within" and isinstance(condition, Advice)
+        if design.study.design == "within" and condition.shows_labels
     ]
     return [
         Column("n_answered", "Scored trials answered.", lambda s: len(s.response_ms)),

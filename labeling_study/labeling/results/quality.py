@@ -26,7 +26,7 @@ class LabelingSummary(Summary):
 
 class _FinalAnswer(NamedTuple):
     label: int | None
-    true_label: int
+    correct: bool
     response_ms: int
 
 
@@ -47,12 +47,10 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
     for people in in_groups(participants):
         answers: dict[tuple[int, str], list[_FinalAnswer]] = defaultdict(list)
         final = Answer.objects.filter(trial__participant__in=people, step=F("trial__steps"))
-        for owner, kind, label, true_label, response_ms in final.order_by(
+        for owner, kind, label, correct, response_ms in final.order_by(
             "trial__position"
-        ).values_list(
-            "trial__participant", "trial__kind", "label", "trial__true_label", "response_ms"
-        ):
-            answers[owner, kind].append(_FinalAnswer(label, true_label, response_ms))
+        ).values_list("trial__participant", "trial__kind", "label", "correct", "response_ms"):
+            answers[owner, kind].append(_FinalAnswer(label, correct, response_ms))
         events = Event.objects.filter(participant__in=people, trial__isnull=False)
         by_person = events.values_list("participant")
         away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))
@@ -60,7 +58,7 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
         questions = answers_by_question(people.values())
         for person in people.values():
             scored = answers[person.pk, Trial.Kind.SCORED]
-            checks = [a.label == a.true_label for a in answers[person.pk, Trial.Kind.ATTENTION]]
+            checks = [a.correct for a in answers[person.pk, Trial.Kind.ATTENTION]]
             flags = _flags_from_answers(scored, away.get(person.pk) or 0, quality) | {
                 "outside_help": person.pk in helped,
                 "attention": not all(checks),
@@ -71,7 +69,7 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
                 person,
                 [answer.response_ms for answer in scored],
                 [flag for flag, is_raised in flags.items() if is_raised],
-                sum(answer.label == answer.true_label for answer in scored),
+                sum(answer.correct for answer in scored),
                 checks,
                 questions[person.pk],
             )

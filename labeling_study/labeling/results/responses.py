@@ -4,20 +4,22 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache, partial
+from decimal import Decimal
+from functools import cached_property, lru_cache, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, QuerySet, Sum, TextField
+from django.db.models.functions import Cast
 
-from labeling_study.labeling.design.displays import Advice, PredictionSet
-from labeling_study.labeling.models import Answer, Dialogue, Materials, Trial
+from labeling_study.labeling.design.answering import ANSWERS
+from labeling_study.labeling.models import Answer, Trial
 from labeling_study.labeling.trials.timing import GRACE
 from labeling_study.studies.export.tables import Column, Table, in_groups
 from labeling_study.studies.models import Event, Participant, Study
 from spreadsheets import name_text, plain_heading
-from stimuli_pipeline.bundle import Candidate, stimulus_columns
+from stimuli_pipeline.bundle import Bundle, Candidate, stimulus_columns
 from wordnet_tree import LabelTree
 
 
@@ -28,10 +30,13 @@ class AnswerRow(NamedTuple):
     number: int
     block: int
     condition: str
-    alpha: float | None
     candidate: str
     true_label: int
     label: int | None
+    value: Any
+    correct: bool
+    score: Decimal
+    shown_text: str
     found_by: str
     confidence: int | None
     response_ms: int
@@ -48,18 +53,18 @@ class AnswerRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Shown:
-    """A stimulus as one condition shows it. In a dialogue, `labels` is the AI's last set."""
+    """The advice that was saved with an answer. In a dialogue, `labels` is the AI's last set."""
 
-    stimulus: Candidate
-    is_aided: bool
-    labels: list[int]
-    labels_json: str
-    alpha: float | None
-    top1_label: int
-    top1_score: float
+    labels: list[int] | None = None
+    alpha: float | None = None
+    explanations: Sequence[str] = ()
+
+    @cached_property
+    def labels_json(self) -> str:
+        return json.dumps(self.labels or [])
 
     def has(self, label: int | None) -> bool | None:
-        return label in self.labels if self.is_aided else None
+        return None if self.labels is None else label in self.labels
 
 
 @dataclass(slots=True)
@@ -69,7 +74,9 @@ class Response:
     participant: Participant
     answer: AnswerRow
     first: AnswerRow | None
+    stimulus: Candidate
     shown: Shown
+    top1: tuple[int, float]
     path_length: int | None
     away_ms: int
 
@@ -77,27 +84,27 @@ class Response:
 def responses_table(study: Study) -> Table[Response]:
     bundle = study.materials.bundle
     factors = {name: stimulus_columns(bundle)[name][0] for name in bundle.manifest.factors}
-    return Table("responses.csv", _columns(bundle.tree, factors), partial(_responses, study))
+    columns = _columns(bundle.tree, factors, study.materials.design.answer_kind.columns())
+    return Table("responses.csv", columns, partial(_responses, study))
 
 
 def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Response]:
-    tree = study.materials.bundle.tree
-    shown = lru_cache(10_000)(partial(_shown, study.materials))
+    tree, candidates = study.materials.bundle.tree, study.materials.bundle.candidates
+    shown = lru_cache(10_000)(lambda text: Shown(**json.loads(text)))
+    top1 = lru_cache(10_000)(partial(_top1, study.materials.bundle))
     distance = lru_cache(10_000)(partial(_path_length, tree))
     for people in in_groups(participants):
         absences = Event.objects.filter(participant__in=people, kind="away")
         totals = absences.values_list("participant", "trial").annotate(Sum("duration_ms"))
         away = {(person, trial): total for person, trial, total in totals}
-        dialogues = Dialogue.objects.filter(trial__participant__in=people)
-        replies = dialogues.values_list("trial__participant", "trial__number", "ai_sets")
-        last_reply = {(person, trial): tuple(sets[-1]) for person, trial, sets in replies}
         answers = Answer.objects.filter(
             trial__participant__in=people,
             trial__kind=Trial.Kind.SCORED,
             trial__step__gt=F("trial__steps"),
         ).order_by("trial__participant_id", "trial__position", "step")
-        rows = answers.values_list(
-            *(name if hasattr(Answer, name) else f"trial__{name}" for name in AnswerRow._fields)
+        # Many answers were shown the same, so that is read as text, and parsed once.
+        rows = answers.annotate(shown_text=Cast("shown", TextField())).values_list(
+            *(f"trial__{name}" if hasattr(Trial, name) else name for name in AnswerRow._fields)
         )
         for trial, steps in groupby(
             map(AnswerRow._make, rows), attrgetter("participant", "number")
@@ -107,25 +114,17 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
                 people[last.participant],
                 last,
                 earlier[0] if earlier else None,
-                shown(last.condition, last.alpha, last.candidate, last_reply.get(trial, ())),
+                candidates[last.candidate],
+                shown(last.shown_text),
+                top1(last.candidate),
                 distance(last.label, last.true_label),
                 min(int(away.get(trial) or 0), last.response_ms),
             )
 
 
-def _shown(
-    materials: Materials, name: str, alpha: float | None, candidate: str, reply: Sequence[int]
-) -> Shown:
-    bundle, condition = materials.bundle, materials.design.condition(name, alpha)
-    stimulus = bundle.candidates[candidate]
-    prediction, labels = bundle.prediction(stimulus), []
-    if isinstance(condition, Advice):
-        labels = condition.show(bundle, stimulus, reply)["labels"]
-    if isinstance(condition, PredictionSet):
-        kind = bundle.manifest.set_kind(condition.method, condition.alpha, condition.coverage_for)
-        alpha = kind.alpha if kind else None
-    top1 = prediction.ranking[0], prediction.scores[0]
-    return Shown(stimulus, isinstance(condition, Advice), labels, json.dumps(labels), alpha, *top1)
+def _top1(bundle: Bundle, candidate: str) -> tuple[int, float]:
+    prediction = bundle.prediction(bundle.candidates[candidate])
+    return prediction.ranking[0], prediction.scores[0]
 
 
 def _path_length(tree: LabelTree, label: int | None, true_label: int) -> int | None:
@@ -134,10 +133,13 @@ def _path_length(tree: LabelTree, label: int | None, true_label: int) -> int | N
 
 def column_names() -> list[str]:
     """Return the columns that every responses.csv has, which no factor may be named after."""
-    return [column.name for column in _columns(LabelTree.flat(["a", "b"]), {})]
+    of_answers = [column for kind in ANSWERS.values() for column in kind.columns()]
+    return [column.name for column in _columns(LabelTree.flat(["a", "b"]), {}, of_answers)]
 
 
-def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]:
+def _columns(
+    tree: LabelTree, factors: dict[str, str], of_answer: Sequence[Column[Response]]
+) -> list[Column[Response]]:
     """Return the columns, with one for each of `factors`, which maps a name to its meaning."""
 
     @lru_cache
@@ -147,7 +149,7 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
     guarded = lru_cache(10_000)(name_text)
 
     def factor(name: str) -> Column[Response]:
-        return Column(name, factors[name], lambda r: guarded(r.shown.stimulus.factors[name]))
+        return Column(name, factors[name], lambda r: guarded(r.stimulus.factors[name]))
 
     def beside_factors(column: Column[Response]) -> Column[Response]:
         # A stored study's factor keeps its name, even if one of our columns has since taken it.
@@ -165,19 +167,20 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
                lambda r: r.answer.number),
         Column("stimulus", "As in stimuli.csv.", lambda r: r.answer.candidate),
         Column("source", "The photo's file name, or the text's id.",
-               lambda r: guarded(r.shown.stimulus.source)),
+               lambda r: guarded(r.stimulus.source)),
     ]
     after: list[Column[Response]] = [
         Column("set_size",
                "The size of the stimulus's main set, in every condition. Empty without sets.",
-               lambda r: r.shown.stimulus.set_size),
-        Column("display_size", "How many labels were shown.", lambda r: len(r.shown.labels)),
+               lambda r: r.stimulus.set_size),
+        Column("display_size", "How many labels were shown.",
+               lambda r: len(r.shown.labels or ())),
         Column("true_label", "The item's class index.", lambda r: r.answer.true_label),
         Column("true_name", "That label's name.", lambda r: name_of(r.answer.true_label)),
         Column("chosen_label", "The final answer's class index. Empty if the time ran out.",
                lambda r: r.answer.label),
         Column("chosen_name", "That label's name.", lambda r: name_of(r.answer.label)),
-        Column("correct", "1 or 0.", lambda r: r.answer.label == r.answer.true_label),
+        Column("correct", "1 or 0.", lambda r: r.answer.correct),
         Column("path_length",
                "Edges in the label tree from the answer to the truth; 0 when correct. Empty if "
                "the labels have no tree.", lambda r: r.path_length),
@@ -203,7 +206,7 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
                "In a dialogue, the best guess of the first proposal.",
                lambda r: r.first and r.first.label),
         Column("first_correct", "1 or 0, for that answer.",
-               lambda r: r.first and r.first.label == r.first.true_label),
+               lambda r: r.first and r.first.correct),
         Column("first_found_by", "As found_by, for that answer.",
                lambda r: r.first and r.first.found_by),
         Column("first_confidence", "As confidence, for that answer.",
@@ -223,10 +226,10 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
         Column("alpha", "The α of the set that was shown. Empty for other displays.",
                lambda r: r.shown.alpha),
         Column("top1_label", "The model's first label, whether it was shown or not.",
-               lambda r: r.shown.top1_label),
-        Column("top1_score", "That label's softmax score.", lambda r: r.shown.top1_score),
+               lambda r: r.top1[0]),
+        Column("top1_score", "That label's softmax score.", lambda r: r.top1[1]),
         Column("timed_out", "1 if no label was chosen within the time limit.",
-               lambda r: r.answer.label is None),
+               lambda r: r.answer.found_by == Answer.FoundBy.TIMEOUT),
         Column("look",
                "For a timed look: whole, hidden (cut short by another tab), or lost (to a reload "
                "or on its way). Only whole ones are analysed.",
@@ -244,4 +247,4 @@ def _columns(tree: LabelTree, factors: dict[str, str]) -> list[Column[Response]]
                lambda r: r.answer.overdue and r.answer.overdue["label"]),
     ]
     # fmt: on
-    return [*before, *map(factor, factors), *map(beside_factors, after)]
+    return [*before, *map(factor, factors), *map(beside_factors, [*after, *of_answer])]

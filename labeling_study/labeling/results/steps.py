@@ -1,11 +1,11 @@
 """A participant's trials, for the researcher to step through."""
 
+import json
 from collections.abc import Iterator
 
 from django.urls import reverse
 
 from labeling_study.labeling.models import Trial
-from labeling_study.labeling.trials.answers import candidate_of
 from labeling_study.labeling.trials.dialogues import dialogue_display
 from labeling_study.studies.models import Participant
 from labeling_study.studies.tasks import Step
@@ -20,25 +20,27 @@ def steps_of(participant: Participant) -> Iterator[Step]:
             titles = {Trial.Kind.PRACTICE: "Practice", Trial.Kind.ATTENTION: "Attention check"}
             title = titles.get(Trial.Kind(trial.kind), f"Trial {trial.number}")
             address = [participant.study.slug, trial.candidate]
-            has_picture = (candidate := candidate_of(trial)) and candidate.picture
+            has_picture = (candidate := trial.stimulus) and candidate.picture
             picture = reverse("candidate_picture", args=address) if has_picture else None
             yield Step(title, trial.page, trial.number, dict(_facts(trial)), picture)
 
 
 def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
-    materials, candidate = trial.participant.study.materials, candidate_of(trial)
+    materials, candidate = trial.participant.study.materials, trial.stimulus
     tree = materials.bundle.tree
     yield "True label", tree.leaf(trial.true_label).name
     dialogue = trial.dialogue if trial.step > 1 and dialogue_display(trial) else None
-    for answer in sorted(trial.answers.all(), key=lambda answer: answer.step):
+    answers = sorted(trial.answers.all(), key=lambda answer: answer.step)
+    for answer in answers:
         after = f"after {answer.response_ms / 1000:.1f} s"
         if dialogue and answer.step < trial.steps:
             proposal = _names(tree, dialogue.human_sets[answer.step - 1])
             reply = _names(tree, dialogue.ai_sets[answer.step - 1])
             yield f"Round {answer.step}", f"Proposed: {proposal}, {after}\nAI: {reply}"
             continue
-        verdict = "right" if answer.label == trial.true_label else "wrong"
+        verdict = "right" if answer.correct else "wrong"
         name = "none" if answer.label is None else tree.leaf(answer.label).name
+        name += "" if answer.value is None else f", {json.dumps(answer.value)}"
         sure = f", confidence {answer.confidence}" if answer.confidence else ""
         yield (
             "Answer" if answer.step == trial.steps else "First answer",
@@ -48,9 +50,8 @@ def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
         yield "Stimulus", ", ".join([candidate.source, *candidate.factors.values()])
         if candidate.text:
             yield "Text", candidate.text
-        if not dialogue:
-            shown = trial.condition_settings.labels(materials.bundle, candidate)
-            yield f"Shown in {trial.condition}", _names(tree, shown)
+        if answers and not dialogue:
+            yield f"Shown in {trial.condition}", _names(tree, answers[-1].shown.get("labels") or [])
 
 
 def _names(tree: LabelTree, labels: list[int]) -> str:

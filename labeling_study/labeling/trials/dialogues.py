@@ -8,7 +8,7 @@ from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
 from labeling_study.labeling.design.displays import DialogueDisplay
 from labeling_study.labeling.models import Dialogue, Trial
-from labeling_study.labeling.trials.simulated import simulate_dialogue
+from labeling_study.labeling.trials.simulated import Proposer, simulate_dialogue
 from labeling_study.studies.models import Study
 
 
@@ -53,6 +53,30 @@ def dialogue_state(trial: Trial) -> dict[str, Any] | None:
         return None
     proposal = trial.dialogue.human_sets[-1] if trial.step > 1 else []
     return {"max_labels": label_limit(trial), "proposal": proposal}
+
+
+def last_reply(trial: Trial) -> list[int]:
+    return trial.dialogue.ai_sets[-1] if trial.step > 1 and dialogue_display(trial) else []
+
+
+def simulated_proposal(trial: Trial) -> list[int]:
+    """Return a simulated person's labels for the step that is due, if the trial is a dialogue."""
+    if not ((display := dialogue_display(trial)) and trial.stimulus):
+        return []
+    # Every step repeats the same draws, so a proposal changes only by what the AI has said.
+    draws = trial.participant.rng_for("simulated dialogue", trial.position)
+    person = Proposer(trial.participant.study.materials.bundle, display, trial.stimulus, draws)
+    for reply in trial.dialogue.ai_sets if trial.step > 1 else ():
+        person.hear(reply)
+    return person.labels[: label_limit(trial) or 1]
+
+
+def follow_answer(trial: Trial, labels: list[int]) -> None:
+    """Reply to a proposal, or end the dialogue, if the trial is one."""
+    if label_limit(trial):
+        reply_to(trial, labels)
+    elif dialogue_display(trial):
+        conclude(trial)
 
 
 def reply_to(trial: Trial, proposal: list[int]) -> None:

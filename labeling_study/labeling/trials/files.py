@@ -9,9 +9,8 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from labeling_study.labeling.design.settings import TASK
-from labeling_study.labeling.models import Trial
-from labeling_study.labeling.trials.answers import candidate_of, due_trial
-from labeling_study.labeling.trials.timing import look_ms, mark_served
+from labeling_study.labeling.trials.screen import Screen
+from labeling_study.labeling.trials.steps import TRIALS
 from labeling_study.studies.locks import find_participant
 from stimuli_pipeline.bundle import Bundle
 
@@ -19,26 +18,15 @@ cached_for_a_day = cache_control(private=True, max_age=24 * 3600)
 
 
 @require_safe
-def item(request: HttpRequest, slug: str, key: str, position: int) -> HttpResponse:
-    """Serve the item that is due, unless it is only for a timed look."""
-    trial = due_trial(find_participant(slug, key, TASK))
-    if not trial or trial.position != position or look_ms(trial):
+def picture(request: HttpRequest, slug: str, key: str, position: int, place: int) -> HttpResponse:
+    """Serve a picture that is on the participant's screen now."""
+    trial = TRIALS.due(participant := find_participant(slug, key, TASK))
+    files = Screen.of(trial).files if trial and trial.position == position else []
+    if place >= len(files):
         raise Http404
-    return serve_item(trial)
-
-
-def serve_item(trial: Trial) -> HttpResponse:
-    if not (candidate := candidate_of(trial)):
-        raise Http404
-    if candidate.picture:
-        # Not a FileResponse, which would send the file's name, and that can hold the stratum.
-        png = (trial.participant.study.materials.bundle.folder / candidate.picture).read_bytes()
-        response = HttpResponse(png, "image/png")
-    else:
-        response = HttpResponse(candidate.text, "text/plain; charset=utf-8")
-    response["Cache-Control"] = "no-store"
-    mark_served(trial)
-    return response
+    # Not a FileResponse, which would send the file's name, and that can hold the stratum.
+    png = (participant.study.materials.bundle.folder / files[place]).read_bytes()
+    return HttpResponse(png, "image/png", headers={"Cache-Control": "no-store"})
 
 
 @require_safe

@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from labeling_study.labeling.design.answering import answer_kind
-from labeling_study.labeling.design.displays import Advice, Condition, DialogueDisplay
+from labeling_study.labeling.design.displays import Condition
+from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.models import Materials
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
@@ -24,11 +24,11 @@ def pages_for(participant: Participant) -> list[Page]:
     pages = [Page("instructions", _("Instructions"), "labeling/instructions.html", shared)]
     for block, condition in enumerate(map(design.condition, participant.conditions), start=1):
         context = shared | {"part": block}
-        if isinstance(condition, Advice):
-            explanation = partial(condition.explanation, materials.bundle, facts["is_shifted"])
-            context |= {"predictions": condition, "explanation": explanation}
+        if condition.shows_labels:
+            introduction = partial(condition.introduction, materials.bundle, facts["is_shifted"])
+            context |= {"predictions": condition, "introduction": introduction}
         before = _("Practice") if design.trials.practice else _("Instructions")
-        during = _("Texts") if facts["is_text"] else _("Pictures")
+        during = _("[Item]s")
         if blocks > 1:
             before = during = _("Part %(number)s") % {"number": block}
         pages.append(Page(f"display-{block}", before, "labeling/display.html", context))
@@ -57,11 +57,16 @@ def _facts(materials: Materials) -> dict[str, Any]:
         "trial_count": design.trial_count,
         "label_count": len(bundle.tree),
         "how_to_answer": f"labeling/answers/{trials.answer}_help.html",
+        "about_look": trials.exposure_ms and "labeling/parts/about_look.html",
         "look_seconds": trials.exposure_ms and trials.exposure_ms / 1000,
-        "is_text": bundle.manifest.noun == "text",
+        "answer_kind": design.answer_kind,
+        "noun": bundle.manifest.noun,
+        "search_hint": _(wording_for(bundle.manifest.noun).search_hint),
+        "block_kinds": materials.block_kinds,
         "has_label_pictures": bool(bundle.manifest.label_pictures),
         "has_definitions": bool(bundle.tree.leaf(0).definition),
-        "is_imagenet": bool(bundle.tree.leaf(0).synset) and trials.answer == "search",
+        "is_imagenet": bool(bundle.tree.leaf(0).synset)
+        and not design.answer_kind.lists_every_label,
         "has_tree": not bundle.tree.is_flat,
         "is_shifted": is_shifted,
         "is_corrupted": is_shifted and stimuli.degrades,
@@ -71,22 +76,11 @@ def _facts(materials: Materials) -> dict[str, Any]:
 def _questions(study: Study, condition: Condition) -> Iterator[Question]:
     """Yield the built-in questions on the answer, the timing, the bonus and the predictions."""
     design = study.materials.design
-    is_text = study.materials.bundle.manifest.noun == "text"
-    if isinstance(condition, DialogueDisplay):
-        final = _("The one label that I choose at the end")
-        yield Question(
-            text=_("What counts as your answer?"),
-            options=[_("Every label that I propose"), final, _("The AI’s last reply")],
-            answer=final,
-        )
-    else:
-        yield answer_kind(design).question(is_text)
+    yield condition.question() or design.answer_kind.question()
     if design.trials.exposure_ms:
         once = _("Once, for a set time")
         yield Question(
-            text=_("How often can you see each text?")
-            if is_text
-            else _("How often can you see each picture?"),
+            text=_("How often can you see each [item]?"),
             options=[once, _("As often as I like")],
             answer=once,
         )
@@ -104,7 +98,7 @@ def _questions(study: Study, condition: Condition) -> Iterator[Question]:
             options=[_("Answering quickly"), _("Choosing a similar label"), right],
             answer=right,
         )
-    if isinstance(condition, Advice):
+    if condition.shows_labels:
         options = [
             _("Any label, whether the AI shows it or not"),
             _("Only a label that the AI shows"),

@@ -1,7 +1,5 @@
 """What a practice trial teaches, and where it stands among the others."""
 
-from labeling_study.labeling.design.answering import answer_kind
-from labeling_study.labeling.design.displays import Advice, Condition, DialogueDisplay
 from labeling_study.labeling.models import Trial
 
 
@@ -19,14 +17,9 @@ def lessons(trial: Trial) -> list[str]:
     if practice_number(trial) != 1:
         return []
     design = trial.participant.study.materials.design
-    kind, so_far = answer_kind(design), trial.participant.conditions[: trial.block]
-    *earlier, is_aided = (_always_shows_a_label(design.condition(name)) for name in so_far)
+    kind, so_far = design.answer_kind, trial.participant.conditions[: trial.block]
+    *earlier, is_aided = (design.condition(name).always_shows_a_label for name in so_far)
     due = list(kind.lessons) if trial.block == trial.step == 1 else []
     if is_aided and not any(earlier) and trial.step == trial.steps:
         due += kind.prediction_lessons
     return due
-
-
-def _always_shows_a_label(condition: Condition) -> bool:
-    may_be_empty = isinstance(condition, DialogueDisplay) and condition.allow_empty
-    return isinstance(condition, Advice) and not may_be_empty

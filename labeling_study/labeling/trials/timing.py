@@ -12,6 +12,7 @@ from labeling_study.studies.sql import execute
 
 # An answer that is sent at the limit takes a moment to arrive.
 GRACE = timedelta(seconds=3)
+MILLISECOND = timedelta(milliseconds=1)
 
 _START_CLOCK = (
     "UPDATE labeling_trial SET shown_at = %s "
@@ -57,11 +58,15 @@ def _counted_from(trial: Trial) -> datetime | None:
     return trial.shown_at if trial.step == 1 else trial.step_shown_at
 
 
-def time_left(trial: Trial) -> timedelta | None:
-    """Return what is left of the limit, which does not run until the page has shown the step."""
-    if (limit := time_limit(trial)) and (start := _counted_from(trial)):
-        return max(timedelta(0), min(limit, start + limit - timezone.now()))
-    return limit
+def clock_state(trial: Trial) -> dict[str, int | None]:
+    """Return the times for the page. A limit does not run until the page has shown the step."""
+    now, limit = timezone.now(), time_limit(trial)
+    left = limit
+    if limit and (start := _counted_from(trial)):
+        left = max(timedelta(0), min(limit, start + limit - now))
+    elapsed = now - trial.shown_at if trial.shown_at else None
+    times = {"elapsed_ms": elapsed, "limit_ms": limit, "left_ms": left}
+    return {name: None if time is None else time // MILLISECOND for name, time in times.items()}
 
 
 def is_late(trial: Trial, previous: Answer | None, limit: timedelta) -> bool:

@@ -28,6 +28,23 @@ class OneOf:
 
 
 @dataclass(frozen=True, eq=False)
+class KindName:
+    """An `AfterValidator`'s function, which accepts the name of one of the `kinds`."""
+
+    kinds: Mapping[str, object]
+
+    def __call__(self, name: str, info: ValidationInfo) -> str:
+        if name not in self.kinds and not is_stored(info):
+            raise ValueError(f"it must be one of {', '.join(self.kinds)}")
+        return name
+
+
+def is_stored(info: ValidationInfo) -> bool:
+    """Tell whether the settings that are being read are those of a study in the database."""
+    return bool(info.context and info.context.get("stored"))
+
+
+@dataclass(frozen=True, eq=False)
 class ByKind:
     """A `BeforeValidator`'s function, which reads a table by the class that its `key` names."""
 

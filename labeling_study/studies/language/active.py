@@ -14,7 +14,7 @@ from babel.numbers import format_decimal
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import trans_real
 
-from labeling_study.studies.language.catalogs import ENGLISH, Language
+from labeling_study.studies.language.catalogs import ENGLISH, Language, with_noun
 
 Handler = Callable[[HttpRequest], HttpResponse]
 # The gettext context in which templates ask for a sentence.
@@ -71,9 +71,13 @@ class _ActiveTranslations(gettext.NullTranslations):
         return self.ngettext(message, message, 1)
 
     def ngettext(self, msgid1: str, msgid2: str, n: int) -> str:
+        if "tem]" in msgid1:
+            msgid1, msgid2 = (
+                with_noun(form, active_language().noun()) for form in (msgid1, msgid2)
+            )
         english = msgid1.removeprefix(_HTML_PREFIX)
         translation = active_language().translate(english, n, as_html=english != msgid1)
-        return translation or (msgid1 if n == 1 else msgid2)
+        return translation or (msgid1 if n == 1 else msgid2).removeprefix(_HTML_PREFIX)
 
 
 def connect_to_gettext() -> None:

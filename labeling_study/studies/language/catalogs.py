@@ -3,7 +3,7 @@
 import gettext
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -18,11 +18,21 @@ from babel.messages.pofile import PoFileError, read_po
 FOLDER = Path(__file__).parent
 # The comment, in a .po file, on a sentence that a page's script shows.
 IN_SCRIPTS = "Shown by a script."
+# The comment on a sentence that is shown only where an item is called by some noun.
+FOR_NOUN = "For the noun: "
 TAG = re.compile(r"(</?[a-z][^<>]*>)")
 _LONE_PERCENT = re.compile(r"%%|%(?!\(\w+\)[sd])")
 
 Forms = tuple[str, ...]
 """A translation: one text, or one for each of the language's plural forms."""
+
+
+def with_noun(sentence: str, noun: str) -> str:
+    """Put what an item is called in place of `[item]` and `[Item]`.
+
+    A sentence is written once, and translated for each noun, as grammar can depend on the noun.
+    """
+    return sentence.replace("[item]", noun).replace("[Item]", noun.capitalize())
 
 
 def forms_of(text: str | tuple[str, ...] | list[str] | None) -> Forms:
@@ -72,12 +82,13 @@ class Language:
 
     locale: Locale
     translations: Mapping[str, Forms] = field(default_factory=dict)
+    noun: Callable[[], str] = lambda: "item"
 
     @classmethod
-    def of(cls, code: str, own: Mapping[str, Forms]) -> "Language":
+    def of(cls, code: str, own: Mapping[str, Forms], **noun: Callable[[], str]) -> "Language":
         """Return a language with the shipped translations, and a researcher's `own` over them."""
         locale = locale_of(code)
-        return cls(locale, translations_in(shipped(locale.language)) | dict(own))
+        return cls(locale, translations_in(shipped(locale.language)) | dict(own), **noun)
 
     @cached_property
     def tag(self) -> str:

@@ -9,6 +9,7 @@ from babel.messages import Catalog
 from babel.messages.pofile import write_po
 
 from labeling_study.studies.language.catalogs import (
+    FOR_NOUN,
     TAG,
     Forms,
     Language,
@@ -83,12 +84,14 @@ def _problems(language: Language, english: str, forms: Forms) -> Iterator[str]:
 
 
 def untranslated(language: Language, other_tasks: set[str]) -> list[str]:
-    """Return the sentences that stay in English, but for those that only other tasks show."""
+    """Return the sentences that stay in English, but for those of other tasks or other nouns."""
+    own = FOR_NOUN + language.noun()
     return [
         english
         for english, message in all_sentences().items()
         if language.locale.language != "en"
         and english not in language.translations
+        and all(c == own for c in message.auto_comments if c.startswith(FOR_NOUN))
         and not {"".join(_TASK_IN_PATH.findall(p)) for p, _ in message.locations} <= other_tasks
     ]
 

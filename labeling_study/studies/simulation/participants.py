@@ -1,8 +1,8 @@
 """Walk simulated participants through a study. They are a cohort of their own."""
 
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
@@ -19,6 +19,8 @@ from labeling_study.studies.models import Cohort, Participant, Study
 from labeling_study.studies.questionnaires.page import QuestionnairePage
 from labeling_study.studies.simulation.browser import Browser
 from labeling_study.studies.tasks import task_of
+
+WAIT_SECONDS = 0.2
 
 
 def simulate(
@@ -63,6 +65,24 @@ def _take_part(study: Study, browser: Browser) -> Participant:
             browser.submit({f"question{n}": place for n, place in enumerate(right, start=1)})
         elif isinstance(page, QuestionnairePage):
             browser.submit(page.simulated(participant))
+        elif page.has_form:
+            browser.submit()
         elif page is not COMPLETION:
-            import_module(task_of(study).simulator).play(page, participant, browser)
+            _take_trials(participant, browser)
     return participant
+
+
+def _take_trials(participant: Participant, browser: Browser) -> None:
+    """Go through a page of trials with the requests that its script makes."""
+    trials, participant.page = task_of(participant.study).trials, browser.page
+    state = browser.get(f"{trials.api}trial/").json()
+    while state["page"] == browser.page and (told := state["trial"]):
+        for block in (*told.get("item", ()), *told.get("explanations", ())):
+            for address in block["files"]:
+                browser.get(address)
+        step, place = trials.steps[told["step_kind"]], {n: told[n] for n in ("position", "step")}
+        reply = place | step.simulate(trials.due(participant), told)
+        state = browser.post(f"{trials.api}{step.action}/", reply).json()
+        if state["trial"] == told:
+            time.sleep(WAIT_SECONDS)
+    browser.reload()

@@ -2,9 +2,9 @@
 
 import { byId, fromTemplate } from "../../studies/dom.js";
 import { log } from "../../studies/events.js";
-import { t } from "../../studies/language.js";
+import { Control } from "./control.js";
 
-// As many as MAX_BUTTONS in design/answering.py.
+// As many as MAX_BUTTONS in design/answering/buttons.py.
 const KEYS = [..."1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
 const OTHER_KEY = "+";
 const MAX_BUTTONS_WITH_CARD = 10;
@@ -21,16 +21,14 @@ function markOverflow() {
     box.classList.toggle("has-more", box.scrollHeight - box.scrollTop - box.clientHeight > 4);
 }
 
-export class Buttons {
+export default class Buttons extends Control {
   #group = byId("choices");
   #other = byId("other");
   #buttons;
   #isLimited = false;
 
-  reminder = t("Choose a label first.");
-
   constructor(form) {
-    this.form = form;
+    super(form);
     this.#buttons = form.labels.leaves.map((leaf) => this.#button(leaf));
     const words = form.labels.leaves.flatMap((leaf) => leaf.name.split(/[\s-]/));
     this.#group.style.setProperty("--longest-word", Math.max(...words.map((word) => word.length)));
@@ -38,7 +36,7 @@ export class Buttons {
     this.#other.before(...this.#buttons);
     this.#other.addEventListener("click", () => this.#openTheRest());
     document.addEventListener("scroll", markOverflow, true);
-    for (const box of [this.#group, byId("stimulus"), byId("predictions")])
+    for (const box of [this.#group, byId("item"), byId("predictions")])
       new ResizeObserver(markOverflow).observe(box);
     document.addEventListener("keydown", (event) => this.#key(event));
   }
@@ -54,10 +52,10 @@ export class Buttons {
     }
   }
 
-  start(display) {
+  start() {
+    const { display } = this.form.trial;
     this.#isLimited = Boolean(display?.limited);
     this.#other.hidden = !display?.other_button;
-    byId("predictions").classList.toggle("with-note", Boolean(display?.note));
     for (const leaf of this.form.labels.leaves) this.#buttons[leaf.label].hidden = !this.form.isAllowed(leaf);
     this.#group.scrollTop = 0;
     this.#reveal([]);
@@ -65,10 +63,6 @@ export class Buttons {
 
   focus() {
     this.#group.focus({ preventScroll: true });
-  }
-
-  usePrediction(leaf) {
-    this.form.choose(leaf, "prediction");
   }
 
   showChoice(leaf) {
@@ -83,10 +77,6 @@ export class Buttons {
     // Enter then sends the proposal, whichever button was pressed last.
     this.focus();
   }
-
-  settle() {}
-
-  close() {}
 
   review(chosen, truth) {
     this.#other.hidden = true;

@@ -1,36 +1,31 @@
-// The answer form: the predictions, the label that is chosen, the confidence, and Submit.
-// A label is chosen with a control, which is one of `ANSWERS`. In a dialogue it joins a `Proposal`.
+// The answer form: the advice, what is chosen, the confidence, and Submit.
+// The answer is given with a `Control` of the study's kind. In a dialogue a label joins a `Proposal`.
 
 import { byId, naming } from "../../studies/dom.js";
 import { log } from "../../studies/events.js";
 import { t } from "../../studies/language.js";
+import { say } from "../../studies/trial/status.js";
+import { hideAdvice, loadAdvice } from "../advice.js";
 import { Card } from "../card.js";
 import { Coach } from "../coach.js";
-import { hideDisplay, showDisplay, showPlaceholder } from "../display.js";
-import { say } from "../status.js";
-import { Buttons } from "./buttons.js";
 import { Proposal } from "./proposal.js";
-import { SearchField } from "./search/field.js";
 
-// Each is made with the form, and has the methods that `SearchField` documents.
-const ANSWERS = { search: SearchField, buttons: Buttons };
 const TIMED_OUT = { label: null, found_by: "timeout", confidence: null };
 
 export class AnswerForm {
   #form = byId("answer");
   #coach = new Coach();
-  #control;
-  #trial = null;
+  #showAdvice = null;
   #choice = null;
   #previous = null;
   #proposal = null;
   #resolve = null;
 
-  constructor(labels) {
+  constructor(labels, Control) {
     this.labels = labels;
     this.card = new Card(labels);
-    this.#control = new ANSWERS[byId("trial").dataset.answer](this);
-    byId("keep").addEventListener("click", () => this.choose(labels.leaves[this.#trial.first_label], "kept"));
+    this.control = new Control(this);
+    byId("keep").addEventListener("click", () => this.choose(labels.leaves[this.trial.first_label], "kept"));
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
       this.submit();
@@ -41,45 +36,62 @@ export class AnswerForm {
     return this.#resolve !== null;
   }
 
+  get hasChosen() {
+    return this.#choice !== null;
+  }
+
+  /** The `{label, found_by}` that is chosen or proposed, if any. */
+  get choice() {
+    return this.#proposal?.isOpen ? this.#proposal.answer : this.#choice;
+  }
+
   /** Empty the form and the aids, while `trial` is made ready. */
   clear(trial) {
-    this.#trial = trial;
+    this.trial = trial;
     this.#form.reset();
     this.#setFrozen(true);
     this.#choice = null;
     this.#previous = null;
     this.#proposal = null;
     byId("proposal")?.setAttribute("hidden", "");
-    this.#control.clear();
+    this.control.clear();
     this.#coach.start(trial);
     this.card.clear();
     byId("keep").hidden = true;
-    hideDisplay();
+    hideAdvice();
     say("");
+  }
+
+  async loadAdvice() {
+    this.#showAdvice = await loadAdvice(this.trial, this);
   }
 
   /** Resolves to `{label, found_by, confidence}` when the participant submits, or the time is up. */
   ask() {
-    const trial = this.#trial;
-    this.#showAids();
+    const trial = this.trial;
+    this.#showAdvice();
+    this.control.start();
     if (trial.dialogue)
-      this.#proposal = new Proposal(trial, this, (leaves) => this.#control.showProposal(leaves));
+      this.#proposal = new Proposal(trial, this, (leaves) => this.control.showProposal(leaves));
     byId("submit").textContent = this.#proposal?.isOpen ? t("Ask the AI") : t("Submit");
     const first = this.labels.leaves[trial.first_label];
     byId("keep").hidden = !(first && (this.isAllowed(first) || trial.display.other_button));
     byId("confidence").hidden = !trial.asks_confidence;
     if (first) say(naming(t("First answer: {name}"), first));
     this.#setFrozen(false);
-    this.#control.focus();
+    this.control.focus();
     return new Promise((resolve) => {
       this.#resolve = resolve;
     });
   }
 
   /** Show what was chosen and what was right. Labels can still be pointed at, for their cards. */
-  review(chosen, truth) {
-    this.#showAids();
-    this.#control.review(chosen, truth);
+  review() {
+    const { label, true_label } = this.trial.feedback;
+    const [chosen, truth] = [this.labels.leaves[label], this.labels.leaves[true_label]];
+    this.#showAdvice();
+    this.control.start();
+    this.control.review(chosen, truth);
     byId("confidence").hidden = true;
     byId("onward").disabled = false;
     for (const button of document.querySelectorAll(".prediction, .choice")) {
@@ -89,8 +101,12 @@ export class AnswerForm {
     this.card.fill(truth);
   }
 
+  usePrediction(leaf) {
+    if (this.isOpen) this.control.usePrediction(leaf);
+  }
+
   isAllowed(leaf) {
-    const { display } = this.#trial;
+    const { display } = this.trial;
     return !display?.limited || display.labels.includes(leaf.label);
   }
 
@@ -102,7 +118,7 @@ export class AnswerForm {
     this.#choice = { label: leaf.label, found_by: by };
     this.#previous = leaf.label;
     say(naming(t("Chosen: {name}"), leaf));
-    this.#control.showChoice(leaf);
+    this.control.showChoice(leaf);
   }
 
   forgetChoice() {
@@ -113,13 +129,13 @@ export class AnswerForm {
     if (!this.isOpen) return;
     const answer = this.#answer();
     if (!answer) {
-      const { display } = this.#trial;
-      const isStrict = display?.limited && !display.other_button;
-      say(isStrict ? t("Choose one of the AI’s labels.") : this.#control.reminder, true);
-      this.#control.focus();
+      const { display } = this.trial;
+      const isStrict = !this.choice && display?.limited && !display.other_button;
+      say(isStrict ? t("Choose one of the AI’s labels.") : this.control.reminder, true);
+      this.control.focus();
     } else if (!this.#coach.isSatisfied) {
       say(t("First do the practice step at the top of the page."), true);
-    } else if (this.#trial.asks_confidence && !answer.confidence) {
+    } else if (this.trial.asks_confidence && !answer.confidence) {
       say(t("Say how sure you are."), true);
       byId("confidence").querySelector("input").focus();
     } else {
@@ -134,23 +150,13 @@ export class AnswerForm {
     this.#handOver(answer ? { ...answer, sent_by_limit: true } : TIMED_OUT);
   }
 
-  #showAids() {
-    const { display, dialogue, step, steps } = this.#trial;
-    const onClick = (leaf) => this.isOpen && this.#control.usePrediction(leaf);
-    if (display) showDisplay(display, this.labels, this.card, onClick, dialogue?.proposal);
-    else if (step < steps) showPlaceholder(dialogue);
-    this.#control.start(display);
-  }
-
   #answer() {
-    if (!this.#choice) this.#control.settle();
-    const confidence = Number(this.#form.elements.confidence.value) || null;
-    const choice = this.#proposal?.isOpen ? this.#proposal.answer : this.#choice;
-    return choice && { ...choice, confidence };
+    const given = this.control.answer();
+    return given && { ...given, confidence: Number(this.#form.elements.confidence.value) || null };
   }
 
   #handOver(answer) {
-    this.#control.close();
+    this.control.close();
     this.card.endHover();
     this.#setFrozen(true);
     this.#resolve(answer);

@@ -4,7 +4,7 @@
 import { byId, fromTemplate, naming } from "../../studies/dom.js";
 import { log } from "../../studies/events.js";
 import { t, tn } from "../../studies/language.js";
-import { say } from "../status.js";
+import { say } from "../../studies/trial/status.js";
 
 export class Proposal {
   #form;

@@ -13,7 +13,7 @@ class Counter(Visitor):
 
     @property
     def due(self):
-        return self.api("counting/state", {}).json()["trial"]
+        return self.api("counting/waits", {"position": 1}).json()["trial"]
 
     def place(self):
         due = self.due
@@ -29,7 +29,7 @@ class Counter(Visitor):
         return self.place() | {"low": low, "response_ms": 900, "exposure": EXPOSURE} | more
 
     def guess(self, low, **more):
-        if self.due["stage"] == "look":
+        if self.due["step_kind"] == "look":
             self.look()
         return self.api("counting/guesses", self.guess_for(low, **more))
 

@@ -1,4 +1,5 @@
 import json
+from base64 import b64decode
 from collections import Counter as Tally
 from datetime import timedelta
 from decimal import Decimal
@@ -30,15 +31,16 @@ def test_the_default_is_three_level_arms_of_twenty_trials_over_all_nine_cells(ma
 def test_each_look_is_one_png_served_once_and_only_when_due(make_counting):
     person = Counter(make_counting())
     early = [{"position": 1, "step": 2}, {"position": 2, "step": 1}]
-    assert [person.api("counting/looks", place).status_code for place in early] == [204, 204]
+    assert not any("item" in person.api("counting/looks", place).json() for place in early)
     place = person.place()
     looks = at_once(*[lambda: person.api("counting/looks", place)] * 4)
-    assert sorted(look.content[:4] for look in looks) == [b"", b"", b"", b"\x89PNG"]
-    assert max(looks, key=lambda look: len(look.content))["Cache-Control"] == "no-store"
+    (look,) = (look for look in looks if "item" in look.json())
+    assert b64decode(look.json()["item"][0]["files"][0].partition(",")[2])[:4] == b"\x89PNG"
+    assert look["Cache-Control"] == "no-store"
     person.guess(5)
-    assert [person.look().status_code for _ in range(2)] == [200, 204]
+    assert ["item" in person.look().json() for _ in range(2)] == [True, False]
     person.guess(5)
-    assert person.look().status_code == 204
+    assert "item" not in person.look().json()
 
 
 def test_nothing_holds_the_true_count_before_the_final_answer(make_counting):
@@ -160,10 +162,10 @@ def test_an_impossible_guess_is_refused(make_counting, wrong):
 def test_one_at_a_time_hands_the_turn_on_in_order_and_past_someone_who_has_gone(make_counting):
     study = make_counting("count = 1\npractice = 0\none_at_a_time = true")
     first, second, third = (Counter(study) for _ in range(3))
-    assert [p.due["stage"] for p in (third, second, first)] == ["queue", "queue", "look"]
-    assert second.look().status_code == 204
+    assert [p.due["step_kind"] for p in (third, second, first)] == ["queue", "queue", "look"]
+    assert "item" not in second.look().json()
     first.play()
-    assert [p.due["stage"] for p in (third, second)] == ["queue", "look"]
+    assert [p.due["step_kind"] for p in (third, second)] == ["queue", "look"]
     second.guess(5)
     Participant.objects.filter(pk=second.record.pk).update(last_seen_at=study.idle_since(2))
     third.play()
@@ -186,15 +188,15 @@ def test_the_queue_tells_place_and_wait_and_moves_on_when_the_holder_leaves(make
 
     holder.api("events", {"events": [], "leaving": True})
     # It was a reload, or a second tab.
-    assert [p.due["stage"] for p in (second, holder, second)] == ["queue", "look", "queue"]
+    assert [p.due["step_kind"] for p in (second, holder, second)] == ["queue", "look", "queue"]
     holder.api("events", {"events": [], "leaving": True})
     a_minute_ago = timezone.now() - timedelta(minutes=1)
     Participant.objects.filter(pk=holder.record.pk).update(last_seen_at=a_minute_ago)
-    assert second.due["stage"] == "look"
+    assert second.due["step_kind"] == "look"
     # Once the next has been called the turn is theirs, though they have not pressed a button.
     assert [p.due["ahead"] for p in (holder, third)] == [1, 2]
     withdraw(second.record)
-    assert [p.due["stage"] for p in (third, holder)] == ["queue", "look"]
+    assert [p.due["step_kind"] for p in (third, holder)] == ["queue", "look"]
 
 
 def test_each_task_s_endpoints_and_pages_are_closed_to_the_other_s(
@@ -202,7 +204,10 @@ def test_each_task_s_endpoints_and_pages_are_closed_to_the_other_s(
 ):
     counter, labeler = Counter(make_counting()), Visitor(study).consent()
     replies = [counter.api("trial"), counter.client.get(f"{counter.url}labels/")]
-    replies += [labeler.api("counting/state", {}), researcher.get("/console/s/shapes0/review/")]
+    replies += [
+        labeler.api("counting/waits", {"position": 1}),
+        researcher.get("/console/s/shapes0/review/"),
+    ]
     assert [reply.status_code for reply in replies] == [404] * 4
 
 

@@ -36,7 +36,7 @@ def await_calls():
 
 def await_reply(person):
     for _ in range(600):
-        if (due := person.due)["stage"] != "reply":
+        if (due := person.due)["step_kind"] != "reply":
             return due["rounds"][-1]
         time.sleep(0.05)
     raise TimeoutError
@@ -45,7 +45,7 @@ def await_reply(person):
 def test_the_model_gets_the_noisy_picture_and_then_the_dialogue(study, model_server):
     person = Counter(study)
     Stream.objects.update(harm_threshold=0.6, complementarity_threshold=0.75)
-    clean = person.look().content
+    clean = base64.b64decode(person.look().json()["item"][0]["files"][0].partition(",")[2])
     person.guess(2)
     assert await_reply(person)["ai_set"] == [1]
     person.guess(7)
@@ -64,14 +64,14 @@ def test_the_model_gets_the_noisy_picture_and_then_the_dialogue(study, model_ser
 def test_a_slow_call_blocks_nobody_and_is_made_once(study, model_server):
     model_server.script = [slow := threading.Event()]
     waiting, other = Counter(study), Counter(study)
-    assert waiting.guess(2).json()["trial"]["stage"] == "reply"
+    assert waiting.guess(2).json()["trial"]["step_kind"] == "reply"
     while not model_server.requests:
         time.sleep(0.02)
     for _ in range(2):
         other.guess(5)
         await_reply(other)
     other.guess(5)
-    assert (Update.objects.count(), waiting.due["stage"]) == (1, "reply")
+    assert (Update.objects.count(), waiting.due["step_kind"]) == (1, "reply")
     slow.set()
     assert await_reply(waiting)["ai_set"] == []
     assert len(model_server.requests) == 3
@@ -86,7 +86,7 @@ def test_a_failed_call_loses_no_answer_and_makes_no_update(
     for low in (4, 5):
         person.guess(low)
         assert await_reply(person)["failed"]
-    assert person.guess(6).json()["trial"]["stage"] == "summary"
+    assert person.guess(6).json()["trial"]["step_kind"] == "summary"
     files = export(study)
     assert [row["human_set"][1] for row in files["rounds"]] == ["4", "5", "6"]
     assert (files["dialogues"], files["rounds"][0]["ai_set"]) == ([], "")

@@ -26,7 +26,7 @@ def test_the_schema_describes_the_api(client):
     schema = client.get("/openapi.json").json()
     assert {path.split("/")[-2] for path in schema["paths"]} == {
         "trial",
-        "state",
+        "waits",
         "looks",
         "guesses",
         "onward",

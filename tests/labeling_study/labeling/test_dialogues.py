@@ -17,7 +17,7 @@ from study_analysis.labeling.sections import dialogues
 from study_analysis.reading.description import read_description
 from study_analysis.reporting.report import Report
 from tests.labeling_study.crowd import replay_labeling, run_crowd
-from tests.labeling_study.labeling.test_phases import EXPOSURE, paint
+from tests.labeling_study.labeling.test_steps import EXPOSURE, paint
 from tests.labeling_study.visitor import at_once, preview
 from tests.study_analysis.reading import section, text_of
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from labeling_study.labeling.models import Answer
-from labeling_study.labeling.trials.answers import candidate_of, due_trial
+from labeling_study.labeling.trials.steps import TRIALS
 from tests.labeling_study.visitor import Visitor, at_once, preview
 
 ONE_CONDITION = '[[conditions]]\nname = "only"\n'
@@ -15,7 +15,7 @@ def in_trials(study, arm="only"):
 
 
 def stimulus_of(visitor):
-    return candidate_of(due_trial(visitor.record))
+    return TRIALS.due(visitor.record).stimulus
 
 
 def test_each_condition_shows_what_the_paper_shows(study, bundle):
@@ -69,12 +69,12 @@ def test_an_impossible_answer_is_refused(study, change):
 
 def test_only_the_picture_that_is_due_is_served_and_it_is_the_bundle_s(study, bundle):
     visitor = Visitor(study).consent().go_to("ready-1")
-    assert visitor.client.get(f"{visitor.url}pictures/2/").status_code == 404
+    assert visitor.client.get(f"{visitor.url}pictures/2/0/").status_code == 404
     visitor.go_to("trials-1")
-    picture = visitor.client.get(visitor.url + visitor.due["picture"])
+    picture = visitor.client.get(visitor.url + visitor.due["item"][0]["files"][0])
     assert picture.content == (bundle.folder / stimulus_of(visitor).picture).read_bytes()
     assert "Content-Disposition" not in picture
-    assert visitor.client.get(f"{visitor.url}pictures/3/").status_code == 404
+    assert visitor.client.get(f"{visitor.url}pictures/3/0/").status_code == 404
 
 
 def test_what_a_baseline_page_is_told_does_not_depend_on_the_stimulus(study):
@@ -143,8 +143,8 @@ def test_attention_checks_are_counted_and_neither_paid_nor_responses(make_study,
     visitor = in_trials(study, "top10")
     while visitor.due["kind"] != "attention":
         visitor.answer(visitor.truth())
-    assert (visitor.due["display"], visitor.due["picture"]) == (None, None)
-    visitor.answer((visitor.due["requested_label"] + 1) % 1000)
+    assert (visitor.due["display"], visitor.due["item"][0]["files"]) == (None, [])
+    visitor.answer((visitor.truth() + 1) % 1000)
     visitor.go_to("complete")
     files = export(study)
     person = files["participants"][0]

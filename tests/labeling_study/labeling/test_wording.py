@@ -52,7 +52,7 @@ def told(condition, bundle, alphas, coverage_for="all", match_top_k=None):
         "advisers": {"main": adviser},
     }
     manifest = bundle.manifest.model_construct(**fields)
-    return list(condition.explanation(SimpleNamespace(manifest=manifest), False))[1:]
+    return list(condition.introduction(SimpleNamespace(manifest=manifest), False))[1:]
 
 
 def sets(**settings):

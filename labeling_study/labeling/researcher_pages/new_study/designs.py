@@ -80,7 +80,7 @@ def cut_to_bundle(design: StudyFile, bundle: Bundle) -> tuple[StudyFile, list[st
             f"Each participant gets {count} trials in place of the design’s "
             f"{design.trials.count}, as nobody sees a stimulus twice."
         )
-    if design.trials.answer == "buttons" and len(bundle.tree) > MAX_BUTTONS:
+    if design.answer_kind.lists_every_label and len(bundle.tree) > MAX_BUTTONS:
         values["trials"]["answer"] = "search"
         values["study"].pop("minutes", None)
         notes.append(

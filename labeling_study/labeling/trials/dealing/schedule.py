@@ -5,7 +5,6 @@ from collections import Counter
 from django.db.models import QuerySet
 
 from labeling_study.dialogues.streams import open_stream
-from labeling_study.labeling.design.displays import Condition, PredictionSet
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.dealing.balanced import deal_balanced
 from labeling_study.labeling.trials.dealing.strata import deal_by_strata
@@ -36,6 +35,7 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
 
     def add(kind: str, block: int, candidate: str, number: int | None = None) -> None:
         condition = design.condition(participant.conditions[block - 1])
+        alphas = participant.rng_for("alpha", len(trials))
         trials.append(
             Trial(
                 participant=participant,
@@ -48,7 +48,7 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
                 true_label=bundle.candidates[candidate].true_label
                 if candidate
                 else _label_to_ask_for(participant, bundle.tree, len(trials)),
-                alpha=_random_alpha(participant, condition, len(trials)) if candidate else None,
+                alpha=condition.draw_alpha(bundle, alphas) if candidate else None,
                 steps=condition.steps if candidate else 1,
             )
         )
@@ -66,19 +66,6 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
     for name, condition in conditions_of(participant.study).items():
         if name in participant.conditions:
             open_stream(condition, participant.cohort)
-
-
-def _random_alpha(participant: Participant, condition: Condition, place: int) -> float | None:
-    """Draw a trial's α from those that the bundle holds, if its condition asks for that."""
-    if not (isinstance(condition, PredictionSet) and condition.random_alpha):
-        return None
-    manifest = participant.study.materials.bundle.manifest
-    method = condition.method or manifest.settings.method
-    coverage_for = condition.coverage_for or manifest.settings.coverage_for
-    alphas = [
-        alpha for m, alpha, c in manifest.adviser().set_kinds if (m, c) == (method, coverage_for)
-    ]
-    return participant.rng_for("alpha", place).choice(alphas)
 
 
 def _label_to_ask_for(participant: Participant, tree: LabelTree, place: int) -> int:

@@ -10,7 +10,7 @@ const URGENT_MS = 3_000;
 
 /** Time later events and absences from `startedAt`. With null, the trial's clock is not running. */
 export function setClock(trial, startedAt) {
-  setContext(trial.number, trial.step, startedAt);
+  setContext(trial.number, Math.min(trial.step, trial.steps), startedAt);
   checkPresence();
 }
 

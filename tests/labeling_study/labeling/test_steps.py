@@ -1,14 +1,16 @@
 """Timed looks, time limits and feedback, and answers by buttons, as the server sees them."""
 
 import json
+from base64 import b64decode
 from datetime import timedelta
 
 import pytest
 from django.db.models import F
 
+from labeling_study.labeling.design.displays import TopK
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.labeling.results.responses import column_names
-from labeling_study.labeling.trials.answers import candidate_of, due_trial
+from labeling_study.labeling.trials.steps import TRIALS
 from labeling_study.studies.simulation.participants import simulate
 from tests.bundles import make_few_bundle
 from tests.labeling_study.visitor import at_once, preview
@@ -44,37 +46,49 @@ def paint(visitor, seconds_ago):
 
 def test_a_timed_picture_is_served_once_and_at_no_other_address(start, few_bundle):
     visitor = start("exposure_ms = 500\nfeedback = true")
-    due, stimulus = visitor.due, candidate_of(due_trial(visitor.record))
-    addresses = [f"{visitor.url}{kind}/{due['position']}/" for kind in ("pictures", "texts")]
-    assert (due["phase"], due["look_ms"], due["display"]) == ("look", 500, None)
+    due, stimulus = visitor.due, TRIALS.due(visitor.record).stimulus
+    address = f"{visitor.url}pictures/{due['position']}/0/"
+    assert (due["step_kind"], due["look_ms"], "display" in due) == ("look", 500, False)
+    assert visitor.client.get(address).status_code == 404
     assert not visitor.answer(0).json()["saved"]
-    assert visitor.api("looks", {"position": due["position"] + 1}).status_code == 204
+    assert "item" not in visitor.api("looks", {"position": due["position"] + 1}).json()
     looks = at_once(*[lambda: visitor.api("looks", {"position": due["position"]})] * 4)
+    ((block,),) = (look.json()["item"] for look in looks if "item" in look.json())
     picture = (few_bundle.folder / stimulus.picture).read_bytes()
-    assert sorted(look.content for look in looks) == [b"", b"", b"", picture]
-    for phase in ("answer", "feedback"):
-        assert (visitor.due["phase"], visitor.due["picture"]) == (phase, None)
-        assert [visitor.client.get(address).status_code for address in addresses] == [404, 404]
-        assert visitor.look().status_code == 204
+    assert b64decode(block["files"][0].removeprefix("data:image/png;base64,")) == picture
+    for step_kind in ("answer", "feedback"):
+        assert (visitor.due["step_kind"], visitor.due["item"]) == (step_kind, [])
+        assert visitor.client.get(address).status_code == 404
+        assert "item" not in visitor.look().json()
         visitor.answer(0)
 
 
 def test_a_timed_text_is_in_no_state_and_its_note_waits_for_the_first_answer(start, text_bundle):
     visitor = start("exposure_ms = 500", "note = true\nfirst_answer = true", text_bundle)
-    stimulus = candidate_of(due_trial(visitor.record))
+    stimulus = TRIALS.due(visitor.record).stimulus
     assert "Beer" not in json.dumps(visitor.due)
-    assert visitor.look().text == stimulus.text
+    assert visitor.look().json()["item"][0]["text"] == stimulus.text
     assert not {"Beer", "weighed"} & set(json.dumps(visitor.due).replace('"', " ").split())
-    assert visitor.answer(0).json()["trial"]["display"]["note"] == stimulus.note
-    assert visitor.due["phase"] == "answer"
+    assert visitor.answer(0).json()["trial"]["explanations"][0]["text"] == stimulus.note
+    assert visitor.due["step_kind"] == "answer"
 
 
 def test_a_note_is_sent_only_in_a_condition_that_shows_it(start, text_bundle):
     visitor = start("", "", text_bundle)
     assert "weighed" not in json.dumps(visitor.due)
-    text = visitor.client.get(visitor.url + visitor.due["text"])
-    assert text["Content-Type"] == "text/plain; charset=utf-8"
-    assert text.text == candidate_of(due_trial(visitor.record)).text
+    assert visitor.due["item"][0]["text"] == TRIALS.due(visitor.record).stimulus.text
+
+
+def test_an_export_tells_what_was_shown_and_scored_whatever_the_code_does_today(
+    start, export, monkeypatch
+):
+    visitor = start("")
+    shown = visitor.due["display"]["labels"]
+    visitor.answer(visitor.truth())
+    monkeypatch.setattr(TopK, "labels", lambda *_: [0])
+    Trial.objects.update(true_label=(F("true_label") + 1) % 7)
+    (row,) = export(visitor.study)["responses"]
+    assert (json.loads(row["shown_labels"]), row["correct"]) == (shown, "1")
 
 
 def test_what_became_of_each_look_is_exported(start, export):
@@ -90,14 +104,19 @@ def test_what_became_of_each_look_is_exported(start, export):
 def test_feedback_follows_the_final_answer_and_holds_the_next_trial_back(start):
     visitor = start("feedback = true", "first_answer = true")
     truth, position = visitor.truth(), visitor.due["position"]
-    assert visitor.due["feedback"] is visitor.answer(0).json()["trial"]["feedback"] is None
+    assert "feedback" not in visitor.due | visitor.answer(0).json()["trial"]
     assert visitor.go_on().json()["trial"]["step"] == 2
     final = visitor.answer_for(1)
     visitor.api("answers", final)
-    assert visitor.due["feedback"] == {"label": 1, "true_label": truth}
+    assert visitor.due["feedback"] == {
+        "label": 1,
+        "value": None,
+        "correct": truth == 1,
+        "true_label": truth,
+    }
     for change in ({"step": 3}, {"position": position + 1, "step": 1}):
         assert not visitor.api("answers", final | change | {"label": truth}).json()["saved"]
-    assert visitor.client.get(f"{visitor.url}pictures/{position + 1}/").status_code == 404
+    assert visitor.client.get(f"{visitor.url}pictures/{position + 1}/0/").status_code == 404
     for _ in range(2):
         reply = visitor.api("onward", {"position": position}).json()
         assert (reply["trial"]["number"], reply["trial"]["elapsed_ms"]) == (2, None)
@@ -159,7 +178,7 @@ def test_a_label_counts_if_it_was_chosen_in_time_however_late_it_arrives(
 
 def test_a_page_gains_no_time_by_not_saying_when_it_painted(start):
     visitor = start("time_limit_seconds = 5")
-    visitor.client.get(visitor.url + visitor.due["picture"])
+    visitor.client.get(visitor.url + visitor.due["item"][0]["files"][0])
     Trial.objects.update(served_at=F("served_at") - timedelta(seconds=60))
     answer = visitor.answer_for(visitor.truth()) | {"response_ms": 60_000}
     assert visitor.api("answers", answer).json()["earnings"] == "$4.00"
@@ -189,8 +208,8 @@ def test_an_attention_check_has_no_look_limit_or_feedback(start):
     visitor = start(f"{phases}\nattention_checks = 1")
     while visitor.due["kind"] != "attention":
         visitor.look(), visitor.answer(0), visitor.go_on()
-    assert (visitor.due["phase"], visitor.due["left_ms"]) == ("answer", None)
-    assert visitor.answer(0).json()["trial"]["phase"] == "look"
+    assert (visitor.due["step_kind"], visitor.due["left_ms"]) == ("answer", None)
+    assert visitor.answer(0).json()["trial"]["step_kind"] == "look"
 
 
 def test_the_searches_are_taught_in_the_first_practice_which_has_no_limit(load_design, few_bundle):
@@ -210,7 +229,7 @@ def test_a_label_that_is_not_shown_needs_the_other_button(start, other_button, s
     assert visitor.api("answers", answer).status_code == status
 
 
-def test_simulated_participants_go_through_every_phase_at_once(load_design, few_bundle, export):
+def test_simulated_participants_go_through_every_step_at_once(load_design, few_bundle, export):
     config = f"""
         study.design = "within"
         [trials]

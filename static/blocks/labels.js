@@ -1,24 +1,15 @@
-// Show the predictions that the server sent: one label, a table, or a set in three columns. An item's
-// note stands under them.
+// An adviser's labels: one label, a table, or a set in three columns.
 
-import { byId, fromTemplate } from "../studies/dom.js";
+import { fromTemplate } from "../studies/dom.js";
 import { t } from "../studies/language.js";
-import { exampleFactor } from "./item.js";
+import { exampleFactor } from "./picture.js";
 
 const COLUMNS = 3;
 
-export function hideDisplay() {
-  byId("predictions").hidden = true;
-}
-
-/** Say that the predictions come after a first answer, or after a dialogue's first proposal. */
-export function showPlaceholder(isDialogue) {
-  if (isDialogue) fill(t("The AI’s reply"), t("appears when you ask"), [], "");
-  else fill(t("Your own answer first"), t("The AI’s view appears after you submit."), [], "");
-}
-
-/** In a dialogue, the labels that the participant had `proposed` are marked as theirs. */
-export function showDisplay(display, labels, card, onClick, proposed = []) {
+/** In a dialogue, the labels that the participant had proposed are marked as theirs. */
+export function draw(display, { form }) {
+  const { labels, card } = form;
+  const proposed = form.trial.dialogue?.proposal ?? [];
   const list = document.createElement("ol");
   list.className = `display ${display.layout}`;
   list.style.setProperty("--rows", Math.ceil(display.labels.length / COLUMNS));
@@ -28,24 +19,14 @@ export function showDisplay(display, labels, card, onClick, proposed = []) {
     const item = fromTemplate("prediction", { name: leaf.name, score: remarks.filter(Boolean).join(" · ") });
     const button = item.firstElementChild;
     button.tabIndex = place === 0 ? 0 : -1;
-    button.addEventListener("click", () => onClick(leaf));
+    button.addEventListener("click", () => form.usePrediction(leaf));
     card.follow(button, leaf, "predictions");
     if (display.layout === "single") button.append(...illustration(leaf, labels));
     list.append(item);
   }
   list.addEventListener("keydown", (event) => moveFocus(event, list));
-  fill(display.title, caption(display), [list], display.note);
-  const body = byId("predictions-body");
-  if (body.scrollHeight > body.clientHeight) byId("predictions-note").append(" · ", t("scroll for more"));
-}
-
-function fill(title, text, children, note) {
-  byId("predictions-title").textContent = title;
-  byId("predictions-note").textContent = text;
-  byId("predictions-body").replaceChildren(...children);
-  Object.assign(byId("item-note"), { textContent: note, hidden: !note });
-  byId("predictions").hidden = false;
-  for (const id of ["predictions-body", "item-note"]) byId(id).scrollTop = 0;
+  list.dataset.caption = caption(display);
+  return list;
 }
 
 function caption({ layout, labels, order }) {

@@ -17,9 +17,10 @@ ANSWERS = "**/api/answers/"
 # Notes, at each frame, whether the item is on the screen and what it holds.
 WATCH = """() => {
     window.shown = [];
-    const item = document.getElementById("stimulus");
+    const frame = document.getElementById("item");
     const note = () => {
-        if (!item.hidden) shown.push(item.textContent || item.getBoundingClientRect().width);
+        const item = document.getElementById("stimulus");
+        if (!frame.hidden) shown.push(item.textContent || item.getBoundingClientRect().width);
         requestAnimationFrame(note);
     };
     note();
@@ -102,12 +103,12 @@ def test_a_slow_look_waits_and_no_outage_costs_time_or_an_answer(person, site, l
     person.reach_trials(study.previews, "a")
     page.evaluate(WATCH)
     held = []
-    page.route("**/api/trial/", lambda route: held.append(route))
+    page.route("**/api/looks/", lambda route: held.append((route, route.fetch())))
     person.press("Show the picture")
     person.wait_until(lambda: held)
     pass_an_hour(site)
     page.wait_for_timeout(2100)
-    held[0].continue_()
+    held[0][0].fulfill(response=held[0][1])
     expect(page.get_by_text("The picture has arrived")).to_be_visible()
     assert page.evaluate("shown") == []
     person.press("Show the picture")
@@ -130,7 +131,7 @@ def test_a_slow_look_waits_and_no_outage_costs_time_or_an_answer(person, site, l
 
 @pytest.mark.slow
 @pytest.mark.parametrize("answer", ["buttons", "search"])
-def test_every_phase_works_with_first_answers_checks_and_blocks(person, load, few_bundle, answer):
+def test_every_step_works_with_first_answers_checks_and_blocks(person, load, few_bundle, answer):
     config = f"""
         [study]
         design = "within"
@@ -173,7 +174,7 @@ def test_every_phase_works_with_first_answers_checks_and_blocks(person, load, fe
         audit(person)
         person.press("Continue")
         if block == 1:
-            expect(page.locator("#request")).to_be_visible()
+            expect(page.locator(".request")).to_be_visible()
             choose()
             person.submit()
     person.arrive_at("survey")

@@ -1,31 +1,9 @@
-// A timed look: fetch its item, show it for a counted number of frames, and measure how long that was.
+// Show an item for a counted number of frames, and measure how long that was.
 
-import { persist } from "./network.js";
-
-const SLOW_MS = 2_000;
 const FIXATION_MS = 600;
 const MIN_FRAMES = 5;
 
 const nextFrame = () => new Promise(requestAnimationFrame);
-
-/**
- * Resolve to a look's item when the participant is `ready` for it, or to null if it was served before.
- * There is no second look, so if the item is slow to come, `ready(true)` must ask them again.
- */
-export async function receiveLook({ ready, fetchItem, onSlow, onRetry }) {
-  await ready(false);
-  let hasWaited = false;
-  const waiting = (tell) => () => {
-    hasWaited = true;
-    tell?.();
-  };
-  const timer = setTimeout(waiting(onSlow), SLOW_MS);
-  // The server refuses a look if the participant has withdrawn in another tab.
-  const item = await persist(fetchItem, waiting(onRetry)).catch(() => null);
-  clearTimeout(timer);
-  if (item !== null && hasWaited) await ready(true);
-  return item;
-}
 
 /** Wait while the cross shows, and resolve to the screen's time for a frame. */
 async function fixate() {

@@ -1,0 +1,89 @@
+"""What every kind of answer shares. By default, an answer is one label."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import Decimal
+from random import Random
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rest_framework.exceptions import ValidationError
+
+if TYPE_CHECKING:
+    from labeling_study.labeling.design.settings import StudyFile, TrialSettings
+    from labeling_study.labeling.models import Trial
+    from labeling_study.labeling.results.responses import Response
+    from labeling_study.studies.design.settings import Question
+    from labeling_study.studies.export.tables import Column
+    from stimuli_pipeline.bundle import Bundle
+
+
+class AnswerError(ValidationError):
+    """An answer that the page would not have sent."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What an answer responds to. `display` is the block with the adviser's labels, if in view."""
+
+    trial: Trial
+    display: dict[str, Any] | None
+
+    @property
+    def shown(self) -> list[int]:
+        return self.display["labels"] if self.display else []
+
+
+class Judged(NamedTuple):
+    """An answer as it is saved. `score` is the share of `bonus_per_correct` that it is worth."""
+
+    label: int | None
+    correct: bool
+    score: Decimal
+    value: Any = None
+
+
+class AnswerKind:
+    """A way to answer.
+
+    Under its name, templates/labeling/answers/ has its page and its help, and
+    static/labeling/answers/ its control. The first practice has the participant do the `lessons`,
+    and the first that shows labels the `prediction_lessons`.
+    """
+
+    lessons: tuple[str, ...] = ()
+    prediction_lessons: tuple[str, ...] = ()
+    lists_every_label = True
+    least_median_seconds: float = 0.7
+
+    def smallest_window(self, trials: TrialSettings) -> tuple[int, int]:
+        """Return the width and height that the page's style sheet needs, in CSS pixels."""
+        return 320, 270
+
+    def minutes(self, trials: float, bundle: Bundle) -> float:
+        """Estimate how long a study with this many trials takes."""
+        return 2 + bundle.manifest.candidates[0].blocks[0].minutes * trials
+
+    def question(self) -> Question:
+        """Return the built-in comprehension question on how to answer."""
+        raise NotImplementedError
+
+    def check(self, design: StudyFile, bundle: Bundle) -> None:
+        """Raise `StudyError` if the study can't be answered in this way."""
+
+    def judge(self, asked: Asked, label: int | None, value: Any) -> Judged:
+        """Check and score what the page sent, or raise `AnswerError`. No timeout comes here."""
+        if label is None or value is not None:
+            raise AnswerError("An answer needs a label, unless its time limit has run out.")
+        if asked.display and asked.trial.condition_settings.is_strict and label not in asked.shown:
+            raise AnswerError("The answer must be one of the predictions.")
+        correct = label == asked.trial.true_label
+        return Judged(label, correct, Decimal(correct))
+
+    def columns(self) -> list[Column[Response]]:
+        """Return what responses.csv gains, such as the parts of an answer's `value`."""
+        return []
+
+    def simulate(self, asked: Asked, label: int, rng: Random) -> dict[str, Any]:
+        """Return the `label`, `found_by` and `value` of a simulated person who believes `label`."""
+        return {"label": label, "found_by": "button"}

@@ -1,0 +1,29 @@
+"""Conditions: a display of advice with its parameters. To add one, add it to `DISPLAYS`."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from labeling_study.labeling.design.displays.base import Advice, Condition, Predictions
+from labeling_study.labeling.design.displays.dialogue import MAX_PROPOSED, DialogueDisplay
+from labeling_study.labeling.design.displays.sets import PredictionSet
+from labeling_study.labeling.design.displays.top_k import TopK
+from labeling_study.studies.design.marks import ByKind
+
+__all__ = [
+    "MAX_PROPOSED",
+    "Advice",
+    "Condition",
+    "DialogueDisplay",
+    "PredictionSet",
+    "Predictions",
+    "TopK",
+]
+
+DISPLAYS: dict[str, type[Condition]] = {
+    "none": Condition,
+    "top_k": TopK,
+    "set": PredictionSet,
+    "dialogue": DialogueDisplay,
+}
+AnyCondition = Annotated[SerializeAsAny[Condition], BeforeValidator(ByKind("display", DISPLAYS))]

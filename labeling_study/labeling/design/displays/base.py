@@ -1,0 +1,202 @@
+"""What every display of advice shares."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from random import Random
+from typing import Annotated, Any, ClassVar, Literal
+
+from babel.numbers import get_decimal_symbol
+from django.utils.translation import gettext as _
+from pydantic import Field
+
+from labeling_study.studies.design.settings import AnyCase, Question, Section
+from labeling_study.studies.language.active import active_language
+from labeling_study.studies.language.catalogs import Language
+from stimuli_pipeline.bundle import NOTE, Block, Bundle, Candidate
+
+
+class Condition(Section, frozen=True):
+    """No predictions."""
+
+    name: Annotated[str, AnyCase] = Field(
+        pattern=r"^[a-z][a-z0-9_]{0,29}$", description="The condition's name in exports."
+    )
+    display: Annotated[str, AnyCase] = Field(description="How predictions are shown.")
+
+    shows_labels: ClassVar[bool] = False
+
+    @property
+    def title(self) -> str:
+        """The heading of the display, which also names it in questions."""
+        return ""
+
+    @property
+    def steps(self) -> int:
+        """How many answers a trial takes. The last is scored."""
+        return 1
+
+    @property
+    def length(self) -> float:
+        """How long a trial takes, as a multiple of a plain one."""
+        return 1
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether the final answer must be a label that is shown."""
+        return False
+
+    @property
+    def has_other_button(self) -> bool:
+        return False
+
+    @property
+    def always_shows_a_label(self) -> bool:
+        return self.shows_labels
+
+    def introduction(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
+        """Yield the sentences that tell the participant what the labels are.
+
+        `is_shifted` says that some pictures are unlike those that the model was measured on.
+        """
+        yield from ()
+
+    def question(self) -> Question | None:
+        """Return a comprehension question to ask in place of the one on how to answer."""
+        return None
+
+    def check(self, bundle: Bundle) -> None:
+        """Raise `ValueError` if the bundle lacks what this display needs."""
+
+    def draw_alpha(self, bundle: Bundle, rng: Random) -> float | None:
+        """Return an α for one trial, if the condition has none of its own."""
+        return None
+
+    def shown_alpha(self, bundle: Bundle) -> float | None:
+        return None
+
+    def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
+        """Return the labels that are shown, best first, if they depend on the item alone."""
+        return []
+
+    def show(
+        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
+    ) -> dict[str, Any] | None:
+        """Return the block with the labels, which has no hidden score and no hidden order.
+
+        In a dialogue, the labels are those of the AI's `reply`.
+        """
+        return None
+
+    def explained_by(self, candidate: Candidate) -> dict[str, Block]:
+        """Return the explanations that are shown with the advice, by name."""
+        return {}
+
+
+class Advice(Condition, frozen=True):
+    """What all displays of the AI's labels share."""
+
+    shows_labels: ClassVar[bool] = True
+
+    scores: bool = Field(description="Show each label's softmax score.")
+    order: Annotated[Literal["confidence", "name", "class"], AnyCase] = Field(
+        "confidence",
+        description='Order the labels by "confidence", by "name", or as the "class" list has them.',
+    )
+    note: bool = Field(False, description="Show the item's note, such as an explanation.")
+
+    @property
+    def layout(self) -> Literal["single", "table", "grid"]:
+        raise NotImplementedError
+
+    def explained_by(self, candidate: Candidate) -> dict[str, Block]:
+        held = candidate.explanations_of()
+        return {NOTE: held[NOTE]} if self.note and NOTE in held else {}
+
+    def check(self, bundle: Bundle) -> None:
+        if self.note and not any(candidate.note for candidate in bundle.candidates.values()):
+            raise ValueError(
+                "note is true, but no item in the bundle has a note. Give the items a column "
+                "named note, and run build_stimuli again"
+            )
+
+    def show(
+        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
+    ) -> dict[str, Any]:
+        labels = self.labels(bundle, candidate) or [*reply]
+        if self.order == "name":
+            labels.sort(key=lambda label: bundle.tree.leaf(label).name.casefold())
+        elif self.order == "class":
+            labels.sort()
+        return {
+            "kind": "labels",
+            "layout": self.layout,
+            "title": self.title,
+            "order": self.order,
+            "limited": False,
+            "other_button": False,
+            "labels": labels,
+            "scores": self.percents(bundle, candidate, labels) if self.scores else None,
+        }
+
+    def percents(self, bundle: Bundle, candidate: Candidate, labels: list[int]) -> list[str]:
+        prediction = bundle.prediction(candidate)
+        return [percent(prediction.scores[prediction.ranking.index(label)]) for label in labels]
+
+
+class Predictions(Advice, frozen=True):
+    """A display whose labels depend on the item alone."""
+
+    limit_answers: bool = Field(False, description="Accept only a label that is shown.")
+    other_button: bool = Field(
+        False, description='With limit_answers and buttons, add "Other", which opens the rest.'
+    )
+    tell_accuracy: bool = Field(description="Say how often the labels shown hold the true one.")
+    first_answer: bool = Field(
+        False, description="Ask for an answer before the predictions appear, and again after."
+    )
+
+    @property
+    def steps(self) -> int:
+        return 1 + self.first_answer
+
+    @property
+    def is_strict(self) -> bool:
+        return self.limit_answers and not self.other_button
+
+    @property
+    def has_other_button(self) -> bool:
+        return self.other_button
+
+    def check(self, bundle: Bundle) -> None:
+        if self.other_button and not self.limit_answers:
+            raise ValueError("other_button needs limit_answers. Set both, or neither")
+        super().check(bundle)
+
+    def show(
+        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
+    ) -> dict[str, Any]:
+        limits = {"limited": self.limit_answers, "other_button": self.other_button}
+        return super().show(bundle, candidate) | limits
+
+
+@lru_cache
+def _decimal_point(language: Language) -> str:
+    return get_decimal_symbol(language.locale)
+
+
+def percent(score: float) -> str:
+    english = "<0.1%" if score < 0.0005 else ">99.9%" if score >= 0.9995 else f"{score:.1%}"
+    return english.replace(".", _decimal_point(active_language()))
+
+
+def tested_accuracy(bundle: Bundle, k: int, is_shifted: bool) -> str:
+    """Return the sentence that tells the top-k accuracy on the held-out items."""
+    share = bundle.manifest.adviser().top_k_accuracy[k - 1]
+    measured = (
+        _("In a test on ordinary, clear photos, what the AI showed held the correct label "
+          "%(percent)s%% of the time.")
+        if is_shifted
+        else _("In a test, what the AI showed held the correct label %(percent)s%% of the time.")
+    )  # fmt: skip
+    # A model that is sometimes wrong is never said to be right 100% of the time.
+    return measured % {"percent": min(round(100 * share), 99 + (share == 1))}

@@ -1,0 +1,50 @@
+"""The display of a model's most likely labels."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from django.utils.translation import ngettext
+from pydantic import Field
+
+from labeling_study.labeling.design.displays.base import Predictions, tested_accuracy
+from stimuli_pipeline.bundle import Bundle, Candidate
+
+
+class TopK(Predictions, frozen=True):
+    """The model's k most likely labels."""
+
+    scores: bool = Field(True, description="Show each label's softmax score.")
+    tell_accuracy: bool = Field(False, description="Say how often the top k hold the true label.")
+    k: int = Field(ge=1, title="Labels (k)", description="How many labels to show.")
+
+    @property
+    def layout(self) -> Literal["single", "table"]:
+        return "single" if self.k == 1 else "table"
+
+    @property
+    def title(self) -> str:
+        title = ngettext("The AI’s top prediction", "The AI’s top %(k)s predictions", self.k)
+        return title % {"k": self.k}
+
+    def introduction(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
+        opening = ngettext(
+            "Beside each [item] you will see the label that an AI model finds most likely.",
+            "Beside each [item] you will see the %(k)s labels that an AI model finds most likely.",
+            self.k,
+        )
+        yield opening % {"k": self.k}
+        if self.tell_accuracy:
+            yield tested_accuracy(bundle, self.k, is_shifted)
+
+    def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
+        return bundle.ranking(candidate)[: self.k]
+
+    def check(self, bundle: Bundle) -> None:
+        super().check(bundle)
+        if self.k > len(bundle.tree):
+            raise ValueError(f"k is {self.k}, but there are only {len(bundle.tree)} labels")
+        if self.tell_accuracy and self.k > len(bundle.manifest.adviser().top_k_accuracy):
+            raise ValueError(
+                f"tell_accuracy is true, but the bundle does not record the top-{self.k} accuracy. "
+                "Run build_stimuli again, or leave tell_accuracy out"
+            )

@@ -1,0 +1,63 @@
+"""The steps of a labeling trial. The paper's trials have only the answer."""
+
+from labeling_study.labeling.design.settings import TASK
+from labeling_study.labeling.models import Trial
+from labeling_study.labeling.trials.answers import AnswerStep
+from labeling_study.labeling.trials.closing import CLOSING_STEPS
+from labeling_study.labeling.trials.practice import practice_number
+from labeling_study.labeling.trials.timing import awaits_look, look_ms, mark_served
+from labeling_study.studies.flow.steps import Json, LookKind, Place, Trials, png_address
+from labeling_study.studies.models import Participant
+from labeling_study.studies.payments.money import format_money
+
+_DUE = (
+    "SELECT * FROM labeling_trial WHERE participant_id = %s AND (step <= steps OR closing <> '') "
+    "ORDER BY position LIMIT 1"
+)
+
+
+class Look(LookKind[Trial]):
+    def is_due(self, trial: Trial) -> bool:
+        return awaits_look(trial)
+
+    def save(self, trial: Trial, sent: Place) -> Json:
+        mark_served(trial)
+        bundle = trial.participant.study.materials.bundle
+        item = [
+            block.for_page([png_address((bundle.folder / f).read_bytes()) for f in block.files])
+            for block in bundle.candidates[trial.candidate].blocks
+        ]
+        return {"item": item}
+
+
+class LabelingTrials(Trials[Trial]):
+    task, api = TASK, "api/"
+    steps = {"look": Look(), "answer": AnswerStep(), **CLOSING_STEPS}
+
+    def due(self, participant: Participant) -> Trial | None:
+        for trial in Trial.objects.raw(_DUE, [participant.pk]):
+            if trial.page == participant.page:
+                trial.participant = participant
+                return trial
+        return None
+
+    def state(self, trial: Trial) -> Json:
+        design = trial.participant.study.materials.design
+        return {
+            "kind": trial.kind,
+            "number": trial.number,
+            "total": design.trial_count,
+            "practice_number": practice_number(trial),
+            "practice_total": design.trials.practice,
+            "steps": trial.steps,
+            "look_ms": look_ms(trial),
+        }
+
+    def page_state(self, participant: Participant, trial: Trial | None) -> Json:
+        study = participant.study
+        is_running = trial and study.pays and study.materials.design.trials.earnings == "running"
+        earnings = format_money(participant.earnings, study) if is_running else None
+        return super().page_state(participant, trial) | {"earnings": earnings}
+
+
+TRIALS = LabelingTrials()

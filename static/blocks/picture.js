@@ -1,0 +1,39 @@
+// A picture. In the frame it is shrunk to fit, or enlarged by a whole factor if the study asks for that.
+
+import { byId } from "../studies/dom.js";
+import { log } from "../studies/events.js";
+import { t } from "../studies/language.js";
+
+const EXAMPLE_SIDE = 200;
+
+/** Return the whole number by which a small picture is enlarged, if it `fits` so many times, or else 1. */
+const wholeFactor = (fits) => ("enlarge" in byId("trial").dataset ? Math.max(1, Math.floor(fits)) : 1);
+
+/** Return that number for a label's example picture. */
+export const exampleFactor = (picture) =>
+  wholeFactor(EXAMPLE_SIDE / Math.max(picture.naturalWidth, picture.naturalHeight));
+
+/** Size a picture. Only a small window makes the frame smaller. */
+function fit(picture, frame) {
+  const fits = Math.min(frame.clientWidth / picture.naturalWidth, frame.clientHeight / picture.naturalHeight);
+  const scale = Math.min(fits, wholeFactor(fits));
+  picture.classList.toggle("enlarged", scale > 1);
+  picture.style.width = `${scale * picture.naturalWidth}px`;
+}
+
+const resizing = new ResizeObserver(([{ target: frame }]) => {
+  for (const picture of frame.querySelectorAll(".picture")) fit(picture, frame);
+});
+
+export async function draw({ files, label = t("The [item] to label") }, { frame }) {
+  // A picture that is decoded as it is painted can't come a frame late in a timed look.
+  const picture = Object.assign(new Image(), { className: "picture", alt: label, decoding: "sync" });
+  picture.src = files[0];
+  await picture.decode();
+  if (!frame) return picture;
+  for (const how of ["dragstart", "contextmenu"])
+    picture.addEventListener(how, () => log("picture_copy", { how }));
+  fit(picture, frame);
+  resizing.observe(frame);
+  return picture;
+}

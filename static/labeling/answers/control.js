@@ -1,0 +1,51 @@
+// What the control of every kind of answer shares. A kind's module, KIND.js, has a subclass as its default export.
+
+import { naming } from "../../studies/dom.js";
+import { t } from "../../studies/language.js";
+
+export class Control {
+  /** What to say when Submit is pressed too early. */
+  reminder = t("Choose a label first.");
+
+  constructor(form) {
+    this.form = form;
+  }
+
+  /** Show nothing as chosen, while the next step loads. */
+  clear() {}
+
+  /** Get ready for `form.trial`, whose advice is now in view. */
+  start() {}
+
+  focus() {}
+
+  /** Act on a click on one of the adviser's labels. */
+  usePrediction(leaf) {
+    this.form.choose(leaf, "prediction");
+  }
+
+  /** Show the leaf that `form.choose` was given. */
+  showChoice() {}
+
+  /** Show the leaves of a dialogue's proposal, and get ready for another. */
+  showProposal() {}
+
+  /** Return `{label, found_by}` with any `value` of the kind's own, or null while the answer is unfinished. */
+  answer() {
+    return this.form.choice;
+  }
+
+  /** Close whatever is open, as the answer is sent. */
+  close() {}
+
+  /** Show the leaf that was chosen, if any, and the true one, during the feedback. */
+  review() {}
+
+  /** Return the feedback's sentence. */
+  verdict({ label, true_label, correct }) {
+    const [chosen, name] = [label, true_label].map((index) => this.form.labels.leaves[index]?.name);
+    if (correct) return naming(t("Right! The correct label is “{name}”."), { name });
+    if (!chosen) return naming(t("The time ran out. The correct label is “{name}”."), { name });
+    return naming(t("You chose “{chosen}”, but the correct label is “{name}”."), { chosen, name });
+  }
+}
