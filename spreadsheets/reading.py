@@ -8,13 +8,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Self
 
+from user_errors import UserError
+
 MAX_BYTES = 250 * 2**20
 # The columns to look for, each with its other headings.
 Expected = Mapping[str, Collection[str]]
 Columns = Mapping[str, Sequence[str]]
 
 
-class SheetError(ValueError):
+class SheetError(UserError, ValueError):
     """A file can't be used. The message names the place and the remedy."""
 
 
@@ -50,7 +52,7 @@ class Sheet:
     def from_bytes(cls, name: str, content: bytes | Path, required: Expected) -> Self:
         sheet = cls(name, content, required)
         if missing := [column for column in required if sheet.column(column) is None]:
-            raise sheet.lacks(missing, "Rename the right column.", dict.fromkeys(required, "…"))
+            raise sheet.lacks(missing, dict.fromkeys(required, "…"), "Rename the right column.")
         return sheet
 
     def column(self, *names: str) -> int | None:
@@ -97,17 +99,18 @@ class Sheet:
 
         return read_numbers(self.name, self._grid, places, dtype)
 
-    def lacks(self, missing: Sequence[str], remedy: str, wanted: Columns) -> SheetError:
+    def lacks(self, missing: Sequence[str], wanted: Columns, *remedies: str) -> SheetError:
         names, found = '" or "'.join(missing), '", "'.join(filter(None, self.headings[:20]))
         problem = f'has no column "{names}". The headings found are: "{found[:1000]}".'
         return self.refusal(
-            f"{problem} If there is no header, add one above the rows. {remedy}", wanted
+            problem, wanted, "If there is no header, add one above the rows.", *remedies
         )
 
-    def refusal(self, problem: str, wanted: Columns) -> SheetError:
+    def refusal(self, problem: str, wanted: Columns, *remedies: str) -> SheetError:
         """Return the refusal of this layout, with its first three rows and the columns wanted."""
         found = {h: self.texts(place, slice(3)) for place, h in enumerate(self.headings[:10])}
-        return SheetError(f"{self.name} {problem}\nFound:{_drawn(found)}\nWanted:{_drawn(wanted)}")
+        details = f"Found:{_drawn(found)}\nWanted:{_drawn(wanted)}"
+        return SheetError(f"{self.name} {problem}", *remedies, details=details)
 
 
 def _drawn(columns: Columns) -> str:

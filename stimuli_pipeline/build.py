@@ -37,12 +37,15 @@ from stimuli_pipeline.sampling.label_pictures import choose_label_pictures, writ
 from stimuli_pipeline.sampling.samples import Request, Sample, draw_samples
 from stimuli_pipeline.scoring.accuracy import check_accuracy
 from stimuli_pipeline.settings import SAMPLERS
+from user_errors import Message, phrase
 
 LIBRARIES, MODEL_LIBRARIES = ("labeling-study", "numpy", "pillow"), ("torch", "torchvision", "timm")
 
 
 def build_stimuli(
-    job: Job, processes: ProcessGroup = SINGLE_PROCESS, say: Callable[[str], None] = lambda _: None
+    job: Job,
+    processes: ProcessGroup = SINGLE_PROCESS,
+    say: Callable[[str | Message], None] = lambda _: None,
 ) -> Bundle | None:
     """Run every stage, and write all the results or none. Logits stay in the run folder either way.
 
@@ -128,8 +131,11 @@ def _fill_bundle(
         stimuli, practice = select_stimuli(candidates, pools, job.practice, settings.widest_aspect)
     except TooFewItemsError as error:
         raise PipelineError(
-            f"There are too few {notes.noun}s for the design. Use more, ask for fewer stimuli or "
-            f"practice trials in study.toml, or raise stimuli.candidates.\n{error}"
+            f"There are too few {notes.noun}s for the design. Use more, or ask for fewer stimuli "
+            f"or "
+            "practice trials.",
+            phrase("Or raise {stimuli.candidates}."),
+            details=str(error),
         ) from None
     label_pictures = (
         [] if job.texts else _label_pictures(writer, candidates, inputs, held_out, notes)
@@ -190,8 +196,7 @@ def _label_pictures(
         return write_label_pictures(chosen, writer)
     notes.add(
         f"No label pictures are shown: {sum(map(bool, chosen)):,} of {len(chosen):,} labels "
-        "have a picture"
-        + ", so having one would hint at the answer" * any(chosen)
-        + ". Give --label-pictures a photo of every label."
+        "have a picture" + ", so having one would hint at the answer" * any(chosen) + ".",
+        phrase("Give {--label-pictures} a photo of every label."),
     )
     return []

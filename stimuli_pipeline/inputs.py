@@ -40,6 +40,7 @@ from stimuli_pipeline.scoring.saved.reading import ARRAY_SUFFIXES, Scores, read_
 from stimuli_pipeline.scoring.saved.scorer import SavedScorer, logits_by_item, rows_by_name
 from stimuli_pipeline.scoring.scorer import Logits, Scorer
 from stimuli_pipeline.settings import StimuliSettings
+from user_errors import named, phrase
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,18 @@ def read_inputs(
     open_table = cache(partial(Table, columns=job.columns, role="id" if job.texts else "file"))
     listing, details = _listing(job, open_table, notes), Details()
     if not listing.source and (job.columns.keys() & {"label", "group"}):
-        raise PipelineError("--columns names the columns of a labels file. Give it with --labels.")
+        raise PipelineError(
+            phrase(
+                "--columns names the columns of a labels file. Give it with --labels.",
+                page="Choose the column of the labels under {--columns label=}.",
+            )
+        )
     scores = _scores(job.scores, job, open_table)
     classes, numbered_headings = _classes(job, listing, scores, notes)
     if (settings.match_top_k or 0) >= len(classes):
         raise PipelineError(
-            f"Top-{settings.match_top_k} of {len(classes)} classes is always right. Lower "
-            "stimuli.match_top_k."
+            f"Top-{settings.match_top_k} of {len(classes)} classes is always right.",
+            phrase("Lower {stimuli.match_top_k}."),
         )
     items, rows = _labelled(listing, scores, classes, details, job, open_table, notes)
     main, shifted = _photos_among(items), []
@@ -204,8 +210,9 @@ def _labelled(
     paths = map(_as_table, (listing.source, job.texts, scores.table.path if scores else None))
     tables = [open_table(path) for path in dict.fromkeys(paths) if path]
     for role in ("note", "split"):
-        if (named := job.columns.get(role)) and all(t.column(named) is None for t in tables):
-            raise PipelineError(f'--columns {role}= names "{named}", but no file has that column.')
+        if (name := job.columns.get(role)) and all(t.column(name) is None for t in tables):
+            problem = '{option} names "{name}", but no file has that column.'
+            raise PipelineError(phrase(problem, option=named(f"--columns {role}="), name=name))
     details.read(tables, listing, items, job.settings.factors, classes, notes)
     return items, rows
 

@@ -13,6 +13,7 @@ from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.report.displays import Conditions
 from stimuli_pipeline.scoring.scorer import Speed
 from stimuli_pipeline.settings import SAMPLERS, StimuliSettings
+from user_errors import phrase
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,12 @@ class Job:
             "Give --logits or --probabilities, not both.": self.logits and self.probabilities,
             "Give saved scores or a --model, not both.": self.scores
             and (self.model or self.weights or self.input_size),
-            "Saved scores can't be corrupted or surveyed. In [stimuli], take out survey and "
-            f"pick_worst, and write corruptions = {json.dumps(second)}.": (
-                self.scores and (surveys or settings.corruptions != second)
-            ),
+            phrase(
+                "Saved scores can't be corrupted or surveyed. In [stimuli], take out survey and "
+                "pick_worst, and write corruptions = {shifts}.",
+                page="Saved scores can't be corrupted or surveyed. Choose another design.",
+                shifts=json.dumps(second),
+            ): (self.scores and (surveys or settings.corruptions != second)),
             "--second-logits goes with both saved scores and --second-folder, and they need it.": (
                 bool(self.second_logits) != bool(self.scores and self.second_folder)
             ),
@@ -109,7 +112,10 @@ class Job:
         for factor in settings.factors:
             if plain_heading(factor) in map(plain_heading, [*taken, "all", "class"]):
                 raise PipelineError(
-                    f'stimuli.factors has "{factor}", a name that the export or coverage_for uses '
-                    f'for something else. Rename the column, as to "item_{factor}", in its file '
-                    "and in study.toml."
+                    phrase(
+                        '{stimuli.factors} has "{name}", a name that is used for something else.',
+                        name=factor,
+                    ),
+                    f'Rename the column, as to "item_{factor}", in its file.',
+                    phrase("Rename it in study.toml too.", page=""),
                 )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from stimuli_pipeline.errors import PipelineError, bullets, counted, first_few
+from user_errors import Message, phrase
 
 UNKNOWN_LABELS, MISSING_PHOTOS, MISSING_SCORES = LEAVE_OUT_CHOICES = (
     "unknown-labels",
@@ -26,23 +27,23 @@ class Notes:
 
     def __init__(
         self,
-        say: Callable[[str], None] = _LOG.warning,
+        say: Callable[[str | Message], None] = _LOG.warning,
         may_leave_out: Collection[str] = (),
         noun: str = "photo",
     ) -> None:
         self.say, self.noun, self._may_leave_out = say, noun, may_leave_out
         self.lines: list[str] = []
 
-    def add(self, line: str) -> None:
-        self.lines.append(line)
-        self.say(line)
+    def add(self, note: str, *remedies: str) -> None:
+        self.lines.append(str(message := Message.of(note, *remedies)))
+        self.say(message)
 
     def left_out(self, names: Collection[str], noun: str, reason: str) -> None:
         if names:
             self.add(f"Left out {counted(len(names), noun)} {reason}: {first_few(names, 3)}.")
 
     def leave_out_or_stop(
-        self, problems: Mapping[str, Sequence[tuple[str, str]]], message: str
+        self, problems: Mapping[str, Sequence[tuple[str, str]]], *message: str
     ) -> None:
         """Note the items that --leave-out covers, and stop if any other item has a problem.
 
@@ -51,8 +52,13 @@ class Notes:
         stopping = [kind for kind in problems if problems[kind] and kind not in self._may_leave_out]
         if stopping:
             kinds = " ".join(kind for kind in stopping if kind in _WHICH)
-            offer = kinds and f" To go on without these {self.noun}s, add --leave-out {kinds}"
+            offer = kinds and phrase(
+                "To go on without these {noun}s, add {--leave-out} {kinds}",
+                "To go on without these {noun}s, tick {--leave-out}.",
+                noun=self.noun,
+                kinds=kinds,
+            )
             lines = dict.fromkeys(line for kind in stopping for _, line in problems[kind])
-            raise PipelineError(f"{message}{offer}\n{bullets(list(lines))}")
+            raise PipelineError(*message, offer, details=bullets(list(lines)))
         for kind, items in problems.items():
             self.left_out([name for name, _ in items], self.noun, _WHICH.get(kind, ""))

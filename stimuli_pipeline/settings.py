@@ -20,6 +20,7 @@ from stimuli_pipeline.bundle import (
 from stimuli_pipeline.bundle.design import even_alphas
 from stimuli_pipeline.corruptions import CORRUPTIONS, PAPER_CORRUPTIONS, SHIFTS
 from stimuli_pipeline.set_methods import SET_METHODS
+from user_errors import SettingError, named, phrase
 
 SHIFTED_PER_CELL = 10
 MAX_ALPHAS = 500
@@ -281,23 +282,34 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid"):
             raise ValueError(f'"{min(both)}" is in explain and in explanations. Rename the column')
         for name in (self.coverage_for, *self.other_coverage_for):
             if name not in ("all", "class", *self.factors):
-                raise ValueError(
-                    f'coverage_for must be "all", "class" or one of factors, not "{name}". If that '
-                    "is a column, add it to factors, spelled the same"
+                raise SettingError(
+                    phrase(
+                        '{stimuli.coverage_for} must be "all", "class" or one of '
+                        "{stimuli.factors}, not "
+                        '"{name}". If that is a column, add it there, spelled the same',
+                        name=name,
+                    )
                 )
         if self.count and not SAMPLERS[self.sampling].takes_count:
-            raise ValueError(
-                f'count does not go with sampling = "{self.sampling}". Take it out, or write '
-                'sampling = "random" or "by_class"'
+            raise SettingError(
+                phrase(
+                    '{stimuli.count} does not go with {stimuli.sampling} = "{sampling}". Take it '
+                    'out, or choose "random" or "by_class"',
+                    sampling=self.sampling,
+                )
             )
         if not self.calibration_share and self.has_strata:
-            raise ValueError(
-                "calibration_share = 0 makes no sets, and the paper's strata need them. Write "
-                'sampling = "random", "by_class" or "all"'
+            raise SettingError(
+                phrase(
+                    "{stimuli.calibration_share} = 0 makes no sets, and the paper's strata need "
+                    "them. "
+                    'Set {stimuli.sampling} = "random", "by_class" or "all"'
+                )
             )
         for name in ("match_top_k", "alpha_grid", "survey", "pick_worst", "split"):
             if getattr(self, name) and not self.calibration_share:
-                raise ValueError(f"{name} needs sets, and calibration_share = 0 makes none")
+                problem = "{name} needs sets, and {stimuli.calibration_share} = 0 makes none"
+                raise SettingError(phrase(problem, name=named(f"stimuli.{name}")))
         return self
 
     @model_validator(mode="after")

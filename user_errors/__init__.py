@@ -4,7 +4,7 @@ The command line calls a setting `stimuli.alpha` and an option `--classes`. A pa
 the label of its field, and leaves out a remedy that it has no field for.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from string import Formatter
 from typing import Any, Self
@@ -66,7 +66,7 @@ class Message:
     @classmethod
     def of(cls, problem: str, *remedies: str, details: str = "", place: str = "") -> Self:
         """Make a message. Its `place` is by default the first setting or option that it names."""
-        text = " ".join(filter(None, (problem, *remedies))) + (details and f"\n{details}")
+        text = _joined((problem, *remedies), details)
         parts = [_pieces(part) for part in (problem, *remedies)]
         place = place or next((name for part in parts for _, name in part if name), "")
         return cls(text, parts[0], parts[1:], details, place)
@@ -83,7 +83,12 @@ class Message:
             )
             for part in (self.problem, *possible)
         )
-        return " ".join(filter(None, sentences)) + (self.details and f"\n{self.details}")
+        return _joined(sentences, self.details)
+
+
+def _joined(sentences: Iterable[str], details: str) -> str:
+    text = " ".join(filter(None, sentences)).replace(" \n", "\n")
+    return f"{text}\n{details}" if details else text
 
 
 def _plain(name: str) -> str:
@@ -94,7 +99,9 @@ def _plain(name: str) -> str:
 class UserError(Exception):
     """Something that the user can put right. The arguments are those of `Message.of`."""
 
-    def __init__(self, problem: str = "", *remedies: str, details: str = "", place: str = ""):
+    def __init__(
+        self, problem: str = "", *remedies: str, details: str = "", place: str = ""
+    ) -> None:
         self.message = Message.of(problem, *remedies, details=details, place=place)
         super().__init__(self.message.text)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stimuli_pipeline.datasets.file_names import split_word
 from stimuli_pipeline.errors import PipelineError, first_few
+from user_errors import phrase
 
 _TAR, _ZIP, _PARQUET = r"\.(tar(\.(gz|bz2|xz))?|tgz)$", r"\.zip$", r"\.parquet$"
 _KINDS = {
@@ -38,9 +39,16 @@ def refuse_packed(images: Path, files: Iterable[Path]) -> None:
         left = f" It leaves {first_few(others, 3)} packed, as another split." if others else ""
         needs = " It needs pyarrow: run pip install pyarrow first." if suffix == _PARQUET else ""
         raise PipelineError(
-            f"{images} holds a dataset in {kind}, and not as photos. Unpack it with the command "
-            f"below.{left}{needs} Then give --images {shlex.quote(str(out))}\n\n"
-            + " &&\n".join(dict.fromkeys(shlex.join(map(str, words)) for words in commands))
+            f"{images} holds a dataset in {kind}, and not as photos.",
+            phrase(
+                "Unpack it with the command below.{more} Then give --images {out}\n\n{script}",
+                page="Unpack it, and upload the photos.",
+                more=left + needs,
+                out=shlex.quote(str(out)),
+                script=" &&\n".join(
+                    dict.fromkeys(shlex.join(map(str, words)) for words in commands)
+                ),
+            ),
         )
 
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from stimuli_pipeline.errors import PipelineError, first_few
+from user_errors import phrase
 from wordnet_tree import LabelTree, TreeError
 from wordnet_tree.nodes import Node
 
@@ -65,14 +66,15 @@ class Classes:
         return found or self._labels.get(_sorted_list(text.split(",")), [])
 
     @property
-    def forms(self) -> str:
-        """Say how a label may be written, for a message."""
+    def forms(self) -> list[str]:
+        """Say how a label may be written, as the sentences of a message."""
         if self.are_own:
-            return f"one of your {len(self)} classes: {first_few(self.names)}"
-        return (
-            "an ImageNet synset id (n02099601), class index (207) or name (golden retriever). For "
-            "classes of your own, give --classes"
-        )
+            return [f"A label is one of your {len(self)} classes: {first_few(self.names)}."]
+        return [
+            "A label is an ImageNet synset id (n02099601), class index (207) or name (golden "
+            "retriever).",
+            phrase("For classes of your own, give {--classes}."),
+        ]
 
     def _arranged(self, own: LabelTree, path: Path) -> LabelTree:
         try:
@@ -81,8 +83,8 @@ class Classes:
             raise PipelineError(str(error)) from None
         if len(tree) != len(own):
             raise PipelineError(
-                f"{path} has {len(tree):,} leaves, and there are {len(own):,} classes. Give each "
-                "class one leaf, and list classes of your own with --classes."
+                f"{path} has {len(tree):,} leaves, and there are {len(own):,} classes.",
+                phrase("Give each class one leaf, and list classes of your own with {--classes}."),
             )
         for ours, theirs in zip(own.leaves, tree.leaves, strict=True):
             if self.are_own and canonical(ours.name) != canonical(theirs.name):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from spreadsheets import MAX_BYTES, Sheet
 from stimuli_pipeline.errors import PipelineError
+from user_errors import phrase
 
 KAGGLE_FILE = "LOC_val_solution.csv"
 SOURCES = (KAGGLE_FILE, "ILSVRC2012_devkit_t12", "ILSVRC2012_devkit_t12.tar.gz")
@@ -39,7 +40,8 @@ def find_source(folder: Path) -> Path:
                 return place / name
     raise PipelineError(
         f"{folder} holds ImageNet's validation photos, but not their labels. Put one of "
-        f"{', '.join(SOURCES)} in it or beside it, or name it with --labels."
+        f"{', '.join(SOURCES)} in it or beside it.",
+        phrase("Or name it with {--labels}."),
     )
 
 

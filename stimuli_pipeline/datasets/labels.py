@@ -14,6 +14,7 @@ from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import MISSING_PHOTOS, UNKNOWN_LABELS, Notes
+from user_errors import phrase
 
 
 def open_dataset(
@@ -66,17 +67,20 @@ def _labelled(listing: Listing, classes: Classes, notes: Notes) -> list[tuple[st
     remedy = (
         f"Correct these rows of {listing.source}."
         if listing.source
-        else f"Some photos in {listing.folder} have no known label. Put each in a folder named by "
-        "its label, or give --labels a file with the columns file and label."
+        else phrase(
+            "Some photos in {folder} have no known label. Put each in a folder named by its label, "
+            "or {give} with the columns file and label.",
+            folder=listing.folder,
+            give=phrase("give --labels a file", page="upload a table"),
+        )
     )
     notes.leave_out_or_stop(
         {UNKNOWN_LABELS: unknown, MISSING_PHOTOS: listing.missing, "unclear": unclear},
-        f"{remedy} A label is {classes.forms}.",
+        remedy,
+        *classes.forms,
     )
     if not items:
-        raise PipelineError(
-            f"No {notes.noun} of {listing.folder} is left. A label is {classes.forms}."
-        )
+        raise PipelineError(f"No {notes.noun} of {listing.folder} is left.", *classes.forms)
     return sorted(items.values())
 
 

@@ -15,6 +15,7 @@ from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
 from stimuli_pipeline.datasets.tables.table import Opener, Table
 from stimuli_pipeline.errors import PipelineError, counted
 from stimuli_pipeline.notes import Notes
+from user_errors import phrase
 
 LABELS_FILES = ("labels.csv", "metadata.csv", "metadata.jsonl")
 LITTER = ("thumbs.db", "desktop.ini")
@@ -47,8 +48,8 @@ def list_photos(folder: Path, labels: Path | None, open_table: Opener, notes: No
         raise PipelineError(
             f"{folder} has no labelled photos that the model was not trained on. It needs photos "
             "and a labels.csv that lists them, or one folder of photos per label. The formats "
-            f"that are read are {', '.join(FORMATS)}; convert others, such as DICOM, to PNG. To "
-            "use a folder that was left out, give it as --images."
+            f"that are read are {', '.join(FORMATS)}; convert others, such as DICOM, to PNG.",
+            phrase("To use a folder that was left out, give it as {--images}."),
         )
     return listing
 

@@ -14,6 +14,7 @@ from stimuli_pipeline.sampling.held_out import uniforms
 from stimuli_pipeline.sampling.samples import Request, Sample
 from stimuli_pipeline.seeds import uniform
 from stimuli_pipeline.settings import MAX_STIMULI
+from user_errors import phrase
 
 USUAL_COUNT = 100
 MIN_SPARES = 2
@@ -31,7 +32,8 @@ def sample_all(request: Request) -> list[Sample]:
     if _count(request, _size(stock), _size(stock)) > MAX_STIMULI:
         raise PipelineError(
             f"{_size(stock):,} {request.notes.noun}s are held out, and a bundle holds up to "
-            f'{MAX_STIMULI:,} stimuli. In [stimuli], write sampling = "random" and a count.'
+            f"{MAX_STIMULI:,} stimuli.",
+            phrase('Set {stimuli.sampling} = "random", with a {stimuli.count}.'),
         )
     return list(_samples(request, "all", "item", stock, None))
 
@@ -50,8 +52,11 @@ def sample_by_class(request: Request) -> list[Sample]:
     count = _count(request, sum(sizes), len(labels) * max(1, USUAL_COUNT // len(labels)))
     if count < len(labels):
         raise PipelineError(
-            f"{counted(count, 'stimulus', 'stimuli')} can't show all {len(labels):,} classes. "
-            'Raise stimuli.count, lower trials.practice, or write sampling = "random".'
+            f"{counted(count, 'stimulus', 'stimuli')} can't show all {len(labels):,} classes.",
+            phrase(
+                "Raise {stimuli.count}, lower {trials.practice}, or set {stimuli.sampling} = "
+                '"random".'
+            ),
         )
     quotas = dict(sorted(zip(labels, _share_out(count, sizes), strict=True)))
     share = count // len(labels)
@@ -99,11 +104,14 @@ def _count(request: Request, held_out: int, usual: int) -> int:
     most = held_out - request.practice
     count = request.held_out.settings.count or max(1, min(usual, most))
     if count > most:
-        lower = f"Set stimuli.count to {most} or less, " if most > 0 else "Use more, "
         raise PipelineError(
             f"{counted(count, 'stimulus', 'stimuli')} and {request.practice} for practice need "
             f"{count + request.practice:,} held-out {request.notes.noun}s, and there are "
-            f"{held_out:,}. {lower}or lower trials.practice or stimuli.calibration_share."
+            f"{held_out:,}.",
+            phrase(
+                "Set {stimuli.count} to {most} or less." if most > 0 else "Use more.", most=most
+            ),
+            phrase("Or lower {trials.practice} or {stimuli.calibration_share}."),
         )
     return count
 

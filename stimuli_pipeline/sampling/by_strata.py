@@ -11,6 +11,7 @@ from stimuli_pipeline.errors import PipelineError, bullets, counted
 from stimuli_pipeline.sampling.held_out import uniforms
 from stimuli_pipeline.sampling.samples import Request, Sample
 from stimuli_pipeline.sampling.strata import OTHER_SAMPLERS, PAPER_BAND, Band, Thresholds, find_pool
+from user_errors import phrase
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def sample_strata(request: Request) -> list[StratumSample]:
     if settings.match_top_k:
         request.notes.add(
             "The strata favour hard items, so on the stimuli the sets will not cover as top-"
-            f"{settings.match_top_k} does. {OTHER_SAMPLERS}"
+            f"{settings.match_top_k} does.",
+            OTHER_SAMPLERS,
         )
     if widened := sum(sample.band.span != PAPER_BAND for sample in samples):
         request.notes.add(
@@ -106,7 +108,13 @@ def _check_quotas(
     )
     raise PipelineError(
         f"There are too few {noun}s for the design.\n"
-        + bullets([f"{s}: needs {quotas[s]}, has {counted(stock[s], noun)}" for s in short])
-        + f"\n{OTHER_SAMPLERS}\n{remedy} this under [stimuli] in the study.toml that you give to "
-        f"--config, and ask for no more under [trials]:\n{bullets(settings)}"
+        + bullets([f"{s}: needs {quotas[s]}, has {counted(stock[s], noun)}" for s in short]),
+        phrase("\n{other}", other=OTHER_SAMPLERS),
+        phrase(
+            "\n{remedy} this under [stimuli] in the study.toml that you give to "
+            "--config, and ask for no more under [trials]:\n{lines}",
+            page="",
+            remedy=remedy,
+            lines=bullets(settings),
+        ),
     )

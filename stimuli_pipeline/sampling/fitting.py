@@ -19,8 +19,10 @@ from stimuli_pipeline.datasets.tables.details import Details
 from stimuli_pipeline.errors import PipelineError, bullets, counted
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.sampling.calibration import SavedSets, reuse_advice, set_method
+from stimuli_pipeline.scoring.score_kinds import AS_PROBABILITIES
 from stimuli_pipeline.scoring.scorer import Logits, Scorer
 from stimuli_pipeline.seeds import seed_for
+from user_errors import phrase
 
 # Cosine similarities, as CLIP gives before its scale, are at most this far from 0.
 MAX_SIMILARITY = 1
@@ -92,18 +94,21 @@ def _too_few(
     """Return the refusal in the words of study.toml, with the classes' names."""
     names = {n: class_names[int(n)] if part == "class" else n for n in error.counts}
     fewest = min(error.counts.values())
-    enough = f", set stimuli.alpha to {-(-1000 // (fewest + 1)) / 1000} or more" if fewest else ""
-    is_grouped = part != "class" and any(item.group for item in items)
+    enough = phrase("Or set {stimuli.alpha} to {a} or more.", a=-(-1000 // (fewest + 1)) / 1000)
+    ungroup = phrase(
+        "{noun}s of one group stay on one side of the split{unless}.",
+        noun=noun.title(),
+        unless=phrase(", unless you add --columns group=", page=""),
+    )
+    needed = counted(fewest_rows(error.alpha, tuned=False), f"calibration {noun}")
     return PipelineError(
-        f'coverage_for = "{part}" at alpha = {error.alpha} needs at least '
-        f"{counted(fewest_rows(error.alpha, tuned=False), f'calibration {noun}')} for each {part}"
-        f". Use more {noun}s, raise stimuli.calibration_share{enough}, or "
-        'write coverage_for = "all".'
-        + f" {noun.title()}s of one group stay on one side of the split, unless you add "
-        "--columns group=."
-        * is_grouped
-        + "\n"
-        + bullets([f'"{names[name]}" has {count}' for name, count in error.counts.items()])
+        f"Coverage for each {part} at alpha = {error.alpha} needs at least {needed} for each "
+        f"{part}.",
+        phrase("Use more {noun}s, or raise {stimuli.calibration_share}.", noun=noun),
+        enough if fewest else "",
+        phrase('Or set {stimuli.coverage_for} = "all".'),
+        ungroup if part != "class" and any(item.group for item in items) else "",
+        details=bullets([f'"{names[name]}" has {count}' for name, count in error.counts.items()]),
     )
 
 
@@ -122,14 +127,22 @@ def check_enough_items(split: Split, settings: StoredSettings, model: str, noun:
             f"leaves {calibrating}. Use more groups, or smaller ones."
         )
     larger = [a for a in (0.05, 0.1, 0.2) if fewest_rows(a, is_tuned) <= calibrating]
-    other_alpha = (
-        f" Or set stimuli.alpha = {larger[0]}." if larger and alpha == settings.alpha else ""
-    )
+    larger = larger[:1] if alpha == settings.alpha else []
     raise PipelineError(
         f"alpha = {alpha} needs at least {in_all} {noun}s, {needed} of them to calibrate on, and "
-        f"there are {items}. Add {noun}s, or raise stimuli.calibration_share from {share}."
-        f"{other_alpha}{reuse_advice(model)} For a study without sets, write "
-        'calibration_share = 0 and sampling = "all" under [stimuli].'
+        f"there are {items}.",
+        phrase(
+            "Add {noun}s, or raise {stimuli.calibration_share} from {share}.",
+            noun=noun,
+            share=share,
+        ),
+        *(phrase("Or set {stimuli.alpha} = {other}.", other=other) for other in larger),
+        phrase("{advice}", page="", advice=reuse_advice(model).strip()),
+        phrase(
+            'For a study without sets, write calibration_share = 0 and sampling = "all" under '
+            "[stimuli].",
+            page="For a study without sets, choose a design that has none.",
+        ),
     )
 
 
@@ -140,7 +153,8 @@ def _check_temperature(temperature: float, logits: Logits, notes: Notes) -> None
         raise PipelineError(
             f"{limit}: the scores are too even to be logits, and participants would be shown "
             "wrong confidences. If they are similarities, as CLIP's are, multiply them by the "
-            "model's scale, often 100. If they are probabilities, give them with --probabilities."
+            "model's scale, often 100.",
+            phrase("If they are probabilities, {how}.", how=AS_PROBABILITIES),
         )
     if temperature == COLDEST:
         notes.add(f"{limit}: the model made next to no error on the {notes.noun}s that tune it.")

@@ -11,11 +11,11 @@ from stimuli_pipeline.bundle import CLEAN, Stratum
 from stimuli_pipeline.conformal.arrays import Floats, Ints
 from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.errors import PipelineError
+from user_errors import phrase
 
 PAPER_BAND = (45, 55)
-OTHER_SAMPLERS = (
-    'To do without the paper\'s strata, write sampling = "random" or sampling = "by_class" under '
-    "[stimuli]."
+OTHER_SAMPLERS = phrase(
+    'To do without the paper\'s strata, set {stimuli.sampling} = "random" or "by_class".'
 )
 
 
@@ -39,7 +39,9 @@ def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
     if not (clean.set_size > 1).any():
         raise PipelineError(
             f"All {len(clean.loss)} clean held-out items have a set of one label, so easy can't "
-            f"be told from hard. {OTHER_SAMPLERS} Or use more items, or a smaller stimuli.alpha."
+            "be told from hard.",
+            OTHER_SAMPLERS,
+            phrase("Or use more items, or a smaller {stimuli.alpha}."),
         )
     # Of an odd number of losses the median is one picture's own. Rounding up keeps that picture
     # easy when it is scored again in another batch, where the last digits differ.

@@ -1,7 +1,6 @@
 """Check that the labels and the scores belong together, and show how they were read."""
 
 import math
-import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -12,10 +11,11 @@ from numpy.typing import NDArray
 from stimuli_pipeline.bundle import CLEAN
 from stimuli_pipeline.datasets.classes import Classes, canonical
 from stimuli_pipeline.datasets.items import Item, Key, Text, labels_of
-from stimuli_pipeline.errors import PipelineError, counted
+from stimuli_pipeline.errors import PipelineError, counted, name_the_scores
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY, why_not_logits
 from stimuli_pipeline.scoring.scorer import Logits, Scorer
+from user_errors import phrase
 
 SAMPLE_SIZE, ITEMS_SHOWN = 200, 3
 # With this many items, agreement must also lie two standard errors above chance.
@@ -59,8 +59,9 @@ def check_accuracy(
         near = f": accuracy is near chance, or below it, as guessing gets {chance:.0%}" * is_chance
         cause = _about_order(order, labels, answers, names, numbered_headings)
         raise PipelineError(
-            f"With {model}, {right} of {items} are right{near}. {cause}\n"
-            "If the model really is this weak, set stimuli.least_accuracy = 0."
+            f"With {model}, {right} of {items} are right{near}.",
+            *cause,
+            phrase("\nIf the model really is this weak, set {stimuli.least_accuracy} = 0."),
         )
     notes.add(f"The model's top-1 accuracy is {right / len(sample):.1%}, on {items}.")
     if zeros := np.isclose(logits[np.arange(len(labels)), labels], math.log(MIN_PROBABILITY)).sum():
@@ -103,20 +104,24 @@ def _better_order(labels: Labels, answers: Labels, count: int) -> list[int]:
 
 def _about_order(
     order: list[int], labels: Labels, answers: Labels, names: list[str], headings: Sequence[str]
-) -> str:
-    advice = "Write the labels as names, and head each score with its class or correct --classes."
+) -> list[str]:
+    advice = phrase(
+        "Write the labels as names, and head each score with its class or correct {--classes}."
+    )
     if not order:
-        return f"The labels are probably off by one, or belong to other rows. {advice}"
+        return ["The labels are probably off by one, or belong to other rows.", advice]
     moved = [
         f'"{names[own]}" with the label "{names[n]}"' for n, own in enumerate(order) if n != own
     ]
     if len(headings) == len(order):
-        option = shlex.quote("scores=" + ",".join(headings[own] for own in order))
-        advice = f"To number the classes as the labels do, add --columns {option}"
-    return (
+        advice = name_the_scores(
+            "To number the classes as the labels do", [headings[n] for n in order]
+        )
+    return [
         f"{(np.array(order)[labels] == answers).sum()} would be, if the scores went another way: "
-        f"those of {', '.join(moved[:6])}{', and so on' * (len(moved) > 6)}. {advice}"
-    )
+        f"those of {', '.join(moved[:6])}{', and so on' * (len(moved) > 6)}.",
+        advice,
+    ]
 
 
 def note_numbers(labels: Sequence[str], classes: Classes, notes: Notes) -> bool:
@@ -124,9 +129,10 @@ def note_numbers(labels: Sequence[str], classes: Classes, notes: Notes) -> bool:
     numbers = sorted({int(text) for text in map(canonical, labels) if text.isdecimal()})
     read = [f'{n} is "{classes.names[c]}"' for n in numbers for c in classes.choices(str(n))]
     if read:
-        unnamed = " To show words in their place, give --classes." * classes.names[0].isdecimal()
+        unnamed = [phrase("To show words in their place, give {--classes}.")]
         notes.add(
-            f"Of the labels, {', '.join(read[:10])}{', and so on' * (len(read) > 10)}.{unnamed}"
+            f"Of the labels, {', '.join(read[:10])}{', and so on' * (len(read) > 10)}.",
+            *unnamed * classes.names[0].isdecimal(),
         )
     return bool(read)
 

@@ -7,11 +7,16 @@ import numpy as np
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.scorer import Logits
+from user_errors import phrase
 
 MIN_PROBABILITY = 1e-30
 # Rounded probabilities add up to within this share of their total.
 SUM_TOLERANCE = 0.05
 MAX_USUAL_LOGIT = 30
+AS_PROBABILITIES = phrase(
+    "give the file with --probabilities in place of --logits",
+    page="choose Probabilities as {--probabilities}",
+)
 
 
 def adds_up_to(total: float, scores: Logits) -> bool:
@@ -68,18 +73,17 @@ def as_logits(
         if len(faulty := np.flatnonzero((scores < 0).any(axis=1) | ~scores.any(axis=1))):
             raise PipelineError(
                 f'In {path}, the scores of "{names[faulty[0]]}" are negative or all 0, so they are '
-                "not probabilities. Correct them, or give logits with --logits."
+                "not probabilities. Correct them.",
+                phrase("Or give logits with --logits.", page="Or choose Logits as {--logits}."),
             )
         notes.add(f"The scores in {path.name} are probabilities. Each row is divided by its sum.")
         return log_of(scores)
     if reason := why_not_logits(scores):
         raise PipelineError(
-            f"The scores in {path} are not logits: {reason}. To have each row divided by its sum, "
-            "give the file with --probabilities in place of --logits. If they are logits after "
-            "all, subtract each row's largest from it."
+            f"The scores in {path} are not logits: {reason}.",
+            phrase("To have each row divided by its sum, {how}.", how=AS_PROBABILITIES),
+            "If they are logits after all, subtract each row's largest from it.",
         )
-    doubt = " None is negative: if they are not logits, use --probabilities." * bool(
-        scores.min() >= 0
-    )
-    notes.add(f"The scores in {path.name} are logits.{doubt}")
+    doubt = phrase("None is negative: if they are not logits, {how}.", how=AS_PROBABILITIES)
+    notes.add(f"The scores in {path.name} are logits.", doubt if scores.min() >= 0 else "")
     return scores

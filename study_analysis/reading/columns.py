@@ -101,7 +101,7 @@ def read_table(path: Path, fields: Mapping[str, Field]) -> pd.DataFrame:
     """Return the table, indexed by line number. Empty optional columns are left out."""
     sheet, required = open_sheet(path, fields, {}), [n for n in fields if fields[n].is_required]
     if missing := [name for name in required if sheet.column(name) is None]:
-        raise sheet.lacks(missing, "Export the study again.", dict.fromkeys(required, "…"))
+        raise sheet.lacks(missing, dict.fromkeys(required, "…"), "Export the study again.")
     return parse_table(sheet, fields, cells_of(sheet, fields, {}), {})
 
 

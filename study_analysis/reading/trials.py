@@ -71,7 +71,7 @@ class Trials:
         if missing := [n for n in needed if sheet.column(self.headings.get(n) or n) is None]:
             option = shlex.join(f"{name}={_likely(sheet, name)}" for name in missing)
             remedy = f"Name the right columns, as with --columns {option}"
-            raise sheet.lacks([self.headings.get(n) or n for n in missing], remedy, _WANTED)
+            raise sheet.lacks([self.headings.get(n) or n for n in missing], _WANTED, remedy)
         cells = columns.cells_of(sheet, fields, self.headings)
         cells = cells[cells.index.isin(self._kept(sheet))]
         if len(cells) and not is_ours:
@@ -87,7 +87,7 @@ class Trials:
         met: dict[object, Any] = {}
         for column, sign, value in self.where:
             if (place := sheet.column(self.headings.get(column) or column)) is None:
-                raise sheet.lacks([column], "Correct --where.", {column: [value]})
+                raise sheet.lacks([column], {column: [value]}, "Correct --where.")
             cells, wanted = np.array([*map(_plain, sheet.texts(place))], object), _plain(value)
             if sign in ("=", "!="):
                 meets = _SIGNS[sign](cells, wanted)

@@ -12,6 +12,7 @@ from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.seeds import uniform
+from user_errors import phrase
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ def split_items(
             f"No {notes.noun} is left: each is blank, or has a copy with another label."
         )
     if not held_out:
-        raise PipelineError(f"No {notes.noun} is held out. Lower stimuli.calibration_share.")
+        raise PipelineError(
+            f"No {notes.noun} is held out.", phrase("Lower {stimuli.calibration_share}.")
+        )
     if hold_out_every_class:
         shown = {item.label for item in held_out}
         last = {item.label: duplicates.group(item) for item in calibrating}

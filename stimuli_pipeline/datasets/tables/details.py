@@ -13,6 +13,7 @@ from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, counted, first_few
 from stimuli_pipeline.notes import Notes
+from user_errors import phrase
 
 MAX_LEVELS = 50
 MAX_CHARACTERS = {"level": 100, "note": 5000}
@@ -49,8 +50,12 @@ class Details:
             if not (table := next((t for t in tables if t.column(factor) is not None), None)):
                 headings = dict.fromkeys(heading for table in tables for heading in table.headings)
                 raise PipelineError(
-                    f'stimuli.factors names "{factor}", but no file has that column. The headings '
-                    f"are {first_few(headings, 20) or 'none'}. Add it to the labels file."
+                    phrase(
+                        '{stimuli.factors} names "{name}", but no file has that column.',
+                        name=factor,
+                    ),
+                    f"The headings are {first_few(headings, 20) or 'none'}. Add it to the labels "
+                    f"file.",
                 )
             cells = _cells(table, table.column(factor), listing, keys, "level")
             self.cells.setdefault(factor, {}).update(dict.fromkeys(keys.values(), "") | cells)
@@ -60,8 +65,10 @@ class Details:
                 self.notes |= (written := _cells(table, place, listing, keys, "note"))
                 count = counted(sum(map(bool, written.values())), notes.noun)
                 notes.add(
-                    f'The column "{heading}" in {table.path.name} has a note for {count}. A '
-                    "condition with note = true shows it."
+                    f'The column "{heading}" in {table.path.name} has a note for {count}.',
+                    phrase(
+                        "A condition with note = true shows it.", page="A condition can show it."
+                    ),
                 )
                 break
 
@@ -99,8 +106,9 @@ def _levels(
     if len(spellings) > MAX_LEVELS:
         raise PipelineError(
             f'The factor "{factor}" has {len(spellings):,} levels, and the limit is {MAX_LEVELS}: '
-            f"{first_few(spellings.values())}. Put its values in a few ranges or kinds in another "
-            "column, or take it out of stimuli.factors."
+            f"{first_few(spellings.values())}.",
+            "Put its values in a few ranges or kinds in another column.",
+            phrase("Or take it out of {stimuli.factors}."),
         )
     levels = sorted(spellings.values(), key=_level_order)
     empty = sum(not cell for cell in cells.values())

@@ -8,6 +8,7 @@ from stimuli_pipeline.datasets.items import Entry
 from stimuli_pipeline.datasets.tables.table import FLAGS, Table
 from stimuli_pipeline.errors import PipelineError, bullets, first_few
 from stimuli_pipeline.notes import Notes
+from user_errors import phrase
 
 NO_GROUP = {"", "na", "n/a", "nan", "none", "null"}
 
@@ -22,15 +23,16 @@ def read_labels_file(table: Table, notes: Notes) -> list[Entry]:
     labels = _one_hot_labels(table) if label is None else table.cells(label)
     source = "columns of 0 and 1" if label is None else f'column "{table.headings[label]}"'
     others = (h for place, h in enumerate(table.headings) if place != table.name_column)
-    about = f"Labels come from the {source} in {file}."
+    about = [f"Labels come from the {source} in {file}."]
     if group is not None:
         heading = table.headings[group]
-        about += f' {noun.title()}s with the same "{heading}" stay on one side of the split.'
+        about.append(f'{noun.title()}s with the same "{heading}" stay on one side of the split.')
     elif heading := next((h for h in others if plain_heading(h).endswith("id")), ""):
-        about += (
-            f' If "{heading}" marks {noun}s that belong together, name it with --columns group=.'
+        offer = (
+            'If "{heading}" marks {noun}s that belong together, name it with {--columns group=}.'
         )
-    notes.add(about)
+        about.append(phrase(offer, heading=heading, noun=noun))
+    notes.add(*about)
     entries = [
         Entry(name, (text,), "" if cell.lower() in NO_GROUP else canonical(cell), line)
         for name, text, cell, line in zip(
@@ -58,11 +60,13 @@ def _one_hot_labels(table: Table) -> list[str]:
         if row.sum() != 1
     ]
     if len(columns) < 2 or 2 * len(faulty) >= len(rows):
-        raise table.without("label", "An item can have only one label. " * (len(columns) > 1))
+        raise table.without("label", "An item can have only one label." * (len(columns) > 1))
     if faulty:
         raise PipelineError(
-            f"Each row of {table.path} must have a 1 under one class, and 0 under the others. "
-            "Correct or delete these rows, or name a column of labels with --columns label=.\n"
-            + bullets(faulty)
+            f"Each row of {table.path} must have a 1 under one class, and 0 under the others.",
+            phrase(
+                "Correct or delete these rows, or name a column of labels with {--columns label=}."
+            ),
+            details=bullets(faulty),
         )
     return headings[rows.argmax(axis=1)].tolist()

@@ -10,6 +10,7 @@ from spreadsheets import Sheet, SheetError
 from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES, canonical
 from stimuli_pipeline.datasets.file_names import is_split, is_training
 from stimuli_pipeline.errors import PipelineError, first_few
+from user_errors import named, phrase
 
 # What --columns can name, with the headings that need no naming, from first choice to last.
 HEADINGS = {
@@ -72,8 +73,10 @@ class Table(Sheet):
         heading = ("" if role == "id" else "HEADING") if likely is None else self.headings[likely]
         how = f"Name the column that holds the {role}" if heading else "Number the rows"
         wanted = {r: WANTED.get(r, ["…", "…"]) for r in (self.role, "label", role)}
-        remedy = f"{more}{how} with --columns {shlex.quote(f'{role}={heading}')}"
-        return self.lacks([self.columns.get(role) or role], remedy, wanted)
+        page = "{how} under {field}." if heading else "Choose None under {field}."
+        option, field = shlex.quote(f"{role}={heading}"), named(f"--columns {role}=")
+        remedy = phrase("{how} with --columns {option}", page, how=how, option=option, field=field)
+        return self.lacks([self.columns.get(role) or role], wanted, more, remedy)
 
     @cached_property
     def name_column(self) -> int | None:
@@ -112,8 +115,14 @@ class Table(Sheet):
             if marks and not (named or "split" in heading or is_plain):
                 raise PipelineError(
                     f'In {self.path}, "{self.headings[place]}" holds {first_few(values)}, and may '
-                    f"mark training items. To leave those out, add --columns split={heading}\n"
-                    "To use every row, add --columns split="
+                    "mark training items.",
+                    phrase(
+                        "To leave those out, add {--columns split=}{heading}\nTo use every row, "
+                        "add {--columns split=}",
+                        "To leave those out, choose that column under {--columns split=}. To use "
+                        "every row, choose None there.",
+                        heading=heading,
+                    ),
                 )
             marked = {line for line, cell in zip(self.lines, cells, strict=True) if cell in marks}
             if is_flag and not trains:

@@ -8,6 +8,7 @@ from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, bullets, counted
 from stimuli_pipeline.notes import Notes
+from user_errors import phrase
 
 MAX_CHARACTERS = 20_000
 _TAG = re.compile(
@@ -36,12 +37,13 @@ def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = Fa
         name: plain for name, text in texts.items() if (plain := _decoded(text)) != text
     }:
         texts |= decoded if decode_html else {}
-        what = (
-            "were decoded."
-            if decode_html
-            else "participants will see as they stand. To decode them, add --decode-html"
-        )
-        notes.add(f"Found {counted(len(decoded), 'text')} with HTML tags or entities, which {what}")
+        found = f"Found {counted(len(decoded), 'text')} with HTML tags or entities, which"
+        if decode_html:
+            notes.add(f"{found} were decoded.")
+        else:
+            page = "To decode them, build again with {--decode-html} ticked."
+            remedy = phrase("To decode them, add {--decode-html}", page)
+            notes.add(f"{found} participants will see as they stand.", remedy)
     listing = Listing(table.path, labels.path, [Entry(name, ()) for name in texts], texts=texts)
     matches, listing.entries = dict(zip(labels.lines, listing.match(labels.names), strict=True)), []
     for row in read_labels_file(labels, notes):

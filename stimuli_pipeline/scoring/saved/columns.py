@@ -9,6 +9,7 @@ import numpy as np
 from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES, Classes, canonical
 from stimuli_pipeline.errors import first_few
 from stimuli_pipeline.scoring.saved.reading import Scores
+from user_errors import phrase
 
 _SCORE = r"(?:y[ _.]?)?(?:p|probs?|proba|probability|logits?|scores?|output|pred|prediction)"
 _DECORATED = re.compile(rf"(?i)\.?(?:{_SCORE}|label|class)[ _.:(-]+(.+?)\)?|(.+?)[ _.-]+{_SCORE}")
@@ -40,9 +41,11 @@ def find_class_names(scores: Scores, written: Iterable[str]) -> list[str] | None
     unnamed = [headings[column] for column in columns if column not in named] or headings
     raise scores.refusal(
         f"has the columns {first_few(unnamed)}, which none of the labels "
-        f"{first_few(labels.values())} names. If they are classes, give --classes a file with the "
-        "model's classes, one to a line in its order.",
+        f"{first_few(labels.values())} names.",
         [*named] if has_every_label else len(labels),
+        phrase(
+            "If they are classes, give {--classes} the model's classes, one to a line in its order."
+        ),
     )
 
 

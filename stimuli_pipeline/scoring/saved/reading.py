@@ -4,7 +4,6 @@ import ast
 import csv
 import json
 import re
-import shlex
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,8 +16,9 @@ import numpy as np
 
 from spreadsheets import SheetError
 from stimuli_pipeline.datasets.tables.table import WANTED, Table
-from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.errors import PipelineError, name_the_scores
 from stimuli_pipeline.scoring.scorer import Logits
+from user_errors import phrase
 
 ARRAY_SUFFIXES = (".npz", ".npy", ".pt", ".pth", ".pkl", ".h5", ".mat")
 _KINDS = r"(?i)(?<![a-z])logits?(?![a-z])", r"(?i)(?<![a-z])prob(s|a|ability|abilities)?(?![a-z])"
@@ -51,7 +51,7 @@ class Scores:
     def adds_up(self, columns: list[int], tolerance: float) -> bool:
         return bool(np.mean(np.abs(self.values[:500, columns].sum(axis=1) - 1) < tolerance) > 0.9)
 
-    def refusal(self, problem: str, offer: list[int] | int) -> SheetError:
+    def refusal(self, problem: str, offer: list[int] | int, *remedies: str) -> SheetError:
         """Refuse the layout, and offer these columns, or this many that lie together."""
         if isinstance(offer, int):
             count = offer
@@ -60,11 +60,9 @@ class Scores:
             offer = next((r for r in (*runs, usable) if self.adds_up(r, 0.05)), [*runs, []][0])
         headings = [self.headings[column] for column in offer]
         if headings and {*headings} <= {*self.table.headings} and not self.are_in_order:
-            option = shlex.quote(
-                "scores=" + ",".join(f'"{h}"' if "," in h else h for h in headings)
-            )
-            problem += f" To name the scores in the classes' order, add --columns {option}"
-        return self.table.refusal(problem, {self.table.role: WANTED[self.table.role]} | _WANTED)
+            remedies += (name_the_scores("To name the scores in the classes' order", headings),)
+        wanted = {self.table.role: WANTED[self.table.role]} | _WANTED
+        return self.table.refusal(problem, wanted, *remedies)
 
 
 def read_arrays(path: Path, role: str) -> Scores:
@@ -89,7 +87,7 @@ def read_scores(table: Table, factors: Sequence[str], are_probabilities: bool) -
     """Read the columns that --columns scores= names, or else all that could hold scores."""
     named = next(csv.reader([table.columns.get("scores", "")], skipinitialspace=True), [])
     if missing := [heading for heading in named if table.column(heading) is None]:
-        raise table.lacks(missing, "Correct --columns scores=", _WANTED)
+        raise table.lacks(missing, _WANTED, phrase("Correct {--columns scores=}."))
     others = {table.name_column, *map(table.column, factors)}
     columns: dict[Any, str] = {table.column(heading): heading for heading in named}
     columns = columns or {p: h for p, h in enumerate(table.headings) if p not in others}

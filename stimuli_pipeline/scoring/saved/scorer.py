@@ -19,6 +19,7 @@ from stimuli_pipeline.scoring.saved.columns import class_columns
 from stimuli_pipeline.scoring.saved.reading import Scores
 from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY, as_logits, both_classes
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
+from user_errors import named, phrase
 
 
 def rows_by_name(table: Table, listing: Listing, notes: Notes) -> dict[str, list[int]]:
@@ -42,9 +43,12 @@ def rows_by_name(table: Table, listing: Listing, notes: Notes) -> dict[str, list
     notes.left_out(others, "row", f"of {table.path.name} with no {noun} in use")
     if listing.entries and not rows:
         raise table.refusal(
-            f"has no row that names a {noun} in use. Name each by {listing.naming}, or name the "
-            f"column that does with --columns {table.role}=HEADING",
+            f"has no row that names a {noun} in use. Name each by {listing.naming}.",
             {table.role: [entry.name for entry in listing.entries[:3]]},
+            phrase(
+                "Or name the column that does with {option}.",
+                option=named(f"--columns {table.role}="),
+            ),
         )
     return rows
 
