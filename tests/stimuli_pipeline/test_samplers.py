@@ -99,11 +99,11 @@ def test_a_factor_s_levels_are_read_as_people_type_them(reviews):
         (f'factors = ["id"]; {ALL}', "400 levels, and the limit is 50"),
         (f'factors = ["sight"]; {ALL}', 'no file has that column.*"site"'),
         (f'factors = ["=1"]; {ALL}', "must start with a letter"),
-        (f'coverage_for = "site"; {ALL}', "add it to factors"),
+        (f'coverage_for = "site"; {ALL}', "add it there"),
         (f'coverage_for = "class"; alpha = 0.02; {ALL}', r'49 calibration texts(?s:.*)"ant" has'),
         (f"match_top_k = 5; {ALL}", "always right"),
-        ("count = 10", 'write sampling = "random"'),
-        ("calibration_share = 0", 'Write sampling = "random"'),
+        ("count = 10", 'choose "random"'),
+        ("calibration_share = 0", 'Set stimuli.sampling = "random"'),
     ],
 )
 def test_settings_that_can_t_work_are_refused_with_the_cause(reviews, settings, cause):
