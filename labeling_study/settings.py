@@ -9,6 +9,7 @@ from django.utils.functional import lazy
 
 from labeling_study.hosting.data_folder import stored_secret_key
 from labeling_study.hosting.logs import log_settings
+from labeling_study.hosting.plugins import in_plugins
 
 env = environ.Env()
 
@@ -103,7 +104,7 @@ _assets = _package if (_package / "templates").is_dir() else _package.parent
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_assets / "templates"],
+        "DIRS": [_assets / "templates", *in_plugins("templates")],
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
@@ -117,7 +118,7 @@ EXAMPLES: Path = _assets / "examples"
 # It warns that our `i18n` takes the place of Django's, which is meant.
 SILENCED_SYSTEM_CHECKS = ["templates.W003"]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_assets / "static"]
+STATICFILES_DIRS = [_assets / "static", *in_plugins("static")]
 WHITENOISE_USE_FINDERS = True
 
 REST_FRAMEWORK = {

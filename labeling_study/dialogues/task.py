@@ -33,7 +33,7 @@ class DialogueTask(Task):
 
     def warnings(self, study: Study) -> list[str]:
         warning = " ".join(target_warnings([*self.dialogue_conditions(study).values()]))
-        return [warning] if warning else []
+        return super().warnings(study) + ([warning] if warning else [])
 
     def shared_rows(self, study: Study) -> list[QuerySet[Update]]:
         return [Update.objects.filter(stream__study=study)]

@@ -1,5 +1,7 @@
 from django.apps import AppConfig
 
+from labeling_study.hosting.plugins import PLUGINS
+
 
 class LabelingConfig(AppConfig):
     name = "labeling_study.labeling"
@@ -9,3 +11,5 @@ class LabelingConfig(AppConfig):
         from labeling_study.studies.tasks import register
 
         register(LabelingTask())
+        for plugin in PLUGINS:
+            plugin.load()

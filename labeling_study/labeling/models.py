@@ -50,15 +50,20 @@ class Materials(models.Model):
         return [self.bundle.candidates[name] for name in self.stimuli]
 
     @cached_property
+    def stored_block_kinds(self) -> set[str]:
+        """The kinds of the bundle's blocks that the study shows."""
+        return {
+            block.kind
+            for candidate in self.bundle.manifest.candidates
+            for condition in self.design.conditions
+            for block in (*candidate.blocks, *condition.explained_by(candidate).values())
+        }
+
+    @cached_property
     def block_kinds(self) -> list[str]:
         """The kinds of block that a trial's page may have to draw."""
-        bundle, first = self.bundle, self.bundle.stimuli[0]
-        kinds = {block.kind for c in bundle.manifest.candidates for block in c.blocks}
-        for condition in self.design.conditions:
-            explained = (condition.explained_by(c).values() for c in bundle.manifest.candidates)
-            kinds |= {block.kind for blocks in explained for block in blocks}
-            kinds |= {display["kind"]} if (display := condition.show(bundle, first)) else set()
-        return sorted(kinds | {"request"})
+        displays = (c.show(self.bundle, self.bundle.stimuli[0]) for c in self.design.conditions)
+        return sorted({"request", *self.stored_block_kinds, *(d["kind"] for d in displays if d)})
 
     @property
     def practice_ids(self) -> list[str]:

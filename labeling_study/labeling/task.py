@@ -13,7 +13,9 @@ from django.utils.translation import gettext as _
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
+from labeling_study.labeling.design.answering import ANSWERS
 from labeling_study.labeling.design.differences import differences
+from labeling_study.labeling.design.displays import DISPLAYS
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.loading import delete_bundle_if_unused
 from labeling_study.labeling.design.nouns import wording_for
@@ -37,6 +39,7 @@ from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.page import with_questionnaires
 from labeling_study.studies.questionnaires.settings import Questionnaire
 from labeling_study.studies.tasks import Check, Step, Summary
+from stimuli_pipeline.bundle import BLOCKS
 
 
 class LabelingTask(DialogueTask):
@@ -95,6 +98,16 @@ class LabelingTask(DialogueTask):
 
     def noun(self, study: Study) -> str:
         return study.materials.bundle.manifest.noun
+
+    def missing_kinds(self, study: Study) -> list[str]:
+        design = study.materials.design
+        missing = {
+            "answer": {design.trials.answer} - ANSWERS.keys(),
+            "display": {condition.display for condition in design.conditions} - DISPLAYS.keys(),
+            "block": study.materials.stored_block_kinds - BLOCKS.keys(),
+        }
+        own = [f'the {part} "{kind}"' for part, kinds in missing.items() for kind in sorted(kinds)]
+        return own + super().missing_kinds(study)
 
     def hidden_settings(self, study: Study) -> list[str]:
         hidden, manifest = ["stimuli"], study.materials.bundle.manifest

@@ -165,7 +165,16 @@ class Task(ABC):
 
     def warnings(self, study: Study) -> list[str]:
         """Tell the researcher what would keep the study from answering its question."""
-        return []
+        return [
+            f"Nobody can take part, because the plug-in with {kind} is not installed. Install it, "
+            "and restart the server. The study can still be exported and backed up."
+            for kind in self.missing_kinds(study)
+        ]
+
+    def missing_kinds(self, study: Study) -> list[str]:
+        """Name the kinds that a study uses, and that no installed plug-in has."""
+        asked = (question for page in self.questionnaires(study) for question in page.questions)
+        return [f'the question "{q.kind}"' for q in asked if not q.is_installed]
 
     def tabs(self, study: Study) -> Mapping[str, str]:
         """Return the `console_tabs`, with any that only some of the task's studies have."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from django.utils.translation import gettext_noop
 from pydantic import AfterValidator, Field, model_validator
 
-from labeling_study.labeling.design.answering import ANSWERS, AnswerKind
+from labeling_study.labeling.design.answering import ANSWERS, AnswerKind, MissingAnswer
 from labeling_study.labeling.design.displays import (
     DISPLAYS,
     AnyCondition,
@@ -222,8 +222,7 @@ class StudyFile(Section, frozen=True):
 
     @property
     def answer_kind(self) -> AnswerKind:
-        # Without its plug-in, a study can still be exported.
-        return ANSWERS.get(self.trials.answer) or AnswerKind()
+        return ANSWERS.get(self.trials.answer) or MissingAnswer()
 
     def condition(self, name: str, alpha: float | None = None) -> Condition:
         """Return the condition of this name, with the α that was drawn for a trial, if any."""

@@ -1,6 +1,7 @@
 """The labeling task's own kinds of question, which make up its default questionnaire."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from random import Random
@@ -106,8 +107,10 @@ class Strategy(kinds.Text, frozen=True):
         return self.text or "How they went about finding the correct label."
 
 
-KINDS: dict[str, type[Question]] = kinds.KINDS | {PRICE: WillingnessToPay, STRATEGY: Strategy}
-AnyQuestion = Annotated[SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS))]
+KINDS = ChainMap[str, type[Question]]({PRICE: WillingnessToPay, STRATEGY: Strategy}, kinds.KINDS)
+AnyQuestion = Annotated[
+    SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS, kinds.MissingQuestion))
+]
 
 
 class Questionnaire(shared.Questionnaire, frozen=True):

@@ -150,7 +150,7 @@ def _pay(participant: Participant, score: Decimal) -> None:
         total = paid.filter(step=F("trial__steps")).aggregate(total=Sum("score"))["total"]
         total = total.quantize(MILLIONTH)
     now, before = ((rate * part).quantize(CENT, ROUND_HALF_UP) for part in (total, total - score))
-    participant.bonus += now - before
+    participant.bonus = max(participant.bonus + now - before, Decimal(0))
     execute(_SET_BONUS, [participant.bonus, participant.pk])
 
 

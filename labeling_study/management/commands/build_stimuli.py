@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from labeling_study.labeling.design.displays import PredictionSet, TopK
 from labeling_study.labeling.design.fitting import SHIFTS
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
 from labeling_study.labeling.results.responses import column_names
@@ -30,7 +29,7 @@ def conditions_of(design: StudyFile) -> "Conditions":
     """Return what the report needs to know of the conditions and the trials, as plain data."""
     from stimuli_pipeline.report.displays import Conditions, Display
 
-    shown = (c for c in design.conditions if isinstance(c, TopK | PredictionSet))
+    shown = (c for c in design.conditions if c.is_reported)
     counts = {shift: getattr(design.trials, kind) for kind, shift in SHIFTS.items()}
     return Conditions(
         [Display(**condition.model_dump(include=set(Display._fields))) for condition in shown],

@@ -46,15 +46,21 @@ def is_stored(info: ValidationInfo) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class ByKind:
-    """A `BeforeValidator`'s function, which reads a table by the class that its `key` names."""
+    """A `BeforeValidator`'s function, which reads a table by the class that its `key` names.
+
+    A stored table whose plug-in is not installed is read by the class `missing`.
+    """
 
     key: str
     kinds: Mapping[str, type[BaseModel]]
+    missing: type[BaseModel] | None = None
 
     def __call__(self, value: Any, info: ValidationInfo) -> Any:
         if not isinstance(value, dict):
             return value
         if (kind := str(value.get(self.key)).strip().lower()) not in self.kinds:
+            if self.missing and is_stored(info):
+                return self.missing.model_validate(value)
             raise ValueError(f"{self.key} must be one of {', '.join(self.kinds)}")
         return self.kinds[kind].model_validate(value, context=info.context)
 

@@ -52,6 +52,8 @@ class ConsentForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 def entrance(request: HttpRequest, slug: str) -> HttpResponse:
     study = find_study(slug)
+    if task_of(study).missing_kinds(study):
+        return unavailable(request, study)
     token = _token_or_404(study, request.GET.get("pass"))
     arrival = prolific.read_arrival(study, request.GET, request.get_host())
     if response := _returning(request, study, token, arrival):
@@ -62,6 +64,12 @@ def entrance(request: HttpRequest, slug: str) -> HttpResponse:
         if arrival.is_signed and "arrival" not in request.GET:
             return redirect(prolific.arrival_link(study, arrival))
     return _consent(request, study, token, arrival)
+
+
+def unavailable(request: HttpRequest, study: Study) -> HttpResponse:
+    """Tell someone to come back later, as the study's plug-in is not installed."""
+    context = {"study": study, "reason": "paused"}
+    return render(request, "studies/turned_away.html", context, status=503)
 
 
 def _returning(

@@ -17,6 +17,7 @@ from labeling_study.studies.flow.events import record_enclosed_events
 from labeling_study.studies.flow.sequence import advance
 from labeling_study.studies.locks import find_participant, mark_active
 from labeling_study.studies.models import Participant
+from labeling_study.studies.tasks import task_of
 
 Json = dict[str, Any]
 
@@ -144,6 +145,9 @@ class Trials(ABC, Generic[Trial]):
         def reply(request: Request, slug: str, key: str) -> HttpResponse:
             sent = parsed(step.reply, request)
             with mark_active(slug, key, task=self.task) as participant:
+                if task_of(participant.study).missing_kinds(participant.study):
+                    # The page keeps its reply, and sends it again until the plug-in is back.
+                    return HttpResponse(status=503)
                 receipt: Json = {"events_saved": record_enclosed_events(participant, request)}
                 due, saved = self.due(participant), False
                 if due and _is_at(due, sent) and self.steps[self.step_kind(due)] is step:

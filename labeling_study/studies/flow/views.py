@@ -8,9 +8,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.studies.enrolment import returning
+from labeling_study.studies.enrolment.entrance import unavailable
 from labeling_study.studies.flow.sequence import current_page, pages_of, submit_page
 from labeling_study.studies.locks import find_participant, mark_active
 from labeling_study.studies.models import Participant
+from labeling_study.studies.tasks import task_of
 
 
 def own_page(
@@ -29,6 +31,8 @@ def own_page(
 
 @own_page
 def page(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if not participant.finished_at and task_of(participant.study).missing_kinds(participant.study):
+        return unavailable(request, participant.study)
     form = None
     if request.method == "POST":
         with mark_active(participant.study.slug, participant.key) as participant:

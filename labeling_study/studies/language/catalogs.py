@@ -15,6 +15,8 @@ from babel.messages import Catalog, Message
 from babel.messages.plurals import get_plural
 from babel.messages.pofile import PoFileError, read_po
 
+from labeling_study.hosting.plugins import in_plugins
+
 FOLDER = Path(__file__).parent
 # The comment, in a .po file, on a sentence that a page's script shows.
 IN_SCRIPTS = "Shown by a script."
@@ -66,8 +68,14 @@ def translations_in(catalog: Catalog) -> dict[str, Forms]:
 
 @cache
 def shipped(language: str) -> Catalog:
+    """Return the translations that come with the product and its plug-ins."""
     path = FOLDER / f"{language}.po"
-    return parse_po(path.read_text(encoding="utf-8")) if path.exists() else Catalog()
+    catalog = parse_po(path.read_text(encoding="utf-8")) if path.exists() else Catalog()
+    for file in in_plugins(path.name):
+        for message in parse_po(file.read_text(encoding="utf-8")):
+            if message.id:
+                catalog.add(message.id, message.string, auto_comments=[IN_SCRIPTS])
+    return catalog
 
 
 @cache

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from random import Random
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from django import forms
 from django.utils.translation import gettext as _
@@ -33,6 +33,8 @@ class Asked(NamedTuple):
 
 class Question(Section, frozen=True):
     """What all kinds of question share."""
+
+    is_installed: ClassVar[bool] = True
 
     name: str = Field(pattern=NAME, description="The question's name in exports.")
     kind: Annotated[str, AnyCase] = Field(description="How it is answered.")
@@ -209,6 +211,18 @@ class Text(Question, frozen=True):
 
     def simulated(self, participant: Participant, rng: Random) -> str:
         return "Simulated participant."[: self.max_length]
+
+
+class MissingQuestion(Question, frozen=True, extra="allow"):
+    """A stored question whose plug-in is not installed. Its answers can still be exported."""
+
+    is_installed: ClassVar[bool] = False
+
+    def asked(self, participant: Participant) -> Iterator[Asked]:
+        yield from ()
+
+    def cell(self, answer: str) -> object:
+        return typed_text(answer)
 
 
 KINDS: dict[str, type[Question]] = {

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.design.settings import AnyCase, Markdown, Section
-from labeling_study.studies.questionnaires.kinds import KINDS, NAME, Question
+from labeling_study.studies.questionnaires.kinds import KINDS, NAME, MissingQuestion, Question
 
 MAX_QUESTIONNAIRES, MAX_QUESTIONS = 20, 100
 # A questionnaire's name is also the name of its page. Other pages have these names, or a hyphen.
@@ -22,7 +22,9 @@ EXAMPLE = {
         {"name": "reliable", "text": "The AI was reliable.", "kind": "scale", "points": 7}
     ],
 }
-AnyQuestion = Annotated[SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS))]
+AnyQuestion = Annotated[
+    SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS, MissingQuestion))
+]
 
 
 class Questionnaire(Section, frozen=True):

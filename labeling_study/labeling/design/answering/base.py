@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from decimal import Decimal
 from random import Random
@@ -9,12 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rest_framework.exceptions import ValidationError
 
+from labeling_study.studies.export.tables import Column
+
 if TYPE_CHECKING:
     from labeling_study.labeling.design.settings import StudyFile, TrialSettings
     from labeling_study.labeling.models import Trial
     from labeling_study.labeling.results.responses import Response
     from labeling_study.studies.design.settings import Question
-    from labeling_study.studies.export.tables import Column
     from stimuli_pipeline.bundle import Bundle
 
 
@@ -35,7 +37,10 @@ class Asked:
 
 
 class Judged(NamedTuple):
-    """An answer as it is saved. `score` is the share of `bonus_per_correct` that it is worth."""
+    """An answer as it is saved. `score` is the share of `bonus_per_correct` that it is worth.
+
+    A negative score takes from the bonus, which never falls below zero.
+    """
 
     label: int | None
     correct: bool
@@ -87,3 +92,16 @@ class AnswerKind:
     def simulate(self, asked: Asked, label: int, rng: Random) -> dict[str, Any]:
         """Return the `label`, `found_by` and `value` of a simulated person who believes `label`."""
         return {"label": label, "found_by": "button"}
+
+
+class MissingAnswer(AnswerKind):
+    """A kind of answer whose plug-in is not installed. What it saved can still be exported."""
+
+    def columns(self) -> list[Column[Response]]:
+        def values(response: Response) -> str:
+            return json.dumps([one.value for one in (response.first, response.answer) if one])
+
+        return [
+            Column("values", "What the plug-in saved with each answer, as a JSON list.", values),
+            Column("score", "The share of the bonus that it was worth.", lambda r: r.answer.score),
+        ]

@@ -1,6 +1,6 @@
 """Conditions: a display of advice with its parameters. To add one, add it to `DISPLAYS`."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, SerializeAsAny
 
@@ -20,10 +20,19 @@ __all__ = [
     "TopK",
 ]
 
+
+class MissingDisplay(Condition, frozen=True, extra="allow"):
+    """A stored condition whose plug-in is not installed. Its answers can still be exported."""
+
+    shows_labels: ClassVar[bool] = True
+
+
 DISPLAYS: dict[str, type[Condition]] = {
     "none": Condition,
     "top_k": TopK,
     "set": PredictionSet,
     "dialogue": DialogueDisplay,
 }
-AnyCondition = Annotated[SerializeAsAny[Condition], BeforeValidator(ByKind("display", DISPLAYS))]
+AnyCondition = Annotated[
+    SerializeAsAny[Condition], BeforeValidator(ByKind("display", DISPLAYS, MissingDisplay))
+]

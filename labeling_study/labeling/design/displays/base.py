@@ -24,6 +24,8 @@ class Condition(Section, frozen=True):
     display: Annotated[str, AnyCase] = Field(description="How predictions are shown.")
 
     shows_labels: ClassVar[bool] = False
+    # Whether the report of build_stimuli can tell how good this display's labels are.
+    is_reported: ClassVar[bool] = False
 
     @property
     def title(self) -> str:

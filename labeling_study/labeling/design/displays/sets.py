@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from random import Random
-from typing import Literal
+from typing import ClassVar, Literal
 
 from django.utils.translation import gettext as _
 from pydantic import Field
@@ -21,6 +21,8 @@ def _at_least(share: float) -> str:
 
 class PredictionSet(Predictions, frozen=True):
     """A conformal prediction set."""
+
+    is_reported: ClassVar[bool] = True
 
     scores: bool = Field(False, description="Show each label's softmax score.")
     tell_accuracy: bool = Field(True, description="Say what coverage the sets are built to have.")

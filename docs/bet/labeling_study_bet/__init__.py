@@ -1,0 +1,37 @@
+"""A bet: besides choosing a label, the participant stakes part of their bonus on the advice."""
+
+from decimal import Decimal
+from random import Random
+from typing import Any
+
+from labeling_study.labeling.design.answering import ANSWERS, AnswerError, Asked, Judged
+from labeling_study.labeling.design.answering.buttons import Buttons
+from labeling_study.labeling.results.responses import Response
+from labeling_study.studies.export.tables import Column
+
+# In percent of the bonus for one correct label.
+STAKES = (0, 50, 100)
+
+
+class Bet(Buttons):
+    stakes = STAKES
+
+    def judge(self, asked: Asked, label: int | None, value: Any) -> Judged:
+        judged = super().judge(asked, label, None)
+        if value not in (STAKES if asked.shown else [None]):
+            raise AnswerError("A stake is needed where the AI shows labels, and only there.")
+        won = Decimal(value or 0) / (100 if asked.trial.true_label in asked.shown else -100)
+        return judged._replace(score=judged.score + won, value=value)
+
+    def columns(self) -> list[Column[Response]]:
+        return [
+            Column("stake", "In percent of the bonus for a label.", lambda r: r.answer.value),
+            Column("bet_score", "correct, plus or minus the stake.", lambda r: r.answer.score),
+        ]
+
+    def simulate(self, asked: Asked, label: int, rng: Random) -> dict[str, Any]:
+        stake = rng.choice(STAKES) if asked.shown else None
+        return super().simulate(asked, label, rng) | {"value": stake}
+
+
+ANSWERS["bet"] = Bet()
