@@ -1,10 +1,8 @@
 """Write results to a folder without replacing another study's results, or anyone's own files."""
 
 import hashlib
-import html
 import json
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -58,7 +56,8 @@ class ResultsFolder:
             self._refuse_if_edited(name)
         if recorded == [] or not any((path / name).exists() for name in self._checksums):
             recorded = source
-        self._earlier = Source(*recorded) if recorded else _unrecorded_source(path / main_file)
+        # Version 0.1 recorded no source.
+        self._earlier = Source(*recorded) if recorded else None
         if self._earlier and not source.may_replace(self._earlier):
             raise AnalysisError(
                 f'{path} holds the results of another study or cohort ("{self._earlier.name}", '
@@ -91,23 +90,6 @@ class ResultsFolder:
                 f"{file} was edited, or is not from this command, and is left as it is. Move it, "
                 "or give --out another folder."
             )
-
-
-def _unrecorded_source(main_file: Path) -> Source | None:
-    """Work out the source of results that version 0.1 wrote. Its power curves name none."""
-    folder, described = main_file.parent, main_file.with_name("study.json")
-    if (folder / ".collaborate.json").exists() and described.exists():
-        description = Description.model_validate_json(described.read_bytes())
-        return Source.of(description, "simulated", folder, folder)
-    if main_file.suffix != ".html" or not main_file.exists():
-        return None
-    page = html.unescape(main_file.read_text("utf-8"))
-    notice, name, protocol = (
-        "".join(re.findall(pattern, page)[:1])
-        for pattern in (r"<strong>(\w+)", "<title>Results of (.*)</title>", r"SHA-256 is (\w+)")
-    )
-    cohort = {"Simulated": "simulated", "Researchers": "preview"}.get(notice, "real")
-    return Source(name or "diagnosis", cohort, "", protocol)
 
 
 def _checksum(content: bytes) -> str:

@@ -127,19 +127,26 @@ def test_the_human_takes_a_set_as_evidence_only_if_it_singles_something_out(ddxp
     assert human.propose(view, [Round(first, other)], 1).labels == other
 
 
-@pytest.mark.parametrize("is_from_version_0_1", [False, True])
-def test_a_folder_takes_more_patients_but_not_another_experiment(ddxplus, is_from_version_0_1):
+def test_a_folder_takes_more_patients_but_not_another_experiment(ddxplus):
     out = ddxplus.with_name("run")
     command = ["collaborate", "--ddxplus", ddxplus, "--out", out, "--complementarity=0.3"]
     run(*command, "--harm=0.1", "--patients=5")
-    if is_from_version_0_1:
-        as_version_0_1_wrote_it(out)
     assert "another study" in refusal(*command, "--harm=0.2", "--patients=5")
     assert "another study" in refusal(*command, "--harm=0.1", "--patients=5", "--seed=1")
     assert "another study" in refusal(*command, "--harm=0.1", "--ai-findings=all")
     assert "another study" in refusal(*command, "--harm=0.1", "--no-log-scale")
     assert "9 dialogues" in run(*command, "--harm=0.1", "--patients=9")
     assert "The data were exported on" in text_of(out)
+
+
+def test_an_experiment_from_version_0_1_is_kept_whole(ddxplus):
+    out = ddxplus.with_name("run")
+    command = ["collaborate", "--ddxplus", ddxplus, "--out", out, "--complementarity=0.3"]
+    run(*command, "--harm=0.1", "--patients=5")
+    as_version_0_1_wrote_it(out)
+    before = {file.name: file.read_bytes() for file in out.glob("[!.]*")}
+    run(*command, "--harm=0.2", "--patients=5")
+    assert {file.name: file.read_bytes() for file in (out / "earlier").iterdir()} == before
 
 
 def test_a_run_in_which_every_dialogue_failed_does_not_claim_its_folder(ddxplus, model_server):

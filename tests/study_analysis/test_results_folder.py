@@ -71,14 +71,14 @@ def test_a_later_export_of_the_same_study_replaces_its_results(command, first, f
     assert "Wrote" in run(*command("analyze", folder, second))
 
 
-@pytest.mark.parametrize(("cohort", "other"), [("real", "simulated"), ("simulated", "real")])
-def test_a_report_from_version_0_1_stays_its_own_study_s(command, tmp_path, cohort, other):
-    run(*command("analyze", "first", OLD, cohort))
-    as_version_0_1_wrote_it(tmp_path / "out")
-    for description in (NEW | {"slug": "fish"}, OLD | {"protocol_sha256": "bb"}):
-        assert "another study" in refusal(*command("analyze", "second", description, cohort))
-    assert "another study" in refusal(*command("analyze", "later", NEW, other))
-    assert "Wrote" in run(*command("analyze", "later", NEW, cohort))
+@pytest.mark.parametrize("later", [NEW, NEW | {"slug": "fish"}])
+def test_a_report_from_version_0_1_is_kept_whole(command, tmp_path, later):
+    run(*command("analyze", "first", OLD))
+    as_version_0_1_wrote_it(out := tmp_path / "out")
+    before = {name: file for name, file in contents(out).items() if name[0] != "."}
+    for _ in range(2):
+        run(*command("analyze", "later", later))
+        assert contents(out / "earlier") == before
 
 
 def test_a_power_curve_from_version_0_1_is_kept(command, tmp_path):
