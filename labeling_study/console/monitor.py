@@ -14,8 +14,8 @@ from django.db.models import Case, Q, TextField, Value, When
 from django.db.models.functions import Coalesce
 from django.template.defaultfilters import pluralize
 
-from labeling_study.console import charts
 from labeling_study.errors import StudyError
+from labeling_study.studies import charts
 from labeling_study.studies.design.arms import arms_of
 from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.enrolment.prolific import plain_id, with_recruiter_id

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.studies.charts import RATES, LineChart, from_one
 from multi_round import error_bound, max_open_at_once
 
-WIDTH, HEIGHT, MAX_POINTS = 440, 140, 300
+MAX_POINTS = 300
 ERRORS = {"harm": "Counterfactual harm", "complementarity": "Complementarity error"}
 # When a rule needs the true answer in the AI's reply.
 RULES_IN_WORDS = {
@@ -19,7 +20,7 @@ RULES_IN_WORDS = {
 
 @dataclass(frozen=True)
 class Curve:
-    """One error rate. `lines` has SVG polylines for the rate, the target and the bound.
+    """One error rate. The `chart` has the rate, the target and the bound.
 
     `fired` counts the dialogues in which the `rule` applied, and so could be broken.
     """
@@ -32,7 +33,7 @@ class Curve:
     rate: float
     bound: float
     threshold: float
-    lines: dict[str, str]
+    chart: LineChart
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,10 @@ def panel_of(condition: DialogueCondition, cohort: str) -> Panel:
         target, errors = getattr(policy, kind), list(accumulate(history[f"{kind}_error"]))
         rates = [errors[count - 1] / count for count in counts]
         bounds = [error_bound(target, policy.step, count, most) for count in counts]
-        values = {"target": [target] * len(rates), "bound": bounds, "rate": rates}
-        lines = {name: _points(line) for name, line in values.items()}
+        lines = {"Rate": rates, "Bound": [min(bound, 1) for bound in bounds]}
+        chart = LineChart(from_one(dialogues), counts, lines, mark=target, y=RATES)
         threshold = getattr(condition.updates(cohort)[0].stream.thresholds, kind)
         rule = RULES_IN_WORDS[getattr(policy, f"{kind}_rule").name]
         tally = int(errors[-1]), sum(history[f"{kind}_fired"])
-        curves.append(Curve(title, rule, *tally, target, rates[-1], bounds[-1], threshold, lines))
+        curves.append(Curve(title, rule, *tally, target, rates[-1], bounds[-1], threshold, chart))
     return Panel(condition.name, dialogues, most, policy.step, curves)
-
-
-def _points(values: list[float]) -> str:
-    return " ".join(
-        f"{WIDTH * n / MAX_POINTS:.1f},{HEIGHT * (1 - value):.1f}" for n, value in enumerate(values)
-    )

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
-from labeling_study.console import charts
 from labeling_study.console.monitor import Monitor
+from labeling_study.studies import charts
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import StoredSummary
 from labeling_study.studies.privacy.erasure import exclude, withdraw

@@ -33,6 +33,9 @@ def from_zero(highest: float) -> Axis:
     return Axis(0, count * step, {n * step: f"{n * step:,}" for n in range(count + 1)})
 
 
+RATES = Axis(0, 1, {0: "0", 0.25: "0.25", 0.5: "0.5", 0.75: "0.75", 1: "1"})
+
+
 def from_one(last: int) -> Axis:
     step = _round_step(last / 2)
     return Axis(0.5, last + 0.5, {n: str(n) for n in (1, *range(step, last + 1, step))})
@@ -62,6 +65,7 @@ class LineChart:
     """Lines over the same `xs`, which leave out values that are NaN.
 
     `band` is a lower and an upper line to fill between, and `mark` a level to draw across.
+    Without `y`, that axis reaches from 0 to the highest value.
     """
 
     def __init__(
@@ -71,8 +75,9 @@ class LineChart:
         lines: Mapping[str, Values],
         band: tuple[Values, Values] | None = None,
         mark: float = 0,
+        y: Axis | None = None,
     ) -> None:
-        y = from_zero(np.nanmax([*lines.values(), *(band or ())], initial=mark))
+        y = y or from_zero(np.nanmax([*lines.values(), *(band or ())], initial=mark))
         across = WIDTH * x.shares(xs)
 
         def points(values: Values) -> list[str]:
