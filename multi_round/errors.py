@@ -1,4 +1,7 @@
-class CollaborationError(Exception):
+from user_errors import UserError
+
+
+class CollaborationError(UserError):
     """A run can't go on. The message names the cause and the remedy."""
 
 

@@ -102,6 +102,7 @@ class UserError(Exception):
     def __init__(
         self, problem: str = "", *remedies: str, details: str = "", place: str = ""
     ) -> None:
+        self.problem, self.remedies = problem, remedies
         self.message = Message.of(problem, *remedies, details=details, place=place)
         super().__init__(self.message.text)
 

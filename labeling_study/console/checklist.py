@@ -5,7 +5,7 @@ from decimal import Decimal
 from django.urls import reverse
 
 from labeling_study.console.monitor import median_minutes
-from labeling_study.console.settings_form.wording import in_page_words
+from labeling_study.studies.console_pages import in_page_words
 from labeling_study.studies.design.lifecycle import obstacles_to_opening
 from labeling_study.studies.models import Study
 from labeling_study.studies.payments.money import format_money

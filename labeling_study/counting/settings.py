@@ -32,6 +32,7 @@ from labeling_study.studies.questionnaires.settings import (
 )
 from multi_round import Policy
 from multi_round.shapes.scenes import COUNTS, SIGHTS, VISION_NOISE
+from user_errors import SettingError, phrase
 
 TASK = "counting"
 MINUTES_PER_TRIAL = 0.65
@@ -158,8 +159,10 @@ ARMS, PAPER_ARMS = _arms(0.1, 0.2), _arms(0.5, 0.7)
 class CountingFile(Section, frozen=True):
     preset: Annotated[Literal["default", "replication"], AnyCase] = Field(
         "default",
-        description='"replication" has the paper\'s arms, and turns trials.log_scale off. People '
-        "meet its δ with little help, so the AI adds few counts.",
+        description=phrase(
+            '"replication" has the paper\'s arms, and turns {trials.log_scale} off. People '
+            "meet its δ with little help, so the AI adds few counts."
+        ),
     )
     study: StudySettings = StudySettings()
     recruiting: RecruitingSettings = RecruitingSettings()
@@ -195,9 +198,11 @@ class CountingFile(Section, frozen=True):
         if self.preset == "replication" and (
             self.trials.log_scale or self.conditions != PAPER_ARMS
         ):
-            raise ValueError(
-                "conditions and trials.log_scale are fixed by the replication preset. To change "
-                'them, set preset to "default"'
+            raise SettingError(
+                phrase(
+                    "the conditions and {trials.log_scale} are fixed by the replication preset. To "
+                    'change them, set {preset} to "default"'
+                )
             )
         if len({condition.name.lower() for condition in self.conditions}) < len(self.conditions):
             raise ValueError("two conditions have the same name")

@@ -1,14 +1,15 @@
 """Run a command for the console, in a process that gives way to the participants' requests."""
 
+import json
 import math
 import mmap
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Thread
@@ -19,11 +20,20 @@ from filelock import BaseFileLock, FileLock, Timeout
 from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import require_room
 from labeling_study.hosting.scratch import scratch
+from user_errors import Message
 
 REPORT = "report.html"
 REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 MAX_CORES = 4
 _DISK_FULL, _TOO_LARGE = "disk full", "too large"
+# With this variable set, a command writes its messages as data, and a refusal has this exit code.
+FOR_PAGE, REFUSED = "LABELING_STUDY_FOR_PAGE", 3
+_RECORD = "message: "
+
+
+def as_record(message: Message) -> str:
+    """Return a message as a line of the log. A progress bar may not have ended its own line."""
+    return f"\n{_RECORD}{json.dumps(asdict(message))}"
 
 
 @dataclass(frozen=True)
@@ -62,18 +72,25 @@ class BackgroundCommand:
         return self.log.rpartition("\n")[2]
 
     @property
-    def failure(self) -> str:
+    def messages(self) -> list[Message]:
+        """The command's notes so far, and last its refusal, if it has refused."""
+        lines = (line for line in self.log.split("\n") if line.startswith(_RECORD))
+        return [Message(**json.loads(n.removeprefix(_RECORD))) for n in lines if n.endswith("}")]
+
+    def failure(self, labels: Mapping[str, str] = {}) -> str:
+        """Return why the run failed, if it did, for a page whose fields have these `labels`."""
         if self.is_running or not self._exit_code.exists():
             return ""
-        reason = self.log.partition("CommandError: ")[2] or self.last_log_line
+        if (code := self._exit_code.read_text()) == str(REFUSED):
+            return self.messages[-1].on_page(labels)
         messages = {
             "0": "",
-            "1": reason or "It gave no reason.",
+            "1": self.last_log_line or "It gave no reason.",
             _DISK_FULL: "It was stopped before it filled the server's disk. Make room there.",
             _TOO_LARGE: f"It was stopped at the limit of {self.max_memory / 2**30:g} GB of memory. "
             "Upload fewer items or smaller pictures, or a bundle that you have built elsewhere.",
         }
-        return messages.get(self._exit_code.read_text(), "It was stopped before its end.")
+        return messages.get(code, "It was stopped before its end.")
 
     @property
     def _exit_code(self) -> Path:
@@ -105,6 +122,7 @@ class BackgroundCommand:
             program = [sys.executable, "-P", "-X", "utf8", "-m", "labeling_study"]
             environment = os.environ | {
                 "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+                FOR_PAGE: "1",
                 # The command decodes files that anyone may have made, and pays nobody.
                 "LABELING_STUDY_PROLIFIC_TOKEN": "",
             }

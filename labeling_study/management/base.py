@@ -1,21 +1,21 @@
 """What every command shares: the data folder, and one message for a user's mistake."""
 
 import argparse
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
-from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
+from labeling_study.hosting.background import FOR_PAGE, REFUSED, as_record
 from labeling_study.hosting.data_folder import prepare_data_folder
 from labeling_study.studies.models import Cohort
 from labeling_study.studies.records import save_all_records
-from multi_round.errors import CollaborationError
-from spreadsheets import SheetError, number
-from stimuli_pipeline.errors import PipelineError
-from study_analysis.errors import AnalysisError
+from spreadsheets import typed_number
+from user_errors import Message, UserError
 
 DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "no_color", "force_color"}
 
@@ -34,7 +34,7 @@ def seed(text: str) -> int:
 
 def share(low: float, high: float) -> Callable[[str], float]:
     def fraction(text: str) -> float:
-        value = number(text[:-1]) / 100 if text.endswith("%") else number(text)
+        value = float(typed_number(text, is_share=True))
         if not low <= value <= high:
             raise argparse.ArgumentTypeError(
                 f'"{text}" is not from {low:g} to {high:g}. Write 0.1 or 10% for a tenth'
@@ -90,7 +90,10 @@ class ProductCommand(BaseCommand):
             if self.needs_database and prepare_data_folder(self.only_reads):
                 save_all_records()
             return super().execute(*args, **options)
-        except (StudyError, PipelineError, AnalysisError, CollaborationError, SheetError) as error:
+        except UserError as error:
+            if FOR_PAGE in os.environ:
+                self.note(error.message)
+                sys.exit(REFUSED)
             raise CommandError(str(error)) from error
         except OSError as error:
             raise CommandError(
@@ -102,6 +105,11 @@ class ProductCommand(BaseCommand):
             ) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
+
+    def note(self, note: str | Message) -> None:
+        """Say something to the researcher, or hand it to the page that started the command."""
+        message = Message.of(note) if isinstance(note, str) else note
+        self.say(as_record(message) if FOR_PAGE in os.environ else f"- {message}")
 
     def say(self, *lines: str) -> None:
         self.stdout.write("\n".join(lines))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeVar
 
 from django import forms
@@ -13,9 +13,11 @@ from django.shortcuts import get_object_or_404, redirect
 from pydantic import BaseModel
 
 from labeling_study.errors import StudyError
+from labeling_study.studies.design.marks import label_of
 from labeling_study.studies.design.settings_file import parse_settings
 from labeling_study.studies.models import Cohort, Study
-from spreadsheets import SheetError
+from labeling_study.studies.tasks import task_of
+from user_errors import Message, UserError
 
 View = Callable[..., HttpResponseBase]
 Design = TypeVar("Design", bound=BaseModel)
@@ -41,6 +43,23 @@ class NewStudyForm(forms.Form):
         return parse_settings(model, config.name, config.read()) if config else None
 
 
+def in_page_words(said: str | Message, study: Study) -> str:
+    """Word a message with the labels of a study's Settings page."""
+    task = task_of(study)
+    labels = _labels(task.settings_model, *task.hidden_settings(study))
+    return (Message.of(said) if isinstance(said, str) else said).on_page(labels)
+
+
+@cache
+def _labels(model: type[BaseModel], *hidden: str) -> dict[str, str]:
+    return {
+        f"{section}.{key}": label_of(key, field)
+        for section, table in model.model_fields.items()
+        for key, field in getattr(table.annotation, "model_fields", {}).items()
+        if section not in hidden and f"{section}.{key}" not in hidden
+    }
+
+
 def chosen_cohort(request: HttpRequest) -> str:
     return next((c for c in Cohort.values if c == request.GET.get("cohort")), Cohort.REAL.value)
 
@@ -61,12 +80,13 @@ def study_page(view: View) -> View:
 
     @wraps(view)
     def page(request: HttpRequest, slug: str, **parts: Any) -> HttpResponseBase:
+        study = get_object_or_404(Study, slug=slug)
         try:
-            return view(request, get_object_or_404(Study, slug=slug), **parts)
-        except (StudyError, SheetError) as error:
+            return view(request, study, **parts)
+        except UserError as error:
             if request.method != "POST":
                 raise
-            messages.error(request, str(error))
+            messages.error(request, in_page_words(error.message, study))
             return redirect(request.get_full_path())
 
     return page

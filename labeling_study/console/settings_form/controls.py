@@ -18,13 +18,14 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, ByKind, KindName, OneOf
+from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, ByKind, KindName, OneOf, label_of
+from spreadsheets import typed_number
+from user_errors import SettingError, phrase
 
 Sent = Mapping[str, Any]
 MAX_ROWS = 100
 # What one row is called, where that is not the list's name without its "s".
 _NOUNS = {"exclude": "rule"}
-_NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 
 
 @dataclass
@@ -38,8 +39,7 @@ class Control:
 
     @property
     def label(self) -> str:
-        words = re.sub(r" (ms|seconds)$", r" (\1)", self.key.replace("_", " "))
-        return self.declared.title or words.capitalize()
+        return label_of(self.key, self.declared)
 
     def limit(self, name: str) -> Any:
         """Return a constraint of the declaration, such as `max_length`, or `None`."""
@@ -65,7 +65,7 @@ class Control:
         return self.show(sent.get(name, otherwise).replace("\0", ""))
 
     def parse(self, typed: Any, currency: str) -> Any:
-        """Return the setting's value, or raise `ValueError` with what to do."""
+        """Return the setting's value, or raise `SettingError` with what to do."""
         return None if self.optional and not typed else typed
 
     def parts(self, typed: Any) -> Iterator[tuple[Any, "Control"]]:
@@ -136,27 +136,18 @@ class Number(Control):
     def parse(self, typed: str, currency: str) -> Any:
         if self.optional and not typed:
             return None
-        text, is_share = typed.removesuffix("%").strip(), 1 in (self.limit("le"), self.limit("lt"))
-        if re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
-            raise ValueError("type no separator between thousands")
-        if self.kind is int and not re.fullmatch(r"[+-]?\d{1,30}", typed):
-            raise ValueError("enter a whole number")
-        if not _NUMBER.fullmatch(text) or (text != typed and not is_share):
-            raise ValueError("enter a number")
-        number = Decimal(text.replace(",", "."))
-        return self.kind(number if text == typed else number / 100)
+        if self.kind is int:
+            return int(typed_number(typed, "enter a whole number", places=0))
+        return self.kind(typed_number(typed, is_share=1 in (self.limit("le"), self.limit("lt"))))
 
 
 def parse_amount(typed: str, currency: str) -> Decimal:
     """Read an amount that is typed as 5, 5.50, 5,50 or with the study's currency, as $5."""
-    text = typed.removeprefix(currency).removesuffix(currency).strip()
-    if symbols := [sign for sign in text if unicodedata.category(sign) == "Sc"]:
-        raise ValueError(
-            f"the study pays in {currency}. Leave out {symbols[0]}, or change study.currency"
-        )
-    if not re.fullmatch(r"-?(\d{1,9}([.,]\d{0,2})?|[.,]\d{1,2})", text):
-        raise ValueError("enter an amount, such as 5.00")
-    return Decimal(text.replace(",", ".")).quantize(Decimal("0.00"))
+    text = typed.removeprefix(currency).removesuffix(currency)
+    if signs := [sign for sign in text if unicodedata.category(sign) == "Sc"]:
+        problem = "the study pays in {own}. Leave out {other}, or change {study.currency}"
+        raise SettingError(phrase(problem, own=currency, other=signs[0]))
+    return typed_number(text, remedy="enter an amount, such as 5.00", places=2)
 
 
 class Amount(Control):

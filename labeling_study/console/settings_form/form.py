@@ -15,12 +15,13 @@ from labeling_study.console.settings_form.controls import (
     Table,
     controls_of,
 )
-from labeling_study.console.settings_form.wording import in_page_words, remedy, settings_named_in
 from labeling_study.errors import StudyError
-from labeling_study.studies.console_pages import fingerprint
+from labeling_study.studies.console_pages import fingerprint, in_page_words
 from labeling_study.studies.design.settings import Section
+from labeling_study.studies.design.settings_file import message_of
 from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
+from user_errors import Message, SettingError
 
 ALWAYS_EDITABLE = "recruiting."
 CONFLICT = (
@@ -109,8 +110,8 @@ class Field:
             return [part.value(currency) for part in self.parts]
         try:
             return self.control.parse(self.typed, currency)
-        except ValueError as error:
-            self.form.add_error(self.name, str(error))
+        except SettingError as error:
+            self.form.add_error(error.message, self.name)
             return self.typed
 
 
@@ -186,7 +187,7 @@ class SettingsForm:
             if sent == self.shown[name]:
                 self.fields[name].typed = self._stored[name]
             elif stored not in (self.shown[name], sent):
-                self.add_error(name, CONFLICT)
+                self.add_error(Message.of(CONFLICT), name)
             self.shown[name] = stored
 
     def design(self) -> Section | None:
@@ -211,16 +212,16 @@ class SettingsForm:
                 return design
         except ValidationError as error:
             for problem in error.errors():
-                self.add_error(".".join(map(str, problem["loc"])), remedy(problem))
+                self.add_error(message_of(problem), ".".join(map(str, problem["loc"])))
         except StudyError as error:
-            self.add_error("", str(error))
+            self.add_error(error.message)
         return None
 
-    def add_error(self, name: str, message: str) -> None:
-        """Note a problem at the field that holds `name`, or else at the first that it speaks of."""
+    def add_error(self, message: Message, name: str = "") -> None:
+        """Note a problem at the field that holds `name`, or else at the message's own place."""
         while name and name not in self._every_field:
             name = name.rpartition(".")[0]
-        name = name or next((n for n in settings_named_in(message) if n in self.fields), "")
+        name = name or (message.place if message.place in self._every_field else "")
         words = in_page_words(message, self.study).rstrip(".")
         self.errors.setdefault(name, f"{words[:1].upper()}{words[1:]}.")
 

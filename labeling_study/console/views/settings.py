@@ -42,7 +42,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         except lifecycle.WouldDeleteError as error:
             question = str(error)
         except StudyError as error:
-            form.add_error("", str(error))
+            form.add_error(error.message)
     return _render(request, form, design, question=question, waits_for=form.problems())
 
 

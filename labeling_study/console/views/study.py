@@ -6,8 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.console.checklist import checklist
-from labeling_study.console.settings_form.wording import in_page_words
-from labeling_study.studies.console_pages import study_page
+from labeling_study.studies.console_pages import in_page_words, study_page
 from labeling_study.studies.design import lifecycle
 from labeling_study.studies.design.protocol import protocol_hash
 from labeling_study.studies.enrolment.entrance import preview_links

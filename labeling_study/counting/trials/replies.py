@@ -21,6 +21,7 @@ from multi_round.calibration.probabilities import normalised
 from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls
 from multi_round.shapes.scenes import SIGHTS
+from user_errors import phrase
 
 log = logging.getLogger(__name__)
 TRIES = 2
@@ -40,7 +41,7 @@ def check_server(design: CountingFile) -> None:
             check_address(settings.AI_URL)
         except CollaborationError as error:
             raise StudyError(
-                f"ai.model needs LABELING_STUDY_AI_URL on this host. {error}"
+                phrase("{ai.model} needs LABELING_STUDY_AI_URL on this host."), str(error)
             ) from None
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile
 from labeling_study.studies.design.settings_file import toml_value
 from stimuli_pipeline.bundle import Bundle
+from user_errors import named, phrase
 from wordnet_tree import LabelTree
 
 PAPER = StudyFile.model_validate({"preset": "replication"})
@@ -42,7 +43,10 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
             if name not in UNCOMPARED and value != (
                 theirs := getattr(getattr(PAPER, section), name)
             ):
-                yield f"{section}.{name} is {toml_value(value)}, not {toml_value(theirs)}."
+                values = {"own": toml_value(value), "theirs": toml_value(theirs)}
+                yield phrase(
+                    "{name} is {own}, not {theirs}.", name=named(f"{section}.{name}"), **values
+                )
     if design.study.translation or design.study.sentences:
         yield "Participants' pages have a wording of the study's own."
     if design.questionnaires != PAPER.questionnaires:

@@ -13,10 +13,13 @@ from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile,
 from labeling_study.studies.design.settings_file import explain, toml_value
 from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts
 from stimuli_pipeline.settings import StimuliSettings
+from user_errors import UserError, named, phrase
 
 USUAL_TRIALS = 16
 # The level of the factor `shift` that each of the paper's two counts is about.
 SHIFTS = {"clean": "in", "corrupted": "out"}
+_THE_MOST = "Write {kind} = {most} under [trials] for the most that it can serve."
+_OR_BUILD = phrase("Or run build_stimuli with this {--config}.")
 
 
 def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
@@ -51,23 +54,37 @@ def check_fit(design: StudyFile, bundle: Bundle, stimuli: int) -> None:
     if design.stimuli.sampling == "strata":
         _check_strata(trials, bundle)
     elif not trials.count:
-        raise StudyError("Set trials.count: how many trials each participant gets.")
+        raise StudyError(phrase("Set {trials.count}: how many trials each participant gets."))
     elif trials.count > stimuli:
         raise StudyError(
-            f"trials.count is {trials.count}, but there are {stimuli} stimuli, and nobody sees one "
-            "twice. Lower it, or build the bundle with more."
+            phrase(
+                "{trials.count} is {asked}, but there are {held} stimuli, and nobody sees one "
+                "twice. Lower it, or build the bundle with more.",
+                asked=trials.count,
+                held=stimuli,
+            )
         )
     if trials.practice > practice:
         raise StudyError(
-            f"trials.practice is {trials.practice}, but the bundle has {practice} set aside for "
-            "practice. Lower it, or run build_stimuli with this --config."
+            phrase(
+                "{trials.practice} is {asked}, but the bundle has {held} set aside for practice. "
+                "Lower it.",
+                asked=trials.practice,
+                held=practice,
+            ),
+            _OR_BUILD,
         )
     design.answer_kind.check(design, bundle)
-    for condition in design.conditions:
+    for row, condition in enumerate(design.conditions):
         try:
             condition.check(bundle)
         except ValueError as error:
-            raise StudyError(f'In the condition "{condition.name}", {error}.') from None
+            # A plug-in's display may raise a plain ValueError.
+            cause = error if isinstance(error, UserError) else UserError(str(error))
+            problem = phrase(
+                'In the condition "{name}", {it}.', name=condition.name, it=cause.problem
+            )
+            raise StudyError(problem, *cause.remedies, place=f"conditions.{row}") from None
 
 
 def _can_serve(bundle: Bundle, condition: Condition) -> bool:
@@ -98,17 +115,26 @@ def _cut_down(wanted: CellCounts, bundle: Bundle, kind: str) -> CellCounts:
 def _check_strata(trials: TrialSettings, bundle: Bundle) -> None:
     if trials.count not in (None, total := trials.clean.total() + trials.corrupted.total()):
         raise StudyError(
-            f"trials.count is {trials.count}, but this bundle has strata, where trials.clean and "
-            f"trials.corrupted set the number, now {total}. Change those, and leave count out."
+            phrase(
+                "This bundle has strata, so leave {trials.count} out. {trials.clean} and "
+                "{trials.corrupted} set the number of trials, now {total}.",
+                total=total,
+            )
         )
     for kind in SHIFTS:
         wanted = getattr(trials, kind)
         possible = _cut_down(wanted, bundle, kind)
         for cell in (cell for cell in CELLS if possible.of(cell) < wanted.of(cell)):
             raise StudyError(
-                f"trials.{kind} asks for {wanted.of(cell)} {', '.join(cell)} stimuli, and the "
-                f"bundle has {possible.of(cell)}. Lower it, or build the bundle with more. Write "
-                f"{kind} = {toml_value(possible)} under [trials] for the most that it can serve."
+                phrase(
+                    "{name} asks for {asked} {cell} stimuli, and the bundle has {held}.",
+                    name=named(f"trials.{kind}"),
+                    asked=wanted.of(cell),
+                    cell=", ".join(cell),
+                    held=possible.of(cell),
+                ),
+                "Lower it, or build the bundle with more.",
+                phrase(_THE_MOST, page="", kind=kind, most=toml_value(possible)),
             )
 
 
@@ -120,5 +146,6 @@ def _check_built_with(asked: StimuliSettings, bundle: Bundle) -> None:
         if (value := getattr(asked, name)) != (held := getattr(bundle.manifest.settings, name)):
             raise StudyError(
                 f"The config has stimuli.{name} = {toml_value(value)}, but the bundle was built "
-                f"with {toml_value(held)}. Match it, or run build_stimuli with this --config."
+                f"with {toml_value(held)}. Match it.",
+                _OR_BUILD,
             )

@@ -12,6 +12,7 @@ from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.records import save_record
 from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import TooFewItemsError, select_stimuli
+from user_errors import phrase
 
 Verdict = Decision.Verdict
 
@@ -99,7 +100,8 @@ def _select(materials: Materials, decisions: list[Decision]) -> None:
     except TooFewItemsError:
         raise StudyError(
             "No candidate is left to take its place, so it was not rejected. Undo another "
-            "rejection, or build the bundle again with more items or a higher stimuli.candidates."
+            "rejection, or build the bundle again with more items.",
+            phrase("Or raise {stimuli.candidates}."),
         ) from None
     try:
         check_fit(materials.design, materials.bundle, len(stimuli))

@@ -28,6 +28,7 @@ from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.questionnaires.settings import MAX_QUESTIONNAIRES, check_questionnaires
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
+from user_errors import SettingError, named, phrase
 
 TASK = "labeling"
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
@@ -70,8 +71,8 @@ class TrialSettings(Section, frozen=True):
         1,
         ge=0,
         le=50,
-        description="Practice trials before each block. build_stimuli sets their items aside, so "
-        "that none is a stimulus.",
+        description="Practice trials before each block. Their items are set aside, so that "
+        "none is a stimulus.",
     )
     answer: Annotated[str, AnyCase, AfterValidator(KindName(ANSWERS))] = Field(
         "search",
@@ -151,6 +152,7 @@ class QualitySettings(Section, frozen=True):
     )
 
 
+_FIXED = '{setting} is fixed by the {chosen} preset. To change it, set {preset} to "default"'
 _CONDITION_TABLES = InFile(f"Write one table for each. The displays are: {', '.join(DISPLAYS)}.")
 _QUESTIONNAIRE_TABLES = InFile(
     "Write one table for each. Yours replace the paper's survey. For none, write "
@@ -161,8 +163,10 @@ _QUESTIONNAIRE_TABLES = InFile(
 class StudyFile(Section, frozen=True):
     preset: Annotated[Literal["default", "replication"], AnyCase] = Field(
         "default",
-        description='"replication" changes two defaults to the paper\'s: trials.search is "plain", '
-        "and study.comprehension is off.",
+        description=phrase(
+            '"replication" changes two defaults to the paper\'s: {trials.search} is "plain", '
+            "and {study.comprehension} is off."
+        ),
     )
     stimuli: StimuliSettings = StimuliSettings()
     study: StudySettings = StudySettings()
@@ -191,10 +195,8 @@ class StudyFile(Section, frozen=True):
             if isinstance(given := values.get(section, {}), dict):
                 for name in settings.keys() & given.keys():
                     if given[name] != settings[name]:
-                        raise ValueError(
-                            f"{section}.{name} is fixed by the {preset} preset. To change it, "
-                            'set preset to "default"'
-                        )
+                        setting = named(f"{section}.{name}")
+                        raise SettingError(phrase(_FIXED, setting=setting, chosen=preset))
                 values[section] = given | settings
         return values
 
@@ -206,12 +208,19 @@ class StudyFile(Section, frozen=True):
         check_questionnaires(self.questionnaires, names)
         check_columns(self.questionnaires)
         if not self.trial_count:
-            raise ValueError("trials.clean and trials.corrupted ask for no trial at all")
+            raise SettingError(
+                phrase("{trials.clean} and {trials.corrupted} ask for no trial at all")
+            )
         is_count_known = self.trials.count or self.stimuli.sampling == "strata"
         if self.study.design == "within" and is_count_known and self.trial_count % len(names):
-            raise ValueError(
-                f"{self.trial_count} trials can't be shared equally among {len(names)} "
-                "conditions. Change trials.count, or with strata trials.clean and trials.corrupted"
+            raise SettingError(
+                phrase(
+                    "{count} trials can't be shared equally among {n} conditions. Change "
+                    "{trials.count}, "
+                    "or with strata {trials.clean} and {trials.corrupted}",
+                    count=self.trial_count,
+                    n=len(names),
+                )
             )
         return self
 

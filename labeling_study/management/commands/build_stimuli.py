@@ -101,7 +101,7 @@ class Command(ProductCommand):
         }
         job = Job(**{field.name: options[field.name] for field in fields(Job)})
         with join_processes() as processes:
-            bundle = build_stimuli(job, processes, lambda note: self.say(f"- {note}"))
+            bundle = build_stimuli(job, processes, self.note)
         if bundle:
             self.say(
                 f"Wrote {counted(len(bundle.stimuli), 'stimulus', 'stimuli')}, and "

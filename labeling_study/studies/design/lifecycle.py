@@ -19,6 +19,7 @@ from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Cohort, Payment, Study, this_release
 from labeling_study.studies.records import save_record
 from labeling_study.studies.tasks import task_of
+from user_errors import phrase
 
 log = logging.getLogger(__name__)
 FROZEN = (
@@ -53,19 +54,19 @@ def obstacles_to_opening(study: Study) -> dict[str, str]:
     """Return what keeps a study from being opened, by the setting that would mend it."""
     recruiting, obstacles = study.recruiting, {}
     if not has_own_consent(study):
-        obstacles["study.consent"] = (
-            "It has the sample consent text. Put your own in study.consent."
+        obstacles["study.consent"] = phrase(
+            "It has the sample consent text. Put your own in {study.consent}."
         )
     if recruiting.prolific and not (recruiting.completion_code or recruiting.finish_url):
-        obstacles["recruiting.completion_code"] = (
-            "People from Prolific need a code to be paid. Set recruiting.completion_code."
+        obstacles["recruiting.completion_code"] = phrase(
+            "People from Prolific need a code to be paid. Set {recruiting.completion_code}."
         )
     if recruiting.signed_links and not (
         recruiting.prolific_study and django_settings.PROLIFIC_TOKEN
     ):
-        obstacles["recruiting.signed_links"] = (
-            "To check signed links, set recruiting.prolific_study, and give the server "
-            "LABELING_STUDY_PROLIFIC_TOKEN. Or turn off recruiting.signed_links."
+        obstacles["recruiting.signed_links"] = phrase(
+            "To check signed links, set {recruiting.prolific_study}, and give the server "
+            "LABELING_STUDY_PROLIFIC_TOKEN. Or turn off {recruiting.signed_links}."
         )
     if study.ids_destroyed_at:
         obstacles[""] = (
@@ -80,7 +81,7 @@ def set_state(study: Study, state: str, reason: str = "") -> Study:
         raise StudyError("A study can be opened, paused or closed.")
     with changing(study) as study:
         if state == Study.State.OPEN and (obstacles := obstacles_to_opening(study)):
-            raise StudyError(" ".join(["The study can't be opened.", *obstacles.values()]))
+            raise StudyError("The study can't be opened.", *obstacles.values())
         study.state, study.state_since, study.state_reason = state, timezone.now(), reason
         study.is_archived &= state != Study.State.OPEN
     log.info("%s is %s", study, state)
@@ -139,7 +140,7 @@ def change_settings(study: Study, design: BaseModel, delete_test_data: bool = Fa
         obstacles = obstacles_to_opening(Study(settings=settings))
         if obstacles and study.state == Study.State.OPEN:
             remedy = "An open study can't have these settings. Correct them, or pause it first."
-            raise StudyError(" ".join([remedy, *obstacles.values()]))
+            raise StudyError(remedy, *obstacles.values())
         study.settings = settings
         transaction.on_commit(lambda: save_record(study))
 

@@ -1,5 +1,6 @@
 """What a setting's declaration can say about it, beside its type and its description."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -63,6 +64,11 @@ class ByKind:
                 return self.missing.model_validate(value)
             raise ValueError(f"{self.key} must be one of {', '.join(self.kinds)}")
         return self.kinds[kind].model_validate(value, context=info.context)
+
+
+def label_of(key: str, field: FieldInfo) -> str:
+    """Return what a form calls a setting."""
+    return field.title or re.sub(r" (ms|seconds)$", r" (\1)", key.replace("_", " ")).capitalize()
 
 
 def description_in_file(field: FieldInfo) -> str:

@@ -3,6 +3,8 @@
 import re
 from urllib.parse import urlsplit
 
+from user_errors import SettingError, phrase
+
 ID_PLACE = "{id}"
 
 
@@ -12,9 +14,11 @@ def read_code(text: str) -> str:
     if not re.fullmatch(
         r"[\w-]{0,40}", code := (in_link[1] if in_link else text).strip(), re.ASCII
     ):
-        raise ValueError(
-            "enter a code of up to 40 letters and digits, or Prolific's link that has one. Another "
-            "recruiter's link goes in recruiting.finish_url"
+        raise SettingError(
+            phrase(
+                "enter a code of up to 40 letters and digits, or Prolific's link that has one. "
+                "Another recruiter's link goes in {recruiting.finish_url}"
+            )
         )
     return code
 

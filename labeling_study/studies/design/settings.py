@@ -58,6 +58,7 @@ def _language_code(code: str) -> str:
 AnyCase = BeforeValidator(_lowered)
 Money = Annotated[Decimal, AMOUNT, Field(ge=0, le=1000, decimal_places=2)]
 _MarkdownFile = AfterValidator(partial(_text_or_file, (".md", ".markdown", ".txt"), MAX_TEXT_BYTES))
+_OR_PO_FILE = InFile("Or give the file's name. “init FILE.po --language fr” writes one to fill in.")
 _OR_FILE = InFile("Or give the name of a .md file beside study.toml.")
 Markdown = Annotated[str, LONG_TEXT, _OR_FILE, Field(max_length=MAX_TEXT_BYTES), _MarkdownFile]
 _PoFile = AfterValidator(partial(_text_or_file, (".po",), MAX_PO_BYTES))
@@ -143,10 +144,9 @@ class StudySettings(Section, frozen=True):
         description='The language of participants\' pages. "en" and "de" are built in; the German '
         "is machine-translated. Any other needs a translation.",
     )
-    translation: Annotated[_Po, InFile("Or give the file's name.")] = Field(
+    translation: Annotated[_Po, _OR_PO_FILE] = Field(
         "",
-        description="Your own translation: the text of a .po file. "
-        "“init FILE.po --language fr” writes one to fill in.",
+        description="Your own translation: the text of a .po file.",
     )
     sentences: _Sentences = Field(
         [], max_length=500, description="Replaces single sentences, in any language."

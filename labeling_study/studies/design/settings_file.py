@@ -17,11 +17,27 @@ from tomlkit.items import Comment, Item, Table
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.marks import description_in_file
 from labeling_study.studies.tasks import TASKS
+from user_errors import Message, UserError
 
 MAX_BYTES = 2**20
 MAX_KEY_PARTS = 32
 _KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_KEY_PARTS}}}")
+_REMEDIES = {
+    "missing": "fill this in",
+    "string_too_short": "fill this in",
+    "string_too_long": "use at most {max_length:,} characters",
+    "too_short": "give at least {min_length}",
+    "too_long": "give at most {max_length}",
+    "greater_than": "enter a number above {gt:g}",
+    "greater_than_equal": "enter at least {ge:g}",
+    "less_than": "enter a number below {lt:g}",
+    "less_than_equal": "enter at most {le:g}",
+    "literal_error": "choose {expected}",
+    "decimal_max_places": "use at most {decimal_places} decimals",
+    "decimal_parsing": "enter an amount, such as 5.00",
+}
+_END_OF_NAME_PATTERN = "]{0,29}$"
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -91,14 +107,31 @@ def _plain_keys(value: Any) -> Any:
     return table
 
 
+def message_of(problem: ErrorDetails) -> Message:
+    """Return what pydantic found wrong with a setting, as a clause that says what to do."""
+    limits = problem.get("ctx", {})
+    if isinstance(error := limits.get("error"), UserError):
+        return error.message
+    if limits.get("pattern", "").endswith(_END_OF_NAME_PATTERN):
+        return Message.of(
+            "start with a letter, and use up to 30 letters, digits and _, with no spaces"
+        )
+    remedy = _REMEDIES.get(problem["type"], "").format(**limits)
+    return Message.of(remedy or str(error or problem["msg"]))
+
+
 def explain(problem: ErrorDetails) -> str:
     place = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         return f"{place} is not a setting. Check its spelling and section against what init writes."
-    message = problem["msg"].removeprefix("Value error, ")
+    message = (found := message_of(problem)).text
     if problem["type"] not in ("value_error", "missing") and not isinstance(problem["input"], dict):
         message += f", not {str(problem['input'])[:60]!r}"
-    return f"{place}: {message}." if place else f"{message}."
+    return (
+        f"{place}: {message}."
+        if place and not found.place.startswith(f"{place}.")
+        else f"{message}."
+    )
 
 
 def write_settings(settings: BaseModel, path: Path) -> None:

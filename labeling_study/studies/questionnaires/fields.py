@@ -1,7 +1,5 @@
 """The form fields of questions. Each has its own messages, so that a study can translate them."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -11,8 +9,8 @@ from django import forms
 from django.utils.translation import gettext as _
 
 from labeling_study.studies.language.active import active_language, format_number
+from spreadsheets import ThousandsError, typed_number
 
-_NUMBER = re.compile(r"[+-]?(\d{1,12}([.,]\d{0,6})?|[.,]\d{1,6})")
 MAX_CHARACTERS_IN_A_LINE = 100
 
 
@@ -45,15 +43,14 @@ class NumberField(forms.Field):
         )
 
     def to_python(self, value: Any) -> str:
-        if not (text := unicodedata.normalize("NFKC", value or "").replace("−", "-").strip()):
+        if not (value or "").strip():
             return ""
-        # 1,500 may be a thousand and a half in English, and so may 1.500 in German.
-        thousands = re.escape(get_group_symbol(active_language().locale))
-        if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}{thousands}\d{{3}}", text):
-            raise forms.ValidationError([self._remedy, _("Type no separator between thousands.")])
-        if not _NUMBER.fullmatch(text):
-            raise forms.ValidationError(self._remedy)
-        number = Decimal(text.replace(",", "."))
+        try:
+            thousands = get_group_symbol(active_language().locale)
+            number = typed_number(value, thousands=thousands)
+        except ValueError as error:
+            hint = [_("Type no separator between thousands.")] * isinstance(error, ThousandsError)
+            raise forms.ValidationError([self._remedy, *hint]) from None
         is_low = self._low is not None and number < self._low
         is_high = self._high is not None and number > self._high
         if is_low or is_high or number != round(number, self._places):

@@ -105,6 +105,13 @@ def test_a_design_that_the_bundle_can_t_serve_is_refused_at_its_field(study, res
     ]
 
 
+def test_a_condition_s_mistake_is_shown_at_its_row_and_names_no_command(study, researcher):
+    assert not (tab := Tab(researcher, study)).save(conditions__3__alpha="0.4")
+    assert tab.problems[0].startswith("Condition 4: In the condition")
+    assert tab.problems[0].endswith("That needs a new study.")
+    assert "build_stimuli" not in tab.text
+
+
 def test_conditions_are_added_moved_and_removed_and_only_saving_stores_them(study, researcher):
     tab = Tab(researcher, study).edit("add conditions").edit("up conditions.4")
     tab.edit("remove conditions.1").edit("down conditions.0")

@@ -15,12 +15,13 @@ from contextlib import chdir
 from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.core.management import CommandError
+from django.core.management import call_command
 from django.db import connection
 from PIL import Image
 
@@ -31,6 +32,7 @@ from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.progress import track
 from tests.commands import run
+from user_errors import Message
 
 CLASSES = ["cat", "dog", "fox", "owl"]
 
@@ -123,14 +125,16 @@ def tab(researcher, settings):
 def _build_in_this_process(monkeypatch):
     """Run the build's command line without the seconds that a new process takes to start."""
 
-    def popen(command, cwd, stdout, **_):
-        try:
-            with chdir(cwd):
-                run(*command[command.index("build_stimuli") :])
-        except CommandError as error:
-            stdout.write(f"CommandError: {error}".encode())
-            stdout.flush()
-        return SimpleNamespace(pid=0, wait=lambda timeout: int(stdout.tell() > 0))
+    def popen(command, cwd, env, stdout, **_):
+        code, said = 0, io.StringIO()
+        with chdir(cwd), patch.dict(os.environ, env):
+            try:
+                call_command(*command[command.index("build_stimuli") :], stdout=said)
+            except SystemExit as refusal:
+                code = refusal.code
+        stdout.write(said.getvalue().encode())
+        stdout.flush()
+        return SimpleNamespace(pid=0, wait=lambda timeout: code)
 
     patched = vars(subprocess) | {"Popen": popen}
     monkeypatch.setattr(background, "subprocess", SimpleNamespace(**patched))
@@ -197,7 +201,7 @@ def test_a_failed_build_says_what_to_change_in_the_page_s_words(tab):
     failure = " ".join(tab.build(leave_out=True, design="german").context["failure"])
     assert "“Calibration share”" in failure
     assert not re.search(r"--|stimuli\.|\[|toml", failure)
-    assert "Enter a number." in tab.build(alpha="a tenth").text
+    assert "Enter a share" in tab.build(alpha="a tenth").text
     assert len(tab.build(design="texts").make().materials.stimuli) == 11
 
 
@@ -207,8 +211,8 @@ def test_what_a_refusal_asks_for_can_be_given_on_the_page(tab):
     frame.to_excel(file := io.BytesIO(), index=False)
     tab.upload("texts.xlsx", file.getvalue())
     for advice, remedy in (
-        ("choose None under “Split”", {"split": "None: use every row"}),
-        ("list the model's classes under “Classes”", {"classes": "\n".join(CLASSES)}),
+        ("choose None there", {"split": "None: use every row"}),
+        ("give “Classes” the model's classes", {"classes": "\n".join(CLASSES)}),
         ("under “Score columns”: w,x,y,z", {"score_columns": "w,x,y,z", "decode_html": True}),
     ):
         failure = " ".join((tab if tab.context["failure"] else tab.build()).context["failure"])
@@ -266,7 +270,7 @@ def test_a_second_click_or_tab_makes_no_second_study_and_no_unseen_one(tab):
         ("a.zip", zipped({"b" * 6000: ""}), "limit of 10 files"),
         (
             "a.zip",
-            zipped({"manifest.json": '{"format_version": 2}', "SHA256SUMS": f"{'0' * 64}  ../db"}),
+            zipped({"manifest.json": '{"format_version": 3}', "SHA256SUMS": f"{'0' * 64}  ../db"}),
             "line 1 of SHA256SUMS",
         ),
         ("../a.csv", TEXTS, "plainer name"),
@@ -377,10 +381,12 @@ def test_a_bundle_is_uploaded_with_a_study_toml_and_serves_a_later_study(
     assert study.materials.bundle_checksum == text_bundle.checksum
 
 
-def test_the_page_reads_the_pipeline_s_progress_bar(monkeypatch):
+def test_the_page_reads_the_pipeline_s_progress_bar(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "stderr", log := io.StringIO(newline=None))
     list(track(range(4), "Checking photos", 4))
-    shown = progress(SimpleNamespace(build=SimpleNamespace(log=f"- Read 4.\n{log.getvalue()}")))
+    note = background.as_record(Message.of("Read 4."))
+    (tmp_path / "build.log").write_text(f"{log.getvalue()}{note}\n{note[:30]}")
+    shown = progress(SimpleNamespace(build=background.BackgroundCommand(tmp_path / "build")))
     assert (*shown["notes"], shown["bar"]["stage"], shown["bar"]["percent"]) == (
         *("Read 4.", "Checking photos", "100"),
     )

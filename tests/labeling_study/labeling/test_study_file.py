@@ -36,10 +36,10 @@ def test_a_markdown_file_beside_it_is_read_in(tmp_path):
     [
         ("[stimuli]\nalpah = 0.1", "stimuli.alpah is not a setting"),
         ("alpha = 0.1", "alpha is not a setting"),
-        ("[stimuli]\nalpha = 5", "stimuli.alpha: Input should be less than 1"),
+        ("[stimuli]\nalpha = 5", "stimuli.alpha: enter a number below 1"),
         ("[stimuli]\nalpha = 0,1", "line 2"),
         ('[stimuli]\ncorruptions = ["sleet"]', '"sleet" is not one of'),
-        ("[trials]\nbonus_per_correct = 0.255", "2 decimal places"),
+        ("[trials]\nbonus_per_correct = 0.255", "2 decimals"),
         ("[trials]\nclean = 0\ncorrupted = 0", "no trial at all"),
         ('[study]\nconsent = "gone.md"', "study.consent: there is no file"),
         ('[study]\ndesign = "within"\n[trials]\nclean = {easy_small = 1}', "clean.easy_large"),

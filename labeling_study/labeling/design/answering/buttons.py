@@ -11,6 +11,7 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.design.answering.base import AnswerKind, Asked
 from labeling_study.studies.design.settings import Question
 from stimuli_pipeline.bundle import Bundle
+from user_errors import phrase
 
 if TYPE_CHECKING:
     from labeling_study.labeling.design.settings import StudyFile
@@ -32,7 +33,8 @@ class Buttons(AnswerKind):
         if len(bundle.tree) > MAX_BUTTONS:
             raise StudyError(
                 f"The bundle has {len(bundle.tree):,} classes, and a page has room for "
-                f'{MAX_BUTTONS} buttons. Set trials.answer to "search".'
+                f"{MAX_BUTTONS} buttons.",
+                phrase('Set {trials.answer} to "search".'),
             )
 
     def simulate(self, asked: Asked, label: int, rng: Random) -> dict[str, Any]:

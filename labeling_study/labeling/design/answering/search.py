@@ -11,6 +11,7 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.design.answering.base import AnswerKind, Asked
 from labeling_study.studies.design.settings import Question
 from stimuli_pipeline.bundle import Bundle
+from user_errors import phrase
 
 if TYPE_CHECKING:
     from labeling_study.labeling.design.settings import StudyFile, TrialSettings
@@ -40,8 +41,12 @@ class Search(AnswerKind):
         for condition in design.conditions:
             if condition.has_other_button:
                 raise StudyError(
-                    f'The condition "{condition.name}" has other_button, which needs buttons. '
-                    'Set trials.answer to "buttons", or leave other_button out.'
+                    phrase(
+                        'The condition "{name}" has {other_button}, which needs buttons. Turn it '
+                        'off, or set {trials.answer} to "buttons".',
+                        name=condition.name,
+                    ),
+                    place="trials.answer",
                 )
 
     def simulate(self, asked: Asked, label: int, rng: Random) -> dict[str, Any]:

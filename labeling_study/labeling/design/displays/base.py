@@ -13,6 +13,9 @@ from labeling_study.studies.design.settings import AnyCase, Question, Section
 from labeling_study.studies.language.active import active_language
 from labeling_study.studies.language.catalogs import Language
 from stimuli_pipeline.bundle import NOTE, Block, Bundle, Candidate
+from user_errors import SettingError, phrase
+
+BUILD_AGAIN = phrase("Then run build_stimuli again.", page="That needs a new study.")
 
 
 class Condition(Section, frozen=True):
@@ -116,9 +119,10 @@ class Advice(Condition, frozen=True):
 
     def check(self, bundle: Bundle) -> None:
         if self.note and not any(candidate.note for candidate in bundle.candidates.values()):
-            raise ValueError(
-                "note is true, but no item in the bundle has a note. Give the items a column "
-                "named note, and run build_stimuli again"
+            raise SettingError(
+                phrase("{note} is on, but no item in the bundle has a note"),
+                "Give the items a column named note.",
+                BUILD_AGAIN,
             )
 
     def show(
@@ -171,7 +175,7 @@ class Predictions(Advice, frozen=True):
 
     def check(self, bundle: Bundle) -> None:
         if self.other_button and not self.limit_answers:
-            raise ValueError("other_button needs limit_answers. Set both, or neither")
+            raise SettingError(phrase("{other_button} needs {limit_answers}. Set both, or neither"))
         super().check(bundle)
 
     def show(

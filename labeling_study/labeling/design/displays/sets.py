@@ -8,15 +8,22 @@ from typing import ClassVar, Literal
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from labeling_study.labeling.design.displays.base import Predictions, tested_accuracy
+from labeling_study.labeling.design.displays.base import BUILD_AGAIN, Predictions, tested_accuracy
 from labeling_study.studies.language.active import format_number
 from stimuli_pipeline.bundle import Bundle, Candidate, SetKind
 from stimuli_pipeline.settings import MethodName
+from user_errors import SettingError, named, phrase
 
 
 def _at_least(share: float) -> str:
     """Return a lower bound in percent, rounded down to one decimal, and never as 100."""
     return format_number(min(math.floor(round(1000 * share, 6)), 999) / 10)
+
+
+def _one_of(main: str, others: str) -> str:
+    page = "One that the stimuli were built with. Leave it empty for the main one."
+    template = "One of stimuli.{main}, which is the default, and stimuli.{others}."
+    return phrase(template, page, main=main, others=others)
 
 
 class PredictionSet(Predictions, frozen=True):
@@ -31,8 +38,7 @@ class PredictionSet(Predictions, frozen=True):
         gt=0,
         lt=1,
         examples=[0.05],
-        description="The set's α: one of stimuli.alpha, which is the default, and "
-        "stimuli.other_alphas.",
+        description=_one_of("alpha", "other_alphas"),
     )
     random_alpha: bool = Field(
         False, description="In place of alpha, draw one of the bundle's α for each trial."
@@ -40,13 +46,12 @@ class PredictionSet(Predictions, frozen=True):
     coverage_for: str | None = Field(
         None,
         examples=["all"],
-        description="One of stimuli.coverage_for, which is the default, and "
-        "stimuli.other_coverage_for.",
+        description=_one_of("coverage_for", "other_coverage_for"),
     )
     method: MethodName | None = Field(
         None,
         examples=["raps"],
-        description="One of stimuli.method, which is the default, and stimuli.other_methods.",
+        description=_one_of("method", "other_methods"),
     )
 
     @property
@@ -106,24 +111,27 @@ class PredictionSet(Predictions, frozen=True):
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
         if not (kinds := bundle.manifest.adviser().set_kinds):
-            raise ValueError(
-                "the bundle holds no sets. Set stimuli.calibration_share above 0, and run "
-                "build_stimuli again"
+            raise SettingError(
+                "the bundle holds no sets",
+                phrase("Set {stimuli.calibration_share} above 0."),
+                BUILD_AGAIN,
             )
         others = {"alpha": "alphas", "method": "methods", "coverage_for": "coverage_for"}
         for name, plural in others.items():
             held = dict.fromkeys(getattr(kind, name) for kind in kinds)
             if (asked := getattr(self, name)) is not None and asked not in held:
-                raise ValueError(
-                    f"{name} is {asked}, but the bundle holds sets for {', '.join(map(str, held))}."
-                    f" Add it to stimuli.other_{plural}, and run build_stimuli again"
+                raise SettingError(
+                    f"{name} is {asked}, but the bundle holds sets for {', '.join(map(str, held))}",
+                    phrase("Add it to {others}.", others=named(f"stimuli.other_{plural}")),
+                    BUILD_AGAIN,
                 )
         if self.random_alpha and self.alpha:
-            raise ValueError("alpha and random_alpha are both set. Leave one of them out")
+            raise SettingError(phrase("{alpha} and {random_alpha} are both set. Leave one out"))
         if len(self.alphas(bundle)) == 1 and self.random_alpha:
-            raise ValueError(
-                "random_alpha is true, but the bundle holds these sets at one α. Set "
-                "stimuli.other_alphas or stimuli.alpha_grid, and run build_stimuli again"
+            raise SettingError(
+                phrase("{random_alpha} is on, but the bundle holds these sets at one α"),
+                phrase("Set {stimuli.other_alphas} or {stimuli.alpha_grid}."),
+                BUILD_AGAIN,
             )
 
     def draw_alpha(self, bundle: Bundle, rng: Random) -> float | None:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from labeling_study.labeling.design.displays.base import Predictions, tested_accuracy
 from stimuli_pipeline.bundle import Bundle, Candidate
+from user_errors import SettingError, phrase
 
 
 class TopK(Predictions, frozen=True):
@@ -46,7 +47,9 @@ class TopK(Predictions, frozen=True):
         if self.k > len(bundle.tree):
             raise ValueError(f"k is {self.k}, but there are only {len(bundle.tree)} labels")
         if self.tell_accuracy and self.k > len(bundle.manifest.adviser().top_k_accuracy):
-            raise ValueError(
-                f"tell_accuracy is true, but the bundle does not record the top-{self.k} accuracy. "
-                "Run build_stimuli again, or leave tell_accuracy out"
+            raise SettingError(
+                phrase(
+                    "the bundle does not record the top-{k} accuracy, so turn {tell_accuracy} off",
+                    k=self.k,
+                )
             )

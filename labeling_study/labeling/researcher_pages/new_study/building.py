@@ -6,12 +6,10 @@ from typing import Any
 
 import tomlkit
 
-from labeling_study.labeling.researcher_pages.new_study.choices import ChoicesForm
+from labeling_study.labeling.researcher_pages.new_study.choices import ChoicesForm, in_page_words
 from labeling_study.labeling.researcher_pages.new_study.designs import given_values
 from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
-from labeling_study.labeling.researcher_pages.new_study.wording import in_page_words
 
-_NOTE = re.compile(r"^- (.+)", re.MULTILINE)
 _BAR = re.compile(r"^(?P<stage>\w[\w ]*?) *: +(?P<percent>\d+)%\|.*\| (?P<rest>.*)", re.MULTILINE)
 
 
@@ -36,6 +34,5 @@ def start_build(upload: Upload, form: ChoicesForm) -> None:
 
 def progress(upload: Upload) -> dict[str, Any]:
     """Return the build's notes so far, and its latest progress bar."""
-    log = upload.build.log
-    bars = [bar.groupdict() for bar in _BAR.finditer(log)]
-    return {"notes": map(in_page_words, _NOTE.findall(log)), "bar": bars[-1] if bars else None}
+    bars = [bar.groupdict() for bar in _BAR.finditer(upload.build.log)]
+    return {"notes": map(in_page_words, upload.build.messages), "bar": bars[-1] if bars else None}

@@ -4,36 +4,66 @@ import os
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 from pydantic import ValidationError
 
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study import designs
 from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
-from labeling_study.labeling.researcher_pages.new_study.wording import (
-    LABELS,
-    SETTINGS,
-    in_page_words,
-)
+from labeling_study.studies.design.marks import label_of
+from labeling_study.studies.design.settings_file import message_of
+from spreadsheets import typed_number
 from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
 from stimuli_pipeline.set_methods import SET_METHODS
 from stimuli_pipeline.settings import SAMPLERS
+from user_errors import Message
 
 MAX_COLUMNS_OFFERED = 100
 # The choices that turn a column off, where leaving it empty means something else.
 TURNED_OFF = {"id": "None: number the rows", "split": "None: use every row"}
-# For each role: what it means, and what to call the choice of no column, if that is allowed.
+# For each role: its label, what it means, and what to call the choice of no column, if it has one.
 ROLES = {
-    "file": ("Its file’s name, in every table.", None),
-    "text": ("What participants read.", None),
-    "id": ("What names a text, in every table.", None),
-    "label": ("The right answer.", "None: folders, or columns of 0 and 1"),
-    "group": ("Items of one group, such as a patient, are not split for calibration.", "None"),
-    "note": ("An explanation, which a condition can show.", "None"),
-    "split": ("It marks training items, which are left out.", "A usual one, if there is one"),
-    "factor": ("A property to balance the trials over, and to analyse by.", "None"),
+    "file": ("Picture", "Its file’s name, in every table.", None),
+    "text": ("Text", "What participants read.", None),
+    "id": ("Id", "What names a text, in every table.", None),
+    "label": ("True label", "The right answer.", "None: folders, or columns of 0 and 1"),
+    "group": (
+        "Group",
+        "Items of one group, such as a patient, are not split for calibration.",
+        "None",
+    ),
+    "note": ("Note", "An explanation, which a condition can show.", "None"),
+    "split": (
+        "Split",
+        "It marks training items, which are left out.",
+        "A usual one, if there is one",
+    ),
+    "factor": ("Factor", "A property to balance the trials over, and to analyse by.", "None"),
+}
+# The settings that are fixed once the stimuli are built, each with its section of study.toml.
+SETTINGS = {
+    **dict.fromkeys(("sampling", "count", "calibration_share", "alpha", "method"), "stimuli"),
+    **dict.fromkeys(("coverage_for", "match_top_k", "least_accuracy"), "stimuli"),
+    "practice": "trials",
+}
+_DECLARED = {n: type(getattr(StudyFile(), s)).model_fields[n] for n, s in SETTINGS.items()}
+# The label of the field that stands for each option and setting.
+LABELS = {
+    **{f"--columns {role}=": label for role, (label, *_) in ROLES.items()},
+    **{f"{SETTINGS[name]}.{name}": label_of(name, field) for name, field in _DECLARED.items()},
+    **dict.fromkeys(("--logits", "--probabilities"), "Kind of score"),
+    "stimuli.factors": "Factor",
+    "--classes": "Classes",
+    "--columns scores=": "Score columns",
+    "--decode-html": "Decode HTML",
+    "--leave-out": "Leave out incomplete items",
 }
 SCORE_KINDS = {"probabilities": "Probabilities", "logits": "Logits"}
 SETTING_CHOICES = {"sampling": [*SAMPLERS], "method": [*SET_METHODS]}
+
+
+def in_page_words(message: Message) -> str:
+    return message.on_page(LABELS)
 
 
 class ChoicesForm(forms.Form):
@@ -59,15 +89,13 @@ class ChoicesForm(forms.Form):
         )
         for name, value in self.settings_of(first).items():
             self.fields[name] = _setting_field(name, value)
-        for name, label in LABELS.items():
-            if name in self.fields:
-                self.fields[name].label = label
 
     def _column_field(self, role: str) -> forms.Field:
-        (meaning, none), files = ROLES[role], self.upload.score_files
+        (label, meaning, none), files = ROLES[role], self.upload.score_files
         extra = [TURNED_OFF[role]] if role in TURNED_OFF else []
         return forms.ChoiceField(
             choices=[("", none or "Choose a column"), *((k, k) for k in (*self._columns, *extra))],
+            label=label,
             required=none is None,
             # The rows of two files are paired by their order only if the researcher says so.
             initial=self._guess(role) or (extra[0] if role == "id" and len(files) == 1 else ""),
@@ -90,11 +118,13 @@ class ChoicesForm(forms.Form):
         files = self.upload.score_files
         table = self.upload.tables.get(files[0])
         self.fields["scores"] = forms.ChoiceField(
+            label="Predictions",
             choices=[(path, path) for path in files],
             initial=files[0],
             help_text="A column of scores for each class, headed by its name.",
         )
         self.fields["kind"] = forms.ChoiceField(
+            label=LABELS["--logits"],
             choices=SCORE_KINDS,
             initial="probabilities" if table and table["are_shares"] else "logits",
             help_text="Any scores from 0 up, such as votes, count as probabilities.",
@@ -112,11 +142,14 @@ class ChoicesForm(forms.Form):
         )
         if not self.upload.pictures:
             self.fields["decode_html"] = forms.BooleanField(
+                label=LABELS["--decode-html"],
                 required=False,
                 help_text="Turn the tags and entities of scraped texts into plain text.",
             )
         self.fields["leave_out"] = forms.BooleanField(
-            required=False, help_text="Go on without items that lack a label, a file or scores."
+            label=LABELS["--leave-out"],
+            required=False,
+            help_text="Go on without items that lack a label, a file or scores.",
         )
 
     def settings_of(self, name: str) -> dict[str, Any]:
@@ -143,10 +176,14 @@ class ChoicesForm(forms.Form):
         try:
             self.design = designs.adapted(start, changes, factor)
         except ValidationError as error:
-            problem = error.errors()[0]
-            name = "factor" if "factors" in problem["loc"] else str((None, *problem["loc"])[-1])
-            message = in_page_words(problem["msg"].removeprefix("Value error, ") + ".")
-            self.add_error(name if name in self.fields else None, message)
+            message = message_of(problem := error.errors()[0])
+            place = [*message.place.split("."), *problem["loc"]]
+            name = (
+                "factor"
+                if "factors" in problem["loc"]
+                else next((n for n in place if n in SETTINGS), None)
+            )
+            self.add_error(name and str(name), capfirst(f"{in_page_words(message)}."))
 
     def _column(self, role: str) -> tuple[str, str]:
         """Return the table and the heading that were chosen for a role, or two empty texts."""
@@ -179,8 +216,8 @@ class ChoicesForm(forms.Form):
 
 def _setting_field(name: str, value: Any) -> forms.Field:
     """Return a field for a setting, from its declaration, which also checks what is typed."""
-    declared = type(getattr(StudyFile(), SETTINGS[name])).model_fields[name]
-    options = {"initial": value, "help_text": in_page_words(declared.description or "")}
+    declared = _DECLARED[name]
+    options = {"initial": value, "help_text": in_page_words(Message.of(declared.description or ""))}
     if name in SETTING_CHOICES:
         return forms.ChoiceField(choices=[(key, key) for key in SETTING_CHOICES[name]], **options)
     widget = forms.TextInput({"placeholder": declared.default or ""})
@@ -191,4 +228,11 @@ def _setting_field(name: str, value: Any) -> forms.Field:
 
 class _ShareField(forms.FloatField):
     def to_python(self, value: Any) -> Any:
-        return super().to_python(value.replace(",", ".") if isinstance(value, str) else value)
+        try:
+            return (
+                None
+                if value in self.empty_values
+                else float(typed_number(str(value), is_share=True))
+            )
+        except ValueError:
+            raise forms.ValidationError("Enter a share, such as 0.1 or 10%.") from None

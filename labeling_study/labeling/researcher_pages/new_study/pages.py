@@ -19,10 +19,15 @@ from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Materials
 from labeling_study.labeling.researcher_pages.new_study import reading
 from labeling_study.labeling.researcher_pages.new_study.building import progress, start_build
-from labeling_study.labeling.researcher_pages.new_study.choices import ROLES, ChoicesForm
+from labeling_study.labeling.researcher_pages.new_study.choices import (
+    LABELS,
+    ROLES,
+    SETTINGS,
+    ChoicesForm,
+    in_page_words,
+)
 from labeling_study.labeling.researcher_pages.new_study.designs import cut_to_bundle
 from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
-from labeling_study.labeling.researcher_pages.new_study.wording import SETTINGS, in_page_words
 from labeling_study.studies.console_pages import NewStudyForm, fingerprint
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
@@ -118,7 +123,7 @@ def _choose(request: HttpRequest, upload: Upload, earlier: Any) -> HttpResponse:
         "columns": [form[name] for name in (*ROLES, "scores", "kind") if name in form.fields],
         "designs": [(n, p, json.dumps(form.settings_of(n))) for n, p in form.points.items()],
         "settings": [form[name] for name in SETTINGS],
-        "failure": [] if form.is_bound else in_page_words(upload.build.failure).splitlines(),
+        "failure": [] if form.is_bound else upload.build.failure(LABELS).splitlines(),
     }
     return _render(request, upload, "choose", context)
 
@@ -138,12 +143,14 @@ def _draft(
             return _made(upload, load_study(bundle.folder, slug, design, token=upload.study_token))
         except StudyError as error:
             form.add_error(None, str(error))
-    notes = [*filter(None, map(in_page_words, bundle.manifest.notes))]
-    context = {"form": form, "bundle": bundle, "notes": notes, "cuts": cuts}
+    notes = (
+        bundle.manifest.notes if upload.own_bundle else map(in_page_words, upload.build.messages)
+    )
+    context = {"form": form, "bundle": bundle, "notes": list(notes), "cuts": cuts}
     try:
         context["design"] = fit_to_bundle(design, bundle)
     except StudyError as error:
-        context["misfit"] = str(error) if upload.own_bundle else in_page_words(str(error))
+        context["misfit"] = str(error) if upload.own_bundle else in_page_words(error.message)
     return _render(request, upload, "draft", context)
 
 
