@@ -80,7 +80,8 @@ def _labelled(listing: Listing, classes: Classes, notes: Notes) -> list[tuple[st
         *classes.forms,
     )
     if not items:
-        raise PipelineError(f"No {notes.noun} of {listing.folder} is left.", *classes.forms)
+        forms = classes.forms if unknown else ["Each is a training item, or is missing."]
+        raise PipelineError(f"No {notes.noun} of {listing.folder} is left.", *forms)
     return sorted(items.values())
 
 

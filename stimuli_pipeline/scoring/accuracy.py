@@ -64,6 +64,8 @@ def check_accuracy(
             phrase("\nIf the model really is this weak, set {stimuli.least_accuracy} = 0."),
         )
     notes.add(f"The model's top-1 accuracy is {right / len(sample):.1%}, on {items}.")
+    if scorer.is_saved and right == len(sample) >= ENOUGH_TO_TEST:
+        notes.add("The model is never wrong. Check that the labels are not its own predictions.")
     if zeros := np.isclose(logits[np.arange(len(labels)), labels], math.log(MIN_PROBABILITY)).sum():
         notes.add(
             f"The true label of {counted(int(zeros), notes.noun)} has a probability of 0, so only "
@@ -108,6 +110,9 @@ def _about_order(
     advice = phrase(
         "Write the labels as names, and head each score with its class or correct {--classes}."
     )
+    if (answers == answers[0]).all():
+        always = f'The model always answers "{names[answers[0]]}".'
+        return [always, "If each row's scores are sorted, save their labels beside them."]
     if not order:
         return ["The labels are probably off by one, or belong to other rows.", advice]
     moved = [

@@ -92,6 +92,9 @@ LAYOUTS = {
     "zero-shot": ITEMS.assign(
         labels=NAMES[RANKED].tolist(), scores=np.sort(SCORES)[:, ::-1].tolist()
     ),
+    "pairs": ITEMS.assign(
+        output=[[(*each.values(),) for each in by_rank(n)] for n in range(COUNT)]
+    ),
     "a nested label": ITEMS.assign(model=[*map(nested, range(COUNT))]),
 }
 
@@ -109,6 +112,22 @@ def test_a_layout_is_read_with_no_option(build, layout, suffix):
     example = r'"(\d+)" \(“Note \1.”\) has the label "(\w+)", and the model answers "(\w+)"'
     shown = re.findall(example, build.said)
     assert [RIGHT[int(row)] for row, *_ in shown] == [tuple(words) for _, *words in shown] != []
+
+
+def test_a_pipeline_s_whole_output_may_be_one_object(build):
+    objects = LAYOUTS["zero-shot"][["text", "labels", "scores"]].to_dict("records")
+    assert build.read(ITEMS.assign(result=objects), suffix="jsonl") == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"output": [by_rank(row)[:1] for row in range(COUNT)]}, "top_k=None"),
+        ({"confidence": SCORES.max(axis=1)}, "a score for each class"),
+    ],
+)
+def test_the_top_score_alone_is_refused_at_once(build, columns, cause):
+    assert cause in build.refusal(ITEMS.assign(**columns))
 
 
 def test_a_list_as_numpy_writes_it_is_read(build):

@@ -18,7 +18,7 @@ _DECORATED = re.compile(rf"(?i)\.?(?:{_SCORE}|label|class)[ _.:(-]+(.+?)\)?|(.+?
 def find_class_names(scores: Scores, written: Iterable[str]) -> list[str] | None:
     """Return the classes that the headings and the items' labels name, or None for ImageNet's."""
     headings, labels = scores.headings, {canonical(text): text for text in written if text}
-    numeric = np.flatnonzero(np.isnan(scores.values).mean(axis=0) < 0.5).tolist()
+    numeric = np.flatnonzero(~np.isnan(scores.values).all(axis=0)).tolist()
     is_wide = len(numeric) >= IMAGENET_CLASSES
     if not labels or (is_wide and len(_by_class(headings, numeric, Classes())) == IMAGENET_CLASSES):
         return None
@@ -38,6 +38,12 @@ def find_class_names(scores: Scores, written: Iterable[str]) -> list[str] | None
     )
     if are_numbers and len(labels) == len(columns) and are_classes and scores.has_order:
         return sorted(labels, key=int) if all(map(str.isdecimal, names)) else names
+    if 0 < len(columns) < len(labels) and len(named) < 2:
+        raise scores.refusal(
+            f"has scores only under {first_few([headings[c] for c in columns])}, and there are "
+            f"{len(labels):,} labels. Give each item one row, with a score for each class.",
+            len(labels),
+        )
     unnamed = [headings[column] for column in columns if column not in named] or headings
     raise scores.refusal(
         f"has the columns {first_few(unnamed)}, which none of the labels "

@@ -88,34 +88,29 @@ def read_scores(table: Table, factors: Sequence[str], are_probabilities: bool) -
     named = next(csv.reader([table.columns.get("scores", "")], skipinitialspace=True), [])
     if missing := [heading for heading in named if table.column(heading) is None]:
         raise table.lacks(missing, _WANTED, phrase("Correct {--columns scores=}."))
-    others = {table.name_column, *map(table.column, factors)}
+    others = {table.name_column, table.find("label"), *map(table.column, factors)}
     columns: dict[Any, str] = {table.column(heading): heading for heading in named}
     columns = columns or {p: h for p, h in enumerate(table.headings) if p not in others}
     # Of a file with both logits and probabilities, only the kind that was asked for is read.
     kinds = [{p for p, h in columns.items() if re.search(kind, h)} for kind in _KINDS]
     if all(kinds) and not named:
         columns = {p: h for p, h in columns.items() if p not in kinds[not are_probabilities]}
-    first = {p: _parsed("".join(table.texts(p, slice(1)))) for p in range(len(table.headings))}
-    packed = {p: h for p, h in columns.items() if _scores_in(first[p])}
-    inner = tuple(f"{heading}." for heading in packed.values())
+    starts = {p: [*map(_parsed, table.texts(p, slice(3)))] for p in range(len(table.headings))}
+    first = {p: next(filter(_scores_in, cells), [*cells, None][0]) for p, cells in starts.items()}
+    # A nested key has a column of its own too, which is read only with the object that holds it.
+    inner = tuple(f"{h}." for p, h in columns.items() if _scores_in(first[p]))
     columns = {p: h for p, h in columns.items() if not h.startswith(inner)}
-    plain = Scores(
-        table,
-        [*columns.values()],
-        table.numbers([*columns], "float32"),
-        bool(named),
-    )
-    likely = [p for p in packed if re.search("(?i)logit|prob|score|pred|output", packed[p])]
-    places = [
-        p for p in likely or (packed if named or not plain.candidates else ()) if p in columns
-    ]
+    plain = Scores(table, [*columns.values()], table.numbers([*columns], "float32"), bool(named))
+    packed = [place for place in columns if _scores_in(first[place])]
+    likely = [p for p in packed if re.search("(?i)logit|prob|score|pred|output", columns[p])]
+    places = likely or (packed if named or not plain.candidates else [])
     if places[1:]:
         raise plain.refusal("has several columns of lists.", [[*columns].index(places[0])])
     if not places:
         return plain
     rows = list(map(_parsed, table.texts(places[0])))
     # A zero-shot pipeline sorts each row's scores, and lists their labels in another column.
-    for place in [p for p in first if _are_labels_of(first[p], rows[0])][:1]:
+    for place in [p for p in first if _are_labels_of(first[p], first[places[0]])][:1]:
         pairs = zip(map(_parsed, table.texts(place)), rows, strict=True)
         rows = [dict(zip(*pair, strict=True)) if _are_labels_of(*pair) else {} for pair in pairs]
     rows = list(map(_scores_in, rows))
@@ -143,11 +138,21 @@ def _are_labels_of(labels: Any, scores: Any) -> bool:
     return are_alike and {*map(type, labels)} == {str}
 
 
+def _pair(value: Any) -> Any:
+    """Return the label and the score in a pair of them, whatever their keys, or else None."""
+    match [*value.values()] if isinstance(value, dict) else value:
+        case [str() as label, float() | int() as score] | [float() as score, str() as label]:
+            return label, score
+    return None
+
+
 def _scores_in(value: Any) -> dict[Any, float]:
     """Return the scores in a parsed cell by their labels, or else by their places in a list."""
     match value:
         case [{"label": _, "score": _}, *_] if {*map(type, value)} == {dict}:
             return _scores_in({str(each.get("label")): each.get("score") for each in value})
+        case [_, *_] if all(map(_pair, value)):
+            return dict(map(_pair, value))
         case list():
             return _scores_in(dict(enumerate(value)))
         case {"labels": labels, "scores": scores} if _are_labels_of(labels, scores):
