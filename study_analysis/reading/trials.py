@@ -72,6 +72,9 @@ class Trials:
             option = shlex.join(f"{name}={_likely(sheet, name)}" for name in missing)
             remedy = f"Name the right columns, as with --columns {option}"
             raise sheet.lacks([self.headings.get(n) or n for n in missing], _WANTED, remedy)
+        for name in ("participant", "condition", *LABELS):
+            # These are no prose, so a line break in one is refused.
+            sheet.cells(sheet.column(self.headings.get(name) or name))
         cells = columns.cells_of(sheet, fields, self.headings)
         cells = cells[cells.index.isin(self._kept(sheet))]
         if len(cells) and not is_ours:

@@ -101,6 +101,11 @@ def test_labels_may_be_names(read):
     assert first["shown_labels"] == (first["chosen_label"], first["true_label"])
 
 
+def test_a_label_with_a_line_break_is_refused(read):
+    with pytest.raises(SheetError, match='line 2, has a line break under "true_label"'):
+        read(ANSWERS.assign(true_label="cat\ndog"))
+
+
 def test_a_data_frame_is_read_as_its_file_is(read, tmp_path):
     export = read_export(tmp_path, Description(), None, (), Trials(ANSWERS))
     assert export.answers.equals(read(ANSWERS))
