@@ -19,7 +19,7 @@ class Phrase(str):
     pieces: Pieces
 
 
-def phrase(template: str, /, page: str | None = None, **values: Any) -> Phrase:
+def phrase(template: str, /, page: str | None = None, **values: Any) -> str:
     """Fill in a template, in which any other `{name}` is a setting or an option.
 
     `page` is the template for a page, if that differs: "" says nothing there. A template is never
@@ -30,7 +30,7 @@ def phrase(template: str, /, page: str | None = None, **values: Any) -> Phrase:
     return said
 
 
-def named(name: str) -> Phrase:
+def named(name: str) -> str:
     """Return a setting's or an option's name as a value for `phrase`."""
     said = Phrase(name)
     said.pieces = [("", name)]
@@ -40,7 +40,7 @@ def named(name: str) -> Phrase:
 def _filled(template: str, values: Mapping[str, Any], on_page: bool) -> Pieces:
     pieces = []
     for text, key, spec, _ in Formatter().parse(template):
-        if key not in values:
+        if key is None or key not in values:
             pieces.append((text, key or ""))
         elif on_page and isinstance(values[key], Phrase):
             pieces += [(text, ""), *values[key].pieces]

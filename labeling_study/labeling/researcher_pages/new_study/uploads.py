@@ -24,8 +24,7 @@ from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study import reading
 from labeling_study.studies.models import Study
-from spreadsheets import SheetError
-from stimuli_pipeline.bundle import BundleError
+from user_errors import UserError
 
 if TYPE_CHECKING:
     from labeling_study.labeling.researcher_pages.new_study.outline import Outline
@@ -145,7 +144,7 @@ class Upload:
                 if path.stat().st_size < length:
                     raise StudyError(f"Only a part of {name} arrived. Upload it again.")
                 held = reading.read_file(path)
-            except (StudyError, SheetError, BundleError) as error:
+            except UserError as error:
                 message = str(error).replace(f"{folder}/{reading.UNPACKED}", name)
                 raise StudyError(message.replace(f"{folder}/", "")) from None
             except OSError as error:
