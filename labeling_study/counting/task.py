@@ -10,7 +10,13 @@ from django.utils.translation import ngettext
 
 from labeling_study.counting.models import FINAL, SUMMARY, Round
 from labeling_study.counting.results import export, quality
-from labeling_study.counting.settings import MINUTES_PER_TRIAL, TASK, CountingFile, design_of
+from labeling_study.counting.settings import (
+    MINUTES_PER_TRIAL,
+    PAPER_ARMS,
+    TASK,
+    CountingFile,
+    design_of,
+)
 from labeling_study.counting.trials import failures
 from labeling_study.counting.trials.guesses import TRIALS, in_words
 from labeling_study.counting.trials.pages import pages_for
@@ -120,7 +126,8 @@ class CountingTask(DialogueTask):
             f"There are {trials.count} trials, not 20.": trials.count != paper.trials.count,
             "The looks last {} and {} ms, not 1,000 and 500.".format(*looks): looks != (1000, 500),
             "Correct answers earn a bonus.": trials.bonus_per_correct,
-            "The arms are not the paper's A, B and C.": design.conditions != paper.conditions,
+            "The arms are not the paper's A, B and C.": design.conditions != PAPER_ARMS,
+            "Counts are scored by log p, not by 1 − p.": trials.log_scale,
             "There are questionnaires.": design.questionnaires,
             f'The language is "{design.study.language}".': design.study.language != "en",
             "The quality rules are not those of C.3.": design.quality != paper.quality,

@@ -1,6 +1,5 @@
 """A condition with dialogues, as the code that every task shares needs it."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
@@ -15,14 +14,16 @@ from labeling_study.dialogues.models import Update
 from labeling_study.studies.models import Study
 from labeling_study.studies.sql import execute
 from multi_round import Dialogue, Policy, Thresholds
-from multi_round.calibration.tuning import Settled, tune
+from multi_round.calibration.tuning import DIALOGUES, Settled, tune
 
-# The values from which a target is chosen, the most wanted first.
-HARMS = (0.05, 0.03, 0.02, 0.01)
-COMPLEMENTARITIES = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7)
-# Chosen targets keep the mean reply to this many labels, and to about a third of a few classes.
+# A chosen target is one of these shares of the error rate that there would be with no help. Only
+# the last asks nothing, for an AI that can't help in a short reply.
+SHARES, MAX_HARM = (0.5, 0.65, 0.8, 0.9, 1.2), 0.05
+# A chosen target keeps the mean reply to this many labels, and to about a third of a few classes.
 # That leaves room for people who err more than the simulated ones.
-SHORT_REPLY, MANY_LABELS = 4, 20
+SHORT_REPLY, MANY_LABELS = 4.5, 20
+# A strict target's replies go on growing for long after the tuning has ended.
+LONG_RUN = 1600
 
 
 def failing_targets(stream: Settled) -> list[str]:
@@ -47,8 +48,11 @@ class DialogueCondition:
 
     @cached_property
     def tuning(self) -> Settled:
+        return self._settle(DIALOGUES)
+
+    def _settle(self, dialogues: int) -> Settled:
         rng = self.study.rng_for("tuning")
-        return tune(self.policy, lambda dialogue: self.simulate(dialogue, rng))
+        return tune(self.policy, lambda dialogue: self.simulate(dialogue, rng), dialogues)
 
     @property
     def start(self) -> Thresholds:
@@ -56,15 +60,18 @@ class DialogueCondition:
 
     def with_chosen_targets(self, kinds: Collection[str]) -> Self:
         """Choose these targets by simulation: the most help that fits in short replies."""
-        policy = self.policy
-        max_size = min(SHORT_REPLY, (len(policy.labels) + 2) / 3)
-        rates = COMPLEMENTARITIES if "complementarity" in kinds else [policy.complementarity]
-        for harm in HARMS if "harm" in kinds else [policy.harm]:
-            options = [self._with_targets(harm, rate) for rate in rates]
-            first_short = bisect_left(options, True, key=lambda c: c.tuning.set_size <= max_size)
-            chosen = options[min(first_short, len(options) - 1)]
-            if "harm" not in chosen.tuning.idle_targets:
-                break
+        chosen, max_size = self, min(SHORT_REPLY, (len(self.policy.labels) + 2) / 3)
+        if "harm" in kinds:
+            rates = self._with(harm=1, complementarity=1)._settle(LONG_RUN).idle_targets
+            chosen = self._with(harm=min(MAX_HARM, rates.get("harm", 1) / 2))
+        if "complementarity" in kinds:
+            rates = chosen._with(complementarity=1)._settle(LONG_RUN).idle_targets
+            unhelped = rates.get("complementarity", 1)
+            for share in SHARES:
+                chosen = chosen._with(complementarity=unhelped * share)
+                # The stricter a target, the more its replies vary, so the more room it must leave.
+                if chosen._settle(LONG_RUN).set_size <= 1 + (max_size - 1) * share:
+                    break
         return chosen
 
     @cached_property
@@ -72,9 +79,10 @@ class DialogueCondition:
         """The condition with chosen targets in place of those that fail in simulation."""
         return self.with_chosen_targets(failing_targets(self.tuning))
 
-    def _with_targets(self, harm: float, complementarity: float) -> Self:
+    def _with(self, **targets: float) -> Self:
         policy = copy(self.policy)
-        policy.harm, policy.complementarity = harm, complementarity
+        for kind, target in targets.items():
+            setattr(policy, kind, min(max(round(target, 2), 0.01), 0.99))
         return replace(self, policy=policy)
 
     def updates(self, cohort: str) -> QuerySet[Update]:

@@ -27,7 +27,7 @@ from labeling_study.labeling.results import coding, dialogues, export, quality
 from labeling_study.labeling.results.responses import responses_table
 from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
-from labeling_study.labeling.trials.dialogues import conditions_of
+from labeling_study.labeling.trials.dialogues import conditions_of, with_targets
 from labeling_study.labeling.trials.pages import pages_for
 from labeling_study.labeling.trials.steps import TRIALS
 from labeling_study.labeling.trials.timing import start_clock, start_later_step
@@ -89,6 +89,9 @@ class LabelingTask(DialogueTask):
 
     def check(self, study: Study, design: Any) -> None:
         check_fit(design, study.materials.bundle, len(study.materials.stimuli))
+
+    def completed(self, study: Study, design: Any) -> Any:
+        return with_targets(study.materials, design)
 
     def tabs(self, study: Study) -> Mapping[str, str]:
         tabs = dict(super().tabs(study))

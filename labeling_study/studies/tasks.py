@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from django.db.models import QuerySet
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from labeling_study.studies.flow.steps import Trials
     from labeling_study.studies.questionnaires.settings import Questionnaire
 
+Design = TypeVar("Design")
 Status = Literal["done", "advised", "needed"]
 
 
@@ -94,6 +95,10 @@ class Task(ABC):
     def noun(self, study: Study) -> str:
         """Return what the study's sentences call an item."""
         return "picture"
+
+    def completed(self, study: Study, design: Design) -> Design:
+        """Return checked settings, with what they leave open chosen for the study's materials."""
+        return design
 
     def hidden_settings(self, study: Study) -> list[str]:
         """Return the sections and settings that the materials fix, or leave without effect."""

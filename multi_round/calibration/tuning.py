@@ -26,13 +26,13 @@ class Settled(NamedTuple):
     idle_targets: dict[str, float]
 
 
-def tune(policy: Policy, play: Callable[[Dialogue], Label]) -> Settled:
+def tune(policy: Policy, play: Callable[[Dialogue], Label], dialogues: int = DIALOGUES) -> Settled:
     """Find where a stream settles. `play` plays a dialogue's rounds, and returns its truth."""
     calibrator = Calibrator(policy.labels, policy.harm, policy.complementarity)
     calibrator.policy = copy(policy)
     calibrator.policy.step = STEP
     rows = []
-    for _ in range(DIALOGUES):
+    for _ in range(dialogues):
         dialogue = calibrator.begin()
         errors = dialogue.finish(play(dialogue))[:2]
         rows.append((*dialogue.thresholds, *errors, len(dialogue.ai_sets[-1])))

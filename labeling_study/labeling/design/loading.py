@@ -14,6 +14,7 @@ from labeling_study.labeling.design.strategy_codes import give_default_codes
 from labeling_study.labeling.models import Materials, bundle_folder, open_bundle
 from labeling_study.studies.design.lifecycle import free_slug, new_study
 from labeling_study.studies.models import Study
+from labeling_study.studies.tasks import TASKS
 from stimuli_pipeline.bundle import Bundle, unpack_bundle
 
 
@@ -40,16 +41,19 @@ def stored_bundles() -> list[Bundle]:
 
 
 def make_study(bundle: Bundle, slug: str, design: StudyFile | None, **fields: str) -> Study:
-    manifest, settings = bundle.manifest, fit_to_bundle(design, bundle).model_dump(mode="json")
+    materials = Materials(
+        study=Study(),
+        bundle_checksum=bundle.checksum,
+        stimuli=bundle.manifest.stimuli,
+        practice=" ".join(bundle.manifest.practice),
+    )
+    design = TASKS[TASK].completed(materials.study, fit_to_bundle(design, bundle))
+    settings = design.model_dump(mode="json")
     with bundles_lock(), new_study(slug, TASK, settings, **fields) as study:
         if not bundle.folder.exists():
             raise StudyError("Those stimuli were deleted with another study just now. Try again.")
-        Materials.objects.create(
-            study=study,
-            bundle_checksum=bundle.checksum,
-            stimuli=manifest.stimuli,
-            practice=" ".join(manifest.practice),
-        )
+        materials.study = study
+        materials.save(force_insert=True)
         give_default_codes(study)
     return study
 

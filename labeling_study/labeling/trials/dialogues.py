@@ -7,9 +7,11 @@ from typing import Any
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
 from labeling_study.labeling.design.displays import DialogueDisplay
-from labeling_study.labeling.models import Dialogue, Trial
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.models import Dialogue, Materials, Trial
 from labeling_study.labeling.trials.simulated import Proposer, simulate_dialogue
 from labeling_study.studies.models import Study
+from multi_round import Thresholds
 
 
 def conditions_of(study: Study) -> Mapping[str, DialogueCondition]:
@@ -19,19 +21,35 @@ def conditions_of(study: Study) -> Mapping[str, DialogueCondition]:
 
 @lru_cache(maxsize=32)
 def _conditions(revision: str, study: Study) -> Mapping[str, DialogueCondition]:
-    materials = study.materials
     return {
-        display.name: DialogueCondition(
-            study,
-            display.name,
-            display.model_dump(exclude={"name"}),
-            display.policy(materials.bundle),
-            display.tuned_start,
-            partial(simulate_dialogue, materials, display),
-        )
-        for display in materials.design.conditions
+        display.name: _condition(study, study.materials, display)
+        for display in study.materials.design.conditions
         if isinstance(display, DialogueDisplay)
     }
+
+
+def _condition(study: Study, materials: Materials, display: DialogueDisplay) -> DialogueCondition:
+    return DialogueCondition(
+        study,
+        display.name,
+        display.model_dump(exclude={"name"}),
+        display.policy(materials.bundle),
+        display.tuned_start,
+        partial(simulate_dialogue, materials, display),
+    )
+
+
+def with_targets(materials: Materials, design: StudyFile) -> StudyFile:
+    """Return the design, with a value chosen for each target that a dialogue leaves out."""
+    draft, conditions = Study(settings=design.model_dump(mode="json")), []
+    for display in design.conditions:
+        kinds = [kind for kind in Thresholds._fields if getattr(display, kind, 0) is None]
+        if isinstance(display, DialogueDisplay) and kinds:
+            policy = _condition(draft, materials, display).with_chosen_targets(kinds).policy
+            conditions.append(display.model_copy(update={k: getattr(policy, k) for k in kinds}))
+        else:
+            conditions.append(display)
+    return design.model_copy(update={"conditions": conditions})
 
 
 def dialogue_display(trial: Trial) -> DialogueDisplay | None:

@@ -125,9 +125,11 @@ def change_settings(study: Study, design: BaseModel, delete_test_data: bool = Fa
     Previews and simulated participants would not fit a new design. They are deleted if
     `delete_test_data` allows it, and otherwise `WouldDeleteError` is raised.
     """
-    task, settings = task_of(study), design.model_dump(mode="json")
+    task = task_of(study)
     with changing(study) as study:
         task.check(study, design)
+        design = task.completed(study, design)
+        settings = design.model_dump(mode="json")
         # Parsed values are compared, so that neither a newer setting nor 5.5 for 5.50 is a change.
         stored = task.settings_model.from_stored(study.settings)
         if stored.model_dump(exclude={"recruiting"}) == design.model_dump(exclude={"recruiting"}):

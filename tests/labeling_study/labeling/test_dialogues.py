@@ -9,20 +9,24 @@ import pytest
 from labeling_study.dialogues.models import Stream, Update
 from labeling_study.labeling.models import Answer, Dialogue
 from labeling_study.labeling.trials.dialogues import conditions_of
+from labeling_study.studies.design.protocol import protocol_of
 from labeling_study.studies.export.folder import export_study
+from labeling_study.studies.models import Study
 from labeling_study.studies.privacy.erasure import withdraw
 from labeling_study.studies.tasks import task_of
 from study_analysis.labeling.export import read_export
 from study_analysis.labeling.sections import dialogues
 from study_analysis.reading.description import read_description
 from study_analysis.reporting.report import Report
+from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.crowd import replay_labeling, run_crowd
 from tests.labeling_study.labeling.test_steps import EXPOSURE, paint
 from tests.labeling_study.visitor import at_once, preview
 from tests.study_analysis.reading import section, text_of
 
 TALK = '[[conditions]]\nname = "talk"\ndisplay = "dialogue"\n'
-FROM_0 = "tuned_start = false\n"
+TARGETS = "harm = 0.05\ncomplementarity = 0.1\n"
+FROM_0 = f"{TARGETS}tuned_start = false\n"
 
 
 @pytest.fixture
@@ -172,10 +176,32 @@ def test_a_study_without_dialogues_has_none_of_their_pages_or_files(
     assert "dialogues" not in export(study)
 
 
+@pytest.mark.slow
+def test_targets_that_are_left_out_are_chosen_and_written_into_the_protocol(make_study):
+    study = make_study(f"{TALK}rounds = 1\nharm = 0.1")
+    (stored,) = json.loads(protocol_of(study))["settings"]["conditions"]
+    # A fifth of the true labels have rank 700, which no short reply can reach.
+    assert stored["harm"] == 0.1 < stored["complementarity"] < 0.5
+    assert conditions_of(study)["talk"].tuning.set_size <= 6
+
+
+def test_a_target_that_is_emptied_in_the_console_is_chosen_again(
+    load_design, few_bundle, researcher
+):
+    study = load_design(few_bundle, f"{TALK}complementarity = 0.9")
+    assert Tab(researcher, study).save(conditions__0__complementarity="")
+    study = Study.named(study.slug)
+    assert study.settings["conditions"][0]["complementarity"] < 0.5
+    assert task_of(study).warnings(study) == []
+
+
 def test_a_target_that_asks_nothing_is_named(load_design, few_bundle):
     study = load_design(few_bundle, f"{TALK}complementarity = 0.9")
     (warning,) = task_of(study).warnings(study)
     assert warning.startswith("In talk, complementarity = 0.9 asks nothing")
+    works = re.search(r"In simulation, (complementarity = \S+) works", warning)[1]
+    corrected = load_design(few_bundle, TALK + works)
+    assert task_of(corrected).warnings(corrected) == []
 
 
 def test_a_target_that_would_fill_the_replies_with_every_label_is_named(make_study):
@@ -190,7 +216,7 @@ def test_overlapping_dialogues_replay_exactly_keep_their_bounds_and_are_reported
     load_design, few_bundle, host, tmp_path
 ):
     config = '[study]\ndesign = "within"\n[trials]\ncount = 12\npractice = 0\n'
-    config += f'{TALK}rounds = 3\nharm_rule = "ever_proposed"\n'
+    config += f'{TALK}{TARGETS}rounds = 3\nharm_rule = "ever_proposed"\n'
     config += '[[conditions]]\nname = "top3"\ndisplay = "top_k"\nk = 3'
     run_crowd(load_design(few_bundle, config), host, 8, 48, folder := tmp_path / "export")
     replay_labeling(folder, "talk", harm=0.05, complementarity=0.1, harm_rule="ever_proposed")

@@ -11,6 +11,7 @@ from labeling_study.dialogues.settings import (
     AllowEmpty,
     Complementarity,
     Harm,
+    LogScale,
     RuleName,
     Step,
     TunedStart,
@@ -28,8 +29,17 @@ class DialogueDisplay(Advice, frozen=True):
     """Rounds in which the person proposes a few labels, and the AI replies with a set."""
 
     scores: bool = Field(False, description="Show each label's softmax score.")
-    harm: Harm = 0.05
-    complementarity: Complementarity = 0.1
+    harm: Harm | None = Field(
+        None,
+        examples=[0.05],
+        description="The target rate of counterfactual harm, ε. Without it, one is chosen.",
+    )
+    complementarity: Complementarity | None = Field(
+        None,
+        examples=[0.2],
+        description="The target rate of complementarity errors, δ. Without it, one is chosen that "
+        "helps and keeps replies short in simulation.",
+    )
     rounds: int = Field(2, ge=1, le=6, description="Proposals and replies before the final answer.")
     max_labels: int = Field(
         3,
@@ -45,10 +55,7 @@ class DialogueDisplay(Advice, frozen=True):
         COMPLEMENTARITY_RULE, description="When such a set is a complementarity error, likewise."
     )
     step: Step = 0.1
-    log_scale: bool = Field(
-        True,
-        description="Score labels by log p. With the paper's 1 − p, a step can let them all in.",
-    )
+    log_scale: LogScale = True
     tuned_start: TunedStart = True
     allow_empty: AllowEmpty = False
 
@@ -84,7 +91,8 @@ class DialogueDisplay(Advice, frozen=True):
         return min(self.max_labels, len(bundle.tree) - 1)
 
     def policy(self, bundle: Bundle) -> Policy:
-        rates = self.harm, self.complementarity, self.step
+        # A target is missing only until it is chosen, and the choice does not read these values.
+        rates = self.harm or 0.5, self.complementarity or 0.5, self.step
         rules = self.harm_rule, self.complementarity_rule
         return Policy(range(len(bundle.tree)), *rates, *rules, self.allow_empty, self.log_scale)
 
