@@ -44,7 +44,7 @@ class MoneyField(NumberField):
 
 class WillingnessToPay(Question, frozen=True):
     """The most that they would pay for each display of predictions that they had, up to
-    `trials.most_willing_to_pay`. A study that pays nothing asks it only if it has a `text`."""
+    the trials' limit for that. A study that pays nothing asks it only if it has a text."""
 
     name: str = Field(PRICE, pattern=f"^{PRICE}$", description="It can have no other name.")
     text: OwnWording = ""

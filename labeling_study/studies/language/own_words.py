@@ -20,6 +20,7 @@ from labeling_study.studies.language.catalogs import (
     shipped,
     translations_in,
 )
+from user_errors import SettingError, phrase
 
 MAX_PROBLEMS_LISTED = 5
 # Also what only looks like a placeholder, such as %s or { name }.
@@ -50,9 +51,14 @@ def check_translations(code: str, po_text: str, sentences: list[tuple[str, Forms
         raise ValueError(f'the translation is for "{written_for}", but language is "{code}"')
     language = Language.of(code, own := own_translations(po_text, sentences))
     if locale.language != "en" and not language.translations:
-        raise ValueError(
-            f'there are no translations for the language "{code}". Write a file to fill in with '
-            f'"init {code}.po --language {code}", and set translation = "{code}.po"'
+        raise SettingError(
+            phrase(
+                'there are no translations for the language "{code}". Write a file to fill in with '
+                '"init {code}.po --language {code}", and set translation = "{code}.po"',
+                page='there are no translations for the language "{code}". Paste one under '
+                "{study.translation}",
+                code=code,
+            )
         )
     problems = [problem for pair in own.items() for problem in _problems(language, *pair)]
     if problems:

@@ -74,7 +74,7 @@ class Question(Section, frozen=True):
 
 
 class Scale(Question, frozen=True):
-    """A rating. The answer is a number from 1 to `points`."""
+    """A rating. The answer is a number from 1 to its number of points."""
 
     points: int = Field(5, ge=2, le=11, description="How many steps the scale has.")
     labels: Labels = Field(

@@ -15,7 +15,7 @@ from labeling_study.studies.language.catalogs import Language
 from stimuli_pipeline.bundle import NOTE, Block, Bundle, Candidate
 from user_errors import SettingError, phrase
 
-BUILD_AGAIN = phrase("Then run build_stimuli again.", page="That needs a new study.")
+BUILD_AGAIN = phrase("Then run build_stimuli again.", page="Other stimuli need a new study.")
 
 
 class Condition(Section, frozen=True):
@@ -154,7 +154,8 @@ class Predictions(Advice, frozen=True):
 
     limit_answers: bool = Field(False, description="Accept only a label that is shown.")
     other_button: bool = Field(
-        False, description='With limit_answers and buttons, add "Other", which opens the rest.'
+        False,
+        description=phrase('With {limit_answers} and buttons, add "Other", which opens the rest.'),
     )
     tell_accuracy: bool = Field(description="Say how often the labels shown hold the true one.")
     first_answer: bool = Field(
