@@ -65,7 +65,7 @@ def run(host: Host, slug: str) -> None:
     stored = Counter((r["participant"], int(r["trial"]), int(r["chosen_label"])) for r in rows)
     print(f"{finished} of {len(codes)} finished; {sent.total():,} answers, {repeats[True]} resent")
     print(f"Each is stored exactly once: {sent == stored and max(stored.values()) == 1}")
-    while ledger.waiting(study, "simulated"):
+    while ledger.balance(study, "simulated").ready:
         batches.mark_paid(batches.make_batch(study, "simulated", "direct"))
     earned = 4 * finished + Decimal("0.25") * sum(int(row["correct"]) for row in rows)
     print(f"Earned {earned}; the ledger has {ledger.balance(study, 'simulated')}")

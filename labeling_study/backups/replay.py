@@ -103,6 +103,8 @@ def _update_participants(record: Record, people: People, is_newer: bool) -> Iter
             continue
         if entry.finished_at or entry.key_digest in record.withdrawn:
             person.bonus = max(person.bonus, entry.bonus)
+        if record.scrubbed_at:
+            person.number = entry.number
         if is_newer:
             changes = {"recruiter_status", "is_confirmed", "decisions"}
             vars(person).update(entry.model_dump(include=changes, exclude_none=True))
@@ -128,7 +130,7 @@ def _add_newcomers(study: Study, record: Record, people: People) -> list[Partici
             **entry.model_dump(exclude={"key_digest", "id_digest"}, exclude_none=True),
         )
         for entry in record.participants
-        if (entry.cohort, entry.number) not in taken
+        if entry.key_digest not in people and (entry.cohort, entry.number) not in taken
     ]
     Participant.objects.bulk_create(missing)
     people.update((key_digest(person), person) for person in missing)

@@ -208,7 +208,7 @@ def _record(study: Study) -> Record:
     for payment in Payment.objects.filter(batch__in=list(batches)).select_related("participant"):
         entry = key_digest(payment.participant), payment.part, payment.amount, payment.state
         batches[payment.batch_id].payments.append(entry)
-    people = list(study.participants.order_by("pk"))
+    people = list(study.participants.order_by("number"))
     return Record(
         slug=study.slug,
         lists_everyone=True,

@@ -80,6 +80,7 @@ def _table(request: HttpRequest, study: Study, cohort: str) -> dict[str, Any]:
         "has_found_payments": any(person.found for person in people),
         "balance": ledger.add_up(accounts.values()),
         "steps": [(step, steps[step]) for step in Step if steps[step]],
+        "partial_approvals": steps[Step.PARTIAL],
         "ready": [(k, len(ready[k]), sum(ready[k])) for k in Batch.Kind if k in ready],
         "wanted": wanted,
         "everyone": " ".join(map(str, numbers)),

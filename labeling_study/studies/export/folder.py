@@ -1,6 +1,7 @@
 """Write a study's data as CSV files, all from one moment."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -18,10 +19,11 @@ from labeling_study.studies.design.protocol import protocol_hash, protocol_of
 from labeling_study.studies.export.shared_tables import EVENTS, RECRUITER_IDS, tables_of
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.events import event_kinds
-from labeling_study.studies.models import Study
+from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import task_of
 
 FORMAT_VERSION = 1
+MIN_PER_DATE = 5
 
 
 def export_study(
@@ -38,8 +40,8 @@ def export_study(
             study, exported_at = Study.objects.get(pk=study.pk), timezone.now()
             tables = tables_of(study) + [RECRUITER_IDS] * recruiter_ids
             participants = study.participants.filter(cohort__in=cohorts).order_by("pk")
-            dates = bool(study.scrubbed_at)
-            counts = {table.file: table.write(staging, participants, dates) for table in tables}
+            times = _time_format(study) if study.scrubbed_at else None
+            counts = {table.file: table.write(staging, participants, times) for table in tables}
             _codebook(study, tables).write(staging, participants)
             (staging / "protocol.json").write_bytes(protocol_of(study).encode())
             (staging / "study.json").write_text(
@@ -50,6 +52,13 @@ def export_study(
                 file.chmod(0o600)
             file.rename(out / file.name)
     return counts
+
+
+def _time_format(study: Study) -> str:
+    """Return the format of a scrubbed study's dates, which is empty if one would single out."""
+    dates = study.participants.filter(cohort=Cohort.REAL).values_list("consented_at", "finished_at")
+    alike = Counter((start, end or start) for start, end in dates)
+    return "" if len(alike) > 1 and min(alike.values()) < MIN_PER_DATE else "%Y-%m-%d"
 
 
 @contextmanager

@@ -119,7 +119,8 @@ EVENTS: Table[tuple[Any, ...]] = Table(
 _PAYMENTS: Table[Payment] = Table(
     "payments.csv",
     [
-        _CODE,
+        Column("participant", "As in participants.csv. Empty once the ids are destroyed.",
+               lambda p: "" if p.participant.study.scrubbed_at else p.participant.code),
         Column("part",
                "base, bonus, extra (a screen-out reward or a top-up), or unknown (not made here).",
                lambda p: Payment.Part.BASE if p.part == Payment.Part.REWARD else p.part),

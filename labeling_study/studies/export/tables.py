@@ -1,7 +1,10 @@
 """An export's files, declared once for both the CSV and the codebook."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import pickle
+import sqlite3
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -42,18 +45,37 @@ class Table(Generic[Row]):
     columns: Sequence[Column[Row]]
     rows: Callable[[QuerySet[Participant]], Iterable[Row]]
 
-    def write(self, folder: Path, participants: QuerySet[Participant], dates: bool = False) -> int:
-        """Write the file, and return its number of rows. With `dates`, times are cut to those."""
-        count, as_text = 0, _AS_TEXT | ({datetime: methodcaller("date")} if dates else {})
+    def write(
+        self, folder: Path, participants: QuerySet[Participant], time_format: str | None = None
+    ) -> int:
+        """Write the file, and return its number of rows.
+
+        A scrubbed study has a `time_format`, and its rows must not tell who arrived first.
+        """
+        count, as_text = 0, _AS_TEXT
+        names, values = [c.name for c in self.columns], [c.value for c in self.columns]
+        rows = ([value(row) for value in values] for row in self.rows(participants))
+        if time_format is not None:
+            as_text = _AS_TEXT | {datetime: methodcaller("strftime", time_format)}
+            rows = _sorted(rows, names.index("participant")) if "participant" in names else rows
         with (folder / self.file).open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
-            writer.writerow(no_formula(column.name) for column in self.columns)
-            values = [column.value for column in self.columns]
-            for row in self.rows(participants):
-                cells = [value(row) for value in values]
+            writer.writerow(map(no_formula, names))
+            for cells in rows:
                 writer.writerow([as_text[type(c)](c) if type(c) in as_text else c for c in cells])
                 count += 1
         return count
+
+
+def _sorted(rows: Iterable[list[object]], place: int) -> Generator[list[object], None, None]:
+    """Sort rows by one cell in a temporary database, as they may not fit in memory."""
+    with closing(sqlite3.connect("")) as spool:
+        spool.execute("CREATE TABLE rows (cell, cells)")
+        spool.executemany(
+            "INSERT INTO rows VALUES (?, ?)", ((r[place], pickle.dumps(r)) for r in rows)
+        )
+        for (cells,) in spool.execute("SELECT cells FROM rows ORDER BY cell, rowid"):
+            yield pickle.loads(cells)
 
 
 def in_groups(participants: QuerySet[Participant]) -> Iterator[dict[int, Participant]]:

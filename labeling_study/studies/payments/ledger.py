@@ -24,7 +24,7 @@ State: TypeAlias = Payment.State
 NOTHING = Decimal("0.00")
 # Prolific pays "in the following minutes". What it does not show after this long, it never got.
 TIME_TO_ARRIVE = timedelta(hours=1)
-APPROVED, AWAITING_REVIEW = "APPROVED", "AWAITING REVIEW"
+APPROVED, PARTIALLY_APPROVED, AWAITING_REVIEW = "APPROVED", "PARTIALLY APPROVED", "AWAITING REVIEW"
 # The statuses with which someone is paid without further ado. Of two submissions by one person,
 # the one that comes first here counts. Any other status, such as REJECTED, has to be accepted.
 PAYABLE = (APPROVED, AWAITING_REVIEW, "TIMED OUT", "RETURNED", "")
@@ -43,6 +43,7 @@ class Step(TextChoices):
     IN_BATCH = "batch", "In an unpaid batch"
     POSSIBLY_PAID = "doubtful", "Possibly paid"
     OVERPAID = "overpaid", "Overpaid"
+    PARTIAL = "partial", "Also got a partial approval, of an unknown amount"
     AUTO_APPROVAL = "review", "Will be approved after 21 days"
     DECLINED = "declined", "Declined"
     WRITTEN_OFF = "written-off", "Written off"
@@ -122,7 +123,7 @@ def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
     decision = facts.decisions.rpartition(" ")[2]
     is_prolific, has_id = study.recruiting.ids_are_from_prolific, facts.has_id or facts.had_id
     earns = decision != Decision.DECLINE
-    earns_base = earns and facts.has_finished and facts.status != "PARTIALLY APPROVED"
+    earns_base = earns and facts.has_finished and facts.status != PARTIALLY_APPROVED
     base = study.general.base_pay * earns_base
     bonus = facts.bonus * (earns and (facts.has_finished or facts.has_withdrawn))
 
@@ -173,6 +174,7 @@ def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
         Step.IN_BATCH: (in_batches := among([State.OPEN])),
         Step.POSSIBLY_PAID: (doubtful := among(DOUBTFUL)),
         Step.OVERPAID: overpaid,
+        Step.PARTIAL: facts.status == PARTIALLY_APPROVED,
         Step.AUTO_APPROVAL: awaits_review and not (to_approve and decision in ("", "accept")),
     }
     held, paid = (unpaid - total(debts)) * is_due, total(among(SETTLED))

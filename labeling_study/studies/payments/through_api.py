@@ -234,7 +234,10 @@ def _calling(study: Study) -> Iterator[Prolific]:
         with FileLock(settings.HOME / "prolific.lock", 10), connect(prolific_study) as prolific:
             yield prolific
     except Timeout:
-        raise StudyError("Another request to Prolific is under way. Try again shortly.") from None
+        raise StudyError(
+            "Another request to Prolific is under way, and goes on by itself. A fetch can take "
+            "minutes. Then reload this page."
+        ) from None
 
 
 def _look(

@@ -11,7 +11,7 @@ from labeling_study.studies.locks import changing
 from labeling_study.studies.models import NO_ID, Cohort, PastParticipant, Study
 from labeling_study.studies.payments.ledger import obstacle_to_closing_accounts
 from labeling_study.studies.privacy.erasure import remove_traces
-from labeling_study.studies.privacy.scrubbing import scrub
+from labeling_study.studies.privacy.scrubbing import scrub, shuffle_pseudonyms
 from labeling_study.studies.records import save_record
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,10 @@ def destroy_ids(study: Study) -> None:
         forget_ids(study, study.ids_destroyed_at or timezone.now())
     scrub(study, digests)
     with changing(study) as study:
-        study.scrubbed_at = timezone.now()
+        # The second click of a double click must not change the pseudonyms again.
+        if not study.scrubbed_at:
+            shuffle_pseudonyms(study)
+            study.scrubbed_at = timezone.now()
     save_record(study)
     remove_traces()
     log.info("%s: the recruiter ids were destroyed", study)

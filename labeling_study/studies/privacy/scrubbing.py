@@ -1,16 +1,18 @@
 """Remove what would still tie a study's people to the recruiter's records once the ids are gone.
 
-That is exact times, the recruiter's counts, and any id that somebody typed.
+That is the order of arrival, exact times, the recruiter's bookkeeping, and any id that was typed.
 """
 
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC
-from functools import lru_cache
+from functools import lru_cache, partial
+from random import SystemRandom
 from typing import Any
 
 from django.db import models, transaction
+from django.db.models import QuerySet
 from django.db.models.functions import TruncDay
 
 from labeling_study.hosting.data_folder import analysis_folder
@@ -25,9 +27,12 @@ from labeling_study.studies.models import (
     Study,
 )
 from labeling_study.studies.payments.demographics import anonymous
+from labeling_study.studies.payments.ledger import accounts
+from labeling_study.studies.questionnaires.answers import questions_of
+from labeling_study.studies.questionnaires.kinds import Text
 from spreadsheets import plain_heading
 
-_TELLING_HEADING = re.compile(r".*(timetaken|completiontime|approval|rejection).*")
+_TELLING_HEADING = re.compile(r"status|.*(timetaken|completiontime|approval|rejection|bonus).*")
 # One of Prolific's ids, or enough of one to find it by.
 _PROLIFIC_ID = re.compile(r"(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{12,}", re.IGNORECASE)
 # An id may have signs in it, or be joined by one to another word.
@@ -42,12 +47,14 @@ def scrub(study: Study, digests: Mapping[int, str]) -> None:
     past = set(PastParticipant.objects.values_list("pk", flat=True))
 
     @lru_cache(4096)
-    def scrubbed(person: int, text: str) -> str:
+    def scrubbed(person: int, text: str, is_prose: bool = False) -> str:
         def unless_id(match: re.Match[str]) -> str:
             word, digest = match[0], study.digest(match[0])
             is_theirs = digest == digests[person] if person in digests else digest in past
             # A short number equals an id by chance, as an age equals a lab's running number.
-            return "" if is_theirs and len(word) >= (4 if word.isdecimal() else 2) else word
+            is_sure = len(word) >= (4 if word.isdecimal() else 2)
+            is_in_own_words = is_prose and person in digests and word != text
+            return "" if is_theirs and (is_sure or is_in_own_words) else word
 
         text = _PROLIFIC_ID.sub("", text)
         for words in _WORDS:
@@ -62,12 +69,22 @@ def scrub(study: Study, digests: Mapping[int, str]) -> None:
         row = scrubbed_values(person, anonymous(study, row))
         return row | {name: "" for name in row if _TELLING_HEADING.fullmatch(plain_heading(name))}
 
-    for people in in_groups(study.participants.filter(cohort=Cohort.REAL)):
+    real, in_prose = study.participants.filter(cohort=Cohort.REAL), partial(scrubbed, is_prose=True)
+    _rewrite(real, "exclusion_reason", in_prose, "pk")
+    for (page, name), question in questions_of(study).items():
+        answers = QuestionAnswer.objects.filter(
+            participant__in=real, questionnaire=page, question=name
+        )
+        given = answers.exclude(answer="").values_list("participant", "answer")
+        are_ids = [study.digest(answer) == digests.get(person) for person, answer in given]
+        # A question that most people answer with their id asks for it, however short it is.
+        if sum(are_ids) > max(1, len(are_ids) / 2):
+            answers.update(answer="")
+        _rewrite(answers, "answer", in_prose if isinstance(question, Text) else scrubbed)
+    for people in in_groups(real):
         with transaction.atomic():
-            _rewrite(Participant, "pk", people, "exclusion_reason", scrubbed)
-            _rewrite(QuestionAnswer, "participant", people, "answer", scrubbed)
-            _rewrite(Event, "participant", people, "detail", scrubbed_values)
-            _rewrite(Demographics, "participant", people, "values", scrubbed_row)
+            _rewrite(Event.objects.filter(participant__in=people), "detail", scrubbed_values)
+            _rewrite(Demographics.objects.filter(participant__in=people), "values", scrubbed_row)
             for model, path in _own_rows(Participant, "pk"):
                 times = (f.name for f in model._meta.fields if isinstance(f, models.DateTimeField))
                 if dates := {name: TruncDay(name, tzinfo=UTC) for name in times}:
@@ -75,13 +92,24 @@ def scrub(study: Study, digests: Mapping[int, str]) -> None:
     shutil.rmtree(analysis_folder(study.token, Cohort.REAL), ignore_errors=True)
 
 
+def shuffle_pseudonyms(study: Study) -> None:
+    """Give people new pseudonyms in a random order. Whoever is yet to be paid by theirs keeps it.
+
+    The new ones follow the old, so that an old one in someone's notes never means another person.
+    """
+    found = accounts(study, Cohort.REAL)
+    numbers = [number for number, account in found.items() if not account.is_open]
+    SystemRandom().shuffle(numbers)
+    for new, old in enumerate(numbers, max(found, default=0) // 1000 * 1000 + 1001):
+        study.participants.filter(cohort=Cohort.REAL, number=old).update(number=new)
+
+
 def _rewrite(
-    model: Any, path: str, people: Mapping[int, Any], field: str, change: Callable[[int, Any], Any]
+    rows: QuerySet[Any], field: str, change: Callable[[int, Any], Any], path: str = "participant"
 ) -> None:
-    rows = model.objects.filter(**{f"{path}__in": people})
     for pk, person, value in rows.values_list("pk", path, field):
         if (changed := change(person, value)) != value:
-            model.objects.filter(pk=pk).update(**{field: changed})
+            rows.filter(pk=pk).update(**{field: changed})
 
 
 def _own_rows(model: type[models.Model], path: str) -> Iterator[tuple[type[models.Model], str]]:

@@ -1,21 +1,25 @@
 """Once the ids are destroyed, nothing exact is left by which Prolific's records match a person."""
 
 import re
+import shutil
+from datetime import timedelta
 
 import pytest
+from django.conf import settings
 from django.core.management import call_command
 
 from labeling_study.console.monitor import median_minutes
 from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.labeling.models import Answer
 from labeling_study.studies.design.lifecycle import set_state
-from labeling_study.studies.models import Event
+from labeling_study.studies.models import Event, QuestionAnswer
 from labeling_study.studies.payments.decisions import decide
 from labeling_study.studies.payments.demographics import join_demographics
 from labeling_study.studies.privacy.erasure import exclude
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids
 from labeling_study.studies.records import read_records
 from tests.commands import run
+from tests.labeling_study.payer import CONNECTED, Payer
 from tests.labeling_study.studies.test_erasure import stored_bytes
 from tests.labeling_study.visitor import from_prolific
 
@@ -23,7 +27,7 @@ ID = "5f1a00000000000000000a02"
 TYPED = {
     ID: (f"My id is {ID.upper()}@email.prolific.com.", "My id is @email.prolific.com."),
     "48213": ("id-48213, and I am 34", "id-, and I am 34"),
-    "34": ("I am 34, and earn 48213", "I am 34, and earn 48213"),
+    "34": ("I am number 34, and earn 48213", "I am number , and earn 48213"),
 }
 CLOCK_TIME = r"T(?!00:00:00)\d\d:"
 
@@ -36,7 +40,7 @@ def study(short_study):
         visitor.api("events", {"events": [query]})
         visitor.go_to("survey").send(strategy=typed, pay_1=1)
     exclude(short_study.participants.get(number=1), f"{ID} wrote to us")
-    file = f"Participant id,Time taken,Total approvals,Age\n{ID},1234.5,4321,31\n"
+    file = f"Participant id,Status,Time taken,Total approvals,Age\n{ID},RETURNED,1234.5,4321,31\n"
     join_demographics(short_study, "file.csv", file.encode())
     decide(short_study, "real", [1, 2, 3], "write_off")
     return set_state(short_study, "closed")
@@ -47,12 +51,17 @@ def test_destroying_the_ids_blanks_what_matches_people_and_keeps_the_columns(stu
     (report := analysis_folder(study.token, "real")).mkdir(parents=True)
     destroy_ids(study)
     after = export(study)
+    new = {f"P000{n}": p.code for n, p in enumerate(study.participants.order_by("pk"), 1)}
+    assert sorted(new.values()) == ["P1001", "P1002", "P1003"]
+    old = {code: was for was, code in new.items()}
+    for name in ("participants", "responses"):
+        renamed = [row | {"participant": old[row["participant"]]} for row in after[name]]
+        after[name] = sorted(renamed, key=lambda row: row["participant"])
     assert {name: [[*row] for row in rows] for name, rows in after.items()} == {
         name: [[*row] for row in rows] for name, rows in before.items()
     }
-    assert after["demographics"] == [
-        {"participant": "P0001", "Age": "31", "Time taken": "", "Total approvals": ""}
-    ]
+    blanks = {"Status": "", "Time taken": "", "Total approvals": ""}
+    assert after["demographics"] == [{"participant": new["P0001"], "Age": "31"} | blanks]
     for person, was, (_, kept) in zip(
         after["participants"], before["participants"], TYPED.values(), strict=True
     ):
@@ -76,3 +85,62 @@ def test_a_restore_brings_none_of_it_back(study, export, backups_allowed, tmp_pa
     call_command("flush", interactive=False)
     run("restore", backup)
     assert export(study) == before
+
+
+def test_an_older_record_does_not_add_people_again(study, export, backups_allowed, tmp_path):
+    shutil.copytree(records := settings.HOME / "records", tmp_path / "older")
+    destroy_ids(study)
+    before = export(study)
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    call_command("flush", interactive=False)
+    shutil.copytree(tmp_path / "older", records, dirs_exist_ok=True)
+    run("restore", backup)
+    assert export(study) == before
+
+
+def test_nobody_is_matched_by_their_turn_their_date_or_their_batch(
+    make_study, researcher, prolific, monkeypatch, export
+):
+    names = [f"id{n}" for n in range(20)]
+    payer = Payer(study := make_study(CONNECTED), researcher, monkeypatch, names)
+    for name, person in zip(names, study.participants.order_by("pk"), strict=True):
+        prolific.submit(name, "APPROVED")
+        Event.objects.create(participant=person, kind="away", duration_ms=person.number)
+    study.participants.filter(number=20).update(finished_at=person.finished_at + timedelta(2))
+    payer.fetch()
+    payer.make().pay()
+    payer.add("")
+    destroy_ids(set_state(study, "closed"))
+    files = export(study)
+    turns = [int(row["duration_ms"]) for row in files["events"]]
+    assert turns != sorted(turns) == [*range(1, 21)]
+    # Someone without an id is paid by the pseudonym that they saw.
+    codes = ["P0021", *(f"P{number}" for number in range(1001, 1021))]
+    assert [row["participant"] for row in files["participants"]] == codes
+    assert [row["participant"] for row in files["demographics"]] == codes[1:]
+    assert {row["finished_at"] + row["consented_at"] for row in files["participants"]} == {""}
+    assert {row["participant"] for row in files["payments"]} == {""}
+    assert sum(float(row["amount"]) for row in files["payments"]) == 20 * 5
+    destroy_ids(study)
+    assert export(study) == files
+
+
+def test_a_short_id_goes_where_it_was_asked_for_and_stays_where_it_is_chance(
+    make_study, researcher, monkeypatch
+):
+    questions = "".join(
+        f'[[questionnaires.questions]]\nname = "{name}"\nkind = "text"\ntext = "{name}?"\n'
+        for name in ("code", "age")
+    )
+    study = make_study(f'[[questionnaires]]\nname = "about"\n{questions}')
+    Payer(study, researcher, monkeypatch, ["7", "34", "512"]).decide(
+        "write_off", ["7", "34", "512"]
+    )
+    for person in study.participants.all():
+        for name, answer in {"code": person.recruiter_id, "age": "34"}.items():
+            person.question_answers.create(questionnaire="about", question=name, answer=answer)
+    destroy_ids(set_state(study, "closed"))
+    assert {*QuestionAnswer.objects.values_list("question", "answer")} == {
+        ("code", ""),
+        ("age", "34"),
+    }
