@@ -53,7 +53,6 @@ if _prolific.scheme != "https" and _prolific.hostname not in ("localhost", "127.
 LOGIN_URL = "login"
 SESSION_COOKIE_PATH = "/console/"
 SESSION_COOKIE_AGE = 12 * 3600
-MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 _VALIDATORS = "django.contrib.auth.password_validation"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"{_VALIDATORS}.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},

@@ -1,5 +1,6 @@
 """Sessions and the login, for everything under /console/, whichever app it belongs to."""
 
+import re
 from typing import Any
 
 from django.contrib.auth.middleware import AuthenticationMiddleware, LoginRequiredMiddleware
@@ -38,8 +39,12 @@ class ConsoleMiddleware:
         return to_login or None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, Http404) and is_in_console(request.path_info):
+        if not is_in_console(request.path_info):
+            return None
+        if isinstance(error, Http404):
             return render(request, "console/not_found.html", status=404)
+        if re.search("disk is full|No space left", str(error)):
+            return render(request, "console/disk_full.html", status=507)
         return None
 
 

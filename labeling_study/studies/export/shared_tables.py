@@ -59,6 +59,9 @@ def _payments(people: QuerySet[Participant]) -> Iterator[Payment]:
     """Yield each person's payments with the base pay first, but for those of cancelled batches."""
     payments = Payment.objects.filter(participant__in=people).select_related("participant", "batch")
     payments = payments.exclude(state=Payment.State.STRUCK, batch__cancelled_at__isnull=False)
+    if people.filter(study__scrubbed_at__isnull=False).exists():
+        # In people's order, a rare bonus would tell when its owner arrived.
+        return payments.order_by("batch__number", "part", "amount", "state").iterator()
     payments = payments.alias(is_other=~Q(part=Payment.Part.REWARD))
     return payments.order_by("participant_id", "is_other", "part", "pk").iterator()
 

@@ -11,6 +11,7 @@ from decimal import Decimal
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.db import OperationalError, connection
 
 from labeling_study.studies.models import Batch, Participant
 from labeling_study.studies.privacy.erasure import withdraw
@@ -263,6 +264,19 @@ def test_with_a_full_disk_nothing_is_sent_and_the_page_says_so(payer, prolific, 
     assert (prolific.bonuses(), Batch.objects.get().sent_at) == ({}, None)
     payer.pay()
     assert prolific.bonuses() == EACH_ONCE
+
+
+def test_a_database_that_can_save_nothing_is_named_as_the_cause(payer, prolific):
+    def full(execute, sql, *rest):
+        if sql.startswith(("INSERT", "UPDATE")):
+            raise OperationalError("database or disk is full")
+        return execute(sql, *rest)
+
+    ticket = payer.make().ticket()
+    with connection.execute_wrapper(full):
+        assert "Nothing was paid. The server could not" in payer.do("send", ticket=ticket).text
+        assert "disk is full" in payer.decide("hold", "a")
+    assert prolific.bonuses() == {}
 
 
 @pytest.mark.parametrize("has_newest_records", [True, False])

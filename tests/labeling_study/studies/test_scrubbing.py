@@ -105,6 +105,7 @@ def test_nobody_is_matched_by_their_turn_their_date_or_their_batch(
     payer = Payer(study := make_study(CONNECTED), researcher, monkeypatch, names)
     for name, person in zip(names, study.participants.order_by("pk"), strict=True):
         prolific.submit(name, "APPROVED")
+        study.participants.filter(pk=person.pk).update(bonus=21 - person.number)
         Event.objects.create(participant=person, kind="away", duration_ms=person.number)
     study.participants.filter(number=20).update(finished_at=person.finished_at + timedelta(2))
     payer.fetch()
@@ -120,7 +121,7 @@ def test_nobody_is_matched_by_their_turn_their_date_or_their_batch(
     assert [row["participant"] for row in files["demographics"]] == codes[1:]
     assert {row["finished_at"] + row["consented_at"] for row in files["participants"]} == {""}
     assert {row["participant"] for row in files["payments"]} == {""}
-    assert sum(float(row["amount"]) for row in files["payments"]) == 20 * 5
+    assert [float(row["amount"]) for row in files["payments"]] == [4] * 20 + [*range(1, 21)]
     destroy_ids(study)
     assert export(study) == files
 
