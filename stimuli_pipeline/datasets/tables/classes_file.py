@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from spreadsheets import Sheet, plain_heading, read_text
@@ -30,10 +31,13 @@ def read_class_names(path: Path, notes: Notes, labels: Iterable[str] = ()) -> li
     # A spreadsheet may add empty cells after the name.
     lines = [text for line in read_text(path).split("\n") if (text := line.strip().rstrip(",;\t"))]
     header, known = "".join(lines[:1]).rstrip(":"), {*NAME_HEADINGS, *INDEX_HEADINGS}
-    cells, words = (list(map(plain_heading, re.split(gap, header))) for gap in ("[,;\t]", " +"))
-    if cells[1:] and known & {*cells} and not any(map(str.isdecimal, cells)):
-        lines = _from_table(Sheet(str(path), path, {"name": known}))
-    elif cells[0] in NAME_HEADINGS or (len(words) == 2 and known >= {*words}):
+    words = list(map(plain_heading, header.split()))
+    # A table's header may lie under a title, and has as many cells as the row under it.
+    rows = [list(map(plain_heading, re.split("[,;\t]", n.replace('"', "")))) for n in lines[:6]]
+    heads = (row for row, below in pairwise(rows) if 1 < len(row) <= len(below) or row is rows[0])
+    if any(row[1:] and known & {*row} and not any(map(str.isdecimal, row)) for row in heads):
+        lines = _from_table(Sheet(str(path), path, {"name": NAME_HEADINGS, "id": INDEX_HEADINGS}))
+    elif plain_heading(header) in NAME_HEADINGS or (len(words) == 2 and known >= {*words}):
         notes.add(f'The first line of {path.name}, "{lines.pop(0)}", is taken as its header.')
     is_whole = not {*map(canonical, lines)}.isdisjoint(map(canonical, set(labels)))
     for pattern in () if is_whole else (*_IN_COLUMNS, *_SPACED):

@@ -22,6 +22,8 @@ def read(tmp_path, text, labels=()):
         ("", '"{i:02}","{name}"'),
         ("", " {i}: '{name}',"),
         ("names:", "  {i}: {name}"),
+        ("My classes\n\nid;name", "{i};{name}"),
+        ('"id","name"', '"{i}","{name}"'),
         ("id name", "{i} {name}"),
         ("id,emotion", '{i},"{name}"'),
         ("class_name,class_id", '"{name}",{i}'),
