@@ -1,9 +1,15 @@
 """Analyse an export of any task, and write its report."""
 
+import html
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from study_analysis.errors import AnalysisError
 from study_analysis.reading import people
@@ -13,8 +19,7 @@ from study_analysis.reporting import report
 from study_analysis.reporting.results_folder import ResultsFolder, Source
 
 # Each task's module has `read_export(folder, description, cohort)`, whose result has a `cohort`,
-# and `make_report(export, seed)`. A labeling study's `read_export` also takes `by` and `trials`.
-# They are imported on use, because JAX is slow to load.
+# and `make_report(export, seed)`. A labeling study's also take the options that only it has.
 ANALYSES = {
     "labeling": "study_analysis.labeling.report",
     "diagnosis": "study_analysis.dialogues.diagnosis",
@@ -22,42 +27,72 @@ ANALYSES = {
 }
 
 
+@dataclass(frozen=True)
+class Results:
+    """What `analyze` wrote to `folder`. Each table is a data frame, such as `results.overall`."""
+
+    folder: Path
+    files: Mapping[str, bytes] = field(repr=False)
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in (tables := vars(self).get("tables", {})):
+            raise AttributeError(f"These results have {', '.join(tables)}, and no {name}.")
+        return tables[name]
+
+    def _repr_html_(self) -> str:
+        """Return the report for a notebook, in a frame that keeps its style to itself."""
+        page = html.escape(self.files[report.FILE].decode())
+        style = "width: 100%; height: 40rem; border: 0; background: white"
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+
+
 def analyze(
-    folder: Path,
+    data: Path | pd.DataFrame,
     out: Path,
     cohort: str | None = None,
     seed: int = 0,
+    *,
     by: Sequence[str] = (),
     columns: Mapping[str, str] = {},
     where: Sequence[str] = (),
-) -> list[Path]:
-    """Write the results of an export's folder or of a table of trials, and return their paths.
+    crossed: Sequence[str] = (),
+    analysis: Mapping[str, Any] = {},
+    quick: bool = False,
+) -> Results:
+    """Write the results of an export's folder, or of a table of trials as a file or a data frame.
 
-    If one result is withheld, write the rest and raise.
+    `analysis` replaces settings of the study's `[analysis]`. If one result is withheld, write the
+    rest and raise.
     """
+    folder = data if isinstance(data, Path) else out / "a data frame"
     # An export's answers are never read without its exclusions.
     if folder.name == "responses.csv" and folder.with_name(people.FILE).exists():
-        folder = folder.parent
-    is_table = folder.is_file() and folder.suffix.lower() != ".zip"
+        data = folder = folder.parent
+    is_table = data is not folder or (folder.is_file() and folder.suffix.lower() != ".zip")
     description = Description() if is_table else read_description(folder)
     if description.task not in ANALYSES:
         raise AnalysisError(f'{folder}: the task "{description.task}" has no analysis.')
-    task, more = import_module(ANALYSES[description.task]), {}
+    task = import_module(ANALYSES[description.task])
+    read, make = task.read_export, task.make_report
     if description.task == "labeling":
-        table = folder if is_table else folder / "responses.csv"
-        more = {"by": by, "trials": Trials(table, columns, list(map(Where.parse, where)))}
-    elif by or columns or where:
+        table = data if is_table else folder / "responses.csv"
+        trials = Trials(table, columns, list(map(Where.parse, where)))
+        read = partial(read, by=by, trials=trials, crossed=crossed, analysis=analysis)
+        make = partial(make, quick=quick)
+    elif by or columns or where or crossed or analysis:
         raise AnalysisError(
-            f"--by, --columns and --where are for labeling studies, and {folder} is not from one."
+            "--by, --columns, --where, --crossed, --reference and --config are for labeling "
+            f"studies, and {folder} is not from one."
         )
-    export = task.read_export(folder, description, cohort, **more)
+    export = read(folder, description, cohort)
     source = Source.of(description, export.cohort, folder, out)
     results = ResultsFolder(out, "analyze", report.FILE, source)
-    finished = task.make_report(export, seed)
+    finished = make(export, seed)
     finished.subtitle = when_taken(folder, description)
     if where:
         finished.subtitle += f" The rows were chosen with --where {shlex.join(where)}."
     results.write(files := finished.files())
     if finished.failures:
         raise AnalysisError(" ".join([*finished.failures, f"The rest is in {out / report.FILE}."]))
-    return [out / name for name in files]
+    return Results(out, files, finished.tables)

@@ -1,4 +1,4 @@
-"""95% intervals, from a posterior or from a bootstrap that resamples participants."""
+"""95% intervals, and a bootstrap that resamples participants."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
@@ -19,11 +18,6 @@ class Interval:
     estimate: float
     low: float
     high: float
-
-    @classmethod
-    def highest_density(cls, draws: NDArray[np.floating]) -> Self:
-        """Return the median, and the narrowest interval that holds 95% of the draws."""
-        return cls(float(np.median(draws)), *array_stats.hdi(draws.ravel(), 0.95).tolist())
 
     @classmethod
     def percentile(cls, values: NDArray[np.floating]) -> Self:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import stdtrit
+from scipy.special import fdtrc, stdtr, stdtrit
 
 from study_analysis.estimation.intervals import MIN_PEOPLE, Interval, Z
 
@@ -35,11 +35,19 @@ class Mean:
     parts: Sequence[Part]
 
     def __sub__(self, other: "Mean") -> "Mean":
-        return Mean([*self.parts, *(replace(part, weight=-part.weight) for part in other.parts)])
+        return weighted_sum([self, other], [1, -1])
 
     @property
     def estimate(self) -> float:
         return float(sum(part.weight * part.values.mean() for part in self.parts))
+
+    @property
+    def p(self) -> float:
+        """The two-sided p-value against zero, which is under 0.05 if `interval` excludes zero."""
+        variance, freedom, _ = self._spread
+        if not variance > 1e-18:
+            return np.nan
+        return float(2 * stdtr(freedom, -abs(self.estimate) / np.sqrt(variance)))
 
     def interval(self, comparisons: int = 1) -> Interval:
         """Return Student's interval, widened by Bonferroni's rule if it is one of several."""
@@ -73,43 +81,98 @@ class Mean:
         return Interval(p, float(low), float(high))
 
     @cached_property
+    def _weights(self) -> NDArray[np.floating]:
+        return np.array([part.weight for part in self.parts])
+
+    @cached_property
     def _spread(self) -> tuple[float, float, int]:
         """The variance, its degrees of freedom, and the number of people or of stimuli if fewer."""
-        if min(len(set(part.people)) for part in self.parts) < MIN_PEOPLE:
+        if not (clusters := _Clusters.of(self.parts)):
             return np.nan, np.nan, 0
-        people = pd.factorize(np.concatenate([part.people for part in self.parts]))[0]
+        return *clusters.spread(self._weights), clusters.fewest
+
+
+@dataclass(frozen=True)
+class _Clusters:
+    """The covariances of some parts, (ways, parts, parts): by person, by stimulus and by both."""
+
+    covariances: NDArray[np.floating]
+    freedoms: NDArray[np.integer]
+    fewest: int
+
+    @classmethod
+    def of(cls, parts: Sequence[Part]) -> "_Clusters | None":
+        if min(len(set(part.people)) for part in parts) < MIN_PEOPLE:
+            return None
+        people = pd.factorize(np.concatenate([part.people for part in parts]))[0]
         ways = [people]
-        if named := [part.stimuli for part in self.parts if part.stimuli is not None]:
+        if named := [part.stimuli for part in parts if part.stimuli is not None]:
             stimuli = pd.factorize(np.concatenate(named))[0]
             ways += [stimuli, pd.factorize(people * (stimuli.max() + 1) + stimuli)[0]]
-        sizes = np.array([len(part.values) for part in self.parts])
+        sizes = np.array([len(part.values) for part in parts])
         rows, shares = np.arange(len(sizes)).repeat(sizes), (1 / sizes).repeat(sizes)
-        residuals = shares * np.concatenate([p.values - p.values.mean() for p in self.parts])
+        residuals = shares * np.concatenate([p.values - p.values.mean() for p in parts])
 
         def products(values: NDArray[np.floating]) -> NDArray[np.floating]:
             """Sum the products of the pairs of answers in a cluster: (ways, parts, parts)."""
             sums = [csr_array((values, (rows, clusters))) for clusters in ways]
             return np.array([(table @ table.T).toarray() for table in sums])
 
-        # Pairs that share both a person and a stimulus would otherwise count twice.
-        signs = np.array([1, 1, -1])[: len(ways)]
         # Residuals are from estimated means, which shrinks a covariance by the share of its pairs
         # that are correlated. With people alone, this is the familiar n / (n − 1).
-        shrinkage = 1 - np.tensordot(signs, products(shares), 1)
+        shrinkage = 1 - _either_way(products(shares))
         if shrinkage.min() < 1e-9:
-            return np.nan, np.nan, 0
-        weights = np.array([part.weight for part in self.parts])
-        terms = (products(residuals) / shrinkage) @ weights @ weights
+            return None
         counts = np.array([clusters.max() + 1 for clusters in ways[:2]])
-        variance = float(max(signs @ terms, terms[:2].min(), 0))
-        # Satterthwaite's degrees of freedom, with one lost to each mean that has its own units.
+        # One degree of freedom is lost to each mean that has its own units.
         lost = [
             max(1, round(n / np.mean(_units(rows, c))))
             for n, c in zip(counts, ways[:2], strict=True)
         ]
-        each = np.maximum(counts - lost, 1)
+        return cls(products(residuals) / shrinkage, np.maximum(counts - lost, 1), int(counts.min()))
+
+    def spread(self, weights: NDArray[np.floating]) -> tuple[float, float]:
+        """Return a weighted sum's variance, with Satterthwaite's degrees of freedom."""
+        terms, each = self.covariances @ weights @ weights, self.freedoms
+        variance = float(max(_either_way(terms), terms[:2].min(), 0))
         freedom = variance**2 / max(float((terms[:2] ** 2 / each).sum()), 1e-300)
-        return variance, float(np.clip(freedom, each.min(), each.sum())), int(counts.min())
+        return variance, float(np.clip(freedom, each.min(), each.sum()))
+
+
+def _either_way(sums: NDArray[np.floating]) -> Any:
+    """Add up the ways of clustering. Pairs that share a person and a stimulus count only once."""
+    return np.tensordot([1, 1, -1][: len(sums)], sums, 1)
+
+
+def weighted_sum(means: Sequence[Mean], weights: Any) -> Mean:
+    pairs = zip(means, weights, strict=True)
+    return Mean([replace(p, weight=weight * p.weight) for m, weight in pairs for p in m.parts])
+
+
+def joint_p(means: Sequence[Mean], contrasts: NDArray[np.floating]) -> float:
+    """Return the p-value of the hypothesis that some contrasts, (contrasts, means), are all zero.
+
+    This is Wald's test, with Hotelling's correction for an estimated covariance. For one contrast
+    it is `Mean.p`.
+    """
+    sums = [weighted_sum(means, row) for row in contrasts]
+    if not (clusters := _Clusters.of(sums[0].parts)):
+        return np.nan
+    weights, count = np.array([total._weights for total in sums]), len(sums)
+    uncorrelated = np.linalg.eigh(weights @ _either_way(clusters.covariances) @ weights.T)[1].T
+    variances, freedoms = np.transpose([clusters.spread(row) for row in uncorrelated @ weights])
+    if variances.min() < 1e-18:
+        return np.nan
+    wald = ((uncorrelated @ [total.estimate for total in sums]) ** 2 / variances).sum()
+    left = freedoms.mean() - count + 1
+    return float(fdtrc(count, left, wald * left / (count * freedoms.mean())))
+
+
+def holm(p: Sequence[float]) -> NDArray[np.floating]:
+    """Return p-values with Holm's correction. One that is missing still counts as a test."""
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p)[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)
 
 
 def _units(rows: NDArray[np.integer], clusters: NDArray[np.integer]) -> NDArray[np.integer]:

@@ -1,27 +1,35 @@
-"""Run NumPyro's NUTS until the quantities to be reported have converged."""
+"""Run Hamiltonian Monte Carlo on a NumPyro model until the reported quantities have converged.
 
+NumPyro's own NUTS takes longer to compile than a pilot takes to sample. Here only its leapfrog
+integrator is compiled, and all chains take the same steps, so that one pass serves them all.
+"""
+
+import math
 import sys
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from threading import RLock
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from arviz_stats.base import array_stats
-from jax.flatten_util import ravel_pytree
 from numpy.typing import NDArray
 from numpyro import handlers
-from numpyro.infer.hmc import hmc
+from numpyro.infer.hmc_util import IntegratorState, euclidean_kinetic_energy, velocity_verlet
 from numpyro.infer.util import constrain_fn, potential_energy
 
-CHAINS, WARMUP, FIRST_DRAWS, MAX_DRAWS, PREDICTIONS = 4, 400, 1000, 16_000, 160
+from study_analysis.estimation.intervals import Interval
+
+CHAINS, WARMUP, FIRST_DRAWS, MAX_DRAWS, PREDICTIONS = 4, 300, 1000, 16_000, 160
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENT_SHARE = 1.01, 400, 0.001
 ACCEPTANCE_RATES = (0.85, 0.97, 0.995)
-# Chains advance by this many draws at a time, so one compiled program serves every length.
-BLOCK = 25
+# As in Stan: the most steps in a trajectory, and the error in energy that is a divergence.
+MAX_STEPS, MAX_ENERGY_ERROR = 1024, 1000
+# NumPyro keeps one stack of handlers, so two threads that trace models would mix up their sites.
+_TRACING = RLock()
 
 Draws = Mapping[str, NDArray[np.floating]]
 Model = Callable[[Any], Draws]
@@ -32,8 +40,8 @@ Quantities = Callable[[Draws], NDArray[np.floating]]
 class Fit:
     """The posterior of the reported quantities, with `r_hat` and `ess` for each.
 
-    `draws` is (chains, draws, quantities). `predictions` has what the model returns, for up to
-    `PREDICTIONS` draws that are `BLOCK` apart.
+    `draws` is (chains, draws, quantities). `predictions` has what the model returns, for
+    `PREDICTIONS` of the draws.
     """
 
     draws: NDArray[np.floating]
@@ -55,6 +63,11 @@ class Fit:
         return all(self.r_hat < MAX_R_HAT) and all(self.ess > MIN_ESS) and not self.has_diverged
 
 
+def highest_density(draws: NDArray[np.floating]) -> Interval:
+    """Return the median, and the narrowest interval that holds 95% of the draws."""
+    return Interval(float(np.median(draws)), *array_stats.hdi(draws.ravel(), 0.95).tolist())
+
+
 def sample(model: Model, data: Any, quantities: Quantities, seed: int, title: str) -> Fit:
     """Fit a model, again with smaller steps if it diverges, or for longer until it has mixed.
 
@@ -63,7 +76,7 @@ def sample(model: Model, data: Any, quantities: Quantities, seed: int, title: st
     length, (acceptance, *higher_rates) = FIRST_DRAWS, ACCEPTANCE_RATES
     chains = Chains(model, data, seed, acceptance)
     while True:
-        print(f"{title}: sampling {CHAINS} chains of {length:,} draws", file=sys.stderr)
+        sys.stderr.write(f"{title}: sampling {CHAINS} chains of {length:,} draws\n")
         fit = chains.run_to(length, quantities)
         if fit.has_diverged and higher_rates:
             chains = Chains(model, data, seed, higher_rates.pop(0))
@@ -74,71 +87,125 @@ def sample(model: Model, data: Any, quantities: Quantities, seed: int, title: st
 
 
 class Chains:
-    """Chains that run side by side, in threads, and can be continued."""
+    """Chains that are warmed up together, and can be continued. Arrays are (chains, parameters)."""
 
     def __init__(self, model: Model, data: Any, seed: int, acceptance: float) -> None:
-        arguments = model, WARMUP, jax.device_put(data), acceptance
-        self._advance = partial(_advance, *arguments)
-        self._states = [_start(*arguments, seed, chain) for chain in range(CHAINS)]
-        self._blocks_run = 0
-        self._blocks: list[list[Any]] = []
-        self._predictions: list[Draws] = []
+        self._arguments = model, jax.device_put(data)
+        self._generator = np.random.default_rng(seed)
+        size = sum(math.prod(shape) for shape in _shapes(*self._arguments).values())
+        self._position = self._generator.uniform(-1, 1, (CHAINS, size)).astype(np.float32)
+        self._scale, self._step, self._duration = np.ones(size, np.float32), 0.02, np.pi
+        self._draws: list[NDArray[np.float32]] = []
+        self._divergences = 0
+        self._warm_up(acceptance)
 
     def run_to(self, length: int, quantities: Quantities) -> Fit:
-        def advance(state: Any) -> Any:
-            state, *results = self._advance(state)
-            return state, *jax.device_get(results)
-
-        with ThreadPoolExecutor(CHAINS) as pool:
-            while self._blocks_run * BLOCK < WARMUP + length:
-                states, blocks, predictions = zip(*pool.map(advance, self._states), strict=True)
-                self._states, self._blocks_run = list(states), self._blocks_run + 1
-                if self._blocks_run * BLOCK > WARMUP:
-                    self._blocks.append(jax.tree.map(_stack, *blocks))
-                    self._predictions += predictions[: PREDICTIONS - len(self._predictions)]
-        sites, diverged = jax.tree.map(lambda *parts: np.concatenate(parts, 1), *self._blocks)
+        while len(self._draws) < length:
+            self._divergences += self._move(MAX_STEPS)[1]
+            self._draws.append(self._position)
+        sites, predictions = jax.device_get(_results(*self._arguments, np.stack(self._draws, 1)))
         draws = quantities(sites)
         r_hat, ess = array_stats.rhat(draws, 0, 1), array_stats.ess(draws, 0, 1)
-        return Fit(draws, jax.tree.map(_stack, *self._predictions), r_hat, ess, int(diverged.sum()))
+        return Fit(draws, predictions, r_hat, ess, self._divergences)
+
+    def _warm_up(self, acceptance: float) -> None:
+        """Learn each parameter's scale, the trajectories' duration, and then the size of a step."""
+        for share in (0.05, 0.1, 0.2, 0.4):
+            # Until the scales are known, long trajectories cost much and gain little.
+            self._learn(self._tune_step(round(share * WARMUP), acceptance, int(200 * share)))
+        self._tune_step(WARMUP // 4, acceptance, MAX_STEPS)
+
+    def _tune_step(self, length: int, acceptance: float, max_steps: int) -> NDArray[np.float32]:
+        """Bring the chance of acceptance to its target. Return the later draws made meanwhile."""
+        positions, log_steps = [], []
+        for count in range(length):
+            self._step *= math.exp((self._move(max_steps)[0] - acceptance) / math.sqrt(1 + count))
+            positions.append(self._position)
+            log_steps.append(math.log(self._step))
+        self._step = math.exp(np.mean(log_steps[length // 2 :]))
+        return np.stack(positions[length // 4 :], 1)
+
+    def _learn(self, positions: NDArray[np.float32]) -> None:
+        """Fit the scales to draws (chains, draws, parameters), and the duration to their spread."""
+        centred = positions - positions.mean(axis=(0, 1))
+        scale = np.sqrt((centred**2).mean(axis=(0, 1)) + 1e-3 * self._scale**2)
+        self._step *= float(np.min(self._scale / scale)) ** 0.5
+        self._scale = scale
+        # Half of the chains find the widest direction, and the others measure it without bias.
+        first, second = np.array_split((centred / scale).reshape(-1, len(scale)), 2)
+        widest = np.linalg.eigh(first @ first.T).eigenvectors[:, -1] @ first
+        self._duration = np.pi * max(1, np.std(second @ widest) / np.linalg.norm(widest))
+
+    def _move(self, max_steps: int) -> tuple[float, int]:
+        """Make one draw in each chain. Return the chance of acceptance, and the divergences."""
+        generator = self._generator
+        # A duration that varies keeps a trajectory from returning to its start (Neal, 2011).
+        steps = math.ceil(generator.uniform(0.1, 1) * min(self._duration / self._step, max_steps))
+        momentum = generator.standard_normal(self._position.shape, np.float32) / self._scale
+        start = self._position, momentum, self._scale**2, self._step, steps
+        end, error, worst = map(np.asarray, _leapfrog(*self._arguments, *start))
+        has_diverged = ~(worst < MAX_ENERGY_ERROR)
+        chance = np.where(has_diverged, 0, np.exp(-np.maximum(error, 0)))
+        self._position = np.where((generator.random(CHAINS) < chance)[:, None], end, self._position)
+        return float(chance.mean()), int(has_diverged.sum())
 
 
-def _stack(*arrays: NDArray[Any]) -> NDArray[Any]:
-    return np.stack(arrays)
+def _shapes(model: Model, data: Any) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each parameter, without running the model."""
+
+    def zeros(data: Any) -> dict[str, Any]:
+        given = handlers.substitute(model, substitute_fn=_zeros)
+        trace = handlers.trace(given).get_trace(data)
+        return {name: site["value"] for name, site in trace.items() if not site["is_observed"]}
+
+    with _TRACING:
+        return {name: value.shape for name, value in jax.eval_shape(zeros, data).items()}
 
 
-def _kernel(model: Model, warmup: int, data: Any, acceptance: Any, key: Any) -> Any:
-    """Return a first state, the step from one state to the next, and a state's named values.
-
-    The state is one flat vector, which is quicker to compile and to run than one for each site.
-    """
-    trace = handlers.trace(handlers.seed(model, key)).get_trace(data)
-    latent = [s for s in trace.values() if s["type"] == "sample" and not s["is_observed"]]
-    zeros, unravel = ravel_pytree({s["name"]: jnp.zeros(jnp.shape(s["value"])) for s in latent})
-    start, step = hmc(lambda z: potential_energy(model, (data,), {}, unravel(z)))
-    place, key = jax.random.split(key)
-    position = jax.random.uniform(place, zeros.shape, minval=-1, maxval=1)
-    # Until the warm-up has learned the scales, long trajectories cost much and gain little.
-    options = {"step_size": 0.1, "target_accept_prob": acceptance, "max_tree_depth": (6, 10)}
-    state = start(position, warmup, rng_key=key, **options)
-    return state, step, lambda z: constrain_fn(model, (data,), {}, unravel(z))
+def _zeros(site: dict[str, Any]) -> Any:
+    return None if site["is_observed"] else jnp.zeros(site["fn"].shape())
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _start(model: Model, warmup: int, data: Any, acceptance: Any, seed: Any, chain: Any) -> Any:
-    key = jax.random.fold_in(jax.random.PRNGKey(seed), chain)
-    state = _kernel(model, warmup, data, acceptance, key)[0]
-    # Python's numbers would be weakly typed here, and the second block be compiled anew.
-    return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), state)
+def _named(shapes: Mapping[str, tuple[int, ...]], position: Any) -> dict[str, Any]:
+    parts = jnp.split(position, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1])
+    return {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _advance(model: Model, warmup: int, data: Any, acceptance: Any, state: Any) -> Any:
-    """Return the next state, a block's draws and divergences, and its last draw's predictions."""
-    _, step, named = _kernel(model, warmup, data, acceptance, state.rng_key)
+@partial(jax.jit, static_argnums=0)
+@partial(jax.vmap, in_axes=(None, None, 0, 0, None, None, None))
+def _leapfrog(
+    model: Model, data: Any, position: Any, momentum: Any, variance: Any, step: Any, steps: Any
+) -> Any:
+    """Return a trajectory's end, its error in energy, and the largest error on the way."""
+    shapes = _shapes(model, data)
+    _, update = velocity_verlet(
+        lambda z: potential_energy(model, (data,), {}, _named(shapes, z)), euclidean_kinetic_energy
+    )
 
-    def draw(state: Any, _: None) -> Any:
-        state = step(state)
-        return state, (named(state.z), state.diverging)
+    def advance(count: Any, carried: Any) -> Any:
+        state, first, _, worst = carried
+        # A first step of no length gives the starting energy, so the model is compiled only once.
+        state = update(step * (count > 0), variance, state)
+        energy = state.potential_energy + euclidean_kinetic_energy(variance, state.r)
+        first = jnp.where(count > 0, first, energy)
+        return state, first, energy - first, jnp.maximum(worst, energy - first)
 
-    state, block = jax.lax.scan(draw, state, length=BLOCK)
-    return state, block, handlers.substitute(model, named(state.z))(data)
+    start = IntegratorState(position, momentum, 0.0, jnp.zeros_like(position))
+    with _TRACING:
+        end, _, error, worst = jax.lax.fori_loop(0, steps + 1, advance, (start, 0.0, 0.0, 0.0))
+    return end.z, error, worst
+
+
+@partial(jax.jit, static_argnums=0)
+def _results(model: Model, data: Any, draws: Any) -> Any:
+    """Return the parameters of all draws by name, and what the model returns for some of them."""
+    shapes = _shapes(model, data)
+
+    def named(position: Any) -> Any:
+        return constrain_fn(model, (data,), {}, _named(shapes, position))
+
+    flat = draws.reshape(-1, draws.shape[-1])
+    some = flat[:: max(1, len(flat) // PREDICTIONS)][:PREDICTIONS]
+    with _TRACING:
+        predictions = jax.vmap(lambda z: handlers.substitute(model, named(z))(data))(some)
+        return jax.vmap(jax.vmap(named))(draws), predictions

@@ -1,67 +1,41 @@
 """Read and check a labeling study's export."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.estimation.means import Sample
-from study_analysis.labeling.design import Design
-from study_analysis.labeling.factors import PAPER, Factors, choose_factors, column_of, in_order
+from study_analysis.labeling.design import SAME_TRIALS, Analysis, Design
+from study_analysis.labeling.factors import EMPTY, PAPER, Factors, column_of, in_order
+from study_analysis.labeling.responses import read_responses
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
-from study_analysis.reading.people import ANALYSED, BY_HAND, COHORT, People, read_people
+from study_analysis.reading.people import ANALYSED, BY_HAND, People, read_people
 from study_analysis.reading.trials import Trials
 
 CELL = ["condition", "stratum"]
 MAX_CONDITIONS = 16
-_LABEL = columns.integer(0, 10**7)
-
-
-def _labels(cell: str) -> tuple[object, ...]:
-    return tuple(_LABEL.parse(label) for label in re.findall(r"[^\s,\[\]]+", cell))
-
-
-FIELDS = {
-    "participant": columns.PSEUDONYM,
-    "condition": columns.TEXT,
-    "correct": columns.BOOLEAN,
-    "trial": columns.integer(0, 100_000).optional,
-    "cohort": COHORT,
-    "stimulus": columns.NAME.optional,
-    "true_label": _LABEL.optional,
-    "true_name": columns.TEXT.optional,
-    "chosen_label": _LABEL.nullable,
-    "chosen_name": columns.TEXT.nullable,
-    "alpha": columns.decimal(0, 1).nullable,
-    "top1_label": _LABEL.nullable,
-    "top1_score": columns.decimal(0, 1).nullable,
-    "path_length": columns.integer(0, 200).nullable,
-    "set_size": _LABEL.nullable,
-    "display_size": _LABEL.nullable,
-    "shown_labels": columns.Field("a list such as [3, 14]", _labels).nullable,
-    "display_had_truth": columns.BOOLEAN.nullable,
-    "chosen_from_display": columns.BOOLEAN.nullable,
-    "found_by": columns.NAME.optional,
-    "confidence": columns.decimal(0, 100).nullable,
-    "response_ms": columns.decimal(0, 10**12).nullable,
-    "response_seconds": columns.decimal(0, 10**9).nullable,
-    "timed_out": columns.BOOLEAN.nullable,
-    "look": columns.NAME.nullable,
-    "first_label": _LABEL.nullable,
-    "first_correct": columns.BOOLEAN.nullable,
-    "first_confidence": columns.decimal(0, 100).nullable,
-}
+# What other tools' studies call the condition with which the others are compared.
+_REFERENCE = r"(?i)(human|people)?[ _-]?(alone|only)|human|control|unaided|unassisted|none|no.?ai"
 
 
 def is_within(answers: pd.DataFrame) -> bool:
     return bool(answers.groupby("participant")["condition"].nunique().max() > 1)
+
+
+def has_repeats(answers: pd.DataFrame, key: list[str]) -> bool:
+    """Tell whether a fifth of the answers share their `key` with another.
+
+    With fewer, a model can't tell an effect of the key from the noise in an answer.
+    """
+    return {*key} <= {*answers} and bool(answers.duplicated(key, keep=False).mean() >= 0.2)
 
 
 def has_trial_order(answers: pd.DataFrame) -> bool:
@@ -72,9 +46,10 @@ def has_trial_order(answers: pd.DataFrame) -> bool:
 class Export:
     """One cohort's data. `responses` is indexed by participant, and in order of trial.
 
-    `answers` has the responses that are analysed: those of people with one of the `dispositions`,
-    without the `lost_looks`. A response's `stratum` numbers its combination of the `crossed`
-    factors' levels.
+    `scored` has the responses that are analysed: those of people with one of the `dispositions`,
+    without the `lost_looks`. Conditions are compared on `answers`, which are those of them in the
+    phases with advice. A response's `stratum` numbers its combination of the `crossed` factors'
+    levels. `condition_factors` are those whose levels make up the conditions.
     """
 
     folder: Path
@@ -84,6 +59,7 @@ class Export:
     responses: pd.DataFrame
     factors: Factors
     crossed: Sequence[str]
+    condition_factors: Sequence[str] = ()
     dispositions: tuple[str, ...] = (ANALYSED,)
 
     @property
@@ -100,8 +76,12 @@ class Export:
         return self.responses[self.responses.index.isin(people)]
 
     @cached_property
-    def answers(self) -> pd.DataFrame:
+    def scored(self) -> pd.DataFrame:
         return self._given[~self._given["lost_look"]]
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        return self.scored[self.scored["is_compared"]]
 
     @property
     def lost_looks(self) -> pd.DataFrame:
@@ -123,17 +103,32 @@ class Export:
     @cached_property
     def unaided(self) -> list[str]:
         """The conditions without predictions, by study.json or else by the answers."""
-        advised = dict(self.by_condition("display_had_truth"))
-        displays = {name: self.design.condition(name).display for name in self.conditions}
+        advised = {name for name, _ in self.by_condition("display_had_truth")}
+        advised |= {
+            n for n, some in self.by_condition("advice_shown") if some["advice_shown"].any()
+        }
         return [
-            name
-            for name, display in displays.items()
-            if display == "none" or (advised and not display and name not in advised)
+            c.name
+            for c in map(self.design.condition, self.conditions)
+            if (c.display == "none" and not c.explanations)
+            or (advised and not c.display and c.name not in advised)
         ]
 
     @property
     def baseline(self) -> str | None:
-        return next(iter(self.unaided), None)
+        """The condition that stands for people alone."""
+        return self.reference if self.reference in self.unaided else next(iter(self.unaided), None)
+
+    @cached_property
+    def reference(self) -> str:
+        """The condition with which the others are compared: the plan's, or the unaided one."""
+        named = [name for name in self.conditions if re.fullmatch(_REFERENCE, name)]
+        choices = [self.design.analysis.reference, *self.unaided, *named, *self.conditions]
+        return next(name for name in choices if name in self.conditions)
+
+    @property
+    def reference_first(self) -> list[str]:
+        return sorted(self.conditions, key=lambda name: name != self.reference)
 
     @cached_property
     def is_within(self) -> bool:
@@ -168,7 +163,7 @@ class Export:
     @property
     def varied(self) -> list[str]:
         """The crossed factors that have more than one level."""
-        return [name for name in self.crossed if self.answers[column_of(name)].nunique() > 1]
+        return [name for name in self.crossed if self.scored[column_of(name)].nunique() > 1]
 
     @cached_property
     def is_stratified(self) -> bool:
@@ -192,10 +187,16 @@ class Export:
         """Whether the pay is known: from study.json, or because the design is the paper's."""
         return bool(self.description.settings) or self.is_stratified
 
+    @cached_property
+    def bonuses(self) -> "pd.Series[float]":
+        """The most that each scored answer could earn."""
+        phases = self.scored.get("phase", pd.Series("", self.scored.index))
+        return phases.map(self.design.bonus_in).astype(float)
+
     @property
     def max_bonus(self) -> float:
         count = self.design.trial_count if self.is_stratified else self.trial_count
-        return count * self.design.trials.bonus_per_correct
+        return count * round(self.bonuses.mean(), 9)
 
     @cached_property
     def sample(self) -> Sample:
@@ -212,11 +213,16 @@ def read_export(
     cohort: str | None,
     by: Sequence[str] = (),
     trials: Trials | None = None,
+    crossed: Sequence[str] = (),
+    analysis: Mapping[str, Any] = {},
 ) -> Export:
-    """Read an export, or with `trials` the rows of one table. The `folder` is then that table."""
+    """Read an export, or with `trials` the rows of one table. The `folder` is then that table.
+
+    `analysis` replaces settings of the study's `[analysis]`.
+    """
     design = description.settings_as(Design)
     trials = trials or Trials(folder / "responses.csv")
-    responses, factors = _read_responses(trials, description, design, by)
+    responses, factors = read_responses(trials, description, design, by, crossed)
     known = [condition.name for condition in design.conditions]
     responses["condition"] = in_order(responses["condition"], known)
     if description.settings.get("conditions"):
@@ -254,79 +260,81 @@ def read_export(
     seen = ordered[ordered.index.isin(people.select(ANALYSED).index) & ~ordered["lost_look"]]
     if seen.empty:
         raise AnalysisError("No answer is left to analyse, as every timed look was hidden or lost.")
-    crossed = factors.crossed(seen)
-    key = list(map(column_of, crossed))
+    key = list(map(column_of, cells := factors.crossed(seen)))
     ordered["stratum"] = ordered.groupby(key, observed=True).ngroup() if key else 0
-    return Export(folder, description, design, people, ordered, factors, crossed)
+    if not crossed:
+        crossed = [*dict.fromkeys(name for c in design.conditions for name in c.factors)]
+        for name in crossed:
+            levels = {c.name: c.factors[name] for c in design.conditions if name in c.factors}
+            own = ordered["condition"].astype(str).map(levels).fillna(EMPTY)
+            ordered[column_of(name)] = in_order(own, [*dict.fromkeys(levels.values())])
+    export = Export(folder, description, design, people, ordered, factors, cells, crossed)
+    for contrast in design.analysis.contrasts:
+        # Another reference for the exploratory comparisons leaves the registered ones as they are.
+        contrast.reference = contrast.reference or design.analysis.reference or export.reference
+    if not description.settings.get("conditions"):
+        conditions = {name.lower(): name for name in ordered["condition"].unique()}
+    plan = _plan(design.analysis, analysis, conditions)
+    return replace(export, design=design.model_copy(update={"analysis": plan}))
+
+
+def _plan(stored: Analysis, given: Mapping[str, Any], spelling: Mapping[str, str]) -> Analysis:
+    """Return the study's plan with the `given` settings, and its names spelt as in the data."""
+    plan = Analysis.model_validate(stored.model_dump() | dict(given))
+
+    def spelt(name: str, others: Sequence[str] = ()) -> str:
+        known = {other.lower(): other for other in ("", *others)} | dict(spelling)
+        if name.lower() not in known:
+            raise AnalysisError(
+                f'There is no condition "{name}". Name one of {", ".join(spelling.values())}.'
+            )
+        return known[name.lower()]
+
+    plan.reference = spelt(plan.reference)
+    for title in plan.conditions:
+        title.name = spelt(title.name)
+    for contrast in plan.contrasts:
+        contrast.condition = spelt(contrast.condition)
+        contrast.reference = spelt(contrast.reference or plan.reference, [*SAME_TRIALS])
+    plan.is_registered = len(plan.contrasts) == len(stored.contrasts) and all(
+        new.model_copy(update={"reference": new.reference or old.reference}) == old
+        for new, old in zip(plan.contrasts, stored.contrasts, strict=True)
+    )
+    return plan
+
+
+def with_titles(export: Export) -> tuple[Export, dict[str, str]]:
+    """Return an export whose conditions have their titles and order, and each title's name."""
+    design, people = export.design.model_copy(deep=True), export.people.table.copy()
+    titles = {entry.name: entry.title or entry.name for entry in design.analysis.conditions}
+    if not titles:
+        return export, {}
+    titles |= {n: n for n in export.responses["condition"].cat.categories if n not in titles}
+    if len({*titles.values()}) < len(titles):
+        raise AnalysisError("Two conditions have the same title. Give each its own.")
+    plan = design.analysis
+    plan.reference = titles[export.reference]
+    for contrast in plan.contrasts:
+        contrast.condition = titles[contrast.condition]
+        contrast.reference = titles.get(contrast.reference, contrast.reference)
+    for condition in design.conditions:
+        condition.name = titles.get(condition.name, condition.name)
+    spelling = {name.lower(): title for name, title in titles.items()}
+    people["condition"] = people["condition"].map(lambda a: "+".join(_conditions_in(a, spelling)))
+    prices = {f"willingness_to_pay_{n}": f"willingness_to_pay_{t}" for n, t in titles.items()}
+    conditions = export.responses["condition"].cat.reorder_categories([*titles])
+    responses = export.responses.assign(condition=conditions.cat.rename_categories(titles))
+    told = {titles.get(name, name): said for name, said in export.description.told.items()}
+    return replace(
+        export,
+        description=export.description.model_copy(update={"told": told}),
+        design=design,
+        people=replace(export.people, table=people.rename(columns=prices)),
+        responses=responses,
+    ), {title: name for name, title in titles.items()}
 
 
 def _conditions_in(arm: str, spelling: dict[str, str]) -> list[str]:
     """Return the conditions of an arm, which joins them with + unless it is one's own name."""
     names = [arm] if arm.lower() in spelling else arm.split("+")
     return [spelling.get(name.lower(), name) for name in names]
-
-
-def _read_responses(
-    trials: Trials, description: Description, design: Design, by: Sequence[str]
-) -> tuple[pd.DataFrame, Factors]:
-    sheet = trials.open(FIELDS)
-    factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
-    responses = trials.read(sheet, factors.fields | FIELDS, is_ours=bool(description.slug))
-    if "response_seconds" in responses:
-        responses["response_ms"] = 1000 * responses.pop("response_seconds")
-    elif (
-        "response_ms" in responses
-        and not description.slug
-        and responses["response_ms"].median() < 50
-    ):
-        raise AnalysisError(
-            f"In {sheet.name}, most answers take under 50 ms. If the times are seconds, name their "
-            "column with --columns response_seconds=HEADING"
-        )
-    for name in factors.levels.keys() & set(responses):
-        values = responses[name] if name in FIELDS else responses.pop(name)
-        responses[column_of(name)] = factors.categories(name, values)
-    if empty := [name for name in factors.wanted if column_of(name) not in responses]:
-        raise AnalysisError(
-            f'{sheet.name} has no values of "{empty[0]}". Check the names after --by.'
-        )
-    responses["lost_look"] = "look" in responses and responses["look"].isin(["hidden", "lost"])
-    _check_responses(responses)
-    if (is_right := _ai_correct(responses, design)) is not None:
-        responses["ai_correct"] = is_right
-    if "response_ms" in responses:
-        responses["log_seconds"] = np.log(responses["response_ms"].clip(lower=1) / 1000)
-    return responses, factors
-
-
-def _ai_correct(responses: pd.DataFrame, design: Design) -> "pd.Series[float] | None":
-    """Return whether the AI's top label is the true one, if that is known for every response."""
-    if {"top1_label", "true_label"} <= set(responses):
-        top = responses["top1_label"]
-        is_right = (top == responses["true_label"]).astype(float).where(top.notna())
-    elif "display_had_truth" in responses:
-        # An export of version 0.1 tells only where the top label was shown alone.
-        alone = [condition.name for condition in design.conditions if condition.k == 1]
-        is_right = responses["display_had_truth"].where(responses["condition"].isin(alone))
-    else:
-        return None
-    if "stimulus" in responses:
-        is_right = is_right.fillna(is_right.groupby(responses["stimulus"]).transform("first"))
-    return is_right if is_right.notna().all() else None
-
-
-def _check_responses(responses: pd.DataFrame) -> None:
-    if "trial" in responses:
-        columns.refuse_repeats(responses, ["participant", "trial"])
-    is_correct = responses["correct"] == 1
-    if "path_length" in responses:
-        columns.refuse_rows(
-            responses,
-            (is_correct != (responses["path_length"] == 0)) & responses["path_length"].notna(),
-            "correct is {correct} and path_length is {path_length}. The path is 0 when the "
-            "answer is correct, and only then.",
-        )
-    if {"true_label", "chosen_label"} <= set(responses):
-        is_wrong = is_correct != (responses["true_label"] == responses["chosen_label"])
-        problem = "correct is {correct}, but {chosen_label} was chosen and {true_label} is true."
-        columns.refuse_rows(responses, is_wrong, problem)

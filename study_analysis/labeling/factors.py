@@ -12,7 +12,7 @@ from study_analysis.reading.description import Description
 
 PAPER = {"shift": ["in", "out"], "difficulty": ["easy", "hard"], "size": ["small", "large"]}
 MAX_CELLS, MIN_ANSWERS_PER_CELL = 256, 5
-ALL, EMPTY = "all", "(empty)"
+ALL, EMPTY, PHASE = "all", "(empty)", "phase"
 # A factor is a column of estimates.csv and contrasts.csv, so it can't be named as their others are.
 RESERVED = {"outcome", "condition", "reference", "estimate", "low", "high", "n", "r_hat", "ess"}
 RESERVED |= {"q025", "q975", "data", "participant", "correct"}
@@ -48,6 +48,11 @@ class Factors:
             texts.astype(object).fillna(EMPTY), self.levels[name] or PAPER.get(name, [])
         )
 
+    def with_phases(self, names: Sequence[str]) -> "Factors":
+        """Return these factors, with the phase as the first."""
+        wanted, required = ([*dict.fromkeys([PHASE, *old])] for old in (self.wanted, self.required))
+        return Factors({PHASE: names, **self.levels}, wanted, required)
+
     def crossed(self, answers: pd.DataFrame) -> list[str]:
         """Return the factors whose crossing, with the condition, the answers can fill."""
 
@@ -71,7 +76,7 @@ def choose_factors(
     sheet: Sheet, description: Description, is_stratified: bool, by: Sequence[str]
 ) -> Factors:
     """Return the factors of `by`, or of study.json, or the paper's if their columns are there."""
-    levels: dict[str, list[str]] = description.factors
+    levels: dict[str, list[str]] = description.factors | description.recorded
     has_paper_columns = all(sheet.column(name) is not None for name in PAPER)
     if by:
         known = {plain_heading(name): name for name in (*sheet.headings, *PAPER, *levels)}

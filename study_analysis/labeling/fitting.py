@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import combinations
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from study_analysis.estimation.intervals import Interval
-from study_analysis.estimation.sampling import Draws, Fit, Model, sample
+from study_analysis.estimation.sampling import Draws, Fit, Model, highest_density, sample
 from study_analysis.labeling import models
-from study_analysis.labeling.export import CELL, Export
+from study_analysis.labeling.export import CELL, Export, has_repeats
 
 ALL_STRATA = -1
 KEY = ["outcome", "condition", "reference", "stratum"]
@@ -35,42 +35,48 @@ Results = dict[tuple[str, str], Result]
 
 
 def fit_all(export: Export, seed: int) -> Results:
-    """Fit every model that the export allows. The results are keyed by outcome and variant."""
-    answers, everyone = export.answers, export.with_hand_exclusions_undone
+    """Fit every model that the export allows, side by side. Keys are outcomes with variants."""
+    answers, everyone = export.scored, export.with_hand_exclusions_undone
     main: dict[str, tuple[str, Model]] = {"accuracy": ("Accuracy", models.accuracy)}
     if "path_length" in answers and answers["path_length"].notna().any():
         main["path_length"] = "Path length", models.path_length
-    results = {(name, MAIN): fit(*model, answers, seed) for name, model in main.items()}
-    if "stimulus" in answers:
+    jobs = {(name, MAIN): (*model, answers) for name, model in main.items()}
+    if has_repeats(answers, ["stimulus"]):
         title = "Accuracy with stimulus effects"
-        results["accuracy", WITH_STIMULI] = fit(title, models.accuracy_with_stimuli, answers, seed)
-    if everyone and len(everyone.answers) > len(answers):
+        jobs["accuracy", WITH_STIMULI] = title, models.accuracy_with_stimuli, answers
+    if everyone and len(everyone.scored) > len(answers):
         for name, (title, model) in main.items():
             title += ", nobody excluded by hand"
-            results[name, NO_HAND_EXCLUSIONS] = fit(title, model, everyone.answers, seed)
+            jobs[name, NO_HAND_EXCLUSIONS] = title, model, everyone.scored
+    with ThreadPool(len(jobs)) as pool:
+        fits = pool.starmap(fit, [(*job, seed, export.reference) for job in jobs.values()])
+    results = dict(zip(jobs, fits, strict=True))
+    if "stimulus" in answers:
+        results.setdefault(("accuracy", WITH_STIMULI), results["accuracy", MAIN])
     return results
 
 
-def fit(title: str, model: Model, answers: pd.DataFrame, seed: int) -> Result:
+def fit(title: str, model: Model, answers: pd.DataFrame, seed: int, reference: str = "") -> Result:
     if model is models.path_length:
         # Where the time ran out, there is no answer and so no path.
         answers = answers.dropna(subset="path_length")
     else:
         answers = answers.drop(columns="path_length", errors="ignore")
     cells, data = answers.groupby(CELL, observed=True).size(), models.Data.of(answers)
+    weights = answers.groupby("stratum")["is_compared"].sum().to_dict()
     keys: list[tuple[Any, ...]] = []
 
     def quantities(sites: Draws) -> NDArray[np.floating]:
         found = {
             (outcome, *key): draws
             for outcome, values in _expected_values(sites).items()
-            for key, draws in _cells_and_contrasts(cells, values.astype(float))
+            for key, draws in _cells_and_contrasts(cells, values.astype(float), weights, reference)
         }
         keys[:] = found
         return np.stack(list(found.values()), axis=-1)
 
     fitted = sample(model, data, quantities, seed, title)
-    intervals = [asdict(Interval.highest_density(draws)) for draws in fitted.draws.T]
+    intervals = [asdict(highest_density(draws)) for draws in fitted.draws.T]
     table = pd.DataFrame(keys, columns=[*KEY, "n"]).join(pd.DataFrame(intervals))
     table = table.assign(n=table.pop("n"), r_hat=fitted.r_hat)
     table["ess"] = np.nan_to_num(fitted.ess).astype(int)
@@ -88,23 +94,25 @@ def _expected_values(sites: Draws) -> Draws:
     return {"path_length": counted * mean, "path_length_at_least_1": counted * mean + is_zero}
 
 
-def _cells_and_contrasts(cells: "pd.Series[int]", values: NDArray[np.floating]) -> Iterator[Any]:
+def _cells_and_contrasts(
+    cells: "pd.Series[int]", values: NDArray[np.floating], weights: Any, first: str
+) -> Iterator[Any]:
     """Yield (condition, reference, stratum, number of answers), each with its draws.
 
-    A contrast over all strata weights each by its share of all answers, whatever the condition.
+    A contrast over all strata gives each its `weights`, whatever the condition. The condition
+    `first` is the reference of all its contrasts.
     """
-    weights = cells.groupby("stratum").sum().to_dict()
     draws: dict[str, dict[int, NDArray[np.floating]]] = {}
     for place, ((condition, stratum), count) in enumerate(zip(cells.index, cells, strict=True)):
         draws.setdefault(condition, {})[stratum] = values[..., place]
         yield (condition, None, stratum, count), values[..., place]
-    for reference, condition in combinations(draws, 2):
+    for reference, condition in combinations(sorted(draws, key=lambda name: name != first), 2):
         shared = [stratum for stratum in draws[condition] if stratum in draws[reference]]
         differences = [draws[condition][stratum] - draws[reference][stratum] for stratum in shared]
         counts = [cells[condition, s] + cells[reference, s] for s in shared]
-        if shared:
-            overall = np.average(differences, axis=0, weights=[weights[s] for s in shared])
-            yield (condition, reference, ALL_STRATA, sum(counts)), overall
+        if any(shares := [weights[stratum] for stratum in shared]):
+            count = np.sum(counts, where=np.greater(shares, 0))
+            yield (condition, reference, ALL_STRATA, count), np.average(differences, 0, shares)
         if len(weights) > 1:
             for stratum, count, difference in zip(shared, counts, differences, strict=True):
                 yield (condition, reference, stratum, count), difference

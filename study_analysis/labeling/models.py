@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from numpyro.distributions import Beta, Distribution, Exponential, HalfNormal, Normal
 
 from study_analysis.estimation.sampling import Draws
-from study_analysis.labeling.export import CELL, has_trial_order, is_within
+from study_analysis.labeling.export import CELL, has_repeats, has_trial_order, is_within
 
 
 @register_dataclass
@@ -55,8 +55,8 @@ class Groups:
 class Data:
     """The answers as arrays. What a study lacks is None, and the models leave its terms out.
 
-    `block` is a participant in a condition, and `shown` is a stimulus in a condition. `stimulus`
-    groups those of `shown`, and `path` groups the answers by their path length.
+    `block` is a participant in a condition. `shown` is a stimulus in a condition, or in any if few
+    were repeated within one. `stimulus` groups those of `shown`, and `path` the answers by length.
     """
 
     correct: NDArray[np.floating]
@@ -79,7 +79,8 @@ class Data:
             # A round count lets studies whose longest paths differ share a compiled model.
             path = Groups(lengths, 64 * (int(lengths.max()) // 64 + 1))
         if "stimulus" in answers:
-            shown = Groups.of(answers, key := ["stimulus", "condition"])
+            key = ["stimulus", "condition"]
+            shown = Groups.of(answers, key := key if has_repeats(answers, key) else key[:1])
             stimulus = Groups.of(answers[key].drop_duplicates().sort_values(key), ["stimulus"])
         return cls(
             answers["correct"].to_numpy(np.float32),

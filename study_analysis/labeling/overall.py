@@ -1,81 +1,102 @@
 """Each condition's averages over people and the stimuli shown, and their differences."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from study_analysis.estimation.intervals import Interval
-from study_analysis.estimation.means import Mean
+from study_analysis.estimation.means import Mean, mean
+from study_analysis.labeling.design import ACCURACY, OUTCOMES, SAME_TRIALS, TIME, Outcome
 from study_analysis.labeling.export import Export
 
-ACCURACY, AI, FIRST, COVERAGE = "accuracy", "ai_accuracy", "first_accuracy", "display_coverage"
-PATH, TIME = "path_length", "response_seconds"
-SHARES = {ACCURACY: "correct", AI: "ai_correct", FIRST: "first_correct"}
-SHARES |= {COVERAGE: "display_had_truth"}
-COLUMNS = SHARES | {PATH: "path_length", TIME: "log_seconds"}
-# What accuracy is compared with on the same trials, and that reference's name in the files.
-REFERENCES = {AI: "AI alone", FIRST: "first answer"}
+AI, FIRST, COVERAGE = "ai_accuracy", "first_accuracy", "display_coverage"
+DESCRIBED = {
+    AI: Outcome("AI alone", "ai_correct"),
+    FIRST: Outcome("first answer", "first_correct"),
+    COVERAGE: Outcome("display held the true label", "display_had_truth"),
+    "first_brier": Outcome("Brier score of the first answer", "first_brier", "mean"),
+}
 
 
 class Overall:
     """`estimates` is keyed by outcome and condition, and `contrasts` also by the reference.
 
     Time is averaged as a logarithm, so its estimate is a geometric mean and its contrast a ratio.
+    `against` has accuracy minus each of `SAME_TRIALS`. `rows` has each outcome's answers, with a
+    `value`. The questionnaires' `scores` are such rows, for outcomes that only a plan compares.
     """
 
-    def __init__(self, export: Export) -> None:
+    def __init__(self, export: Export, scores: Mapping[str, pd.DataFrame] = {}) -> None:
+        self.export, answers = export, export.answers
+        measured = {ACCURACY: OUTCOMES[ACCURACY]} | DESCRIBED | OUTCOMES
+        self.outcomes = {
+            n: Outcome(f"the score of {n}", "value", "mean") for n in scores
+        } | measured
+        self.rows = dict(scores) | {
+            name: answers.assign(value=answers[column]).dropna(subset="value")
+            for name, (_, column, _) in measured.items()
+            if column in answers and answers[column].notna().any()
+        }
         self.estimates: dict[str, dict[str, Interval]] = {}
         self.contrasts: dict[str, dict[tuple[str, str], Interval]] = {}
-        self.against: dict[str, dict[str, Interval]] = {}
-        order = sorted(export.conditions, key=lambda name: name != export.baseline)
-        for outcome, column in COLUMNS.items():
-            groups = dict(export.by_condition(column))
-            means = {c: export.sample.overall(some, some[column]) for c, some in groups.items()}
-            self.estimates[outcome] = {c: _estimate(outcome, mean) for c, mean in means.items()}
-            if outcome in (ACCURACY, PATH, TIME):
-                self.contrasts[outcome] = {
-                    (name, reference): _contrast(outcome, means[name] - means[reference])
-                    for reference, name in combinations([c for c in order if c in means], 2)
-                }
-            if outcome in REFERENCES:
-                self.against[outcome] = {
-                    name: export.sample.overall(some, some["correct"] - some[column]).points()
-                    for name, some in groups.items()
-                }
-        answers, self.ai_alone = export.answers, None
-        if self.estimates[AI]:
-            self.ai_alone = export.sample.overall(answers, answers["ai_correct"]).share()
+        for outcome in measured:
+            means = {c: self.mean(some) for c, some in self.by_condition(outcome).items()}
+            self.estimates[outcome] = {c: self.level(outcome, m) for c, m in means.items()}
+            order = [name for name in export.reference_first if name in means]
+            self.contrasts[outcome] = {
+                (name, reference): self.difference(outcome, means[name] - means[reference])
+                for reference, name in combinations(order, 2)
+                if outcome in OUTCOMES
+            }
+        self.against = {
+            reference: {
+                name: self.mean(some.assign(value=some["correct"] - some[column])).points()
+                for name, some in export.by_condition(column)
+            }
+            for reference, column in SAME_TRIALS.items()
+        }
+
+    def by_condition(self, outcome: str) -> dict[str, pd.DataFrame]:
+        if outcome not in self.rows:
+            return {}
+        return {str(c): some for c, some in self.rows[outcome].groupby("condition", observed=True)}
+
+    def mean(self, rows: pd.DataFrame) -> Mean:
+        """Return the mean `value`, within the design's quotas if few answers lack one."""
+        whole = self.export.answers["condition"].isin(rows["condition"].unique()).sum()
+        average = self.export.sample.overall if len(rows) > 0.95 * whole else mean
+        return average(rows, rows["value"])
+
+    def level(self, outcome: str, found: Mean) -> Interval:
+        if self.outcomes[outcome].scale == "share":
+            return found.share()
+        return Interval(*np.maximum(list(self.difference(outcome, found)), 0))
+
+    def difference(self, outcome: str, found: Mean) -> Interval:
+        if (scale := self.outcomes[outcome].scale) == "log":
+            return Interval(*np.exp(list(found.interval())))
+        return found.points() if scale == "share" else found.interval()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         estimates = [
-            {"outcome": outcome, "condition": name, **asdict(interval)}
+            (outcome, name, *interval)
             for outcome, intervals in self.estimates.items()
             for name, interval in intervals.items()
         ]
-        rows = [
-            ("response_time_ratio" if outcome == TIME else outcome, *pair, interval)
+        contrasts = [
+            ("response_time_ratio" if outcome == TIME else outcome, *pair, *interval)
             for outcome, intervals in self.contrasts.items()
             for pair, interval in intervals.items()
         ]
-        rows += [
-            (ACCURACY, name, REFERENCES[outcome], interval)
-            for outcome, intervals in self.against.items()
+        contrasts += [
+            (ACCURACY, name, reference, *interval)
+            for reference, intervals in self.against.items()
             for name, interval in intervals.items()
         ]
-        headings = ["outcome", "condition", "reference", "estimate", "low", "high"]
-        contrasts = pd.DataFrame([(*row[:3], *row[3]) for row in rows], columns=headings)
-        return {"overall.csv": pd.DataFrame(estimates), "overall_contrasts.csv": contrasts}
-
-
-def _estimate(outcome: str, mean: Mean) -> Interval:
-    if outcome == PATH:
-        return Interval(*np.maximum(list(mean.interval()), 0))
-    return mean.share() if outcome in SHARES else _contrast(outcome, mean)
-
-
-def _contrast(outcome: str, mean: Mean) -> Interval:
-    if outcome == TIME:
-        return Interval(*np.exp(list(mean.interval())))
-    return mean.points() if outcome in SHARES else mean.interval()
+        key, numbers = ["outcome", "condition"], ["estimate", "low", "high"]
+        return {
+            "overall.csv": pd.DataFrame(estimates, columns=key + numbers),
+            "overall_contrasts.csv": pd.DataFrame(contrasts, columns=[*key, "reference", *numbers]),
+        }

@@ -21,7 +21,7 @@ def signals(answers: pd.DataFrame, condition: Condition) -> pd.DataFrame:
     found = {}
     if "first_confidence" in answers:
         found["their own confidence"] = in_bands(answers["first_confidence"])
-    if "top1_score" in answers and (condition.scores or not condition.display):
+    if "top1_score" in answers and condition.shows_scores:
         found["the AI’s score"] = in_bands(answers["top1_score"])
     if "display_size" in answers:
         found["the number of labels shown"] = in_bands(answers["display_size"])

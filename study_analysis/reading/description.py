@@ -31,6 +31,8 @@ class Description(BaseModel):
     differences_from_paper: list[str] = []
     provenance: dict[str, Any] = {}
     factors: dict[str, list[str]] = {}
+    recorded: dict[str, list[str]] = {}
+    told: dict[str, list[str]] = {}
     classes: list[str] = []
     item_kind: str = "picture"
 

@@ -1,6 +1,8 @@
-"""Build a report: one self-contained HTML file, with figures and CSV files beside it."""
+"""Build a report: one self-contained HTML file, with figures, LaTeX and CSV files beside it."""
 
 import base64
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -12,23 +14,32 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from spreadsheets import name_text
+from study_analysis.reporting.fonts import choose_fonts
+from study_analysis.reporting.latex import latex_table
 from study_analysis.reporting.plotting import figure_files
 
 FILE = "report.html"
 
 
 class Report:
-    """A report in the making. `notice` marks data as not real; `failures` are withheld results."""
+    """A report in the making. `notice` marks data as not real; `failures` are withheld results.
+
+    `names` has each condition's name by its title. The CSV files, which `tables` holds, use names.
+    """
 
     def __init__(self, title: str, notice: str) -> None:
         self.title, self.notice, self.subtitle = title, notice, ""
         self.failures: list[str] = []
         self.methods: list[str] = []
+        self.names: dict[str, str] = {}
+        self.tables: dict[str, pd.DataFrame] = {}
         self._blocks: list[dict[str, Any]] = []
         self._files: dict[str, bytes] = {}
-        self._suffix = ""
+        self._suffix, self._section = "", "report"
+        self._tables_in: Counter[str] = Counter()
 
     def section(self, title: str) -> None:
+        self._section = "_".join(re.findall("[a-z]+", title.lower())[:3])
         self._add("heading" if self._suffix else "section", text=title)
 
     def say(self, text: str) -> None:
@@ -47,25 +58,27 @@ class Report:
 
     def table(self, caption: str, table: pd.DataFrame, words: int = 0) -> None:
         """Add a table whose index heads its rows. The first `words` columns are aligned left."""
-        flat = table.reset_index(allow_duplicates=True)
-        self._add(
-            "table",
-            text=caption,
-            headings=[str(name)[:1].upper() + str(name)[1:] for name in flat.columns],
-            rows=flat.astype(object).where(flat.notna(), "–").to_numpy().tolist(),
-            keys=table.index.nlevels,
-            words=table.index.nlevels + words,
-        )
+        flat, keys = table.reset_index(allow_duplicates=True), table.index.nlevels
+        headings = [re.sub(r"^(?!p\b)[a-z]", lambda m: m[0].upper(), str(n)) for n in flat.columns]
+        rows = flat.astype(object).where(flat.notna(), "–").map(str).to_numpy().tolist()
+        self._tables_in[section := self._section + self._suffix] += 1
+        name = f"{section}_{self._tables_in[section]}"
+        marked = f"{self.notice}. {caption}" if self.notice else caption
+        self._files[f"{name}.tex"] = latex_table(name, marked, [headings, *rows], keys, words)
+        parts = {"headings": headings, "rows": rows, "keys": keys, "words": keys + words}
+        self._add("table", text=caption, name=name, **parts)
 
     def figure(self, name: str, caption: str, figure: Figure) -> None:
-        name += self._suffix
+        name, caption = name + self._suffix, caption + choose_fonts(figure)
         self._files |= figure_files(name, figure, self.notice)
         png = base64.b64encode(self._files[f"{name}.png"]).decode()
-        self._add("figure", text=caption, name=name, png=png, inches=figure.get_figwidth())
+        self._add("figure", text=caption, name=name, png=png)
 
     def csv(self, name: str, table: pd.DataFrame) -> None:
-        table = table.assign(data=self.notice.lower()) if self.notice else table
-        self._files[name.replace(".csv", f"{self._suffix}.csv")] = csv_bytes(table)
+        table = table.assign(data=self.notice.lower()) if self.notice else table.copy()
+        for column in {"condition", "reference"} & set(table):
+            table[column] = [self.names.get(title, title) for title in table[column]]
+        self.tables[name.replace(".csv", self._suffix)] = table
 
     @contextmanager
     def folded(self, summary: str, is_open: bool = False) -> Iterator[None]:
@@ -88,7 +101,8 @@ class Report:
         html = environment.get_template(FILE).render(
             report=self, blocks=self._blocks, version=version("labeling-study")
         )
-        return self._files | {FILE: html.encode()}
+        tables = {f"{name}.csv": csv_bytes(table) for name, table in self.tables.items()}
+        return self._files | tables | {FILE: html.encode()}
 
     def _add(self, kind: str, **parts: Any) -> None:
         self._blocks.append({"kind": kind, **parts})
@@ -96,4 +110,6 @@ class Report:
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     safe = table.map(lambda cell: name_text(cell) if isinstance(cell, str) else cell)
+    for name in {"p", "p_holm"} & set(safe.select_dtypes("number")):
+        safe[name] = safe[name].map("{:.6g}".format, na_action="ignore")
     return safe.to_csv(index=False, float_format="%.4f", lineterminator="\r\n").encode()

@@ -10,14 +10,19 @@ from study_analysis.reading.description import read_description
 from study_analysis.reporting.report import Report
 
 
-def read(folder, cohort=None, by=()):
-    return read_export(folder, read_description(folder), cohort, by)
+def read(folder, cohort=None, by=(), **options):
+    return read_export(folder, read_description(folder), cohort, by, **options)
 
 
 def section(make, export, *more):
     """Return the text of one section, followed by what it adds to the methods."""
     make(report := Report("", ""), export, *more)
     return text_of(report) + " ".join(report.methods)
+
+
+def bare(text):
+    """Return a report's text without its intervals."""
+    return re.sub(r" \[.*?\]", "", text)
 
 
 def text_of(report):

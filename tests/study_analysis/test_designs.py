@@ -114,6 +114,13 @@ def test_intervals_cover_known_effects_about_95_times_in_100(monkeypatch, short_
     assert 0.89 < np.mean(hits) < 1
 
 
+def test_stimuli_that_are_seldom_repeated_get_no_model_of_their_own(monkeypatch, tmp_path):
+    monkeypatch.setattr(fitting, "fit", lambda title, *_: title)
+    for stimuli, title in {1000: "Accuracy with stimulus effects", 10_000: "Accuracy"}.items():
+        export = read(write(tmp_path, simulate_design(0, 30, stimuli=stimuli, trials=30)[0]))
+        assert fitting.fit_all(export, 0)["accuracy", fitting.WITH_STIMULI] == title
+
+
 def test_a_table_needs_only_participant_condition_and_correct(short_chains, tmp_path):
     answers = simulate_design(0, conditions=("A", "B"))[0][["participant", "condition", "correct"]]
     run("analyze", write(tmp_path, answers), "--out", out := tmp_path / "results")

@@ -7,7 +7,6 @@ import pytest
 from numpyro.distributions import NegativeBinomial2, Normal, ZeroInflatedDistribution
 
 from study_analysis.estimation import sampling
-from study_analysis.estimation.intervals import Interval
 from study_analysis.labeling import fitting, models
 from tests.commands import refusal
 from tests.study_analysis.reading import text_of
@@ -104,6 +103,6 @@ def test_a_fit_that_never_converges_is_withheld(monkeypatch, tmp_path):
 
 
 def test_the_highest_density_interval_of_an_exponential_starts_at_zero():
-    interval = Interval.highest_density(np.random.default_rng(0).exponential(size=100_000))
+    interval = sampling.highest_density(np.random.default_rng(0).exponential(size=100_000))
     expected = [np.log(2), 0, -np.log(0.05)]
     assert [interval.estimate, interval.low, interval.high] == pytest.approx(expected, abs=0.03)

@@ -1,7 +1,5 @@
 """The summary, and the sections on what else was collected, on cases worked out on paper."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,17 +17,12 @@ from study_analysis.labeling.sections.questionnaires import (
 from study_analysis.labeling.sections.reliance import report_reliance
 from study_analysis.labeling.sections.summary import report_summary
 from study_analysis.reporting import report
-from tests.study_analysis.reading import read, section
+from tests.study_analysis.reading import bare, read, section
 from tests.study_analysis.simulated import write
 
 CONDITIONS = [{"name": "alone", "display": "none"}, {"name": "aided", "display": "top_k", "k": 1}]
 SETTINGS = {"stimuli": {"sampling": "random"}, "conditions": CONDITIONS}
-
-
-@pytest.fixture(autouse=True)
-def undrawn(monkeypatch):
-    """Build each figure, and leave the slow saving of it to the tests of whole reports."""
-    monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
+pytestmark = pytest.mark.usefixtures("undrawn")
 
 
 def study(folder, settings=SETTINGS, without=()):
@@ -59,11 +52,6 @@ def study(folder, settings=SETTINGS, without=()):
     answers = pd.DataFrame(columns).drop(columns=list(without))
     factors, classes = {"site": ["arm", "leg"]}, ["cat", "dog"]
     return read(write(folder, answers, settings=settings, factors=factors, classes=classes))
-
-
-def bare(text):
-    """Return a report's text without its intervals."""
-    return re.sub(r" \[.*?\]", "", text)
 
 
 @pytest.mark.parametrize("without", [[], ["top1_label"]], ids=["today's", "version 0.1"])
@@ -102,6 +90,58 @@ def test_groups_have_their_accuracy_their_gap_and_a_confusion_matrix(tmp_path):
         assert row in text
     assert "site | aided | arm | leg | +10.0 | −50.0" in text
     assert b"alone,dog,cat,80\r\n" in made.files()["confusion.csv"]
+
+
+def test_a_gap_is_compared_with_the_unaided_condition_s_own_gap(tmp_path):
+    # Other classes are extreme in each condition: the gaps are 80 − 40 and 90 − 40.
+    right = {"baseline": [8, 4, 6], "aided": [6, 9, 4]}
+    rows = [
+        (f"{name}{person}", name, label, int(person < count))
+        for name, counts in right.items()
+        for label, count in enumerate(counts)
+        for person in range(10)
+    ]
+    answers = pd.DataFrame(rows, columns=["participant", "condition", "true_label", "correct"])
+    text = bare(section(report_groups, read(write(tmp_path, answers))))
+    assert "class | aided | 1 | 2 | +50.0 | +10.0" in text
+
+
+def test_following_advice_stands_beside_agreeing_with_it_unseen(tmp_path):
+    answers = study(tmp_path).responses.reset_index().rename(columns={"factor site": "site"})
+    followed = (answers["chosen_label"] == answers["top1_label"]).astype(int)
+    answers["chosen_from_display"] = followed.where(answers["condition"] == "aided")
+    text = bare(section(report_reliance, read(write(tmp_path, answers)), 0))
+    # The AI is right on 7 cats and 8 dogs, and wrong on 3 cats and 2 dogs.
+    assert "aided | 95% | 4% |" in text
+    assert "unseen in alone (aided) | 48% | 44% |" in text
+
+
+def test_with_two_classes_no_shortfall_is_put_down_to_a_third_label(tmp_path):
+    # Label 0 is true. The first answer, the AI's and the final one: one agreed, and then switched.
+    trials = [(0, 0, 1), (1, 0, 0), (0, 1, 0), (1, 0, 1)]
+    answers = pd.DataFrame(
+        [(f"P{n}", "aided", 0, *trial) for n in range(10) for trial in trials],
+        columns=["participant", "condition", "true_label", "first_label", "top1_label", "final"],
+    )
+    answers = answers.assign(
+        chosen_label=answers["final"],
+        correct=answers["final"] == 0,
+        first_correct=answers["first_label"] == 0,
+    )
+    text = bare(section(report_reliance, read(write(tmp_path, answers)), 0))
+    assert "leaving a label that both had given | +25.0" in text
+    assert "third label" not in text
+
+
+def test_a_benchmark_below_the_ai_alone_is_explained(tmp_path):
+    rng, truth = np.random.default_rng(1), np.zeros(200, int)
+    top = rng.integers(2, size=200)
+    answers = pd.DataFrame({"true_label": truth, "top1_label": top, "first_label": 1 - top})
+    answers[["true_label", "top1_label", "first_label"]] ^= rng.integers(2, size=(200, 1))
+    answers = answers.assign(participant=np.arange(200) // 10, condition="aided", first_correct=top)
+    answers = answers.assign(chosen_label=answers["first_label"], correct=top)
+    text = section(report_reliance, read(write(tmp_path, answers)), 0)
+    assert "In aided, the benchmark is below the AI alone or the first answer." in text
 
 
 def questionnaire(folder, first="1"):
@@ -186,6 +226,7 @@ def test_the_methods_name_each_set_s_method_and_alpha(tmp_path):
     }
     assert " ".join(methods.describe_study(study(tmp_path, settings))).endswith(
         "In aided, people saw a conformal prediction set (LAC; α = 0.1; a threshold for each level "
-        "of site; never empty), and could choose no other label. Each participant had 20 scored "
-        "trials; each item was shown for 500 ms. There was no pay."
+        "of site; never empty), and could choose no other label. The sets held the true label in "
+        "75.0% of trials. People were not told the coverage that the sets were built to have. "
+        "Each participant had 20 scored trials; each item was shown for 500 ms. There was no pay."
     )

@@ -19,7 +19,7 @@ def results(shared_data, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "slack"), [("accuracy", 0.02), ("path_length_at_least_1", 0.15)]
+    ("outcome", "slack"), [("accuracy", 0.01), ("path_length_at_least_1", 0.15)]
 )
 def test_estimates_and_their_widths_are_the_published_ones(results, shared_data, outcome, slack):
     published = pd.read_csv(shared_data / "zhang-2024" / "published-estimates.csv")

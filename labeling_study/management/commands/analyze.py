@@ -1,8 +1,10 @@
 from argparse import ArgumentParser, ArgumentTypeError
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from labeling_study.labeling.design.analysis import given_plan
 from labeling_study.management.base import ProductCommand, add_export_options
 
 
@@ -31,15 +33,22 @@ class Command(ProductCommand):
             help="the table's own headings, as in participant=UID correct=Right",
         )
         several("--where", metavar="COLUMN=VALUE", help="keep only such rows; != < > also work")
+        several("--crossed", metavar="COLUMN", help="the factors that make up the conditions")
+        add = parser.add_argument
+        add("--reference", metavar="CONDITION", help="default: the plan's, or the unaided one")
+        add("--config", type=Path, metavar="FILE", help="a study.toml with an [analysis] section")
+        add("--quick", action="store_true", help="leave out the Bayesian models")
         add_export_options(parser)
 
     def handle(self, *, folder: Path, out: Path, **options: Any) -> None:
         from study_analysis.analyze import analyze
 
-        chosen = options["by"], dict(options["columns"]), options["where"]
-        files = analyze(folder, out, options["cohort"], options["seed"], *chosen)
-        tables = ", ".join(file.name for file in files if file.suffix == ".csv")
-        figures = sum(file.suffix == ".pdf" for file in files)
+        chosen = {name: options[name] for name in ("by", "where", "crossed", "quick")}
+        chosen["columns"] = dict(options["columns"])
+        chosen["analysis"] = given_plan(options["config"], options["reference"])
+        results = analyze(folder, out, options["cohort"], options["seed"], **chosen)
+        kinds = Counter(Path(name).suffix for name in results.files)
         self.say(
-            f"Wrote {out / 'report.html'}, with {figures} figures as PDF and PNG, and {tables}."
+            f"Wrote {out / 'report.html'}, with {kinds['.pdf']} figures as PDF and PNG, "
+            f"{kinds['.tex']} tables as LaTeX, and {', '.join(f'{n}.csv' for n in results.tables)}."
         )

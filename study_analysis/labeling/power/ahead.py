@@ -53,11 +53,11 @@ class PlanAhead:
 
     @property
     def trials(self) -> int:
-        return min(self.design.trial_count, self.stimuli)
+        return min(self.design.compared_count, self.stimuli)
 
     @property
     def is_within(self) -> bool:
-        return self.design.study.design == "within"
+        return self.design.study.design != "between"
 
     def power(self, people: NDArray[np.integer]) -> NDArray[np.floating]:
         """Return the chance that the report's 95% interval for the difference lies above zero."""
@@ -91,7 +91,9 @@ class PlanAhead:
         each = int(people[np.argmax(power >= assumed.power)])
         if self.is_within:
             each = conditions * math.ceil(each / conditions)
-        bonus = self.design.trials.bonus_per_correct * self.trials * assumed.accuracies.mean()
+        design = self.design
+        most = sum(p.count * design.bonus_in(p.name) for p in design.phases if p.scored)
+        bonus = (most or design.trials.bonus_per_correct * self.trials) * assumed.accuracies.mean()
         pay, currency = self.design.study.base_pay + float(bonus), self.design.study.currency
         arms = 1 if self.is_within else conditions
         return Budget(each, arms, assumed.attrition, 1, pay, assumed.fee, currency)
@@ -101,8 +103,9 @@ class PlanAhead:
         return [
             f"Sized for: a power of {assumed.power:.0%} to tell an accuracy of {higher:.1%} from "
             f"one of {lower:.1%}, in one two-sided test at 5%.",
-            f"Design: {len(self.design.conditions)} conditions {self.design.study.design} "
-            f"participants, {self.trials:,} trials each, and {self.stimuli:,} stimuli.",
+            f"Design: {len(self.design.conditions)} conditions "
+            f"{'within' if self.is_within else 'between'} participants, {self.trials:,} trials "
+            f"each, and {self.stimuli:,} stimuli.",
             f"Assumed: {100 * assumed.people_share:g}% of the variance lies between people "
             f"(--people-share), and {100 * assumed.stimuli_share:g}% in how much a display helps "
             "on each stimulus (--stimuli-share).",

@@ -17,6 +17,7 @@ from study_analysis.reporting.report import Report
 
 def report_checks(report: Report, results: Sequence[Result], seed: int) -> None:
     report.section("Checks of the models")
+    results = [*{result.title: result for result in results}.values()]
     rows = {
         result.title: {
             "Draws": f"{sampling.CHAINS} × {result.fit.length:,}",
@@ -40,7 +41,7 @@ def report_checks(report: Report, results: Sequence[Result], seed: int) -> None:
                 "are withheld. Try another --seed."
             )
     if converged := [result for result in results if result.fit.has_converged]:
-        figure, panels = plotting.panels(len(converged), 2, (5, 2.5))
+        figure, panels = plotting.panels(len(converged), 2, (3, 2.4))
         for place, result in enumerate(converged):
             _predictive_check(panels[2 * place], panels[2 * place + 1], result, seed)
         plotting.legend_below(figure)
@@ -76,7 +77,7 @@ def _predictive_check(left: Axes, right: Axes, result: Result, seed: int) -> Non
     top = int(np.bincount(person).max() if is_accuracy else observed.max() + 1)
     shares = [np.bincount(v.clip(0, top).astype(int), minlength=top + 1) / len(v) for v in values]
     _plot_check(left, np.array(shares), result.title)
-    left.set(xlabel="Correct answers of a participant" if is_accuracy else "Path", ylabel="Share")
+    left.set(xlabel="A person’s right answers" if is_accuracy else "Path", ylabel="Share")
     means = np.array([np.bincount(cell, s) / np.bincount(cell) for s in studies])
     _plot_check(right, means[:, np.argsort(means[1:].mean(axis=0))], "By cell")
     right.set(xlabel="Cells, from the lowest", ylabel="Mean", xticks=[])
@@ -86,6 +87,6 @@ def _plot_check(axes: Axes, statistics: NDArray[Any], title: str) -> None:
     """Plot the observed statistics, in the first row, against the simulated ones below it."""
     observed, (low, high) = statistics[0], np.quantile(statistics[1:], [0.025, 0.975], axis=0)
     places, inside = np.arange(len(observed)), (low <= observed) & (observed <= high)
-    axes.vlines(places, low, high, "#9cc3e6", linewidth=5, label="95% of simulated studies")
-    axes.plot(places, observed, ".", color="black", label="The data")
+    axes.vlines(places, low, high, "#9cc3e6", linewidth=2.5, label="95% of simulated studies")
+    axes.plot(places, observed, ".", markersize=3, color="black", label="The data")
     axes.set_title(f"{title}: {inside.sum()} of {len(inside)} within")

@@ -1,16 +1,32 @@
-"""The sections on how long answers took, and on how sure people were of them."""
+"""The sections on how far off answers were, how long they took, and how sure people were."""
 
 import numpy as np
 import pandas as pd
 
 from study_analysis.estimation.intervals import Interval
 from study_analysis.estimation.means import mean
+from study_analysis.labeling.design import PATH, TIME
 from study_analysis.labeling.export import Export
-from study_analysis.labeling.overall import TIME, Overall
+from study_analysis.labeling.overall import Overall
 from study_analysis.labeling.rational import in_bands
 from study_analysis.labeling.sections.summary import leading_pairs, pair_table
+from study_analysis.labeling.sections.wording import listed
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
+
+
+def report_path_length(report: Report, overall: Overall) -> None:
+    if PATH not in overall.rows:
+        return
+    report.section("Path length")
+    means = listed(f"{found:.2f} in {name}" for name, found in overall.estimates[PATH].items())
+    report.say(
+        "A path is the number of edges in the label tree from the answer to the truth, and is 0 "
+        f"for a correct answer. Its average was {means}."
+    )
+    if pairs := leading_pairs(overall.contrasts[PATH]):
+        table = pair_table({pair: f"{d:+.2f}" for pair, d in pairs.items()}, "Difference")
+        report.table("Exploratory differences in the path, in edges, with 95% intervals.", table)
 
 
 def report_response_time(report: Report, export: Export, overall: Overall) -> None:
@@ -34,7 +50,9 @@ def report_response_time(report: Report, export: Export, overall: Overall) -> No
     report.table(caption, pd.DataFrame.from_dict(rows, orient="index").rename_axis("condition"))
     if pairs := leading_pairs(overall.contrasts[TIME]):
         table = pair_table({pair: f"{ratio:.2f}" for pair, ratio in pairs.items()}, "Ratio", "÷")
-        report.table("How many times as long an answer took in one condition as in another.", table)
+        report.table(
+            "Exploratory: how many times as long an answer took as in another condition.", table
+        )
     report.method(
         "Response time had a linear model of its logarithm on the condition, with the same "
         "standard errors. It is reported as geometric means and their ratios."
@@ -59,10 +77,10 @@ def report_confidence(report: Report, export: Export) -> None:
         if len(by_result) == 2:
             row["Difference"] = f"{(by_result[1] - by_result[0]).interval():+.2f}"
         rows[name] = row
-    figure, (axes,) = plotting.panels(1, 1, (6.5, 2.8))
+    figure, (axes,) = plotting.rows_figure([[*levels.values()]], len(series))
     everyone = {name: series.get(name, []) for name in export.conditions}
     plotting.plot_by_level(axes, list(levels.values()), everyone)
-    axes.set(xlabel="Confidence in the final answer", ylabel="Accuracy")
+    axes.set(ylabel="Confidence in the final answer", xlabel="Accuracy")
     plotting.legend_below(figure)
     report.figure("confidence", "Accuracy at each level of confidence, with 95% intervals.", figure)
     report.table(

@@ -1,12 +1,8 @@
 """The methods section, written from the study's settings and from what was run."""
 
-from importlib.metadata import version
-
-from study_analysis.estimation import sampling
 from study_analysis.labeling.design import Condition
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.factors import column_of
-from study_analysis.labeling.fitting import MAIN, WITH_STIMULI, Results
 from study_analysis.labeling.sections.wording import listed
 from study_analysis.reading.people import DISPOSITIONS
 from study_analysis.reporting.report import Report
@@ -20,11 +16,11 @@ SAMPLERS = {
 }
 
 
-def report_methods(report: Report, export: Export, results: Results, seed: int) -> None:
+def report_methods(report: Report, export: Export, models: str) -> None:
     report.section("Methods")
     report.say(" ".join(describe_study(export)))
     report.say(" ".join(report.methods))
-    report.say(" ".join([*_models(export, results), *_sampler(results, seed)]))
+    report.say(models or "The mixed models were left out, by --quick.")
     report_protocol(report, export.description, "Zhang et al. (2024)")
 
 
@@ -34,7 +30,7 @@ def describe_study(export: Export) -> list[str]:
 
 
 def _participants(export: Export) -> list[str]:
-    answers, count = export.answers, export.people.table["disposition"].value_counts()
+    answers, count = export.scored, export.people.table["disposition"].value_counts()
     who = {"real": "participants", "simulated": "simulated participants", "preview": "previews"}
     sizes = export.arms.value_counts()
     conditions = ", ".join(c if export.is_within else f"{c}: {sizes[c]}" for c in export.conditions)
@@ -62,36 +58,104 @@ def _stimuli(export: Export) -> list[str]:
     sentences = [f"The stimuli were {description.item_kind}s{classes}, {how}."]
     if export.is_stratified and (share := (answers[column_of("shift")] == "out").mean()):
         sentences.append(f"In {share:.0%} of the trials, the picture was corrupted or shifted.")
-    if model := description.provenance.get("model"):
+    if balanced := [n for n, levels in description.factors.items() if len(levels) > 1]:
+        sentences.append(_balance(export, balanced))
+    if description.recorded:
+        sentences.append(f"We recorded {listed(description.recorded)}, without balancing.")
+    if "adviser" in answers and answers["adviser"].nunique() > 1:
+        sentences.append(f"The advisers were {listed(sorted({*answers['adviser'].dropna()}))}.")
+    elif model := description.provenance.get("model"):
         source = "a file of a model’s saved scores" if model == "saved logits" else model
         sentences.append(f"The predictions came from {source}.")
     return sentences
 
 
+def _balance(export: Export, factors: list[str]) -> str:
+    if export.is_stratified:
+        return "Each participant had a fixed number of trials from each stratum."
+    shares = [
+        f"{name}: {', '.join(f'{level} {share:.0%}' for level, share in found.items())}"
+        for name in factors
+        if column_of(name) in export.scored
+        and len(found := export.scored[column_of(name)].value_counts(True, sort=False)) <= 6
+    ]
+    return (
+        f"Each participant’s trials were balanced over {listed(factors)}, as far as the stimuli "
+        f"allowed, so the levels’ shares are not those of the data{' (' * bool(shares)}"
+        f"{'; '.join(shares)}{')' * bool(shares)}."
+    )
+
+
+def _phases(export: Export) -> list[str]:
+    described = []
+    for phase in export.design.phases:
+        parts = [f"{phase.count} trial{'s' * (phase.count != 1)}"]
+        parts += ["with advice" if phase.advice else "without advice"]
+        parts += ["with feedback"] * bool(phase.feedback) + ["not scored"] * (not phase.scored)
+        if phase.scored and phase.bonus_per_correct is not None:
+            parts.append(f"a bonus of {export.design.study.currency}{phase.bonus_per_correct:.2f}")
+        described.append(f"{phase.name} ({', '.join(parts)})")
+    sentences = [f"The phases were {listed(described)}."] if described else []
+    if len(export.answers) < len(export.scored):
+        sentences.append("Conditions were compared on the scored phases with advice.")
+    if export.design.study.design == "interleaved":
+        sentences.append("The conditions were mixed trial by trial.")
+    return sentences
+
+
+def _met(export: Export, condition: Condition) -> list[str]:
+    """Return the sentences on what a condition's advice turned out to be, and what was told."""
+    own, sentences = export.answers[export.answers["condition"] == condition.name], []
+    if "display_had_truth" in own and len(own := own.dropna(subset="display_had_truth")):
+        what = "The sets" if condition.display in ("set", "dialogue") else "The advice"
+        sentence = f"{what} held the true label in {own['display_had_truth'].mean():.1%} of trials"
+        if "display_size" in own and not condition.k and own["display_size"].max() > 1:
+            sentence += f", with a mean size of {own['display_size'].mean():.1f}"
+        sentences.append(f"{sentence}.")
+    if condition.name in export.description.told:
+        told = " ".join(export.description.told[condition.name])
+        sentences += [f"People were told: “{told}”"] * bool(told)
+    elif condition.display == "set":
+        sentences.append(
+            f"People were {'not ' * (not condition.tell_accuracy)}told the coverage that the sets "
+            "were built to have."
+        )
+    return sentences
+
+
 def _procedure(export: Export) -> list[str]:
     study, trials = export.design.study, export.design.trials
-    conditions = map(export.design.condition, export.conditions)
-    sentences = [f"In {c.name}, {_display(export, c)}." for c in conditions if c.display]
+    sentences = _phases(export)
+    for condition in map(export.design.condition, export.conditions):
+        if condition.display:
+            sentences.append(f"In {condition.name}, {_display(export, condition)}.")
+            sentences += _met(export, condition)
     parts = {
         f"each item was shown for {trials.exposure_ms} ms": trials.exposure_ms,
         f"an answer had a limit of {trials.time_limit_seconds or 0:g} s": trials.time_limit_seconds,
+        f"an answer took at least {trials.minimum_seconds or 0:g} s": trials.minimum_seconds,
         "the right answer was shown after each trial": trials.feedback,
+        "they accepted or rejected the label shown": trials.answer == "verify",
+        "they gave each label a probability": trials.answer == "probabilities",
     }
     applied = "".join(f"; {part}" for part, applies in parts.items() if applies)
     sentences.append(f"Each participant had {export.trial_count} scored trials{applied}.")
+    rule = {
+        "verify": "for each right decision",
+        "probabilities": "times one minus the Brier score for each trial",
+    }.get(trials.answer, "for each correct label")
     pay = {
         f"{study.currency}{study.base_pay:.2f}": study.base_pay,
-        f"{study.currency}{trials.bonus_per_correct:.2f} for each correct label": (
-            trials.bonus_per_correct
-        ),
+        f"{study.currency}{trials.bonus_per_correct:.2f} {rule}": trials.bonus_per_correct,
     }
     paid = [words for words, amount in pay.items() if amount]
     return [*sentences, f"The pay was {', and '.join(paid)}." if paid else "There was no pay."]
 
 
 def _display(export: Export, condition: Condition) -> str:
+    explained = {f"the explanation “{name}”": True for name in condition.explanations}
     if condition.display == "none":
-        return "there were no predictions"
+        return "there were no predictions" + (f", but {listed(explained)}" if explained else "")
     shown = "the AI’s predictions"
     if condition.k:
         shown = "the AI’s top label" if condition.k == 1 else f"the AI’s top {condition.k} labels"
@@ -99,12 +163,16 @@ def _display(export: Export, condition: Condition) -> str:
         shown = _set(export, condition)
     elif condition.display == "dialogue":
         shown = _replies(export, condition)
-    extras = {"scores": condition.scores, "the item’s note": condition.note}
+    if condition.adviser:
+        shown += f" from the adviser {condition.adviser}"
+    extras = {"scores": condition.scores, "the item’s note": condition.note} | explained
     if condition.k == 1:
         extras = {"its score": extras.pop("scores"), **extras}
     if added := [name for name, is_shown in extras.items() if is_shown]:
         shown += f", with {listed(added)}"
     text = f"people {condition.first_answer * 'answered once, and then '}saw {shown}"
+    text += ", if they asked" * (condition.reveal == "request")
+    text += f", after {condition.delay_seconds:g} s" if condition.delay_seconds else ""
     if condition.limit_answers:
         text += (
             ", and could choose another label only through an “Other” button"
@@ -144,58 +212,3 @@ def _set(export: Export, condition: Condition) -> str:
     thresholds = "one threshold for all items" if group == "all" else f"a threshold for each {each}"
     method = (condition.method or stimuli.method).upper()
     return f"a conformal prediction set ({method}; {level}; {thresholds}; never empty)"
-
-
-def _models(export: Export, results: Results) -> list[str]:
-    has_slopes = results["accuracy", MAIN].data.trial is not None
-    is_compared = len(export.conditions) > 1
-    terms = [*["trial"] * has_slopes, *["condition"] * is_compared, *export.varied]
-    fixed = f"the full interaction of {listed(terms)}" if terms[1:] else "".join(terms)
-    own = "a correlated intercept and trial slope" if has_slopes else "an intercept"
-    sentences = [
-        "Following Zhang et al. (2024), we modelled accuracy by Bayesian logistic regression on "
-        f"{fixed or 'a constant'}, with {own} for each participant"
-        + (
-            ", and an intercept for each participant in each condition."
-            if export.is_within
-            else "."
-        )
-    ]
-    if ("accuracy", WITH_STIMULI) in results:
-        sentences.append(
-            "The model that we report first added an intercept for each stimulus"
-            + (", and for each stimulus in each condition." if is_compared else ".")
-        )
-    priors = ["N(0, 1.5) for each cell’s logit", "half-N(0, 1) for standard deviations"]
-    if has_slopes:
-        priors += ["N(0, 0.5) for slopes per standard deviation of the trial number"]
-        priors += ["LKJ(2) for the correlation"]
-    sentences.append(f"Priors were {listed(priors)}.")
-    if ("path_length", MAIN) in results:
-        sentences.append(
-            "Path length had a zero-inflated negative binomial model with the same fixed effects "
-            "in both parts, and the participants’ effects in the count part. Its further priors "
-            "were N(1.5, 1) for each cell’s log mean, and Exp(0.1) for the shape."
-        )
-    return [
-        *sentences,
-        f"A model’s estimates are expected values{has_slopes * ' at the mean trial'} from the "
-        "fixed effects: posterior medians with 95% highest-density intervals"
-        + (", or equal-tailed ones for path length." if ("path_length", MAIN) in results else "."),
-    ]
-
-
-def _sampler(results: Results, seed: int) -> list[str]:
-    lengths = sorted({result.fit.length for result in results.values()})
-    sentences = [
-        f"We ran {sampling.CHAINS} chains of NUTS in NumPyro {version('numpyro')} (seed {seed}), "
-        f"each with {sampling.WARMUP} warm-up steps and "
-        f"{' or '.join(f'{length:,}' for length in lengths)} draws."
-    ]
-    if converged := [result.fit for result in results.values() if result.fit.has_converged]:
-        sentences.append(
-            f"For every estimate that we report from a model, R-hat was at most "
-            f"{max(fit.r_hat.max() for fit in converged):.4f} and the effective sample size at "
-            f"least {min(fit.ess.min() for fit in converged):,.0f}."
-        )
-    return sentences

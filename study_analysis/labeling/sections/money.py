@@ -58,7 +58,10 @@ def report_worth(report: Report, export: Export, seed: int) -> None:
     )
     bootstrap, baseline = export.bootstrap(seed), export.baseline
     currency = export.design.study.currency
-    accuracy = {name: bootstrap.means(some["correct"]) for name, some in export.by_condition()}
+    scored = export.scored
+    earned = 1 - scored["brier"].fillna(1) if "brier" in scored else scored["correct"]
+    earned = earned * (export.bonuses / export.bonuses.mean() if bonus else 1)
+    accuracy = {c: bootstrap.means(earned[scored["condition"] == c]) for c in export.conditions}
     gains = {c: bonus * (a - accuracy[baseline]) for c, a in accuracy.items() if baseline and bonus}
     if bonus:
         if not export.description.settings:
@@ -67,12 +70,13 @@ def report_worth(report: Report, export: Export, seed: int) -> None:
                 f"{currency}{bonus:.2f}, and no predictions in a condition named baseline."
             )
         table = pd.DataFrame(index=pd.Index(list(accuracy), name="condition"))
-        table["accuracy"] = [f"{a[0]:.2f}" for a in accuracy.values()]
+        is_plain = "brier" not in scored and export.bonuses.nunique() == 1
+        table["accuracy" if is_plain else "share earned"] = [
+            f"{a[0]:.2f}" for a in accuracy.values()
+        ]
         table["expected bonus"] = [f"{bonus * a[0]:.2f}" for a in accuracy.values()]
-        caption = (
-            "The share of correct answers, and the bonus that it earns out of "
-            f"{currency}{bonus:.2f}{in_paper(export, 'Table 4')}"
-        )
+        what = "The share of correct answers, and the bonus that it earns" if is_plain else "Bonus"
+        caption = f"{what} out of {currency}{bonus:.2f}{in_paper(export, 'Table 4')}"
         if gains:
             differences = [f"{Interval.percentile(gain):.2f}" for gain in gains.values()]
             table[f"difference from {baseline}"] = differences
@@ -105,14 +109,10 @@ def willingness_to_pay(export: Export) -> Samples:
 
 def _report_overpaying(report: Report, export: Export, excess: Mapping[str, Interval]) -> None:
     title = f"Willingness-to-overpay ({export.design.study.currency})"
-    figure, (axes,) = plotting.panels(1, 1, (5, 2.8))
-    axes.axhline(0, color="black", linewidth=0.8)
-    for x, (condition, interval) in enumerate(excess.items()):
-        plotting.plot_interval(
-            axes, x, interval, plotting.colour(export.conditions.index(condition))
-        )
-    plotting.label_ticks(axes, list(excess))
-    axes.set_ylabel(title)
+    figure, (axes,) = plotting.rows_figure([[*excess]], series=5)
+    axes.axvline(0, color="black", linewidth=0.8)
+    plotting.plot_by_level(axes, [*excess], {"": [*excess.values()]}, is_share=False)
+    axes.set_xlabel(title)
     caption = (
         f"Willingness-to-pay minus the bonus gained over {export.baseline}"
         f"{in_paper(export, 'Figure 8')}, with {BOOTSTRAPPED}."
@@ -134,12 +134,12 @@ def _summaries(samples: Samples) -> pd.DataFrame:
 
 def _histograms(groups: Mapping[str, Samples], conditions: list[str]) -> Figure:
     arms = list(dict.fromkeys(arm for samples in groups.values() for arm in samples))
-    figure, panels = plotting.panels(len(arms), len(groups), (4.8, 1.2), sharex="col", sharey="col")
+    figure, panels = plotting.panels(len(arms), len(groups), (3, 1.2), sharex="col", sharey="col")
     for column, (title, samples) in enumerate(groups.items()):
         bins = _bins(pd.concat(samples.values()))
         for row, arm in enumerate(arms):
             axes = panels[row * len(groups) + column]
-            axes.set_ylabel(arm)
+            axes.set_title(arm)
             axes.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
             if arm in samples:
                 colour = plotting.colour(conditions.index(arm) if arm in conditions else 0)

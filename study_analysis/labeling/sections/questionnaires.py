@@ -23,8 +23,11 @@ FIELDS = {
     "questionnaire": columns.NAME,
     "question": columns.NAME,
     "answer": columns.Field("text", columns.TEXT.parse, may_be_empty=True, is_text=True),
+    "trial": columns.integer(0, 100_000).nullable,
 }
-# For each questionnaire's name, its answers: a row for each person and a column for each question.
+# For each questionnaire's name, its answers: a column for each question, and a row for each person
+# or for each trial. `ABOUT` are the further columns, which no question can be named after.
+ABOUT = {"of condition": "condition", "of stimulus": "stimulus"}
 Answers = Mapping[str, pd.DataFrame]
 
 
@@ -33,20 +36,60 @@ def read_questionnaires(export: Export) -> Answers:
     if not (export.design.questionnaires and (export.folder / FILE).exists()):
         return {}
     rows = columns.read_table(export.folder / FILE, FIELDS)
-    columns.refuse_repeats(rows, ["participant", "questionnaire", "question"])
+    key = [name for name in ("participant", "questionnaire", "question", "trial") if name in rows]
+    columns.refuse_repeats(rows, key)
     rows = rows[rows["participant"].isin(export.arms.index) & rows["answer"].notna()]
     found = {}
     for questionnaire in export.design.questionnaires:
         own, answers = rows[rows["questionnaire"] == questionnaire.name.lower()], {}
+        is_each_trial = questionnaire.when == "trial" and "trial" in own
         for question in questionnaire.questions:
             given = own[own["question"] == question.name.lower()]
+            given = given.dropna(subset="trial") if is_each_trial else given
             if not given.empty and (field := _field(question)):
-                answers[question.name] = columns.parse_cells(given, "answer", field).set_axis(
-                    given["participant"].to_numpy()
-                )
+                index = given.set_index(["participant", "trial"][: 1 + is_each_trial]).index
+                answers[question.name] = columns.parse_cells(given, "answer", field).set_axis(index)
         if answers:
-            found[questionnaire.name] = pd.DataFrame(answers)
-    return found
+            found[questionnaire.name] = _with_conditions(export, pd.DataFrame(answers))
+    return {name: answers for name, answers in found.items() if len(answers)}
+
+
+def _with_conditions(export: Export, given: pd.DataFrame) -> pd.DataFrame:
+    """Keep the answers that are analysed, with their condition, and their stimulus if any."""
+    if given.index.nlevels == 1:
+        return given.join(export.arms.rename("of condition"), how="inner")
+    trials = export.answers.set_index("trial", append=True).filter([*ABOUT.values()])
+    joined = given.join(trials.add_prefix("of ").astype(str), how="inner")
+    return joined.droplevel("trial")
+
+
+def scores(export: Export, answers: Answers) -> dict[str, pd.DataFrame]:
+    """Return the rows of each questionnaire that has a score, with that as their `value`."""
+    return {
+        questionnaire.name: _rows(export, given, _items(scales, given).mean(axis=1))
+        for questionnaire in export.design.questionnaires
+        if (given := answers.get(questionnaire.name)) is not None
+        and (
+            scales := [q for q in questionnaire.questions if q.kind == "scale" and q.name in given]
+        )
+    }
+
+
+def _rows(export: Export, given: pd.DataFrame, values: "pd.Series[float]") -> pd.DataFrame:
+    rows = given.filter([*ABOUT]).rename(columns=ABOUT).assign(value=values.array)
+    order = pd.CategoricalDtype([*dict.fromkeys([*export.conditions, *export.arm_names])])
+    return rows.astype({"condition": order}).dropna(subset="value")
+
+
+def _items(scales: list[Question], given: pd.DataFrame) -> pd.DataFrame:
+    """Return the scale items, turned round where reversed, and from 0 to 1 if lengths differ."""
+    items = given[[question.name for question in scales]].astype(float)
+    for question in scales:
+        if question.reversed:
+            items[question.name] = question.points + 1 - items[question.name]
+    if len({question.points for question in scales}) > 1:
+        return (items - 1) / [question.points - 1 for question in scales]
+    return items
 
 
 def _field(question: Question) -> columns.Field | None:
@@ -80,15 +123,18 @@ def report_questionnaires(report: Report, export: Export, answers: Answers) -> N
         if scales := [question for question in asked if question.kind == "scale"]:
             measures = {"": _score(report, questionnaire, scales, given)} | measures
         for question, (values, caption) in measures.items():
-            means = _report_means(report, export, values, f"{questionnaire.name}: {caption}")
+            found = _rows(export, given, values)
+            means = _report_means(report, export, found, f"{questionnaire.name}: {caption}")
             key = {"questionnaire": questionnaire.name, "question": question}
-            rows += [key | {"condition": arm, **asdict(found)} for arm, found in means.items()]
+            rows += [key | {"condition": arm, **asdict(i)} for arm, i in means.items()]
         for choice in (question for question in asked if question.kind == "choice"):
-            counts = pd.crosstab(given[choice.name], export.arms)
+            counts = pd.crosstab(given[choice.name].array, given["of condition"].array)
             chosen = [option for option in choice.options if option in counts.index]
-            counts = counts.loc[chosen, [arm for arm in export.arm_names if arm in counts]]
+            counts = counts.loc[
+                chosen, [arm for arm in (*export.conditions, "all") if arm in counts]
+            ]
             with report.folded(f"{questionnaire.name}: “{choice.text}”"):
-                report.table("People who chose each option.", counts.rename_axis("option"))
+                report.table("How often each option was chosen.", counts.rename_axis("option"))
     if rows:
         report.csv("questionnaire_scores.csv", pd.DataFrame(rows))
 
@@ -97,20 +143,23 @@ def _score(
     report: Report, questionnaire: Questionnaire, scales: list[Question], given: pd.DataFrame
 ) -> tuple["pd.Series[float]", str]:
     """Return each person's mean over the scale items that they answered, and a caption."""
-    items = pd.DataFrame(
-        {q.name: q.points + 1 - given[q.name] if q.reversed else given[q.name] for q in scales}
-    )
-    span = f"from 1 to {scales[0].points}"
+    items, span = _items(scales, given), f"from 1 to {scales[0].points}"
     if len({question.points for question in scales}) > 1:
-        items, span = (items - 1) / [q.points - 1 for q in scales], "each rescaled to 0 to 1"
+        span = "each rescaled to 0 to 1"
+    whens = {
+        "before": "before the trials",
+        "after": "after the trials",
+        "trial": "after each trial",
+    }
+    when = whens.get(questionnaire.when, f"after the phase {questionnaire.when}")
     if len(scales) == 1:
         what = f"“{scales[0].text}”, {span}{scales[0].reversed * ', reversed'}"
-        return items.iloc[:, 0], f"{what}, asked {questionnaire.when} the trials."
+        return items.iloc[:, 0], f"{what}, asked {when}."
     caption = f"the mean of {len(scales)} items, {span}"
     if count := sum(question.reversed for question in scales):
         caption += f", with {count} reversed"
-    caption += f", asked {questionnaire.when} the trials."
-    if not np.isnan((alpha := cronbach_alpha(items)).estimate):
+    caption += f", asked {when}."
+    if not np.isnan((alpha := cronbach_alpha(items.groupby(level=0).mean())).estimate):
         caption += f" Cronbach’s α is {alpha:.2f}."
         if alpha.high < 0.7:
             caption += " That is low: the items may measure different things."
@@ -119,14 +168,16 @@ def _score(
 
 
 def _report_means(
-    report: Report, export: Export, values: "pd.Series[float]", caption: str
+    report: Report, export: Export, given: pd.DataFrame, caption: str
 ) -> dict[str, Interval]:
-    values = values.dropna()
-    order = sorted(export.arm_names, key=lambda name: name != export.baseline)
-    samples = {arm: values[export.arms[values.index] == arm] for arm in order}
-    means = {arm: mean(some.to_frame(), some) for arm, some in samples.items() if len(some)}
+    groups = {str(arm): some for arm, some in given.groupby("condition", observed=True)}
+    samples = dict(sorted(groups.items(), key=lambda group: group[0] != export.reference))
+    means = {arm: mean(some, some["value"]) for arm, some in samples.items()}
     intervals = {arm: found.interval() for arm, found in means.items()}
-    rows = {arm: {"People": len(samples[arm]), "Mean": f"{intervals[arm]:.2f}"} for arm in means}
+    rows = {
+        arm: {"People": samples[arm].index.nunique(), "Mean": f"{intervals[arm]:.2f}"}
+        for arm in means
+    }
     pairs = {(a, b): (means[a] - means[b]).interval() for b, a in combinations(means, 2)}
     for (arm, reference), difference in leading_pairs(pairs).items():
         rows[arm][f"Minus {reference}"] = f"{difference:+.2f}"

@@ -9,8 +9,7 @@ from study_analysis.estimation.means import mean
 from study_analysis.labeling import rational
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.factors import column_of
-from study_analysis.labeling.sections.estimates import SHIFTS
-from study_analysis.labeling.sections.wording import listed, points
+from study_analysis.labeling.sections.wording import SHIFTS, listed, points
 from study_analysis.reporting.report import Report
 
 # A measure returns the answers that it applies to, and a score of 0 or 1 for each.
@@ -69,7 +68,14 @@ def report_reliance(report: Report, export: Export, seed: int) -> None:
         conditions = map(export.design.condition, advised)
         if forced := [c.name for c in conditions if c.limit_answers and not c.other_button]:
             caption += f" In {listed(forced)}, no other answer was accepted."
-        report.table(caption, _shares(advised, FOLLOWING))
+        if len(rows := _with_baselines(export, advised)) > len(advised):
+            caption += (
+                " People often agree with advice that they have not seen. The rows “unseen” say "
+                "how often, for the same advice on the same stimuli."
+            )
+        else:
+            caption += " These data do not tell how many would have agreed without seeing it."
+        report.table(caption, _shares(rows, FOLLOWING))
         if export.is_stratified and "shift" in export.varied:
             by_shift = {
                 f"{name}, {SHIFTS[str(shift)].lower()}": some
@@ -90,6 +96,53 @@ def report_reliance(report: Report, export: Export, seed: int) -> None:
             report.table("Shares of the answers.", shares.map("{:.0%}".format))
 
 
+def _with_baselines(export: Export, advised: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Return each condition's answers, followed by answers that were given without its advice."""
+    found, alone = {}, export.answers[export.answers["condition"] == export.baseline]
+    for name, answers in advised.items():
+        found[name], shown = answers, _shown(answers)
+        if shown is None or export.design.condition(name).display == "dialogue":
+            continue
+        if "first_label" in answers:
+            found[f"… unseen by its first answers ({name})"] = _agreeing(answers, "first", shown)
+        if {"stimulus", "chosen_label"} <= set(answers):
+            same = alone["stimulus"].map(shown.groupby(answers["stimulus"].array).first())
+            found[f"… unseen in {export.baseline} ({name})"] = _agreeing(alone, "chosen", same)
+    return {name: answers for name, answers in found.items() if len(answers)}
+
+
+def _shown(answers: pd.DataFrame) -> "pd.Series[Any] | None":
+    """Return the labels that each trial showed, if they are listed or were the top label alone."""
+    if "true_label" not in answers:
+        return None
+    if "shown_labels" in answers:
+        return answers["shown_labels"]
+    if {"top1_label", "chosen_label"} <= set(answers):
+        is_top = answers[["true_label", "chosen_label"]].eq(answers["top1_label"], axis=0)
+        if (is_top == answers[["display_had_truth", "chosen_from_display"]].to_numpy()).all(
+            axis=None
+        ):
+            return answers["top1_label"].map(lambda label: (label,))
+    return None
+
+
+def _agreeing(answers: pd.DataFrame, kind: str, shown: "pd.Series[Any]") -> pd.DataFrame:
+    """Score the "first" or the "chosen" labels as if the labels `shown` had been their advice."""
+    given = answers.assign(shown=shown.array, given=answers[f"{kind}_label"])
+    given = given.dropna(subset=["shown", "first_correct" if kind == "first" else "correct"])
+
+    def among(column: str) -> list[bool]:
+        return [
+            label in labels for label, labels in zip(given[column], given["shown"], strict=True)
+        ]
+
+    return given.assign(
+        correct=given["given"] == given["true_label"],
+        display_had_truth=among("true_label"),
+        chosen_from_display=among("given"),
+    )
+
+
 def _shares(groups: Mapping[str, pd.DataFrame], measures: Measures) -> pd.DataFrame:
     def text(answers: pd.DataFrame, scores: Any) -> str | None:
         return None if answers.empty else f"{mean(answers, scores).share():.0%}"
@@ -99,9 +152,9 @@ def _shares(groups: Mapping[str, pd.DataFrame], measures: Measures) -> pd.DataFr
 
 
 def _report_benchmark(report: Report, export: Export, seed: int) -> None:
-    if not {"first_label", "chosen_label"} <= set(export.answers):
+    if not {"first_label", "chosen_label"} <= set(export.answers) or "accepted" in export.answers:
         return
-    columns, used = {}, {}
+    columns, used, below = {}, {}, []
     for name, answers in export.by_condition(*rational.NEEDED):
         condition, differing = (
             export.design.condition(name),
@@ -117,16 +170,26 @@ def _report_benchmark(report: Report, export: Export, seed: int) -> None:
             report.left_out(what, f"under {fewest} first answers differed from the AI’s top label")
         else:
             seen = rational.signals(differing, condition)
-            columns[name] = _benchmark(answers, rational.reliance(differing, seen, seed))
+            relied = rational.reliance(differing, seen, seed)
+            columns[name] = _benchmark(answers, relied)
+            plain = answers[["ai_correct", "first_correct"]].mean().max()
+            if rational.accuracy(answers, relied["rational"]).mean() < plain - 0.0005:
+                below.append(name)
             used[name] = listed(map(str, seen.columns)) if len(seen.columns) else "nothing"
     if not columns:
         return
     report.say(
         "Where the first answer and the AI’s top label differ, a rational person takes the one "
         "that is more often right, given what they know (Guo et al., 2024). The shortfall from "
-        "that benchmark has three parts, which add up. A part is negative where people did better "
+        "that benchmark has parts that add up. A part is negative where people did better "
         "than the rule, as they can: they saw the item itself."
     )
+    if below:
+        report.say(
+            f"In {listed(below)}, the benchmark is below the AI alone or the first answer. Its "
+            "rule is learned from some trials and scored on others, so it can lose by chance to "
+            "always taking one side. What people could see then told little about when to switch."
+        )
     caption = "The rational benchmark, with 95% intervals. The shortfall is in percentage points."
     report.table(caption, pd.DataFrame(columns).rename_axis(""))
     held_out = "stimuli" if "stimulus" in export.answers else "participants"
@@ -157,8 +220,13 @@ def _benchmark(answers: pd.DataFrame, relied: Mapping[str, Any]) -> dict[str, st
         "Shortfall": best - final,
         "… from relying too much or too little": best - constrained,
         "… from relying at the wrong times": constrained - actual,
-        "… from a third label, or no answer": actual - final,
     }
+    is_differing = rational.disagreements(answers)
+    rest = {
+        "… from leaving a label that both had given": (actual - final) * ~is_differing,
+        "… from a third label, or no answer": (actual - final) * is_differing,
+    }
+    losses |= {name: loss for name, loss in rest.items() if loss.any()}
     levels = {"People took the AI’s label": "actual", "The benchmark takes it": "rational"}
     return (
         {name: f"{mean(answers, scores).share():.1%}" for name, scores in accuracies.items()}

@@ -76,15 +76,13 @@ def read_codings(export: Export) -> Codings | None:
 
 
 def _figure(shares: pd.DataFrame, conditions: list[str]) -> Figure:
-    size = (max(2.6, 8 / len(shares)), 0.8 + 0.22 * shares.shape[1])
-    figure, panels = plotting.panels(1, len(shares), size, sharex=True, sharey=True)
-    places = np.arange(shares.shape[1])
-    for axes, (arm, row) in zip(panels, shares.iterrows(), strict=True):
+    names = [name[:40] for name in shares.columns]
+    figure, (axes,) = plotting.rows_figure([names], len(shares))
+    places, height = np.arange(len(names)), 0.8 / len(shares)
+    for place, (arm, row) in enumerate(shares.iterrows()):
         colour = plotting.colour(conditions.index(str(arm)) if arm in conditions else 0)
-        axes.barh(places, row, color=colour)
-        axes.set_title(str(arm))
-        axes.grid(False, axis="y")
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    panels[0].set_yticks(places, [name[:48] for name in shares.columns])
-    panels[0].invert_yaxis()
+        axes.barh(places - 0.4 + place * height, row, height, align="edge", color=colour, label=arm)
+    plotting.label_rows(axes, names)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    plotting.legend_below(figure)
     return figure

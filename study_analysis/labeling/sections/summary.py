@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from study_analysis.estimation.intervals import MIN_PEOPLE, Interval
+from study_analysis.labeling.design import ACCURACY, AI_ALONE, FIRST_ANSWER
 from study_analysis.labeling.export import Export
-from study_analysis.labeling.overall import ACCURACY, AI, COVERAGE, FIRST, Overall
+from study_analysis.labeling.overall import AI, COVERAGE, FIRST, Overall
+from study_analysis.labeling.sections.figures import people_figure
 from study_analysis.labeling.sections.wording import listed, points
-from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
 
 Differences = Mapping[tuple[str, str], Interval]
@@ -24,13 +22,15 @@ def report_summary(report: Report, export: Export, overall: Overall) -> None:
         report.csv(name, table)
     accuracy, pairs = overall.estimates[ACCURACY], overall.contrasts[ACCURACY]
     leading = leading_pairs(pairs)
-    caption = "Accuracy in each condition" + bool(pairs) * ", and the differences"
-    report.figure("overall", f"{caption}, with 95% intervals.", _figure(export, overall, leading))
+    report.figure("overall", *people_figure(overall, ACCURACY))
     report.say(
         f"Accuracy was {listed(f'{share:.1%} in {name}' for name, share in accuracy.items())}."
     )
     if pairs:
-        report.say(_differences(leading, len(pairs)))
+        status = "No comparison was planned, so all in this report are exploratory."
+        if export.design.analysis.contrasts:
+            status = "Apart from the planned contrasts, all comparisons here are exploratory."
+        report.say(f"{status} {_differences(leading, len(pairs))}")
     if together := _alone_and_together(export, overall):
         report.say(together)
     report.say(_scope(export))
@@ -38,7 +38,7 @@ def report_summary(report: Report, export: Export, overall: Overall) -> None:
         report.table("Averages, and differences in percentage points.", _table(overall))
         if pairs:
             table = pair_table({pair: points(d) for pair, d in pairs.items()}, "Difference")
-            report.table("Differences in accuracy, in percentage points.", table)
+            report.table("Exploratory differences in accuracy, in percentage points.", table)
     clusters = "by participant"
     if "stimulus" in export.answers:
         clusters += " and by stimulus (Cameron, Gelbach and Miller, 2011)"
@@ -46,12 +46,12 @@ def report_summary(report: Report, export: Export, overall: Overall) -> None:
         f"Averages over answers have 95% intervals from standard errors clustered {clusters}: "
         "Wilson’s interval at the effective sample size for a share, and Student’s otherwise."
         + bool(pairs)
-        * " Differences between conditions are not adjusted for multiple comparisons."
+        * " Exploratory differences between conditions are not adjusted for multiple comparisons."
     )
 
 
 def leading_pairs(pairs: Differences) -> Differences:
-    """Return all pairs of conditions or, if they are many, those with the first condition."""
+    """Return all pairs of conditions or, if they are many, those with the reference."""
     first = [reference for _, reference in pairs][:1]
     return {pair: d for pair, d in pairs.items() if len(pairs) <= MAX_PAIRS or pair[1] in first}
 
@@ -85,25 +85,24 @@ def _differences(leading: Differences, count: int) -> str:
 def _alone_and_together(export: Export, overall: Overall) -> str:
     accuracy, first = overall.estimates[ACCURACY], overall.estimates[FIRST]
     aided = {name: share for name, share in accuracy.items() if name not in export.unaided}
-    sentences, over_people = [], overall.against[FIRST]
+    sentences, over_people = [], overall.against[FIRST_ANSWER]
     if baseline := export.baseline:
         sentences.append(
             f"People alone, in the condition {baseline}, scored {accuracy[baseline]:.1%}."
         )
-        pairs = overall.contrasts[ACCURACY]
-        over_people = {name: pairs[name, baseline] for name in aided}
+        means = {name: overall.mean(rows) for name, rows in overall.by_condition(ACCURACY).items()}
+        over_people = {name: (means[name] - means[baseline]).points() for name in aided}
     elif first:
         shares = listed(f"{share:.1%} in {name}" for name, share in first.items())
         sentences.append(f"People alone, in their first answers, scored {shares}.")
-    if overall.ai_alone:
-        sentences.append(f"The AI alone, by its top label, scored {overall.ai_alone:.1%}.")
+    sentences += _advisers(export, overall)
     # In a bare table from another tool, any condition might be one without predictions.
     if not (sentences and aided and (baseline or overall.estimates[COVERAGE] or first)):
         return " ".join(sentences)
     lowest, highest = (pick(aided, key=lambda name: aided[name].estimate) for pick in (min, max))
     ends = [f"{aided[name].estimate:.1%} ({name})" for name in dict.fromkeys([lowest, highest])]
     sentences.append(f"The two together scored {'from ' * (len(ends) - 1)}{' to '.join(ends)}.")
-    over_ai = {name: overall.against[AI][name] for name in aided if overall.ai_alone}
+    over_ai = {name: d for name, d in overall.against[AI_ALONE].items() if name in aided}
     if over_ai:
         each = listed(f"{points(difference)} in {name}" for name, difference in over_ai.items())
         sentences.append(f"Against the AI alone on the same trials, in points, that is {each}.")
@@ -116,6 +115,29 @@ def _alone_and_together(export: Export, overall: Overall) -> str:
             f"alone in {'any condition' if len(compared) == len(aided) else listed(compared)}."
         )
     return " ".join(sentences)
+
+
+def _advisers(export: Export, overall: Overall) -> list[str]:
+    """Return a sentence on each adviser alone, with the conditions that it served."""
+    if AI not in overall.rows:
+        return []
+    answers = export.answers.assign(value=export.answers["ai_correct"])
+    advisers = answers.get("adviser", pd.Series("", answers.index)).fillna("")
+    by_stimulus = answers.groupby("stimulus")["value"] if "stimulus" in answers else None
+    if "adviser" not in answers and by_stimulus is not None and by_stimulus.nunique().max() > 1:
+        advisers = answers["condition"]
+    groups = [*answers.groupby(advisers.to_numpy(), observed=True)]
+    sentences = []
+    for name, rows in groups:
+        teams = [c for c in export.conditions if c in {*rows["condition"]} - {*export.unaided}]
+        if (answered := rows.dropna(subset="value")).empty or (groups[1:] and not teams):
+            continue
+        who = f"The adviser {name} alone (in {listed(teams)})" if groups[1:] else "The AI alone"
+        sentence = f"{who}, by its top label, scored {overall.mean(answered).share():.1%}"
+        if "abstained" in rows and (share := rows["abstained"].mean()) > 0:
+            sentence += f" on the {1 - share:.1%} of trials that it answered"
+        sentences.append(f"{sentence}.")
+    return sentences
 
 
 def _scope(export: Export) -> str:
@@ -133,6 +155,9 @@ def _scope(export: Export) -> str:
         )
     if export.answers.groupby("condition", observed=True).apply(_people).min() < MIN_PEOPLE:
         text += f" A group of fewer than {MIN_PEOPLE} people gets no interval."
+    if len(export.answers) < len(export.scored):
+        advised = listed(export.answers["phase"].unique())
+        text += f" Conditions are compared on the phases with advice: {advised}."
     if export.sample.quotas:
         strata = "difficulty and set size" if export.is_stratified else "class"
         text += (
@@ -153,36 +178,7 @@ def _table(overall: Overall) -> pd.DataFrame:
         heading: {name: f"{share:.1%}" for name, share in overall.estimates[outcome].items()}
         for outcome, heading in shares.items()
     }
-    for outcome, heading in {FIRST: "Accuracy − first answer", AI: "Accuracy − AI alone"}.items():
-        columns[heading] = {name: points(d) for name, d in overall.against[outcome].items()}
+    for reference, differences in overall.against.items():
+        columns[f"Accuracy − {reference}"] = {name: points(d) for name, d in differences.items()}
     table = pd.DataFrame(columns, list(overall.estimates[ACCURACY]))
     return table.dropna(axis=1, how="all").rename_axis("condition")
-
-
-def _figure(export: Export, overall: Overall, pairs: Differences) -> Figure:
-    accuracy = overall.estimates[ACCURACY]
-    height = max(2.8, 0.25 * len(pairs))
-    figure, (left, *right) = plotting.panels(1, 1 + bool(pairs), (4.8, height))
-    for x, (name, interval) in enumerate(accuracy.items()):
-        plotting.plot_interval(left, x, interval, plotting.colour(x))
-        if name in overall.estimates[FIRST]:
-            first = overall.estimates[FIRST][name].estimate
-            left.plot(x - 0.15, first, "o", color="black", fillstyle="none", label="First answer")
-    if ai := overall.ai_alone:
-        left.axhline(ai.estimate, color="black", linestyle="--", linewidth=1, label="AI alone")
-    names = [name + "\n(people alone)" * (name == export.baseline) for name in accuracy]
-    plotting.label_ticks(left, names, room=60)
-    left.set(ylabel="Accuracy", ylim=np.clip(left.get_ylim() + np.array([-0.05, 0.05]), 0, 1.02))
-    left.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    for axes in right:
-        axes.axvline(0, color="black", linewidth=0.8)
-        for y, ((name, _), difference) in enumerate(pairs.items()):
-            estimate, low, high = 100 * np.array(list(difference))
-            colour = plotting.colour(export.conditions.index(name))
-            axes.plot([low, high], [y, y], color=colour, linewidth=2)
-            axes.plot(estimate, y, "o", color=colour, markersize=5)
-        axes.set_yticks(range(len(pairs)), [" − ".join(pair) for pair in pairs])
-        axes.set(xlabel="Difference, in percentage points", ylim=(len(pairs) - 0.4, -0.6))
-        axes.grid(False, axis="y")
-    plotting.legend_below(figure)
-    return figure

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from study_analysis.estimation.intervals import Interval
 from study_analysis.labeling.export import Export
 
+SHIFTS = {"in": "Clean", "out": "Corrupted"}
+
 
 def listed(items: Iterable[str]) -> str:
     *others, last = items
@@ -14,6 +16,10 @@ def listed(items: Iterable[str]) -> str:
 def points(difference: Interval) -> str:
     """Write a difference between shares in percentage points."""
     return f"{difference:+.1%}".replace("%", "")
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}".replace("nan", "–")
 
 
 def in_paper(export: Export, place: str) -> str:

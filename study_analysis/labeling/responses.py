@@ -1,0 +1,233 @@
+"""Read and check responses.csv, and work out each answer's scores."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from study_analysis.errors import AnalysisError
+from study_analysis.labeling.design import Design
+from study_analysis.labeling.factors import PHASE, Factors, choose_factors, column_of
+from study_analysis.reading import columns
+from study_analysis.reading.description import Description
+from study_analysis.reading.people import COHORT
+from study_analysis.reading.trials import Trials
+
+# The weight of advice is undefined where the advice is closer than this to the first answer.
+MIN_DISTANCE = 0.001
+_LABEL = columns.integer(0, 10**7)
+
+
+def _labels(cell: str) -> tuple[object, ...]:
+    return tuple(_LABEL.parse(label) for label in re.findall(r"[^\s,\[\]]+", cell))
+
+
+def _probabilities(cell: str) -> tuple[float, ...]:
+    shares = json.loads(cell)
+    is_list = isinstance(shares, list) and all(type(p) in (int, float) and p >= 0 for p in shares)
+    if not (is_list and 0.97 < sum(shares) < 1.03):
+        raise ValueError
+    return tuple(shares)
+
+
+_SHARES = columns.Field("a list that adds up to 1, such as [0.2, 0.8]", _probabilities).nullable
+FIELDS = {
+    "participant": columns.PSEUDONYM,
+    "condition": columns.TEXT,
+    "correct": columns.BOOLEAN,
+    "trial": columns.integer(0, 100_000).optional,
+    "cohort": COHORT,
+    "stimulus": columns.NAME.optional,
+    "true_label": _LABEL.optional,
+    "true_name": columns.TEXT.optional,
+    "chosen_label": _LABEL.nullable,
+    "chosen_name": columns.TEXT.nullable,
+    "alpha": columns.decimal(0, 1).nullable,
+    "top1_label": _LABEL.nullable,
+    "top1_score": columns.decimal(0, 1).nullable,
+    "path_length": columns.integer(0, 200).nullable,
+    "set_size": _LABEL.nullable,
+    "display_size": _LABEL.nullable,
+    "shown_labels": columns.Field("a list such as [3, 14]", _labels).nullable,
+    "display_had_truth": columns.BOOLEAN.nullable,
+    "chosen_from_display": columns.BOOLEAN.nullable,
+    "found_by": columns.NAME.optional,
+    "confidence": columns.decimal(0, 100).nullable,
+    "response_ms": columns.decimal(0, 10**12).nullable,
+    "response_seconds": columns.decimal(0, 10**9).nullable,
+    "timed_out": columns.BOOLEAN.nullable,
+    "look": columns.NAME.nullable,
+    "first_label": _LABEL.nullable,
+    "first_correct": columns.BOOLEAN.nullable,
+    "first_confidence": columns.decimal(0, 100).nullable,
+    "phase": columns.TEXT.nullable,
+    "scored": columns.BOOLEAN.optional,
+    "adviser": columns.TEXT.nullable,
+    "advice_shown": columns.BOOLEAN.nullable,
+    "abstained": columns.BOOLEAN.nullable,
+    "accepted": columns.BOOLEAN.nullable,
+    "probabilities": _SHARES,
+    "first_probabilities": _SHARES,
+}
+
+
+def read_responses(
+    trials: Trials,
+    description: Description,
+    design: Design,
+    by: Sequence[str],
+    crossed: Sequence[str],
+) -> tuple[pd.DataFrame, Factors]:
+    """Return the scored trials, and their factors. Each column of `crossed` is read as a factor."""
+    sheet = trials.open(FIELDS)
+    factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
+    of_conditions = Factors({name: [] for name in crossed}, crossed, crossed)
+    # A stored study's factor keeps its name, even if one of our columns has since taken it.
+    ours = {f"trial_{name}" if name in description.factors else name: name for name in FIELDS}
+    fields = factors.fields | of_conditions.fields | {new: FIELDS[n] for new, n in ours.items()}
+    responses = trials.read(sheet, fields, is_ours=bool(description.slug))
+    for name in {*factors.levels, *crossed} & set(responses):
+        values = responses[name] if name in ours else responses.pop(name)
+        owner = factors if name in factors.levels else of_conditions
+        responses[column_of(name)] = owner.categories(name, values)
+    if empty := [n for n in (*factors.wanted, *crossed) if column_of(n) not in responses]:
+        option = "--crossed" if empty[0] in crossed else "--by"
+        raise AnalysisError(
+            f'{sheet.name} has no values of "{empty[0]}". Check the names after {option}.'
+        )
+    responses = responses.rename(columns=ours)
+    if "scored" in responses:
+        responses = responses[responses["scored"] == 1].copy()
+    if "response_seconds" in responses:
+        responses["response_ms"] = 1000 * responses.pop("response_seconds")
+    elif (
+        "response_ms" in responses
+        and not description.slug
+        and responses["response_ms"].median() < 50
+    ):
+        raise AnalysisError(
+            f"In {sheet.name}, most answers take under 50 ms. If the times are seconds, name their "
+            "column with --columns response_seconds=HEADING"
+        )
+    responses["lost_look"] = "look" in responses and responses["look"].isin(["hidden", "lost"])
+    if "accepted" in responses:
+        responses = responses.drop(columns="path_length", errors="ignore")
+    _check_responses(responses)
+    responses["is_compared"] = _is_compared(responses, design)
+    if PHASE in responses and responses[PHASE].nunique() > 1 and PHASE not in description.factors:
+        names = [phase.name for phase in design.phases] or [*responses[PHASE].dropna().unique()]
+        factors = factors.with_phases(names)
+        responses[column_of(PHASE)] = factors.categories(PHASE, responses[PHASE])
+    if "response_ms" in responses:
+        responses["log_seconds"] = np.log(responses["response_ms"].clip(lower=1) / 1000)
+    _score_advice(responses, design)
+    if "probabilities" in responses and "true_label" in responses:
+        if "true_name" in responses and not description.slug and sheet.column("true_name") is None:
+            raise AnalysisError(
+                f"{sheet.name} names its labels, so the order of its probabilities is unknown. "
+                "Give each label as its place in those lists, from 0."
+            )
+        _score_probabilities(responses, design)
+    return responses, factors
+
+
+def _is_compared(responses: pd.DataFrame, design: Design) -> "pd.Series[bool]":
+    """Tell which responses are in a phase with advice or, if no phase has any, mark them all."""
+    is_advised = pd.Series(False, responses.index)
+    if PHASE in responses and design.phases:
+        is_advised = responses[PHASE].isin([phase.name for phase in design.phases if phase.advice])
+    elif {PHASE, "advice_shown"} <= set(responses):
+        is_advised = responses.groupby(PHASE, dropna=False)["advice_shown"].transform("max") == 1
+    return is_advised if is_advised.any() else ~is_advised
+
+
+def _score_advice(responses: pd.DataFrame, design: Design) -> None:
+    """Add whether the adviser's top label is true, and whether people followed or accepted it."""
+    if (is_right := _ai_correct(responses, design)) is not None:
+        responses["ai_correct"] = is_right
+        if "abstained" not in responses and "top1_label" in responses:
+            has_adviser = is_right.groupby(responses["condition"]).transform("count") > 0
+            responses["abstained"] = is_right.isna().astype(float).where(has_adviser)
+    if "advice_shown" in responses:
+        for name in {"display_had_truth", "chosen_from_display"} & set(responses):
+            responses[name] = responses[name].where(responses["advice_shown"] != 0)
+    if {"display_had_truth", "chosen_from_display"} <= set(responses):
+        for name, had_truth in {"followed_right_advice": 1, "followed_wrong_advice": 0}.items():
+            is_such = responses["display_had_truth"] == had_truth
+            responses[name] = responses["chosen_from_display"].where(is_such)
+    if "accepted" in responses:
+        was_right = responses["accepted"] == responses["correct"]
+        responses["hit_rate"] = responses["accepted"].where(was_right)
+        responses["false_alarm_rate"] = responses["accepted"].where(~was_right)
+
+
+def _ai_correct(responses: pd.DataFrame, design: Design) -> "pd.Series[float] | None":
+    """Return whether the adviser's top label is the true one. It is missing after an abstention."""
+    has_labels = {"top1_label", "true_label"} <= set(responses)
+    if has_labels:
+        top = responses["top1_label"]
+        is_right = (top == responses["true_label"]).astype(float).where(top.notna())
+    elif "display_had_truth" in responses:
+        # An export of version 0.1 tells only where the top label was shown alone.
+        alone = [condition.name for condition in design.conditions if condition.k == 1]
+        is_right = responses["display_had_truth"].where(responses["condition"].isin(alone))
+    else:
+        return None
+    if "stimulus" in responses and "abstained" not in responses:
+        # A condition that names no top label has that of the others, if they agree on it.
+        known = is_right.groupby(responses["stimulus"])
+        if not (known.nunique() > 1).any():
+            is_unnamed = is_right.groupby(responses["condition"]).transform("count") == 0
+            is_right = is_right.mask(is_unnamed, known.transform("first"))
+    return is_right if has_labels or is_right.notna().all() else None
+
+
+def _score_probabilities(responses: pd.DataFrame, design: Design) -> None:
+    """Add the Brier scores, and the weight of advice where the advice was seen."""
+
+    def given_to(label: str, name: str) -> "pd.Series[float]":
+        both = responses[[name, label]].dropna()
+        problem = f"{label} is {{{label}:g}}, but {name} has no such place. Count labels from 0."
+        columns.refuse_rows(both, both[label] >= both[name].map(len), problem)
+        found = [shares[int(place)] for shares, place in both.itertuples(index=False)]
+        return pd.Series(found, both.index, float).reindex(responses.index)
+
+    for start in ("", "first_"):
+        if (name := f"{start}probabilities") in responses:
+            squares = responses[name].map(lambda p: sum(x * x for x in p), na_action="ignore")
+            responses[f"{start}brier"] = (squares + 1) / 2 - given_to("true_label", name)
+    if {"first_probabilities", "top1_label"} <= set(responses):
+        before = given_to("top1_label", "first_probabilities")
+        conditions = [design.condition(name) for name in responses["condition"].unique()]
+        is_told = responses["condition"].isin([c.name for c in conditions if c.shows_scores])
+        scores = responses.get("top1_score", pd.Series(1.0, responses.index))
+        distance = scores.where(is_told).fillna(1) - before
+        is_seen = ~responses["condition"].isin([c.name for c in conditions if c.display == "none"])
+        is_seen &= responses.get("advice_shown", 1) != 0
+        moved = (given_to("top1_label", "probabilities") - before).where(is_seen)
+        is_defined = distance.abs().round(9) >= MIN_DISTANCE
+        responses["weight_of_advice"] = (moved / distance.where(is_defined)).clip(0, 1)
+        responses["has_no_weight"] = moved.notna() & ~is_defined
+
+
+def _check_responses(responses: pd.DataFrame) -> None:
+    if "trial" in responses:
+        key = [name for name in ("participant", PHASE, "trial") if name in responses]
+        columns.refuse_repeats(responses, key)
+    if "accepted" in responses:
+        # A rejection names no label, so it can be right without being the true one.
+        return
+    is_correct = responses["correct"] == 1
+    if "path_length" in responses:
+        columns.refuse_rows(
+            responses,
+            (is_correct != (responses["path_length"] == 0)) & responses["path_length"].notna(),
+            "correct is {correct} and path_length is {path_length}. The path is 0 when the "
+            "answer is correct, and only then.",
+        )
+    if {"true_label", "chosen_label"} <= set(responses):
+        is_wrong = is_correct != (responses["true_label"] == responses["chosen_label"])
+        problem = "correct is {correct}, but {chosen_label} was chosen and {true_label} is true."
+        columns.refuse_rows(responses, is_wrong, problem)
