@@ -5,6 +5,7 @@
 PHOTOS is any labelled folder, from which JPEGs like ImageNet's are made, in 4 GB and several
 minutes. They stay in --keep for the next time. The device is torch's "meta", which takes every
 operation and computes nothing, and the logits are made up. A stage's time excludes those inside it.
+Passing an operation through Python stands in for launching it, which is quicker on a GPU.
 """
 
 import argparse
@@ -20,7 +21,9 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.materials import write_like_imagenet
 from benchmarks.model_speed import random_weights
@@ -42,10 +45,34 @@ STAGES = {
 }
 
 
+class Device(TorchDispatchMode):
+    """Counts the operations on the meta device, and the time that it takes to find their shapes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.operations, self.seconds, self._layouts = 0, 0.0, dict[str, Any]()
+
+    def __torch_dispatch__(self, operation: Any, _: Any, arguments: Any, options: Any) -> Any:
+        first = arguments[0] if arguments else None
+        if operation.is_view or not getattr(first, "is_meta", False):
+            return operation(*arguments, **options)
+        self.operations += 1
+        if operation._schema.is_mutable:
+            return first
+        start = time.thread_time()
+        shown = [(a.shape, a.stride(), a.dtype) if torch.is_tensor(a) else a for a in arguments]
+        if (key := f"{operation} {shown} {options}") not in self._layouts:
+            self._layouts[key] = operation(*arguments, **options)
+        result = self._layouts[key]
+        self.seconds += time.thread_time() - start
+        return torch.empty_like(result) if torch.is_tensor(result) else result
+
+
 class Stopwatch:
     """Adds up each stage's seconds: on the clock, of this process, and of its workers."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: Device) -> None:
+        self._device = device
         self.stages: dict[str, Any] = defaultdict(lambda: np.zeros(3))
 
     def timed(self, stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,12 +86,12 @@ class Stopwatch:
         return run
 
     def _outside_stages(self) -> Any:
-        now = time.perf_counter(), time.process_time(), sum(os.times()[2:4])
+        now = time.perf_counter(), time.process_time() - self._device.seconds, sum(os.times()[2:4])
         return np.array(now) - sum(self.stages.values())
 
 
 def measure(photos: Path, folder: Path) -> None:
-    generator, watch = np.random.default_rng(0), Stopwatch()
+    generator, watch = np.random.default_rng(0), Stopwatch(device := Device())
     made_up = generator.standard_normal((5000, 1000), np.float32) * 2
 
     def fetching(logits: Tensor) -> Callable[[], Any]:
@@ -74,7 +101,7 @@ def measure(photos: Path, folder: Path) -> None:
     settings = StimuliSettings(least_accuracy=0, clean=1, corrupted=0)
     speed = Speed(BATCH_ON_CUDA, precision="mixed", corrupt_on="device")
     job = Job(photos, folder / "run", settings, weights=weights, device="meta", speed=speed)
-    with ExitStack() as stack:
+    with device, ExitStack() as stack:
         stack.enter_context(patch("stimuli_pipeline.scoring.models.classifier.fetching", fetching))
         for name, stage in STAGES.items():
             name = f"stimuli_pipeline.{name}"
@@ -83,6 +110,7 @@ def measure(photos: Path, folder: Path) -> None:
     print(f"{'Seconds':<40}{'clock':>8}{'main':>8}{'workers':>8}")
     for stage, times in (watch.stages | {"In all": sum(watch.stages.values())}).items():
         print(f"{stage:<40}", *(f"{taken:7.1f}" for taken in times))
+    print(f"{device.operations:,} operations were sent to the device.")
 
 
 def main() -> None:

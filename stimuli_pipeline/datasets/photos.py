@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from stimuli_pipeline.workers import in_workers, useful_workers
 
 MINIATURE_SIDE = 16
 PHOTOS_PER_TASK = 100
+# So few take only seconds, and a broken one is better named before a model is downloaded.
+CHECKED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,10 @@ def checking_photos(
 
     with in_workers(check, tasks, useful_workers(processes.cores), ahead=len(tasks)) as checks:
         results = track(chain.from_iterable(checks), title, len(share))
-        yield lambda: _usable(processes.merged(list(results)), notes)
+        finish = cache(lambda: _usable(processes.merged(list(results)), notes))
+        if len(photos) <= CHECKED_AT_ONCE:
+            finish()
+        yield finish
 
 
 def _usable(results: list[CheckedPhoto | str], notes: Notes) -> list[CheckedPhoto]:
