@@ -14,26 +14,23 @@ from stimuli_pipeline.bundle import (
     Adviser,
     Bundle,
     BundleWriter,
-    Candidate,
     Manifest,
     TooFewItemsError,
     select_stimuli,
 )
 from stimuli_pipeline.bundle.stimuli_table import write_stimuli_table
 from stimuli_pipeline.datasets.calibration_split.split import Split, split_items
-from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.inputs import Inputs, read_inputs
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
-from stimuli_pipeline.report import write_report
+from stimuli_pipeline.report import report_html
 from stimuli_pipeline.run_folder import check_run_folder, locked_run_folder, new_results
 from stimuli_pipeline.sampling.calibration import Calibration, read_calibration
 from stimuli_pipeline.sampling.candidates import write_candidates
 from stimuli_pipeline.sampling.fitting import check_enough_items
 from stimuli_pipeline.sampling.held_out import HeldOut, dataset_checksum, measure_held_out
-from stimuli_pipeline.sampling.label_pictures import choose_label_pictures, write_label_pictures
 from stimuli_pipeline.sampling.samples import Request, Sample, draw_samples
 from stimuli_pipeline.scoring.accuracy import check_accuracy
 from stimuli_pipeline.settings import SAMPLERS
@@ -51,12 +48,12 @@ def build_stimuli(
 
     Every process scores pictures. Only the first says its notes, writes the bundle, and returns it.
     """
-    settings, noun = job.checked_settings(), "text" if job.texts else "photo"
-    notes = Notes(say if processes.is_first else lambda _: None, job.leave_out, noun)
+    settings = job.checked_settings()
+    notes = Notes(say if processes.is_first else lambda _: None, job.leave_out)
     check_run_folder(job.out, list(filter(None, [job.images, job.second_folder])))
     with locked_run_folder(job.out, processes):
         inputs = read_inputs(job, settings, processes, notes)
-        scorer, saved = inputs.scorer, None
+        scorer, saved, noun = inputs.scorer, None, inputs.noun
         if job.calibration:
             saved = read_calibration(job.calibration, scorer.identity, settings)
         split = split_items(
@@ -74,7 +71,8 @@ def build_stimuli(
         elif settings.calibration_share:
             check_enough_items(split, settings, scorer.identity.model, noun)
         shuffled, least = [*split.calibrating, *split.held_out], settings.least_accuracy
-        check_accuracy(shuffled, scorer, inputs.classes, inputs.numbered_headings, least, notes)
+        blocks_of, headings = inputs.details.listing.blocks, inputs.numbered_headings
+        check_accuracy(shuffled, scorer, blocks_of, inputs.classes, headings, least, notes)
         held_out = measure_held_out(
             split, scorer, settings, inputs.details, inputs.classes.names, saved, notes
         )
@@ -102,7 +100,8 @@ def _write_results(folder: Path, job: Job, inputs: Inputs, held_out: HeldOut, no
         (folder / "calibration.json").write_text(calibration, encoding="utf-8")
     write_stimuli_table(bundle, folder / "stimuli.csv")
     authors = list(inputs.given.values())
-    write_report(bundle, held_out, samples, authors, job.conditions, folder / "report.html")
+    report = report_html(bundle, held_out, samples, authors, job.conditions, inputs.noun)
+    (folder / "report.html").write_text(report, encoding="utf-8")
 
 
 def _reuse_note(saved: Calibration, split: Split, noun: str) -> str:
@@ -125,7 +124,7 @@ def _fill_bundle(
     notes: Notes,
 ) -> Manifest:
     settings, split, scorer = held_out.settings, held_out.split, inputs.scorer
-    candidates = write_candidates(samples, held_out, scorer, writer)
+    candidates = write_candidates(samples, held_out, inputs.stored, writer)
     pools = [sample.pool for sample in samples]
     try:
         stimuli, practice = select_stimuli(candidates, pools, job.practice, settings.widest_aspect)
@@ -137,9 +136,7 @@ def _fill_bundle(
             phrase("Or raise {stimuli.candidates}."),
             details=str(error),
         ) from None
-    label_pictures = (
-        [] if job.texts else _label_pictures(writer, candidates, inputs, held_out, notes)
-    )
+    label_pictures = inputs.label_pictures(candidates, held_out.exemplars, writer)
     sampled = {
         name: list(dict.fromkeys(sample.factors[name] for sample in samples))
         for name in samples[0].factors
@@ -175,28 +172,3 @@ def _fill_bundle(
         pools=pools,
         candidates=candidates,
     )
-
-
-def _label_pictures(
-    writer: BundleWriter,
-    candidates: list[Candidate],
-    inputs: Inputs,
-    held_out: HeldOut,
-    notes: Notes,
-) -> list[list[str]]:
-    in_use = {candidate.item_checksum for candidate in candidates}
-    exemplars = [item for item in held_out.exemplars if isinstance(item, CheckedPhoto)]
-    chosen = choose_label_pictures(
-        [*inputs.representatives, *inputs.examples, *exemplars],
-        [item for item in (*inputs.items, *inputs.second) if item.checksum in in_use],
-        inputs.duplicates,
-        len(inputs.classes),
-    )
-    if all(chosen):
-        return write_label_pictures(chosen, writer)
-    notes.add(
-        f"No label pictures are shown: {sum(map(bool, chosen)):,} of {len(chosen):,} labels "
-        "have a picture" + ", so having one would hint at the answer" * any(chosen) + ".",
-        phrase("Give {--label-pictures} a photo of every label."),
-    )
-    return []

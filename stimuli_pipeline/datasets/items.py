@@ -2,18 +2,20 @@
 
 import hashlib
 import unicodedata
-from collections import defaultdict
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli_pipeline.datasets.classes import canonical
-from stimuli_pipeline.datasets.file_names import match_files
+from stimuli_pipeline.bundle import Block
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo
+from stimuli_pipeline.notes import Notes
 
 
 @dataclass(frozen=True)
@@ -56,23 +58,21 @@ class Entry:
 
 
 @dataclass
-class Listing:
-    """The photos of a `folder`, or the `texts` of a file by their ids. `source` labels them.
+class Listing(ABC):
+    """The items in `folder`, which is a file for some kinds. `source` labels them.
 
     `missing` and `ambiguous` are the rows of that file that fit no item or several, each with why.
     """
+
+    # For messages: what `folder` is, and how a table names an item of it.
+    container: ClassVar[str]
+    naming: ClassVar[str]
 
     folder: Path
     source: Path | None
     entries: list[Entry] = field(default_factory=list)
     missing: list[tuple[str, str]] = field(default_factory=list)
     ambiguous: list[tuple[str, str]] = field(default_factory=list)
-    texts: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def naming(self) -> str:
-        """Say how a table names an item, for a message."""
-        return f"its id in {self.folder}" if self.texts else f"its path inside {self.folder}"
 
     def add_row(self, row: Entry, found: Sequence[str], place: Path, prefix: str = "") -> None:
         """Add the one item `found` in `place` for a row, or note that it fits none or several."""
@@ -84,12 +84,19 @@ class Listing:
         else:
             self.missing.append((prefix + row.name, f"{where} is not in {place}"))
 
+    @abstractmethod
     def match(self, written: Sequence[str]) -> list[list[str]]:
         """For each name in a table, list the items that it could mean."""
-        names = dict.fromkeys(entry.name for entry in self.entries)
-        if not self.texts:
-            return match_files(written, names, self.folder)
-        alike = defaultdict(list)
-        for name in () if self.texts.keys() >= {*written} else names:
-            alike[canonical(name)].append(name)
-        return [[text] if text in self.texts else alike[canonical(text)] for text in written]
+
+    @abstractmethod
+    def item(self, name: str, label: int, group: str) -> Photo | Text: ...
+
+    def leave_out_training(self, classes: Classes, notes: Notes) -> None:  # noqa: B027
+        """Take off the items whose place shows that the model was trained on them."""
+
+    def short_name(self, name: str) -> str:
+        return name
+
+    def blocks(self, name: str) -> list[Block]:
+        """Return what an item shows, but for its picture."""
+        return []

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.file_names import in_training_folders
-from stimuli_pipeline.datasets.items import Entry, Listing, Text
+from stimuli_pipeline.datasets.items import Entry, Listing
 from stimuli_pipeline.datasets.layouts import list_photos
 from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.datasets.tables.table import Table
@@ -31,22 +31,12 @@ def open_dataset(
     """
     notes, classes = notes or Notes(), classes or Classes()
     listing = list_photos(Path(folder), labels, partial(Table, columns={}, role="file"), notes)
-    leave_out_training_folders(listing, classes, notes)
-    return label_photos(listing, classes, notes)
+    listing.leave_out_training(classes, notes)
+    return label_items(listing, classes, notes)
 
 
-def label_photos(listing: Listing, classes: Classes, notes: Notes) -> list[Photo]:
-    labelled = _labelled(listing, classes, notes)
-    return [Photo(listing.folder / name, label, name, group) for name, label, group in labelled]
-
-
-def label_texts(listing: Listing, classes: Classes, notes: Notes) -> list[Text]:
-    labelled = _labelled(listing, classes, notes)
-    return [Text(listing.texts[name], label, name, group) for name, label, group in labelled]
-
-
-def _labelled(listing: Listing, classes: Classes, notes: Notes) -> list[tuple[str, int, str]]:
-    """Return each item's name, class and group in order of name, or name all the faults at once."""
+def label_items(listing: Listing, classes: Classes, notes: Notes) -> list[Any]:
+    """Return the items with their classes in order of name, or name all the faults at once."""
     items: dict[str, tuple[str, int, str]] = {}
     unknown, unclear = [], list(listing.ambiguous)
     for entry in _with_imagenet_labels(listing, classes):
@@ -82,19 +72,7 @@ def _labelled(listing: Listing, classes: Classes, notes: Notes) -> list[tuple[st
     if not items:
         forms = classes.forms if unknown else ["Each is a training item, or is missing."]
         raise PipelineError(f"No {notes.noun} of {listing.folder} is left.", *forms)
-    return sorted(items.values())
-
-
-def leave_out_training_folders(listing: Listing, classes: Classes, notes: Notes) -> None:
-    """Take the photos in training folders off a listing, unless there are no others."""
-    names = [entry.name for entry in listing.entries] + [name for name, _ in listing.missing]
-    training = dict.fromkeys(in_training_folders(names, classes.choices))
-    if training and training.keys() >= {*names}:
-        notes.add("Every photo is in a training folder. Coverage holds only if the model saw none.")
-        return
-    notes.left_out(training, "photo", "from a folder of training photos")
-    listing.entries = [entry for entry in listing.entries if entry.name not in training]
-    listing.missing = [row for row in listing.missing if row[0] not in training]
+    return [listing.item(*item) for item in sorted(items.values())]
 
 
 def _label_text(entry: Entry, classes: Classes) -> str:

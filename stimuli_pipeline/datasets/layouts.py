@@ -3,14 +3,17 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from spreadsheets import read_text
 from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.archives import refuse_packed
+from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.decoding import FORMATS, SUFFIXES
-from stimuli_pipeline.datasets.file_names import match_files, split_named
+from stimuli_pipeline.datasets.file_names import in_training_folders, match_files, split_named
 from stimuli_pipeline.datasets.items import Entry, Listing
+from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
 from stimuli_pipeline.datasets.tables.table import Opener, Table
 from stimuli_pipeline.errors import PipelineError, counted
@@ -22,12 +25,38 @@ LITTER = ("thumbs.db", "desktop.ini")
 _MASK = r"(?:masks?|segmentations?|seg|superpixels)"
 
 
+class PhotoListing(Listing):
+    container, naming = "folder", "its path inside"
+
+    def match(self, written: Sequence[str]) -> list[list[str]]:
+        return match_files(written, dict.fromkeys(e.name for e in self.entries), self.folder)
+
+    def item(self, name: str, label: int, group: str) -> Photo:
+        return Photo(self.folder / name, label, name, group)
+
+    def short_name(self, name: str) -> str:
+        return name.rpartition("/")[2]
+
+    def leave_out_training(self, classes: Classes, notes: Notes) -> None:
+        """Take the photos in training folders off a listing, unless there are no others."""
+        names = [entry.name for entry in self.entries] + [name for name, _ in self.missing]
+        training = dict.fromkeys(in_training_folders(names, classes.choices))
+        if training and training.keys() >= {*names}:
+            notes.add(
+                "Every photo is in a training folder. Coverage holds only if the model saw none."
+            )
+            return
+        notes.left_out(training, "photo", "from a folder of training photos")
+        self.entries = [entry for entry in self.entries if entry.name not in training]
+        self.missing = [row for row in self.missing if row[0] not in training]
+
+
 def list_photos(folder: Path, labels: Path | None, open_table: Opener, notes: Notes) -> Listing:
     """List a folder's photos without opening them. Masks are left out."""
     if not folder.is_dir():
         refuse_packed(folder, [folder] if folder.exists() else [])
         raise PipelineError(f"There is no folder {folder}. Give the folder that holds the photos.")
-    listing, file = Listing(folder, labels), labels or _labels_file_in(folder, open_table)
+    listing, file = PhotoListing(folder, labels), labels or _labels_file_in(folder, open_table)
     tables = {"": file} if file and not imagenet.is_source(file) else {}
     if inside := "" if tables else imagenet.validation_folder(folder):
         beside = [f"{p.name}/" for p in sorted((folder / inside).parent.glob("[!.]*/"))]

@@ -21,22 +21,22 @@ THUMBNAIL_SIDE = 240
 MAX_ON_CONTACT_SHEET = 120
 
 
-def write_report(
+def report_html(
     bundle: Bundle,
     held_out: HeldOut,
     samples: Sequence[Sample],
     given: Sequence[AuthorsStimulus],
     conditions: displays.Conditions,
-    path: Path,
-) -> None:
+    noun: str,
+) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
     clean = held_out.outcomes.get(CLEAN)
-    html = environment.get_template("report.html").render(
+    return environment.get_template("report.html").render(
         bundle=bundle,
         manifest=bundle.manifest,
-        noun="texts" if bundle.manifest.noun == "text" else "photos",
+        noun=f"{noun}s",
         calibration=held_out.calibration,
         exact=clean and with_interval(clean.covered_exactly),
         shown=clean and with_interval(clean.covered),
@@ -45,7 +45,6 @@ def write_report(
         most_on_sheet=MAX_ON_CONTACT_SHEET,
         thumbnail=lambda candidate: _thumbnail(bundle.folder / candidate.picture),
     )
-    path.write_text(html, encoding="utf-8")
 
 
 def _parts(

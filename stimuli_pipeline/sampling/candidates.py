@@ -1,7 +1,7 @@
 """Put each pool's candidates in the bundle, with their pictures or texts and their predictions."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice, repeat
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +19,14 @@ from stimuli_pipeline.bundle import (
 )
 from stimuli_pipeline.conformal.arrays import Ints
 from stimuli_pipeline.conformal.outcomes import losses, ranking
-from stimuli_pipeline.datasets.items import Item, Text, labels_of
-from stimuli_pipeline.datasets.photos import CheckedPhoto
+from stimuli_pipeline.datasets.items import Item, Listing, labels_of
 from stimuli_pipeline.progress import track
 from stimuli_pipeline.sampling.held_out import HeldOut, uniforms
 from stimuli_pipeline.sampling.samples import Sample
-from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Scorer
+from stimuli_pipeline.scoring.scorer import Logits, Png
+
+# Yields the picture, if any, and the exact logits of each item under a shift.
+Render = Callable[[Sequence[tuple[Item, str]]], Iterator[tuple[Png | None, Logits]]]
 
 
 class _Kept(NamedTuple):
@@ -36,7 +38,7 @@ class _Kept(NamedTuple):
 
 
 def write_candidates(
-    samples: Sequence[Sample], held_out: HeldOut, scorer: Scorer, writer: BundleWriter
+    samples: Sequence[Sample], held_out: HeldOut, render: Render, writer: BundleWriter
 ) -> list[Candidate]:
     """Write each pool's first items to the bundle, and return them as candidates.
 
@@ -50,15 +52,15 @@ def write_candidates(
         for place in range(tried[index], len(sample.items))[: sample.wanted - len(kept[index])]
     ]:
         shown = [(samples[index].items[place], samples[index].corruption) for index, place in due]
-        stored = track(_stored(shown, scorer), "Writing candidates", len(due))
+        stored = track(render(shown), "Writing candidates", len(due))
         for (png, logits), (index, place) in zip(stored, due, strict=True):
             tried[index] += 1
             sample, item = samples[index], samples[index].items[place]
             if png and not _is_usable(sample, place, png, logits, held_out):
                 continue
             name = f"{sample.prefix}-{place + 1:02d}"
-            fields = _content(name, item, png, writer) | {"id": name, "given": place < sample.given}
-            fields["row"] = sum(map(len, kept))
+            fields = _content(name, item, png, held_out.details.listing, writer)
+            fields |= {"id": name, "given": place < sample.given, "row": sum(map(len, kept))}
             kept[index].append(_Kept(item, logits, fields))
     return [
         candidate
@@ -68,31 +70,20 @@ def write_candidates(
     ]
 
 
-def _stored(shown: list[tuple[Item, str]], scorer: Scorer) -> Iterator[tuple[Png | None, Logits]]:
-    if pictures := [
-        Picture(item, shift) for item, shift in shown if isinstance(item, CheckedPhoto)
-    ]:
-        return scorer.stored(pictures)
-    return zip(repeat(None), scorer.logits([item for item, _ in shown], shown[0][1]))
-
-
 def _is_usable(sample: Sample, place: int, png: Png, logits: Logits, held_out: HeldOut) -> bool:
     measured = held_out.sets.measure([sample.items[place]], logits[None], sample.corruption)
     is_in_pool = place < sample.given or all(map(sample.still_holds, islice(measured, 1)))
     return is_in_pool and not png.is_blank
 
 
-def _content(name: str, item: Item, png: Png | None, writer: BundleWriter) -> dict[str, Any]:
-    if isinstance(item, Text):
-        blocks = [TextBlock(text=item.text)]
-        return {"source": item.name, "blocks": blocks, "checksum": item.checksum}
-    assert png
-    file = f"pictures/{name}.png"
-    return {
-        "source": item.name.rpartition("/")[2],
-        "blocks": [PictureBlock(files=[file], width=png.width, height=png.height)],
-        "checksum": writer.add(file, png.content),
-    }
+def _content(
+    name: str, item: Item, png: Png | None, listing: Listing, writer: BundleWriter
+) -> dict[str, Any]:
+    blocks, checksum = listing.blocks(item.name), item.checksum
+    if png:
+        checksum = writer.add(file := f"pictures/{name}.png", png.content)
+        blocks.insert(0, PictureBlock(files=[file], width=png.width, height=png.height))
+    return {"source": listing.short_name(item.name), "blocks": blocks, "checksum": checksum}
 
 
 def _with_predictions(

@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli_pipeline.bundle import CLEAN
+from stimuli_pipeline.bundle import CLEAN, Block
 from stimuli_pipeline.datasets.classes import Classes, canonical
-from stimuli_pipeline.datasets.items import Item, Key, Text, labels_of
+from stimuli_pipeline.datasets.items import Item, Key, labels_of
 from stimuli_pipeline.errors import PipelineError, counted, name_the_scores
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY, why_not_logits
@@ -29,6 +29,7 @@ Labels = NDArray[np.int64]
 def check_accuracy(
     shuffled: Sequence[Item],
     scorer: Scorer,
+    blocks_of: Callable[[str], list[Block]],
     classes: Classes,
     numbered_headings: Sequence[str],
     least_accuracy: float,
@@ -45,14 +46,14 @@ def check_accuracy(
         )
     answers, names = logits.argmax(axis=1), classes.names
     for item, answer in zip(sample[:ITEMS_SHOWN], answers, strict=False):
-        words = " ".join(item.text.split()) if isinstance(item, Text) else ""
+        words = " ".join(word for block in blocks_of(item.name) for word in block.words.split())
         start = words and f" (“{words[:60]}{'…' * (len(words) > 60)}”)"
         notes.add(
             f'For example, "{item.name}"{start} has the label "{names[item.label]}", and the '
             f'model answers "{names[answer]}".'
         )
     right, chance = int((answers == labels).sum()), _chance(labels, answers, len(classes))
-    items = counted(len(sample), f"clean {notes.noun}" if notes.noun == "photo" else notes.noun)
+    items = counted(len(sample), notes.noun if scorer.is_saved else f"clean {notes.noun}")
     error = math.sqrt(chance * (1 - chance) / len(sample)) * (len(sample) >= ENOUGH_TO_TEST)
     is_chance = right / len(sample) < chance + max(least_accuracy * (1 - chance), 2 * error)
     if least_accuracy and ((order := _better_order(labels, answers, len(classes))) or is_chance):

@@ -172,7 +172,7 @@ def is_stopped(labels, answers, count):
     classes = Classes([f"c{n}" for n in range(count)])
     scorer = SavedScorer({str(n): np.eye(count)[a] for n, a in enumerate(answers)}, classes)
     try:
-        check_accuracy(items, scorer, classes, [], 0.1, Notes(lambda _: None))
+        check_accuracy(items, scorer, lambda _: [], classes, [], 0.1, Notes(lambda _: None))
     except PipelineError:
         return True
     return False

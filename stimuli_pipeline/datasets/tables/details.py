@@ -24,6 +24,7 @@ MISSING = "missing"
 class Details:
     """The items' notes, and for each factor each item's level and all `levels` in order."""
 
+    listing: Listing
     notes: dict[Key, str] = field(default_factory=dict)
     cells: dict[str, dict[Key, str]] = field(default_factory=dict)
     levels: dict[str, list[str]] = field(default_factory=dict)

@@ -2,8 +2,13 @@
 
 import html
 import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from stimuli_pipeline.datasets.items import Entry, Listing
+from stimuli_pipeline.bundle import Block, TextBlock
+from stimuli_pipeline.datasets.classes import canonical
+from stimuli_pipeline.datasets.items import Entry, Listing, Text
 from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, bullets, counted
@@ -15,6 +20,25 @@ _TAG = re.compile(
     r"(?i)</?(?:[a-z]|h\d|br|hr|em|ul|ol|li|div|span|strong|code|pre|img)(?: [^<>=]*=[^<>]*)? ?/?>"
 )
 _ENTITY = re.compile(r"&#?\w+;")
+
+
+@dataclass
+class TextListing(Listing):
+    container, naming = "file", "its id in"
+
+    texts: dict[str, str] = field(default_factory=dict)
+
+    def match(self, written: Sequence[str]) -> list[list[str]]:
+        alike = defaultdict(list)
+        for name in () if self.texts.keys() >= {*written} else {e.name: 0 for e in self.entries}:
+            alike[canonical(name)].append(name)
+        return [[name] if name in self.texts else alike[canonical(name)] for name in written]
+
+    def item(self, name: str, label: int, group: str) -> Text:
+        return Text(self.texts[name], label, name, group)
+
+    def blocks(self, name: str) -> list[Block]:
+        return [TextBlock(text=self.texts[name])]
 
 
 def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = False) -> Listing:
@@ -44,7 +68,7 @@ def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = Fa
             page = "To decode them, build again with {--decode-html} ticked."
             remedy = phrase("To decode them, add {--decode-html}", page)
             notes.add(f"{found} participants will see as they stand.", remedy)
-    listing = Listing(table.path, labels.path, [Entry(name, ()) for name in texts], texts=texts)
+    listing = TextListing(table.path, labels.path, [Entry(name, ()) for name in texts], texts=texts)
     matches, listing.entries = dict(zip(labels.lines, listing.match(labels.names), strict=True)), []
     for row in read_labels_file(labels, notes):
         listing.add_row(row, matches[row.line], table.path)

@@ -31,7 +31,7 @@ def rows_by_name(table: Table, listing: Listing, notes: Notes) -> dict[str, list
         elif len(found) > 1:
             raise PipelineError(
                 f'In {table.path}, "{name}" could be {found[0]} or {found[1]}. Name each {noun} by '
-                f"{listing.naming}."
+                f"{listing.naming} {listing.folder}."
             )
         elif found:
             rows[found[0]].append(row)
@@ -43,7 +43,8 @@ def rows_by_name(table: Table, listing: Listing, notes: Notes) -> dict[str, list
     notes.left_out(others, "row", f"of {table.path.name} with no {noun} in use")
     if listing.entries and not rows:
         raise table.refusal(
-            f"has no row that names a {noun} in use. Name each by {listing.naming}.",
+            f"has no row that names a {noun} in use. Name each by {listing.naming} "
+            f"{listing.folder}.",
             {table.role: [entry.name for entry in listing.entries[:3]]},
             phrase(
                 "Or name the column that does with {option}.",
