@@ -5,13 +5,8 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-
 from stimuli_pipeline.bundle import (
-    CLEAN,
     FORMAT_VERSION,
-    MAIN_ADVISER,
-    Adviser,
     Bundle,
     BundleWriter,
     Manifest,
@@ -29,14 +24,12 @@ from stimuli_pipeline.report import report_html
 from stimuli_pipeline.run_folder import check_run_folder, locked_run_folder, new_results
 from stimuli_pipeline.sampling.calibration import Calibration, read_calibration
 from stimuli_pipeline.sampling.candidates import write_candidates
-from stimuli_pipeline.sampling.fitting import check_enough_items
-from stimuli_pipeline.sampling.held_out import HeldOut, dataset_checksum, measure_held_out
+from stimuli_pipeline.sampling.held_out import HeldOut, dataset_checksum
 from stimuli_pipeline.sampling.samples import Request, Sample, draw_samples
-from stimuli_pipeline.scoring.accuracy import check_accuracy
 from stimuli_pipeline.settings import SAMPLERS
 from user_errors import Message, phrase
 
-LIBRARIES, MODEL_LIBRARIES = ("labeling-study", "numpy", "pillow"), ("torch", "torchvision", "timm")
+LIBRARIES = ("labeling-study", "numpy", "pillow")
 
 
 def build_stimuli(
@@ -53,33 +46,33 @@ def build_stimuli(
     check_run_folder(job.out, list(filter(None, [job.images, job.second_folder])))
     with locked_run_folder(job.out, processes):
         inputs = read_inputs(job, settings, processes, notes)
-        scorer, saved, noun = inputs.scorer, None, inputs.noun
+        main, saved = next(iter(inputs.advisers.values())), None
         if job.calibration:
-            saved = read_calibration(job.calibration, scorer.identity, settings)
+            saved = read_calibration(job.calibration, main.identity, settings)
+        calibrates = job.advisers.keys() != job.advisers_from("advice") and not saved
         split = split_items(
             inputs.items,
             inputs.second,
             inputs.duplicates,
             settings.seed,
-            0 if saved else settings.calibration_share,
+            settings.calibration_share if calibrates else 0,
             notes,
             inputs.given,
             SAMPLERS[settings.sampling].needs_every_class,
+            inputs.details.calibrates,
         )
         if saved:
-            notes.add(_reuse_note(saved, split, noun))
-        elif settings.calibration_share:
-            check_enough_items(split, settings, scorer.identity.model, noun)
-        shuffled, least = [*split.calibrating, *split.held_out], settings.least_accuracy
-        blocks_of, headings = inputs.details.listing.blocks, inputs.numbered_headings
-        check_accuracy(shuffled, scorer, blocks_of, inputs.classes, headings, least, notes)
-        held_out = measure_held_out(
-            split, scorer, settings, inputs.details, inputs.classes.names, saved, notes
-        )
+            notes.add(_reuse_note(saved, split, notes.noun))
+        for name, adviser in inputs.advisers.items():
+            with inputs.about(name):
+                adviser.measure(split, settings, saved, notes)
+            # The others take the main adviser's shifts, and have no strata of their own.
+            shifts = {"corruptions": main.held_out.settings.corruptions, "pick_worst": 0}
+            settings = settings.model_copy(update=shifts | {"survey": False, "sampling": "all"})
         if not processes.is_first:
             return None
         with new_results(job.out) as folder:
-            _write_results(folder, job, inputs, held_out, notes)
+            _write_results(folder, job, inputs, main.held_out, notes)
     return Bundle(job.out / "bundle")
 
 
@@ -100,7 +93,8 @@ def _write_results(folder: Path, job: Job, inputs: Inputs, held_out: HeldOut, no
         (folder / "calibration.json").write_text(calibration, encoding="utf-8")
     write_stimuli_table(bundle, folder / "stimuli.csv")
     authors = list(inputs.given.values())
-    report = report_html(bundle, held_out, samples, authors, job.conditions, inputs.noun)
+    measured = {name: adviser.held_out for name, adviser in inputs.advisers.items()}
+    report = report_html(bundle, measured, samples, authors, job.conditions, inputs.noun)
     (folder / "report.html").write_text(report, encoding="utf-8")
 
 
@@ -123,8 +117,8 @@ def _fill_bundle(
     held_out: HeldOut,
     notes: Notes,
 ) -> Manifest:
-    settings, split, scorer = held_out.settings, held_out.split, inputs.scorer
-    candidates = write_candidates(samples, held_out, inputs.stored, writer)
+    settings, split, advisers = held_out.settings, held_out.split, inputs.advisers
+    candidates = write_candidates(samples, advisers, inputs.pictures, inputs.explanations, writer)
     pools = [sample.pool for sample in samples]
     try:
         stimuli, practice = select_stimuli(candidates, pools, job.practice, settings.widest_aspect)
@@ -141,31 +135,24 @@ def _fill_bundle(
         name: list(dict.fromkeys(sample.factors[name] for sample in samples))
         for name in samples[0].factors
     }
-    ranks = np.bincount(held_out.ranks[CLEAN], minlength=len(inputs.classes) + 1)
-    libraries = LIBRARIES if scorer.is_saved else (*LIBRARIES, *MODEL_LIBRARIES)
-    adviser = Adviser(
-        identity=scorer.identity,
-        set_kinds=[kind.kind for kind in held_out.sets.kinds],
-        top_k_accuracy=(ranks.cumsum()[1:] / len(split.held_out)).tolist(),
-    )
+    libraries = *LIBRARIES, *(name for adviser in advisers.values() for name in adviser.libraries)
+    records = {name: adviser.record() for name, adviser in advisers.items()}
     return Manifest(
         format_version=FORMAT_VERSION,
         settings=settings,
-        advisers={MAIN_ADVISER: adviser},
+        advisers=records,
         provenance={
             "held_out_photos": len(split.held_out),
             "held_out_checksum": dataset_checksum(split.held_out),
             "second_folder_photos": len(split.second),
             "second_folder_checksum": dataset_checksum(split.second) if split.second else None,
-            "calibration": held_out.calibration
-            and held_out.calibration.model_dump(
-                mode="json", exclude={"format_version", "identity"}, exclude_defaults=True
-            ),
-            **scorer.provenance,
+            "calibration": None,
+            **next(iter(records.values())).provenance,
             "versions": {name: version(name) for name in libraries},
         },
         notes=notes.lines,
-        factors=sampled | inputs.details.levels,
+        factors=sampled | {name: inputs.details.levels[name] for name in settings.factors},
+        recorded={name: inputs.details.levels[name] for name in settings.record},
         stimuli=[stimulus.id for stimulus in stimuli],
         practice=[candidate.id for candidate in practice],
         label_pictures=label_pictures,

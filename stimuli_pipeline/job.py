@@ -1,95 +1,173 @@
 """What a researcher asks `build_stimuli` for."""
 
 import json
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
 
 from spreadsheets import plain_heading
-from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER
+from stimuli_pipeline.bundle import CLEAN, MAIN_ADVISER, SECOND_FOLDER
 from stimuli_pipeline.bundle.design import shift_factors
 from stimuli_pipeline.bundle.stimuli_table import COLUMNS
+from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.report.displays import Conditions
 from stimuli_pipeline.scoring.scorer import Speed
-from stimuli_pipeline.settings import SAMPLERS, StimuliSettings
-from user_errors import phrase
+from stimuli_pipeline.settings import ADVISER_NAME, SAMPLERS, StimuliSettings
+from user_errors import named, phrase
+
+ADVISER_OPTIONS = ("probabilities", "logits", "model", "advice")
+# One file, or one for each adviser by its name.
+Files = Path | Mapping[str, Path] | None
+
+
+def name_each(name: str, option: str) -> PipelineError:
+    return PipelineError(
+        f'"{name[:60]}" names two advisers, or is no name. Give one of the two and not both, or '
+        f"give each a name of up to 40 letters, digits and dashes, as in --{option} second=FILE."
+    )
+
+
+class Source(NamedTuple):
+    """Where an adviser comes from: one of `ADVISER_OPTIONS`, and its file or its model's name."""
+
+    option: str
+    value: Any
 
 
 @dataclass(frozen=True)
 class Job:
-    """The options of one run. Each field is the option of the same name, but for the last three.
+    """The options of one run. Each field is the option of the same name, but for the last five.
 
-    `practice` and `conditions` come from the rest of study.toml. `taken_columns` are the export's,
-    which no factor may be named after.
+    `first` names the main adviser, if that is not the first with scores in `ADVISER_OPTIONS`.
+    `frames` are tables in memory, each in place of the file of its name. `practice` and
+    `conditions` come from the rest of study.toml. `taken_columns` are the export's, which no factor
+    may be named after.
     """
 
     images: Path | None
     out: Path
     settings: StimuliSettings = field(default_factory=StimuliSettings)
-    model: str | None = None
+    model: str | Mapping[str, str] | None = None
     texts: Path | None = None
-    weights: Path | None = None
+    table: Path | None = None
+    weights: Files = None
     input_size: str | None = None
-    logits: Path | None = None
-    probabilities: Path | None = None
+    logits: Files = None
+    probabilities: Files = None
+    advice: Files = None
     labels: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     leave_out: Collection[str] = ()
     decode_html: bool = False
-    classes: Path | None = None
+    classes: Path | Sequence[str] | None = None
     tree: Path | None = None
     second_folder: Path | None = None
-    second_logits: Path | None = None
+    second_logits: Files = None
     label_pictures: Path | None = None
     authors_stimuli: Path | None = None
     authors_representatives: Path | None = None
     calibration: str | None = None
     device: str | None = None
     speed: Speed = field(default_factory=Speed)
+    first: str | None = None
+    frames: Mapping[Path, Any] = field(default_factory=dict)
     practice: int = 1
     conditions: Conditions = field(default_factory=Conditions)
     taken_columns: Collection[str] = ()
 
+    def by_adviser(self, option: str) -> dict[str, Any]:
+        given = getattr(self, option) or {}
+        return dict(given) if isinstance(given, Mapping) else {MAIN_ADVISER: given}
+
     @property
-    def scores(self) -> Path | None:
-        """The file of saved scores, if there is one."""
-        return self.logits or self.probabilities
+    def advisers(self) -> dict[str, Source]:
+        """Each adviser's source, the main one first. Photos without any get the paper's model."""
+        found: dict[str, Source] = {}
+        for option in ADVISER_OPTIONS:
+            for name, value in self.by_adviser(option).items():
+                if name in found or not re.fullmatch(ADVISER_NAME, name):
+                    raise name_each(name, option)
+                found[name] = Source(option, value)
+        order = sorted(found, key=lambda name: (found[name].option == "advice", name != self.first))
+        return {name: found[name] for name in order} or {MAIN_ADVISER: Source("model", None)}
+
+    def advisers_from(self, *options: str) -> set[str]:
+        return {name for name, source in self.advisers.items() if source.option in options}
 
     def checked_settings(self) -> StimuliSettings:
         """Return the settings, and refuse options that do not go together.
 
-        Unless corruptions are named, a second folder is the one shift, and saved scores have none.
+        Unless corruptions are named, a second folder is the one shift, and saved scores or advice
+        have none. Without scores, the default is to sample at random and to calibrate nothing.
         """
         settings, second = self.settings, (SECOND_FOLDER,) if self.second_folder else ()
-        if (second or self.scores) and "corruptions" not in settings.model_fields_set:
+        saved, models = self.advisers_from("probabilities", "logits"), self.advisers_from("model")
+        defaults: dict[str, Any] = {}
+        if second or saved or self.advice:
+            defaults["corruptions"] = second
+        if not (saved or models):
+            defaults |= {"sampling": "random"} | (
+                {} if settings.split else {"calibration_share": 0}
+            )
+        if defaults.keys() - settings.model_fields_set:
             given = settings.model_dump(exclude_unset=True)
-            settings = StimuliSettings.model_validate(given | {"corruptions": second})
+            with suppress(ValidationError):
+                settings = StimuliSettings.model_validate(defaults | given)
         surveys = settings.survey or settings.pick_worst
+        attacks = any(SHIFTS[n].kind == "attack" for n in settings.corruptions if n in SHIFTS)
         of_photos = [self.second_folder, self.label_pictures, self.authors_stimuli]
         mistakes = {
-            "Give --images or --texts, and not both.": bool(self.images) == bool(self.texts),
-            "Texts need saved scores. Give them with --probabilities or --logits, which may name "
-            "the same file as --texts.": self.texts and not self.scores,
-            "--second-folder, --label-pictures and the authors' files go with --images, not with "
-            "--texts.": self.texts and any([*of_photos, self.authors_representatives]),
+            "Give --images, --texts or --table, and not two of them.": (
+                sum(map(bool, (self.images, self.texts, self.table))) != 1
+            ),
+            "Texts and tables need saved scores or advice, and take no --model. Give "
+            "--probabilities, --logits or --advice, which may name the same file.": (
+                models and not self.images
+            ),
+            "--second-folder, --label-pictures and the authors' files go only with --images.": (
+                not self.images and any([*of_photos, self.authors_representatives])
+            ),
+            phrase("A table needs {stimuli.fields}: the columns that participants see."): (
+                self.table and not settings.fields
+            ),
+            phrase(
+                'Strata need scores. Set {stimuli.sampling} to "random", "by_class" or "all".'
+            ): (settings.has_strata and not (saved or models)),
+            phrase(
+                "{stimuli.explain} makes maps from a --model, and there is none. Take it out."
+            ): (settings.explain and not models),
+            "An attack is made against one model, so it can't go with several. Take it out of "
+            "stimuli.corruptions.": attacks and len(models) > 1,
+            "--calibration is for one adviser with scores, and without stimuli.split.": (
+                self.calibration and (len(saved | models) != 1 or settings.split)
+            ),
+            "The authors' stimuli can't go with stimuli.split.": self.authors_stimuli
+            and settings.split,
+            "--advice can't go with --second-folder.": self.advice and second,
             'The authors\' stimuli need stimuli.sampling = "strata".': (
                 self.authors_stimuli and not settings.has_strata
             ),
             "stimuli.calibration_share = 0 makes no sets, so it can't go with --calibration.": (
                 self.calibration and not settings.calibration_share
             ),
-            "Give --logits or --probabilities, not both.": self.logits and self.probabilities,
-            "Give saved scores or a --model, not both.": self.scores
-            and (self.model or self.weights or self.input_size),
+            "--weights and --input-size are for a --model. With NAME=MODEL, give --weights "
+            "NAME=FILE.": self.by_adviser("weights").keys() - models
+            or (self.input_size and not models),
             phrase(
-                "Saved scores can't be corrupted or surveyed. In [stimuli], take out survey and "
-                "pick_worst, and write corruptions = {shifts}.",
+                "Saved scores and advice can't be corrupted or surveyed. In [stimuli], take out "
+                "survey and pick_worst, and write corruptions = {shifts}.",
                 page="Saved scores can't be corrupted or surveyed. Choose another design.",
                 shifts=json.dumps(second),
-            ): (self.scores and (surveys or settings.corruptions != second)),
-            "--second-logits goes with both saved scores and --second-folder, and they need it.": (
-                bool(self.second_logits) != bool(self.scores and self.second_folder)
+            ): ((saved or self.advice) and (surveys or settings.corruptions != second)),
+            "--second-logits goes with both saved scores and --second-folder, and they need it, "
+            "under the same names.": (
+                self.by_adviser("second_logits").keys() != (saved if second else set())
             ),
             f'--second-folder and "{SECOND_FOLDER}" in stimuli.corruptions go together. Give '
             "both, or take the corruptions out of study.toml.": (
@@ -109,11 +187,14 @@ class Job:
     def _check_factor_names(self, settings: StimuliSettings) -> None:
         shifts = shift_factors(CLEAN) if settings.corruptions or settings.pick_worst else ()
         taken = [*COLUMNS, *self.taken_columns, *SAMPLERS[settings.sampling].factors, *shifts]
-        for factor in settings.factors:
+        for factor in (*settings.factors, *settings.record):
             if plain_heading(factor) in map(plain_heading, [*taken, "all", "class"]):
                 raise PipelineError(
                     phrase(
-                        '{stimuli.factors} has "{name}", a name that is used for something else.',
+                        '{setting} has "{name}", a name that is used for something else.',
+                        setting=named(
+                            f"stimuli.{'record' if factor in settings.record else 'factors'}"
+                        ),
                         name=factor,
                     ),
                     f'Rename the column, as to "item_{factor}", in its file.',

@@ -1,7 +1,9 @@
 """What a run tells the researcher about their inputs: how it read them, and what it left out."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from stimuli_pipeline.errors import PipelineError, bullets, counted, first_few
 from user_errors import Message, phrase
@@ -33,9 +35,27 @@ class Notes:
     ) -> None:
         self.say, self.noun, self._may_leave_out = say, noun, may_leave_out
         self.lines: list[str] = []
+        self._subject = ""
+
+    @contextmanager
+    def about(self, subject: str) -> Iterator[None]:
+        """Start each note and each refusal with these words."""
+        self._subject = subject
+        try:
+            yield
+        except PipelineError as error:
+            error.message = self._with_subject(error.message)
+            error.args = (error.message.text,)
+            raise
+        finally:
+            self._subject = ""
+
+    def _with_subject(self, message: Message) -> Message:
+        start = self._subject
+        return replace(message, text=start + message.text, problem=[(start, ""), *message.problem])
 
     def add(self, note: str, *remedies: str) -> None:
-        self.lines.append(str(message := Message.of(note, *remedies)))
+        self.lines.append(str(message := self._with_subject(Message.of(note, *remedies))))
         self.say(message)
 
     def left_out(self, names: Collection[str], noun: str, reason: str) -> None:

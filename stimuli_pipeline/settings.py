@@ -25,6 +25,7 @@ from user_errors import SettingError, named, phrase
 SHIFTED_PER_CELL = 10
 MAX_ALPHAS = 500
 MAX_STIMULI = 10_000
+ADVISER_NAME = r"\w[\w-]{0,39}"
 # The overlays that can be made from a model, each with its class in Captum.
 MAP_METHODS = {"gradcam": "LayerGradCam"}
 

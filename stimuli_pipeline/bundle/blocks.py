@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -158,7 +159,7 @@ class PicturesBlock(Block, frozen=True):
     @classmethod
     def from_cell(cls, cell: str, text: str) -> Self:
         if not cell.startswith("{"):
-            return cls(files=[path.strip() for path in cell.split("|") if path.strip()])
+            return cls(files=listed(cell))
         pairs = _pairs(cell)
         return cls(files=[path for _, path in pairs], captions=[caption for caption, _ in pairs])
 
@@ -186,9 +187,14 @@ class HighlightsBlock(Block, frozen=True):
         weights = [0.0] * len(text)
         for start, end, weight in sorted(spans, key=lambda span: abs(span[2])):
             weights[start:end] = [weight] * (end - start)
+        text, weights = text.strip(), weights[len(text) - len(text.lstrip()) :]
         strongest = max(map(abs, weights)) or 1
         cuts = [0, *(at for at in range(1, len(text)) if weights[at] != weights[at - 1]), len(text)]
         return cls(parts=[(text[a:b], weights[a] / strongest) for a, b in pairwise(cuts)])
+
+    @property
+    def words(self) -> str:
+        return " … ".join(words for words, weight in self.parts if weight)
 
 
 class BarsBlock(Block, frozen=True):
@@ -215,11 +221,19 @@ BLOCKS: dict[str, type[Block]] = {
 }
 
 
+def listed(cell: str) -> list[str]:
+    """Return the parts of a cell that has | between them, or that is a JSON list."""
+    parts = cell.split("|")
+    with suppress(ValueError, RecursionError):
+        parts = json.loads(cell) if cell.startswith("[") else parts
+    return [text for part in parts if (text := str(part).strip())]
+
+
 def _pairs(cell: str) -> list[tuple[str, Any]]:
     """Read a JSON object in order. A name may be repeated, as two pictures may share a caption."""
     if not cell.startswith("{"):
         raise ValueError
-    return json.loads(cell, object_pairs_hook=list)
+    return [pair for pair in json.loads(cell, object_pairs_hook=list) if pair[1] is not None]
 
 
 def _of_its_kind(value: Any) -> Any:

@@ -74,11 +74,11 @@ class BundleWriter:
     """Adds files to a new folder, and keeps their checksums."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._checksums: dict[str, str] = {}
 
     def add(self, name: str, content: bytes) -> str:
-        path = self._folder / name
+        path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         self._checksums[name] = hashlib.sha256(content).hexdigest()
@@ -90,11 +90,13 @@ class BundleWriter:
                 f"{MANIFEST} would be over the limit of {MAX_FILE_BYTES // 2**20} MB. Ask for "
                 "fewer stimuli or fewer kinds of set, or use shorter texts."
             )
+        if len(self._checksums) + 2 > MAX_FILES:
+            raise BundleError(f"A bundle holds up to {MAX_FILES:,} files. Ask for fewer stimuli.")
         self.add(MANIFEST, content)
         self.add(TREE, tree.to_json().encode())
         lines = [f"{checksum}  {name}\n" for name, checksum in sorted(self._checksums.items())]
         self.add(CHECKSUMS, "".join(lines).encode())
-        return Bundle(self._folder)
+        return Bundle(self.folder)
 
 
 class _DamageError(BundleError):

@@ -162,7 +162,8 @@ class Candidate(BaseModel, frozen=True):
 
     @property
     def note(self) -> str:
-        return self.explanations[NOTE].words if NOTE in self.explanations else ""
+        """The note that goes with the main adviser's advice."""
+        return block.words if (block := self.explanations_of().get(NOTE)) else ""
 
     @property
     def files(self) -> list[str]:

@@ -39,8 +39,10 @@ def losses(logits: Floats, labels: Ints) -> Floats:
 def measure(
     logits: Floats, labels: Ints, method: SetMethod, u: Floats, groups: Any = None
 ) -> Outcomes:
+    """Measure the sets. A label whose logit is -inf is no option, and so is in none."""
     truth = np.arange(len(labels)), labels
     exact = replace(method, allow_empty=True).predict(logits, u, groups=groups)
+    exact &= logits > -np.inf
     shown = exact | (logits == logits.max(axis=1, keepdims=True))
     return Outcomes(
         loss=losses(logits, labels),

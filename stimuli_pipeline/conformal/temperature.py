@@ -54,8 +54,9 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
 
 def _is_rounded_to_zero(logits: Floats, labels: Ints) -> NDArray[np.bool_]:
     """Tell which true labels have a probability that was saved as 0, and so has no real logit."""
-    if not (is_zero := logits[np.arange(len(labels)), labels] == (lowest := logits.min())).any():
+    lowest = logits.min(where=logits > -np.inf, initial=np.inf)
+    if not (is_zero := logits[np.arange(len(labels)), labels] == lowest).any():
         return is_zero
     is_lowest = logits == lowest
-    gap = logits.min(where=~is_lowest, initial=np.inf) - lowest if is_lowest.sum() > 1 else 0
+    gap = logits.min(where=logits > lowest, initial=np.inf) - lowest if is_lowest.sum() > 1 else 0
     return is_zero & (gap > _GAP_ABOVE_ZERO)

@@ -25,11 +25,11 @@ def spelling(text: str) -> str:
 class Classes:
     """A model's classes in the order of its outputs: `names`, or else ImageNet's.
 
-    A label that is a number counts the classes from `first`.
+    A label that is a number counts the classes from `first`, unless they are in no known order.
     """
 
     def __init__(
-        self, names: Sequence[str] | None = None, tree: Path | None = None, first: int = 0
+        self, names: Sequence[str] | None = None, tree: Path | None = None, first: int | None = 0
     ) -> None:
         self.are_own = names is not None
         shown = names if tree or not names else _in_words(names)
@@ -52,7 +52,7 @@ class Classes:
         }
         self._labels |= {canonical(name): [label] for label, name in enumerate(names or ())}
         # Where classes are named 1 to 5, a 1 must not be taken for the second of them.
-        if not any(canonical(leaf.name).isdecimal() for leaf in leaves):
+        if first is not None and not any(canonical(leaf.name).isdecimal() for leaf in leaves):
             self._labels |= {str(first + label): [label] for label in range(len(leaves))}
 
     def __len__(self) -> int:
@@ -108,6 +108,15 @@ def named_classes(
             names = None
     numbers = [int(text) for text in map(canonical, labels) if text.isdecimal()] or [0]
     return Classes(names, tree, (min(numbers), max(numbers)) == (1, len(names or ())))
+
+
+def classes_of_labels(labels: Iterable[str], tree: Path | None) -> Classes:
+    """Return the classes that these labels name, in their commonest spellings and in order."""
+    spellings: dict[str, str] = {}
+    for label, _ in Counter(filter(None, labels)).most_common():
+        spellings.setdefault(canonical(label), label)
+    order = sorted(spellings, key=lambda name: name.zfill(20) if name.isdecimal() else name)
+    return Classes([spellings[name] for name in order], tree, first=None)
 
 
 def _in_words(names: Sequence[str]) -> Sequence[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,12 +20,16 @@ from stimuli_pipeline.notes import Notes
 
 @dataclass(frozen=True)
 class Text:
-    """A text with its class index, `label`. `name` is its id, and `group` is as a photo's."""
+    """A text with its class index, `label`. `name` is its id, and `group` is as a photo's.
+
+    `beside` is all else that it shows. A table's row has its id for a text, and does not show that.
+    """
 
     text: str
     label: int
     name: str
     group: str
+    beside: str = ""
 
     @property
     def key(self) -> str:
@@ -35,7 +39,7 @@ class Text:
     def checksum(self) -> str:
         """The same for texts that differ only in white space."""
         words = unicodedata.normalize("NFC", self.text).split()
-        return hashlib.sha256(" ".join(words).encode()).hexdigest()
+        return hashlib.sha256((" ".join(words) + self.beside).encode()).hexdigest()
 
 
 Item = CheckedPhoto | Text
@@ -96,6 +100,14 @@ class Listing(ABC):
 
     def short_name(self, name: str) -> str:
         return name
+
+    def names_in_order(self) -> Iterable[str]:
+        """Return the items' names in the order of their file."""
+        return dict.fromkeys(entry.name for entry in self.entries)
+
+    def text_as_written(self, name: str) -> str:
+        """Return an item's text, if it has one, with any spaces that stand around it."""
+        return ""
 
     def blocks(self, name: str) -> list[Block]:
         """Return what an item shows, but for its picture."""

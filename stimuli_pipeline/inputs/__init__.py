@@ -2,7 +2,7 @@
 
 from stimuli_pipeline.inputs.photos import Photos
 from stimuli_pipeline.inputs.reading import Inputs
-from stimuli_pipeline.inputs.texts import Texts
+from stimuli_pipeline.inputs.texts import Rows, Texts
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import ProcessGroup
@@ -12,4 +12,5 @@ from stimuli_pipeline.settings import StimuliSettings
 def read_inputs(
     job: Job, settings: StimuliSettings, processes: ProcessGroup, notes: Notes
 ) -> Inputs:
-    return (Photos if job.images else Texts)(job, settings, processes, notes)
+    kind = Photos if job.images else Texts if job.texts else Rows
+    return kind(job, settings, processes, notes)

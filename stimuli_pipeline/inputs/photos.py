@@ -20,27 +20,28 @@ from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo, check_photos, 
 from stimuli_pipeline.inputs.reading import Inputs
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import ProcessGroup
+from stimuli_pipeline.sampling.advisers import ModelAdviser
 from stimuli_pipeline.sampling.authors import (
     read_authors_stimuli,
     read_representatives,
 )
 from stimuli_pipeline.sampling.label_pictures import choose_label_pictures, write_label_pictures
-from stimuli_pipeline.scoring.saved.scorer import SavedScorer
-from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Scorer
+from stimuli_pipeline.scoring.scorer import Png
+from stimuli_pipeline.settings import MAP_METHODS
 from user_errors import phrase
 
 
 class Photos(Inputs):
-    noun, role = "photo", "file"
+    noun, role, shows = "photo", "file", "picture"
 
-    def listing(self, scores: Path | None) -> Listing:
+    def listing(self, labels: Path | None) -> Listing:
         job, notes = self.job, self.notes
         assert job.images
-        labels = job.labels or (self.with_labels(scores) if job.columns.get("label") else None)
-        listing = list_photos(job.images, labels, self.open_table, notes)
+        file = job.labels or (labels if job.columns.get("label") else None)
+        listing = list_photos(job.images, file, self.open_table, notes)
         is_labelled = any(e.labels or imagenet.photo_number(e.name) for e in listing.entries)
-        if not (listing.source or is_labelled) and self.with_labels(scores):
-            return list_photos(job.images, scores, self.open_table, notes)
+        if not (listing.source or is_labelled) and labels:
+            return list_photos(job.images, labels, self.open_table, notes)
         return listing
 
     def check(self, items: Sequence[Photo]) -> None:
@@ -48,7 +49,7 @@ class Photos(Inputs):
         shifted, pictures = list[Photo](), list[Photo]()
         if job.second_folder:
             listing = list_photos(job.second_folder, None, self.open_table, notes)
-            shifted += self.labelled(listing, self.scores(job.second_logits))
+            shifted += self.labelled(listing, job.by_adviser("second_logits"))
         self.details.settle(notes)
         if job.label_pictures:
             pictures = open_dataset(job.label_pictures, self.classes, None, notes)
@@ -59,7 +60,10 @@ class Photos(Inputs):
 
         with checking_photos(main, "Checking photos", notes, processes, not chosen) as finish:
             # Loading a model takes seconds on one core, while the others check the photos.
-            self.scorer = SavedScorer(self.rows, self.classes) if self.rows else self._model()
+            for name, (option, model) in job.advisers.items():
+                if option == "model":
+                    with self.about(name):
+                        self.advisers[name] = self._model(name, model)
             self.items = photos = finish()
         self.second = check_photos(shifted, "Checking second folder", notes, processes)
         self._examples = check_photos(pictures, "Checking label pictures", notes, processes)
@@ -70,8 +74,9 @@ class Photos(Inputs):
         self.given = {by_name[each.photo]: each for each in stimuli if each.photo in by_name}
         self.duplicates = DuplicateGroups([*photos, *self.second, *self._examples])
 
-    def stored(self, shown: Sequence[tuple[CheckedPhoto, str]]) -> Iterator[tuple[Png, Logits]]:
-        return self.scorer.stored([Picture(*each) for each in shown])
+    def pictures(self, items: Sequence[CheckedPhoto]) -> Iterator[Png]:
+        with ThreadPoolExecutor(4) as pool:
+            yield from pool.map(lambda photo: Png.of(photo.read()), items)
 
     def label_pictures(
         self,
@@ -95,16 +100,28 @@ class Photos(Inputs):
         )
         return []
 
-    def _model(self) -> Scorer:
+    def _model(self, adviser: str, name: str | None) -> ModelAdviser:
         from stimuli_pipeline.scoring.model_scorer import ModelScorer
         from stimuli_pipeline.scoring.models.devices import find_device
         from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
 
         job, processes, notes = self.job, self.processes, self.notes
-        device, name = find_device(job.device, processes.local_rank), job.model or PAPER_MODEL
-        at_test_size = job.input_size == "test"
-        classifier = load_classifier(name, job.weights, device, self.classes, at_test_size, notes)
-        return ModelScorer(classifier, self.settings, job.out, job.speed, processes, notes.say)
+        device, weights = find_device(job.device, processes.local_rank), job.by_adviser("weights")
+        classifier = load_classifier(
+            name or PAPER_MODEL,
+            weights.get(adviser),
+            device,
+            self.classes,
+            job.input_size == "test",
+            notes,
+        )
+        mappers = {}
+        for method in self.settings.explain:
+            from stimuli_pipeline.scoring.models.maps import Mapper
+
+            mappers[method] = Mapper(classifier, MAP_METHODS[method])
+        scorer = ModelScorer(classifier, self.settings, job.out, job.speed, processes, notes.say)
+        return ModelAdviser(scorer, mappers, *self.shared(adviser))
 
 
 def _on_one_scale(

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -23,7 +24,7 @@ MAX_ON_CONTACT_SHEET = 120
 
 def report_html(
     bundle: Bundle,
-    held_out: HeldOut,
+    measured: Mapping[str, HeldOut],
     samples: Sequence[Sample],
     given: Sequence[AuthorsStimulus],
     conditions: displays.Conditions,
@@ -32,6 +33,7 @@ def report_html(
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
+    held_out = next(iter(measured.values()))
     clean = held_out.outcomes.get(CLEAN)
     return environment.get_template("report.html").render(
         bundle=bundle,
@@ -40,7 +42,7 @@ def report_html(
         calibration=held_out.calibration,
         exact=clean and with_interval(clean.covered_exactly),
         shown=clean and with_interval(clean.covered),
-        parts=list(_parts(bundle, held_out, samples, given, conditions)),
+        parts=list(_parts(bundle, measured, samples, given, conditions)),
         sheet=_contact_sheet(bundle),
         most_on_sheet=MAX_ON_CONTACT_SHEET,
         thumbnail=lambda candidate: _thumbnail(bundle.folder / candidate.picture),
@@ -49,35 +51,25 @@ def report_html(
 
 def _parts(
     bundle: Bundle,
-    held_out: HeldOut,
+    measured: Mapping[str, HeldOut],
     samples: Sequence[Sample],
     given: Sequence[AuthorsStimulus],
     conditions: displays.Conditions,
 ) -> Iterator[Table | Histogram]:
-    ks, strata = (
-        displays.top_ks(bundle, conditions),
-        [s for s in samples if isinstance(s, StratumSample)],
-    )
-    yield from displays.tables(bundle, conditions)
-    if held_out.outcomes:
-        yield tables.coverage_by_size(held_out)
-    if strata:
-        yield paper_tables.median_sizes(held_out, strata[0].thresholds)
+    ks, strata = conditions.top_ks(bundle), [s for s in samples if isinstance(s, StratumSample)]
+    main, names = next(iter(measured.values())), [leaf.name for leaf in bundle.tree.leaves]
+    yield from displays.tables(bundle, conditions.deal(bundle))
     yield tables.stimuli(bundle, ks)
     if given:
         yield from beside_authors.tables(bundle, strata[0].thresholds, given)
-    yield tables.accuracy_by_shift(held_out, ks)
-    if held_out.survey:
-        yield tables.survey(held_out, ks)
-    yield from tables.by_class_and_factor(held_out, [leaf.name for leaf in bundle.tree.leaves], ks)
     if strata:
-        yield loss_histogram(held_out.outcomes[CLEAN], strata[0].thresholds.loss)
+        yield paper_tables.median_sizes(main, strata[0].thresholds)
+        yield loss_histogram(main.outcomes[CLEAN], strata[0].thresholds.loss)
         yield paper_tables.sampling_correction(strata)
         yield paper_tables.strata(bundle, strata)
-    if len(held_out.outcomes) > 1:
-        yield tables.coverage_by_shift_and_size(held_out)
-    if len(held_out.sets.kinds) > 1:
-        yield tables.methods(held_out)
+    for name, held_out in measured.items():
+        for table in tables.on_held_out(held_out, names, ks) if held_out.ranks else ():
+            yield replace(table, title=f"{table.title}: {name}") if len(measured) > 1 else table
 
 
 def _contact_sheet(bundle: Bundle) -> dict[str, list[Candidate]]:

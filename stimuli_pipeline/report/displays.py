@@ -1,110 +1,92 @@
-"""What each condition will show: its coverage and size on the bundle's stimuli."""
+"""What participants will meet: each adviser and each display, on the trials as they are dealt."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stimuli_pipeline.bundle import Bundle, Candidate, table3
-from stimuli_pipeline.conformal.arrays import Floats
-from stimuli_pipeline.report.table import Row, Table, mean
+from stimuli_pipeline.bundle import Bundle
+from stimuli_pipeline.report.table import Row, Table
 
 
-class Display(NamedTuple):
-    """A condition that shows the top `k` labels, or else a set. None asks for the main one."""
+class Trials(NamedTuple):
+    """A study's trials. `shares` says how often each stimulus is dealt, and `how` describes that.
 
-    name: str
-    k: int | None = None
-    method: str | None = None
-    alpha: float | None = None
-    coverage_for: str | None = None
-    random_alpha: bool = False
+    For each condition and stimulus, `shown` has the lists of labels that it may be shown with.
+    """
+
+    how: str
+    shares: Sequence[float]
+    shown: Mapping[str, Sequence[Sequence[Sequence[int]]]] = {}
+
+
+def each_once(bundle: Bundle, why: str = "") -> Trials:
+    return Trials(f"Each stimulus counts once. {why}", [1] * len(bundle.stimuli))
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """A study's displays. With strata, `mix` has a participant's trials in each cell of Table 3."""
+    """What the rest of study.toml means for the report: each k of a top-k, and the trials."""
 
-    displays: Sequence[Display] = ()
-    mix: Mapping[tuple[str, ...], int] = field(default_factory=dict)
+    ks: Sequence[int] = ()
+    deal: Callable[[Bundle], Trials] = each_once
+
+    def top_ks(self, bundle: Bundle) -> list[int]:
+        """Return 1 and each other k in use."""
+        ks = {1, bundle.manifest.settings.match_top_k, *self.ks}
+        return sorted(k for k in ks if k and k <= len(bundle.tree))
 
 
-def top_ks(bundle: Bundle, conditions: Conditions) -> list[int]:
-    """Return 1 and each other k in use."""
-    ks = {1, bundle.manifest.settings.match_top_k, *(d.k for d in conditions.displays)}
-    return sorted(k for k in ks if k and k <= len(bundle.tree))
+def tables(bundle: Bundle, trials: Trials) -> Iterator[Table]:
+    stimuli, manifest, shares = bundle.stimuli, bundle.manifest, np.array(trials.shares, float)
 
+    def mean(values: Any, among: Any = True, digits: int = 3) -> str:
+        weights = shares * among
+        return f"{np.average(values, weights=weights):.{digits}f}" if weights.any() else "–"
 
-def tables(bundle: Bundle, conditions: Conditions) -> Iterator[Table]:
-    """Yield the tables of the displays that this bundle can serve."""
-    stimuli = bundle.stimuli
-    shown = {d.name: found for d in conditions.displays if (found := _shown(bundle, d))}
-    if not shown:
-        return
-    absent = [d.name for d in conditions.displays if d.name not in shown]
-    weights = _weights(stimuli, conditions.mix) if bundle.manifest.settings.has_strata else None
+    rows: list[Row] = []
+    for name, adviser in manifest.advisers.items():
+        advice = [stimulus.advice[name] for stimulus in stimuli]
+        answers = [adviser.has_scores or bool(each.labels) for each in advice]
+        right = mean([each.is_right_within(1) for each in advice], answers)
+        held_out = f"{adviser.top_k_accuracy[0]:.3f}"
+        rows.append([name, adviser.identity.model, mean(answers), right, held_out])
     yield Table(
-        "The displays, on the stimuli",
-        f"How often each condition's labels hold the true one, on the {len(stimuli):,} stimuli "
-        "that participants will see. A review can change these."
-        + f" This bundle can't serve {', '.join(absent)}."
-        * bool(absent),
-        ["Condition", "Shows", "Coverage", "Mean labels"]
-        + ["Coverage in a participant's mix of trials"] * (weights is not None),
-        [
-            [name, title, mean(covered), mean(sizes, 2)]
-            + ([] if weights is None else [f"{np.average(covered, weights=weights):.3f}"])
-            for name, (title, covered, sizes) in shown.items()
-        ],
+        "The advisers, on the trials",
+        f"{trials.how} Top-1 is over the items that an adviser answers. A review can change these.",
+        ["Adviser", "Source", "Answers", "Top-1", "Top-1, all held-out items"],
+        rows,
         keys=2,
     )
-    rows: list[Row] = [
-        [factor, level, len(these), *(mean(covered[these]) for _, covered, _ in shown.values())]
-        for factor, levels in bundle.manifest.factors.items()
+    figures = {
+        name: np.transpose(
+            [
+                np.mean([(s.true_label in labels, len(labels)) for labels in possible], axis=0)
+                for s, possible in zip(stimuli, shown, strict=True)
+            ]
+        )
+        for name, shown in trials.shown.items()
+        if any(map(any, ([*map(len, possible)] for possible in shown)))
+    }
+    if figures:
+        yield Table(
+            "The displays, on the trials",
+            "How often each condition's labels hold the true one, where it shows any.",
+            ["Condition", "Coverage", "Mean labels"],
+            [[name, mean(hits, n > 0), mean(n, n > 0, 2)] for name, (hits, n) in figures.items()],
+        )
+    rows = [
+        [column, level, sum(these), mean(these)]
+        + [mean(hits, (sizes > 0) & these) for hits, sizes in figures.values()]
+        for column, levels in (manifest.factors | manifest.recorded).items()
         for level in levels
-        if (these := [row for row, s in enumerate(stimuli) if s.factors[factor] == level])
+        if any(these := [(s.factors | s.recorded)[column] == level for s in stimuli])
     ]
     if rows:
-        caption = "Each condition's coverage on the stimuli of each level."
-        yield Table(
-            "The displays, by factor", caption, ["Factor", "Level", "Stimuli", *shown], rows, 2
+        caption = (
+            "Each level's share of the trials"
+            + ", and each condition's coverage there" * bool(figures)
         )
-
-
-def _shown(bundle: Bundle, display: Display) -> tuple[str, Floats, Floats] | None:
-    """Return a display's description, and for each stimulus its mean coverage and size."""
-    stimuli, manifest = bundle.stimuli, bundle.manifest
-    if k := display.k:
-        covered = np.array([s.advice_of().is_right_within(k) for s in stimuli], dtype=float)
-        return (
-            (f"Top-{k}", covered, np.full(len(stimuli), k, float))
-            if k <= len(bundle.tree)
-            else None
-        )
-    if not (kind := manifest.set_kind(display.method, display.alpha, display.coverage_for)):
-        return None
-    kinds = [
-        other for other in manifest.adviser().set_kinds if other._replace(alpha=kind.alpha) == kind
-    ]
-    kinds = kinds if display.random_alpha else [kind]
-    figures = [
-        [
-            (s.true_label in labels, len(labels))
-            for labels in (bundle.set_labels(s, k) for k in kinds)
-        ]
-        for s in stimuli
-    ]
-    alpha = f"one of {len(kinds)} α" if display.random_alpha else f"α = {kind.alpha:g}"
-    whom = f", for each {kind.coverage_for}" * (kind.coverage_for != "all")
-    covered, sizes = np.mean(figures, axis=1).T
-    return f"{kind.method.upper()} at {alpha}{whom}", covered, sizes
-
-
-def _weights(
-    stimuli: Sequence[Candidate], mix: Mapping[tuple[str, ...], int]
-) -> list[float] | None:
-    """Return how often each stimulus is dealt, if any is."""
-    cells = table3.by_cell(stimuli)
-    shares = {s.id: mix.get(cell, 0) / len(group) for cell, group in cells for s in group}
-    return [shares[s.id] for s in stimuli] if any(shares.values()) else None
+        headings = ["Factor", "Level", "Stimuli", "Share of trials", *figures]
+        yield Table("The trials, by factor", f"{caption}.", headings, rows, keys=2)

@@ -21,6 +21,20 @@ SET_HEADINGS = ("Coverage, shown", "Coverage, exact", "Mean set size")
 Mask = NDArray[np.bool_]
 
 
+def on_held_out(held_out: HeldOut, names: Sequence[str], ks: Sequence[int]) -> Iterator[Table]:
+    """Yield the tables about one adviser with scores."""
+    if held_out.outcomes:
+        yield coverage_by_size(held_out)
+    yield accuracy_by_shift(held_out, ks)
+    if held_out.survey:
+        yield survey(held_out, ks)
+    yield from by_class_and_factor(held_out, names, ks)
+    if len(held_out.outcomes) > 1:
+        yield coverage_by_shift_and_size(held_out)
+    if len(held_out.sets.kinds) > 1:
+        yield methods(held_out)
+
+
 def _bands(sizes: Ints, largest: int) -> dict[str, Mask]:
     bands = {}
     for low, high in SIZE_BANDS if largest > 15 else FEW_CLASSES_BANDS:
@@ -63,6 +77,7 @@ def stimuli(bundle: Bundle, ks: Sequence[int]) -> Table:
     summary = table3.summary(bundle.manifest, bundle.stimuli, ks)
     caption = "A few stimuli can cover more or less than the pools that they were drawn from."
     caption = caption if bundle.manifest.adviser().set_kinds else ""
+    caption = f"The main adviser, with each stimulus counted once. {caption}"
     return Table(summary.title, caption, summary.headings, summary.rows, summary.keys)
 
 

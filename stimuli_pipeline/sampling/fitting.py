@@ -120,6 +120,9 @@ def check_enough_items(split: Split, settings: StoredSettings, model: str, noun:
     needed, items = fewest_rows(alpha, is_tuned), calibrating + len(split.held_out)
     if calibrating >= needed:
         return
+    if settings.split:
+        problem = "{stimuli.alpha} = {alpha} needs at least {needed} {noun}s to calibrate on."
+        raise PipelineError(phrase(problem, alpha=alpha, needed=needed, noun=noun), "Mark more.")
     if (in_all := math.ceil(needed / Fraction(str(share)))) <= items:
         raise PipelineError(
             f"alpha = {alpha} needs at least {needed} {noun}s to calibrate on, but the {items} "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ from stimuli_pipeline.scoring.logit_store import fingerprint
 from stimuli_pipeline.scoring.scorer import Logits, Scorer
 from stimuli_pipeline.seeds import uniform
 
+# Every adviser asks for the same numbers.
+_uniform = lru_cache(maxsize=2**17)(uniform)
+
 
 def dataset_checksum(items: Sequence[Item]) -> str:
     return fingerprint(sorted((item.checksum, item.label) for item in items))
@@ -29,7 +32,7 @@ def dataset_checksum(items: Sequence[Item]) -> str:
 
 def uniforms(items: Sequence[Item], seed: int, purpose: str, corruption: str) -> Floats:
     """Return one uniform number for each item under this shift."""
-    return np.array([uniform(seed, purpose, corruption, item.checksum) for item in items])
+    return np.array([_uniform(seed, purpose, corruption, item.checksum) for item in items])
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Sets:
         u = uniforms(items, self.seed, "u", shift)
         for kind in self.kinds:
             groups = self.details.levels_of(kind.coverage_for, items)
-            yield kind.fitted.predict(logits, u, groups=groups)
+            yield kind.fitted.predict(logits, u, groups=groups) & (logits > -np.inf)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class HeldOut:
     `ranks[corruption]` has the true labels' places, and `by_method[corruption]` each kind of set's
     outcomes, with rows as in `split.under`. `settings` names the corruptions that were picked and
     the α that was matched. `exemplars` is the calibration items, lowest loss first. `survey` is
-    empty unless one was asked for, and without sets there is no `calibration`.
+    empty unless one was asked for, and without sets there is no `calibration`. Without scores there
+    are no `ranks` either.
     """
 
     settings: StoredSettings

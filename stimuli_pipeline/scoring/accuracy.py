@@ -29,7 +29,7 @@ Labels = NDArray[np.int64]
 def check_accuracy(
     shuffled: Sequence[Item],
     scorer: Scorer,
-    blocks_of: Callable[[str], list[Block]],
+    blocks_of: Callable[[Item], list[Block]],
     classes: Classes,
     numbered_headings: Sequence[str],
     least_accuracy: float,
@@ -39,20 +39,22 @@ def check_accuracy(
     sample, model = shuffled if scorer.is_saved else shuffled[:SAMPLE_SIZE], scorer.identity.model
     scorer.score(sample, (CLEAN,), "Checking accuracy")
     logits, labels = scorer.logits(sample, CLEAN), labels_of(sample)
-    if not scorer.is_saved and (reason := why_not_logits(logits)):
+    if not scorer.is_saved and (reason := why_not_logits(np.nan_to_num(logits, neginf=0))):
         raise PipelineError(
             f"The outputs of {model} are not logits: {reason}. Take its last step, such as a "
             "sigmoid, out of the model, or save its outputs and give them with --probabilities."
         )
     answers, names = logits.argmax(axis=1), classes.names
     for item, answer in zip(sample[:ITEMS_SHOWN], answers, strict=False):
-        words = " ".join(word for block in blocks_of(item.name) for word in block.words.split())
+        words = " ".join(word for block in blocks_of(item) for word in block.words.split())
         start = words and f" (“{words[:60]}{'…' * (len(words) > 60)}”)"
         notes.add(
             f'For example, "{item.name}"{start} has the label "{names[item.label]}", and the '
             f'model answers "{names[answer]}".'
         )
     right, chance = int((answers == labels).sum()), _chance(labels, answers, len(classes))
+    if (are_options := logits > -np.inf).sum() < logits.size:
+        chance = max(chance, (1 / are_options.sum(axis=1)).mean())
     items = counted(len(sample), notes.noun if scorer.is_saved else f"clean {notes.noun}")
     error = math.sqrt(chance * (1 - chance) / len(sample)) * (len(sample) >= ENOUGH_TO_TEST)
     is_chance = right / len(sample) < chance + max(least_accuracy * (1 - chance), 2 * error)

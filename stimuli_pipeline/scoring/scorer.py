@@ -1,7 +1,7 @@
 """Where logits come from: a model that is run, or a file that the researcher saved."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -55,7 +55,7 @@ class Scorer(Protocol):
     """A source of logits. A model takes photos, and saved scores take texts too."""
 
     identity: ModelIdentity
-    provenance: dict[str, Any]
+    provenance: Mapping[str, Any]
     is_saved: bool
 
     def score(self, items: Sequence[Any], corruptions: Sequence[str], title: str, /) -> None:
@@ -63,6 +63,3 @@ class Scorer(Protocol):
 
     def logits(self, items: Sequence[Any], corruption: str, /) -> Logits:
         """Return the logits of items that have been scored, (items, classes)."""
-
-    def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
-        """Yield each picture as a bundle stores it, with its logits in full precision."""

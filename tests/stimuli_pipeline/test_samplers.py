@@ -155,8 +155,8 @@ def test_matched_sets_cover_as_top_k_does_on_the_stimuli_and_the_report_says_so(
     ]
     assert covers == pytest.approx([top2, top2], abs=0.025)
     assert bundle.manifest.settings.alpha == bundle.manifest.adviser().set_kinds[0].alpha > 1 - top2
-    assert f">Top-2</td><td>{top2:.3f}<" in reviews.report
-    assert re.search(f">RAPS at α = [0-9.]+</td><td>{covers[0]:.3f}<", reviews.report)
+    assert f">two</td><td>{top2:.3f}<" in reviews.report
+    assert f">sets</td><td>{covers[0]:.3f}<" in reviews.report
     assert "Top-10" not in reviews.report
 
 

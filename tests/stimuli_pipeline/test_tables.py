@@ -58,7 +58,8 @@ class Run:
                 frame.to_parquet(file)
         as_they_are = f'sampling = "all"\ncalibration_share = 0\n{settings}\n[trials]\npractice = 0'
         config.write_text(f"[stimuli]\n{as_they_are}")
-        files = ["--texts", file, "--probabilities", file, "--config", config]
+        scores = [] if "--probabilities" in options else ["--probabilities", file]
+        files = ["--texts", file, *scores, "--config", config]
         return ["build_stimuli", *files, "--out", self.folder / "run", *options]
 
     def read(self, *arguments, **options):

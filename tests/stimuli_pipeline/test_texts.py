@@ -87,7 +87,8 @@ def test_three_files_with_their_own_headings_give_what_one_does(reviews, tmp_pat
         *("--probabilities", part("c.csv", ["key", "why", *NAMES], ["id", "note", *NAMES])),
         *("--columns", "id=key", "text=body", "label=truth", "note=why"),
     )
-    assert Bundle(tmp_path / "three" / "bundle").manifest.candidates == expected
+    found = Bundle(tmp_path / "three" / "bundle").manifest.candidates
+    assert [c.model_copy(update={"row": len(reviews.rows) - 1 - c.row}) for c in found] == expected
 
 
 def test_identical_texts_count_once_and_training_rows_not_at_all(reviews):
@@ -122,5 +123,5 @@ def test_a_faulty_row_is_named(reviews, change, cause):
 
 
 def test_texts_need_scores_and_do_not_go_with_photos(reviews):
-    assert "not both" in reviews.refusal(AS_THEY_ARE, "--images", reviews.run)
+    assert "not two" in reviews.refusal(AS_THEY_ARE, "--images", reviews.run)
     assert "same file" in refusal("build_stimuli", "--texts", reviews.file, "--out", reviews.run)

@@ -1,21 +1,28 @@
+import random
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from labeling_study.labeling.design.fitting import SHIFTS
+from labeling_study.errors import StudyError
+from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
 from labeling_study.labeling.results.responses import column_names
+from labeling_study.labeling.trials.dealing.shares import dealt_shares
 from labeling_study.management.base import ProductCommand, positive, require
-from stimuli_pipeline.bundle import CELLS
+from stimuli_pipeline.bundle import MAIN_ADVISER, Bundle
 from stimuli_pipeline.errors import counted
 from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
+from stimuli_pipeline.settings import ADVISER_NAME
 
 if TYPE_CHECKING:
     from stimuli_pipeline.report.displays import Conditions
 
-ROLES = ("file", "id", "text", "label", "group", "note", "split", "scores")
+ROLES = ("file", "id", "text", "label", "group", "note", "split", "scores", "advice", "confidence")
+# For a condition that draws an α for each trial.
+ALPHAS_DRAWN = 2000
 
 
 def named_column(text: str) -> tuple[str, str]:
@@ -25,35 +32,65 @@ def named_column(text: str) -> tuple[str, str]:
     return role.lower(), heading.strip()
 
 
-def conditions_of(design: StudyFile) -> "Conditions":
-    """Return what the report needs to know of the conditions and the trials, as plain data."""
-    from stimuli_pipeline.report.displays import Conditions, Display
-
-    shown = (c for c in design.conditions if c.is_reported)
-    counts = {shift: getattr(design.trials, kind) for kind, shift in SHIFTS.items()}
-    return Conditions(
-        [Display(**condition.model_dump(include=set(Display._fields))) for condition in shown],
-        {(shift, *cell): counts[shift].of(cell) for shift in counts for cell in CELLS},
+def for_adviser(option: str, text: str) -> tuple[str, str, Any]:
+    """Return the option, the adviser's name and the value of FILE or NAME=FILE."""
+    is_named = re.fullmatch(f"({ADVISER_NAME})=(.+)", text)
+    name, value = (
+        is_named.groups() if is_named and not Path(text).is_file() else (MAIN_ADVISER, text)
     )
+    return option, name, value if option == "model" else Path(value).expanduser()
+
+
+def conditions_of(design: StudyFile) -> "Conditions":
+    """Return what the report needs to know of the conditions and the trials."""
+    from stimuli_pipeline.report.displays import Conditions, Trials, each_once
+
+    def deal(bundle: Bundle) -> Trials:
+        try:
+            fitted = fit_to_bundle(design, bundle)
+        except StudyError as error:
+            return each_once(bundle, f"The study can't run as it is set: {error}")
+        rng, draws = random.Random(0), range(1 + ALPHAS_DRAWN // len(bundle.stimuli))
+        shown = {
+            condition.name: [
+                [
+                    fitted.condition(condition.name, alpha).labels(bundle, stimulus)
+                    for alpha in dict.fromkeys(condition.draw_alpha(bundle, rng) for _ in draws)
+                ]
+                for stimulus in bundle.stimuli
+            ]
+            for condition in fitted.conditions
+        }
+        how = "Each stimulus counts as often as it will be dealt."
+        return Trials(how, dealt_shares(bundle.stimuli, fitted), shown)
+
+    return Conditions([dict(condition).get("k", 1) for condition in design.conditions], deal)
 
 
 class Command(ProductCommand):
-    help = "Turn labelled photos or texts into a bundle of stimuli, with a report."
+    help = "Turn labelled photos, texts or table rows into a bundle of stimuli, with a report."
     needs_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         file, folder = (partial(add, type=Path, metavar=kind) for kind in ("FILE", "DIR"))
         number = partial(add, type=positive, metavar="N")
+
+        def each(option: str, text: str, metavar: str = "[NAME=]FILE") -> None:
+            read, flag = partial(for_adviser, option), f"--{option.replace('_', '-')}"
+            add(flag, type=read, action="append", dest="named", metavar=metavar, help=text)
+
         folder("--images", help="labelled photos, in any layout of docs/stimuli.md")
         file("--texts", help="in place of --images: a table with the columns id, text and label")
+        file("--table", help="in place of --images: rows with id, label and stimuli.fields")
         add("--out", type=Path, required=True, metavar="RUN", help="the run folder to write")
         file("--config", help="a study.toml; see the init command")
-        add("--model", metavar="NAME", help="wide_resnet101_2 (default), a timm name, or FILE.py")
-        file("--weights", help="the model's weights, in place of a download")
+        each("model", "wide_resnet101_2 (default), a timm name, or FILE.py", "[NAME=]MODEL")
+        each("weights", "the model's weights, in place of a download")
         add("--input-size", choices=["training", "test"], help="a timm model's (default: training)")
-        file("--logits", help="saved logits (a table or .npz), in place of a model")
-        file("--probabilities", help="saved scores from 0 up; each row is divided by its sum")
+        each("logits", "saved logits (a table or .npz), in place of a model")
+        each("probabilities", "saved scores from 0 up; each row is divided by its sum")
+        each("advice", "labels as given: a table with id or file, advice and optionally confidence")
         file("--labels", help="a labels file, devkit or Kaggle solution that lies elsewhere")
         several = partial(add, nargs="+", action="extend", default=[])
         several(
@@ -67,7 +104,7 @@ class Command(ProductCommand):
         file("--classes", help="your own classes, one to a line in the model's order")
         file("--tree", help="a label tree as JSON, to search and to measure path lengths in")
         folder("--second-folder", help="labelled photos that serve as the shift")
-        file("--second-logits", help="their saved scores, of the same kind")
+        each("second_logits", "their saved scores, of the same kind")
         folder("--label-pictures", help="a photo of each label")
         file("--authors-stimuli", help="the stimuli.csv that the paper's authors published")
         file("--authors-representatives", help="their representatives.csv")
@@ -84,10 +121,8 @@ class Command(ProductCommand):
 
     def handle(self, *, config: Path | None, **options: Any) -> None:
         design = read_study_file(config)
-        if options["images"] and not (options["logits"] or options["probabilities"]):
-            require("pipeline")
         from stimuli_pipeline.build import build_stimuli
-        from stimuli_pipeline.job import Job
+        from stimuli_pipeline.job import Job, name_each
         from stimuli_pipeline.processes import join_processes
         from stimuli_pipeline.scoring.scorer import Speed
 
@@ -99,7 +134,18 @@ class Command(ProductCommand):
             "conditions": conditions_of(design),
             "taken_columns": column_names(),
         }
-        job = Job(**{field.name: options[field.name] for field in fields(Job)})
+        for option, name, value in (named := options["named"] or []):
+            if options.setdefault(option, {}).setdefault(name, value) != value:
+                raise name_each(name, option)
+        scored = (
+            name for option, name, _ in named if option in ("model", "logits", "probabilities")
+        )
+        options["first"] = next(scored, None)
+        job = Job(
+            **{field.name: options[field.name] for field in fields(Job) if field.name in options}
+        )
+        if job.images and job.advisers_from("model"):
+            require("pipeline")
         with join_processes() as processes:
             bundle = build_stimuli(job, processes, self.note)
         if bundle:

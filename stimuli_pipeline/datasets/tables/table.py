@@ -1,7 +1,7 @@
 """Open a table with a row for each item, and find its columns."""
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ HEADINGS = {
     "note": "note explanation",
     "label": "label synset wnid class",
     "group": "group patient_id patient subject_id subject lesion_id",
+    "advice": "advice",
+    "confidence": "confidence",
 }
 # Headings that may mean something else, and so are only suggested.
 LIKELY_HEADINGS = {
@@ -44,22 +46,33 @@ class Table(Sheet):
 
     `columns` has the headings that the researcher named with --columns. An empty one turns its role
     off, and without ids the rows are numbered. The `source` is by default the file at `path`.
+    The columns in `prose` may have line breaks, as texts and notes may.
     """
 
     def __init__(
-        self, path: Path, columns: Columns, role: str, source: Any = None, glance: bool = False
+        self,
+        path: Path,
+        columns: Columns,
+        role: str,
+        source: Any = None,
+        glance: bool = False,
+        prose: Sequence[str] = (),
     ) -> None:
         self.path, self.columns, self.role = path, columns, role
         self._usual = {
             r: [*filter(None, [columns.get(r)]), *h.split()] for r, h in HEADINGS.items()
         }
-        prose = self._usual["text"] + self._usual["note"]
+        prose = [*prose, *self._usual["text"], *self._usual["note"]]
         expected = {f"--columns {role}": headings for role, headings in self._usual.items()}
         super().__init__(str(path), path if source is None else source, expected, prose, glance)
         self.headings = [h or f"Unnamed: {place}" for place, h in enumerate(self.headings)]
 
     def find(self, role: str) -> int | None:
         return None if self.columns.get(role) == "" else self.column(*self._usual[role])
+
+    def as_written(self, place: int) -> list[str]:
+        """Return a column's cells with any spaces around them."""
+        return list(map(str, self._grid.table[place].to_pylist()))
 
     def require(self, role: str, more: str = "") -> int:
         """Return the place of a role's column, which must be the one named, if one is."""

@@ -1,10 +1,11 @@
-"""Read a file of texts, with their labels from that file or from another."""
+"""Read a file of texts or a table of rows, with their labels from that file or from another."""
 
 import html
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from stimuli_pipeline.bundle import Block, TextBlock
 from stimuli_pipeline.datasets.classes import canonical
@@ -22,11 +23,17 @@ _TAG = re.compile(
 _ENTITY = re.compile(r"&#?\w+;")
 
 
-@dataclass
-class TextListing(Listing):
+@dataclass(kw_only=True)
+class RowListing(Listing):
+    """A table's rows by their ids, which show nothing but their fields."""
+
     container, naming = "file", "its id in"
 
-    texts: dict[str, str] = field(default_factory=dict)
+    table: Table
+    texts: dict[str, str]
+
+    def names_in_order(self) -> Iterable[str]:
+        return self.texts
 
     def match(self, written: Sequence[str]) -> list[list[str]]:
         alike = defaultdict(list)
@@ -37,8 +44,25 @@ class TextListing(Listing):
     def item(self, name: str, label: int, group: str) -> Text:
         return Text(self.texts[name], label, name, group)
 
+
+class TextListing(RowListing):
+    def text_as_written(self, name: str) -> str:
+        return self._written[name]
+
+    @cached_property
+    def _written(self) -> dict[str, str]:
+        cells = self.table.as_written(self.table.require("text"))
+        return dict(zip(self.table.names, cells, strict=True))
+
     def blocks(self, name: str) -> list[Block]:
         return [TextBlock(text=self.texts[name])]
+
+
+def list_rows(table: Table, labels: Table, notes: Notes) -> Listing:
+    """List the rows that have a row in use in the labels file, which may be the same table."""
+    if not (ids := {name: name for name in table.names if name}):
+        raise PipelineError(f"{table.path} has no rows with an id under its header.")
+    return _with_labels(RowListing(table.path, labels.path, table=table, texts=ids), labels, notes)
 
 
 def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = False) -> Listing:
@@ -68,12 +92,17 @@ def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = Fa
             page = "To decode them, build again with {--decode-html} ticked."
             remedy = phrase("To decode them, add {--decode-html}", page)
             notes.add(f"{found} participants will see as they stand.", remedy)
-    listing = TextListing(table.path, labels.path, [Entry(name, ()) for name in texts], texts=texts)
+    listing = TextListing(table.path, labels.path, table=table, texts=texts)
+    return _with_labels(listing, labels, notes)
+
+
+def _with_labels(listing: RowListing, labels: Table, notes: Notes) -> Listing:
+    listing.entries = [Entry(name, ()) for name in listing.texts]
     matches, listing.entries = dict(zip(labels.lines, listing.match(labels.names), strict=True)), []
     for row in read_labels_file(labels, notes):
-        listing.add_row(row, matches[row.line], table.path)
-    unlisted = sorted(texts.keys() - {name for found in matches.values() for name in found})
-    notes.left_out(unlisted, "text", f"with no row in {labels.path.name}")
+        listing.add_row(row, matches[row.line], listing.folder)
+    unlisted = sorted(listing.texts.keys() - {name for found in matches.values() for name in found})
+    notes.left_out(unlisted, notes.noun, f"with no row in {labels.path.name}")
     return listing
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from spreadsheets import SheetError
+from spreadsheets import SheetError, plain_heading
 from stimuli_pipeline.datasets.tables.table import WANTED, Table
 from stimuli_pipeline.errors import PipelineError, name_the_scores
 from stimuli_pipeline.scoring.scorer import Logits
@@ -83,12 +83,17 @@ def read_arrays(path: Path, role: str) -> Scores:
     )
 
 
-def read_scores(table: Table, factors: Sequence[str], are_probabilities: bool) -> Scores:
-    """Read the columns that --columns scores= names, or else all that could hold scores."""
+def read_scores(table: Table, taken: Sequence[str], are_probabilities: bool) -> Scores:
+    """Read the columns that --columns scores= names, or else all that could hold scores.
+
+    The `taken` columns, and those nested in them, hold something else.
+    """
     named = next(csv.reader([table.columns.get("scores", "")], skipinitialspace=True), [])
     if missing := [heading for heading in named if table.column(heading) is None]:
         raise table.lacks(missing, _WANTED, phrase("Correct {--columns scores=}."))
-    others = {table.name_column, table.find("label"), *map(table.column, factors)}
+    others = {table.name_column, table.find("label"), *map(table.column, taken)}
+    nested = tuple(f"{plain_heading(heading)}." for heading in taken)
+    others |= {p for p, h in enumerate(table.headings) if plain_heading(h).startswith(nested)}
     columns: dict[Any, str] = {table.column(heading): heading for heading in named}
     columns = columns or {p: h for p, h in enumerate(table.headings) if p not in others}
     # Of a file with both logits and probabilities, only the kind that was asked for is read.

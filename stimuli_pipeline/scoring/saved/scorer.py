@@ -2,23 +2,22 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.items import Item, Key, Listing, Text
-from stimuli_pipeline.datasets.photos import Photo
+from stimuli_pipeline.datasets.items import Item, Key, Listing
+from stimuli_pipeline.datasets.tables.details import Details
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, first_few
 from stimuli_pipeline.notes import MISSING_SCORES, Notes
 from stimuli_pipeline.scoring.saved.columns import class_columns
 from stimuli_pipeline.scoring.saved.reading import Scores
 from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY, as_logits, both_classes
-from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
+from stimuli_pipeline.scoring.scorer import Logits
 from user_errors import named, phrase
 
 
@@ -54,15 +53,27 @@ def rows_by_name(table: Table, listing: Listing, notes: Notes) -> dict[str, list
     return rows
 
 
+def with_rows(items: Sequence[Any], rows: Container[str], table: Table, notes: Notes) -> list[Any]:
+    """Return the items that have one of an adviser's rows. Stop unless others may be left out."""
+    notes.leave_out_or_stop(
+        {MISSING_SCORES: [(item.name, item.name) for item in items if item.name not in rows]},
+        f"{table.path} has no row for some {notes.noun}s. Name each as its labels do.",
+    )
+    if not (items := [item for item in items if item.name in rows]):
+        raise PipelineError(f"{table.path} has no row for any {notes.noun} that is left.")
+    return items
+
+
 def logits_by_item(
     scores: Scores,
     rows: Mapping[str, list[int]],
-    items: Sequence[Photo | Text],
+    items: Sequence[Item],
     classes: Classes,
     are_probabilities: bool,
+    details: Details,
     notes: Notes,
 ) -> dict[Key, Logits]:
-    """Return the logits of each item that has one of the `rows`, by the item's key."""
+    """Return the logits of each item that has a row, by its key. Only its options need scores."""
     table, columns = scores.table, class_columns(scores, classes)
     present = [column for column in columns if column is not None]
     if unused := [scores.headings[c] for c in sorted({*scores.candidates} - {*present})]:
@@ -70,6 +81,10 @@ def logits_by_item(
     values = scores.values[:, present]
     # The logarithm of a probability of 0.
     values[values == -np.inf] = np.log(MIN_PROBABILITY)
+    if details.options and None not in columns:
+        for item, allowed in zip(items, details.are_options(items, len(classes)), strict=True):
+            own = rows.get(item.name, [])
+            values[own] = np.where(np.isnan(values[own]) & ~allowed, 0, values[own])
     faulty = {*np.flatnonzero(~np.isfinite(values).all(axis=1))}
     for first, *others in (rows[item.name] for item in items if item.name in rows):
         if first in faulty:
@@ -85,12 +100,7 @@ def logits_by_item(
                 f'{table.path} has two different rows for "{table.names[first]}". Give each '
                 f"{notes.noun} one row, with a column for each class. Average any folds first."
             )
-    notes.leave_out_or_stop(
-        {MISSING_SCORES: [(item.name, item.name) for item in items if item.name not in rows]},
-        f"{table.path} has no row for some {notes.noun}s. Name each as its labels do.",
-    )
-    if not (items := [item for item in items if item.name in rows]):
-        raise PipelineError(f"{table.path} has no row for any {notes.noun} that is left.")
+    items = with_rows(items, rows, table, notes)
     values, names = values[[rows[item.name][0] for item in items]], [item.name for item in items]
     if None in columns:
         name = classes.names[positive := 1 - columns.index(None)]
@@ -114,15 +124,10 @@ class SavedScorer:
             preprocessing="unknown",
             classes=classes.checksum,
         )
-        self.provenance: dict[str, Any] = {}
+        self.provenance: Mapping[str, Any] = {}
 
     def score(self, items: Sequence[Item], corruptions: Sequence[str], title: str) -> None:
         """Do nothing, as every item has its row already."""
 
     def logits(self, items: Sequence[Item], corruption: str) -> Logits:
-        return np.stack([self._rows[item.key] for item in items])
-
-    def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
-        photos = [picture.photo for picture in pictures]
-        with ThreadPoolExecutor(4) as pool:
-            yield from pool.map(lambda p: (Png.of(p.read()), self._rows[p.path]), photos)
+        return np.array([self._rows[item.key] for item in items])

@@ -35,7 +35,7 @@ def read(tmp_path):
         kind = {"probabilities" if are_probabilities else "logits": tmp_path / name}
         job = Job(tmp_path, tmp_path, classes=names and tmp_path / "classes.txt", **kind)
         inputs = read_inputs(job, job.checked_settings(), SINGLE_PROCESS, Notes())
-        return inputs.classes.names, inputs.scorer.logits(inputs.items[::-1], "none")
+        return inputs.classes.names, inputs.advisers["main"].logits(inputs.items[::-1], "none")
 
     return read
 
