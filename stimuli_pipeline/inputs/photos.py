@@ -65,14 +65,15 @@ class Photos(Inputs):
                     with self.about(name):
                         self.advisers[name] = self._model(name, model)
             self.items = photos = finish()
-        self.second = check_photos(shifted, "Checking second folder", notes, processes)
+        self.second = second = check_photos(shifted, "Checking second folder", notes, processes)
         self._examples = check_photos(pictures, "Checking label pictures", notes, processes)
         by_name = {photo.name: photo for photo in photos}
         self.representatives = [
             replace(by_name[n], label=label) for n, label in representatives if n in by_name
         ]
         self.given = {by_name[each.photo]: each for each in stimuli if each.photo in by_name}
-        self.duplicates = DuplicateGroups([*photos, *self.second, *self._examples])
+        every = [*photos, *second, *self._examples]
+        self.duplicates = DuplicateGroups(every, every)
 
     def pictures(self, items: Sequence[CheckedPhoto]) -> Iterator[Png]:
         with ThreadPoolExecutor(4) as pool:

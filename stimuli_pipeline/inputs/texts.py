@@ -25,7 +25,7 @@ class Rows(Inputs):
         details.settle(self.notes)
         if details.fields or details.options:
             items = [replace(item, beside=details.beside(item)) for item in items]
-        self.items, self.duplicates = items, DuplicateGroups(items)
+        self.items, self.duplicates = items, DuplicateGroups(items, photos=())
 
     def _tables(self, own: Path | None, labels: Path | None) -> tuple[Table, Table]:
         """Return the items' table, and the one that labels them."""

@@ -19,12 +19,12 @@ Pixels = NDArray[np.uint8]
 
 
 class DuplicateGroups:
-    """The copies among some items, and the groups that copies and their `group` make together."""
+    """The groups that items make by their `group`, and as copies among the `photos`."""
 
-    def __init__(self, items: Sequence[Item]) -> None:
+    def __init__(self, items: Sequence[Item], photos: Sequence[CheckedPhoto]) -> None:
         self._copies: nx.utils.UnionFind[str] = nx.utils.UnionFind()
         groups: nx.utils.UnionFind[str] = nx.utils.UnionFind()
-        for first, second in _copies([item for item in items if isinstance(item, CheckedPhoto)]):
+        for first, second in _copies(photos):
             self._copies.union(first.checksum, second.checksum)
             groups.union(first.checksum, second.checksum)
         first_of_group: dict[str, str] = {}

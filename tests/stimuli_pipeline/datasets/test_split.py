@@ -23,7 +23,9 @@ def checked(folder, count, seed, **options):
 
 
 def split_of(photos, second=(), seed=0):
-    return split_items(photos, second, DuplicateGroups([*photos, *second]), seed, 0.5, Notes())
+    return split_items(
+        photos, second, DuplicateGroups(*[[*photos, *second]] * 2), seed, 0.5, Notes()
+    )
 
 
 def test_a_group_never_straddles_the_split_even_from_the_second_folder(tmp_path):
@@ -51,7 +53,7 @@ def test_copies_that_were_resized_or_saved_again_stay_together(tmp_path, shared_
         Image.open(photo.path).resize((side, side)).save(tmp_path / photo.name, quality=quality)
         copies.append(Photo(tmp_path / photo.name, photo.label, photo.name, ""))
     photos = check_photos([*originals, *copies], "")
-    assert len(set(map(DuplicateGroups(photos).group, photos))) == len(originals)
+    assert len(set(map(DuplicateGroups(photos, photos).group, photos))) == len(originals)
     split = split_of(photos)
     assert not {photo.name for photo in split.calibrating} & {p.name for p in split.held_out}
 
@@ -76,6 +78,6 @@ def test_pictures_that_share_a_layout_are_not_copies_but_their_copies_are(tmp_pa
         (picture := make(number)).save(tmp_path / f"{number}.png")
         picture.resize((300, 300)).save(tmp_path / f"{number}.jpg", quality=85)
     photos = check_photos([Photo(path, 0, path.stem, "") for path in tmp_path.iterdir()], "")
-    duplicates = DuplicateGroups(photos)
+    duplicates = DuplicateGroups(photos, photos)
     pairs = {(photo.name, duplicates.group(photo)) for photo in photos}
     assert len(pairs) == len({group for _, group in pairs}) == 12
