@@ -70,7 +70,7 @@ class Classifier:
         """Return the logits of whole pictures, float (pictures, 3, height, width) of 0 to 255."""
         # CUDA would add up a resize's gradients in another order each time.
         crops = self.crop.resize_and_crop(images.cpu()).to(self.device)
-        return self.module(self._normalised(crops))
+        return self.module(self.normalised(crops))
 
     def logits(self, crops: Tensor, precision: Precision = "full") -> Logits:
         """Return the logits (pictures, classes) of crops (pictures, height, width, 3)."""
@@ -82,7 +82,7 @@ class Classifier:
         # Only a ResNet is known to be safe with all of its steps in 16 bits.
         casts_itself = precision == "mixed" and module is self.module
         with torch.inference_mode(), self.exactly():
-            inputs = self._normalised(crops.to(self.device).contiguous().permute(0, 3, 1, 2))
+            inputs = self.normalised(crops.to(self.device).contiguous().permute(0, 3, 1, 2))
             with torch.autocast(self.device.type, dtype) if casts_itself else nullcontext():
                 wait = fetching(module(inputs if casts_itself else inputs.to(dtype)).float())
 
@@ -106,5 +106,5 @@ class Classifier:
         half = torch.bfloat16 if self.device.type == "cpu" else torch.float16
         return half if precision == "mixed" else torch.float32
 
-    def _normalised(self, inputs: Tensor) -> Tensor:
+    def normalised(self, inputs: Tensor) -> Tensor:
         return (inputs / 255).sub_(self._mean).div_(self._std)

@@ -43,7 +43,7 @@ class Mapper:
 
     def inputs(self, images: Sequence[Image.Image]) -> Tensor:
         crops = torch.from_numpy(np.array([self._classifier.crop(image) for image in images]))
-        return self._classifier._normalised(crops.to(self._classifier.device).permute(0, 3, 1, 2))
+        return self._classifier.normalised(crops.to(self._classifier.device).permute(0, 3, 1, 2))
 
     def _logits(self, inputs: Tensor) -> Tensor:
         logits = self._classifier.module(inputs)
