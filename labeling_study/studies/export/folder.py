@@ -55,7 +55,7 @@ def export_study(
 
 
 def _time_format(study: Study) -> str:
-    """Return the format of a scrubbed study's dates, which is empty if one would single out."""
+    """Return the format of a scrubbed study's dates. It is empty if few people share some date."""
     dates = study.participants.filter(cohort=Cohort.REAL).values_list("consented_at", "finished_at")
     alike = Counter((start, end or start) for start, end in dates)
     return "" if len(alike) > 1 and min(alike.values()) < MIN_PER_DATE else "%Y-%m-%d"
