@@ -1,8 +1,14 @@
-// Call a participant whose turn has come. They may be in another tab, or away from the screen.
+// Tell a participant that their turn has come, or has passed. They may be away from the screen.
 
-import { byId } from "../studies/dom.js";
+import { byId, clicked } from "../studies/dom.js";
 import { t } from "../studies/language.js";
+import { goOn } from "../studies/navigation.js";
+import { read, write } from "../studies/storage.js";
+import { showOnly } from "../studies/trial/frame.js";
+import { dueNow } from "../studies/trial/status.js";
 
+const HAD_TURN = "had turn";
+const CHECK_EVERY_MS = 1_000;
 const NOTES_HZ = [660, 880, 660, 880];
 const NOTE_SECONDS = 0.35;
 const usualTitle = document.title;
@@ -22,13 +28,48 @@ function chime() {
   note.stop(NOTES_HZ.length * NOTE_SECONDS);
 }
 
+function notify(text) {
+  byId("call").hidden = !text;
+  // A text that is the same stays, so that a screen reader reads it once.
+  if (byId("call").textContent !== text) byId("call").textContent = text;
+}
+
 export function callToTurn() {
-  byId("call").hidden = false;
-  document.title = byId("call").textContent = t("It is your turn.");
+  document.title = t("It is your turn.");
+  notify(document.title);
   chime();
 }
 
 export function endCall() {
-  byId("call").hidden = true;
+  notify("");
   document.title = usualTitle;
+}
+
+/** Tell someone who must wait, though they have had the turn, why that is. */
+export function explainWait({ number }) {
+  const reason = t("Your turn passed to the next person, because this page was closed or not in use.");
+  notify(number > 1 || read(HAD_TURN) ? reason : "");
+  document.title = usualTitle;
+}
+
+/** Resolve as `step` does. If the turn passes on first, say so, and queue again only when asked to. */
+export async function whileItIsTheirTurn(step) {
+  write(HAD_TURN, true);
+  for (;;) {
+    const state = await Promise.race([step, new Promise((resolve) => setTimeout(resolve, CHECK_EVERY_MS))]);
+    if (state) return state;
+    // This request is no sign of life, and the check stays out of the timed look itself.
+    const due = !byId("look").hidden && (await dueNow()).trial;
+    if (due?.step_kind === "queue" && !byId("look").hidden) return offerQueue(due);
+  }
+}
+
+/** Someone who has walked away would otherwise be called again, and hold up the others each time. */
+async function offerQueue(trial) {
+  explainWait(trial);
+  showOnly("veil");
+  byId("rejoin").hidden = false;
+  await clicked("rejoin");
+  goOn();
+  return new Promise(() => {});
 }

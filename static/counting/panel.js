@@ -19,12 +19,13 @@ function turn(who, what, ...classes) {
   return item;
 }
 
-function turnsOf(round, place) {
+function turnsOf(round, place, rounds) {
   const own = turn(GUESSES[place], round.guess);
   if (round.failed) return [own, turn(t("The AI"), t("could not answer."), "ai", "none")];
   if (round.ai_set === null) return [own];
   if (round.ai_set.length === 0) return [own, turn(t("The AI"), t("suggests no count."), "ai", "none")];
-  return [own, turn(t("The AI suggests"), round.ai_words, "ai")];
+  const again = round.ai_words === rounds[0].ai_words ? t("The AI still suggests") : t("The AI now suggests");
+  return [own, turn(place ? again : t("The AI suggests"), round.ai_words, "ai")];
 }
 
 /** Show exactly these rounds. Turns that are already there stay, so that a screen reader reads each once. */

@@ -9,7 +9,7 @@ import { showItem, showOnly } from "../studies/trial/frame.js";
 import { look, recallLook } from "../studies/trial/look.js";
 import { runTrials } from "../studies/trial/loop.js";
 import { addressOf, dueNow, retrying, say, send, setBusy } from "../studies/trial/status.js";
-import { callToTurn, endCall } from "./call.js";
+import { callToTurn, endCall, explainWait, whileItIsTheirTurn } from "./call.js";
 import { askForGuess, showHistory, submitted } from "./panel.js";
 
 const LAST_LOOK = 2;
@@ -37,7 +37,7 @@ function timedLook(trial) {
     trial.look_ms / 1000,
   );
   byId("show").textContent = trial.step === 1 ? t("Show the picture") : t("Show it again");
-  return look(trial);
+  return trial.needs_turn ? whileItIsTheirTurn(look(trial)) : look(trial);
 }
 
 async function guess(trial) {
@@ -79,15 +79,13 @@ async function reply(trial) {
 
 async function queue(trial) {
   const { ahead, minutes } = trial;
-  endCall();
+  explainWait(trial);
   showOnly("queue");
   const place = tn("{count} person is ahead of you.", "{count} people are ahead of you.", ahead);
   const wait = tn("The likely wait is {count} minute.", "The likely wait is {count} minutes.", minutes);
   const call = t("This page will call you, with a sound if your browser allows it.");
   say([t("Waiting for your turn…"), place, wait, call].join(" "));
-  let state = await dueLater(trial, "queue");
-  // The one ahead may only be reloading their page.
-  if (state.trial?.step_kind === "look") state = await dueLater(trial, "queue");
+  const state = await dueLater(trial, "queue");
   if (state.trial?.step_kind === "look") callToTurn();
   return state;
 }

@@ -30,6 +30,11 @@ if (location.search === CAUGHT_UP) {
   showCaughtUp(document.body.dataset.page !== "withdrawn");
 }
 
+// Whoever goes to read the Withdraw page has not left, and keeps their place and their turn.
+document.querySelector("a.leave")?.addEventListener("click", (event) => {
+  goingOn = !(event.ctrlKey || event.metaKey || event.shiftKey);
+});
+
 // A page that the Back button restores from memory is out of date, and may be an earlier person's.
 addEventListener("pagehide", (event) => (document.body.hidden = event.persisted));
 addEventListener("pageshow", (event) => event.persisted && goOn());

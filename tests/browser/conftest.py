@@ -44,9 +44,9 @@ def study(load):
 def counting(site):
     """Return a function that makes a counting study, by default with two trials and short looks."""
 
-    def make(count=2, look_ms=100):
+    def make(count=2, look_ms=100, more=""):
         looks = f"first_look_ms = {look_ms}\nsecond_look_ms = {look_ms}"
-        slug, _ = make_counting(site, f"[trials]\ncount = {count}\npractice = 0\n{looks}")
+        slug, _ = make_counting(site, f"[trials]\ncount = {count}\npractice = 0\n{looks}\n{more}")
         return StudyUnderTest(site, slug)
 
     return make

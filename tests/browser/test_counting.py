@@ -1,10 +1,13 @@
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_accessibility import audit
 
+LONG_SILENT = "UPDATE studies_participant SET last_seen_at = '2020-01-01 00:00:00' WHERE key = ?"
 IS_BLANK = "document.getElementById('item').hidden"
 
 
@@ -107,3 +110,38 @@ def test_a_look_that_waited_for_the_network_waits_for_the_participant(person, co
     expect(person.button("Show it again")).to_be_visible()
     (row,) = study.export()["rounds"]
     assert (row["look"], row["human_set"]) == ("whole", "[7, 8, 9]")
+
+
+def stored(study, statement, *values):
+    with closing(sqlite3.connect(study.site.folder / "data" / "db.sqlite3")) as database, database:
+        return database.execute(statement, values).fetchall()
+
+
+@pytest.mark.slow
+def test_only_one_person_is_called_and_whoever_loses_the_turn_is_told_why(new_person, counting):
+    study = counting(more="one_at_a_time = true")
+    holder, waiter = new_person(), new_person()
+    for person in (holder, waiter):
+        person.skip_to("trials", study.link)
+        person.await_trial()
+    key = holder.page.url.split("/")[-2]
+    holder.new_tab().page.close(run_before_unload=True)
+    holder.page.get_by_role("link", name="Withdraw").click()
+    for _ in range(2):
+        with waiter.page.expect_response("**/waits/") as asked:
+            pass
+        assert asked.value.json()["trial"]["ahead"] == 1
+    # They may read for longer than a closed page keeps the turn.
+    assert stored(study, "SELECT has_left FROM studies_participant WHERE key = ?", key) == [(0,)]
+    holder.page.go_back()
+    expect(holder.button("Show the picture")).to_be_visible()
+
+    holder.fail_posts("**/events/")
+    stored(study, LONG_SILENT, key)
+    expect(waiter.page.locator("#call")).to_have_text("It is your turn.")
+    expect(holder.page.locator("#call")).to_contain_text("Your turn passed to the next person")
+    expect(holder.button("Show the picture")).to_be_hidden()
+    holder.page.unroute("**/events/")
+    holder.press("Wait for another turn")
+    expect(holder.page.locator("#status")).to_contain_text("1 person is ahead of you")
+    expect(holder.page.locator("#call")).to_contain_text("Your turn passed to the next person")

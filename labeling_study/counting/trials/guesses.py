@@ -73,6 +73,10 @@ class Look(LookKind[Progress]):
     def is_due(self, due: Progress) -> bool:
         return due.step in LOOKS and due.trial.looks_served < due.step
 
+    def state(self, due: Progress) -> Json:
+        is_first = bool(due.trial.number) and due.step == 1
+        return {"needs_turn": is_first and turns.takes_turns(due.participant)}
+
     def save(self, due: Progress, sent: Place) -> Json:
         trial = due.trial
         trial.looks_served = trial.step

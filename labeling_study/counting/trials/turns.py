@@ -25,7 +25,7 @@ def people_ahead(participant: Participant) -> list[int]:
     Whoever has the seat comes first while they are there, and then the others in order of arrival.
     The first in line gets the seat on asking, so that only one is ever told that it is their turn.
     """
-    if not _takes_turns(participant):
+    if not takes_turns(participant):
         return []
     # Without this lock, two who find the seat free both take it.
     holder = _seat(participant).select_for_update().get().participant_id
@@ -57,7 +57,7 @@ def minutes_to_wait(participant: Participant, ahead: list[int]) -> int:
     return max(1, ceil(left * pace))
 
 
-def _takes_turns(participant: Participant) -> bool:
+def takes_turns(participant: Participant) -> bool:
     one_at_a_time = design_of(participant.study).trials.one_at_a_time
     return one_at_a_time and participant.cohort != Cohort.PREVIEW
 
