@@ -6,16 +6,20 @@ import { exampleFactor } from "./picture.js";
 
 const COLUMNS = 3;
 
-/** In a dialogue, the labels that the participant had proposed are marked as theirs. */
+/** In a dialogue, the labels that the participant had proposed are marked as theirs, and others as new. */
 export function draw(display, { form }) {
   const { labels, card } = form;
-  const proposed = form.trial.dialogue?.proposal ?? [];
+  const { proposal: proposed = [], before = display.labels } = form.trial.dialogue ?? {};
   const list = document.createElement("ol");
   list.className = `display ${display.layout}`;
   list.style.setProperty("--rows", Math.ceil(display.labels.length / COLUMNS));
   for (const [place, label] of display.labels.entries()) {
     const leaf = labels.leaves[label];
-    const remarks = [proposed.includes(label) && t("yours"), display.scores?.[place]];
+    const remarks = [
+      proposed.includes(label) && t("yours"),
+      !before.includes(label) && t("new"),
+      display.scores?.[place],
+    ];
     const item = fromTemplate("prediction", { name: leaf.name, score: remarks.filter(Boolean).join(" · ") });
     const button = item.firstElementChild;
     button.tabIndex = place === 0 ? 0 : -1;

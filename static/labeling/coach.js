@@ -12,6 +12,8 @@ const LESSONS = {
 function task({ step_kind, dialogue, step }) {
   if (step_kind === "feedback") return t("Read the right answer, and go on.");
   if (step_kind === "look") return t("Press the button when you are ready to look.");
+  if (dialogue?.may_end)
+    return t("Read the AI’s reply. Ask again with other labels, or go to your final answer.");
   if (dialogue?.max_labels)
     return step === 1
       ? t("Propose what could be right, and ask the AI.")
@@ -53,8 +55,11 @@ export class Coach {
     const steps = practise.length + 1;
     const step = steps - this.#left.length;
     const instruction = next ? LESSONS[next]() : task(this.#trial);
-    if (next) return t("Practice, step {step} of {steps}: {instruction}", { step, steps, instruction });
-    if (practise.length) return t("Practice, last step: {instruction}", { instruction });
+    // A trial with several answers has lessons in more than one, so a count would start again.
+    const isLast = !next && this.#trial.step === this.#trial.steps;
+    if (next && this.#trial.steps === 1)
+      return t("Practice, step {step} of {steps}: {instruction}", { step, steps, instruction });
+    if (practise.length && isLast) return t("Practice, last step: {instruction}", { instruction });
     if (total > 1) return t("Practice {number} of {total}: {instruction}", { number, total, instruction });
     return t("Practice: {instruction}", { instruction });
   }

@@ -45,7 +45,8 @@ class SentAnswer(Place):
 
     `value` is whatever its kind of answer holds besides a `label`. It has neither if the time ran
     out. After a timed look it has an `exposure`, unless the look was lost.
-    A dialogue's proposal has its best guess in `label`, and the rest in `other_labels`.
+    A dialogue's proposal has its best guess in `label`, and the rest in `other_labels`. With
+    `ends_early`, it is the final answer instead, and the rounds that are left are skipped.
     `response_ms` counts from the trial's start. Under a time limit, `step_ms` counts from this
     step's, and `sent_by_limit` is true for a label that was chosen but not submitted in time.
     """
@@ -54,6 +55,7 @@ class SentAnswer(Place):
     label: int | None = Field(ge=0)
     value: JsonValue = None
     other_labels: tuple[NonNegativeInt, ...] = Field((), max_length=MAX_PROPOSED)
+    ends_early: bool = False
     found_by: Answer.FoundBy
     confidence: int | None = Field(None, ge=1, le=5)
     response_ms: int = Field(ge=0, le=MAX_MS)
@@ -92,6 +94,8 @@ class AnswerStep(StepKind[Trial]):
         }
 
     def save(self, trial: Trial, sent: SentAnswer) -> None:
+        if sent.ends_early:
+            dialogues.end_early(trial)
         previous, limit, screen = _previous(trial), timing.time_limit(trial), Screen.of(trial)
         judged = _judge(Asked(trial, screen.display), sent, has_limit=limit is not None)
         arrived_late, overdue = bool(limit and timing.is_late(trial, previous, limit)), None

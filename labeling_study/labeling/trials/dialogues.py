@@ -6,6 +6,7 @@ from typing import Any
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
+from labeling_study.labeling.design.answering import AnswerError
 from labeling_study.labeling.design.displays import DialogueDisplay
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Dialogue, Materials, Trial
@@ -69,8 +70,31 @@ def dialogue_state(trial: Trial) -> dict[str, Any] | None:
     """Return what the page may know of a dialogue, besides the AI's last set."""
     if not dialogue_display(trial):
         return None
-    proposal = trial.dialogue.human_sets[-1] if trial.step > 1 else []
-    return {"max_labels": label_limit(trial), "proposal": proposal}
+    proposals: list[list[int]] = [[]]
+    replies: list[list[int]] = []
+    if trial.step > 1:
+        proposals, replies = trial.dialogue.human_sets, trial.dialogue.ai_sets
+    return {
+        "max_labels": label_limit(trial),
+        "proposal": proposals[-1],
+        # What a reply is compared with. Its order could be one that the study hides.
+        "before": sorted(replies[-2] if len(replies) > 1 else proposals[-1]),
+        "may_end": _may_end(trial),
+        "ends_with_confidence": trial.participant.study.materials.design.trials.confidence,
+    }
+
+
+def _may_end(trial: Trial) -> bool:
+    display = dialogue_display(trial)
+    return bool(display and display.early_answer and 1 < trial.step < trial.steps)
+
+
+def end_early(trial: Trial) -> None:
+    """Make the step that is due the final answer. The participant must be locked."""
+    if not _may_end(trial):
+        raise AnswerError("This step can't be made the final answer.")
+    trial.steps = trial.step
+    trial.save(update_fields=["steps"])
 
 
 def last_reply(trial: Trial) -> list[int]:

@@ -27,7 +27,7 @@ export class Control {
   /** Show the leaf that `form.choose` was given. */
   showChoice() {}
 
-  /** Show the leaves of a dialogue's proposal, and get ready for another. */
+  /** Show the leaves of a dialogue's proposal. If it has just grown, get ready for another. */
   showProposal() {}
 
   /** Return `{label, found_by}` with any `value` of the kind's own, or null while the answer is unfinished. */

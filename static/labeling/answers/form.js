@@ -26,6 +26,7 @@ export class AnswerForm {
     this.card = new Card(labels);
     this.control = new Control(this);
     byId("keep").addEventListener("click", () => this.choose(labels.leaves[this.trial.first_label], "kept"));
+    byId("end-early")?.addEventListener("click", () => this.#endEarly());
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
       this.submit();
@@ -58,6 +59,7 @@ export class AnswerForm {
     this.#coach.start(trial);
     this.card.clear();
     byId("keep").hidden = true;
+    byId("end-early")?.setAttribute("hidden", "");
     hideAdvice();
     say("");
   }
@@ -71,9 +73,8 @@ export class AnswerForm {
     const trial = this.trial;
     this.#showAdvice();
     this.control.start();
-    if (trial.dialogue)
-      this.#proposal = new Proposal(trial, this, (leaves) => this.control.showProposal(leaves));
-    byId("submit").textContent = this.#proposal?.isOpen ? t("Ask the AI") : t("Submit");
+    if (trial.dialogue) this.#proposal = new Proposal(trial, this);
+    else byId("submit").textContent = t("Submit");
     const first = this.labels.leaves[trial.first_label];
     byId("keep").hidden = !(first && (this.isAllowed(first) || trial.display.other_button));
     byId("confidence").hidden = !trial.asks_confidence;
@@ -102,7 +103,8 @@ export class AnswerForm {
   }
 
   usePrediction(leaf) {
-    if (this.isOpen) this.control.usePrediction(leaf);
+    if (this.#proposal) this.choose(leaf, "prediction");
+    else if (this.isOpen) this.control.usePrediction(leaf);
   }
 
   isAllowed(leaf) {
@@ -119,16 +121,23 @@ export class AnswerForm {
     this.#previous = leaf.label;
     say(naming(t("Chosen: {name}"), leaf));
     this.control.showChoice(leaf);
+    this.#proposal?.showChoice(leaf);
   }
 
   forgetChoice() {
     this.#choice = null;
+    this.#proposal?.showChoice(null);
   }
 
   submit() {
     if (!this.isOpen) return;
+    const refusals = this.#proposal?.refusals;
     const answer = this.#answer();
-    if (!answer) {
+    // A label that was typed out found no room, and the status line says so.
+    if (refusals !== this.#proposal?.refusals) return;
+    if (!answer && this.#proposal?.isOpen === false) {
+      say(t("Choose one label: click one of yours or the AI’s, or find another."), true);
+    } else if (!answer) {
       const { display } = this.trial;
       const isStrict = !this.choice && display?.limited && !display.other_button;
       say(isStrict ? t("Choose one of the AI’s labels.") : this.control.reminder, true);
@@ -150,6 +159,17 @@ export class AnswerForm {
     this.#handOver(answer ? { ...answer, sent_by_limit: true } : TIMED_OUT);
   }
 
+  /** Turn this round of a dialogue into the final answer. Nothing is sent yet, so a reload undoes it. */
+  #endEarly() {
+    const { step, dialogue } = this.trial;
+    const final = { steps: step, asks_confidence: dialogue.ends_with_confidence, ends_early: true };
+    Object.assign(dialogue, { max_labels: null, may_end: false });
+    this.#coach.start(Object.assign(this.trial, final));
+    this.control.showProposal([], true);
+    this.#proposal = new Proposal(this.trial, this);
+    byId("confidence").hidden = !final.asks_confidence;
+  }
+
   #answer() {
     const given = this.control.answer();
     return given && { ...given, confidence: Number(this.#form.elements.confidence.value) || null };
@@ -159,7 +179,7 @@ export class AnswerForm {
     this.control.close();
     this.card.endHover();
     this.#setFrozen(true);
-    this.#resolve(answer);
+    this.#resolve({ ...answer, ends_early: this.trial.ends_early });
     this.#resolve = null;
   }
 

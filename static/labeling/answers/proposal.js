@@ -4,20 +4,43 @@
 import { byId, fromTemplate, naming } from "../../studies/dom.js";
 import { log } from "../../studies/events.js";
 import { t, tn } from "../../studies/language.js";
+import { names, read, remove, write } from "../../studies/storage.js";
 import { say } from "../../studies/trial/status.js";
 
+const DRAFT = "proposal ";
+
+/** Return the sentences that say how a reply differs from the one before, or from the first proposal. */
+function news(reply, before, leaves) {
+  const count = reply.filter((label) => !before.includes(label)).length;
+  const gone = before.filter((label) => !reply.includes(label)).map((label) => leaves[label].name);
+  const added = count
+    ? tn("{count} label is new in this reply.", "{count} labels are new in this reply.", count)
+    : t("No label is new in this reply.");
+  return gone.length
+    ? [added, " ", ...naming(t("It leaves out: {names}"), { names: gone.join(", ") })]
+    : added;
+}
+
 export class Proposal {
+  /** How often a label has found no room. */
+  refusals = 0;
+  #draft;
   #form;
   #limit;
   // How each label was found, in the order of the proposal.
   #foundBy;
 
-  /** Show the last round's proposal. `onChange` is given the leaves whenever they change. */
-  constructor({ dialogue, step, steps }, form, onChange) {
+  /** Show the proposal as it was before a reload, or else the last round's. */
+  constructor({ dialogue, display, position, step, steps }, form) {
+    const { leaves } = form.labels;
     this.#form = form;
     this.#limit = dialogue.max_labels;
-    this.#foundBy = new Map(dialogue.proposal.map((label) => [form.labels.leaves[label], "kept"]));
-    this.onChange = onChange;
+    this.#draft = `${DRAFT}${position} ${step}`;
+    const found = read(this.#draft) ?? dialogue.proposal.map((label) => [label, "kept"]);
+    this.#foundBy = new Map(found.map(([label, by]) => [leaves[label], by]));
+    byId("submit").textContent = this.isOpen ? t("Ask the AI") : t("Submit");
+    byId("end-early").hidden = !dialogue.may_end;
+    if (display) say(news(display.labels, dialogue.before, leaves));
     byId("proposal-title").textContent = this.isOpen
       ? t("Round {step} of {rounds}: your proposal", { step, rounds: steps - 1 })
       : t("Your final answer");
@@ -45,26 +68,44 @@ export class Proposal {
     if (this.#foundBy.has(leaf)) {
       say(naming(t("“{name}” is in your proposal already."), leaf));
     } else if (this.#foundBy.size === this.#limit) {
-      say(t("Your proposal is full. Take a label out first."), true);
+      this.refusals++;
+      return say(t("Your proposal is full. Take a label out first."), true);
     } else {
       log("choose", { label: leaf.label, by, previous: null });
       this.#foundBy.set(leaf, by);
       say(naming(t("Added: {name}"), leaf));
     }
-    this.#draw();
+    this.#change(true);
+  }
+
+  /** Mark the label that is chosen as the final answer, if it is one of these. */
+  showChoice(chosen) {
+    if (this.isOpen) return;
+    for (const [place, leaf] of [...this.#foundBy.keys()].entries())
+      byId("proposed").children[place].firstElementChild.setAttribute("aria-pressed", leaf === chosen);
   }
 
   #remove(leaf) {
     log("unchoose", { label: leaf.label });
     this.#foundBy.delete(leaf);
     say(naming(t("Taken out: {name}"), leaf));
-    this.#draw();
+    this.#change(false);
   }
 
-  #draw() {
+  #change(hasGrown) {
+    names(DRAFT).forEach(remove);
+    write(
+      this.#draft,
+      [...this.#foundBy].map(([leaf, by]) => [leaf.label, by]),
+    );
+    this.#draw(hasGrown);
+  }
+
+  #draw(hasGrown) {
     const leaves = [...this.#foundBy.keys()];
     byId("proposed").replaceChildren(...leaves.map((leaf) => this.#item(leaf)));
-    if (this.isOpen) this.onChange(leaves);
+    if (this.isOpen) this.#form.control.showProposal(leaves, hasGrown);
+    this.showChoice(null);
   }
 
   #item(leaf) {

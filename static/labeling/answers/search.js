@@ -61,8 +61,9 @@ export default class Search extends Control {
     this.#field.select();
   }
 
-  showProposal() {
-    this.#field.value = "";
+  showProposal(_leaves, hasGrown) {
+    // A label that found no room stays in the field, while another is taken out.
+    if (hasGrown) this.#field.value = "";
     this.#field.focus();
   }
 

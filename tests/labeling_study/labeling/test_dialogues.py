@@ -2,11 +2,13 @@
 
 import json
 import re
+import tomllib
 from decimal import Decimal
 
 import pytest
 
 from labeling_study.dialogues.models import Stream, Update
+from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Answer, Dialogue
 from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.studies.design.protocol import protocol_of
@@ -64,9 +66,10 @@ def test_each_reply_follows_the_thresholds_and_the_final_answer_is_scored(talk, 
     # A label of their own needs a score of (0.01 / 7) ** 0.45, or 0.052, and any other 0.19.
     due = propose(person, order[3], order[5]).json()["trial"]
     assert due["display"]["labels"] == [order[0], order[1], order[3]]
-    assert due["dialogue"] == {"max_labels": 3, "proposal": [order[3], order[5]]}
+    assert due["dialogue"].items() >= {"max_labels": 3, "proposal": [order[3], order[5]]}.items()
     due = propose(person, order[2]).json()["trial"]
     assert (due["display"]["labels"], due["dialogue"]["max_labels"]) == (order[:3], None)
+    assert due["dialogue"]["before"] == sorted([order[0], order[1], order[3]])
     assert not Update.objects.exists()
     person.answer(truth)
     assert person.record.bonus == Decimal("0.25")
@@ -110,6 +113,28 @@ def test_a_step_that_is_sent_many_times_at_once_plays_one_round_and_makes_one_up
         at_once(*[lambda body=body: person.api("answers", body)] * 4)
     assert (Dialogue.objects.get().human_sets, Update.objects.count()) == ([[least_likely]], 1)
     assert Stream.objects.get().thresholds == pytest.approx((0.1 * (1 - 0.05), 0))
+
+
+def test_a_dialogue_that_ends_early_is_paid_updates_once_and_replays(talk, tmp_path):
+    person = talk(f"{TARGETS}rounds = 3")
+    early = {"ends_early": True}
+    assert person.api("answers", person.answer_for(0) | early).status_code == 400
+    propose(person, 0)
+    final = person.answer_for(person.truth()) | early
+    assert person.api("answers", final | {"other_labels": [7]}).status_code == 400
+    assert person.due["steps"] == 4
+    stale = person.answer_for(1) | {"response_ms": 1}
+    at_once(*[lambda: person.api("answers", final)] * 3)
+    assert person.api("answers", stale).json()["out_of_date"]
+    assert (person.record.bonus, Update.objects.count()) == (Decimal("0.25"), 1)
+    export_study(person.study, folder := tmp_path / "export", ["preview"])
+    replay_labeling(folder, "talk", harm=0.05, complementarity=0.1)
+
+
+def test_a_stored_study_keeps_every_round(talk):
+    assert not StudyFile.from_stored(tomllib.loads(TALK + TARGETS)).conditions[0].early_answer
+    propose(person := talk(f"{FROM_0}early_answer = false"), 0)
+    assert person.api("answers", person.answer_for(0) | {"ends_early": True}).status_code == 400
 
 
 def test_too_many_repeated_or_unknown_labels_are_refused(talk):

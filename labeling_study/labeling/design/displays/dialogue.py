@@ -1,7 +1,7 @@
 """The display of a dialogue. Its rounds are played in trials/dialogues.py."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -17,7 +17,7 @@ from labeling_study.dialogues.settings import (
     TunedStart,
 )
 from labeling_study.labeling.design.displays.base import Advice
-from labeling_study.studies.design.settings import Question
+from labeling_study.studies.design.settings import InOlderStudies, Question
 from multi_round import RULES, Policy
 from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE
 from stimuli_pipeline.bundle import Bundle
@@ -41,6 +41,9 @@ class DialogueDisplay(Advice, frozen=True):
         "helps and keeps replies short in simulation.",
     )
     rounds: int = Field(2, ge=1, le=6, description="Proposals and replies before the final answer.")
+    early_answer: Annotated[bool, InOlderStudies(False)] = Field(
+        True, description="Let people go to their final answer after any reply."
+    )
     max_labels: int = Field(
         3,
         ge=1,
@@ -77,7 +80,8 @@ class DialogueDisplay(Advice, frozen=True):
 
     @property
     def always_shows_a_label(self) -> bool:
-        return not self.allow_empty
+        # A click on a reply's label takes it, so there is no search from a prediction to practise.
+        return False
 
     def question(self) -> Question:
         final = _("The one label that I choose at the end")
@@ -109,4 +113,6 @@ class DialogueDisplay(Advice, frozen=True):
             yield _(
                 "You may change your proposal and get a new reply, in %(count)s rounds in all."
             ) % {"count": self.rounds}
+            if self.early_answer:
+                yield _("You can skip the rounds that are left, after any reply.")
         yield _("Then you choose one label as your final answer. Only that one counts.")
