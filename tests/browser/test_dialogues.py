@@ -115,3 +115,4 @@ def test_the_practice_does_not_start_again(person, load, few_bundle):
     expect(coach).to_contain_text("Practice: Choose the label")
     person.predictions().first.click()
     person.submit()
+    person.arrive_at("ready-1")

@@ -42,14 +42,12 @@ def _condition(study: Study, materials: Materials, display: DialogueDisplay) -> 
 
 def with_targets(materials: Materials, design: StudyFile) -> StudyFile:
     """Return the design, with a value chosen for each target that a dialogue leaves out."""
-    draft, conditions = Study(settings=design.model_dump(mode="json")), []
-    for display in design.conditions:
+    draft, conditions = Study(settings=design.model_dump(mode="json")), [*design.conditions]
+    for place, display in enumerate(conditions):
         kinds = [kind for kind in Thresholds._fields if getattr(display, kind, 0) is None]
         if isinstance(display, DialogueDisplay) and kinds:
             policy = _condition(draft, materials, display).with_chosen_targets(kinds).policy
-            conditions.append(display.model_copy(update={k: getattr(policy, k) for k in kinds}))
-        else:
-            conditions.append(display)
+            conditions[place] = display.model_copy(update={k: getattr(policy, k) for k in kinds})
     return design.model_copy(update={"conditions": conditions})
 
 
