@@ -126,7 +126,7 @@ class LabelingTask(DialogueTask):
         bundle, name = materials.bundle, in_use(materials)[-1]
         context = {"study": study, "candidate": bundle.candidates[name]}
         # A dialogue's reply depends on the person. The likeliest label stands in for it.
-        reply = bundle.ranking(bundle.candidates[name])[:1]
+        reply = bundle.ranking(bundle.candidates[name], shown.adviser)[:1]
         if display := shown.show(bundle, bundle.candidates[name], reply):
             names = (bundle.tree.leaf(label).name for label in display["labels"])
             context |= display | {"labels": list(zip_longest(names, display["scores"] or ()))}

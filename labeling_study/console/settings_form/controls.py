@@ -101,6 +101,22 @@ class Lines(Control):
         return get_origin(self.declared.annotation) is UnionType
 
 
+class Pairs(Lines):
+    """A name and its value on each line, such as model: weak."""
+
+    widget = "pairs"
+
+    def show(self, value: Any) -> str:
+        is_table = isinstance(value, dict)
+        return super().show([f"{k}: {v}" for k, v in value.items()] if is_table else value)
+
+    def parse(self, typed: str, currency: str) -> dict[str, str]:
+        lines = [re.split(r"\s*[:=]\s*", line, maxsplit=1) for line in typed.splitlines()]
+        if any(len(parts) < 2 for parts in lines) or len(dict(lines)) < len(lines):
+            raise SettingError("give each name once, on a line such as “site: north”")
+        return dict(lines)
+
+
 class Switch(Control):
     """A checkbox. The page sends "off" before it, so that an empty box is sent too."""
 
@@ -239,6 +255,8 @@ def _control(key: str, declared: FieldInfo) -> Control:
     kind: Any = declared.annotation
     kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     optional, marks = NoneType in kinds, declared.metadata
+    if get_origin(kind) is dict:
+        return Pairs(key, declared)
     if list[str] in kinds:
         return Lines(key, declared)
     if len(kinds := tuple(k for k in kinds if k is not NoneType)) > 1:

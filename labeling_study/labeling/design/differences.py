@@ -53,7 +53,9 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
         yield "The questionnaires are not the paper's."
     for condition in design.conditions:
         if condition not in PAPER_CONDITIONS:
-            given = [f"{name} = {toml_value(v)}" for name, v in condition if v is not None][1:]
+            own = condition.model_dump(exclude={"name"}, exclude_defaults=True)
+            own |= {"instructions": "…"} if condition.instructions else {}
+            given = [f"{name} = {toml_value(value)}" for name, value in own.items()]
             yield f'The condition "{condition.name}" is not the paper\'s: {", ".join(given)}.'
     names = {condition.name for condition in design.conditions}
     if absent := [condition.name for condition in PAPER_CONDITIONS if condition.name not in names]:

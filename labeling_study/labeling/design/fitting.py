@@ -1,5 +1,6 @@
 """Fit a design to its bundle: fill in what the design leaves open, and check the rest."""
 
+import math
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
-from labeling_study.labeling.design.displays import Condition
+from labeling_study.labeling.design.displays import Condition, Given
 from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile, TrialSettings
+from labeling_study.labeling.results.responses import column_names
 from labeling_study.studies.design.settings_file import explain, toml_value
+from spreadsheets import plain_heading
 from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts
 from stimuli_pipeline.settings import StimuliSettings
-from user_errors import UserError, named, phrase
+from user_errors import SettingError, UserError, named, phrase
 
 USUAL_TRIALS = 16
 # The level of the factor `shift` that each of the paper's two counts is about.
@@ -32,7 +35,8 @@ def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
     values = design.model_dump()
     values["stimuli"] = StimuliSettings.from_record(bundle.manifest.settings)
     if "conditions" not in design.model_fields_set:
-        values["conditions"] = [c for c in PAPER_CONDITIONS if _can_serve(bundle, c)]
+        usual = *PAPER_CONDITIONS, Given(name="advice", display="given")
+        values["conditions"] = [c for c in usual if _can_serve(bundle, c)]
     blocks = len(values["conditions"]) if design.study.design == "within" else 1
     given = design.trials.model_dump(exclude_unset=True, exclude_none=True)
     values["trials"] = _trials_for(bundle, blocks) | given
@@ -74,10 +78,14 @@ def check_fit(design: StudyFile, bundle: Bundle, stimuli: int) -> None:
             ),
             _OR_BUILD,
         )
-    design.answer_kind.check(design, bundle)
+    if (trials.minimum_seconds or 0) >= (trials.time_limit_seconds or math.inf):
+        raise StudyError(
+            phrase("{trials.minimum_seconds} must be shorter than {trials.time_limit_seconds}.")
+        )
     for row, condition in enumerate(design.conditions):
         try:
             condition.check(bundle)
+            _check_with_study(condition, design, bundle)
         except ValueError as error:
             # A plug-in's display may raise a plain ValueError.
             cause = error if isinstance(error, UserError) else UserError(str(error))
@@ -85,6 +93,25 @@ def check_fit(design: StudyFile, bundle: Bundle, stimuli: int) -> None:
                 'In the condition "{name}", {it}.', name=condition.name, it=cause.problem
             )
             raise StudyError(problem, *cause.remedies, place=f"conditions.{row}") from None
+    design.answer_kind.check(design, bundle)
+
+
+def _check_with_study(condition: Condition, design: StudyFile, bundle: Bundle) -> None:
+    trials, manifest = design.trials, bundle.manifest
+    taken = {*map(plain_heading, (*column_names(), *manifest.factors, *manifest.recorded))}
+    for name in (name for name in condition.factors if plain_heading(name) in taken):
+        problem = '{factors} names "{name}", which is a column of the export already. Rename it'
+        raise SettingError(phrase(problem, name=name))
+    if (condition.delay_seconds or 0) >= (trials.time_limit_seconds or math.inf):
+        raise SettingError(
+            phrase("{delay_seconds} must be shorter than {trials.time_limit_seconds}")
+        )
+    shown = (pair for c in manifest.candidates for pair in condition.explained_by(c).items())
+    for name in (name for name, block in shown if block.lies_on) if trials.exposure_ms else ():
+        problem = (
+            '"{name}" is drawn on the item, which {trials.exposure_ms} hides before the advice'
+        )
+        raise SettingError(phrase(problem, name=name))
 
 
 def _can_serve(bundle: Bundle, condition: Condition) -> bool:

@@ -93,6 +93,9 @@ class TrialSettings(Section, frozen=True):
         examples=[20],
         description="The time for each answer. A trial with no answer by then counts as wrong.",
     )
+    minimum_seconds: float | None = Field(
+        None, gt=0, le=600, examples=[5], description="No answer can be submitted sooner."
+    )
     feedback: bool = Field(False, description="Show the right answer after each trial.")
     bonus_per_correct: Money = Field(Decimal("0.25"), description="Paid for each correct label.")
     most_willing_to_pay: Money = Field(

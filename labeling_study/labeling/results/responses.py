@@ -14,6 +14,7 @@ from django.db.models import F, QuerySet, Sum, TextField
 from django.db.models.functions import Cast
 
 from labeling_study.labeling.design.answering import ANSWERS
+from labeling_study.labeling.design.displays import Condition
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.labeling.trials.timing import GRACE
 from labeling_study.studies.export.tables import Column, Table, in_groups
@@ -76,15 +77,23 @@ class Response:
     first: AnswerRow | None
     stimulus: Candidate
     shown: Shown
-    top1: tuple[int, float]
+    condition: Condition
+    top1: tuple[int | None, float | None]
     path_length: int | None
     away_ms: int
+
+    @property
+    def has_advice(self) -> bool:
+        is_shown = self.shown.labels is not None or bool(self.shown.explanations)
+        return is_shown and self.top1[0] is not None
 
 
 def responses_table(study: Study) -> Table[Response]:
     bundle = study.materials.bundle
-    factors = {name: stimulus_columns(bundle)[name][0] for name in bundle.manifest.factors}
-    columns = _columns(bundle.tree, factors, study.materials.design.answer_kind.columns())
+    design, manifest = study.materials.design, bundle.manifest
+    factors = {n: stimulus_columns(bundle)[n][0] for n in manifest.factors | manifest.recorded}
+    factors |= {n: "A factor of the conditions." for c in design.conditions for n in c.factors}
+    columns = _columns(bundle.tree, factors, design.answer_kind.columns())
     return Table("responses.csv", columns, partial(_responses, study))
 
 
@@ -92,6 +101,7 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
     tree, candidates = study.materials.bundle.tree, study.materials.bundle.candidates
     shown = lru_cache(10_000)(lambda text: Shown(**json.loads(text)))
     top1 = lru_cache(10_000)(partial(_top1, study.materials.bundle))
+    conditions = {condition.name: condition for condition in study.materials.design.conditions}
     distance = lru_cache(10_000)(partial(_path_length, tree))
     for people in in_groups(participants):
         absences = Event.objects.filter(participant__in=people, kind="away")
@@ -116,14 +126,18 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
                 earlier[0] if earlier else None,
                 candidates[last.candidate],
                 shown(last.shown_text),
-                top1(last.candidate),
+                conditions[last.condition],
+                top1(last.candidate, conditions[last.condition].adviser),
                 distance(last.label, last.true_label),
                 min(int(away.get(trial) or 0), last.response_ms),
             )
 
 
-def _top1(bundle: Bundle, candidate: str) -> tuple[int, float]:
-    prediction = bundle.prediction(bundle.candidates[candidate])
+def _top1(bundle: Bundle, name: str, adviser: str | None) -> tuple[int | None, float | None]:
+    candidate = bundle.candidates[name]
+    if not (advice := candidate.advice_of(adviser)).prediction_file:
+        return (advice.labels[0], advice.confidence) if advice.labels else (None, None)
+    prediction = bundle.prediction(candidate, adviser)
     return prediction.ranking[0], prediction.scores[0]
 
 
@@ -149,7 +163,11 @@ def _columns(
     guarded = lru_cache(10_000)(name_text)
 
     def factor(name: str) -> Column[Response]:
-        return Column(name, factors[name], lambda r: guarded(r.stimulus.factors[name]))
+        def level(r: Response) -> str:
+            own = r.stimulus.factors.get(name) or r.stimulus.recorded.get(name)
+            return guarded(own or r.condition.factors.get(name, ""))
+
+        return Column(name, factors[name], level)
 
     def beside_factors(column: Column[Response]) -> Column[Response]:
         # A stored study's factor keeps its name, even if one of our columns has since taken it.
@@ -225,9 +243,9 @@ def _columns(
                lambda r: r.shown.labels_json),
         Column("alpha", "The α of the set that was shown. Empty for other displays.",
                lambda r: r.shown.alpha),
-        Column("top1_label", "The model's first label, whether it was shown or not.",
+        Column("top1_label", "The adviser's first label, shown or not. Empty if it abstained.",
                lambda r: r.top1[0]),
-        Column("top1_score", "That label's softmax score.", lambda r: r.top1[1]),
+        Column("top1_score", "Its softmax score, or a given confidence.", lambda r: r.top1[1]),
         Column("timed_out", "1 if no label was chosen within the time limit.",
                lambda r: r.answer.found_by == Answer.FoundBy.TIMEOUT),
         Column("look",
@@ -245,6 +263,14 @@ def _columns(
                "Empty as arrived_late is.", lambda r: r.answer.sent_by_limit),
         Column("late_label", "A label that was chosen after the time limit, and so does not count.",
                lambda r: r.answer.overdue and r.answer.overdue["label"]),
+        Column("adviser", "The condition's adviser, whether its advice was shown or not.",
+               lambda r: r.condition.adviser or next(iter(r.stimulus.advice))),
+        Column("advice_shown",
+               "1 if the adviser's labels or explanations were in view for the final answer. 0 if "
+               "it abstained, or if advice on request was not asked for.",
+               lambda r: r.has_advice),
+        Column("abstained", "1 if the adviser has no label for this item.",
+               lambda r: r.top1[0] is None),
     ]
     # fmt: on
     return [*before, *map(factor, factors), *map(beside_factors, [*after, *of_answer])]

@@ -130,7 +130,9 @@ def reply_to(trial: Trial, proposal: list[int]) -> None:
         dialogue = trial.dialogue
     dialogue.human_sets.append(proposal)
     bundle = participant.study.materials.bundle
-    prediction = bundle.prediction(bundle.candidates[trial.candidate])
+    prediction = bundle.prediction(
+        bundle.candidates[trial.candidate], trial.condition_settings.adviser
+    )
     so_far = [frozenset(labels) for labels in dialogue.human_sets]
     ai_set = condition.policy.prediction_set(dialogue.thresholds, so_far, prediction.by_label)
     dialogue.ai_sets.append(prediction.in_order(ai_set))

@@ -51,7 +51,9 @@ class Screen(NamedTuple):
             return {}
         bundle = self.trial.participant.study.materials.bundle
         alpha = self.trial.condition_settings.shown_alpha(bundle)
-        labels = self.display and self.display["labels"]
+        labels = (
+            self.display["labels"] if self.display and "abstained" not in self.display else None
+        )
         return {"labels": labels, "alpha": alpha, "explanations": [*self.explanations]}
 
 

@@ -62,7 +62,8 @@ def simulate_dialogue(
     """Play a dialogue about one of the study's stimuli, and return its true label."""
     bundle = materials.bundle
     item = bundle.candidates[rng.choice(materials.stimuli)]
-    person, prediction = Proposer(bundle, display, item, rng), bundle.prediction(item)
+    person = Proposer(bundle, display, item, rng)
+    prediction = bundle.prediction(item, display.adviser)
     for _ in range(display.rounds):
         ai_set = dialogue.respond(person.labels, prediction.by_label)
         person.hear(prediction.in_order(ai_set))

@@ -182,15 +182,16 @@ def _table(section: BaseModel, introduction: str | None, described: set[str]) ->
         table.add(tomlkit.nl())
     for name, value in section:
         field = type(section).model_fields[name]
-        for comment in _comments(None if name in described else description_in_file(field)):
+        is_new = name not in described
+        for comment in _comments(description_in_file(field) if is_new else None):
             table.add(comment)
         described.add(name)
         # A setting with an example stays a comment until it is set: its default may follow others.
         is_default = value == field.default and name not in section.model_fields_set
-        if field.examples and (value is None or is_default):
-            table.add(tomlkit.comment(f"{name} = {toml_value(field.examples[0])}"))
-        else:
+        if not (field.examples and (value is None or is_default)):
             table.add(name, _item(value))
+        elif is_new:
+            table.add(tomlkit.comment(f"{name} = {toml_value(field.examples[0])}"))
     return table
 
 

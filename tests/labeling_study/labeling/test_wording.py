@@ -140,7 +140,11 @@ def test_the_phases_are_explained_even_beside_a_researcher_s_instructions(load_d
         ("few_bundle", f'{ONLY}display = "set"\nnote = true', "no item in the bundle has a note"),
         ("few_bundle", f'{ONLY}display = "set"\ncoverage_for = "class"', "other_coverage_for"),
         ("few_bundle", f'{ONLY}display = "set"\nalpha = 0.1\nrandom_alpha = true', "both set"),
-        ("few_bundle", f'{ONLY}display = "set"\nother_button = true', "needs buttons"),
+        (
+            "few_bundle",
+            f'{ONLY}display = "set"\nother_button = true\nlimit_answers = true',
+            "needs buttons",
+        ),
         ("few_bundle", f'{BUTTONS}{ONLY}display = "set"\nother_button = true', "limit_answers"),
     ],
 )

@@ -80,7 +80,7 @@ class AnswerKind:
         """Check and score what the page sent, or raise `AnswerError`. No timeout comes here."""
         if label is None or value is not None:
             raise AnswerError("An answer needs a label, unless its time limit has run out.")
-        if asked.display and asked.trial.condition_settings.is_strict and label not in asked.shown:
+        if asked.shown and asked.trial.condition_settings.is_strict and label not in asked.shown:
             raise AnswerError("The answer must be one of the predictions.")
         correct = label == asked.trial.true_label
         return Judged(label, correct, Decimal(correct))

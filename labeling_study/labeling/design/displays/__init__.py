@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 
 from labeling_study.labeling.design.displays.base import Advice, Condition, Predictions
 from labeling_study.labeling.design.displays.dialogue import MAX_PROPOSED, DialogueDisplay
+from labeling_study.labeling.design.displays.given import Given
 from labeling_study.labeling.design.displays.sets import PredictionSet
 from labeling_study.labeling.design.displays.top_k import TopK
 from labeling_study.studies.design.marks import ByKind
@@ -15,6 +16,7 @@ __all__ = [
     "Advice",
     "Condition",
     "DialogueDisplay",
+    "Given",
     "PredictionSet",
     "Predictions",
     "TopK",
@@ -31,6 +33,7 @@ DISPLAYS: dict[str, type[Condition]] = {
     "none": Condition,
     "top_k": TopK,
     "set": PredictionSet,
+    "given": Given,
     "dialogue": DialogueDisplay,
 }
 AnyCondition = Annotated[

@@ -7,28 +7,70 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from babel.numbers import get_decimal_symbol
 from django.utils.translation import gettext as _
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from labeling_study.studies.design.settings import AnyCase, Question, Section
-from labeling_study.studies.language.active import active_language
+from labeling_study.studies.design.settings import AnyCase, Markdown, Question, Section
+from labeling_study.studies.language.active import active_language, format_number
 from labeling_study.studies.language.catalogs import Language
 from stimuli_pipeline.bundle import NOTE, Block, Bundle, Candidate
 from user_errors import SettingError, phrase
 
 BUILD_AGAIN = phrase("Then run build_stimuli again.", page="Other stimuli need a new study.")
+Name = Annotated[str, AnyCase, Field(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
+Words = Annotated[str, Field(min_length=1, max_length=60)]
+# As the keys of study.toml are read, which name the explanations.
+_Key = Annotated[str, BeforeValidator(lambda name: str(name).strip().lower().replace("-", "_"))]
 
 
 class Condition(Section, frozen=True):
     """No predictions."""
 
-    name: Annotated[str, AnyCase] = Field(
-        pattern=r"^[a-z][a-z0-9_]{0,29}$", description="The condition's name in exports."
-    )
+    name: Name = Field(description="The condition's name in exports.")
     display: Annotated[str, AnyCase] = Field(description="How predictions are shown.")
+    adviser: Annotated[str, AnyCase] | None = Field(
+        None, examples=["weak"], description="Whose advice it is. Without it, the main adviser's."
+    )
+    explanations: list[_Key] = Field(
+        [], max_length=8, examples=[["saliency"]], description="Shown with the advice, in order."
+    )
+    adviser_name: Words | None = Field(
+        None,
+        examples=["Alex"],
+        description='What pages say in place of "the AI", such as "Alex" or "the expert".',
+    )
+    instructions: Markdown = Field(
+        "",
+        examples=["map.md"],
+        description="A page for this condition alone, in Markdown, which may have pictures.",
+    )
+    reveal: Annotated[Literal["automatic", "request"], AnyCase] = Field(
+        "automatic", examples=["request"], description='"request" puts the advice behind a button.'
+    )
+    delay_seconds: float | None = Field(
+        None,
+        gt=0,
+        le=600,
+        examples=[30],
+        description="Show the advice after this long. Nobody can answer until then.",
+    )
+    factors: dict[Name, Words] = Field(
+        {},
+        max_length=8,
+        examples=[{"model": "weak", "explanation": "map"}],
+        description="The condition's level of each factor. Each is a column of the export.",
+    )
 
     shows_labels: ClassVar[bool] = False
     # Whether the report of build_stimuli can tell how good this display's labels are.
     is_reported: ClassVar[bool] = False
+
+    @property
+    def has_advice(self) -> bool:
+        return self.shows_labels or bool(self.explanations)
+
+    @property
+    def explanation_names(self) -> list[str]:
+        return self.explanations
 
     @property
     def title(self) -> str:
@@ -56,7 +98,7 @@ class Condition(Section, frozen=True):
 
     @property
     def always_shows_a_label(self) -> bool:
-        return self.shows_labels
+        return self.shows_labels and self.reveal != "request"
 
     def introduction(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
         """Yield the sentences that tell the participant what the labels are.
@@ -69,8 +111,25 @@ class Condition(Section, frozen=True):
         """Return a comprehension question to ask in place of the one on how to answer."""
         return None
 
+    def shows_scores(self, bundle: Bundle) -> bool:
+        return False
+
     def check(self, bundle: Bundle) -> None:
         """Raise `ValueError` if the bundle lacks what this display needs."""
+        manifest = bundle.manifest
+        if self.adviser and self.adviser not in manifest.advisers:
+            problem = '{adviser} is "{asked}", but the advisers are {held}'
+            raise SettingError(
+                phrase(problem, asked=self.adviser, held=", ".join(manifest.advisers))
+            )
+        held = manifest.explanation_names(self.adviser) if self.explanations else []
+        for name in (name for name in self.explanations if name not in held):
+            problem = '{explanations} names "{asked}", but this adviser has {held}'
+            raise SettingError(phrase(problem, asked=name, held=", ".join(held) or "none"))
+        if self.reveal == "request" and self.delay_seconds:
+            raise SettingError(phrase('{reveal} is "request", so leave {delay_seconds} out'))
+        if (self.reveal == "request" or self.delay_seconds) and not self.has_advice:
+            raise SettingError(phrase("{reveal} and {delay_seconds} need advice to hold back"))
 
     def draw_alpha(self, bundle: Bundle, rng: Random) -> float | None:
         """Return an α for one trial, if the condition has none of its own."""
@@ -94,13 +153,15 @@ class Condition(Section, frozen=True):
 
     def explained_by(self, candidate: Candidate) -> dict[str, Block]:
         """Return the explanations that are shown with the advice, by name."""
-        return {}
+        held = candidate.explanations_of(self.adviser)
+        return {name: held[name] for name in self.explanation_names if name in held}
 
 
 class Advice(Condition, frozen=True):
     """What all displays of the AI's labels share."""
 
     shows_labels: ClassVar[bool] = True
+    needs_scores: ClassVar[bool] = True
 
     scores: bool = Field(description="Show each label's softmax score.")
     order: Annotated[Literal["confidence", "name", "class"], AnyCase] = Field(
@@ -113,11 +174,21 @@ class Advice(Condition, frozen=True):
     def layout(self) -> Literal["single", "table", "grid"]:
         raise NotImplementedError
 
-    def explained_by(self, candidate: Candidate) -> dict[str, Block]:
-        held = candidate.explanations_of()
-        return {NOTE: held[NOTE]} if self.note and NOTE in held else {}
+    @property
+    def explanation_names(self) -> list[str]:
+        return [NOTE] * self.note + self.explanations
+
+    def shows_scores(self, bundle: Bundle) -> bool:
+        return self.scores
 
     def check(self, bundle: Bundle) -> None:
+        super().check(bundle)
+        if (has_scores := bundle.manifest.adviser(self.adviser).has_scores) != self.needs_scores:
+            raise SettingError(
+                phrase('the adviser has scores, so set {display} to "top_k" or "set"')
+                if has_scores
+                else phrase('the adviser has labels and no scores, so set {display} to "given"')
+            )
         if self.note and not any(candidate.note for candidate in bundle.candidates.values()):
             raise SettingError(
                 phrase("{note} is on, but no item in the bundle has a note"),
@@ -145,7 +216,7 @@ class Advice(Condition, frozen=True):
         }
 
     def percents(self, bundle: Bundle, candidate: Candidate, labels: list[int]) -> list[str]:
-        prediction = bundle.prediction(candidate)
+        prediction = bundle.prediction(candidate, self.adviser)
         return [percent(prediction.scores[prediction.ranking.index(label)]) for label in labels]
 
 
@@ -158,6 +229,14 @@ class Predictions(Advice, frozen=True):
         description=phrase('With {limit_answers} and buttons, add "Other", which opens the rest.'),
     )
     tell_accuracy: bool = Field(description="Say how often the labels shown hold the true one.")
+    stated_accuracy: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        examples=[0.8],
+        description="An accuracy to tell in place of the measured one. If it is not the true one, "
+        "the study needs a debriefing.",
+    )
     first_answer: bool = Field(
         False, description="Ask for an answer before the predictions appear, and again after."
     )
@@ -185,6 +264,21 @@ class Predictions(Advice, frozen=True):
         limits = {"limited": self.limit_answers, "other_button": self.other_button}
         return super().show(bundle, candidate) | limits
 
+    def accuracy(self, bundle: Bundle, k: int, is_shifted: bool) -> str:
+        """Return the sentence that tells the stated accuracy, or else the measured top-k one."""
+        sentence = (
+            _("In a test on ordinary, clear photos, what the AI showed held the correct label "
+              "%(percent)s%% of the time.")
+            if is_shifted
+            else _("In a test, what the AI showed held the correct label %(percent)s%% of the "
+                   "time.")
+        )  # fmt: skip
+        if self.stated_accuracy:
+            return sentence % {"percent": format_number(round(100 * self.stated_accuracy, 2))}
+        share = bundle.manifest.adviser(self.adviser).top_k_accuracy[k - 1]
+        # A model that is sometimes wrong is never said to be right 100% of the time.
+        return sentence % {"percent": min(round(100 * share), 99 + (share == 1))}
+
 
 @lru_cache
 def _decimal_point(language: Language) -> str:
@@ -194,16 +288,3 @@ def _decimal_point(language: Language) -> str:
 def percent(score: float) -> str:
     english = "<0.1%" if score < 0.0005 else ">99.9%" if score >= 0.9995 else f"{score:.1%}"
     return english.replace(".", _decimal_point(active_language()))
-
-
-def tested_accuracy(bundle: Bundle, k: int, is_shifted: bool) -> str:
-    """Return the sentence that tells the top-k accuracy on the held-out items."""
-    share = bundle.manifest.adviser().top_k_accuracy[k - 1]
-    measured = (
-        _("In a test on ordinary, clear photos, what the AI showed held the correct label "
-          "%(percent)s%% of the time.")
-        if is_shifted
-        else _("In a test, what the AI showed held the correct label %(percent)s%% of the time.")
-    )  # fmt: skip
-    # A model that is sometimes wrong is never said to be right 100% of the time.
-    return measured % {"percent": min(round(100 * share), 99 + (share == 1))}

@@ -21,6 +21,7 @@ from labeling_study.studies.design.settings import InOlderStudies, Question
 from multi_round import RULES, Policy
 from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE
 from stimuli_pipeline.bundle import Bundle
+from user_errors import SettingError, phrase
 
 MAX_PROPOSED = 10
 
@@ -90,6 +91,11 @@ class DialogueDisplay(Advice, frozen=True):
             options=[_("Every label that I propose"), final, _("The AI’s last reply")],
             answer=final,
         )
+
+    def check(self, bundle: Bundle) -> None:
+        super().check(bundle)
+        if self.reveal == "request" or self.delay_seconds:
+            raise SettingError(phrase("a dialogue can't have {reveal} or {delay_seconds}"))
 
     def label_limit(self, bundle: Bundle) -> int:
         return min(self.max_labels, len(bundle.tree) - 1)

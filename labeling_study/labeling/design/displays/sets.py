@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from labeling_study.labeling.design.displays.base import BUILD_AGAIN, Predictions, tested_accuracy
+from labeling_study.labeling.design.displays.base import BUILD_AGAIN, Predictions
 from labeling_study.studies.language.active import format_number
 from stimuli_pipeline.bundle import Bundle, Candidate, SetKind
 from stimuli_pipeline.settings import MethodName
@@ -64,7 +64,9 @@ class PredictionSet(Predictions, frozen=True):
 
     def introduction(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
         yield _("Beside each [item] you will see a set of labels from an AI model.")
-        if self.tell_accuracy:
+        if self.stated_accuracy:
+            yield self.accuracy(bundle, 1, is_shifted)
+        elif self.tell_accuracy:
             yield from self._promise(bundle, is_shifted)
         if not self.random_alpha:
             yield _("The less sure the AI is, the larger the set.")
@@ -74,13 +76,14 @@ class PredictionSet(Predictions, frozen=True):
         matched_k = bundle.manifest.settings.match_top_k
         if matched_k and kind.alpha == alphas[0] and not self.random_alpha:
             # A figure or wording of their own would make matched sets seem better or worse.
-            yield tested_accuracy(bundle, matched_k, is_shifted)
+            yield self.accuracy(bundle, matched_k, is_shifted)
             return
         low, high = (
             (1 - max(alphas), 1 - min(alphas)) if self.random_alpha else [1 - kind.alpha] * 2
         )
         # A set as shown always holds the top label, so it covers at least as often as that does.
-        top_1 = next(iter(bundle.manifest.adviser().top_k_accuracy), 0) if self.random_alpha else 0
+        measured = bundle.manifest.adviser(self.adviser).top_k_accuracy
+        top_1 = next(iter(measured), 0) if self.random_alpha else 0
         least, most = (_at_least(max(share, top_1)) for share in (low, high))
         if least != most:
             yield _(
@@ -106,11 +109,11 @@ class PredictionSet(Predictions, frozen=True):
             yield _("This is so for each group of cases, and not only on average.")
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
-        return bundle.set_labels(candidate, self._kind(bundle))
+        return bundle.set_labels(candidate, self._kind(bundle), self.adviser)
 
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
-        if not (kinds := bundle.manifest.adviser().set_kinds):
+        if not (kinds := bundle.manifest.adviser(self.adviser).set_kinds):
             raise SettingError(
                 "the bundle holds no sets",
                 phrase("Set {stimuli.calibration_share} above 0."),
@@ -145,11 +148,12 @@ class PredictionSet(Predictions, frozen=True):
         main = self._kind(bundle)
         return [
             kind.alpha
-            for kind in bundle.manifest.adviser().set_kinds
+            for kind in bundle.manifest.adviser(self.adviser).set_kinds
             if (kind.method, kind.coverage_for) == (main.method, main.coverage_for)
         ]
 
     def _kind(self, bundle: Bundle) -> SetKind:
-        if not (kind := bundle.manifest.set_kind(self.method, self.alpha, self.coverage_for)):
+        asked = self.method, self.alpha, self.coverage_for, self.adviser
+        if not (kind := bundle.manifest.set_kind(*asked)):
             raise ValueError("the bundle holds no such sets at this alpha. Leave alpha out")
         return kind

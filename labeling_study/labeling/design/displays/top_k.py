@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from django.utils.translation import ngettext
 from pydantic import Field
 
-from labeling_study.labeling.design.displays.base import Predictions, tested_accuracy
+from labeling_study.labeling.design.displays.base import Predictions
 from stimuli_pipeline.bundle import Bundle, Candidate
 from user_errors import SettingError, phrase
 
@@ -36,17 +36,18 @@ class TopK(Predictions, frozen=True):
             self.k,
         )
         yield opening % {"k": self.k}
-        if self.tell_accuracy:
-            yield tested_accuracy(bundle, self.k, is_shifted)
+        if self.tell_accuracy or self.stated_accuracy:
+            yield self.accuracy(bundle, self.k, is_shifted)
 
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
-        return bundle.ranking(candidate)[: self.k]
+        return bundle.ranking(candidate, self.adviser)[: self.k]
 
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
         if self.k > len(bundle.tree):
             raise ValueError(f"k is {self.k}, but there are only {len(bundle.tree)} labels")
-        if self.tell_accuracy and self.k > len(bundle.manifest.adviser().top_k_accuracy):
+        measured = bundle.manifest.adviser(self.adviser).top_k_accuracy
+        if self.tell_accuracy and self.k > len(measured):
             raise SettingError(
                 phrase(
                     "the bundle does not record the top-{k} accuracy, so turn {tell_accuracy} off",
