@@ -21,6 +21,8 @@ COMMANDS = (
     "export",
     "analyze",
     "power",
+    "preregister",
+    "package",
     "collaborate",
     "account",
     "backup",

@@ -102,10 +102,13 @@ class BackgroundCommand:
         file = (self.folder / REPORT).open("rb")
         return FileResponse(file, headers={"Content-Security-Policy": REPORT_POLICY})
 
-    def start(self, prepare: Callable[[Path], Sequence[str]], cwd: Path | None = None) -> None:
+    def start(
+        self, prepare: Callable[[Path], Sequence[str]], cwd: Path | None = None, quick: bool = False
+    ) -> None:
         """Start the command that `prepare` returns, once it has filled a scratch folder.
 
-        The command runs in `cwd`, or else in that folder.
+        The command runs in `cwd`, or else in that folder. With `quick`, it first runs with --quick,
+        and those results are there to read until the full ones replace them.
         """
         require_room(0)
         with ExitStack() as held:
@@ -126,21 +129,27 @@ class BackgroundCommand:
                 # The command decodes files that anyone may have made, and pays nobody.
                 "LABELING_STUDY_PROLIFIC_TOKEN": "",
             }
-            child = subprocess.Popen(
-                [*program, *arguments, "--out", os.path.relpath(results, cwd)],
-                cwd=cwd,
-                env=environment,
-                stdout=log,
-                stderr=log,
-            )
-            os.setpriority(os.PRIO_PROCESS, child.pid, 19)
-            if sys.platform == "linux":
-                # A build decodes a picture on each core, and must fit its memory on any server.
-                os.sched_setaffinity(child.pid, sorted(os.sched_getaffinity(0))[-MAX_CORES:])
-            held.callback(self._collect, child, results, time.time())
+
+            def launch(*more: str) -> subprocess.Popen[bytes]:
+                command = [*program, *arguments, *more, "--out", os.path.relpath(results, cwd)]
+                child = subprocess.Popen(command, cwd=cwd, env=environment, stdout=log, stderr=log)
+                os.setpriority(os.PRIO_PROCESS, child.pid, 19)
+                if sys.platform == "linux":
+                    # A build decodes a picture on each core, and must fit its memory on any server.
+                    os.sched_setaffinity(child.pid, sorted(os.sched_getaffinity(0))[-MAX_CORES:])
+                return child
+
+            first, then = (launch("--quick"), launch) if quick else (launch(), None)
+            held.callback(self._collect, first, results, time.time(), then)
             Thread(target=held.pop_all().close, daemon=True).start()
 
-    def _collect(self, child: subprocess.Popen[bytes], results: Path, began: float) -> None:
+    def _collect(
+        self,
+        child: subprocess.Popen[bytes],
+        results: Path,
+        began: float,
+        then: Callable[[], subprocess.Popen[bytes]] | None = None,
+    ) -> None:
         """Wait for the command, and keep its results unless the folder has been deleted."""
         exit_code = _wait_while_there_is_room(child, self.max_memory)
         with suppress(FileNotFoundError):
@@ -150,7 +159,10 @@ class BackgroundCommand:
                     file.unlink()
                 for file in results.glob("[!.]*"):
                     file.rename(self.folder / file.name)
-            self._exit_code.write_text(exit_code)
+            if then and exit_code == "0":
+                self._collect(then(), results, began)
+            else:
+                self._exit_code.write_text(exit_code)
 
     def _lock(self) -> BaseFileLock:
         return FileLock(self.folder.with_suffix(".lock"), timeout=0.1, thread_local=False)

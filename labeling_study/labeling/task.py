@@ -1,5 +1,6 @@
 """The labeling task, as `studies` sees it."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import zip_longest
@@ -28,7 +29,7 @@ from labeling_study.labeling.results.responses import responses_table
 from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dialogues import conditions_of, with_targets
-from labeling_study.labeling.trials.pages import pages_for
+from labeling_study.labeling.trials.pages import pages_for, told
 from labeling_study.labeling.trials.steps import TRIALS
 from labeling_study.labeling.trials.timing import start_clock, start_later_step
 from labeling_study.studies.design.consent_text import time_needed
@@ -57,6 +58,7 @@ class LabelingTask(DialogueTask):
         "label_pictures": "Label pictures",
         "strategies": "Strategies",
     }
+    has_mixed_models = True
     new_study_page = ("new_labeling_study", "New labeling study")
     event_kinds = {
         "painted": "The screen at this `position` was painted. `again` is true after a reload.",
@@ -256,7 +258,22 @@ class LabelingTask(DialogueTask):
     def description(self, study: Study) -> dict[str, Any]:
         manifest, tree = study.materials.bundle.manifest, study.materials.bundle.tree
         classes = [tree.leaf(label).name for label in range(len(tree))]
-        return {"item_kind": manifest.noun, "factors": manifest.factors, "classes": classes}
+        columns = {"factors": manifest.factors, "recorded": manifest.recorded}
+        return {"item_kind": manifest.noun, **columns, "classes": classes, "told": told(study)}
+
+    def stimulus_files(self, study: Study) -> Iterator[tuple[str, bytes]]:
+        bundle = study.materials.bundle
+        items = [bundle.candidates[name] for name in in_use(study.materials)]
+        yield "items.json", json.dumps([item.model_dump(mode="json") for item in items]).encode()
+        yield "tree.json", bundle.tree.to_json().encode()
+        scores = {advice.prediction_file for item in items for advice in item.advice.values()}
+        for name in sorted(filter(None, scores.union(*(item.files for item in items)))):
+            yield name, (bundle.folder / name).read_bytes()
+
+    def preregistration(self, study: Study, difference: float | None = None) -> str:
+        from labeling_study.labeling.results.preregistration import preregistration
+
+        return preregistration(study, difference)
 
     def participant_columns(self, study: Study) -> list[Column[Any]]:
         return export.participant_columns(study)

@@ -44,13 +44,17 @@ def share(low: float, high: float) -> Callable[[str], float]:
     return fraction
 
 
-def add_export_options(parser: argparse.ArgumentParser) -> None:
+def add_cohort_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cohort",
         type=str.lower,
         choices=Cohort.values,
         help="whose data (default: the first of these in which someone finished)",
     )
+
+
+def add_export_options(parser: argparse.ArgumentParser) -> None:
+    add_cohort_option(parser)
     parser.add_argument(
         "--by",
         nargs="+",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from django.db.models import QuerySet
 
+from labeling_study.errors import StudyError
 from labeling_study.studies.language.catalogs import shipped
 from labeling_study.studies.language.own_words import untranslated
 from labeling_study.studies.models import Participant, Study
@@ -79,6 +80,8 @@ class Task(ABC):
     """The module with the researcher's pages, which are served under /console/."""
     console_tabs: Mapping[str, str] = {}
     """The titles of a study's own tabs in the console, by the name of their URL."""
+    has_mixed_models: bool = False
+    """Whether the analysis has slow models, which `analyze --quick` leaves out."""
     new_study_page: tuple[str, str]
     """The URL name and the title of the console page that makes a study."""
 
@@ -227,6 +230,14 @@ class Task(ABC):
     @abstractmethod
     def tables(self, study: Study) -> list[Table[Any]]:
         """Return the task's own files in an export."""
+
+    def stimulus_files(self, study: Study) -> Iterator[tuple[str, bytes]]:
+        """Yield the name and the content of each file of the stimuli, for a replication package."""
+        yield from ()
+
+    def preregistration(self, study: Study, difference: float | None = None) -> str:
+        """Return the answers to AsPredicted's questions. This needs the analysis extra."""
+        raise StudyError(f"A {self.name} study has no planned contrasts. Register its protocol.")
 
     def description(self, study: Study) -> dict[str, Any]:
         """Return what the task adds to an export's study.json."""

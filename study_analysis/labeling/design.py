@@ -1,5 +1,7 @@
 """The settings in study.json that the analysis needs. The defaults are the paper's."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -11,26 +13,44 @@ class Outcome(NamedTuple):
     title: str
     column: str
     scale: str = "share"
+    meaning: str = ""
 
 
 ACCURACY, PATH, TIME = "accuracy", "path_length", "response_seconds"
 BRIER, WEIGHT = "brier", "weight_of_advice"
 # The outcomes on which conditions are compared, and which a plan can name.
+# fmt: off
 OUTCOMES = {
-    ACCURACY: Outcome("accuracy", "correct"),
-    PATH: Outcome("path length", "path_length", "mean"),
-    TIME: Outcome("response time", "log_seconds", "log"),
-    BRIER: Outcome("Brier score", "brier", "mean"),
-    WEIGHT: Outcome("weight of advice", "weight_of_advice", "mean"),
-    "confidence": Outcome("confidence", "confidence", "mean"),
-    "followed_right_advice": Outcome("following right advice", "followed_right_advice"),
-    "followed_wrong_advice": Outcome("following wrong advice", "followed_wrong_advice"),
-    "hit_rate": Outcome("hit rate", "hit_rate"),
-    "false_alarm_rate": Outcome("false alarm rate", "false_alarm_rate"),
+    ACCURACY: Outcome("accuracy", "correct", "share", "the share of final answers that are right"),
+    PATH: Outcome("path length", "path_length", "mean",
+                  "the edges in the label tree from the answer to the truth"),
+    TIME: Outcome("response time", "log_seconds", "log", "the geometric mean of an answer's time"),
+    BRIER: Outcome("Brier score", "brier", "mean",
+                   "half the sum of the squared errors of the final probabilities"),
+    WEIGHT: Outcome("weight of advice", "weight_of_advice", "mean",
+                    "(after − before) / (advice − before) on the probability of the advised label, "
+                    "clipped to 0 to 1"),
+    "confidence": Outcome("confidence", "confidence", "mean", "the rating of the final answer"),
+    "followed_right_advice": Outcome("following right advice", "followed_right_advice", "share",
+                                     "how often the answer is a label shown, if one is true"),
+    "followed_wrong_advice": Outcome("following wrong advice", "followed_wrong_advice", "share",
+                                     "how often the answer is a label shown, if none is true"),
+    "hit_rate": Outcome("hit rate", "hit_rate", "share", "how often a right label is accepted"),
+    "false_alarm_rate": Outcome("false alarm rate", "false_alarm_rate", "share",
+                                "how often a wrong label is accepted"),
 }
+# fmt: on
 # What a condition's accuracy can be compared with on the same trials, and the column of each.
 AI_ALONE, FIRST_ANSWER = "AI alone", "first answer"
 SAME_TRIALS = {AI_ALONE: "ai_correct", FIRST_ANSWER: "first_correct"}
+# What other tools' studies call the condition with which the others are compared.
+_REFERENCE = r"(?i)(human|people)?[ _-]?(alone|only)|human|control|unaided|unassisted|none|no.?ai"
+
+
+def default_reference(planned: str, unaided: Sequence[str], conditions: Sequence[str]) -> str:
+    """Return the condition with which the others are compared: the plan's, or the unaided one."""
+    named = [name for name in conditions if re.fullmatch(_REFERENCE, name)]
+    return next(name for name in (planned, *unaided, *named, *conditions) if name in conditions)
 
 
 class _Stimuli(BaseModel):
@@ -57,6 +77,7 @@ class _Trials(BaseModel):
     time_limit_seconds: float | None = None
     feedback: bool = False
     answer: str = "search"
+    confidence: bool = False
     minimum_seconds: float | None = None
 
 
@@ -101,6 +122,14 @@ class Condition(BaseModel):
     reveal: str | None = None
     delay_seconds: float | None = None
     factors: dict[str, str] = {}
+
+    @property
+    def is_unaided(self) -> bool:
+        return self.display == "none" and not self.explanations
+
+    @property
+    def has_first_answer(self) -> bool:
+        return self.first_answer or self.display == "dialogue"
 
     @property
     def shows_scores(self) -> bool:
@@ -166,6 +195,24 @@ class Design(BaseModel):
     def compared_count(self) -> int:
         """The number of trials on which conditions are compared."""
         return sum(p.count for p in self.phases if p.scored and p.advice) or self.trial_count
+
+    def outcomes_in(self, name: str) -> set[str]:
+        """Return the outcomes that a condition measures, with its questionnaires' scores."""
+        condition, answer = self.condition(name), self.trials.answer
+        is_measured = {
+            BRIER: answer == "probabilities",
+            WEIGHT: answer == "probabilities" and condition.first_answer,
+            PATH: answer != "verify",
+            "confidence": self.trials.confidence,
+            **dict.fromkeys(["hit_rate", "false_alarm_rate"], answer == "verify"),
+            **{n: condition.display != "none" for n in OUTCOMES if n.startswith("followed")},
+        }
+        return {outcome for outcome in OUTCOMES if is_measured.get(outcome, True)} | {
+            questionnaire.name
+            for questionnaire in self.questionnaires
+            if any(question.kind == "scale" for question in questionnaire.questions)
+            and (self.study.design == "between" or questionnaire.when == "trial")
+        }
 
     def bonus_in(self, name: str) -> float:
         """Return what a correct answer earns in a phase."""

@@ -1,6 +1,5 @@
 """Read and check a labeling study's export."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +11,7 @@ import pandas as pd
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.estimation.means import Sample
-from study_analysis.labeling.design import SAME_TRIALS, Analysis, Design
+from study_analysis.labeling.design import SAME_TRIALS, Analysis, Design, default_reference
 from study_analysis.labeling.factors import EMPTY, PAPER, Factors, column_of, in_order
 from study_analysis.labeling.responses import read_responses
 from study_analysis.reading import columns
@@ -22,8 +21,6 @@ from study_analysis.reading.trials import Trials
 
 CELL = ["condition", "stratum"]
 MAX_CONDITIONS = 16
-# What other tools' studies call the condition with which the others are compared.
-_REFERENCE = r"(?i)(human|people)?[ _-]?(alone|only)|human|control|unaided|unassisted|none|no.?ai"
 
 
 def is_within(answers: pd.DataFrame) -> bool:
@@ -110,8 +107,7 @@ class Export:
         return [
             c.name
             for c in map(self.design.condition, self.conditions)
-            if (c.display == "none" and not c.explanations)
-            or (advised and not c.display and c.name not in advised)
+            if c.is_unaided or (advised and not c.display and c.name not in advised)
         ]
 
     @property
@@ -121,10 +117,7 @@ class Export:
 
     @cached_property
     def reference(self) -> str:
-        """The condition with which the others are compared: the plan's, or the unaided one."""
-        named = [name for name in self.conditions if re.fullmatch(_REFERENCE, name)]
-        choices = [self.design.analysis.reference, *self.unaided, *named, *self.conditions]
-        return next(name for name in choices if name in self.conditions)
+        return default_reference(self.design.analysis.reference, self.unaided, self.conditions)
 
     @property
     def reference_first(self) -> list[str]:

@@ -36,7 +36,7 @@ class Overall:
         } | measured
         self.rows = dict(scores) | {
             name: answers.assign(value=answers[column]).dropna(subset="value")
-            for name, (_, column, _) in measured.items()
+            for name, (_, column, *_) in measured.items()
             if column in answers and answers[column].notna().any()
         }
         self.estimates: dict[str, dict[str, Interval]] = {}

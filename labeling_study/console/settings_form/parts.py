@@ -107,6 +107,7 @@ PARTS: dict[str, tuple[Callable[[Preview], tuple[str, str]] | None, str]] = {
     "Comprehension": (Preview.comprehension, "study.comprehension study.questions"),
     "Questionnaires": (Preview.questionnaire, "questionnaires"),
     "Exclusion rules": (Preview.exclusion, "quality.exclude quality"),
+    "Analysis plan": (None, "analysis"),
     "Language": (Preview.consent, "study.language study.translation study.sentences"),
     "Other": (None, ""),
 }

@@ -1,6 +1,5 @@
 """The `[analysis]` settings: the plan that is registered with a study."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,7 +8,15 @@ from pydantic import BaseModel, Field, model_validator
 from labeling_study.studies.design.marks import InFile
 from labeling_study.studies.design.settings import AnyCase, Section
 from labeling_study.studies.design.settings_file import read_settings
-from study_analysis.labeling.design import ACCURACY, OUTCOMES, SAME_TRIALS
+from study_analysis.labeling.design import (
+    ACCURACY,
+    FIRST_ANSWER,
+    OUTCOMES,
+    SAME_TRIALS,
+    Design,
+    default_reference,
+)
+from user_errors import SettingError
 
 _SAME_TRIALS = " or ".join(f'"{name}"' for name in SAME_TRIALS)
 
@@ -60,22 +67,49 @@ class AnalysisSettings(Section, frozen=True, str_strip_whitespace=True):
                 raise ValueError(f'"{max(names, key=names.count)}" is there twice. Rename one')
         return self
 
-    def check(self, conditions: Collection[str], scored_questionnaires: Collection[str]) -> None:
-        """Raise `ValueError` if the plan names what the study lacks."""
-        named = [self.reference, *(entry.name for entry in self.conditions)]
-        outcomes = [*OUTCOMES, *scored_questionnaires]
+    def check(self, settings: dict[str, Any]) -> None:
+        """Refuse a plan that the study with these settings could not carry out."""
+        if self == AnalysisSettings():
+            return
+        design = Design.model_validate(settings)
+        names = [condition.name for condition in design.conditions]
+        for name in filter(None, [self.reference, *(entry.name for entry in self.conditions)]):
+            if name.lower() not in names:
+                place = "reference" if name == self.reference else "conditions"
+                raise SettingError(_unknown(name, names), place=f"analysis.{place}")
         for contrast in self.contrasts:
-            if contrast.outcome not in outcomes:
-                raise ValueError(
-                    f'analysis.contrasts: {contrast.name} has the outcome "{contrast.outcome}". '
-                    f"Name one of {', '.join(outcomes)}"
-                )
-            is_same_trials = contrast.reference.lower() in map(str.lower, SAME_TRIALS)
-            named += [contrast.condition, "" if is_same_trials else contrast.reference]
-        if unknown := [name for name in named if name and name.lower() not in conditions]:
-            raise ValueError(
-                f'analysis names the condition "{unknown[0]}". Name one of {", ".join(conditions)}'
-            )
+            if problem := _problem(contrast, design):
+                raise SettingError(f"in {contrast.name}, {problem}", place="analysis.contrasts")
+
+
+def _unknown(name: str, names: list[str]) -> str:
+    return f'the analysis names "{name}", which is no condition. Name one of {", ".join(names)}'
+
+
+def _problem(contrast: Contrast, design: Design) -> str:
+    names = [condition.name for condition in design.conditions]
+    unaided = [condition.name for condition in design.conditions if condition.is_unaided]
+    own = contrast.condition.lower()
+    other = contrast.reference or default_reference(
+        design.analysis.reference.lower(), unaided, names
+    )
+    is_same_trials = other.lower() in map(str.lower, SAME_TRIALS)
+    compared = [own] if is_same_trials else [own, other.lower()]
+    if unknown := [name for name in compared if name not in names]:
+        return _unknown(unknown[0], names)
+    if own == other.lower():
+        return f"{own} is compared with itself. Give it another reference"
+    if is_same_trials and contrast.outcome != ACCURACY:
+        return f'only accuracy can be compared with "{other}"'
+    measured = set.intersection(*(design.outcomes_in(name) for name in compared))
+    if contrast.outcome not in measured:
+        return (
+            f'the outcome "{contrast.outcome}" is not measured in {" and ".join(compared)}. Name '
+            f"one of {', '.join(sorted(measured))}"
+        )
+    if other.lower() == FIRST_ANSWER and not design.condition(own).has_first_answer:
+        return f"{own} has no first answer. Give it one, or another reference"
+    return ""
 
 
 class PlanFile(BaseModel):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from django.utils.translation import gettext_noop
 from pydantic import AfterValidator, Field, model_validator
 
+from labeling_study.labeling.design.analysis import AnalysisSettings
 from labeling_study.labeling.design.answering import ANSWERS, AnswerKind, MissingAnswer
 from labeling_study.labeling.design.displays import (
     DISPLAYS,
@@ -188,6 +189,7 @@ class StudyFile(Section, frozen=True):
         max_length=MAX_QUESTIONNAIRES,
         description="Each is a page of questions, before or after the trials.",
     )
+    analysis: AnalysisSettings = AnalysisSettings()
 
     @model_validator(mode="before")
     @classmethod
@@ -210,6 +212,7 @@ class StudyFile(Section, frozen=True):
             raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
         check_questionnaires(self.questionnaires, names)
         check_columns(self.questionnaires)
+        self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
         if not self.trial_count:
             raise SettingError(
                 phrase("{trials.clean} and {trials.corrupted} ask for no trial at all")

@@ -11,6 +11,7 @@ from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.models import Materials
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
+from labeling_study.studies.language.active import speaking
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 
@@ -43,6 +44,14 @@ def pages_for(participant: Participant) -> list[Page]:
             Page(f"trials-{block}", during, screen, context, has_form=False),
         ]
     return pages
+
+
+def told(study: Study) -> dict[str, list[str]]:
+    """Return the sentences with which each condition's advice is introduced to participants."""
+    materials = study.materials
+    about = materials.bundle, _facts(materials)["is_shifted"]
+    with speaking(study.language):
+        return {c.name: [*c.introduction(*about)] for c in materials.design.conditions}
 
 
 def _facts(materials: Materials) -> dict[str, Any]:

@@ -35,6 +35,8 @@ class Question(Section, frozen=True):
     """What all kinds of question share."""
 
     is_installed: ClassVar[bool] = True
+    # Whether an answer holds no words of a person's own, and so may be published.
+    is_closed: ClassVar[bool] = False
 
     name: str = Field(pattern=NAME, description="The question's name in exports.")
     kind: Annotated[str, AnyCase] = Field(description="How it is answered.")
@@ -76,6 +78,7 @@ class Question(Section, frozen=True):
 class Scale(Question, frozen=True):
     """A rating. The answer is a number from 1 to its number of points."""
 
+    is_closed = True
     points: int = Field(5, ge=2, le=11, description="How many steps the scale has.")
     labels: Labels = Field(
         [],
@@ -115,6 +118,7 @@ class Scale(Question, frozen=True):
 class Choice(Question, frozen=True):
     """One of several options. The answer is the option's text."""
 
+    is_closed = True
     options: Labels = Field(min_length=2, max_length=300, description="In the order shown.")
 
     @model_validator(mode="after")
@@ -142,6 +146,7 @@ class Choice(Question, frozen=True):
 class Number(Question, frozen=True):
     """A number, typed with a decimal point or a decimal comma, and exported with a point."""
 
+    is_closed = True
     min: Limit | None = Field(None, description="The lowest answer that is accepted.")
     max: Limit | None = Field(None, description="The highest.")
     whole: bool = Field(False, description="Accept only whole numbers.")

@@ -26,7 +26,7 @@ class Assumptions:
     """What a plan assumes. `accuracy` is the lower of the two; by default, they straddle a half.
 
     `people_share` of an answer's variance lies between people, and `stimuli_share`
-    comes from how much a display helps on each stimulus.
+    comes from how much a display helps on each stimulus. The `tests` share an error rate of 5%.
     """
 
     difference: float
@@ -36,6 +36,7 @@ class Assumptions:
     stimuli_share: float = 0.02
     attrition: float = 0
     fee: float = 0
+    tests: int = 1
 
     @property
     def accuracies(self) -> NDArray[np.floating]:
@@ -74,7 +75,7 @@ class PlanAhead:
         of_each += (of_stimuli + noise / people) ** 2 / max(self.stimuli - 1, 1)
         freedom = np.maximum((of_people + of_stimuli) ** 2 / of_each, 1)
         distance = assumed.difference / np.sqrt(scale * (of_people + of_stimuli))
-        return np.asarray(stdtr(freedom, distance - stdtrit(freedom, 0.975)))
+        return np.asarray(stdtr(freedom, distance - stdtrit(freedom, 1 - 0.025 / assumed.tests)))
 
     @cached_property
     def budget(self) -> Budget:
@@ -127,3 +128,23 @@ class PlanAhead:
         # A plan holds no data, so any later plan may replace it.
         folder = ResultsFolder(out, "planned_power", "planned_power.pdf", Source("plan", ""))
         folder.write(files | {"planned_power.csv": csv_bytes(table)}, has_results=False)
+
+
+def describe_power(design: Design, stimuli: int, people: int, difference: float | None) -> str:
+    """Say what power a study has for a `difference` in accuracy, or else what it can detect."""
+    tests, conditions = max(len(design.analysis.contrasts), 1), len(design.conditions)
+    each = people // conditions if design.study.design == "between" else people
+    if conditions < 2 or each < MIN_PEOPLE:
+        return "TO DO: give the reason for this number."
+    for size in [difference] if difference else np.arange(0.001, 0.9, 0.001).tolist():
+        plan = PlanAhead(design, stimuli, assumed := Assumptions(size, tests=tests))
+        if (power := float(plan.power(np.array(each)))) >= assumed.power:
+            break
+    return (
+        f"With {plan.trials:,} trials each and {stimuli:,} stimuli, that gives a power of "
+        f"{min(power, 0.99):.0%} for a difference in accuracy of {100 * size:.1f} percentage points "
+        f"between two conditions, in a two-sided test at {5 / tests:.2g}%"
+        f"{', the strictest of Holm’s steps' * (tests > 1)}. This assumes accuracies around 50%, "
+        f"with {assumed.people_share:.0%} of the variance between people and "
+        f"{assumed.stimuli_share:.0%} in how much a display helps on each stimulus."
+    )

@@ -18,7 +18,7 @@ BESIDE = {
 def people_figure(overall: Overall, outcome: str) -> tuple[str, Figure]:
     """Return the caption and the figure of an outcome."""
     export, groups = overall.export, overall.by_condition(outcome)
-    title, _, scale = overall.outcomes[outcome]
+    title, _, scale, _ = overall.outcomes[outcome]
     names = [name + "\n(people alone)" * (name == export.baseline) for name in groups]
     figure, (axes,) = plotting.rows_figure([names], series=6)
     jitter = np.random.default_rng(0)

@@ -25,7 +25,7 @@ def report_planned(report: Report, export: Export, overall: Overall) -> None:
         report.warn("This plan was given with --config. It is not in the study’s protocol.")
     rows = {}
     for contrast, row in zip(contrasts, table.to_dict("records"), strict=True):
-        title, scale = overall.outcomes.get(contrast.outcome, (contrast.outcome, "", ""))[::2]
+        title, scale = overall.outcomes.get(contrast.outcome, (contrast.outcome, "", "", ""))[::2]
         pair = f"{row['condition']} {'÷' if scale == 'log' else '−'} {row['reference']}"
         estimate, d = _estimate(scale, row), f"{Interval(row['d'], np.nan, np.nan):.2f}"
         rows[contrast.name] = title, pair, estimate, p_value(row["p"]), p_value(row["p_holm"]), d
@@ -67,7 +67,7 @@ def report_effects(report: Report, export: Export, overall: Overall) -> None:
         "difference of differences. An effect of three levels or more has only a p-value."
     )
     for outcome, rows in table.groupby("outcome", sort=False):
-        title, _, scale = overall.outcomes[str(outcome)]
+        title, _, scale, _ = overall.outcomes[str(outcome)]
         cells = {
             row["effect"].replace(":", " × "): {
                 "comparison": row["comparison"] or None,

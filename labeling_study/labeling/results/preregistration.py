@@ -1,0 +1,51 @@
+"""Write a study's answers to AsPredicted's questions, from its design, its plan and its power."""
+
+from django.template.loader import render_to_string
+
+from labeling_study.labeling.trials.pages import told
+from labeling_study.studies.design.protocol import protocol_hash
+from labeling_study.studies.design.settings_file import toml_value
+from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.tasks import task_of
+from study_analysis.labeling.design import ACCURACY, OUTCOMES, Design, default_reference
+from study_analysis.labeling.power.ahead import describe_power
+
+
+def preregistration(study: Study, difference: float | None = None) -> str:
+    """Return the text as Markdown. With a `difference` in accuracy, it gives the power for that."""
+    task, settings = task_of(study), study.materials.design
+    design = Design.model_validate(settings.model_dump(mode="json"))
+    plan, said = design.analysis, told(study)
+    meanings = {name: outcome.meaning for name, outcome in OUTCOMES.items()}
+    outcomes = {
+        name: meanings.get(name, "the mean of this questionnaire's scale items")
+        for name in [contrast.outcome for contrast in plan.contrasts] or [ACCURACY]
+    }
+    conditions = [
+        (
+            condition.name,
+            ", ".join(
+                f"{name} = {toml_value(value)}"
+                for name, value in condition
+                if name != "name" and value != type(condition).model_fields[name].default
+            ),
+            " ".join(said[condition.name]),
+        )
+        for condition in settings.conditions
+    ]
+    unaided = [condition.name for condition in design.conditions if condition.is_unaided]
+    stimuli = len(study.materials.stimuli)
+    context = {
+        "study": study,
+        "design": design,
+        "started": study.participants.filter(cohort=Cohort.REAL).count(),
+        "reference": default_reference(plan.reference.lower(), unaided, task.conditions(study)),
+        "outcomes": outcomes,
+        "conditions": conditions,
+        "factors": [*dict.fromkeys(name for c in design.conditions for name in c.factors)],
+        "summary": task.summary(study),
+        "rules": task.exclusion_rules(study),
+        "power": describe_power(design, stimuli, study.general.target_size, difference),
+        "protocol_hash": protocol_hash(study),
+    }
+    return render_to_string("labeling/preregistration.md", context)

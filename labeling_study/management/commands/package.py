@@ -1,0 +1,28 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from labeling_study.management.base import ProductCommand, add_cohort_option
+from labeling_study.studies.export.package import write_package
+from labeling_study.studies.models import Study
+
+
+class Command(ProductCommand):
+    help = "Write a study's replication package, for a public repository."
+    only_reads = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip")
+        add_cohort_option(parser)
+
+    def handle(self, *, slug: str, out: Path, **options: Any) -> None:
+        cohort = write_package(study := Study.named(slug), out, options["cohort"])
+        self.say(
+            f"Wrote {out}, with the {cohort} participants. Check that you may share its stimuli."
+        )
+        if study.participants.filter(cohort=cohort).exclude(recruiter_id="").exists():
+            self.say(
+                "Its pseudonyms are in the order of arrival, which your recruiter also knows. For "
+                "random ones, first destroy the recruiter ids on the console's Data tab."
+            )
