@@ -1,6 +1,5 @@
 """Analyse an export of any task, and write its report."""
 
-import html
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,10 +40,7 @@ class Results:
         return tables[name]
 
     def _repr_html_(self) -> str:
-        """Return the report for a notebook, in a frame that keeps its style to itself."""
-        page = html.escape(self.files[report.FILE].decode())
-        style = "width: 100%; height: 40rem; border: 0; background: white"
-        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+        return report.in_frame(self.files[report.FILE].decode())
 
 
 def analyze(

@@ -142,8 +142,8 @@ def describe_power(design: Design, stimuli: int, people: int, difference: float 
             break
     return (
         f"With {plan.trials:,} trials each and {stimuli:,} stimuli, that gives a power of "
-        f"{min(power, 0.99):.0%} for a difference in accuracy of {100 * size:.1f} percentage points "
-        f"between two conditions, in a two-sided test at {5 / tests:.2g}%"
+        f"{min(power, 0.99):.0%} for a difference in accuracy of {100 * size:.1f} percentage "
+        f"points between two conditions, in a two-sided test at {5 / tests:.2g}%"
         f"{', the strictest of Holm’s steps' * (tests > 1)}. This assumes accuracies around 50%, "
         f"with {assumed.people_share:.0%} of the variance between people and "
         f"{assumed.stimuli_share:.0%} in how much a display helps on each stimulus."

@@ -1,0 +1,162 @@
+"""A study's plan, its preregistration, its replication package, and the console's quick report."""
+
+import json
+import re
+import shlex
+import time
+import zipfile
+
+import pytest
+from pydantic import ValidationError
+
+from labeling_study.hosting import background
+from labeling_study.studies.design.lifecycle import change_settings
+from labeling_study.studies.design.protocol import protocol_hash, protocol_of
+from labeling_study.studies.models import Participant, QuestionAnswer
+from study_analysis.reporting import report
+from tests.commands import refusal, run
+from tests.labeling_study.visitor import from_prolific
+
+DESIGN = """
+[trials]
+clean = 1
+corrupted = 0
+practice = 0
+[[conditions]]
+name = "raps"
+display = "set"
+[[conditions]]
+name = "alone"
+display = "none"
+[[questionnaires]]
+name = "about"
+questions = [
+  { name = "trust", text = "I trust it.", kind = "scale", required = false },
+  { name = "why", text = "Why?", kind = "text", required = false },
+  { name = "code", text = "Your number?", kind = "number", required = false },
+]
+"""
+PLAN = """
+[analysis]
+contrasts = [
+  { name = "H1", hypothesis = "Sets help & <b>.", condition = "RAPS" },
+  { name = "H2", hypothesis = "Sets are trusted.", outcome = "about", condition = "raps" },
+]
+"""
+
+
+@pytest.mark.parametrize(
+    ("contrast", "said"),
+    [
+        ('condition = "sets"', '"sets", which is no condition. Name one of raps, alone'),
+        ('condition = "alone"', "alone is compared with itself"),
+        ('condition = "raps", outcome = "brier"', '"brier" is not measured in raps and alone'),
+        ('condition = "raps", outcome = "followed_wrong_advice"', "is not measured"),
+        ('condition = "raps", reference = "first answer"', "raps has no first answer"),
+    ],
+)
+def test_a_plan_that_could_not_be_carried_out_is_refused(make_study, contrast, said):
+    with pytest.raises(ValidationError, match=said):
+        make_study(f'{DESIGN}[analysis]\ncontrasts = [{{ name = "H1", {contrast} }}]')
+
+
+def test_the_plan_is_in_a_new_protocol_and_an_older_protocol_stays_as_it_was(make_study):
+    protocol = json.loads(protocol_of(make_study(DESIGN + PLAN)))
+    assert protocol["settings"]["analysis"]["contrasts"][0]["name"] == "H1"
+    older = make_study(DESIGN)
+    del older.settings["analysis"]
+    older.save()
+    before = protocol_hash(older)
+    change_settings(older, older.materials.design)
+    older.refresh_from_db()
+    assert (protocol_hash(older), "analysis" in older.settings) == (before, False)
+
+
+def test_the_preregistration_has_the_plan_and_the_power_that_power_gives(
+    make_study, researcher, tmp_path
+):
+    study = make_study(f'{DESIGN}{PLAN}[quality]\nexclude = ["too_fast"]')
+    run("preregister", study.slug, "--out", out := tmp_path / "plan.md")
+    text = out.read_text("utf-8")
+    assert re.findall(r"^## (\d)\.", text, re.MULTILINE) == list("12345678")
+    for words in (
+        "No, no data have been collected",
+        "- H1: Sets help & <b>.",
+        "H2 compares about in raps with alone",
+        "at least 95% of the time",
+        "- too_fast: ",
+        "until 600 participants have finished",
+        "a power of 80%",
+        "test at 2.5%",
+        protocol_hash(study),
+    ):
+        assert words in text
+    assert "TO DO" not in text
+    assert researcher.get(f"/console/s/{study}/analysis/plan.md").getvalue().decode() == text
+    assert "exists already" in refusal("preregister", study.slug, "--out", out)
+
+    (config := tmp_path / "study.toml").write_text(DESIGN)
+    said = run("power", "--config", config, "--difference", "10%", "--out", tmp_path / "power")
+    people = re.search(r"To analyse: (\d+)", said)[1]
+    study = make_study(f"{DESIGN}[study]\ntarget_size = {people}")
+    from_prolific(study, "a")
+    run("preregister", study.slug, "--out", out := tmp_path / "late.md", "--difference", "10%")
+    for words in ("a power of 80% for a difference in accuracy of 10.0", "1 real participant has"):
+        assert words in out.read_text("utf-8")
+
+
+def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
+    make_study, researcher, tmp_path, monkeypatch
+):
+    study = make_study(DESIGN + PLAN)
+    assert "No real participant has finished" in refusal("package", study, "--out", tmp_path / "p")
+    for number in range(4):
+        person = from_prolific(study, f"90817{number}").go_to("complete").record
+        given = {"trust": str(1 + number), "why": "Private words", "code": f"90817{number}"}
+        for name, answer in given.items():
+            QuestionAnswer.objects.filter(participant=person, question=name).update(answer=answer)
+    Participant.objects.filter(pk=person.pk).update(exclusion_reason="Private reason")
+    run("package", study, "--out", out := tmp_path / "package.zip")
+    assert researcher.get(f"/console/s/{study}/analysis/package.zip").getvalue() == out.read_bytes()
+    with zipfile.ZipFile(out) as zipped:
+        zipped.extractall(folder := tmp_path / "empty")
+        texts = [zipped.read(n).decode() for n in zipped.namelist() if not n.startswith("stimuli/")]
+    assert not re.search(r"Private|90817|\d\d:\d\d:\d\d|payments\.csv", "".join(texts))
+    items = json.loads((folder / "stimuli/items.json").read_bytes())
+    assert len(items) == len(list(folder.glob("stimuli/**/*.png"))) == 80
+
+    monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
+    monkeypatch.chdir(folder)
+    run("export", study, "--out", tmp_path / "export")
+    run("analyze", tmp_path / "export", "--out", tmp_path / "own", "--quick")
+    command = re.search(r"labeling-study (analyze .*)", (folder / "README.md").read_text())[1]
+    run(*shlex.split(command), "--quick")
+    tables = {path.name: path.read_text() for path in folder.glob("results/*.csv")}
+    assert {"planned_contrasts_no_hand_exclusions.csv", "questionnaire_scores.csv"} < tables.keys()
+    for name, table in tables.items():
+        own = (tmp_path / "own" / name).read_text().splitlines()
+        assert table.splitlines() == [row for row in own if not row.startswith("about,code,")]
+
+
+def test_the_console_shows_a_quick_report_while_the_models_run(
+    short_study, researcher, tmp_path, monkeypatch
+):
+    # A stand-in for Python writes its options as the report. Without --quick, it waits for a file.
+    (program := tmp_path / "python").write_text(
+        f'#!/bin/sh\ncase "$*" in *--quick*) ;; *) until [ -e {tmp_path}/go ]; do sleep 0.05; done;;'
+        ' esac\nmkdir -p results; echo "$*" > results/report.html'
+    )
+    program.chmod(0o700)
+    monkeypatch.setattr(background.sys, "executable", str(program))
+    from_prolific(short_study, "a").go_to("complete")
+    researcher.post(page := f"/console/s/{short_study}/analysis/")
+    try:
+        while "Read the report" not in (text := researcher.get(page).text) and "running" in text:
+            time.sleep(0.05)
+        assert "It is running" in text
+        assert b"--quick" in researcher.get(f"{page}report.html").getvalue()
+    finally:
+        (tmp_path / "go").touch()
+    while "It is running" in researcher.get(page).text:
+        time.sleep(0.05)
+    assert b"--quick" not in researcher.get(f"{page}report.html").getvalue()
