@@ -40,6 +40,7 @@ def _meanings(title: str, heading: str, meanings: Iterable[tuple[str, str]]) -> 
 def reference() -> str:
     from labeling_study.counting.results import export as counting
     from labeling_study.counting.settings import Condition, CountingFile
+    from labeling_study.labeling.design.analysis import Contrast
     from labeling_study.labeling.design.displays import DISPLAYS
     from labeling_study.labeling.design.settings import StudyFile
     from labeling_study.labeling.design.survey import KINDS, Questionnaire
@@ -80,6 +81,7 @@ def reference() -> str:
     for name, display in DISPLAYS.items():
         title = f'### `[[conditions]]` with `display = "{name}"`\n\n{display.__doc__}'
         lines += _settings(title, display, [n for n in display.model_fields if n != "display"])
+    lines += _settings("### A contrast in `[analysis]`", Contrast, Contrast.model_fields)
     lines += _settings("### `[[questionnaires]]`", Questionnaire, Questionnaire.model_fields)
     lines += _settings("### Every question", Question, Question.model_fields)
     for name, kind in KINDS.items():

@@ -123,7 +123,7 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
         texts = [zipped.read(n).decode() for n in zipped.namelist() if not n.startswith("stimuli/")]
     assert not re.search(r"Private|90817|\d\d:\d\d:\d\d|payments\.csv", "".join(texts))
     items = json.loads((folder / "stimuli/items.json").read_bytes())
-    assert len(items) == len(list(folder.glob("stimuli/**/*.png"))) == 80
+    assert len(items) == len(list(folder.glob("stimuli/**/*.png"))) == 81
 
     monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
     monkeypatch.chdir(folder)
@@ -143,8 +143,8 @@ def test_the_console_shows_a_quick_report_while_the_models_run(
 ):
     # A stand-in for Python writes its options as the report. Without --quick, it waits for a file.
     (program := tmp_path / "python").write_text(
-        f'#!/bin/sh\ncase "$*" in *--quick*) ;; *) until [ -e {tmp_path}/go ]; do sleep 0.05; done;;'
-        ' esac\nmkdir -p results; echo "$*" > results/report.html'
+        f'#!/bin/sh\ncase "$*" in *--quick*) ;; *) until [ -e {tmp_path}/go ]; do sleep 0.05; done'
+        ';; esac\nmkdir -p results; echo "$*" > results/report.html'
     )
     program.chmod(0o700)
     monkeypatch.setattr(background.sys, "executable", str(program))
