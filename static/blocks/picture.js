@@ -15,14 +15,15 @@ export const exampleFactor = (picture) =>
 
 /** Size a picture. Only a small window makes the frame smaller. */
 function fit(picture, frame) {
-  const fits = Math.min(frame.clientWidth / picture.naturalWidth, frame.clientHeight / picture.naturalHeight);
+  const height = Number.parseFloat(getComputedStyle(frame).minHeight);
+  const fits = Math.min(frame.clientWidth / picture.naturalWidth, height / picture.naturalHeight);
   const scale = Math.min(fits, wholeFactor(fits));
   picture.classList.toggle("enlarged", scale > 1);
   picture.style.width = `${scale * picture.naturalWidth}px`;
 }
 
-const resizing = new ResizeObserver(([{ target: frame }]) => {
-  for (const picture of frame.querySelectorAll(".picture")) fit(picture, frame);
+addEventListener("resize", () => {
+  for (const picture of document.querySelectorAll("#item .picture")) fit(picture, byId("frame"));
 });
 
 export async function draw({ files, label = t("The [item] to label") }, { frame }) {
@@ -34,6 +35,5 @@ export async function draw({ files, label = t("The [item] to label") }, { frame 
   for (const how of ["dragstart", "contextmenu"])
     picture.addEventListener(how, () => log("picture_copy", { how }));
   fit(picture, frame);
-  resizing.observe(frame);
   return picture;
 }

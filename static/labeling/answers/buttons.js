@@ -15,12 +15,6 @@ function keyOf({ key = "", code = "" }) {
   return [...KEYS, OTHER_KEY].includes(typed) ? typed : code.match(/^(?:Key|Digit)(.)$/)?.[1];
 }
 
-/** Mark the boxes that have more below their edge. A phone shows no scroll bar that would tell. */
-function markOverflow() {
-  for (const box of document.querySelectorAll(".choices, .text, .panel-body, .item-note"))
-    box.classList.toggle("has-more", box.scrollHeight - box.scrollTop - box.clientHeight > 4);
-}
-
 export default class Buttons extends Control {
   #group = byId("choices");
   #other = byId("other");
@@ -34,10 +28,8 @@ export default class Buttons extends Control {
     this.#group.style.setProperty("--longest-word", Math.max(...words.map((word) => word.length)));
     byId("trial").classList.toggle("crowded", this.#buttons.length > MAX_BUTTONS_WITH_CARD);
     this.#other.before(...this.#buttons);
+    this.#reveal([]);
     this.#other.addEventListener("click", () => this.#openTheRest());
-    document.addEventListener("scroll", markOverflow, true);
-    for (const box of [this.#group, byId("item"), byId("predictions")])
-      new ResizeObserver(markOverflow).observe(box);
     document.addEventListener("keydown", (event) => this.#key(event));
   }
 
@@ -115,7 +107,8 @@ export default class Buttons extends Control {
   #reveal(buttons) {
     for (const button of buttons) button.hidden = false;
     if (this.#buttons.every((button) => !button.hidden)) this.#other.hidden = true;
-    markOverflow();
+    const count = this.#group.querySelectorAll(".choice:not([hidden])").length;
+    this.#group.style.setProperty("--columns", count <= 3 ? count : Math.ceil(Math.sqrt(count)));
   }
 
   #key(event) {

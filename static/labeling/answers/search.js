@@ -1,6 +1,6 @@
 // Answering by search: a field that the dropdown, the keyword search and the bottom-up search fill in.
 
-import { byId } from "../../studies/dom.js";
+import { byId, naming } from "../../studies/dom.js";
 import { log } from "../../studies/events.js";
 import { t } from "../../studies/language.js";
 import { pictureBox } from "../../studies/trial/frame.js";
@@ -10,7 +10,7 @@ import { Dropdown } from "./search/dropdown.js";
 import { Overlay } from "./search/overlay.js";
 
 // With less room than this around the picture, search.css moves Submit to the other column.
-const ROOMY = { beside: 560, aboveAndBelow: 195 };
+const ROOMY = { beside: 560, aboveAndBelow: 245 };
 
 function fitWindow() {
   const isRoomy =
@@ -86,7 +86,10 @@ export default class Search extends Control {
   #typed(results) {
     this.form.forgetChoice();
     this.clear();
-    const isFruitless = !results && this.#field.value.trim();
-    say(isFruitless ? t("No label matches. Try another word, or press Search to browse.") : "");
+    const words = this.#field.value.trim();
+    const best = words && this.form.labels.find(words).find(({ node }) => node.isLeaf)?.node;
+    if (best && !this.form.isAllowed(best) && (!results || this.form.labels.named(words)))
+      say(naming(t("“{name}” can’t be chosen this time. Choose one of the AI’s labels."), best), true);
+    else say(words && !results ? t("No label matches. Try another word, or press Search to browse.") : "");
   }
 }
