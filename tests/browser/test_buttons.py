@@ -102,7 +102,7 @@ def test_a_text_and_its_note_stay_plain_text_and_copying_is_logged(person, load,
     page.set_viewport_size({"width": 360, "height": 640})
     expect(page.locator("#count")).to_have_text("Text 2 of 4")
     person.await_trial()
-    parts = ("#frame", "#predictions", "#choices")
+    parts = (".task", "#predictions", "#choices")
     for upper, lower in pairwise(page.locator(part).bounding_box() for part in parts):
         assert 0 < lower["y"] - upper["y"] - upper["height"] < 20
     files = study.export()

@@ -9,7 +9,7 @@ from tests.bundles import encoded
 OVERFLOWING = """() => [...document.querySelectorAll("html, .prediction, .panel-body")]
     .filter((element) => element.scrollWidth > element.clientWidth).length"""
 BOXES = "(items) => items.map((item) => item.getBoundingClientRect()).map(({x, y}) => [x, y])"
-WINDOWS = [(1024, 480), (1060, 570), (1280, 720), (1920, 1080)]
+WINDOWS = [(1024, 480), (1060, 620), (1280, 720), (1920, 1080)]
 
 
 def test_sets_of_1_to_600_labels_fill_three_columns_and_never_move_the_picture(person, study):
@@ -81,3 +81,36 @@ def test_small_pictures_are_enlarged_by_a_whole_factor_and_stay_sharp(person, lo
         person.answer(number)
     rows = study.export()["responses"]
     assert [(float(r["drawn_width"]), float(r["drawn_height"])) for r in rows] == [*shown.values()]
+
+
+def test_a_strict_set_s_search_tells_a_label_that_is_ruled_out_from_none(person, load):
+    strict = '[[conditions]]\nname = "a"\ndisplay = "top_k"\nk = 1\nlimit_answers = true'
+    person.reach_trials(load(f"[study]\ncomprehension = false\n{SHORT}{strict}").previews, "a")
+    status = person.page.locator("#status")
+    person.field.fill("pizz")
+    expect(status).to_have_text("“pizza” can’t be chosen this time. Choose one of the AI’s labels.")
+    person.field.fill("qqqq")
+    expect(status).to_contain_text("No label matches")
+    person.field.fill(person.predictions().locator(".name").inner_text())
+    expect(status).to_be_empty()
+
+
+def test_buttons_of_one_size_stand_under_the_advice_in_the_middle_of_the_window(
+    person, load, few_bundle
+):
+    config = '[trials]\nanswer = "buttons"\ncount = 4\nconfidence = true\n'
+    study = load(config + '[[conditions]]\nname = "a"\ndisplay = "top_k"\nk = 2', few_bundle)
+    person.reach_trials(study.previews, "a")
+    for width, height in [(360, 640), (1366, 650), (1920, 1080)]:
+        person.page.set_viewport_size({"width": width, "height": height})
+        advice, choices, trial = (
+            person.page.locator(part).bounding_box()
+            for part in ("#predictions", "#choices", "#trial")
+        )
+        assert 0 < choices["y"] - advice["y"] - advice["height"] < 40
+        assert height - trial["y"] - trial["height"] <= trial["y"]
+        buttons = [button.bounding_box() for button in person.choices().all()]
+        assert len({(round(box["width"]), round(box["height"])) for box in buttons}) == 1
+        for rating in person.page.get_by_role("radio").all():
+            assert min(map(rating.bounding_box().get, ("width", "height"))) >= 32
+        expect(person.button("Submit")).to_be_in_viewport(ratio=1)

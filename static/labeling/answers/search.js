@@ -86,10 +86,13 @@ export default class Search extends Control {
   #typed(results) {
     this.form.forgetChoice();
     this.clear();
+    const { labels, trial } = this.form;
     const words = this.#field.value.trim();
-    const best = words && this.form.labels.find(words).find(({ node }) => node.isLeaf)?.node;
-    if (best && !this.form.isAllowed(best) && (!results || this.form.labels.named(words)))
-      say(naming(t("“{name}” can’t be chosen this time. Choose one of the AI’s labels."), best), true);
-    else say(words && !results ? t("No label matches. Try another word, or press Search to browse.") : "");
+    if (!words) return say("");
+    const meant = results ? labels.named(words) : labels.find(words).find(({ node }) => node.isLeaf)?.node;
+    if (meant && !this.form.isAllowed(meant)) {
+      const remedy = trial.display?.limited ? t("Choose one of the AI’s labels.") : "";
+      say([...naming(t("“{name}” can’t be chosen this time."), meant), " ", remedy], true);
+    } else say(results ? "" : t("No label matches. Try another word, or press Search to browse."));
   }
 }
