@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from labeling_study.dialogues.models import StoredDialogue
 from labeling_study.labeling.design.displays import Condition
+from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.models import Participant, QuestionAnswer, Study
 from stimuli_pipeline.bundle import Bundle, Candidate
@@ -102,9 +103,9 @@ class Decision(models.Model):
 
 
 class Deal(models.Model):
-    """A participant's scored trials in a form that is quick to count, made when first counted.
+    """A participant's numbered trials in a form that is quick to count, made when first counted.
 
-    `pairs` has four bytes for each: its place in a table of the conditions by the candidates.
+    `pairs` has four bytes for each: its place in a table of phases, conditions and candidates.
     """
 
     participant = models.OneToOneField(
@@ -117,17 +118,19 @@ class Deal(models.Model):
 
 
 class Trial(models.Model):
-    """One screen to answer. `position` counts them all, and `number` only the scored ones."""
+    """One screen to answer. `position` counts them all, and `number` those of the phases."""
 
     class Kind(models.TextChoices):
         PRACTICE = "practice"
         SCORED = "scored"
+        UNSCORED = "unscored"
         ATTENTION = "attention"
 
     participant = models.ForeignKey(Participant, models.CASCADE, "trials", db_index=False)
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=12, choices=Kind)
     block = models.PositiveIntegerField()
+    phase = models.CharField(max_length=30, default=MAIN, db_default=MAIN)
     number = models.PositiveIntegerField(null=True)
     condition = models.CharField(max_length=30)
     candidate = models.CharField(
@@ -153,8 +156,13 @@ class Trial(models.Model):
 
     @property
     def condition_settings(self) -> Condition:
-        """The trial's condition, with the α that was drawn for it."""
-        return self.participant.study.materials.design.condition(self.condition, self.alpha)
+        """The trial's condition as its phase has it, with the α that was drawn for it."""
+        design = self.participant.study.materials.design
+        return design.condition(self.condition, self.alpha, self.phase_settings)
+
+    @property
+    def phase_settings(self) -> Phase:
+        return self.participant.study.materials.design.phase(self.phase)
 
     @property
     def stimulus(self) -> Candidate | None:
@@ -162,7 +170,9 @@ class Trial(models.Model):
 
     @property
     def page(self) -> str:
-        return f"{'practice' if self.kind == self.Kind.PRACTICE else 'trials'}-{self.block}"
+        if self.phase == PRACTICE:
+            return f"practice-{self.block}"
+        return f"trials-{self.participant.study.materials.design.run(self.block, self.phase)}"
 
 
 class Answer(models.Model):

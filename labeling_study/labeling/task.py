@@ -25,11 +25,12 @@ from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
 from labeling_study.labeling.models import Deal, Decision, Materials
 from labeling_study.labeling.results import coding, dialogues, export, quality
-from labeling_study.labeling.results.responses import responses_table
+from labeling_study.labeling.results.responses import responses_tables
 from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dialogues import conditions_of, with_targets
 from labeling_study.labeling.trials.pages import pages_for, told
+from labeling_study.labeling.trials.phase_pages import about_phases
 from labeling_study.labeling.trials.steps import TRIALS
 from labeling_study.labeling.trials.timing import start_clock, start_later_step
 from labeling_study.studies.design.consent_text import time_needed
@@ -90,7 +91,7 @@ class LabelingTask(DialogueTask):
         return study.materials.design.questionnaires
 
     def check(self, study: Study, design: Any) -> None:
-        check_fit(design, study.materials.bundle, len(study.materials.stimuli))
+        check_fit(design, study.materials.bundle, study.materials.stimuli_in_use)
 
     def completed(self, study: Study, design: Any) -> Any:
         return with_targets(study.materials, design)
@@ -116,8 +117,8 @@ class LabelingTask(DialogueTask):
 
     def hidden_settings(self, study: Study) -> list[str]:
         hidden, manifest = ["stimuli"], study.materials.bundle.manifest
-        if manifest.settings.sampling != "strata":
-            hidden += ["trials.clean", "trials.corrupted"]
+        has_strata = manifest.settings.sampling == "strata"
+        hidden += ["trials.told_accuracy"] if has_strata else ["trials.clean", "trials.corrupted"]
         if not manifest.candidates[0].files:
             hidden += ["trials.picture_height", "trials.enlarge_small_pictures"]
         return hidden
@@ -175,18 +176,23 @@ class LabelingTask(DialogueTask):
 
     def overview(self, study: Study) -> str:
         design, count = study.materials.design, study.materials.design.trial_count
+        bonus = design.told_trials.bonus_per_correct
         task = wording_for(self.noun(study)).overview(count)
         sentences = [task % {"count": count}, time_needed(self.minutes(study))]
         pay = _("You earn %(pay)s for finishing.")
-        if design.trials.bonus_per_correct or design.study.show_zero_pay:
+        if bonus or (design.study.show_zero_pay and len(design.bonuses) == 1):
             pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.")
         if not study.names_base_pay:
             pay = _("You earn %(bonus)s for each correct label.")
         pay %= {
             "pay": format_money(design.study.base_pay, study),
-            "bonus": format_money(design.trials.bonus_per_correct, study),
+            "bonus": format_money(bonus, study),
         }
-        return " ".join(sentences + [pay] * study.pays)
+        sentences += [pay] * bool(study.names_base_pay or bonus)
+        return " ".join([*sentences, *about_phases(study)])
+
+    def pays_bonus(self, study: Study) -> bool:
+        return any(study.materials.design.bonuses)
 
     def differences(self, study: Study) -> list[str]:
         materials = study.materials
@@ -251,7 +257,7 @@ class LabelingTask(DialogueTask):
         return {**detail, **{key: tree.leaf(label).name for key, label in known.items()}}
 
     def tables(self, study: Study) -> list[Table[Any]]:
-        trials: list[Table[Any]] = [responses_table(study), export.stimuli_table(study)]
+        trials: list[Table[Any]] = [*responses_tables(study), export.stimuli_table(study)]
         trials += dialogues.tables(study) if conditions_of(study) else []
         return [*trials, export.review_table(study), *coding.tables(study)]
 

@@ -131,8 +131,9 @@ class Study(models.Model):
     @cached_property
     def pays(self) -> bool:
         """Whether participants' pages speak of money."""
-        bonus = Decimal(self.settings["trials"]["bonus_per_correct"])
-        return self.names_base_pay or bool(bonus)
+        from labeling_study.studies.tasks import task_of
+
+        return self.names_base_pay or task_of(self).pays_bonus(self)
 
     @cached_property
     def recruiting(self) -> RecruitingSettings:
@@ -357,12 +358,14 @@ class QuestionAnswer(models.Model):
     participant = models.ForeignKey(Participant, models.CASCADE, "question_answers", db_index=False)
     questionnaire = models.CharField(max_length=40)
     question = models.CharField(max_length=80)
+    trial = models.PositiveIntegerField(db_default=0, help_text="The one that it follows, or 0.")
     answer = models.TextField(blank=True)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["participant", "questionnaire", "question"], name="question_answered_once"
+                fields=["participant", "questionnaire", "question", "trial"],
+                name="question_answered_once",
             )
         ]
 

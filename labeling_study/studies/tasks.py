@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from django.db.models import QuerySet
@@ -98,6 +99,9 @@ class Task(ABC):
     def noun(self, study: Study) -> str:
         """Return what the study's sentences call an item."""
         return "picture"
+
+    def pays_bonus(self, study: Study) -> bool:
+        return bool(Decimal(study.settings["trials"]["bonus_per_correct"]))
 
     def completed(self, study: Study, design: Design) -> Design:
         """Return checked settings, with what they leave open chosen for the study's materials."""

@@ -11,15 +11,17 @@ import { Labels } from "./labels.js";
 import { answer } from "./steps/answer.js";
 import { setClock } from "./steps/clock.js";
 import { feedback } from "./steps/feedback.js";
+import { questions } from "./steps/questions.js";
 
 // Each takes the trial and the form, and resolves to the server's next state.
-const STEPS = { look, answer, feedback };
+const STEPS = { look, answer, questions, feedback };
 const settings = byId("trial").dataset;
 
 function showProgress({ trial, earnings }) {
   byId("meter").hidden = trial.kind === "practice";
   byId("count").textContent = trial.number ? t("[Item] {number} of {total}", trial) : t("Attention check");
   if (trial.number) Object.assign(byId("progress"), { max: trial.total, value: trial.number - 1 });
+  if (trial.step_kind === "questions") return;
   byId("earnings-box").hidden = earnings === null || trial.kind === "practice";
   byId("earnings").textContent = earnings;
 }

@@ -137,6 +137,9 @@ class Choice(Control):
     options: Sequence[str] = ()
     source: str = ""
 
+    def show(self, value: Any) -> Any:
+        return ("off", "on")[value] if isinstance(value, bool) else super().show(value)
+
 
 @dataclass
 class Number(Control):
@@ -169,8 +172,8 @@ def parse_amount(typed: str, currency: str) -> Decimal:
 class Amount(Control):
     widget = "amount"
 
-    def parse(self, typed: str, currency: str) -> Decimal:
-        return parse_amount(typed, currency)
+    def parse(self, typed: str, currency: str) -> Decimal | None:
+        return None if self.optional and not typed else parse_amount(typed, currency)
 
 
 @dataclass(kw_only=True)
@@ -274,6 +277,8 @@ def _control(key: str, declared: FieldInfo) -> Control:
         row = _control(_NOUNS.get(key, key[:-1]), FieldInfo.from_annotation(get_args(kind)[0]))
         has_rows = isinstance(row, Table | Choice)
         return Rows(key, declared, row=row) if has_rows else Lines(key, declared)
+    if kind is bool and optional:
+        return Choice(key, declared, optional, options=["", "on", "off"])
     if get_origin(kind) is Literal:
         return Choice(key, declared, optional, options=[""] * optional + [*get_args(kind)])
     if isinstance(kind, type) and issubclass(kind, BaseModel):

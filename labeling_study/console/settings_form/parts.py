@@ -17,6 +17,7 @@ from labeling_study.studies.flow.pages import COMPLETION, Page
 from labeling_study.studies.flow.views import page_context
 from labeling_study.studies.language.active import speaking
 from labeling_study.studies.models import Cohort, Participant, Study
+from labeling_study.studies.questionnaires.page import after_trial
 from labeling_study.studies.tasks import task_of
 
 
@@ -52,6 +53,13 @@ class Preview:
         page = self._page(lambda page: "part" in page.context, name) or self.instructions()[1]
         return f"The condition “{name}”", example + page
 
+    def phase(self) -> tuple[str, str]:
+        names = [phase["name"] for phase in self.study.settings.get("phases", [])]
+        if not names:
+            return "There is one phase", ""
+        name = names[self._open_row("phases", len(names))]
+        return f"Before “{name}”", self._page(lambda page: page.context.get("phase_name") == name)
+
     def comprehension(self) -> tuple[str, str]:
         page = self._page(lambda page: page.name == "comprehension")
         return "The comprehension questions" if page else "Comprehension is off", page
@@ -59,7 +67,15 @@ class Preview:
     def questionnaire(self) -> tuple[str, str]:
         if not (listed := self._task.questionnaires(self.study)):
             return "There is no questionnaire", ""
-        name = listed[self._open_row("questionnaires", len(listed))].name
+        shown = listed[self._open_row("questionnaires", len(listed))]
+        name = shown.name
+        if shown.when == "trial":
+            person = Participant(study=self.study, arm=self._arms[0])
+            with speaking(self.study.language):
+                asked = after_trial(person, shown, 1)
+                context = {"forms": [(asked, asked.form(person))]}
+                fields = render_to_string("studies/trial_questions.html", context)
+            return f"“{name}”, after each trial", f"<main>{fields}</main>"
         # The last conditions are the likeliest to show predictions, and so to ask about them.
         for condition in reversed(self._task.conditions(self.study)):
             if page := self._page(lambda page: page.name == name, condition):
@@ -104,6 +120,7 @@ PARTS: dict[str, tuple[Callable[[Preview], tuple[str, str]] | None, str]] = {
     "Recruiting": (Preview.completion, "recruiting.prolific recruiting.completion_code recruiting"),
     "Conditions": (Preview.condition, "conditions study.design study.target_size"),
     "Trials": (Preview.instructions, "study.instructions trials ai"),
+    "Phases": (Preview.phase, "phases"),
     "Comprehension": (Preview.comprehension, "study.comprehension study.questions"),
     "Questionnaires": (Preview.questionnaire, "questionnaires"),
     "Exclusion rules": (Preview.exclusion, "quality.exclude quality"),

@@ -16,7 +16,7 @@ UNCOMPARED = {
     *("picture_width", "picture_height", "enlarge_small_pictures", "minutes"),
     *("widest_aspect", "least_accuracy", "other_alphas", "other_methods"),
     *("survey", "survey_photos", "pick_worst"),
-    *("translation", "sentences", "show_zero_pay"),
+    *("translation", "sentences", "show_zero_pay", "told_accuracy"),
 }
 
 
@@ -49,6 +49,8 @@ def differences(design: StudyFile, bundle: Bundle, reviewed: bool) -> Iterator[s
                 )
     if design.study.translation or design.study.sentences:
         yield "Participants' pages have a wording of the study's own."
+    if design.phases:
+        yield "The trials come in phases, each balanced over the cells."
     if design.questionnaires != PAPER.questionnaires:
         yield "The questionnaires are not the paper's."
     for condition in design.conditions:

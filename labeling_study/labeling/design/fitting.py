@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,11 +11,12 @@ from pydantic import ValidationError
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.displays import Condition, Given
 from labeling_study.labeling.design.nouns import wording_for
+from labeling_study.labeling.design.phases import check_phases
 from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile, TrialSettings
 from labeling_study.labeling.results.responses import column_names
 from labeling_study.studies.design.settings_file import explain, toml_value
 from spreadsheets import plain_heading
-from stimuli_pipeline.bundle import CELLS, Bundle, CellCounts
+from stimuli_pipeline.bundle import CELLS, Bundle, Candidate, CellCounts
 from stimuli_pipeline.settings import StimuliSettings
 from user_errors import SettingError, UserError, named, phrase
 
@@ -37,9 +39,11 @@ def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
     if "conditions" not in design.model_fields_set:
         usual = *PAPER_CONDITIONS, Given(name="advice", display="given")
         values["conditions"] = [c for c in usual if _can_serve(bundle, c)]
-    blocks = len(values["conditions"]) if design.study.design == "within" else 1
+    blocks = 1 if design.study.design == "between" else len(values["conditions"])
     given = design.trials.model_dump(exclude_unset=True, exclude_none=True)
     values["trials"] = _trials_for(bundle, blocks) | given
+    if design.phases:
+        values["trials"].pop("count", None)
     if design.study.title == StudyFile().study.title:
         values["study"]["title"] = wording_for(bundle.manifest.noun).title
     if "least_median_seconds" not in design.quality.model_fields_set:
@@ -48,24 +52,26 @@ def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
         fitted = StudyFile.model_validate(values)
     except ValidationError as error:
         raise StudyError(" ".join(map(explain, error.errors()))) from None
-    check_fit(fitted, bundle, len(bundle.stimuli))
+    check_fit(fitted, bundle, bundle.stimuli)
     return fitted
 
 
-def check_fit(design: StudyFile, bundle: Bundle, stimuli: int) -> None:
-    """Raise `StudyError` if a bundle, with this many stimuli in use, can't serve the design."""
+def check_fit(design: StudyFile, bundle: Bundle, stimuli: Sequence[Candidate]) -> None:
+    """Raise `StudyError` if a bundle, with these stimuli in use, can't serve the design."""
     trials, practice = design.trials, len(bundle.manifest.practice)
-    if design.stimuli.sampling == "strata":
+    if design.phases:
+        check_phases(design.phases, stimuli)
+    elif design.stimuli.sampling == "strata":
         _check_strata(trials, bundle)
     elif not trials.count:
         raise StudyError(phrase("Set {trials.count}: how many trials each participant gets."))
-    elif trials.count > stimuli:
+    elif trials.count > len(stimuli):
         raise StudyError(
             phrase(
                 "{trials.count} is {asked}, but there are {held} stimuli, and nobody sees one "
                 "twice. Lower it, or build the bundle with more.",
                 asked=trials.count,
-                held=stimuli,
+                held=len(stimuli),
             )
         )
     if trials.practice > practice:

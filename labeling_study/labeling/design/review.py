@@ -104,7 +104,7 @@ def _select(materials: Materials, decisions: list[Decision]) -> None:
             phrase("Or raise {stimuli.candidates}."),
         ) from None
     try:
-        check_fit(materials.design, materials.bundle, len(stimuli))
+        check_fit(materials.design, materials.bundle, stimuli)
     except StudyError:
         raise StudyError(
             "It was not rejected, as too few stimuli would be left for each participant’s "

@@ -1,6 +1,7 @@
 """Every setting of a labeling study: the whole of study.toml."""
 
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,7 +17,13 @@ from labeling_study.labeling.design.displays import (
     PredictionSet,
     TopK,
 )
-from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_columns
+from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
+from labeling_study.labeling.design.survey import (
+    PAPER_SURVEY,
+    Questionnaire,
+    check_columns,
+    check_trial_questions,
+)
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.marks import InFile, KindName
 from labeling_study.studies.design.settings import (
@@ -26,7 +33,11 @@ from labeling_study.studies.design.settings import (
     Section,
 )
 from labeling_study.studies.design.settings_file import read_settings
-from labeling_study.studies.questionnaires.settings import MAX_QUESTIONNAIRES, check_questionnaires
+from labeling_study.studies.questionnaires.settings import (
+    MAX_QUESTIONNAIRES,
+    check_questionnaires,
+    refuse_repeats,
+)
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
 from user_errors import SettingError, named, phrase
@@ -62,7 +73,8 @@ class TrialSettings(Section, frozen=True):
         le=2000,
         examples=[30],
         description="Trials for each participant, balanced over the factors. Without it there are "
-        "16, or as many as there are stimuli. With strata, clean and corrupted set the number.",
+        "16, or as many as there are stimuli. With strata, clean and corrupted set the number. "
+        "With phases, leave it out.",
     )
     clean: CellCounts = counts_setting(1, "With strata: clean stimuli from each cell.")
     corrupted: CellCounts = counts_setting(
@@ -99,6 +111,13 @@ class TrialSettings(Section, frozen=True):
     )
     feedback: bool = Field(False, description="Show the right answer after each trial.")
     bonus_per_correct: Money = Field(Decimal("0.25"), description="Paid for each correct label.")
+    told_accuracy: Annotated[
+        Literal["trials", "held_out"], AnyCase, shared.InOlderStudies("held_out")
+    ] = Field(
+        "trials",
+        description='The accuracy that people are told is that on the "trials" as they are dealt, '
+        'or on all "held_out" items. With strata it is always the second, as in the paper.',
+    )
     most_willing_to_pay: Money = Field(
         Decimal("8.00"), description="The top of the willingness-to-pay scale."
     )
@@ -157,6 +176,9 @@ class QualitySettings(Section, frozen=True):
 
 
 _FIXED = '{setting} is fixed by the {chosen} preset. To change it, set {preset} to "default"'
+_UNEQUAL = "{count} trials can't be shared equally among {n} conditions. "
+_CHANGE_COUNT = "Change {trials.count}, or with strata {trials.clean} and {trials.corrupted}"
+_CHANGE_PHASE = 'Change the count of the phase "{name}"'
 _CONDITION_TABLES = InFile(f"Write one table for each. The displays are: {', '.join(DISPLAYS)}.")
 _QUESTIONNAIRE_TABLES = InFile(
     "Write one table for each. Yours replace the paper's survey. For none, write "
@@ -183,11 +205,19 @@ class StudyFile(Section, frozen=True):
         max_length=16,
         description="Each is a display of predictions, with its parameters.",
     )
-
+    phases: list[Phase] = Field(
+        [],
+        max_length=20,
+        examples=[{"name": "training", "count": 10, "feedback": True, "scored": False}],
+        description=phrase(
+            "Runs of trials, in order, each with its own items, advice, feedback and pay. Without "
+            "any there is one, of {trials.count}."
+        ),
+    )
     questionnaires: Annotated[list[Questionnaire], _QUESTIONNAIRE_TABLES] = Field(
         [PAPER_SURVEY],
         max_length=MAX_QUESTIONNAIRES,
-        description="Each is a page of questions, before or after the trials.",
+        description="Each is a page of questions, or is asked after each trial.",
     )
     analysis: AnalysisSettings = AnalysisSettings()
 
@@ -210,38 +240,94 @@ class StudyFile(Section, frozen=True):
         names = [condition.name for condition in self.conditions]
         if len(set(names)) < len(names):
             raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
-        check_questionnaires(self.questionnaires, names)
+        refuse_repeats("phases", phases := [phase.name for phase in self.phases])
+        check_questionnaires(self.questionnaires, names, ["trial", *phases])
+        check_trial_questions(self.questionnaires, phases)
         check_columns(self.questionnaires)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
+        if phases and self.trials.count:
+            raise SettingError(phrase("{trials.count} must be left out, as each phase has a count"))
+        if not any(phase.scored for phase in self.all_phases):
+            raise SettingError(phrase("none of the {phases} is scored. Score at least one"))
         if not self.trial_count:
             raise SettingError(
                 phrase("{trials.clean} and {trials.corrupted} ask for no trial at all")
             )
-        is_count_known = self.trials.count or self.stimuli.sampling == "strata"
-        if self.study.design == "within" and is_count_known and self.trial_count % len(names):
-            raise SettingError(
-                phrase(
-                    "{count} trials can't be shared equally among {n} conditions. Change "
-                    "{trials.count}, "
-                    "or with strata {trials.clean} and {trials.corrupted}",
-                    count=self.trial_count,
-                    n=len(names),
-                )
-            )
+        if phases or self.trials.count or self.stimuli.sampling == "strata":
+            for row, phase in enumerate(self.all_phases):
+                if phase.count % self.conditions_each:
+                    problem = _UNEQUAL + (_CHANGE_PHASE if phases else _CHANGE_COUNT)
+                    values = {"count": phase.count, "n": len(names), "name": phase.name}
+                    place = f"phases.{row}.count" if phases else ""
+                    raise SettingError(phrase(problem, None, **values), place=place)
         return self
+
+    @cached_property
+    def _phases(self) -> dict[str, Phase]:
+        trials = self.trials
+        count = trials.count or trials.clean.total() + trials.corrupted.total()
+        listed = self.phases or [Phase.model_construct(name=MAIN, count=count)]
+        practice = Phase.model_construct(
+            name=PRACTICE, count=trials.practice, scored=False, advice=any(p.advice for p in listed)
+        )
+        filled = {}
+        for phase in (practice, *listed):
+            bonus = trials.bonus_per_correct if phase.scored else Decimal(0)
+            defaults = {"feedback": trials.feedback, "bonus_per_correct": bonus}
+            missing = {key: value for key, value in defaults.items() if dict(phase)[key] is None}
+            filled[phase.name] = phase.model_copy(update=missing)
+        return filled
+
+    def phase(self, name: str) -> Phase:
+        """Return a phase or the practice, with what it leaves out taken from `[trials]`."""
+        return self._phases[name]
+
+    @property
+    def all_phases(self) -> list[Phase]:
+        """The phases after the practice, of which there is at least one, as `phase` has them."""
+        return [*self._phases.values()][1:]
 
     @property
     def trial_count(self) -> int:
-        """The number of scored trials for each participant."""
-        return self.trials.count or self.trials.clean.total() + self.trials.corrupted.total()
+        """The number of trials for each participant, without practice and attention checks."""
+        return sum(phase.count for phase in self.all_phases)
+
+    @property
+    def conditions_each(self) -> int:
+        """How many conditions share a participant's trials."""
+        return 1 if self.study.design == "between" else len(self.conditions)
+
+    def blocks(self, conditions: list[str]) -> list[list[str]]:
+        """Return the conditions of each of a participant's blocks, which each run all phases."""
+        return [conditions] if self.study.design == "interleaved" else [[c] for c in conditions]
+
+    def run(self, block: int, phase: str) -> int:
+        """Return the number of the page on which a block runs a phase, from 1."""
+        return (block - 1) * (len(self._phases) - 1) + [*self._phases].index(phase)
+
+    @property
+    def bonuses(self) -> set[Decimal]:
+        """What a correct answer earns in each of the scored phases."""
+        return {phase.bonus_per_correct or Decimal(0) for phase in self.all_phases if phase.scored}
+
+    @property
+    def told_trials(self) -> TrialSettings:
+        """`[trials]` with the bonus and the feedback that hold in all phases, or else none."""
+        bonus = max(self.bonuses) if len(self.bonuses) == 1 else Decimal(0)
+        feedback = all(phase.feedback for phase in self.all_phases)
+        return self.trials.model_copy(update={"bonus_per_correct": bonus, "feedback": feedback})
 
     @property
     def answer_kind(self) -> AnswerKind:
         return ANSWERS.get(self.trials.answer) or MissingAnswer()
 
-    def condition(self, name: str, alpha: float | None = None) -> Condition:
-        """Return the condition of this name, with the α that was drawn for a trial, if any."""
+    def condition(
+        self, name: str, alpha: float | None = None, phase: Phase | None = None
+    ) -> Condition:
+        """Return the condition of this name, as it is in a trial with this α and in this phase."""
         condition = next(condition for condition in self.conditions if condition.name == name)
+        if phase and not phase.advice:
+            return condition.without_advice()
         return condition.model_copy(update={"alpha": alpha}) if alpha else condition
 
 

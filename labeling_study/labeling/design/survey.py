@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from labeling_study.labeling.design.displays import Condition
 from labeling_study.studies.design.marks import ByKind
+from labeling_study.studies.design.settings import AnyCase
 from labeling_study.studies.language.active import active_language
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
@@ -116,6 +117,14 @@ AnyQuestion = Annotated[
 class Questionnaire(shared.Questionnaire, frozen=True):
     """A page of questions."""
 
+    when: Annotated[str, AnyCase] = Field(
+        "after",
+        description='"before" the instructions and the trials, "after" the trials, "trial" for '
+        "after each trial's answer, or a phase's name for after that phase.",
+    )
+    phases: list[Annotated[str, AnyCase]] = Field(
+        [], description='With "trial": ask only in these phases. With none listed, in all.'
+    )
     questions: list[AnyQuestion] = Field(
         min_length=1,
         max_length=shared.MAX_QUESTIONS,
@@ -126,6 +135,17 @@ class Questionnaire(shared.Questionnaire, frozen=True):
 PAPER_SURVEY = Questionnaire(
     name="survey", questions=[WillingnessToPay(kind=PRICE), Strategy(kind=STRATEGY)]
 )
+
+
+def check_trial_questions(questionnaires: Sequence[Questionnaire], phases: list[str]) -> None:
+    for one in questionnaires:
+        if one.phases and (one.when != "trial" or not set(one.phases) <= set(phases)):
+            raise ValueError(
+                f'the questionnaire "{one.name}" can list phases only if it follows each trial, '
+                f"and only the study's: {', '.join(phases) or 'it has none'}"
+            )
+        if one.when == "trial" and (once := {q.name for q in one.questions} & {PRICE, STRATEGY}):
+            raise ValueError(f'"{min(once)}" is asked only once, so it can\'t follow each trial')
 
 
 def check_columns(questionnaires: Sequence[Questionnaire]) -> None:

@@ -65,7 +65,7 @@ def _dialogue_cells(study: Study, updates: Sequence[Update]) -> dict[int | None,
 
 
 def _rounds(people: QuerySet[Participant]) -> Iterator[Round]:
-    scored = Dialogue.objects.filter(trial__participant__in=people, trial__number__isnull=False)
+    scored = Dialogue.objects.filter(trial__participant__in=people, trial__kind="scored")
     ordered = scored.order_by("trial__participant_id", "trial__position")
     for dialogue in _with_answers(ordered).iterator(500):
         yield from _rounds_of(dialogue)

@@ -55,7 +55,7 @@ def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
             partial(_willingness_to_pay, condition=condition.name),
         )
         for condition in design.conditions
-        if design.study.design == "within" and condition.shows_labels
+        if design.study.design != "between" and condition.shows_labels
     ]
     return [
         Column("n_answered", "Scored trials answered.", lambda s: len(s.response_ms)),

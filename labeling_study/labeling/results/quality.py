@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, QuerySet, Sum
 
 from labeling_study.labeling.design.settings import QualitySettings
 from labeling_study.labeling.models import Answer, Trial
@@ -51,7 +51,12 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
             "trial__position"
         ).values_list("trial__participant", "trial__kind", "label", "correct", "response_ms"):
             answers[owner, kind].append(_FinalAnswer(label, correct, response_ms))
-        events = Event.objects.filter(participant__in=people, trial__isnull=False)
+        unscored = Trial.objects.filter(
+            participant=OuterRef("participant"), number=OuterRef("trial"), kind=Trial.Kind.UNSCORED
+        )
+        events = Event.objects.filter(
+            ~Exists(unscored), participant__in=people, trial__isnull=False
+        )
         by_person = events.values_list("participant")
         away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))
         helped = dict(by_person.filter(kind__in=["paste", "picture_copy"]).annotate(Count("pk")))

@@ -1,4 +1,4 @@
-"""responses.csv: one row for each scored trial that was answered."""
+"""responses.csv and practice.csv: one row for each trial that was answered."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,11 +10,12 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from django.db.models import F, QuerySet, Sum, TextField
+from django.db.models import F, Q, QuerySet, Sum, TextField
 from django.db.models.functions import Cast
 
 from labeling_study.labeling.design.answering import ANSWERS
 from labeling_study.labeling.design.displays import Condition
+from labeling_study.labeling.design.phases import MAIN, PRACTICE
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.labeling.trials.timing import GRACE
 from labeling_study.studies.export.tables import Column, Table, in_groups
@@ -28,8 +29,11 @@ class AnswerRow(NamedTuple):
     """An answer with its trial. Making models of a large study's rows would be much slower."""
 
     participant: int
-    number: int
+    position: int
+    number: int | None
+    kind: str
     block: int
+    phase: str
     condition: str
     candidate: str
     true_label: int
@@ -70,7 +74,7 @@ class Shown:
 
 @dataclass(slots=True)
 class Response:
-    """A scored trial's final answer, and the `first` one if there were more."""
+    """A trial's final answer, and the `first` one if there were more."""
 
     participant: Participant
     answer: AnswerRow
@@ -80,7 +84,7 @@ class Response:
     condition: Condition
     top1: tuple[int | None, float | None]
     path_length: int | None
-    away_ms: int
+    away_ms: int | None
 
     @property
     def has_advice(self) -> bool:
@@ -88,16 +92,19 @@ class Response:
         return is_shown and self.top1[0] is not None
 
 
-def responses_table(study: Study) -> Table[Response]:
+def responses_tables(study: Study) -> list[Table[Response]]:
     bundle = study.materials.bundle
     design, manifest = study.materials.design, bundle.manifest
     factors = {n: stimulus_columns(bundle)[n][0] for n in manifest.factors | manifest.recorded}
     factors |= {n: "A factor of the conditions." for c in design.conditions for n in c.factors}
     columns = _columns(bundle.tree, factors, design.answer_kind.columns())
-    return Table("responses.csv", columns, partial(_responses, study))
+    return [
+        Table("responses.csv", columns, partial(_responses, study, Q(trial__number__isnull=False))),
+        Table("practice.csv", columns, partial(_responses, study, Q(trial__phase=PRACTICE))),
+    ]
 
 
-def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Response]:
+def _responses(study: Study, wanted: Q, participants: QuerySet[Participant]) -> Iterator[Response]:
     tree, candidates = study.materials.bundle.tree, study.materials.bundle.candidates
     shown = lru_cache(10_000)(lambda text: Shown(**json.loads(text)))
     top1 = lru_cache(10_000)(partial(_top1, study.materials.bundle))
@@ -106,20 +113,19 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
     for people in in_groups(participants):
         absences = Event.objects.filter(participant__in=people, kind="away")
         totals = absences.values_list("participant", "trial").annotate(Sum("duration_ms"))
-        away = {(person, trial): total for person, trial, total in totals}
+        away = {(person, trial): int(total or 0) for person, trial, total in totals}
         answers = Answer.objects.filter(
+            wanted,
             trial__participant__in=people,
-            trial__kind=Trial.Kind.SCORED,
             trial__step__gt=F("trial__steps"),
         ).order_by("trial__participant_id", "trial__position", "step")
         # Many answers were shown the same, so that is read as text, and parsed once.
         rows = answers.annotate(shown_text=Cast("shown", TextField())).values_list(
             *(f"trial__{name}" if hasattr(Trial, name) else name for name in AnswerRow._fields)
         )
-        for trial, steps in groupby(
-            map(AnswerRow._make, rows), attrgetter("participant", "number")
-        ):
+        for _, steps in groupby(map(AnswerRow._make, rows), attrgetter("participant", "position")):
             *earlier, last = steps
+            away_ms = away.get((last.participant, last.number), 0)
             yield Response(
                 people[last.participant],
                 last,
@@ -129,7 +135,7 @@ def _responses(study: Study, participants: QuerySet[Participant]) -> Iterator[Re
                 conditions[last.condition],
                 top1(last.candidate, conditions[last.condition].adviser),
                 distance(last.label, last.true_label),
-                min(int(away.get(trial) or 0), last.response_ms),
+                min(away_ms, last.response_ms) if last.number else None,
             )
 
 
@@ -179,15 +185,19 @@ def _columns(
         Column("participant", "As in participants.csv.", lambda r: r.participant.code),
         Column("cohort", "real, simulated or preview.", lambda r: r.participant.cohort),
         Column("condition", "This trial's condition.", lambda r: r.answer.condition),
-        Column("block", "The condition's place in the participant's order, from 1.",
+        Column("block", "The condition's place in the participant's order. 1 if interleaved.",
                lambda r: r.answer.block),
-        Column("trial", "From 1, without practice and attention checks.",
+        Column("trial", "From 1, through all phases, without attention checks. Empty in practice.",
                lambda r: r.answer.number),
         Column("stimulus", "As in stimuli.csv.", lambda r: r.answer.candidate),
         Column("source", "The photo's file name, or the text's id.",
                lambda r: guarded(r.stimulus.source)),
     ]
     after: list[Column[Response]] = [
+        Column("phase", f"The phase's name: {MAIN} if the study names none, or {PRACTICE}.",
+               lambda r: r.answer.phase),
+        Column("scored", "0 in a phase that is neither paid nor analysed, and otherwise 1.",
+               lambda r: r.answer.kind == Trial.Kind.SCORED),
         Column("set_size",
                "The size of the stimulus's main set, in every condition. Empty without sets.",
                lambda r: r.stimulus.set_size),

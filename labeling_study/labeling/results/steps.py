@@ -28,6 +28,8 @@ def steps_of(participant: Participant) -> Iterator[Step]:
 def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
     materials, candidate = trial.participant.study.materials, trial.stimulus
     tree = materials.bundle.tree
+    if materials.design.phases:
+        yield "Phase", trial.phase
     yield "True label", tree.leaf(trial.true_label).name
     dialogue = trial.dialogue if trial.step > 1 and dialogue_display(trial) else None
     answers = sorted(trial.answers.all(), key=lambda answer: answer.step)

@@ -120,8 +120,8 @@ class AnswerStep(StepKind[Trial]):
         is_final = trial.step == trial.steps
         execute(_NEXT_STEP, [next_closing(trial) if is_final else "", trial.pk])
         dialogues.follow_answer(trial, sent.labels)
-        if is_final and trial.number and judged.score:
-            _pay(trial.participant, judged.score)
+        if is_final and trial.kind == Trial.Kind.SCORED and judged.score:
+            _pay(trial, judged.score)
 
     def is_out_of_date(self, participant: Participant, sent: SentAnswer, due: Trial | None) -> bool:
         """Tell whether the study lacks this very answer. It has it if only a receipt was lost."""
@@ -145,15 +145,20 @@ def _asks_confidence(trial: Trial) -> bool:
     return is_asked and bool(trial.candidate) and not dialogues.label_limit(trial)
 
 
-def _pay(participant: Participant, score: Decimal) -> None:
+def _pay(trial: Trial, score: Decimal) -> None:
     """Add what a saved final answer earns. A person's bonus is rounded once, not trial by trial."""
-    rate = participant.study.materials.design.trials.bonus_per_correct
-    total = score
-    if (rate * score) % CENT:
-        paid = Answer.objects.filter(trial__participant=participant, trial__number__isnull=False)
-        total = paid.filter(step=F("trial__steps")).aggregate(total=Sum("score"))["total"]
-        total = total.quantize(MILLIONTH)
-    now, before = ((rate * part).quantize(CENT, ROUND_HALF_UP) for part in (total, total - score))
+    participant = trial.participant
+
+    def worth(phase: str, score: Decimal) -> Decimal:
+        rate = participant.study.materials.design.phase(phase).bonus_per_correct or 0
+        return rate * score.quantize(MILLIONTH)
+
+    total = earned = worth(trial.phase, score)
+    if earned % CENT:
+        paid = Answer.objects.filter(trial__participant=participant, trial__kind=trial.kind)
+        by_phase = paid.filter(step=F("trial__steps")).values_list("trial__phase")
+        total = sum((worth(*row) for row in by_phase.annotate(Sum("score"))), Decimal(0))
+    now, before = (part.quantize(CENT, ROUND_HALF_UP) for part in (total, total - earned))
     participant.bonus = max(participant.bonus + now - before, Decimal(0))
     execute(_SET_BONUS, [participant.bonus, participant.pk])
 

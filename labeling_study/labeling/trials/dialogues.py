@@ -140,8 +140,8 @@ def reply_to(trial: Trial, proposal: list[int]) -> None:
 
 
 def conclude(trial: Trial) -> None:
-    """Update the condition's thresholds, as the final answer is saved. Practice makes no update."""
-    if trial.number:
+    """Update the condition's thresholds, as the final answer is saved, in a scored trial."""
+    if trial.kind == Trial.Kind.SCORED:
         participant, dialogue = trial.participant, trial.dialogue
         condition = conditions_of(participant.study)[trial.condition]
         sets = list(map(frozenset, dialogue.human_sets)), list(map(frozenset, dialogue.ai_sets))

@@ -8,7 +8,11 @@ from django.utils.translation import gettext as _
 
 from labeling_study.labeling.design.displays import Condition
 from labeling_study.labeling.design.nouns import wording_for
+from labeling_study.labeling.design.phases import PRACTICE, Phase
+from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Materials
+from labeling_study.labeling.trials.dealing.shares import as_told
+from labeling_study.labeling.trials.phase_pages import about_phases, phase_facts
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
 from labeling_study.studies.language.active import speaking
@@ -17,50 +21,76 @@ from labeling_study.studies.payments.money import format_money
 
 
 def pages_for(participant: Participant) -> list[Page]:
-    materials = participant.study.materials
-    design, blocks = materials.design, len(participant.conditions)
-    facts = _facts(materials)
-    shared = facts | {"blocks": blocks, "block_length": design.trial_count // blocks}
+    study, materials = participant.study, participant.study.materials
+    design, facts = materials.design, _facts(materials)
+    blocks, practice = design.blocks(participant.conditions), design.phase(PRACTICE)
+    shared = facts | {
+        "blocks": len(blocks),
+        "block_length": design.trial_count // len(blocks),
+        "about_phases": partial(about_phases, study),
+    }
     screen = f"labeling/answers/{design.trials.answer}.html"
+
+    def context_of(names: list[str], phase: Phase) -> dict[str, Any]:
+        """Return what a page knows of its conditions. It makes room for the longest display."""
+        conditions = [design.condition(name, phase=phase) for name in names]
+        context = shared | {"part": participant.conditions.index(names[0]) + 1}
+        if aided := [condition for condition in conditions if condition.shows_labels]:
+            shown = max(aided, key=lambda condition: (condition.length, condition.steps))
+            context["predictions"] = shown
+            context["introduction"] = lambda: shown.introduction(
+                as_told(materials), facts["is_shifted"]
+            )
+        return context | {"conditions": conditions}
+
     pages = [Page("instructions", _("Instructions"), "labeling/instructions.html", shared)]
-    for block, condition in enumerate(map(design.condition, participant.conditions), start=1):
-        context = shared | {"part": block}
-        if condition.shows_labels:
-            introduction = partial(condition.introduction, materials.bundle, facts["is_shifted"])
-            context |= {"predictions": condition, "introduction": introduction}
-        before = _("Practice") if design.trials.practice else _("Instructions")
+    for block, names in enumerate(blocks, start=1):
+        before = _("Practice") if practice.count else _("Instructions")
         during = _("[Item]s")
-        if blocks > 1:
+        if len(blocks) > 1:
             before = during = _("Part %(number)s") % {"number": block}
-        pages.append(Page(f"display-{block}", before, "labeling/display.html", context))
-        if design.trials.practice:
+        for name in names:
+            context = context_of([name], practice) | {"mixed": len(names) * (len(names) > 1)}
+            part = context["part"]
+            pages.append(Page(f"display-{part}", before, "labeling/display.html", context))
+        if practice.count:
+            context = context_of(names, practice)
             pages.append(Page(f"practice-{block}", before, screen, context, has_form=False))
         if block == 1 and design.study.comprehension:
-            questions = design.study.questions or list(_questions(participant.study, condition))
-            template = "labeling/comprehension.html"
+            # With several conditions at once, the questions are on what all of them share.
+            phase = practice.model_copy(update={"advice": practice.advice and len(names) == 1})
+            context, template = context_of(names, phase), "labeling/comprehension.html"
+            questions = design.study.questions or list(_questions(study, context["conditions"][0]))
             pages.append(ComprehensionPage("comprehension", before, template, context, questions))
-        pages += [
-            Page(f"ready-{block}", during, "labeling/ready.html", context),
-            Page(f"trials-{block}", during, screen, context, has_form=False),
-        ]
+        for phase in design.all_phases:
+            run, context = design.run(block, phase.name), context_of(names, phase)
+            context |= phase_facts(design, phase)
+            pages += [
+                Page(f"ready-{run}", during, "labeling/ready.html", context),
+                Page(f"trials-{run}", during, screen, context, has_form=False),
+            ]
     return pages
 
 
 def told(study: Study) -> dict[str, list[str]]:
     """Return the sentences with which each condition's advice is introduced to participants."""
     materials = study.materials
-    about = materials.bundle, _facts(materials)["is_shifted"]
+    about = as_told(materials), _is_shifted(materials.design)
     with speaking(study.language):
         return {c.name: [*c.introduction(*about)] for c in materials.design.conditions}
+
+
+def _is_shifted(design: StudyFile) -> bool:
+    """Tell whether some trials' pictures are unlike those that the model was measured on."""
+    has_mix = design.stimuli.sampling == "strata" and not design.phases
+    return bool(design.stimuli.corruptions and (design.trials.corrupted.total() or not has_mix))
 
 
 def _facts(materials: Materials) -> dict[str, Any]:
     """Return what the pages' wording depends on."""
     design, bundle = materials.design, materials.bundle
-    trials, stimuli = design.trials, design.stimuli
-    is_shifted = bool(stimuli.corruptions) and (
-        stimuli.sampling != "strata" or trials.corrupted.total() > 0
-    )
+    trials, stimuli = design.told_trials, design.stimuli
+    is_shifted = _is_shifted(design)
     return {
         "trials": trials,
         "trial_count": design.trial_count,
@@ -100,7 +130,7 @@ def _questions(study: Study, condition: Condition) -> Iterator[Question]:
             options=[_("I get more time"), wrong],
             answer=wrong,
         )
-    if bonus := design.trials.bonus_per_correct:
+    if bonus := design.told_trials.bonus_per_correct:
         right = _("Choosing exactly the correct label")
         yield Question(
             text=_("What earns the bonus of %(amount)s?") % {"amount": format_money(bonus, study)},

@@ -17,8 +17,9 @@ def lessons(trial: Trial) -> list[str]:
     if practice_number(trial) != 1:
         return []
     design = trial.participant.study.materials.design
-    kind, so_far = design.answer_kind, trial.participant.conditions[: trial.block]
-    *earlier, is_aided = (design.condition(name).always_shows_a_label for name in so_far)
+    kind, names = design.answer_kind, trial.participant.conditions[: trial.block]
+    so_far = (design.condition(name, phase=trial.phase_settings) for name in names)
+    *earlier, is_aided = (c.always_shows_a_label for c in so_far)
     due = list(kind.lessons) if trial.block == trial.step == 1 else []
     if is_aided and not any(earlier) and trial.step == trial.steps:
         due += kind.prediction_lessons

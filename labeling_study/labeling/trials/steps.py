@@ -56,7 +56,9 @@ class LabelingTrials(Trials[Trial]):
     def page_state(self, participant: Participant, trial: Trial | None) -> Json:
         study = participant.study
         is_running = trial and study.pays and study.materials.design.trials.earnings == "running"
-        earnings = format_money(participant.earnings, study) if is_running else None
+        # New earnings would tell, before the questions on it, whether an answer was right.
+        is_told = is_running and trial and trial.closing != "questions"
+        earnings = format_money(participant.earnings, study) if is_told else None
         return super().page_state(participant, trial) | {"earnings": earnings}
 
 

@@ -134,10 +134,11 @@ class StudySettings(Section, frozen=True):
 
     title: Title
     seed: int = Field(0, ge=0, description="Seeds assignment and the order of trials.")
-    design: Annotated[Literal["between", "within"], AnyCase] = Field(
+    design: Annotated[Literal["between", "within", "interleaved"], AnyCase] = Field(
         "between",
         description='"between" gives each participant one condition. "within" gives each all of '
-        "them, in counterbalanced blocks that share out the trials.",
+        "them, in counterbalanced blocks that share out the trials. "
+        '"interleaved" gives each all of them, mixed trial by trial.',
     )
     language: Annotated[str, Field(max_length=20), AfterValidator(_language_code)] = Field(
         "en",

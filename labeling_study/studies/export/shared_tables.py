@@ -106,7 +106,7 @@ _PARTICIPANT_COLUMNS: list[Column[Summary]] = [
 _EVENT_COLUMNS = {
     "participant": _CODE.description,
     "page": "The page that they were on.",
-    "trial": "The trial, from 1. Empty outside the scored trials.",
+    "trial": "The trial, from 1. Empty in practice and attention checks.",
     "step": "The trial's step, from 1.",
     "kind": "What happened. The codebook lists each kind.",
     "time_ms": "When it began, from the painting of the item.",
@@ -206,6 +206,7 @@ def _questionnaires(study: Study) -> Table[QuestionAnswer]:
             "that a spreadsheet would take for a formula, number or date.",
             lambda a: a.answer and questions[a.questionnaire, a.question].cell(a.answer),
         ),
+        Column("trial", "The trial that the question followed, if any.", lambda a: a.trial or None),
     ]
     return Table(
         "questionnaires.csv",

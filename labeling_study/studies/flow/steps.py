@@ -51,12 +51,14 @@ class Receipt(PageState):
     `saved` is false for a reply that came again, or for a step that is not due. `out_of_date` is
     true if another tab came first. `events_saved` is true if the reply came with a list of
     `events`, and they were logged. The first reply to a look gets the `item`'s blocks.
+    Answers to questions that can't be accepted get their `fields` back, with what is wrong.
     """
 
     saved: bool
     events_saved: bool
     out_of_date: bool
     item: list[Json] | None = None
+    fields: str | None = None
 
 
 class StepKind(ABC, Generic[Trial]):

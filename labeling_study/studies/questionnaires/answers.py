@@ -11,7 +11,7 @@ from labeling_study.studies.tasks import Step, task_of
 def answers_by_question(participants: Iterable[Participant]) -> dict[int, dict[str, str]]:
     """Return each participant's answers by the question's name, under the participant's key."""
     answers: dict[int, dict[str, str]] = defaultdict(dict)
-    rows = QuestionAnswer.objects.filter(participant__in=participants)
+    rows = QuestionAnswer.objects.filter(participant__in=participants, trial=0)
     for owner, question, answer in rows.values_list("participant", "question", "answer"):
         answers[owner][question] = answer
     return answers
@@ -31,5 +31,6 @@ def questions_of(study: Study) -> dict[tuple[str, str], Question]:
 def questionnaire_steps(participant: Participant) -> list[Step]:
     pages: dict[str, dict[str, object]] = defaultdict(dict)
     for row in participant.question_answers.order_by("pk"):
-        pages[row.questionnaire][row.question] = row.answer or "(no answer)"
+        question = f"{row.question}, trial {row.trial}" if row.trial else row.question
+        pages[row.questionnaire][question] = row.answer or "(no answer)"
     return [Step(f"Questionnaire: {name}", name, None, facts) for name, facts in pages.items()]

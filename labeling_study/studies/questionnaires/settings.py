@@ -1,13 +1,14 @@
 """The `[[questionnaires]]` of a study.toml."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.design.settings import AnyCase, Markdown, Section
 from labeling_study.studies.questionnaires.kinds import KINDS, NAME, MissingQuestion, Question
+from user_errors import SettingError
 
 MAX_QUESTIONNAIRES, MAX_QUESTIONS = 20, 100
 # A questionnaire's name is also the name of its page. Other pages have these names, or a hyphen.
@@ -31,7 +32,7 @@ class Questionnaire(Section, frozen=True):
     """A page of questions."""
 
     name: str = Field(pattern=NAME, description="The name of its page, and its name in exports.")
-    when: Annotated[Literal["before", "after"], AnyCase] = Field(
+    when: Annotated[str, AnyCase] = Field(
         "after", description='"before" the instructions and the trials, or "after" the trials.'
     )
     conditions: list[str] = Field(
@@ -63,10 +64,21 @@ def refuse_repeats(things: str, names: Iterable[str]) -> None:
         raise ValueError(f'two {things} are named "{max(listed, key=listed.count)}"')
 
 
-def check_questionnaires(questionnaires: Sequence[Questionnaire], conditions: list[str]) -> None:
-    """Raise `ValueError` unless the questionnaires fit each other and the study's conditions."""
+def check_questionnaires(
+    questionnaires: Sequence[Questionnaire], conditions: list[str], moments: Sequence[str] = ()
+) -> None:
+    """Raise `ValueError` unless the questionnaires fit each other and the study's conditions.
+
+    They can be asked before the trials, after them, or at one of the task's own `moments`.
+    """
     refuse_repeats("questionnaires", (questionnaire.name for questionnaire in questionnaires))
-    for questionnaire in questionnaires:
+    for row, questionnaire in enumerate(questionnaires):
+        if questionnaire.when not in (whens := ("before", "after", *moments)):
+            raise SettingError(
+                f'the questionnaire "{questionnaire.name}" is set for "{questionnaire.when}". '
+                f"Choose one of: {', '.join(whens)}",
+                place=f"questionnaires.{row}.when",
+            )
         for name in questionnaire.conditions:
             if name.lower() not in map(str.lower, conditions):
                 raise ValueError(

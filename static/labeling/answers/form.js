@@ -68,6 +68,12 @@ export class AnswerForm {
     this.#showAdvice = await loadAdvice(this.trial, this);
   }
 
+  /** Show the advice, while the form stays closed. */
+  showAdvice() {
+    this.#showAdvice();
+    this.#setFrozen(true);
+  }
+
   /** Resolves to `{label, found_by, confidence}` when the participant submits, or the time is up. */
   ask() {
     const trial = this.trial;

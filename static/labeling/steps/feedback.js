@@ -4,9 +4,9 @@ import { byId, clicked } from "../../studies/dom.js";
 import { showItem } from "../../studies/trial/frame.js";
 import { dueNow, say, send, setBusy } from "../../studies/trial/status.js";
 
-function showButtons(isInFeedback) {
-  byId("submit").hidden = isInFeedback;
-  byId("onward").hidden = !isInFeedback;
+export function showOnward(isShown) {
+  byId("submit").hidden = isShown;
+  byId("onward").hidden = !isShown;
 }
 
 export async function feedback(trial, form) {
@@ -15,10 +15,10 @@ export async function feedback(trial, form) {
   setBusy(false);
   say(form.control.verdict(trial.feedback));
   byId("status").dataset.verdict = trial.feedback.correct ? "right" : "wrong";
-  showButtons(true);
+  showOnward(true);
   form.review();
   await clicked("onward");
-  showButtons(false);
+  showOnward(false);
   delete byId("status").dataset.verdict;
   return send("onward", { position: trial.position });
 }

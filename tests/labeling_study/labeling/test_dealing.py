@@ -130,7 +130,7 @@ def test_usage_is_that_of_the_trials_and_is_erased_with_them(make_study, design)
     withdraw(people[0])
     assert not Deal.objects.filter(participant=people[0]).exists()
     scored = Trial.objects.filter(kind="scored").exclude(participant=people[1])
-    usage = usage_among(study.participants.exclude(pk=people[1].pk), study.materials)
+    usage = usage_among(study.participants.exclude(pk=people[1].pk), study.materials)["main"]
     assert Counter(scored.values_list("condition", "candidate")) == {
         (condition, name): count
         for condition, counts in usage.items()

@@ -57,7 +57,7 @@ def test_answers_are_saved_once_exported_as_text_and_erased(make_study, export, 
     visitor.send(page="about", **GOOD | {"answer_age": "31"})
     visitor.go_to("trust").send(answer_reliable=7, answer_wary=1)
     files = export(study)
-    assert [tuple(row.values()) for row in files["questionnaires"]] == [
+    assert [tuple(row.values())[:4] for row in files["questionnaires"]] == [
         ("PRE0001", "about", "age", "30"),
         ("PRE0001", "about", "change", "-1.25"),
         ("PRE0001", "about", "years", "'=3"),

@@ -9,6 +9,7 @@ from babel.numbers import get_decimal_symbol
 from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field
 
+from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.studies.design.settings import AnyCase, Markdown, Question, Section
 from labeling_study.studies.language.active import active_language, format_number
 from labeling_study.studies.language.catalogs import Language
@@ -113,6 +114,11 @@ class Condition(Section, frozen=True):
 
     def shows_scores(self, bundle: Bundle) -> bool:
         return False
+
+    def without_advice(self) -> "Condition":
+        """Return the condition as it is in a phase in which people answer alone."""
+        kept = {k: v for k, v in self if k in ("name", "adviser", "adviser_name", "factors")}
+        return Condition.model_construct(display="none", **kept)
 
     def check(self, bundle: Bundle) -> None:
         """Raise `ValueError` if the bundle lacks what this display needs."""
@@ -264,18 +270,18 @@ class Predictions(Advice, frozen=True):
         limits = {"limited": self.limit_answers, "other_button": self.other_button}
         return super().show(bundle, candidate) | limits
 
-    def accuracy(self, bundle: Bundle, k: int, is_shifted: bool) -> str:
-        """Return the sentence that tells the stated accuracy, or else the measured top-k one."""
+    def accuracy(self, bundle: Bundle, k: int, is_shifted: bool, share: float = 0) -> str:
+        """Return the sentence that tells the stated accuracy, a `share`, or else the top-k one."""
         sentence = (
             _("In a test on ordinary, clear photos, what the AI showed held the correct label "
               "%(percent)s%% of the time.")
-            if is_shifted
+            if is_shifted and not isinstance(bundle, DealtBundle)
             else _("In a test, what the AI showed held the correct label %(percent)s%% of the "
                    "time.")
         )  # fmt: skip
         if self.stated_accuracy:
             return sentence % {"percent": format_number(round(100 * self.stated_accuracy, 2))}
-        share = bundle.manifest.adviser(self.adviser).top_k_accuracy[k - 1]
+        share = share or bundle.manifest.adviser(self.adviser).top_k_accuracy[k - 1]
         # A model that is sometimes wrong is never said to be right 100% of the time.
         return sentence % {"percent": min(round(100 * share), 99 + (share == 1))}
 

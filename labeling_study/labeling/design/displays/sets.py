@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from random import Random
+from statistics import fmean
 from typing import ClassVar, Literal
 
 from django.utils.translation import gettext as _
 from pydantic import Field
 
+from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays.base import BUILD_AGAIN, Predictions
 from labeling_study.studies.language.active import format_number
 from stimuli_pipeline.bundle import Bundle, Candidate, SetKind
@@ -74,7 +77,16 @@ class PredictionSet(Predictions, frozen=True):
     def _promise(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
         kind, alphas = self._kind(bundle), self.alphas(bundle)
         matched_k = bundle.manifest.settings.match_top_k
-        if matched_k and kind.alpha == alphas[0] and not self.random_alpha:
+        is_matched = kind.alpha == alphas[0] and not self.random_alpha
+        if isinstance(bundle, DealtBundle) and bundle.is_uneven:
+            # Calibration promises nothing for another mix of items.
+            drawn = alphas if self.random_alpha else [kind.alpha]
+            sets = [self.model_copy(update={"alpha": alpha}) for alpha in drawn]
+            met = fmean(bundle.coverage(partial(one.labels, bundle)) for one in sets)
+            if (matched_k and is_matched) or met < 1 - min(drawn):
+                yield self.accuracy(bundle, 1, is_shifted, met)
+                return
+        if matched_k and is_matched:
             # A figure or wording of their own would make matched sets seem better or worse.
             yield self.accuracy(bundle, matched_k, is_shifted)
             return

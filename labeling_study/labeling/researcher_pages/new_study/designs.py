@@ -71,7 +71,7 @@ def adapted(design: StudyFile, changes: Mapping[tuple[str, str], Any], factor: s
 def cut_to_bundle(design: StudyFile, bundle: Bundle) -> tuple[StudyFile, list[str]]:
     """Return a design without what the bundle is too small or too large for, and say what went."""
     values, notes, stimuli = given_values(design), [], len(bundle.stimuli)
-    blocks = len(design.conditions) if design.study.design == "within" else 1
+    blocks = design.conditions_each
     if (design.trials.count or 0) > stimuli >= blocks:
         values["trials"]["count"] = count = stimuli - stimuli % blocks
         # The design's minutes were for its own number of trials.

@@ -22,34 +22,47 @@ def deal_balanced(
     usage: Usage,
     rng: random.Random,
 ) -> dict[str, list[Candidate]]:
-    """Return a shuffled block for each of the participant's conditions, with no stimulus twice.
+    """Return a shuffled block for each of the participant's conditions, with no stimulus twice."""
+    used = np.array([usage[name] for name in conditions])
+    blocks = pick_balanced(levels_of(stimuli), used, design.trial_count, rng)
+    dealt = ([stimuli[place] for place in block] for block in blocks)
+    return dict(zip(conditions, dealt, strict=True))
 
-    Each block has every level of a factor equally often, as far as the stimuli go, and then every
-    combination of levels. Among equally good choices, it gets the stimulus that its condition has
-    used least.
-    """
+
+def levels_of(stimuli: Sequence[Candidate]) -> NDArray[np.uint16]:
+    """Return the levels that trials are balanced over, with the shape (factors, stimuli)."""
     # A bundle that was sampled by class has a pool for each class.
     columns = [[s.pool for s in stimuli]]
     columns += ([s.factors[name] for s in stimuli] for name in stimuli[0].factors)
-    levels = np.array([numbered(column) for column in columns])
-    lots = np.random.default_rng(rng.getrandbits(64)).permutation(len(stimuli))
+    return np.array([numbered(column) for column in columns])
+
+
+def pick_balanced(
+    levels: NDArray[np.uint16], used: NDArray[np.int64], count: int, rng: random.Random
+) -> list[list[int]]:
+    """Return the places of `count` stimuli, in a shuffled block for each row of `used`.
+
+    Each block has every level of a factor equally often, as far as the stimuli go, and then every
+    combination of levels. Among equally good choices, it gets the stimulus that it has used least.
+    """
+    blocks, stimuli = used.shape
+    lots = np.random.default_rng(rng.getrandbits(64)).permutation(stimuli)
     # A cost has four digits, of which each outweighs all before it: a stimulus's lot, its usage,
     # the block's trials that share all its levels, and the levels that they share with it.
-    costs = np.array([usage[name] for name in conditions]) * len(stimuli) + lots
+    costs = used * stimuli + lots
     per_combination = costs.max() + 1
-    per_level = per_combination * (design.trial_count + 1)
+    per_level = per_combination * (count + 1)
     rises = per_level * np.arange(len(levels) + 1)
     rises[-1] += per_combination
-    dealt: list[list[Candidate]] = [[] for _ in conditions]
-    turns = cycle(rng.sample(range(len(conditions)), len(conditions)))
-    for turn in islice(turns, design.trial_count):
+    dealt: list[list[int]] = [[] for _ in used]
+    for turn in islice(cycle(rng.sample(range(blocks), blocks)), count):
         place = costs[turn].argmin()
-        dealt[turn].append(stimuli[place])
+        dealt[turn].append(place)
         costs[turn] += rises.take((levels == levels[:, [place]]).sum(axis=0, dtype=np.uint8))
         costs[:, place] = TAKEN
     for block in dealt:
         rng.shuffle(block)
-    return dict(zip(conditions, dealt, strict=True))
+    return dealt
 
 
 def numbered(levels: Iterable[str]) -> NDArray[np.uint16]:

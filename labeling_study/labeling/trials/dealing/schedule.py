@@ -1,40 +1,33 @@
-"""Lay out a new participant's trials: for each condition, a practice and then a block."""
+"""Lay out a new participant's trials: in each block, a practice and then the phases."""
 
 from collections import Counter
+from itertools import cycle
 
 from django.db.models import QuerySet
 
 from labeling_study.dialogues.streams import open_stream
+from labeling_study.labeling.design.phases import PRACTICE, Phase
 from labeling_study.labeling.models import Trial
-from labeling_study.labeling.trials.dealing.balanced import deal_balanced
-from labeling_study.labeling.trials.dealing.strata import deal_by_strata
+from labeling_study.labeling.trials.dealing.phases import deal_phases
 from labeling_study.labeling.trials.dealing.usage import usage_among
 from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.studies.models import Participant
 from wordnet_tree import LabelTree
-
-# The samplers whose bundles are dealt in a way of their own.
-DEALERS = {"strata": deal_by_strata}
 
 
 def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> None:
     materials = participant.study.materials
     cohort = participant.study.participants.filter(cohort=participant.cohort)
     holders = cohort.exclude(pk__in=absent).exclude(pk=participant.pk)
-    design, bundle = materials.design, materials.bundle
-    blocks = DEALERS.get(design.stimuli.sampling, deal_balanced)(
-        materials.stimuli_in_use,
-        participant.conditions,
-        design,
-        usage_among(holders, materials),
-        participant.rng_for("trials"),
-    )
+    design, bundle, rng = materials.design, materials.bundle, participant.rng_for("trials")
+    usage = usage_among(holders, materials)
+    dealt = deal_phases(materials.stimuli_in_use, participant.conditions, design, usage, rng)
     checks = design.trials.attention_checks
     checks_after = Counter(-(-design.trial_count * k // (checks + 1)) for k in range(1, checks + 1))
     trials: list[Trial] = []
 
-    def add(kind: str, block: int, candidate: str, number: int | None = None) -> None:
-        condition = design.condition(participant.conditions[block - 1])
+    def add(kind: str, phase: Phase, name: str, candidate: str, number: int | None = None) -> None:
+        condition = design.condition(name, phase=phase)
         alphas = participant.rng_for("alpha", len(trials))
         trials.append(
             Trial(
@@ -42,8 +35,9 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
                 position=len(trials) + 1,
                 kind=kind,
                 block=block,
+                phase=phase.name,
                 number=number,
-                condition=condition.name,
+                condition=name,
                 candidate=candidate,
                 true_label=bundle.candidates[candidate].true_label
                 if candidate
@@ -53,15 +47,22 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
             )
         )
 
-    number = 0
-    for block, candidates in enumerate(blocks.values(), start=1):
-        for name in materials.practice_ids[: design.trials.practice]:
-            add(Trial.Kind.PRACTICE, block, name)
-        for candidate in candidates:
-            number += 1
-            add(Trial.Kind.SCORED, block, candidate.id, number)
-            for _ in range(checks_after[number]):
-                add(Trial.Kind.ATTENTION, block, "")
+    number, practice = 0, design.phase(PRACTICE)
+    for block, names in enumerate(design.blocks(participant.conditions), start=1):  # noqa: B007
+        for name, item in zip(cycle(names), materials.practice_ids[: practice.count]):
+            add(Trial.Kind.PRACTICE, practice, name, item)
+        for phase in design.all_phases:
+            run = [(name, stimulus) for name in names for stimulus in dealt[phase.name][name]]
+            if phase.order == "fixed":
+                run.sort(key=lambda pair: pair[1].row)
+            elif len(names) > 1:
+                rng.shuffle(run)
+            kind = Trial.Kind.SCORED if phase.scored else Trial.Kind.UNSCORED
+            for name, stimulus in run:
+                number += 1
+                add(kind, phase, name, stimulus.id, number)
+                for _ in range(checks_after[number]):
+                    add(Trial.Kind.ATTENTION, phase, name, "")
     Trial.objects.bulk_create(trials)
     for name, condition in conditions_of(participant.study).items():
         if name in participant.conditions:

@@ -2,25 +2,52 @@
 
 import random
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from labeling_study.labeling.design.dealt_bundle import DealtBundle
+from labeling_study.labeling.design.phases import pools_of
 from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.trials.dealing.balanced import deal_balanced, numbered
-from labeling_study.labeling.trials.dealing.schedule import DEALERS
-from stimuli_pipeline.bundle import Candidate
+from labeling_study.labeling.models import Materials
+from labeling_study.labeling.trials.dealing.balanced import numbered
+from labeling_study.labeling.trials.dealing.phases import deal_phases
+from stimuli_pipeline.bundle import Bundle, Candidate
 
 TRIALS_DEALT = 2000
 
 
 def dealt_shares(stimuli: Sequence[Candidate], design: StudyFile) -> list[float]:
-    """Return each stimulus's share of the scored trials, by dealing to one person after another."""
-    deal, rng = DEALERS.get(design.stimuli.sampling, deal_balanced), random.Random(0)
-    places = {stimulus.id: place for place, stimulus in enumerate(stimuli)}
-    usage = np.zeros(len(stimuli), np.int64)
-    while usage.sum() < TRIALS_DEALT:
-        dealt = deal(stimuli, [""], design, {"": usage}, rng)[""]
-        usage[[places[stimulus.id] for stimulus in dealt]] += 1
-    # In the long run, stimuli that are alike in all that is balanced are dealt equally often.
-    cells = numbered(repr((stimulus.pool, stimulus.factors)) for stimulus in stimuli)
-    return ((np.bincount(cells, usage) / np.bincount(cells))[cells] / usage.sum()).tolist()
+    """Return each stimulus's share of the trials, by dealing to one person after another.
+
+    They are the trials with advice, if there are any, and of those the scored ones.
+    """
+    pools = [set(pool) for _, pool in pools_of(design.phases, stimuli)]
+    # In the long run, stimuli that are alike in all that dealing heeds are dealt equally often.
+    cells = numbered(
+        repr((s.pool, s.factors, [place in pool for pool in pools]))
+        for place, s in enumerate(stimuli)
+    )
+    places, rng = {stimulus.id: place for place, stimulus in enumerate(stimuli)}, random.Random(0)
+    usage = {phase.name: {"": np.zeros(len(stimuli), np.int64)} for phase in design.all_phases}
+    for _ in range(-(-TRIALS_DEALT // design.trial_count) if cells.any() else 1):
+        for name, dealt in deal_phases(stimuli, [""], design, usage, rng).items():
+            usage[name][""][[places[stimulus.id] for stimulus in dealt[""]]] += 1
+    best = max((phase.advice, phase.scored) for phase in design.all_phases)
+    met = np.sum([usage[p.name][""] for p in design.all_phases if (p.advice, p.scored) == best], 0)
+    of_cells = np.bincount(cells, met) / np.bincount(cells) / met.sum()
+    return [float(share) for share in of_cells[cells]]
+
+
+def as_told(materials: Materials) -> Bundle:
+    """Return the study's bundle, with the advisers' accuracy that its participants are told."""
+    design = materials.design
+    if design.stimuli.sampling == "strata" or design.trials.told_accuracy == "held_out":
+        return materials.bundle
+    return _as_dealt(materials.study.revision, materials)
+
+
+@lru_cache(maxsize=32)
+def _as_dealt(revision: str, materials: Materials) -> DealtBundle:
+    stimuli = materials.stimuli_in_use
+    return DealtBundle(materials.bundle, stimuli, dealt_shares(stimuli, materials.design))
