@@ -5,7 +5,7 @@ takes several times as long to compose them as the database takes to run them. O
 the study sets the language of the request.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from labeling_study.studies.language.active import adopt
 from labeling_study.studies.models import Participant, Study, new_token
+from labeling_study.studies.sql import one_row
 
 _REVISION = "(SELECT revision FROM studies_study WHERE studies_study.id = study_id) AS revision"
 _FIND = f'SELECT *, {_REVISION} FROM studies_participant WHERE "key" = %s'
@@ -34,7 +35,7 @@ def find_study(slug: str) -> Study:
 
 def find_participant(slug: str, key: str, task: str | None = None) -> Participant:
     """Return the participant with this key. With `task`, only in a study of that task."""
-    return _with_study(Participant.objects.raw(_FIND, [key]), slug, task)
+    return _with_study(one_row(Participant, _FIND, [key]), slug, task)
 
 
 @contextmanager
@@ -46,11 +47,11 @@ def mark_active(
         # Two tabs can submit at once. The update takes the row's lock, so the second waits here and
         # then reads the page and the bonus that the first left.
         now = connection.ops.adapt_datetimefield_value(timezone.now())
-        yield _with_study(Participant.objects.raw(_MARK_ACTIVE, [now, leaving, key]), slug, task)
+        yield _with_study(one_row(Participant, _MARK_ACTIVE, [now, leaving, key]), slug, task)
 
 
-def _with_study(rows: Iterable[Any], slug: str, task: str | None) -> Participant:
-    for participant in rows:
+def _with_study(participant: Any, slug: str, task: str | None) -> Participant:
+    if participant:
         participant.study = Study.at(participant.study_id, participant.revision)
         if participant.study.slug == slug and task in (None, participant.study.task):
             adopt(participant.study.language)

@@ -9,6 +9,7 @@ from labeling_study.labeling.trials.timing import awaits_look, look_ms, mark_ser
 from labeling_study.studies.flow.steps import Json, LookKind, Place, Trials, png_address
 from labeling_study.studies.models import Participant
 from labeling_study.studies.payments.money import format_money
+from labeling_study.studies.sql import one_row
 
 _DUE = (
     "SELECT * FROM labeling_trial WHERE participant_id = %s AND (step <= steps OR closing <> '') "
@@ -35,10 +36,10 @@ class LabelingTrials(Trials[Trial]):
     steps = {"look": Look(), "answer": AnswerStep(), **CLOSING_STEPS}
 
     def due(self, participant: Participant) -> Trial | None:
-        for trial in Trial.objects.raw(_DUE, [participant.pk]):
-            if trial.page == participant.page:
-                trial.participant = participant
-                return trial
+        trial = one_row(Trial, _DUE, [participant.pk])
+        if trial and trial.page == participant.page:
+            trial.participant = participant
+            return trial
         return None
 
     def state(self, trial: Trial) -> Json:
