@@ -5,7 +5,8 @@ python -m benchmarks.advisers PHOTOS [--model resnet18.a1_in1k]
 
 import argparse
 import time
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -25,13 +26,19 @@ from stimuli_pipeline.scoring.models.maps import BATCH_SIZE, Mapper
 from stimuli_pipeline.scoring.scorer import Png
 from stimuli_pipeline.settings import MAP_METHODS, StimuliSettings
 
-TEXTS, TOPICS, CANDIDATES, REPEATS = 20_000, 20, 1000, 3
+TEXTS, TOPICS, CANDIDATES, REPEATS = 20_000, 20, 1000, 5
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
+def timed_build(job: Job) -> float:
     start = time.process_time()
-    work()
+    build_stimuli(job)
     return time.process_time() - start
+
+
+def cpu_seconds(job: Job) -> float:
+    """Time a build in a process of its own, so that no cache is warm."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(timed_build, job).result()
 
 
 def second_adviser(
@@ -50,10 +57,10 @@ def second_adviser(
         Job(out=folder / "run", settings=settings, logits=logits, **job)
         for logits in (files["first"], files)
     ]
-    times = [[cpu_seconds(lambda j=j: build_stimuli(j)) for j in jobs] for _ in range(REPEATS)]
+    times = [[*map(cpu_seconds, jobs)] for _ in range(REPEATS)]
     one, two = map(median, zip(*times, strict=True))
     print(
-        f"{title}: {one:.2f} s of CPU, and {two:.2f} s with a second adviser: +{two / one - 1:.0%}"
+        f"{title}: {one:.2f} s of CPU, and {two:.2f} s with a second adviser: {two / one - 1:+.0%}"
     )
 
 

@@ -149,8 +149,7 @@ class Inputs(ABC):
         tables = {n: s.table if s else self.open_table(files[n]) for n, s in scores.items()}
         places = {name: rows_by_name(table, listing, notes) for name, table in tables.items()}
         items = label_items(listing, classes, notes)
-        own_paths = self._own_paths(listing)
-        paths = [*filter(_as_table, [*own_paths, *files.values()])]
+        paths = self._tables_about(listing, files)
 
         def rows_of_items() -> dict[Path, ItemRows]:
             keys = {item.name: item.key for item in items}
@@ -178,23 +177,23 @@ class Inputs(ABC):
         )
         self._check_columns([*rows.values()])
         details.read([*rows.values()], listing, items)
-        own_paths = paths if len(self.job.advisers) == 1 else own_paths
-        readers = [(self.explanations, path) for path in dict.fromkeys(own_paths)]
-        readers += [
-            (self._explained[n], path) for n, path in files.items() if path not in own_paths
-        ]
-        for explanations, path in readers:
-            if path in rows:
-                explanations.read(rows[path], self.settings.explanations, classes, notes)
+        # An adviser's file that merely lends its labels keeps its explanations to itself.
+        job = self.job
+        for_all = paths if len(job.advisers) == 1 else (job.labels, job.texts, job.table)
+        for path, table in rows.items():
+            owners = [self._explained[n] for n in files if files[n] == path and path not in for_all]
+            for explanations in owners or [self.explanations]:
+                explanations.read(table, self.settings.explanations, classes, notes)
         return items
 
     def _open(self, path: Path) -> Table:
         prose = *self.settings.fields, *self.settings.explanations
         return Table(path, self.job.columns, self.role, self.job.frames.get(path), prose=prose)
 
-    def _own_paths(self, listing: Listing) -> list[Path]:
-        """Return the files that are about the items, and not about one adviser."""
-        return list(filter(None, [listing.source, self.job.texts, self.job.table]))
+    def _tables_about(self, listing: Listing, files: Mapping[str, Path]) -> list[Path]:
+        """Return the items' own tables, and then the advisers'."""
+        paths = listing.source, self.job.texts, self.job.table, *files.values()
+        return list(filter(None, map(_as_table, paths)))
 
     def _read_scores(self, adviser: str, path: Path) -> Scores | None:
         if (option := self.job.advisers[adviser].option) == "advice":
@@ -251,7 +250,7 @@ class Inputs(ABC):
 
     def _offered(self, listing: Listing, files: Mapping[str, Path]) -> Iterator[str]:
         """Yield the labels among the items' options, of which some may be no item's true one."""
-        paths = filter(_as_table, [*self._own_paths(listing), *files.values()])
+        paths = self._tables_about(listing, files)
         for table in map(self.open_table, paths if self.settings.options else ()):
             for cell in dict.fromkeys(table.texts(table.column(str(self.settings.options)))):
                 yield from listed(cell)

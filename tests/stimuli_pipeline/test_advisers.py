@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,11 @@ from PIL import Image
 
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import Bundle, unpack_bundle
+from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.settings import StimuliSettings
 from tests.commands import refusal, run
+from tests.stimuli_pipeline.colours import write_model, write_photos
 from tests.stimuli_pipeline.lab import NAMES, Lab, smooth_picture, write_csv
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -189,6 +192,7 @@ def test_the_report_s_figures_are_for_the_trials_as_they_are_dealt(study):
 def test_explanations_belong_to_the_file_that_has_them(study):
     study.items["text"] = " " + study.items["text"]
     study.items["words"] = "[[1, 5]]"
+    study.strong["label"] = study.items.pop("label")
     for name in ("strong", "weak"):
         getattr(study, name)[["note", "Why"]] = [f"{name} note", f"One\n{name}"]
     study.weak["weights"] = json.dumps({"age": 0.4, "site": -0.1})
@@ -235,6 +239,30 @@ def test_a_table_s_pictures_come_only_from_its_folder(tmp_path):
         assert (overlay.size, overlay.getpixel((9, 9))) == ((640, 320), (255, 0, 0, 60))
     with Image.open(bundle.folder / blocks["like"].files[1]) as second:
         assert second.tobytes() == smooth_picture(1).tobytes()
+
+
+def test_a_second_model_scores_the_picture_that_the_first_one_shifted(tmp_path, no_workers):
+    write_model(tmp_path)
+    photos, models = (
+        write_photos(tmp_path / "p", 20, 0),
+        dict.fromkeys("ab", f"{tmp_path}/model.py"),
+    )
+    settings = StimuliSettings(sampling="all", calibration_share=0, corruptions=["snow"])
+    job = Job(photos, tmp_path / "run", settings, models, classes=tmp_path / "classes.txt")
+    bundle = build_stimuli(job)
+    assert {s.factors["corruption"] for s in bundle.stimuli} == {"none", "snow"}
+    assert all(bundle.prediction(s, "a") == bundle.prediction(s, "b") for s in bundle.stimuli)
+    with pytest.raises(PipelineError, match="against one model"):
+        build_stimuli(replace(job, settings=StimuliSettings(corruptions=["pgd"])))
+
+
+def test_only_the_main_adviser_makes_the_strata(tmp_path):
+    lab = Lab(tmp_path)
+    lab.build("--logits", lab.scores)
+    alone = lab.stimuli()
+    flatter = lab.write_scores(NAMES, lab.logits.round() / 2 + 0.1)
+    lab.build("--logits", f"first={lab.scores}", "--logits", f"second={flatter}")
+    assert lab.stimuli() == alone
 
 
 def test_data_frames_stand_in_for_files(study):
