@@ -11,10 +11,12 @@ from django.utils.translation.template import templatize
 
 from labeling_study.studies.language.catalogs import (
     FOLDER,
+    FOR_NAME,
     FOR_NOUN,
     IN_SCRIPTS,
     forms_of,
     shipped,
+    with_adviser,
     with_noun,
 )
 
@@ -52,6 +54,8 @@ def sentences_in(path):
             forms = tuple(with_noun(form, noun) for form in forms_of(sentence)[:2])
             comments = [FOR_NOUN + noun] * (forms != forms_of(sentence)[:2])
             yield forms if isinstance(sentence, tuple) else forms[0], comments
+            if (named := tuple(map(with_adviser, forms))) != forms and "counting" not in path.parts:
+                yield named if isinstance(sentence, tuple) else named[0], [*comments, FOR_NAME]
 
 
 def german_catalog():

@@ -5,7 +5,12 @@ from html import unescape
 
 import pytest
 
-from labeling_study.studies.language.catalogs import forms_of, shipped, translations_in
+from labeling_study.studies.language.catalogs import (
+    forms_of,
+    shipped,
+    translations_in,
+    with_adviser,
+)
 from labeling_study.studies.language.own_words import check_translations
 from tests.sentences import german_catalog, participants_files
 
@@ -28,6 +33,14 @@ def test_the_german_file_has_every_sentence_and_a_sound_translation_of_each():
     assert entries(found) == entries(shipped("de")), "Run python -m tests.sentences"
     assert [m.id for m in found if m.id and forms_of(m.id)[0] not in german] == []
     check_translations("de", "", list(german.items()))
+
+
+def test_a_sentence_for_an_adviser_with_a_name_never_speaks_of_the_ai():
+    german = translations_in(shipped("de"))
+    for message in shipped("de"):
+        if message.id and any("/counting/" not in path for path, _ in message.locations):
+            named = with_adviser(forms_of(message.id)[0])
+            assert not re.search(r"\b(AI|KI)\b", " ".join([named, *german[named]]))
 
 
 def words_outside_tags(template):

@@ -143,6 +143,7 @@ class Trial(models.Model):
     step_shown_at = models.DateTimeField(null=True, help_text="For a later step, under a limit.")
     alpha = models.FloatField(null=True, help_text="The set's α, if it was drawn for this trial.")
     served_at = models.DateTimeField(null=True, help_text="Kept only where a trial is timed.")
+    advice_ms = models.PositiveBigIntegerField(null=True, help_text="When held advice was shown.")
     closing = models.CharField(max_length=12, blank=True, help_text="The step after the answers.")
 
     class Meta:

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
 from labeling_study.labeling.design.answering import ANSWERS
+from labeling_study.labeling.design.cautions import debriefing_checks, look_alikes
 from labeling_study.labeling.design.differences import differences
 from labeling_study.labeling.design.displays import DISPLAYS
 from labeling_study.labeling.design.fitting import check_fit
@@ -28,6 +29,7 @@ from labeling_study.labeling.results import coding, dialogues, export, quality
 from labeling_study.labeling.results.responses import responses_tables
 from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
+from labeling_study.labeling.trials.dealing.shares import as_told
 from labeling_study.labeling.trials.dialogues import conditions_of, with_targets
 from labeling_study.labeling.trials.pages import pages_for, told
 from labeling_study.labeling.trials.phase_pages import about_phases
@@ -36,6 +38,7 @@ from labeling_study.labeling.trials.timing import start_clock, start_later_step
 from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
+from labeling_study.studies.language.active import naming
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.page import with_questionnaires
@@ -77,6 +80,7 @@ class LabelingTask(DialogueTask):
         "choose": "`label` was chosen `by` this search or button, in place of `previous`.",
         "unchoose": "`label` was taken out of a proposal in a dialogue.",
         "other_open": "The Other button was pressed, which shows the rest of the labels.",
+        "overlay_switch": "An overlay was switched `on`, or off.",
         "paste": "This many `characters` were pasted or dropped into the answer field.",
         "picture_copy": "The picture or the text was dragged, copied or right-clicked: see `how`.",
     }
@@ -130,7 +134,10 @@ class LabelingTask(DialogueTask):
         context = {"study": study, "candidate": bundle.candidates[name]}
         # A dialogue's reply depends on the person. The likeliest label stands in for it.
         reply = bundle.ranking(bundle.candidates[name], shown.adviser)[:1]
-        if display := shown.show(bundle, bundle.candidates[name], reply):
+        context["explanations"] = shown.explained_by(bundle.candidates[name])
+        with naming(shown.adviser_name):
+            display = shown.show(bundle, bundle.candidates[name], reply)
+        if display:
             names = (bundle.tree.leaf(label).name for label in display["labels"])
             context |= display | {"labels": list(zip_longest(names, display["scores"] or ()))}
         return render_to_string("labeling/console/example.html", context)
@@ -139,7 +146,15 @@ class LabelingTask(DialogueTask):
         items = set(in_use(study.materials))
         kept, link = len(items & reviewed(study)), reverse("review", args=[study.slug])
         text = f"You have looked at and kept {kept} of the {len(items)} items in use."
-        return [Check("Review", text, link, "done" if kept == len(items) else "advised")]
+        review = Check("Review", text, link, "done" if kept == len(items) else "advised")
+        return [review, *debriefing_checks(study, as_told(study.materials))]
+
+    def warnings(self, study: Study) -> list[str]:
+        alike = () if self.missing_kinds(study) else look_alikes(study)
+        return [*super().warnings(study), *alike]
+
+    def names_adviser(self, study: Study) -> bool:
+        return any(condition.adviser_name for condition in study.materials.design.conditions)
 
     def copy(self, study: Study, new: Study) -> None:
         materials = Materials.objects.get(study=study)
@@ -172,7 +187,9 @@ class LabelingTask(DialogueTask):
         design = study.materials.design
         # The page promises one time in every condition, so it is that of the longest dialogue.
         count = design.trial_count * max(condition.length for condition in design.conditions)
-        return round(design.answer_kind.minutes(count, study.materials.bundle))
+        delays = (condition.delay_seconds or 0 for condition in design.conditions)
+        waits = design.trial_count * max(*delays, design.trials.minimum_seconds or 0) / 60
+        return round(design.answer_kind.minutes(count, study.materials.bundle) + waits)
 
     def overview(self, study: Study) -> str:
         design, count = study.materials.design, study.materials.design.trial_count
@@ -201,9 +218,14 @@ class LabelingTask(DialogueTask):
 
     def provenance(self, study: Study) -> dict[str, Any]:
         materials, bundle, kept = study.materials, study.materials.bundle, reviewed(study)
+        advisers = {
+            name: adviser.identity.model_dump() | adviser.provenance
+            for name, adviser in bundle.manifest.advisers.items()
+        }
         return {
             **bundle.manifest.provenance,
             **bundle.manifest.adviser().identity.model_dump(),
+            **({"advisers": advisers} if len(advisers) > 1 else {}),
             "bundle": bundle.checksum,
             "notes": bundle.manifest.notes,
             "stimuli": [

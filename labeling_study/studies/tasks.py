@@ -162,13 +162,17 @@ class Task(ABC):
     def flags(self, study: Study) -> Mapping[str, str]:
         """Return the quality flags that a participant can get, each with its rule."""
 
+    def names_adviser(self, study: Study) -> bool:
+        """Tell whether any page calls the adviser by a name, in place of "the AI"."""
+        return False
+
     def language_notes(self, study: Study) -> list[str]:
         """Tell the researcher what to check about the language of participants' pages."""
         language, notes = study.language, []
         if shipped(language.locale.language) and not study.general.translation:
             name = language.locale.english_name
             notes.append(f"The {name} is machine-translated. Read it in a preview first.")
-        if missing := untranslated(language, set(TASKS) - {self.name}):
+        if missing := untranslated(language, set(TASKS) - {self.name}, self.names_adviser(study)):
             notes.append(
                 f"Sentences with no translation are shown in English: {len(missing)}, such as "
                 f'"{missing[0]}"'

@@ -29,7 +29,9 @@ export function draw(display, { form }) {
     list.append(item);
   }
   list.addEventListener("keydown", (event) => moveFocus(event, list));
-  list.dataset.caption = caption(display);
+  const { confidence } = display;
+  const sureness = confidence && t("confidence {confidence}", { confidence });
+  list.dataset.caption = [caption(display), sureness].filter(Boolean).join(" · ");
   return list;
 }
 

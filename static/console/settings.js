@@ -1,6 +1,7 @@
 // The Settings page. The server edits the rows and draws the previews, and this puts them in place.
 
 import { byId } from "../studies/dom.js";
+import { addPicture } from "./markdown_pictures.js";
 
 const PAUSE_MS = 400;
 const form = byId("settings");
@@ -83,6 +84,7 @@ function offerLines(source) {
 }
 
 form.addEventListener("input", ({ target }) => {
+  if (target.dataset.pictureFor) return addPicture(target);
   isLeaving = false;
   form.toggleAttribute("data-is-edited", true);
   target.removeAttribute("aria-invalid");

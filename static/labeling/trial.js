@@ -1,7 +1,7 @@
 // The labeling task's page of trials.
 
 import { byId } from "../studies/dom.js";
-import { t } from "../studies/language.js";
+import { nameAdviser, t } from "../studies/language.js";
 import { getJson } from "../studies/network.js";
 import { look } from "../studies/trial/look.js";
 import { runTrials } from "../studies/trial/loop.js";
@@ -34,6 +34,7 @@ runTrials(async () => {
   const form = new AnswerForm(new Labels(index, settings.search === "plain"), kind.default);
   return (state) => {
     const step = STEPS[state.trial.step_kind];
+    nameAdviser(state.trial.adviser_name);
     // Only an answer is timed, and it starts the clock itself.
     if (step !== answer) setClock(state.trial, null);
     form.clear(state.trial);

@@ -1,6 +1,7 @@
 """Take a participant to the page under test by plain requests, which are quicker than clicks."""
 
 import re
+import time
 from html import unescape
 
 import httpx
@@ -44,6 +45,7 @@ def answer_trials(client, address, choose=lambda trial: 0):
             client.post(address.join(f"api/{step}/"), json={"position": trial["position"]})
             state = client.get(address.join("api/trial/")).json()
             continue
+        time.sleep(trial["wait_ms"] / 1000)
         display = trial["display"]
         answer = {
             "position": trial["position"],

@@ -18,7 +18,15 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, ByKind, KindName, OneOf, label_of
+from labeling_study.studies.design.marks import (
+    AMOUNT,
+    LONG_TEXT,
+    MARKDOWN,
+    ByKind,
+    KindName,
+    OneOf,
+    label_of,
+)
 from spreadsheets import typed_number
 from user_errors import SettingError, phrase
 
@@ -78,6 +86,10 @@ class LongText(Control):
 
     def show(self, value: Any) -> str:
         return re.sub(r"\r\n?", "\n", value or "")
+
+
+class MarkdownText(LongText):
+    takes_pictures = True
 
 
 class Lines(Control):
@@ -285,5 +297,6 @@ def _control(key: str, declared: FieldInfo) -> Control:
         return Table(key, declared, kinds={"": kind})
     if kind in (int, float, Decimal) and AMOUNT not in marks:
         return Number(key, declared, optional, kind)
-    plain = Amount if AMOUNT in marks else LongText if LONG_TEXT in marks else Control
+    marked = {AMOUNT: Amount, LONG_TEXT: LongText, MARKDOWN: MarkdownText}
+    plain = next((control for mark, control in marked.items() if mark in marks), Control)
     return Switch(key, declared) if kind is bool else plain(key, declared, optional)

@@ -15,7 +15,7 @@ from labeling_study.studies.design.settings import Section
 from labeling_study.studies.enrolment.entrance import consent_context
 from labeling_study.studies.flow.pages import COMPLETION, Page
 from labeling_study.studies.flow.views import page_context
-from labeling_study.studies.language.active import speaking
+from labeling_study.studies.language.active import naming, speaking
 from labeling_study.studies.models import Cohort, Participant, Study
 from labeling_study.studies.questionnaires.page import after_trial
 from labeling_study.studies.tasks import task_of
@@ -50,8 +50,9 @@ class Preview:
         names = self._task.conditions(self.study)
         name = names[self._open_row("conditions", len(names))]
         example = self._task.example(self.study, name)
-        page = self._page(lambda page: "part" in page.context, name) or self.instructions()[1]
-        return f"The condition “{name}”", example + page
+        own = self._page(lambda page: page.name == "instructions-1", name)
+        page = self._page(lambda page: page.name == "display-1", name) or self.instructions()[1]
+        return f"The condition “{name}”", example + own + page
 
     def phase(self) -> tuple[str, str]:
         names = [phase["name"] for phase in self.study.settings.get("phases", [])]
@@ -102,7 +103,8 @@ class Preview:
         with speaking(self.study.language):
             for page in filter(is_wanted, (*self._task.pages(participant), COMPLETION)):
                 context = page_context(participant) | {"page": page, "form": page.form(participant)}
-                return _main(render_to_string(page.template, context | page.context))
+                with naming(page.context.get("adviser_name")):
+                    return _main(render_to_string(page.template, context | page.context))
         return ""
 
 

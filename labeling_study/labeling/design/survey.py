@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 from labeling_study.labeling.design.displays import Condition
 from labeling_study.studies.design.marks import ByKind
 from labeling_study.studies.design.settings import AnyCase
-from labeling_study.studies.language.active import active_language
+from labeling_study.studies.language.active import active_language, naming
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires import kinds
@@ -66,8 +66,12 @@ class WillingnessToPay(Question, frozen=True):
                 yield Asked(name, f"pay_{part}", field)
 
     def _wording(self, study: Study, condition: Condition, part: int | None) -> str:
-        count, title = study.materials.design.trial_count, condition.title
-        if active_language().locale.language == "en":
+        with naming(condition.adviser_name):
+            count, title = study.materials.design.trial_count, condition.title
+        if (
+            active_language().locale.language == "en"
+            and (condition.adviser_name or "t")[0].islower()
+        ):
             title = title[0].lower() + title[1:]
         values = {"count": count, "display": title, "part": part, "question": self.text}
         if self.text:

@@ -63,6 +63,7 @@ class Shown:
     labels: list[int] | None = None
     alpha: float | None = None
     explanations: Sequence[str] = ()
+    ms: int | None = None
 
     @cached_property
     def labels_json(self) -> str:
@@ -90,6 +91,12 @@ class Response:
     def has_advice(self) -> bool:
         is_shown = self.shown.labels is not None or bool(self.shown.explanations)
         return is_shown and self.top1[0] is not None
+
+    @property
+    def advice_ms(self) -> int | None:
+        if self.shown.ms is not None or not self.has_advice:
+            return self.shown.ms
+        return self.first.response_ms if self.first else 0
 
 
 def responses_tables(study: Study) -> list[Table[Response]]:
@@ -279,6 +286,9 @@ def _columns(
                "1 if the adviser's labels or explanations were in view for the final answer. 0 if "
                "it abstained, or if advice on request was not asked for.",
                lambda r: r.has_advice),
+        Column("advice_ms",
+               "When the advice appeared, counted as response_ms is. On request, when it was asked "
+               "for, even if the adviser then abstained.", lambda r: r.advice_ms),
         Column("abstained", "1 if the adviser has no label for this item.",
                lambda r: r.top1[0] is None),
     ]

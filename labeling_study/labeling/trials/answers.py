@@ -16,7 +16,7 @@ from pydantic import Field, JsonValue, NonNegativeInt
 from labeling_study.labeling.design.answering import AnswerError, Asked, Judged
 from labeling_study.labeling.design.displays import MAX_PROPOSED
 from labeling_study.labeling.models import Answer, Trial
-from labeling_study.labeling.trials import dialogues, timing
+from labeling_study.labeling.trials import dialogues, holding, timing
 from labeling_study.labeling.trials.closing import next_closing
 from labeling_study.labeling.trials.practice import lessons
 from labeling_study.labeling.trials.screen import Screen
@@ -86,6 +86,7 @@ class AnswerStep(StepKind[Trial]):
         return {
             **Screen.of(trial).for_page(),
             **timing.clock_state(trial),
+            **holding.holding_state(trial),
             "first_label": first and first.label,
             "first_value": first and first.value,
             "dialogue": dialogue,
@@ -192,6 +193,8 @@ def _judge(asked: Asked, answer: SentAnswer, has_limit: bool) -> Judged:
         raise AnswerError("A confidence is needed where it is asked for, and only there.")
     if is_timeout:
         return _NO_ANSWER
+    if holding.waits(trial)["wait_ms"] > holding.TOLERANCE_MS:
+        raise AnswerError("No answer is taken before the delay and the minimum time are over.")
     if not len(set(labels)) == len(labels) <= (dialogues.label_limit(trial) or 1):
         raise AnswerError("There are more labels than this step takes, or one comes twice.")
     if max(labels, default=0) >= len(materials.bundle.tree):

@@ -15,7 +15,7 @@ from labeling_study.labeling.trials.dealing.shares import as_told
 from labeling_study.labeling.trials.phase_pages import about_phases, phase_facts
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
-from labeling_study.studies.language.active import speaking
+from labeling_study.studies.language.active import naming, speaking
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 
@@ -24,7 +24,9 @@ def pages_for(participant: Participant) -> list[Page]:
     study, materials = participant.study, participant.study.materials
     design, facts = materials.design, _facts(materials)
     blocks, practice = design.blocks(participant.conditions), design.phase(PRACTICE)
+    named = (design.condition(name).adviser_name for name in participant.conditions)
     shared = facts | {
+        "adviser_name": next(filter(None, named), None),
         "blocks": len(blocks),
         "block_length": design.trial_count // len(blocks),
         "about_phases": partial(about_phases, study),
@@ -35,13 +37,13 @@ def pages_for(participant: Participant) -> list[Page]:
         """Return what a page knows of its conditions. It makes room for the longest display."""
         conditions = [design.condition(name, phase=phase) for name in names]
         context = shared | {"part": participant.conditions.index(names[0]) + 1}
-        if aided := [condition for condition in conditions if condition.shows_labels]:
-            shown = max(aided, key=lambda condition: (condition.length, condition.steps))
-            context["predictions"] = shown
-            context["introduction"] = lambda: shown.introduction(
-                as_told(materials), facts["is_shifted"]
-            )
-        return context | {"conditions": conditions}
+        if aided := [condition for condition in conditions if condition.has_advice]:
+            shown = max(aided, key=lambda c: (c.shows_labels, c.length, c.steps))
+            context["predictions"] = shown if shown.shows_labels else None
+            context["introduction"] = lambda: shown.told(as_told(materials), facts["is_shifted"])
+            context |= {"adviser_name": shown.adviser_name} if len(names) == 1 else {}
+        own = [design.condition(name).instructions for name in names]
+        return context | {"conditions": conditions, "own_instructions": own}
 
     pages = [Page("instructions", _("Instructions"), "labeling/instructions.html", shared)]
     for block, names in enumerate(blocks, start=1):
@@ -52,6 +54,9 @@ def pages_for(participant: Participant) -> list[Page]:
         for name in names:
             context = context_of([name], practice) | {"mixed": len(names) * (len(names) > 1)}
             part = context["part"]
+            if any(context["own_instructions"]):
+                template = "labeling/condition.html"
+                pages.append(Page(f"instructions-{part}", before, template, context))
             pages.append(Page(f"display-{part}", before, "labeling/display.html", context))
         if practice.count:
             context = context_of(names, practice)
@@ -60,7 +65,8 @@ def pages_for(participant: Participant) -> list[Page]:
             # With several conditions at once, the questions are on what all of them share.
             phase = practice.model_copy(update={"advice": practice.advice and len(names) == 1})
             context, template = context_of(names, phase), "labeling/comprehension.html"
-            questions = design.study.questions or list(_questions(study, context["conditions"][0]))
+            with naming(context["adviser_name"]):
+                questions = design.study.questions or [*_questions(study, context["conditions"][0])]
             pages.append(ComprehensionPage("comprehension", before, template, context, questions))
         for phase in design.all_phases:
             run, context = design.run(block, phase.name), context_of(names, phase)
@@ -77,7 +83,7 @@ def told(study: Study) -> dict[str, list[str]]:
     materials = study.materials
     about = as_told(materials), _is_shifted(materials.design)
     with speaking(study.language):
-        return {c.name: [*c.introduction(*about)] for c in materials.design.conditions}
+        return {c.name: c.told(*about) for c in materials.design.conditions}
 
 
 def _is_shifted(design: StudyFile) -> bool:

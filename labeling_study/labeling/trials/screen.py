@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.dialogues import last_reply
+from labeling_study.labeling.trials.holding import is_held
 from labeling_study.labeling.trials.timing import awaits_look, look_ms
+from labeling_study.studies.language.active import naming
 from stimuli_pipeline.bundle import Block
 
 
@@ -28,7 +30,8 @@ class Screen(NamedTuple):
         if not is_advice_due(trial):
             return cls(trial, item, None, {})
         condition, bundle = trial.condition_settings, trial.participant.study.materials.bundle
-        display = condition.show(bundle, stimulus, last_reply(trial))
+        with naming(condition.adviser_name):
+            display = condition.show(bundle, stimulus, last_reply(trial))
         return cls(trial, item, display, condition.explained_by(stimulus))
 
     @property
@@ -54,9 +57,10 @@ class Screen(NamedTuple):
         labels = (
             self.display["labels"] if self.display and "abstained" not in self.display else None
         )
-        return {"labels": labels, "alpha": alpha, "explanations": [*self.explanations]}
+        shown = {"labels": labels, "alpha": alpha, "explanations": [*self.explanations]}
+        return shown if self.trial.advice_ms is None else shown | {"ms": self.trial.advice_ms}
 
 
 def is_advice_due(trial: Trial) -> bool:
     """Tell whether the advice may be in view, which it is not before a look or a first answer."""
-    return not (trial.step == 1 < trial.steps or awaits_look(trial))
+    return not (trial.step == 1 < trial.steps or awaits_look(trial) or is_held(trial))

@@ -22,11 +22,14 @@ def simulated_answer(trial: Trial, state: dict[str, Any]) -> dict[str, Any]:
     if state["limit_ms"] and rng.random() < TIMEOUT_RATE:
         taken, answer = allowed, {"label": None, "found_by": "timeout"}
     else:
-        taken = round(rng.uniform(0.2, 1) * min(allowed, USUAL_MAX_MS))
+        waits = materials.design.trials.minimum_seconds, trial.condition_settings.delay_seconds
+        least = 1000 * max(seconds or 0 for seconds in waits)
+        room = min(allowed - least if state["limit_ms"] else allowed, USUAL_MAX_MS)
+        taken = round(least + rng.uniform(0.2, 1) * room)
         answer = materials.design.answer_kind.simulate(asked, label, rng)
         answer["other_labels"] = others
         answer["confidence"] = rng.randint(1, 5) if state["asks_confidence"] else None
-    elapsed = taken + allowed * (trial.step - 1)
+    elapsed = max(taken + allowed * (trial.step - 1), trial.advice_ms or 0)
     events: list[tuple[str, int, dict[str, Any]]] = []
     events += [("painted", 0, {"again": False, "position": trial.position})]
     if answer["found_by"] == "dropdown":

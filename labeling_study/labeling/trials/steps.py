@@ -4,9 +4,10 @@ from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.answers import AnswerStep
 from labeling_study.labeling.trials.closing import CLOSING_STEPS
+from labeling_study.labeling.trials.holding import Reveal
 from labeling_study.labeling.trials.practice import practice_number
 from labeling_study.labeling.trials.timing import awaits_look, look_ms, mark_served
-from labeling_study.studies.flow.steps import Json, LookKind, Place, Trials, png_address
+from labeling_study.studies.flow.steps import Json, LookKind, Place, StepKind, Trials, png_address
 from labeling_study.studies.models import Participant
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.sql import one_row
@@ -15,6 +16,8 @@ _DUE = (
     "SELECT * FROM labeling_trial WHERE participant_id = %s AND (step <= steps OR closing <> '') "
     "ORDER BY position LIMIT 1"
 )
+# How often a simulated participant asks for advice that is behind a button. It is invented.
+REQUEST_RATE = 0.6
 
 
 class Look(LookKind[Trial]):
@@ -31,9 +34,12 @@ class Look(LookKind[Trial]):
         return {"item": item}
 
 
+REVEAL = Reveal()
+
+
 class LabelingTrials(Trials[Trial]):
     task, api = TASK, "api/"
-    steps = {"look": Look(), "answer": AnswerStep(), **CLOSING_STEPS}
+    steps = {"look": Look(), "answer": AnswerStep(), "reveal": REVEAL, **CLOSING_STEPS}
 
     def due(self, participant: Participant) -> Trial | None:
         trial = one_row(Trial, _DUE, [participant.pk])
@@ -52,7 +58,18 @@ class LabelingTrials(Trials[Trial]):
             "practice_total": design.trials.practice,
             "steps": trial.steps,
             "look_ms": look_ms(trial),
+            "adviser_name": trial.condition_settings.adviser_name,
         }
+
+    def takes(self, step: StepKind[Trial], trial: Trial) -> bool:
+        return step.is_due(trial) if step is REVEAL else super().takes(step, trial)
+
+    def simulated_step(self, trial: Trial, state: Json) -> StepKind[Trial]:
+        if held := state.get("held"):
+            draw = trial.participant.rng_for("simulated request", trial.position).random()
+            if held == "delay" or draw < REQUEST_RATE:
+                return REVEAL
+        return super().simulated_step(trial, state)
 
     def page_state(self, participant: Participant, trial: Trial | None) -> Json:
         study = participant.study

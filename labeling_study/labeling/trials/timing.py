@@ -32,8 +32,10 @@ def start_later_step(participant: Participant, position: int, step: int, at: dat
 
 
 def mark_served(trial: Trial) -> None:
-    """Note when an item was first handed over, if a look or a limit depends on that."""
-    if not trial.served_at and (look_ms(trial) or time_limit(trial)):
+    """Note when an item was first handed over, if anything is timed from then."""
+    minimum = trial.participant.study.materials.design.trials.minimum_seconds
+    has_wait = minimum or trial.condition_settings.delay_seconds
+    if not trial.served_at and (has_wait or look_ms(trial) or time_limit(trial)):
         Trial.objects.filter(pk=trial.pk, served_at=None).update(served_at=timezone.now())
 
 

@@ -10,6 +10,8 @@ from pydantic.fields import FieldInfo
 
 # A form gives this setting several lines.
 LONG_TEXT = "long text"
+# A form gives this setting several lines, and a button that adds a picture.
+MARKDOWN = "markdown"
 # This setting is an amount in the study's currency.
 AMOUNT = "amount"
 

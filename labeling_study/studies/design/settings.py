@@ -14,7 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, InFile, OneOf
+from labeling_study.studies.design.markdown_pictures import with_pictures
+from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, MARKDOWN, InFile, OneOf
 from labeling_study.studies.design.public_keys import read_public_keys
 from labeling_study.studies.design.recruiter_links import (
     ID_PLACE,
@@ -26,7 +27,7 @@ from labeling_study.studies.design.recruiter_links import (
 from labeling_study.studies.language.catalogs import Forms, Language, forms_of, locale_of
 from labeling_study.studies.language.own_words import check_translations
 
-MAX_TEXT_BYTES, MAX_PO_BYTES = 100_000, 500_000
+MAX_TEXT_BYTES, MAX_PO_BYTES, MAX_WITH_PICTURES = 100_000, 500_000, 1_000_000
 
 
 def _lowered(value: Any) -> Any:
@@ -51,16 +52,29 @@ def _text_or_file(suffixes: tuple[str, ...], limit: int, value: str, info: Valid
         raise ValueError(f"{path} must be saved as UTF-8") from None
 
 
+def _markdown(value: str, info: ValidationInfo) -> str:
+    """Return a text, or that of the file that it names, with its pictures inside it."""
+    text = _text_or_file((".md", ".markdown", ".txt"), MAX_TEXT_BYTES, value, info)
+    if not info.context or "folder" not in info.context or info.context.get("frozen"):
+        return text
+    folder = info.context["folder"]
+    text = with_pictures(text, folder if text == value else (folder / value).parent)
+    if len(text) > MAX_WITH_PICTURES:
+        raise ValueError("its pictures are over the limit of 1 MB. Use fewer or smaller ones")
+    return text
+
+
 def _language_code(code: str) -> str:
     return Language(locale_of(code.strip())).tag
 
 
 AnyCase = BeforeValidator(_lowered)
 Money = Annotated[Decimal, AMOUNT, Field(ge=0, le=1000, decimal_places=2)]
-_MarkdownFile = AfterValidator(partial(_text_or_file, (".md", ".markdown", ".txt"), MAX_TEXT_BYTES))
 _OR_PO_FILE = InFile("Or give the file's name. “init FILE.po --language fr” writes one to fill in.")
 _OR_FILE = InFile("Or give the name of a .md file beside study.toml.")
-Markdown = Annotated[str, LONG_TEXT, _OR_FILE, Field(max_length=MAX_TEXT_BYTES), _MarkdownFile]
+Markdown = Annotated[
+    str, MARKDOWN, _OR_FILE, Field(max_length=MAX_WITH_PICTURES), AfterValidator(_markdown)
+]
 _PoFile = AfterValidator(partial(_text_or_file, (".po",), MAX_PO_BYTES))
 _Po = Annotated[str, LONG_TEXT, Field(max_length=MAX_PO_BYTES), _PoFile]
 

@@ -19,7 +19,7 @@ from labeling_study.studies.design.marks import description_in_file
 from labeling_study.studies.tasks import TASKS
 from user_errors import Message, UserError
 
-MAX_BYTES = 2**20
+MAX_BYTES = 6 * 2**20
 MAX_KEY_PARTS = 32
 _KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_KEY_PARTS}}}")
@@ -53,7 +53,7 @@ def parse_settings(
 ) -> Model:
     """Read the content of a study.toml. It may name files in `folder`, if there is one."""
     if len(content) > MAX_BYTES:
-        raise StudyError(f"{path} is over the limit of 1 MB for a study.toml.")
+        raise StudyError(f"{path} is over the limit of 6 MB for a study.toml.")
     try:
         text = io.StringIO(content.decode("utf-8-sig"), newline=None).read()
         values = _plain_keys(parse_toml(text))

@@ -123,6 +123,14 @@ class Trials(ABC, Generic[Trial]):
     def step_kind(self, trial: Trial) -> str:
         return next(name for name, step in self.steps.items() if step.is_due(trial))
 
+    def takes(self, step: StepKind[Trial], trial: Trial) -> bool:
+        """Tell whether a reply to this step may be saved now."""
+        return self.steps[self.step_kind(trial)] is step
+
+    def simulated_step(self, trial: Trial, state: Json) -> StepKind[Trial]:
+        """Return the step that a simulated participant replies to next."""
+        return self.steps[state["step_kind"]]
+
     def page_state(self, participant: Participant, trial: Trial | None) -> Json:
         if trial is None:
             return {"page": participant.page, "trial": None}
@@ -152,7 +160,7 @@ class Trials(ABC, Generic[Trial]):
                     return HttpResponse(status=503)
                 receipt: Json = {"events_saved": record_enclosed_events(participant, request)}
                 due, saved = self.due(participant), False
-                if due and _is_at(due, sent) and self.steps[self.step_kind(due)] is step:
+                if due and _is_at(due, sent) and self.takes(step, due):
                     receipt |= step.save(due, sent) or {}
                     due, saved = self.due(participant), True
                     if due is None:

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from labeling_study.studies.enrolment import returning
 from labeling_study.studies.enrolment.entrance import unavailable
 from labeling_study.studies.flow.sequence import current_page, pages_of, submit_page
+from labeling_study.studies.language.active import naming
 from labeling_study.studies.locks import find_participant, mark_active
 from labeling_study.studies.models import Participant
 from labeling_study.studies.tasks import task_of
@@ -45,7 +46,9 @@ def page(request: HttpRequest, participant: Participant) -> HttpResponse:
         "stages": list(dict.fromkeys(other.stage for other in pages_of(participant))),
         "form": current.form(participant) if form is None else form,
     }
-    return render(request, current.template, page_context(participant) | context | current.context)
+    context = page_context(participant) | context | current.context
+    with naming(current.context.get("adviser_name")):
+        return render(request, current.template, context)
 
 
 @own_page

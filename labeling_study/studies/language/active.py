@@ -9,12 +9,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from decimal import Decimal
+from html import escape
 
 from babel.numbers import format_decimal
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import trans_real
 
-from labeling_study.studies.language.catalogs import ENGLISH, Language, with_noun
+from labeling_study.studies.language.catalogs import (
+    ENGLISH,
+    Language,
+    with_adviser,
+    with_name,
+    with_noun,
+)
 
 Handler = Callable[[HttpRequest], HttpResponse]
 # The gettext context in which templates ask for a sentence.
@@ -22,6 +29,7 @@ AS_HTML = "html"
 _HTML_PREFIX = f"{AS_HTML}\x04"
 
 _language = ContextVar("language", default=ENGLISH)
+_adviser = ContextVar[str | None]("adviser", default=None)
 _is_for_participant = ContextVar("is_for_participant", default=False)
 
 
@@ -36,6 +44,16 @@ def speaking(language: Language) -> Iterator[None]:
         yield
     finally:
         _language.reset(token)
+
+
+@contextmanager
+def naming(adviser: str | None) -> Iterator[None]:
+    """Call the adviser by this name in every sentence. With none, it is "the AI"."""
+    token = _adviser.set(adviser)
+    try:
+        yield
+    finally:
+        _adviser.reset(token)
 
 
 def adopt(language: Language) -> None:
@@ -75,9 +93,15 @@ class _ActiveTranslations(gettext.NullTranslations):
             msgid1, msgid2 = (
                 with_noun(form, active_language().noun()) for form in (msgid1, msgid2)
             )
+        if name := _adviser.get():
+            msgid1, msgid2 = with_adviser(msgid1), with_adviser(msgid2)
         english = msgid1.removeprefix(_HTML_PREFIX)
-        translation = active_language().translate(english, n, as_html=english != msgid1)
-        return translation or (msgid1 if n == 1 else msgid2).removeprefix(_HTML_PREFIX)
+        translation = active_language().translate(english, n, as_html := english != msgid1)
+        sentence = translation or (msgid1 if n == 1 else msgid2).removeprefix(_HTML_PREFIX)
+        if not name:
+            return sentence
+        name = name.replace("%", "%%") if as_html or "%(" in msgid1 + msgid2 else name
+        return with_name(sentence, escape(name) if as_html else name)
 
 
 def connect_to_gettext() -> None:

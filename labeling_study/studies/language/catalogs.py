@@ -22,6 +22,16 @@ FOLDER = Path(__file__).parent
 IN_SCRIPTS = "Shown by a script."
 # The comment on a sentence that is shown only where an item is called by some noun.
 FOR_NOUN = "For the noun: "
+# The comment on a sentence that is shown only where the adviser has a name.
+FOR_NAME = "For an adviser with a name. Keep {adviser} as the subject."
+ADVISER = "{adviser}"
+_THE_AI = re.compile(r"\b(?:[Tt]he|[Aa]n) AI(?: model)?\b")
+_REWORDED = {
+    "other AI tools": "other tools",
+    "with no AI": "with no advice",
+    "a label that it shows": f"a label that {ADVISER} shows",
+    "It may keep yours, and add its own": "The set may keep yours, and add others",
+}
 TAG = re.compile(r"(</?[a-z][^<>]*>)")
 _LONE_PERCENT = re.compile(r"%%|%(?!\(\w+\)[sd])")
 
@@ -35,6 +45,21 @@ def with_noun(sentence: str, noun: str) -> str:
     A sentence is written once, and translated for each noun, as grammar can depend on the noun.
     """
     return sentence.replace("[item]", noun).replace("[Item]", noun.capitalize())
+
+
+def with_adviser(sentence: str) -> str:
+    """Reword a sentence for an adviser that has a name, which takes the place of `ADVISER`."""
+    for words, others in _REWORDED.items():
+        sentence = sentence.replace(words, others)
+    return _THE_AI.sub(ADVISER, sentence)
+
+
+def with_name(sentence: str, name: str) -> str:
+    """Fill in the adviser's name, with a capital letter where a sentence starts with it."""
+    capital = name[0].upper() + name[1:]
+    return re.sub(
+        rf"(^|[.!?] )?{ADVISER}", lambda at: name if at[1] is None else at[1] + capital, sentence
+    )
 
 
 def forms_of(text: str | tuple[str, ...] | list[str] | None) -> Forms:

@@ -9,6 +9,7 @@ from babel.messages import Catalog
 from babel.messages.pofile import write_po
 
 from labeling_study.studies.language.catalogs import (
+    FOR_NAME,
     FOR_NOUN,
     TAG,
     Forms,
@@ -89,7 +90,7 @@ def _problems(language: Language, english: str, forms: Forms) -> Iterator[str]:
         yield f"the translation of {quoted} must keep the tags {' '.join(tags)}"
 
 
-def untranslated(language: Language, other_tasks: set[str]) -> list[str]:
+def untranslated(language: Language, other_tasks: set[str], has_names: bool = False) -> list[str]:
     """Return the sentences that stay in English, but for those of other tasks or other nouns."""
     own = FOR_NOUN + language.noun()
     return [
@@ -97,6 +98,7 @@ def untranslated(language: Language, other_tasks: set[str]) -> list[str]:
         for english, message in all_sentences().items()
         if language.locale.language != "en"
         and english not in language.translations
+        and (has_names or FOR_NAME not in message.auto_comments)
         and all(c == own for c in message.auto_comments if c.startswith(FOR_NOUN))
         and not {"".join(_TASK_IN_PATH.findall(p)) for p, _ in message.locations} <= other_tasks
     ]

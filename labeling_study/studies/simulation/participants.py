@@ -80,8 +80,8 @@ def _take_trials(participant: Participant, browser: Browser) -> None:
         for block in (*told.get("item", ()), *told.get("explanations", ())):
             for address in block["files"]:
                 browser.get(address)
-        step, place = trials.steps[told["step_kind"]], {n: told[n] for n in ("position", "step")}
-        reply = place | step.simulate(trials.due(participant), told)
+        step = trials.simulated_step(due := trials.due(participant), told)
+        reply = {name: told[name] for name in ("position", "step")} | step.simulate(due, told)
         state = browser.post(f"{trials.api}{step.action}/", reply).json()
         if state["trial"] == told:
             time.sleep(WAIT_SECONDS)

@@ -16,6 +16,7 @@ export class AnswerForm {
   #form = byId("answer");
   #coach = new Coach();
   #showAdvice = null;
+  #holds = new Set();
   #choice = null;
   #previous = null;
   #proposal = null;
@@ -60,6 +61,8 @@ export class AnswerForm {
     this.card.clear();
     byId("keep").hidden = true;
     byId("end-early")?.setAttribute("hidden", "");
+    this.#holds = new Set();
+    for (const mark of ["aria-disabled", "data-wait"]) byId("submit").removeAttribute(mark);
     hideAdvice();
     say("");
   }
@@ -74,6 +77,26 @@ export class AnswerForm {
     this.#setFrozen(true);
   }
 
+  /** Show advice that was held back. A choice that it does not allow is dropped. */
+  reveal() {
+    if (this.#choice && !this.isAllowed(this.#choice)) {
+      this.forgetChoice();
+      this.control.clear();
+    }
+    this.#showAdvice();
+    this.control.start();
+    this.#offerFirstAnswer();
+    this.control.focus();
+  }
+
+  /** Refuse Submit until `wait` has resolved. */
+  async holdSubmit(wait) {
+    const holds = this.#holds.add(wait);
+    byId("submit").setAttribute("aria-disabled", true);
+    await wait().finally(() => holds.delete(wait));
+    if (!this.#holds.size) byId("submit").removeAttribute("aria-disabled");
+  }
+
   /** Resolves to `{label, found_by, confidence}` when the participant submits, or the time is up. */
   ask() {
     const trial = this.trial;
@@ -81,8 +104,7 @@ export class AnswerForm {
     this.control.start();
     if (trial.dialogue) this.#proposal = new Proposal(trial, this);
     else byId("submit").textContent = t("Submit");
-    const first = this.labels.leaves[trial.first_label];
-    byId("keep").hidden = !(first && (this.isAllowed(first) || trial.display.other_button));
+    const first = this.#offerFirstAnswer();
     byId("confidence").hidden = !trial.asks_confidence;
     if (first) say(naming(t("First answer: {name}"), first));
     this.#setFrozen(false);
@@ -90,6 +112,12 @@ export class AnswerForm {
     return new Promise((resolve) => {
       this.#resolve = resolve;
     });
+  }
+
+  #offerFirstAnswer() {
+    const first = this.labels.leaves[this.trial.first_label];
+    byId("keep").hidden = !(first && (this.isAllowed(first) || this.trial.display.other_button));
+    return first;
   }
 
   /** Show what was chosen and what was right. Labels can still be pointed at, for their cards. */
@@ -137,6 +165,7 @@ export class AnswerForm {
 
   submit() {
     if (!this.isOpen) return;
+    if (this.#holds.size) return say(t("Please wait a moment before you submit."), true);
     const refusals = this.#proposal?.refusals;
     const answer = this.#answer();
     // A label that was typed out found no room, and the status line says so.

@@ -5,6 +5,7 @@ import { drawnSize, isOnScreen, showItem } from "../../studies/trial/frame.js";
 import { recallLook } from "../../studies/trial/look.js";
 import { dueNow, say, send, setBusy } from "../../studies/trial/status.js";
 import { countDown, setClock, startClock } from "./clock.js";
+import { holdBack } from "./holding.js";
 
 const TIME_IS_UP_MS = 1_200;
 
@@ -20,6 +21,7 @@ export async function answer(trial, form) {
   setClock(trial, startedAt);
   setBusy(false);
   const asked = form.ask();
+  holdBack(trial, form, startedAt);
   const stop = trial.limit_ms ? countDown(trial, receivedAt, () => form.expire()) : null;
   const given = await asked;
   const times = { response_ms: Math.round(performance.now() - startedAt), step_ms: stop?.() };

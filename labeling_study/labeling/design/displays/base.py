@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
+from statistics import fmean
 from typing import Annotated, Any, ClassVar, Literal
 
 from babel.numbers import get_decimal_symbol
@@ -11,12 +12,14 @@ from pydantic import BeforeValidator, Field
 
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.studies.design.settings import AnyCase, Markdown, Question, Section
-from labeling_study.studies.language.active import active_language, format_number
+from labeling_study.studies.language.active import active_language, format_number, naming
 from labeling_study.studies.language.catalogs import Language
 from stimuli_pipeline.bundle import NOTE, Block, Bundle, Candidate
 from user_errors import SettingError, phrase
 
 BUILD_AGAIN = phrase("Then run build_stimuli again.", page="Other stimuli need a new study.")
+# A measured accuracy is told in whole percent.
+ROUNDING = 0.00501
 Name = Annotated[str, AnyCase, Field(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
 Words = Annotated[str, Field(min_length=1, max_length=60)]
 # As the keys of study.toml are read, which name the explanations.
@@ -70,6 +73,11 @@ class Condition(Section, frozen=True):
         return self.shows_labels or bool(self.explanations)
 
     @property
+    def is_held(self) -> bool:
+        """Whether the advice waits for a request or a delay."""
+        return self.reveal == "request" or bool(self.delay_seconds)
+
+    @property
     def explanation_names(self) -> list[str]:
         return self.explanations
 
@@ -108,6 +116,32 @@ class Condition(Section, frozen=True):
         """
         yield from ()
 
+    def told(self, bundle: Bundle, is_shifted: bool) -> list[str]:
+        """Return the introduction, with what it says of scores, explanations and timing."""
+        with naming(self.adviser_name):
+            sentences = [*self.introduction(bundle, is_shifted)]
+            if self.shows_scores(bundle):
+                sentences.append(_("A percentage shows how confident the AI is in a label."))
+            if self.explanations:
+                sentences.append(_("With each [item] you may see an explanation from the AI."))
+            if self.reveal == "request":
+                sentences.append(_("The AI’s view appears only if you ask for it."))
+            if self.delay_seconds:
+                delay = _("The AI’s view appears after %(seconds)s s. You can’t submit until then.")
+                sentences.append(delay % {"seconds": format_number(self.delay_seconds)})
+        return sentences
+
+    def appearance(self, bundle: Bundle, candidates: Sequence[Candidate]) -> Iterator[object]:
+        """Yield all that a participant can tell of the condition, the cheapest first."""
+        yield self.instructions, self.steps, self.told(bundle, False)
+        yield self.draw_alpha(bundle, Random(0))
+        for candidate in candidates:
+            yield self.show(bundle, candidate), [*self.explained_by(candidate).values()]
+
+    def misstated_accuracy(self, bundle: Bundle) -> float | None:
+        """Return the true accuracy, if participants are told another."""
+        return None
+
     def question(self) -> Question | None:
         """Return a comprehension question to ask in place of the one on how to answer."""
         return None
@@ -134,7 +168,7 @@ class Condition(Section, frozen=True):
             raise SettingError(phrase(problem, asked=name, held=", ".join(held) or "none"))
         if self.reveal == "request" and self.delay_seconds:
             raise SettingError(phrase('{reveal} is "request", so leave {delay_seconds} out'))
-        if (self.reveal == "request" or self.delay_seconds) and not self.has_advice:
+        if self.is_held and not self.has_advice:
             raise SettingError(phrase("{reveal} and {delay_seconds} need advice to hold back"))
 
     def draw_alpha(self, bundle: Bundle, rng: Random) -> float | None:
@@ -269,6 +303,19 @@ class Predictions(Advice, frozen=True):
     ) -> dict[str, Any]:
         limits = {"limited": self.limit_answers, "other_button": self.other_button}
         return super().show(bundle, candidate) | limits
+
+    def true_accuracy(self, bundle: Bundle) -> float:
+        """Return how often the labels that are shown hold the true one."""
+        if isinstance(bundle, DealtBundle):
+            return bundle.coverage(lambda candidate: self.labels(bundle, candidate))
+        shown = ((c.true_label, self.labels(bundle, c)) for c in bundle.stimuli)
+        return fmean(truth in labels for truth, labels in shown if labels)
+
+    def misstated_accuracy(self, bundle: Bundle) -> float | None:
+        if not self.stated_accuracy:
+            return None
+        true = self.true_accuracy(bundle)
+        return true if abs(self.stated_accuracy - true) > ROUNDING else None
 
     def accuracy(self, bundle: Bundle, k: int, is_shifted: bool, share: float = 0) -> str:
         """Return the sentence that tells the stated accuracy, a `share`, or else the top-k one."""

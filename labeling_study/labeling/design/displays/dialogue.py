@@ -1,6 +1,6 @@
 """The display of a dialogue. Its rounds are played in trials/dialogues.py."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 from django.utils.translation import gettext as _
@@ -20,7 +20,7 @@ from labeling_study.labeling.design.displays.base import Advice
 from labeling_study.studies.design.settings import InOlderStudies, Question
 from multi_round import RULES, Policy
 from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE
-from stimuli_pipeline.bundle import Bundle
+from stimuli_pipeline.bundle import Bundle, Candidate
 from user_errors import SettingError, phrase
 
 MAX_PROPOSED = 10
@@ -94,8 +94,12 @@ class DialogueDisplay(Advice, frozen=True):
 
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
-        if self.reveal == "request" or self.delay_seconds:
+        if self.is_held:
             raise SettingError(phrase("a dialogue can't have {reveal} or {delay_seconds}"))
+
+    def appearance(self, bundle: Bundle, candidates: Sequence[Candidate]) -> Iterator[object]:
+        # Every setting bears on the replies.
+        yield self.model_dump(exclude={"name", "factors"})
 
     def label_limit(self, bundle: Bundle) -> int:
         return min(self.max_labels, len(bundle.tree) - 1)

@@ -42,6 +42,9 @@ class Given(Predictions, frozen=True):
         advice = (candidate.advice_of(self.adviser) for candidate in bundle.candidates.values())
         return self.scores and any(one.confidence is not None for one in advice)
 
+    def true_accuracy(self, bundle: Bundle) -> float:
+        return bundle.manifest.adviser(self.adviser).top_k_accuracy[-1]
+
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
         return [*bundle.ranking(candidate, self.adviser)]
 

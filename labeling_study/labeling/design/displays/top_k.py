@@ -39,6 +39,10 @@ class TopK(Predictions, frozen=True):
         if self.tell_accuracy or self.stated_accuracy:
             yield self.accuracy(bundle, self.k, is_shifted)
 
+    def true_accuracy(self, bundle: Bundle) -> float:
+        measured = bundle.manifest.adviser(self.adviser).top_k_accuracy
+        return measured[self.k - 1] if self.k <= len(measured) else super().true_accuracy(bundle)
+
     def labels(self, bundle: Bundle, candidate: Candidate) -> list[int]:
         return bundle.ranking(candidate, self.adviser)[: self.k]
 
