@@ -12,6 +12,8 @@ class Controls(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
+        if given.get("type") == "file":
+            return
         if tag == "fieldset":
             self._disabled.append(self._disabled[-1] or "disabled" in given)
         elif tag == "iframe":
