@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 # About this many small characters fit across a column and across a page, and lines down a page.
-COLUMN, PAGE, LINES = 56, 118, 54
+COLUMN, PAGE, LINES = 60, 128, 54
 _GREEK = {"α": "alpha", "δ": "delta", "ε": "varepsilon", "η": "eta", "λ": "lambda", "τ": "tau"}
 _SIGNS = {"×": "times", "÷": "div", "≤": "leq", "≥": "geq", "→": "rightarrow", "\\": "backslash"}
 _ESCAPES = str.maketrans(
@@ -26,14 +26,14 @@ def latex_table(
     The first `keys` columns head the rows, and they and the next `words` are aligned left. A table
     that is wider than a column spans the page, and one that is larger than a page is continued.
     """
-    body = [[textwrap.wrap(cell, 28) for cell in row] for row in rows[1:]]
+    body = [[textwrap.wrap(cell, 32) for cell in row] for row in rows[1:]]
     widths = [
-        max([8, *map(len, heading.split()), *(len(line) for row in body for line in row[n])])
+        max([6, *map(len, heading.split()), *(len(line) for row in body for line in row[n])])
         for n, heading in enumerate(rows[0])
     ]
     headings = [textwrap.wrap(text, width) for text, width in zip(rows[0], widths, strict=True)]
-    rooms = [width + 3 for width in widths]
-    kind = "table" if sum(rooms) <= COLUMN + 3 else "table*"
+    rooms = [width + 2 for width in widths]
+    kind = "table" if sum(rooms) <= COLUMN else "table*"
     lines: list[str] = []
     for down in _runs([max(map(len, row)) for row in body], LINES):
         for across in _runs(rooms[keys:], PAGE - sum(rooms[:keys])):
@@ -44,7 +44,7 @@ def latex_table(
             lines += [
                 rf"\begin{{{kind}}}",
                 rf"\caption{{{title}}}" + ("" if lines else rf"\label{{tab:{name}}}"),
-                r"\centering\footnotesize",
+                r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
                 rf"\begin{{tabular}}{{@{{}}{''.join(sides)}@{{}}}}",
                 r"\toprule",
                 _row(first, sides, "b"),

@@ -56,8 +56,8 @@ def panels(
     count = rows * columns
     across = 1 if columns == 1 or (size[0] > 3 and count <= 4) else 2
     down = math.ceil(count / across)
-    height = max(min(size[1] / across**0.6, MAX_HEIGHT / down), 0.8)
-    figure = Figure((WIDTH, down * height + 0.3))
+    height = max(min(size[1] / across**0.6, MAX_HEIGHT / down, 2.0 if count > 1 else 2.6), 0.8)
+    figure = Figure((WIDTH, down * height + 0.3), dpi=300)
     grid = figure.add_gridspec(down, across)
     found: list[Axes] = []
     for place in range(count):
@@ -161,6 +161,6 @@ def figure_files(name: str, figure: Figure, notice: str) -> dict[str, bytes]:
     pdf, png = io.BytesIO(), io.BytesIO()
     # Laid out once here, and not anew for each format.
     ConstrainedLayoutEngine().execute(figure)
-    figure.savefig(png, format="png", dpi=300, metadata={"Description": notice})
+    figure.savefig(png, format="png", metadata={"Description": notice})
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Subject": notice})
     return {f"{name}.pdf": pdf.getvalue(), f"{name}.png": png.getvalue()}
