@@ -1,6 +1,7 @@
 """Measure the classifier and its sets on the held-out items, under every shift."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -22,6 +23,8 @@ from stimuli_pipeline.scoring.logit_store import fingerprint
 from stimuli_pipeline.scoring.scorer import Logits, Scorer
 from stimuli_pipeline.seeds import uniform
 
+# NumPy lets other threads run. Each holds one shift's logits, 100 MB in the paper's job.
+SHIFTS_AT_ONCE = 6
 # Every adviser asks for the same numbers.
 _uniform = lru_cache(maxsize=2**17)(uniform)
 
@@ -125,11 +128,15 @@ def measure_held_out(
     made = [name for name in settings.corruptions if name in SHIFTS]
     scorer.score(split.held_out, (CLEAN, *made), "Scoring held-out photos")
     scorer.score(split.second, (SECOND_FOLDER,), "Scoring second folder")
-    ranks, by_method = {}, {}
-    for name in (CLEAN, *settings.corruptions):
-        logits = scorer.logits(items := split.under(name), name)
-        ranks[name] = shown_ranks(logits, labels_of(items))
-        by_method[name] = list(sets.measure(items, logits, name))
+
+    def under(shift: str) -> tuple[Ints, list[Outcomes]]:
+        logits = scorer.logits(items := split.under(shift), shift)
+        return shown_ranks(logits, labels_of(items)), list(sets.measure(items, logits, shift))
+
+    ranks, by_method, shifts = {}, {}, (CLEAN, *settings.corruptions)
+    with ThreadPoolExecutor(SHIFTS_AT_ONCE) as pool:
+        for name, measured in zip(shifts, pool.map(under, shifts), strict=True):
+            ranks[name], by_method[name] = measured
     calibration = _calibration(split, scorer, settings, kinds, by_method) if exemplars else saved
     return HeldOut(settings, split, details, sets, ranks, by_method, survey, calibration, exemplars)
 

@@ -74,7 +74,9 @@ def load_classifier(
 
 def _architecture(name: str, classes: int) -> torch.nn.Module:
     if name == PAPER_MODEL:
-        return wide_resnet101_2(num_classes=classes)
+        # Random weights take seconds to draw, and a checkpoint replaces every one.
+        with torch.device("meta"):
+            return wide_resnet101_2(num_classes=classes).to_empty(device="cpu")
     try:
         return timm.create_model(name, num_classes=classes)
     except (RuntimeError, ValueError, OSError):
