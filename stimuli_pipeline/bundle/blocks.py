@@ -187,7 +187,6 @@ class HighlightsBlock(Block, frozen=True):
         weights = [0.0] * len(text)
         for start, end, weight in sorted(spans, key=lambda span: abs(span[2])):
             weights[start:end] = [weight] * (end - start)
-        text, weights = text.strip(), weights[len(text) - len(text.lstrip()) :]
         strongest = max(map(abs, weights)) or 1
         cuts = [0, *(at for at in range(1, len(text)) if weights[at] != weights[at - 1]), len(text)]
         return cls(parts=[(text[a:b], weights[a] / strongest) for a, b in pairwise(cuts)])

@@ -206,6 +206,7 @@ def test_explanations_belong_to_the_file_that_has_them(study):
         "weak": {"words": "Case", "note": "weak note", "why": "One\nweak", "weights": ""},
         "expert": {"words": "Case"},
     }
+    assert stimulus.text == f" Case {stimulus.item}."
     assert "".join(words for words, _ in stimulus.explanations["words"].parts) == stimulus.text
     assert "no file has that column" in study.refusal('explanations = { how = "text" }')
     assert "is drawn on a picture" in study.refusal('explanations = { why = "overlay" }')

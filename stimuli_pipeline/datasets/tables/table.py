@@ -71,8 +71,9 @@ class Table(Sheet):
         return None if self.columns.get(role) == "" else self.column(*self._usual[role])
 
     def as_written(self, place: int) -> list[str]:
-        """Return a column's cells with any spaces around them."""
-        return list(map(str, self._grid.table[place].to_pylist()))
+        """Return a column's cells with the spaces around them, unless they hold nothing else."""
+        pairs = zip(self.cells(place), self._grid.table[place].to_pylist(), strict=True)
+        return [raw if cell and isinstance(raw, str) else cell for cell, raw in pairs]
 
     def require(self, role: str, more: str = "") -> int:
         """Return the place of a role's column, which must be the one named, if one is."""

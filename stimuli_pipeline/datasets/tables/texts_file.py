@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from stimuli_pipeline.bundle import Block, TextBlock
 from stimuli_pipeline.datasets.classes import canonical
@@ -29,7 +28,6 @@ class RowListing(Listing):
 
     container, naming = "file", "its id in"
 
-    table: Table
     texts: dict[str, str]
 
     def names_in_order(self) -> Iterable[str]:
@@ -47,12 +45,7 @@ class RowListing(Listing):
 
 class TextListing(RowListing):
     def text_as_written(self, name: str) -> str:
-        return self._written[name]
-
-    @cached_property
-    def _written(self) -> dict[str, str]:
-        cells = self.table.as_written(self.table.require("text"))
-        return dict(zip(self.table.names, cells, strict=True))
+        return self.texts[name]
 
     def blocks(self, name: str) -> list[Block]:
         return [TextBlock(text=self.texts[name])]
@@ -62,20 +55,20 @@ def list_rows(table: Table, labels: Table, notes: Notes) -> Listing:
     """List the rows that have a row in use in the labels file, which may be the same table."""
     if not (ids := {name: name for name in table.names if name}):
         raise PipelineError(f"{table.path} has no rows with an id under its header.")
-    return _with_labels(RowListing(table.path, labels.path, table=table, texts=ids), labels, notes)
+    return _with_labels(RowListing(table.path, labels.path, texts=ids), labels, notes)
 
 
 def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = False) -> Listing:
     """List the texts that have a row in use in the labels file, which may be the same table."""
     texts, faults = dict[str, str](), []
     for line, name, text in zip(
-        table.lines, table.names, table.cells(table.require("text")), strict=True
+        table.lines, table.names, table.as_written(table.require("text")), strict=True
     ):
         if bool(name) != bool(text):
             faults.append(f"line {line} has no {'text' if name else 'id'}")
         elif len(text) > MAX_CHARACTERS:
             faults.append(f"line {line} is over the limit of {MAX_CHARACTERS:,} characters")
-        elif name and texts.setdefault(name, text) != text:
+        elif name and texts.setdefault(name, text).strip() != text.strip():
             faults.append(f'line {line}: the id "{name}" has another text on an earlier line')
     if faults:
         raise PipelineError(f"Correct or delete these rows of {table.path}.\n{bullets(faults)}")
@@ -92,7 +85,7 @@ def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = Fa
             page = "To decode them, build again with {--decode-html} ticked."
             remedy = phrase("To decode them, add {--decode-html}", page)
             notes.add(f"{found} participants will see as they stand.", remedy)
-    listing = TextListing(table.path, labels.path, table=table, texts=texts)
+    listing = TextListing(table.path, labels.path, texts=texts)
     return _with_labels(listing, labels, notes)
 
 
