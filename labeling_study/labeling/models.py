@@ -191,6 +191,7 @@ class Answer(models.Model):
         BUTTON = "button"
         PREDICTION = "prediction"
         OTHER = "other"
+        SLIDER = "slider"
         TIMEOUT = "timeout"
 
     trial = models.ForeignKey(Trial, models.CASCADE, "answers", db_index=False)

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
@@ -31,7 +32,7 @@ from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dealing.shares import as_told
 from labeling_study.labeling.trials.dialogues import conditions_of, with_targets
-from labeling_study.labeling.trials.pages import pages_for, told
+from labeling_study.labeling.trials.pages import own_reward, pages_for, told
 from labeling_study.labeling.trials.phase_pages import about_phases
 from labeling_study.labeling.trials.steps import TRIALS
 from labeling_study.labeling.trials.timing import start_clock, start_later_step
@@ -76,7 +77,7 @@ class LabelingTask(DialogueTask):
         "tree_pan": "The tree was dragged or scrolled to `x`, `y`.",
         "tree_zoom": "The tree was zoomed to `scale`.",
         "hover": "The pointer or the focus rested for duration_ms on a `label` or `category`, in "
-        "this `place`: predictions, dropdown, tree, buttons or proposal.",
+        "this `place`: predictions, dropdown, tree, buttons, sliders or proposal.",
         "choose": "`label` was chosen `by` this search or button, in place of `previous`.",
         "unchoose": "`label` was taken out of a proposal in a dialogue.",
         "other_open": "The Other button was pressed, which shows the rest of the labels.",
@@ -201,6 +202,16 @@ class LabelingTask(DialogueTask):
             pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.")
         if not study.names_base_pay:
             pay = _("You earn %(bonus)s for each correct label.")
+        if own_task := design.answer_kind.task(study.materials.bundle):
+            seen = ngettext(
+                "You will see %(number)s [item].",
+                "You will see %(number)s [item]s, one at a time.",
+                count,
+            )
+            sentences[:1] = seen % {"number": count}, own_task
+        if reward := own_reward(study):
+            base = [_("You earn %(pay)s for finishing.")] * study.names_base_pay
+            pay = " ".join([*base, reward.replace("%", "%%")])
         pay %= {
             "pay": format_money(design.study.base_pay, study),
             "bonus": format_money(bonus, study),

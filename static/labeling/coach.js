@@ -9,7 +9,7 @@ const LESSONS = {
   bottom_up: () => t("Click a prediction on the right. Then click it, or another label, in the tree."),
 };
 
-function task({ step_kind, dialogue, step }) {
+function task({ step_kind, dialogue, step }, toAnswer) {
   if (step_kind === "feedback") return t("Read the right answer, and go on.");
   if (step_kind === "look") return t("Press the button when you are ready to look.");
   if (dialogue?.may_end)
@@ -18,15 +18,17 @@ function task({ step_kind, dialogue, step }) {
     return step === 1
       ? t("Propose what could be right, and ask the AI.")
       : t("Read the AI’s reply. Change your proposal if you wish, and ask again.");
-  return t("Choose the label that fits the [item] best, and submit.");
+  return toAnswer;
 }
 
 export class Coach {
   #trial = null;
+  #toAnswer = "";
   #used = new Set();
 
-  start(trial) {
+  start(trial, toAnswer) {
     this.#trial = trial;
+    this.#toAnswer = toAnswer;
     this.#used = new Set();
     byId("coach").hidden = trial.kind !== "practice";
     this.#say();
@@ -54,7 +56,7 @@ export class Coach {
     const { practise = [], practice_number: number, practice_total: total } = this.#trial;
     const steps = practise.length + 1;
     const step = steps - this.#left.length;
-    const instruction = next ? LESSONS[next]() : task(this.#trial);
+    const instruction = next ? LESSONS[next]() : task(this.#trial, this.#toAnswer);
     // A trial with several answers has lessons in more than one, so a count would start again.
     const isLast = !next && this.#trial.step === this.#trial.steps;
     if (next && this.#trial.steps === 1)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.design.answering import ANSWERS
 from labeling_study.labeling.design.displays import Condition, Given
 from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.design.phases import check_phases
@@ -47,7 +48,8 @@ def fit_to_bundle(design: StudyFile | None, bundle: Bundle) -> StudyFile:
     if design.study.title == StudyFile().study.title:
         values["study"]["title"] = wording_for(bundle.manifest.noun).title
     if "least_median_seconds" not in design.quality.model_fields_set:
-        values["quality"]["least_median_seconds"] = design.answer_kind.least_median_seconds
+        kind = ANSWERS.get(values["trials"].get("answer"), design.answer_kind)
+        values["quality"]["least_median_seconds"] = kind.least_median_seconds
     try:
         fitted = StudyFile.model_validate(values)
     except ValidationError as error:
@@ -130,6 +132,8 @@ def _can_serve(bundle: Bundle, condition: Condition) -> bool:
 def _trials_for(bundle: Bundle, blocks: int) -> dict[str, Any]:
     """Return the default `[trials]`, where the bundle has too little for the paper's."""
     trials: dict[str, Any] = {"practice": min(1, len(bundle.manifest.practice))}
+    if bundle.manifest.settings.options and ANSWERS["buttons"].has_room(bundle):
+        trials["answer"] = "buttons"
     if bundle.manifest.settings.sampling != "strata":
         count = min(USUAL_TRIALS, len(bundle.stimuli))
         return trials | {"count": max(blocks, count - count % blocks)}

@@ -90,7 +90,8 @@ class TrialSettings(Section, frozen=True):
     answer: Annotated[str, AnyCase, AfterValidator(KindName(ANSWERS))] = Field(
         "search",
         description='"search" has a search field and a tree. "buttons" has a button for each '
-        "class, and fits a phone.",
+        'class, and fits a phone. "verify" accepts or rejects the one label shown. '
+        '"probabilities" has sliders for up to 6 labels, and pays by the Brier score.',
     )
     exposure_ms: int | None = Field(
         None,

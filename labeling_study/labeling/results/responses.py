@@ -227,7 +227,8 @@ def _columns(
         Column("found_by",
                "With search: dropdown, keyword (the tree, opened by a search) or bottom_up (the "
                "tree, opened from a prediction). With buttons: button, prediction or other. With "
-               "either: kept (the first answer, or a label of their proposal) or timeout.",
+               "probabilities: slider. With "
+               "any: kept (the first answer, or a label of their proposal) or timeout.",
                lambda r: r.answer.found_by),
         Column("confidence", "1 (guessing) to 5 (certain), if asked.",
                lambda r: r.answer.confidence),

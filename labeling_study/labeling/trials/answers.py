@@ -197,6 +197,6 @@ def _judge(asked: Asked, answer: SentAnswer, has_limit: bool) -> Judged:
         raise AnswerError("No answer is taken before the delay and the minimum time are over.")
     if not len(set(labels)) == len(labels) <= (dialogues.label_limit(trial) or 1):
         raise AnswerError("There are more labels than this step takes, or one comes twice.")
-    if max(labels, default=0) >= len(materials.bundle.tree):
+    if not all(label in asked.options for label in labels):
         raise AnswerError("There is no such label.")
     return materials.design.answer_kind.judge(asked, answer.label, answer.value)

@@ -6,7 +6,7 @@ from typing import Any
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
-from labeling_study.labeling.design.answering import AnswerError
+from labeling_study.labeling.design.answering import AnswerError, Asked
 from labeling_study.labeling.design.displays import DialogueDisplay
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Dialogue, Materials, Trial
@@ -135,7 +135,8 @@ def reply_to(trial: Trial, proposal: list[int]) -> None:
     )
     so_far = [frozenset(labels) for labels in dialogue.human_sets]
     ai_set = condition.policy.prediction_set(dialogue.thresholds, so_far, prediction.by_label)
-    dialogue.ai_sets.append(prediction.in_order(ai_set))
+    options = Asked(trial, None).options
+    dialogue.ai_sets.append([label for label in prediction.in_order(ai_set) if label in options])
     dialogue.save()
 
 

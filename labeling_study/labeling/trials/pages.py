@@ -92,6 +92,13 @@ def _is_shifted(design: StudyFile) -> bool:
     return bool(design.stimuli.corruptions and (design.trials.corrupted.total() or not has_mix))
 
 
+def own_reward(study: Study) -> str:
+    """Return the sentence on the bonus, if there is one and it is not for a correct label."""
+    design = study.materials.design
+    bonus = design.told_trials.bonus_per_correct
+    return design.answer_kind.reward(format_money(bonus, study)) if bonus else ""
+
+
 def _facts(materials: Materials) -> dict[str, Any]:
     """Return what the pages' wording depends on."""
     design, bundle = materials.design, materials.bundle
@@ -105,6 +112,9 @@ def _facts(materials: Materials) -> dict[str, Any]:
         "about_look": trials.exposure_ms and "labeling/parts/about_look.html",
         "look_seconds": trials.exposure_ms and trials.exposure_ms / 1000,
         "answer_kind": design.answer_kind,
+        "has_bonus": any(design.bonuses),
+        "own_task": partial(design.answer_kind.task, bundle),
+        "own_reward": partial(own_reward, materials.study),
         "noun": bundle.manifest.noun,
         "search_hint": _(wording_for(bundle.manifest.noun).search_hint),
         "block_kinds": materials.block_kinds,
@@ -136,6 +146,8 @@ def _questions(study: Study, condition: Condition) -> Iterator[Question]:
             options=[_("I get more time"), wrong],
             answer=wrong,
         )
+    if not design.answer_kind.chooses_label:
+        return
     if bonus := design.told_trials.bonus_per_correct:
         right = _("Choosing exactly the correct label")
         yield Question(

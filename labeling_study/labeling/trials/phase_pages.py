@@ -38,5 +38,4 @@ def phase_facts(design: StudyFile, phase: Phase) -> dict[str, Any]:
         "phase_number": design.run(1, phase.name),
         "phase_length": phase.count // len(blocks),
         "phases": len(design.all_phases),
-        "has_bonus": any(design.bonuses),
     }

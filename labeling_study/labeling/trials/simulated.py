@@ -30,9 +30,10 @@ def one_of(shown: Sequence[int], rng: Random) -> int:
     return rng.choices(shown, [1 / place**2 for place in range(1, len(shown) + 1)])[0]
 
 
-def near_misses(tree: LabelTree, truth: int, rng: Random) -> list[int]:
+def near_misses(tree: LabelTree, item: Candidate, rng: Random) -> list[int]:
     """Return some wrong labels, with those nearest to the truth first."""
-    others = [label for label in rng.sample(range(len(tree)), min(20, len(tree))) if label != truth]
+    labels, truth = item.options or range(len(tree)), item.true_label
+    others = [label for label in rng.sample(labels, min(20, len(labels))) if label != truth]
     return sorted(others, key=lambda label: tree.distance(label, truth))
 
 
@@ -44,7 +45,7 @@ class Proposer:
     ) -> None:
         self._rng, self._limit = rng, display.label_limit(bundle)
         self._is_sure = recognises(item, rng)
-        labels = near_misses(bundle.tree, item.true_label, rng)
+        labels = near_misses(bundle.tree, item, rng)
         if self._is_sure or rng.random() < SECOND_GUESS:
             labels.insert(0 if self._is_sure else 1, item.true_label)
         self.labels = labels[: rng.randint(1, self._limit)]

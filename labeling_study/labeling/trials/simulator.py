@@ -59,4 +59,5 @@ def _belief(asked: Asked, rng: Random) -> int:
         return truth
     if shown and (is_strict or rng.random() < simulated.TRUST_IN_AI):
         return simulated.one_of(shown, rng)
-    return simulated.near_misses(trial.participant.study.materials.bundle.tree, truth, rng)[0]
+    tree = trial.participant.study.materials.bundle.tree
+    return simulated.near_misses(tree, trial.stimulus, rng)[0]

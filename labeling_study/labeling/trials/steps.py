@@ -1,5 +1,6 @@
 """The steps of a labeling trial. The paper's trials have only the answer."""
 
+from labeling_study.labeling.design.answering import Asked
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.answers import AnswerStep
@@ -50,6 +51,7 @@ class LabelingTrials(Trials[Trial]):
 
     def state(self, trial: Trial) -> Json:
         design = trial.participant.study.materials.design
+        asked = Asked(trial, None)
         return {
             "kind": trial.kind,
             "number": trial.number,
@@ -59,6 +61,7 @@ class LabelingTrials(Trials[Trial]):
             "steps": trial.steps,
             "look_ms": look_ms(trial),
             "adviser_name": trial.condition_settings.adviser_name,
+            "options": asked.options if len(asked.options) < asked.classes else None,
         }
 
     def takes(self, step: StepKind[Trial], trial: Trial) -> bool:

@@ -1,10 +1,10 @@
-// Answering by buttons: one for each label, with a key that is the same in every trial.
+// Answering by buttons: one for each label, with a key that goes by its place.
 
 import { byId, fromTemplate } from "../../studies/dom.js";
 import { log } from "../../studies/events.js";
 import { Control } from "./control.js";
 
-// As many as MAX_BUTTONS in design/answering/buttons.py.
+// As many as max_labels in design/answering/buttons.py.
 const KEYS = [..."1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
 const OTHER_KEY = "+";
 const MAX_BUTTONS_WITH_CARD = 10;
@@ -18,22 +18,20 @@ function keyOf({ key = "", code = "" }) {
 export default class Buttons extends Control {
   #group = byId("choices");
   #other = byId("other");
-  #buttons;
+  #leaves = [];
+  #buttons = [];
   #isLimited = false;
 
   constructor(form) {
     super(form);
-    this.#buttons = form.labels.leaves.map((leaf) => this.#button(leaf));
-    const words = form.labels.leaves.flatMap((leaf) => leaf.name.split(/[\s-]/));
-    this.#group.style.setProperty("--longest-word", Math.max(...words.map((word) => word.length)));
-    byId("trial").classList.toggle("crowded", this.#buttons.length > MAX_BUTTONS_WITH_CARD);
-    this.#other.before(...this.#buttons);
-    this.#reveal([]);
     this.#other.addEventListener("click", () => this.#openTheRest());
     document.addEventListener("keydown", (event) => this.#key(event));
   }
 
   clear() {
+    const { leaves } = this;
+    if (leaves.length !== this.#leaves.length || leaves.some((leaf, at) => leaf !== this.#leaves[at]))
+      this.#offer(leaves);
     this.#other.hidden = true;
     for (const button of this.#buttons) {
       // The last trial's labels would look like a hint for this one.
@@ -48,7 +46,7 @@ export default class Buttons extends Control {
     const { display } = this.form.trial;
     this.#isLimited = Boolean(display?.limited);
     this.#other.hidden = !display?.other_button;
-    for (const leaf of this.form.labels.leaves) this.#buttons[leaf.label].hidden = !this.form.isAllowed(leaf);
+    for (const leaf of this.#leaves) this.#buttonOf(leaf).hidden = !this.form.isAllowed(leaf);
     this.#group.scrollTop = 0;
     this.#reveal([]);
   }
@@ -59,9 +57,9 @@ export default class Buttons extends Control {
 
   showChoice(leaf) {
     // A first answer that is kept may be among the labels behind Other.
-    this.#reveal([this.#buttons[leaf.label]]);
+    this.#reveal([this.#buttonOf(leaf)]);
     this.#press([leaf]);
-    this.#buttons[leaf.label].focus();
+    this.#buttonOf(leaf).focus();
   }
 
   showProposal(leaves) {
@@ -73,7 +71,7 @@ export default class Buttons extends Control {
   review(chosen, truth) {
     this.#other.hidden = true;
     for (const leaf of [chosen, truth].filter(Boolean)) {
-      const button = this.#buttons[leaf.label];
+      const button = this.#buttonOf(leaf);
       button.hidden = false;
       button.classList.add(leaf === truth ? "right" : "wrong");
       button.scrollIntoView({ block: "nearest" });
@@ -81,18 +79,30 @@ export default class Buttons extends Control {
   }
 
   #press(leaves) {
-    for (const leaf of this.form.labels.leaves)
-      this.#buttons[leaf.label].setAttribute("aria-pressed", leaves.includes(leaf));
+    for (const leaf of this.#leaves) this.#buttonOf(leaf).setAttribute("aria-pressed", leaves.includes(leaf));
   }
 
-  #button(leaf) {
-    const key = KEYS[leaf.label];
+  #offer(leaves) {
+    this.#leaves = leaves;
+    this.#buttons = leaves.map((leaf, place) => this.#button(leaf, KEYS[place]));
+    const words = leaves.flatMap((leaf) => leaf.name.split(/[\s-]/));
+    this.#group.style.setProperty("--longest-word", Math.max(...words.map((word) => word.length)));
+    byId("trial").classList.toggle("crowded", leaves.length > MAX_BUTTONS_WITH_CARD);
+    this.#group.replaceChildren(...this.#buttons, this.#other);
+    this.#reveal([]);
+  }
+
+  #buttonOf(leaf) {
+    return this.#buttons[this.#leaves.indexOf(leaf)];
+  }
+
+  #button(leaf, key) {
     const button = fromTemplate("choice", { key, name: leaf.name });
     button.setAttribute("aria-keyshortcuts", key);
     button.addEventListener("click", () =>
       this.form.choose(leaf, this.form.isAllowed(leaf) ? "button" : "other"),
     );
-    this.form.card.follow(button, leaf, "buttons");
+    if (leaf.isLeaf) this.form.card.follow(button, leaf, "buttons");
     return button;
   }
 

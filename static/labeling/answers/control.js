@@ -4,11 +4,24 @@ import { naming } from "../../studies/dom.js";
 import { t } from "../../studies/language.js";
 
 export class Control {
-  /** What to say when Submit is pressed too early. */
-  reminder = t("Choose a label first.");
-
   constructor(form) {
     this.form = form;
+  }
+
+  /** What to say when Submit is pressed too early. */
+  get reminder() {
+    return t("Choose a label first.");
+  }
+
+  /** What a practice trial tells the participant to do. */
+  get instruction() {
+    return t("Choose the label that fits the [item] best, and submit.");
+  }
+
+  /** The labels to choose from in this trial. */
+  get leaves() {
+    const { labels, trial } = this.form;
+    return trial.options?.map((label) => labels.leaves[label]) ?? labels.leaves;
   }
 
   /** Show nothing as chosen, while the next step loads. */
@@ -22,6 +35,16 @@ export class Control {
   /** Act on a click on one of the adviser's labels. */
   usePrediction(leaf) {
     this.form.choose(leaf, "prediction");
+  }
+
+  /** Return the first answer, whose label is `leaf`, in words. */
+  firstAnswer(leaf) {
+    return leaf.name;
+  }
+
+  /** Give the first answer again. */
+  keep(leaf) {
+    this.form.choose(leaf, "kept");
   }
 
   /** Show the leaf that `form.choose` was given. */

@@ -26,7 +26,7 @@ export class AnswerForm {
     this.labels = labels;
     this.card = new Card(labels);
     this.control = new Control(this);
-    byId("keep").addEventListener("click", () => this.choose(labels.leaves[this.trial.first_label], "kept"));
+    byId("keep").addEventListener("click", () => this.control.keep(labels.leaves[this.trial.first_label]));
     byId("end-early")?.addEventListener("click", () => this.#endEarly());
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
@@ -57,7 +57,7 @@ export class AnswerForm {
     this.#proposal = null;
     byId("proposal")?.setAttribute("hidden", "");
     this.control.clear();
-    this.#coach.start(trial);
+    this.#coach.start(trial, this.control.instruction);
     this.card.clear();
     byId("keep").hidden = true;
     byId("end-early")?.setAttribute("hidden", "");
@@ -106,7 +106,7 @@ export class AnswerForm {
     else byId("submit").textContent = t("Submit");
     const first = this.#offerFirstAnswer();
     byId("confidence").hidden = !trial.asks_confidence;
-    if (first) say(naming(t("First answer: {name}"), first));
+    if (first) say(naming(t("First answer: {name}"), { name: this.control.firstAnswer(first) }));
     this.#setFrozen(false);
     this.control.focus();
     return new Promise((resolve) => {
@@ -142,8 +142,9 @@ export class AnswerForm {
   }
 
   isAllowed(leaf) {
-    const { display } = this.trial;
-    return !display?.limited || display.labels.includes(leaf.label);
+    const { display, options } = this.trial;
+    const among = display?.limited ? display.labels : options;
+    return !(among && leaf.isLeaf) || among.includes(leaf.label);
   }
 
   choose(leaf, by) {
@@ -199,7 +200,7 @@ export class AnswerForm {
     const { step, dialogue } = this.trial;
     const final = { steps: step, asks_confidence: dialogue.ends_with_confidence, ends_early: true };
     Object.assign(dialogue, { max_labels: null, may_end: false });
-    this.#coach.start(Object.assign(this.trial, final));
+    this.#coach.start(Object.assign(this.trial, final), this.control.instruction);
     this.control.showProposal([], true);
     this.#proposal = new Proposal(this.trial, this);
     byId("confidence").hidden = !final.asks_confidence;

@@ -46,6 +46,11 @@ export default class Search extends Control {
     this.#field.classList.remove("chosen");
   }
 
+  start() {
+    const names = this.form.trial.options && this.leaves.map((leaf) => leaf.name).join(", ");
+    if (names) say(naming(t("Choose among: {names}"), { names }));
+  }
+
   focus() {
     this.#field.focus();
   }

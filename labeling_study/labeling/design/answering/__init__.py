@@ -7,9 +7,16 @@ from labeling_study.labeling.design.answering.base import (
     Judged,
     MissingAnswer,
 )
-from labeling_study.labeling.design.answering.buttons import MAX_BUTTONS, Buttons
+from labeling_study.labeling.design.answering.buttons import Buttons
+from labeling_study.labeling.design.answering.probabilities import Probabilities
 from labeling_study.labeling.design.answering.search import Search
+from labeling_study.labeling.design.answering.verify import Verify
 
-__all__ = ["MAX_BUTTONS", "AnswerError", "AnswerKind", "Asked", "Judged", "MissingAnswer"]
+__all__ = ["AnswerError", "AnswerKind", "Asked", "Judged", "MissingAnswer"]
 
-ANSWERS: dict[str, AnswerKind] = {"search": Search(), "buttons": Buttons()}
+ANSWERS: dict[str, AnswerKind] = {
+    "search": Search(),
+    "buttons": Buttons(),
+    "verify": Verify(),
+    "probabilities": Probabilities(),
+}

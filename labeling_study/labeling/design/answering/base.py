@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 
 from labeling_study.studies.export.tables import Column
@@ -35,6 +37,22 @@ class Asked:
     def shown(self) -> list[int]:
         return self.display["labels"] if self.display else []
 
+    @property
+    def classes(self) -> int:
+        return len(self.trial.participant.study.materials.bundle.tree)
+
+    @property
+    def options(self) -> Sequence[int]:
+        """The labels to choose from. They are in the classes' order, which tells no truth."""
+        trial, every = self.trial, range(self.classes)
+        if trial.stimulus:
+            return sorted(trial.stimulus.options) or every
+        materials = trial.participant.study.materials
+        if materials.design.answer_kind.offers_every_label(materials.bundle):
+            return every
+        rng = trial.participant.rng_for("options", trial.position)
+        return sorted({trial.true_label, *rng.sample(every, min(4, self.classes))})
+
 
 class Judged(NamedTuple):
     """An answer as it is saved. `score` is the share of `bonus_per_correct` that it is worth.
@@ -53,12 +71,15 @@ class AnswerKind:
 
     Under its name, templates/labeling/answers/ has its page and its help, and
     static/labeling/answers/ its control. The first practice has the participant do the `lessons`,
-    and the first that shows labels the `prediction_lessons`.
+    and the first that shows labels the `prediction_lessons`. Its page has room for `max_labels` at
+    once. Unless it `chooses_label`, pages use its `task` and `reward` for their words on labels.
     """
 
     lessons: tuple[str, ...] = ()
     prediction_lessons: tuple[str, ...] = ()
     lists_every_label = True
+    chooses_label = True
+    max_labels: int | None = None
     least_median_seconds: float = 0.7
 
     def smallest_window(self, trials: TrialSettings) -> tuple[int, int]:
@@ -68,6 +89,24 @@ class AnswerKind:
     def minutes(self, trials: float, bundle: Bundle) -> float:
         """Estimate how long a study with this many trials takes."""
         return 2 + bundle.manifest.candidates[0].blocks[0].minutes * trials
+
+    def has_room(self, bundle: Bundle) -> bool:
+        """Tell whether the page has room for the labels of every item."""
+        counts = (len(item.options) or len(bundle.tree) for item in bundle.manifest.candidates)
+        return not self.max_labels or max(counts) <= self.max_labels
+
+    def offers_every_label(self, bundle: Bundle) -> bool:
+        """Tell whether an attention check, which has no options of its own, offers all labels."""
+        return len(bundle.tree) <= (self.max_labels or len(bundle.tree))
+
+    def task(self, bundle: Bundle) -> str:
+        """Return the sentence on what to do with an item, unless that is to choose any label."""
+        among_options = _("For each, choose the best of the labels that it offers.")
+        return among_options if bundle.manifest.settings.options else ""
+
+    def reward(self, bonus: str) -> str:
+        """Return the sentence on what earns this bonus, unless that is a correct label."""
+        return ""
 
     def question(self) -> Question:
         """Return the built-in comprehension question on how to answer."""

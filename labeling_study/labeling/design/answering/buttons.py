@@ -16,11 +16,11 @@ from user_errors import phrase
 if TYPE_CHECKING:
     from labeling_study.labeling.design.settings import StudyFile
 
-# One for each digit and letter of a keyboard.
-MAX_BUTTONS = 36
-
 
 class Buttons(AnswerKind):
+    # One for each digit and letter of a keyboard.
+    max_labels = 36
+
     def question(self) -> Question:
         one = _("Choose one label, and submit it")
         return Question(
@@ -30,10 +30,10 @@ class Buttons(AnswerKind):
         )
 
     def check(self, design: StudyFile, bundle: Bundle) -> None:
-        if len(bundle.tree) > MAX_BUTTONS:
+        if not self.has_room(bundle):
             raise StudyError(
                 f"The bundle has {len(bundle.tree):,} classes, and a page has room for "
-                f"{MAX_BUTTONS} buttons.",
+                f"{self.max_labels} buttons.",
                 phrase('Set {trials.answer} to "search".'),
             )
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 
-from labeling_study.labeling.design.answering import MAX_BUTTONS
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
 from stimuli_pipeline.bundle import Bundle
 
@@ -80,12 +79,12 @@ def cut_to_bundle(design: StudyFile, bundle: Bundle) -> tuple[StudyFile, list[st
             f"Each participant gets {count} trials in place of the design’s "
             f"{design.trials.count}, as nobody sees a stimulus twice."
         )
-    if design.answer_kind.lists_every_label and len(bundle.tree) > MAX_BUTTONS:
+    if not design.answer_kind.has_room(bundle):
         values["trials"]["answer"] = "search"
         values["study"].pop("minutes", None)
         notes.append(
             f"Participants search for a label, as {len(bundle.tree):,} classes are too many for "
-            "the design’s buttons."
+            f"the design’s {design.trials.answer}."
         )
     for condition in values.get("conditions", []):
         if condition.get("k", 0) > (classes := len(bundle.tree)):

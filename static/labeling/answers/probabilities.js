@@ -1,0 +1,146 @@
+// Answering with probabilities: one slider between two labels, or a slider for each of up to six.
+
+import { byId, fromTemplate, naming } from "../../studies/dom.js";
+import { t } from "../../studies/language.js";
+import { say } from "../../studies/trial/status.js";
+import { Control } from "./control.js";
+
+const percent = (share) => t("{number}%", { number: Math.round(100 * share) });
+
+/**
+ * Return shares for the `leaves` that add up to 1. `wishes` has `[leaf, share]`, the latest first.
+ *
+ * Later wishes come before earlier ones. What is left goes equally to the leaves that have no wish,
+ * or else to the one with the oldest.
+ */
+function shareOut(leaves, wishes) {
+  const shares = new Map();
+  let left = 1;
+  for (const [leaf, wish] of wishes.slice(0, leaves.length - 1)) {
+    shares.set(leaf, Math.min(wish, left));
+    left -= shares.get(leaf);
+  }
+  const others = leaves.length - shares.size;
+  return new Map(leaves.map((leaf) => [leaf, Number((shares.get(leaf) ?? left / others).toFixed(6))]));
+}
+
+/** Return where on its track a slider is touched, from 0 to 1. Its thumb is as wide as it is high. */
+function placeOf({ clientX, target }) {
+  const { left, width, height } = target.getBoundingClientRect();
+  return Math.min(1, Math.max(0, (clientX - left - height / 2) / (width - height)));
+}
+
+export default class Probabilities extends Control {
+  #box = byId("shares");
+  #rows = new Map();
+  #wishes = [];
+  #shares = null;
+  #foundBy = "slider";
+
+  get reminder() {
+    return t("Move a slider first.");
+  }
+
+  get instruction() {
+    return t("Say how likely each label is, and submit.");
+  }
+
+  clear() {
+    const { leaves } = this;
+    const isPair = leaves.length === 2;
+    this.#rows = new Map(leaves.map((leaf) => [leaf, this.#row(leaf)]));
+    this.#box.replaceChildren(...this.#rows.values());
+    this.#box.classList.toggle("pair", isPair);
+    if (isPair) {
+      this.#box.querySelector("input").remove();
+      const [left, right] = leaves.map((leaf) => leaf.name);
+      const slider = this.#box.querySelector("input");
+      slider.setAttribute("aria-label", t("From “{left}” to “{right}”", { left, right }));
+      this.#box.append(slider);
+    }
+    this.#wishes = [];
+    this.#show(null);
+  }
+
+  focus() {
+    this.#box.querySelector("input").focus({ preventScroll: true });
+  }
+
+  usePrediction() {}
+
+  firstAnswer() {
+    return this.#inWords(this.#byLeaf(this.form.trial.first_value));
+  }
+
+  keep() {
+    this.#show(this.#byLeaf(this.form.trial.first_value));
+    this.#wishes = [...this.#shares];
+    this.#foundBy = "kept";
+  }
+
+  answer() {
+    const value = this.form.labels.leaves.map((leaf) => this.#shares?.get(leaf) ?? 0);
+    return this.#shares && { label: null, value, found_by: this.#foundBy };
+  }
+
+  review(_chosen, truth) {
+    const { value } = this.form.trial.feedback;
+    this.#show(value && this.#byLeaf(value));
+    this.#rows.get(truth).classList.add("right");
+  }
+
+  verdict(feedback) {
+    if (!feedback.value) return super.verdict(feedback);
+    const { name, label } = this.form.labels.leaves[feedback.true_label];
+    const share = percent(feedback.value[label]);
+    return naming(t("The correct label is “{name}”. You gave it {share}."), { name, share });
+  }
+
+  #byLeaf(value) {
+    return new Map(this.leaves.map((leaf) => [leaf, value[leaf.label]]));
+  }
+
+  #inWords(shares) {
+    return [...shares].map(([leaf, share]) => `${leaf.name} ${percent(share)}`).join(", ");
+  }
+
+  #row(leaf) {
+    const row = fromTemplate("share", { name: leaf.name });
+    const slider = row.querySelector("input");
+    slider.setAttribute("aria-label", leaf.name);
+    slider.addEventListener("input", () => this.#wish(leaf, slider.value / 100));
+    // A browser reports no press on the place where the unseen thumb rests, and a phone may report no tap.
+    const follow = (event) => event.buttons === 1 && this.#wish(leaf, Math.round(100 * placeOf(event)) / 100);
+    slider.addEventListener("pointerdown", (event) => {
+      slider.setPointerCapture(event.pointerId);
+      follow(event);
+    });
+    slider.addEventListener(
+      "pointermove",
+      (event) => slider.hasPointerCapture(event.pointerId) && follow(event),
+    );
+    this.form.card.follow(row.querySelector(".name"), leaf, "sliders");
+    return row;
+  }
+
+  #wish(leaf, share) {
+    if (!this.form.isOpen) return;
+    if (!this.#shares && !this.form.trial.first_value) say("");
+    this.#wishes = [[leaf, share], ...this.#wishes.filter(([other]) => other !== leaf)];
+    this.#foundBy = "slider";
+    this.#show(shareOut(this.leaves, this.#wishes));
+  }
+
+  #show(shares) {
+    this.#shares = shares;
+    this.#box.classList.toggle("unset", !shares);
+    const sliders = [...this.#box.querySelectorAll("input")];
+    for (const [leaf, row] of [...this.#rows].reverse()) {
+      row.querySelector(".percent").textContent = shares ? percent(shares.get(leaf)) : "–";
+      const slider = sliders.pop();
+      if (!slider) continue;
+      slider.value = 100 * (shares?.get(leaf) ?? 1 / this.#rows.size);
+      slider.setAttribute("aria-valuetext", shares ? this.#inWords(shares) : t("Not set"));
+    }
+  }
+}
