@@ -4,29 +4,17 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from stimuli_pipeline.conformal.arrays import (
-    as_array,
-    shown_ranks,
-    true_ranks,
-)
-from stimuli_pipeline.conformal.rows import (
-    TUNING_SHARE,
-    Rows,
-    TooFewRowsError,
-    fewest_rows,
-)
+from stimuli_pipeline.conformal.arrays import as_array, shown_ranks, true_ranks
+from stimuli_pipeline.conformal.rows import TUNING_SHARE, Rows, TooFewRowsError, fewest_rows
+from stimuli_pipeline.conformal.split import Goal, SplitConformal
 from stimuli_pipeline.conformal.temperature import fit_temperature
 from stimuli_pipeline.errors import PipelineError
 
-if TYPE_CHECKING:
-    from stimuli_pipeline.conformal.split import SetMethod
-
-Goal = Literal["adaptiveness", "size"]
-Method = TypeVar("Method", bound="SetMethod")
+Method = TypeVar("Method", bound=SplitConformal)
 # A matched α has four decimals.
 ALPHA_STEPS = 10_000
 # If the thresholds leave fewer rows than this, no temperature is better than theirs.

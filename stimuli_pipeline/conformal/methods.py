@@ -1,15 +1,15 @@
 """The set methods. To add one, subclass `SetMethod` and name it in `set_methods.SET_METHODS`."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from stimuli_pipeline.conformal.arrays import Floats, true_ranks
-from stimuli_pipeline.conformal.fitter import Goal, Method
+from stimuli_pipeline.conformal.fitter import Fitter, Method
 from stimuli_pipeline.conformal.rows import Rows, conformal_threshold
 from stimuli_pipeline.conformal.softmax import Labels, Ranked, Unranked
-from stimuli_pipeline.conformal.split import SetMethod
+from stimuli_pipeline.conformal.split import Goal, SplitConformal
 
 PENALTIES: dict[Goal, tuple[float, ...]] = {
     "adaptiveness": (0, 1e-5, 1e-4, 8e-4, 9e-4, 1e-3, 1.5e-3, 2e-3),
@@ -17,6 +17,32 @@ PENALTIES: dict[Goal, tuple[float, ...]] = {
 }
 WEIGHTS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35)
 TUNING_BAND_TOPS = (1, 3, 6, 10, 100)
+
+
+class SetMethod(SplitConformal):
+    """A kind of set that can be fitted in one call."""
+
+    @classmethod
+    def fit(
+        cls,
+        logits: Any,
+        labels: Any,
+        alpha: float = 0.05,
+        seed: int = 0,
+        *,
+        allow_empty: bool = False,
+        tune_for: Goal = "adaptiveness",
+        coverage_for: str = "all",
+        groups: Any = None,
+    ) -> Self:
+        """Tune on 30% of the rows, and set the thresholds on the other 70%.
+
+        `logits` is (items, classes) and `labels` is (items,), as arrays or tensors. There is a
+        threshold for each class with `coverage_for="class"`, and for each group with `groups`,
+        (items,). Without `allow_empty` the top label is in every set, which lifts coverage.
+        """
+        fitter = Fitter(cls, logits, labels, seed, tune_for, coverage_for, groups)
+        return replace(fitter.at([alpha])[0], allow_empty=allow_empty)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,29 +5,21 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli_pipeline.conformal.arrays import (
-    Floats,
-    as_array,
-    checked_logits,
-    chunks,
-)
-from stimuli_pipeline.conformal.fitter import Fitter, Goal
-from stimuli_pipeline.conformal.rows import (
-    Rows,
-    TooFewRowsError,
-    group_names,
-)
+from stimuli_pipeline.conformal.arrays import Floats, as_array, checked_logits, chunks
+from stimuli_pipeline.conformal.rows import Rows, TooFewRowsError, group_names
 from stimuli_pipeline.conformal.softmax import Labels, Ranked, Unranked
 from stimuli_pipeline.errors import PipelineError, first_few
 
+Goal = Literal["adaptiveness", "size"]
+
 
 @dataclass(frozen=True, kw_only=True)
-class SetMethod(ABC):
+class SplitConformal(ABC):
     """A set holds the labels that score at most `threshold`, or their class's or group's."""
 
     softmax: ClassVar[type[Ranked | Unranked]] = Ranked
@@ -49,28 +41,6 @@ class SetMethod(ABC):
     def tuned(self, rows: Rows, goal: Goal) -> Self:
         """Return a copy with the method's own parameters chosen on the tuning rows."""
         return self
-
-    @classmethod
-    def fit(
-        cls,
-        logits: Any,
-        labels: Any,
-        alpha: float = 0.05,
-        seed: int = 0,
-        *,
-        allow_empty: bool = False,
-        tune_for: Goal = "adaptiveness",
-        coverage_for: str = "all",
-        groups: Any = None,
-    ) -> Self:
-        """Tune on 30% of the rows, and set the thresholds on the other 70%.
-
-        `logits` is (items, classes) and `labels` is (items,), as arrays or tensors. There is a
-        threshold for each class with `coverage_for="class"`, and for each group with `groups`,
-        (items,). Without `allow_empty` the top label is in every set, which lifts coverage.
-        """
-        fitter = Fitter(cls, logits, labels, seed, tune_for, coverage_for, groups)
-        return replace(fitter.at([alpha])[0], allow_empty=allow_empty)
 
     def calibrated(
         self,

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter, model_validator
 from stimuli_pipeline.bundle import CLEAN, ModelIdentity, SetKind, StoredSettings
 from stimuli_pipeline.bundle.versions import Migration, NewerFormatError, migrated
 from stimuli_pipeline.conformal import SetMethod
-from stimuli_pipeline.conformal.fitter import Goal
+from stimuli_pipeline.conformal.split import Goal
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.sampling.strata import Thresholds
 from stimuli_pipeline.set_methods import SET_METHODS
