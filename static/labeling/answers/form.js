@@ -55,12 +55,11 @@ export class AnswerForm {
     this.#choice = null;
     this.#previous = null;
     this.#proposal = null;
-    byId("proposal")?.setAttribute("hidden", "");
+    for (const id of ["proposal", "end-early"]) byId(id)?.setAttribute("hidden", "");
     this.control.clear();
     this.#coach.start(trial, this.control.instruction);
     this.card.clear();
     byId("keep").hidden = true;
-    byId("end-early")?.setAttribute("hidden", "");
     this.#holds = new Set();
     for (const mark of ["aria-disabled", "data-wait"]) byId("submit").removeAttribute(mark);
     hideAdvice();

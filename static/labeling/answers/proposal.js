@@ -9,16 +9,20 @@ import { say } from "../../studies/trial/status.js";
 
 const DRAFT = "proposal ";
 
-/** Return the sentences that say how a reply differs from the one before, or from the first proposal. */
-function news(reply, before, leaves) {
+/** Say how a reply differs from the one before it, or the first from the proposal. */
+function tellNews(reply, before, leaves) {
   const count = reply.filter((label) => !before.includes(label)).length;
+  say(
+    count
+      ? tn("{count} label is new in this reply.", "{count} labels are new in this reply.", count)
+      : t("No label is new in this reply."),
+  );
   const gone = before.filter((label) => !reply.includes(label)).map((label) => leaves[label].name);
-  const added = count
-    ? tn("{count} label is new in this reply.", "{count} labels are new in this reply.", count)
-    : t("No label is new in this reply.");
-  return gone.length
-    ? [added, " ", ...naming(t("It leaves out: {names}"), { names: gone.join(", ") })]
-    : added;
+  byId("left-out")?.remove();
+  if (gone.length === 0) return;
+  const note = Object.assign(document.createElement("p"), { id: "left-out", className: "left-out quiet" });
+  note.append(...naming(t("It leaves out: {names}"), { names: gone.join(", ") }));
+  byId("predictions-body").append(note);
 }
 
 export class Proposal {
@@ -40,7 +44,7 @@ export class Proposal {
     this.#foundBy = new Map(found.map(([label, by]) => [leaves[label], by]));
     byId("submit").textContent = this.isOpen ? t("Ask the AI") : t("Submit");
     byId("end-early").hidden = !dialogue.may_end;
-    if (display) say(news(display.labels, dialogue.before, leaves));
+    if (display) tellNews(display.labels, dialogue.before, leaves);
     byId("proposal-title").textContent = this.isOpen
       ? t("Round {step} of {rounds}: your proposal", { step, rounds: steps - 1 })
       : t("Your final answer");
