@@ -105,6 +105,7 @@ class Condition(BaseModel):
     other_button: bool = False
     first_answer: bool = False
     rounds: int = 2
+    early_answer: bool = False
     max_labels: int = 3
     harm: float = 0.05
     complementarity: float = 0.1

@@ -185,8 +185,9 @@ def _display(export: Export, condition: Condition) -> str:
 def _replies(export: Export, condition: Condition) -> str:
     limit = min(condition.max_labels, len(export.description.classes) - 1)
     score = "min(1, log p / log(0.01 / the number of classes))" if condition.log_scale else "1 − p"
+    rounds = f"{'up to ' * condition.early_answer}{condition.rounds}"
     return (
-        f"the AI’s set only in reply to a proposal of their own (rounds: {condition.rounds}; most "
+        f"the AI’s set only in reply to a proposal of their own (rounds: {rounds}; most "
         f"labels in a proposal: {limit}; ε = {condition.harm:g} with {condition.harm_rule}; "
         f"δ = {condition.complementarity:g} with {condition.complementarity_rule}; "
         f"η = {condition.step:g}; scores of {score}; thresholds that started "
