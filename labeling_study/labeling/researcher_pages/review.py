@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from typing import Any
+from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -14,7 +15,7 @@ from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Decision
 from labeling_study.studies.console_pages import task_page
 from labeling_study.studies.models import Study
-from stimuli_pipeline.bundle import Candidate, table3
+from stimuli_pipeline.bundle import Block, Candidate, table3
 
 # How many of a pool's candidates are listed on each side of the one under review.
 NEIGHBOURS = 50
@@ -50,9 +51,11 @@ def page(request: HttpRequest, study: Study, name: str) -> HttpResponse:
 @cache_control(private=True, max_age=3600)
 @task_page(TASK)
 def picture(request: HttpRequest, study: Study, name: str) -> HttpResponse:
-    if not (file := _candidate(study, name).picture):
+    """Serve the item's picture, or with `file` one of its explanations'."""
+    candidate = _candidate(study, name)
+    if (file := request.GET.get("file", candidate.picture)) not in candidate.files:
         raise Http404
-    path = study.materials.bundle.folder / file
+    path = study.materials.bundle.folder / str(file)
     return HttpResponse(path.read_bytes(), content_type="image/png")
 
 
@@ -91,6 +94,20 @@ def _progress(study: Study, done: set[str]) -> list[dict[str, object]]:
     ]
 
 
+def _explanations(study: Study, candidate: Candidate) -> dict[str, Any]:
+    """Return each explanation that a condition shows, as its module in the page takes it."""
+    address = reverse("candidate_picture", args=[study.slug, candidate.id])
+
+    def told(block: Block) -> dict[str, Any]:
+        return block.for_page([f"{address}?{urlencode({'file': file})}" for file in block.files])
+
+    return {
+        f"{name} ({condition.adviser or next(iter(candidate.advice))})": told(block)
+        for condition in study.materials.design.conditions
+        for name, block in condition.explained_by(candidate).items()
+    }
+
+
 def _context(study: Study, candidate: Candidate, just_rejected: str) -> dict[str, Any]:
     materials, bundle = study.materials, study.materials.bundle
     used, done, rejected = set(in_use(materials)), reviewed(study), rejected_items(study)
@@ -112,6 +129,8 @@ def _context(study: Study, candidate: Candidate, just_rejected: str) -> dict[str
         "last_rejection": last and rejected.get(last.item_checksum),
         "last_leaf": last and bundle.tree.leaf(last.true_label),
         "candidate": candidate,
+        "explanations": _explanations(study, candidate),
+        "options": [bundle.tree.leaf(label).name for label in candidate.options],
         "leaf": bundle.tree.leaf(candidate.true_label),
         "example": materials.place_of_picture(candidate.true_label),
         "status": status(candidate),

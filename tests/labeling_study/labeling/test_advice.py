@@ -195,3 +195,15 @@ def test_instructions_take_their_pictures_into_the_protocol(load_design, bundle,
     assert address in visitor.client.get(visitor.url).text
     assert address in protocol_of(study)
     assert "instructions-1" not in [page.name for page in pages_of(preview(study, "b").record)]
+
+
+def test_the_review_has_the_fields_and_each_adviser_s_explanation(load_design, bundle, researcher):
+    explained = 'explanations = ["saliency"]\n'
+    study = load_design(bundle, f"{TRIALS}{A}{NONE}{explained}{B}{EXPERT}{explained}")
+    page = researcher.get(f"/console/s/{study.slug}/review/", follow=True)
+    assert "habitat: wood &amp; &lt;field&gt;" in page.text
+    assert [*page.context["explanations"]] == ["saliency (strong)", "saliency (expert)"]
+    (address,) = page.context["explanations"]["saliency (expert)"]["files"]
+    file = page.context["candidate"].advice["expert"].explanations["saliency"].files[0]
+    assert researcher.get(address).content == (bundle.folder / file).read_bytes()
+    assert researcher.get(f"{address.partition('=')[0]}=manifest.json").status_code == 404

@@ -31,7 +31,7 @@ class Condition(Section, frozen=True):
 
     name: Name = Field(description="The condition's name in exports.")
     display: Annotated[str, AnyCase] = Field(description="How predictions are shown.")
-    adviser: Annotated[str, AnyCase] | None = Field(
+    adviser: str | None = Field(
         None, examples=["weak"], description="Whose advice it is. Without it, the main adviser's."
     )
     explanations: list[_Key] = Field(

@@ -8,7 +8,7 @@ from django.utils.text import capfirst
 from pydantic import ValidationError
 
 from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.researcher_pages.new_study import designs
+from labeling_study.labeling.researcher_pages.new_study import designs, extras
 from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
 from labeling_study.studies.design.marks import label_of
 from labeling_study.studies.design.settings_file import message_of
@@ -24,7 +24,7 @@ TURNED_OFF = {"id": "None: number the rows", "split": "None: use every row"}
 # For each role: its label, what it means, and what to call the choice of no column, if it has one.
 ROLES = {
     "file": ("Picture", "Its file’s name, in every table.", None),
-    "text": ("Text", "What participants read.", None),
+    "text": ("Text", "What participants read.", "None: only the fields below"),
     "id": ("Id", "What names a text, in every table.", None),
     "label": ("True label", "The right answer.", "None: folders, or columns of 0 and 1"),
     "group": (
@@ -52,7 +52,9 @@ LABELS = {
     **{f"--columns {role}=": label for role, (label, *_) in ROLES.items()},
     **{f"{SETTINGS[name]}.{name}": label_of(name, field) for name, field in _DECLARED.items()},
     **dict.fromkeys(("--logits", "--probabilities"), "Kind of score"),
+    **extras.COLUMN_LABELS,
     "stimuli.factors": "Factor",
+    "stimuli.explanations": "Explanation",
     "--classes": "Classes",
     "--columns scores=": "Score columns",
     "--decode-html": "Decode HTML",
@@ -83,6 +85,10 @@ class ChoicesForm(forms.Form):
         roles = [role for role in ROLES if role not in unused and upload.tables]
         self.fields = {role: self._column_field(role) for role in roles}
         self._add_score_fields()
+        headings = [*dict.fromkeys(heading for _, heading in self._columns.values())]
+        named = {c.adviser for point in self.points.values() for c in point.design.conditions}
+        self.extras = dict([*extras.column_fields(headings), *extras.adviser_fields(upload, named)])
+        self.fields |= self.extras
         self.fields["design"] = forms.ChoiceField(
             choices=[(name, point.title) for name, point in self.points.items()],
             initial=(first := next(iter(self.points))),
@@ -115,12 +121,15 @@ class ChoicesForm(forms.Form):
         return next(filter(None, guesses), "")
 
     def _add_score_fields(self) -> None:
-        files = self.upload.score_files
-        table = self.upload.tables.get(files[0])
+        files, tables = self.upload.score_files, self.upload.tables
+        given = [path for path in tables if "advice" in tables[path]["roles"]]
+        first = next((path for path in files if path not in given), "")
+        table = tables.get(first)
         self.fields["scores"] = forms.ChoiceField(
             label="Predictions",
-            choices=[(path, path) for path in files],
-            initial=files[0],
+            choices=[*((path, path) for path in files), ("", "None: only labels as given")],
+            required=False,
+            initial="" if given and table and not table["scores"] else first,
             help_text="A column of scores for each class, headed by its name.",
         )
         self.fields["kind"] = forms.ChoiceField(
@@ -174,7 +183,8 @@ class ChoicesForm(forms.Form):
             self.add_error("factor", f"This design needs one, such as {lacking[0]}.")
         changes = {(section, name): chosen[name] for name, section in SETTINGS.items()}
         try:
-            self.design = designs.adapted(start, changes, factor)
+            adapted = designs.adapted(start, changes, factor)
+            self.design = extras.with_columns(designs.given_values(adapted), chosen)
         except ValidationError as error:
             message = message_of(problem := error.errors()[0])
             place = [*message.place.split("."), *problem["loc"]]
@@ -184,6 +194,14 @@ class ChoicesForm(forms.Form):
                 else next((n for n in place if n in SETTINGS), None)
             )
             self.add_error(name and str(name), capfirst(f"{in_page_words(message)}."))
+            return
+        if not (self.upload.pictures or chosen.get("text") or self.design.stimuli.fields):
+            self.add_error("text" if "text" in self.fields else None, "Choose a column.")
+        if not (names := [name for _, name, _ in extras.adviser_options(self.upload, chosen)]):
+            self.add_error("scores", "Choose a file, or say below which one has labels as given.")
+        elif absent := sorted({c.adviser for c in start.conditions if c.adviser} - {*names}):
+            problem = f"This design needs an adviser named {absent[0]}. Give a file that name."
+            self.add_error(None, problem)
 
     def _column(self, role: str) -> tuple[str, str]:
         """Return the table and the heading that were chosen for a role, or two empty texts."""
@@ -195,19 +213,25 @@ class ChoicesForm(forms.Form):
         chosen, labels = self.cleaned_data, self._column("label")[0]
         if self.upload.pictures:
             files = {"images": os.path.commonpath([*self.upload.pictures]) or "."}
-        else:
+        elif chosen["text"]:
             files = {"texts": self._column("text")[0]}
-        files |= {chosen["kind"]: chosen["scores"], "labels": labels or self._column("group")[0]}
+        else:
+            files = {"table": labels}
+        files["labels"] = labels or self._column("group")[0]
+        advisers = extras.adviser_options(self.upload, chosen)
+        # A single adviser needs no name, unless the design calls it by one.
+        is_named = len(advisers) > 1 or any(c.adviser for c in self.design.conditions)
         columns = {role: self._column(role)[1] for role in ROLES if role in self.fields}
         # An empty heading turns a column off, which these can't be.
         for role in ("factor", *["label"] * (not labels), *["group"] * (not files["labels"])):
             columns.pop(role, None)
         columns |= {"scores": chosen["score_columns"]} if chosen["score_columns"] else {}
-        if not chosen.get("split"):
-            columns.pop("split", None)
+        for role in (role for role in ("split", "text") if not chosen.get(role)):
+            columns.pop(role, None)
         return [
             # With "=", a name that starts with a dash is never taken for an option.
             *(f"--{option}={path}" for option, path in files.items() if path),
+            *(f"--{option}={f'{name}=' * is_named}{path}" for option, name, path in advisers),
             *(f"--columns={role}={heading}" for role, heading in columns.items()),
             *(f"--leave-out={kind}" for kind in LEAVE_OUT_CHOICES if chosen["leave_out"]),
             *["--decode-html"] * chosen.get("decode_html", False),

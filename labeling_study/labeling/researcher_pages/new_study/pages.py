@@ -121,6 +121,7 @@ def _choose(request: HttpRequest, upload: Upload, earlier: Any) -> HttpResponse:
     context = {
         "form": form,
         "columns": [form[name] for name in (*ROLES, "scores", "kind") if name in form.fields],
+        "extras": [form[name] for name in form.extras],
         "designs": [(n, p, json.dumps(form.settings_of(n))) for n, p in form.points.items()],
         "settings": [form[name] for name in SETTINGS],
         "failure": [] if form.is_bound else upload.build.failure(LABELS).splitlines(),
