@@ -130,7 +130,7 @@ class BackgroundCommand:
                 "LABELING_STUDY_PROLIFIC_TOKEN": "",
             }
 
-            def launch(*more: str) -> subprocess.Popen[bytes]:
+            def launch(*more: str) -> "subprocess.Popen[bytes]":
                 command = [*program, *arguments, *more, "--out", os.path.relpath(results, cwd)]
                 child = subprocess.Popen(command, cwd=cwd, env=environment, stdout=log, stderr=log)
                 os.setpriority(os.PRIO_PROCESS, child.pid, 19)

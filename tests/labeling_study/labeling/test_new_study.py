@@ -394,13 +394,13 @@ def test_the_page_reads_the_pipeline_s_progress_bar(monkeypatch, tmp_path):
 
 def test_table_rows_take_further_advisers_and_explanations(tab):
     rows = (f'{n},{CLASSES[n % 4]},{20 + n},"{{""age"": 0.{n}}}"' for n in range(12))
-    tab.upload("rows.csv", "\n".join(["id,label,age,weights", *rows]).encode())
+    tab.upload("rows.csv", "\n".join(["id,label,age,Weights", *rows]).encode())
     for name in ("big", "small"):
         tab.upload(f"{name}.csv", table("id", "{n}"))
     advice = (f"{n},{CLASSES[n % 4] * (n > 2)}" for n in range(12))
     tab.upload("an expert.csv", "\n".join(["id,advice", *advice]).encode())
     assert "Choose a column" in tab.build().text
-    choices = {"stimuli.fields": ["age"], "explanation_bars": "weights", "adviser_kind_1": "scores"}
+    choices = {"stimuli.fields": ["age"], "explanation_bars": "Weights", "adviser_kind_1": "scores"}
     bundle = tab.build(**choices).make().materials.bundle
     assert [*bundle.manifest.advisers] == ["big", "small", "an_expert"]
     assert bundle.manifest.explanation_names() == ["weights"]

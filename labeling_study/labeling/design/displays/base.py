@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from babel.numbers import get_decimal_symbol
 from django.utils.translation import gettext as _
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.studies.design.settings import AnyCase, Markdown, Question, Section
@@ -22,8 +22,11 @@ BUILD_AGAIN = phrase("Then run build_stimuli again.", page="Other stimuli need a
 ROUNDING = 0.00501
 Name = Annotated[str, AnyCase, Field(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
 Words = Annotated[str, Field(min_length=1, max_length=60)]
-# As the keys of study.toml are read, which name the explanations.
-_Key = Annotated[str, BeforeValidator(lambda name: str(name).strip().lower().replace("-", "_"))]
+
+
+def as_key(name: str) -> str:
+    """Return an explanation's name as study.toml's keys are read, by which they are declared."""
+    return name.strip().lower().replace("-", "_")
 
 
 class Condition(Section, frozen=True):
@@ -34,7 +37,7 @@ class Condition(Section, frozen=True):
     adviser: str | None = Field(
         None, examples=["weak"], description="Whose advice it is. Without it, the main adviser's."
     )
-    explanations: list[_Key] = Field(
+    explanations: list[Annotated[str, AfterValidator(as_key)]] = Field(
         [], max_length=8, examples=[["saliency"]], description="Shown with the advice, in order."
     )
     adviser_name: Words | None = Field(
@@ -163,7 +166,7 @@ class Condition(Section, frozen=True):
                 phrase(problem, asked=self.adviser, held=", ".join(manifest.advisers))
             )
         held = manifest.explanation_names(self.adviser) if self.explanations else []
-        for name in (name for name in self.explanations if name not in held):
+        for name in (name for name in self.explanations if name not in map(as_key, held)):
             problem = '{explanations} names "{asked}", but this adviser has {held}'
             raise SettingError(phrase(problem, asked=name, held=", ".join(held) or "none"))
         if self.reveal == "request" and self.delay_seconds:
@@ -193,7 +196,7 @@ class Condition(Section, frozen=True):
 
     def explained_by(self, candidate: Candidate) -> dict[str, Block]:
         """Return the explanations that are shown with the advice, by name."""
-        held = candidate.explanations_of(self.adviser)
+        held = {as_key(name): one for name, one in candidate.explanations_of(self.adviser).items()}
         return {name: held[name] for name in self.explanation_names if name in held}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 
+from labeling_study.labeling.design.displays.base import as_key
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
 from stimuli_pipeline.bundle import BLOCKS
@@ -79,7 +80,7 @@ def with_columns(values: dict[str, Any], chosen: Mapping[str, Any]) -> StudyFile
     stimuli = values["stimuli"]
     stimuli |= {name.partition(".")[2]: chosen[name] for name in COLUMN_LABELS if chosen[name]}
     for kind in (kind for kind in _KINDS if chosen[f"explanation_{kind}"]):
-        held, new = stimuli.setdefault("explanations", {}), chosen[f"explanation_{kind}"]
+        held, new = stimuli.setdefault("explanations", {}), as_key(chosen[f"explanation_{kind}"])
         if old := next((name for name in held if held[name] == kind), None):
             del held[old]
         held[new] = kind
