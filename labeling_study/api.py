@@ -1,6 +1,5 @@
 """Build stimuli, pilot a study and analyse it from Python, with the commands' own code.
 
-`build` and `pilot` run their commands in a process of their own, so a notebook needs no Django.
 Paths in a data frame or in a `config` start from the current folder.
 """
 
@@ -9,16 +8,18 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
+import django
 import numpy as np
 import pandas as pd
 import tomlkit
+from django.core.management import CommandError, call_command
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.analysis import given_plan
@@ -81,31 +82,32 @@ def build(
     key = "file" if "file" in items else "id"
     if key not in items:
         raise StudyError('The items need a column "id", or for pictures "file".')
+    frames = {Path("items"): items}
+    arguments: list[Any] = ["--texts" if "text" in items else "--table", "items"]
+    options = {"probabilities": probabilities, "logits": logits, "advice": advice}
+    for option, given in options.items():
+        for name, values in (given if isinstance(given, Mapping) else {"main": given}).items():
+            if values is not None:
+                headings, what = (
+                    ["advice"] if option == "advice" else classes,
+                    f"{option} of {name}",
+                )
+                frames[Path(what)] = _rows(values, items[key], headings, what)
+                arguments += [f"--{option}", f"{name}={what}"]
     if key == "file":
-        files = [Path(file).absolute() for file in items["file"]]
-        images = Path(os.path.commonpath([file.parent for file in files]))
-        names = [file.relative_to(images).as_posix() for file in files]
-    renamed = dict(zip(items[key], names, strict=True)) if key == "file" else {}
-
-    def as_csv(rows: pd.DataFrame) -> str:
-        return rows.assign(**{key: [renamed.get(k, k) for k in rows[key]]}).to_csv(index=False)
-
-    with _files_here(out) as file:
-        table = file("items.csv", as_csv(items))
-        arguments: list[Any] = ["--texts" if "text" in items else "--table", table]
-        if key == "file":
-            arguments = ["--images", images, "--labels", table]
-        if classes is not None:
-            arguments += ["--classes", file("classes.json", json.dumps([*map(str, classes)]))]
-        options = {"probabilities": probabilities, "logits": logits, "advice": advice}
-        for option, given in options.items():
-            for name, values in (given if isinstance(given, Mapping) else {"main": given}).items():
-                if values is not None:
-                    headings = ["advice"] if option == "advice" else classes
-                    rows = _rows(values, items[key], headings, f'{option} of "{name}"')
-                    path = file(f"{option}-{len(arguments)}.csv", as_csv(rows))
-                    arguments += [f"--{option}", f"{name}={path}"]
-        print(_run("build_stimuli", *arguments, *_config(config, file), "--out", out))
+        images = os.path.commonpath([Path(file).absolute().parent for file in items["file"]])
+        arguments[:2] = "--images", images, "--labels", "items"
+        for path, rows in frames.items():
+            frames[path] = rows.assign(file=[os.path.relpath(f, images) for f in rows["file"]])
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labeling_study.settings")
+    django.setup()
+    names = None if classes is None else [*map(str, classes)]
+    with _config_option(config) as option:
+        try:
+            arguments += [*option, "--out", out]
+            call_command("build_stimuli", *map(os.fspath, arguments), frames=frames, classes=names)
+        except CommandError as error:
+            raise StudyError(str(error)) from None
     return Stimuli(Path(out))
 
 
@@ -131,9 +133,9 @@ def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int
     An earlier pilot in `out` is replaced.
     """
     described = Path(out, "study.json")
-    with TemporaryDirectory() as home, _files_here(out) as file:
+    with TemporaryDirectory() as home, _config_option(config) as option:
         own = {"LABELING_STUDY_HOME": home, "DATABASE_URL": "", "LABELING_STUDY_URL": ""}
-        _run("load_study", bundle, "--slug", _PILOT, "--draft", *_config(config, file), **own)
+        _run("load_study", bundle, "--slug", _PILOT, "--draft", *option, **own)
         _run("simulate", _PILOT, "--participants", participants, **own)
         earlier = json.loads(described.read_bytes()) if described.exists() else {}
         for path in Path(out).glob("*"):
@@ -158,8 +160,8 @@ def analyze(
 
     The `options` are the command's: quick, by, crossed, columns (a dict), where, cohort and seed.
     """
-    with _files_here(out) as file:
-        plan = given_plan(next(map(Path, _config(config, file)[1:]), None), reference)
+    with _config_option(config) as option:
+        plan = given_plan(Path(option[1]) if option else None, reference)
     for name in {"by", "crossed", "where"} & options.keys():
         options[name] = [options[name]] if isinstance(options[name], str) else options[name]
     source = data if isinstance(data, pd.DataFrame) else Path(data)
@@ -167,27 +169,19 @@ def analyze(
 
 
 @contextmanager
-def _files_here(out: Place) -> Iterator[Callable[[str, str], Path]]:
-    """Yield a function that writes a file for a command, where relative paths in it hold."""
-    with ExitStack() as written:
-
-        def file(name: str, text: str) -> Path:
-            path = Path(f".{Path(out).name}-{name}")
-            written.callback(path.unlink, missing_ok=True)
-            path.write_text(text, "utf-8", newline="")
-            return path
-
-        yield file
+def _config_option(config: Config) -> Iterator[list[Any]]:
+    """Yield --config with its file. A dict's is in the current folder, where its paths start."""
+    if not isinstance(config, Mapping):
+        yield [] if config is None else ["--config", config]
+        return
+    with NamedTemporaryFile(prefix="config-", suffix=".toml", dir=".") as file:
+        file.write(tomlkit.dumps(config).encode())
+        file.flush()
+        yield ["--config", Path(file.name).name]
 
 
-def _config(config: Config, file: Callable[[str, str], Path]) -> list[Any]:
-    if isinstance(config, Mapping):
-        config = file("study.toml", tomlkit.dumps(config))
-    return [] if config is None else ["--config", config]
-
-
-def _run(*arguments: Any, **environment: str) -> str:
-    """Run a command, and return what it said. If it refuses, raise its message."""
+def _run(*arguments: Any, **environment: str) -> None:
+    """Run a command in a process that can have its own data folder. Raise its refusal."""
     words = [os.fspath(word) if isinstance(word, os.PathLike) else str(word) for word in arguments]
     done = subprocess.run(
         [sys.executable, "-P", "-X", "utf8", "-m", "labeling_study", *words],
@@ -199,4 +193,3 @@ def _run(*arguments: Any, **environment: str) -> str:
     )
     if done.returncode:
         raise StudyError(done.stdout.rpartition("CommandError: ")[2].strip())
-    return done.stdout.strip()

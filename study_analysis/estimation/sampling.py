@@ -26,8 +26,8 @@ from study_analysis.estimation.intervals import Interval
 CHAINS, WARMUP, FIRST_DRAWS, MAX_DRAWS, PREDICTIONS = 4, 300, 1000, 16_000, 160
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENT_SHARE = 1.01, 400, 0.001
 ACCEPTANCE_RATES = (0.85, 0.97, 0.995)
-# As in Stan: the most steps in a trajectory, and the error in energy that is a divergence.
-MAX_STEPS, MAX_ENERGY_ERROR = 1024, 1000
+# The most steps in a typical trajectory, and the error in energy that is a divergence, as in Stan.
+MAX_STEPS, MAX_ENERGY_ERROR = 512, 1000
 # NumPyro keeps one stack of handlers, so two threads that trace models would mix up their sites.
 _TRACING = RLock()
 
@@ -94,7 +94,7 @@ class Chains:
         self._generator = np.random.default_rng(seed)
         size = sum(math.prod(shape) for shape in _shapes(*self._arguments).values())
         self._position = self._generator.uniform(-1, 1, (CHAINS, size)).astype(np.float32)
-        self._scale, self._step, self._duration = np.ones(size, np.float32), 0.02, np.pi
+        self._scale, self._step, self._duration = np.ones(size, np.float32), 0.02, np.pi / 2
         self._draws: list[NDArray[np.float32]] = []
         self._divergences = 0
         self._warm_up(acceptance)
@@ -112,7 +112,7 @@ class Chains:
         """Learn each parameter's scale, the trajectories' duration, and then the size of a step."""
         for share in (0.05, 0.1, 0.2, 0.4):
             # Until the scales are known, long trajectories cost much and gain little.
-            self._learn(self._tune_step(round(share * WARMUP), acceptance, int(200 * share)))
+            self._learn(self._tune_step(round(share * WARMUP), acceptance, int(100 * share)))
         self._tune_step(WARMUP // 4, acceptance, MAX_STEPS)
 
     def _tune_step(self, length: int, acceptance: float, max_steps: int) -> NDArray[np.float32]:
@@ -134,13 +134,13 @@ class Chains:
         # Half of the chains find the widest direction, and the others measure it without bias.
         first, second = np.array_split((centred / scale).reshape(-1, len(scale)), 2)
         widest = np.linalg.eigh(first @ first.T).eigenvectors[:, -1] @ first
-        self._duration = np.pi * max(1, np.std(second @ widest) / np.linalg.norm(widest))
+        self._duration = np.pi / 2 * max(1, np.std(second @ widest) / np.linalg.norm(widest))
 
     def _move(self, max_steps: int) -> tuple[float, int]:
         """Make one draw in each chain. Return the chance of acceptance, and the divergences."""
         generator = self._generator
-        # A duration that varies keeps a trajectory from returning to its start (Neal, 2011).
-        steps = math.ceil(generator.uniform(0.1, 1) * min(self._duration / self._step, max_steps))
+        # A quarter of an orbit gives an independent draw. It varies, as scales do (Neal, 2011).
+        steps = math.ceil(generator.uniform(0.5, 1.5) * min(self._duration / self._step, max_steps))
         momentum = generator.standard_normal(self._position.shape, np.float32) / self._scale
         start = self._position, momentum, self._scale**2, self._step, steps
         end, error, worst = map(np.asarray, _leapfrog(*self._arguments, *start))

@@ -84,6 +84,8 @@ class _Trials(BaseModel):
 class Phase(BaseModel):
     name: str
     count: int = 0
+    where: dict[str, str] = {}
+    order: str = "shuffled"
     advice: bool = True
     scored: bool = True
     feedback: bool | None = None
@@ -117,8 +119,6 @@ class Condition(BaseModel):
     allow_empty: bool = False
     tell_accuracy: bool = False
     adviser: str | None = None
-    adviser_name: str | None = None
-    stated_accuracy: float | None = None
     explanations: list[str] = []
     reveal: str | None = None
     delay_seconds: float | None = None

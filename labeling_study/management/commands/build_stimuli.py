@@ -70,6 +70,7 @@ def conditions_of(design: StudyFile) -> "Conditions":
 class Command(ProductCommand):
     help = "Turn labelled photos, texts or table rows into a bundle of stimuli, with a report."
     needs_database = False
+    stealth_options = ("frames",)
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+import tomlkit
 from django.template.loader import render_to_string
 
 from labeling_study.errors import StudyError
@@ -41,13 +42,15 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
     with scratch() as folder:
         export_study(study, export := folder / "export", [cohort])
         described = json.loads((export / "study.json").read_bytes())
-        del described["exported_at"]
+        # Replaying the seed against the trials would tell the order in which people arrived.
+        del described["exported_at"], described["settings"]["study"]["seed"]
+        toml = tomlkit.parse(settings_text(task.settings_model.from_stored(described["settings"])))
+        toml["study"].remove("seed")  # type: ignore[union-attr]
         factors = {*described.get("factors", ()), *described.get("recorded", ())}
         texts = {
             "README.md": render_to_string("studies/package.md", {**described, "cohort": cohort}),
-            "study.toml": settings_text(task.settings_model.from_stored(described["settings"])),
+            "study.toml": tomlkit.dumps(toml),
             "data/study.json": json.dumps(described, indent=1, ensure_ascii=False) + "\n",
-            "data/protocol.json": (export / "protocol.json").read_bytes().decode(),
             **_public_tables(export, _public_questions(study), factors),
         }
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -60,6 +60,8 @@ def _stimuli(export: Export) -> list[str]:
         sentences.append(f"In {share:.0%} of the trials, the picture was corrupted or shifted.")
     if balanced := [n for n, levels in description.factors.items() if len(levels) > 1]:
         sentences.append(_balance(export, balanced))
+    elif export.design.stimuli.sampling != "by_class":
+        sentences.append("Trials were not balanced over any factor.")
     if description.recorded:
         sentences.append(f"We recorded {listed(description.recorded)}, without balancing.")
     if "adviser" in answers and answers["adviser"].nunique() > 1:
@@ -71,8 +73,12 @@ def _stimuli(export: Export) -> list[str]:
 
 
 def _balance(export: Export, factors: list[str]) -> str:
+    phases = [phase for phase in export.design.phases if phase.scored]
+    if phases and all(phase.order == "fixed" for phase in phases):
+        return "Everyone had the same stimuli in the same order, which were not balanced."
     if export.is_stratified:
-        return "Each participant had a fixed number of trials from each stratum."
+        cell = "cell of difficulty and set size, in each shuffled phase" if phases else "stratum"
+        return f"Each participant had a fixed number of trials from each {cell}."
     shares = [
         f"{name}: {', '.join(f'{level} {share:.0%}' for level, share in found.items())}"
         for name in factors
@@ -80,8 +86,9 @@ def _balance(export: Export, factors: list[str]) -> str:
         and len(found := export.scored[column_of(name)].value_counts(True, sort=False)) <= 6
     ]
     return (
-        f"Each participant’s trials were balanced over {listed(factors)}, as far as the stimuli "
-        f"allowed, so the levels’ shares are not those of the data{' (' * bool(shares)}"
+        f"Each participant’s trials{' in a shuffled phase' * bool(phases)} were balanced over "
+        f"{listed(factors)}, as far as the stimuli allowed, so the levels’ shares need not be "
+        f"those of the data{' (' * bool(shares)}"
         f"{'; '.join(shares)}{')' * bool(shares)}."
     )
 
@@ -91,6 +98,8 @@ def _phases(export: Export) -> list[str]:
     for phase in export.design.phases:
         parts = [f"{phase.count} trial{'s' * (phase.count != 1)}"]
         parts += ["with advice" if phase.advice else "without advice"]
+        parts += [f"only {name} {level}" for name, level in phase.where.items()]
+        parts += ["in a fixed order"] * (phase.order == "fixed")
         parts += ["with feedback"] * bool(phase.feedback) + ["not scored"] * (not phase.scored)
         if phase.scored and phase.bonus_per_correct is not None:
             parts.append(f"a bonus of {export.design.study.currency}{phase.bonus_per_correct:.2f}")
@@ -159,6 +168,8 @@ def _display(export: Export, condition: Condition) -> str:
     shown = "the AI’s predictions"
     if condition.k:
         shown = "the AI’s top label" if condition.k == 1 else f"the AI’s top {condition.k} labels"
+    elif condition.display == "given":
+        shown = "the labels as given"
     elif condition.display == "set":
         shown = _set(export, condition)
     elif condition.display == "dialogue":
@@ -166,8 +177,8 @@ def _display(export: Export, condition: Condition) -> str:
     if condition.adviser:
         shown += f" from the adviser {condition.adviser}"
     extras = {"scores": condition.scores, "the item’s note": condition.note} | explained
-    if condition.k == 1:
-        extras = {"its score": extras.pop("scores"), **extras}
+    if one := {"given": "any confidence"}.get(condition.display, "its score" * (condition.k == 1)):
+        extras = {one: extras.pop("scores"), **extras}
     if added := [name for name, is_shown in extras.items() if is_shown]:
         shown += f", with {listed(added)}"
     text = f"people {condition.first_answer * 'answered once, and then '}saw {shown}"

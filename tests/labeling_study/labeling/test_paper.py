@@ -108,7 +108,7 @@ def test_the_preregistration_has_the_plan_and_the_power_that_power_gives(
 def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
     make_study, researcher, tmp_path, monkeypatch
 ):
-    study = make_study(DESIGN + PLAN)
+    study = make_study(f"{DESIGN}{PLAN}[study]\nseed = 5908171")
     assert "No real participant has finished" in refusal("package", study, "--out", tmp_path / "p")
     for number in range(4):
         person = from_prolific(study, f"90817{number}").go_to("complete").record
