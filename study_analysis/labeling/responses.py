@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from spreadsheets import plain_heading
 from study_analysis.errors import AnalysisError
 from study_analysis.labeling.design import Design
 from study_analysis.labeling.factors import PHASE, Factors, choose_factors, column_of
@@ -85,7 +86,8 @@ def read_responses(
     factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
     of_conditions = Factors({name: [] for name in crossed}, crossed, crossed)
     # A stored study's factor keeps its name, even if one of our columns has since taken it.
-    ours = {f"trial_{name}" if name in description.factors else name: name for name in FIELDS}
+    taken = {plain_heading(name) for name in description.factors}
+    ours = {f"trial_{name}" if plain_heading(name) in taken else name: name for name in FIELDS}
     fields = factors.fields | of_conditions.fields | {new: FIELDS[n] for new, n in ours.items()}
     responses = trials.read(sheet, fields, is_ours=bool(description.slug))
     for name in {*factors.levels, *crossed} & set(responses):
@@ -116,7 +118,7 @@ def read_responses(
         responses = responses.drop(columns="path_length", errors="ignore")
     _check_responses(responses)
     responses["is_compared"] = _is_compared(responses, design)
-    if PHASE in responses and responses[PHASE].nunique() > 1 and PHASE not in description.factors:
+    if PHASE in responses and responses[PHASE].nunique() > 1 and PHASE not in taken:
         names = [phase.name for phase in design.phases] or [*responses[PHASE].dropna().unique()]
         factors = factors.with_phases(names)
         responses[column_of(PHASE)] = factors.categories(PHASE, responses[PHASE])

@@ -137,8 +137,8 @@ def test_unscored_phases_are_left_out_and_the_methods_say_how_trials_were_dealt(
 
 def test_a_stored_factor_keeps_the_name_of_a_newer_column(tmp_path):
     trials = [("aided", "early", "no", "main", 1, 1), ("aided", "late", "maybe", "main", 1, 0)]
-    factors = {"phase": ["early", "late"], "scored": ["no", "maybe"]}
-    columns = "phase scored trial_phase trial_scored correct"
+    factors = {"phase": ["early", "late"], "Scored": ["no", "maybe"]}
+    columns = "phase Scored trial_phase trial_scored correct"
     report = report_of(tmp_path, columns, trials, {"conditions": CONDITIONS}, factors=factors)
     assert list(report.tables["accuracy_by_group"]["level"]) == ["early", "late", "no", "maybe"]
 
