@@ -133,7 +133,7 @@ def test_interleaved_items_meet_each_condition_equally_often(conditions, count, 
         for name, block in dealt["only"].items():
             usage[name][[s.row for s in block]] += 1
     met = np.array([*usage.values()])[:, : count if order == "fixed" else stock]
-    assert abs(met - met.mean()).max() <= 1
+    assert abs(met - met.mean()).max() <= (count < met.shape[1])
 
 
 def test_with_strata_a_phase_is_balanced_over_the_cells(make_study):
