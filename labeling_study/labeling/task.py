@@ -177,11 +177,15 @@ class LabelingTask(DialogueTask):
 
     def summary(self, study: Study) -> str:
         design = study.materials.design
+        phases = ", then ".join(f"{phase.name} ({phase.count})" for phase in design.phases)
         return (
             f"Each participant labels {design.trial_count} of "
             f"{len(study.materials.stimuli)} stimuli, in "
             f"{'one' if design.study.design == 'between' else 'each'} of the conditions "
-            f"{', '.join(self.conditions(study))}."
+            f"{', '.join(self.conditions(study))}"
+            + ", mixed trial by trial" * (design.study.design == "interleaved")
+            + f". The phases are {phases}" * bool(phases)
+            + "."
         )
 
     def estimated_minutes(self, study: Study) -> int:

@@ -54,6 +54,7 @@ def test_questions_follow_each_trial_of_a_phase_and_pass_axe(person, load, few_b
             page.reload()
             person.press("Continue")
             expect(page.locator(".errorlist")).to_have_count(2)
+            expect(page.get_by_role("radio").first).to_be_focused()
             assert page.evaluate("document.documentElement.scrollWidth") == 360
             audit(person)
         page.get_by_role("radio", name="3", exact=True).check()

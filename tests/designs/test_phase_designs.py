@@ -7,6 +7,7 @@ import csv
 import json
 import random
 from collections import Counter
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -33,7 +34,7 @@ def _in_own_folder(transactional_db, tmp_path, monkeypatch):
 
 
 def write(name, rows):
-    with open(name, "w", newline="") as file:
+    with Path(name).open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
         writer.writerows(rows)

@@ -5,7 +5,11 @@ import { showItem } from "../../studies/trial/frame.js";
 import { dueNow, say, send, setBusy } from "../../studies/trial/status.js";
 import { showOnward } from "./feedback.js";
 
-const box = Object.assign(document.createElement("div"), { id: "questions", tabIndex: -1 });
+const box = Object.assign(document.createElement("div"), {
+  id: "questions",
+  className: "scrolls",
+  tabIndex: -1,
+});
 
 // The answer's shortcuts are not for these fields.
 box.addEventListener("keydown", (event) => {
@@ -22,8 +26,10 @@ async function ask(fields) {
   box.inert = byId("onward").disabled = false;
   say("");
   setBusy(false);
+  const pressed = clicked("onward");
+  box.scrollTop = 0;
   (box.querySelector("[aria-invalid]") ?? box).focus();
-  await clicked("onward");
+  await pressed;
   box.inert = byId("onward").disabled = true;
   return Object.fromEntries(new FormData(byId("answer")));
 }

@@ -180,6 +180,15 @@ def test_the_researcher_says_which_column_is_which_and_the_design_is_cut_to_fit(
     assert (materials.design.trials.count, materials.design.study.minutes) == (12, None)
 
 
+def test_phases_are_cut_to_fit_and_a_column_can_be_recorded(tab):
+    phases = "".join(f'[[phases]]\nname = "p{count}"\ncount = {count}\n' for count in (8, 16))
+    stimuli = '[stimuli]\nsampling = "all"\ncalibration_share = 0\n[trials]\npractice = 0\n'
+    tab.upload("study.toml", (stimuli + phases).encode())
+    tab.upload("texts.csv", table("id,text,label,site", "{n},Text {n},{label},s{odd}"))
+    design = tab.build(record="site").make().materials.design
+    assert (design.stimuli.record, [phase.count for phase in design.phases]) == (("site",), [4, 7])
+
+
 def test_an_example_takes_the_researcher_s_factor_in_place_of_its_own(tab):
     tab.upload("texts.csv", table("id,text,label,site", "{n},Text {n},{label},s{odd}", 120))
     assert "This design needs one, such as age." in tab.build(design="fair-sets").text

@@ -71,13 +71,18 @@ def cut_to_bundle(design: StudyFile, bundle: Bundle) -> tuple[StudyFile, list[st
     """Return a design without what the bundle is too small or too large for, and say what went."""
     values, notes, stimuli = given_values(design), [], len(bundle.stimuli)
     blocks = design.conditions_each
-    if (design.trials.count or 0) > stimuli >= blocks:
-        values["trials"]["count"] = count = stimuli - stimuli % blocks
+    counted = values.get("phases") or [values["trials"]]
+    if (asked := sum(part.get("count", 0) for part in counted)) > stimuli >= blocks * len(counted):
+        # Each part keeps one trial for each block, and gets its share of the rest.
+        spare, wanted = (total // blocks - len(counted) for total in (stimuli, asked))
+        for part in counted:
+            part["count"] = blocks * (1 + (part["count"] // blocks - 1) * spare // wanted)
+        count = sum(part["count"] for part in counted)
         # The design's minutes were for its own number of trials.
         values["study"].pop("minutes", None)
         notes.append(
             f"Each participant gets {count} trials in place of the design’s "
-            f"{design.trials.count}, as nobody sees a stimulus twice."
+            f"{asked}, as nobody sees a stimulus twice."
         )
     if not design.answer_kind.has_room(bundle):
         values["trials"]["answer"] = "search"
