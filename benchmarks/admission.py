@@ -27,6 +27,10 @@ STIMULI, CROWD, TIMED = 10_000, 2_000, 20
 CONDITIONS = "".join(f'[[conditions]]\nname = "{name}"\ndisplay = "none"\n' for name in "abcd")
 LONG = f'{CONDITIONS}[trials]\ncount = 300\npractice = 0\nanswer = "buttons"\n'
 LONG_STRATA = f"{CONDITIONS}[trials]\nclean = 15\ncorrupted = 60\npractice = 0\n"
+PHASES = f'{CONDITIONS}[study]\ndesign = "interleaved"\n[trials]\npractice = 0\n' + "".join(
+    f'[[phases]]\nname = "p{n}"\ncount = 100\n{more}\n'
+    for n, more in enumerate(['order = "fixed"', 'where = { f0 = "1" }', ""])
+)
 
 
 def write_texts(folder: Path, settings: StimuliSettings, pools: dict[str, dict[str, str]]) -> Path:
@@ -92,6 +96,7 @@ def main(folder: Path) -> None:
         "The paper's design": (make_bundle(folder / "paper").folder, ""),
         "300 of 10,000": (write_texts(folder / "plain", plain, {"all": {}}), LONG),
         "The same, in 1,000 pools by 3 factors": (write_texts(folder / "x", plain, crossed), LONG),
+        "The same, interleaved in 3 phases": (folder / "x", PHASES),
         "The same, by strata": (write_texts(folder / "strata", strata, by_stratum), LONG_STRATA),
     }
     for number, (name, (bundle, config)) in enumerate(cases.items()):

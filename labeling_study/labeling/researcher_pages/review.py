@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from labeling_study.labeling.design.review import decide, in_use, rejected_items, reviewed
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.models import Decision
+from labeling_study.labeling.trials.dealing.shares import as_dealt
 from labeling_study.studies.console_pages import task_page
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Block, Candidate, table3
@@ -144,4 +145,5 @@ def _context(study: Study, candidate: Candidate, just_rejected: str) -> dict[str
         "in_use": len(used),
         "reasons": [(reason.value, reason.label) for reason in reasons],
         "summary": table3.summary(bundle.manifest, materials.stimuli_in_use, ks),
+        "as_dealt": as_dealt(materials).manifest.advisers,
     }

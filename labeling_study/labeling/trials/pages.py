@@ -70,7 +70,7 @@ def pages_for(participant: Participant) -> list[Page]:
             pages.append(ComprehensionPage("comprehension", before, template, context, questions))
         for phase in design.all_phases:
             run, context = design.run(block, phase.name), context_of(names, phase)
-            context |= phase_facts(design, phase)
+            context |= phase_facts(study, phase)
             pages += [
                 Page(f"ready-{run}", during, "labeling/ready.html", context),
                 Page(f"trials-{run}", during, screen, context, has_form=False),

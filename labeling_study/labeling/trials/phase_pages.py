@@ -1,13 +1,13 @@
 """What participants are told about the phases."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from labeling_study.labeling.design.phases import Phase
-from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.models import Study
 from labeling_study.studies.payments.money import format_money
 
@@ -29,13 +29,15 @@ def about_phases(study: Study) -> Iterator[str]:
         ) % {name: format_money(amount, study) for name, amount in span.items()}
 
 
-def phase_facts(design: StudyFile, phase: Phase) -> dict[str, Any]:
+def phase_facts(study: Study, phase: Phase) -> dict[str, Any]:
     """Return what the pages of a phase depend on. A block has an equal share of its trials."""
-    blocks = design.blocks([""] * design.conditions_each)
+    design = study.materials.design
+    blocks = len(design.conditions) if design.study.design == "within" else 1
+    bonus = phase.bonus_per_correct or Decimal(0)
     return {
         "phase": phase,
         "phase_name": phase.name,
         "phase_number": design.run(1, phase.name),
-        "phase_length": phase.count // len(blocks),
+        "phase_length": phase.count // blocks,
         "phases": len(design.all_phases),
     }

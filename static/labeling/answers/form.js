@@ -73,7 +73,7 @@ export class AnswerForm {
   /** Show the advice, while the form stays closed. */
   showAdvice() {
     this.#showAdvice();
-    this.#setFrozen(true);
+    for (const button of byId("predictions-body").querySelectorAll("button")) button.disabled = true;
   }
 
   /** Show advice that was held back. A choice that it does not allow is dropped. */

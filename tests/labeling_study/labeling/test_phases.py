@@ -201,6 +201,19 @@ def test_a_bonus_in_one_phase_alone_is_spoken_of(load_design, animals):
     assert "from $0.00 to $0.50" in task_of(study).overview(study)
 
 
+def test_a_bonus_from_several_rates_is_rounded_once(load_design, animals, export):
+    rates = {"a": Decimal("0.07"), "b": Decimal("0.13")}
+    phases = "".join(phase(name, 3, f"bonus_per_correct = {rate}") for name, rate in rates.items())
+    study = load_design(animals, BUTTONS.replace("buttons", "probabilities") + ALONE + phases)
+    list(simulate(study, 1))
+    files, earned = export(study), Decimal(0)
+    for row in files["responses"]:
+        shares = json.loads(row["probabilities"], parse_float=Decimal)
+        errors = (p - (label == int(row["true_label"])) for label, p in enumerate(shares))
+        earned += rates[row["phase"]] * (1 - sum(error**2 for error in errors) / 2)
+    assert Decimal(files["participants"][0]["bonus"]) == round(earned, 2) != earned
+
+
 def test_a_new_study_tells_the_accuracy_as_dealt_and_a_stored_one_keeps_its_own(
     load_design, animals
 ):
@@ -215,6 +228,23 @@ def test_a_new_study_tells_the_accuracy_as_dealt_and_a_stored_one_keeps_its_own(
     Study.objects.filter(pk=study.pk).update(settings=study.settings, revision="older")
     study = Study.objects.get(pk=study.pk)
     assert f" {held_out}% of" in json.dumps(task_of(study).description(study)["told"])
+
+
+def test_the_review_gives_each_adviser_s_accuracy_as_dealt(load_design, animals, researcher):
+    study = load_design(animals, BUTTONS + ALONE + phase("a", 4, 'where = { site = "north" }'))
+    # The strong adviser is wrong only where the row leaves 1 over 5, and north leaves 0.
+    page = researcher.get(f"/console/s/{study}/review/", follow=True)
+    assert "100% of the time for strong" in page.text
+
+
+def test_a_set_s_promise_gives_way_to_what_an_uneven_mix_really_holds(load_design, animals):
+    shown = '[[conditions]]\nname = "set"\ndisplay = "set"\nadviser = "weak"\n'
+    study = load_design(animals, BUTTONS + shown + phase("a", 20, 'order = "fixed"'))
+    kind, first = animals.manifest.set_kind(), sorted(animals.stimuli, key=lambda s: s.row)[:20]
+    held = sum(s.true_label in animals.set_labels(s, kind, "weak") for s in first)
+    said = " ".join(task_of(study).description(study)["told"]["set"])
+    assert f"label {5 * held}% of the time" in said
+    assert "at least" not in said
 
 
 def test_phases_are_edited_in_the_settings_and_written_to_a_file(load_design, animals, researcher):

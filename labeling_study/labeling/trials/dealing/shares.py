@@ -1,5 +1,6 @@
 """How often each stimulus will be dealt, for every figure about what participants will meet."""
 
+import json
 import random
 from collections.abc import Sequence
 from functools import lru_cache
@@ -44,10 +45,16 @@ def as_told(materials: Materials) -> Bundle:
     design = materials.design
     if design.stimuli.sampling == "strata" or design.trials.told_accuracy == "held_out":
         return materials.bundle
-    return _as_dealt(materials.study.revision, materials)
+    return as_dealt(materials)
+
+
+def as_dealt(materials: Materials) -> DealtBundle:
+    # Keeping a stimulus in the review changes the study's revision, but none of this.
+    key = json.dumps([materials.bundle_checksum, materials.stimuli, materials.study.settings])
+    return _as_dealt(key, materials)
 
 
 @lru_cache(maxsize=32)
-def _as_dealt(revision: str, materials: Materials) -> DealtBundle:
+def _as_dealt(key: str, materials: Materials) -> DealtBundle:
     stimuli = materials.stimuli_in_use
     return DealtBundle(materials.bundle, stimuli, dealt_shares(stimuli, materials.design))
