@@ -52,7 +52,8 @@ def pages_for(participant: Participant) -> list[Page]:
         if len(blocks) > 1:
             before = during = _("Part %(number)s") % {"number": block}
         for name in names:
-            context = context_of([name], practice) | {"mixed": len(names) * (len(names) > 1)}
+            context = context_of([name], practice)
+            context["mixed"] = len(names) if len(names) > 1 else None
             part = context["part"]
             if any(context["own_instructions"]):
                 template = "labeling/condition.html"

@@ -40,4 +40,5 @@ def phase_facts(study: Study, phase: Phase) -> dict[str, Any]:
         "phase_number": design.run(1, phase.name),
         "phase_length": phase.count // blocks,
         "phases": len(design.all_phases),
+        "phase_reward": lambda: design.answer_kind.reward(format_money(bonus, study)),
     }

@@ -185,7 +185,7 @@ def test_phases_are_cut_to_fit_and_a_column_can_be_recorded(tab):
     stimuli = '[stimuli]\nsampling = "all"\ncalibration_share = 0\n[trials]\npractice = 0\n'
     tab.upload("study.toml", (stimuli + phases).encode())
     tab.upload("texts.csv", table("id,text,label,site", "{n},Text {n},{label},s{odd}"))
-    design = tab.build(record="site").make().materials.design
+    design = tab.build(**{"stimuli.record": "site"}).make().materials.design
     assert (design.stimuli.record, [phase.count for phase in design.phases]) == (("site",), [4, 7])
 
 

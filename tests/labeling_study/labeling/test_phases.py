@@ -205,8 +205,11 @@ def test_a_bonus_from_several_rates_is_rounded_once(load_design, animals, export
     rates = {"a": Decimal("0.07"), "b": Decimal("0.13")}
     phases = "".join(phase(name, 3, f"bonus_per_correct = {rate}") for name, rate in rates.items())
     study = load_design(animals, BUTTONS.replace("buttons", "probabilities") + ALONE + phases)
+    person = preview(study, "alone").go_to("display-1")
+    (ready,) = (page for page in pages_of(person.record) if page.name == "ready-2")
+    assert "a bonus of up to $0.13" in ready.context["phase_reward"]()
     list(simulate(study, 1))
-    files, earned = export(study), Decimal(0)
+    files, earned = export(study, ["simulated"]), Decimal(0)
     for row in files["responses"]:
         shares = json.loads(row["probabilities"], parse_float=Decimal)
         errors = (p - (label == int(row["true_label"])) for label, p in enumerate(shares))
