@@ -3,13 +3,15 @@
 import { t } from "../studies/language.js";
 
 export function draw({ rows }) {
-  const table = Object.assign(document.createElement("table"), { className: "fields", dir: "auto" });
-  table.setAttribute("aria-label", t("The [item] to label"));
-  table.setAttribute("translate", "no");
+  const box = Object.assign(document.createElement("div"), { className: "fields scrolls", tabIndex: 0 });
+  box.setAttribute("role", "group");
+  box.setAttribute("aria-label", t("The [item] to label"));
+  box.setAttribute("translate", "no");
+  const table = box.appendChild(Object.assign(document.createElement("table"), { dir: "auto" }));
   for (const [heading, value] of rows) {
     const row = table.insertRow();
     row.append(Object.assign(document.createElement("th"), { scope: "row", textContent: heading }));
     row.insertCell().textContent = value;
   }
-  return table;
+  return box;
 }

@@ -95,12 +95,24 @@ _ROUND_COLUMNS: list[Column[Round]] = [
 
 
 def tables(study: Study) -> list[Table[Any]]:
-    def probabilities(stimulus: Candidate) -> str:
-        return json.dumps(study.materials.bundle.prediction(stimulus).by_label)
+    def probabilities(adviser: str | None, stimulus: Candidate) -> str:
+        return json.dumps(study.materials.bundle.prediction(stimulus, adviser).by_label)
+
+    used = (study.materials.design.condition(name).adviser for name in conditions_of(study))
+    first, *others = dict.fromkeys(used) or [None]
 
     scores: list[Column[Candidate]] = [
         Column("stimulus", "As in stimuli.csv.", lambda stimulus: stimulus.id),
-        Column("probabilities", "The model's, by class index, as a JSON list.", probabilities),
+        Column(
+            "probabilities",
+            "The model's, by class index, as a JSON list. If dialogues differ in their adviser, it "
+            "is the first one's, and each other has a column probabilities_ADVISER.",
+            partial(probabilities, first),
+        ),
+        *(
+            Column(f"probabilities_{name or 'main'}", "Likewise.", partial(probabilities, name))
+            for name in others
+        ),
     ]
     cells = partial(_dialogue_cells, study)
     return [

@@ -414,3 +414,11 @@ def test_table_rows_take_further_advisers_and_explanations(tab):
     assert [*bundle.manifest.advisers] == ["big", "small", "an_expert"]
     assert bundle.manifest.explanation_names() == ["weights"]
     assert all(item.text == f"age: {20 + int(item.source)}" for item in bundle.stimuli)
+
+
+def test_a_zip_may_hold_maps_beside_the_items_pictures(tab):
+    files = {f"{folder}/{n}.png": picture(n) for folder in ("photos", "maps") for n in range(12)}
+    files["items.csv"] = table("file,label,map", "{n}.png,{label},maps/{n}.png")
+    tab.upload("all.zip", zipped(files))
+    study = tab.build(images="all.zip/photos", explanation_overlay="map").make()
+    assert {item.explanations["map"].kind for item in study.materials.bundle.stimuli} == {"overlay"}

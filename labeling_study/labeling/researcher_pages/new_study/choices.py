@@ -88,6 +88,7 @@ class ChoicesForm(forms.Form):
         headings = [*dict.fromkeys(heading for _, heading in self._columns.values())]
         named = {c.adviser for point in self.points.values() for c in point.design.conditions}
         self.extras = dict([*extras.column_fields(headings), *extras.adviser_fields(upload, named)])
+        self.extras |= {"images": extras.folder_field(upload)} if upload.pictures else {}
         self.fields |= self.extras
         self.fields["design"] = forms.ChoiceField(
             choices=[(name, point.title) for name, point in self.points.items()],
@@ -212,7 +213,9 @@ class ChoicesForm(forms.Form):
         """The options of `build_stimuli` that name the files and their columns."""
         chosen, labels = self.cleaned_data, self._column("label")[0]
         if self.upload.pictures:
-            files = {"images": os.path.commonpath([*self.upload.pictures]) or "."}
+            files = {
+                "images": chosen["images"] or os.path.commonpath([*self.upload.pictures]) or "."
+            }
         elif chosen["text"]:
             files = {"texts": self._column("text")[0]}
         else:

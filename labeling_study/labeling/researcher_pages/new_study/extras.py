@@ -20,6 +20,7 @@ COLUMN_LABELS = {
     "stimuli.options": "Options",
     "stimuli.split": "Calibration split",
 }
+MAX_FOLDERS_OFFERED = 100
 _KINDS = [kind for kind, block in BLOCKS.items() if block.cell_form]
 
 
@@ -56,6 +57,18 @@ def adviser_options(upload: Upload, chosen: Mapping[str, Any]) -> list[tuple[str
     return advisers
 
 
+def folder_field(upload: Upload) -> forms.Field:
+    """Return the choice of the folder with the items' pictures, where others hold explanations."""
+    paths = map(PurePosixPath, upload.pictures)
+    folders = sorted({str(folder) for path in paths for folder in (path, *path.parents[:-1])})
+    return forms.ChoiceField(
+        label="Folder of the items",
+        choices=[("", "All pictures"), *((f, f) for f in folders[:MAX_FOLDERS_OFFERED])],
+        required=False,
+        help_text="Choose one if other folders hold explanations.",
+    )
+
+
 def column_fields(headings: list[str]) -> Iterator[tuple[str, forms.Field]]:
     """Yield a field for each setting of `[stimuli]` that names columns, and each explanation."""
     choices = [(heading, heading) for heading in headings]
@@ -68,6 +81,7 @@ def column_fields(headings: list[str]) -> Iterator[tuple[str, forms.Field]]:
                 forms.ChoiceField(choices=[("", "None"), *choices], required=False, **shared),
             )
         else:
+            shared["help_text"] += " Hold Ctrl or ⌘ to choose several."
             yield name, forms.MultipleChoiceField(choices=choices, required=False, **shared)
     for kind in _KINDS:
         field = forms.ChoiceField(choices=[("", "None"), *choices], required=False)
