@@ -27,7 +27,7 @@ from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.design.strategy_codes import copy_codes
 from labeling_study.labeling.models import Deal, Decision, Materials
 from labeling_study.labeling.results import coding, dialogues, export, quality
-from labeling_study.labeling.results.responses import responses_tables
+from labeling_study.labeling.results.responses import column_names, responses_tables
 from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dealing.shares import as_told
@@ -153,6 +153,9 @@ class LabelingTask(DialogueTask):
     def warnings(self, study: Study) -> list[str]:
         alike = () if self.missing_kinds(study) else look_alikes(study)
         return [*super().warnings(study), *alike]
+
+    def taken_columns(self) -> list[str]:
+        return column_names()
 
     def names_adviser(self, study: Study) -> bool:
         return any(condition.adviser_name for condition in study.materials.design.conditions)

@@ -162,6 +162,10 @@ class Task(ABC):
     def flags(self, study: Study) -> Mapping[str, str]:
         """Return the quality flags that a participant can get, each with its rule."""
 
+    def taken_columns(self) -> list[str]:
+        """Return the columns of the export that no factor may be named after."""
+        return []
+
     def names_adviser(self, study: Study) -> bool:
         """Tell whether any page calls the adviser by a name, in place of "the AI"."""
         return False

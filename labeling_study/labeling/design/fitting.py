@@ -13,9 +13,9 @@ from labeling_study.labeling.design.answering import ANSWERS
 from labeling_study.labeling.design.displays import Condition, Given
 from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.design.phases import check_phases
-from labeling_study.labeling.design.settings import PAPER_CONDITIONS, StudyFile, TrialSettings
-from labeling_study.labeling.results.responses import column_names
+from labeling_study.labeling.design.settings import PAPER_CONDITIONS, TASK, StudyFile, TrialSettings
 from labeling_study.studies.design.settings_file import explain, toml_value
+from labeling_study.studies.tasks import TASKS
 from spreadsheets import plain_heading
 from stimuli_pipeline.bundle import CELLS, Bundle, Candidate, CellCounts
 from stimuli_pipeline.settings import StimuliSettings
@@ -106,8 +106,8 @@ def check_fit(design: StudyFile, bundle: Bundle, stimuli: Sequence[Candidate]) -
 
 def _check_with_study(condition: Condition, design: StudyFile, bundle: Bundle) -> None:
     trials, manifest = design.trials, bundle.manifest
-    taken = {*map(plain_heading, (*column_names(), *manifest.factors, *manifest.recorded))}
-    for name in (name for name in condition.factors if plain_heading(name) in taken):
+    taken = [*TASKS[TASK].taken_columns(), *manifest.factors, *manifest.recorded]
+    for name in (n for n in condition.factors if plain_heading(n) in map(plain_heading, taken)):
         problem = '{factors} names "{name}", which is a column of the export already. Rename it'
         raise SettingError(phrase(problem, name=name))
     if (condition.delay_seconds or 0) >= (trials.time_limit_seconds or math.inf):

@@ -55,7 +55,7 @@ def pages_for(participant: Participant) -> list[Page]:
             context = context_of([name], practice)
             context["mixed"] = len(names) if len(names) > 1 else None
             part = context["part"]
-            if any(context["own_instructions"]):
+            if design.condition(name).instructions:
                 template = "labeling/condition.html"
                 pages.append(Page(f"instructions-{part}", before, template, context))
             pages.append(Page(f"display-{part}", before, "labeling/display.html", context))

@@ -201,8 +201,8 @@ class ChoicesForm(forms.Form):
         if not (names := [name for _, name, _ in extras.adviser_options(self.upload, chosen)]):
             self.add_error("scores", "Choose a file, or say below which one has labels as given.")
         elif absent := sorted({c.adviser for c in start.conditions if c.adviser} - {*names}):
-            problem = f"This design needs an adviser named {absent[0]}. Give a file that name."
-            self.add_error(None, problem)
+            remedy = f"This design needs an adviser named {absent[0]}. Give a file that name."
+            self.add_error(None, remedy)
 
     def _column(self, role: str) -> tuple[str, str]:
         """Return the table and the heading that were chosen for a role, or two empty texts."""
