@@ -8,12 +8,15 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import django
 import numpy as np
@@ -22,7 +25,6 @@ import tomlkit
 from django.core.management import CommandError, call_command
 
 from labeling_study.errors import StudyError
-from labeling_study.labeling.design.analysis import given_plan
 from study_analysis import analyze as analysis
 from study_analysis.reporting.report import in_frame
 
@@ -99,8 +101,7 @@ def build(
         arguments[:2] = "--images", images, "--labels", "items"
         for path, rows in frames.items():
             frames[path] = rows.assign(file=[os.path.relpath(f, images) for f in rows["file"]])
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labeling_study.settings")
-    django.setup()
+    _start_django()
     names = None if classes is None else [*map(str, classes)]
     with _config_option(config) as option:
         try:
@@ -160,12 +161,24 @@ def analyze(
 
     The `options` are the command's: quick, by, crossed, columns (a dict), where, cohort and seed.
     """
+    _start_django()
+    from labeling_study.labeling.design.analysis import given_plan
+
     with _config_option(config) as option:
         plan = given_plan(Path(option[1]) if option else None, reference)
     for name in {"by", "crossed", "where"} & options.keys():
         options[name] = [options[name]] if isinstance(options[name], str) else options[name]
     source = data if isinstance(data, pd.DataFrame) else Path(data)
     return analysis.analyze(source, Path(out), analysis=plan, **options)
+
+
+@cache
+def _start_django() -> None:
+    """Load the settings, which opens no database. Django would also set the clock to UTC."""
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labeling_study.settings")
+    with patch.dict(os.environ):
+        django.setup()
+    time.tzset()
 
 
 @contextmanager

@@ -1,6 +1,9 @@
 """The Python API, and its example notebook."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,19 +27,22 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_notebook_runs_and_leaves_only_its_three_folders(tmp_path):
-    names = {}
-    for cell in json.loads(NOTEBOOK.read_bytes())["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
+    cells = [cell for cell in json.loads(NOTEBOOK.read_bytes())["cells"] if "outputs" in cell]
+    code = "\n".join("".join(cell["source"]) for cell in cells)
+    code += "\nprint(*(shown._repr_html_() for shown in (bundle, export, results)))"
+    code += "\nimport time; assert time.tzname[0] == 'JST'"
+    # A notebook's process has no Django yet.
+    environment = os.environ | {"PYTHONPATH": str(NOTEBOOK.parents[1]), "TZ": "JST-9"}
+    del environment["DJANGO_SETTINGS_MODULE"]
+    shown = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["pilot", "results", "run"]
-    responses, results = names["export"].responses, names["results"]
-    assert set(responses["cohort"]) == {"simulated"}
-    accuracy = responses.groupby("condition")["correct"].mean()
+    accuracy = pd.read_csv("pilot/responses.csv").groupby("condition")["correct"].mean()
     expected = accuracy[["strong", "weak"]] - accuracy["alone"]
-    assert list(results.planned_contrasts["estimate"]) == pytest.approx(list(expected))
-    assert "The adviser weak alone (in weak)" in results._repr_html_()
-    assert "<iframe" in names["bundle"]._repr_html_()
-    assert "Simulated participants" in names["export"]._repr_html_()
+    planned = pd.read_csv("results/planned_contrasts.csv")
+    assert list(planned["estimate"]) == pytest.approx(list(expected), abs=1e-4)
+    assert set(planned["data"]) == {"simulated participants"}
+    assert shown.count("<iframe") == 2
+    assert "The adviser weak alone (in weak)" in shown
 
 
 def test_a_data_frame_is_analysed_with_a_plan_from_a_dict():
