@@ -200,13 +200,14 @@ class Design(BaseModel):
     def outcomes_in(self, name: str) -> set[str]:
         """Return the outcomes that a condition measures, with its questionnaires' scores."""
         condition, answer = self.condition(name), self.trials.answer
+        is_followed = condition.display != "none" and answer != "verify"
         is_measured = {
             BRIER: answer == "probabilities",
             WEIGHT: answer == "probabilities" and condition.first_answer,
             PATH: answer != "verify",
             "confidence": self.trials.confidence,
             **dict.fromkeys(["hit_rate", "false_alarm_rate"], answer == "verify"),
-            **{n: condition.display != "none" for n in OUTCOMES if n.startswith("followed")},
+            **{n: is_followed for n in OUTCOMES if n.startswith("followed")},
         }
         return {outcome for outcome in OUTCOMES if is_measured.get(outcome, True)} | {
             questionnaire.name

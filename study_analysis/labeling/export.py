@@ -12,7 +12,7 @@ from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.estimation.means import Sample
 from study_analysis.labeling.design import SAME_TRIALS, Analysis, Design, default_reference
-from study_analysis.labeling.factors import EMPTY, PAPER, Factors, column_of, in_order
+from study_analysis.labeling.factors import PAPER, Factors, column_of, in_order
 from study_analysis.labeling.responses import read_responses
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
@@ -215,7 +215,7 @@ def read_export(
     """
     design = description.settings_as(Design)
     trials = trials or Trials(folder / "responses.csv")
-    responses, factors = read_responses(trials, description, design, by, crossed)
+    responses, factors, crossed = read_responses(trials, description, design, by, crossed)
     known = [condition.name for condition in design.conditions]
     responses["condition"] = in_order(responses["condition"], known)
     if description.settings.get("conditions"):
@@ -255,12 +255,6 @@ def read_export(
         raise AnalysisError("No answer is left to analyse, as every timed look was hidden or lost.")
     key = list(map(column_of, cells := factors.crossed(seen)))
     ordered["stratum"] = ordered.groupby(key, observed=True).ngroup() if key else 0
-    if not crossed:
-        crossed = [*dict.fromkeys(name for c in design.conditions for name in c.factors)]
-        for name in crossed:
-            levels = {c.name: c.factors[name] for c in design.conditions if name in c.factors}
-            own = ordered["condition"].astype(str).map(levels).fillna(EMPTY)
-            ordered[column_of(name)] = in_order(own, [*dict.fromkeys(levels.values())])
     export = Export(folder, description, design, people, ordered, factors, cells, crossed)
     for contrast in design.analysis.contrasts:
         # Another reference for the exploratory comparisons leaves the registered ones as they are.

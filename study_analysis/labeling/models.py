@@ -72,8 +72,10 @@ class Data:
     def of(cls, answers: pd.DataFrame) -> Self:
         trial = stimulus = shown = path = None
         if has_trial_order(answers):
-            numbers = answers["trial"].to_numpy(np.float32)
-            trial = (numbers - numbers.mean()) / numbers.std()
+            # Each phase has its own mean trial, or its cells would be estimated outside of it.
+            phases = np.asarray(answers.get("phase", [""] * len(answers)), str)
+            centred = answers["trial"] - answers["trial"].groupby(phases).transform("mean")
+            trial = (centred / (centred.std(ddof=0) or 1)).to_numpy(np.float32)
         if "path_length" in answers:
             lengths = answers["path_length"].to_numpy(np.int32)
             # A round count lets studies whose longest paths differ share a compiled model.

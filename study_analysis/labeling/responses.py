@@ -10,7 +10,14 @@ import pandas as pd
 from spreadsheets import plain_heading
 from study_analysis.errors import AnalysisError
 from study_analysis.labeling.design import Design
-from study_analysis.labeling.factors import PHASE, Factors, choose_factors, column_of
+from study_analysis.labeling.factors import (
+    EMPTY,
+    PHASE,
+    Factors,
+    choose_factors,
+    column_of,
+    in_order,
+)
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
 from study_analysis.reading.people import COHORT
@@ -80,8 +87,8 @@ def read_responses(
     design: Design,
     by: Sequence[str],
     crossed: Sequence[str],
-) -> tuple[pd.DataFrame, Factors]:
-    """Return the scored trials, and their factors. Each column of `crossed` is read as a factor."""
+) -> tuple[pd.DataFrame, Factors, Sequence[str]]:
+    """Return the scored trials, their factors, and the conditions' own: by default the design's."""
     sheet = trials.open(FIELDS)
     factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
     of_conditions = Factors({name: [] for name in crossed}, crossed, crossed)
@@ -132,7 +139,15 @@ def read_responses(
                 "Give each label as its place in those lists, from 0."
             )
         _score_probabilities(responses, design)
-    return responses, factors
+    if not crossed:
+        # study.json has them in the alphabet's order, and the table in the researcher's.
+        names = dict.fromkeys(name for c in design.conditions for name in c.factors)
+        crossed = sorted(names, key=lambda name: sheet.column(name) or 0)
+        for name in crossed:
+            levels = {c.name: c.factors[name] for c in design.conditions if name in c.factors}
+            own = responses["condition"].map(levels).fillna(EMPTY)
+            responses[column_of(name)] = in_order(own, [*dict.fromkeys(levels.values())])
+    return responses, factors, crossed
 
 
 def _is_compared(responses: pd.DataFrame, design: Design) -> "pd.Series[bool]":
@@ -155,7 +170,9 @@ def _score_advice(responses: pd.DataFrame, design: Design) -> None:
     if "advice_shown" in responses:
         for name in {"display_had_truth", "chosen_from_display"} & set(responses):
             responses[name] = responses[name].where(responses["advice_shown"] != 0)
-    if {"display_had_truth", "chosen_from_display"} <= set(responses):
+    if {"display_had_truth", "chosen_from_display"} <= set(
+        responses
+    ) and "accepted" not in responses:
         for name, had_truth in {"followed_right_advice": 1, "followed_wrong_advice": 0}.items():
             is_such = responses["display_had_truth"] == had_truth
             responses[name] = responses["chosen_from_display"].where(is_such)

@@ -80,7 +80,8 @@ class Trials:
         if len(cells) and not is_ours:
             others = {h: sheet.texts(place) for place, h in enumerate(sheet.headings)}
             rows = pd.DataFrame(others, sheet.lines).loc[cells.index]
-            self._refuse_practice(sheet.name, rows, cells["participant"])
+            if "scored" not in cells:
+                self._refuse_practice(sheet.name, rows, cells["participant"])
             self._refuse_repeats(sheet.name, rows, cells)
             cells = _with_numbered_labels(cells)
         return columns.parse_table(sheet, fields, cells, self.headings)

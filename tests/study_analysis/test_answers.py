@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 from study_analysis.analyze import analyze
 from study_analysis.errors import AnalysisError
+from study_analysis.labeling import models
 from study_analysis.labeling.report import make_report
 from tests.study_analysis.reading import bare, read, text_of
 from tests.study_analysis.simulated import write
@@ -105,9 +106,7 @@ CONDITIONS = [{"name": "alone", "display": "none"}, {"name": "aided", **TOP}]
 
 @pytest.mark.parametrize("settings", [{"phases": PHASES, "conditions": CONDITIONS}, None])
 def test_conditions_are_compared_on_the_scored_phases_with_advice(tmp_path, settings):
-    report = report_of(
-        tmp_path, "phase scored advice_shown correct", IN_PHASES[1:5] + IN_PHASES[6:], settings
-    )
+    report = report_of(tmp_path, "phase scored advice_shown correct", IN_PHASES, settings)
     assert estimates(report, "accuracy") == {"alone": 0.5, "aided": 1}
     by_phase = report.tables["accuracy_by_group"].set_index(["level", "condition"])["estimate"]
     assert by_phase["solo"].to_dict() == {"alone": 1, "aided": 0}
@@ -133,6 +132,11 @@ def test_unscored_phases_are_left_out_and_the_methods_say_how_trials_were_dealt(
         "training (1 trial, with advice, not scored), solo (2 trials, without advice)",
     ):
         assert words in text_of(report)
+
+
+def test_the_models_centre_the_trial_within_each_phase(tmp_path):
+    report_of(tmp_path, "phase scored advice_shown correct", IN_PHASES)
+    assert list(models.Data.of(read(tmp_path).scored).trial[:4]) == [-1, 1, -1, 1]
 
 
 def test_a_stored_factor_keeps_the_name_of_a_newer_column(tmp_path):

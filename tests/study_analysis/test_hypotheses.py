@@ -108,6 +108,11 @@ def test_effects_weight_cells_equally_and_leave_out_a_control_beside_the_grid(tm
     assert effects["p"][2] == pytest.approx(2 * stats.t.sf(t, 20))
 
 
+def test_effects_are_named_in_the_order_of_the_export_s_columns(tmp_path):
+    write(tmp_path, ANSWERS.assign(shown="", model=""), settings={"conditions": CONDITIONS})
+    assert read(tmp_path).condition_factors == ["shown", "model"]
+
+
 def test_an_effect_of_three_levels_is_close_to_the_analysis_of_variance():
     groups = np.random.default_rng(0).normal([[0], [0.2], [0.4]], 1, (3, 80))
     means = [mean(pd.DataFrame(index=80 * n + np.arange(80)), g) for n, g in enumerate(groups)]

@@ -46,9 +46,10 @@ def _models(export: Export, results: Results) -> list[str]:
             "in both parts, and the participants’ effects in the count part. Its further priors "
             "were N(1.5, 1) for each cell’s log mean, and Exp(0.1) for the shape."
         )
+    trial = " at each phase’s mean trial" if "phase" in export.varied else " at the mean trial"
     return [
         *sentences,
-        f"A model’s estimates are expected values{has_slopes * ' at the mean trial'} from the "
+        f"A model’s estimates are expected values{has_slopes * trial} from the "
         "fixed effects: posterior medians with 95% highest-density intervals"
         + (", or equal-tailed ones for path length." if ("path_length", MAIN) in results else "."),
     ]

@@ -19,7 +19,7 @@ BOOTSTRAPPED = "95% intervals from resampling participants, with the stimuli hel
 
 
 def report_time_and_bonus(report: Report, export: Export) -> None:
-    people, answers = export.people.select(*export.dispositions), export.answers
+    people, answers = export.people.select(*export.dispositions), export.scored
     measures = {}
     # Simulated participants finish at once, so only their response times mean anything.
     if (
