@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Deal, Trial
-from labeling_study.labeling.trials.dealing.balanced import deal_balanced
+from labeling_study.labeling.trials.dealing.phases import Dealer
 from labeling_study.labeling.trials.dealing.strata import deal_by_strata
 from labeling_study.labeling.trials.dealing.usage import usage_among
 from labeling_study.studies.enrolment.assignment import admit
@@ -19,6 +19,11 @@ from labeling_study.studies.privacy.erasure import withdraw
 from labeling_study.studies.simulation.participants import simulate
 from stimuli_pipeline.bundle import CELLS
 from tests.bundles import make_candidate
+
+
+def deal_balanced(stimuli, conditions, design, usage, rng):
+    plain = StudyFile.model_validate({"stimuli": {"sampling": "all"}, "trials": design.trials})
+    return Dealer(stimuli, plain).deal(conditions, {"main": usage}, rng)["main"]
 
 
 def cell_of(stimulus):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.trials.dealing.phases import deal_phases
+from labeling_study.labeling.trials.dealing.phases import Dealer
 from labeling_study.studies.design.settings_file import settings_text
 from labeling_study.studies.enrolment.assignment import admit
 from labeling_study.studies.enrolment.tokens import CohortToken
@@ -129,7 +129,7 @@ def test_interleaved_items_meet_each_condition_equally_often(conditions, count, 
     )
     usage = {name: np.zeros(stock, int) for name in conditions}
     for person in range(24):
-        dealt = deal_phases(stimuli, conditions, design, {"only": usage}, random.Random(person))
+        dealt = Dealer(stimuli, design).deal(conditions, {"only": usage}, random.Random(person))
         for name, block in dealt["only"].items():
             usage[name][[s.row for s in block]] += 1
     met = np.array([*usage.values()])[:, : count if order == "fixed" else stock]

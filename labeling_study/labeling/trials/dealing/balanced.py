@@ -7,26 +7,10 @@ from itertools import cycle, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.trials.dealing.usage import Usage
 from stimuli_pipeline.bundle import Candidate
 
 # The cost of a stimulus that the participant has already. No other cost comes near it.
 TAKEN = 2**62
-
-
-def deal_balanced(
-    stimuli: Sequence[Candidate],
-    conditions: Sequence[str],
-    design: StudyFile,
-    usage: Usage,
-    rng: random.Random,
-) -> dict[str, list[Candidate]]:
-    """Return a shuffled block for each of the participant's conditions, with no stimulus twice."""
-    used = np.array([usage[name] for name in conditions])
-    blocks = pick_balanced(levels_of(stimuli), used, design.trial_count, rng)
-    dealt = ([stimuli[place] for place in block] for block in blocks)
-    return dict(zip(conditions, dealt, strict=True))
 
 
 def levels_of(stimuli: Sequence[Candidate]) -> NDArray[np.uint16]:

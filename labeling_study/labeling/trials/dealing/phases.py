@@ -8,66 +8,57 @@ import numpy as np
 
 from labeling_study.labeling.design.phases import MAIN, pools_of
 from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.trials.dealing.balanced import (
-    deal_balanced,
-    levels_of,
-    numbered,
-    pick_balanced,
-)
+from labeling_study.labeling.trials.dealing.balanced import levels_of, numbered, pick_balanced
 from labeling_study.labeling.trials.dealing.strata import deal_by_strata
 from labeling_study.labeling.trials.dealing.usage import Usage
 from stimuli_pipeline.bundle import Candidate
 
-# The samplers whose bundles are dealt in a way of their own.
-DEALERS = {"strata": deal_by_strata}
 EXCHANGES = 100
 # The stimuli of each condition.
 Blocks = dict[str, list[Candidate]]
 
 
-def deal_phases(
-    stimuli: Sequence[Candidate],
-    conditions: Sequence[str],
-    design: StudyFile,
-    usage: Mapping[str, Usage],
-    rng: random.Random,
-) -> dict[str, Blocks]:
-    """Return the stimuli of each phase, and in it of each condition. `usage` is by phase."""
-    deal = DEALERS.get(design.stimuli.sampling, deal_balanced)
-    if design.phases:
-        dealt = _deal_named(stimuli, conditions, design, usage, rng)
-    else:
-        dealt = {MAIN: deal(stimuli, conditions, design, usage[MAIN], rng)}
-    if design.study.design == "interleaved" and len(conditions) > 1:
-        places = {stimulus.id: place for place, stimulus in enumerate(stimuli)}
-        return {name: _exchanged(own, places, usage[name], rng) for name, own in dealt.items()}
-    return dealt
+class Dealer:
+    """A study's stimuli, with all that is the same for every participant worked out once."""
 
+    def __init__(self, stimuli: Sequence[Candidate], design: StudyFile) -> None:
+        self._stimuli, self._design = stimuli, design
+        self.places = {stimulus.id: place for place, stimulus in enumerate(stimuli)}
+        self.pools = [(p, np.array(pool)) for p, pool in pools_of(design.all_phases, stimuli)]
+        self._has_strata = design.stimuli.sampling == "strata"
+        cells = (s.factors["difficulty"] + s.factors["size"] for s in stimuli)
+        self._levels = np.array([numbered(cells)]) if self._has_strata else levels_of(stimuli)
 
-def _deal_named(
-    stimuli: Sequence[Candidate],
-    conditions: Sequence[str],
-    design: StudyFile,
-    usage: Mapping[str, Usage],
-    rng: random.Random,
-) -> dict[str, Blocks]:
-    if design.stimuli.sampling == "strata":
-        levels = np.array([numbered(s.factors["difficulty"] + s.factors["size"] for s in stimuli)])
-    else:
-        levels = levels_of(stimuli)
-    dealt, is_free = {}, np.ones(len(stimuli), bool)
-    for phase, pool in pools_of(design.phases, stimuli):
-        places = np.array(pool)[is_free[pool]]
-        if phase.order == "fixed" and design.study.design != "interleaved":
-            blocks = np.split(places, len(conditions))
+    def deal(
+        self, conditions: Sequence[str], usage: Mapping[str, Usage], rng: random.Random
+    ) -> dict[str, Blocks]:
+        """Return the blocks of each phase. `usage` is by phase too."""
+        if self._has_strata and not self._design.phases:
+            dealt = {
+                MAIN: deal_by_strata(self._stimuli, conditions, self._design, usage[MAIN], rng)
+            }
         else:
-            used = np.array([usage[phase.name][name][places] for name in conditions])
-            picked = pick_balanced(levels[:, places], used, phase.count, rng)
-            blocks = [places[block] for block in picked]
-        is_free[np.concatenate(blocks)] = False
-        own = ([stimuli[place] for place in block] for block in blocks)
-        dealt[phase.name] = dict(zip(conditions, own, strict=True))
-    return dealt
+            dealt = self._balanced(conditions, usage, rng)
+        if self._design.study.design != "interleaved" or len(conditions) == 1:
+            return dealt
+        return {name: _exchanged(own, self.places, usage[name], rng) for name, own in dealt.items()}
+
+    def _balanced(
+        self, conditions: Sequence[str], usage: Mapping[str, Usage], rng: random.Random
+    ) -> dict[str, Blocks]:
+        dealt, is_free = {}, np.ones(len(self._stimuli), bool)
+        for phase, pool in self.pools:
+            places = pool[is_free[pool]]
+            if phase.order == "fixed" and self._design.study.design != "interleaved":
+                blocks = np.split(places, len(conditions))
+            else:
+                used = np.array([usage[phase.name][name][places] for name in conditions])
+                picked = pick_balanced(self._levels.take(places, axis=1), used, phase.count, rng)
+                blocks = [places[block] for block in picked]
+            is_free[np.concatenate(blocks)] = False
+            own = ([self._stimuli[place] for place in block] for block in blocks)
+            dealt[phase.name] = dict(zip(conditions, own, strict=True))
+        return dealt
 
 
 def _exchanged(blocks: Blocks, places: dict[str, int], usage: Usage, rng: random.Random) -> Blocks:

@@ -1,14 +1,15 @@
 """Lay out a new participant's trials: in each block, a practice and then the phases."""
 
 from collections import Counter
+from functools import lru_cache
 from itertools import cycle
 
 from django.db.models import QuerySet
 
 from labeling_study.dialogues.streams import open_stream
 from labeling_study.labeling.design.phases import PRACTICE, Phase
-from labeling_study.labeling.models import Trial
-from labeling_study.labeling.trials.dealing.phases import deal_phases
+from labeling_study.labeling.models import Materials, Trial
+from labeling_study.labeling.trials.dealing.phases import Dealer
 from labeling_study.labeling.trials.dealing.usage import usage_among
 from labeling_study.labeling.trials.dialogues import conditions_of
 from labeling_study.studies.models import Participant
@@ -21,7 +22,7 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
     holders = cohort.exclude(pk__in=absent).exclude(pk=participant.pk)
     design, bundle, rng = materials.design, materials.bundle, participant.rng_for("trials")
     usage = usage_among(holders, materials)
-    dealt = deal_phases(materials.stimuli_in_use, participant.conditions, design, usage, rng)
+    dealt = _dealer(participant.study.revision, materials).deal(participant.conditions, usage, rng)
     checks = design.trials.attention_checks
     checks_after = Counter(-(-design.trial_count * k // (checks + 1)) for k in range(1, checks + 1))
     trials: list[Trial] = []
@@ -67,6 +68,11 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
     for name, condition in conditions_of(participant.study).items():
         if name in participant.conditions:
             open_stream(condition, participant.cohort)
+
+
+@lru_cache(maxsize=32)
+def _dealer(revision: str, materials: Materials) -> Dealer:
+    return Dealer(materials.stimuli_in_use, materials.design)
 
 
 def _label_to_ask_for(participant: Participant, tree: LabelTree, place: int) -> int:

@@ -8,11 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
-from labeling_study.labeling.design.phases import pools_of
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Materials
 from labeling_study.labeling.trials.dealing.balanced import numbered
-from labeling_study.labeling.trials.dealing.phases import deal_phases
+from labeling_study.labeling.trials.dealing.phases import Dealer
 from stimuli_pipeline.bundle import Bundle, Candidate
 
 TRIALS_DEALT = 2000
@@ -23,17 +22,17 @@ def dealt_shares(stimuli: Sequence[Candidate], design: StudyFile) -> list[float]
 
     They are the trials with advice, if there are any, and of those the scored ones.
     """
-    pools = [set(pool) for _, pool in pools_of(design.phases, stimuli)]
+    dealer, rng = Dealer(stimuli, design), random.Random(0)
+    pools = [set(pool.tolist()) for _, pool in dealer.pools]
     # In the long run, stimuli that are alike in all that dealing heeds are dealt equally often.
     cells = numbered(
         repr((s.pool, s.factors, [place in pool for pool in pools]))
         for place, s in enumerate(stimuli)
     )
-    places, rng = {stimulus.id: place for place, stimulus in enumerate(stimuli)}, random.Random(0)
     usage = {phase.name: {"": np.zeros(len(stimuli), np.int64)} for phase in design.all_phases}
     for _ in range(-(-TRIALS_DEALT // design.trial_count) if cells.any() else 1):
-        for name, dealt in deal_phases(stimuli, [""], design, usage, rng).items():
-            usage[name][""][[places[stimulus.id] for stimulus in dealt[""]]] += 1
+        for name, dealt in dealer.deal([""], usage, rng).items():
+            usage[name][""][[dealer.places[stimulus.id] for stimulus in dealt[""]]] += 1
     best = max((phase.advice, phase.scored) for phase in design.all_phases)
     met = np.sum([usage[p.name][""] for p in design.all_phases if (p.advice, p.scored) == best], 0)
     of_cells = np.bincount(cells, met) / np.bincount(cells) / met.sum()
