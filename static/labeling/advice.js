@@ -47,5 +47,9 @@ function fill(title, caption, labels = [], explained = []) {
   panel.classList.toggle("with-note", explained.length > 0);
   panel.hidden = false;
   body.scrollTop = 0;
-  if (body.scrollHeight > body.clientHeight) byId("predictions-note").append(" · ", t("scroll for more"));
+  // The answer's controls, which are shown next, decide how much room is left.
+  queueMicrotask(() => {
+    const isCut = [body, byId("explanations")].some((box) => box.scrollHeight > box.clientHeight + 4);
+    if (isCut) byId("predictions-note").append(caption && " · ", t("scroll for more"));
+  });
 }

@@ -47,7 +47,6 @@ export default class Buttons extends Control {
     this.#isLimited = Boolean(display?.limited);
     this.#other.hidden = !display?.other_button;
     for (const leaf of this.#leaves) this.#buttonOf(leaf).hidden = !this.form.isAllowed(leaf);
-    this.#group.scrollTop = 0;
     this.#reveal([]);
   }
 

@@ -51,6 +51,8 @@ export class AnswerForm {
   clear(trial) {
     this.trial = trial;
     this.#form.reset();
+    // In a small window, the next item or its advice may be above what is in view.
+    for (const box of [window, this.#form]) box.scrollTo(0, 0);
     this.#setFrozen(true);
     this.#choice = null;
     this.#previous = null;

@@ -5,11 +5,7 @@ import { showItem } from "../../studies/trial/frame.js";
 import { dueNow, say, send, setBusy } from "../../studies/trial/status.js";
 import { showOnward } from "./feedback.js";
 
-const box = Object.assign(document.createElement("div"), {
-  id: "questions",
-  className: "scrolls",
-  tabIndex: -1,
-});
+const box = Object.assign(document.createElement("div"), { id: "questions", tabIndex: -1 });
 
 // The answer's shortcuts are not for these fields.
 box.addEventListener("keydown", (event) => {
@@ -22,12 +18,11 @@ box.addEventListener("keydown", (event) => {
 /** Show the fields that the server has drawn, and resolve to what is filled in. */
 async function ask(fields) {
   box.replaceChildren(...new DOMParser().parseFromString(fields, "text/html").body.childNodes);
-  byId("status").parentElement.before(box);
+  byId("status").closest(".actions").parentElement.prepend(box);
   box.inert = byId("onward").disabled = false;
   say("");
   setBusy(false);
   const pressed = clicked("onward");
-  box.scrollTop = 0;
   (box.querySelector("[aria-invalid]") ?? box).focus();
   await pressed;
   box.inert = byId("onward").disabled = true;

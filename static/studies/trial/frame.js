@@ -56,7 +56,6 @@ export const isOnScreen = (trial) => trial.position === onScreen;
 export async function showItem(trial, alongside) {
   const isNew = !isOnScreen(trial);
   if (isNew) showOnly(trial.item.length ? "loading" : "veil");
-  if (isNew) scrollTo(0, 0);
   try {
     await Promise.all([isNew && holdItem(trial.item), alongside]);
   } catch {
