@@ -35,13 +35,13 @@ from stimuli_pipeline.settings import StimuliSettings
 
 STAGES = {
     "build.read_inputs": "Reading inputs, and checking photos",
-    "inputs.DuplicateGroups": "Finding copies",
+    "inputs.photos.DuplicateGroups": "Finding copies",
     "build.split_items": "Splitting",
     "scoring.model_scorer.ModelScorer.score": "Scoring",
-    "build.measure_held_out": "Fitting and measuring sets",
+    "sampling.advisers.measure_held_out": "Fitting and measuring sets",
     "build.write_candidates": "Writing candidates",
-    "build.write_label_pictures": "Writing label pictures",
-    "build.write_report": "Writing the report",
+    "inputs.photos.write_label_pictures": "Writing label pictures",
+    "build.report_html": "Writing the report",
 }
 
 
