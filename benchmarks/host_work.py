@@ -5,7 +5,7 @@
 PHOTOS is any labelled folder, from which JPEGs like ImageNet's are made, in 4 GB and several
 minutes. They stay in --keep for the next time. The device is torch's "meta", which takes every
 operation and computes nothing, and the logits are made up. A stage's time excludes those inside it.
-Passing an operation through Python stands in for launching it, which is quicker on a GPU.
+Handing an operation to Python stands in for launching it. Working out its shape is not counted.
 """
 
 import argparse
@@ -29,6 +29,7 @@ from benchmarks.materials import write_like_imagenet
 from benchmarks.model_speed import random_weights
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.job import Job
+from stimuli_pipeline.sampling.samples import Sample
 from stimuli_pipeline.scoring.model_scorer import BATCH_ON_CUDA
 from stimuli_pipeline.scoring.scorer import Speed
 from stimuli_pipeline.settings import StimuliSettings
@@ -54,18 +55,24 @@ class Device(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation: Any, _: Any, arguments: Any, options: Any) -> Any:
         first = arguments[0] if arguments else None
-        if operation.is_view or not getattr(first, "is_meta", False):
+        if not getattr(first, "is_meta", False):
             return operation(*arguments, **options)
-        self.operations += 1
-        if operation._schema.is_mutable:
-            return first
         start = time.thread_time()
+        result = first if operation._schema.is_mutable else self._run(operation, arguments, options)
+        self.operations += not operation.is_view
+        self.seconds += time.thread_time() - start
+        return result
+
+    def _run(self, operation: Any, arguments: Any, options: Any) -> Any:
+        """Remember each result's layout, as torch works it out slowly, in Python."""
+        if operation.is_view:
+            return operation(*arguments, **options)
         shown = [(a.shape, a.stride(), a.dtype) if torch.is_tensor(a) else a for a in arguments]
         if (key := f"{operation} {shown} {options}") not in self._layouts:
             self._layouts[key] = operation(*arguments, **options)
-        result = self._layouts[key]
-        self.seconds += time.thread_time() - start
-        return torch.empty_like(result) if torch.is_tensor(result) else result
+        if not torch.is_tensor(result := self._layouts[key]):
+            return result
+        return torch.empty_strided(result.shape, result.stride(), dtype=result.dtype, device="meta")
 
 
 class Stopwatch:
@@ -103,6 +110,9 @@ def measure(photos: Path, folder: Path) -> None:
     job = Job(photos, folder / "run", settings, weights=weights, device="meta", speed=speed)
     with device, ExitStack() as stack:
         stack.enter_context(patch("stimuli_pipeline.scoring.models.classifier.fetching", fetching))
+        # Made-up logits differ each time, which would move most candidates out of their strata.
+        for sample in Sample.__subclasses__():
+            stack.enter_context(patch.object(sample, "still_holds", lambda *_: True))
         for name, stage in STAGES.items():
             name = f"stimuli_pipeline.{name}"
             stack.enter_context(patch(name, watch.timed(stage, resolve_name(name))))

@@ -49,7 +49,7 @@ def stacked_on(
     if not is_cuda:
         return stack.to(device)
     computing, copying = torch.cuda.current_stream(device), _copying_stream(device)
-    with copying:
+    with torch.cuda.stream(copying):
         moved = stack.to(device, non_blocking=True)
     computing.wait_stream(copying)
     moved.record_stream(computing)
