@@ -164,7 +164,7 @@ class StudySettings(Section, frozen=True):
         description="Your own translation: the text of a .po file.",
     )
     sentences: _Sentences = Field(
-        [], max_length=500, description="Replaces single sentences, in any language."
+        [], max_length=1000, description="Replaces single sentences, in any language."
     )
     currency: str = Field("$", min_length=1, max_length=4, description="The symbol of amounts.")
     base_pay: BasePay
