@@ -42,6 +42,7 @@ def reference() -> str:
     from labeling_study.counting.settings import Condition, CountingFile
     from labeling_study.labeling.design.analysis import Contrast
     from labeling_study.labeling.design.displays import DISPLAYS
+    from labeling_study.labeling.design.phases import Phase
     from labeling_study.labeling.design.settings import StudyFile
     from labeling_study.labeling.design.survey import KINDS, Questionnaire
     from labeling_study.labeling.models import Materials
@@ -81,6 +82,7 @@ def reference() -> str:
     for name, display in DISPLAYS.items():
         title = f'### `[[conditions]]` with `display = "{name}"`\n\n{display.__doc__}'
         lines += _settings(title, display, [n for n in display.model_fields if n != "display"])
+    lines += _settings("### `[[phases]]`", Phase, Phase.model_fields)
     lines += _settings("### A contrast in `[analysis]`", Contrast, Contrast.model_fields)
     lines += _settings("### `[[questionnaires]]`", Questionnaire, Questionnaire.model_fields)
     lines += _settings("### Every question", Question, Question.model_fields)
@@ -89,6 +91,9 @@ def reference() -> str:
         title = f'### A question with `kind = "{name}"`\n\n{" ".join(kind.__doc__.split())}'
         lines += _settings(title, kind, own)
     for table in (*tables_of(study), RECRUITER_IDS):
+        if table.file == "practice.csv":
+            lines += ["", "## practice.csv", "", "It has the columns of responses.csv."]
+            continue
         columns = ((column.name, column.description) for column in table.columns)
         lines += _meanings(f"## {table.file}", "Column", columns)
     for table in dialogues.tables(study):

@@ -32,15 +32,17 @@ class Phase(Section, frozen=True):
         description='"shuffled" deals each person their own items, balanced over the factors. '
         '"fixed" gives everyone the first ones, in the order of the items\' file.',
     )
-    advice: bool = Field(True, description="Otherwise people answer alone, in every condition.")
+    advice: bool = Field(
+        True, description="Show each condition's advice. Otherwise people answer alone."
+    )
     feedback: bool | None = Field(
         None,
         examples=[True],
-        description=phrase("Show the right answer after each trial. By default {trials.feedback}."),
+        description="Show the right answer after each trial. Left empty, it follows the study.",
     )
-    scored: bool = Field(True, description="Otherwise it is neither paid nor analysed.")
+    scored: bool = Field(True, description="Pay for its answers, and analyse them.")
     bonus_per_correct: Money | None = Field(
-        None, examples=[0.1], description=phrase("In place of {trials.bonus_per_correct}.")
+        None, examples=[0.1], description="Left empty, it is the study's bonus."
     )
     instructions: Markdown = Field("", description="Shown just before the phase, in Markdown.")
 

@@ -210,10 +210,8 @@ class StudyFile(Section, frozen=True):
         [],
         max_length=20,
         examples=[{"name": "training", "count": 10, "feedback": True, "scored": False}],
-        description=phrase(
-            "Runs of trials, in order, each with its own items, advice, feedback and pay. Without "
-            "any there is one, of {trials.count}."
-        ),
+        description="Runs of trials, in order, each with its own items, advice, feedback and pay. "
+        "Without any, all trials form one phase.",
     )
     questionnaires: Annotated[list[Questionnaire], _QUESTIONNAIRE_TABLES] = Field(
         [PAPER_SURVEY],
@@ -247,7 +245,7 @@ class StudyFile(Section, frozen=True):
         check_columns(self.questionnaires)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
         if phases and self.trials.count:
-            raise SettingError(phrase("{trials.count} must be left out, as each phase has a count"))
+            raise SettingError(phrase("{trials.count} must be left out, as each phase has its own"))
         if not any(phase.scored for phase in self.all_phases):
             raise SettingError(phrase("none of the {phases} is scored. Score at least one"))
         if not self.trial_count:
