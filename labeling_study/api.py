@@ -103,9 +103,9 @@ def build(
             frames[path] = rows.assign(file=[os.path.relpath(f, images) for f in rows["file"]])
     _start_django()
     names = None if classes is None else [*map(str, classes)]
-    with _config_option(config) as option:
+    with _config_option(config) as settings:
         try:
-            arguments += [*option, "--out", out]
+            arguments += [*settings, "--out", out]
             call_command("build_stimuli", *map(os.fspath, arguments), frames=frames, classes=names)
         except CommandError as error:
             raise StudyError(str(error)) from None

@@ -284,7 +284,8 @@ def _plan(stored: Analysis, given: Mapping[str, Any], spelling: Mapping[str, str
         contrast.condition = spelt(contrast.condition)
         contrast.reference = spelt(contrast.reference or plan.reference, [*SAME_TRIALS])
     plan.is_registered = len(plan.contrasts) == len(stored.contrasts) and all(
-        new.model_copy(update={"reference": new.reference or old.reference}) == old
+        str(new.model_copy(update={"reference": new.reference or old.reference})).lower()
+        == str(old).lower()
         for new, old in zip(plan.contrasts, stored.contrasts, strict=True)
     )
     return plan

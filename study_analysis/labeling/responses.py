@@ -141,8 +141,8 @@ def read_responses(
         _score_probabilities(responses, design)
     if not crossed:
         # study.json has them in the alphabet's order, and the table in the researcher's.
-        names = dict.fromkeys(name for c in design.conditions for name in c.factors)
-        crossed = sorted(names, key=lambda name: sheet.column(name) or 0)
+        named = dict.fromkeys(name for c in design.conditions for name in c.factors)
+        crossed = sorted(named, key=lambda name: sheet.column(name) or 0)
         for name in crossed:
             levels = {c.name: c.factors[name] for c in design.conditions if name in c.factors}
             own = responses["condition"].map(levels).fillna(EMPTY)

@@ -33,7 +33,7 @@ ANSWERS = pd.DataFrame(
 )
 PLAN = {
     "contrasts": [
-        {"name": "H1", "hypothesis": "Maps help.", "condition": "strong_map"},
+        {"name": "H1", "hypothesis": "Maps help.", "condition": "Strong_Map"},
         {"name": "H2", "condition": "strong_bare", "reference": "weak_bare"},
     ]
 }

@@ -45,7 +45,7 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
         # Replaying the seed against the trials would tell the order in which people arrived.
         del described["exported_at"], described["settings"]["study"]["seed"]
         toml = tomlkit.parse(settings_text(task.settings_model.from_stored(described["settings"])))
-        toml["study"].remove("seed")  # type: ignore[union-attr]
+        toml["study"].remove("seed")
         factors = {*described.get("factors", ()), *described.get("recorded", ())}
         texts = {
             "README.md": render_to_string("studies/package.md", {**described, "cohort": cohort}),
