@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from spreadsheets.delimited import HEADER_WITHIN_LINES, Grid, Headings, read_csv, top_rank
-from spreadsheets.reading import MAX_BYTES, SheetError, as_text, open_file, plain_utf8
+from spreadsheets.reading import LINE_BREAK, MAX_BYTES, SheetError, as_text, open_file, plain_utf8
 
 GLANCE_BYTES, GLANCE_ROWS = 2 * 2**20, 200
 
@@ -69,12 +69,13 @@ def _read_parquet(name: str, file: ParquetFile, limit: int | None) -> Grid:
 
 
 def _read_json(name: str, text: str) -> Grid:
-    """Read one object to a line, one list of objects, or one object of names and their scores."""
-    lines = text.split("\n")
+    """Read one object to a line, or one list of objects."""
+    whole = None
     with suppress(ValueError):
-        if isinstance(whole := json.loads(text), dict) and {*map(type, whole.values())} == {list}:
-            whole = [{"": key, "scores": scores} for key, scores in whole.items()]
-        lines = list(map(json.dumps, whole)) if isinstance(whole, list) else lines
+        whole = json.loads(text)
+    if isinstance(whole, dict) and {*map(type, whole.values())} <= {list, dict}:
+        raise SheetError(f'{name} needs one object for each row. In pandas, use orient="records".')
+    lines = map(json.dumps, whole) if isinstance(whole, list) else LINE_BREAK.split(text)
     records = []
     for number, line in enumerate(lines, start=1):
         try:
@@ -102,7 +103,11 @@ def _read_excel(name: str, file: IO[bytes], expected: Headings, limit: int | Non
     if (alike := [f'"{p.title}"' for p in pages if pages[p][:3] == pages[page][:3]])[1:]:
         raise SheetError(f"{name} has tables on the sheets {', '.join(alike)}. Keep only one.")
     rows = list(islice(page.values, header := -pages[page][3], limit))
-    columns = list(zip_longest(*rows))
+    # Excel writes a carriage return as _x000D_, which openpyxl leaves as it is.
+    columns = [
+        [cell.replace("_x000D_", "\r") if isinstance(cell, str) else cell for cell in column]
+        for column in zip_longest(*rows)
+    ]
     table = pa.table([_column(c[1:]) for c in columns], [as_text(c[0]) for c in columns])
     share = limit / page.count if limit and header + len(rows) == limit < page.count else 1
     return Grid(table, range(header + 2, header + 2 + len(table)), share=share)

@@ -11,6 +11,7 @@ from typing import IO, Any, Self
 from user_errors import UserError
 
 MAX_BYTES = 250 * 2**20
+LINE_BREAK = re.compile(r"\r\n?|\n")
 # The columns to look for, each with its other headings.
 Expected = Mapping[str, Collection[str]]
 Columns = Mapping[str, Sequence[str]]
@@ -80,8 +81,8 @@ class Sheet:
     def cells(self, place: int | None) -> list[str]:
         """Return a column's `texts`, and refuse a line break unless the column is prose."""
         cells, heading = self.texts(place), "" if place is None else self.headings[place]
-        if plain_heading(heading) not in self._prose and "\n" in "".join(cells):
-            line = next(n for n, cell in zip(self.lines, cells, strict=True) if "\n" in cell)
+        if plain_heading(heading) not in self._prose and LINE_BREAK.search("".join(cells)):
+            line = next(n for n, c in zip(self.lines, cells, strict=True) if LINE_BREAK.search(c))
             raise SheetError(
                 f'{self.name}, line {line}, has a line break under "{heading}". Take it out, or '
                 'close the quote (") that was left open.'
@@ -133,13 +134,12 @@ def read_text(path: Path) -> str:
 
 
 def plain_utf8(name: str, content: bytes) -> bytes:
-    """Return a text without its byte order mark, and with \\n between its lines."""
+    """Return a text without its byte order mark."""
     # UTF-16 without its mark decodes, but is half NULs.
     is_utf8 = content.isascii() or content.decode(errors="ignore").encode() == content
     if b"\0" in content or not is_utf8:
         raise SheetError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".')
-    text = content.removeprefix(codecs.BOM_UTF8)
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+    return content.removeprefix(codecs.BOM_UTF8)
 
 
 def as_text(value: Any) -> str:

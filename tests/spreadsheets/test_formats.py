@@ -26,6 +26,8 @@ PIECES = [
     "\t",
     "|",
     "\n",
+    "\r\n",
+    "\r",
     " ",
     "\\",
     "1,250",
@@ -53,7 +55,7 @@ def workbook(**pages):
     for title, rows in pages.items():
         page = book.create_sheet(title)
         for row in rows:
-            page.append(row)
+            page.append([c.replace("\r", "_x000D_") if isinstance(c, str) else c for c in row])
     book.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -107,6 +109,17 @@ def test_a_tsv_without_quoting_keeps_its_texts_or_names_a_line(texts):
     assert found == texts
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_line_break_of_any_kind_stays_in_its_text_and_counts_as_one_line(end):
+    text = 'Title\nid,text,label\n1,"Two\nlines",a\n\n2,Fine,"b\nc"\n'.replace("\n", end)
+    sheet = read("a.csv", text)
+    assert (sheet.lines, sheet.cells(1)) == ([3, 6], [f"Two{end}lines", "Fine"])
+    with pytest.raises(SheetError, match="line 6, has a line break"):
+        sheet.cells(2)
+    with pytest.raises(SheetError, match="line 8, has a quote"):
+        read("a.csv", f'{text}3,"Open')
+
+
 def test_a_text_may_hold_what_looks_like_rows_and_no_other_column_a_line_break():
     sheet = read("a.csv", 'id,text,label\n1,"Totals,x\n2,250",a\n\n2,Fine,"b\nc"\n')
     assert (sheet.lines, sheet.cells(1)) == ([2, 5], ["Totals,x\n2,250", "Fine"])
@@ -150,6 +163,14 @@ def test_a_nested_key_replaces_no_outer_one(name):
         name, rows.to_parquet() if "parquet" in name else rows.to_json(orient="records", lines=True)
     )
     assert list(sheet.rows("label", "model.label")) == [(1, ["cat", "dog"])]
+
+
+@pytest.mark.parametrize("orient", ["dict", "list", "index"])
+def test_json_without_an_object_for_each_row_is_refused_with_the_form_that_is_read(orient):
+    rows = frame([["a", "First", 0.5], ["b", "Second", 0.25]])
+    with pytest.raises(SheetError, match='orient="records"'):
+        read("a.json", json.dumps(rows.to_dict(orient)))
+    assert read("a.json", rows.to_json(orient="records")).cells(0) == ["a", "b"]
 
 
 def test_short_rows_empty_cells_at_the_end_and_row_names_are_read():

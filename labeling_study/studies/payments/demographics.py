@@ -25,7 +25,7 @@ _PRIVATE_HEADING = re.compile(
 # The same in any other column: an id, an address, a time with its date, or lines that a stray quote
 # swallowed.
 _PRIVATE_CELL = re.compile(
-    r"\b[0-9a-f]{24}\b|https?://|\d+[-/.]\d+[-/.]\d+[T, ]+\d+:\d\d|\n", re.IGNORECASE
+    r"\b[0-9a-f]{24}\b|https?://|\d+[-/.]\d+[-/.]\d+[T, ]+\d+:\d\d|[\r\n]", re.IGNORECASE
 )
 
 
