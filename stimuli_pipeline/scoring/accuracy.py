@@ -137,10 +137,11 @@ def note_numbers(labels: Sequence[str], classes: Classes, notes: Notes) -> bool:
     numbers = sorted({int(text) for text in map(canonical, labels) if text.isdecimal()})
     read = [f'{n} is "{classes.names[c]}"' for n in numbers for c in classes.choices(str(n))]
     if read:
+        # Names such as "X1" or "V2" say no more to a participant than the numbers do.
         unnamed = [phrase("To show words in their place, give {--classes}.")]
         notes.add(
             f"Of the labels, {', '.join(read[:10])}{', and so on' * (len(read) > 10)}.",
-            *unnamed * classes.names[0].isdecimal(),
+            *unnamed * all(name[-1].isdecimal() for name in classes.names),
         )
     return bool(read)
 

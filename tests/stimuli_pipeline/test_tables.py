@@ -10,6 +10,7 @@ import pytest
 from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.items import Text
+from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.accuracy import check_accuracy
@@ -162,6 +163,11 @@ def test_numbers_in_another_order_than_the_columns_stop_the_run(build):
     assert '0 is "low", 1 is "mid", 2 is "high"' in build.said
 
 
+def test_headings_that_only_number_the_classes_are_pointed_out(build):
+    build.read(with_columns(["X1", "X2", "X3"], label=TRUTH + 1))
+    assert '3 is "X3". To show words in their place, give --classes' in build.said
+
+
 def test_a_model_that_is_meant_to_be_bad_can_be_let_through(build):
     frame = with_columns(np.roll(NAMES, 1))
     assert "least_accuracy = 0" in build.refusal(frame)
@@ -211,6 +217,17 @@ def test_a_second_model_under_other_ids_stops_the_run(build):
     assert "same text, with clearly other scores" in build.refusal(
         pd.concat([with_columns(), second])
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (b'id, text\n1, Fine\n2, " Good,  very"', ["Fine", " Good,  very"]),
+        (b'id,text\r\n1, Fine\r\n2,"Good,\r\n very"', [" Fine", "Good,\r\n very"]),
+    ],
+)
+def test_a_text_keeps_its_own_spaces_and_not_the_separator_s(tmp_path, content, texts):
+    assert Table(tmp_path / "a.csv", {}, "id", content).as_written(1) == texts
 
 
 def test_markup_is_counted_and_decoded_on_request(build):

@@ -22,6 +22,7 @@ from user_errors import phrase
 
 ARRAY_SUFFIXES = (".npz", ".npy", ".pt", ".pth", ".pkl", ".h5", ".mat")
 _KINDS = r"(?i)(?<![a-z])logits?(?![a-z])", r"(?i)(?<![a-z])prob(s|a|ability|abilities)?(?![a-z])"
+_NUMBER = re.compile(r"(?i)-?(\d*\.?\d+(e[-+]?\d+)?|inf)")
 _WANTED = {"cat": ["0.9", "0.2"], "dog": ["0.1", "0.8"]}
 
 
@@ -115,7 +116,8 @@ def read_scores(table: Table, taken: Sequence[str], are_probabilities: bool) -> 
         return plain
     rows = list(map(_parsed, table.texts(places[0])))
     # A zero-shot pipeline sorts each row's scores, and lists their labels in another column.
-    for place in [p for p in first if _are_labels_of(first[p], first[places[0]])][:1]:
+    others = first.keys() - places
+    for place in sorted(p for p in others if _are_labels_of(first[p], first[places[0]]))[:1]:
         pairs = zip(map(_parsed, table.texts(place)), rows, strict=True)
         rows = [dict(zip(*pair, strict=True)) if _are_labels_of(*pair) else {} for pair in pairs]
     rows = list(map(_scores_in, rows))
@@ -128,7 +130,9 @@ def read_scores(table: Table, taken: Sequence[str], are_probabilities: bool) -> 
 def _parsed(cell: str) -> Any:
     """Return a list or an object as JSON, Python, NumPy or torch writes it, or else None."""
     text = re.sub(r"(?:np\.\w+|tensor|array)\(([^()]*?)(, *d[a-z]+=[^()]*)?\)", r"\1", cell)
-    for parse in (json.loads, ast.literal_eval, _spaced) if text.startswith(("[", "{")) else ():
+    for parse in (
+        (json.loads, ast.literal_eval, _spaced) if text.startswith(("[", "{", "(")) else ()
+    ):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(text)
     return None
@@ -151,6 +155,11 @@ def _pair(value: Any) -> Any:
     return None
 
 
+def _is_score(value: Any) -> bool:
+    """Tell whether a value is a number, also one that was saved as a string, or a gap."""
+    return type(value) in (int, float, type(None)) or bool(_NUMBER.fullmatch(str(value)))
+
+
 def _scores_in(value: Any) -> dict[Any, float]:
     """Return the scores in a parsed cell by their labels, or else by their places in a list."""
     match value:
@@ -158,12 +167,12 @@ def _scores_in(value: Any) -> dict[Any, float]:
             return _scores_in({str(each.get("label")): each.get("score") for each in value})
         case [_, *_] if all(map(_pair, value)):
             return dict(map(_pair, value))
-        case list():
+        case list() | tuple():
             return _scores_in(dict(enumerate(value)))
         case {"labels": labels, "scores": scores} if _are_labels_of(labels, scores):
             return _scores_in(dict(zip(labels, scores, strict=True)))
-        case dict() if {*map(type, value.values())} <= {int, float, type(None)}:
-            return {key: score for key, score in value.items() if score is not None}
+        case dict() if all(map(_is_score, value.values())):
+            return {key: float(score) for key, score in value.items() if score is not None}
         case dict() if len(inner := [*filter(None, map(_scores_in, value.values()))]) == 1:
             return inner[0]
     return {}

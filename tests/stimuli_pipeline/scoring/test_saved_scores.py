@@ -84,7 +84,7 @@ def test_torchvision_s_names_as_headings_are_imagenet_s_classes(read):
 
 def scored_labels(file, cat, dog):
     scores = [{"label": "dog", "score": dog}, {"label": "cat", "score": cat}]
-    scores.sort(key=lambda each: -each["score"])
+    scores.sort(key=lambda each: -float(each["score"]))
     return json.dumps({"file": file, "predictions": scores}) + "\n"
 
 
@@ -106,7 +106,12 @@ def scored_labels(file, cat, dog):
             "file,logit_cat,logit_dog,prob_cat,prob_dog\na,.5,1.5,.8,.2\nb,.5,1.5,0,1\n",
             {"are_probabilities": True},
         ),
-        ('{"a": [0.8, 0.2], "b": [0, 1]}', {"name": "scores.json"}),
+        (
+            '{"file": "a", "p": ["0.8", "2e-1"]}\n{"file": "b", "p": ["0", "1"]}',
+            {"name": "s.jsonl"},
+        ),
+        (scored_labels("a", "0.8", "0.2") + scored_labels("b", "0", "1"), {"name": "s.jsonl"}),
+        ('file,probs\na,"(0.8, 0.2)"\nb,"(0, 1)"\n', {}),
         ("file,score\na,.2\nb,1\n", {"names": None, "labels": "01"}),
         ("file,p_cat\na,80.000001\nb,.00001\n", {"are_probabilities": True}),
         (scored_labels("a", 0.8, 0.2) + scored_labels("b", 0, 1), {"name": "scores.jsonl"}),
