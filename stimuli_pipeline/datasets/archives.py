@@ -37,13 +37,12 @@ def refuse_packed(images: Path, files: Iterable[Path]) -> None:
             commands = [*_unpacking(wanted, suffix, home, out), *_copying(names, home, out)]
         others = [str(name) for name in packed if name not in wanted]
         left = f" It leaves {first_few(others, 3)} packed, as another split." if others else ""
-        needs = " It needs pyarrow: run pip install pyarrow first." if suffix == _PARQUET else ""
         raise PipelineError(
             f"{images} holds a dataset in {kind}, and not as photos.",
             phrase(
                 "Unpack it with the command below.{more} Then give --images {out}\n\n{script}",
                 page="Unpack it, and upload the photos.",
-                more=left + needs,
+                more=left,
                 out=shlex.quote(str(out)),
                 script=" &&\n".join(
                     dict.fromkeys(shlex.join(map(str, words)) for words in commands)

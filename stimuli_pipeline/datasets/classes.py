@@ -112,9 +112,7 @@ def named_classes(
 
 def classes_of_labels(labels: Iterable[str], tree: Path | None) -> Classes:
     """Return the classes that these labels name, in their commonest spellings and in order."""
-    spellings: dict[str, str] = {}
-    for label, _ in Counter(filter(None, labels)).most_common():
-        spellings.setdefault(canonical(label), label)
+    spellings = commonest_spellings(filter(None, labels))
     order = sorted(spellings, key=lambda name: name.zfill(20) if name.isdecimal() else name)
     return Classes([spellings[name] for name in order], tree, first=None)
 
@@ -145,6 +143,10 @@ def canonical(text: str) -> str:
     """Return the form that all spellings of a name share, as do 7, 007 and 7.0."""
     index = re.fullmatch(r"0*(\d+)([.,]0+)?", text)
     return index[1] if index else " ".join(spelling(text).replace("_", " ").split())
+
+
+def commonest_spellings(texts: Iterable[str]) -> dict[str, str]:
+    return {canonical(text): text for text, _ in reversed(Counter(texts).most_common())}
 
 
 def _flat_tree(names: Sequence[str]) -> LabelTree:

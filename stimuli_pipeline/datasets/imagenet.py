@@ -9,8 +9,8 @@ from spreadsheets import MAX_BYTES, Sheet
 from stimuli_pipeline.errors import PipelineError
 from user_errors import phrase
 
-KAGGLE_FILE = "LOC_val_solution.csv"
-SOURCES = (KAGGLE_FILE, "ILSVRC2012_devkit_t12", "ILSVRC2012_devkit_t12.tar.gz")
+KAGGLE_FILE, DEVKIT = "LOC_val_solution.csv", "ILSVRC2012_devkit_t12"
+SOURCES = (KAGGLE_FILE, DEVKIT, f"{DEVKIT}.tar.gz")
 DEVKIT_FILES = ("data/meta.mat", "data/ILSVRC2012_validation_ground_truth.txt")
 # Kaggle's file lies four levels above ILSVRC/Data/CLS-LOC/val.
 LEVELS_ABOVE = 4
@@ -72,10 +72,6 @@ def synsets_by_number(source: Path) -> dict[int | None, str]:
 def _devkit_files(source: Path) -> list[bytes]:
     if source.is_dir():
         return [(source / name).read_bytes() for name in DEVKIT_FILES]
-    contents = {}
     with tarfile.open(source) as archive:
-        for member in archive:
-            name = "/".join(member.name.split("/")[-2:])
-            if name in DEVKIT_FILES and (file := archive.extractfile(member)):
-                contents[name] = file.read(MAX_BYTES)
-    return [contents[name] for name in DEVKIT_FILES]
+        files = (archive.extractfile(f"{DEVKIT}/{name}") for name in DEVKIT_FILES)
+        return [file.read(MAX_BYTES) for file in files if file]

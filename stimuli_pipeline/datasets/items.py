@@ -78,16 +78,6 @@ class Listing(ABC):
     missing: list[tuple[str, str]] = field(default_factory=list)
     ambiguous: list[tuple[str, str]] = field(default_factory=list)
 
-    def add_row(self, row: Entry, found: Sequence[str], place: Path, prefix: str = "") -> None:
-        """Add the one item `found` in `place` for a row, or note that it fits none or several."""
-        where = f'line {row.line}: "{row.name}"'
-        if len(found) > 1:
-            self.ambiguous.append((row.name, f"{where} could be {found[0]} or {found[1]}"))
-        elif found:
-            self.entries.append(Entry(prefix + found[0], row.labels, row.group, row.line))
-        else:
-            self.missing.append((prefix + row.name, f"{where} is not in {place}"))
-
     @abstractmethod
     def match(self, written: Sequence[str]) -> list[list[str]]:
         """For each name in a table, list the items that it could mean."""
@@ -104,10 +94,6 @@ class Listing(ABC):
     def names_in_order(self) -> Iterable[str]:
         """Return the items' names in the order of their file."""
         return dict.fromkeys(entry.name for entry in self.entries)
-
-    def text_as_written(self, name: str) -> str:
-        """Return an item's text, if it has one, with any spaces that stand around it."""
-        return ""
 
     def blocks(self, name: str) -> list[Block]:
         """Return what an item shows, but for its picture."""

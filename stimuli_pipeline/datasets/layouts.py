@@ -14,7 +14,7 @@ from stimuli_pipeline.datasets.decoding import FORMATS, SUFFIXES
 from stimuli_pipeline.datasets.file_names import in_training_folders, match_files, split_named
 from stimuli_pipeline.datasets.items import Entry, Listing
 from stimuli_pipeline.datasets.photos import Photo
-from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
+from stimuli_pipeline.datasets.tables.labels_file import add_labelled
 from stimuli_pipeline.datasets.tables.table import Opener, Table
 from stimuli_pipeline.errors import PipelineError, counted
 from stimuli_pipeline.notes import Notes
@@ -99,11 +99,9 @@ def _add_listed(
     """Add the photos that a labels file lists, in the folder or in its subfolder `inside`."""
     folder, listing.source = listing.folder / inside, table.path
     names = [name.removeprefix(inside) for name in paths if name.startswith(inside)]
-    rows = read_labels_file(table, notes)
-    matches = dict(zip(table.lines, match_files(table.names, names, folder), strict=True))
-    for row in rows:
-        listing.add_row(row, matches[row.line], folder, inside)
-    listed = {name for found in matches.values() for name in found}
+    matches = match_files(table.names, names, folder)
+    add_labelled(listing, table, matches, notes, inside)
+    listed = {name for found in matches for name in found}
     unlisted = [name for name in names if name.lower().endswith(SUFFIXES) and name not in listed]
     notes.left_out(unlisted, "photo", f"with no row in use in {table.path.name}")
 

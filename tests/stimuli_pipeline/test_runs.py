@@ -116,7 +116,7 @@ def test_a_run_says_its_device_and_speed_and_halves_batches_to_fit(job, first, m
     said = []
     assert candidates(build_stimuli(job, say=said.append)) == candidates(first)
     assert len(scored(job.out.parent)) == PICTURES
-    assert [line for line in said if line not in first.manifest.notes] == [
+    assert [line for line in map(str, said) if line not in first.manifest.notes] == [
         f"The model runs on {describe(find_device(DEVICE))}, in full precision.",
         "48 pictures do not fit in memory. Going on with 24.",
         "24 pictures do not fit in memory. Going on with 12.",

@@ -29,7 +29,7 @@ def read_class_names(path: Path, notes: Notes, labels: Iterable[str] = ()) -> li
     if path.suffix.lower() == ".json":
         return _from_json(path)
     # A spreadsheet may add empty cells after the name.
-    lines = [text for line in read_text(path).split("\n") if (text := line.strip().rstrip(",;\t"))]
+    lines = [text for line in read_text(path).splitlines() if (text := line.strip().rstrip(",;\t"))]
     header, known = "".join(lines[:1]).rstrip(":"), {*NAME_HEADINGS, *INDEX_HEADINGS}
     words = list(map(plain_heading, header.split()))
     # A table's header may lie under a title, and has as many cells as the row under it.

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from spreadsheets import number
 from stimuli_pipeline.bundle import Block, FieldsBlock, StoredSettings
-from stimuli_pipeline.datasets.classes import Classes, canonical
+from stimuli_pipeline.datasets.classes import Classes, canonical, commonest_spellings
 from stimuli_pipeline.datasets.items import Item, Key, Listing
 from stimuli_pipeline.datasets.tables.columns import ItemRows, find_column, labels_in
 from stimuli_pipeline.errors import PipelineError, counted, first_few
@@ -131,9 +131,7 @@ def _levels(
     factor: str, cells: Mapping[Key, str], notes: Notes
 ) -> tuple[list[str], dict[Key, str]]:
     """Return the levels, and each item's. "Arm" and "arm" take their commonest spelling."""
-    spellings: dict[str, str] = {}
-    for cell, _ in Counter(cell or MISSING for cell in cells.values()).most_common():
-        spellings.setdefault(canonical(cell), cell)
+    spellings = commonest_spellings(cell or MISSING for cell in cells.values())
     if len(spellings) > MAX_LEVELS:
         raise PipelineError(
             f'The factor "{factor}" has {len(spellings):,} levels, and the limit is {MAX_LEVELS}: '

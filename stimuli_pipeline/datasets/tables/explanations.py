@@ -83,7 +83,7 @@ def _read_column(rows: ItemRows, place: int, kind: type[Block]) -> dict[Key, Blo
         if not cell:
             continue
         try:
-            block = kind.from_cell(cell, rows.listing.text_as_written(name))
+            block = kind.from_cell(cell, "".join(b.words for b in rows.listing.blocks(name)))
         except (ValueError, RecursionError):
             faults.append(f"{where} must be {kind.cell_form}")
             continue

@@ -4,7 +4,7 @@ import numpy as np
 
 from spreadsheets import plain_heading
 from stimuli_pipeline.datasets.classes import canonical
-from stimuli_pipeline.datasets.items import Entry
+from stimuli_pipeline.datasets.items import Entry, Listing
 from stimuli_pipeline.datasets.tables.table import FLAGS, Table
 from stimuli_pipeline.errors import PipelineError, bullets, first_few
 from stimuli_pipeline.notes import Notes
@@ -13,9 +13,14 @@ from user_errors import phrase
 NO_GROUP = {"", "na", "n/a", "nan", "none", "null"}
 
 
-def read_labels_file(table: Table, notes: Notes) -> list[Entry]:
-    """Return an entry for each row, under its name as written. Training items are left out."""
-    names, noun, file = table.names, notes.noun, table.path.name
+def add_labelled(
+    listing: Listing, table: Table, matches: list[list[str]], notes: Notes, inside: str = ""
+) -> None:
+    """Add the item that each row `matches`, or note that it fits none or several.
+
+    Training items are left out. The names are those of the listing's subfolder `inside`.
+    """
+    noun, file = notes.noun, table.path.name
     label, group = (
         table.require(role) if table.columns.get(role) else table.find(role)
         for role in ("label", "group")
@@ -33,16 +38,19 @@ def read_labels_file(table: Table, notes: Notes) -> list[Entry]:
         )
         about.append(phrase(offer, heading=heading, noun=noun))
     notes.add(*about)
-    entries = [
-        Entry(name, (text,), "" if cell.lower() in NO_GROUP else canonical(cell), line)
-        for name, text, cell, line in zip(
-            names, labels, table.cells(group), table.lines, strict=True
-        )
-        if name or text
-    ]
-    training = [entry.name for entry in entries if entry.line in table.training_lines]
+    groups = ["" if cell.lower() in NO_GROUP else canonical(cell) for cell in table.cells(group)]
+    training = []
+    for row, (line, name, found) in enumerate(zip(table.lines, table.names, matches, strict=True)):
+        where = f'line {line}: "{name}"'
+        if line in table.training_lines:
+            training.append(name)
+        elif len(found) > 1:
+            listing.ambiguous.append((name, f"{where} could be {found[0]} or {found[1]}"))
+        elif found:
+            listing.entries.append(Entry(inside + found[0], (labels[row],), groups[row], line))
+        elif name or labels[row]:
+            listing.missing.append((inside + name, f"{where} is not in {listing.folder / inside}"))
     notes.left_out(training, noun, f"that {file} marks as training {noun}s")
-    return [entry for entry in entries if entry.line not in table.training_lines]
 
 
 def _one_hot_labels(table: Table) -> list[str]:

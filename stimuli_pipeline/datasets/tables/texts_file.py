@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from stimuli_pipeline.bundle import Block, TextBlock
 from stimuli_pipeline.datasets.classes import canonical
 from stimuli_pipeline.datasets.items import Entry, Listing, Text
-from stimuli_pipeline.datasets.tables.labels_file import read_labels_file
+from stimuli_pipeline.datasets.tables.labels_file import add_labelled
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, bullets, counted
 from stimuli_pipeline.notes import Notes
@@ -44,9 +44,6 @@ class RowListing(Listing):
 
 
 class TextListing(RowListing):
-    def text_as_written(self, name: str) -> str:
-        return self.texts[name]
-
     def blocks(self, name: str) -> list[Block]:
         return [TextBlock(text=self.texts[name])]
 
@@ -91,10 +88,9 @@ def list_texts(table: Table, labels: Table, notes: Notes, decode_html: bool = Fa
 
 def _with_labels(listing: RowListing, labels: Table, notes: Notes) -> Listing:
     listing.entries = [Entry(name, ()) for name in listing.texts]
-    matches, listing.entries = dict(zip(labels.lines, listing.match(labels.names), strict=True)), []
-    for row in read_labels_file(labels, notes):
-        listing.add_row(row, matches[row.line], listing.folder)
-    unlisted = sorted(listing.texts.keys() - {name for found in matches.values() for name in found})
+    matches, listing.entries = listing.match(labels.names), []
+    add_labelled(listing, labels, matches, notes)
+    unlisted = sorted(listing.texts.keys() - {name for found in matches for name in found})
     notes.left_out(unlisted, notes.noun, f"with no row in {labels.path.name}")
     return listing
 

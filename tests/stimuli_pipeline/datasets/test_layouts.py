@@ -225,7 +225,7 @@ def test_masks_and_other_formats_are_counted_and_a_patient_s_folder_is_no_class(
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("data/validation-00000-of-00014.parquet", "Parquet(?s:.*)pyarrow"),
+        ("data/validation-00000-of-00014.parquet", "Parquet(?s:.*)unpack_parquet"),
         ("ILSVRC2012_img_val.tar", "tar -xf"),
         ("scans.zip", "zipfile -e"),
         ("cat/a.dcm", "DICOM"),
