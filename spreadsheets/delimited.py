@@ -50,7 +50,9 @@ def read_csv(name: str, text: bytes, expected: Headings, prose: set[str], share:
     headings, text = tops[delimiter][-rank[3]] or [""], text[sum(map(len, start[: -rank[3]])) :]
     line, count = 1 - rank[3], len(headings)
     text, quote, has_breaks = _checked_quotes(name, text, delimiter.encode(), line, share < 1)
-    table = _parsed(text, delimiter, quote, max(count, len(_cells(start[line:], delimiter))))
+    # Where a block ends inside a \r\n, Arrow drops the \n, even from a quoted cell.
+    block = len(text) + 1 if has_breaks else 2**22
+    table = _parsed(text, delimiter, quote, max(count, len(_cells(start[line:], delimiter))), block)
     breaks = np.zeros((table.num_columns if has_breaks else 0, len(table)), dtype=np.int32)
     for counts, column in zip(breaks, table.columns, strict=False):
         counts[:] = np.nan_to_num(pc.count_substring_regex(column, LINE_BREAK.pattern).to_numpy())
@@ -114,7 +116,7 @@ def _checked_quotes(
     return text, '"', bool(re.search(rb"[\r\n]", b"".join(closed)))
 
 
-def _parsed(text: bytes, delimiter: str, quote: str, width: int) -> pa.Table:
+def _parsed(text: bytes, delimiter: str, quote: str, width: int, block: int) -> pa.Table:
     """Return every row as texts. What a row has beyond the `width` goes into one more column."""
     names, uneven = list(map(str, range(width + 1))), {}
 
@@ -126,9 +128,7 @@ def _parsed(text: bytes, delimiter: str, quote: str, width: int) -> pa.Table:
     syntax = arrow_csv.ParseOptions(delimiter=delimiter, quote_char=quote or False)
     syntax.newlines_in_values, syntax.ignore_empty_lines = True, False
     syntax.invalid_row_handler = set_aside
-    # Arrow drops the \n of a \r\n that the end of a block parts, even inside quotes.
-    size = len(text) + 1 if quote else 2**22
-    reading = arrow_csv.ReadOptions(use_threads=False, block_size=size, column_names=names[:-1])
+    reading = arrow_csv.ReadOptions(use_threads=False, block_size=block, column_names=names[:-1])
     types = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
     table = arrow_csv.read_csv(pa.py_buffer(text or b"\n"), reading, syntax, types)
     if not uneven:

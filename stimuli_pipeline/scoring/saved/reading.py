@@ -116,8 +116,8 @@ def read_scores(table: Table, taken: Sequence[str], are_probabilities: bool) -> 
         return plain
     rows = list(map(_parsed, table.texts(places[0])))
     # A zero-shot pipeline sorts each row's scores, and lists their labels in another column.
-    others = first.keys() - places
-    for place in sorted(p for p in others if _are_labels_of(first[p], first[places[0]]))[:1]:
+    beside = [place for place in first if place not in places]
+    for place in [p for p in beside if _are_labels_of(first[p], first[places[0]])][:1]:
         pairs = zip(map(_parsed, table.texts(place)), rows, strict=True)
         rows = [dict(zip(*pair, strict=True)) if _are_labels_of(*pair) else {} for pair in pairs]
     rows = list(map(_scores_in, rows))
