@@ -1,6 +1,5 @@
 """Each example, from its inputs to an export, by the command that its first lines give."""
 
-import csv
 import json
 import re
 import shlex
@@ -15,39 +14,12 @@ from PIL import Image
 from tests.commands import run
 from tests.host import read_csv
 
-CLASSES = ["Nävus", "Melanom", "Keratose", "Basaliom", "Fibrom", "Angiom", "Warze"]
-
-
-@pytest.fixture(scope="module")
-def made_up(tmp_path_factory):
-    """Pictures of noise in seven classes, with the scores of a model that is often right."""
-    folder, rng = tmp_path_factory.mktemp("made-up"), np.random.default_rng(0)
-    (folder / "PHOTOS").mkdir()
-    rows = []
-    for number in range(490):
-        pixels = rng.integers(0, 256, (12, 12, 3), np.uint8)
-        Image.fromarray(pixels).save(folder / "PHOTOS" / f"{number}.png")
-        odds = np.exp(rng.normal(0, 1.5, 7) + 2.5 * np.eye(7)[number % 7])
-        age = ["young", "old"][number % 2]
-        rows.append([f"{number}.png", CLASSES[number % 7], age, *odds / odds.sum()])
-    write_csv(folder / "PHOTOS" / "labels.csv", ["file", "label", "age"], [r[:3] for r in rows])
-    write_csv(folder / "scores.csv", ["file", *CLASSES], [[r[0], *r[3:]] for r in rows])
-    texts = [[n, f"Review number {n}.", *row[1:2], *row[3:]] for n, row in enumerate(rows[:50])]
-    write_csv(folder / "reviews.csv", ["id", "text", "label", *CLASSES], texts)
-    (folder / "classes.txt").write_text("\n".join(CLASSES), encoding="utf-8")
-    return folder
-
-
-def write_csv(path, header, rows):
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-
 
 @pytest.fixture
 def take(transactional_db, tmp_path, monkeypatch):
     """Return a function that runs an example with one simulated person in each condition."""
 
-    def run_example(name, inputs):
+    def run_example(name, inputs=()):
         monkeypatch.chdir(tmp_path)
         for path in inputs:
             Path(path.name).symlink_to(path)
@@ -69,12 +41,12 @@ def shown(row):
 
 def test_each_example_has_its_test():
     names = {path.stem.replace("-", "_") for path in settings.EXAMPLES.glob("*.toml")}
-    assert len(names) == 6
+    assert len(names) == 10
     assert all(any(test.startswith(f"test_{name}") for test in globals()) for name in names)
 
 
-def test_matched_coverage(take, made_up):
-    files = take("matched-coverage", made_up.iterdir())
+def test_matched_coverage(take):
+    files = take("matched-coverage")
     covers = [(int(row["set_covers"]), int(row["true_rank"]) <= 3) for row in files["stimuli"]]
     assert len(covers) == 200
     assert np.mean(covers, axis=0) == pytest.approx(np.mean(covers), abs=0.03)
@@ -82,32 +54,68 @@ def test_matched_coverage(take, made_up):
     assert len(files["responses"]) == 150
 
 
-def test_dialogue(take, made_up):
-    files = take("dialogue", made_up.iterdir())
+def test_dialogue(take):
+    files = take("dialogue")
     assert {row["condition"] for row in files["responses"]} == {"top3", "raps", "talk"}
     assert (len(files["dialogues"]), len(files["rounds"])) == (16, 48)
     assert all(int(row["set_size"]) for row in files["dialogues"])
 
 
-def test_fair_sets(take, made_up):
-    rows = take("fair-sets", made_up.iterdir())["responses"]
+def test_fair_sets(take):
+    rows = take("fair-sets")["responses"]
     assert list(Counter((row["condition"], row["age"]) for row in rows).values()) == [24] * 6
 
 
-def test_texts(take, made_up):
-    files = take("texts", made_up.iterdir())
+def test_texts(take):
+    files = take("texts")
     assert len({row["source"] for row in files["responses"]}) == 50
     assert [row["question"] for row in files["questionnaires"]] == ["helpful", "misleading"]
 
 
-def test_german(take, made_up):
-    files = take("german", made_up.iterdir())
+def test_german(take):
+    files = take("german")
     classes = Counter((row["participant"], row["true_name"]) for row in files["responses"])
     assert list(classes.values()) == [4] * 14
     assert ("Minuten" in files["consents"][0]["text"], "€" in str(files["consents"])) == (
         True,
         False,
     )
+
+
+def test_two_models(take):
+    rows = take("two-models")["responses"]
+    right = Counter(row["model"] for row in rows if row["top1_label"] == row["true_label"])
+    assert right["strong"] > right["weak"]
+    assert len({(row["adviser"], row["percent"]) for row in rows}) == 4
+
+
+def test_saliency(take):
+    rows = take("saliency")["responses"]
+    assert (len(rows), {row["accepted"] for row in rows}) == (60, {"0", "1"})
+
+
+def test_sliders(take):
+    rows = take("sliders")["responses"]
+    assert [sum(json.loads(row["first_probabilities"])) for row in rows] == pytest.approx([1] * 48)
+
+
+def test_training(take):
+    rows = take("training")["responses"]
+    seen = Counter((row["phase"], row["scored"], row["advice_shown"]) for row in rows)
+    assert seen == {("training", "0", "0"): 10, ("training", "0", "1"): 10, ("test", "1", "0"): 40}
+
+
+@pytest.mark.slow
+def test_strict_lenient(take):
+    rows = [row for row in take("strict-lenient")["responses"] if row["condition"] == "strict"]
+    assert [int(row["chosen_label"]) in shown(row) for row in rows] == [True] * 40
+
+
+def test_made_up_inputs_never_join_a_researcher_s_own(tmp_path):
+    (tmp_path / "scores.csv").write_text("mine")
+    assert "already have" in run("init", tmp_path / "study.toml", "--example", "saliency")
+    assert {path.name for path in tmp_path.iterdir()} == {"scores.csv", "study.toml"}
+    assert (tmp_path / "scores.csv").read_text() == "mine"
 
 
 def test_texts_with_the_published_reviews_as_they_are(take, shared_data):

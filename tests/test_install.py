@@ -63,3 +63,5 @@ def test_with_the_pipeline_s_libraries_the_demo_works_and_can_be_run_again(insta
     assert len(installed.export("demo-counting")["dialogues"]) == 6
     installed.run("simulate", "demo-buttons", "--participants", 1, "--url", installed.url)
     assert {row["look"] for row in installed.export("demo-buttons")["responses"]} == {"whole"}
+    installed.run("simulate", "demo-saliency", "--participants", 1, "--url", installed.url)
+    assert {row["accepted"] for row in installed.export("demo-saliency")["responses"]} <= {"0", "1"}

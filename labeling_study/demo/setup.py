@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import files
 from pathlib import Path
 
@@ -19,16 +20,22 @@ from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.models import Study
 
 SLUG, BUTTONS_SLUG, COUNTING_SLUG = "demo", "demo-buttons", "demo-counting"
+SALIENCY_SLUG = "demo-saliency"
 MODEL = "resnet18.a1_in1k"
 STUDY_FILE = Path(__file__).with_name("study.toml")
 
 
 def demo_study() -> Study:
-    def write_inputs(photos: Path) -> dict[str, object]:
-        copy_demo_photos(photos)
-        return {"model": MODEL, "calibration": "shipped"}
+    return _labeling_demo(SLUG, STUDY_FILE, partial(_with_model, calibration="shipped"))
 
-    return _labeling_demo(SLUG, STUDY_FILE, write_inputs)
+
+def saliency_demo() -> Study:
+    return _labeling_demo(SALIENCY_SLUG, STUDY_FILE.with_name("saliency.toml"), _with_model)
+
+
+def _with_model(photos: Path, **options: object) -> dict[str, object]:
+    copy_demo_photos(photos)
+    return {"model": MODEL, **options}
 
 
 def buttons_demo(first: Study) -> Study:

@@ -1,3 +1,4 @@
+import os
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -6,6 +7,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from pydantic import ValidationError
 
+from labeling_study.demo.made_up import inputs_for
 from labeling_study.labeling.design.settings import PRESETS, TASK
 from labeling_study.management.base import ProductCommand
 from labeling_study.studies.design.settings_file import explain, write_new, write_settings
@@ -25,7 +27,7 @@ class Command(ProductCommand):
             "--example",
             type=lambda name: name.lower().replace("_", "-"),
             choices=sorted(path.stem for path in settings.EXAMPLES.glob("*.toml")),
-            help="a short design of another kind than the paper's",
+            help="a short design of another kind than the paper's, with made-up inputs",
         )
         parser.add_argument("--task", choices=TASKS, default=TASK, help=f"default: {TASK}")
         parser.add_argument(
@@ -47,12 +49,27 @@ class Command(ProductCommand):
                     raise CommandError("An example is written as it is. Edit it afterwards.")
                 write_new(file, (settings.EXAMPLES / f"{example}.toml").read_text("utf-8"))
                 self.say(f"Wrote {file}. Its first lines show how to build its stimuli.")
+                self._write_inputs(file.parent, inputs_for(example))
             else:
                 self._write_design(file, {"language": language}, **options)
         except ValidationError as error:
             raise CommandError(explain(error.errors()[0])) from None
         except ValueError as error:
             raise CommandError(f"{error}.") from None
+
+    def _write_inputs(self, folder: Path, files: dict[str, bytes]) -> None:
+        """Write all of an example's inputs, or none, so that they never mix with real ones."""
+        tops = sorted({folder / Path(name).parts[0] for name in files})
+        if held := ", ".join(str(path) for path in tops if os.path.lexists(path)):
+            self.say(f"Wrote no made-up inputs, as you already have {held}.")
+            return
+        for name, content in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content)
+        self.say(
+            f"Wrote made-up inputs to try it on: {', '.join(map(str, tops))}. For a real study, "
+            "delete them and use your own."
+        )
 
     def _write_design(
         self, file: Path, study: dict[str, str], *, task: str, preset: str | None, **options: Any

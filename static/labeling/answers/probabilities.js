@@ -62,6 +62,11 @@ export default class Probabilities extends Control {
     this.#show(null);
   }
 
+  start() {
+    const { first_value, feedback } = this.form.trial;
+    if (!(this.#shares || first_value || feedback)) say(t("Click or tap a line to set its slider."));
+  }
+
   focus() {
     this.#box.querySelector("input").focus({ preventScroll: true });
   }

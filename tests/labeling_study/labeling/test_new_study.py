@@ -25,9 +25,11 @@ from django.core.management import call_command
 from django.db import connection
 from PIL import Image
 
+from labeling_study.demo.made_up import inputs_for
 from labeling_study.hosting import background
 from labeling_study.labeling.researcher_pages.new_study import uploads, zips
 from labeling_study.labeling.researcher_pages.new_study.building import progress
+from labeling_study.labeling.researcher_pages.new_study.designs import starting_points
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.progress import track
@@ -422,3 +424,13 @@ def test_a_zip_may_hold_maps_beside_the_items_pictures(tab):
     tab.upload("all.zip", zipped(files))
     study = tab.build(images="all.zip/photos", explanation_overlay="map").make()
     assert {item.explanations["map"].kind for item in study.materials.bundle.stimuli} == {"overlay"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", ["saliency", "sliders", "training", "two-models"])
+def test_an_example_s_own_inputs_become_a_study_from_that_design(tab, example):
+    tab.upload("inputs.zip", zipped(inputs_for(example)))
+    assert not tab.build(design=example).context.get("failure")
+    design = tab.make().materials.design
+    asked = starting_points(None)[example].design
+    assert (design.conditions, design.trials.answer) == (asked.conditions, asked.trials.answer)

@@ -115,7 +115,7 @@ class ChoicesForm(forms.Form):
         # A label beside the scores may be the predicted one, so another table's comes first, and
         # so do the names of the pictures' folders.
         paths = sorted(tables, key=lambda path: path == scores)
-        if role in ("label", "group") and len(self.upload.pictures) > 1:
+        if role in ("label", "group") and len(self.upload.item_folders) > 1:
             paths = [path for path in paths if path != scores]
         keys = {column: key for key, column in self._columns.items()}
         guesses = (keys.get((path, tables[path]["roles"].get(role, ""))) for path in paths)

@@ -96,6 +96,18 @@ class Upload:
         return {p: n for c in self.contents.values() for p, n in c.get("pictures", {}).items()}
 
     @property
+    def item_folders(self) -> list[str]:
+        """The folders of pictures, without those that a table names for its explanations."""
+        named = {
+            Path(cell).parent.name
+            for table in self.tables.values()
+            for row in table["first_rows"]
+            for heading, cell in zip(table["headings"], row, strict=False)
+            if heading != table["roles"].get("file", heading)
+        }
+        return [folder for folder in self.pictures if Path(folder).name not in named]
+
+    @property
     def own_design(self) -> StudyFile | None:
         path = self._latest("is_design")
         return reading.read_design(path) if path else None
