@@ -67,6 +67,11 @@ def test_one_slider_starts_unset_and_takes_a_tap_where_its_thumb_would_rest(star
 def test_shares_add_up_and_the_latest_wishes_hold(start):
     person, study = start("probabilities", 4)
     sliders, percents = person.page.get_by_role("slider"), person.page.locator(".percent")
+    box, touch = sliders.first.bounding_box(), person.page.context.new_cdp_session(person.page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 6, "touchEnd"]):
+        scrolling = [{"x": box["x"] + 30, "y": box["y"] + 14 - 10 * step}] * (kind != "touchEnd")
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": scrolling})
+    expect(percents).to_have_text(["–"] * 4)
     sliders.nth(0).fill("40")
     expect(percents).to_have_text(["40%", "20%", "20%", "20%"])
     sliders.nth(1).press("End")
@@ -112,3 +117,15 @@ def test_only_an_item_s_options_have_buttons(start):
     person.page.keyboard.press("3")
     person.submit()
     assert study.column("responses", "chosen_name") == [third]
+
+
+@pytest.mark.slow
+def test_advice_that_limits_the_answer_drops_an_earlier_choice_outside_it(start):
+    person, _ = start("buttons", 3, 'limit_answers = true\nreveal = "request"')
+    person.page.keyboard.press("1")
+    chosen = person.choices().first.locator(".name").inner_text()
+    person.page.locator("#predictions-body button").click()
+    expect(person.choices()).to_have_count(1)
+    expect(person.choices()).not_to_contain_text(chosen)
+    person.press("Submit")
+    expect(person.page.locator("#status")).to_have_text("Choose one of the AI’s labels.")

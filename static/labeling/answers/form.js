@@ -145,7 +145,7 @@ export class AnswerForm {
   isAllowed(leaf) {
     const { display, options } = this.trial;
     const among = display?.limited ? display.labels : options;
-    return !(among && leaf.isLeaf) || among.includes(leaf.label);
+    return !among || leaf.label === null || among.includes(leaf.label);
   }
 
   choose(leaf, by) {

@@ -68,7 +68,9 @@ export default class Probabilities extends Control {
   }
 
   focus() {
-    this.#box.querySelector("input").focus({ preventScroll: true });
+    // Advice that arrives must not take the arrow keys to another slider.
+    if (!this.#box.contains(document.activeElement))
+      this.#box.querySelector("input").focus({ preventScroll: true });
   }
 
   usePrediction() {}
@@ -113,17 +115,22 @@ export default class Probabilities extends Control {
     const row = fromTemplate("share", { name: leaf.name });
     const slider = row.querySelector("input");
     slider.setAttribute("aria-label", leaf.name);
+    let before = null;
     slider.addEventListener("input", () => this.#wish(leaf, slider.value / 100));
-    // A browser reports no press on the place where the unseen thumb rests, and a phone may report no tap.
-    const follow = (event) => event.buttons === 1 && this.#wish(leaf, Math.round(100 * placeOf(event)) / 100);
-    slider.addEventListener("pointerdown", (event) => {
-      slider.setPointerCapture(event.pointerId);
-      follow(event);
+    slider.addEventListener("pointerdown", () => {
+      before = { wishes: this.#wishes, shares: this.#shares };
     });
-    slider.addEventListener(
-      "pointermove",
-      (event) => slider.hasPointerCapture(event.pointerId) && follow(event),
-    );
+    // A press where the unseen thumb rests moves nothing, and on some phones neither does a tap.
+    slider.addEventListener("pointerup", (event) => {
+      if (before?.wishes === this.#wishes) this.#wish(leaf, Math.round(100 * placeOf(event)) / 100);
+      before = null;
+    });
+    // A finger that scrolls the page is no answer.
+    slider.addEventListener("pointercancel", () => {
+      if (!before) return;
+      this.#wishes = before.wishes;
+      this.#show(before.shares);
+    });
     this.form.card.follow(row.querySelector(".name"), leaf, "sliders");
     return row;
   }
