@@ -82,6 +82,7 @@ def test_german(take):
     )
 
 
+@pytest.mark.slow
 def test_two_models(take):
     rows = take("two-models")["responses"]
     right = Counter(row["model"] for row in rows if row["top1_label"] == row["true_label"])
