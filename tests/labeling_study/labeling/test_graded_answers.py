@@ -8,6 +8,7 @@ import pytest
 from labeling_study.errors import StudyError
 from labeling_study.studies.simulation.participants import simulate
 from tests.bundles import make_advisers_bundle
+from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.visitor import Visitor, preview
 
 TOP1 = 'display = "top_k"\nk = 1\n'
@@ -140,3 +141,14 @@ def test_no_page_promises_a_bonus_for_a_correct_label(load_design, with_options,
         pages.append(visitor.go_to(page).client.get(visitor.url).text)
     assert all(promise in page for page in pages)
     assert not any(w in str(pages) for w in ("exactly", "each correct label", "choose any label"))
+
+
+def test_the_console_offers_both_and_refuses_in_its_words(load_design, with_options, researcher):
+    study = load_design(with_options, config("buttons", TOP1 + "limit_answers = true"))
+    tab = Tab(researcher, study)
+    for answer in ("verify", "probabilities"):
+        assert f'<option value="{answer}"' in tab.text
+        assert not tab.save(trials__answer=answer)
+        assert 'The condition "a" has “Limit answers”' in tab.text
+    del tab.fields["conditions.0.limit_answers"]
+    assert tab.save(trials__answer="verify")
