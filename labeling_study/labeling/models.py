@@ -155,7 +155,7 @@ class Trial(models.Model):
     def __str__(self) -> str:
         return f"{self.kind} trial at {self.position}"
 
-    @property
+    @cached_property
     def condition_settings(self) -> Condition:
         """The trial's condition as its phase has it, with the α that was drawn for it."""
         design = self.participant.study.materials.design

@@ -84,7 +84,7 @@ class AnswerStep(StepKind[Trial]):
         previous, dialogue = _previous(trial), dialogues.dialogue_state(trial)
         first = None if dialogue else previous
         return {
-            **Screen.of(trial).for_page(),
+            **Screen(trial).for_page(),
             **timing.clock_state(trial),
             **holding.holding_state(trial),
             "first_label": first and first.label,
@@ -97,7 +97,7 @@ class AnswerStep(StepKind[Trial]):
     def save(self, trial: Trial, sent: SentAnswer) -> None:
         if sent.ends_early:
             dialogues.end_early(trial)
-        previous, limit, screen = _previous(trial), timing.time_limit(trial), Screen.of(trial)
+        previous, limit, screen = _previous(trial), timing.time_limit(trial), Screen(trial)
         judged = _judge(Asked(trial, screen.display), sent, has_limit=limit is not None)
         arrived_late, overdue = bool(limit and timing.is_late(trial, previous, limit)), None
         if limit and arrived_late and _was_chosen_late(sent, limit):

@@ -22,7 +22,7 @@ class ClosingStep(StepKind[Trial]):
         return CLOSING_STEPS.get(trial.closing) is self
 
     def state(self, trial: Trial) -> Json:
-        return Screen.of(trial).for_page()
+        return Screen(trial).for_page()
 
     def save(self, trial: Trial, sent: Any) -> Json | None:
         trial.closing = next_closing(trial)

@@ -21,7 +21,7 @@ cached_for_a_day = cache_control(private=True, max_age=24 * 3600)
 def picture(request: HttpRequest, slug: str, key: str, position: int, place: int) -> HttpResponse:
     """Serve a picture that is on the participant's screen now."""
     trial = TRIALS.due(participant := find_participant(slug, key, TASK))
-    files = Screen.of(trial).files if trial and trial.position == position else []
+    files = Screen(trial).files if trial and trial.position == position else []
     if place >= len(files):
         raise Http404
     # Not a FileResponse, which would send the file's name, and that can hold the stratum.

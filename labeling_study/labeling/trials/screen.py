@@ -1,8 +1,9 @@
 """What a trial has on the screen at this moment: its item's blocks, and those of its advice."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials.dialogues import last_reply
@@ -12,27 +13,27 @@ from labeling_study.studies.language.active import naming
 from stimuli_pipeline.bundle import Block
 
 
-class Screen(NamedTuple):
-    """`item` is empty after a timed look. `display` is the block with the adviser's labels."""
+class Screen:
+    """`item` is empty after a timed look. `advised` is the stimulus, once its advice is in view."""
 
-    trial: Trial
-    item: list[Block]
-    display: dict[str, Any] | None
-    explanations: dict[str, Block]
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.bundle = trial, trial.participant.study.materials.bundle
+        if stimulus := trial.stimulus:
+            self.item = [] if look_ms(trial) else stimulus.blocks
+        else:
+            name = self.bundle.tree.leaf(trial.true_label).name
+            self.item = [Block.model_validate({"kind": "request", "name": name})]
+        self.advised = advised = stimulus if stimulus and is_advice_due(trial) else None
+        self.explanations = trial.condition_settings.explained_by(advised) if advised else {}
 
-    @classmethod
-    def of(cls, trial: Trial) -> "Screen":
-        if not (stimulus := trial.stimulus):
-            name = trial.participant.study.materials.bundle.tree.leaf(trial.true_label).name
-            request = Block.model_validate({"kind": "request", "name": name})
-            return cls(trial, [request], None, {})
-        item = [] if look_ms(trial) else stimulus.blocks
-        if not is_advice_due(trial):
-            return cls(trial, item, None, {})
-        condition, bundle = trial.condition_settings, trial.participant.study.materials.bundle
+    @cached_property
+    def display(self) -> dict[str, Any] | None:
+        """The block with the adviser's labels."""
+        if not self.advised:
+            return None
+        condition = self.trial.condition_settings
         with naming(condition.adviser_name):
-            display = condition.show(bundle, stimulus, last_reply(trial))
-        return cls(trial, item, display, condition.explained_by(stimulus))
+            return condition.show(self.bundle, self.advised, last_reply(self.trial))
 
     @property
     def files(self) -> list[str]:
@@ -52,8 +53,7 @@ class Screen(NamedTuple):
         """Return what is saved as `shown` with an answer."""
         if not (self.display or self.explanations):
             return {}
-        bundle = self.trial.participant.study.materials.bundle
-        alpha = self.trial.condition_settings.shown_alpha(bundle)
+        alpha = self.trial.condition_settings.shown_alpha(self.bundle)
         labels = (
             self.display["labels"] if self.display and "abstained" not in self.display else None
         )

@@ -43,11 +43,10 @@ class LabelingTrials(Trials[Trial]):
     steps = {"look": Look(), "answer": AnswerStep(), "reveal": REVEAL, **CLOSING_STEPS}
 
     def due(self, participant: Participant) -> Trial | None:
-        trial = one_row(Trial, _DUE, [participant.pk])
-        if trial and trial.page == participant.page:
-            trial.participant = participant
-            return trial
-        return None
+        if not (trial := one_row(Trial, _DUE, [participant.pk])):
+            return None
+        trial.participant = participant
+        return trial if trial.page == participant.page else None
 
     def state(self, trial: Trial) -> Json:
         design = trial.participant.study.materials.design

@@ -1,7 +1,10 @@
 import json
+import re
 from decimal import Decimal
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from labeling_study.labeling.models import Answer
 from labeling_study.labeling.trials.steps import TRIALS
@@ -183,3 +186,14 @@ def test_a_response_row_holds_what_happened(study, export, bundle):
         "away_ms": 2400,
     }
     assert {name: row[name] for name in expected} == {n: str(v) for n, v in expected.items()}
+
+
+def test_a_trial_runs_only_its_written_out_statements(study):
+    visitor = in_trials(study, "raps")
+    url, answer = visitor.url + visitor.due["item"][0]["files"][0], visitor.answer_for(5)
+    with CaptureQueriesContext(connection) as queries:
+        assert visitor.client.get(url).status_code == 200
+        assert visitor.api("answers", answer).json()["saved"]
+    # The ORM quotes its tables' names, and takes longer to compose a query than to run it.
+    assert len(queries) > 4
+    assert not [query for query in queries if re.search(r'(FROM|INTO|UPDATE) "', query["sql"])]
