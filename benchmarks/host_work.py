@@ -65,7 +65,7 @@ class Device(TorchDispatchMode):
 
     def _run(self, operation: Any, arguments: Any, options: Any) -> Any:
         """Remember each result's layout, as torch works it out slowly, in Python."""
-        if operation.is_view:
+        if operation.is_view or "device" in options:
             return operation(*arguments, **options)
         shown = [(a.shape, a.stride(), a.dtype) if torch.is_tensor(a) else a for a in arguments]
         if (key := f"{operation} {shown} {options}") not in self._layouts:

@@ -30,7 +30,9 @@ def test_the_schema_describes_the_api(client):
         "looks",
         "guesses",
         "onward",
+        "advice",
         "answers",
+        "questions",
         "events",
     }
     assert "label" in schema["components"]["schemas"]["SentAnswer"]["required"]
