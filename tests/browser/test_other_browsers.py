@@ -66,6 +66,8 @@ class Visitor:
 
     def __init__(self, browser):
         self.browser = browser
+        # Selenium would wait for ever on a WebKit that does not reply.
+        browser.command_executor.client_config.timeout = 2 * PATIENCE_MS / 1000
         self.wait = WebDriverWait(
             browser, PATIENCE_MS / 1000, 0.05, [StaleElementReferenceException]
         )
