@@ -72,6 +72,8 @@ def test_shares_add_up_and_the_latest_wishes_hold(start):
         scrolling = [{"x": box["x"] + 30, "y": box["y"] + 14 - 10 * step}] * (kind != "touchEnd")
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": scrolling})
     expect(percents).to_have_text(["–"] * 4)
+    sliders.nth(0).fill("50")
+    expect(percents).to_have_text(["50%", "17%", "16%", "17%"])
     sliders.nth(0).fill("40")
     expect(percents).to_have_text(["40%", "20%", "20%", "20%"])
     sliders.nth(1).press("End")
@@ -129,3 +131,22 @@ def test_advice_that_limits_the_answer_drops_an_earlier_choice_outside_it(start)
     expect(person.choices()).not_to_contain_text(chosen)
     person.press("Submit")
     expect(person.page.locator("#status")).to_have_text("Choose one of the AI’s labels.")
+
+
+@pytest.mark.slow
+def test_a_search_finds_only_an_item_s_options(load, new_person, tmp_path):
+    bundle = make_advisers_bundle(tmp_path / "bundle", ("picture",), 8, 3, count=4)
+    study, person = load(CONFIG.format(answer="search", more=""), bundle), new_person()
+    person.reach_trials(study.previews, "a")
+    status = person.page.locator("#status")
+    options = status.inner_text().removeprefix("Choose among: ").split(", ")
+    other = next(name for n in range(8) if (name := bundle.tree.leaf(n).name) not in options)
+    person.field.fill(other)
+    expect(status).to_contain_text("can’t be chosen")
+    person.press("Submit")
+    person.search(other)
+    expect(person.node(other)).to_have_attribute("aria-disabled", "true")
+    person.page.keyboard.press("Escape")
+    person.pick_from_dropdown(options[2], options[2])
+    person.submit()
+    assert study.column("responses", "chosen_name") == [options[2]]

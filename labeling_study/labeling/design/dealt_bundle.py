@@ -13,6 +13,7 @@ class DealtBundle(Bundle):
     def __init__(self, bundle: Bundle, in_use: Sequence[Candidate], shares: list[float]) -> None:
         vars(self).update(vars(bundle))
         self.in_use, self.shares = in_use, np.array(shares)
+        self.running_shares = self.shares.cumsum().tolist()
         advisers = {name: self._measured(name) for name in bundle.manifest.advisers}
         self.manifest = bundle.manifest.model_copy(update={"advisers": advisers})
 

@@ -161,7 +161,11 @@ class QualitySettings(Section, frozen=True):
         description="A faster median is flagged too_fast. With buttons it is 0.7 by default.",
     )
     most_same_answer: float = Field(
-        0.8, ge=0, le=1, description="One label in a larger share of answers is same_answer."
+        0.8,
+        ge=0,
+        le=1,
+        description="One label, or a tie, in a larger share of answers is same_answer. With "
+        "verify it is one call, leaving out the answers in which it was rightly made.",
     )
     most_away: float = Field(
         0.25, ge=0, le=1, description="A larger share of time outside the window is away."

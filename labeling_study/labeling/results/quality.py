@@ -1,14 +1,14 @@
 """Summarise each participant's trials, and raise their quality flags."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import median
-from typing import NamedTuple
 
 from django.db.models import Count, Exists, F, OuterRef, QuerySet, Sum
 
-from labeling_study.labeling.design.settings import QualitySettings
+from labeling_study.labeling.design.answering import Judged
+from labeling_study.labeling.design.settings import QualitySettings, StudyFile
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.studies.export.tables import in_groups
 from labeling_study.studies.models import Event, Participant, Study
@@ -24,17 +24,11 @@ class LabelingSummary(Summary):
     questions: Mapping[str, str]
 
 
-class _FinalAnswer(NamedTuple):
-    label: int | None
-    correct: bool
-    response_ms: int
-
-
 def flag_rules(quality: QualitySettings) -> dict[str, str]:
     after = f"after {MIN_TRIALS_TO_FLAG} or more trials"
     return {
         "too_fast": f"A median time under {quality.least_median_seconds:g} s, {after}.",
-        "same_answer": f"One label in over {quality.most_same_answer:.0%} of answers, {after}.",
+        "same_answer": f"One answer in over {quality.most_same_answer:.0%} of answers, {after}.",
         "away": f"Away from the window for over {quality.most_away:.0%} of the time, {after}.",
         "outside_help": "Copied a picture or pasted an answer in a scored trial.",
         "attention": "Failed an attention check.",
@@ -43,14 +37,16 @@ def flag_rules(quality: QualitySettings) -> dict[str, str]:
 
 
 def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[LabelingSummary]:
-    quality = study.materials.design.quality
+    design = study.materials.design
     for people in in_groups(participants):
-        answers: dict[tuple[int, str], list[_FinalAnswer]] = defaultdict(list)
+        answers: dict[tuple[int, str], list[Judged]] = defaultdict(list)
+        times: dict[tuple[int, str], list[int]] = defaultdict(list)
         final = Answer.objects.filter(trial__participant__in=people, step=F("trial__steps"))
-        for owner, kind, label, correct, response_ms in final.order_by(
-            "trial__position"
-        ).values_list("trial__participant", "trial__kind", "label", "correct", "response_ms"):
-            answers[owner, kind].append(_FinalAnswer(label, correct, response_ms))
+        for owner, kind, response_ms, *judged in final.order_by("trial__position").values_list(
+            "trial__participant", "trial__kind", "response_ms", *Judged._fields
+        ):
+            answers[owner, kind].append(Judged(*judged))
+            times[owner, kind].append(response_ms)
         unscored = Trial.objects.filter(
             participant=OuterRef("participant"), number=OuterRef("trial"), kind=Trial.Kind.UNSCORED
         )
@@ -62,17 +58,17 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
         helped = dict(by_person.filter(kind__in=["paste", "picture_copy"]).annotate(Count("pk")))
         questions = answers_by_question(people.values())
         for person in people.values():
-            scored = answers[person.pk, Trial.Kind.SCORED]
+            scored, ms = answers[person.pk, Trial.Kind.SCORED], times[person.pk, Trial.Kind.SCORED]
             checks = [a.correct for a in answers[person.pk, Trial.Kind.ATTENTION]]
-            flags = _flags_from_answers(scored, away.get(person.pk) or 0, quality) | {
+            flags = _flags_from_answers(scored, ms, away.get(person.pk) or 0, design) | {
                 "outside_help": person.pk in helped,
                 "attention": not all(checks),
                 "comprehension": person.comprehension_attempts
-                > quality.most_comprehension_attempts,
+                > design.quality.most_comprehension_attempts,
             }
             yield LabelingSummary(
                 person,
-                [answer.response_ms for answer in scored],
+                ms,
                 [flag for flag, is_raised in flags.items() if is_raised],
                 sum(answer.correct for answer in scored),
                 checks,
@@ -81,15 +77,13 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
 
 
 def _flags_from_answers(
-    scored: list[_FinalAnswer], away_ms: int, quality: QualitySettings
+    scored: list[Judged], times: list[int], away_ms: int, design: StudyFile
 ) -> dict[str, bool]:
     if len(scored) < MIN_TRIALS_TO_FLAG:
         return {}
-    times = [answer.response_ms for answer in scored]
-    labels = Counter(answer.label for answer in scored if answer.label is not None)
-    commonest = max(labels.values(), default=0)
+    quality = design.quality
     return {
         "too_fast": median(times) < 1000 * quality.least_median_seconds,
-        "same_answer": commonest > quality.most_same_answer * len(scored),
+        "same_answer": design.answer_kind.sameness(scored) > quality.most_same_answer,
         "away": away_ms > quality.most_away * sum(times),
     }

@@ -7,9 +7,11 @@ from typing import Any
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
 from labeling_study.labeling.design.answering import AnswerError, Asked
+from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays import DialogueDisplay
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Dialogue, Materials, Trial
+from labeling_study.labeling.trials.dealing.shares import as_dealt, dealt_shares
 from labeling_study.labeling.trials.simulated import Proposer, simulate_dialogue
 from labeling_study.studies.models import Study
 from multi_round import Thresholds
@@ -23,20 +25,20 @@ def conditions_of(study: Study) -> Mapping[str, DialogueCondition]:
 @lru_cache(maxsize=32)
 def _conditions(revision: str, study: Study) -> Mapping[str, DialogueCondition]:
     return {
-        display.name: _condition(study, study.materials, display)
+        display.name: _condition(study, as_dealt(study.materials), display)
         for display in study.materials.design.conditions
         if isinstance(display, DialogueDisplay)
     }
 
 
-def _condition(study: Study, materials: Materials, display: DialogueDisplay) -> DialogueCondition:
+def _condition(study: Study, bundle: DealtBundle, display: DialogueDisplay) -> DialogueCondition:
     return DialogueCondition(
         study,
         display.name,
         display.model_dump(exclude={"name"}),
-        display.policy(materials.bundle),
+        display.policy(bundle),
         display.tuned_start,
-        partial(simulate_dialogue, materials, display),
+        partial(simulate_dialogue, bundle, display),
     )
 
 
@@ -46,7 +48,9 @@ def with_targets(materials: Materials, design: StudyFile) -> StudyFile:
     for place, display in enumerate(conditions):
         kinds = [kind for kind in Thresholds._fields if getattr(display, kind, 0) is None]
         if isinstance(display, DialogueDisplay) and kinds:
-            policy = _condition(draft, materials, display).with_chosen_targets(kinds).policy
+            stimuli = materials.stimuli_in_use
+            bundle = DealtBundle(materials.bundle, stimuli, dealt_shares(stimuli, design))
+            policy = _condition(draft, bundle, display).with_chosen_targets(kinds).policy
             conditions[place] = display.model_copy(update={k: getattr(policy, k) for k in kinds})
     return design.model_copy(update={"conditions": conditions})
 

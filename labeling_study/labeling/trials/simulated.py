@@ -7,8 +7,8 @@ import math
 from collections.abc import Sequence
 from random import Random
 
+from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays import DialogueDisplay
-from labeling_study.labeling.models import Materials
 from multi_round import Dialogue
 from stimuli_pipeline.bundle import Bundle, Candidate
 from wordnet_tree import LabelTree
@@ -58,11 +58,10 @@ class Proposer:
 
 
 def simulate_dialogue(
-    materials: Materials, display: DialogueDisplay, dialogue: Dialogue, rng: Random
+    bundle: DealtBundle, display: DialogueDisplay, dialogue: Dialogue, rng: Random
 ) -> int:
-    """Play a dialogue about one of the study's stimuli, and return its true label."""
-    bundle = materials.bundle
-    item = bundle.candidates[rng.choice(materials.stimuli)]
+    """Play a dialogue about a stimulus, drawn as often as it is dealt. Return its true label."""
+    (item,) = rng.choices(bundle.in_use, cum_weights=bundle.running_shares)
     person = Proposer(bundle, display, item, rng)
     prediction = bundle.prediction(item, display.adviser)
     for _ in range(display.rounds):

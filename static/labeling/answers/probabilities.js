@@ -5,7 +5,17 @@ import { t } from "../../studies/language.js";
 import { say } from "../../studies/trial/status.js";
 import { Control } from "./control.js";
 
-const percent = (share) => t("{number}%", { number: Math.round(100 * share) });
+/** Return each leaf's share in whole percents. Rounding the running total makes them add up to 100. */
+function percents(shares) {
+  const texts = new Map();
+  let millionths = 0;
+  for (const [leaf, share] of shares) {
+    const before = Math.round(millionths / 1e4);
+    millionths += Math.round(1e6 * share);
+    texts.set(leaf, t("{number}%", { number: Math.round(millionths / 1e4) - before }));
+  }
+  return texts;
+}
 
 /**
  * Return shares for the `leaves` that add up to 1. `wishes` has `[leaf, share]`, the latest first.
@@ -98,8 +108,8 @@ export default class Probabilities extends Control {
 
   verdict(feedback) {
     if (!feedback.value) return super.verdict(feedback);
-    const { name, label } = this.form.labels.leaves[feedback.true_label];
-    const share = percent(feedback.value[label]);
+    const truth = this.form.labels.leaves[feedback.true_label];
+    const [name, share] = [truth.name, percents(this.#byLeaf(feedback.value)).get(truth)];
     return naming(t("The correct label is “{name}”. You gave it {share}."), { name, share });
   }
 
@@ -108,7 +118,7 @@ export default class Probabilities extends Control {
   }
 
   #inWords(shares) {
-    return [...shares].map(([leaf, share]) => `${leaf.name} ${percent(share)}`).join(", ");
+    return [...percents(shares)].map(([leaf, text]) => `${leaf.name} ${text}`).join(", ");
   }
 
   #row(leaf) {
@@ -148,7 +158,7 @@ export default class Probabilities extends Control {
     this.#box.classList.toggle("unset", !shares);
     const sliders = [...this.#box.querySelectorAll("input")];
     for (const [leaf, row] of [...this.#rows].reverse()) {
-      row.querySelector(".percent").textContent = shares ? percent(shares.get(leaf)) : "–";
+      row.querySelector(".percent").textContent = shares ? percents(shares).get(leaf) : "–";
       const slider = sliders.pop();
       if (!slider) continue;
       slider.value = 100 * (shares?.get(leaf) ?? 1 / this.#rows.size);

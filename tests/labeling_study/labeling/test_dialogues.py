@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
@@ -218,6 +219,15 @@ def test_a_target_that_is_emptied_in_the_console_is_chosen_again(
     study = Study.named(study.slug)
     assert study.settings["conditions"][0]["complementarity"] < 0.5
     assert task_of(study).warnings(study) == []
+
+
+def test_simulated_dialogues_are_about_the_stimuli_as_they_are_dealt(load_design, few_bundle):
+    phase = '[[phases]]\nname = "only"\ncount = 1\norder = "fixed"'
+    study = load_design(few_bundle, f"{TALK}{TARGETS}{phase}")
+    condition, rng = conditions_of(study)["talk"], study.rng_for("test")
+    dialogue = SimpleNamespace(respond=lambda *_: frozenset())
+    first = min(few_bundle.stimuli, key=lambda stimulus: stimulus.row)
+    assert {condition.simulate(dialogue, rng) for _ in range(20)} == {first.true_label}
 
 
 def test_a_target_that_asks_nothing_is_named(load_design, few_bundle):

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.design.answering import ANSWERS, Judged
 from labeling_study.studies.simulation.participants import simulate
 from tests.bundles import make_advisers_bundle
 from tests.labeling_study.console.tab import Tab
@@ -152,3 +153,32 @@ def test_the_console_offers_both_and_refuses_in_its_words(load_design, with_opti
         assert 'The condition "a" has “Limit answers”' in tab.text
     del tab.fields["conditions.0.limit_answers"]
     assert tab.save(trials__answer="verify")
+
+
+def test_one_call_throughout_is_flagged_but_right_calls_on_a_good_adviser_are_not(
+    load_design, with_options, export
+):
+    text = config("verify").replace("count = 4", "count = 12")
+    study = load_design(with_options, text + "[quality]\nmost_same_answer = 0.7")
+    for accepts in (lambda _: True, lambda _: False, lambda is_right: is_right):
+        visitor = preview(study, "a").go_to("trials-1")
+        while due := visitor.due:
+            give(visitor, accepts(due["display"]["labels"] == [visitor.truth()]))
+    files = export(study)
+    assert [row["accepted"] for row in files["responses"][-12:]].count("1") > 0.7 * 12
+    assert [person["flags"] for person in files["participants"]] == ["same_answer"] * 2 + [""]
+
+
+def test_a_slip_on_a_good_adviser_s_only_wrong_label_is_not_one_call_throughout():
+    calls = [(True, True)] * 16 + [(False, False)] * 3 + [(True, False)]
+    answers = [Judged(None, correct, Decimal(0), accepted) for accepted, correct in calls]
+    assert ANSWERS["verify"].sameness(answers) == 0.25
+
+
+def test_a_slider_that_stays_in_the_middle_gives_one_answer_whichever_label_is_drawn():
+    def sameness(*values):
+        answers = [Judged(n % 2, True, Decimal(0), value) for n, value in enumerate(values)]
+        return ANSWERS["probabilities"].sameness(answers)
+
+    assert sameness(*[[0.5, 0.5]] * 4) == 1
+    assert sameness(*[[1, 0], [0, 1]] * 2) == 0.5

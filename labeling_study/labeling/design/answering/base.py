@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -123,6 +124,11 @@ class AnswerKind:
             raise AnswerError("The answer must be one of the predictions.")
         correct = label == asked.trial.true_label
         return Judged(label, correct, Decimal(correct))
+
+    def sameness(self, answers: Sequence[Judged]) -> float:
+        """Return the share of a person's answers that repeat one answer, for `same_answer`."""
+        labels = Counter(answer.label for answer in answers if answer.label is not None)
+        return max(labels.values(), default=0) / len(answers)
 
     def columns(self) -> list[Column[Response]]:
         """Return what responses.csv gains, such as the parts of an answer's `value`."""

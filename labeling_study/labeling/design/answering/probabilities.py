@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -79,6 +80,11 @@ class Probabilities(AnswerKind):
         errors = (Decimal(str(share)) - (at == trial.true_label) for at, share in enumerate(value))
         brier = sum((error**2 for error in errors), Decimal(0)) / 2
         return Judged(label, label == trial.true_label, max(1 - brier, Decimal(0)), value)
+
+    def sameness(self, answers: Sequence[Judged]) -> float:
+        """Count ties as one answer, since their labels are drawn by chance."""
+        ties = sum(one.value.count(max(one.value)) > 1 for one in answers if one.value)
+        return max(ties / len(answers), super().sameness(answers))
 
     def columns(self) -> list[Column[Response]]:
         def listed(answer: AnswerRow | None) -> str | None:

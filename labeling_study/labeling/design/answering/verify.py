@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from decimal import Decimal
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -63,6 +64,18 @@ class Verify(AnswerKind):
             raise AnswerError("An answer accepts or rejects the label shown, and names no label.")
         correct = value == (asked.shown == [asked.trial.true_label])
         return Judged(asked.shown[0] if value else None, correct, Decimal(correct), value)
+
+    def sameness(self, answers: Sequence[Judged]) -> float:
+        """Return a call's share of the answers, leaving out those in which it was rightly made.
+
+        Accepting nearly every label of a good adviser is what a careful person does.
+        """
+
+        def share(call: bool) -> float:
+            rest = [one.value is call for one in answers if not (one.value is call and one.correct)]
+            return sum(rest) / (len(rest) or 1)
+
+        return max(share(True), share(False))
 
     def columns(self) -> list[Column[Response]]:
         meaning = (
