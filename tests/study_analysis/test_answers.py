@@ -112,6 +112,21 @@ def test_conditions_are_compared_on_the_scored_phases_with_advice(tmp_path, sett
     assert by_phase["solo"].to_dict() == {"alone": 1, "aided": 0}
 
 
+def test_a_test_without_advice_after_training_is_not_the_two_together(tmp_path):
+    trials = [row for row in IN_PHASES if row[1] != "test"]
+    settings = {"phases": PHASES[:2], "conditions": CONDITIONS}
+    text = text_of(report_of(tmp_path, "phase scored advice_shown correct", trials, settings))
+    assert "No advice was in view on these trials" in text
+    assert "together" not in text
+
+
+def test_the_methods_give_the_advice_s_accuracy_beside_the_share_that_had_it(tmp_path):
+    trials = [("aided", 1, 1, 1), *[("aided", 0, None, 0)] * 3]
+    settings = {"conditions": [{"name": "aided", "display": "given"}]}
+    report = report_of(tmp_path, "advice_shown display_had_truth correct", trials, settings)
+    assert "100.0% of trials with advice in view, which were 25.0% of all." in text_of(report)
+
+
 def test_unscored_phases_are_left_out_and_the_methods_say_how_trials_were_dealt(tmp_path):
     trials = [(*row, "ab"[place % 2], "x") for place, row in enumerate(IN_PHASES)]
     report = report_of(

@@ -115,9 +115,12 @@ def _phases(export: Export) -> list[str]:
 def _met(export: Export, condition: Condition) -> list[str]:
     """Return the sentences on what a condition's advice turned out to be, and what was told."""
     own, sentences = export.answers[export.answers["condition"] == condition.name], []
+    trials = len(own)
     if "display_had_truth" in own and len(own := own.dropna(subset="display_had_truth")):
         what = "The sets" if condition.display in ("set", "dialogue") else "The advice"
         sentence = f"{what} held the true label in {own['display_had_truth'].mean():.1%} of trials"
+        if len(own) < trials:
+            sentence += f" with advice in view, which were {len(own) / trials:.1%} of all"
         if "display_size" in own and not condition.k and own["display_size"].max() > 1:
             sentence += f", with a mean size of {own['display_size'].mean():.1f}"
         sentences.append(f"{sentence}.")

@@ -96,6 +96,8 @@ def _alone_and_together(export: Export, overall: Overall) -> str:
         shares = listed(f"{share:.1%} in {name}" for name, share in first.items())
         sentences.append(f"People alone, in their first answers, scored {shares}.")
     sentences += _advisers(export, overall)
+    if aided and "advice_shown" in export.answers and export.answers["advice_shown"].max() == 0:
+        return " ".join([*sentences, "No advice was in view on these trials, in any condition."])
     # In a bare table from another tool, any condition might be one without predictions.
     if not (sentences and aided and (baseline or overall.estimates[COVERAGE] or first)):
         return " ".join(sentences)
