@@ -77,3 +77,16 @@ def test_words_are_marked_after_a_delay_in_which_submit_waits(new_person, load, 
     (row,) = study.export()["responses"]
     assert (row["chosen_label"], row["advice_shown"]) == ("2", "1")
     assert int(row["advice_ms"]) >= 1800
+
+
+@pytest.mark.slow
+def test_a_first_answer_stays_in_view_when_the_advice_comes(new_person, load, texts):
+    person = new_person(360, 740, **PHONE)
+    study = load(f'{TRIALS}{TOP_1}first_answer = true\nreveal = "request"', texts)
+    person.skip_to("trials-1", study.previews, "a")
+    person.await_trial()
+    first = person.choices().nth(2).locator(".name").inner_text()
+    person.choices().nth(2).click()
+    person.submit()
+    person.press("Show the AI’s advice")
+    expect(person.page.locator("#status")).to_contain_text(f"shown now. First answer: {first}")

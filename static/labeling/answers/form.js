@@ -86,7 +86,7 @@ export class AnswerForm {
     }
     this.#showAdvice();
     this.control.start();
-    this.#offerFirstAnswer();
+    say([t("The AI’s view is shown now."), " ", ...this.#offerFirstAnswer()]);
     this.control.focus();
   }
 
@@ -107,7 +107,7 @@ export class AnswerForm {
     else byId("submit").textContent = t("Submit");
     const first = this.#offerFirstAnswer();
     byId("confidence").hidden = !trial.asks_confidence;
-    if (first) say(naming(t("First answer: {name}"), { name: this.control.firstAnswer(first) }));
+    if (first.length) say(first);
     this.#setFrozen(false);
     this.control.focus();
     return new Promise((resolve) => {
@@ -115,10 +115,11 @@ export class AnswerForm {
     });
   }
 
+  /** Show the button that keeps a first answer, and return the words that recall it. */
   #offerFirstAnswer() {
     const first = this.labels.leaves[this.trial.first_label];
     byId("keep").hidden = !(first && (this.isAllowed(first) || this.trial.display.other_button));
-    return first;
+    return first ? naming(t("First answer: {name}"), { name: this.control.firstAnswer(first) }) : [];
   }
 
   /** Show what was chosen and what was right. Labels can still be pointed at, for their cards. */

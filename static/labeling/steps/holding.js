@@ -3,7 +3,7 @@
 import { byId } from "../../studies/dom.js";
 import { t } from "../../studies/language.js";
 import { persist, postJson } from "../../studies/network.js";
-import { addressOf, retrying, say } from "../../studies/trial/status.js";
+import { addressOf, retrying } from "../../studies/trial/status.js";
 
 /** Call `show` with the whole seconds that are left, and resolve at the end or when `isOn` turns false. */
 async function count(ms, isOn, show) {
@@ -41,7 +41,6 @@ async function reveal(trial, form, startedAt, isOn) {
     await persist(() => isOn() && form.loadAdvice(), retrying);
     if (!isOn()) return;
     form.reveal();
-    say(t("The AI’s view is shown now."));
   });
 }
 

@@ -36,7 +36,9 @@ class Given(Predictions, frozen=True):
         if self.tell_accuracy or self.stated_accuracy:
             yield self.accuracy(bundle, len(adviser.top_k_accuracy), is_shifted)
         if adviser.answered < 1:
-            yield _("Sometimes the AI gives no advice. You then choose among all labels.")
+            yield _("Sometimes the AI gives no advice.")
+            if self.limit_answers:
+                yield _("You then choose among all labels.")
 
     def shows_scores(self, bundle: Bundle) -> bool:
         advice = (candidate.advice_of(self.adviser) for candidate in bundle.candidates.values())
