@@ -61,7 +61,9 @@ def fitted(model: sampling.Model, answers: pd.DataFrame, truth: pd.DataFrame, se
     with tempfile.TemporaryDirectory() as folder:
         export = read(write(Path(folder), answers.drop(columns="path_length", errors="ignore")))
     # The simulated paths are independent of `correct`, which the reader would refuse.
-    paths = {"path_length": answers["model_path"].to_numpy()} if "model_path" in answers else {}
+    rows = export.answers.set_index("trial", append=True).index
+    ordered = answers.set_index(["participant", "trial"]).loc[rows]
+    paths = {"path_length": ordered["model_path"].to_numpy()} if "model_path" in answers else {}
     result = fitting.fit(f"Study {seed}", model, export.answers.assign(**paths), seed)
     return result, with_truth(export, result.table, truth)
 

@@ -136,6 +136,7 @@ def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int
     described = Path(out, "study.json")
     with TemporaryDirectory() as home, _config_option(config) as option:
         own = {"LABELING_STUDY_HOME": home, "DATABASE_URL": "", "LABELING_STUDY_URL": ""}
+        own["LABELING_STUDY_SEED"] = "0"
         _run("load_study", bundle, "--slug", _PILOT, "--draft", *option, **own)
         _run("simulate", _PILOT, "--participants", participants, **own)
         earlier = json.loads(described.read_bytes()) if described.exists() else {}

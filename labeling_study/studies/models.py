@@ -166,7 +166,7 @@ class Study(models.Model):
 
     def rng_for(self, *thing: str | int) -> random.Random:
         """Return a random generator that depends only on the study's seed and on `thing`."""
-        return random.Random(json.dumps([self.general.seed, *thing]))
+        return random.Random(json.dumps([self.general.seed or 0, *thing]))
 
 
 class ConsentText(models.Model):

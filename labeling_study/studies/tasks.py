@@ -249,7 +249,9 @@ class Task(ABC):
 
     def preregistration(self, study: Study, difference: float | None = None) -> str:
         """Return the answers to AsPredicted's questions. This needs the analysis extra."""
-        raise StudyError(f"A {self.name} study has no planned contrasts. Register its protocol.")
+        raise StudyError(
+            f"A {self.name} study has no planned contrasts. Register its protocol's hash."
+        )
 
     def description(self, study: Study) -> dict[str, Any]:
         """Return what the task adds to an export's study.json."""

@@ -130,7 +130,7 @@ class Export:
     @cached_property
     def arms(self) -> "pd.Series[str]":
         """Each analysed participant's condition, or "all" in a within design."""
-        first = self.answers["condition"].groupby(level=0).first().astype(str)
+        first = self.answers["condition"].groupby(level=0, sort=False).first().astype(str)
         return pd.Series("all", first.index) if self.is_within else first
 
     @property
@@ -240,8 +240,11 @@ def read_export(
     is_stray = [people.has_file and name not in arm for name, arm in assigned]
     problem = "participant {participant} was not assigned {condition} in participants.csv."
     columns.refuse_rows(responses, pd.Series(is_stray, responses.index), problem)
-    order = [name for name in ("participant", "trial") if name in responses]
-    ordered = responses.sort_values(order, kind="stable").set_index("participant")
+    places = people.table.index.get_indexer(pd.Index(responses["participant"]))
+    order = ["place", "trial"] if "trial" in responses else "place"
+    ordered = (
+        responses.assign(place=places).sort_values(order, kind="stable").set_index("participant")
+    )
     unanswered = people.select(ANALYSED).index.difference(ordered.index)
     if trials.where:
         people = replace(people, table=people.table.drop(unanswered))

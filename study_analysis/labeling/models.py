@@ -71,6 +71,8 @@ class Data:
     @classmethod
     def of(cls, answers: pd.DataFrame) -> Self:
         trial = stimulus = shown = path = None
+        # People are numbered in the order of the rows, whatever their pseudonyms.
+        answers = answers.set_axis(pd.Index(pd.factorize(answers.index)[0], name="participant"))
         if has_trial_order(answers):
             # Each phase has its own mean trial, or its cells would be estimated outside of it.
             phases = np.asarray(answers.get("phase", [""] * len(answers)), str)

@@ -32,7 +32,10 @@ DISPOSITIONS = [*NOT_FINISHED.values(), *FINISHED]
 
 @dataclass(frozen=True)
 class People:
-    """One cohort, indexed by participant. `disposition` is the first of `DISPOSITIONS` to fit."""
+    """One cohort, indexed by participant. `disposition` is the first of `DISPOSITIONS` to fit.
+
+    People are in the order of their answers, so that no random draw depends on their pseudonyms.
+    """
 
     table: pd.DataFrame
     cohort: str
@@ -45,6 +48,14 @@ class People:
 
     def select(self, *dispositions: str) -> pd.DataFrame:
         return self.table[self.table["disposition"].isin(dispositions)]
+
+
+def _as_texts(answers: pd.DataFrame) -> "pd.Series[str]":
+    """Return each person's answers as one text to sort by."""
+    names = ("trial", "correct", "stimulus", "condition", "response_ms", "update")
+    key = [name for name in names if name in answers]
+    rows = answers.sort_values(key).set_index("participant")[key].astype(str)
+    return rows.groupby(level=0).agg(lambda cells: cells.str.cat(sep=" ")).sum(axis=1)
 
 
 def read_people(
@@ -85,6 +96,7 @@ def read_people(
     is_chosen = table["cohort"] == cohort
     others = {str(name): n for name, n in table["cohort"][~is_chosen].value_counts().items()}
     table = table[is_chosen].set_index("participant").sort_index()
+    table = table.sort_index(key=lambda people: people.map(_as_texts(answers)), kind="stable")
     people = People(table, cohort, others, has_file)
     if people.select(ANALYSED).empty:
         raise AnalysisError(f"{folder / FILE}: everyone who finished is excluded.")

@@ -9,7 +9,7 @@ from numpyro.distributions import NegativeBinomial2, Normal, ZeroInflatedDistrib
 from study_analysis.estimation import sampling
 from study_analysis.labeling import fitting, models
 from tests.commands import refusal
-from tests.study_analysis.reading import text_of
+from tests.study_analysis.reading import read, text_of
 from tests.study_analysis.simulated import simulate, write
 
 
@@ -106,3 +106,18 @@ def test_the_highest_density_interval_of_an_exponential_starts_at_zero():
     interval = sampling.highest_density(np.random.default_rng(0).exponential(size=100_000))
     expected = [np.log(2), 0, -np.log(0.05)]
     assert [interval.estimate, interval.low, interval.high] == pytest.approx(expected, abs=0.03)
+
+
+def test_no_random_draw_depends_on_pseudonyms_or_the_order_of_rows(tmp_path):
+    answers, _ = simulate(0, each=6, within=True)
+    names = answers["participant"].unique()
+    renamed = answers.replace({"participant": dict(zip(names, names[::-1], strict=True))})
+    found = []
+    for name, rows in {"own": answers, "public": renamed.sample(frac=1, random_state=0)}.items():
+        (tmp_path / name).mkdir()
+        export = read(write(tmp_path / name, rows))
+        data, resampled = models.Data.of(export.answers), export.bootstrap(0)
+        means = resampled.means(export.answers["correct"])
+        found.append([data.correct, data.participant.numbers, data.block.numbers, means])
+    for own, public in zip(*found, strict=True):
+        assert own.tolist() == public.tolist()

@@ -17,12 +17,7 @@ class Command(ProductCommand):
         add_cohort_option(parser)
 
     def handle(self, *, slug: str, out: Path, **options: Any) -> None:
-        cohort = write_package(study := Study.named(slug), out, options["cohort"])
+        cohort = write_package(Study.named(slug), out, options["cohort"])
         self.say(
             f"Wrote {out}, with the {cohort} participants. Check that you may share its stimuli."
         )
-        if study.participants.filter(cohort=cohort).exclude(recruiter_id="").exists():
-            self.say(
-                "Its pseudonyms are in the order of arrival, which your recruiter also knows. For "
-                "random ones, first destroy the recruiter ids on the console's Data tab."
-            )

@@ -26,4 +26,4 @@ class Command(ProductCommand):
         study = Study.named(slug)
         write_new(out, text := task_of(study).preregistration(study, difference))
         to_do = " Fill in what is marked TO DO." * ("TO DO" in text)
-        self.say(f"Wrote {out}.{to_do} Register it together with the study's protocol.json.")
+        self.say(f"Wrote {out}.{to_do} Register it, and keep protocol.json, which has the seed.")

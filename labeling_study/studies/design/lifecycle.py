@@ -2,6 +2,7 @@
 
 import logging
 import re
+import secrets
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,12 +43,21 @@ def free_slug(slug: str) -> str:
 @contextmanager
 def new_study(slug: str, task: str, settings: dict[str, Any], **fields: Any) -> Iterator[Study]:
     """Yield a new draft, inside a transaction in which to add its materials."""
+    settings = _seeded(settings, django_settings.SEED)
     try:
         with transaction.atomic():
             yield Study.objects.create(slug=free_slug(slug), task=task, settings=settings, **fields)
     except IntegrityError:
         free_slug(slug)
         raise
+
+
+def _seeded(settings: dict[str, Any], default: int | None) -> dict[str, Any]:
+    """Return the settings with a seed: their own, the default, or one too long to guess."""
+    seeds = settings["study"]["seed"], default, secrets.randbits(53)
+    return settings | {
+        "study": settings["study"] | {"seed": next(s for s in seeds if s is not None)}
+    }
 
 
 def obstacles_to_opening(study: Study) -> dict[str, str]:
@@ -129,9 +139,9 @@ def change_settings(study: Study, design: BaseModel, delete_test_data: bool = Fa
     with changing(study) as study:
         task.check(study, design)
         design = task.completed(study, design)
-        settings = design.model_dump(mode="json")
+        settings = _seeded(design.model_dump(mode="json"), study.general.seed)
         # Parsed values are compared, so that neither a newer setting nor 5.5 for 5.50 is a change.
-        stored = task.settings_model.from_stored(study.settings)
+        stored, design = map(task.settings_model.from_stored, (study.settings, settings))
         if stored.model_dump(exclude={"recruiting"}) == design.model_dump(exclude={"recruiting"}):
             settings = study.settings | {"recruiting": settings["recruiting"]}
         elif study.is_frozen:

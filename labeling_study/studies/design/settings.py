@@ -147,7 +147,13 @@ class StudySettings(Section, frozen=True):
     """What participants are told and paid, and how they are assigned."""
 
     title: Title
-    seed: int = Field(0, ge=0, description="Seeds assignment and the order of trials.")
+    seed: int | None = Field(
+        None,
+        ge=0,
+        examples=[7310492658114],
+        description="Seeds assignment and the order of trials. Without it, a new study gets a "
+        "random one. Whoever knows or guesses it can tell from the data who came first.",
+    )
     design: Annotated[Literal["between", "within", "interleaved"], AnyCase] = Field(
         "between",
         description='"between" gives each participant one condition. "within" gives each all of '

@@ -6,16 +6,16 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
+from random import SystemRandom
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-import tomlkit
 from django.template.loader import render_to_string
 
 from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.design.settings_file import settings_text
 from labeling_study.studies.export.folder import export_study
-from labeling_study.studies.models import FINISHED, Cohort, QuestionAnswer, Study
+from labeling_study.studies.models import FINISHED, Cohort, Participant, QuestionAnswer, Study
 from labeling_study.studies.questionnaires.answers import questions_of
 from labeling_study.studies.tasks import task_of
 from spreadsheets import name_text
@@ -44,14 +44,12 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
         described = json.loads((export / "study.json").read_bytes())
         # Replaying the seed against the trials would tell the order in which people arrived.
         del described["exported_at"], described["settings"]["study"]["seed"]
-        toml = tomlkit.parse(settings_text(task.settings_model.from_stored(described["settings"])))
-        toml["study"].remove("seed")
         factors = {*described.get("factors", ()), *described.get("recorded", ())}
         texts = {
             "README.md": render_to_string("studies/package.md", {**described, "cohort": cohort}),
-            "study.toml": tomlkit.dumps(toml),
+            "study.toml": settings_text(task.settings_model.from_stored(described["settings"])),
             "data/study.json": json.dumps(described, indent=1, ensure_ascii=False) + "\n",
-            **_public_tables(export, _public_questions(study), factors),
+            **_public_tables(export, _pseudonyms(study, cohort), _public_questions(study), factors),
         }
     out.parent.mkdir(parents=True, exist_ok=True)
     with scratch(out.parent) as staging:
@@ -63,6 +61,13 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
                 zipped.writestr(ZipInfo(f"stimuli/{name}"), content)
         (staging / out.name).rename(out)
     return cohort
+
+
+def _pseudonyms(study: Study, cohort: str) -> dict[str, str]:
+    """Return new pseudonyms in a random order, by the old. The X keeps the two kinds apart."""
+    codes = [person.code for person in study.participants.filter(cohort=cohort)]
+    SystemRandom().shuffle(codes)
+    return {code: f"{Participant.CODE_PREFIXES[cohort]}X{n:04d}" for n, code in enumerate(codes, 1)}
 
 
 def _public_questions(study: Study) -> set[tuple[str, str]]:
@@ -80,7 +85,10 @@ def _public_questions(study: Study) -> set[tuple[str, str]]:
 
 
 def _public_tables(
-    export: Path, questions: Collection[tuple[str, str]], factors: Collection[str]
+    export: Path,
+    pseudonyms: dict[str, str],
+    questions: Collection[tuple[str, str]],
+    factors: Collection[str],
 ) -> dict[str, str]:
     def is_public(column: str) -> bool:
         return column in factors or not (column in PRIVATE_COLUMNS or column.endswith("_at"))
@@ -97,7 +105,13 @@ def _public_tables(
             writer = csv.DictWriter(text, kept, extrasaction="ignore")
             writer.writeheader()
             numbers: dict[str, int] = {}
-            for row in filter(rules[path.stem], reader):
+            rows = [*filter(rules[path.stem], reader)]
+            for row in rows:
+                if old := row.get("participant"):
+                    for column in {"participant", "dialogue"} & row.keys():
+                        row[column] = row[column].replace(old, pseudonyms[old])
+            # Reasons and coders are numbered in the new order.
+            for row in sorted(rows, key=lambda row: row.get("participant", "")):
                 for column in NUMBERED.keys() - factors:
                     if row.get(column):
                         number = numbers.setdefault(row[column], len(numbers) + 1)

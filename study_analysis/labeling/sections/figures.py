@@ -23,7 +23,7 @@ def people_figure(overall: Overall, outcome: str) -> tuple[str, Figure]:
     figure, (axes,) = plotting.rows_figure([names], series=6)
     jitter = np.random.default_rng(0)
     for y, (name, rows) in enumerate(groups.items()):
-        people = rows["value"].groupby(level=0).mean()
+        people = rows["value"].groupby(level=0, sort=False).mean()
         x, colour = people.to_numpy(), plotting.colour(export.conditions.index(name))
         look = {"color": colour, "alpha": np.clip(20 / len(x), 0.2, 0.6), "markeredgewidth": 0}
         places = y + jitter.uniform(-0.3, 0.3, len(x))

@@ -1,5 +1,6 @@
 """A study's plan, its preregistration, its replication package, and the console's quick report."""
 
+import io
 import json
 import re
 import shlex
@@ -15,6 +16,7 @@ from labeling_study.studies.design.protocol import protocol_hash, protocol_of
 from labeling_study.studies.models import Participant, QuestionAnswer
 from study_analysis.reporting import report
 from tests.commands import refusal, run
+from tests.host import read_csv
 from tests.labeling_study.visitor import from_prolific
 
 DESIGN = """
@@ -117,11 +119,12 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
             QuestionAnswer.objects.filter(participant=person, question=name).update(answer=answer)
     Participant.objects.filter(pk=person.pk).update(exclusion_reason="Private reason")
     run("package", study, "--out", out := tmp_path / "package.zip")
-    assert researcher.get(f"/console/s/{study}/analysis/package.zip").getvalue() == out.read_bytes()
+    download = researcher.get(f"/console/s/{study}/analysis/package.zip").getvalue()
     with zipfile.ZipFile(out) as zipped:
+        assert zipfile.ZipFile(io.BytesIO(download)).namelist() == zipped.namelist()
         zipped.extractall(folder := tmp_path / "empty")
         texts = [zipped.read(n).decode() for n in zipped.namelist() if not n.startswith("stimuli/")]
-    assert not re.search(r"Private|90817|\d\d:\d\d:\d\d|payments\.csv", "".join(texts))
+    assert not re.search(r"Private|90817|P000\d|\d\d:\d\d:\d\d|payments\.csv", "".join(texts))
     items = json.loads((folder / "stimuli/items.json").read_bytes())
     assert len(items) == len(list(folder.glob("stimuli/**/*.png"))) == 81
 
@@ -136,6 +139,38 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
     for name, table in tables.items():
         own = (tmp_path / "own" / name).read_text().splitlines()
         assert table.splitlines() == [row for row in own if not row.startswith("about,code,")]
+
+
+def test_the_package_s_pseudonyms_and_rows_are_in_a_random_order(make_study, tmp_path):
+    study = make_study(DESIGN)
+    for number in range(14):
+        person = from_prolific(study, f"id{number}")
+        record = (person if number else person.go_to("complete")).record
+        Participant.objects.filter(pk=record.pk).update(comprehension_attempts=number)
+    orders = [tuple(range(14))]
+    for name in "ab":
+        run("package", study, "--out", out := tmp_path / f"{name}.zip")
+        rows = read_csv(zipfile.Path(out, "data/participants.csv"))
+        assert [row["participant"] for row in rows] == [f"PX{n:04d}" for n in range(1, 15)]
+        orders.append(tuple(int(row["comprehension_attempts"]) for row in rows))
+        finisher = rows[orders[-1].index(0)]["participant"]
+        answers = read_csv(zipfile.Path(out, "data/responses.csv"))
+        assert {row["participant"] for row in answers} == {finisher}
+    assert len(set(orders)) == 3
+
+
+def test_a_study_without_a_seed_gets_a_random_one_and_keeps_it(make_study, settings):
+    settings.SEED = None
+    study, other = make_study(DESIGN), make_study(DESIGN)
+    assert (seed := study.general.seed) != other.general.seed
+    assert json.loads(protocol_of(study))["settings"]["study"]["seed"] == seed > 2**20
+    assert make_study("[study]\nseed = 0").general.seed == 0
+    from_prolific(study, "a")
+    design = study.materials.design
+    unseeded = design.model_copy(update={"study": design.study.model_copy(update={"seed": None})})
+    change_settings(study, unseeded)
+    study.refresh_from_db()
+    assert study.settings["study"]["seed"] == seed
 
 
 def test_the_console_shows_a_quick_report_while_the_models_run(
