@@ -16,6 +16,6 @@ def test_overlapping_dialogues_replay_exactly_and_keep_their_bounds(make_countin
         targets = {"harm": harm, "complementarity": missed, "log_scale": True}
         replay(folder, name, range(1, 51), itemgetter("probabilities"), **targets)
 
-    figures = {file.stem for file in analyze(folder, tmp_path / "results") if file.suffix == ".pdf"}
+    figures = {file.stem for file in analyze(folder, tmp_path / "results").folder.rglob("*.pdf")}
     assert figures == {"error_rates", "thresholds", "gained_and_lost", "errors_and_answers"}
     assert text_of(tmp_path / "results").count("| yes |") == 6
