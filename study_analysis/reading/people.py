@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -55,7 +56,8 @@ def _as_texts(answers: pd.DataFrame) -> "pd.Series[str]":
     names = ("trial", "correct", "stimulus", "condition", "response_ms", "update")
     key = [name for name in names if name in answers]
     rows = answers.sort_values(key).set_index("participant")[key].astype(str)
-    return rows.groupby(level=0).agg(lambda cells: cells.str.cat(sep=" ")).sum(axis=1)
+    by_person: Any = rows.groupby(level=0)
+    return pd.Series(by_person.agg(lambda cells: cells.str.cat(sep=" ")).sum(axis=1))
 
 
 def read_people(
@@ -96,7 +98,7 @@ def read_people(
     is_chosen = table["cohort"] == cohort
     others = {str(name): n for name, n in table["cohort"][~is_chosen].value_counts().items()}
     table = table[is_chosen].set_index("participant").sort_index()
-    table = table.sort_index(key=lambda people: people.map(_as_texts(answers)), kind="stable")
+    table = table.loc[_as_texts(answers).reindex(table.index).sort_values(kind="stable").index]
     people = People(table, cohort, others, has_file)
     if people.select(ANALYSED).empty:
         raise AnalysisError(f"{folder / FILE}: everyone who finished is excluded.")

@@ -86,7 +86,7 @@ def test_an_export_from_a_later_version_is_refused(tmp_path):
 @pytest.mark.parametrize("reason", ["NA", "na", "None", "null", "nan", "N/A", "#N/A", "0", "'0"])
 def test_any_reason_excludes(tmp_path, reason):
     people = PEOPLE.assign(exclusion_reason=[reason, reason, "", "", "", ""])
-    assert read(write(tmp_path, ANSWERS, people)).arms.index[0] == "SIM0003"
+    assert read(write(tmp_path, ANSWERS, people)).arms.index.min() == "SIM0003"
 
 
 @pytest.mark.parametrize("name", ["none", "null", "NA", "nan", "'3-4"])
@@ -101,7 +101,7 @@ def test_a_condition_or_stimulus_may_have_any_name(tmp_path, name):
 def test_typed_text_is_read_without_its_guarding_apostrophes(tmp_path, typed):
     people = PEOPLE.assign(exclusion_reason=[typed_text(typed)] + [""] * 5)
     table = read(write(tmp_path, ANSWERS, people)).people.table
-    assert table["exclusion_reason"].iloc[0] == typed
+    assert table.loc["SIM0001", "exclusion_reason"] == typed
 
 
 def test_a_report_says_when_its_data_were_taken(tmp_path):

@@ -65,7 +65,7 @@ def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path)
     assert "raps | 6 | 1 | 1 | 4 | 1 | 1 | 2" in text_of(report)
     assert "<b>=bot</b> | 1" in text_of(report)
     assert "Erased words" not in text_of(report)
-    assert list(export.arms.index) == ["SIM0005", "SIM0006"]
+    assert sorted(export.arms.index) == ["SIM0005", "SIM0006"]
 
 
 def test_someone_missing_from_a_restored_backup_has_a_count_of_their_own(tmp_path):
