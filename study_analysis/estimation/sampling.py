@@ -110,9 +110,13 @@ class Chains:
 
     def _warm_up(self, acceptance: float) -> None:
         """Learn each parameter's scale, the trajectories' duration, and then the size of a step."""
+        # At a higher rate the steps could hardly grow, and the chains would not find the scales.
+        usual = ACCEPTANCE_RATES[0]
         for share in (0.05, 0.1, 0.2, 0.4):
             # Until the scales are known, long trajectories cost much and gain little.
-            self._learn(self._tune_step(round(share * WARMUP), acceptance, int(100 * share)))
+            self._learn(self._tune_step(round(share * WARMUP), usual, int(100 * share)))
+        # The chance of a rejection grows with the square of the step.
+        self._step *= math.sqrt((1 - acceptance) / (1 - usual))
         self._tune_step(WARMUP // 4, acceptance, MAX_STEPS)
 
     def _tune_step(self, length: int, acceptance: float, max_steps: int) -> NDArray[np.float32]:

@@ -121,3 +121,13 @@ def test_no_random_draw_depends_on_pseudonyms_or_the_order_of_rows(tmp_path):
         found.append([data.correct, data.participant.numbers, data.block.numbers, means])
     for own, public in zip(*found, strict=True):
         assert own.tolist() == public.tolist()
+
+
+def test_smaller_steps_learn_the_same_scales():
+    def wide(_):
+        numpyro.sample("x", Normal(0, jnp.array([0.01, 30.0])))
+        return {}
+
+    fit = sampling.Chains(wide, None, 0, 0.995).run_to(500, lambda sites: sites["x"])
+    assert fit.ess.min() > sampling.MIN_ESS
+    assert fit.draws.std(axis=(0, 1)) == pytest.approx([0.01, 30], rel=0.1)
