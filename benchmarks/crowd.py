@@ -90,8 +90,9 @@ class Person:
         await self._submit({"width": 1280, "height": 720})
         if with_static_files:
             static = Path(__file__).parents[1] / "static"
-            for file in (*static.glob("studies/*"), *static.glob("labeling/**/*.*")):
-                await self.http.fetch(f"/static/{file.relative_to(static)}")
+            for folder in ("studies", "blocks", "labeling"):
+                for file in (static / folder).rglob("*.*"):
+                    await self.http.fetch(f"/static/{file.relative_to(static)}")
             await self.http.fetch(f"{self.http.path}labels/")
 
     async def go_to(self, page: str, think_seconds: float = 0, hovers: int = 0) -> None:

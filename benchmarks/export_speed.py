@@ -2,11 +2,10 @@
 
     python -m benchmarks.export_speed PEER_CHECKOUT BUNDLE
 
-The peer makes the study, so it must be able to read the bundle. Twenty people take part, with eight
-events in each trial, and their rows are then copied.
+The peer makes the study, so it must be able to read the bundle. It simulates twenty people, whose
+rows are then copied.
 """
 
-import asyncio
 import os
 import shutil
 import sqlite3
@@ -16,7 +15,6 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.crowd import Person
 from tests.host import Host
 
 PEOPLE, COPIES, APART = 20, 300, 10**6
@@ -33,12 +31,6 @@ CHANGES = {
 }
 
 
-async def take_part(host: Host, slug: str) -> None:
-    for _ in range(PEOPLE):
-        await (person := Person(host.port, slug, [])).arrive()
-        await person.go_to("complete")
-
-
 def multiply(path: Path) -> None:
     with closing(sqlite3.connect(path)) as database, database:
         for table, changes in CHANGES.items():
@@ -53,7 +45,7 @@ def multiply(path: Path) -> None:
 
 def measure(host: Host, slug: str) -> tuple[float, float]:
     host.run("migrate")
-    command = [*host.program, "export", slug, "--out", "export"]
+    command = [*host.program, "export", slug, "--out", "export", "--include-simulated"]
     child = subprocess.Popen(command, cwd=host.folder, env=host.environment)
     usage = os.wait4(child.pid, 0)[2]
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
@@ -65,11 +57,7 @@ if __name__ == "__main__":
             Path(folder) / "peer", (sys.executable, Path(sys.argv[1]).resolve() / "manage.py")
         )
         name, _ = peer.load(Path(sys.argv[2]).resolve())
-        peer.serve(log=subprocess.DEVNULL)
-        try:
-            asyncio.run(take_part(peer, name))
-        finally:
-            peer.kill()
+        peer.run("simulate", name, "--participants", str(PEOPLE))
         multiply(peer.folder / "data" / "db.sqlite3")
         ours = Host(shutil.copytree(peer.folder, Path(folder) / "ours"))
         (mine, my_mb), (theirs, their_mb) = measure(ours, name), measure(peer, name)

@@ -1,6 +1,6 @@
 """6,250 people through two servers on one PostgreSQL, and then an export while more answer.
 
-    python -m benchmarks.large_study RUN/bundle postgres://…/an_empty_database
+    python -m benchmarks.large_study RUN/bundle postgres://…/an_empty_database [PEOPLE]
 
 Four people take part at a time, with no pause between answers, so the load stays the same.
 """
@@ -22,7 +22,7 @@ import numpy as np
 from benchmarks.crowd import Person, hosted
 from tests.host import Host
 
-PEOPLE, AT_ONCE = 6250, 4
+AT_ONCE = 4
 
 
 def rows(path: Path) -> Iterator[dict[str, str]]:
@@ -76,17 +76,18 @@ def summary(waits: list[float]) -> str:
     return "median {:.1f} ms, 95th percentile {:.1f} ms".format(*np.percentile(waits, [50, 95]))
 
 
-async def main(bundle: str, database_url: str) -> None:
+async def main(bundle: str, database_url: str, size: str = "6250") -> None:
+    tenth = int(size) // 10
     with hosted(bundle, database_url=database_url) as (host, slug):
         second = Host(host.folder)
         second.environment = host.environment
         second.serve(log=subprocess.DEVNULL)
         ports = [host.port, second.port]
         try:
-            waits = await crowd(ports, slug, range(PEOPLE // 10))
+            waits = await crowd(ports, slug, range(tenth))
             print(f"First tenth: {summary(waits)}", flush=True)
             export(host, slug, "small")
-            waits = await crowd(ports, slug, range(PEOPLE - PEOPLE // 10))
+            waits = await crowd(ports, slug, range(9 * tenth))
             print(f"Last tenth: {summary(waits[-len(waits) // 9 :])}", flush=True)
             exporting = asyncio.create_task(asyncio.to_thread(export, host, slug, "large"))
             waits = await crowd(ports, slug, takewhile(lambda _: not exporting.done(), count()))
