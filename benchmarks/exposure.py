@@ -18,12 +18,14 @@ TRIALS, LOOKS = 30, {"Show the picture": 1000, "Show it again": 500}
 WATCHER = """() => {
   window.stood = [];
   const item = document.getElementById("item");
-  let since = null;
+  let since = null, isSummary = false;
   const channel = new MessageChannel();
   // A message sent in a frame's callback arrives once that frame has been drawn.
   channel.port1.onmessage = ({ data: time }) => {
     const isShown = item.offsetHeight > 0;
-    if (since !== null && !isShown) window.stood.push(time - since);
+    if (since !== null && !isShown && !isSummary) window.stood.push(time - since);
+    // A trial's summary shows the picture too.
+    isSummary = isShown && (isSummary || !document.getElementById("summary").hidden);
     since = isShown ? (since ?? time) : null;
   };
   const frame = (time) => {
@@ -59,6 +61,7 @@ def main(host: Host) -> None:
                 person.guess(8)
             person.guess(8)
             person.press("Continue")
+        person.await_trial(TRIALS + 1)
         for ms in [*LOOKS.values()] * TRIALS:
             person.page.evaluate(TIMER, ms)
         stood = person.page.evaluate("() => window.stood")
