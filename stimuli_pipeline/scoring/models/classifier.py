@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from timm.data import create_transform
 from torch import Tensor
-from torch.fx.experimental.optimization import fuse
 from torchvision.transforms import Compose
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.scoring.models.devices import fetching
+from stimuli_pipeline.scoring.models.folding import folded
 from stimuli_pipeline.scoring.scorer import Logits, Precision
 
 RESNETS = (timm.models.ResNet, torchvision.models.ResNet)
@@ -95,12 +95,11 @@ class Classifier:
         return checked
 
     def fast_module(self, precision: Precision = "full") -> torch.nn.Module:
-        """Return a ResNet with its norms folded into its convolutions, or any other model as is."""
+        """Return a folded copy of a ResNet, or any other model as it is."""
         if type(self.module) not in RESNETS:
             return self.module
         if precision not in self._fast:
-            folded = fuse(self.module).to(self._dtype(precision))
-            self._fast[precision] = folded.to(memory_format=torch.channels_last)
+            self._fast[precision] = folded(self.module, self._dtype(precision), self.device)
         return self._fast[precision]
 
     def _dtype(self, precision: Precision) -> torch.dtype:

@@ -6,6 +6,7 @@ import timm
 import torch
 import torchvision
 from PIL import Image
+from torch.nn.functional import conv2d
 from torchvision import transforms
 
 from stimuli_pipeline.corruptions import SHIFTS
@@ -13,6 +14,7 @@ from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.scoring.models.devices import find_device
+from stimuli_pipeline.scoring.models.folding import folded
 from stimuli_pipeline.scoring.models.loading import load_classifier
 
 
@@ -28,6 +30,31 @@ def test_the_faster_copy_gives_the_plain_model_s_logits(resnet, demo_photos):
     assert not any("BatchNorm" in str(resnet.fast_module(p)) for p in ("full", "mixed"))
     assert np.allclose(resnet.logits(crops(resnet, *photos), "mixed"), expected, atol=0.3)
     assert np.allclose(resnet.logits(crops(resnet, *photos)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("make", "fused"),
+    [
+        (lambda: torchvision.models.ResNet(torchvision.models.resnet.Bottleneck, [1] * 4), 13),
+        (lambda: timm.create_model("resnet10t", zero_init_last=False), 11),
+        # Its shortcuts are added to an attention's output, which no convolution can take over.
+        (lambda: timm.create_model("seresnet18", layers=[1] * 4, zero_init_last=False), 9),
+    ],
+)
+def test_the_copy_for_cuda_fuses_activations_and_keeps_the_logits(make, fused, monkeypatch):
+    calls = []
+
+    def add_relu(inputs, weight, shortcut, alpha, *options):
+        calls.append(weight)
+        return (conv2d(inputs, weight, *options) + alpha * shortcut).relu()
+
+    monkeypatch.setattr(torch, "cudnn_convolution_add_relu", add_relu)
+    monkeypatch.setattr(torch, "cudnn_convolution_relu", lambda x, w, *o: add_relu(x, w, 0, 0, *o))
+    torch.manual_seed(0)
+    plain, inputs = make().eval().requires_grad_(False), torch.randn(2, 3, 64, 64)
+    fast = folded(plain, torch.float64, torch.device("cuda"))
+    assert torch.allclose(fast(inputs.double()).float(), plain(inputs), atol=1e-4)
+    assert len(calls) == fused
 
 
 def test_a_crop_made_on_the_device_is_close_to_the_exact_one(resnet, demo_photos):
