@@ -4,7 +4,7 @@
 
 PHOTOS is any labelled folder. JPEGs like ImageNet's are made from it, in 6 GB of disk, and stay in
 --keep for the next time. The model has random weights. It needs Linux, the dev extra, and TorchCP
-for the plain script. On an H100 each step takes under ten minutes, and one that fails does not stop
+for the plain script. Each step is sized for under ten minutes, and one that fails does not stop
 the others. To rehearse without a GPU, add:
 
     --device cpu --model test_resnet --photos 200 --peer-photos 60
