@@ -7,6 +7,7 @@ import pytest
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.answering import ANSWERS, Judged
+from labeling_study.labeling.design.displays.top_k import TopK
 from labeling_study.studies.simulation.participants import simulate
 from tests.bundles import make_advisers_bundle
 from tests.labeling_study.console.tab import Tab
@@ -182,3 +183,10 @@ def test_a_slider_that_stays_in_the_middle_gives_one_answer_whichever_label_is_d
 
     assert sameness(*[[0.5, 0.5]] * 4) == 1
     assert sameness(*[[1, 0], [0, 1]] * 2) == 0.5
+
+
+def test_top_k_can_t_promise_more_labels_than_an_item_has_options(tmp_path):
+    bundle = make_advisers_bundle(tmp_path / "bundle", classes=6, options=3)
+    TopK(name="three", display="top_k", k=3).check(bundle)
+    with pytest.raises(ValueError, match="k is 4, but there are only 3 labels"):
+        TopK(name="four", display="top_k", k=4).check(bundle)

@@ -48,8 +48,9 @@ class TopK(Predictions, frozen=True):
 
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
-        if self.k > len(bundle.tree):
-            raise ValueError(f"k is {self.k}, but there are only {len(bundle.tree)} labels")
+        fewest = min(len(item.options) or len(bundle.tree) for item in bundle.manifest.candidates)
+        if self.k > fewest:
+            raise ValueError(f"k is {self.k}, but there are only {fewest} labels")
         measured = bundle.manifest.adviser(self.adviser).top_k_accuracy
         if self.tell_accuracy and self.k > len(measured):
             raise SettingError(
