@@ -87,16 +87,12 @@ def apply(
 def apply_channels_last(shift: Shift, pixels: Any, severity: int, seeds: Sequence[int]) -> Any:
     """Shift an array or a tensor of (pictures, height, width, 3), however many they are."""
     batch = pixels.clone() if torch.is_tensor(pixels) else torch.from_numpy(pixels.copy())
-    step = pictures_at_once(batch.shape[1:3].numel(), batch.device)
+    step = max(1, (PIXELS_ON_CPU if batch.is_cpu else PIXELS_ON_GPU) // batch.shape[1:3].numel())
     for start in range(0, len(batch), step):
         part = slice(start, start + step)
         shifted = shift.apply(batch[part].permute(0, 3, 1, 2), severity, seeds[part])
         torch.stack(shifted.unbind(1), dim=-1, out=batch[part])
     return batch if torch.is_tensor(pixels) else batch.numpy()
-
-
-def pictures_at_once(pixels_each: int, device: torch.device) -> int:
-    return max(1, (PIXELS_ON_CPU if device.type == "cpu" else PIXELS_ON_GPU) // pixels_each)
 
 
 def to_bytes(image: Tensor) -> Tensor:

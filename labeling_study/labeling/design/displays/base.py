@@ -68,8 +68,6 @@ class Condition(Section, frozen=True):
     )
 
     shows_labels: ClassVar[bool] = False
-    # Whether the report of build_stimuli can tell how good this display's labels are.
-    is_reported: ClassVar[bool] = False
 
     @property
     def has_advice(self) -> bool:

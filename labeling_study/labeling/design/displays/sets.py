@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from random import Random
 from statistics import fmean
-from typing import ClassVar, Literal
+from typing import Literal
 
 from django.utils.translation import gettext as _
 from pydantic import Field
@@ -31,8 +31,6 @@ def _one_of(main: str, others: str) -> str:
 
 class PredictionSet(Predictions, frozen=True):
     """A conformal prediction set."""
-
-    is_reported: ClassVar[bool] = True
 
     scores: bool = Field(False, description="Show each label's softmax score.")
     tell_accuracy: bool = Field(True, description="Say what coverage the sets are built to have.")

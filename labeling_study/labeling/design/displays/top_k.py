@@ -1,7 +1,7 @@
 """The display of a model's most likely labels."""
 
 from collections.abc import Iterator
-from typing import ClassVar, Literal
+from typing import Literal
 
 from django.utils.translation import ngettext
 from pydantic import Field
@@ -13,8 +13,6 @@ from user_errors import SettingError, phrase
 
 class TopK(Predictions, frozen=True):
     """The model's k most likely labels."""
-
-    is_reported: ClassVar[bool] = True
 
     scores: bool = Field(True, description="Show each label's softmax score.")
     tell_accuracy: bool = Field(False, description="Say how often the top k hold the true label.")
