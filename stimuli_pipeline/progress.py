@@ -1,20 +1,23 @@
 """Progress bars, on standard error. Under torchrun, the first process shows its own share."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
-# Its watching thread would be alive whenever workers are forked.
+# Whoever sets this gets the stage, the number done and the total, in place of a bar.
+listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
+# The thread with which tqdm watches its bars would be alive whenever workers are forked.
 tqdm.monitor_interval = 0
 
 
 def track(results: Iterable[T], stage: str, total: int, unit: str = "items") -> Iterator[T]:
     """Yield the results, and show their rate and the time left."""
-    silent = not total or ("TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0")
-    yield from tqdm(
+    tell = listener.get()
+    bar = tqdm(
         results,
         f"{stage:<24}",
         total,
@@ -23,5 +26,9 @@ def track(results: Iterable[T], stage: str, total: int, unit: str = "items") -> 
         mininterval=1,
         # Results come in bursts, so the rate is the stage's mean.
         smoothing=0,
-        disable=silent,
+        disable=bool(tell) or not total or os.environ.get("RANK", "0") != "0",
     )
+    for done, result in enumerate(bar, 1):
+        if tell:
+            tell(stage, done, total)
+        yield result

@@ -8,6 +8,7 @@ import pytest
 
 from stimuli_pipeline import workers
 from stimuli_pipeline.errors import PipelineError
+from stimuli_pipeline.progress import listener, track
 from stimuli_pipeline.workers import in_workers
 from tests.host import CHECKOUT
 
@@ -57,3 +58,11 @@ with in_workers(time.sleep, [0, 600, 600], 2) as results:
         [sys.executable, "-c", code], cwd=CHECKOUT, capture_output=True, timeout=60
     )
     assert (run.returncode, run.stdout) == (-signal.SIGKILL, b"None\n")
+
+
+def test_a_listener_gets_the_progress_in_place_of_a_bar(capsys):
+    told = []
+    token = listener.set(lambda *progress: told.append(progress))
+    assert list(track("ab", "Reading", 2)) == ["a", "b"]
+    listener.reset(token)
+    assert (told, capsys.readouterr().err) == ([("Reading", 1, 2), ("Reading", 2, 2)], "")
