@@ -28,7 +28,7 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 BEHIND_PROXY = _public.scheme == "https"
 CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_PROXY
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_PROXY else None
-SECURE_REDIRECT_EXEMPT = [r"^health/$"]
+SECURE_REDIRECT_EXEMPT = [r"^health/?$"]
 # A day: long enough for any participant, and too short for browsers' permanent preload lists.
 SECURE_HSTS_SECONDS = 24 * 3600 * BEHIND_PROXY
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = BEHIND_PROXY
@@ -90,6 +90,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "labeling_study.hosting.limits.limit_requests",
+    "labeling_study.console.health.answer_health_checks",
     "labeling_study.studies.language.active.language_middleware",
     "django.middleware.common.CommonMiddleware",
     "labeling_study.console.middleware.ConsoleMiddleware",

@@ -2,7 +2,6 @@ from django.urls import include, path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from labeling_study.console.views.health import health
 from labeling_study.studies.tasks import TASKS
 
 handler404 = "labeling_study.studies.enrolment.entrance.not_found"
@@ -12,6 +11,5 @@ urlpatterns = [
     path("console/", include("labeling_study.console.urls")),
     path("console/", include("labeling_study.dialogues.researcher_pages")),
     path("", TemplateView.as_view(template_name="studies/home.html")),
-    path("health/", health),
     path("openapi.json", SpectacularJSONAPIView.as_view()),
 ]

@@ -35,3 +35,8 @@ def test_a_backup_to_another_disk_needs_no_room_in_the_data_folder(
 
     monkeypatch.setattr(os, "fsync", no_room)
     assert str(study) in run("backup", "--out", tmp_path / "backup.zip")
+
+
+def test_only_the_health_check_is_answered_by_ip_address(transactional_db, client):
+    assert client.get("/health/", headers={"Host": "192.0.2.7:8000"}).text == "ok\n"
+    assert client.get("/", headers={"Host": "192.0.2.7:8000"}).status_code == 400

@@ -7,6 +7,16 @@ from django.views.decorators.cache import never_cache
 
 from labeling_study.console.models import HealthCheck
 from labeling_study.hosting.data_folder import is_disk_full
+from labeling_study.hosting.limits import Handler
+
+
+def answer_health_checks(get_response: Handler) -> Handler:
+    """Answer before Django checks the host's name, since monitors often ask by IP address."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        return health(request) if request.path in ("/health", "/health/") else get_response(request)
+
+    return middleware
 
 
 @never_cache
