@@ -82,12 +82,20 @@ def test_german(take):
     )
 
 
-@pytest.mark.slow
 def test_two_models(take):
     rows = take("two-models")["responses"]
     right = Counter(row["model"] for row in rows if row["top1_label"] == row["true_label"])
     assert right["strong"] > right["weak"]
-    assert len({(row["adviser"], row["percent"]) for row in rows}) == 4
+    assert len({(row["adviser"], row["explanation"]) for row in rows}) == 4
+
+
+@pytest.mark.slow
+def test_the_commands_that_init_prints_lead_to_a_report(transactional_db, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    said = run("init", "my design.toml", "--example", "two-models")
+    for command in re.findall(r"^  labeling-study (.*)", said, re.MULTILINE):
+        run(*shlex.split(command))
+    assert "strong_explained" in Path("results/report.html").read_text(encoding="utf-8")
 
 
 def test_saliency(take):

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from labeling_study.demo.made_up import SHAPES
 from labeling_study.labeling.design.answering import ANSWERS
+from labeling_study.made_up import SHAPES
 from tests.commands import run
 from tests.host import CHECKOUT, read_csv
 

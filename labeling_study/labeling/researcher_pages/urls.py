@@ -5,6 +5,7 @@ from labeling_study.labeling.researcher_pages.new_study import pages as new_stud
 
 urlpatterns = [
     path("new/labeling/", new_study.start, name="new_labeling_study"),
+    path("new/labeling/example.zip", new_study.example, name="example_files"),
     path("new/labeling/<uuid:upload>/", new_study.page, name="upload"),
     path("new/labeling/<uuid:upload>/files/", new_study.add_file, name="upload_file"),
     path("new/labeling/<uuid:upload>/report.html", new_study.report, name="upload_report"),

@@ -1,4 +1,6 @@
 import os
+import re
+import shlex
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -7,8 +9,8 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from pydantic import ValidationError
 
-from labeling_study.demo.made_up import inputs_for
 from labeling_study.labeling.design.settings import PRESETS, TASK
+from labeling_study.made_up import inputs_for
 from labeling_study.management.base import ProductCommand
 from labeling_study.studies.design.settings_file import explain, write_new, write_settings
 from labeling_study.studies.language.own_words import po_template
@@ -47,15 +49,33 @@ class Command(ProductCommand):
             elif example := options["example"]:
                 if (language, options["task"], options["preset"]) != ("en", TASK, None):
                     raise CommandError("An example is written as it is. Edit it afterwards.")
-                write_new(file, (settings.EXAMPLES / f"{example}.toml").read_text("utf-8"))
-                self.say(f"Wrote {file}. Its first lines show how to build its stimuli.")
-                self._write_inputs(file.parent, inputs_for(example))
+                self._write_example(file, example)
             else:
                 self._write_design(file, {"language": language}, **options)
         except ValidationError as error:
             raise CommandError(explain(error.errors()[0])) from None
         except ValueError as error:
             raise CommandError(f"{error}.") from None
+
+    def _write_example(self, file: Path, example: str) -> None:
+        write_new(file, text := (settings.EXAMPLES / f"{example}.toml").read_text("utf-8"))
+        self.say(f"Wrote {file}.")
+        self._write_inputs(file.parent, inputs_for(example))
+        (options,) = re.findall(r"labeling-study build_stimuli (.*?) --config", text, re.DOTALL)
+        options, config = re.sub(r"\\\n# +", "", options), shlex.quote(file.name)
+        commands = [
+            f"build_stimuli {options} --config {config} --out runs/first",
+            f"load_study runs/first/bundle --config {config} --slug {example} --draft",
+            f"simulate {example} --participants 24",
+            f"export {example} --include-simulated --out export",
+            "analyze export --quick --out results",
+        ]
+        self.say(
+            "",
+            f"To try it with simulated participants, run these in {file.resolve().parent}:",
+            *(f"  labeling-study {command}" for command in commands),
+            "Then open results/report.html.",
+        )
 
     def _write_inputs(self, folder: Path, files: dict[str, bytes]) -> None:
         """Write all of an example's inputs, or none, so that they never mix with real ones."""

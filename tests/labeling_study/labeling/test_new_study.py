@@ -25,11 +25,11 @@ from django.core.management import call_command
 from django.db import connection
 from PIL import Image
 
-from labeling_study.demo.made_up import inputs_for
 from labeling_study.hosting import background
 from labeling_study.labeling.researcher_pages.new_study import uploads, zips
 from labeling_study.labeling.researcher_pages.new_study.building import progress
 from labeling_study.labeling.researcher_pages.new_study.designs import starting_points
+from labeling_study.made_up import inputs_for
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.progress import track
@@ -434,3 +434,13 @@ def test_an_example_s_own_inputs_become_a_study_from_that_design(tab, example):
     design = tab.make().materials.design
     asked = starting_points(None)[example].design
     assert (design.conditions, design.trials.answer) == (asked.conditions, asked.trials.answer)
+
+
+def test_someone_with_no_data_starts_from_the_example_or_downloads_it(tab):
+    download = tab.client.get("/console/new/labeling/example.zip").getvalue()
+    assert zipfile.ZipFile(io.BytesIO(download)).namelist() == [
+        *tab.send(example="").context["upload"].contents
+    ]
+    materials = tab.build().make().materials
+    assert [*materials.bundle.manifest.advisers] == ["strong", "weak"]
+    assert [c.explanations for c in materials.design.conditions] == [[], ["highlights"]] * 2

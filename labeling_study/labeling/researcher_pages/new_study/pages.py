@@ -1,10 +1,13 @@
 """The page of a new study: upload files, say what they hold, build, and make a draft."""
 
 import json
+from io import BytesIO
 from typing import Any
 from uuid import UUID, uuid4
+from zipfile import ZipFile
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -12,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import require_room, sweep_uploads
-from labeling_study.hosting.limits import MAX_UPLOAD_BYTES
+from labeling_study.hosting.limits import MAX_UPLOAD_BYTES, content_length
 from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.loading import load_study, make_study, stored_bundles
 from labeling_study.labeling.design.settings import StudyFile
@@ -46,6 +49,10 @@ def page(request: HttpRequest, upload: UUID) -> HttpResponse:
     if request.method == "GET":
         return _step(request, files)
     try:
+        if "example" in request.POST:
+            for name, content in _example_files().items():
+                files.receive(name, BytesIO(content), len(content))
+            return redirect(files)
         with files.changing():
             if request.POST.get("state") != _state(files):
                 raise StudyError("Nothing was done, as that page was out of date. Look again.")
@@ -63,10 +70,26 @@ def page(request: HttpRequest, upload: UUID) -> HttpResponse:
 @require_http_methods(["PUT"])
 def add_file(request: HttpRequest, upload: UUID) -> JsonResponse:
     try:
-        Upload(upload).receive(request.GET.get("name", ""), request)
+        Upload(upload).receive(request.GET.get("name", ""), request, content_length(request.META))
     except StudyError as error:
         return JsonResponse({"problem": str(error)}, status=400)
     return JsonResponse({})
+
+
+@require_safe
+def example(request: HttpRequest) -> FileResponse:
+    with ZipFile(archive := BytesIO(), "w") as zipped:
+        for name, content in _example_files().items():
+            zipped.writestr(name, content)
+    archive.seek(0)
+    return FileResponse(archive, as_attachment=True, filename="made-up-example.zip")
+
+
+def _example_files() -> dict[str, bytes]:
+    from labeling_study.made_up import inputs_for
+
+    design = (settings.EXAMPLES / "two-models.toml").read_bytes()
+    return inputs_for("two-models") | {"study.toml": design}
 
 
 @require_safe

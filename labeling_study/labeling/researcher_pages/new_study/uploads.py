@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.conf import settings
@@ -19,7 +19,6 @@ from filelock import FileLock
 from labeling_study.errors import StudyError
 from labeling_study.hosting.background import BackgroundCommand
 from labeling_study.hosting.data_folder import require_room
-from labeling_study.hosting.limits import content_length
 from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study import reading
@@ -142,17 +141,17 @@ class Upload:
                 raise StudyError("The stimuli are being built already. Wait for that to end.")
             yield
 
-    def receive(self, name: str, request: HttpRequest) -> None:
-        """Stream a request's body to disk, check it, and add it in place of a file of its name."""
+    def receive(self, name: str, source: HttpRequest | IO[bytes], length: int) -> None:
+        """Stream a file to disk, check it, and add it in place of a file of its name."""
         if not name.lower().endswith(reading.SUFFIXES):
             raise StudyError(reading.WRONG_KIND)
         if name[0] == "." or "/" in name or not name.isprintable() or len(name.encode()) > 200:
             raise StudyError("Give the file a shorter or plainer name, and upload it again.")
-        require_room(length := content_length(request.META))
+        require_room(length)
         with scratch() as folder:
             try:
                 with (path := folder / name).open("wb") as file, suppress(UnreadablePostError):
-                    shutil.copyfileobj(request, file, 2**20)
+                    shutil.copyfileobj(source, file, 2**20)
                 if path.stat().st_size < length:
                     raise StudyError(f"Only a part of {name} arrived. Upload it again.")
                 held = reading.read_file(path)

@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections.abc import Callable, Sequence
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from random import Random
 from typing import Any
@@ -48,8 +50,9 @@ def _scores(logits: dict[str, float]) -> Row:
     return dict(zip(logits, (odds / odds.sum()).round(6), strict=True))
 
 
-def _guess(label: str, skill: float, rng: Random) -> Row:
-    return _scores({name: rng.gauss(skill * (name == label), 1.3) for name in SHAPES})
+def _guess(label: str, classes: Mapping[str, Any], skill: float, rng: Random) -> Row:
+    """Return a model's probabilities, which favour the true label more the higher its skill is."""
+    return _scores({name: rng.gauss(skill * (name == label), 1.3) for name in classes})
 
 
 def _shape(label: str, centre: tuple[int, int], rng: Random) -> bytes:
@@ -73,27 +76,24 @@ def _saliency(centre: tuple[int, int]) -> bytes:
 def _shapes(
     rng: Random,
     count: int = 480,
-    models: Sequence[tuple[str, float]] = (("scores.csv", 2.6),),
+    table: str = "scores.csv",
     headings: tuple[str, str] = ("file", "label"),
     has_maps: bool = False,
 ) -> Files:
-    """Return pictures, and a table for each of the `models`, which are a file and a skill."""
-    files: Files = {}
-    tables: dict[str, list[Row]] = {name: [] for name, _ in models}
+    """Return pictures, and one table with their labels and a model's scores."""
+    files, rows = {}, []
     for number in range(count):
         label, name = [*SHAPES][number % len(SHAPES)], f"{number + 1:04}.png"
         centre, elsewhere = ((rng.randint(35, 145), rng.randint(35, 145)) for _ in "12")
         files[f"PHOTOS/{name}"] = _shape(label, centre, rng)
         row: Row = dict(zip(headings, (name, label), strict=True))
-        row["age"] = rng.choice(["young", "old"])
-        for table, skill in models:
-            scores = _guess(label, skill, rng)
-            if has_maps:
-                is_right = scores[label] == max(scores.values())
-                row["saliency"] = f"maps/map-{name}"
-                files[row["saliency"]] = _saliency(centre if is_right else elsewhere)
-            tables[table].append(row | scores)
-    return files | {name: _table(rows) for name, rows in tables.items()}
+        row["age"], scores = rng.choice(["young", "old"]), _guess(label, SHAPES, 2.6, rng)
+        if has_maps:
+            is_right = scores[label] == max(scores.values())
+            row["saliency"] = f"maps/map-{name}"
+            files[row["saliency"]] = _saliency(centre if is_right else elsewhere)
+        rows.append(row | scores)
+    return files | {table: _table(rows)}
 
 
 def _german(rng: Random) -> Files:
@@ -103,15 +103,33 @@ def _german(rng: Random) -> Files:
     return files | {"classes.txt": "\n".join(GERMAN).encode()}
 
 
+def _review(number: int, rng: Random) -> Row:
+    label, other = rng.sample([*VERDICTS], 2)
+    words = *rng.sample(VERDICTS[label], 2), rng.choice(VERDICTS[other])
+    text = "Made-up review {}: this beer is {} and {}, though some may find it {}."
+    return {"id": f"made-up-{number}", "text": text.format(number, *words), "label": label}
+
+
 def _reviews(rng: Random) -> Files:
-    rows = []
-    for number in range(1, 51):
-        label, other = rng.sample([*VERDICTS], 2)
-        words = *rng.sample(VERDICTS[label], 2), rng.choice(VERDICTS[other])
-        text = "Beer no. {} is {} and {}, though some may find it {}.".format(number, *words)
-        scores = _scores({name: rng.gauss(1.4 * (name == label), 1) for name in VERDICTS})
-        rows.append({"id": number, "text": text, "label": label} | scores)
-    return {"reviews.csv": _table(rows)}
+    reviews = (_review(number, rng) for number in range(1, 51))
+    return {"reviews.csv": _table([r | _guess(r["label"], VERDICTS, 1.8, rng) for r in reviews])}
+
+
+def _two_models(rng: Random) -> Files:
+    """Return reviews, and two models' scores. Each highlights the words that favour its guess."""
+    reviews = [_review(number, rng) for number in range(1, 121)]
+
+    def predict(review: Row, skill: float) -> Row:
+        scores = _guess(review["label"], VERDICTS, skill, rng)
+        words = "|".join(VERDICTS[max(scores, key=scores.__getitem__)])
+        spans = [found.span() for found in re.finditer(rf"\b({words})\b", review["text"])]
+        return {"id": review["id"], **scores, "highlights": json.dumps(spans)}
+
+    return {
+        "reviews.csv": _table(reviews),
+        "strong.csv": _table([predict(review, 2.4) for review in reviews]),
+        "weak.csv": _table([predict(review, 0.9) for review in reviews]),
+    }
 
 
 def _loans(rng: Random) -> Files:
@@ -130,11 +148,11 @@ _INPUTS: dict[str, Callable[[Random], Files]] = {
     "saliency": partial(_shapes, count=60, has_maps=True),
     "sliders": _loans,
     "strict-lenient": partial(
-        _shapes, count=1200, models=[("predictions.csv", 2.6)], headings=("image_name", "category")
+        _shapes, count=1200, table="predictions.csv", headings=("image_name", "category")
     ),
     "texts": _reviews,
     "training": partial(_shapes, count=60),
-    "two-models": partial(_shapes, count=90, models=[("strong.csv", 3.6), ("weak.csv", 1.8)]),
+    "two-models": _two_models,
 }
 
 
