@@ -14,7 +14,7 @@ PAGE = Path(__file__).with_name("reference.md")
 def _table(title: str, headings: list[str], rows: Iterable[list[str]]) -> Iterator[str]:
     yield from ("", title, "")
     for cells in (headings, ["---"] * len(headings), *rows):
-        yield f"| {' | '.join(cells)} |"
+        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
 def _settings(title: str, model: type[BaseModel], names: Iterable[str]) -> Iterator[str]:

@@ -40,7 +40,7 @@ def test_rows_and_previews_follow_what_is_typed_and_outlast_a_new_login(person, 
     person.press("Undo the removal")
     # Saving at once must wait for the row to be gone.
     page.get_by_role("button", name="Remove condition 1").click()
-    page.get_by_label("Base pay").press("Enter")
+    page.get_by_label("Pay for finishing").press("Enter")
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
     saved = page.request.get(f"{site.url}/console/s/{slug}/data/study.toml").text()
     assert ('answer = "No"' in saved, "**New**" in saved, "baseline" in saved) == (

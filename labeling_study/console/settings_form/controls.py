@@ -24,7 +24,7 @@ from labeling_study.studies.design.marks import (
     MARKDOWN,
     ByKind,
     KindName,
-    OneOf,
+    Options,
     label_of,
 )
 from spreadsheets import typed_number
@@ -283,8 +283,8 @@ def _control(key: str, declared: FieldInfo) -> Control:
             return Table(key, declared, kinds=by_kind.kinds, kind_key=by_kind.key)
         if isinstance(by_kind, KindName):
             return Choice(key, declared, options=list(by_kind.kinds))
-        if isinstance(mark, OneOf):
-            return Choice(key, declared, source=mark.name)
+        if isinstance(mark, Options) and mark.source:
+            return Choice(key, declared, source=mark.source)
     if get_origin(kind) is list:
         row = _control(_NOUNS.get(key, key[:-1]), FieldInfo.from_annotation(get_args(kind)[0]))
         has_rows = isinstance(row, Table | Choice)

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext_noop
 from pydantic import AfterValidator, Field, model_validator
@@ -25,7 +25,7 @@ from labeling_study.labeling.design.survey import (
     check_trial_questions,
 )
 from labeling_study.studies.design import settings as shared
-from labeling_study.studies.design.marks import InFile, KindName
+from labeling_study.studies.design.marks import InFile, KindName, Options
 from labeling_study.studies.design.settings import (
     AnyCase,
     Money,
@@ -64,126 +64,106 @@ class StudySettings(shared.StudySettings, frozen=True):
     target_size: shared.TargetSize = 600
 
 
+_WAYS_TO_ANSWER = Options(
+    {
+        "search": "Search for the label, or find it in a tree",
+        "buttons": "Press the label's button",
+        "verify": "Accept or reject the one label that is shown",
+        "probabilities": "Give probabilities with sliders",
+    }
+)
+_TOLD = Options({"trials": "On the trials as they are dealt", "held_out": "On all held-out items"})
+_EARNINGS = Options({"running": "On every trial", "end": "Only on the last page"})
+_SEARCH = Options({"ranked": "Forgiving of synonyms and typos", "plain": "By a part of the name"})
+
+
 class TrialSettings(Section, frozen=True):
     """What each participant labels, and how."""
 
-    count: int | None = Field(
-        None,
-        ge=1,
-        le=2000,
-        examples=[30],
-        description="Trials for each participant, balanced over the factors. Without it there are "
-        "16, or as many as there are stimuli. With strata, clean and corrupted set the number. "
-        "With phases, leave it out.",
-    )
-    clean: CellCounts = counts_setting(1, "With strata: clean stimuli from each cell.")
+    count: int | None = Field(None, ge=1, le=2000, examples=[30], title="Trials per participant")
+    """They are balanced over the factors. A new study has 16, or as many as there are stimuli.
+    With phases or strata, those set the number."""
+    clean: CellCounts = counts_setting(1, "Trials with clean items", "With strata: from each cell.")
     corrupted: CellCounts = counts_setting(
-        3, "With strata: corrupted stimuli from each cell, of different corruptions if possible."
+        3, "Trials with corrupted items", "With strata: from each cell, of different corruptions."
     )
-    practice: int = Field(
-        1,
-        ge=0,
-        le=50,
-        description="Practice trials before each block. Their items are set aside, so that "
-        "none is a stimulus.",
+    practice: int = Field(1, ge=0, le=50, title="Practice trials")
+    """They come before each block, with items that are set aside for practice."""
+    answer: Annotated[str, AnyCase, AfterValidator(KindName(ANSWERS)), _WAYS_TO_ANSWER] = Field(
+        "search", title="How people answer"
     )
-    answer: Annotated[str, AnyCase, AfterValidator(KindName(ANSWERS))] = Field(
-        "search",
-        description='"search" has a search field and a tree. "buttons" has a button for each '
-        'class, and fits a phone. "verify" accepts or rejects the one label shown. '
-        '"probabilities" has sliders for up to 6 labels, and pays by the Brier score.',
-    )
+    """Buttons fit a phone. Probabilities are for up to 6 labels, and paid by the Brier score."""
     exposure_ms: int | None = Field(
-        None,
-        ge=10,
-        le=600_000,
-        examples=[500],
-        description="Show each item once, for this long, and then hide it.",
+        None, ge=10, le=600_000, examples=[500], title="Hide the item after (milliseconds)"
     )
+    """It is then shown only once."""
     time_limit_seconds: float | None = Field(
-        None,
-        ge=0.5,
-        le=3600,
-        examples=[20],
-        description="The time for each answer. A trial with no answer by then counts as wrong.",
+        None, ge=0.5, le=3600, examples=[20], title="Time limit (seconds)"
     )
+    """The time for each answer. A trial with no answer by then counts as wrong."""
     minimum_seconds: float | None = Field(
-        None, gt=0, le=600, examples=[5], description="No answer can be submitted sooner."
+        None, gt=0, le=600, examples=[5], title="Minimum time (seconds)"
     )
-    feedback: bool = Field(False, description="Show the right answer after each trial.")
-    bonus_per_correct: Money = Field(Decimal("0.25"), description="Paid for each correct label.")
+    """No answer can be submitted sooner."""
+    feedback: bool = Field(False, title="Show the right answer after each trial")
+    bonus_per_correct: Money = Field(Decimal("0.25"), title="Bonus for each correct answer")
     told_accuracy: Annotated[
-        Literal["trials", "held_out"], AnyCase, shared.InOlderStudies("held_out")
-    ] = Field(
-        "trials",
-        description='The accuracy that people are told is that on the "trials" as they are dealt, '
-        'or on all "held_out" items. With strata it is always the second, as in the paper.',
+        Literal["trials", "held_out"], AnyCase, _TOLD, shared.InOlderStudies("held_out")
+    ] = Field("trials", title="Measure the accuracy that people are told")
+    """With strata it is always measured on all held-out items, as in the paper."""
+    most_willing_to_pay: Money = Field(Decimal("8.00"), title="Highest willingness to pay")
+    """The largest amount that the question on willingness to pay accepts."""
+    earnings: Annotated[Literal["running", "end"], AnyCase, _EARNINGS] = Field(
+        "running", title="Show earnings"
     )
-    most_willing_to_pay: Money = Field(
-        Decimal("8.00"), description="The top of the willingness-to-pay scale."
+    """A running total gives away whether the last answer was right."""
+    search: Annotated[Literal["ranked", "plain"], AnyCase, _SEARCH] = Field(
+        "ranked", title="Kind of search"
     )
-    earnings: Annotated[Literal["running", "end"], AnyCase] = Field(
-        "running",
-        description='"running" shows earnings on every trial, which tells whether the last answer '
-        'was right. "end" holds them to the last page.',
-    )
-    search: Annotated[Literal["ranked", "plain"], AnyCase] = Field(
-        "ranked",
-        description='"ranked" knows synonyms, categories and definitions, and forgives typos. '
-        '"plain" matches a part of a name, as the paper did; the replication preset chooses it.',
-    )
-    confidence: bool = Field(
-        False, description="Ask how sure they are of each answer, from 1 to 5."
-    )
-    attention_checks: int = Field(
-        0, ge=0, le=10, description="Unpaid extra screens that ask for a named label."
-    )
-    picture_width: int = Field(
-        500, ge=400, le=1024, description="Wider pictures are shrunk to this many CSS pixels."
-    )
-    picture_height: int = Field(
-        375, ge=200, le=1024, description="Taller pictures are shrunk to this many CSS pixels."
-    )
+    """The paper, and so the replication preset, searches by a part of the name."""
+    confidence: bool = Field(False, title="Ask how sure they are of each answer, from 1 to 5")
+    attention_checks: int = Field(0, ge=0, le=10, title="Number of attention checks")
+    """Unpaid extra screens that ask for a named label."""
+    picture_width: int = Field(500, ge=400, le=1024, title="Largest picture width (pixels)")
+    picture_height: int = Field(375, ge=200, le=1024, title="Largest picture height (pixels)")
     enlarge_small_pictures: Annotated[bool, shared.InOlderStudies(False)] = Field(
-        True, description="Enlarge small pictures by a whole factor, with their pixels kept sharp."
+        True, title="Enlarge small pictures, with their pixels kept sharp"
     )
 
 
 Flag = Literal["too_fast", "same_answer", "away", "outside_help", "attention", "comprehension"]
+_FLAGS = Options(
+    {
+        "too_fast": "Answering too fast",
+        "same_answer": "Giving the same answer too often",
+        "away": "Being outside the window for too long",
+        "outside_help": "Signs of outside help",
+        "attention": "Failing an attention check",
+        "comprehension": "Too many tries at the comprehension questions",
+    }
+)
 
 
 class QualitySettings(Section, frozen=True):
     """When a participant is flagged, and which flags exclude them from the analysis."""
 
-    least_median_seconds: float = Field(
-        3,
-        ge=0,
-        description="A faster median is flagged too_fast. With buttons it is 0.7 by default.",
+    least_median_seconds: float = Field(3, ge=0, title="Too fast: median time under (seconds)")
+    """With buttons, a new study has 0.7."""
+    most_same_answer: float = Field(0.8, ge=0, le=1, title="Same answer: in a share of trials over")
+    """A tie counts as one answer. Accepting or rejecting counts only where that was wrong."""
+    most_away: float = Field(0.25, ge=0, le=1, title="Outside the window: for a share of time over")
+    most_comprehension_attempts: int = Field(3, ge=1, title="Comprehension: more tries than")
+    exclude: Annotated[list[Annotated[Flag, AnyCase]], _FLAGS] = Field(
+        [], title="Leave people out of the analysis for"
     )
-    most_same_answer: float = Field(
-        0.8,
-        ge=0,
-        le=1,
-        description="One label, or a tie, in a larger share of answers is same_answer. With "
-        "verify it is one call, leaving out the answers in which it was rightly made.",
-    )
-    most_away: float = Field(
-        0.25, ge=0, le=1, description="A larger share of time outside the window is away."
-    )
-    most_comprehension_attempts: int = Field(
-        3, ge=1, description="More tries at the questions are flagged comprehension."
-    )
-    exclude: list[Annotated[Flag, AnyCase]] = Field(
-        [],
-        description=f"The protocol's exclusion rules, from: {', '.join(get_args(Flag))}. They "
-        "never change anyone's pay.",
-    )
+    """These rules are part of the protocol. They never change anyone's pay."""
 
 
 _FIXED = '{setting} is fixed by the {chosen} preset. To change it, set {preset} to "default"'
 _UNEQUAL = "{count} trials can't be shared equally among {n} conditions. "
 _CHANGE_COUNT = "Change {trials.count}, or with strata {trials.clean} and {trials.corrupted}"
 _CHANGE_PHASE = 'Change the count of the phase "{name}"'
+_PHASE = {"name": "training", "count": 10, "feedback": True, "scored": False}
 _CONDITION_TABLES = InFile(f"Write one table for each. The displays are: {', '.join(DISPLAYS)}.")
 _QUESTIONNAIRE_TABLES = InFile(
     "Write one table for each. Yours replace the paper's survey. For none, write "
@@ -193,35 +173,26 @@ _QUESTIONNAIRE_TABLES = InFile(
 
 class StudyFile(Section, frozen=True):
     preset: Annotated[Literal["default", "replication"], AnyCase] = Field(
-        "default",
-        description=phrase(
-            '"replication" changes two defaults to the paper\'s: {trials.search} is "plain", '
-            "and {study.comprehension} is off."
-        ),
+        "default", title="Preset of defaults"
     )
+    """The replication preset searches by a part of the name, and asks no comprehension
+    questions."""
     stimuli: StimuliSettings = StimuliSettings()
     study: StudySettings = StudySettings()
     recruiting: RecruitingSettings = RecruitingSettings()
     trials: TrialSettings = TrialSettings()
     quality: QualitySettings = QualitySettings()
     conditions: Annotated[list[AnyCondition], _CONDITION_TABLES] = Field(
-        PAPER_CONDITIONS,
-        min_length=1,
-        max_length=16,
-        description="Each is a display of predictions, with its parameters.",
+        PAPER_CONDITIONS, min_length=1, max_length=16, title="Conditions to compare"
     )
-    phases: list[Phase] = Field(
-        [],
-        max_length=20,
-        examples=[{"name": "training", "count": 10, "feedback": True, "scored": False}],
-        description="Runs of trials, in order, each with its own items, advice, feedback and pay. "
-        "Without any, all trials form one phase.",
-    )
+    """Each says whose advice people see, and how it is shown."""
+    phases: list[Phase] = Field([], max_length=20, examples=[_PHASE], title="Phases, in order")
+    """Runs of trials, each with its own items, advice, feedback and pay, such as training and then
+    a test. Without any, all trials are alike."""
     questionnaires: Annotated[list[Questionnaire], _QUESTIONNAIRE_TABLES] = Field(
-        [PAPER_SURVEY],
-        max_length=MAX_QUESTIONNAIRES,
-        description="Each is a page of questions, or is asked after each trial.",
+        [PAPER_SURVEY], max_length=MAX_QUESTIONNAIRES, title="Your questionnaires"
     )
+    """Each is a page of questions, or is asked after each trial."""
     analysis: AnalysisSettings = AnalysisSettings()
 
     @model_validator(mode="before")
@@ -240,9 +211,7 @@ class StudyFile(Section, frozen=True):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        names = [condition.name for condition in self.conditions]
-        if len(set(names)) < len(names):
-            raise ValueError(f'two conditions are named "{max(names, key=names.count)}"')
+        refuse_repeats("conditions", names := [condition.name for condition in self.conditions])
         refuse_repeats("phases", phases := [phase.name for phase in self.phases])
         check_questionnaires(self.questionnaires, names, ["trial", *phases])
         check_trial_questions(self.questionnaires, phases)

@@ -1,8 +1,7 @@
 """What a setting's declaration can say about it, beside its type and its description."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ValidationInfo
@@ -23,11 +22,16 @@ class InFile:
     text: str
 
 
-@dataclass(frozen=True)
-class OneOf:
-    """A form offers, for this setting, the entries of the named list in the same table."""
+@dataclass(frozen=True, eq=False)
+class Options:
+    """The values that a form offers for a setting, each with its label.
 
-    name: str
+    It also offers the entries of `source`: a list in the same table, such as a question's
+    "options", or else the names of the study's "conditions", "phases" or "questionnaires".
+    """
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    source: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +72,17 @@ class ByKind:
         return self.kinds[kind].model_validate(value, context=info.context)
 
 
-def label_of(key: str, field: FieldInfo) -> str:
-    """Return what a form calls a setting."""
-    return field.title or re.sub(r" (ms|seconds)$", r" (\1)", key.replace("_", " ")).capitalize()
+def label_of(key: str, declared: FieldInfo) -> str:
+    """Return what a form calls a setting. Only a plug-in's setting may lack a title."""
+    return declared.title or key.replace("_", " ").capitalize()
 
 
-def description_in_file(field: FieldInfo) -> str:
-    hints = (mark.text for mark in field.metadata if isinstance(mark, InFile))
-    return " ".join(filter(None, (field.description, *hints)))
+def description_in_file(declared: FieldInfo) -> str:
+    """Return a setting's title and description, with what only a reader of study.toml needs."""
+    sentences = [f"{declared.title}." if declared.title else "", declared.description or ""]
+    for mark in declared.metadata:
+        if isinstance(mark, Options):
+            sentences += [f'"{value}": {label}.' for value, label in mark.labels.items()]
+        elif isinstance(mark, InFile):
+            sentences.append(mark.text)
+    return " ".join(" ".join(sentences).split())

@@ -1,5 +1,6 @@
 """The `[study]` and `[recruiting]` settings, which every kind of task has."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -15,7 +16,7 @@ from pydantic import (
 )
 
 from labeling_study.studies.design.markdown_pictures import with_pictures
-from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, MARKDOWN, InFile, OneOf
+from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, MARKDOWN, InFile, Options
 from labeling_study.studies.design.public_keys import read_public_keys
 from labeling_study.studies.design.recruiter_links import (
     ID_PLACE,
@@ -26,6 +27,7 @@ from labeling_study.studies.design.recruiter_links import (
 )
 from labeling_study.studies.language.catalogs import Forms, Language, forms_of, locale_of
 from labeling_study.studies.language.own_words import check_translations
+from user_errors import SettingError, phrase
 
 MAX_TEXT_BYTES, MAX_PO_BYTES, MAX_WITH_PICTURES = 100_000, 500_000, 1_000_000
 
@@ -68,6 +70,21 @@ def _language_code(code: str) -> str:
     return Language(locale_of(code.strip())).tag
 
 
+def _condition_name(written: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w .%()-]{0,29}", name := " ".join(written.split())):
+        raise ValueError(
+            "start with a letter, and use up to 30 letters, digits, spaces and - _ . %"
+        )
+    return name
+
+
+ConditionName = Annotated[
+    str,
+    AfterValidator(_condition_name),
+    Field(
+        title="Name", description="For you, your data and your report. Participants never see it."
+    ),
+]
 AnyCase = BeforeValidator(_lowered)
 Money = Annotated[Decimal, AMOUNT, Field(ge=0, le=1000, decimal_places=2)]
 _OR_PO_FILE = InFile("Or give the file's name. “init FILE.po --language fr” writes one to fill in.")
@@ -86,8 +103,14 @@ class InOlderStudies:
     value: Any
 
 
-class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """A table in study.toml. Its fields' descriptions become the file's comments and the docs."""
+class Section(
+    BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+):
+    """A table in study.toml.
+
+    A field's title is its label in the console. Its docstring or description is the help there,
+    its comment in the file, and its entry in the reference.
+    """
 
     @classmethod
     def from_stored(cls, values: dict[str, Any]) -> Self:
@@ -104,9 +127,9 @@ class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 class Question(Section, frozen=True):
-    text: str = Field(min_length=1)
-    options: list[str] = Field(min_length=2)
-    answer: Annotated[str, OneOf("options")] = Field(title="Right answer")
+    text: str = Field(min_length=1, title="Question")
+    options: list[str] = Field(min_length=2, title="Answers to choose from")
+    answer: Annotated[str, Options(source="options")] = Field(title="Right answer")
 
 
 # A built-in question is not checked: a translation may give two of its options the same words.
@@ -123,8 +146,8 @@ _Questions = Annotated[
 
 
 class Sentence(Section, frozen=True):
-    english: str = Field(description="The built-in sentence.")
-    text: str | list[str] = Field(description="Yours, or each of its plural forms.")
+    english: str = Field(title="Built-in sentence", description="In English, word for word.")
+    text: str | list[str] = Field(title="Your sentence", description="Or each plural form of it.")
 
 
 _Sentences = Annotated[
@@ -133,71 +156,72 @@ _Sentences = Annotated[
 
 
 # Each task gives these its own default.
-Title = Annotated[str, Field(min_length=1, description="The title at the top of every page.")]
-BasePay = Annotated[Money, Field(description="Paid for finishing.")]
+Title = Annotated[
+    str, Field(min_length=1, title="Study title", description="Participants see it on every page.")
+]
+BasePay = Annotated[Money, Field(title="Pay for finishing", description="Without any bonus.")]
 Comprehension = Annotated[
-    bool, Field(description="Ask questions before the trials, until they are answered correctly.")
+    bool,
+    Field(
+        title="Check that the instructions were understood",
+        description="Questions are asked before the trials, until they are answered correctly.",
+    ),
 ]
 TargetSize = Annotated[
-    int, Field(ge=1, description="How many should finish. It is registered, and turns nobody away.")
+    int,
+    Field(
+        ge=1,
+        title="Participants wanted",
+        description="How many should finish, in all. Nobody is turned away when it is reached.",
+    ),
 ]
+_DESIGNS = Options(
+    {
+        "between": "Between subjects: each person gets one condition",
+        "within": "Within subjects: all conditions, in counterbalanced blocks",
+        "interleaved": "Within subjects: all conditions, mixed trial by trial",
+    }
+)
 
 
 class StudySettings(Section, frozen=True):
     """What participants are told and paid, and how they are assigned."""
 
     title: Title
-    seed: int | None = Field(
-        None,
-        ge=0,
-        examples=[7310492658114],
-        description="Seeds assignment and the order of trials. Without it, a new study gets a "
-        "random one. Whoever knows or guesses it can tell from the data who came first.",
+    seed: int | None = Field(None, ge=0, examples=[7310492658114], title="Random seed")
+    """It decides the assignment and the order of trials. A new study gets a random one. Keep it
+    private: with it, the data shows in which order people came."""
+    design: Annotated[Literal["between", "within", "interleaved"], AnyCase, _DESIGNS] = Field(
+        "between", title="Who gets which condition"
     )
-    design: Annotated[Literal["between", "within", "interleaved"], AnyCase] = Field(
-        "between",
-        description='"between" gives each participant one condition. "within" gives each all of '
-        "them, in counterbalanced blocks that share out the trials. "
-        '"interleaved" gives each all of them, mixed trial by trial.',
+    """People are assigned at random, so that the groups stay equal."""
+    language: Annotated[str, AfterValidator(_language_code)] = Field(
+        "en", max_length=20, title="Language code"
     )
-    language: Annotated[str, Field(max_length=20), AfterValidator(_language_code)] = Field(
-        "en",
-        description='The language of participants\' pages. "en" and "de" are built in; the German '
-        "is machine-translated. Any other needs a translation.",
-    )
-    translation: Annotated[_Po, _OR_PO_FILE] = Field(
-        "",
-        description="Your own translation: the text of a .po file.",
-    )
-    sentences: _Sentences = Field(
-        [], max_length=1000, description="Replaces single sentences, in any language."
-    )
-    currency: str = Field("$", min_length=1, max_length=4, description="The symbol of amounts.")
+    """The language of participants' pages. "en" (English) and "de" (German, machine-translated)
+    are built in. Any other needs a translation."""
+    translation: Annotated[_Po, _OR_PO_FILE] = Field("", title="Your own translation")
+    """The text of a .po file."""
+    sentences: _Sentences = Field([], max_length=1000, title="Reworded sentences")
+    """Replace single sentences of participants' pages, in any language."""
+    currency: str = Field("$", min_length=1, max_length=4, title="Currency symbol")
+    """It is shown with every amount."""
     base_pay: BasePay
     show_zero_pay: Annotated[bool, InOlderStudies(True)] = Field(
-        False, description="Speak of money even if there is no base pay and no bonus."
+        False, title="Show amounts of zero"
     )
-    minutes: float | None = Field(
-        None,
-        gt=0,
-        le=10_000,
-        examples=[20],
-        description="How long the consent page says that the study takes. Time a pilot to find "
-        "out. Without it, the page gives an estimate from the number of trials.",
-    )
-    consent: Markdown = Field(
-        "",
-        description="Your consent text, in Markdown. Until there is one, previews show a sample, "
-        "and the study can't be opened.",
-    )
-    instructions: Markdown = Field(
-        "", description="Replaces the first page of instructions, in Markdown."
-    )
-    debriefing: Markdown = Field("", description="Shown on the last page, in Markdown.")
+    """Otherwise a study with no pay and no bonus says nothing of money."""
+    minutes: float | None = Field(None, gt=0, le=10_000, examples=[20], title="Duration (minutes)")
+    """What the consent page promises. Without it, the time is estimated from the trials."""
+    consent: Markdown = Field("", title="Consent text")
+    """In Markdown. Until you give one, previews show a sample, and the study can't be opened."""
+    instructions: Markdown = Field("", title="Your own instructions")
+    """In Markdown. They replace the built-in first page of instructions."""
+    debriefing: Markdown = Field("", title="Debriefing text")
+    """In Markdown. It is shown on the last page."""
     comprehension: Comprehension
-    questions: _Questions = Field(
-        [], description="Your own comprehension questions, in place of the built-in ones."
-    )
+    questions: _Questions = Field([], title="Your own comprehension questions")
+    """They replace the built-in ones."""
     target_size: TargetSize
 
     @property
@@ -221,60 +245,44 @@ def _usable_keys(text: str) -> str:
 
 Code = Annotated[str, AfterValidator(read_code)]
 ProlificId = Annotated[str, AfterValidator(read_prolific_id)]
+_IdParameter = Annotated[str, AfterValidator(read_id_parameter)]
+_Url = Annotated[str, AfterValidator(read_finish_url)]
+_Keys = Annotated[str, LONG_TEXT, AfterValidator(_usable_keys)]
 
 
 class RecruitingSettings(Section, frozen=True):
     """How people arrive and leave. These are no part of the design, and can change at any time."""
 
-    prolific: bool = Field(
-        False,
-        description="Admit only people whose link has a PROLIFIC_PID. Otherwise anyone with the "
-        "link can take part, as in a lab.",
-    )
-    id_parameter: Annotated[str, AfterValidator(read_id_parameter)] = Field(
-        "",
-        description="For another recruiter: the parameter of the link that holds a person's id, "
-        "such as survey_code for SONA or participantId for Connect. A link without it is refused.",
-    )
-    finish_url: Annotated[str, Field(max_length=2000), AfterValidator(read_finish_url)] = Field(
-        "",
-        title="Finish URL",
-        description="The recruiter's address to which the last page leads, with {id} where the "
-        "person's id goes. Nobody sees it before they finish, and it is in no export.",
-    )
-    completion_code: Code = Field(
-        "", description="Shown once everything is saved. You can paste Prolific's completion link."
-    )
-    no_consent_code: Code = Field("", description="Shown to those who do not agree.")
-    incompatible_device_code: Code = Field("", description="Shown if the window is too small.")
-    withdrawal_code: Code = Field("", description="Shown to those who withdraw before the end.")
-    prolific_study: ProlificId = Field(
-        "",
-        description="To fetch submissions and pay through Prolific's API: the address of the "
-        "study's page there, or its id. The server needs LABELING_STUDY_PROLIFIC_TOKEN.",
-    )
-    signed_links: bool = Field(
-        False,
-        description="Admit only links that Prolific has signed for the study's workspace. The keys "
-        "and the workspace are fetched daily through Prolific's API.",
-    )
-    public_keys: Annotated[str, LONG_TEXT, AfterValidator(_usable_keys)] = Field(
-        "",
-        description="To admit only signed links without the API: the text of "
-        "https://api.prolific.com/.well-known/study/jwks.json, or a key as PEM.",
-    )
-    prolific_workspace: ProlificId = Field(
-        "",
-        description="With pasted keys: the id of your workspace. Without it, a link that Prolific "
-        "signed for any other researcher's study is admitted too.",
-    )
-    idle_minutes: float = Field(
-        2,
-        gt=0,
-        le=10_000,
-        description="An unfinished participant who is silent this long stops counting towards "
-        "their condition, so that newcomers refill it. They can still come back and finish.",
-    )
+    prolific: bool = Field(False, title="Recruit on Prolific")
+    """Admit only people whose link has a PROLIFIC_PID. Otherwise anyone with the link can take
+    part, as in a lab."""
+    id_parameter: _IdParameter = Field("", title="Link parameter with the person's id")
+    """For another recruiter: survey_code for SONA, or participantId for Connect. A link without
+    it is refused."""
+    finish_url: _Url = Field("", max_length=2000, title="Address to send finishers to")
+    """The recruiter's address, with {id} where the person's id goes. Nobody sees it before they
+    finish, and it is in no export."""
+    completion_code: Code = Field("", title="Completion code")
+    """Shown once everything is saved. You can paste Prolific's completion link."""
+    no_consent_code: Code = Field("", title="Code for declining consent")
+    """Shown to those who do not agree."""
+    incompatible_device_code: Code = Field("", title="Code for an unsuitable device")
+    """Shown if the window is too small."""
+    withdrawal_code: Code = Field("", title="Code for withdrawing")
+    """Shown to those who withdraw before the end."""
+    prolific_study: ProlificId = Field("", title="The study's address on Prolific")
+    """Or its id. With it, submissions are fetched and paid through Prolific's API. The server
+    needs your token in LABELING_STUDY_PROLIFIC_TOKEN."""
+    signed_links: bool = Field(False, title="Admit only links that Prolific has signed")
+    """The keys and the workspace are fetched daily through Prolific's API."""
+    public_keys: _Keys = Field("", title="Prolific's public keys")
+    """To admit only signed links without the API: the text of
+    https://api.prolific.com/.well-known/study/jwks.json, or a key as PEM."""
+    prolific_workspace: ProlificId = Field("", title="Your Prolific workspace's id")
+    """For pasted keys. Without it, links signed for other researchers are admitted too."""
+    idle_minutes: float = Field(2, gt=0, le=10_000, title="Count as dropped out after (minutes)")
+    """After this long without a sign, a person's place in their condition goes to a newcomer.
+    They can still come back and finish."""
 
     @property
     def ids_are_from_prolific(self) -> bool:
@@ -296,7 +304,6 @@ class RecruitingSettings(Section, frozen=True):
     @model_validator(mode="after")
     def _id_is_known(self) -> Self:
         if ID_PLACE in self.finish_url and not self.needs_id:
-            raise ValueError(
-                "the finish URL passes on a person's id, so set the id parameter that brings it"
-            )
+            problem = "{recruiting.finish_url} passes on an id, so set {recruiting.id_parameter}"
+            raise SettingError(phrase(problem))
         return self

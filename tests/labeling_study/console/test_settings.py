@@ -82,17 +82,17 @@ def test_every_mistake_is_named_at_once_in_the_page_s_words(study, researcher):
         conditions__0__name="no AI",
         conditions__1__k="",
     )
-    assert sorted(problem[:72] for problem in tab.problems) == [
-        "Base pay: Enter an amount, such as 5.00.",
-        "Bonus per correct: The study pays in $. Leave out £, or change “Currency",
-        "Completion code: Enter a code of up to 40 letters and digits, or Prolifi",
-        "Condition 1, Name: Start with a letter, and use up to 30 letters, digits",
+    assert sorted(problem[:64] for problem in tab.problems) == [
+        "Bonus for each correct answer: The study pays in $. Leave out £,",
+        "Completion code: Enter a code of up to 40 letters and digits, or",
+        "Condition 1, Name: Start with a letter, and use up to 30 letters",
         "Condition 2, Labels (k): Enter a whole number.",
-        "Consent: The console can't read consent.md, so paste its text in place o",
-        "Practice: Enter at most 50.",
-        "Target size: Type no separator between thousands.",
+        "Consent text: The console can't read consent.md, so paste its te",
+        "Participants wanted: Type no separator between thousands.",
+        "Pay for finishing: Enter an amount, such as 5.00.",
+        "Practice trials: Enter at most 50.",
+        "Study title: Fill this in.",
         "Time limit (seconds): Enter a number.",
-        "Title: Fill this in.",
     ]
     assert (tab.fields["study.base_pay"], settings_of(study)) == ("1.000", study.settings)
 
@@ -100,8 +100,8 @@ def test_every_mistake_is_named_at_once_in_the_page_s_words(study, researcher):
 def test_a_design_that_the_bundle_can_t_serve_is_refused_at_its_field(study, researcher):
     assert not (tab := Tab(researcher, study)).save(trials__clean__easy_small="11")
     assert tab.problems == [
-        "Clean: “Clean” asks for 11 easy, small stimuli, and the bundle has 10. Lower it, or build "
-        "the bundle with more."
+        "Trials with clean items: “Trials with clean items” asks for 11 easy, small stimuli, and "
+        "the bundle has 10. Lower it, or build the bundle with more."
     ]
 
 
@@ -159,7 +159,7 @@ def test_a_preset_sets_its_settings_and_then_refuses_a_change_to_them(study, res
     assert Tab(researcher, study).save(preset="replication")
     assert settings_of(study)["trials"]["search"] == "plain"
     assert not (tab := Tab(researcher, study)).save(trials__search="ranked")
-    assert "“Search” is fixed by the replication preset" in tab.text
+    assert "“Kind of search” is fixed by the replication preset" in tab.text
     assert tab.save(preset="default")
     assert settings_of(study)["trials"]["search"] == "ranked"
 

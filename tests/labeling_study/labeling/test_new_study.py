@@ -210,7 +210,7 @@ def test_a_failed_build_says_what_to_change_in_the_page_s_words(tab):
     tab.upload("texts.csv", TEXTS.replace(b"<b>3,owl", b"<b>3,"))
     assert "tick “Leave out incomplete items”." in tab.build().text
     failure = " ".join(tab.build(leave_out=True, design="german").context["failure"])
-    assert "“Calibration share”" in failure
+    assert "“Share of items to calibrate sets on”" in failure
     assert not re.search(r"--|stimuli\.|\[|toml", failure)
     assert "Enter a share" in tab.build(alpha="a tenth").text
     assert len(tab.build(design="texts").make().materials.stimuli) == 11

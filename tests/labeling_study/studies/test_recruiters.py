@@ -95,7 +95,7 @@ def test_addresses_are_read_as_they_are_pasted_or_refused_with_the_cause():
         "from https": {"finish_url": "javascript:alert(1)"},
         "whole address": {"finish_url": "https://{id}.example.org/"},
         "only {id}": {"finish_url": "https://example.org/?a={pid}"},
-        "set the id parameter": {"finish_url": CREDIT},
+        "set recruiting.id_parameter": {"finish_url": CREDIT},
         "own links": {"id_parameter": "pass"},
         "its page": {"prolific_study": "../users"},
     }.items():
