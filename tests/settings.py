@@ -14,6 +14,8 @@ atexit.register(shutil.rmtree, os.environ["LABELING_STUDY_HOME"], ignore_errors=
 from labeling_study.settings import *  # noqa: E402, F403
 from labeling_study.settings import DATABASES, HOME  # noqa: E402
 
+# Real participants' draws depend on the key, and are to be the same in every run.
+(HOME / "secret_key").write_text("the key of the tests, which guards nothing")
 # In a file, so that threads and the export's snapshot meet the locks that they meet in real use.
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}

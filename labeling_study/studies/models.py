@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from importlib.metadata import version
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -286,7 +287,13 @@ class Participant(models.Model):
         return self.study.general.base_pay + self.bonus
 
     def rng_for(self, *thing: str | int) -> random.Random:
-        return self.study.rng_for(self.cohort, self.number, *thing)
+        """Return a random generator for one of this participant's draws.
+
+        A real person's draws also depend on the server's secret key, which no export has. With the
+        seed alone, anyone could replay the draws, and so find each person's number and start time.
+        """
+        secret = (str(settings.SECRET_KEY), self.study.slug) if self.cohort == Cohort.REAL else ()
+        return self.study.rng_for(*secret, self.cohort, self.number, *thing)
 
 
 class StoredSummary(models.Model):

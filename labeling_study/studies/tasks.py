@@ -243,6 +243,10 @@ class Task(ABC):
     def tables(self, study: Study) -> list[Table[Any]]:
         """Return the task's own files in an export."""
 
+    def without_order(self, study: Study, tables: list[Table[Any]]) -> list[Table[Any]]:
+        """Return the tables, with the cells blank that tell in which order people took part."""
+        return tables
+
     def stimulus_files(self, study: Study) -> Iterator[tuple[str, bytes]]:
         """Yield the name and the content of each file of the stimuli, for a replication package."""
         yield from ()

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from importlib.metadata import version
 from operator import itemgetter
 from pathlib import Path
@@ -16,9 +15,8 @@ from django.utils import timezone
 from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import is_scratch, scratch
 from labeling_study.studies.design.protocol import protocol_hash, protocol_of
-from labeling_study.studies.export.shared_tables import EVENTS, RECRUITER_IDS, tables_of
+from labeling_study.studies.export.shared_tables import RECRUITER_IDS, tables_of
 from labeling_study.studies.export.tables import Column, Table
-from labeling_study.studies.flow.events import event_kinds
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import task_of
 
@@ -31,25 +29,22 @@ def export_study(
 ) -> dict[str, int]:
     """Fill a new or empty folder, and return each table's number of rows."""
     if out.exists() and (not out.is_dir() or not all(map(is_scratch, out.iterdir()))):
-        raise StudyError(
-            f"{out} is in use, and is left as it is. Give --out a new or empty folder."
-        )
+        raise StudyError(f"{out} has files in it. Give --out a new or empty folder.")
     out.mkdir(parents=True, exist_ok=True)
-    with scratch(out) as staging:
-        with snapshot():
-            study, exported_at = Study.objects.get(pk=study.pk), timezone.now()
-            tables = tables_of(study) + [RECRUITER_IDS] * recruiter_ids
-            participants = study.participants.filter(cohort__in=cohorts).order_by("pk")
-            times = _time_format(study) if study.scrubbed_at else None
-            counts = {table.file: table.write(staging, participants, times) for table in tables}
-            _codebook(study, tables).write(staging, participants)
-            (staging / "protocol.json").write_bytes(protocol_of(study).encode())
-            (staging / "study.json").write_text(
-                _description(study, cohorts, exported_at), encoding="utf-8"
-            )
+    with scratch(out) as staging, snapshot():
+        study, exported_at = Study.objects.get(pk=study.pk), timezone.now()
+        tables, times = tables_of(study) + [RECRUITER_IDS] * recruiter_ids, None
+        if study.scrubbed_at:
+            tables, times = task_of(study).without_order(study, tables), _time_format(study)
+        people = study.participants.filter(cohort__in=cohorts).order_by("pk")
+        counts = {table.file: table.write(staging, people, times) for table in tables}
+        codebook(tables).write(staging, people)
+        dated = description(study, cohorts) | {"exported_at": exported_at.isoformat("T", "seconds")}
+        (staging / "study.json").write_bytes(json_file(dated))
+        (staging / "protocol.json").write_bytes(protocol_of(study).encode())
+        if recruiter_ids:
+            (staging / RECRUITER_IDS.file).chmod(0o600)
         for file in list(staging.iterdir()):
-            if file.name == RECRUITER_IDS.file:
-                file.chmod(0o600)
             file.rename(out / file.name)
     return counts
 
@@ -76,28 +71,28 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def _codebook(study: Study, tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
+def codebook(tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
     entries: list[tuple[str, ...]] = [
         *((t.file, column.name, "", column.description) for t in tables for column in t.columns),
         *((t.file, c.name, *meaning) for t in tables for c in t.columns for meaning in c.meanings),
-        *(("participants.csv", "flags", *flag) for flag in task_of(study).flags(study).items()),
-        *((EVENTS.file, "kind", *kind) for kind in event_kinds(study).items()),
     ]
-    headings = ("file", "column", "value", "description")
-    columns: list[Column[tuple[str, ...]]] = [
-        Column(heading, "", itemgetter(place)) for place, heading in enumerate(headings)
-    ]
+    headings = enumerate(("file", "column", "value", "description"))
+    columns = [Column(heading, "", itemgetter(place)) for place, heading in headings]
     return Table("codebook.csv", columns, lambda _: entries)
 
 
-def _description(study: Study, cohorts: Sequence[str], exported_at: datetime) -> str:
+def json_file(content: object) -> bytes:
+    return (json.dumps(content, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def description(study: Study, cohorts: Sequence[str]) -> dict[str, Any]:
+    """Return the content of study.json, without the time of the export."""
     task = task_of(study)
-    description = {
+    return {
         "format_version": FORMAT_VERSION,
         "labeling_study_version": version("labeling-study"),
         "slug": study.slug,
         "study_id": study.digest("export")[:16],
-        "exported_at": exported_at.isoformat(timespec="seconds"),
         "task": study.task,
         "cohorts": list(cohorts),
         "protocol_sha256": protocol_hash(study),
@@ -108,4 +103,3 @@ def _description(study: Study, cohorts: Sequence[str], exported_at: datetime) ->
         "provenance": task.provenance(study),
         **task.description(study),
     }
-    return json.dumps(description, indent=1, ensure_ascii=False) + "\n"

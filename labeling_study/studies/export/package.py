@@ -1,12 +1,13 @@
 """Write a study's replication package: one zip that can go in a public repository."""
 
-import csv
-import io
-import json
+import re
+import secrets
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from random import SystemRandom
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.template.loader import render_to_string
@@ -14,20 +15,18 @@ from django.template.loader import render_to_string
 from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.design.settings_file import settings_text
-from labeling_study.studies.export.folder import export_study
+from labeling_study.studies.export.folder import codebook, description, json_file, snapshot
+from labeling_study.studies.export.shared_tables import questionnaire_table, tables_of
+from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.models import FINISHED, Cohort, Participant, QuestionAnswer, Study
 from labeling_study.studies.questionnaires.answers import questions_of
 from labeling_study.studies.tasks import task_of
-from spreadsheets import name_text
 
 # Only these tables are public, so that one which a later release adds stays private.
-TABLES = {"responses", "practice", "participants", "stimuli", "questionnaires", "consents"}
-TABLES |= {"dialogues", "rounds", "probabilities", "codings", "strategy_codes"}
-# Free text, and a duration that a recruiter also knows. The names of clock times end in _at.
-PRIVATE_COLUMNS = {"strategy", "minutes"}
-# Words and names that the analysis only needs to tell apart.
-NUMBERED = {"exclusion_reason": "Reason", "coder": "Coder"}
-Row = dict[str, str]
+TABLES = {"responses", "practice", "participants", "stimuli", "consents", "codings"}
+TABLES |= {"strategy_codes", "dialogues", "rounds", "probabilities", "error_rates"}
+# Free text, and what a recruiter also knows. The names of clock times end in _at.
+PRIVATE_COLUMNS = {"strategy", "minutes", "bonus"}
 
 
 def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
@@ -38,36 +37,58 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
         raise StudyError(f"No {cohort} participant has finished, so there are no data to package.")
     if out.exists():
         raise StudyError(f"{out} exists already, and is left as it is. Give another name.")
-    task = task_of(study)
-    with scratch() as folder:
-        export_study(study, export := folder / "export", [cohort])
-        described = json.loads((export / "study.json").read_bytes())
-        # Replaying the seed against the trials would tell the order in which people arrived.
-        del described["exported_at"], described["settings"]["study"]["seed"]
-        factors = {*described.get("factors", ()), *described.get("recorded", ())}
-        texts = {
-            "README.md": render_to_string("studies/package.md", {**described, "cohort": cohort}),
-            "study.toml": settings_text(task.settings_model.from_stored(described["settings"])),
-            "data/study.json": json.dumps(described, indent=1, ensure_ascii=False) + "\n",
-            **_public_tables(export, _pseudonyms(study, cohort), _public_questions(study), factors),
-        }
+    task, described = task_of(study), description(study, [cohort])
+    # Releases up to 0.2.0 dealt trials from the seed alone, so it would tell who came first.
+    del described["settings"]["study"]["seed"]
+    factors = {*described.get("factors", ()), *described.get("recorded", ())}
+    readme = render_to_string("studies/package.md", {**described, "cohort": cohort})
+    settings = settings_text(task.settings_model.from_stored(described["settings"]))
     out.parent.mkdir(parents=True, exist_ok=True)
-    with scratch(out.parent) as staging:
-        with ZipFile(staging / out.name, "w") as zipped:
-            # A ZipInfo has no date of today's.
-            for name, text in texts.items():
+    with scratch(out.parent) as folder:
+        with snapshot():
+            tables = _public_tables(study, cohort, factors)
+            for table in (*tables, codebook(tables)):
+                table.write(folder, study.participants.filter(cohort=cohort).order_by("pk"), "")
+        files = {f"data/{path.name}": path.read_bytes() for path in sorted(folder.glob("*.csv"))}
+        texts = {"README.md": readme, "study.toml": settings}
+        # A ZipInfo of our own keeps today's date out of the zip.
+        with ZipFile(folder / out.name, "w") as zipped:
+            for name, text in (texts | files | {"data/study.json": json_file(described)}).items():
                 zipped.writestr(ZipInfo(name), text, ZIP_DEFLATED)
             for name, content in task.stimulus_files(study):
                 zipped.writestr(ZipInfo(f"stimuli/{name}"), content)
-        (staging / out.name).rename(out)
+        (folder / out.name).rename(out)
     return cohort
 
 
-def _pseudonyms(study: Study, cohort: str) -> dict[str, str]:
-    """Return new pseudonyms in a random order, by the old. The X keeps the two kinds apart."""
+def _public_tables(study: Study, cohort: str, factors: set[str]) -> list[Table[Any]]:
+    """Return the public tables, with new pseudonyms in a random order. An X marks them as new."""
     codes = [person.code for person in study.participants.filter(cohort=cohort)]
-    SystemRandom().shuffle(codes)
-    return {code: f"{Participant.CODE_PREFIXES[cohort]}X{n:04d}" for n, code in enumerate(codes, 1)}
+    secrets.SystemRandom().shuffle(codes)
+    new = {code: f"{Participant.CODE_PREFIXES[cohort]}X{n:04d}" for n, code in enumerate(codes, 1)}
+    disguises: dict[str, Callable[[Any], str]] = {
+        "participant": new.__getitem__,
+        # A dialogue is named after its participant and its trial, as in P0001T01.
+        "dialogue": lambda name: re.sub(r"^[A-Z]+\d+", lambda code: new[code[0]], name),
+        # The analysis only needs to tell these apart.
+        "exclusion_reason": cache(lambda _: f"Reason {secrets.token_hex(3)}"),
+        "coder": cache(lambda _: f"Coder {secrets.token_hex(3)}"),
+    }
+
+    def disguised(column: Column[Any]) -> Column[Any]:
+        if column.name in factors or not (disguise := disguises.get(column.name)):
+            return column
+        return replace(column, value=lambda row: (cell := column.value(row)) and disguise(cell))
+
+    def is_public(name: str) -> bool:
+        return name in factors or not (name in PRIVATE_COLUMNS or name.endswith("_at"))
+
+    tables = task_of(study).without_order(study, tables_of(study))
+    tables = [table for table in tables if Path(table.file).stem in TABLES]
+    return [
+        replace(table, columns=[disguised(c) for c in table.columns if is_public(c.name)])
+        for table in (*tables, questionnaire_table(study, _public_questions(study)))
+    ]
 
 
 def _public_questions(study: Study) -> set[tuple[str, str]]:
@@ -77,45 +98,4 @@ def _public_questions(study: Study) -> set[tuple[str, str]]:
     balance: Counter[tuple[str, str]] = Counter()
     for page, name, answer, recruiter_id in rows.exclude(participant__recruiter_id=""):
         balance[page, name] += 1 if answer.lstrip("0") == recruiter_id.lstrip("0") else -1
-    return {
-        (name_text(page), name_text(name))
-        for (page, name), question in questions_of(study).items()
-        if question.is_closed and balance[page, name] <= 0
-    }
-
-
-def _public_tables(
-    export: Path,
-    pseudonyms: dict[str, str],
-    questions: Collection[tuple[str, str]],
-    factors: Collection[str],
-) -> dict[str, str]:
-    def is_public(column: str) -> bool:
-        return column in factors or not (column in PRIVATE_COLUMNS or column.endswith("_at"))
-
-    rules: dict[str, Callable[[Row], bool]] = dict.fromkeys(TABLES, lambda row: True) | {
-        "questionnaires": lambda row: (row["questionnaire"], row["question"]) in questions,
-        "codebook": lambda row: Path(row["file"]).stem in TABLES and is_public(row["column"]),
-    }
-    texts = {}
-    for path in sorted(path for path in export.glob("*.csv") if path.stem in rules):
-        with path.open(encoding="utf-8", newline="") as file:
-            reader, text = csv.DictReader(file), io.StringIO()
-            kept = [*filter(is_public, reader.fieldnames or ())]
-            writer = csv.DictWriter(text, kept, extrasaction="ignore")
-            writer.writeheader()
-            numbers: dict[str, int] = {}
-            rows = [*filter(rules[path.stem], reader)]
-            for row in rows:
-                if old := row.get("participant"):
-                    for column in {"participant", "dialogue"} & row.keys():
-                        row[column] = row[column].replace(old, pseudonyms[old])
-            # Reasons and coders are numbered in the new order.
-            for row in sorted(rows, key=lambda row: row.get("participant", "")):
-                for column in NUMBERED.keys() - factors:
-                    if row.get(column):
-                        number = numbers.setdefault(row[column], len(numbers) + 1)
-                        row[column] = f"{NUMBERED[column]} {number}"
-                writer.writerow(row)
-        texts[f"data/{path.name}"] = text.getvalue()
-    return texts
+    return {key for key, q in questions_of(study).items() if q.is_closed and balance[key] <= 0}

@@ -3,7 +3,7 @@
 import csv
 import pickle
 import sqlite3
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -50,7 +50,8 @@ class Table(Generic[Row]):
     ) -> int:
         """Write the file, and return its number of rows.
 
-        A scrubbed study has a `time_format`, and its rows must not tell who arrived first.
+        With a `time_format` the file is anonymous: its rows are sorted by pseudonym, and so do not
+        tell who arrived first.
         """
         count, as_text = 0, _AS_TEXT
         names, values = [c.name for c in self.columns], [c.value for c in self.columns]
@@ -67,13 +68,12 @@ class Table(Generic[Row]):
         return count
 
 
-def _sorted(rows: Iterable[list[object]], place: int) -> Generator[list[object], None, None]:
+def _sorted(rows: Iterable[list[object]], place: int) -> Iterator[list[object]]:
     """Sort rows by one cell in a temporary database, as they may not fit in memory."""
     with closing(sqlite3.connect("")) as spool:
         spool.execute("CREATE TABLE rows (cell, cells)")
-        spool.executemany(
-            "INSERT INTO rows VALUES (?, ?)", ((r[place], pickle.dumps(r)) for r in rows)
-        )
+        pairs = ((row[place], pickle.dumps(row)) for row in rows)
+        spool.executemany("INSERT INTO rows VALUES (?, ?)", pairs)
         for (cells,) in spool.execute("SELECT cells FROM rows ORDER BY cell, rowid"):
             yield pickle.loads(cells)
 

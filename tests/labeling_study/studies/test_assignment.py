@@ -25,7 +25,7 @@ def test_people_who_arrive_together_fill_the_conditions_evenly(study):
 
 def test_the_order_of_assignment_is_random_and_comes_from_the_seed(make_study):
     first, same, other = (
-        [person.arm for person in arrivals(make_study(f"[study]\nseed = {seed}"), range(12))]
+        [p.arm for p in arrivals(make_study(f"[study]\nseed = {seed}"), range(12), "simulated")]
         for seed in (1, 1, 2)
     )
     assert first == same != other
@@ -41,11 +41,12 @@ def test_newcomers_refill_a_condition_that_people_left(study):
     assert [person.arm for person in arrivals(study, "ab")] == ["raps", "raps"]
 
 
-def test_other_cohorts_leave_the_real_one_alone(make_study):
-    quiet, busy = make_study(), make_study()
-    arrivals(busy, range(3), Cohort.SIMULATED)
-    arrivals(busy, range(2), Cohort.PREVIEW)
-    first, second = ([(p.code, p.arm) for p in arrivals(s, range(6))] for s in (quiet, busy))
+def test_other_cohorts_leave_the_real_one_alone(study):
+    first = [(person.code, person.arm) for person in arrivals(study, range(6))]
+    study.participants.all().delete()
+    arrivals(study, range(3), Cohort.SIMULATED)
+    arrivals(study, range(2), Cohort.PREVIEW)
+    second = [(person.code, person.arm) for person in arrivals(study, range(6))]
     assert first == second
 
 

@@ -12,6 +12,8 @@ from labeling_study.console.monitor import median_minutes
 from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.labeling.models import Answer
 from labeling_study.studies.design.lifecycle import set_state
+from labeling_study.studies.enrolment.assignment import admit
+from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Event, QuestionAnswer
 from labeling_study.studies.payments.decisions import decide
 from labeling_study.studies.payments.demographics import join_demographics
@@ -61,11 +63,11 @@ def test_destroying_the_ids_blanks_what_matches_people_and_keeps_the_columns(stu
         name: [[*row] for row in rows] for name, rows in before.items()
     }
     blanks = {"Status": "", "Time taken": "", "Total approvals": ""}
-    assert after["demographics"] == [{"participant": new["P0001"], "Age": "31"} | blanks]
+    assert after["demographics"] == [{"participant": "", "Age": "31"} | blanks]
     for person, was, (_, kept) in zip(
         after["participants"], before["participants"], TYPED.values(), strict=True
     ):
-        assert (person["strategy"], person["minutes"]) == (kept, "")
+        assert (person["strategy"], person["minutes"], person["bonus"]) == (kept, "", "")
         assert person["finished_at"] == was["finished_at"][:10]
     assert [row | {"answered_at": ""} for row in after["responses"]] == [
         row | {"answered_at": ""} for row in before["responses"]
@@ -118,12 +120,37 @@ def test_nobody_is_matched_by_their_turn_their_date_or_their_batch(
     # Someone without an id is paid by the pseudonym that they saw.
     codes = ["P0021", *(f"P{number}" for number in range(1001, 1021))]
     assert [row["participant"] for row in files["participants"]] == codes
-    assert [row["participant"] for row in files["demographics"]] == codes[1:]
+    assert [row["participant"] for row in files["demographics"]] == [""] * 20
     assert {row["finished_at"] + row["consented_at"] for row in files["participants"]} == {""}
     assert {row["participant"] for row in files["payments"]} == {""}
     assert [float(row["amount"]) for row in files["payments"]] == [4] * 20 + [*range(1, 21)]
     destroy_ids(study)
     assert export(study) == files
+
+
+def test_demographics_are_kept_but_tied_to_nobody_by_name_or_by_place(
+    make_study, researcher, monkeypatch, export
+):
+    ages = {"a": "61", "b": "9", "c": "100", "d": "23"}
+    Payer(study := make_study(), researcher, monkeypatch, ages).decide("write_off", ages)
+    rows = "".join(f"{name},{age}\n" for name, age in ages.items())
+    join_demographics(study, "file.csv", f"Participant id,Age\n{rows}".encode())
+    assert export(study)["demographics"][0] == {"participant": "P0001", "Age": "61"}
+    destroy_ids(set_state(study, "closed"))
+    sorted_ages = [{"participant": "", "Age": age} for age in ("9", "23", "61", "100")]
+    assert export(study)["demographics"] == sorted_ages
+
+
+@pytest.mark.parametrize(("cohort", "is_replayed"), [("real", False), ("simulated", True)])
+def test_the_settings_replay_only_simulated_people_s_trials(
+    make_study, settings, cohort, is_replayed
+):
+    study, deals = make_study("[study]\nseed = 0"), []
+    for settings.SECRET_KEY in ("the study's server", "another server"):
+        person = admit(study, CohortToken(cohort), "key")
+        deals.append([*person.trials.order_by("position").values_list("candidate")])
+        person.delete()
+    assert (deals[0] == deals[1]) == is_replayed
 
 
 def test_a_short_id_goes_where_it_was_asked_for_and_stays_where_it_is_chance(
