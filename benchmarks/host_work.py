@@ -29,7 +29,7 @@ from benchmarks.materials import write_like_imagenet
 from benchmarks.model_speed import random_weights
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.job import Job
-from stimuli_pipeline.sampling.samples import Sample
+from stimuli_pipeline.sampling.advisers import ModelAdviser
 from stimuli_pipeline.scoring.model_scorer import BATCH_ON_CUDA
 from stimuli_pipeline.scoring.scorer import Speed
 from stimuli_pipeline.settings import StimuliSettings
@@ -39,7 +39,7 @@ STAGES = {
     "inputs.photos.DuplicateGroups": "Finding copies",
     "build.split_items": "Splitting",
     "scoring.model_scorer.ModelScorer.score": "Scoring",
-    "sampling.advisers.measure_held_out": "Fitting and measuring sets",
+    "sampling.advisers.ScoredAdviser.measure": "Fitting and measuring sets",
     "build.write_candidates": "Writing candidates",
     "inputs.photos.write_label_pictures": "Writing label pictures",
     "build.report_html": "Writing the report",
@@ -111,8 +111,8 @@ def measure(photos: Path, folder: Path) -> None:
     with device, ExitStack() as stack:
         stack.enter_context(patch("stimuli_pipeline.scoring.models.classifier.fetching", fetching))
         # Made-up logits differ each time, which would move most candidates out of their strata.
-        for sample in Sample.__subclasses__():
-            stack.enter_context(patch.object(sample, "still_holds", lambda *_: True))
+        holds = ModelAdviser.still_holds
+        stack.enter_context(patch.object(ModelAdviser, "still_holds", lambda *a: holds(*a) or True))
         for name, stage in STAGES.items():
             name = f"stimuli_pipeline.{name}"
             stack.enter_context(patch(name, watch.timed(stage, resolve_name(name))))

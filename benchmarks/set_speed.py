@@ -19,6 +19,7 @@ from torchcp.classification import score
 from benchmarks import torchcp_peer
 from benchmarks.torchcp_peer import ALPHA, SapsWithoutRandomness
 from stimuli_pipeline.conformal import Aps, Lac, Raps, Saps, SetMethod
+from stimuli_pipeline.conformal.set_method import Fitter
 
 ROWS, CLASSES, GROUPS = 25_000, 1000, 4
 SHARED = {"alpha": ALPHA, "temperature": 0.7, "allow_empty": True}
@@ -66,7 +67,10 @@ def main(names: list[str]) -> None:
         torch.set_default_dtype(torch.float64)
         expected = torchcp_peer.predict(theirs, exact / 0.7, labels, exact_new / 0.7, part, groups)
         torch.set_default_dtype(torch.float32)
-        sets = ours.calibrated(exact, labels, u=1, **options).predict(exact_new, 1, groups=groups)
+        fitter, every = Fitter(type(ours), exact, labels, 0, **options), np.arange(ROWS)
+        fitter.u[:] = 1
+        fitted = fitter.with_thresholds(ours, every, fitter.true_scores(ours, every))
+        sets = fitted.predict(exact_new, 1, groups=groups)
         print(
             f"{name}, coverage for {part}: ours {mine:.2f} s of CPU, peer {peer:.2f} s, ratio "
             f"{peer / mine:.1f}. {(sets == expected.numpy()).all(axis=1).sum():,} of {ROWS:,} "

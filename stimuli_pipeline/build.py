@@ -1,20 +1,14 @@
-"""The whole pipeline: photos or texts in, a run folder out."""
+"""The whole pipeline: photos, texts or table rows in, a run folder out."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import resolve_name
 
-from stimuli_pipeline.bundle import (
-    FORMAT_VERSION,
-    Bundle,
-    BundleWriter,
-    Manifest,
-    TooFewItemsError,
-    select_stimuli,
-)
+from stimuli_pipeline.bundle import FORMAT_VERSION, Bundle, BundleWriter, Manifest
+from stimuli_pipeline.bundle.selection import TooFewItemsError, select_stimuli
 from stimuli_pipeline.bundle.stimuli_table import write_stimuli_table
-from stimuli_pipeline.datasets.calibration_split.split import Split, split_items
+from stimuli_pipeline.datasets.calibration_split.split import split_items
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.inputs import Inputs, read_inputs
 from stimuli_pipeline.job import Job
@@ -22,10 +16,9 @@ from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
 from stimuli_pipeline.report import report_html
 from stimuli_pipeline.run_folder import check_run_folder, locked_run_folder, new_results
-from stimuli_pipeline.sampling.calibration import Calibration, read_calibration
+from stimuli_pipeline.sampling.calibration import dataset_checksum, read_calibration
 from stimuli_pipeline.sampling.candidates import write_candidates
-from stimuli_pipeline.sampling.held_out import HeldOut, dataset_checksum
-from stimuli_pipeline.sampling.samples import Request, Sample, draw_samples
+from stimuli_pipeline.sampling.samples import Request, Sample
 from stimuli_pipeline.settings import SAMPLERS
 from user_errors import Message, phrase
 
@@ -46,9 +39,10 @@ def build_stimuli(
     check_run_folder(job.out, list(filter(None, [job.images, job.second_folder])))
     with locked_run_folder(job.out, processes):
         inputs = read_inputs(job, settings, processes, notes)
-        main, saved = next(iter(inputs.advisers.values())), None
-        if job.calibration:
-            saved = read_calibration(job.calibration, main.identity, settings)
+        main = next(iter(inputs.advisers.values()))
+        saved = (
+            read_calibration(job.calibration, main.identity, settings) if job.calibration else None
+        )
         calibrates = job.advisers.keys() != job.advisers_from("advice") and not saved
         split = split_items(
             inputs.items,
@@ -62,79 +56,59 @@ def build_stimuli(
             inputs.details.calibrates,
         )
         if saved:
-            notes.add(_reuse_note(saved, split, notes.noun))
+            notes.add(
+                f"A saved calibration of these same {notes.noun}s was reused. They include those "
+                "that it was calibrated on, so coverage here is not an independent check."
+                if saved.photos == dataset_checksum(split.held_out)
+                else f"A saved calibration of other {notes.noun}s was reused, so coverage is not "
+                "guaranteed on these."
+            )
         for name, adviser in inputs.advisers.items():
             with inputs.about(name):
                 adviser.measure(split, settings, saved, notes)
             # The others take the main adviser's shifts, and have no strata of their own.
-            shifts = {"corruptions": main.held_out.settings.corruptions, "pick_worst": 0}
+            shifts = {"corruptions": main.settings.corruptions, "pick_worst": 0}
             settings = settings.model_copy(update=shifts | {"survey": False, "sampling": "all"})
         if not processes.is_first:
             return None
         with new_results(job.out) as folder:
-            _write_results(folder, job, inputs, main.held_out, notes)
+            _write_results(folder, job, inputs)
     return Bundle(job.out / "bundle")
 
 
-def _write_results(folder: Path, job: Job, inputs: Inputs, held_out: HeldOut, notes: Notes) -> None:
-    given = defaultdict(list)
-    for photo, stimulus in inputs.given.items():
-        given[stimulus.stratum].append(photo)
-    samples = draw_samples(
-        Request(held_out, inputs.classes.names, job.practice, inputs.representatives, given, notes)
-    )
-    if not given:
-        notes.add("The stimuli were drawn, and not reviewed. Review them in the console.")
-    writer = BundleWriter(folder / "bundle")
-    manifest = _fill_bundle(writer, samples, job, inputs, held_out, notes)
-    bundle = writer.finish(manifest, inputs.classes.tree)
-    if held_out.calibration:
-        calibration = held_out.calibration.model_dump_json(indent=1, exclude_defaults=True) + "\n"
+def _write_results(folder: Path, job: Job, inputs: Inputs) -> None:
+    main, writer = next(iter(inputs.advisers.values())), BundleWriter(folder / "bundle")
+    sampler = resolve_name(SAMPLERS[main.settings.sampling].function)
+    samples = sampler(Request(main, job.practice, inputs.representatives, inputs.given))
+    if not inputs.given:
+        main.notes.add("The stimuli were drawn, and not reviewed. Review them in the console.")
+    bundle = writer.finish(_fill_bundle(writer, samples, job, inputs), inputs.classes.tree)
+    if main.calibration:
+        calibration = main.calibration.model_dump_json(indent=1, exclude_defaults=True) + "\n"
         (folder / "calibration.json").write_text(calibration, encoding="utf-8")
     write_stimuli_table(bundle, folder / "stimuli.csv")
-    authors = list(inputs.given.values())
-    measured = {name: adviser.held_out for name, adviser in inputs.advisers.items()}
-    report = report_html(bundle, measured, samples, authors, job.conditions, inputs.noun)
+    given = {stimulus.photo: stimulus for stimulus in inputs.given.values()}
+    report = report_html(bundle, inputs.advisers, samples, given, job.deal(bundle))
     (folder / "report.html").write_text(report, encoding="utf-8")
 
 
-def _reuse_note(saved: Calibration, split: Split, noun: str) -> str:
-    if saved.photos == dataset_checksum(split.held_out):
-        return (
-            f"A saved calibration of these same {noun}s was reused. All were held out, those that "
-            "it was calibrated on too, so coverage here is not an independent check."
-        )
-    return (
-        f"A saved calibration of other {noun}s was reused, so coverage is not guaranteed on these."
-    )
-
-
 def _fill_bundle(
-    writer: BundleWriter,
-    samples: Sequence[Sample],
-    job: Job,
-    inputs: Inputs,
-    held_out: HeldOut,
-    notes: Notes,
+    writer: BundleWriter, samples: Sequence[Sample], job: Job, inputs: Inputs
 ) -> Manifest:
-    settings, split, advisers = held_out.settings, held_out.split, inputs.advisers
+    advisers, main = inputs.advisers, next(iter(inputs.advisers.values()))
+    settings, split, pools = main.settings, main.split, [sample.pool for sample in samples]
     candidates = write_candidates(samples, advisers, inputs.pictures, inputs.explanations, writer)
-    pools = [sample.pool for sample in samples]
     try:
         stimuli, practice = select_stimuli(candidates, pools, job.practice, settings.widest_aspect)
     except TooFewItemsError as error:
         raise PipelineError(
-            f"There are too few {notes.noun}s for the design. Use more, or ask for fewer stimuli "
-            f"or "
-            "practice trials.",
+            f"There are too few {main.notes.noun}s for the design.",
+            "Use more, or ask for fewer stimuli or practice trials.",
             phrase("Or raise {stimuli.candidates}."),
             details=str(error),
         ) from None
-    label_pictures = inputs.label_pictures(candidates, held_out.exemplars, writer)
-    sampled = {
-        name: list(dict.fromkeys(sample.factors[name] for sample in samples))
-        for name in samples[0].factors
-    }
+    label_pictures = inputs.label_pictures(candidates, main.exemplars, writer)
+    sampled = {n: [*dict.fromkeys(s.factors[n] for s in samples)] for n in samples[0].factors}
     libraries = *LIBRARIES, *(name for adviser in advisers.values() for name in adviser.libraries)
     records = {name: adviser.record() for name, adviser in advisers.items()}
     return Manifest(
@@ -150,7 +124,7 @@ def _fill_bundle(
             **next(iter(records.values())).provenance,
             "versions": {name: version(name) for name in libraries},
         },
-        notes=notes.lines,
+        notes=main.notes.lines,
         factors=sampled | {name: inputs.details.levels[name] for name in settings.factors},
         recorded={name: inputs.details.levels[name] for name in settings.record},
         stimuli=[stimulus.id for stimulus in stimuli],

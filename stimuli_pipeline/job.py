@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from spreadsheets import plain_heading
-from stimuli_pipeline.bundle import CLEAN, MAIN_ADVISER, SECOND_FOLDER
+from stimuli_pipeline.bundle import CLEAN, MAIN_ADVISER, SECOND_FOLDER, Bundle
 from stimuli_pipeline.bundle.design import shift_factors
 from stimuli_pipeline.bundle.stimuli_table import COLUMNS
 from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.report.displays import Conditions
+from stimuli_pipeline.report.trial_tables import Trials
 from stimuli_pipeline.scoring.scorer import Speed
 from stimuli_pipeline.settings import ADVISER_NAME, SAMPLERS, StimuliSettings
 from user_errors import named, phrase
@@ -46,7 +46,7 @@ class Job:
 
     `first` names the main adviser, if that is not the first with scores in `ADVISER_OPTIONS`.
     `frames` are tables in memory, each in place of the file of its name. `practice` and
-    `conditions` come from the rest of study.toml. `taken_columns` are the export's, which no factor
+    `deal` come from the rest of study.toml. `taken_columns` are the export's, which no factor
     may be named after.
     """
 
@@ -78,7 +78,7 @@ class Job:
     first: str | None = None
     frames: Mapping[Path, Any] = field(default_factory=dict)
     practice: int = 1
-    conditions: Conditions = field(default_factory=Conditions)
+    deal: Callable[[Bundle], Trials] = field(default=lambda _: Trials())
     taken_columns: Collection[str] = ()
 
     def by_adviser(self, option: str) -> dict[str, Any]:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, Field, ValidationError
 
+from user_errors import UserError
 
-class TreeError(ValueError):
+
+class TreeError(UserError, ValueError):
     """A tree file can't be used. The message says why."""
 
 

@@ -1,5 +1,6 @@
 """The bundle format: all that a web host needs. Nothing here imports torch or NumPy."""
 
+# ruff: noqa: F401
 from stimuli_pipeline.bundle import table3
 from stimuli_pipeline.bundle.blocks import (
     BLOCKS,
@@ -13,7 +14,6 @@ from stimuli_pipeline.bundle.design import (
     CELLS,
     CLEAN,
     SECOND_FOLDER,
-    Cell,
     CellCounts,
     SetKind,
     StoredSettings,
@@ -34,40 +34,4 @@ from stimuli_pipeline.bundle.manifest import (
 )
 from stimuli_pipeline.bundle.migrations import FORMAT_VERSION
 from stimuli_pipeline.bundle.selection import TooFewItemsError, select_stimuli
-from stimuli_pipeline.bundle.stimuli_table import stimulus_columns, stimulus_rows
-
-__all__ = [
-    "BLOCKS",
-    "CELLS",
-    "CLEAN",
-    "FORMAT_VERSION",
-    "MAIN_ADVISER",
-    "NOTE",
-    "SECOND_FOLDER",
-    "Advice",
-    "Adviser",
-    "Block",
-    "Bundle",
-    "BundleError",
-    "BundleWriter",
-    "Candidate",
-    "Cell",
-    "CellCounts",
-    "FieldsBlock",
-    "Manifest",
-    "ModelIdentity",
-    "OverlayBlock",
-    "PictureBlock",
-    "Pool",
-    "Prediction",
-    "SetKind",
-    "StoredSettings",
-    "Stratum",
-    "TextBlock",
-    "TooFewItemsError",
-    "select_stimuli",
-    "stimulus_columns",
-    "stimulus_rows",
-    "table3",
-    "unpack_bundle",
-]
+from stimuli_pipeline.bundle.stimuli_table import stimulus_columns

@@ -1,4 +1,4 @@
-"""The kinds of block that items and explanations are made of. To add one, add it to `BLOCKS`."""
+"""The kinds of block that items and explanations are made of. A plug-in adds to `BLOCKS`."""
 
 import json
 from collections.abc import Sequence
@@ -20,7 +20,6 @@ from pydantic import (
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-PNG = b"\x89PNG"
 MAX_CHARACTERS, MAX_PICTURES, MAX_BARS = 5000, 12, 50
 Words = Annotated[str, Field(min_length=1, max_length=200)]
 Span = tuple[NonNegativeInt, NonNegativeInt] | tuple[NonNegativeInt, NonNegativeInt, FiniteFloat]
@@ -209,15 +208,7 @@ class BarsBlock(Block, frozen=True):
         return cls(bars=_pairs(cell))
 
 
-BLOCKS: dict[str, type[Block]] = {
-    "picture": PictureBlock,
-    "text": TextBlock,
-    "fields": FieldsBlock,
-    "overlay": OverlayBlock,
-    "pictures": PicturesBlock,
-    "highlights": HighlightsBlock,
-    "bars": BarsBlock,
-}
+BLOCKS: dict[str, type[Block]] = {b.model_fields["kind"].default: b for b in Block.__subclasses__()}
 
 
 def listed(cell: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The strata, and the record of the settings that a bundle was built with."""
 
-from typing import Any, Literal, NamedTuple
+from itertools import product
+from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -8,12 +9,7 @@ CLEAN, SECOND_FOLDER = "none", "second_folder"
 Difficulty = Literal["easy", "hard"]
 Size = Literal["small", "large"]
 Cell = tuple[Difficulty, Size]
-CELLS: tuple[Cell, ...] = (
-    ("easy", "small"),
-    ("easy", "large"),
-    ("hard", "small"),
-    ("hard", "large"),
-)
+CELLS: tuple[Cell, ...] = tuple(product(get_args(Difficulty), get_args(Size)))
 
 
 def shift_factors(corruption: str) -> dict[str, str]:
@@ -62,10 +58,10 @@ class Stratum(NamedTuple):
 class CellCounts(BaseModel, frozen=True, extra="forbid"):
     """A number for each difficulty × size cell. A single number stands for all four."""
 
-    easy_small: int = Field(ge=0, le=1000, strict=True)
-    easy_large: int = Field(ge=0, le=1000, strict=True)
-    hard_small: int = Field(ge=0, le=1000, strict=True)
-    hard_large: int = Field(ge=0, le=1000, strict=True)
+    easy_small: int = Field(ge=0, le=1000, strict=True, title="Easy, small set")
+    easy_large: int = Field(ge=0, le=1000, strict=True, title="Easy, large set")
+    hard_small: int = Field(ge=0, le=1000, strict=True, title="Hard, small set")
+    hard_large: int = Field(ge=0, le=1000, strict=True, title="Hard, large set")
 
     @model_validator(mode="before")
     @classmethod
@@ -143,10 +139,5 @@ class StoredSettings(BaseModel, frozen=True, allow_inf_nan=False):
 
     def quotas(self) -> dict[Stratum, int]:
         """Return every stratum, with the number of stimuli that it gives."""
-        return {
-            Stratum(corruption, *cell): (self.clean if corruption == CLEAN else self.corrupted).of(
-                cell
-            )
-            for corruption in (CLEAN, *self.corruptions)
-            for cell in CELLS
-        }
+        counts = {CLEAN: self.clean} | dict.fromkeys(self.corruptions, self.corrupted)
+        return {Stratum(shift, *cell): counts[shift].of(cell) for shift in counts for cell in CELLS}

@@ -4,26 +4,20 @@ import hashlib
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from importlib.resources.abc import Traversable
+from itertools import chain
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from stimuli_pipeline.bundle.blocks import PNG
 from stimuli_pipeline.bundle.design import SetKind
-from stimuli_pipeline.bundle.manifest import (
-    BundleError,
-    Candidate,
-    Manifest,
-    Prediction,
-)
-from stimuli_pipeline.bundle.migrations import MIGRATIONS
-from stimuli_pipeline.bundle.versions import Document, NewerFormatError, migrated
+from stimuli_pipeline.bundle.manifest import BundleError, Candidate, Manifest, Prediction
+from stimuli_pipeline.bundle.migrations import MIGRATIONS, Document, migrated
 from wordnet_tree import LabelTree, TreeError
 
 MANIFEST, TREE, CHECKSUMS = "manifest.json", "tree.json", "SHA256SUMS"
+PNG, JPEG = b"\x89PNG", b"\xff\xd8"
 MAX_FILES = 100_000
 MAX_FILE_BYTES = 64 * 2**20
 MAX_BYTES = 20 * 2**30
@@ -75,14 +69,14 @@ class BundleWriter:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._checksums: dict[str, str] = {}
+        self.checksums: dict[str, str] = {}
 
     def add(self, name: str, content: bytes) -> str:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-        self._checksums[name] = hashlib.sha256(content).hexdigest()
-        return self._checksums[name]
+        self.checksums[name] = hashlib.sha256(content).hexdigest()
+        return self.checksums[name]
 
     def finish(self, manifest: Manifest, tree: LabelTree) -> Bundle:
         if len(content := manifest.model_dump_json(indent=1).encode()) > MAX_FILE_BYTES:
@@ -90,11 +84,11 @@ class BundleWriter:
                 f"{MANIFEST} would be over the limit of {MAX_FILE_BYTES // 2**20} MB. Ask for "
                 "fewer stimuli or fewer kinds of set, or use shorter texts."
             )
-        if len(self._checksums) + 2 > MAX_FILES:
+        if len(self.checksums) + 2 > MAX_FILES:
             raise BundleError(f"A bundle holds up to {MAX_FILES:,} files. Ask for fewer stimuli.")
         self.add(MANIFEST, content)
         self.add(TREE, tree.to_json().encode())
-        lines = [f"{checksum}  {name}\n" for name, checksum in sorted(self._checksums.items())]
+        lines = [f"{checksum}  {name}\n" for name, checksum in sorted(self.checksums.items())]
         self.add(CHECKSUMS, "".join(lines).encode())
         return Bundle(self.folder)
 
@@ -106,12 +100,13 @@ class _DamageError(BundleError):
 def unpack_bundle(source: Path, destination: Path) -> Bundle:
     """Copy a bundle, from a folder or a zip, into an empty folder. Refuse one that is not whole."""
     try:
-        with _opened(source) as root:
+        with ExitStack() as opened:
+            root = _root(source, opened)
             # A newer bundle may list its files in another way, so its version is read first.
             _manifest_document(source, _read(root, MANIFEST))
-            names = _copy(root, destination)
+            starts = _copy(root, destination)
         bundle = Bundle(destination)
-        _check_contents(bundle, names)
+        _check_contents(bundle, starts)
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{error.title.lower()} {'.'.join(map(str, first['loc']))}: {first['msg']}"
@@ -126,23 +121,17 @@ def unpack_bundle(source: Path, destination: Path) -> Bundle:
     )
 
 
-@contextmanager
-def _opened(source: Path) -> Iterator[Traversable]:
-    if source.is_dir():
-        yield _root(source, source)
-    elif source.is_file():
-        with zipfile.ZipFile(source) as archive:
-            if any(member.flag_bits & 1 for member in archive.infolist()):
-                raise BundleError(f"{source} has a password. Unzip it, and give the folder.")
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise _DamageError(f"it is over the limit of {MAX_BYTES // 2**30} GB")
-            yield _root(source, zipfile.Path(archive))
-    else:
+def _root(source: Path, opened: ExitStack) -> Traversable:
+    """Return the bundle's folder: the source, or the one bundle in it, as in a run folder."""
+    top: Traversable = source
+    if not source.exists():
         raise BundleError(f"There is no bundle {source}. Give RUN/bundle, or a zip of it.")
-
-
-def _root(source: Path, top: Traversable) -> Traversable:
-    """Return the bundle's folder: `top`, or the one bundle in it, as in a run folder or a zip."""
+    if not source.is_dir():
+        top = zipfile.Path(archive := opened.enter_context(zipfile.ZipFile(source)))
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise BundleError(f"{source} has a password. Unzip it, and give the folder.")
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise _DamageError(f"it is over the limit of {MAX_BYTES // 2**30} GB")
     if (top / MANIFEST).is_file():
         return top
     inside = [entry for entry in top.iterdir() if entry.is_dir() and (entry / MANIFEST).is_file()]
@@ -164,20 +153,18 @@ def _read(root: Traversable, name: str) -> bytes:
 
 
 def _manifest_document(source: Path, content: bytes) -> Document:
-    try:
-        return migrated(content, MIGRATIONS)
-    except NewerFormatError as error:
-        raise BundleError(f"The bundle {source} {error}") from None
-    except ValueError:
-        raise _DamageError(f"{MANIFEST} can't be read") from None
+    if not (document := migrated(content, MIGRATIONS, f"The bundle {source}")):
+        raise _DamageError(f"{MANIFEST} can't be read")
+    return document
 
 
-def _copy(root: Traversable, destination: Path) -> set[str]:
+def _copy(root: Traversable, destination: Path) -> dict[str, bytes]:
+    """Copy the files that are listed, and return the first bytes of each."""
     listing = _read(root, CHECKSUMS)
     lines = listing.decode(errors="replace").splitlines()
     if len(lines) > MAX_FILES:
         raise _DamageError(f"it is over the limit of {MAX_FILES:,} files")
-    writer, names, total = BundleWriter(destination), set(), 0
+    writer, starts, total = BundleWriter(destination), {}, 0
     for number, line in enumerate(lines, start=1):
         if not (entry := CHECKSUM_LINE.fullmatch(line)):
             raise _DamageError(f"line {number} of {CHECKSUMS} can't be read")
@@ -187,46 +174,37 @@ def _copy(root: Traversable, destination: Path) -> set[str]:
             raise _DamageError(f"it is over the limit of {MAX_BYTES // 2**30} GB")
         if writer.add(name, content) != checksum:
             raise _DamageError(f"{name} does not match its checksum")
-        names.add(name)
-    _require({MANIFEST, TREE}, names)
+        starts[name] = content[:4]
+    _require(dict.fromkeys((MANIFEST, TREE), b""), starts)
     writer.add(CHECKSUMS, listing)
-    return names
+    return starts
 
 
-def _require(needed: set[str], listed: set[str]) -> None:
-    if missing := needed - listed:
-        raise _DamageError(f"{CHECKSUMS} does not list {min(missing)}")
-
-
-def _require_kind(folder: Path, name: str, signature: bytes) -> None:
-    with (folder / name).open("rb") as file:
-        if file.read(len(signature)) != signature:
+def _require(needed: dict[str, bytes], starts: dict[str, bytes]) -> None:
+    """Check that these files were copied, and that each starts with the bytes of its kind."""
+    for name, start in needed.items():
+        if name not in starts:
+            raise _DamageError(f"{CHECKSUMS} does not list {name}")
+        if not starts[name].startswith(start):
             raise _DamageError(f"{name} is not the kind of picture that it should be")
 
 
-def _check_contents(bundle: Bundle, names: set[str]) -> None:
+def _check_contents(bundle: Bundle, starts: dict[str, bytes]) -> None:
     manifest, labels = bundle.manifest, list(range(len(bundle.tree)))
-    _require({name for spares in manifest.label_pictures for name in spares}, names)
-    for name in (name for spares in manifest.label_pictures for name in spares):
-        _require_kind(bundle.folder, name, b"\xff\xd8")
+    _require(dict.fromkeys(chain(*manifest.label_pictures), JPEG), starts)
     if len(manifest.label_pictures) not in (0, len(labels)):
         raise _DamageError("only some labels have a picture")
     for candidate in manifest.candidates:
-        _require({*candidate.files}, names)
-        for name in candidate.files:
-            _require_kind(bundle.folder, name, PNG)
+        _require(dict.fromkeys(candidate.files, PNG), starts)
         for advice in candidate.advice.values():
             listed = (label for held in advice.sets if isinstance(held, list) for label in held)
             used = candidate.true_label, *candidate.options, *advice.labels, *listed
             if not all(0 <= label < len(labels) for label in used):
                 raise _DamageError(f"{candidate.id} has a label that is not in {TREE}")
-            if advice.prediction_file:
-                _require({advice.prediction_file}, names)
-                text = (bundle.folder / advice.prediction_file).read_bytes()
-                prediction, rank = Prediction.model_validate_json(text), advice.true_rank or 0
-                if (
-                    sorted(prediction.ranking) != labels
-                    or len(prediction.scores) != len(labels)
-                    or prediction.ranking[rank - 1 : rank] != [candidate.true_label]
-                ):
-                    raise _DamageError(f"{advice.prediction_file} does not fit the manifest")
+            if file := advice.prediction_file:
+                _require({file: b""}, starts)
+                prediction = Prediction.model_validate_json((bundle.folder / file).read_bytes())
+                ranking, rank = prediction.ranking, advice.true_rank or 0
+                is_whole = sorted(ranking) == labels and len(prediction.scores) == len(labels)
+                if not is_whole or ranking[rank - 1 : rank] != [candidate.true_label]:
+                    raise _DamageError(f"{file} does not fit the manifest")

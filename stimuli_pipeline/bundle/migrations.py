@@ -1,8 +1,39 @@
-"""The manifest's migrations. Each spells out the format that it reads, so it never changes."""
+"""Bring a stored JSON document up to today's format version, in memory and never on disk.
 
+Each of the manifest's migrations spells out the format that it reads, so it never changes.
+"""
+
+import json
 from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
 
-from stimuli_pipeline.bundle.versions import Document, Migration
+from stimuli_pipeline.bundle.manifest import BundleError
+
+Document = dict[str, Any]
+
+
+def migrated(
+    content: bytes, migrations: Sequence[Callable[[Document], Document]], name: str
+) -> Document | None:
+    """Parse a document, and apply each migration from its version on. No version means 1.
+
+    Return None if the content is no such document. One from a newer release is refused by `name`.
+    """
+    version = latest = len(migrations) + 1
+    with suppress(ValueError, AttributeError, LookupError, TypeError, RecursionError):
+        document = json.loads(content)
+        if (version := document.get("format_version", 1)) in range(1, latest + 1):
+            for migrate in migrations[version - 1 :]:
+                document = migrate(document)
+            return document | {"format_version": latest}
+    if isinstance(version, int) and version > latest:
+        raise BundleError(
+            f"{name} comes from a newer release: it has format version {version}, and this "
+            f"labeling-study reads up to version {latest}. Upgrade labeling-study."
+        )
+    return None
 
 
 def _strata_become_pools_and_factors(old: Document) -> Document:
@@ -29,43 +60,31 @@ def _strata_become_pools_and_factors(old: Document) -> Document:
             "sets": [held["size"] for held in entry["sets"]],
         }
 
+    def pool(entry: Document) -> Document:
+        return {
+            "name": pool_of(entry),
+            "quota": quotas[pool_of(entry)],
+            "practice_rank": 2 * (entry["corruption"] != "none") + (entry["difficulty"] == "hard"),
+            "items": entry["pictures"],
+            "coverage": entry["coverage"],
+        }
+
     quotas = Counter(pool_of(entry) for entry in old["candidates"] if entry["id"] in selected)
+    sampler: Document = {"sampling": "strata", "count": None, "factors": []}
+    alphas = {"calibration_share": 0.5, "alpha_grid": 0, "match_top_k": None}
+    coverage = {"coverage_for": "all", "other_coverage_for": []}
     return old | {
-        "settings": settings
-        | {
-            "sampling": "strata",
-            "count": None,
-            "factors": [],
-            "calibration_share": 0.5,
-            "alpha_grid": 0,
-            "match_top_k": None,
-            "coverage_for": "all",
-            "other_coverage_for": [],
-        },
-        "item_kind": "picture",
+        "settings": settings | sampler | alphas | coverage,
         "factors": {
             "corruption": ["none", *settings["corruptions"]],
             "shift": ["in", "out"],
             "difficulty": ["easy", "hard"],
             "size": ["small", "large"],
         },
-        "set_kinds": [
-            {"method": held["method"], "alpha": held["alpha"], "coverage_for": "all"}
-            for held in old["candidates"][0]["sets"]
-        ],
+        "set_kinds": [(s["method"], s["alpha"], "all") for s in old["candidates"][0]["sets"]],
         "top_k_accuracy": [],
         "practice": [old["practice"]],
-        "pools": [
-            {
-                "name": pool_of(pool),
-                "quota": quotas[pool_of(pool)],
-                "practice_rank": 2 * (pool["corruption"] != "none")
-                + (pool["difficulty"] == "hard"),
-                "items": pool["pictures"],
-                "coverage": pool["coverage"],
-            }
-            for pool in old["pools"]
-        ],
+        "pools": list(map(pool, old["pools"])),
         "candidates": list(map(candidate, old["candidates"])),
     }
 
@@ -94,8 +113,5 @@ def _items_become_blocks_with_an_adviser(old: Document) -> Document:
 
 
 # The first takes version 1 to version 2.
-MIGRATIONS: tuple[Migration, ...] = (
-    _strata_become_pools_and_factors,
-    _items_become_blocks_with_an_adviser,
-)
+MIGRATIONS = _strata_become_pools_and_factors, _items_become_blocks_with_an_adviser
 FORMAT_VERSION = len(MIGRATIONS) + 1

@@ -25,11 +25,8 @@ def select_stimuli(
     another pool or for practice.
     """
     practice, in_practice = list(practice), {c.item_checksum for c in practice}
-    usable = [
-        c
-        for c in candidates
-        if c.item_checksum not in in_practice and (c.given or c.is_within(widest_aspect))
-    ]
+    usable = [c for c in candidates if c.given or c.is_within(widest_aspect)]
+    usable = [c for c in usable if c.item_checksum not in in_practice]
     taken, shortfalls = _fill_quotas(usable, pools, keep)
     # A pool without a quota gives up its last candidates, those not yet kept first.
     whole = {pool.name for pool in pools if pool.quota is None}
@@ -38,18 +35,14 @@ def select_stimuli(
             practice.append(taken.pop(candidate.item_checksum))
 
     ranks = {pool.name: pool.practice_rank for pool in pools}
-    while len(practice) < practice_count:
-        used, labels = {c.item_checksum for c in practice}, Counter(c.true_label for c in practice)
-        if not (
-            spare := [
-                c for c in usable if not (c.item_checksum in taken or c.item_checksum in used)
-            ]
-        ):
-            break
+    used = {c.item_checksum for c in (*taken.values(), *practice)}
+    spare = [c for c in usable if c.item_checksum not in used]
+    while spare and len(practice) < practice_count:
+        labels = Counter(c.true_label for c in practice)
         # The best item to learn on has a set of several labels.
-        practice.append(
-            min(spare, key=lambda c: (ranks[c.pool], labels[c.true_label], c.set_size == 1))
-        )
+        best = min(spare, key=lambda c: (ranks[c.pool], labels[c.true_label], c.set_size == 1))
+        spare = [c for c in spare if c.item_checksum != best.item_checksum]
+        practice.append(best)
     if not shortfalls and (len(practice) < practice_count or not taken):
         shortfalls.append(
             f"too few items are left for {counted(practice_count, 'practice trial')} and a stimulus"

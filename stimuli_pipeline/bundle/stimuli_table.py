@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from spreadsheets import name_text, typed_text
@@ -68,27 +68,21 @@ def stimulus_columns(bundle: Bundle) -> dict[str, Column]:
 
     def factor(name: str, levels: list[str]) -> Column:
         what = "A recorded column" if name in manifest.recorded else "A factor"
-        is_own = name in (*manifest.settings.factors, *manifest.recorded)
-        meaning = None if is_own else _PAPER_FACTORS.get(name)
-        meaning = meaning or f"{what}, with the levels {', '.join(levels)}."
+        meaning = f"{what}, with the levels {', '.join(levels)}."
+        if name not in (*manifest.settings.factors, *manifest.recorded):
+            meaning = _PAPER_FACTORS.get(name, meaning)
         return meaning, lambda c, _: name_text((c.factors | c.recorded)[name])
 
     manifest = bundle.manifest
-    columns = manifest.factors | manifest.recorded
-    factors = {name: factor(name, levels) for name, levels in columns.items()}
+    factors = {n: factor(n, levels) for n, levels in (manifest.factors | manifest.recorded).items()}
     words = {n: _WORDS[n] for n in _WORDS if any(getattr(c, n) for c in manifest.candidates)}
     return _BEFORE_FACTORS | factors | _AFTER_FACTORS | words
 
 
-def stimulus_rows(bundle: Bundle, candidates: Iterable[Candidate]) -> Iterator[dict[str, object]]:
-    """Yield each candidate's row, with its text guarded against a spreadsheet."""
-    columns = stimulus_columns(bundle)
-    for candidate in candidates:
-        yield {name: value(candidate, bundle) for name, (_, value) in columns.items()}
-
-
 def write_stimuli_table(bundle: Bundle, path: Path) -> None:
+    columns = stimulus_columns(bundle)
+    rows = [
+        [value(stimulus, bundle) for _, value in columns.values()] for stimulus in bundle.stimuli
+    ]
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, stimulus_columns(bundle))
-        writer.writeheader()
-        writer.writerows(stimulus_rows(bundle, bundle.stimuli))
+        csv.writer(file).writerows([[*columns], *rows])

@@ -1,16 +1,12 @@
 """Sum up any selection of a bundle's candidates by pool or, with strata, as the paper's Table 3."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import product
-from operator import itemgetter
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from stimuli_pipeline.bundle.design import CELLS
 from stimuli_pipeline.bundle.manifest import Candidate, Manifest
-
-Groups = Iterator[tuple[tuple[str, ...], list[Candidate]]]
 
 
 class Summary(NamedTuple):
@@ -22,27 +18,23 @@ class Summary(NamedTuple):
     keys: int
 
 
-def by_cell(stimuli: Sequence[Candidate]) -> Groups:
-    key_of = itemgetter("shift", "difficulty", "size")
-    for shift, cell in product(("in", "out"), CELLS):
-        if group := [s for s in stimuli if key_of(s.factors) == (shift, *cell)]:
-            yield (shift, *cell), group
-
-
-def groups(manifest: Manifest, stimuli: Sequence[Candidate]) -> Groups:
-    if manifest.settings.has_strata:
-        return by_cell(stimuli)
-    by_pool = defaultdict(list)
+def groups(
+    manifest: Manifest, stimuli: Sequence[Candidate]
+) -> dict[tuple[str, ...], list[Candidate]]:
+    """Return the stimuli by their pool or, with strata, by shift, difficulty and size."""
+    found, has_strata = defaultdict(list), manifest.settings.has_strata
     for stimulus in stimuli:
-        by_pool[stimulus.pool].append(stimulus)
-    return (((name,), group) for name, group in by_pool.items())
+        cell = (stimulus.factors[name] for name in ("shift", "difficulty", "size"))
+        found[tuple(cell) if has_strata else (stimulus.pool,)].append(stimulus)
+    order = [(shift, *cell) for shift in ("in", "out") for cell in CELLS] if has_strata else found
+    return {key: found[key] for key in order if key in found}
 
 
 def summary(manifest: Manifest, stimuli: Sequence[Candidate], ks: Sequence[int]) -> Summary:
     """Return the table, with top-k for each k. A pool's coverage counts once for each stimulus."""
     pools, rows = {pool.name: pool.coverage for pool in manifest.pools}, []
     has_sets = bool(manifest.adviser().set_kinds)
-    for key, group in groups(manifest, stimuli):
+    for key, group in groups(manifest, stimuli).items():
         known = [value for s in group if (value := pools[s.pool]) is not None]
         top_k = [f"{fmean(s.advice_of().is_right_within(k) for s in group):.2f}" for k in ks]
         of_sets = [

@@ -10,6 +10,7 @@ from stimuli_pipeline.errors import PipelineError
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
 
 # Few enough to stay in the processor's cache between the passes over them.
 _CHUNK_VALUES = 2**17
@@ -29,14 +30,15 @@ def as_array(values: Any) -> NDArray[Any]:
     return np.asarray(values)
 
 
-def checked_logits(values: Any) -> Floats:
+def checked_logits(values: Any) -> tuple[Floats, Floats]:
+    """Return logits as an array of (items, classes), and each item's highest."""
     logits = as_array(values)
     logits = logits.astype(np.result_type(logits.dtype, np.float32), copy=False)
     if logits.ndim != 2 or logits.shape[1] == 0:
         raise PipelineError(f"logits must have the shape (items, classes), not {logits.shape}.")
-    if len(faulty := np.flatnonzero(~np.isfinite(logits.max(axis=1)))):
+    if len(faulty := np.flatnonzero(~np.isfinite(top := logits.max(axis=1)))):
         raise PipelineError(f"Row {faulty[0]} of the logits holds NaN, +inf, or only -inf.")
-    return logits
+    return logits, top
 
 
 def true_ranks(logits: Floats, labels: Ints) -> Ints:

@@ -1,29 +1,27 @@
-"""What the classifier and its prediction set did on each item."""
+"""How a classifier and its prediction sets did on each item."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stimuli_pipeline.conformal import SetMethod
-from stimuli_pipeline.conformal.arrays import Floats, Ints, chunks, true_ranks
+from stimuli_pipeline.conformal.arrays import Floats, Ints, Mask, chunks, shown_ranks
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """Each item's results, (items,). The exact set may be empty; the shown one never is."""
+class Outcomes(NamedTuple):
+    """Each item's loss and set, (items,). The exact set may be empty; the shown one never is."""
 
     loss: Floats
-    true_rank: Ints
     set_size: Ints
-    covered: NDArray[np.bool_]
-    covered_exactly: NDArray[np.bool_]
+    covered: Mask
+    covered_exactly: Mask
 
 
-def ranking(logits: Floats) -> Ints:
-    """Order the labels from best to worst along the last axis, with ties in order of index."""
-    return np.argsort(-logits, axis=-1, kind="stable")
+class Results(NamedTuple):
+    """The true labels' places in a top-k display, and the outcomes of each kind of set."""
+
+    ranks: Ints
+    sets: list[Outcomes]
 
 
 def losses(logits: Floats, labels: Ints) -> Floats:
@@ -36,18 +34,14 @@ def losses(logits: Floats, labels: Ints) -> Floats:
     return result
 
 
-def measure(
-    logits: Floats, labels: Ints, method: SetMethod, u: Floats, groups: Any = None
-) -> Outcomes:
-    """Measure the sets. A label whose logit is -inf is no option, and so is in none."""
-    truth = np.arange(len(labels)), labels
-    exact = replace(method, allow_empty=True).predict(logits, u, groups=groups)
-    exact &= logits > -np.inf
-    shown = exact | (logits == logits.max(axis=1, keepdims=True))
-    return Outcomes(
-        loss=losses(logits, labels),
-        true_rank=true_ranks(logits, labels),
-        set_size=shown.sum(axis=1),
-        covered=shown[truth],
-        covered_exactly=exact[truth],
-    )
+def with_top_labels(exact: Mask, logits: Floats) -> Mask:
+    """Return exact sets as they are shown."""
+    return exact | (logits == logits.max(axis=1, keepdims=True))
+
+
+def results_of(logits: Floats, labels: Ints, exact_sets: Iterable[Mask]) -> Results:
+    loss, truth, sets = losses(logits, labels), (np.arange(len(labels)), labels), []
+    for exact in exact_sets:
+        shown = with_top_labels(exact, logits)
+        sets.append(Outcomes(loss, shown.sum(axis=1), shown[truth], exact[truth]))
+    return Results(shown_ranks(logits, labels), sets)

@@ -1,48 +1,27 @@
-"""A few rows' softmax, in the form that a set method's score needs: ranked or not."""
+"""A few rows' softmax, ranked from best to worst, in the form that a set method's score needs."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stimuli_pipeline.conformal.arrays import Floats, Ints, true_ranks
+from stimuli_pipeline.conformal.arrays import Floats, Ints, Mask
 
 
 class Labels(NamedTuple):
     """What a score may use of some labels. Each broadcasts to (items, labels).
 
-    Ranks count from 1, and `u` is the item's uniform number. `Unranked` gives `probability` alone.
+    Ranks count from 1, and `u` is the item's uniform number.
     """
 
     probability: Floats
-    rank: Any = None
-    mass_above: Any = None
-    top_probability: Any = None
-    u: Any = None
+    rank: Ints
+    mass_above: Floats
+    top_probability: Floats
+    u: Floats
 
 
 Score = Callable[[Labels], Floats]
-
-
-class Unranked:
-    """The softmax of (items, classes), for a score that depends on a label's probability alone."""
-
-    def __init__(self, logits: Floats, temperature: float, u: Floats) -> None:
-        self.top_logit = logits.max(axis=1, keepdims=True)
-        self._weights = np.subtract(logits, self.top_logit, order="C")
-        self._weights /= temperature
-        np.exp(self._weights, out=self._weights)
-        self._totals = self._weights.sum(axis=1, dtype=np.float64, keepdims=True)
-
-    def scores_of(self, score: Score, labels: Ints) -> Floats:
-        """Return the score of one label of each item, (items,)."""
-        weights = np.take_along_axis(self._weights, labels[:, None], axis=1)
-        return score(Labels(weights / self._totals))[:, 0]
-
-    def within(self, score: Score, thresholds: Floats) -> NDArray[np.bool_]:
-        """Tell which labels score at most their threshold: (items, 1), or (classes,)."""
-        return score(Labels(self._weights / self._totals)) <= thresholds
 
 
 class Ranked:
@@ -56,16 +35,11 @@ class Ranked:
         self._items, self._classes = np.arange(len(logits))[:, None], logits.shape[1]
         self._negated = -logits
         self._negated.sort(axis=1)
-        self.top_logit = -self._negated[:, :1]
         self._weights = np.exp((self._negated[:, :1] - self._negated) / temperature)
         self._sums = np.zeros((len(logits), self._classes + 1))
         np.cumsum(self._weights, axis=1, dtype=np.float64, out=self._sums[:, 1:])
 
-    def scores_of(self, score: Score, labels: Ints) -> Floats:
-        """Return the score of one label of each item, (items,)."""
-        return score(self.at(true_ranks(self._logits, labels)[:, None]))[:, 0]
-
-    def within(self, score: Score, thresholds: Floats) -> NDArray[np.bool_]:
+    def within(self, score: Score, thresholds: Floats) -> Mask:
         """Tell which labels score at most their threshold: (items, 1), or (classes,)."""
         if thresholds.ndim == 1:
             order, sets = np.argsort(-self._logits, axis=1), np.empty(self._logits.size, dtype=bool)

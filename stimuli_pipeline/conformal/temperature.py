@@ -1,9 +1,8 @@
 """Temperature scaling (Guo et al., 2017)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stimuli_pipeline.conformal.arrays import Floats, Ints, chunks
+from stimuli_pipeline.conformal.arrays import Floats, Ints, Mask, chunks
 
 COLDEST, HOTTEST = 0.05, 20.0
 # So far below the top logit that its probability is 0 even at the hottest temperature.
@@ -37,7 +36,9 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
         return float(expected - true_total), inverse * variance
 
     low, high = np.log([COLDEST, HOTTEST]).tolist()
-    value, fall = slope(at := 0.0)
+    # A sample's temperature is a start that saves most of the steps.
+    start = fit_temperature(logits[::16], labels[::16]) if len(labels) > 4000 else 1
+    value, fall = slope(at := float(np.log(start)))
     if value >= 0 and slope(high)[0] >= 0:
         return HOTTEST
     if value <= 0 and slope(low)[0] <= 0:
@@ -52,7 +53,7 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
     return float(np.exp(at))
 
 
-def _is_rounded_to_zero(logits: Floats, labels: Ints) -> NDArray[np.bool_]:
+def _is_rounded_to_zero(logits: Floats, labels: Ints) -> Mask:
     """Tell which true labels have a probability that was saved as 0, and so has no real logit."""
     lowest = logits.min(where=logits > -np.inf, initial=np.inf)
     if not (is_zero := logits[np.arange(len(labels)), labels] == lowest).any():

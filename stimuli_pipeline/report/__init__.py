@@ -2,87 +2,81 @@
 
 import base64
 import io
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from stimuli_pipeline.bundle import CLEAN, Bundle, Candidate, table3
+from stimuli_pipeline.bundle import CLEAN, Bundle, table3
+from stimuli_pipeline.conformal.arrays import Floats
 from stimuli_pipeline.datasets.decoding import read_photo
-from stimuli_pipeline.report import beside_authors, displays, paper_tables, tables
-from stimuli_pipeline.report.figure import Histogram, loss_histogram
+from stimuli_pipeline.report import paper_tables
+from stimuli_pipeline.report.held_out_tables import held_out_tables
 from stimuli_pipeline.report.table import Table, with_interval
+from stimuli_pipeline.report.trial_tables import Trials, trial_tables
+from stimuli_pipeline.sampling.advice_source import AdviceSource
 from stimuli_pipeline.sampling.authors import AuthorsStimulus
-from stimuli_pipeline.sampling.by_strata import StratumSample
-from stimuli_pipeline.sampling.held_out import HeldOut
-from stimuli_pipeline.sampling.samples import Sample
 
-THUMBNAIL_SIDE = 240
-MAX_ON_CONTACT_SHEET = 120
+THUMBNAIL_SIDE, MAX_ON_CONTACT_SHEET, BINS = 240, 120, 60
 
 
 def report_html(
     bundle: Bundle,
-    measured: Mapping[str, HeldOut],
-    samples: Sequence[Sample],
-    given: Sequence[AuthorsStimulus],
-    conditions: displays.Conditions,
-    noun: str,
+    advisers: Mapping[str, AdviceSource],
+    samples: Sequence[Any],
+    given: Mapping[str, AuthorsStimulus],
+    trials: Trials,
 ) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-    )
-    held_out = next(iter(measured.values()))
-    clean = held_out.outcomes.get(CLEAN)
+    manifest, main = bundle.manifest, next(iter(advisers.values()))
+    asked = {1, manifest.settings.match_top_k, *trials.ks}
+    ks = sorted(k for k in asked if k and k <= len(bundle.tree))
+    title, headings, rows, keys = table3.summary(manifest, bundle.stimuli, ks)
+    caption = "The main adviser, with each stimulus counted once."
+    stimuli = Table(title, caption, [dict(zip(headings, r, strict=True)) for r in rows], keys)
+    tables, histogram = [*trial_tables(bundle, trials), stimuli], None
+    if main.settings.has_strata and main.calibration and (limits := main.calibration.thresholds):
+        tables += paper_tables.beside_authors(bundle, limits, given) if given else []
+        tables.append(paper_tables.median_sizes(main.outcomes, limits))
+        tables.append(paper_tables.strata(bundle, samples))
+        histogram = _histogram(main.outcomes[CLEAN].loss, limits.loss)
+    step = math.ceil(len(bundle.stimuli) / MAX_ON_CONTACT_SHEET)
+    practice = {("For practice",): [bundle.candidates[name] for name in manifest.practice]}
+    loader = PackageLoader(__name__, "")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     return environment.get_template("report.html").render(
         bundle=bundle,
-        manifest=bundle.manifest,
-        noun=f"{noun}s",
-        calibration=held_out.calibration,
-        exact=clean and with_interval(clean.covered_exactly),
-        shown=clean and with_interval(clean.covered),
-        parts=list(_parts(bundle, measured, samples, given, conditions)),
-        sheet=_contact_sheet(bundle),
-        most_on_sheet=MAX_ON_CONTACT_SHEET,
-        thumbnail=lambda candidate: _thumbnail(bundle.folder / candidate.picture),
+        manifest=manifest,
+        noun=f"{main.notes.noun}s",
+        calibration=main.calibration,
+        clean=main.outcomes.get(CLEAN),
+        tables=tables,
+        histogram=histogram,
+        held_out={name: held_out_tables(a, ks) for name, a in advisers.items() if a.results},
+        sheet=table3.groups(manifest, bundle.stimuli[::step]) | practice,
+        is_sample=step > 1,
+        with_interval=with_interval,
+        thumbnail=_thumbnail,
     )
 
 
-def _parts(
-    bundle: Bundle,
-    measured: Mapping[str, HeldOut],
-    samples: Sequence[Sample],
-    given: Sequence[AuthorsStimulus],
-    conditions: displays.Conditions,
-) -> Iterator[Table | Histogram]:
-    ks, strata = conditions.top_ks(bundle), [s for s in samples if isinstance(s, StratumSample)]
-    main, names = next(iter(measured.values())), [leaf.name for leaf in bundle.tree.leaves]
-    yield from displays.tables(bundle, conditions.deal(bundle))
-    yield tables.stimuli(bundle, ks)
-    if given:
-        yield from beside_authors.tables(bundle, strata[0].thresholds, given)
-    if strata:
-        yield paper_tables.median_sizes(main, strata[0].thresholds)
-        yield loss_histogram(main.outcomes[CLEAN], strata[0].thresholds.loss)
-        yield paper_tables.sampling_correction(strata)
-        yield paper_tables.strata(bundle, strata)
-    for name, held_out in measured.items():
-        for table in tables.on_held_out(held_out, names, ks) if held_out.ranks else ():
-            yield replace(table, title=f"{table.title}: {name}") if len(measured) > 1 else table
+def _histogram(loss: Floats, threshold: float) -> dict[str, Any]:
+    """Return the numbers of Figure S1. The last bar takes all higher losses."""
+    losses = _ticks(max(np.quantile(loss, 0.995), threshold, 0.1))
+    bars, _ = np.histogram(np.clip(loss, 0, losses[-1]), BINS, (0, losses[-1]))
+    lines = {"Median of all": np.median(loss), "Easy threshold": threshold}
+    return {"bars": bars, "lines": lines, "losses": losses, "counts": _ticks(max(bars.max(), 6))}
 
 
-def _contact_sheet(bundle: Bundle) -> dict[str, list[Candidate]]:
-    """Return the stimuli by group, evenly thinned if they are many, and the practice items."""
-    manifest, step = bundle.manifest, -(-len(bundle.stimuli) // MAX_ON_CONTACT_SHEET)
-    sheet = {
-        ", ".join(key): group for key, group in table3.groups(manifest, bundle.stimuli[::step])
-    }
-    practice = [bundle.candidates[name] for name in manifest.practice]
-    return sheet | ({"For practice": practice} if practice else {})
+def _ticks(most: float) -> list[float]:
+    """Return round numbers from 0 to at least `most`."""
+    unit = 10 ** math.floor(math.log10(most / 6))
+    step = next(unit * times for times in (1, 2, 5, 10) if 6 * unit * times >= most)
+    return [step * place for place in range(math.ceil(most / step) + 1)]
 
 
 def _thumbnail(path: Path) -> str:
-    jpeg = io.BytesIO()
-    read_photo(path, THUMBNAIL_SIDE).save(jpeg, "JPEG", quality=85)
+    read_photo(path, THUMBNAIL_SIDE).save(jpeg := io.BytesIO(), "JPEG", quality=85)
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()

@@ -1,37 +1,34 @@
 """A table of the report, and the ways in which its cells are written."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-INTERVALS = "Intervals are 95% Clopper–Pearson, for this calibration."
-Row = Sequence[object]
+from stimuli_pipeline.conformal.arrays import Mask
+
+# Each cell, by its column's heading.
+Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Table:
-    """A table. The first `keys` columns name a row, and the others hold its numbers."""
+class Table(NamedTuple):
+    """A table, which is left out if it has no rows. The first `keys` columns name a row."""
 
     title: str
     caption: str
-    headings: Sequence[str]
     rows: Sequence[Row]
     keys: int = 1
     bold: Sequence[object] = ()
 
 
 def mean(values: Any, digits: int = 3) -> str:
-    return f"{np.mean(values):.{digits}f}" if len(values) else "–"
+    return f"{np.mean(values):.{digits}f}"
 
 
-def with_interval(hits: NDArray[np.bool_]) -> str:
+def with_interval(hits: Mask) -> str:
+    """Return the share of hits, with its 95% Clopper–Pearson interval."""
     n, k = len(hits), int(hits.sum())
-    if not n:
-        return "–"
     return f"{k / n:.3f} [{_lower_limit(k, n):.3f}, {1 - _lower_limit(n - k, n):.3f}]"
 
 

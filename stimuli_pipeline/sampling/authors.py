@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from spreadsheets import Sheet, number
 from stimuli_pipeline.bundle import CELLS, CLEAN, StoredSettings, Stratum
@@ -14,17 +14,12 @@ STRATUM_COLUMNS = ("corruption", "severity", "difficulty", "size")
 FIGURE_COLUMNS = ("entropy", "top1_acc", "top10_acc", "raps_coverage", "set_size")
 
 
-@dataclass(frozen=True)
-class AuthorsStimulus:
-    """One of the authors' stimuli, by its `photo`'s name, with their model's figures."""
+class AuthorsStimulus(NamedTuple):
+    """One of the authors' stimuli, by its `photo`'s name, with their `FIGURE_COLUMNS`."""
 
     photo: str
     stratum: Stratum
-    loss: float
-    top1: float
-    top10: float
-    covers: float
-    set_size: float
+    figures: list[float]
 
 
 def read_authors_stimuli(
@@ -45,7 +40,7 @@ def read_authors_stimuli(
                 f"{path}, line {line}, has {corruption} at severity {severity}. Match it with "
                 "stimuli.corruptions and stimuli.severity in study.toml."
             )
-        stimuli.append(AuthorsStimulus(photo.name, stratum, *figures[1:]))
+        stimuli.append(AuthorsStimulus(photo.name, stratum, figures[1:]))
     if len({stimulus.photo for stimulus in stimuli}) < len(stimuli):
         raise PipelineError(f"{path} has a file_index twice. Each stimulus needs its own photo.")
     counts = Counter(stimulus.stratum for stimulus in stimuli)
@@ -70,10 +65,8 @@ def _rows(
     """Read an authors' file. Its `file_index` counts photos by synset, and then by file name."""
     ordered = sorted(photos, key=lambda photo: (photo.label, photo.path.name))
     columns, labels = ("file_index", "class_id", *more), {photo.label for photo in photos}
-    rows = []
-    for line, (index, label, *cells) in Sheet.from_file(path, dict.fromkeys(columns, ())).rows(
-        *columns
-    ):
+    sheet, rows = Sheet.from_file(path, dict.fromkeys(columns, ())), []
+    for line, (index, label, *cells) in sheet.rows(*columns):
         if not (index.isdecimal() and label.isdecimal()):
             raise PipelineError(f"{path}, line {line}: file_index and class_id must be whole.")
         exists = int(index) < len(ordered) and int(label) in labels

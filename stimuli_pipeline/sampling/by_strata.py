@@ -6,106 +6,81 @@ from dataclasses import dataclass
 import numpy as np
 
 from stimuli_pipeline.bundle import CELLS, CLEAN, Pool, Stratum
-from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.errors import PipelineError, bullets, counted
-from stimuli_pipeline.sampling.held_out import uniforms
+from stimuli_pipeline.sampling.advice_source import AdviceSource
 from stimuli_pipeline.sampling.samples import Request, Sample
-from stimuli_pipeline.sampling.strata import OTHER_SAMPLERS, PAPER_BAND, Band, Thresholds, find_pool
+from stimuli_pipeline.sampling.strata import OTHER_SAMPLERS, PAPER_BAND, Band, find_pool
 from user_errors import phrase
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StratumSample(Sample):
-    stratum: Stratum
     band: Band
-    thresholds: Thresholds
-
-    def still_holds(self, outcomes: Outcomes) -> bool:
-        return bool(self.thresholds.holds(self.stratum, outcomes)[0])
 
 
 def sample_strata(request: Request) -> list[StratumSample]:
     """Shuffle each stratum's pool, after the photos that the authors gave it."""
-    held_out, given, samples = request.held_out, request.given, []
-    settings, thresholds = (
-        held_out.settings,
-        held_out.calibration and held_out.calibration.thresholds,
-    )
+    adviser, _, barred, given = request
+    settings, notes, samples = adviser.settings, adviser.notes, {}
+    thresholds = adviser.calibration and adviser.calibration.thresholds
     assert thresholds
-    taken = {item.checksum for items in (request.barred, *given.values()) for item in items}
+    taken = {item.checksum for item in (*barred, *given)}
     for stratum, quota in settings.quotas().items():
-        corruption, first = stratum.corruption, given.get(stratum, [])
-        outcomes, items = held_out.outcomes[corruption], held_out.split.under(corruption)
-        holds = thresholds.holds(stratum, outcomes)
-        rows = np.flatnonzero(holds & [item.checksum not in taken for item in items])
-        admission = uniforms([items[row] for row in rows], settings.seed, "pool", corruption)
+        shift, first = stratum.corruption, [p for p in given if given[p].stratum == stratum]
+        outcomes, items = adviser.outcomes[shift], adviser.split.under(shift)
+        rows = np.flatnonzero(thresholds.holds(stratum, outcomes))
+        rows = rows[[items[row].checksum not in taken for row in rows]]
+        # These are not the numbers that shuffle, as the lowest admit a picture of size 1.
+        admission = adviser.uniforms([items[row] for row in rows], "pool", shift)
         band = find_pool(outcomes.set_size[rows], admission, settings.candidates)
         members = [items[row] for row in rows[band.rows]]
-        # New random numbers: the size-1 pictures were admitted for having the lowest.
-        order = np.argsort(uniforms(members, settings.seed, "draw", corruption), kind="stable")
-        pool = Pool(
-            name=str(stratum),
-            quota=quota,
-            practice_rank=stratum.practice_rank,
-            items=len(members),
-            coverage=held_out.coverage(members, corruption),
+        samples[stratum] = StratumSample(
+            pool=Pool(
+                name=str(stratum),
+                quota=quota,
+                practice_rank=stratum.practice_rank,
+                items=len(members),
+                coverage=adviser.coverage(members, shift),
+            ),
+            prefix="-".join(stratum),
+            shift=shift,
+            factors=stratum.factors,
+            items=first + adviser.shuffled(members, shift),
+            wanted=settings.candidates,
+            given=len(first),
+            stratum=stratum,
+            band=band,
         )
-        samples.append(
-            StratumSample(
-                pool,
-                prefix="-".join(stratum),
-                corruption=corruption,
-                factors=stratum.factors,
-                items=[*first, *(members[place] for place in order)],
-                wanted=settings.candidates,
-                given=len(first),
-                stratum=stratum,
-                band=band,
-                thresholds=thresholds,
-            )
-        )
-    _check_quotas(samples, settings.quotas(), len(request.class_names), request.notes.noun)
+    _check_quotas({stratum: len(sample.items) for stratum, sample in samples.items()}, adviser)
     if given:
-        request.notes.add(
+        notes.add(
             "The stimuli's photos, corruptions and strata are the authors'. Pictures and sets were "
             "made afresh, so a stimulus may not meet this run's thresholds for its stratum."
         )
-    if settings.match_top_k:
-        request.notes.add(
-            "The strata favour hard items, so on the stimuli the sets will not cover as top-"
-            f"{settings.match_top_k} does.",
-            OTHER_SAMPLERS,
+    if k := settings.match_top_k:
+        problem = "The strata favour hard items, so on the stimuli the sets will not cover as"
+        notes.add(f"{problem} top-{k} does.", OTHER_SAMPLERS)
+    if widened := sum(sample.band.span != PAPER_BAND for sample in samples.values()):
+        notes.add(
+            f"{notes.noun.title()}s were few, so the band of set sizes was widened beyond the 45th "
+            f"to 55th percentile in {widened} of {len(samples)} strata."
         )
-    if widened := sum(sample.band.span != PAPER_BAND for sample in samples):
-        request.notes.add(
-            f"{request.notes.noun.title()}s were few, so the band of set sizes was widened beyond "
-            f"the 45th to 55th percentile in {widened} of {len(samples)} strata."
-        )
-    return samples
+    return list(samples.values())
 
 
-def _check_quotas(
-    samples: list[StratumSample], quotas: Mapping[Stratum, int], classes: int, noun: str
-) -> None:
+def _check_quotas(stock: Mapping[Stratum, int], adviser: AdviceSource) -> None:
     """Stop if a stratum has too few items, and give the settings that would fit."""
-    stock = {sample.stratum: len(sample.items) for sample in samples}
+    quotas, noun, lines = adviser.settings.quotas(), adviser.notes.noun, []
     if not (short := [stratum for stratum, quota in quotas.items() if stock[stratum] < quota]):
         return
     # One photo of a full stratum is kept back, so that one is left for the practice trial.
     fitting = {s: min(quota, max(0, stock[s] - 1)) for s, quota in quotas.items()}
-    settings = []
-    for name, is_clean in (("clean", True), ("corrupted", False)):
-        if strata := [s for s in quotas if (s.corruption == CLEAN) == is_clean]:
-            counts = (
-                f"{'_'.join(cell)} = {min(fitting[s] for s in strata if s.cell == cell)}"
-                for cell in CELLS
-            )
-            settings.append(f"{name} = {{ {', '.join(counts)} }}")
-    remedy = (
-        "With two classes no set is large, so to keep them, the large strata must be 0. Write"
-        if classes == 2
-        else f"Or use more {noun}s, or write"
-    )
+    for name, shifts in (("clean", [CLEAN]), ("corrupted", adviser.settings.corruptions)):
+        counts = (f"{'_'.join(c)} = {min(fitting[Stratum(s, *c)] for s in shifts)}" for c in CELLS)
+        lines += [f"{name} = {{ {', '.join(counts)} }}"] if shifts else []
+    remedy = f"Or use more {noun}s, or write"
+    if len(adviser.classes) == 2:
+        remedy = "With two classes no set is large, so the large strata must be 0. Write"
     raise PipelineError(
         f"There are too few {noun}s for the design.\n"
         + bullets([f"{s}: needs {quotas[s]}, has {counted(stock[s], noun)}" for s in short]),
@@ -115,6 +90,6 @@ def _check_quotas(
             "--config, and ask for no more under [trials]:\n{lines}",
             page="",
             remedy=remedy,
-            lines=bullets(settings),
+            lines=bullets(lines),
         ),
     )

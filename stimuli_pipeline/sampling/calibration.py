@@ -1,5 +1,6 @@
 """A saved calibration: the few numbers that turn one model's logits into sets and strata."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -9,23 +10,25 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
 from stimuli_pipeline.bundle import CLEAN, ModelIdentity, SetKind, StoredSettings
-from stimuli_pipeline.bundle.versions import Migration, NewerFormatError, migrated
-from stimuli_pipeline.conformal import SetMethod
-from stimuli_pipeline.conformal.split import Goal
+from stimuli_pipeline.bundle.migrations import migrated
+from stimuli_pipeline.conformal.set_method import Goal, SetMethod
+from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.sampling.strata import Thresholds
+from stimuli_pipeline.scoring.logit_store import fingerprint
 from stimuli_pipeline.set_methods import SET_METHODS
 
-SHIPPED = "shipped"
 SHIPPED_FOLDER = Path(__file__).parents[1] / "data"
-# The first would take version 1 to version 2. A field that is left out at its default needs none.
-MIGRATIONS: tuple[Migration, ...] = ()
-FORMAT_VERSION = len(MIGRATIONS) + 1
+AFRESH = "or leave out --calibration to calibrate afresh."
 _LEFT_OUT_IF_EMPTY = ("class_thresholds", "group_thresholds")
 
 
 def set_method(name: str) -> type[SetMethod]:
     return resolve_name(SET_METHODS[name])
+
+
+def dataset_checksum(items: Sequence[Item]) -> str:
+    return fingerprint(sorted((item.checksum, item.label) for item in items))
 
 
 def _parameters(fitted: SetMethod) -> dict[str, Any]:
@@ -51,10 +54,8 @@ class SavedSets(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if (
-            self.method not in SET_METHODS
-            or _parameters(self.fitted).keys() != self.parameters.keys()
-        ):
+        is_known = self.method in SET_METHODS
+        if not is_known or _parameters(self.fitted).keys() != self.parameters.keys():
             raise ValueError("these are not that method's parameters")
         return self
 
@@ -73,25 +74,18 @@ class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     thresholds: Thresholds | None = None
 
 
-def reuse_advice(model: str) -> str:
-    """Return a sentence that offers the shipped calibration, if this model has one."""
-    is_shipped = (SHIPPED_FOLDER / f"{model}.json").is_file()
-    return f" Or reuse a calibration: --calibration {SHIPPED}." if is_shipped else ""
-
-
 def read_calibration(source: str, identity: ModelIdentity, settings: StoredSettings) -> Calibration:
     """Read a file, or the one shipped for this model, and refuse one that does not fit the run."""
-    path = SHIPPED_FOLDER / f"{identity.model}.json" if source == SHIPPED else Path(source)
+    path = SHIPPED_FOLDER / f"{identity.model}.json" if source == "shipped" else Path(source)
     if not path.is_file():
         models = ", ".join(file.stem for file in SHIPPED_FOLDER.glob("*.json"))
         raise PipelineError(
             f'There is no calibration "{source}" for {identity.model}. Give the calibration.json '
-            f'of an earlier run, or leave out --calibration. "{SHIPPED}" is only for {models}.'
+            f'of an earlier run, or leave out --calibration. "shipped" is only for {models}.'
         )
+    document = migrated(path.read_bytes(), (), f"The calibration {path}")
     try:
-        saved = Calibration.model_validate(migrated(path.read_bytes(), MIGRATIONS))
-    except NewerFormatError as error:
-        raise PipelineError(f"The calibration {path} {error}") from None
+        saved = Calibration.model_validate(document)
     except ValueError:
         raise PipelineError(f"{path} is not a calibration.json that build_stimuli wrote.") from None
 
@@ -106,29 +100,18 @@ def read_calibration(source: str, identity: ModelIdentity, settings: StoredSetti
     ]
     for name, theirs, ours in comparisons:
         if theirs != ours:
-            raise PipelineError(
-                f"{path} was made with {name} {theirs}, but this run has {ours}. Match it, or "
-                "leave out --calibration to calibrate afresh."
-            )
-    if settings.has_strata and not saved.thresholds:
-        raise PipelineError(
-            f'{path} has no strata. Write sampling = "random" under [stimuli], or leave out '
-            "--calibration to calibrate afresh."
-        )
-    for corruption in (CLEAN, *settings.corruptions) if settings.has_strata else ():
-        if saved.thresholds and set(saved.thresholds.sizes.get(corruption, ())) != {"easy", "hard"}:
-            raise PipelineError(
-                f"{path} has no strata for {corruption}. Take it out of stimuli.corruptions, or "
-                "leave out --calibration to calibrate afresh."
-            )
+            problem = f"{path} was made with {name} {theirs}, but this run has {ours}."
+            raise PipelineError(f"{problem} Match it, {AFRESH}")
     # With match_top_k, each method's first sets stand for those at stimuli.alpha.
     matched = {sets.kind._replace(alpha=settings.alpha): sets for sets in reversed(saved.sets)}
     held = {sets.kind: sets for sets in saved.sets} | (matched if settings.match_top_k else {})
-    for kind in settings.set_kinds:
-        if kind not in held:
-            raise PipelineError(
-                f"{path} has no {kind.method} sets at alpha {kind.alpha} for {kind.coverage_for}. "
-                "Take them out of [stimuli], or leave out --calibration to calibrate afresh."
-            )
+    sizes = saved.thresholds.sizes if saved.thresholds else {}
+    shifts = (CLEAN, *settings.corruptions) if settings.has_strata else ()
+    lacking = [f"strata for {s}" for s in shifts if {*sizes.get(s, ())} != {"easy", "hard"}]
+    lacking += [
+        "{} sets at alpha {} for {}".format(*k) for k in settings.set_kinds if k not in held
+    ]
+    if lacking:
+        raise PipelineError(f"{path} has no {lacking[0]}. Ask for none in [stimuli], {AFRESH}")
     asked = {held[kind].kind: held[kind] for kind in settings.set_kinds}
     return saved.model_copy(update={"sets": list(asked.values())})

@@ -1,30 +1,29 @@
 """Put each pool's candidates in the bundle, with their blocks and every adviser's advice."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from stimuli_pipeline.bundle import BundleWriter, Candidate, PictureBlock
 from stimuli_pipeline.datasets.tables.explanations import Explanations
 from stimuli_pipeline.progress import track
-from stimuli_pipeline.sampling.advisers import AdviceSource, Drawn, Pictures
+from stimuli_pipeline.sampling.advice_source import AdviceSource, PlainPictures
 from stimuli_pipeline.sampling.samples import Sample
 from stimuli_pipeline.seeds import uniform
 
-# A candidate's picture, as a list of one block or none, and the checksum of what it shows.
-Content = tuple[list[PictureBlock], str]
+# A candidate's sample, its place there, and its picture as a list of one block or none.
+Kept = tuple[Sample, int, list[PictureBlock]]
 
 
 def write_candidates(
     samples: Sequence[Sample],
     advisers: Mapping[str, AdviceSource],
-    pictures: Callable[[list[Any]], Pictures],
+    pictures: PlainPictures,
     shared: Explanations,
     writer: BundleWriter,
 ) -> list[Candidate]:
     """Write each pool's first items to the bundle, and return them as candidates."""
     main = next(iter(advisers.values()))
     kept = _first_usable(samples, main, pictures, writer)
-    drawn, details, seed = [each for each, _ in kept], main.details, main.held_out.settings.seed
+    drawn, details = [sample.drawn(place) for sample, place, _ in kept], main.details
     advice = {
         name: adviser.advise(drawn, f"predictions/{f'{place}-' if place else ''}", writer)
         for place, (name, adviser) in enumerate(advisers.items())
@@ -32,48 +31,46 @@ def write_candidates(
     explained = shared.stored([each.item for each in drawn], writer)
     return [
         Candidate(
-            id=each.id,
+            id=drawn[row].id,
             item=item.name,
             source=details.listing.short_name(item.name),
             row=details.rows[item.key],
             item_checksum=item.checksum,
             blocks=[*picture, *details.blocks_of(item)],
-            checksum=checksum,
+            checksum=writer.checksums.get(drawn[row].file, item.checksum),
             options=details.options.get(item.key, []),
-            factors=sample.factors | details.levels_in(details.settings.factors, item),
-            recorded=details.levels_in(details.settings.record, item),
+            factors=sample.factors | details.levels_in(main.settings.factors, item),
+            recorded=details.levels_in(main.settings.record, item),
             pool=sample.pool.name,
-            given=each.place < sample.given,
+            given=place < sample.given,
             true_label=item.label,
-            u=uniform(seed, "u", sample.corruption, item.checksum),
+            u=uniform(main.settings.seed, "u", sample.shift, item.checksum),
             advice={name: own[row] for name, own in advice.items()},
             explanations=explained[row],
         )
-        for row, (each, (picture, checksum)) in enumerate(kept)
-        for item, sample in [(each.item, each.sample)]
+        for row, (sample, place, picture) in enumerate(kept)
+        for item in [sample.items[place]]
     ]
 
 
 def _first_usable(
-    samples: Sequence[Sample],
-    main: AdviceSource,
-    pictures: Callable[[list[Any]], Pictures],
-    writer: BundleWriter,
-) -> list[tuple[Drawn, Content]]:
+    samples: Sequence[Sample], main: AdviceSource, pictures: PlainPictures, writer: BundleWriter
+) -> list[Kept]:
     """Pass over a picture that its shift made blank, or that leaves its pool in full precision."""
-    kept: list[list[tuple[Drawn, Content]]] = [[] for _ in samples]
+    kept: list[list[Kept]] = [[] for _ in samples]
     tried = [0] * len(samples)
     while due := [
-        (index, Drawn(sample, place))
+        (index, place, sample.drawn(place))
         for index, sample in enumerate(samples)
         for place in range(tried[index], len(sample.items))[: sample.wanted - len(kept[index])]
     ]:
-        made = track(main.render([d for _, d in due], pictures), "Writing candidates", len(due))
-        for (png, is_in_pool), (index, drawn) in zip(made, due, strict=True):
+        pngs = track(main.render([d for *_, d in due], pictures), "Writing candidates", len(due))
+        for png, (index, place, drawn) in zip(pngs, due, strict=True):
             tried[index] += 1
             if not png:
-                kept[index].append((drawn, ([], drawn.item.checksum)))
-            elif is_in_pool and not png.is_blank:
+                kept[index].append((samples[index], place, []))
+            elif not png.is_blank and main.still_holds(drawn):
+                writer.add(drawn.file, png.content)
                 block = PictureBlock(files=[drawn.file], width=png.width, height=png.height)
-                kept[index].append((drawn, ([block], writer.add(drawn.file, png.content))))
+                kept[index].append((samples[index], place, [block]))
     return [each for own in kept for each in own]

@@ -11,9 +11,8 @@ from stimuli_pipeline.datasets.items import Item, Key
 from stimuli_pipeline.datasets.tables.columns import ItemRows, labels_in
 from stimuli_pipeline.errors import PipelineError, counted
 from stimuli_pipeline.notes import Notes
-from stimuli_pipeline.sampling.advisers import AdviceSource, Drawn
+from stimuli_pipeline.sampling.advice_source import AdviceSource, Drawn
 from stimuli_pipeline.sampling.calibration import Calibration
-from stimuli_pipeline.sampling.held_out import HeldOut, Sets
 from stimuli_pipeline.scoring.logit_store import fingerprint
 
 # How people, R and pandas write an empty cell.
@@ -50,8 +49,8 @@ class GivenAdviser(AdviceSource):
     def measure(
         self, split: Split, settings: StoredSettings, saved: Calibration | None, notes: Notes
     ) -> None:
-        items, sets = split.held_out, Sets([], self.details, settings.seed)
-        self.held_out = HeldOut(settings, split, self.details, sets, {}, {}, {}, None, [])
+        super().measure(split, settings, saved, notes)
+        items = split.held_out
         self._ranks = [self._rank(item) for item in items if self._labels[item.key]]
         if not self._ranks:
             raise PipelineError(
@@ -69,7 +68,7 @@ class GivenAdviser(AdviceSource):
             identity=self.identity,
             has_scores=False,
             top_k_accuracy=self.top_k_accuracy(self._ranks),
-            answered=len(self._ranks) / len(self.held_out.split.held_out),
+            answered=len(self._ranks) / len(self.split.held_out),
         )
 
     def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> list[Advice]:

@@ -7,9 +7,8 @@ from stimuli_pipeline.bundle import BundleWriter
 from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
 from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.datasets.photos import CheckedPhoto
-from stimuli_pipeline.processes import SINGLE_PROCESS
 from stimuli_pipeline.progress import track
-from stimuli_pipeline.workers import in_workers, useful_workers
+from stimuli_pipeline.workers import in_workers
 
 PER_LABEL = 3
 LONGEST_SIDE = 320
@@ -34,7 +33,7 @@ def choose_label_pictures(
 def write_label_pictures(chosen: list[list[CheckedPhoto]], writer: BundleWriter) -> list[list[str]]:
     names: list[list[str]] = [[] for _ in chosen]
     photos = [photo for spares in chosen for photo in spares]
-    with in_workers(_jpeg, photos, useful_workers(SINGLE_PROCESS.cores)) as made:
+    with in_workers(_jpeg, photos) as made:
         jpegs = track(made, "Writing label pictures", len(photos))
         for jpeg, photo in zip(jpegs, photos, strict=True):
             name = f"labels/{photo.label}-{len(names[photo.label])}.jpg"

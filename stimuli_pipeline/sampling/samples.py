@@ -1,50 +1,44 @@
 """What every sampler takes and gives. To add a sampler, name it in `settings.SAMPLERS`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 from stimuli_pipeline.bundle import Pool, Stratum
-from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.datasets.items import Item
-from stimuli_pipeline.notes import Notes
-from stimuli_pipeline.sampling.held_out import HeldOut
-from stimuli_pipeline.settings import SAMPLERS
+from stimuli_pipeline.sampling.advice_source import AdviceSource, Drawn
+from stimuli_pipeline.sampling.authors import AuthorsStimulus
 
 
-@dataclass(frozen=True)
-class Request:
-    """What a sampler draws from. No `barred` item is drawn, and `given` ones come first."""
+class Request(NamedTuple):
+    """A sampler draws from the main adviser's held-out items, and leaves enough for `practice`.
 
-    held_out: HeldOut
-    class_names: Sequence[str]
+    No `barred` item is drawn, and the photos that the authors have `given` come first.
+    """
+
+    adviser: AdviceSource
     practice: int
     barred: Collection[Item]
-    given: Mapping[Stratum, Sequence[Item]]
-    notes: Notes
+    given: Mapping[Any, AuthorsStimulus]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sample:
     """A pool's `items` in drawn order, of which the first `wanted` usable ones are candidates.
 
-    They are shown under `corruption`, have these levels of the sampler's own `factors`, and get
-    ids that start with `prefix`. The first `given` were named by the researcher.
+    They are shown under `shift`, have these levels of the sampler's own `factors`, and get ids that
+    start with `prefix`. The first `given` were named by the researcher.
     """
 
     pool: Pool
     prefix: str
-    corruption: str
+    shift: str
     factors: dict[str, str]
     items: list[Item]
     wanted: int
-    given: int
+    given: int = 0
+    stratum: Stratum | None = None
 
-    def still_holds(self, outcomes: Outcomes) -> bool:
-        """Tell whether one picture, scored again in full precision, belongs in the pool."""
-        return True
-
-
-def draw_samples(request: Request) -> Sequence[Sample]:
-    """Return the samples of the sampler that the settings name."""
-    return resolve_name(SAMPLERS[request.held_out.settings.sampling].function)(request)
+    def drawn(self, place: int) -> Drawn:
+        stratum = None if place < self.given else self.stratum
+        return Drawn(f"{self.prefix}-{place + 1:02d}", self.items[place], self.shift, stratum)

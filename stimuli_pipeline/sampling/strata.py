@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stimuli_pipeline.bundle import CLEAN, Stratum
-from stimuli_pipeline.conformal.arrays import Floats, Ints
+from stimuli_pipeline.conformal.arrays import Floats, Ints, Mask
 from stimuli_pipeline.conformal.outcomes import Outcomes
 from stimuli_pipeline.errors import PipelineError
 from user_errors import phrase
@@ -26,7 +25,7 @@ class Thresholds:
     loss: float
     sizes: dict[str, dict[str, float]]
 
-    def holds(self, stratum: Stratum, outcomes: Outcomes) -> NDArray[np.bool_]:
+    def holds(self, stratum: Stratum, outcomes: Outcomes) -> Mask:
         """Tell which of one shift's pictures belong to the stratum."""
         easy = outcomes.loss <= self.loss
         small = outcomes.set_size <= self.sizes[stratum.corruption][stratum.difficulty]
@@ -47,17 +46,12 @@ def find_thresholds(by_corruption: Mapping[str, Outcomes]) -> Thresholds:
     # easy when it is scored again in another batch, where the last digits differ.
     loss = math.ceil(np.median(clean.loss[clean.set_size > 1]) * 10_000 + 0.5) / 10_000
 
-    def median_size(outcomes: Outcomes, easy: bool) -> float:
-        sizes = outcomes.set_size[((outcomes.loss <= loss) == easy) & (outcomes.set_size > 1)]
-        return float(np.median(sizes)) if len(sizes) else 1.0
+    def median_sizes(outcomes: Outcomes) -> dict[str, float]:
+        is_easy, sizes = outcomes.loss <= loss, outcomes.set_size
+        groups = {"easy": sizes[is_easy & (sizes > 1)], "hard": sizes[~is_easy & (sizes > 1)]}
+        return {name: float(np.median(own)) if len(own) else 1.0 for name, own in groups.items()}
 
-    return Thresholds(
-        loss,
-        {
-            corruption: {"easy": median_size(outcomes, True), "hard": median_size(outcomes, False)}
-            for corruption, outcomes in by_corruption.items()
-        },
-    )
+    return Thresholds(loss, {name: median_sizes(own) for name, own in by_corruption.items()})
 
 
 @dataclass(frozen=True)

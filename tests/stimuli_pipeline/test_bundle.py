@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from stimuli_pipeline.bundle import Bundle, BundleError, BundleWriter, Manifest, unpack_bundle
-from stimuli_pipeline.bundle.versions import migrated
+from stimuli_pipeline.bundle.migrations import migrated
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_a_bundle_opens_whatever_methods_and_limits_the_settings_have_today(copy
 def test_migrations_apply_in_order_from_a_document_s_version():
     steps = [lambda d, step=step: d | {"steps": d["steps"] + step} for step in "ab"]
     for version, expected in (("", "ab"), (', "format_version": 2', "b")):
-        document = migrated(f'{{"steps": ""{version}}}'.encode(), steps)
+        document = migrated(f'{{"steps": ""{version}}}'.encode(), steps, "The file")
         assert document == {"steps": expected, "format_version": 3}
 
 

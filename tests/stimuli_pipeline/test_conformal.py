@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from stimuli_pipeline.conformal import Aps, Lac, Raps, Saps, fewest_rows
-from stimuli_pipeline.conformal.fitter import Fitter
+from stimuli_pipeline.conformal import Aps, Lac, Raps, Saps
 from stimuli_pipeline.conformal.methods import PENALTIES
-from stimuli_pipeline.conformal.rows import conformal_rank, conformal_threshold
+from stimuli_pipeline.conformal.set_method import Fitter
 from stimuli_pipeline.conformal.temperature import fit_temperature
+from stimuli_pipeline.conformal.thresholds import conformal_rank, conformal_threshold, fewest_rows
 from stimuli_pipeline.errors import PipelineError
 
 

@@ -12,7 +12,7 @@ ONE_OF_EACH = [make_pool(SMALL, 1), make_pool(LARGE, 1)]
 
 
 def outcomes(losses, sizes):
-    return Outcomes(np.array(losses), None, np.array(sizes), None, None)
+    return Outcomes(np.array(losses), np.array(sizes), None, None)
 
 
 def test_medians_leave_out_sets_of_one_and_the_clean_loss_serves_every_shift():

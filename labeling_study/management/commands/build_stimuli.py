@@ -12,13 +12,13 @@ from labeling_study.labeling.design.settings import StudyFile, read_study_file
 from labeling_study.labeling.results.responses import column_names
 from labeling_study.labeling.trials.dealing.shares import dealt_shares
 from labeling_study.management.base import ProductCommand, positive, require
-from stimuli_pipeline.bundle import MAIN_ADVISER, Bundle
+from stimuli_pipeline.bundle import MAIN_ADVISER, Bundle, Candidate
 from stimuli_pipeline.errors import counted
 from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
 from stimuli_pipeline.settings import ADVISER_NAME
 
 if TYPE_CHECKING:
-    from stimuli_pipeline.report.displays import Conditions
+    from stimuli_pipeline.report.trial_tables import Trials
 
 ROLES = ("file", "id", "text", "label", "group", "note", "split", "scores", "advice", "confidence")
 # For a condition that draws an α for each trial.
@@ -41,30 +41,26 @@ def for_adviser(option: str, text: str) -> tuple[str, str, Any]:
     return option, name, value if option == "model" else Path(value).expanduser()
 
 
-def conditions_of(design: StudyFile) -> "Conditions":
+def trials_of(design: StudyFile, bundle: Bundle) -> "Trials":
     """Return what the report needs to know of the conditions and the trials."""
-    from stimuli_pipeline.report.displays import Conditions, Trials, each_once
+    from stimuli_pipeline.report.trial_tables import Trials
 
-    def deal(bundle: Bundle) -> Trials:
-        try:
-            fitted = fit_to_bundle(design, bundle)
-        except StudyError as error:
-            return each_once(bundle, f"The study can't run as it is set: {error}")
-        rng, draws = random.Random(0), range(1 + ALPHAS_DRAWN // len(bundle.stimuli))
-        shown = {
-            condition.name: [
-                [
-                    fitted.condition(condition.name, alpha).labels(bundle, stimulus)
-                    for alpha in dict.fromkeys(condition.draw_alpha(bundle, rng) for _ in draws)
-                ]
-                for stimulus in bundle.stimuli
-            ]
-            for condition in fitted.conditions
-        }
-        how = "Each stimulus counts as often as it will be dealt."
-        return Trials(how, dealt_shares(bundle.stimuli, fitted), shown)
+    ks = [dict(condition).get("k", 1) for condition in design.conditions]
+    try:
+        fitted = fit_to_bundle(design, bundle)
+    except StudyError as error:
+        return Trials(
+            f"Each stimulus counts once. The study can't run as it is set: {error}", ks=ks
+        )
+    rng, draws = random.Random(0), range(1 + ALPHAS_DRAWN // len(bundle.stimuli))
 
-    return Conditions([dict(condition).get("k", 1) for condition in design.conditions], deal)
+    def possible_labels(condition: Any, stimulus: Candidate) -> list[list[int]]:
+        alphas = dict.fromkeys(condition.draw_alpha(bundle, rng) for _ in draws)
+        return [fitted.condition(condition.name, a).labels(bundle, stimulus) for a in alphas]
+
+    shown = {c.name: [possible_labels(c, s) for s in bundle.stimuli] for c in fitted.conditions}
+    how = "Each stimulus counts as often as it will be dealt."
+    return Trials(how, dealt_shares(bundle.stimuli, fitted), shown, ks)
 
 
 class Command(ProductCommand):
@@ -132,7 +128,7 @@ class Command(ProductCommand):
             "columns": dict(options["columns"]),
             "settings": design.stimuli,
             "practice": design.trials.practice,
-            "conditions": conditions_of(design),
+            "deal": partial(trials_of, design),
             "taken_columns": column_names(),
         }
         for option, name, value in (named := options["named"] or []):

@@ -1,0 +1,117 @@
+"""What every kind of adviser has and does while a bundle is built."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stimuli_pipeline.bundle import (
+    Advice,
+    Adviser,
+    BundleWriter,
+    ModelIdentity,
+    StoredSettings,
+    Stratum,
+)
+from stimuli_pipeline.conformal.arrays import Floats, Ints
+from stimuli_pipeline.conformal.outcomes import Outcomes, Results
+from stimuli_pipeline.datasets.calibration_split.split import Split
+from stimuli_pipeline.datasets.classes import Classes
+from stimuli_pipeline.datasets.items import Item, Key
+from stimuli_pipeline.datasets.tables.details import Details
+from stimuli_pipeline.datasets.tables.explanations import Explanations
+from stimuli_pipeline.notes import Notes
+from stimuli_pipeline.sampling.calibration import Calibration
+from stimuli_pipeline.scoring.scorer import Png
+from stimuli_pipeline.seeds import uniform
+
+# Gives each item's picture under no shift, if it has one.
+PlainPictures = Callable[[list[Any]], Iterator[Png | None]]
+# Every adviser asks for the same numbers.
+_uniform = lru_cache(maxsize=2**17)(uniform)
+
+
+class Drawn(NamedTuple):
+    """An item that was drawn as a candidate. In a `stratum`, it must still belong there."""
+
+    id: str
+    item: Any
+    shift: str
+    stratum: Stratum | None
+
+    @property
+    def file(self) -> str:
+        """The name of its picture in the bundle, if it has one."""
+        return f"pictures/{self.id}.png"
+
+
+class AdviceSource(ABC):
+    """An adviser, and once it is measured, how it did on the held-out items.
+
+    `results` are by shift, with rows as in `split.under`, and empty without scores. `settings` name
+    the corruptions that were picked and the α that was matched. `exemplars` are the calibration
+    items, lowest loss first. `libraries` are those whose versions the advice depends on.
+    """
+
+    identity: ModelIdentity
+    libraries: tuple[str, ...] = ()
+    results: Mapping[str, Results] = {}
+    survey: Mapping[str, Results] = {}
+    calibration: Calibration | None = None
+    exemplars: Sequence[Item] = ()
+
+    def __init__(self, details: Details, classes: Classes, explanations: Explanations) -> None:
+        self.details, self.classes, self.explanations = details, classes, explanations
+
+    def measure(
+        self, split: Split, settings: StoredSettings, saved: Calibration | None, notes: Notes
+    ) -> None:
+        """Calibrate the adviser, if it has scores, and measure it on the held-out items."""
+        self.split, self.settings, self.notes = split, settings, notes
+
+    @abstractmethod
+    def record(self) -> Adviser:
+        """Return the adviser as the manifest has it."""
+
+    @abstractmethod
+    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> list[Advice]:
+        """Return the advice on these candidates. The names of its files start with `prefix`."""
+
+    def render(self, drawn: Sequence[Drawn], plain: PlainPictures) -> Iterator[Png | None]:
+        """Yield each item's picture, if it has one."""
+        return plain([each.item for each in drawn])
+
+    def still_holds(self, drawn: Drawn) -> bool:
+        """Tell whether an item, now that it is rendered, still belongs in its stratum."""
+        return True
+
+    @property
+    def outcomes(self) -> dict[str, Outcomes]:
+        """The outcomes of the main sets by shift, if there are sets."""
+        return {shift: results.sets[0] for shift, results in self.results.items() if results.sets}
+
+    def coverage(self, items: Sequence[Item], shift: str) -> float | None:
+        """Return how often the main sets, as shown, cover these held-out items."""
+        if not (items and self.outcomes):
+            return None
+        return float(self.outcomes[shift].covered[[self._rows[item.key] for item in items]].mean())
+
+    def top_k_accuracy(self, ranks: Sequence[int] | Ints) -> list[float]:
+        """Return the share of the ranks that are at most 1, 2 and so on. A miss has the rank 0."""
+        counts = np.bincount(ranks, minlength=len(self.classes) + 1)
+        return (counts[1:].cumsum() / len(ranks)).tolist()
+
+    def uniforms(self, items: Sequence[Item], purpose: str, shift: str) -> Floats:
+        """Return one uniform number for each item under this shift."""
+        return np.array([_uniform(self.settings.seed, purpose, shift, i.checksum) for i in items])
+
+    def shuffled(self, items: Sequence[Item], shift: str) -> list[Item]:
+        """Return the items in the order in which they are drawn."""
+        return [items[i] for i in np.argsort(self.uniforms(items, "draw", shift), kind="stable")]
+
+    @cached_property
+    def _rows(self) -> dict[Key, int]:
+        folders = self.split.held_out, self.split.second
+        return {item.key: row for items in folders for row, item in enumerate(items)}
