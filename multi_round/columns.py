@@ -1,10 +1,15 @@
-"""The columns of dialogues.csv that every task has."""
+"""The columns of dialogues.csv and error_rates.csv that every task has."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate
+from statistics import fmean
+from typing import Any
 
-from multi_round.calibration.policy import Outcome, Policy, Thresholds
-from multi_round.calibration.rules import Label, LabelSet
+from multi_round.calibration.guarantee import error_bound, max_open_at_once
+from multi_round.calibration.rules import Label
+from multi_round.calibration.tuning import MIN_DIALOGUES_TO_JUDGE, History, settled
 
+ERRORS = {"harm": "Counterfactual harm", "complementarity": "Complementarity error"}
 DIALOGUE_COLUMNS = {
     "condition": "The condition. Each has its own stream of thresholds.",
     "dialogue": "The dialogue's name.",
@@ -27,19 +32,36 @@ RESULT_COLUMNS = {
     "set_covers": "1 if the AI's last set held the true label.",
     "final_had_truth": "1 if the human's final set held the true label.",
 }
+RATE_COLUMNS = {
+    "kind": "The kind of error: harm or complementarity.",
+    "dialogues": "How many updates the stream had made.",
+    "errors": "How many of those had this error.",
+    "bound": "The bound on the error rate at that point.",
+    "open_at_once": "The most dialogues that were ever open at once, D.",
+    "within_bound": "1 if the rate was within its bound after every update of the stream.",
+    "idle": "1 if people met the target with no help from the AI.",
+    "set_size": "The mean size of the AI's last set, over the whole stream.",
+}
 
 
-def stream_cells(policy: Policy, used: Thresholds, outcome: Outcome) -> dict[str, float]:
-    return {
-        "harm_target": policy.harm,
-        "complementarity_target": policy.complementarity,
-        "step": policy.step,
-        "harm_threshold": used.harm,
-        "complementarity_threshold": used.complementarity,
-        **{name: int(value) for name, value in outcome._asdict().items()},
-    }
-
-
-def result_cells(truth: Label, sets: Sequence[LabelSet]) -> dict[str, object]:
+def result_cells(truth: Label, *sets: Collection[Label]) -> dict[str, object]:
     """Return a row's `RESULT_COLUMNS`, from the human's first, the AI's last and the final set."""
     return dict(zip(RESULT_COLUMNS, [truth, *(int(truth in s) for s in sets)], strict=True))
+
+
+def running_rates(
+    history: History, targets: Mapping[str, float], step: float, counts: Sequence[int]
+) -> Iterator[dict[str, Any]]:
+    """Yield the `RATE_COLUMNS` of a stream after each of `counts` updates, for both errors.
+
+    `history` has the stream's columns of dialogues.csv, in order of update.
+    """
+    most, sizes = max_open_at_once(history["began_after"]), history["set_size"]
+    idle = settled(targets, history).idle_targets if len(sizes) >= MIN_DIALOGUES_TO_JUDGE else {}
+    for kind, target in targets.items():
+        so_far = enumerate(accumulate(map(int, history[f"{kind}_error"])), start=1)
+        points = [(n, errors, error_bound(target, step, n, most)) for n, errors in so_far]
+        is_within = all(errors / n <= bound for n, errors, bound in points)
+        facts = most, is_within, kind in idle, round(fmean(sizes), 1)
+        for count in counts:
+            yield dict(zip(RATE_COLUMNS, (kind, *points[count - 1], *facts), strict=True))

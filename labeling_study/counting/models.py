@@ -35,6 +35,10 @@ class Trial(StoredDialogue):
         return f"Trial {self.number}" if self.number else "Practice"
 
     @property
+    def condition(self) -> str:
+        return self.participant.arm
+
+    @property
     def page(self) -> str:
         return "trials" if self.number else "practice"
 

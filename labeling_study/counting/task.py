@@ -24,7 +24,7 @@ from labeling_study.counting.trials.replies import check_server
 from labeling_study.counting.trials.schedule import schedule_trials
 from labeling_study.counting.trials.streams import conditions_of
 from labeling_study.dialogues.conditions import DialogueCondition
-from labeling_study.dialogues.task import AiProblem, DialogueTask
+from labeling_study.dialogues.task import DialogueTask
 from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.flow.pages import Page
@@ -58,7 +58,7 @@ class CountingTask(DialogueTask):
     def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
         return conditions_of(study)
 
-    def ai_problems(self, study: Study, cohort: str) -> list[AiProblem]:
+    def ai_problems(self, study: Study, cohort: str) -> list[tuple[str, bool]]:
         return list(failures.problems(study, cohort))
 
     def warnings(self, study: Study) -> list[str]:

@@ -1,7 +1,6 @@
 """A condition with dialogues, as the code that every task shares needs it."""
 
 from collections.abc import Callable, Collection, Mapping
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
@@ -14,10 +13,10 @@ from labeling_study.dialogues.models import Update
 from labeling_study.studies.models import Study
 from labeling_study.studies.sql import execute
 from multi_round import Dialogue, Policy, Thresholds
-from multi_round.calibration.tuning import DIALOGUES, Settled, tune
+from multi_round.calibration.tuning import DIALOGUES, History, Settled, tune
 
 # A chosen target is one of these shares of the error rate that there would be with no help. Only
-# the last asks nothing, for an AI that can't help in a short reply.
+# the last is idle, for an AI that can't help in a short reply.
 SHARES, MAX_HARM = (0.5, 0.65, 0.8, 0.9, 1.2), 0.05
 # A chosen target keeps the mean reply to this many labels, and to about a third of a few classes.
 # That leaves room for people who err more than the simulated ones.
@@ -27,7 +26,7 @@ LONG_RUN = 1600
 
 
 def failing_targets(stream: Settled) -> list[str]:
-    """Return the kinds of target that ask nothing, or that need replies too long to read."""
+    """Return the kinds of target that are idle, or that need replies too long to read."""
     too_strict = ["complementarity"] if stream.set_size > MANY_LABELS else []
     return list(dict.fromkeys([*stream.idle_targets, *too_strict]))
 
@@ -80,19 +79,15 @@ class DialogueCondition:
         return self.with_chosen_targets(failing_targets(self.tuning))
 
     def _with(self, **targets: float) -> Self:
-        policy = copy(self.policy)
-        for kind, target in targets.items():
-            setattr(policy, kind, min(max(round(target, 2), 0.01), 0.99))
-        return replace(self, policy=policy)
+        rates: Any = {kind: min(max(round(rate, 2), 0.01), 0.99) for kind, rate in targets.items()}
+        return replace(self, policy=replace(self.policy, **rates))
 
     def updates(self, cohort: str) -> QuerySet[Update]:
         return Update.objects.filter(
             stream__study=self.study, stream__cohort=cohort, stream__condition=self.name
         ).order_by("number")
 
-    def history(
-        self, cohort: str, *fields: str, latest: int | None = None
-    ) -> dict[str, tuple[Any, ...]]:
+    def history(self, cohort: str, *fields: str, latest: int | None = None) -> History:
         """Return columns of the updates, in order. The ORM's rows take several times as long."""
         newest_first = self.updates(cohort).reverse().values_list(*fields)[:latest]
         rows = execute(*newest_first.query.sql_with_params())[::-1]

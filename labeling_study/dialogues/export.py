@@ -1,85 +1,114 @@
-"""dialogues.csv: one row for each update of a stream, in order."""
+"""The tables that every study with dialogues exports."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import islice, product
 from operator import methodcaller
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from labeling_study.dialogues.conditions import DialogueCondition
-from labeling_study.dialogues.models import Update
 from labeling_study.studies.export.tables import Column, Table
-from labeling_study.studies.models import Participant
-from multi_round import Outcome
-from multi_round.columns import DIALOGUE_COLUMNS, stream_cells
+from multi_round.calibration.tuning import COLUMNS
+from multi_round.columns import DIALOGUE_COLUMNS, RATE_COLUMNS, running_rates
 
 Row = dict[str, Any]
 UPDATES_AT_A_TIME = 500
+# With fewer people between two rows of error_rates.csv, their errors could tell who they were.
+PEOPLE_PER_ROW = 10
+_STREAM = {"condition": DIALOGUE_COLUMNS["condition"], "cohort": "Each has its own streams."}
 _COLUMNS = {
     **DIALOGUE_COLUMNS,
+    "dialogue": "The dialogue's name. Empty if its participant was erased.",
     "harm_start": "The threshold τ that the stream started from.",
     "complementarity_start": "The threshold λ that the stream started from.",
-    "cohort": "Each has its own streams.",
+    **_STREAM,
     "participant": "As in participants.csv. Empty from here on if they were erased.",
     "trial": "From 1, without practice.",
 }
+# The thresholds follow from all the updates before, so they tell a dialogue's place in its stream.
+# So does all that depends on them: a reply, its size, and even whether it held some label.
+_REPLY = ("display_size", "shown_labels", "display_had_truth", "chosen_from_display")
+_TELLS_ORDER = {
+    "dialogues.csv": ("update", "began_after", *COLUMNS, "set_covers"),
+    "rounds.csv": ("ai_set", "probabilities"),
+    "responses.csv": _REPLY,
+    "practice.csv": _REPLY,
+}
+# The columns that open rounds.csv. A task's round has a `trial`.
+# fmt: off
+ROUND_COLUMNS: list[Column[Any]] = [
+    Column("participant", "As in participants.csv.", lambda r: r.trial.participant.code),
+    Column("cohort", "real, simulated or preview.", lambda r: r.trial.participant.cohort),
+    Column("condition", "This trial's condition.", lambda r: r.trial.condition),
+    Column("dialogue", "As in dialogues.csv, which lacks it if it was abandoned or the AI failed.",
+           lambda r: trial_cells(r.trial)["dialogue"]),
+    Column("trial", "From 1, without practice and attention checks.", lambda r: r.trial.number),
+]
+# fmt: on
 
 
-def dialogue_name(participant: Participant, trial: int | None) -> str:
-    return f"{participant.code}T{trial:02d}"
+def trial_cells(trial: Any) -> Row:
+    code = trial.participant.code
+    return {"dialogue": f"{code}T{trial.number:02d}", "participant": code, "trial": trial.number}
 
 
-def trial_cells(participant: Participant, trial: int | None) -> Row:
-    name = dialogue_name(participant, trial)
-    return {"dialogue": name, "participant": participant.code, "trial": trial}
-
-
-def dialogues_table(
-    conditions: Iterable[DialogueCondition],
+def stream_tables(
+    conditions: Mapping[str, DialogueCondition],
+    trials_each: int,
+    dialogues: QuerySet[Any],
     own_columns: Mapping[str, str],
-    own_cells: Callable[[Sequence[Update]], Mapping[int | None, Row]],
-) -> Table[Row]:
-    """Return the table, with a task's own columns at its end.
+    own_cells: Callable[[Any], Row],
+) -> list[Table[Any]]:
+    """Return dialogues.csv, which ends with a task's own columns, and error_rates.csv.
 
-    `own_cells` returns those cells and the `trial_cells`, by the id of each update whose dialogue
-    has not been erased.
+    `own_cells` returns those cells and the `trial_cells`, for one of the task's stored `dialogues`.
     """
 
-    def rows(people: QuerySet[Participant]) -> Iterator[Row]:
-        for cohort in people.order_by("cohort").values_list("cohort", flat=True).distinct():
-            for condition in sorted(conditions, key=lambda condition: condition.name):
-                yield from _rows(condition, cohort, own_cells)
+    def updates(condition: DialogueCondition, cohort: str) -> Iterator[Row]:
+        rows = condition.updates(cohort).annotate(update=F("number")).values()
+        first, remaining = rows[0], rows.iterator(UPDATES_AT_A_TIME)
+        start = {f"{kind}_start": first[f"{kind}_threshold"] for kind in condition.policy.targets}
+        while some := {row["id"]: row for row in islice(remaining, UPDATES_AT_A_TIME)}:
+            own = {one.update_id: own_cells(one) for one in dialogues.filter(update__in=some)}
+            for pk, row in some.items():
+                yield row | condition.policy.cells | start | own.get(pk, {})
 
-    meanings = {**_COLUMNS, **own_columns}
-    columns: list[Column[Row]] = [
-        Column(name, meaning, methodcaller("get", name)) for name, meaning in meanings.items()
+    def rates(condition: DialogueCondition, cohort: str) -> Iterator[Row]:
+        history, policy = condition.history(cohort, "began_after", *COLUMNS), condition.policy
+        length, gap = len(history["set_size"]), PEOPLE_PER_ROW * trials_each
+        counts = [*range(gap, length - gap + 1, gap), length]
+        return running_rates(history, policy.targets, policy.step, counts)
+
+    def rows(of_stream: Callable[..., Iterator[Row]], people: QuerySet[Any]) -> Iterator[Row]:
+        cohorts = people.order_by("cohort").values_list("cohort", flat=True).distinct()
+        for cohort, name in product(cohorts, sorted(conditions)):
+            if conditions[name].updates(cohort).exists():
+                stream = {"condition": name, "cohort": cohort}
+                yield from (row | stream for row in of_stream(conditions[name], cohort))
+
+    return [
+        Table("dialogues.csv", _columns({**_COLUMNS, **own_columns}), partial(rows, updates)),
+        Table("error_rates.csv", _columns(_STREAM | RATE_COLUMNS), partial(rows, rates)),
     ]
-    return Table("dialogues.csv", columns, rows)
 
 
-def _rows(
-    condition: DialogueCondition,
-    cohort: str,
-    own_cells: Callable[[Sequence[Update]], Mapping[int | None, Row]],
-) -> Iterator[Row]:
-    updates = condition.updates(cohort)
-    if not (first := updates.first()):
-        return
-    remaining = updates.iterator(UPDATES_AT_A_TIME)
-    while some := list(islice(remaining, UPDATES_AT_A_TIME)):
-        own = own_cells(some)
-        for update in some:
-            outcome = Outcome(*(getattr(update, name) for name in Outcome._fields))
-            yield {
-                "condition": condition.name,
-                "dialogue": f"erased_{condition.name}_{update.number}",
-                "update": update.number,
-                "began_after": update.began_after,
-                **stream_cells(condition.policy, update.thresholds, outcome),
-                "set_size": update.set_size,
-                "harm_start": first.harm_threshold,
-                "complementarity_start": first.complementarity_threshold,
-                "cohort": cohort,
-                **own.get(update.pk, {}),
-            }
+def without_order(table: Table[Any], conditions: Collection[str]) -> Table[Any]:
+    """Return a table with the cells blank that tell when someone in these conditions took part."""
+    values = {column.name: column.value for column in table.columns}
+
+    def unless_dialogue(name: str, row: Any) -> object:
+        return None if values["condition"](row) in conditions else values[name](row)
+
+    hidden = _TELLS_ORDER.get(table.file, ())
+    columns = [
+        replace(c, value=partial(unless_dialogue, c.name)) if c.name in hidden else c
+        for c in table.columns
+    ]
+    return replace(table, columns=columns)
+
+
+def _columns(meanings: Mapping[str, str]) -> list[Column[Row]]:
+    return [Column(name, meaning, methodcaller("get", name)) for name, meaning in meanings.items()]

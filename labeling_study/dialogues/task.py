@@ -2,20 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
 from django.db.models import QuerySet
 
 from labeling_study.dialogues.conditions import DialogueCondition
+from labeling_study.dialogues.export import without_order
 from labeling_study.dialogues.models import Update
 from labeling_study.dialogues.target_warnings import target_warnings
+from labeling_study.studies.export.tables import Table
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import Task
-
-
-class AiProblem(NamedTuple):
-    text: str
-    is_present: bool
 
 
 class DialogueTask(Task):
@@ -23,8 +20,8 @@ class DialogueTask(Task):
     def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
         """Return the conditions that have dialogues, by name. There may be none."""
 
-    def ai_problems(self, study: Study, cohort: str) -> list[AiProblem]:
-        """Tell the researcher why the AI gave no reply, if it can fail and has."""
+    def ai_problems(self, study: Study, cohort: str) -> list[tuple[str, bool]]:
+        """Return the reasons why the AI gave no reply, each with whether it still applies."""
         return []
 
     def tabs(self, study: Study) -> Mapping[str, str]:
@@ -34,6 +31,9 @@ class DialogueTask(Task):
     def warnings(self, study: Study) -> list[str]:
         warning = " ".join(target_warnings([*self.dialogue_conditions(study).values()]))
         return super().warnings(study) + ([warning] if warning else [])
+
+    def without_order(self, study: Study, tables: list[Table[Any]]) -> list[Table[Any]]:
+        return [without_order(table, self.dialogue_conditions(study)) for table in tables]
 
     def shared_rows(self, study: Study) -> list[QuerySet[Update]]:
         return [Update.objects.filter(stream__study=study)]

@@ -1,21 +1,14 @@
 """One stream of thresholds, and the dialogues that use and update it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from threading import Lock
 from typing import Any, Self
 
 from multi_round.calibration.guarantee import error_bound, max_open_at_once
 from multi_round.calibration.policy import Outcome, Policy, Thresholds
 from multi_round.calibration.probabilities import Probabilities
-from multi_round.calibration.rules import (
-    COMPLEMENTARITY_RULE,
-    HARM_RULE,
-    RULES,
-    Label,
-    LabelSet,
-    RuleError,
-    RuleFunction,
-)
+from multi_round.calibration.rules import RULES, Label, LabelSet, RuleError, RuleFunction
 
 _ERRORS = ("harm_error", "complementarity_error")
 
@@ -23,25 +16,12 @@ _ERRORS = ("harm_error", "complementarity_error")
 class Calibrator:
     """Keeps the rates of counterfactual harm and of missed complementarity at their targets.
 
-    Threads may share it. `log` has an entry for each finished dialogue, in order of update. The
-    thresholds begin at `start`. Without `allow_empty`, an empty set becomes the likeliest label.
-    With `log_scale`, a step changes a set far less where labels are many: see `Policy`.
+    It takes the arguments of `Policy`, and the thresholds to `start` from. Threads may share it.
+    `log` has an entry for each finished dialogue, in order of update.
     """
 
-    def __init__(
-        self,
-        labels: Iterable[Label],
-        harm: float,
-        complementarity: float,
-        step: float = 0.1,
-        harm_rule: str | RuleFunction = HARM_RULE,
-        complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
-        start: Iterable[float] = (0, 0),
-        allow_empty: bool = True,
-        log_scale: bool = False,
-    ) -> None:
-        rules = harm_rule, complementarity_rule
-        self.policy = Policy(labels, harm, complementarity, step, *rules, allow_empty, log_scale)
+    def __init__(self, *policy: Any, start: Iterable[float] = (0, 0), **settings: Any) -> None:
+        self.policy = Policy(*policy, **settings)
         self._start_from(start)
         self.log: list[dict[str, int]] = []
         self._lock = Lock()
@@ -57,22 +37,16 @@ class Calibrator:
         The first of those rows has the thresholds that its stream started from, which are taken.
         """
         for entry in log:
-            harm, complementarity = (int(entry[name]) for name in _ERRORS)
             with self._lock:
-                began_after = int(entry.get("began_after", len(self.log)))
-                policy, place = self.policy, len(self.log) + 1
-                expected = {
-                    "update": place,
-                    "harm_target": policy.harm,
-                    "complementarity_target": policy.complementarity,
-                    "step": policy.step,
-                }
-                for name, value in expected.items():
-                    if float(entry.get(name, value)) != value:
+                place = len(self.log) + 1
+                for name, value in {"update": place, **self.policy.cells}.items():
+                    if float(entry.get(name, value) or 0) != value:
                         raise ValueError(
-                            f"Entry {place} has {name} = {entry[name]}, not {value}. Give one "
-                            "condition's rows, of one cohort, in order."
+                            f"Entry {place} has {name} = {entry[name]!r}, not {value}. Give one "
+                            "condition's rows, of one cohort, from an export that has their order."
                         )
+                harm, complementarity = (int(entry[name]) for name in _ERRORS)
+                began_after = int(entry.get("began_after", place - 1))
                 if {harm, complementarity} - {0, 1} or not 0 <= began_after < place:
                     raise ValueError(f"Entry {place} has an impossible error or began_after.")
                 if place == 1 and "harm_threshold" in entry:
@@ -94,17 +68,11 @@ class Calibrator:
 
     def state(self) -> dict[str, Any]:
         """Return the settings and the log, to be saved as JSON. Open dialogues are left out."""
-        policy = self.policy
-        return {
-            "labels": [y.item() if hasattr(y, "item") else y for y in policy.labels],
-            "harm": policy.harm,
-            "complementarity": policy.complementarity,
-            "step": policy.step,
-            "harm_rule": policy.harm_rule.name,
-            "complementarity_rule": policy.complementarity_rule.name,
+        return asdict(self.policy) | {
+            "labels": [y.item() if hasattr(y, "item") else y for y in self.policy.labels],
+            "harm_rule": self.policy.rules[0].name,
+            "complementarity_rule": self.policy.rules[1].name,
             "start": list(self.start),
-            "allow_empty": policy.allow_empty,
-            "log_scale": policy.log_scale,
             "log": self.log[:],
         }
 

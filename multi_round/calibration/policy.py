@@ -1,19 +1,13 @@
 """Sets, errors and updates (section 5), as pure functions of the thresholds and the transcript."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from multi_round.calibration import rules
 from multi_round.calibration.probabilities import Probabilities, normalised
-from multi_round.calibration.rules import (
-    COMPLEMENTARITY_RULE,
-    HARM_RULE,
-    Label,
-    LabelSet,
-    RuleFunction,
-    Transcript,
-    as_rule,
-)
+from multi_round.calibration.rules import Label, LabelSet, Transcript
 
 # 1 − 0.7 is slightly over 0.3 in floating point. A score that equals its threshold is in the set.
 TIE = 1e-12
@@ -37,6 +31,7 @@ class Outcome(NamedTuple):
     complementarity_fired: bool
 
 
+@dataclass
 class Policy:
     """The method's settings: the target rates `harm` (ε) and `complementarity` (δ), and `step`.
 
@@ -45,30 +40,37 @@ class Policy:
     1 − p, or with `log_scale` it is log(p) / log(TAIL / the number of labels), and at most 1.
     """
 
-    def __init__(
-        self,
-        labels: Iterable[Label],
-        harm: float,
-        complementarity: float,
-        step: float = 0.1,
-        harm_rule: str | RuleFunction = HARM_RULE,
-        complementarity_rule: str | RuleFunction = COMPLEMENTARITY_RULE,
-        allow_empty: bool = True,
-        log_scale: bool = False,
-    ) -> None:
-        self.labels = tuple(labels)
+    labels: Sequence[Label]
+    harm: float
+    complementarity: float
+    step: float = 0.1
+    harm_rule: str | rules.RuleFunction = rules.HARM_RULE
+    complementarity_rule: str | rules.RuleFunction = rules.COMPLEMENTARITY_RULE
+    allow_empty: bool = True
+    log_scale: bool = False
+
+    def __post_init__(self) -> None:
+        self.labels = tuple(self.labels)
+        self.harm, self.complementarity, self.step = map(float, self.cells.values())
         self._space = frozenset(self.labels)
         if not self.labels or len(self._space) < len(self.labels):
             raise ValueError("labels must have one label or more, and none of them twice.")
-        for name, target in {"harm": harm, "complementarity": complementarity}.items():
+        for name, target in self.targets.items():
             if not 0 < target < 1:
                 raise ValueError(f"{name} is {target}. It must lie between 0 and 1.")
-        if not 0 < step < math.inf:
-            raise ValueError(f"step is {step}. It must be above 0.")
-        self.harm, self.complementarity, self.step = map(float, (harm, complementarity, step))
-        self.harm_rule = as_rule(harm_rule, self.labels)
-        self.complementarity_rule = as_rule(complementarity_rule, self.labels)
-        self.allow_empty, self.log_scale = allow_empty, log_scale
+        if not 0 < self.step < math.inf:
+            raise ValueError(f"step is {self.step}. It must be above 0.")
+        given = self.harm_rule, self.complementarity_rule
+        self.rules = [rules.as_rule(rule, self.labels) for rule in given]
+
+    @property
+    def targets(self) -> dict[str, float]:
+        return {"harm": self.harm, "complementarity": self.complementarity}
+
+    @property
+    def cells(self) -> dict[str, float]:
+        """The settings that each row of a dialogues.csv repeats."""
+        return {f"{kind}_target": rate for kind, rate in self.targets.items()} | {"step": self.step}
 
     def label_set(self, labels: Iterable[Label]) -> LabelSet:
         if isinstance(labels, str) and len(labels) > 1 and labels in self._space:
@@ -88,8 +90,8 @@ class Policy:
     ) -> LabelSet:
         """Return the AI's set for a round. `so_far` has the human's sets, up to this round's."""
         tau, lam = thresholds
-        harm = self.harm_rule.active(self._space, so_far)
-        complementarity = self.complementarity_rule.active(self._space, so_far)
+        # A rule is active for the labels for which it would fire if this round were the last.
+        harm, complementarity = (r.fires(self._space, so_far, len(so_far)) for r in self.rules)
         chances = normalised(self.labels, probabilities)
         pairs = zip(self.labels, chances, strict=True)
         least = [[self.least_probability(tau * a + lam * b) for b in (0, 1)] for a in (0, 1)]
@@ -103,8 +105,7 @@ class Policy:
             raise ValueError(f"The truth, {truth!r}, is not one of the labels.")
         if not human_sets or len(human_sets) != len(ai_sets):
             raise ValueError("A dialogue needs a round or more, each with both sides' sets.")
-        harm = self.harm_rule.rounds(truth, human_sets)
-        complementarity = self.complementarity_rule.rounds(truth, human_sets)
+        harm, complementarity = (rule.rounds(truth, human_sets) for rule in self.rules)
         missed = {r for r, ai_set in enumerate(ai_sets, start=1) if truth not in ai_set}
         errors = not missed.isdisjoint(harm), not missed.isdisjoint(complementarity)
         return Outcome(*errors, bool(harm), bool(complementarity))

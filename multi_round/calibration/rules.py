@@ -26,10 +26,6 @@ class Rule:
     name: str
     fires: Callable[[LabelSet, Transcript, int], LabelSet]
 
-    def active(self, labels: LabelSet, so_far: Transcript) -> LabelSet:
-        """Return the labels for which the rule would fire if this round were the last."""
-        return self.fires(labels, so_far, len(so_far))
-
     def rounds(self, label: Label, human_sets: Transcript) -> list[int]:
         """Return the rounds in which the rule fires, and check Assumption 5.1 for each."""
         one = frozenset([label])

@@ -1,15 +1,16 @@
-"""Find thresholds to start from, and targets that ask nothing of the AI, on simulated dialogues."""
+"""Find where a stream's thresholds settle, and the idle targets, which are met with no help."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
+from dataclasses import asdict
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from multi_round.calibration.calibrator import Calibrator, Dialogue
 from multi_round.calibration.policy import Policy, Thresholds
 from multi_round.calibration.rules import Label
 
+History = Mapping[str, Sequence[Any]]
 DIALOGUES, STEP = 400, 0.1
 MIN_DIALOGUES_TO_JUDGE = 40
 COLUMNS = (
@@ -19,7 +20,7 @@ COLUMNS = (
 
 
 class Settled(NamedTuple):
-    """A stream's mean thresholds and set, and the error rate of each target that asks nothing."""
+    """A stream's mean thresholds and set, and the error rate of each idle target."""
 
     thresholds: Thresholds
     set_size: float
@@ -28,27 +29,24 @@ class Settled(NamedTuple):
 
 def tune(policy: Policy, play: Callable[[Dialogue], Label], dialogues: int = DIALOGUES) -> Settled:
     """Find where a stream settles. `play` plays a dialogue's rounds, and returns its truth."""
-    calibrator = Calibrator(policy.labels, policy.harm, policy.complementarity)
-    calibrator.policy = copy(policy)
-    calibrator.policy.step = STEP
-    rows = []
+    calibrator, rows = Calibrator(**asdict(policy) | {"step": STEP}), []
     for _ in range(dialogues):
         dialogue = calibrator.begin()
         errors = dialogue.finish(play(dialogue))[:2]
         rows.append((*dialogue.thresholds, *errors, len(dialogue.ai_sets[-1])))
     history = dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
-    return settled(policy.harm, policy.complementarity, history)
+    return settled(policy.targets, history)
 
 
-def settled(harm: float, complementarity: float, history: Mapping[str, Sequence[float]]) -> Settled:
+def settled(targets: Mapping[str, float], history: History) -> Settled:
     """Judge a stream by its later half. `history` has its `COLUMNS`, in order of update.
 
-    A target asks nothing if its threshold falls to 0, and the rate is under the target by more than
+    A target is idle if its threshold falls to 0, and the rate is under the target by more than
     its standard error.
     """
     later = {name: column[len(column) // 2 :] for name, column in history.items()}
     means, idle = [], {}
-    for kind, target in {"harm": harm, "complementarity": complementarity}.items():
+    for kind, target in targets.items():
         errors, thresholds = later[f"{kind}_error"], later[f"{kind}_threshold"]
         # The bound holds from any start between 0 and 1.
         means.append(round(min(1, fmean(thresholds)), 3))

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from multi_round.calibration.rules import LabelSet
-from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells, stream_cells
+from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells
 from multi_round.diagnosis import baselines
 from multi_round.diagnosis.experiment import Experiment, Stream
 from spreadsheets import typed_text
@@ -105,9 +105,11 @@ def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
             "dialogue": played.problem.name,
             "update": update,
             "began_after": dialogue.began_after,
-            **stream_cells(policy, dialogue.thresholds, dialogue.outcome),
+            **policy.cells,
+            **{f"{kind}_threshold": value for kind, value in dialogue.thresholds._asdict().items()},
+            **{name: int(value) for name, value in dialogue.outcome._asdict().items()},
             "set_size": len(dialogue.ai_sets[-1]),
-            **result_cells(truth, [first_set, dialogue.ai_sets[-1], played.final_set]),
+            **result_cells(truth, first_set, dialogue.ai_sets[-1], played.final_set),
             "rounds": len(played.rounds),
             "final_set": _listed(played.final_set),
             "ai_alone_had_truth": None if alone is None else int(truth in alone),

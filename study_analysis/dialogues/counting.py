@@ -1,26 +1,17 @@
 """The report of a counting study."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from study_analysis.dialogues.outcomes import (
-    HAD_TRUTH,
-    Outcomes,
-    report_errors_and_answers,
-    report_outcomes,
-)
-from study_analysis.dialogues.streams import (
-    Export,
-    as_streams,
-    read_dialogues,
-    report_streams,
-)
+from study_analysis.dialogues.outcomes import HAD_TRUTH, Outcomes, as_table, report_study
+from study_analysis.dialogues.streams import as_streams, read_dialogues
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
-from study_analysis.reading.people import ANALYSED, BY_HAND, COHORT, People, read_people
+from study_analysis.reading.people import ANALYSED, BY_HAND, People, read_people
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.sections import report_participants, report_protocol
 
@@ -29,10 +20,9 @@ UNUSABLE = ["too_fast", "lost_look"]
 DIFFICULTIES, LOOKS = ("easy", "medium", "hard"), ("whole", "hidden", "lost")
 FIELDS = {
     **ARM,
-    "cohort": COHORT,
-    "participant": columns.PSEUDONYM.nullable,
+    "trial": columns.integer(1, 100_000).nullable,
     "difficulty": columns.one_of(*DIFFICULTIES).nullable,
-    **dict.fromkeys(("ai_alone_had_truth", "too_fast", "lost_look"), columns.BOOLEAN.nullable),
+    **dict.fromkeys(("ai_alone_had_truth", *UNUSABLE), columns.BOOLEAN.nullable),
 }
 ROUNDS = {
     "participant": columns.PSEUDONYM,
@@ -43,79 +33,67 @@ ROUNDS = {
 }
 
 
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    description: Description
+    cohort: str
+    dialogues: pd.DataFrame
+    people: People
+
+
 def read_export(folder: Path, description: Description, cohort: str | None) -> Export:
-    dialogues, needed = read_dialogues(folder, FIELDS), [*UNUSABLE, *HAD_TRUTH]
-    if missing := [name for name in ("participant", *needed) if name not in dialogues]:
-        raise AnalysisError(f"{folder / 'dialogues.csv'} has nothing in the column {missing[0]}.")
-    is_incomplete = dialogues["participant"].notna() & dialogues[needed].isna().any(axis=1)
-    problem = f"{{participant}}'s dialogue needs all of {', '.join(needed)}."
-    columns.refuse_rows(dialogues, is_incomplete, problem)
-    people = read_people(folder, dialogues, cohort, ARM | {"flags": columns.NAME.nullable})
-    if "cohort" in dialogues:
-        dialogues = dialogues[dialogues["cohort"] == people.cohort]
-    if dialogues.empty:
-        raise AnalysisError(f"{folder / 'dialogues.csv'} has no {people.cohort} dialogue.")
+    dialogues = read_dialogues(folder, FIELDS)
+    if "participant" not in dialogues:
+        raise AnalysisError(f"{folder / 'dialogues.csv'} has no dialogue with a participant.")
+    # People are sorted by these cells, which every export has, so all give the same resamples.
+    cells = dialogues[[*FIELDS, "first_had_truth", "final_had_truth"]]
+    answers = dialogues.filter(["participant", "cohort", *ARM, "trial"])
+    answers["stimulus"] = cells.map(str).agg(" ".join, axis=1)
+    people = read_people(folder, answers, cohort, ARM | {"flags": columns.NAME.nullable})
     return Export(folder, description, people.cohort, dialogues, people)
 
 
 def make_report(export: Export, seed: int) -> Report:
-    description, dialogues = export.description, export.dialogues
-    people, streams = export.people, as_streams(dialogues)
-    assert people
+    description, dialogues, people = export.description, export.dialogues, export.people
+    if not (streams := as_streams(export.folder, dialogues, people.cohort)):
+        raise AnalysisError(f"{export.folder / 'dialogues.csv'} has no {people.cohort} dialogue.")
 
     def outcomes_of(*dispositions: str) -> Outcomes:
         arms = people.select(*dispositions)["condition"]
-        usable = dialogues[~dialogues[UNUSABLE].any(axis=1)]
-        kept = usable[usable["participant"].isin(arms.index)].set_index("participant")
-        by_arm = {stream.name: kept[kept["condition"] == stream.name] for stream in streams}
-        return Outcomes(streams, by_arm, Bootstrap(arms, seed), "participants")
+        is_kept = dialogues["participant"].isin(arms.index) & ~dialogues[UNUSABLE].any(axis=1)
+        return Outcomes(streams, dialogues[is_kept].set_index("participant"), Bootstrap(arms, seed))
 
     report = Report(f"Results of {description.slug}", people.notice)
-    outcomes = outcomes_of(ANALYSED)
-    report_participants(
-        report, people, [stream.name for stream in streams], description.exclusion_rules
-    )
-    own = dialogues[dialogues["participant"].isin(people.select(ANALYSED).index)]
-    flags = people.select(ANALYSED).get("flags", pd.Series(dtype=str)).fillna("")
+    report_participants(report, people, [s.name for s in streams], description.exclusion_rules)
+    analysed = people.select(ANALYSED)
+    own = dialogues[dialogues["participant"].isin(analysed.index)]
+    if same := sum("same_guess" in str(flags) for flags in analysed.get("flags", ())):
+        report.warn(f"{same} analysed people nearly always gave the same guess. Review them.")
     report.say(
         f"Of their {len(own):,} dialogues, {int(own['too_fast'].sum())} had a guess that was too "
         f"fast (the paper’s C.3), and {int(own['lost_look'].sum())} a picture that was not seen in "
-        "full. The results about people leave those out. The error rates and thresholds use all "
-        f"{len(dialogues):,} dialogues, as the guarantee does, including those of people who "
-        "dropped out, were excluded or were erased."
+        "full. The results about people leave those out."
     )
-    if same := sum("same_guess" in names for names in flags):
-        report.warn(f"{same} analysed people nearly always gave the same guess. Review them.")
-    report_streams(report, streams, "Figures 3 and 11")
-    report_outcomes(report, outcomes, "Figure 5")
+    report_study(report, outcomes := outcomes_of(ANALYSED), "estimates.csv")
     if not people.select(BY_HAND).empty:
-        caption = "The same, with those who were excluded by hand put back."
-        report.table(caption, outcomes_of(ANALYSED, BY_HAND).table())
-    report_errors_and_answers(report, outcomes)
-    _report_trials(report, export, outcomes, people)
+        report.section("With those excluded by hand put back")
+        everyone = as_table(outcomes_of(ANALYSED, BY_HAND).by_stream(), "Stream")
+        report.table(f"How often the answer held the truth, {outcomes.intervals}.", everyone)
+    _report_trials(report, export, outcomes)
     report_protocol(report, description, "the paper")
     return report
 
 
-def _report_trials(report: Report, export: Export, outcomes: Outcomes, people: People) -> None:
+def _report_trials(report: Report, export: Export, outcomes: Outcomes) -> None:
     report.section("The AI and the looks")
-    model = export.description.provenance.get("model", "not named")
+    model, rows = export.description.provenance.get("model", "not named"), outcomes.analysed
     report.say(f"The AI was {model}. A dialogue in which its reply failed makes no update.")
-    if "difficulty" in (analysed := pd.concat(outcomes.analysed.values())):
-        levels = {level: analysed[analysed["difficulty"] == level] for level in DIFFICULTIES}
-        table = {
-            level: {
-                name: f"{outcomes.bootstrap.share(rows[c]):.0%}" for c, name in HAD_TRUTH.items()
-            }
-            for level, rows in levels.items()
-        }
-        caption = f"How often a range of three held the truth, over all arms, {outcomes.intervals}."
-        report.table(caption, pd.DataFrame(table).T.rename_axis("Difficulty"))
-    if not (path := export.folder / "rounds.csv").exists():
-        report.left_out("the exposures", "there is no rounds.csv")
-        return
-    rounds = columns.read_table(path, ROUNDS).reindex(columns=list(ROUNDS))
-    rounds = rounds[rounds["participant"].isin(people.table.index) & (rounds["round"] < 3)]
+    levels = {level: outcomes.shares(rows[rows["difficulty"] == level]) for level in DIFFICULTIES}
+    caption = f"How often a range of three held the truth, over all arms, {outcomes.intervals}."
+    report.table(caption, as_table(levels, "Difficulty")[[*HAD_TRUTH.values()]])
+    rounds = columns.read_table(export.folder / "rounds.csv", ROUNDS).reindex(columns=[*ROUNDS])
+    rounds = rounds[rounds["participant"].isin(export.people.table.index) & (rounds["round"] < 3)]
     looks = {}
     for number, some in rounds.groupby("round"):
         whole = some.loc[some["look"] == "whole", "exposure_ms"].astype(float)

@@ -3,61 +3,53 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from multi_round.columns import ERRORS
 from study_analysis.dialogues.outcomes import Outcomes, report_outcomes
-from study_analysis.dialogues.streams import (
-    Export,
-    Stream,
-    as_streams,
-    read_dialogues,
-    report_streams,
-)
+from study_analysis.dialogues.streams import Stream, as_streams, read_dialogues, report_streams
 from study_analysis.estimation.intervals import Bootstrap, Interval
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
 from study_analysis.reporting.report import Report
 
 TRANSCRIPTS = 30
-METHODS = {
-    "": "Two",
-    "same_guarantees_": "One, with the same guarantees",
-    "same_coverage_": "One, with the same coverage",
-}
-MEASURES = {
-    "set_covers": "Holds the truth",
-    "harm_error": "Harm",
-    "complementarity_error": "Complementarity error",
-}
+COUNT = columns.integer(0, 10**6)
+KEY = {"condition": columns.NAME, "dialogue": columns.PSEUDONYM}
 FIELDS = {
+    **KEY,
     "truth": columns.TEXT,
     "final_set": columns.TEXT,
     "ai_alone_had_truth": columns.BOOLEAN.nullable,
-    **{f"{method}set_size": columns.integer(0, 10**6) for method in METHODS},
-    **{method + measure: columns.BOOLEAN for method in METHODS for measure in MEASURES},
+    "same_guarantees_set_size": COUNT,
 }
+SEES = {"human_sees": "Human sees", "ai_sees": "AI sees"}
 TURNS = {"human_set": "Human’s set", "human_message": "Human says"}
 TURNS |= {"ai_set": "AI’s set", "ai_message": "AI says"}
 
 
+class Export(NamedTuple):
+    folder: Path
+    description: Description
+    cohort: str = "simulated"
+
+
 def read_export(folder: Path, description: Description, cohort: str | None) -> Export:
-    return Export(folder, description, "simulated", read_dialogues(folder, FIELDS))
+    return Export(folder, description)
 
 
 def make_report(export: Export, seed: int) -> Report:
-    report = Report("Diagnosis dialogues", "Simulated human")
-    folder, description, dialogues = export.folder, export.description, export.dialogues
-    streams = as_streams(dialogues)
-    patients = pd.Series("all", sorted(set(dialogues["dialogue"])))
-    analysed = {stream.name: stream.dialogues.set_index("dialogue") for stream in streams}
-    outcomes = Outcomes(streams, analysed, Bootstrap(patients, seed), "patients")
+    report, (folder, description, cohort) = Report("Diagnosis dialogues", "Simulated human"), export
+    streams = as_streams(folder, dialogues := read_dialogues(folder, FIELDS), cohort)
+    bootstrap = Bootstrap(pd.Series("all", sorted(set(dialogues["dialogue"]))), seed)
+    outcomes = Outcomes(streams, dialogues.set_index("dialogue"), bootstrap, "patients")
     _report_agents(report, folder, description, len(dialogues))
     _report_verdicts(report, outcomes)
     report_streams(report, streams, "Figures 1 and 12")
-    _report_sizes(report, outcomes)
-    report_outcomes(report, outcomes, "Figure 2")
+    report_outcomes(report, outcomes, "Figure 2", "estimates.csv")
     _report_transcripts(report, folder, streams)
     return report
 
@@ -86,28 +78,27 @@ def _report_agents(report: Report, folder: Path, description: Description, finis
 
 
 def _report_verdicts(report: Report, outcomes: Outcomes) -> None:
-    means, gains, savings = outcomes.bootstrap.means, {}, {}
+    means, gains, savings, table = outcomes.bootstrap.means, {}, {}, {}
     for stream in outcomes.streams:
-        rows = outcomes.analysed[stream.name]
+        rows, name = outcomes.of(stream), stream.title
         alone = np.fmax(means(rows["first_had_truth"]), means(rows["ai_alone_had_truth"]))
-        gains[stream.title] = Interval.percentile(100 * (means(rows["final_had_truth"]) - alone))
-        saved = rows["same_guarantees_set_size"] - rows["set_size"]
-        savings[stream.title] = outcomes.bootstrap.mean(saved)
+        gains[name] = Interval.percentile(100 * (means(rows["final_had_truth"]) - alone))
+        savings[name] = outcomes.bootstrap.mean(rows["same_guarantees_set_size"] - rows["set_size"])
+        table[name] = {
+            "Points gained over the better alone": f"{gains[name]:+.1f}",
+            "Mean set": f"{rows['set_size'].mean():.2f}",
+            "With one threshold": f"{rows['same_guarantees_set_size'].mean():.2f}",
+            "Labels saved by two": f"{savings[name]:+.2f}",
+        }
     report.section("Did it help?")
     report.say(f"Did the pair beat the better of the two alone? {_verdict(gains)}")
-    report.say(
-        "Did two thresholds beat one that keeps the same guarantees, by giving smaller sets? "
-        + _verdict(savings)
-    )
-    table = {
-        "Points gained over the better alone": {name: f"{i:+.1f}" for name, i in gains.items()},
-        "Labels saved by two thresholds": {name: f"{i:+.2f}" for name, i in savings.items()},
-    }
+    report.say(f"Did two thresholds give smaller sets than one? {_verdict(savings)}")
     report.table(
-        f"Differences on the same patients, {outcomes.intervals}. A difference is clear if its "
-        "interval leaves out 0. The intervals hold the thresholds’ path fixed, so set sizes vary "
-        "more than this from seed to seed.",
-        pd.DataFrame(table).rename_axis("Stream"),
+        f"Differences on the same patients, {outcomes.intervals}. The sets with one threshold for "
+        "all labels come from the same probabilities, with the same guarantees, and were never "
+        "shown. A difference is clear if its interval leaves out 0. The intervals hold the "
+        "thresholds’ path fixed, so set sizes vary more than this from seed to seed.",
+        pd.DataFrame(table).T.rename_axis("Stream"),
     )
 
 
@@ -122,47 +113,22 @@ def _verdict(differences: Mapping[str, Interval]) -> str:
     return " ".join(f"{answer}, with {'; '.join(titles)}." for answer, titles in streams.items())
 
 
-def _report_sizes(report: Report, outcomes: Outcomes) -> None:
-    rows = {}
-    for stream in outcomes.streams:
-        dialogues = outcomes.analysed[stream.name]
-        for method, name in METHODS.items():
-            sizes = dialogues[f"{method}set_size"]
-            rows[stream.title, name] = {
-                "Mean size": f"{outcomes.bootstrap.mean(sizes):.2f}",
-                "Median": f"{sizes.median():g}",
-                "Empty": f"{(sizes == 0).mean():.1%}",
-                **{title: f"{dialogues[method + m].mean():.1%}" for m, title in MEASURES.items()},
-            }
-    report.table(
-        "The AI’s last set, beside online conformal sets that ignore the human and have one "
-        "threshold for all labels. They use the same probabilities, and were never shown. One "
-        "keeps both guarantees, and the other aims at the coverage of the two thresholds. "
-        f"Sizes are given {outcomes.intervals}.",
-        pd.DataFrame(rows).T.rename_axis(["Stream", "Thresholds"]),
-    )
-
-
 def _report_transcripts(report: Report, folder: Path, streams: list[Stream]) -> None:
+    def read(file: str, key: Mapping[str, columns.Field], texts: Mapping[str, str]) -> pd.DataFrame:
+        fields = {**key, **dict.fromkeys(texts, columns.TEXT.nullable)}
+        table = columns.read_table(folder / file, fields).set_index([*key]).sort_index()
+        return table.reindex(columns=[*texts]).astype(object).rename(columns=texts)
+
     report.section("Transcripts")
     report.say(f"Up to {TRANSCRIPTS} from each stream, evenly spaced. All are in rounds.csv.")
-    key = {"dialogue": columns.PSEUDONYM}
-    fields = {"condition": columns.NAME, **key, "round": columns.integer(1, 1000)}
-    fields |= dict.fromkeys(TURNS, columns.TEXT.nullable)
-    rounds = columns.read_table(folder / "rounds.csv", fields)
-    rounds = rounds.reindex(columns=list(fields)).astype(object).fillna({"ai_set": "(empty)"})
-    sees = dict.fromkeys(("human_sees", "ai_sees"), columns.TEXT.nullable)
-    cases = columns.read_table(folder / "cases.csv", key | sees).reindex(columns=[*key, *sees])
+    rounds = read("rounds.csv", KEY | {"round": COUNT}, TURNS).fillna({"AI’s set": "(empty)"})
+    cases = read("cases.csv", {"dialogue": KEY["dialogue"]}, SEES)
     for stream in streams:
         places = np.unique(np.linspace(0, len(stream.dialogues) - 1, TRANSCRIPTS).astype(int))
-        said = rounds[rounds["condition"] == stream.name].sort_values("round").set_index("round")
         with report.folded(stream.title):
             for _, row in stream.dialogues.iloc[places].iterrows():
-                errors = [name for m, name in list(MEASURES.items())[1:] if row[m]]
+                errors = [name for kind, name in ERRORS.items() if row[f"{kind}_error"]]
                 with report.folded(f"{row['dialogue']}: {', '.join([row['truth'], *errors])}"):
-                    case = cases.loc[cases["dialogue"] == row["dialogue"], list(sees)].T
-                    case = case.set_axis(["Human", "AI"]).set_axis(["Sees"] * case.shape[1], axis=1)
-                    report.table("What each side knew.", case.rename_axis("Side"), words=1)
-                    turns = said.loc[said["dialogue"] == row["dialogue"], list(TURNS)]
+                    report.table("What each side knew.", cases.loc[[row["dialogue"]]], words=2)
                     caption = f"The human’s final set was {row['final_set']}."
-                    report.table(caption, turns.rename(columns=TURNS), words=4)
+                    report.table(caption, rounds.loc[stream.name].loc[row["dialogue"]], words=4)

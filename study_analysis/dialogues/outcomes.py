@@ -1,15 +1,13 @@
-"""The section on how often the human lost or gained the true label during a dialogue."""
+"""The sections on how often the human lost or gained the true label during a dialogue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import mode
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
-from study_analysis.dialogues.streams import ERRORS, Stream
+from study_analysis.dialogues.streams import HIDES_ORDER, Stream, report_streams
 from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
@@ -21,6 +19,8 @@ HAD_TRUTH = {
     "ai_alone_had_truth": "AI alone",
     "final_had_truth": "Together",
 }
+# Intervals by the name of a row, and then of a column.
+Estimates = Mapping[str, Mapping[str, Interval]]
 
 
 def changes(dialogues: pd.DataFrame, kind: str) -> "pd.Series[float]":
@@ -30,67 +30,75 @@ def changes(dialogues: pd.DataFrame, kind: str) -> "pd.Series[float]":
     return (final != began_with).astype(float)
 
 
+def as_table(estimates: Estimates, heading: str, style: str = "{:.1%}") -> pd.DataFrame:
+    return pd.DataFrame(estimates).T.map(style.format).rename_axis(heading)
+
+
 @dataclass(frozen=True)
 class Outcomes:
-    """The outcomes of each stream's `analysed` dialogues, indexed by the bootstrap's `units`."""
+    """Streams, and those of their dialogues that are `analysed`, indexed by the resampled units."""
 
-    streams: Sequence[Stream]
-    analysed: Mapping[str, pd.DataFrame]
+    streams: list[Stream]
+    analysed: pd.DataFrame
     bootstrap: Bootstrap
-    units: str
+    units: str = "participants"
 
     @property
     def intervals(self) -> str:
         return f"with 95% intervals from resampling {self.units}, if there are {MIN_PEOPLE} or more"
 
-    @cached_property
-    def results(self) -> dict[str, dict[str, Interval]]:
-        return {stream.name: self._measure(stream) for stream in self.streams}
+    def of(self, stream: Stream) -> pd.DataFrame:
+        return self.analysed[self.analysed["condition"] == stream.name]
 
-    def _measure(self, stream: Stream) -> dict[str, Interval]:
-        rows = self.analysed[stream.name]
+    def shares(self, rows: pd.DataFrame) -> dict[str, Interval]:
         measures = {name: rows[column] for column, name in HAD_TRUTH.items() if column in rows}
         measures |= {name: changes(rows, kind) for kind, name in CHANGES.items()}
         return {name: self.bootstrap.share(values) for name, values in measures.items()}
 
-    def table(self) -> pd.DataFrame:
-        rows = {
-            s.title: {n: f"{i:.1%}" for n, i in self.results[s.name].items()} for s in self.streams
-        }
-        return pd.DataFrame(rows).T.rename_axis("Stream")
-
-    def sweep(self, kind: str) -> list[Stream]:
-        """Return the largest group of streams that differ only in this target."""
-        (other,) = CHANGES.keys() - {kind}
-        commonest = mode(stream.target(other) for stream in self.streams)
-        group = [stream for stream in self.streams if stream.target(other) == commonest]
-        return sorted(group, key=lambda stream: stream.target(kind))
+    def by_stream(self) -> Estimates:
+        return {stream.title: self.shares(self.of(stream)) for stream in self.streams}
 
 
-def report_outcomes(
-    report: Report, outcomes: Outcomes, figure: str, file: str = "estimates.csv"
-) -> None:
+def report_study(report: Report, outcomes: Outcomes, file: str) -> None:
+    """Add the sections that every study with people in dialogues has."""
+    report.say(
+        "The error rates and thresholds use all "
+        f"{sum(len(stream.dialogues) for stream in outcomes.streams):,} dialogues, as the "
+        "guarantee does, including those of people who dropped out, were excluded or were erased."
+    )
+    report_streams(report, outcomes.streams, "Figures 3 and 11")
+    report_outcomes(report, outcomes, "Figure 5", file)
+    _report_errors_and_answers(report, outcomes)
+
+
+def report_outcomes(report: Report, outcomes: Outcomes, figure: str, file: str) -> None:
     report.section("Truths gained and lost")
     report.table(
         f"How often the answer held the truth, {outcomes.intervals}. “Human alone” is the first "
         "set. Losses are a share of the first sets that held the truth, and gains of the others.",
-        outcomes.table(),
+        as_table(results := outcomes.by_stream(), "Stream"),
     )
     rows = [
-        {"outcome": name.lower().replace(" ", "_"), "condition": condition, **vars(interval)}
-        for condition, measures in outcomes.results.items()
-        for name, interval in measures.items()
+        {"outcome": name.lower().replace(" ", "_"), "condition": stream.name, **vars(interval)}
+        for stream in outcomes.streams
+        for name, interval in results[stream.title].items()
     ]
     report.csv(file, pd.DataFrame(rows))
+    table = pd.DataFrame(results).T
+    panels = {name: table[[name]].set_axis([""], axis=1) for name in CHANGES.values()}
+    panels["The answer held the truth"] = table.drop(columns=[*panels])
     caption = f"Truths lost and gained at each target (the paper’s {figure}), {outcomes.intervals}."
-    report.figure("gained_and_lost", caption, _sweep_figure(outcomes))
+    report.figure("gained_and_lost", caption, _figure(panels))
     differences = {}
-    for kind, name in CHANGES.items():
-        strictest, *others = outcomes.sweep(kind)
-        base = outcomes.bootstrap.means(changes(outcomes.analysed[strictest.name], kind))
+    for kind, other in zip(CHANGES, reversed(CHANGES), strict=True):
+        # Streams are compared only if they differ in this target alone.
+        commonest = mode(stream.target(other) for stream in outcomes.streams)
+        alike = [stream for stream in outcomes.streams if stream.target(other) == commonest]
+        strictest, *others = sorted(alike, key=lambda stream: stream.target(kind))
+        base = outcomes.bootstrap.means(changes(outcomes.of(strictest), kind))
         for stream in others:
-            change = outcomes.bootstrap.means(changes(outcomes.analysed[stream.name], kind)) - base
-            key = name, stream.title, strictest.title
+            change = outcomes.bootstrap.means(changes(outcomes.of(stream), kind)) - base
+            key = CHANGES[kind], stream.title, strictest.title
             differences[key] = f"{Interval.percentile(100 * change):+.1f}"
     if differences:
         series = pd.Series(differences).rename_axis(["Outcome", "Stream", "Compared with"])
@@ -98,54 +106,37 @@ def report_outcomes(
         report.table(caption, series.to_frame("Percentage points"))
 
 
-def report_errors_and_answers(report: Report, outcomes: Outcomes) -> None:
+def _report_errors_and_answers(report: Report, outcomes: Outcomes) -> None:
     report.section("What the AI’s errors did")
-    figure, panels = plotting.panels(2, len(outcomes.streams), (3, 2.4), sharey="row")
-    rows, remaining = {}, iter(panels)
+    if "update" not in outcomes.analysed:
+        report.left_out("the paper’s Figure 4", HIDES_ORDER)
+        return
+    panels: dict[str, pd.DataFrame] = {}
+    rows: dict[tuple[str, str], dict[str, str | None]] = {}
     for kind, name in CHANGES.items():
-        for stream, axes in zip(outcomes.streams, remaining, strict=False):
-            dialogues, cells = outcomes.analysed[stream.name], {}
-            dialogues = dialogues[dialogues[f"{kind}_fired"] == 1]
+        results: dict[str, dict[str, Interval]] = {}
+        for stream in outcomes.streams:
+            fired = outcomes.of(stream).query(f"{kind}_fired == 1")
+            cells, results[stream.title] = rows.setdefault((name, stream.title), {}), {}
             for error, title in enumerate(("Without the error", "With it")):
-                changed = changes(dialogues[dialogues[f"{kind}_error"] == error], kind)
-                interval = outcomes.bootstrap.share(changed)
-                plotting.plot_interval(axes, error, interval, plotting.colour(5 if error else 2))
+                changed = changes(fired[fired[f"{kind}_error"] == error], kind)
+                results[stream.title][title] = interval = outcomes.bootstrap.share(changed)
                 cells[title] = f"{interval:.1%} of {len(changed)}" if len(changed) else None
-            plotting.label_ticks(axes, ["No error", ERRORS[kind].split()[-1].capitalize()])
-            axes.set(title=stream.title, ylabel=name)
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
-            rows[name, stream.title] = cells
-    for axes in panels:
-        axes.set_ylim(0, min(1.02, max(0.1, axes.get_ylim()[1])))
+        panels[name] = pd.DataFrame(results).T
     caption = (
         "Where the rule fired: truths lost with and without harm, and gained with and without a "
         f"complementarity error (the paper’s Figure 4), {outcomes.intervals}. Errors fall on "
         "harder items, so only differences between arms show a causal effect."
     )
-    report.figure("errors_and_answers", caption, figure)
+    report.figure("errors_and_answers", caption, _figure(panels))
     report.table("The same as a table.", pd.DataFrame(rows).T.rename_axis(["Outcome", "Arm"]))
 
 
-def _sweep_figure(outcomes: Outcomes) -> Figure:
-    results = outcomes.results
-    figure, panels = plotting.panels(1, 3, (3.5, 3.1))
-    for axes, (kind, name), symbol in zip(panels, CHANGES.items(), "εδ", strict=False):
-        streams = outcomes.sweep(kind)
-        for x, stream in enumerate(streams):
-            colour = plotting.colour(1 + list(results).index(stream.name))
-            plotting.plot_interval(axes, x, results[stream.name][name], colour, stream.title)
-        plotting.label_ticks(axes, [f"{stream.target(kind):g}" for stream in streams])
-        axes.set(title=name, xlabel=f"Target for {kind}, {symbol}", ylim=(0, None))
-    held = [name for name in HAD_TRUTH.values() if name in next(iter(results.values()))]
-    for place, measures in enumerate(results.values()):
-        for x, name in enumerate(held):
-            offset = 0.6 * (place + 0.5) / len(results) - 0.3
-            plotting.plot_interval(
-                panels[2], x + offset, measures[name], plotting.colour(1 + place)
-            )
-    plotting.label_ticks(panels[2], held)
-    panels[2].set(title="The answer held the truth", ylim=(0, 1.02))
-    for axes in panels:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    plotting.legend_below(figure, 5)
+def _figure(tables: Mapping[str, pd.DataFrame]) -> Figure:
+    """Plot each table of intervals in a panel of its own, under its title."""
+    figure, panels = plotting.rows_figure([[*table.index] for table in tables.values()], 3)
+    for axes, (title, table) in zip(panels, tables.items(), strict=True):
+        plotting.plot_by_level(axes, [*table.index], {name: [*table[name]] for name in table})
+        axes.set_title(title)
+    plotting.legend_below(figure)
     return figure

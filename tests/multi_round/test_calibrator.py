@@ -120,7 +120,7 @@ def test_threads_lose_no_update_and_the_state_rebuilds_exactly():
     again = Calibrator.from_state(json.loads(json.dumps(calibrator.state())))
     assert len(again.log) == 2000
     assert (again.thresholds, again.bounds()) == (calibrator.thresholds, calibrator.bounds())
-    assert again.policy.harm_rule.name == "ever_proposed"
+    assert again.policy.harm_rule == "ever_proposed"
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,9 @@ def test_an_own_rule_has_its_activation_derived_and_must_be_given_again():
     assert again.thresholds == calibrator.thresholds
 
 
-@pytest.mark.parametrize("row", [{"update": "2"}, {"harm_target": "0.3"}])
+@pytest.mark.parametrize(
+    "row", [{"update": "2"}, {"update": "", "harm_error": ""}, {"harm_target": "0.3"}]
+)
 def test_rows_of_another_stream_are_not_replayed(row):
     with pytest.raises(ValueError, match="one condition's rows"):
         Calibrator(LABELS, 0.1, 0.1).replay([{"harm_error": 0, "complementarity_error": 0} | row])

@@ -1,7 +1,7 @@
 """What a counting study adds to an export."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,8 +11,7 @@ from labeling_study.counting.models import RANGE, Round, Trial
 from labeling_study.counting.results import quality
 from labeling_study.counting.settings import design_of
 from labeling_study.counting.trials.streams import conditions_of
-from labeling_study.dialogues.export import Row, dialogue_name, dialogues_table, trial_cells
-from labeling_study.dialogues.models import Update
+from labeling_study.dialogues.export import ROUND_COLUMNS, Row, stream_tables, trial_cells
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.tasks import Summary
@@ -29,23 +28,17 @@ _DIALOGUE_COLUMNS = {
 }
 
 
-def _dialogue_cells(study: Study, updates: Sequence[Update]) -> dict[int | None, Row]:
-    trials = Trial.objects.filter(update__in=updates).select_related("participant").defer("shapes")
-    rounds = Prefetch("rounds", Round.objects.order_by("number"))
-    return {trial.update_id: _cells(study, trial) for trial in trials.prefetch_related(rounds)}
-
-
 def _cells(study: Study, trial: Trial) -> Row:
     first, second, final = rounds = list(trial.rounds.all())
     chances = first.probabilities or []
     # The list starts at the count 1.
     best = 1 + max(range(len(chances) - RANGE + 1), key=lambda i: sum(chances[i : i + RANGE]))
     return {
-        **trial_cells(trial.participant, trial.number),
+        **trial_cells(trial),
         "bucket": trial.bucket,
         "difficulty": trial.difficulty,
         "target": trial.target,
-        **result_cells(trial.truth, [first.guess, frozenset(second.ai_set or ()), final.guess]),
+        **result_cells(trial.truth, first.guess, second.ai_set or (), final.guess),
         "ai_alone_had_truth": best <= trial.truth < best + RANGE,
         "too_fast": quality.is_too_fast(rounds, design_of(study).quality),
         "lost_look": quality.has_lost_look(rounds),
@@ -64,12 +57,7 @@ def _as_json(value: Any) -> str | None:
 
 # fmt: off
 _ROUND_COLUMNS: list[Column[Round]] = [
-    Column("participant", "As in participants.csv.", lambda r: r.trial.participant.code),
-    Column("cohort", "real, simulated or preview.", lambda r: r.trial.participant.cohort),
-    Column("condition", "The arm.", lambda r: r.trial.participant.arm),
-    Column("dialogue", "As in dialogues.csv, which lacks it if it was abandoned or the AI failed.",
-           lambda r: dialogue_name(r.trial.participant, r.trial.number)),
-    Column("trial", "From 1, without practice.", lambda r: r.trial.number),
+    *ROUND_COLUMNS,
     Column("round", "1 or 2, or 3 for the final answer, which has no look and no reply.",
            lambda r: r.number),
     Column("truth", "The true count.", lambda r: r.trial.truth),
@@ -97,9 +85,10 @@ PARTICIPANT_COLUMNS: list[Column[Summary]] = [
 
 
 def tables(study: Study) -> list[Table[Any]]:
+    rounds = Prefetch("rounds", Round.objects.order_by("number"))
+    trials = Trial.objects.select_related("participant").defer("shapes").prefetch_related(rounds)
+    count, cells = design_of(study).trials.count, partial(_cells, study)
     return [
-        dialogues_table(
-            conditions_of(study).values(), _DIALOGUE_COLUMNS, partial(_dialogue_cells, study)
-        ),
+        *stream_tables(conditions_of(study), count, trials, _DIALOGUE_COLUMNS, cells),
         Table("rounds.csv", _ROUND_COLUMNS, _rounds),
     ]

@@ -10,7 +10,6 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from labeling_study.counting.models import LOOKS, Round, Trial
-from labeling_study.dialogues.task import AiProblem
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Cohort, Study
 from multi_round.errors import is_overload
@@ -41,7 +40,7 @@ def pause_if_the_model_is_down(study: Study) -> None:
             return
 
 
-def problems(study: Study, cohort: str) -> Iterator[AiProblem]:
+def problems(study: Study, cohort: str) -> Iterator[tuple[str, bool]]:
     """Yield the latest reasons for which the AI gave no reply."""
     present = {failed.pk for run in _present_failures(study, cohort) for failed in run}
     by_reason = defaultdict(list)
@@ -53,7 +52,7 @@ def problems(study: Study, cohort: str) -> Iterator[AiProblem]:
             f"The AI gave no reply {len(times)} time{pluralize(len(times))}, last on "
             f"{times[0]:%Y-%m-%d at %H:%M} UTC: {reason}"
         )
-        yield AiProblem(text, is_present)
+        yield text, is_present
 
 
 def _present_failures(study: Study, cohort: str) -> Iterator[list[Round]]:

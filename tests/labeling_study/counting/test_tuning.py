@@ -62,11 +62,13 @@ def test_simulate_and_the_overview_say_which_arms_would_not_differ(make_counting
     study = make_counting("count = 1\npractice = 0", whole, way="", top=REPLICATION)
     overview = researcher.get(f"/console/s/{study}/").text
     for said in (overview, run("simulate", study.slug, "--participants", 1)):
-        assert "In C, complementarity = 0.7 asks nothing of the AI: in simulated" in said
+        assert (
+            "In C, people meet complementarity = 0.7 with no help from the AI: in simulated" in said
+        )
         assert re.search(r"In simulation, complementarity = 0\.[1-3]\d? works", said)
         assert "So A and C would not differ" in said
         assert "A and B" not in said
-        assert "harm = 0.05 asks" not in said
+        assert "meet harm = 0.05" not in said
 
 
 def test_once_there_are_enough_real_dialogues_they_decide_what_asks_nothing(make_counting):
@@ -78,6 +80,8 @@ def test_once_there_are_enough_real_dialogues_they_decide_what_asks_nothing(make
         Update(stream=stream, number=n, **fired, **errors) for n in range(40)
     )
     (warning,) = task_of(study).warnings(study)
-    assert "0.1 asks nothing of the AI: in its latest real dialogues the rate is 0.00" in warning
+    assert (
+        "0.1 with no help from the AI: in its latest real dialogues their rate is 0.00" in warning
+    )
     assert "In a copy of the study, try harm = 0.01." in warning
     assert "complementarity" not in warning

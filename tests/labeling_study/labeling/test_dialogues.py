@@ -21,6 +21,7 @@ from study_analysis.labeling.export import read_export
 from study_analysis.labeling.sections import dialogues
 from study_analysis.reading.description import read_description
 from study_analysis.reporting.report import Report
+from tests.bundles import make_advisers_bundle
 from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.crowd import replay_labeling, run_crowd
 from tests.labeling_study.labeling.test_steps import EXPOSURE, paint
@@ -193,6 +194,17 @@ def test_a_dialogue_whose_look_was_lost_updates_the_thresholds_but_is_no_result(
     assert re.search(r"talk.* \| 100.0% \| [\d.]+% \| 100.0% \|", text)
 
 
+def test_the_ai_alone_is_the_dialogue_s_own_adviser(load_design, export, tmp_path):
+    bundle = make_advisers_bundle(tmp_path / "bundle", count=4)
+    config = (
+        f'[trials]\nanswer = "buttons"\ncount = 4\npractice = 0\n{TALK}{FROM_0}adviser = "weak"'
+    )
+    files = export(preview(load_design(bundle, config), "talk").go_to("survey").study)
+    top_is_true = [row["top1_label"] == row["true_label"] for row in files["responses"]]
+    assert [row["ai_alone_had_truth"] == "1" for row in files["dialogues"]] == top_is_true
+    assert sum(top_is_true) == 2
+
+
 def test_a_study_without_dialogues_has_none_of_their_pages_or_files(
     load_design, few_bundle, researcher, export
 ):
@@ -233,7 +245,7 @@ def test_simulated_dialogues_are_about_the_stimuli_as_they_are_dealt(load_design
 def test_a_target_that_asks_nothing_is_named(load_design, few_bundle):
     study = load_design(few_bundle, f"{TALK}complementarity = 0.9")
     (warning,) = task_of(study).warnings(study)
-    assert warning.startswith("In talk, complementarity = 0.9 asks nothing")
+    assert warning.startswith("In talk, people meet complementarity = 0.9 with no help")
     works = re.search(r"In simulation, (complementarity = \S+) works", warning)[1]
     corrected = load_design(few_bundle, TALK + works)
     assert task_of(corrected).warnings(corrected) == []
