@@ -1,6 +1,7 @@
 """The whole pipeline: photos, texts or table rows in, a run folder out."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,7 +16,7 @@ from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS, ProcessGroup
 from stimuli_pipeline.report import report_html
-from stimuli_pipeline.run_folder import check_run_folder, locked_run_folder, new_results
+from stimuli_pipeline.run_folder import locked_run_folder, new_results
 from stimuli_pipeline.sampling.calibration import dataset_checksum, read_calibration
 from stimuli_pipeline.sampling.candidates import write_candidates
 from stimuli_pipeline.sampling.samples import Request, Sample
@@ -36,8 +37,8 @@ def build_stimuli(
     """
     settings = job.checked_settings()
     notes = Notes(say if processes.is_first else lambda _: None, job.leave_out)
-    check_run_folder(job.out, list(filter(None, [job.images, job.second_folder])))
-    with locked_run_folder(job.out, processes):
+    folders = [folder for folder in (job.images, job.second_folder) if folder]
+    with locked_run_folder(job.out, folders) if processes.is_first else nullcontext():
         inputs = read_inputs(job, settings, processes, notes)
         main = next(iter(inputs.advisers.values()))
         saved = (

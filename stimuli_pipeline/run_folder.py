@@ -7,32 +7,22 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.processes import ProcessGroup
 
 # The bundle comes last, so that a run folder that has one is complete.
 RESULTS = ("calibration.json", "stimuli.csv", "report.html", "bundle")
-EARLIER = "earlier"
 
 
-def check_run_folder(run: Path, photo_folders: list[Path]) -> None:
+@contextmanager
+def locked_run_folder(run: Path, photo_folders: list[Path]) -> Iterator[None]:
+    """Hold the folder for one run. A new one that stays empty is removed again."""
     if run.exists() and not run.is_dir():
         raise PipelineError(f"{run} is a file. Give --out a folder.")
     if any(run.resolve().is_relative_to(folder.resolve()) for folder in photo_folders):
         raise PipelineError(f"{run} is inside the photos' folder. Give --out another place.")
-
-
-@contextmanager
-def locked_run_folder(run: Path, processes: ProcessGroup) -> Iterator[None]:
-    """Hold the folder for one run. A new one that stays empty is removed again."""
-    if not processes.is_first:
-        _check_shared(run, processes)
-        yield
-        return
     is_new = not run.exists()
     run.mkdir(parents=True, exist_ok=True)
     # Two runs at once would remove each other's unfinished files, and mix their results.
@@ -44,7 +34,6 @@ def locked_run_folder(run: Path, processes: ProcessGroup) -> Iterator[None]:
     try:
         for leftover in run.glob(".partial-*"):
             shutil.rmtree(leftover)
-        _check_shared(run, processes)
         yield
     finally:
         (run / ".lock").unlink(missing_ok=True)
@@ -52,20 +41,6 @@ def locked_run_folder(run: Path, processes: ProcessGroup) -> Iterator[None]:
         if is_new:
             with suppress(OSError):
                 run.rmdir()
-
-
-def _check_shared(run: Path, processes: ProcessGroup) -> None:
-    if processes.size == 1:
-        return
-    sign = run / f".partial-{uuid4().hex}"
-    if processes.is_first:
-        sign.mkdir()
-    name = processes.gathered(sign.name)[0]
-    seen = processes.gathered((run / name).exists())
-    if processes.is_first:
-        sign.rmdir()
-    if not all(seen):
-        raise PipelineError(f"Not every machine sees the same {run}. Give --out a shared folder.")
 
 
 @contextmanager
@@ -77,7 +52,7 @@ def new_results(run: Path) -> Iterator[Path]:
         if all(_same(staging / file, run / file) for file in (*RESULTS[:-1], "bundle/SHA256SUMS")):
             return
         if present := [result for result in reversed(RESULTS) if (run / result).exists()]:
-            aside = next(p for n in count(1) if not (p := run / EARLIER / str(n)).exists())
+            aside = next(p for n in count(1) if not (p := run / "earlier" / str(n)).exists())
             aside.mkdir(parents=True)
             for result in present:
                 (run / result).rename(aside / result)

@@ -8,7 +8,7 @@ from typing import Any
 from nltk.corpus import wordnet
 from timm.data import ImageNetInfo
 
-from wordnet_tree.nodes import StoredNode, TreeError
+from wordnet_tree.nodes import Node, TreeError
 from wordnet_tree.tree import IMAGENET_FILE, LabelTree
 
 ROOT = "entity.n.01"
@@ -29,13 +29,13 @@ def build_imagenet_tree() -> LabelTree:
     children = _children(leaves, curation)
     labels = {synset: label for label, synset in enumerate(leaves)}
 
-    def subtree(synset: str) -> StoredNode:
+    def subtree(synset: str) -> Node:
         branches = [subtree(child) for child in children[synset]]
         if len(branches) == 1:
             return branches[0]
         node = _describe(synset, curation["names"].get(synset))
-        node.everyday = everyday.pop(node.name, [])
-        node.id = labels.get(synset)
+        node.everyday = tuple(everyday.pop(node.name, ()))
+        node.label = labels.get(synset)
         node.children = sorted(branches, key=lambda b: (not b.children, b.name.casefold()))
         return node
 
@@ -43,7 +43,7 @@ def build_imagenet_tree() -> LabelTree:
     if everyday:
         raise TreeError(f"{EVERYDAY_FILE.name} names no node with {list(everyday)}.")
     notice = LICENCE_FILE.read_text(encoding="utf-8")
-    return LabelTree(StoredNode(name="all labels", children=top, notice=notice))
+    return LabelTree(Node(name="all labels", children=top, notice=notice))
 
 
 def _children(leaves: Sequence[str], curation: dict[str, Any]) -> dict[str, set[str]]:
@@ -67,14 +67,14 @@ def _children(leaves: Sequence[str], curation: dict[str, Any]) -> dict[str, set[
     return children
 
 
-def _describe(synset_name: str, name: str | None) -> StoredNode:
+def _describe(synset_name: str, name: str | None) -> Node:
     synset = wordnet.synset(synset_name)
     lemmas = [lemma.replace("_", " ") for lemma in synset.lemma_names()]
     name = name or lemmas[0]
-    return StoredNode(
+    return Node(
         name=name,
         synset=f"n{synset.offset():08d}",
-        synonyms=[lemma for lemma in lemmas if lemma != name],
+        synonyms=tuple(lemma for lemma in lemmas if lemma != name),
         definition=synset.definition(),
     )
 

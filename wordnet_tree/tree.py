@@ -5,7 +5,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wordnet_tree.nodes import Node, StoredNode, TreeError, flatten, parse
+from pydantic import ValidationError
+
+from wordnet_tree.nodes import Node, TreeError, flatten
 from wordnet_tree.search import RULES, Search, index_entry
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ IMAGENET_FILE = Path(__file__).parent / "data" / "imagenet.json"
 class LabelTree:
     """A tree of categories, in which each leaf is one class index of a classifier."""
 
-    def __init__(self, root: StoredNode) -> None:
+    def __init__(self, root: Node) -> None:
         self._root = root
         self.nodes = flatten(root)
         self._leaves = {n.label: i for i, n in enumerate(self.nodes) if n.label is not None}
@@ -32,25 +34,29 @@ class LabelTree:
     def from_file(cls, path: str | Path) -> "LabelTree":
         """Read JSON that nests `{name, children}` down to `{name, id}` leaves."""
         try:
-            return cls(parse(Path(path).read_bytes()))
+            return cls(Node.model_validate_json(Path(path).read_bytes()))
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = f"at {'.'.join(map(str, first['loc'])) or 'the top'}: {first['msg']}"
         except TreeError as error:
-            raise TreeError(f"{path} is not a label tree: {error}.") from None
+            cause = str(error)
+        raise TreeError(f"{path} is not a label tree: {cause}.")
 
     @classmethod
     def flat(cls, names: Sequence[str]) -> "LabelTree":
         """Make a tree of labels with no categories."""
-        leaves = [StoredNode(name=name, id=label) for label, name in enumerate(names)]
-        return cls(StoredNode(name="all labels", children=leaves))
+        leaves = [Node(name=name, id=label) for label, name in enumerate(names)]
+        return cls(Node(name="all labels", children=leaves))
 
     def described_by(self, other: "LabelTree") -> "LabelTree":
         """Return this tree, with its leaves' missing details taken from another tree's."""
 
-        def described(node: StoredNode) -> StoredNode:
-            if node.id is None:
+        def described(node: Node) -> Node:
+            if node.label is None:
                 return node.model_copy(update={"children": list(map(described, node.children))})
-            known = vars(other.leaf(node.id))
+            known = vars(other.leaf(node.label))
             names = ("synset", "synonyms", "definition", "everyday")
-            return StoredNode(**vars(node) | {n: getattr(node, n) or known[n] for n in names})
+            return node.model_copy(update={n: getattr(node, n) or known[n] for n in names})
 
         return LabelTree(described(self._root))
 
@@ -67,7 +73,7 @@ class LabelTree:
         return len(self.nodes) == len(self) + 1
 
     def to_json(self) -> str:
-        return self._root.model_dump_json(indent=1, exclude_defaults=True) + "\n"
+        return self._root.model_dump_json(indent=1, by_alias=True, exclude_defaults=True) + "\n"
 
     def __len__(self) -> int:
         return len(self._leaves)

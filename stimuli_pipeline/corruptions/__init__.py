@@ -1,7 +1,8 @@
 """The shifts: 15 corruptions (Hendrycks & Dietterich, 2019; Michaelis et al., 2019), 2 attacks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -18,22 +19,21 @@ class Shift:
 
     function: str
     kind: Literal["torch", "reference", "attack"] = "torch"
+    arguments: tuple[str, ...] = ()
+
+    def load(self) -> Callable[..., Any]:
+        return partial(resolve_name(f"{__name__}.{self.function}"), *self.arguments)
 
     def apply(
-        self,
-        pixels: Any,
-        severity: int,
-        seeds: Sequence[int],
-        sizes: Sequence[tuple[int, int]] | None = None,
-        **target: Any,
+        self, pixels: Any, severity: int, seeds: Sequence[int], sizes: Any = None, **target: Any
     ) -> Any:
         """Shift a uint8 tensor (pictures, 3, height, width), and return another.
 
         If the pictures are padded, `sizes` has each one's own height and width.
         """
-        apply = resolve_name(f"{__name__}.batches:apply")
-        function = resolve_name(f"{__name__}.{self.function}")
-        return apply(function, pixels, severity, seeds, sizes, **target)
+        from stimuli_pipeline.corruptions.batches import Batch, to_bytes
+
+        return to_bytes(self.load()(Batch.of(pixels, seeds, sizes), severity, **target))
 
 
 _FROM_REFERENCE = (
@@ -46,7 +46,7 @@ SHIFTS = {
     "frost": Shift("weather:frost"),
     "zoom_blur": Shift("blur:zoom_blur"),
     "glass_blur": Shift("blur:glass_blur"),
-    **{name: Shift(f"reference:REFERENCE.{name}", "reference") for name in _FROM_REFERENCE},
+    **{name: Shift("reference:corrupt", "reference", (name,)) for name in _FROM_REFERENCE},
     "fgsm": Shift("attacks:fgsm", "attack"),
     "pgd": Shift("attacks:pgd", "attack"),
 }
@@ -64,21 +64,16 @@ def corrupt(pixels: Any, name: str, severity: int = 5, seed: int | Iterable[int]
         raise PipelineError(f'"{name}" is not a corruption. Choose from {", ".join(CORRUPTIONS)}.')
     if severity not in range(1, 6):
         raise PipelineError(f"severity must be from 1 to 5, not {severity}.")
-    if (
-        not str(pixels.dtype).endswith("uint8")
-        or pixels.ndim not in (3, 4)
-        or pixels.shape[-1] != 3
-    ):
+    kind, shape = str(pixels.dtype).removeprefix("torch."), tuple(pixels.shape)
+    if kind != "uint8" or len(shape) not in (3, 4) or shape[-1] != 3:
         raise PipelineError(
-            "pixels must be uint8 (height, width, 3), or a batch of those, not "
-            f"{pixels.dtype} {tuple(pixels.shape)}."
+            f"pixels must be uint8 (height, width, 3) or a batch, not {kind} {shape}."
         )
     seeds: Any = seed.tolist() if hasattr(seed, "tolist") else seed
-    if pixels.ndim == 3:
-        if isinstance(seeds, Iterable):
-            raise PipelineError("One picture takes one seed. A list of seeds goes with a batch.")
+    if pixels.ndim == 3 and not isinstance(seeds, Iterable):
         return corrupt(pixels[None], name, severity, [seeds])[0]
-    if not isinstance(seeds, Iterable) or len(seeds := list(seeds)) != len(pixels):
-        raise PipelineError(f"A batch of {len(pixels)} needs a list of {len(pixels)} seeds.")
-    apply = resolve_name(f"{__name__}.batches:apply_channels_last")
-    return apply(SHIFTS[name], pixels, int(severity), seeds)
+    if pixels.ndim == 3 or not isinstance(seeds, Iterable) or len(seeds := [*seeds]) != len(pixels):
+        raise PipelineError("One picture takes one seed, and a batch a list with a seed for each.")
+    from stimuli_pipeline.corruptions.batches import apply_channels_last
+
+    return apply_channels_last(SHIFTS[name].apply, pixels, int(severity), seeds)

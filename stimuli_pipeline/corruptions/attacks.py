@@ -5,7 +5,7 @@ are whole grey levels, so that the stored picture is the attack and not a roundi
 """
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,17 +18,13 @@ PGD_STEPS = 10
 Labels = Sequence[int]
 
 
-class Classifier(Protocol):
-    def differentiable_logits(self, images: Tensor) -> Tensor: ...
-
-
-def fgsm(batch: Batch, severity: int, classifier: Classifier, labels: Labels) -> Tensor:
+def fgsm(batch: Batch, severity: int, classifier: Any, labels: Labels) -> Tensor:
     """Attack in one step (Goodfellow et al., 2015)."""
     ascent = _ascent(batch.pixels, classifier, batch.beside(np.array(labels)))
     return batch.pixels + GREY_LEVELS[severity - 1] * ascent
 
 
-def pgd(batch: Batch, severity: int, classifier: Classifier, labels: Labels) -> Tensor:
+def pgd(batch: Batch, severity: int, classifier: Any, labels: Labels) -> Tensor:
     """Attack in projected steps from a random start (Madry et al., 2018)."""
     images, reach, truths = batch.pixels, GREY_LEVELS[severity - 1], batch.beside(np.array(labels))
     low, high = (images - reach).clamp(min=0), (images + reach).clamp(max=255)
@@ -40,7 +36,7 @@ def pgd(batch: Batch, severity: int, classifier: Classifier, labels: Labels) -> 
     return attacked
 
 
-def _ascent(images: Tensor, classifier: Classifier, labels: Tensor) -> Tensor:
+def _ascent(images: Tensor, classifier: Any, labels: Tensor) -> Tensor:
     """Return the sign of the gradient of each picture's own loss."""
     truths = labels[:, None]
     with torch.enable_grad():

@@ -1,16 +1,14 @@
 """A batch of pictures of several sizes, with each picture's own random numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-
-from stimuli_pipeline.corruptions import Shift
 
 # How many pixels are corrupted at once. A CPU is fastest on what stays in its cache.
 PIXELS_ON_CPU, PIXELS_ON_GPU = 2**16, 2**23
@@ -29,6 +27,12 @@ class Batch:
     pixels: Tensor
     sizes: NDArray[np.int64]
     seeds: Sequence[int]
+
+    @classmethod
+    def of(cls, pixels: Tensor, seeds: Sequence[int], sizes: Any) -> Self:
+        """Make a batch of uint8 pictures. Without `sizes`, they have no padding."""
+        floats = pixels.to(torch.float32, memory_format=torch.contiguous_format)
+        return cls(floats, np.array(sizes or [pixels.shape[2:]] * len(pixels)), seeds)
 
     @cached_property
     def generators(self) -> list[np.random.Generator]:
@@ -68,29 +72,13 @@ class Batch:
         return bits.bitwise_xor_((bits >> 16).bitwise_and_(0xFFFF))
 
 
-def apply(
-    function: Callable[..., Tensor],
-    pixels: Tensor,
-    severity: int,
-    seeds: Sequence[int],
-    sizes: Sequence[tuple[int, int]] | None,
-    **target: Any,
-) -> Tensor:
-    """Apply a shift to uint8 pictures. Without `sizes`, they have no padding."""
-    floats = pixels.to(torch.float32, memory_format=torch.contiguous_format)
-    batch = Batch(
-        floats, np.array(sizes) if sizes else np.tile(pixels.shape[2:], (len(pixels), 1)), seeds
-    )
-    return to_bytes(function(batch, severity, **target))
-
-
-def apply_channels_last(shift: Shift, pixels: Any, severity: int, seeds: Sequence[int]) -> Any:
+def apply_channels_last(apply: Any, pixels: Any, severity: int, seeds: Sequence[int]) -> Any:
     """Shift an array or a tensor of (pictures, height, width, 3), however many they are."""
     batch = pixels.clone() if torch.is_tensor(pixels) else torch.from_numpy(pixels.copy())
     step = max(1, (PIXELS_ON_CPU if batch.is_cpu else PIXELS_ON_GPU) // batch.shape[1:3].numel())
     for start in range(0, len(batch), step):
         part = slice(start, start + step)
-        shifted = shift.apply(batch[part].permute(0, 3, 1, 2), severity, seeds[part])
+        shifted = apply(batch[part].permute(0, 3, 1, 2), severity, seeds[part])
         torch.stack(shifted.unbind(1), dim=-1, out=batch[part])
     return batch if torch.is_tensor(pixels) else batch.numpy()
 

@@ -1,6 +1,8 @@
 """Operations that the corruptions share, on planes of (pictures, channels, height, width)."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -31,9 +33,28 @@ def gaussian(sigma: float, offsets: NDArray[np.int64]) -> NDArray[np.float64]:
     return weights / weights.sum()
 
 
-def filtered(planes: Tensor, kernel: Tensor, border: Border, batch: Batch) -> Tensor:
+class Kernel:
+    """Square weights to convolve with by FFT. Their transform is kept for a few sizes."""
+
+    def __init__(self, weights: Tensor) -> None:
+        self.side = weights.shape[-1]
+        # On AMD's CPUs, torch's transforms take three times as long as SciPy's.
+        self._fft: Any = scipy.fft if weights.is_cpu else torch.fft
+        # Scaling the small kernel saves a pass over the result.
+        self._spectrum = lru_cache(16)(lambda h, w: self._fft.rfft2(weights / (h * w), (h, w)))
+
+    def convolved(self, padded: Tensor) -> Tensor:
+        """Return planes that are smaller than these by the kernel's side less one."""
+        height, width = padded.shape[2:]
+        spectrum = self._fft.rfft2(padded.float(), size := (_fast(height), _fast(width)))
+        spectrum *= self._spectrum(*size)
+        result = torch.as_tensor(self._fft.irfft2(spectrum, size, norm="forward"))
+        return result[..., self.side - 1 : height, self.side - 1 : width]
+
+
+def filtered(planes: Tensor, kernel: Kernel, border: Border, batch: Batch) -> Tensor:
     """Convolve each picture with one square kernel, continuing it past its own edges."""
-    margin = kernel.shape[-1] // 2
+    margin = kernel.side // 2
     rows, columns = (
         border(batch.places(-margin, _fast(side + 2 * margin) - margin), lengths)
         for side, lengths in zip(planes.shape[2:], batch.lengths, strict=True)
@@ -45,20 +66,7 @@ def filtered(planes: Tensor, kernel: Tensor, border: Border, batch: Batch) -> Te
     padded = padded.view(pictures, -1, width)
     padded = padded.gather(2, columns[:, None].expand(-1, padded.shape[1], -1))
     padded = padded.view(pictures, channels, -1, columns.shape[1])
-    return convolved(padded, kernel)[..., :height, :width]
-
-
-def convolved(padded: Tensor, kernels: Tensor) -> Tensor:
-    """Convolve by FFT. The result is smaller by a kernel's size less one."""
-    height, width = padded.shape[2:]
-    size = _fast(height), _fast(width)
-    # On AMD's CPUs, torch's transforms take three times as long as SciPy's.
-    fft, values = (scipy.fft, Tensor.numpy) if padded.is_cpu else (torch.fft, Tensor.detach)
-    spectrum = fft.rfft2(values(padded.float()), size)
-    # Scaling the small kernel saves a pass over the result.
-    spectrum *= fft.rfft2(values(kernels / (size[0] * size[1])), size)
-    result = torch.as_tensor(fft.irfft2(spectrum, size, norm="forward"))
-    return result[..., kernels.shape[-2] - 1 : height, kernels.shape[-1] - 1 : width]
+    return kernel.convolved(padded)[..., :height, :width]
 
 
 def _fast(length: int) -> int:

@@ -1,14 +1,11 @@
 """The ten corruptions that come from the reference package, imagecorruptions-imaug."""
 
-from functools import partial
 from threading import Lock
-from types import SimpleNamespace
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.corruptions.batches import Batch
 from stimuli_pipeline.errors import PipelineError
 
@@ -17,7 +14,7 @@ SHORTEST_SIDE = 32
 _GLOBAL_GENERATOR = Lock()
 
 
-def _corrupt(name: str, batch: Batch, severity: int) -> Tensor:
+def corrupt(name: str, batch: Batch, severity: int) -> Tensor:
     pairs = zip(batch.pixels, batch.generators, strict=True)
     results = np.stack([_one(name, image, severity, generator) for image, generator in pairs])
     return batch.beside(results).permute(0, 3, 1, 2).float()
@@ -46,8 +43,3 @@ def _one(
         finally:
             np.random.set_state(state)
     return result[:height, :width]
-
-
-REFERENCE = SimpleNamespace(
-    **{name: partial(_corrupt, name) for name, shift in SHIFTS.items() if shift.kind == "reference"}
-)

@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from stimuli_pipeline.corruptions.batches import Batch
-from stimuli_pipeline.corruptions.operations import convolved, gaussian, zooms
+from stimuli_pipeline.corruptions.operations import Kernel, gaussian, zooms
 
 SNOW = (
     (0.1, 3, 0.5, 10, 4, 0.8),
@@ -30,7 +30,7 @@ def snow(batch: Batch, severity: int) -> Tensor:
     noise = noise.mul_(0.3 * math.sqrt(2)).add_(mean)[:, None]
     (flakes,) = zooms(noise, [factor], batch, margin=2 * radius)
     flakes.clamp_(max=1).mul_(flakes >= threshold)
-    flakes = convolved(flakes, batch.beside(_streaks(batch, 2 * radius, sigma)))
+    flakes = Kernel(batch.beside(_streaks(batch, 2 * radius, sigma))).convolved(flakes)
     flakes = flakes.mul(255).round_()
     red, green, blue = batch.pixels.split(1, dim=1)
     luma = (0.299 * red).add_(green, alpha=0.587).add_(blue, alpha=0.114)

@@ -1,8 +1,9 @@
 """Keep a classifier busy: workers prepare pictures while its device scores those before them."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
@@ -11,12 +12,15 @@ import torch
 from torch import Tensor
 
 from stimuli_pipeline import workers
+from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.scoring.halving import Halving
 from stimuli_pipeline.scoring.rendering import Pixels, Renderer, is_attack
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Precision
 
 # A worker prepares the pictures of so many photos at a time, and a device shifts them together.
 PHOTOS_PER_PART = 32
+# A worker is not forked for fewer candidates than this, as forking a large process is slow.
+PICTURES_PER_WORKER = 8
 Pictures = Sequence[Picture]
 
 
@@ -24,8 +28,8 @@ class Row(NamedTuple):
     """A picture's logits, and the CRC-32 of the crop if a worker made it."""
 
     picture: Picture
-    logits: Logits
     crc: int
+    logits: Logits
 
 
 class Feeder:
@@ -44,6 +48,9 @@ class Feeder:
         # Forked workers share a model on the CPU, and running it on one core each is fastest.
         self._workers_have_model = self._classifier.device.type == "cpu" and workers.CAN_FORK
         self._workers = worker_count or workers.useful_workers(cores)
+        # Imported here once, the shifts' code is not imported again by every worker.
+        for name in SHIFTS.keys() & renderer.settings.corruptions:
+            SHIFTS[name].load()
         torch.set_num_threads(min(cores, torch.get_num_threads()))
 
     @contextmanager
@@ -51,9 +58,6 @@ class Feeder:
         """Start to score the batches, and give a row for each picture, in any order."""
         begin, parts = self._renderer.begin, list(map(_parts, batches))
         if self._workers_have_model:
-            # Made before the workers are forked, so that they share it.
-            if batches:
-                self._classifier.fast_module(precision)
 
             def score(own: list[Pictures]) -> list[Row]:
                 return list(self._start(own, map(begin, own), precision))
@@ -70,6 +74,7 @@ class Feeder:
         """Start to make each picture as a bundle stores it, with its crop."""
         has_attack = any(is_attack(picture.corruption) for picture in pictures)
         count = self._workers if self._workers_have_model or not has_attack else 0
+        count = min(count, len(pictures) // PICTURES_PER_WORKER)
         return workers.in_workers(self._renderer.png_and_crop, pictures, count, ahead=16 * count)
 
     def exact_logits(self, crops: Sequence[Pixels]) -> Iterator[Logits]:
@@ -87,22 +92,13 @@ class Feeder:
             for picture, crop in zip(part, pixels, strict=True):
                 if picture.corruption not in self._renderer.on_device:
                     crcs[picture] = zlib.crc32(crop.data)
-            groups += self._finished(part, pixels)
+            groups += chain(*self._shifting.map(self._renderer.finish, part, pixels))
         pictures = [picture for group, _ in groups for picture in group]
         logits = self._start_model(torch.cat([crops for _, crops in groups]), precision)
-        return (Row(p, row, crcs.get(p, 0)) for p, row in zip(pictures, logits, strict=True))
-
-    def _finished(
-        self, pictures: Pictures, pixels: list[Pixels]
-    ) -> Iterable[tuple[list[Picture], Tensor]]:
-        def finish(rows: slice) -> list[tuple[list[Picture], Tensor]]:
-            return list(self._renderer.finish(pictures[rows], pixels[rows]))
-
-        return chain(*self._shifting.map(finish, len(pictures)))
+        return (Row(p, crcs.get(p, 0), row) for p, row in zip(pictures, logits, strict=True))
 
     def _start_model(self, crops: Tensor, precision: Precision) -> Iterator[Logits]:
-        start = self._classifier.start
-        waits = self._scoring.map(lambda rows: start(crops[rows], precision), len(crops))
+        waits = self._scoring.map(partial(self._classifier.start, precision=precision), crops)
         return (row for wait in waits for row in wait())
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from stimuli_pipeline.errors import PipelineError
 
@@ -19,12 +19,12 @@ class Halving:
     size: int
     say: Callable[[str], None]
 
-    def map(self, work: Callable[[slice], T], pictures: int) -> list[T]:
-        """Return the result of each part of a batch, in order."""
+    def map(self, work: Callable[..., T], *batches: Any) -> list[T]:
+        """Cut batches of one length into the same parts, and return each part's result."""
         results, done = [], 0
-        while count := min(self.size, pictures - done):
+        while count := min(self.size, len(batches[0]) - done):
             try:
-                results.append(work(slice(done, done + count)))
+                results.append(work(*(batch[done : done + count] for batch in batches)))
                 done += count
             except RuntimeError as error:
                 if not _OUT_OF_MEMORY.search(str(error)):

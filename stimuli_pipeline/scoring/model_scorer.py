@@ -5,14 +5,14 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from pathlib import Path
-
-import numpy as np
 
 from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER, StoredSettings
 from stimuli_pipeline.corruptions import SHIFTS
 from stimuli_pipeline.datasets.photos import CheckedPhoto
+from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.progress import track
 from stimuli_pipeline.scoring.feeding import Feeder, Row
@@ -24,6 +24,8 @@ from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Precision, Spe
 
 SAVE_EVERY_SECONDS = 5
 BATCH_ON_CUDA, BATCH_ELSEWHERE = 384, 8
+# Candidates are few, so they are scored in small batches while the workers make the next.
+CANDIDATES_AT_ONCE = 32
 
 
 class ModelScorer:
@@ -52,7 +54,10 @@ class ModelScorer:
             self._on_device = {CLEAN, SECOND_FOLDER, *movable}
         renderer = Renderer(classifier, settings, frozenset(self._on_device))
         self._feeder = Feeder(renderer, self._batch_size, speed.workers, processes.cores, say)
-        self._stores: dict[tuple[str, Precision, bool], LogitStore] = {}
+        self._stores = cache(self._open_store)
+        # The model is prepared while photos are still being checked, and then shared by workers.
+        for precision in (self._precision, "full"):
+            classifier.fast_module(precision)
         self.identity = classifier.identity
         self.provenance = {
             "device": device.type,
@@ -75,6 +80,8 @@ class ModelScorer:
         self._processes.gathered(None)
         for corruption in corruptions:
             self._store(corruption).refresh()
+        if self._processes.size > 1 and self._missing(photos, corruptions):
+            raise PipelineError(f"Not every machine sees {self._run}. Give --out a shared folder.")
 
     def logits(self, photos: Sequence[CheckedPhoto], corruption: str) -> Logits:
         names = [_row_name(Picture(photo, corruption)) for photo in photos]
@@ -82,37 +89,23 @@ class ModelScorer:
 
     def stored(self, pictures: Sequence[Picture]) -> Iterator[tuple[Png, Logits]]:
         """Yield each picture and its logits. Stored ones serve only if exact, and of this crop."""
-        known = self._exact_rows(pictures)
-        try:
-            with self._feeder.rendering(pictures) as made:
-                for start in range(0, len(pictures), self._batch_size):
-                    batch = pictures[start : start + self._batch_size]
-                    pngs, crops = zip(*islice(made, len(batch)), strict=True)
-                    keys = list(zip(batch, map(zlib.crc32, crops), strict=True))
-                    new = {k: crop for k, crop in zip(keys, crops, strict=True) if k not in known}
-                    known.update(zip(new, self._feeder.exact_logits([*new.values()]), strict=True))
-                    yield from zip(pngs, (known[key] for key in keys), strict=True)
-        finally:
-            rows = [Row(picture, logits, crc) for (picture, crc), logits in known.items()]
-            self._save([row for row in rows if not self._has(row.picture, True)], exact=True)
+        with self._feeder.rendering(pictures) as made:
+            pairs = zip(pictures, made, strict=True)
+            while batch := list(islice(pairs, CANDIDATES_AT_ONCE)):
+                crops = {(picture, zlib.crc32(crop.data)): crop for picture, (_, crop) in batch}
+                new = [(picture, crc) for picture, crc in crops if self._crc(picture, True) != crc]
+                logits = self._feeder.exact_logits([crops[key] for key in new])
+                self._save([Row(*key, row) for key, row in zip(new, logits, strict=True)], True)
+                for picture, (png, _) in batch:
+                    yield png, self._store(picture.corruption, True).logits([_row_name(picture)])[0]
 
-    def _exact_rows(self, pictures: Sequence[Picture]) -> dict[tuple[Picture, int], Logits]:
-        """Read the logits that are stored in full precision, by picture and the crop's CRC."""
-        known: dict[tuple[Picture, int], Logits] = {}
-        for corruption in {picture.corruption for picture in pictures}:
-            store = self._store(corruption, exact=True)
-            if held := [p for p in pictures if p.corruption == corruption and self._has(p, True)]:
-                names = list(map(_row_name, held))
-                keys = zip(held, map(store.crop_crc, names), strict=True)
-                known.update(zip(keys, store.logits(names), strict=True))
-        return known
-
-    def _has(self, picture: Picture, exact: bool = False) -> bool:
-        return _row_name(picture) in self._store(picture.corruption, exact)
+    def _crc(self, picture: Picture, exact: bool = False) -> int | None:
+        """Return the CRC of the crop whose logits are stored for a picture, if any are."""
+        return self._store(picture.corruption, exact).crcs.get(_row_name(picture))
 
     def _missing(self, photos: Sequence[CheckedPhoto], corruptions: Sequence[str]) -> list[Picture]:
         pictures = (Picture(photo, corruption) for photo in photos for corruption in corruptions)
-        return [p for p in pictures if not self._has(p)]
+        return [picture for picture in pictures if self._crc(picture) is None]
 
     def _save_as_they_come(self, rows: Iterable[Row]) -> None:
         """Save rows every few seconds, in a thread so that the device is not kept waiting."""
@@ -132,26 +125,22 @@ class ModelScorer:
 
     def _save(self, done: Sequence[Row], exact: bool = False) -> None:
         by_shift = defaultdict(list)
-        for picture, logits, crc in done:
-            by_shift[picture.corruption].append((_row_name(picture), logits, crc))
+        for picture, crc, logits in done:
+            by_shift[picture.corruption].append((_row_name(picture), crc, logits))
         for corruption, rows in by_shift.items():
-            names, values, checks = map(list, zip(*rows, strict=True))
-            self._store(corruption, exact).add(names, np.stack(values), checks)
+            self._store(corruption, exact).add(rows)
 
     def _store(self, corruption: str, exact: bool = False) -> LogitStore:
         shift = corruption if corruption in SHIFTS else CLEAN
         precision = "full" if exact else self._precision
-        on_device = not exact and shift in self._on_device
-        if (key := (shift, precision, on_device)) not in self._stores:
-            depends_on = self.identity.model_dump() | {
-                "rendering": RENDERING_VERSION,
-                "precision": precision,
-                "on_device": on_device,
-            }
-            if shift != CLEAN:
-                depends_on |= {"severity": self._settings.severity, "seed": self._settings.seed}
-            self._stores[key] = LogitStore(self._run, shift, depends_on)
-        return self._stores[key]
+        return self._stores(shift, precision, not exact and shift in self._on_device)
+
+    def _open_store(self, shift: str, precision: Precision, on_device: bool) -> LogitStore:
+        depends_on = self.identity.model_dump() | {"rendering": RENDERING_VERSION}
+        depends_on |= {"precision": precision, "on_device": on_device}
+        if shift != CLEAN:
+            depends_on |= {"severity": self._settings.severity, "seed": self._settings.seed}
+        return LogitStore(self._run, shift, depends_on)
 
 
 def _row_name(picture: Picture) -> str:

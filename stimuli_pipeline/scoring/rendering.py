@@ -66,8 +66,8 @@ class Renderer:
 
     def finish(
         self, pictures: Sequence[Picture], begun: Sequence[Pixels]
-    ) -> Iterator[tuple[list[Picture], Tensor]]:
-        """Yield groups of the pictures, each with its crops on the device."""
+    ) -> list[tuple[list[Picture], Tensor]]:
+        """Return groups of the pictures, each with its crops on the device."""
         finished: dict[Picture, Pixels] = {}
         photos: dict[CheckedPhoto, Pixels] = {}
         shifts: dict[tuple[CheckedPhoto, Size], list[str]] = defaultdict(list)
@@ -79,14 +79,13 @@ class Renderer:
             # An attack goes through the model's own resize, which knows nothing of padding.
             canvas = size if is_attack(picture.corruption) else padded(size)
             shifts[picture.photo, canvas].append(picture.corruption)
-        if finished:
-            crops = list(finished.values())
-            yield list(finished), stacked_on(self.classifier.device, crops, _size(crops[0]))
         alike: dict[tuple[Size, tuple[str, ...]], dict[CheckedPhoto, Pixels]] = defaultdict(dict)
         for (photo, canvas), names in shifts.items():
             alike[canvas, tuple(names)][photo] = photos[photo]
-        for (canvas, corruptions), group in alike.items():
-            yield from self._made_on_device(group, canvas, corruptions)
+        groups = [made for key, own in alike.items() for made in self._made_on_device(own, *key)]
+        if crops := list(finished.values()):
+            groups.append(([*finished], stacked_on(self.classifier.device, crops, _size(crops[0]))))
+        return groups
 
     def _made_on_device(
         self, group: dict[CheckedPhoto, Pixels], canvas: Size, corruptions: Sequence[str]

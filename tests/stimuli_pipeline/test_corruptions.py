@@ -147,7 +147,7 @@ def test_mistakes_are_named(photo):
         corrupt(photo, "snow", severity=0)
     with pytest.raises(PipelineError, match="uint8"):
         corrupt(photo / 255, "snow")
-    with pytest.raises(PipelineError, match="a list of 1 seeds"):
+    with pytest.raises(PipelineError, match="a list with a seed for each"):
         corrupt(photo[None], "snow", 5, 0)
 
 

@@ -126,9 +126,11 @@ def test_a_run_says_its_device_and_speed_and_halves_batches_to_fit(job, first, m
 
 def test_halving_stops_at_one_picture_and_hides_no_other_error():
     with pytest.raises(PipelineError, match="too little memory for even one picture"):
-        Halving(8, print).map(Mock(side_effect=torch.OutOfMemoryError("CUDA out of memory.")), 5)
+        Halving(8, print).map(
+            Mock(side_effect=torch.OutOfMemoryError("CUDA out of memory.")), range(5)
+        )
     with pytest.raises(RuntimeError, match="shapes"):
-        Halving(8, print).map(Mock(side_effect=RuntimeError("shapes differ")), 5)
+        Halving(8, print).map(Mock(side_effect=RuntimeError("shapes differ")), range(5))
 
 
 def test_photos_of_several_sizes_are_shifted_on_the_device_as_in_workers(job):
@@ -218,7 +220,7 @@ def test_a_picture_that_its_shift_made_blank_is_no_candidate(job, monkeypatch):
 
 
 def test_a_stored_file_that_is_damaged_is_scored_again(built, first):
-    next(built.out.glob("logits/snow-*/*.npz")).write_bytes(b"")
+    next(built.out.glob("logits/snow-*/*.npy")).write_bytes(b"")
     assert candidates(build_stimuli(built)) == candidates(first)
 
 

@@ -31,11 +31,7 @@ def find_device(name: str | None = None, local_rank: int = 0) -> torch.device:
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return f"{device} ({torch.cuda.get_device_name(device)})"
-    if device.type == "cpu" and torch.backends.mps.is_available():
-        return "the CPU (--device mps, which is untested, would use this Mac's GPU)"
-    return {"cpu": "the CPU", "mps": "Apple's GPU (which is untested)"}.get(
-        device.type, str(device)
-    )
+    return "the CPU" if device.type == "cpu" else f"{device} (which is untested)"
 
 
 def stacked_on(

@@ -1,10 +1,10 @@
 """A researcher's own classifier: a Python file with `model()`, and optionally `PREPROCESSING`."""
 
 import hashlib
-import importlib.util
 import sys
 import traceback
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -21,14 +21,12 @@ def load_own_model(
     """Return the module in an adapter, its preprocessing, and a digest of its code."""
     if not path.is_file():
         raise PipelineError(f"There is no model file {path}.")
-    spec = importlib.util.spec_from_file_location(NAME, path)
-    assert spec is not None
-    assert spec.loader is not None
-    source = sys.modules[NAME] = importlib.util.module_from_spec(spec)
+    source = sys.modules[NAME] = ModuleType(NAME)
+    source.__file__ = str(path.absolute())
     # As when the file is run as a script, it may import its neighbours.
     sys.path.insert(0, str(path.resolve().parent))
     try:
-        # Not `exec_module`, whose bytecode cache misses an edit made within the same second.
+        # An import would use its bytecode cache, which misses an edit in the same second.
         exec(compile(path.read_bytes(), path, "exec"), vars(source))
         module = source.model().cpu().float().eval()
         preprocessing = defaults | dict(getattr(source, "PREPROCESSING", {}))
