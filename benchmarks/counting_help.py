@@ -15,7 +15,7 @@ from typing import Any
 import django
 import pandas as pd
 
-from multi_round import Calibrator
+from multi_round import Calibrator, Policy
 from multi_round.calibration.tuning import tune
 from multi_round.shapes.counter import count_distribution, with_guesses
 from multi_round.shapes.pictures import ai_view
@@ -64,7 +64,8 @@ def measure(design: Any, seen: list[tuple], seed: str) -> pd.DataFrame:
 
     rows, rng = [], Random(seed)
     for arm in design.conditions:
-        policy = design.policy(arm.name)
+        method = design.trials.model_dump(include={"step", "allow_empty", "log_scale"})
+        policy = Policy(COUNTS, arm.harm, arm.complementarity, **method)
         start = tune(policy, lambda d: simulate_dialogue(design.ai.counter, d, rng)).thresholds
         for (who, length), person in product({"first": TRIALS, "all": len(seen)}.items(), PEOPLE):
             for place, picture in enumerate(seen):

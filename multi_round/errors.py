@@ -9,6 +9,9 @@ class ReplyFailed(Exception):
     """An agent gave no usable reply. Its dialogue is recorded as failed, and makes no update."""
 
 
-def is_overload(failure: str) -> bool:
-    """Return whether a failure's message is one that a working server gives under a heavy load."""
-    return " is busy" in failure or "No reply came within" in failure
+class ServerBusy(CollaborationError):
+    """A model's server kept turning requests away, as one that works does under a heavy load."""
+
+
+class ReplyLate(ReplyFailed):
+    """A model's server was too slow to reply, as one that works is under a heavy load."""

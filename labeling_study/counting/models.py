@@ -67,6 +67,7 @@ class Round(models.Model):
     probabilities = models.JSONField(null=True)
     ai_set = models.JSONField(null=True)
     ai_failure = models.TextField(blank=True)
+    is_overload = models.BooleanField(default=False, help_text="The AI was only busy or late.")
     saved_at = models.DateTimeField()
 
     class Meta:
@@ -85,8 +86,8 @@ class Round(models.Model):
         return frozenset(range(self.low, self.low + RANGE))
 
     @property
-    def awaits_reply(self) -> bool:
-        return self.number in LOOKS and self.ai_set is None and not self.ai_failure
+    def reply(self) -> frozenset[int]:
+        return frozenset(self.ai_set or ())
 
 
 class Seat(models.Model):

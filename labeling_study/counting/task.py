@@ -10,19 +10,13 @@ from django.utils.translation import ngettext
 
 from labeling_study.counting.models import FINAL, SUMMARY, Round
 from labeling_study.counting.results import export, quality
-from labeling_study.counting.settings import (
-    MINUTES_PER_TRIAL,
-    PAPER_ARMS,
-    TASK,
-    CountingFile,
-    design_of,
-)
+from labeling_study.counting.settings import MINUTES_PER_TRIAL, PAPER_ARMS, CountingFile, design_of
 from labeling_study.counting.trials import failures
+from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.counting.trials.guesses import TRIALS, in_words
 from labeling_study.counting.trials.pages import pages_for
 from labeling_study.counting.trials.replies import check_server
 from labeling_study.counting.trials.schedule import schedule_trials
-from labeling_study.counting.trials.streams import conditions_of
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
 from labeling_study.studies.design.consent_text import time_needed
@@ -41,7 +35,7 @@ BUILT_IN = "the built-in pixel counter"
 
 
 class CountingTask(DialogueTask):
-    name = TASK
+    name = TRIALS.task
     paper = "“Multi-Round Human–AI Collaboration with User-Specified Requirements”"
     settings_model = CountingFile
     participant_urls = "labeling_study.counting.urls"
@@ -178,5 +172,5 @@ def _fact(past: Round) -> tuple[str, str]:
     if past.number == FINAL:
         return "Final answer", guess
     look = past.look + (f", {past.exposure_ms:.0f} ms" if past.exposure_ms is not None else "")
-    reply = past.ai_failure or in_words(past.ai_set or ()) or "no count"
+    reply = past.ai_failure or in_words(past.reply) or "no count"
     return f"Round {past.number}", f"Look: {look}\nGuess: {guess}\nAI: {reply}"

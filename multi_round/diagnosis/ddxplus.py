@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -19,7 +19,6 @@ MAX_BYTES, MAX_JSON_BYTES, MAX_PATIENTS = 2 * 2**30, 20 * 2**20, 20_000
 COLUMNS = ("age", "sex", "pathology", "evidences", "initial_evidence")
 VALUE_MARK = "_@_"
 File = Path | zipfile.Path
-Entry = TypeVar("Entry")
 
 
 class Evidence(BaseModel):
@@ -52,6 +51,10 @@ class DDXPlus:
 
 def read_ddxplus(source: Path, seed: int) -> DDXPlus:
     """Read the dataset. Without the official training file, train on half of the patients."""
+
+    def digest(patient: Patient) -> bytes:
+        return hashlib.sha256(json.dumps([seed, astuple(patient)]).encode()).digest()
+
     if not source.exists():
         raise CollaborationError(f"There is no folder or zip {source}.")
     try:
@@ -59,7 +62,8 @@ def read_ddxplus(source: Path, seed: int) -> DDXPlus:
         evidences = _dictionary(source, files, "release_evidences.json", Evidence)
         diagnoses = tuple(sorted(_dictionary(source, files, "release_conditions.json", dict)))
         training, others = (
-            _shuffled(_patients(file, diagnoses, evidences, seed), seed) if file else []
+            # The order is random, but does not depend on the file's order.
+            sorted(set(_patients(file, diagnoses, evidences, seed) if file else ()), key=digest)
             for file in _patient_files(source, files)
         )
     except (zipfile.BadZipFile, EOFError, zipfile.zlib.error) as error:  # type: ignore[attr-defined]
@@ -82,8 +86,7 @@ def _files(place: File, depth: int = 4) -> Iterator[File]:
     if not place.is_dir():
         yield place
     elif depth:
-        children: list[File] = list(place.iterdir())
-        for child in sorted(children, key=str):
+        for child in sorted(place.iterdir(), key=str):
             yield from _files(child, depth - 1)
 
 
@@ -93,15 +96,13 @@ def _check_size(file: File, limit: int) -> None:
         raise CollaborationError(f"{file.name} is over the limit of {limit // 2**20:,} MB.")
 
 
-def _dictionary(
-    source: Path, files: Mapping[str, File], name: str, entry: type[Entry]
-) -> dict[str, Entry]:
+def _dictionary(source: Path, files: Mapping[str, File], name: str, entry: Any) -> dict[str, Any]:
     if name not in files:
         raise CollaborationError(f"{source} has no {name}. It comes with DDXPlus.")
     _check_size(files[name], MAX_JSON_BYTES)
     try:
         text = files[name].read_bytes().decode("utf-8-sig", errors="replace")
-        return TypeAdapter(dict[str, entry]).validate_json(text)  # type: ignore[valid-type]
+        return TypeAdapter(dict[str, entry]).validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
@@ -164,12 +165,3 @@ def _sampled(file: File, seed: int) -> bytes:
     kept = {*range(20), *random.Random(seed).sample(range(count), min(count, MAX_PATIENTS))}
     with file.open("rb") as lines:
         return b"".join(line if n in kept else b"\n" for n, line in enumerate(lines))
-
-
-def _shuffled(patients: Iterator[Patient], seed: int) -> list[Patient]:
-    """Return each record once, in a random order that does not depend on the file's order."""
-
-    def key(patient: Patient) -> bytes:
-        return hashlib.sha256(json.dumps([seed, astuple(patient)]).encode()).digest()
-
-    return sorted(set(patients), key=key)

@@ -20,7 +20,7 @@ from multi_round.diagnosis.statistical import StatisticalAssistant, StatisticalH
 from multi_round.errors import CollaborationError, ReplyFailed
 from multi_round.language.calls import Calls, CapReached
 from multi_round.language.chat import ChatAgent
-from multi_round.language.choice import ModelChoice
+from multi_round.language.server import ChatServer, ModelChoice
 
 CALLS_FILE, SET_SIZE = "calls.sqlite3", 2
 
@@ -29,8 +29,8 @@ CALLS_FILE, SET_SIZE = "calls.sqlite3", 2
 class Plan:
     """An experiment's settings. Each target runs with the first target of the other kind."""
 
-    harm: Sequence[float]
-    complementarity: Sequence[float]
+    harm: Sequence[float] = (0.05, 0.15, 0.3)
+    complementarity: Sequence[float] = (0.12, 0.1, 0.08)
     step: float = 0.1
     log_scale: bool = True
     harm_rule: str = HARM_RULE
@@ -84,10 +84,12 @@ class Experiment:
             for some in (data.training, data.patients[: plan.patients])
         )
         self.plan = replace(plan, patients=len(self.problems))
-        self._models = {model for model in (human_model, ai_model) if model}
+        models = {model for model in (human_model, ai_model) if model}
+        # Servers answer several streams at once. Local agents would only compete for the CPU.
+        self._threads = len(plan.targets) if models and all(m.url for m in models) else 1
         folder.mkdir(parents=True, exist_ok=True)
-        self._calls = Calls(folder / CALLS_FILE, max_calls) if self._models else None
-        agents = {model: _agent(model, self._calls) for model in self._models if self._calls}
+        self.calls = Calls(folder / CALLS_FILE, max_calls) if models else None
+        agents = {model: _agent(model, self.calls) for model in models if self.calls}
         self.human: Human = (
             agents[human_model] if human_model else StatisticalHuman(training, plan.sway)
         )
@@ -100,15 +102,9 @@ class Experiment:
         self.ai_alone: dict[str, LabelSet] = {}
         self.stopped = ""
 
-    @property
-    def usage(self) -> dict[str, dict[str, int]]:
-        return self._calls.usage() if self._calls else {}
-
     def run(self) -> None:
-        # Servers answer several streams at once. Local agents would only compete for the CPU.
-        is_remote = self._models and all(model.url for model in self._models)
         try:
-            with ThreadPoolExecutor(len(self.streams) if is_remote else 1) as pool:
+            with ThreadPoolExecutor(self._threads) as pool:
                 for problem in tqdm(self.problems, "Dialogues", unit=" patients", mininterval=1):
                     with suppress(ReplyFailed):
                         self.ai_alone[problem.name] = self._ask_ai_alone(problem)
@@ -123,16 +119,16 @@ class Experiment:
         return frozenset(label for label in likeliest if weights[label])
 
     def _converse(self, problem: Problem, stream: Stream) -> None:
-        setup = self.human, self.ai, SET_SIZE, self.plan.rounds
+        setup = stream.calibrator, problem, self.human, self.ai, SET_SIZE, self.plan.rounds
         try:
-            stream.conversations.append(converse(stream.calibrator, problem, *setup))
+            stream.conversations.append(converse(*setup))
         except ReplyFailed as error:
             stream.failures[problem.name] = str(error)
 
 
 def _agent(model: ModelChoice, calls: Calls) -> Any:
     if model.url:
-        return ChatAgent(model.server(calls))
+        return ChatAgent(ChatServer(model, calls))
     from multi_round.language.local import LocalAgent
 
     return LocalAgent(model.model, calls)

@@ -4,25 +4,16 @@ import csv
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from multi_round.calibration.rules import LabelSet
+from multi_round.calibration.policy import Thresholds
 from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells
-from multi_round.diagnosis import baselines
 from multi_round.diagnosis.experiment import Experiment, Stream
 from spreadsheets import typed_text
 
-Row = Mapping[str, Any]
-BASELINES = {"same_guarantees": baselines.same_guarantees, "same_coverage": baselines.same_coverage}
-_MEASURES = {
-    "set_size": "The size of its last set.",
-    "set_covers": "1 if that held the truth.",
-    "harm_error": "As harm_error.",
-    "complementarity_error": "As complementarity_error.",
-}
 # What a study.json means by leaving a setting out.
 UNSTATED = ("ai_findings", None), ("log_scale", False)
 _KEY = {name: DIALOGUE_COLUMNS[name] for name in ("condition", "dialogue")}
@@ -33,11 +24,8 @@ CODEBOOK = {
         "rounds": "How many times the AI replied.",
         "final_set": "The human's final set, with | between the labels.",
         "ai_alone_had_truth": "1 if the AI's two likeliest labels, with no human, held the truth.",
-        **{
-            f"{name}_{measure}": f"One threshold, {name.replace('_', ' ')}. {text}"
-            for name in BASELINES
-            for measure, text in _MEASURES.items()
-        },
+        "same_guarantees_set_size": "The size that the AI's last set would have had with one "
+        "threshold for all labels, and the same two guarantees.",
     },
     "rounds.csv": {
         **_KEY,
@@ -62,24 +50,21 @@ def describe(experiment: Experiment) -> dict[str, Any]:
     first = experiment.problems[0]
     agents = {"human": experiment.human.name, "ai": experiment.ai.name}
     identity = [settings | {"patients": 0}, agents, first.human_view.text, first.ai_view.text]
+    usage = experiment.calls.usage() if experiment.calls else {}
     return {
         "format_version": 1,
         "task": "diagnosis",
         "study_id": hashlib.sha256(json.dumps(identity).encode()).hexdigest(),
         "exported_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "settings": settings,
-        "provenance": {"agents": agents, "usage": experiment.usage, "stopped": experiment.stopped},
+        "provenance": {"agents": agents, "usage": usage, "stopped": experiment.stopped},
     }
 
 
 def experiment_files(experiment: Experiment) -> dict[str, bytes]:
     streams = experiment.streams
     rows: dict[str, Iterable[Iterable[Any]]] = {
-        "dialogues.csv": (
-            map(row.get, CODEBOOK["dialogues.csv"])
-            for stream in streams
-            for row in _dialogues(experiment, stream)
-        ),
+        "dialogues.csv": (row for stream in streams for row in _dialogues(experiment, stream)),
         "rounds.csv": (row for stream in streams for row in _rounds(stream)),
         "cases.csv": ((p.name, p.human_view.text, p.ai_view.text) for p in experiment.problems),
         "failures.csv": ((s.name, *failure) for s in streams for failure in s.failures.items()),
@@ -92,13 +77,16 @@ def experiment_files(experiment: Experiment) -> dict[str, bytes]:
     }
 
 
-def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
-    policy = stream.calibrator.policy
-    others = {name: baseline(policy, stream.conversations) for name, baseline in BASELINES.items()}
+def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Iterable[Any]]:
+    policy, baseline = stream.calibrator.policy, Thresholds()
     for update, played in enumerate(stream.conversations, start=1):
         dialogue, truth = played.dialogue, played.problem.truth
         alone = experiment.ai_alone.get(played.problem.name)
-        first_set = dialogue.human_sets[0]
+        # The larger of the baseline's two thresholds keeps both bounds, if all labels share it.
+        least = policy.least_probability(max(baseline))
+        chances = (advice.probabilities for advice in played.advice)
+        sets = [frozenset(y for y in each if each[y] >= least) for each in chances]
+        baseline = policy.updated(baseline, *policy.judge(dialogue.human_sets, sets, truth)[:2])
         assert dialogue.outcome
         row = {
             "condition": stream.name,
@@ -109,17 +97,13 @@ def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Row]:
             **{f"{kind}_threshold": value for kind, value in dialogue.thresholds._asdict().items()},
             **{name: int(value) for name, value in dialogue.outcome._asdict().items()},
             "set_size": len(dialogue.ai_sets[-1]),
-            **result_cells(truth, first_set, dialogue.ai_sets[-1], played.final_set),
+            **result_cells(truth, dialogue.human_sets[0], dialogue.ai_sets[-1], played.final_set),
             "rounds": len(played.rounds),
             "final_set": _listed(played.final_set),
             "ai_alone_had_truth": None if alone is None else int(truth in alone),
+            "same_guarantees_set_size": len(sets[-1]),
         }
-        for name, baseline in others.items():
-            sets = next(baseline)
-            errors = policy.judge(dialogue.human_sets, sets, truth)[:2]
-            values = map(int, (len(sets[-1]), truth in sets[-1], *errors))
-            row |= {f"{name}_{measure}": v for measure, v in zip(_MEASURES, values, strict=True)}
-        yield row
+        yield map(row.get, CODEBOOK["dialogues.csv"])
 
 
 def _rounds(stream: Stream) -> Iterator[tuple[Any, ...]]:
@@ -130,7 +114,7 @@ def _rounds(stream: Stream) -> Iterator[tuple[Any, ...]]:
             yield stream.name, played.problem.name, number, *human, *ai
 
 
-def _listed(labels: LabelSet) -> str:
+def _listed(labels: Iterable[str]) -> str:
     return " | ".join(sorted(labels))
 
 

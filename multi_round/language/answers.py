@@ -3,9 +3,11 @@
 import json
 import re
 from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any
 
 import httpx
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from multi_round.language.calls import Reply
 from multi_round.language.prompts import one_line
@@ -15,50 +17,39 @@ MAX_QUOTED = 300
 _THINKING = re.compile(r"(?s)\A(?!\s*\{)(.*?</(think|thought)>|\s*<(think|thought)>.*)")
 # OpenAI's codes, and Gemini's name for a daily quota. Gemini's message is the same for a minute's.
 _NO_QUOTA = re.compile(r"insufficient_quota|credit_balance|(spend|usage)_limit_exceeded|PerDay")
-
-
-class _Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-
-
-class _Choice(BaseModel):
-    # Gemini sends no message if its filter stopped the reply.
-    message: _Message = _Message()
-    finish_reason: str | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int = Field(0, ge=0, lt=2**31)
-    completion_tokens: int = Field(0, ge=0, lt=2**31)
-    total_tokens: int = Field(0, ge=0, lt=2**31)
+_in_choice, _in_usage = partial(AliasPath, "choices", 0), partial(AliasPath, "usage")
+_Tokens = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    choices: list[dict[str, Any]] = Field(min_length=1)
+    # Gemini sends no message if its filter stopped the reply.
+    content: str | None = Field(None, validation_alias=_in_choice("message", "content"))
+    refusal: str | None = Field(None, validation_alias=_in_choice("message", "refusal"))
+    reason: str | None = Field(None, validation_alias=_in_choice("finish_reason"))
+    read: _Tokens = Field(0, validation_alias=_in_usage("prompt_tokens"))
+    written: _Tokens = Field(0, validation_alias=_in_usage("completion_tokens"))
+    total: _Tokens = Field(0, validation_alias=_in_usage("total_tokens"))
 
 
 def read_reply(response: httpx.Response) -> Reply:
     """Return the reply in a successful response, without the model's thinking."""
     try:
-        completion = _Completion.model_validate_json(response.content)
+        said = _Completion.model_validate_json(response.content)
     except ValidationError:
         return Reply(problem="The server's answer is not a chat completion.")
-    choice, usage = completion.choices[0], completion.usage or _Usage()
-    text, reason = _THINKING.sub("", choice.message.content or ""), choice.finish_reason or ""
+    text, reason = _THINKING.sub("", said.content or ""), said.reason or ""
     # Gemini charges for thinking as output, but counts it only in the total.
-    written = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)
-    tokens = usage.prompt_tokens, written
+    tokens = said.read, max(said.written, said.total - said.read)
     if reason == "length":
         remedy = "Raise the token limit, or lower the reasoning effort."
         return Reply(text, f"The reply was cut off. {remedy}", *tokens)
-    if choice.message.refusal or reason.startswith("content_filter"):
-        problem = f"The model refused. {quoted(choice.message.refusal or reason)}"
-    elif reason == "insufficient_system_resource":
+    if reason == "insufficient_system_resource":
         problem = "The server is busy, and broke the reply off."
-    else:
-        problem = "" if text.strip() else "The reply was empty."
+        return Reply(text, problem, *tokens, is_cached=False, is_late=True)
+    problem = "" if text.strip() else "The reply was empty."
+    if said.refusal or reason.startswith("content_filter"):
+        problem = f"The model refused. {quoted(said.refusal or reason)}"
     return Reply(text, problem, *tokens, is_cached=not problem)
 
 

@@ -28,6 +28,7 @@ class Reply(NamedTuple):
     tokens_in: int = 0
     tokens_out: int = 0
     is_cached: bool = True
+    is_late: bool = False
 
 
 class CapReached(CollaborationError):
@@ -57,16 +58,18 @@ class Calls:
             find = "SELECT text, problem, tokens_in, tokens_out FROM calls WHERE key = ?"
             for row in self._run(find, key):
                 return Reply(*row)
-            place = self._reserve(model)
+            add = "INSERT INTO calls (model) SELECT ? WHERE (SELECT COUNT(*) FROM calls) < ?"
+            if not (added := self._run(f"{add} RETURNING rowid", model, self._limit)):
+                raise CapReached(f"The cap of {self._limit:,} calls is reached.")
             try:
                 reply = call()
             except CollaborationError:
-                self._run("DELETE FROM calls WHERE rowid = ?", place)
+                self._run("DELETE FROM calls WHERE rowid = ?", *added[0])
                 raise
             self._run(
                 "UPDATE OR IGNORE calls SET key = ?, text = ?, problem = ?, tokens_in = ?, "
                 "tokens_out = ? WHERE rowid = ?",
-                *(key if reply.is_cached else None, *reply[:4], place),
+                *(key if reply.is_cached else None, *reply[:4], *added[0]),
             )
             return reply
 
@@ -87,12 +90,6 @@ class Calls:
         sums = "SELECT model, COUNT(*), TOTAL(tokens_in), TOTAL(tokens_out) FROM calls GROUP BY 1"
         names = ("calls", "tokens in", "tokens out")
         return {m: dict(zip(names, map(int, row), strict=True)) for m, *row in self._run(sums)}
-
-    def _reserve(self, model: str) -> int:
-        add = "INSERT INTO calls (model) SELECT ? WHERE (SELECT COUNT(*) FROM calls) < ?"
-        for (place,) in self._run(f"{add} RETURNING rowid", model, self._limit):
-            return place
-        raise CapReached(f"The cap of {self._limit:,} calls is reached.")
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with closing(sqlite3.connect(self._path, timeout=30)) as database, database:

@@ -1,14 +1,13 @@
 """Either side of a dialogue, played by a chat model that replies in JSON."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from multi_round.agents import Advice, Proposal, Round, View
 from multi_round.calibration.probabilities import normalised
-from multi_round.calibration.rules import Label
 from multi_round.language import prompts
 from multi_round.language.server import ChatServer
 
@@ -32,21 +31,21 @@ class ChatAgent:
 
     def propose(self, view: View, rounds: Sequence[Round], size: int) -> Proposal:
         def parse(text: str) -> Proposal:
-            reply, known = _read(_Proposal, text), _by_name(view)
-            labels = frozenset(known.get(_plain(answer)) for answer in reply.answers)
+            reply = _read(_Proposal, text)
+            labels = frozenset(_labels(view, reply.answers))
             if None in labels or len(labels) != size:
                 raise ValueError(f"It must have exactly {size} of the possible answers.")
             return Proposal(labels, prompts.one_line(reply.message), reply.done)
 
-        system = f"{prompts.HUMAN_ROLE} {prompts.human_form(size)}"
+        system = f"{prompts.HUMAN_ROLE} {prompts.HUMAN_FORM % size}"
         return self.server.ask(_messages(system, view, prompts.situation(view, rounds)), parse)
 
     def advise(self, view: View, rounds: Sequence[Round], proposal: Proposal | None) -> Advice:
         def parse(text: str) -> Advice:
-            reply, known = _read(_Advice, text), _by_name(view)
-            raw = {known.get(_plain(name)): p for name, p in reply.probabilities.items()}
-            probabilities = dict(zip(view.labels, normalised(view.labels, raw), strict=True))
-            return Advice(probabilities, prompts.one_line(reply.message))
+            reply = _read(_Advice, text)
+            raw = zip(_labels(view, reply.probabilities), reply.probabilities.values(), strict=True)
+            chances = zip(view.labels, normalised(view.labels, dict(raw)), strict=True)
+            return Advice(dict(chances), prompts.one_line(reply.message))
 
         system = f"{prompts.AI_ROLE} {prompts.AI_FORM}"
         text = prompts.situation(view, rounds, proposal)
@@ -56,11 +55,8 @@ class ChatAgent:
 def _messages(system: str, view: View, text: str) -> list[dict[str, Any]]:
     content: Any = text
     if view.picture:
-        address = "data:image/png;base64," + base64.b64encode(view.picture).decode()
-        content = [
-            {"type": "text", "text": text},
-            {"type": "image_url", "image_url": {"url": address}},
-        ]
+        image = {"url": "data:image/png;base64," + base64.b64encode(view.picture).decode()}
+        content = [{"type": "text", "text": text}, {"type": "image_url", "image_url": image}]
     return [{"role": "system", "content": system}, {"role": "user", "content": content}]
 
 
@@ -70,14 +66,11 @@ def _read(form: type[Form], text: str) -> Form:
         return form.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError as error:
         first = error.errors()[0]
-        if first["type"] == "json_invalid":
-            raise ValueError("It is not JSON.") from None
-        raise ValueError(f"{first['loc'][0]}: {first['msg']}.") from None
+        problem = f"{first['loc'][0]}: {first['msg']}." if first["loc"] else "It is not JSON."
+        raise ValueError(problem) from None
 
 
-def _by_name(view: View) -> dict[str, Label]:
-    return {_plain(str(label)): label for label in view.labels}
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+def _labels(view: View, names: Iterable[str]) -> list[Any]:
+    """Return the label that each name means, in any letter case and spacing, or else None."""
+    known = {tuple(str(label).casefold().split()): label for label in view.labels}
+    return [known.get(tuple(name.casefold().split())) for name in names]

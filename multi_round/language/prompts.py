@@ -19,13 +19,10 @@ AI_FORM = (
     'Reply with JSON only: {"probabilities": {"<answer>": <number from 0 to 1>, ...}, '
     '"message": "<one or two sentences for the person>"}. Give every answer that has a chance.'
 )
-
-
-def human_form(size: int) -> str:
-    return (
-        f'Reply with JSON only: {{"answers": [<exactly {size} different answers>], "message": '
-        '"<one or two sentences for the AI>", "done": <true if more talk would not change them>}.'
-    )
+HUMAN_FORM = (
+    'Reply with JSON only: {"answers": [<exactly %d different answers>], "message": '
+    '"<one or two sentences for the AI>", "done": <true if more talk would not change them>}.'
+)
 
 
 def situation(view: View, rounds: Sequence[Round], proposal: Proposal | None = None) -> str:

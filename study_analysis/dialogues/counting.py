@@ -15,11 +15,9 @@ from study_analysis.reading.people import ANALYSED, BY_HAND, People, read_people
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.sections import report_participants, report_protocol
 
-ARM = {"condition": columns.PSEUDONYM}
 UNUSABLE = ["too_fast", "lost_look"]
 DIFFICULTIES, LOOKS = ("easy", "medium", "hard"), ("whole", "hidden", "lost")
 FIELDS = {
-    **ARM,
     "trial": columns.integer(1, 100_000).nullable,
     "difficulty": columns.one_of(*DIFFICULTIES).nullable,
     **dict.fromkeys(("ai_alone_had_truth", *UNUSABLE), columns.BOOLEAN.nullable),
@@ -43,14 +41,16 @@ class Export:
 
 
 def read_export(folder: Path, description: Description, cohort: str | None) -> Export:
-    dialogues = read_dialogues(folder, FIELDS)
+    arms = (condition["name"] for condition in description.settings.get("conditions", ()))
+    arm = {"condition": columns.one_of(*arms)}
+    dialogues = read_dialogues(folder, FIELDS | arm)
     if "participant" not in dialogues:
         raise AnalysisError(f"{folder / 'dialogues.csv'} has no dialogue with a participant.")
     # People are sorted by these cells, which every export has, so all give the same resamples.
     cells = dialogues[[*FIELDS, "first_had_truth", "final_had_truth"]]
-    answers = dialogues.filter(["participant", "cohort", *ARM, "trial"])
+    answers = dialogues.filter(["participant", "cohort", "condition", "trial"])
     answers["stimulus"] = cells.map(str).agg(" ".join, axis=1)
-    people = read_people(folder, answers, cohort, ARM | {"flags": columns.NAME.nullable})
+    people = read_people(folder, answers, cohort, arm | {"flags": columns.NAME.nullable})
     return Export(folder, description, people.cohort, dialogues, people)
 
 

@@ -4,11 +4,11 @@ import httpx
 import pytest
 
 from multi_round.agents import Proposal, Round, View
-from multi_round.errors import CollaborationError, ReplyFailed
+from multi_round.errors import CollaborationError, ReplyFailed, ReplyLate, ServerBusy
 from multi_round.language.answers import read_reply
 from multi_round.language.calls import Calls, CapReached
 from multi_round.language.chat import ChatAgent
-from multi_round.language.choice import ModelChoice
+from multi_round.language.server import ChatServer, ModelChoice
 
 VIEW = View(("Flu", "Common cold", "Croup"), "What is it?", "A cough.")
 SENSIBLE = {"Flu": 0.5, "Common cold": 0.3, "Croup": 0.2}
@@ -18,7 +18,7 @@ SENSIBLE = {"Flu": 0.5, "Common cold": 0.3, "Croup": 0.2}
 def agent(model_server, tmp_path):
     def make(limit=100, **options):
         choice = ModelChoice("small", model_server.url, **options)
-        return ChatAgent(choice.server(Calls(tmp_path / "calls", limit), first_wait=0))
+        return ChatAgent(ChatServer(choice, Calls(tmp_path / "calls", limit), first_wait=0))
 
     return make
 
@@ -95,6 +95,22 @@ def test_a_rejection_stops_the_run_and_is_not_held_against_the_dialogue(
         agent().advise(VIEW, [], None)
     model_server.usually = None
     assert agent(limit=1).advise(VIEW, [], None).probabilities == SENSIBLE
+
+
+@pytest.mark.parametrize(
+    ("trouble", "kind"),
+    [
+        (503, ServerBusy),
+        (0.2, ReplyLate),
+        # A model's own words don't make its failure an overload.
+        ("The server is busy. No reply came within 1 s.", ReplyFailed),
+    ],
+)
+def test_an_overload_is_told_by_the_kind_of_error(model_server, agent, trouble, kind):
+    model_server.usually = trouble
+    with pytest.raises(kind) as raised:
+        agent(timeout=0.05 if kind is ReplyLate else 60).advise(VIEW, [], None)
+    assert raised.type is kind
 
 
 def test_an_outage_stops_the_run_and_its_calls_are_made_again_later(model_server, agent):

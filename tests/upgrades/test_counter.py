@@ -4,8 +4,8 @@ import pytest
 
 from labeling_study.counting.models import LOOKS, Round
 from labeling_study.counting.settings import design_of
+from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.counting.trials.replies import request_reply
-from labeling_study.counting.trials.streams import conditions_of
 from labeling_study.dialogues.models import Update
 from labeling_study.studies.models import Study
 

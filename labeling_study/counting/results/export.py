@@ -10,7 +10,7 @@ from django.db.models import Prefetch, QuerySet
 from labeling_study.counting.models import RANGE, Round, Trial
 from labeling_study.counting.results import quality
 from labeling_study.counting.settings import design_of
-from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.dialogues.export import ROUND_COLUMNS, Row, stream_tables, trial_cells
 from labeling_study.studies.export.tables import Column, Table
 from labeling_study.studies.models import Participant, Study
@@ -38,7 +38,7 @@ def _cells(study: Study, trial: Trial) -> Row:
         "bucket": trial.bucket,
         "difficulty": trial.difficulty,
         "target": trial.target,
-        **result_cells(trial.truth, first.guess, second.ai_set or (), final.guess),
+        **result_cells(trial.truth, first.guess, second.reply, final.guess),
         "ai_alone_had_truth": best <= trial.truth < best + RANGE,
         "too_fast": quality.is_too_fast(rounds, design_of(study).quality),
         "lost_look": quality.has_lost_look(rounds),
@@ -69,7 +69,7 @@ _ROUND_COLUMNS: list[Column[Round]] = [
     Column("frame_ms", "The screen's time for a frame, measured just before.",
            lambda r: r.frame_ms),
     Column("human_set", "The guess: a JSON list of three counts.",
-           lambda r: _as_json(sorted(r.guess))),
+           lambda r: json.dumps(sorted(r.guess))),
     Column("response_ms", "From the question's appearing to the guess.", lambda r: r.response_ms),
     Column("ai_set", "The AI's set, as a JSON list.", lambda r: _as_json(r.ai_set)),
     Column("probabilities", "The AI's, for the counts 1 to 50, as a JSON list.",

@@ -12,7 +12,6 @@ from django.utils import timezone
 from labeling_study.counting.models import LOOKS, Round, Trial
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.models import Cohort, Study
-from multi_round.errors import is_overload
 
 log = logging.getLogger(__name__)
 NOT_ASKED = "It was not asked, as its first reply had failed."
@@ -27,7 +26,7 @@ def pause_if_the_model_is_down(study: Study) -> None:
     for run in _present_failures(study, Cohort.REAL):
         # A burst of arrivals overloads a server that works, but not for long.
         has_lasted = run and run[0].saved_at < timezone.now() - LONGEST_OVERLOAD
-        counted = [failed for failed in run if has_lasted or not is_overload(failed.ai_failure)]
+        counted = [failed for failed in run if has_lasted or not failed.is_overload]
         if len(counted) >= FAILURES_TO_PAUSE:
             reason = (
                 f"The study paused itself on {timezone.now():%Y-%m-%d at %H:%M} UTC, because the "
@@ -41,18 +40,15 @@ def pause_if_the_model_is_down(study: Study) -> None:
 
 
 def problems(study: Study, cohort: str) -> Iterator[tuple[str, bool]]:
-    """Yield the latest reasons for which the AI gave no reply."""
-    present = {failed.pk for run in _present_failures(study, cohort) for failed in run}
-    by_reason = defaultdict(list)
-    for failed in reversed(_failures(study, cohort)):
-        by_reason[failed.pk in present, failed.ai_failure].append(failed.saved_at)
-    latest = sorted(by_reason.items(), key=lambda item: not item[0][0])[:MAX_REASONS]
-    for (is_present, reason), times in latest:
-        text = (
-            f"The AI gave no reply {len(times)} time{pluralize(len(times))}, last on "
-            f"{times[0]:%Y-%m-%d at %H:%M} UTC: {reason}"
-        )
-        yield text, is_present
+    """Yield the latest reasons why the AI gave no reply, each with whether it still applies."""
+    present = {failed for run in _present_failures(study, cohort) for failed in run}
+    times = defaultdict(list)
+    for failed in _failures(study, cohort).reverse():
+        times[failed in present, failed.ai_failure].append(failed.saved_at)
+    for is_present, reason in sorted(times, key=lambda key: not key[0])[:MAX_REASONS]:
+        count, last = len(times[is_present, reason]), times[is_present, reason][0]
+        when = f"{count} time{pluralize(count)}, last on {last:%Y-%m-%d at %H:%M} UTC"
+        yield f"The AI gave no reply {when}: {reason}", is_present
 
 
 def _present_failures(study: Study, cohort: str) -> Iterator[list[Round]]:

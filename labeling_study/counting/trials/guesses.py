@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,12 +10,14 @@ from pydantic import Field
 
 from labeling_study.counting.models import DONE, FINAL, LOOKS, RANGE, SUMMARY, Round, Trial
 from labeling_study.counting.settings import TASK, design_of
-from labeling_study.counting.trials import simulated, streams, turns
-from labeling_study.counting.trials.files import png_of
+from labeling_study.counting.trials import simulated, turns
+from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.counting.trials.replies import request_reply
+from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
 from labeling_study.studies.flow.api import MAX_MS, Exposure
 from labeling_study.studies.flow.steps import Json, LookKind, Place, StepKind, Trials, png_address
 from labeling_study.studies.models import Participant
+from multi_round.shapes.pictures import picture
 from multi_round.shapes.scenes import COUNTS
 
 
@@ -36,14 +37,12 @@ class Progress:
         self.participant, self.trial = participant, trial
         self.position, self.step = trial.position, trial.step
         self.rounds = list(trial.rounds.order_by("number"))
+        last = self.rounds[-1] if self.rounds and self.rounds[-1].number in LOOKS else None
+        self.awaits_reply = bool(last and last.ai_set is None and not last.ai_failure)
         self.ahead: list[int] = []
         if trial.number and not trial.looks_served:
             with transaction.atomic():
                 self.ahead = turns.people_ahead(participant)
-
-    @property
-    def awaits_reply(self) -> bool:
-        return bool(self.rounds) and self.rounds[-1].awaits_reply
 
 
 class Waiting(StepKind[Progress]):
@@ -81,7 +80,7 @@ class Look(LookKind[Progress]):
         trial = due.trial
         trial.looks_served = trial.step
         trial.save(update_fields=["looks_served"])
-        return _item(png_address(png_of(trial)), _("The picture appears here briefly"))
+        return _item(png_address(picture(trial.scene)), _("The picture appears here briefly"))
 
 
 class Guessing(StepKind[Progress]):
@@ -100,12 +99,18 @@ class Guessing(StepKind[Progress]):
                 saved.frames, saved.frame_ms = seen.frames, seen.frame_ms
         saved.saved_at = timezone.now()
         saved.save()
+        condition, cohort = conditions_of(participant.study)[participant.arm], participant.cohort
         if trial.step == LOOKS[0]:
-            streams.begin_dialogue(participant, trial)
-        if trial.step == FINAL:
-            streams.finish_dialogue(participant, trial, due.rounds)
-            if trial.number and trial.truth in saved.guess:
-                participant.bonus += design_of(participant.study).trials.bonus_per_correct
+            begin_dialogue(condition, cohort, trial)
+        if trial.step == FINAL and trial.number:
+            settings = design_of(participant.study).trials
+            if not any(past.ai_failure for past in due.rounds):
+                sets = [r.guess for r in due.rounds], [r.reply for r in due.rounds]
+                # Someone who lost their turn can come back to their trial. Of two, one then counts.
+                may_overlap = not settings.one_at_a_time
+                finish_dialogue(condition, cohort, trial, sets, trial.truth, may_overlap)
+            if trial.truth in saved.guess:
+                participant.bonus += settings.bonus_per_correct
                 participant.save(update_fields=["bonus"])
         trial.step += 1
         trial.save()
@@ -116,12 +121,10 @@ class Guessing(StepKind[Progress]):
         return not same.exists()
 
     def simulate(self, due: Progress, state: Json) -> Json:
-        rng, frames = due.participant.rng_for("count", due.position), round(state["look_ms"] * 0.06)
-        ai_sets = [past.ai_set for past in due.rounds]
+        person, frames = due.participant, round(state["look_ms"] * 0.06)
+        rng, ai_sets = person.rng_for("count", due.position), [past.ai_set for past in due.rounds]
         return {
-            "low": simulated.guess(
-                due.participant.rng_for("simulated"), rng, due.trial.truth, ai_sets
-            ),
+            "low": simulated.guess(person.rng_for("simulated"), rng, due.trial.truth, ai_sets),
             "response_ms": round(2500 * rng.lognormvariate(0, 0.5)),
             "exposure": {"ms": frames / 0.06, "frames": frames, "frame_ms": 1 / 0.06},
         }
@@ -180,9 +183,9 @@ def _item(address: str, label: str) -> Json:
     return {"item": [{"kind": "picture", "files": [address], "label": label}]}
 
 
-def _as_shown(past: Round) -> dict[str, Any]:
+def _as_shown(past: Round) -> Json:
     shown = {"guess": in_words(past.guess), "ai_set": past.ai_set, "failed": bool(past.ai_failure)}
-    return shown | {"ai_words": in_words(past.ai_set or ())}
+    return shown | {"ai_words": in_words(past.reply)}
 
 
 def in_words(counts: Iterable[int]) -> str:

@@ -13,9 +13,7 @@ def pages_for(participant: Participant) -> list[Page]:
     design = design_of(participant.study)
     context = {
         "trials": design.trials,
-        "seconds": [
-            ms / 1000 for ms in (design.trials.first_look_ms, design.trials.second_look_ms)
-        ],
+        "seconds": [design.trials.first_look_ms / 1000, design.trials.second_look_ms / 1000],
         "picture": {"width": WIDTH, "height": HEIGHT},
         "max_count": COUNTS[-1],
     }

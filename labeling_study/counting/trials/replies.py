@@ -7,19 +7,21 @@ from threading import Thread
 
 from django.conf import settings
 from django.db import connections
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from labeling_study.counting.models import Round, Trial
-from labeling_study.counting.settings import AiSettings, CountingFile, design_of
+from labeling_study.counting.settings import CountingFile, design_of
 from labeling_study.counting.trials import failures
-from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.errors import StudyError
 from labeling_study.studies.models import Participant
 from multi_round import agents
 from multi_round.calibration.probabilities import normalised
-from multi_round.errors import CollaborationError, ReplyFailed
+from multi_round.errors import CollaborationError, ReplyFailed, ReplyLate, ServerBusy
 from multi_round.language.calls import Calls
+from multi_round.shapes.counter import PixelCounter
+from multi_round.shapes.pictures import ai_view
 from multi_round.shapes.scenes import SIGHTS
 from user_errors import phrase
 
@@ -35,14 +37,13 @@ def check_server(design: CountingFile) -> None:
     The address and the key are the host's, so that no study.toml can send a key elsewhere.
     """
     if design.ai.model:
-        from multi_round.language.choice import check_address
+        from multi_round.language.server import check_address
 
         try:
             check_address(settings.AI_URL)
         except CollaborationError as error:
-            raise StudyError(
-                phrase("{ai.model} needs LABELING_STUDY_AI_URL on this host."), str(error)
-            ) from None
+            problem = phrase("{ai.model} needs LABELING_STUDY_AI_URL on this host.")
+            raise StudyError(problem, str(error)) from None
 
 
 def request_reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
@@ -52,20 +53,11 @@ def request_reply(participant: Participant, trial: Trial, rounds: list[Round]) -
         _reply(participant, trial, rounds)
         return
     # One process takes the call on. If it dies, another does when the call's time has run out.
-    now = timezone.now()
-    expired = now - timedelta(seconds=_patience(ai) + TRIES * (ai.timeout_seconds + SPARE_SECONDS))
-    if rounds[-1].asked_at and rounds[-1].asked_at >= expired:
-        return
-    if (
-        _unanswered(rounds[-1])
-        .filter(Q(asked_at=None) | Q(asked_at__lt=expired))
-        .update(asked_at=now)
-    ):
+    now, last = timezone.now(), rounds[-1]
+    expired = now - timedelta(seconds=TRIES * (2 * ai.timeout_seconds + SPARE_SECONDS))
+    is_free = last.asked_at is None or last.asked_at < expired
+    if is_free and _unanswered(last).filter(asked_at=last.asked_at).update(asked_at=now):
         Thread(target=_reply_in_background, args=(participant, trial, rounds), daemon=True).start()
-
-
-def _patience(ai: AiSettings) -> float:
-    return TRIES * ai.timeout_seconds
 
 
 def _unanswered(last: Round) -> QuerySet[Round]:
@@ -86,11 +78,9 @@ def _reply_in_background(participant: Participant, trial: Trial, rounds: list[Ro
 
 def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
     """Ask the AI, and save its set unless another process has saved one first."""
-    from multi_round.shapes.pictures import ai_view
-
     design, (*before, last) = design_of(participant.study), rounds
     seed = participant.rng_for("noise", trial.position).getrandbits(64)
-    history = [agents.Round(agents.Proposal(r.guess), frozenset(r.ai_set or ())) for r in before]
+    history = [agents.Round(agents.Proposal(r.guess), r.reply) for r in before]
     try:
         if any(past.ai_failure for past in before):
             raise ReplyFailed(failures.NOT_ASKED)
@@ -100,7 +90,8 @@ def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
         advice = _assistant(participant).advise(view, history, proposal)
     except (ReplyFailed, CollaborationError) as error:
         log.warning("%s: the AI failed. %s", participant.study, error)
-        _unanswered(last).update(ai_failure=str(error).replace("\0", "")[:1000])
+        is_overload, reason = isinstance(error, ServerBusy | ReplyLate), str(error)[:1000]
+        _unanswered(last).update(ai_failure=reason.replace("\0", ""), is_overload=is_overload)
         return
     policy = conditions_of(participant.study)[participant.arm].policy
     probabilities = normalised(policy.labels, advice.probabilities)
@@ -109,17 +100,15 @@ def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
 
 
 def _assistant(participant: Participant) -> agents.Assistant:
-    from multi_round.shapes.counter import PixelCounter
-
     study, ai = participant.study, design_of(participant.study).ai
     if not ai.model:
         return PixelCounter(SIGHTS[ai.counter].share_seen)
     from multi_round.language.chat import ChatAgent
-    from multi_round.language.choice import ModelChoice
+    from multi_round.language.server import ChatServer, ModelChoice
 
     (folder := settings.HOME / "calls").mkdir(exist_ok=True)
     # The trials that have been dealt bound the calls, so there is no other cap.
     calls = Calls(folder / f"{study.token}-{participant.cohort}.sqlite3", sys.maxsize)
     options = ai.timeout_seconds, ai.max_tokens, ai.reasoning_effort
     choice = ModelChoice(ai.model, settings.AI_URL, settings.AI_KEY_VARIABLE, *options)
-    return ChatAgent(choice.server(calls, tries=TRIES, patience=_patience(ai)))
+    return ChatAgent(ChatServer(choice, calls, TRIES, patience=TRIES * ai.timeout_seconds))

@@ -4,7 +4,7 @@ from itertools import product
 
 from labeling_study.counting.models import Seat, Trial
 from labeling_study.counting.settings import design_of
-from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.dialogues.streams import open_stream
 from labeling_study.studies.models import Participant
 from multi_round.shapes.scenes import BUCKETS, DIFFICULTIES, random_scene
@@ -24,18 +24,11 @@ def schedule_trials(participant: Participant) -> None:
     trials = []
     for position, cell in enumerate(cells[: settings.practice + settings.count], start=1):
         scene = random_scene(participant.rng_for("scene", position), *cell)
-        trials.append(
-            Trial(
-                participant=participant,
-                position=position,
-                number=position - settings.practice if position > settings.practice else None,
-                bucket=cell[0],
-                difficulty=cell[1],
-                target=scene.target,
-                truth=scene.count,
-                shapes=scene.shapes,
-            )
-        )
+        number = position - settings.practice if position > settings.practice else None
+        trial = Trial(participant=participant, position=position, number=number)
+        trial.bucket, trial.difficulty = cell
+        trial.target, trial.truth, trial.shapes = scene.target, scene.count, scene.shapes
+        trials.append(trial)
     Trial.objects.bulk_create(trials)
     open_stream(conditions_of(participant.study)[participant.arm], participant.cohort)
     Seat.objects.get_or_create(study=participant.study, cohort=participant.cohort)

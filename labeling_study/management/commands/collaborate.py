@@ -6,11 +6,13 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from labeling_study.management.base import ProductCommand, positive, require, seed, share
-from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE, RULES
-from multi_round.language.choice import ModelChoice
+from multi_round.calibration.rules import COMPLEMENTARITY_RULE, RULES
+from multi_round.diagnosis.experiment import Experiment, Plan
+from multi_round.diagnosis.records import describe, experiment_files
+from multi_round.language.server import ModelChoice
 
-SIDES = ("human", "ai")
 MAX_TARGETS = 10
+COUNT: dict[str, Any] = {"type": positive, "metavar": "N"}
 
 
 class Command(ProductCommand):
@@ -19,62 +21,66 @@ class Command(ProductCommand):
     needs_extra = "analysis"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        def add(name: str, default: Any, text: str, **more: Any) -> None:
-            shown = " ".join(map(str, default)) if isinstance(default, list) else default
+        def add(name: str, text: str, default: Any = None, **more: Any) -> None:
+            default = getattr(Plan, name[2:].replace("-", "_"), default)
+            shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
             parser.add_argument(name, default=default, help=f"{text} (default: {shown})", **more)
 
-        parser.add_argument("--ddxplus", type=Path, required=True, metavar="DIR", help="or a zip")
-        parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+        folder: dict[str, Any] = {"type": Path, "required": True, "metavar": "DIR"}
+        parser.add_argument("--ddxplus", help="the DDXPlus dataset, as a folder or a zip", **folder)
+        parser.add_argument("--out", help="the folder for the dialogues and the report", **folder)
         rates = {"type": share(0.001, 0.999), "nargs": "+", "metavar": "RATE"}
-        add("--harm", [0.05, 0.15, 0.3], "targets, run with the first complementarity", **rates)
-        add("--complementarity", [0.12, 0.1, 0.08], "targets, run with the first harm", **rates)
-        add("--step", 0.1, "the thresholds' step size", type=share(0.001, 1))
-        scale = "score labels by log p, and not by the paper's 1 − p"
-        add("--log-scale", True, scale, action=BooleanOptionalAction)
-        harm_rules = [name for name in RULES if name != COMPLEMENTARITY_RULE]
-        add(
-            "--harm-rule",
-            HARM_RULE,
-            "what counts as the human having the truth",
-            choices=harm_rules,
-        )
-        count: dict[str, Any] = {"type": positive, "metavar": "N"}
-        add("--patients", 1000, "the most patients for each pair of targets", **count)
-        add("--symptoms", 2, "how many symptoms the human sees", **count)
-        findings = {"type": _number_or_all, "metavar": "N"}
-        add("--ai-findings", 2, 'how many of the other findings the AI sees, or "all"', **findings)
-        add("--rounds", 6, "the most rounds in a dialogue", **count)
-        add("--sway", 0.7, "how far the statistical human trusts the AI", type=share(0, 1))
-        add("--seed", 0, "the seed for sampling the patients", type=seed, metavar="N")
-        for side in SIDES:
+        add("--harm", "target rates of harm, each run with the first complementarity", **rates)
+        add("--complementarity", "its target rates, each run with the first harm", **rates)
+        add("--step", "the thresholds' step size", type=share(0.001, 1))
+        add("--log-scale", "score by log p, not the paper's 1 − p", action=BooleanOptionalAction)
+        rules = [name for name in RULES if name != COMPLEMENTARITY_RULE]
+        add("--harm-rule", "what counts as the human having the truth", choices=rules)
+        add("--patients", "the most patients for each pair of targets", **COUNT)
+        add("--symptoms", "how many symptoms the human sees", **COUNT)
+        add("--ai-findings", 'how many other findings the AI sees, or "all"', type=_number_or_all)
+        add("--rounds", "the most rounds in a dialogue", **COUNT)
+        add("--sway", "how far the statistical human trusts the AI", type=share(0, 1))
+        add("--seed", "the seed for sampling the patients", type=seed, metavar="N")
+        add("--max-calls", "the most calls to models, over all runs in --out", 2000, **COUNT)
+        add("--timeout", "seconds to wait for a server's reply", ModelChoice.timeout, **COUNT)
+        for side in ("human", "ai"):
             option = parser.add_argument_group(f"a language model as the {side}").add_argument
             option(f"--{side}", metavar="MODEL", help="a model on the server, or on Hugging Face")
-            option(f"--{side}-url", default="", metavar="URL", help="an OpenAI-compatible server")
-            option(
-                f"--{side}-key-variable", default="", metavar="NAME", help="variable with its key"
-            )
+            option(f"--{side}-url", metavar="URL", help="an OpenAI-compatible server")
+            option(f"--{side}-key-variable", metavar="NAME", help="the variable that has its key")
             own = "(default: the server's)"
-            option(f"--{side}-max-tokens", default=0, help=f"a reply's limit {own}", **count)
-            effort: dict[str, Any] = {"default": "", "type": str.lower, "metavar": "LEVEL"}
-            option(f"--{side}-reasoning-effort", help=f"such as none or low {own}", **effort)
-        add(
-            "--max-calls",
-            2000,
-            "the most calls to language models, over all runs in --out",
-            **count,
-        )
-        add("--timeout", 60, "seconds to wait for a server's reply", **count)
+            option(f"--{side}-max-tokens", help=f"the most tokens in a reply {own}", **COUNT)
+            effort = f"how long it thinks, such as none or low {own}"
+            option(f"--{side}-reasoning-effort", help=effort, type=str.lower, metavar="LEVEL")
 
-    def handle(self, *, ddxplus: Path, out: Path, **options: Any) -> None:
-        from labeling_study.collaboration import collaborate
-        from multi_round.diagnosis.experiment import Plan
+    def handle(self, *, ddxplus: Path, out: Path, max_calls: int, **options: Any) -> None:
+        from study_analysis.analyze import analyze
+        from study_analysis.reading.description import Description
+        from study_analysis.reporting.report import FILE
+        from study_analysis.reporting.results_folder import ResultsFolder, Source
 
-        if max(len(options["harm"]), len(options["complementarity"])) > MAX_TARGETS:
-            raise CommandError(f"Give up to {MAX_TARGETS} targets of each kind.")
         plan = Plan(**{field.name: options[field.name] for field in fields(Plan)})
+        if max(len(plan.harm), len(plan.complementarity)) > MAX_TARGETS:
+            raise CommandError(f"Give up to {MAX_TARGETS} targets of each kind.")
         models = _model(options, "human"), _model(options, "ai")
-        experiment = collaborate(ddxplus, out, plan, models, options["max_calls"])
-        for stream in experiment.streams:
+        run = Experiment(ddxplus, plan, out, *models, max_calls)
+        # Results that are in the way are found before any call is paid for.
+        source = Source.of(Description(**describe(run)), "simulated", out, out)
+        records = ResultsFolder(out, "collaborate", "study.json", source)
+        ResultsFolder(out, "analyze", FILE, source)
+        run.run()
+        has_finished_any = any(stream.conversations for stream in run.streams)
+        if run.stopped and not has_finished_any:
+            raise CommandError(run.stopped)
+        records.write(experiment_files(run), has_results=has_finished_any)
+        if not has_finished_any:
+            reason = next(iter(run.streams[0].failures.values()))
+            raise CommandError(f"Every dialogue failed: see {out / 'failures.csv'}. {reason}")
+        analyze(out, out, seed=plan.seed)
+        if run.stopped:
+            raise CommandError(f"{run.stopped} The results so far: {out / FILE}.")
+        for stream in run.streams:
             rates, bounds = stream.calibrator.error_rates(), stream.calibrator.bounds()
             finished, failed = len(stream.conversations), len(stream.failures)
             self.say(
@@ -82,9 +88,9 @@ class Command(ProductCommand):
                 f"harm {rates[0]:.3f} (bound {bounds[0]:.3f}), "
                 f"complementarity {rates[1]:.3f} (bound {bounds[1]:.3f})"
             )
-        for model, usage in experiment.usage.items():
+        for model, usage in describe(run)["provenance"]["usage"].items():
             self.say(f"{model}: " + ", ".join(f"{n:,} {unit}" for unit, n in usage.items()))
-        self.say(f"Wrote {out / 'report.html'} and {out / 'dialogues.csv'}.")
+        self.say(f"Wrote {out / FILE} and {out / 'dialogues.csv'}.")
 
 
 def _number_or_all(text: str) -> int | None:
@@ -92,10 +98,10 @@ def _number_or_all(text: str) -> int | None:
 
 
 def _model(options: dict[str, Any], side: str) -> ModelChoice | None:
-    ends = "", "_url", "_key_variable", "_max_tokens", "_reasoning_effort"
-    model, url, variable, limit, effort = (options[side + end] for end in ends)
-    if (url or variable or limit or effort) and not (model and url):
+    names = "url", "key_variable", "max_tokens", "reasoning_effort"
+    model, given = options[side], {n: value for n in names if (value := options[f"{side}_{n}"])}
+    if given and not (model and "url" in given):
         raise CommandError(f"A model on a server needs both --{side} and --{side}-url.")
-    if model and not url:
+    if model and not given:
         require("llm")
-    return ModelChoice(model, url, variable, options["timeout"], limit, effort) if model else None
+    return ModelChoice(model, timeout=options["timeout"], **given) if model else None

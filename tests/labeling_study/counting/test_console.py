@@ -29,7 +29,7 @@ def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_c
     Counter(study := make_counting()).play()
     expected = {
         "": "counts shapes in 2 pictures",
-        "settings/": "One at a time",
+        "settings/": "One participant at a time",
         "monitor/": "same_guess",
         "monitor/real/1/": "Look: whole, 1000 ms",
         "payments/": "Payments",

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from labeling_study.counting.settings import CountingFile
-from labeling_study.counting.trials.streams import conditions_of
+from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.dialogues.models import Stream, Update
 from labeling_study.studies.tasks import task_of
 from multi_round import Calibrator
