@@ -7,12 +7,16 @@ from labeling_study.counting.settings import design_of
 from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.counting.trials.replies import request_reply
 from labeling_study.dialogues.models import Update
-from labeling_study.studies.models import Study
+from labeling_study.studies.models import Participant, Study
 
 RELEASE = "0.2.0"
 
 
-def test_it_gives_the_stored_replies_again_and_tunes_to_the_stored_start(restored):
+def test_it_gives_the_stored_replies_again_and_tunes_to_the_stored_start(restored, monkeypatch):
+    # That release drew a picture's noise from the seed alone, without the server's secret key.
+    monkeypatch.setattr(
+        Participant, "rng_for", lambda p, *thing: p.study.rng_for(p.cohort, p.number, *thing)
+    )
     study = Study.named("counting")
     stored = list(Round.objects.filter(number__in=LOOKS).order_by("trial", "number"))
     Round.objects.update(ai_set=None, probabilities=None)
