@@ -123,12 +123,11 @@ def put_everyone_in_batches(study: Any) -> None:
     from labeling_study.errors import StudyError
     from labeling_study.studies.payments import batches
     from labeling_study.studies.payments.demographics import join_rows
-    from labeling_study.studies.payments.receipts import Report
 
     statuses = ["APPROVED"] * 14 + ["AWAITING REVIEW"] * 4 + ["RETURNED"]
     ids = study.participants.values_list("recruiter_id", flat=True)
     rows = {id_: {"Status": statuses[n % 19]} for n, id_ in enumerate(ids)}
-    join_rows(study, rows, Report(), "", None)
+    join_rows(study, rows, is_right_file=True)
     for kind in ("approval", "bonus"):
         with suppress(StudyError):
             while batch := batches.make_batch(study, "real", kind):

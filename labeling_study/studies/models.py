@@ -144,6 +144,10 @@ class Study(models.Model):
     def is_frozen(self) -> bool:
         return bool(self.protocol)
 
+    @property
+    def real_participants(self) -> models.QuerySet["Participant"]:
+        return self.participants.filter(cohort=Cohort.REAL)
+
     def digest(self, secret: str) -> str:
         """Return a digest by which this study can recognise an id again, or "" for no id."""
         return secret and hashlib.sha256(f"{self.token} {secret.lower()}".encode()).hexdigest()
@@ -161,6 +165,9 @@ class Study(models.Model):
             # A number has nine digits at most, which last for nearly three years.
             last = max(last, 10_000 + ticks % 900_000_000)
         return last + 1
+
+    def next_batch_number(self) -> int:
+        return self.batches.aggregate(last=models.Max("number", default=0))["last"] + 1
 
     def idle_since(self, share: float = 1) -> datetime:
         return timezone.now() - timedelta(minutes=share * self.recruiting.idle_minutes)
@@ -269,6 +276,10 @@ class Participant(models.Model):
     def code(self) -> str:
         """The pseudonym by which exports and the console know them."""
         return f"{self.CODE_PREFIXES[self.cohort]}{self.number:04d}"
+
+    @property
+    def id_digest(self) -> str:
+        return self.study.digest(self.recruiter_id) or self.missing_id_digest
 
     @property
     def conditions(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Everyone's account, and the batches that are paid through Prolific's API or by pasting."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -20,6 +21,7 @@ from labeling_study.studies.models import Batch, Cohort, Decision, Payment, Stud
 from labeling_study.studies.payments import batches, decisions, ledger, through_api
 from labeling_study.studies.payments.demographics import Joined, join_demographics
 from labeling_study.studies.payments.ledger import State, Step
+from labeling_study.studies.payments.receipts import Report
 
 PER_PAGE, MAX_REWARD = 50, 1000
 ACTIONS = {
@@ -74,7 +76,7 @@ def _table(request: HttpRequest, study: Study, cohort: str) -> dict[str, Any]:
     numbers = [n for n, account in accounts.items() if not wanted or wanted in account.steps]
     shown = Paginator(numbers, PER_PAGE).get_page(request.GET.get("page"))
     listed = study.participants.filter(cohort=cohort, number__in=list(shown)).order_by("number")
-    found = Prefetch("payments", decisions.found_payments(study).order_by("pk"), "found")
+    found = Prefetch("payments", Payment.objects.filter(decisions.FOUND).order_by("pk"), "found")
     people: list[Any] = list(listed.prefetch_related(found))
     return {
         "has_found_payments": any(person.found for person in people),
@@ -113,8 +115,8 @@ def _join(request: HttpRequest, study: Study) -> Joined:
         (joined, notes), where = through_api.fetch(study, by), "on Prolific"
     elif file := request.FILES.get("demographics"):
         options = {name: name in sent for name in ("is_right_file", "replaces")}
-        reward = _reward(study, sent.get("reward", "").strip())
-        joined = join_demographics(study, str(file.name), file.read(), by, reward=reward, **options)
+        typed = Report(_reward(study, sent.get("reward", "").strip()))
+        joined = join_demographics(study, str(file), file.read(), report=typed, by=by, **options)
     else:
         raise StudyError(f"Choose the file from {study.recruiting.recruiter} first.")
     counts = (
@@ -126,13 +128,12 @@ def _join(request: HttpRequest, study: Study) -> Joined:
 
 
 def _reward(study: Study, typed: str) -> Decimal | None:
-    try:
-        reward = parse_amount(typed, study.general.currency) if typed else None
-    except ValueError as error:
-        raise StudyError(f"Nothing was joined. Reward: {error}.") from None
-    if not 0 <= (reward or 0) <= MAX_REWARD:
-        raise StudyError(f"Nothing was joined. Reward: enter an amount from 0 to {MAX_REWARD}.")
-    return reward
+    if not typed:
+        return None
+    with suppress(ValueError):
+        if 0 <= (reward := parse_amount(typed, study.general.currency)) <= MAX_REWARD:
+            return reward
+    raise StudyError(f"Nothing was joined. Reward: enter an amount from 0 to {MAX_REWARD}.")
 
 
 @require_http_methods(["GET", "POST"])

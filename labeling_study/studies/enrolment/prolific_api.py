@@ -9,10 +9,10 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 Reply = TypeVar("Reply", bound=BaseModel)
 PAGE_SIZE, READS_AT_ONCE = 200, 4
 PAUSES, LONGEST_PAUSE = (0.5, 1, 2, 4, 8, 16), 30
+_NEW_TOKEN = "Give whoever runs the server a token to set as LABELING_STUDY_PROLIFIC_TOKEN."
+_NO_ACCESS = "Check the Prolific study in the settings, and that the token's account can see it."
+_ADVICE = {401: _NEW_TOKEN, 403: _NO_ACCESS, 404: _NO_ACCESS, 429: "It is busy. Try again later."}
 # An id from a reply goes into the next request's path.
 Id = Annotated[str, Field(pattern=r"^[\w-]+$")]
 Currency = Annotated[str, Field(pattern=r"^([A-Z]{3})?$")]
@@ -93,27 +96,28 @@ def is_connected(study: Study) -> bool:
     return bool(settings.PROLIFIC_TOKEN and study.recruiting.prolific_study)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Prolific:
-    """The calls about one study on Prolific."""
+    """The calls about one study on Prolific, for one action of a researcher."""
 
     http: httpx.Client
     study_id: str
     pauses: tuple[float, ...]
 
+    @cached_property
     def study(self) -> ProlificStudy:
-        return _read(ProlificStudy, self._call("GET", f"/api/v1/studies/{self.study_id}/"))
+        return self._read(ProlificStudy, "GET", f"studies/{self.study_id}/")
 
-    def workspace(self, study: ProlificStudy) -> str:
-        """Return the id of a study's workspace, or "" if the study is in no project."""
-        if not study.project:
-            return ""
-        return _read(_Project, self._call("GET", f"/api/v1/projects/{study.project}/")).workspace
+    def workspace(self) -> str:
+        """Return the id of the study's workspace, or "" if the study is in no project."""
+        project = self.study.project
+        return self._read(_Project, "GET", f"projects/{project}/").workspace if project else ""
 
-    def funds(self, study: ProlificStudy) -> Funds:
-        if not (workspace := self.workspace(study)):
-            return Funds(currency_code=study.currency_code)
-        return _read(Funds, self._call("GET", f"/api/v1/workspaces/{workspace}/balance/"))
+    @cached_property
+    def funds(self) -> Funds:
+        if workspace := self.workspace():
+            return self._read(Funds, "GET", f"workspaces/{workspace}/balance/")
+        return Funds(currency_code=self.study.currency_code)
 
     def public_keys(self) -> str:
         return self._call("GET", "/.well-known/study/jwks.json").text
@@ -124,12 +128,12 @@ class Prolific:
         query = {"study": self.study_id, "ordering": "started_at", "page_size": PAGE_SIZE}
         for page in count(1):
             try:
-                response = self._call("GET", "/api/v1/submissions/", params=query | {"page": page})
+                listed = self._read(_Page, "GET", "submissions/", params=query | {"page": page})
             except RefusedError as error:
                 if error.status == 404 and page > 1:
                     break
                 raise
-            if not (new := {s.id: s for s in _read(_Page, response).results if s.id not in found}):
+            if not (new := {s.id: s for s in listed.results if s.id not in found}):
                 break
             found |= new
         return list(found.values())
@@ -142,17 +146,15 @@ class Prolific:
         """Return each submission's bonuses, among which are screen-out rewards and top-ups."""
 
         def paid(submission: str) -> tuple[str, list[Decimal]]:
-            response = self._call("GET", f"/api/v1/submissions/{submission}/")
-            return submission, _read(_SubmissionDetail, response).bonus_payments or []
+            detail = self._read(_SubmissionDetail, "GET", f"submissions/{submission}/")
+            return submission, detail.bonus_payments or []
 
         with ThreadPoolExecutor(READS_AT_ONCE) as pool:
             return dict(pool.map(paid, submission_ids))
 
     def set_up_bonuses(self, lines: str) -> BulkBonus:
         body = {"study_id": self.study_id, "csv_bonuses": lines}
-        return _read(
-            BulkBonus, self._call("POST", "/api/v1/submissions/bonus-payments/", json=body)
-        )
+        return self._read(BulkBonus, "POST", "submissions/bonus-payments/", json=body)
 
     def approve(self, submission_ids: list[str]) -> None:
         body = {"submission_ids": submission_ids}
@@ -160,6 +162,12 @@ class Prolific:
 
     def pay_bonuses(self, bulk_id: str) -> None:
         self._call("POST", f"/api/v1/bulk-bonus-payments/{bulk_id}/pay/", pays=True)
+
+    def _read(self, model: type[Reply], method: str, path: str, **parts: Any) -> Reply:
+        try:
+            return model.model_validate_json(self._call(method, f"/api/v1/{path}", **parts).content)
+        except ValidationError:
+            raise ProlificError(f"Prolific's reply to {path} is not as it documents it.") from None
 
     def _call(self, method: str, path: str, pays: bool = False, **parts: Any) -> httpx.Response:
         """Send a request, and again after a pause if it fails.
@@ -182,10 +190,8 @@ class Prolific:
                 failure = _failure(response)
                 if isinstance(failure, RefusedError) and failure.status != 429:
                     break
-                if pause and re.fullmatch(
-                    r"[0-9]{1,9}", wait := response.headers.get("Retry-After", "")
-                ):
-                    pause = int(wait)
+                wait = response.headers.get("Retry-After", "")
+                pause = int(wait) if pause and re.fullmatch(r"[0-9]{1,9}", wait) else pause
             if pause > LONGEST_PAUSE or (pays and not isinstance(failure, RefusedError)):
                 break
             time.sleep(pause)
@@ -200,14 +206,14 @@ def _certificates() -> SSLContext:
 
 
 @contextmanager
-def connect(study_id: str, in_a_hurry: bool = False) -> Iterator[Prolific]:
-    """Yield the API for a study on Prolific. Someone `in_a_hurry` gets one short try a call."""
+def connect(study: Study, in_a_hurry: bool = False) -> Iterator[Prolific]:
+    """Yield the API for a study. With `in_a_hurry`, each call is tried once, and only briefly."""
     import httpx
 
+    if not (study_id := study.recruiting.prolific_study):
+        raise RefusedError("Enter the Prolific study in the settings first.")
     if not re.fullmatch(r"[!-~]+", settings.PROLIFIC_TOKEN):
-        raise RefusedError(
-            "Start the server with your API token from Prolific in LABELING_STUDY_PROLIFIC_TOKEN."
-        )
+        raise RefusedError(f"This server has no API token for Prolific. {_NEW_TOKEN}")
     with httpx.Client(
         base_url=settings.PROLIFIC_URL,
         headers={"Authorization": f"Token {settings.PROLIFIC_TOKEN}"},
@@ -219,27 +225,18 @@ def connect(study_id: str, in_a_hurry: bool = False) -> Iterator[Prolific]:
         yield Prolific(http, study_id, () if in_a_hurry else PAUSES)
 
 
-def _read(model: type[Reply], response: httpx.Response) -> Reply:
-    try:
-        return model.model_validate_json(response.content)
-    except ValidationError:
-        raise ProlificError(
-            f"Prolific's reply to {response.url.path} is not as its API reference describes it."
-        ) from None
-
-
 def _failure(response: httpx.Response) -> ProlificError:
-    status = response.status_code
+    status, said = response.status_code, ""
     if not response.is_client_error or status == 408:
         return ProlificError(f"Prolific answered with the error {status}.")
-    said = " ".join(response.text.replace(settings.PROLIFIC_TOKEN, "…").split())[:300]
-    no_access = "Check the Prolific study in the settings, and that the token's account can see it."
-    advice = {
-        401: "Check the token in LABELING_STUDY_PROLIFIC_TOKEN.",
-        403: no_access,
-        404: no_access,
-        429: "It is busy: try again in a few minutes.",
-    }
-    return RefusedError(
-        f"Prolific refused the request ({status}). {advice.get(status, f'It said: {said}')}", status
-    )
+    with suppress(ValueError):
+        said = _sentences(response.json()).replace(settings.PROLIFIC_TOKEN, "…")[:300]
+    advice = _ADVICE.get(status, said and f"It said: “{said}”")
+    return RefusedError(f"Prolific refused the request ({status}). {advice}", status)
+
+
+def _sentences(reply: Any) -> str:
+    """Return the words in a refusal's JSON, whose `detail` is a text, or a list for each field."""
+    if isinstance(reply, dict):
+        return _sentences(reply.get("error") or reply.get("detail") or list(reply.values()))
+    return " ".join(map(_sentences, reply)) if isinstance(reply, list) else str(reply)

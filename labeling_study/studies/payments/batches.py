@@ -1,13 +1,12 @@
 """Make batches of approvals and bonuses, mark them as paid, undo that, and keep them up to date."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
 from labeling_study.errors import StudyError
@@ -23,7 +22,7 @@ MAX_PER_BATCH = 200
 
 def make_batch(study: Study, cohort: str, kind: str, by: str = "") -> Batch:
     """Put the next people who wait for this kind of payment in a batch. `by` is the account."""
-    # With the lock a double click gets the next people, where the unique key would refuse it.
+    # The lock gives a double click's second batch the next people, and not the same ones.
     with revising(study, by) as study:
         due = (
             (number, debts)
@@ -32,7 +31,7 @@ def make_batch(study: Study, cohort: str, kind: str, by: str = "") -> Batch:
         )
         if not (chosen := dict(islice(due, MAX_PER_BATCH))):
             raise StudyError("Nobody is waiting for such a payment.")
-        batch = next_batch(study, cohort, kind)
+        batch = Batch(study=study, cohort=cohort, kind=kind)
         if cohort == Cohort.REAL and kind != Batch.Kind.DIRECT and is_connected(study):
             batch.prolific_study = study.recruiting.prolific_study
         save_act(batch, "made", by)
@@ -44,19 +43,12 @@ def make_batch(study: Study, cohort: str, kind: str, by: str = "") -> Batch:
     return batch
 
 
-def next_batch(study: Study, cohort: str, kind: str) -> Batch:
-    number = study.batches.aggregate(last=Max("number", default=0))["last"] + 1
-    return Batch(study=study, cohort=cohort, number=number, kind=kind)
-
-
 def mark_paid(batch: Batch, by: str = "", numbers: Collection[int] | None = None) -> None:
     """Record a batch as paid to the people with these numbers, or to all who are in it now."""
     with editing(batch, by) as batch:
         refuse_if_sent(batch)
         if batch.cancelled_at:
-            raise StudyError(
-                f"Batch {batch.number} was cancelled. If you did pay it, undo the cancellation."
-            )
+            raise StudyError("This batch was cancelled. If you did pay it, undo the cancellation.")
         if not batch.paid_at:
             paid = Q(state=State.OPEN) if numbers is None else Q(participant__number__in=numbers)
             batch.payments.exclude(state=State.SEEN).filter(paid).update(state=State.PAID)
@@ -76,7 +68,7 @@ def cancel_batch(batch: Batch, by: str = "") -> None:
 
 
 def _close(batch: Batch, act: str, by: str) -> None:
-    """Take back a batch's unpaid lines. Those that may be on their way to a recruiter are kept."""
+    """Take back a batch's unpaid lines. Any that may have been pasted are struck, not deleted."""
     unpaid = batch.payments.exclude(state__in=SETTLED)
     if batch.prolific_study or batch.kind == Batch.Kind.DIRECT:
         unpaid.delete()
@@ -100,10 +92,7 @@ def reopen(batch: Batch, by: str = "") -> None:
 
 def refuse_if_sent(batch: Batch) -> None:
     if batch.sent_at:
-        raise StudyError(
-            f"Batch {batch.number} was sent to Prolific, which may have paid it. Open it, and "
-            "check with Prolific."
-        )
+        raise StudyError("This batch was sent to Prolific, which may have paid it. Check it first.")
 
 
 @contextmanager
@@ -129,8 +118,7 @@ def revise(study: Study, by: str) -> None:
         for batch in study.batches.filter(sent_at=None, paid_at=None, cancelled_at=None):
             _revise_lines(batch, by)
         unsettled = Count("payments", filter=~Q(payments__state__in=SETTLED))
-        finished = study.batches.annotate(lines=Count("payments"), left=unsettled).filter(left=0)
-        for batch in finished:
+        for batch in study.batches.annotate(lines=Count("payments"), left=unsettled).filter(left=0):
             if batch.lines and not batch.paid_at:
                 batch.paid_at, batch.cancelled_at = timezone.now(), None
                 save_act(batch, f"found paid by {study.recruiting.recruiter}", by)
@@ -144,25 +132,24 @@ def _revise_lines(batch: Batch, by: str) -> None:
 
     A line that was shown may have been pasted, so it is struck and not deleted.
     """
-    unpaid, lines = batch.payments.exclude(state__in=SETTLED), defaultdict(list)
-    for line in unpaid.select_related("participant"):
-        lines[line.participant.number].append(line)
-    changes = defaultdict(list)
-    theirs = accounts(batch.study, batch.cohort, Q(number__in=list(lines)), without=batch)
-    for number, account in theirs.items():
-        due = {debt.part: debt.amount for debt in account.debts if debt.kind == batch.kind}
-        is_due = all(line.part in due and line.amount <= due[line.part] for line in lines[number])
-        state = State.OPEN if is_due else None if batch.prolific_study else State.STRUCK
-        if state != lines[number][0].state:
-            changes[state].append(number)
-    for state, numbers in changes.items():
-        changed = unpaid.filter(participant__number__in=numbers)
-        if state:
-            changed.update(state=state)
-        else:
-            changed.delete()
-        people = batch.study.participants.filter(cohort=batch.cohort, number__in=numbers)
-        save_act(batch, f"{'put back' if state == State.OPEN else 'took out'} {names(people)}", by)
+    unpaid = batch.payments.exclude(state__in=SETTLED)
+    theirs = accounts(batch.study, batch.cohort, Q(pk__in=unpaid.values("participant")), batch)
+    not_due = {
+        number
+        for number, part, amount in unpaid.values_list("participant__number", "part", "amount")
+        if not any(d[:2] == (batch.kind, part) and d.amount >= amount for d in theirs[number].debts)
+    }
+    is_out, out = Q(participant__number__in=not_due), None if batch.prolific_study else State.STRUCK
+    move_lines(batch, unpaid.filter(is_out), out, "took out", by)
+    move_lines(batch, unpaid.exclude(is_out), State.OPEN, "put back", by)
+
+
+def move_lines(batch: Batch, lines: QuerySet[Payment], to: State | None, act: str, by: str) -> None:
+    """Give lines a new state, or delete them with `None`, and name their people in the history."""
+    lines = lines.exclude(state=to)
+    if whom := names(Participant.objects.filter(payments__in=lines)):
+        lines.update(state=to) if to else lines.delete()
+        save_act(batch, f"{act} {whom}", by)
 
 
 def names(people: Iterable[Participant]) -> str:
@@ -170,8 +157,9 @@ def names(people: Iterable[Participant]) -> str:
 
 
 def save_act(batch: Batch, act: str, by: str) -> None:
-    at = timezone.now().isoformat(timespec="seconds")
-    batch.history.append({"act": act, "at": at, "by": by})
+    """Save a batch, with a new entry in its history. A new batch gets the next number."""
+    batch.number = batch.number or batch.study.next_batch_number()
+    batch.history.append({"act": act, "at": timezone.now().isoformat("T", "seconds"), "by": by})
     batch.save()
     log.info("%s: %s: %s", batch.study, batch, act)
 

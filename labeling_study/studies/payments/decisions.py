@@ -4,15 +4,16 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.models import Batch, Decision, Participant, Payment, Study
 from labeling_study.studies.payments.batches import names, revising, save_act
-from labeling_study.studies.payments.ledger import Part
 
 log = logging.getLogger(__name__)
 UNDO = "undo"
+# The bonuses that Prolific showed, and that no batch here had made.
+FOUND = Q(batch__kind=Batch.Kind.FOUND) & ~Q(part=Payment.Part.REWARD)
 
 
 def decide(study: Study, cohort: str, numbers: Collection[int], decision: str, by: str = "") -> int:
@@ -21,37 +22,36 @@ def decide(study: Study, cohort: str, numbers: Collection[int], decision: str, b
         raise StudyError("The form could not be read. Reload the page, and try again.")
     with revising(study, by) as study:
         people = study.participants.filter(cohort=cohort, number__in=numbers)
-        changed = note_decision(people, decision)
+        changed = [person for person in people if note_decision(person, decision)]
+        save_standing(changed)
     log.info("%s: %s: %s, by %s", study, names(changed), decision, by)
     return len(changed)
 
 
-def note_decision(people: Iterable[Participant], decision: str) -> list[Participant]:
-    """Add a decision to people's earlier ones, and return those it changed. Lock their study."""
-    changes = defaultdict(list)
+def note_decision(person: Participant, decision: str) -> bool:
+    """Add a decision to a person's earlier ones, unsaved. Return whether that changed them."""
+    earlier = person.decisions.split()
+    if is_new := earlier[-1:] != ([] if decision == UNDO else [decision]):
+        person.decisions = " ".join(earlier[:-1] if decision == UNDO else [*earlier, decision])
+    return is_new
+
+
+def save_standing(people: Iterable[Participant]) -> None:
+    """Save people's statuses and decisions, with one query for all who are alike."""
+    alike = defaultdict(list)
     for person in people:
-        earlier = person.decisions.split()
-        if earlier[-1:] != ([] if decision == UNDO else [decision]):
-            later = earlier[:-1] if decision == UNDO else [*earlier, decision]
-            changes[" ".join(later)].append(person)
-    for decisions, alike in changes.items():
-        Participant.objects.filter(pk__in=[p.pk for p in alike]).update(decisions=decisions)
-    return [person for alike in changes.values() for person in alike]
-
-
-def found_payments(study: Study) -> QuerySet[Payment]:
-    """Return the bonuses that Prolific showed, and that no batch here had made."""
-    found = Payment.objects.filter(batch__study=study, batch__kind=Batch.Kind.FOUND)
-    return found.exclude(part=Part.REWARD)
+        alike[person.recruiter_status, person.is_confirmed, person.decisions].append(person.pk)
+    for (status, is_confirmed, decisions), keys in alike.items():
+        rows = Participant.objects.filter(pk__in=keys)
+        rows.update(recruiter_status=status, is_confirmed=is_confirmed, decisions=decisions)
 
 
 def count_payments(study: Study, chosen: Q, counts: bool, by: str = "") -> int:
     """Say whether the `chosen` found payments count as people's pay. Return how many changed."""
-    part, by_batch = Part.BONUS if counts else Part.EXTRA, defaultdict(list)
+    part = Payment.Part.BONUS if counts else Payment.Part.EXTRA
     with revising(study, by) as study:
-        lines = found_payments(study).filter(chosen).exclude(part=part)
-        for line in lines.select_related("participant", "batch"):
-            by_batch[line.batch].append(line.participant)
-        for batch, people in by_batch.items():
-            save_act(batch, f"{'' if counts else 'not '}counted as the pay of {names(people)}", by)
+        lines = Payment.objects.filter(FOUND, chosen, batch__study=study).exclude(part=part)
+        for batch in study.batches.filter(pk__in=lines.values("batch")):
+            whom = names(Participant.objects.filter(payments__in=lines.filter(batch=batch)))
+            save_act(batch, f"{'' if counts else 'not '}counted as the pay of {whom}", by)
         return lines.update(part=part)

@@ -1,40 +1,35 @@
 """Join Prolific's demographic file, which also confirms who really came from there."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from decimal import Decimal
+from typing import Any, NamedTuple
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.enrolment.prolific import plain_id
-from labeling_study.studies.models import NO_ID, Cohort, Decision, Demographics, Participant, Study
+from labeling_study.studies.models import NO_ID, Decision, Demographics, Participant, Study
 from labeling_study.studies.payments.batches import revising
+from labeling_study.studies.payments.decisions import save_standing
 from labeling_study.studies.payments.ledger import APPROVED, AWAITING_REVIEW, PAYABLE
 from labeling_study.studies.payments.receipts import Report, record_receipts
 from spreadsheets import Sheet, SheetError, plain_heading
 
 ID_COLUMN = "participant id"
 MAX_COLUMNS, MAX_CHARACTERS = 200, 1000
+NO_REPORT = Report()
 MISSING_VALUES = ("CONSENT_REVOKED", "DATA_EXPIRED")
 # Columns that could trace a row back to a person on Prolific, or that give away a study's code.
 _PRIVATE_HEADING = re.compile(
     r"(participant|submission|session|assignment)id|prolificpid|url|(completion|entered)code"
     r"|.*(edat|datetime|timestamp)"
 )
-# The same in any other column: an id, an address, a time with its date, or lines that a stray quote
-# swallowed.
+# Such cells in any other column: an id, a link, an exact time, or rows that a stray quote joined.
 _PRIVATE_CELL = re.compile(
     r"\b[0-9a-f]{24}\b|https?://|\d+[-/.]\d+[-/.]\d+[T, ]+\d+:\d\d|[\r\n]", re.IGNORECASE
 )
-
-
 Rows = Mapping[str, Mapping[str, str]]
-Matched = Mapping[Participant, Mapping[str, str]]
 
 
-@dataclass(frozen=True)
-class Joined:
+class Joined(NamedTuple):
     """How many people were in both the file and the study, and how many in only one.
 
     `awaiting_review` has the ids that never started here, and that Prolific will approve.
@@ -46,62 +41,57 @@ class Joined:
     awaiting_review: list[str]
 
 
-def join_demographics(
-    study: Study,
-    name: str,
-    content: bytes,
-    by: str = "",
-    *,
-    reward: Decimal | None = None,
-    is_right_file: bool = False,
-    replaces: bool = False,
-) -> Joined:
-    """Join a recruiter's file. If it `replaces` the earlier ones, what they said is forgotten."""
-    advice = f"{name} looks like another study's file. If it is right, tick the box beside Join."
-    rows, report = read_rows(study, name, content), Report(reward)
-    return join_rows(study, rows, report, by, None if is_right_file else advice, replaces)
+def join_demographics(study: Study, name: str, content: bytes, **options: Any) -> Joined:
+    """Join a recruiter's file, with the `options` of `join_rows`."""
+    return join_rows(study, read_rows(study, name, content), **options)
 
 
 def join_rows(
     study: Study,
     rows: Rows,
-    report: Report,
-    by: str,
-    if_strangers: str | None,
+    report: Report = NO_REPORT,
+    by: str = "",
+    *,
+    is_right_file: bool = False,
     replaces: bool = False,
 ) -> Joined:
     """Store each participant's row and status, and record what the recruiter has paid.
 
-    Rows that look like another study's are refused with the advice `if_strangers`, if there is one.
+    Rows that look like another study's are refused, unless the researcher says `is_right_file`.
+    With `replaces`, what earlier files said is forgotten.
     """
     ids = {study.digest(recruiter_id): recruiter_id for recruiter_id in rows}
     # The lock keeps a row from being stored for someone who is being erased.
     with revising(study, by) as study:
-        real = study.participants.filter(cohort=Cohort.REAL)
-        people = list(real.exclude(NO_ID))
+        people = list(study.real_participants.exclude(NO_ID))
         for person in people:
             if not person.recruiter_id and person.missing_id_digest in ids:
                 person.recruiter_id = ids[person.missing_id_digest]
                 person.save(update_fields=["recruiter_id"])
         matched = {p: rows[id_] for p in people if (id_ := p.recruiter_id.lower()) in rows}
         strangers = rows.keys() - {person.recruiter_id.lower() for person in matched}
-        if if_strangers:
-            unlisted = [person not in matched for person in people if person.finished_at]
-            _refuse_strangers(study, rows, strangers, unlisted, if_strangers)
+        unlisted = [person not in matched for person in people if person.finished_at]
+        if not is_right_file and 0 < len(unlisted) <= 2 * sum(unlisted):
+            _refuse_strangers(study, rows, strangers, is_file=not report.looked_at)
         if replaces:
             Demographics.objects.filter(participant__study=study).delete()
-        _store_statuses(reported := people if replaces else list(matched), matched, replaces)
-        _store_rows(study, matched, rows)
+        for person in (reported := people if replaces else list(matched)):
+            # A file without statuses changes none.
+            status = status_of(matched.get(person, {})) or person.recruiter_status * (not replaces)
+            if status != person.recruiter_status:
+                # An acceptance was of the earlier status, so it ends, with all decisions before it.
+                person.decisions = person.decisions.rpartition(Decision.ACCEPT)[2].strip()
+            person.recruiter_status, person.is_confirmed = status, person in matched
         record_receipts(study, reported, report, by)
+        save_standing(reported)
+        _store_rows(study, matched, rows)
     awaiting = sorted(id_ for id_ in strangers if status_of(rows[id_]) == AWAITING_REVIEW)
     awaiting *= study.recruiting.ids_are_from_prolific
     return Joined(len(matched), len(strangers), len(people) - len(matched), awaiting)
 
 
-def _refuse_strangers(
-    study: Study, rows: Rows, strangers: set[str], unlisted: list[bool], advice: str
-) -> None:
-    """Refuse rows in which most are strangers, and that lack half of those who finished here.
+def _refuse_strangers(study: Study, rows: Rows, strangers: set[str], is_file: bool) -> None:
+    """Refuse rows if most of their submissions are by people who never started here.
 
     Whoever left at the consent page is not known here, and is no stranger if they have its code.
     """
@@ -111,41 +101,25 @@ def _refuse_strangers(
         for id_, row in rows.items()
         if status_of(row) in (APPROVED, AWAITING_REVIEW) and codes.isdisjoint(row.values())
     }
-    count = len(submitted & strangers)
-    if count > max(2, len(submitted) / 2) and 0 < len(unlisted) <= 2 * sum(unlisted):
+    if (count := len(submitted & strangers)) > max(2, len(submitted) / 2):
         raise StudyError(
-            f"Nothing was joined: of {len(submitted)} submissions, {count} never started here. "
-            f"{advice}"
+            f"Nothing was joined: of {len(submitted)} submissions, {count} never started here.",
+            "This looks like another study's file. If it is right, tick the box beside Join."
+            if is_file
+            else "Check the Prolific study in the settings.",
         )
 
 
-def _store_statuses(people: list[Participant], matched: Matched, replaces: bool) -> None:
-    changes = defaultdict(list)
-    for person in people:
-        # A file without statuses changes none.
-        status = status_of(matched.get(person, {})) or ("" if replaces else person.recruiter_status)
-        if status != person.recruiter_status:
-            # An acceptance was of the earlier status. It lapses, with what it had overruled.
-            person.decisions = person.decisions.rpartition(Decision.ACCEPT)[2].strip()
-            person.recruiter_status = status
-        changes[status, person in matched, person.decisions].append(person.pk)
-    for (status, is_listed, decisions), keys in changes.items():
-        changed = Participant.objects.filter(pk__in=keys)
-        changed.update(recruiter_status=status, is_confirmed=is_listed, decisions=decisions)
-
-
-def _store_rows(study: Study, matched: Matched, ids: Collection[str]) -> None:
+def _store_rows(study: Study, matched: Mapping[Participant, Mapping[str, str]], ids: Rows) -> None:
     stored = Demographics.objects.filter(participant__study=study)
     earlier = dict(stored.values_list("participant", "values"))
+    changed = [
+        Demographics(participant=p, values=anonymous(study, earlier.get(p.pk, {}) | row, ids))
+        for p, row in matched.items()
+        if not (p.withdrawn_at or row.items() <= earlier.get(p.pk, {}).items())
+    ]
     Demographics.objects.bulk_create(
-        [
-            Demographics(participant=p, values=anonymous(study, earlier.get(p.pk, {}) | row, ids))
-            for p, row in matched.items()
-            if not (p.withdrawn_at or row.items() <= earlier.get(p.pk, {}).items())
-        ],
-        update_conflicts=True,
-        unique_fields=["participant"],
-        update_fields=["values"],
+        changed, update_conflicts=True, unique_fields=["participant"], update_fields=["values"]
     )
 
 
@@ -200,7 +174,4 @@ def read_rows(study: Study, name: str, content: bytes) -> dict[str, dict[str, st
         if any(len(cell) > MAX_CHARACTERS for cell in cells):
             raise SheetError(f"{sheet.name}, line {line}: a cell is over {MAX_CHARACTERS} letters.")
         submissions.setdefault(recruiter_id, []).append(dict(zip(columns, cells, strict=True)))
-    return {
-        recruiter_id: min(rows, key=lambda row: rank(status_of(row)))
-        for recruiter_id, rows in submissions.items()
-    }
+    return {id_: min(own, key=lambda r: rank(status_of(r))) for id_, own in submissions.items()}

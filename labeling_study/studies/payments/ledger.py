@@ -12,7 +12,7 @@ from decimal import Decimal
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from django.db.models import Q, TextChoices
+from django.db.models import F, Q, TextChoices
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -22,11 +22,11 @@ from labeling_study.studies.payments.money import format_money
 Part: TypeAlias = Payment.Part
 State: TypeAlias = Payment.State
 NOTHING = Decimal("0.00")
-# Prolific pays "in the following minutes". What it does not show after this long, it never got.
+# Prolific pays within minutes. A payment that it does not show after this long never reached it.
 TIME_TO_ARRIVE = timedelta(hours=1)
 APPROVED, PARTIALLY_APPROVED, AWAITING_REVIEW = "APPROVED", "PARTIALLY APPROVED", "AWAITING REVIEW"
-# The statuses with which someone is paid without further ado. Of two submissions by one person,
-# the one that comes first here counts. Any other status, such as REJECTED, has to be accepted.
+# Someone with one of these statuses is paid. With any other, such as REJECTED, the researcher must
+# accept them first. Of two submissions by one person, the one that comes first here counts.
 PAYABLE = (APPROVED, AWAITING_REVIEW, "TIMED OUT", "RETURNED", "")
 EVERYONE = Q()
 SETTLED, DOUBTFUL = (State.PAID, State.SEEN), (State.STRUCK, State.AWAITED)
@@ -43,7 +43,7 @@ class Step(TextChoices):
     IN_BATCH = "batch", "In an unpaid batch"
     POSSIBLY_PAID = "doubtful", "Possibly paid"
     OVERPAID = "overpaid", "Overpaid"
-    PARTIAL = "partial", "Also got a partial approval, of an unknown amount"
+    PARTIAL = "partial", "Partly approved"
     AUTO_APPROVAL = "review", "Will be approved after 21 days"
     DECLINED = "declined", "Declined"
     WRITTEN_OFF = "written-off", "Written off"
@@ -62,19 +62,6 @@ class Debt(NamedTuple):
     kind: str
     part: str
     amount: Decimal
-
-
-class Facts(NamedTuple):
-    """All that a participant's row adds to their account."""
-
-    status: str
-    is_confirmed: bool
-    decisions: str
-    bonus: Decimal
-    has_finished: bool
-    has_withdrawn: bool
-    has_id: bool
-    had_id: bool
 
 
 class Balance(NamedTuple):
@@ -115,11 +102,12 @@ def reward_of(study: Study) -> Decimal:
     return study.general.base_pay if study.reward is None else study.reward
 
 
-def total(lines: Iterable[Line | Debt | Payment]) -> Decimal:
+def total(lines: Iterable[Any]) -> Decimal:
     return sum((line.amount for line in lines), NOTHING)
 
 
-def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
+def _account(study: Study, facts: Any, lines: tuple[Line, ...]) -> Account:
+    """Work out an account from a person's lines, and the `facts` that `accounts` reads of them."""
     decision = facts.decisions.rpartition(" ")[2]
     is_prolific, has_id = study.recruiting.ids_are_from_prolific, facts.has_id or facts.had_id
     earns = decision != Decision.DECLINE
@@ -204,14 +192,20 @@ def accounts(
     lines: dict[int, tuple[Line, ...]] = defaultdict(tuple)
     for person, *line in payments.values_list("participant", *Line._fields):
         lines[person] += (Line(*line),)
-    flags: tuple[Any, ...] = (
-        *(Q(finished_at__isnull=False), Q(withdrawn_at__isnull=False)),
-        *(~Q(recruiter_id=""), ~Q(missing_id_digest="")),
+    rows: Any = people.annotate(
+        status=F("recruiter_status"),
+        has_finished=Q(finished_at__isnull=False),
+        has_withdrawn=Q(withdrawn_at__isnull=False),
+        has_id=~Q(recruiter_id=""),
+        had_id=~Q(missing_id_digest=""),
     )
-    rows = people.values_list("pk", "number", "recruiter_status", *Facts._fields[1:4], *flags)
+    fields = ("pk", "number", "is_confirmed", "decisions", "bonus", *rows.query.annotations)
     # Thousands of people have only a few different accounts.
     account = cache(partial(_account, study))
-    return {number: account(Facts(*facts), lines[person]) for person, number, *facts in rows}
+    return {
+        row.number: account(row._replace(pk=0, number=0), lines[row.pk])
+        for row in rows.values_list(*fields, named=True)
+    }
 
 
 def add_up(found: Iterable[Account]) -> Balance:

@@ -114,7 +114,8 @@ def test_each_status_is_owed_once_by_one_route_and_the_table_says_so_first(study
     assert payer.balance == ledger.Balance(held=6, ready=16, in_unpaid_batches=0, paid=4)
     assert [payer.rows[name] for name in "bd"] == [(5, 4, "ready"), (5, 0, "unconfirmed")]
     assert "batch: $4.00 base pay, $1.00 bonus" in payer.client.get(payer.page).text
-    assert "Paid, besides 1 partial approval<" in payer.client.get(payer.page).text
+    for words in ("Paid</dt><dd>at least $4.00<", "1 person was partly", "$0.00 + unknown"):
+        assert words in payer.client.get(payer.page).text
     assert lines(study, "approval") == "a"
     assert lines(study, "bonus") == "a,1.00\nb,1.00\nc,5.00\ne,5.00"
     payer.decide("accept", "df")

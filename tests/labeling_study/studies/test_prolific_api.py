@@ -109,6 +109,7 @@ def test_a_refusal_pays_nothing_and_shows_no_token(payer, prolific, settings, ca
     when_paying(prolific, 400)
     ticket = payer.make().ticket()
     assert "Nothing was paid. Prolific refused" in (page := payer.do("send", ticket=ticket).text)
+    assert "(400). It said: “Not now, Token ….”<" in page
     assert "out of date" in payer.do("send", ticket=ticket).text
     prolific.balance = 389
     assert "costs $3.90, and the workspace has $3.89" in payer.do("quote").text
@@ -118,9 +119,9 @@ def test_a_refusal_pays_nothing_and_shows_no_token(payer, prolific, settings, ca
     stored = (path for path in settings.HOME.rglob("*") if path.suffix in (".json", ".jsonl"))
     assert TOKEN not in page + caplog.text + "".join(path.read_text() for path in stored)
     settings.PROLIFIC_TOKEN = "another"
-    assert "Check the token" in payer.fetch()
+    assert "a token to set as" in payer.fetch()
     settings.PROLIFIC_TOKEN, calls = "", len(prolific.requests)
-    assert "Start the server with your API token" in payer.do("quote").text
+    assert "This server has no API token" in payer.do("quote").text
     assert len(prolific.requests) == calls
 
 
