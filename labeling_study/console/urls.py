@@ -33,6 +33,7 @@ urlpatterns = [
     path("s/<slug:slug>/data/study.toml", data.settings_file, name="settings_file"),
     path("s/<slug:slug>/data/recruiter_ids.csv", data.recruiter_ids, name="recruiter_ids"),
     path("s/<slug:slug>/analysis/", analysis.page, name="analysis"),
+    path("s/<slug:slug>/analysis/simulate/", analysis.simulate, name="simulate"),
     path("s/<slug:slug>/analysis/report.html", analysis.report, name="report"),
     path("s/<slug:slug>/analysis/results.zip", analysis.results, name="results"),
     path("s/<slug:slug>/analysis/package.zip", analysis.package, name="package"),

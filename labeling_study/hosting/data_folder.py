@@ -17,7 +17,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import sweep
 
-SUBFOLDERS = ("analyses", "bundles", "calls", "records", "uploads")
+SUBFOLDERS = ("analyses", "bundles", "calls", "drafts", "records", "uploads")
 MIN_FREE_BYTES = 2**20
 # What uploads, builds and analyses leave free, for the answers of the studies that are running.
 SPARE_BYTES = 256 * 2**20
@@ -106,6 +106,15 @@ def migrate(database: Any, name: str) -> bool:
 def analysis_folder(study_token: str, cohort: str) -> Path:
     """Return the folder in which the console keeps the latest analysis of a cohort."""
     return settings.HOME / "analyses" / f"{study_token}-{cohort}"
+
+
+def draft_folder(study_token: str) -> Path:
+    """Return the folder with the uploads that a draft's stimuli were built from, if it has any."""
+    return settings.HOME / "drafts" / study_token
+
+
+def delete_uploads(study_token: str) -> None:
+    shutil.rmtree(draft_folder(study_token), ignore_errors=True)
 
 
 def bundles_lock() -> BaseFileLock:

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,11 +9,12 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
 from labeling_study.extras import has_extra
-from labeling_study.hosting.background import FOR_PAGE, REFUSED, as_record
+from labeling_study.hosting.background import FOR_PAGE, Progress, as_record
 from labeling_study.hosting.data_folder import prepare_data_folder
 from labeling_study.studies.models import Cohort
 from labeling_study.studies.records import save_all_records
 from spreadsheets import typed_number
+from stimuli_pipeline import progress
 from user_errors import Message, UserError
 
 DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "no_color", "force_color"}
@@ -89,6 +89,7 @@ class ProductCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> str | None:
         if self.needs_extra:
             require(self.needs_extra)
+        listening = progress.listener.set(self.tell_page if FOR_PAGE in os.environ else None)
         try:
             # An earlier release's records may lack what this one needs for a restore.
             if self.needs_database and prepare_data_folder(self.only_reads):
@@ -96,8 +97,7 @@ class ProductCommand(BaseCommand):
             return super().execute(*args, **options)
         except UserError as error:
             if FOR_PAGE in os.environ:
-                self.note(error.message)
-                sys.exit(REFUSED)
+                self.say(as_record("failure", error.message))
             raise CommandError(str(error)) from error
         except OSError as error:
             raise CommandError(
@@ -109,11 +109,18 @@ class ProductCommand(BaseCommand):
             ) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
+        finally:
+            progress.listener.reset(listening)
+
+    def tell_page(self, stage: str, done: int, total: int) -> None:
+        """Hand the progress to the page that started the command, at most once for each percent."""
+        if FOR_PAGE in os.environ and done % max(1, total // 100) == 0:
+            self.say(as_record("progress", Progress(stage, done, total)))
 
     def note(self, note: str | Message) -> None:
         """Say something to the researcher, or hand it to the page that started the command."""
         message = Message.of(note) if isinstance(note, str) else note
-        self.say(as_record(message) if FOR_PAGE in os.environ else f"- {message}")
+        self.say(as_record("note", message) if FOR_PAGE in os.environ else f"- {message}")
 
     def say(self, *lines: str) -> None:
         self.stdout.write("\n".join(lines))

@@ -50,10 +50,3 @@ if (history.state?.[PROBLEM]) {
   tell(history.state[PROBLEM], true);
   history.replaceState(null, "");
 }
-
-// Each design to start from brings its own way of picking the stimuli.
-byId("choices")?.addEventListener("change", ({ target }) => {
-  for (const [name, value] of Object.entries(JSON.parse(target.dataset.settings ?? "{}"))) {
-    target.form.elements[name].value = value;
-  }
-});

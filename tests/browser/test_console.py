@@ -44,19 +44,15 @@ def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bu
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
 
     go("Review stimuli")
-    rejected = page.locator("#true-label").inner_text()
-    runner_up = bundle.tree.leaf(bundle.prediction(bundle.stimuli[0]).ranking[2]).name
-    assert (rejected, runner_up in page.content()) == (
-        bundle.tree.leaf(bundle.stimuli[0].true_label).name,
-        False,
+    first = page.locator(".cards li").first
+    expect(first.locator("strong")).to_have_text(
+        bundle.tree.leaf(bundle.stimuli[0].true_label).name
     )
-    with page.expect_navigation():
-        page.keyboard.press("1")
-    expect(page.locator(".fellows .rejected")).to_have_count(1)
-    for kept in (1, 2):
-        with page.expect_navigation():
-            page.keyboard.press("k")
-        expect(page.locator("#tally")).to_contain_text(f"{kept} of 81 kept")
+    runner_up = bundle.tree.leaf(bundle.prediction(bundle.stimuli[0]).ranking[2]).name
+    assert runner_up not in first.inner_html()
+    first.get_by_role("combobox").select_option("wrong_label")
+    researcher.press("Reject the marked, and keep the rest")
+    expect(page.locator(".switch a")).to_have_text(["To review (1)", "Kept (80)", "Rejected (1)"])
     in_use = [bundle.candidates[f"none-easy-small-{n}"] for n in range(1, 11)]
     top1 = sum(candidate.advice_of().true_rank == 1 for candidate in in_use) / 10
     expect(page.locator("#table3 tbody tr").first).to_contain_text(f"10{top1:.2f}")

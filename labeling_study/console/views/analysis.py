@@ -1,45 +1,45 @@
-"""Start a study's analysis, read it, and download its preregistration and its package."""
+"""Simulate and analyse a study, and download its report, preregistration and package."""
 
 import io
+from functools import partial
 from pathlib import Path
-from zipfile import ZipFile
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
-from labeling_study.hosting.background import BackgroundCommand
+from labeling_study.hosting.background import Job
 from labeling_study.hosting.data_folder import analysis_folder
+from labeling_study.hosting.downloads import zip_download
 from labeling_study.hosting.scratch import scratch
-from labeling_study.studies.console_pages import chosen_cohort, study_page
+from labeling_study.studies.console_pages import chosen_cohort, in_page_words, study_page
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.package import write_package
 from labeling_study.studies.models import FINISHED, Cohort, Study
 from labeling_study.studies.tasks import task_of
 
+MAX_SIMULATED = 1000
+
 
 @require_http_methods(["GET", "POST"])
 @study_page
 def page(request: HttpRequest, study: Study) -> HttpResponse:
-    analysis, cohort = _analysis(request, study), chosen_cohort(request)
+    analysis, cohort = _analysis(study, chosen_cohort(request)), chosen_cohort(request)
+    progress, _, failure = analysis.status()
     finished = study.participants.filter(FINISHED, cohort=cohort).count()
     if request.method == "POST":
         if not finished:
             raise StudyError(f"No {cohort} participant has finished.")
-
-        def prepare(work: Path) -> list[str]:
-            export_study(study, work / "export", [cohort])
-            return ["analyze", "export", "--cohort", cohort]
-
-        analysis.start(prepare, quick=task_of(study).has_mixed_models)
+        analysis.start(partial(_analyse, study, cohort))
         return redirect(request.get_full_path())
     context = {
         "study": study,
         "analysis": analysis,
-        # Asked first, so that a run that ends meanwhile is shown as running or with its results.
-        "is_running": analysis.is_running,
+        "progress": progress,
+        "failure": failure and in_page_words(failure, study),
         "cohort": cohort,
         "cohorts": Cohort.values,
         "finished": finished,
@@ -49,22 +49,49 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "console/analysis.html", context)
 
 
+def _analyse(study: Study, cohort: str, work: Path, is_quick: bool = False) -> None:
+    """Make a report without the slow models, and then, unless `is_quick`, one with them."""
+    export_study(study, work / "export", [cohort])
+    job, command = _analysis(study, cohort), ["analyze", "export", "--cohort", cohort]
+    job.make_report("Analysing the answers", [*command, "--quick"], work, work)
+    if task_of(study).has_mixed_models and not is_quick:
+        job.make_report("Adding the mixed models, which can take minutes", command, work, work)
+
+
+@require_http_methods(["GET", "POST"])
+@study_page
+def simulate(request: HttpRequest, study: Study) -> HttpResponse:
+    """Add simulated participants and analyse them, while their Analysis page shows the progress."""
+    job, count = _analysis(study, Cohort.SIMULATED), request.POST.get("count", "")
+
+    def simulate_and_analyse(work: Path) -> None:
+        # The last report may be of an earlier design.
+        for file in job.folder.glob("[!.]*"):
+            file.unlink()
+        job.run("Simulating participants", ["simulate", "--participants", count, "--", study.slug])
+        if has_extra("analysis"):
+            _analyse(study, Cohort.SIMULATED, work, is_quick=True)
+
+    if request.method == "POST":
+        if count not in map(str, range(1, MAX_SIMULATED + 1)):
+            raise StudyError(f"Add from 1 to {MAX_SIMULATED:,} simulated participants.")
+        job.start(simulate_and_analyse)
+    return redirect(reverse("analysis", args=[study.slug], query={"cohort": Cohort.SIMULATED}))
+
+
 @require_safe
 @study_page
 def report(request: HttpRequest, study: Study) -> FileResponse:
-    return _analysis(request, study).serve_report()
+    return _analysis(study, chosen_cohort(request)).serve_report()
 
 
 @require_safe
 @study_page
 def results(request: HttpRequest, study: Study) -> FileResponse:
-    if not (analysis := _analysis(request, study)).data_taken_at:
+    if not (analysis := _analysis(study, chosen_cohort(request))).data_taken_at:
         raise Http404
-    with ZipFile(archive := io.BytesIO(), "w") as zipped:
-        for file in sorted(analysis.folder.glob("[!.]*")):
-            zipped.write(file, file.name)
-    archive.seek(0)
-    return FileResponse(archive, as_attachment=True, filename=f"{study.slug}-results.zip")
+    files = {file.name: file for file in sorted(analysis.folder.glob("[!.]*"))}
+    return zip_download(f"{study.slug}-results.zip", files)
 
 
 @require_safe
@@ -87,5 +114,5 @@ def package(request: HttpRequest, study: Study) -> FileResponse:
         return FileResponse(archive.open("rb"), as_attachment=True)
 
 
-def _analysis(request: HttpRequest, study: Study) -> BackgroundCommand:
-    return BackgroundCommand(analysis_folder(study.token, chosen_cohort(request)))
+def _analysis(study: Study, cohort: str) -> Job:
+    return Job(analysis_folder(study.token, cohort))

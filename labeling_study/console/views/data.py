@@ -1,7 +1,5 @@
 """Downloads, and the destruction of recruiter ids."""
 
-from zipfile import ZIP_DEFLATED, ZipFile
-
 from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
@@ -10,6 +8,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
+from labeling_study.hosting.downloads import zip_download
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design.protocol import protocol_of
@@ -34,6 +33,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "ids": study.participants.filter(cohort=Cohort.REAL).exclude(recruiter_id="").count(),
         "obstacle": obstacle_to_destroying_ids(study),
+        "has_dialogues": "error_rates" in task_of(study).tabs(study),
         "own_backups": sorted(path.name for path in settings.HOME.glob("before-restore-*.zip")),
     }
     return render(request, "console/data.html", context)
@@ -44,13 +44,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 def export(request: HttpRequest, study: Study) -> FileResponse:
     cohorts = [name for name in Cohort.values if name == Cohort.REAL or name in request.GET]
     with scratch() as folder:
-        files, archive = folder / "files", folder / f"{study.slug}.zip"
-        export_study(study, files, cohorts)
-        with ZipFile(archive, "w", ZIP_DEFLATED) as zipped:
-            for file in sorted(files.iterdir()):
-                zipped.write(file, file.name)
-        # The open file outlives its folder, until it has been sent.
-        return FileResponse(archive.open("rb"), as_attachment=True)
+        export_study(study, files := folder / "files", cohorts)
+        return zip_download(f"{study.slug}.zip", {f.name: f for f in sorted(files.iterdir())})
 
 
 @require_safe

@@ -29,13 +29,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         (tree.leaf(label), materials.place_of_picture(label), range(len(pictures[label])))
         for label in shown
     ]
-    context = {
-        "study": study,
-        "query": query,
-        "shown": shown,
-        "cards": cards,
-        "any": bool(pictures),
-    }
+    context = {"study": study, "query": query, "shown": shown, "cards": cards}
     return render(request, "labeling/console/label_pictures.html", context)
 
 

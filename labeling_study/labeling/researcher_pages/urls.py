@@ -9,8 +9,8 @@ urlpatterns = [
     path("new/labeling/<uuid:upload>/", new_study.page, name="upload"),
     path("new/labeling/<uuid:upload>/files/", new_study.add_file, name="upload_file"),
     path("new/labeling/<uuid:upload>/report.html", new_study.report, name="upload_report"),
-    path("s/<slug:slug>/review/", review.start, name="review"),
-    path("s/<slug:slug>/review/<slug:name>/", review.page, name="review_candidate"),
+    path("s/<slug:slug>/settings/new/stimuli/", new_study.rebuilding, name="rebuilding"),
+    path("s/<slug:slug>/review/", review.page, name="review"),
     path("s/<slug:slug>/review/<slug:name>/picture/", review.picture, name="candidate_picture"),
     path("s/<slug:slug>/label-pictures/", label_pictures.page, name="label_pictures"),
     path(

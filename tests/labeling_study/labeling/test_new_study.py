@@ -20,21 +20,21 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import connection
 from PIL import Image
 
 from labeling_study.hosting import background
-from labeling_study.labeling.researcher_pages.new_study import uploads, zips
-from labeling_study.labeling.researcher_pages.new_study.building import progress
+from labeling_study.labeling.design.review import decide, rejected_items, reviewed
+from labeling_study.labeling.design.settings import StudyFile
+from labeling_study.labeling.researcher_pages.new_study import building, uploads, zips
 from labeling_study.labeling.researcher_pages.new_study.designs import starting_points
 from labeling_study.made_up import inputs_for
+from labeling_study.studies.design.lifecycle import change_settings
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
-from stimuli_pipeline.progress import track
 from tests.commands import run
-from user_errors import Message
+from tests.labeling_study.visitor import preview
 
 CLASSES = ["cat", "dog", "fox", "owl"]
 
@@ -106,8 +106,11 @@ class Tab:
     def build(self, **changes):
         form = self.context["form"]
         shown = {field.name: field.value() for field in form if field.value() is not None}
-        self.send(**shown | form.settings_of(changes.get("design", shown["design"])) | changes)
-        while "Building the stimuli" in self.text:
+        return self.send(**shown | changes).wait()
+
+    def wait(self):
+        while "It is running" in self.text:
+            time.sleep(0.02)
             self.reload()
         return self
 
@@ -119,7 +122,7 @@ class Tab:
 @pytest.fixture
 def tab(researcher, settings):
     yield Tab(researcher)
-    for folder in settings.HOME.glob("uploads/*"):
+    for folder in (*settings.HOME.glob("uploads/*"), *settings.HOME.glob("drafts/*")):
         shutil.rmtree(folder)
 
 
@@ -129,11 +132,11 @@ def _build_in_this_process(monkeypatch):
 
     def popen(command, cwd, env, stdout, **_):
         code, said = 0, io.StringIO()
-        with chdir(cwd), patch.dict(os.environ, env):
+        with chdir(cwd or "."), patch.dict(os.environ, env):
             try:
-                call_command(*command[command.index("build_stimuli") :], stdout=said)
-            except SystemExit as refusal:
-                code = refusal.code
+                call_command(*command[command.index("labeling_study") + 1 :], stdout=said)
+            except CommandError:
+                code = 1
         stdout.write(said.getvalue().encode())
         stdout.flush()
         return SimpleNamespace(pid=0, wait=lambda timeout: code)
@@ -172,7 +175,7 @@ def test_the_researcher_says_which_column_is_which_and_the_design_is_cut_to_fit(
     assert "<strong>12 rows</strong>" in tab.html
     assert "Text &lt;b&gt;2" in tab.html
     assert "Choose a column." in tab.build().text
-    tab.build(text="words", label="truth", factor="site")
+    tab.build(text="words", label="truth", **{"stimuli.factors": "site"})
     assert "top-1 accuracy is 75.0%, on 12 texts" in tab.text
     assert "gets 12 trials in place of the design’s 50" in tab.text
     assert "sandbox" in tab.client.get(f"{tab.url}report.html")["Content-Security-Policy"]
@@ -194,25 +197,24 @@ def test_phases_are_cut_to_fit_and_a_column_can_be_recorded(tab):
 def test_an_example_takes_the_researcher_s_factor_in_place_of_its_own(tab):
     tab.upload("texts.csv", table("id,text,label,site", "{n},Text {n},{label},s{odd}", 120))
     assert "This design needs one, such as age." in tab.build(design="fair-sets").text
-    design = tab.build(factor="site").make().materials.design
+    design = tab.build(**{"stimuli.factors": "site"}).make().materials.design
     assert (design.stimuli.factors, design.conditions[2].coverage_for) == (("site",), "site")
 
 
 def test_a_design_with_a_dialogue_is_cut_to_two_classes(tab):
-    rows = (f"Text {n},{'no' if n > 25 else 'yes'},{n / 46},{1 - n / 46}" for n in range(1, 45))
+    rows = (f"Text {n},{'no' if n > 52 else 'yes'},{n / 96},{1 - n / 96}" for n in range(1, 95))
     tab.upload("two.csv", "\n".join(["text,label,no,yes", *rows]).encode())
-    assert "top3 shows the top 1" in tab.build(design="dialogue", alpha="0,2").text
+    assert "top3 shows the top 1" in tab.build(design="dialogue").text
     design = tab.make().materials.design
-    assert (design.stimuli.alpha, design.conditions[0].k) == (0.2, 1)
+    assert design.conditions[0].k == 1
 
 
 def test_a_failed_build_says_what_to_change_in_the_page_s_words(tab):
     tab.upload("texts.csv", TEXTS.replace(b"<b>3,owl", b"<b>3,"))
     assert "tick “Leave out incomplete items”." in tab.build().text
     failure = " ".join(tab.build(leave_out=True, design="german").context["failure"])
-    assert "“Share of items to calibrate sets on”" in failure
+    assert "add prediction sets in Settings" in tab.text
     assert not re.search(r"--|stimuli\.|\[|toml", failure)
-    assert "Enter a share" in tab.build(alpha="a tenth").text
     assert len(tab.build(design="texts").make().materials.stimuli) == 11
 
 
@@ -376,31 +378,96 @@ def test_an_upload_can_be_resumed_mended_or_discarded_and_goes_after_a_day(tab, 
     assert not folder.exists()
 
 
-def test_a_bundle_is_uploaded_with_a_study_toml_and_serves_a_later_study(
-    tab, text_bundle, tmp_path
-):
+def test_a_bundle_is_uploaded_with_a_study_toml(tab, text_bundle, tmp_path, settings):
     archive = shutil.make_archive(tmp_path / "bundle", "zip", text_bundle.folder.parent)
     tab.upload("bundle.zip", Path(archive).read_bytes())
-    wrong, right = (
-        SimpleUploadedFile("a.toml", b"[study]\n%b = 'Mine'" % n) for n in (b"titel", b"title")
-    )
-    assert "study.titel is not a setting" in tab.send(slug="own", config=wrong).text
-    assert tab.make(config=right).title == "Mine"
-    later = Tab(tab.client)
-    assert "already in use" in later.send(slug="Own", bundle=text_bundle.checksum).text
-    study = later.make("later", bundle=text_bundle.checksum)
-    assert study.materials.bundle_checksum == text_bundle.checksum
+    assert "study.titel is not a setting" in tab.upload("a.toml", b"[study]\ntitel = 'Mine'")
+    tab.upload("a.toml", b"[study]\ntitle = 'Mine'")
+    assert "can't be in a link" in tab.send(slug="my study").text
+    assert (study := tab.make()).title == "Mine"
+    assert (building.fixed_settings(study), [*settings.HOME.glob("uploads/*")]) == (["stimuli"], [])
 
 
-def test_the_page_reads_the_pipeline_s_progress_bar(monkeypatch, tmp_path):
-    monkeypatch.setattr(sys, "stderr", log := io.StringIO(newline=None))
-    list(track(range(4), "Checking photos", 4))
-    note = background.as_record(Message.of("Read 4."))
-    (tmp_path / "build.log").write_text(f"{log.getvalue()}{note}\n{note[:30]}")
-    shown = progress(SimpleNamespace(build=background.BackgroundCommand(tmp_path / "build")))
-    assert (*shown["notes"], shown["bar"]["stage"], shown["bar"]["percent"]) == (
-        *("Read 4.", "Checking photos", "100"),
+def test_a_build_s_progress_and_notes_reach_the_page_as_data(tab):
+    tab.upload("texts.csv", TEXTS)
+    job = tab.build().context["upload"].build
+    with job._lock():
+        assert "Writing candidates: 12 of 12" in tab.reload().text
+        assert "top-1 accuracy is 75.0%" in tab.text
+    # A power cut leaves a log with no end.
+    log = job.folder.with_suffix(".log")
+    log.write_text(log.read_text()[:-40])
+    assert "It was stopped before its end." in tab.reload().text
+
+
+def changed(study, /, **sections):
+    values = Study.objects.get(pk=study.pk).settings
+    for name, part in sections.items():
+        values[name] = values[name] + part if isinstance(part, list) else values[name] | part
+    return StudyFile.model_validate(values)
+
+
+def rebuilt(tab, study, **sections):
+    study, design = Study.objects.get(pk=study.pk), changed(study, **sections)
+    assert building.rebuild_reason(study, design)
+    page = Tab(tab.client, building.rebuild(study, design)).wait()
+    return page, Study.objects.get(pk=study.pk).materials
+
+
+SET = {"name": "sets", "display": "set"}
+
+
+def test_a_draft_gets_sets_and_more_practice_and_keeps_its_review(tab, settings):
+    tab.upload("texts.csv", table("id,text,label", "{n},Text {n},{label}", 100))
+    study = tab.build().make()
+    assert not building.rebuild_reason(study, changed(study, trials={"count": 10}))
+    old, stimuli = study.materials.bundle, study.materials.stimuli_in_use
+    for place, stimulus in enumerate(stimuli[:20]):
+        decide(
+            study, stimulus.id, *(("keep", "") if place % 2 else ("reject", "wrong_label")), "ada"
+        )
+    preview(study, "advice")
+    page, materials = rebuilt(tab, study, conditions=[SET], trials={"practice": 3})
+    study, held = (
+        materials.study,
+        {c.item_checksum: c.id for c in materials.bundle.manifest.candidates},
     )
+    assert "The settings are saved" in page.text
+    assert "trials in place of the design’s 50" in page.text
+    assert (len(held), len(materials.practice_ids), study.participants.count()) == (50, 3, 0)
+    rejected, kept = ({s.item_checksum for s in stimuli[n:20:2]} & held.keys() for n in (0, 1))
+    assert rejected_items(study).keys() == rejected != set()
+    assert reviewed(study) == {held[item] for item in kept} != set()
+    assert not rejected & {s.item_checksum for s in materials.stimuli_in_use}
+    assert not old.folder.exists()
+    assert preview(study, "sets").record.trials.count() > 3
+
+    _, materials = rebuilt(
+        tab, study, conditions=[SET | {"name": "wide", "alpha": 0.2, "method": "aps"}]
+    )
+    assert materials.design.stimuli.other_alphas == (0.2,)
+    _, materials = rebuilt(tab, study, stimuli={"sampling": "random", "count": 12})
+    assert (len(materials.stimuli), materials.design.trials.count) == (12, 12)
+    _, materials = rebuilt(tab, study, trials={"count": 20})
+    assert (len(materials.stimuli), materials.design.trials.count) == (20, 20)
+
+
+def test_a_rebuild_that_fails_or_comes_too_late_changes_nothing(tab, monkeypatch):
+    tab.upload("texts.csv", TEXTS)
+    study = tab.build().make()
+    page, materials = rebuilt(tab, study, conditions=[SET])
+    assert "could not be built" in page.text
+    assert not re.search(r"--\w|stimuli\.\w|toml", page.context["failure"])
+    assert (materials.study.settings, len(materials.stimuli)) == (study.settings, 12)
+
+    def edit_and_build(*arguments, build=building.build):
+        change_settings(study, changed(study, study={"title": "From another tab"}))
+        build(*arguments)
+
+    monkeypatch.setattr(building, "build", edit_and_build)
+    page, materials = rebuilt(tab, study, trials={"practice": 2})
+    assert "changed or opened meanwhile" in page.text
+    assert (materials.study.title, materials.practice_ids) == ("From another tab", [])
 
 
 def test_table_rows_take_further_advisers_and_explanations(tab):
@@ -411,8 +478,13 @@ def test_table_rows_take_further_advisers_and_explanations(tab):
     advice = (f"{n},{CLASSES[n % 4] * (n > 2)}" for n in range(12))
     tab.upload("an expert.csv", "\n".join(["id,advice", *advice]).encode())
     assert "Choose a column" in tab.build().text
-    choices = {"stimuli.fields": ["age"], "explanation_bars": "Weights", "adviser_kind_1": "scores"}
-    bundle = tab.build(**choices).make().materials.bundle
+    choices = {"stimuli.fields": ["age"], "explanation_bars": "Weights"}
+    bundle = (materials := tab.build(**choices).make().materials).bundle
+    assert [(c.name, c.display, c.explanations) for c in materials.design.conditions][4:] == [
+        ("small_explained", "top_k", ["weights"]),
+        ("an_expert", "given", []),
+        ("an_expert_explained", "given", ["weights"]),
+    ]
     assert [*bundle.manifest.advisers] == ["big", "small", "an_expert"]
     assert bundle.manifest.explanation_names() == ["weights"]
     assert all(item.text == f"age: {20 + int(item.source)}" for item in bundle.stimuli)
@@ -444,3 +516,25 @@ def test_someone_with_no_data_starts_from_the_example_or_downloads_it(tab):
     materials = tab.build().make().materials
     assert [*materials.bundle.manifest.advisers] == ["strong", "weak"]
     assert [c.explanations for c in materials.design.conditions] == [[], ["highlights"]] * 2
+
+
+@pytest.mark.slow
+def test_one_button_adds_simulated_participants_and_leads_to_their_report(tab):
+    study = tab.send(example="").build().make()
+    pages = [
+        f"/console/s/{study}/{n}/?cohort=simulated" for n in ("monitor", "payments", "analysis")
+    ]
+    assert all("Add simulated participants" in tab.client.get(page).text for page in pages)
+    address = f"/console/s/{study}/analysis/simulate/"
+    assert "Add from 1 to 1,000" in tab.client.post(address, {"count": "0"}, follow=True).text
+    assert tab.client.post(address, {"count": "8"}).url == pages[-1]
+    while "It is running" in (text := tab.client.get(pages[-1]).text):
+        time.sleep(0.2)
+    assert ("Read the report" in text, "8 finished" in text, "failed" in text) == (
+        True,
+        True,
+        False,
+    )
+    report = tab.client.get(f"/console/s/{study}/analysis/report.html?cohort=simulated")
+    assert b"weak_explained" in report.getvalue()
+    assert {person.cohort for person in study.participants.all()} == {"simulated"}

@@ -44,20 +44,31 @@ def test_the_next_candidate_steps_in_and_decisions_are_exported_and_copied(study
     assert (dealt[FIRST], dealt[THIRD] > 0) == (0, True)
 
 
-def test_undo_is_offered_after_a_rejection_and_restores_the_stimulus(study, researcher):
-    def press(name, decision):
-        address = reverse("review_candidate", args=[study, name])
-        return researcher.post(address, {"decision": decision}, follow=True)
+def send(client, study, **fields):
+    fields["bundle"] = study.materials.bundle_checksum
+    return client.post(reverse("review", args=[study]), fields, follow=True)
 
-    offer = re.compile(rf'action="[^"]*/{FIRST}/" name="decision" value="undo"')
+
+def test_the_marked_are_rejected_and_the_rest_kept_but_not_one_that_steps_in(study, researcher):
+    cards = researcher.get(reverse("review", args=[study])).context["cards"]
+    marked = {card["candidate"].id: "" for card in cards} | {FIRST: "wrong_label"}
     for _ in range(2):
-        following = press(FIRST, "reject wrong_label")
-        assert offer.search(following.text)
-        for name in (SECOND, THIRD):
-            decide(study, name, "keep", "", "ada")
-        assert 'badge to-review">To review' in press(FIRST, "undo").text
-        assert in_use(study) == [FIRST, SECOND]
-    assert not offer.search(researcher.get(following.redirect_chain[0][0]).text)
+        lists = send(researcher, study, **marked).context["lists"]
+        assert (lists["to review"], len(lists["kept"]), lists["rejected"]) == ([THIRD], 80, [FIRST])
+        assert study.decisions.count() == 81
+    send(researcher, study, **{THIRD: ""})
+    page = researcher.get(reverse("review", args=[study]) + "?show=rejected").text
+    assert f'name="undo" value="{FIRST}"' in page
+    assert send(researcher, study, undo=FIRST).context["lists"]["to review"] == [FIRST]
+    assert in_use(study) == [FIRST, SECOND]
+
+
+def test_the_rest_of_all_pages_can_be_kept_but_not_those_of_other_stimuli(study, researcher):
+    stale = researcher.post(
+        reverse("review", args=[study]), {"all": "", "bundle": "0"}, follow=True
+    )
+    assert ("built again" in stale.text, study.decisions.count()) == (True, 0)
+    assert "The review is done" in send(researcher, study, all="").text
 
 
 def test_undo_restores_a_practice_item_and_leaves_other_rejections(db, few_bundle):
@@ -136,12 +147,10 @@ def test_the_next_of_a_random_sample_steps_in_and_practice_stays_apart(db, few_b
 
 def test_a_text_is_shown_as_text_and_dropped_while_enough_are_left(db, text_bundle, admin_client):
     study = draft_of(text_bundle, {"count": 11})
-    first, second = (reverse("review_candidate", args=["own", f"item-{n}"]) for n in range(2))
-    page = admin_client.get(first).text
+    page = admin_client.get(reverse("review", args=["own"])).text
     assert "flat &amp; &lt;b&gt;bold" in page
-    assert not re.search("<img[^>]*candidate|Table 3|Small multiples", page)
-    following = admin_client.post(first, {"decision": "reject wrong_label"}).url
-    assert following == f"{second}?rejected={first.split('/')[-2]}"
+    assert not re.search("<img[^>]*picture/|Table 3|small multiples", page)
+    send(admin_client, study, **{"item-0": "wrong_label"})
     with pytest.raises(StudyError, match="too few stimuli would be left"):
         decide(study, "item-1", "reject", "wrong_label", "ada")
     assert Materials.objects.get(study=study).stimuli == [f"item-{n}" for n in range(1, 12)]

@@ -1,6 +1,6 @@
 """The designs to start from, and how one is adapted to a researcher's own items."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,8 +9,10 @@ from django.conf import settings
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
 from stimuli_pipeline.bundle import Bundle
 
-# It makes no sets, and so suits any items, however few.
-SIMPLEST = "texts"
+# The name of the design whose conditions are made from the researcher's files.
+FROM_FILES = "from-files"
+# Saved scores can't be corrupted, so all of the paper's 16 trials are clean.
+CLEAN_TRIALS = {"clean": 4, "corrupted": 0}
 
 
 class StartingPoint(NamedTuple):
@@ -20,20 +22,23 @@ class StartingPoint(NamedTuple):
 
 def starting_points(own: StudyFile | None) -> dict[str, StartingPoint]:
     """Return the designs on offer, the default first."""
-    return ({"own": StartingPoint("Your own study.toml", own)} if own else {}) | _examples()
+    return ({"own": StartingPoint("The study.toml above", own)} if own else {}) | _examples()
 
 
 @cache
 def _examples() -> dict[str, StartingPoint]:
     """Return the examples, each with its first line as its title, and the paper's design."""
     points = {}
-    for path in sorted(settings.EXAMPLES.glob("*.toml"), key=lambda p: (p.stem != SIMPLEST, p)):
+    for path in sorted(settings.EXAMPLES.glob("*.toml")):
         title = path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
         points[path.stem] = StartingPoint(title, read_study_file(path))
-    # Saved scores can't be corrupted, so all of the paper's 16 trials are clean.
-    paper = StudyFile.model_validate({"trials": {"clean": 4, "corrupted": 0}})
-    title = "The paper’s strata, without its corruptions. It needs about 1,000 items."
-    return points | {"paper": StartingPoint(title, paper)}
+    # The design for texts makes no sets, and so suits any items, however few.
+    first = points["texts"]._replace(title="Do your models, and your explanations, help people?")
+    paper = StartingPoint(
+        "The paper’s strata, without its corruptions. It needs about 1,000 items.",
+        StudyFile.model_validate({"trials": CLEAN_TRIALS}),
+    )
+    return {FROM_FILES: first, **points, "paper": paper}
 
 
 def given_values(design: StudyFile) -> dict[str, Any]:
@@ -42,35 +47,53 @@ def given_values(design: StudyFile) -> dict[str, Any]:
     return {"stimuli": {}, "study": {}, "trials": {}} | values
 
 
-def adapted(design: StudyFile, changes: Mapping[tuple[str, str], Any], factor: str) -> StudyFile:
-    """Return a design with these settings, of which empty ones are defaults, and this factor."""
-    values = given_values(design)
-    stimuli, conditions = values["stimuli"], values.get("conditions", [])
-    for (section, name), value in changes.items():
-        values[section].pop(name, None)
-        values[section] |= {name: value} if value not in ("", None) else {}
-    if factor and factor not in design.stimuli.factors:
-        old, *others = design.stimuli.factors or [""]
+def add_advisers(values: dict[str, Any], advisers: Mapping[str, tuple[str, list[str]]]) -> None:
+    """Give each adviser a condition, and another with its explanations if it has any.
+
+    `advisers` has each one's kind of file, and the names of its explanations.
+    """
+    advised = []
+    for name, (kind, explanations) in advisers.items():
+        plain: dict[str, Any] = {"name": "advice"}
+        if len(advisers) > 1:
+            plain = {"name": name, "adviser": name}
+        plain |= {"display": "given"} if kind == "advice" else {"display": "top_k", "k": 1}
+        explained = plain | {"name": f"{plain['name']}_explained", "explanations": explanations}
+        advised += [plain, explained] if explanations else [plain]
+    values["conditions"] = [{"name": "alone", "display": "none"}, *advised]
+    for questionnaire in values["questionnaires"]:
+        questionnaire["conditions"] = [condition["name"] for condition in advised]
+
+
+def replace_factor(values: dict[str, Any], factor: str) -> None:
+    """Put the researcher's factor in the place of the design's first, if it has one."""
+    stimuli = values["stimuli"]
+    if factor not in stimuli.get("factors", ()):
+        old, *others = stimuli.get("factors") or [""]
         stimuli["factors"] = [factor, *others]
-        kinds = design.stimuli.other_coverage_for
+        kinds = stimuli.get("other_coverage_for", ())
         stimuli["other_coverage_for"] = [factor if kind == old else kind for kind in kinds]
-        for part in (stimuli, *conditions):
+        for part in (stimuli, *values.get("conditions", ())):
             part |= {"coverage_for": factor} if part.get("coverage_for") == old else {}
-    if (matched := design.stimuli.match_top_k) and "match_top_k" in stimuli:
-        for condition in conditions:
-            if condition.get("k") == matched:
-                condition["k"] = stimuli["match_top_k"]
-                if condition["name"] == f"top{matched}":
-                    condition["name"] = f"top{condition['k']}"
-    if stimuli.get("sampling") == "strata":
-        values["trials"].pop("count", None)
-    return StudyFile.model_validate(values)
 
 
-def cut_to_bundle(design: StudyFile, bundle: Bundle) -> tuple[StudyFile, list[str]]:
+def replace_explanation(values: dict[str, Any], kind: str, new: str) -> None:
+    """Put the researcher's explanation in the place of the design's first of that kind."""
+    held = values["stimuli"].setdefault("explanations", {})
+    old = next((name for name in held if held[name] == kind), None)
+    held.pop(old, None)
+    held[new] = kind
+    for condition in (c for c in values.get("conditions", ()) if "explanations" in c):
+        condition["explanations"] = [new if n == old else n for n in condition["explanations"]]
+
+
+def cut_to_bundle(
+    design: StudyFile, bundle: Bundle, rejected: Container[str] = ()
+) -> tuple[StudyFile, list[str]]:
     """Return a design without what the bundle is too small or too large for, and say what went."""
-    values, notes, stimuli = given_values(design), [], len(bundle.stimuli)
-    blocks = design.conditions_each
+    values, notes, blocks = given_values(design), [], design.conditions_each
+    usable = sum(item.item_checksum not in rejected for item in bundle.manifest.candidates)
+    stimuli = min(len(bundle.stimuli), usable - len(bundle.manifest.practice))
     counted = values.get("phases") or [values["trials"]]
     if (asked := sum(part.get("count", 0) for part in counted)) > stimuli >= blocks * len(counted):
         # Each part keeps one trial for each block, and gets its share of the rest.

@@ -1,12 +1,10 @@
 """The page of a new study: upload files, say what they hold, build, and make a draft."""
 
-import json
+from functools import partial
 from io import BytesIO
 from typing import Any
 from uuid import UUID, uuid4
-from zipfile import ZipFile
 
-from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
@@ -14,24 +12,23 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import require_room, sweep_uploads
+from labeling_study.hosting.data_folder import sweep_uploads
+from labeling_study.hosting.downloads import zip_download
 from labeling_study.hosting.limits import MAX_UPLOAD_BYTES, content_length
 from labeling_study.labeling.design.fitting import fit_to_bundle
-from labeling_study.labeling.design.loading import load_study, make_study, stored_bundles
-from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.models import Materials
+from labeling_study.labeling.design.loading import load_study
+from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.researcher_pages.new_study import reading
-from labeling_study.labeling.researcher_pages.new_study.building import progress, start_build
-from labeling_study.labeling.researcher_pages.new_study.choices import (
-    LABELS,
-    ROLES,
-    SETTINGS,
-    ChoicesForm,
-    in_page_words,
-)
-from labeling_study.labeling.researcher_pages.new_study.designs import cut_to_bundle
+from labeling_study.labeling.researcher_pages.new_study.building import build
+from labeling_study.labeling.researcher_pages.new_study.choices import LABELS, ChoicesForm
+from labeling_study.labeling.researcher_pages.new_study.designs import cut_to_bundle, given_values
 from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
-from labeling_study.studies.console_pages import NewStudyForm, fingerprint
+from labeling_study.studies.console_pages import (
+    NewStudyForm,
+    fingerprint,
+    in_page_words,
+    task_page,
+)
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
 
@@ -39,13 +36,13 @@ from stimuli_pipeline.bundle import Bundle
 @require_safe
 def start(request: HttpRequest) -> HttpResponse:
     sweep_uploads()
-    return redirect(Upload(uuid4()))
+    return redirect(Upload.named(uuid4()))
 
 
 @require_http_methods(["GET", "POST"])
 def page(request: HttpRequest, upload: UUID) -> HttpResponse:
     """Show the step that an upload has reached, or take that step."""
-    files = Upload(upload)
+    files = Upload.named(upload)
     if request.method == "GET":
         return _step(request, files)
     try:
@@ -70,7 +67,8 @@ def page(request: HttpRequest, upload: UUID) -> HttpResponse:
 @require_http_methods(["PUT"])
 def add_file(request: HttpRequest, upload: UUID) -> JsonResponse:
     try:
-        Upload(upload).receive(request.GET.get("name", ""), request, content_length(request.META))
+        name, length = request.GET.get("name", ""), content_length(request.META)
+        Upload.named(upload).receive(name, request, length)
     except StudyError as error:
         return JsonResponse({"problem": str(error)}, status=400)
     return JsonResponse({})
@@ -78,14 +76,11 @@ def add_file(request: HttpRequest, upload: UUID) -> JsonResponse:
 
 @require_safe
 def example(request: HttpRequest) -> FileResponse:
-    with ZipFile(archive := BytesIO(), "w") as zipped:
-        for name, content in _example_files().items():
-            zipped.writestr(name, content)
-    archive.seek(0)
-    return FileResponse(archive, as_attachment=True, filename="made-up-example.zip")
+    return zip_download("made-up-example.zip", _example_files())
 
 
 def _example_files() -> dict[str, bytes]:
+    # Imported here, so that a server loads numpy and Pillow only when they are needed.
     from labeling_study.made_up import inputs_for
 
     design = (settings.EXAMPLES / "two-models.toml").read_bytes()
@@ -94,107 +89,88 @@ def _example_files() -> dict[str, bytes]:
 
 @require_safe
 def report(request: HttpRequest, upload: UUID) -> FileResponse:
-    return Upload(upload).build.serve_report()
+    return Upload.named(upload).build.serve_report()
+
+
+@require_safe
+@task_page(TASK)
+def rebuilding(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show how far the stimuli that a draft's settings need have come."""
+    if not (job := Upload.of(study).build).folder.exists():
+        return redirect("settings", study.slug)
+    progress, notes, failure = job.status()
+    context = {
+        "study": study,
+        "progress": progress,
+        "notes": [in_page_words(note, study) for note in notes],
+        "failure": failure and in_page_words(failure, study),
+    }
+    return render(request, "labeling/console/new_study/rebuilding.html", context)
 
 
 def _step(request: HttpRequest, upload: Upload) -> HttpResponse:
     if study := upload.study:
         return redirect("study", study.slug)
-    if upload.is_building:
-        return _render(request, upload, "building", progress(upload))
+    status = upload.build.status()
+    notes = [note.on_page(LABELS) for note in status.notes]
+    if status.progress:
+        return _render(request, upload, "building", progress=status.progress, notes=notes)
     if upload.own_bundle:
-        return _draft(request, upload, Bundle(upload.own_bundle), upload.own_design)
+        bundle = Bundle(upload.own_bundle)
+        return _draft(request, upload, bundle, upload.own_design, bundle.manifest.notes)
     if not upload.score_files:
-        return _begin(request, upload)
-    earlier = ChoicesForm(upload, upload.read("choices"))
-    if earlier.is_valid() and upload.build.data_taken_at and "change" not in request.GET:
-        return _draft(request, upload, Bundle(upload.build.folder / "bundle"), earlier.design)
-    return _choose(request, upload, earlier.data if earlier.is_valid() else {})
+        others = [other for other in Upload.unfinished() if other != upload]
+        return _render(request, upload, "begin", others=others)
+    if upload.build.data_taken_at and not status.failure and "change" not in request.GET:
+        design = StudyFile.model_validate(upload.read("choices")["design"])
+        return _draft(request, upload, Bundle(upload.build.folder / "bundle"), design, notes)
+    return _choose(request, upload, status.failure.on_page(LABELS) if status.failure else "")
 
 
-def _begin(request: HttpRequest, upload: Upload) -> HttpResponse:
-    """Ask for files, and offer the bundles that this server has already."""
-    bundles, form = {bundle.checksum: bundle for bundle in stored_bundles()}, NewStudyForm(request)
-    users = dict(Materials.objects.order_by("-pk").values_list("bundle_checksum", "study__slug"))
-    form.fields["bundle"] = forms.ChoiceField(
-        label="Stimuli",
-        choices=[
-            (checksum, f"{users.get(checksum, checksum[:8])}: {len(bundle.stimuli):,} stimuli")
-            for checksum, bundle in bundles.items()
-        ],
-    )
-    form.order_fields(["bundle"])
-    if form.is_valid():
-        bundle, slug = bundles[form.cleaned_data["bundle"]], form.cleaned_data["slug"]
-        try:
-            design = form.design(StudyFile) or upload.own_design
-            return _made(upload, make_study(bundle, slug, design, token=upload.study_token))
-        except StudyError as error:
-            form.add_error(None, str(error))
-    others = [other for other in Upload.unfinished() if other != upload]
-    return _render(request, upload, "begin", {"form": form, "bundles": bundles, "others": others})
-
-
-def _choose(request: HttpRequest, upload: Upload, earlier: Any) -> HttpResponse:
-    """Ask which column is which, and for a design, and start the build."""
-    form = ChoicesForm(upload, request.POST or None, earlier)
-    if form.is_valid():
-        start_build(upload, form)
-        return redirect(upload)
-    context = {
-        "form": form,
-        "columns": [form[name] for name in (*ROLES, "scores", "kind") if name in form.fields],
-        "extras": [form[name] for name in form.extras],
-        "designs": [(n, p, json.dumps(form.settings_of(n))) for n, p in form.points.items()],
-        "settings": [form[name] for name in SETTINGS],
-        "failure": [] if form.is_bound else upload.build.failure(LABELS).splitlines(),
-    }
-    return _render(request, upload, "choose", context)
+def _choose(request: HttpRequest, upload: Upload, failure: str) -> HttpResponse:
+    """Ask what the files hold, and for a design, and start the build."""
+    earlier = upload.read("choices")
+    initial = earlier["fields"] if earlier.get("files") == upload.score_files else {}
+    if not (form := ChoicesForm(upload, request.POST or None, initial)).is_valid():
+        lines = [] if form.is_bound else failure.splitlines()
+        return _render(request, upload, "choose", form=form, failure=lines)
+    upload.delete_build()
+    chosen = {"files": upload.score_files, "fields": form.cleaned_data, "options": form.options}
+    upload.write("choices", chosen | {"design": given_values(form.design)})
+    (upload.files / "Classes").write_text(form.cleaned_data["classes"], "utf-8")
+    upload.build.start(partial(build, upload, form.design))
+    return redirect(upload)
 
 
 def _draft(
-    request: HttpRequest, upload: Upload, bundle: Bundle, design: StudyFile | None
+    request: HttpRequest, upload: Upload, bundle: Bundle, design: StudyFile | None, notes: list[str]
 ) -> HttpResponse:
     """Show what a bundle holds, and make a draft from it."""
     form, (design, cuts) = NewStudyForm(request), cut_to_bundle(design or StudyFile(), bundle)
-    if not upload.own_bundle:
-        del form.fields["config"]
-    if form.is_valid():
-        try:
-            design = (upload.own_bundle and form.design(StudyFile)) or design
-            slug = form.cleaned_data["slug"]
-            require_room(sum(file.stat().st_size for file in bundle.folder.rglob("*")))
-            return _made(upload, load_study(bundle.folder, slug, design, token=upload.study_token))
-        except StudyError as error:
-            form.add_error(None, str(error))
-    notes = (
-        bundle.manifest.notes if upload.own_bundle else map(in_page_words, upload.build.messages)
-    )
-    context = {"form": form, "bundle": bundle, "notes": list(notes), "cuts": cuts}
+    del form.fields["config"]
+    context: dict[str, Any] = {"form": form, "bundle": bundle, "notes": notes, "cuts": cuts}
     try:
         context["design"] = fit_to_bundle(design, bundle)
+        if form.is_valid():
+            slug = form.cleaned_data["slug"]
+            study = load_study(bundle.folder, slug, design, token=upload.study_token)
+            upload.hand_to(study)
+            return redirect("study", study.slug)
     except StudyError as error:
-        context["misfit"] = str(error) if upload.own_bundle else in_page_words(error.message)
-    return _render(request, upload, "draft", context)
-
-
-def _made(upload: Upload, study: Study) -> HttpResponse:
-    upload.delete()
-    return redirect("study", study.slug)
+        context["problem"] = error.message.on_page(LABELS)
+    return _render(request, upload, "draft", **context)
 
 
 def _state(upload: Upload) -> str:
     return fingerprint(upload.contents, upload.build.data_taken_at)
 
 
-def _render(
-    request: HttpRequest, upload: Upload, step: str, context: dict[str, Any]
-) -> HttpResponse:
-    shared = {
+def _render(request: HttpRequest, upload: Upload, step: str, **context: Any) -> HttpResponse:
+    context |= {
         "upload": upload,
         "state": _state(upload),
         "suffixes": ",".join(reading.SUFFIXES),
         "wrong_kind": reading.WRONG_KIND,
         "max_bytes": MAX_UPLOAD_BYTES,
     }
-    return render(request, f"labeling/console/new_study/{step}.html", shared | context)
+    return render(request, f"labeling/console/new_study/{step}.html", context)

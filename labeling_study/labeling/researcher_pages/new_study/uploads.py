@@ -1,4 +1,4 @@
-"""The files that a researcher has uploaded for one new study, until that study is made."""
+"""The files that a researcher has uploaded for a new study, until that study is opened."""
 
 import json
 import shutil
@@ -17,8 +17,8 @@ from django.utils.crypto import salted_hmac
 from filelock import FileLock
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.background import BackgroundCommand
-from labeling_study.hosting.data_folder import require_room
+from labeling_study.hosting.background import Job
+from labeling_study.hosting.data_folder import draft_folder, require_room
 from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study import reading
@@ -36,38 +36,38 @@ MAX_BUILD_MEMORY = 2 * 2**30
 class Upload:
     """A folder with the `files`, their `contents`, the researcher's `choices`, and the `build`."""
 
-    key: UUID
+    folder: Path
+
+    @classmethod
+    def named(cls, key: UUID) -> "Upload":
+        return cls(settings.HOME / "uploads" / str(key))
+
+    @classmethod
+    def of(cls, study: Study) -> "Upload":
+        return cls(draft_folder(study.token))
 
     @classmethod
     def unfinished(cls) -> list["Upload"]:
-        """Return the uploads that have files, the latest first."""
+        """Return the uploads that have files and no study yet, the latest first."""
         found = settings.HOME.glob("uploads/*/contents.json")
         paths = sorted(found, key=lambda path: -path.stat().st_mtime)
-        return [upload for path in paths if (upload := cls(UUID(path.parent.name))).contents]
+        return [upload for path in paths if (upload := cls(path.parent)).contents]
 
     def get_absolute_url(self) -> str:
-        return reverse("upload", args=[self.key])
-
-    @property
-    def folder(self) -> Path:
-        return settings.HOME / "uploads" / str(self.key)
+        return reverse("upload", args=[self.folder.name])
 
     @property
     def files(self) -> Path:
         return self.folder / "files"
 
     @property
-    def build(self) -> BackgroundCommand:
-        return BackgroundCommand(self.folder / "build", MAX_BUILD_MEMORY)
-
-    @property
-    def is_building(self) -> bool:
-        return self.build.folder.exists() and self.build.is_running
+    def build(self) -> Job:
+        return Job(self.folder / "build", MAX_BUILD_MEMORY)
 
     @property
     def study_token(self) -> str:
         """The token of the study that this upload becomes. The database lets only one have it."""
-        return salted_hmac("study token", str(self.key), algorithm="sha256").hexdigest()[:32]
+        return salted_hmac("study token", self.folder.name, algorithm="sha256").hexdigest()[:32]
 
     @property
     def study(self) -> Study | None:
@@ -137,7 +137,7 @@ class Upload:
                 raise StudyError(
                     "This study was made from those files already. No second one was made."
                 )
-            if self.is_building:
+            if self.build.status().progress:
                 raise StudyError("The stimuli are being built already. Wait for that to end.")
             yield
 
@@ -175,6 +175,13 @@ class Upload:
             self.write("contents", contents)
             (shutil.rmtree if (self.files / name).is_dir() else Path.unlink)(self.files / name)
         return contents
+
+    def hand_to(self, study: Study) -> None:
+        """Keep the files for the draft that was built from them, and nothing else."""
+        self.delete_build()
+        if not self.own_bundle:
+            self.folder.rename(draft_folder(study.token))
+        self.delete()
 
     def delete_build(self) -> None:
         shutil.rmtree(self.build.folder, ignore_errors=True)
