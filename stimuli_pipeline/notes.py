@@ -1,24 +1,21 @@
 """What a run tells the researcher about their inputs: how it read them, and what it left out."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
 from stimuli_pipeline.errors import PipelineError, bullets, counted, first_few
 from user_errors import Message, phrase
 
-UNKNOWN_LABELS, MISSING_PHOTOS, MISSING_SCORES = LEAVE_OUT_CHOICES = (
-    "unknown-labels",
-    "missing-photos",
-    "missing-scores",
-)
-_LOG = logging.getLogger(__package__)
+# What --leave-out takes, and which items each choice leaves out.
 _WHICH = {
-    UNKNOWN_LABELS: "whose label is not one of the classes",
-    MISSING_PHOTOS: "listed, but not found",
-    MISSING_SCORES: "with no saved scores",
+    "unknown-labels": "whose label is not one of the classes",
+    "missing-photos": "listed, but not found",
+    "missing-scores": "with no saved scores",
 }
+UNKNOWN_LABELS, MISSING_PHOTOS, MISSING_SCORES = LEAVE_OUT_CHOICES = tuple(_WHICH)
+_LOG = logging.getLogger(__package__)
 
 
 class Notes:
@@ -62,9 +59,7 @@ class Notes:
         if names:
             self.add(f"Left out {counted(len(names), noun)} {reason}: {first_few(names, 3)}.")
 
-    def leave_out_or_stop(
-        self, problems: Mapping[str, Sequence[tuple[str, str]]], *message: str
-    ) -> None:
+    def leave_out_or_stop(self, problems: Mapping[str, Mapping[str, str]], *message: str) -> None:
         """Note the items that --leave-out covers, and stop if any other item has a problem.
 
         `problems` maps a kind of problem to each such item's name and what is wrong with it.
@@ -78,7 +73,7 @@ class Notes:
                 noun=self.noun,
                 kinds=kinds,
             )
-            lines = dict.fromkeys(line for kind in stopping for _, line in problems[kind])
+            lines = dict.fromkeys(line for kind in stopping for line in problems[kind].values())
             raise PipelineError(*message, offer, details=bullets(list(lines)))
         for kind, items in problems.items():
-            self.left_out([name for name, _ in items], self.noun, _WHICH.get(kind, ""))
+            self.left_out(items, self.noun, _WHICH.get(kind, ""))

@@ -1,85 +1,54 @@
-"""Say what a packed dataset is, and how to unpack it."""
+"""Refuse a packed dataset, with the commands that unpack it."""
 
 import itertools
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from stimuli_pipeline.datasets.file_names import split_word
+from stimuli_pipeline.datasets.file_names import split_named
 from stimuli_pipeline.errors import PipelineError, first_few
 from user_errors import phrase
 
-_TAR, _ZIP, _PARQUET = r"\.(tar(\.(gz|bz2|xz))?|tgz)$", r"\.zip$", r"\.parquet$"
-_KINDS = {
-    _TAR: "tar archives, as ImageNet and WebDataset ship it",
-    _ZIP: "zip archives",
-    _PARQUET: "Parquet files, as Hugging Face ships it",
-}
-Command = list[str | Path]
+_PACKED = re.compile(r"(?i)\.(tar(\.(gz|bz2|xz))?|tgz|zip|parquet)$")
 
 
-def refuse_packed(images: Path, files: Iterable[Path]) -> None:
-    """If any of the files is a packed dataset, stop with the command that unpacks it."""
+def refuse_packed(images: Path, files: list[Path]) -> None:
+    """Stop if any of the files is a tar, zip or Parquet file."""
     home = images if images.is_dir() else images.parent
-    names = [file.relative_to(home) for file in files]
-    for suffix, kind in _KINDS.items():
-        packed = [n for n in names if re.search(suffix, n.name, re.I) and "devkit" not in n.name]
-        if not packed:
-            continue
-        out, wanted = _new_folder_beside(images), _held_out(packed)
-        commands: list[Command]
-        if suffix == _PARQUET:
-            module = "stimuli_pipeline.datasets.unpack_parquet"
-            commands = [[sys.executable, "-m", module, out, *(home / name for name in wanted)]]
-        else:
-            commands = [*_unpacking(wanted, suffix, home, out), *_copying(names, home, out)]
-        others = [str(name) for name in packed if name not in wanted]
-        left = f" It leaves {first_few(others, 3)} packed, as another split." if others else ""
-        raise PipelineError(
-            f"{images} holds a dataset in {kind}, and not as photos.",
-            phrase(
-                "Unpack it with the command below.{more} Then give --images {out}\n\n{script}",
-                page="Unpack it, and upload the photos.",
-                more=left,
-                out=shlex.quote(str(out)),
-                script=" &&\n".join(
-                    dict.fromkeys(shlex.join(map(str, words)) for words in commands)
-                ),
-            ),
-        )
-
-
-def _new_folder_beside(images: Path) -> Path:
-    """Name a folder that is not there yet, so that two datasets are never mixed."""
-    names = itertools.chain(["unpacked"], (f"unpacked-{n}" for n in itertools.count(2)))
-    return next(path for name in names if not (path := images.absolute().with_name(name)).exists())
-
-
-def _held_out(packed: list[Path]) -> list[Path]:
-    """Leave out training archives beside held-out ones, and test ones beside validation ones."""
-    splits = {name: split_word(str(name)) for name in packed}
-    found = set(splits.values())
-    # ImageNet's test photos have no labels.
+    names = [str(file.relative_to(home)) for file in files]
+    splits = {n: split_named(n)[0] for n in names if _PACKED.search(n) and "devkit" not in n}
+    if not (found := {*splits.values()}):
+        return
+    # Training photos are of no use beside others, and ImageNet's test photos have no labels.
     unwanted = {"train", "test"} if "val" in found else {"train"} if found - {"train", ""} else ()
-    return [name for name in packed if splits[name] not in unwanted]
-
-
-def _unpacking(packed: list[Path], suffix: str, home: Path, out: Path) -> Iterator[Command]:
-    """Give each of several archives its own folder, as their files may share names."""
-    for name in packed:
-        place = out / (re.sub(suffix, "", str(name), flags=re.I) if packed[1:] else name.parent)
-        if suffix == _ZIP:
-            yield [sys.executable, "-m", "zipfile", "-e", home / name, place]
-        else:
-            yield ["mkdir", "-p", place]
-            yield ["tar", "-xf", home / name, "-C", place]
-
-
-def _copying(names: list[Path], home: Path, out: Path) -> Iterator[Command]:
-    """Take along the labels that lie beside the archives."""
-    for name in names:
-        if name.suffix.lower() in (".csv", ".jsonl") or "devkit" in str(name):
-            yield ["mkdir", "-p", out / name.parent]
-            yield ["cp", home / name, out / name]
+    wanted = [name for name in splits if splits[name] not in unwanted]
+    # The folder is a new one, so that two datasets are never mixed.
+    folders = (images.absolute().with_name(f"unpacked-{n}") for n in itertools.count(1))
+    out = next(itertools.filterfalse(Path.exists, folders))
+    commands: list[list[Any]] = []
+    if parquet := [home / name for name in wanted if name.lower().endswith(".parquet")]:
+        commands += [[sys.executable, "-m", f"{__package__}.unpack_parquet", out, *parquet]]
+    for name in () if parquet else names:
+        # Each of several archives gets its own folder, as their files may share names.
+        place = (
+            out / _PACKED.sub("", name) if name in wanted and wanted[1:] else (out / name).parent
+        )
+        if name in wanted and name.lower().endswith(".zip"):
+            commands += [[sys.executable, "-m", "zipfile", "-e", home / name, place]]
+        elif name in wanted:
+            commands += [["mkdir", "-p", place], ["tar", "-xf", home / name, "-C", place]]
+        elif re.search(r"(?i)\.(csv|jsonl)$|devkit", name):
+            commands += [["mkdir", "-p", place], ["cp", home / name, place]]
+    others = first_few([name for name in splits if name not in wanted], 3)
+    raise PipelineError(
+        f"{images} holds a dataset in archives or Parquet files, and not as photos.",
+        phrase(
+            "Unpack it with the command below.{more} Then give --images {out}\n\n{script}",
+            page="Unpack it, and upload the photos.",
+            more=others and f" It leaves {others} packed, as another split.",
+            out=shlex.quote(str(out)),
+            script=" &&\n".join(shlex.join(map(str, words)) for words in commands),
+        ),
+    )

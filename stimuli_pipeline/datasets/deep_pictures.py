@@ -20,7 +20,6 @@ USUAL_RANGES = (1, 2**8, 2**10, 2**12, 2**14, 2**16)
 FAINT_SPAN = 32
 # How many distinct values at each end of a picture's range may be padding or burned-in marks.
 MAX_MARKS = 8
-CONVERT = "Save it as a grey or RGB PNG"
 # The values that become black and white.
 Scale = tuple[float, float]
 
@@ -54,7 +53,7 @@ def _tiff_values(content: bytes) -> NDArray[Any] | None:
         colours = 3 if page.photometric == PHOTOMETRIC.RGB else 1
         channels = colours + (page.samplesperpixel == colours + 1 and page.extrasamples != (0,))
         if page.photometric > PHOTOMETRIC.RGB or (colours == 1 and page.samplesperpixel > channels):
-            raise ValueError(f"a deep TIFF whose channels are neither grey nor RGB. {CONVERT}")
+            raise ValueError("a deep TIFF that is neither grey nor RGB. Save it as a PNG")
         if page.size > 2 * colours * (Image.MAX_IMAGE_PIXELS or page.size):
             raise ValueError(f"{page.imagewidth:,} × {page.imagelength:,} is too large. Shrink it")
         # The axes are planes, depth, height, width and samples. One of the outer two has length 1.
@@ -82,8 +81,10 @@ def scale_for(extents: Sequence[list[float]]) -> Scale:
     return (0, top) if top and not 0 < 256 * (high - low) / top < FAINT_SPAN else (low, high)
 
 
-def in_8_bits(values: NDArray[Any], scale: Scale | None, content: bytes) -> Image.Image:
-    """Scale a picture, by default as if it were alone. A second or fourth channel is alpha."""
+def in_8_bits(content: bytes, scale: Scale | None) -> Image.Image | None:
+    """Scale a deep picture, by default as if it were alone. A second or fourth channel is alpha."""
+    if (values := deep_values(content)) is None:
+        return None
     (low, high), values = scale or scale_for([extent(values)]), values.astype(np.float64)
     known = np.where(np.isfinite(values), values, low).clip(low, high)
     bands = ((known - low) * 256 / (high - low or 1)).clip(0, 255).astype(np.uint8)

@@ -2,7 +2,6 @@
 
 from stimuli_pipeline.inputs.photos import Photos
 from stimuli_pipeline.inputs.reading import Inputs
-from stimuli_pipeline.inputs.texts import Rows, Texts
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import ProcessGroup
@@ -12,5 +11,4 @@ from stimuli_pipeline.settings import StimuliSettings
 def read_inputs(
     job: Job, settings: StimuliSettings, processes: ProcessGroup, notes: Notes
 ) -> Inputs:
-    kind = Photos if job.images else Texts if job.texts else Rows
-    return kind(job, settings, processes, notes)
+    return (Photos if job.images else Inputs)(job, settings, processes, notes)

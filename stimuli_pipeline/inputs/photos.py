@@ -1,70 +1,60 @@
 """Read photos as a run's items, with a second folder, label pictures and the authors' choices."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from stimuli_pipeline.bundle import BundleWriter, Candidate
-from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
 from stimuli_pipeline.datasets.deep_pictures import deep_values, extent, scale_for
-from stimuli_pipeline.datasets.items import Listing
-from stimuli_pipeline.datasets.labels import (
-    open_dataset,
-)
-from stimuli_pipeline.datasets.layouts import list_photos
-from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo, check_photos, checking_photos
+from stimuli_pipeline.datasets.layouts import PhotoListing, open_dataset
+from stimuli_pipeline.datasets.photos import PHOTOS_PER_TASK, CheckedPhoto, Photo, check_photos
 from stimuli_pipeline.inputs.reading import Inputs
-from stimuli_pipeline.notes import Notes
-from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.sampling.advisers import ModelAdviser
-from stimuli_pipeline.sampling.authors import (
-    read_authors_stimuli,
-    read_representatives,
-)
+from stimuli_pipeline.sampling.authors import read_authors_stimuli, read_representatives
 from stimuli_pipeline.sampling.label_pictures import choose_label_pictures, write_label_pictures
 from stimuli_pipeline.scoring.scorer import Png
 from stimuli_pipeline.settings import MAP_METHODS
+from stimuli_pipeline.workers import in_workers
 from user_errors import phrase
+
+# So few are checked in seconds, and a broken one is better named before a model is downloaded.
+FEW_PHOTOS = 2000
 
 
 class Photos(Inputs):
-    noun, role, shows = "photo", "file", "picture"
-
-    def listing(self, labels: Path | None) -> Listing:
+    def listing(self, labels: Path | None) -> PhotoListing:
         job, notes = self.job, self.notes
         assert job.images
         file = job.labels or (labels if job.columns.get("label") else None)
-        listing = list_photos(job.images, file, self.open_table, notes)
-        is_labelled = any(e.labels or imagenet.photo_number(e.name) for e in listing.entries)
-        if not (listing.source or is_labelled) and labels:
-            return list_photos(job.images, labels, self.open_table, notes)
+        listing = PhotoListing(job.images, file, self.open_table, notes)
+        if labels and not any(entry.labels for entry in listing.entries.values()):
+            return PhotoListing(job.images, job.labels or labels, self.open_table, notes)
         return listing
 
     def check(self, items: Sequence[Photo]) -> None:
         job, processes, notes = self.job, self.processes, self.notes
         shifted, pictures = list[Photo](), list[Photo]()
         if job.second_folder:
-            listing = list_photos(job.second_folder, None, self.open_table, notes)
-            shifted += self.labelled(listing, job.by_adviser("second_logits"))
-        self.details.settle(notes)
+            listing = PhotoListing(job.second_folder, None, self.open_table, notes)
+            shifted = self.labelled(listing, job.by_adviser("second_logits"))
+        self.details.settle_levels()
         if job.label_pictures:
             pictures = open_dataset(job.label_pictures, self.classes, None, notes)
-        main, shifted, pictures = _on_one_scale([[*items], shifted, pictures], processes, notes)
+        main, shifted, pictures = self._on_one_scale(items, shifted, pictures)
         chosen, shown = job.authors_stimuli, job.authors_representatives
         stimuli = read_authors_stimuli(chosen, main, self.settings) if chosen else []
         representatives = read_representatives(shown, main) if shown else []
-
-        with checking_photos(main, "Checking photos", notes, processes, not chosen) as finish:
-            # Loading a model takes seconds on one core, while the others check the photos.
-            for name, (option, model) in job.advisers.items():
-                if option == "model":
-                    with self.about(name):
-                        self.advisers[name] = self._model(name, model)
-            self.items = photos = finish()
+        # Loading a model takes seconds on one core, while the others check the photos.
+        load_models = cache(self._load_models)
+        meanwhile = load_models if len(main) > FEW_PHOTOS else None
+        self.items = photos = check_photos(
+            main, "Checking photos", notes, processes, not chosen, meanwhile
+        )
+        load_models()
         self.second = second = check_photos(shifted, "Checking second folder", notes, processes)
         self._examples = check_photos(pictures, "Checking label pictures", notes, processes)
         by_name = {photo.name: photo for photo in photos}
@@ -76,8 +66,8 @@ class Photos(Inputs):
         self.duplicates = DuplicateGroups(every, every)
 
     def pictures(self, items: Sequence[CheckedPhoto]) -> Iterator[Png]:
-        with ThreadPoolExecutor(4) as pool:
-            yield from pool.map(lambda photo: Png.of(photo.read()), items)
+        with in_workers(lambda photo: Png.of(photo.read()), items) as pngs:
+            yield from pngs
 
     def label_pictures(
         self,
@@ -101,42 +91,47 @@ class Photos(Inputs):
         )
         return []
 
-    def _model(self, adviser: str, name: str | None) -> ModelAdviser:
-        from stimuli_pipeline.scoring.model_scorer import ModelScorer
-        from stimuli_pipeline.scoring.models.devices import find_device
-        from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
-
+    def _load_models(self) -> None:
         job, processes, notes = self.job, self.processes, self.notes
-        device, weights = find_device(job.device, processes.local_rank), job.by_adviser("weights")
-        classifier = load_classifier(
-            name or PAPER_MODEL,
-            weights.get(adviser),
-            device,
-            self.classes,
-            job.input_size == "test",
-            notes,
-        )
-        mappers = {}
-        for method in self.settings.explain:
-            from stimuli_pipeline.scoring.models.maps import Mapper
+        for name in filter(job.advisers_from("model").__contains__, job.advisers):
+            from stimuli_pipeline.scoring.model_scorer import ModelScorer
+            from stimuli_pipeline.scoring.models.devices import find_device
+            from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
 
-            mappers[method] = Mapper(classifier, MAP_METHODS[method])
-        scorer = ModelScorer(classifier, self.settings, job.out, job.speed, processes, notes.say)
-        return ModelAdviser(scorer, mappers, *self.shared(adviser))
+            model, weights = (
+                job.advisers[name].value or PAPER_MODEL,
+                job.by_adviser("weights").get(name),
+            )
+            device, at_test_size = (
+                find_device(job.device, processes.local_rank),
+                job.input_size == "test",
+            )
+            with self.about(name):
+                classifier = load_classifier(
+                    model, weights, device, self.classes, at_test_size, notes
+                )
+                mappers = {}
+                for method in self.settings.explain:
+                    from stimuli_pipeline.scoring.models.maps import Mapper
 
+                    mappers[method] = Mapper(classifier, MAP_METHODS[method])
+            scorer = ModelScorer(
+                classifier, self.settings, job.out, job.speed, processes, notes.say
+            )
+            self.advisers[name] = ModelAdviser(scorer, mappers, *self.shared(name))
 
-def _on_one_scale(
-    folders: list[list[Photo]], processes: ProcessGroup, notes: Notes
-) -> list[list[Photo]]:
-    """Give all the deep pictures one scale, so that a value is the same grey in each."""
-    paths, cores = processes.share([p.path for photos in folders for p in photos]), processes.cores
-    with ThreadPoolExecutor(cores) as pool:
-        parts = pool.map(lambda start: [*map(_extent, paths[start::cores])], range(cores))
-    if not (extents := dict(filter(None, processes.merged([*chain(*parts)])))):
-        return folders
-    low, high = scale = scale_for(list(extents.values()))
-    notes.add(f"In all pictures of more than 8 bits, {low:g} is black and {high:g} is white.")
-    return [[replace(p, scale=scale) if p.path in extents else p for p in ps] for ps in folders]
+    def _on_one_scale(self, *folders: Sequence[Photo]) -> list[list[Photo]]:
+        """Give all the deep pictures one scale, so that a value is the same grey in each."""
+        paths = self.processes.share([photo.path for photos in folders for photo in photos])
+        tasks = [paths[at : at + PHOTOS_PER_TASK] for at in range(0, len(paths), PHOTOS_PER_TASK)]
+        with in_workers(lambda task: [*map(_extent, task)], tasks) as results:
+            extents = dict(filter(None, self.processes.merged([*chain(*results)])))
+        if scale := scale_for([*extents.values()]) if extents else None:
+            low, high = scale
+            self.notes.add(
+                f"In pictures of more than 8 bits, {low:g} is black and {high:g} is white."
+            )
+        return [[replace(p, scale=scale) if p.path in extents else p for p in ps] for ps in folders]
 
 
 def _extent(path: Path) -> tuple[Path, list[float]] | None:

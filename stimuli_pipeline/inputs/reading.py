@@ -1,6 +1,5 @@
-"""What is read in the same way for every kind of item: classes, scores and further columns."""
+"""Read a run's texts or rows, with their classes, their advisers and their further columns."""
 
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -11,108 +10,97 @@ from typing import Any
 
 from stimuli_pipeline.bundle import BLOCKS, BundleWriter, Candidate
 from stimuli_pipeline.bundle.blocks import listed
-from stimuli_pipeline.datasets import imagenet
 from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
-from stimuli_pipeline.datasets.classes import Classes, canonical, classes_of_labels, named_classes
-from stimuli_pipeline.datasets.items import Item, Key, Listing
-from stimuli_pipeline.datasets.labels import (
-    label_items,
-)
-from stimuli_pipeline.datasets.photos import CheckedPhoto
+from stimuli_pipeline.datasets.classes import Classes, canonical, commonest_spellings, named_classes
+from stimuli_pipeline.datasets.items import Item, Key
+from stimuli_pipeline.datasets.listing import Listing
 from stimuli_pipeline.datasets.tables.classes_file import read_class_names
-from stimuli_pipeline.datasets.tables.columns import ItemRows, find_column
 from stimuli_pipeline.datasets.tables.details import Details
 from stimuli_pipeline.datasets.tables.explanations import Explanations
 from stimuli_pipeline.datasets.tables.table import Table
+from stimuli_pipeline.datasets.tables.texts_file import read_texts
 from stimuli_pipeline.errors import PipelineError, counted, first_few
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import ProcessGroup
-from stimuli_pipeline.sampling.advisers import AdviceSource, ScoredAdviser
-from stimuli_pipeline.sampling.authors import (
-    AuthorsStimulus,
-)
+from stimuli_pipeline.sampling.advice_source import AdviceSource
+from stimuli_pipeline.sampling.advisers import ScoredAdviser
 from stimuli_pipeline.sampling.given_advice import GivenAdviser
 from stimuli_pipeline.scoring.accuracy import check_copies, note_numbers
 from stimuli_pipeline.scoring.saved.columns import class_columns, find_class_names
 from stimuli_pipeline.scoring.saved.reading import ARRAY_SUFFIXES, Scores, read_arrays, read_scores
-from stimuli_pipeline.scoring.saved.scorer import (
-    SavedScorer,
-    logits_by_item,
-    rows_by_name,
-    with_rows,
-)
+from stimuli_pipeline.scoring.saved.scorer import SavedScorer, logits_by_item
 from stimuli_pipeline.scoring.scorer import Logits, Png
 from stimuli_pipeline.settings import StimuliSettings
-from user_errors import named, phrase
+from user_errors import phrase
 
 
-class Inputs(ABC):
-    """A run's inputs, with the checks that take no time first. Each kind of item has a subclass.
+class Inputs:
+    """A run's inputs, with the checks that take no time first. Photos have a subclass.
 
     The main adviser is first in `advisers`. `explanations` are those of the items' own files, and
     `given` are the authors' stimuli.
     """
 
-    # What an item is called, the column that names it in a table, and its own kind of block.
-    noun: str
-    role: str
-    shows: str
     items: Sequence[Item]
-    duplicates: DuplicateGroups
     second: Sequence[Item] = ()
-    representatives: Sequence[CheckedPhoto] = ()
-    given: Mapping[CheckedPhoto, AuthorsStimulus] = {}
+    representatives: Sequence[Any] = ()
+    given: Mapping[Any, Any] = {}
 
     def __init__(
         self, job: Job, settings: StimuliSettings, processes: ProcessGroup, notes: Notes
     ) -> None:
         self.job, self.settings, self.processes, self.notes = job, settings, processes, notes
-        notes.noun, self.open_table, self.explanations = (
-            self.noun,
-            cache(self._open),
-            Explanations(),
-        )
+        self.noun = notes.noun = "photo" if job.images else "text" if job.texts else "record"
+        self.open_table, self._scores = cache(self._open), cache(self._read_scores)
+        self.explanations, self.advisers = Explanations(), dict[str, AdviceSource]()
+        self._logits: dict[str, dict[Key, Logits]] = defaultdict(dict)
+        self._explained: dict[str, Explanations] = defaultdict(Explanations)
+        shown = "picture" if job.images else "text" if job.texts else ""
         for name, kind in settings.explanations.items():
-            if (needed := BLOCKS[kind].lies_on) not in ("", self.shows):
+            if (needed := BLOCKS[kind].lies_on) not in ("", shown):
                 problem = 'In {stimuli.explanations}, "{name}" is drawn on a {needed}. Take it out.'
                 raise PipelineError(phrase(problem, name=name, needed=needed))
-        self.advisers: dict[str, AdviceSource] = {}
-        self._rows: dict[str, dict[Key, Logits]] = defaultdict(dict)
-        self._explained: dict[str, Explanations] = defaultdict(Explanations)
+            if needed and job.decode_html:
+                raise PipelineError(phrase("{--decode-html} would move the highlights. Omit it."))
         files = {name: value for name, (option, value) in job.advisers.items() if option != "model"}
-        listing = self.listing(next(filter(None, map(self.with_labels, files.values())), None))
-        if not listing.source and (job.columns.keys() & {"label", "group"}):
-            raise PipelineError(
-                phrase(
-                    "--columns names the columns of a labels file. Give it with --labels.",
-                    page="Choose the column of the labels under {--columns label=}.",
-                )
-            )
-        self._scores = cache(self._read_scores)
+        candidates = filter(None, [job.texts, job.table, *files.values()])
+        listing = self.listing(next(filter(self._has_labels, candidates), None))
+        if not listing.labels_file and job.columns.keys() & {"label", "group"}:
+            problem = "--columns names the columns of a labels file. Give it with --labels."
+            raise PipelineError(phrase(problem, "Choose the labels under {--columns label=}."))
         self.details = Details(listing, settings)
         self.classes, headings = self._classes(listing, files)
         if (settings.match_top_k or 0) >= len(self.classes):
-            raise PipelineError(
-                f"Top-{settings.match_top_k} of {len(self.classes)} classes is always right.",
-                phrase("Lower {stimuli.match_top_k}."),
-            )
+            problem = f"Top-{settings.match_top_k} of {len(self.classes)} classes is always right."
+            raise PipelineError(problem, phrase("Lower {stimuli.match_top_k}."))
         self.check(self.labelled(listing, files))
-        for name, rows in self._rows.items():
+        for name, logits in self._logits.items():
             with self.about(name):
-                check_copies(self.items, rows, notes)
-                check_copies(self.second, rows, notes)
-            adviser = ScoredAdviser(SavedScorer(rows, self.classes), *self.shared(name))
+                check_copies(self.items, logits, notes)
+                check_copies(self.second, logits, notes)
+            adviser = ScoredAdviser(SavedScorer(logits, self.classes), *self.shared(name))
             self.advisers[name], adviser.numbered_headings, headings = adviser, headings, []
         self.advisers = {name: self.advisers[name] for name in job.advisers}
 
-    @abstractmethod
     def listing(self, labels: Path | None) -> Listing:
-        """List the items. `labels` is an adviser's table that has their labels, if any."""
+        """List the items. `labels` is a table of the items or of an adviser that labels them."""
+        job, table = self.job, self.open_table(self.job.texts or self.job.table)
+        listing = Listing(table.path, filter(None, table.names), self.notes)
+        listing.texts = read_texts(table, job.decode_html, self.notes) if job.texts else {}
+        listing.order = [*listing.entries]
+        if not listing.entries:
+            raise PipelineError(f"{table.path} has no {self.noun}s. Put one in each row.")
+        listing.add_labels(self.open_table(job.labels or labels or table.path))
+        listing.join(table)
+        return listing
 
-    @abstractmethod
     def check(self, items: Sequence[Any]) -> None:
         """Set `items` and `duplicates`, and load any models, with the checks that take time."""
+        texts, details = self.details.listing.texts, self.details
+        self.items = [i.showing(texts.get(i.name, i.name), details.as_text(i.key)) for i in items]
+        self.duplicates = DuplicateGroups(self.items, photos=())
+        details.settle_levels()
 
     def pictures(self, items: Sequence[Any]) -> Iterator[Png | None]:
         """Yield each item's picture under no shift, if it has one."""
@@ -132,131 +120,91 @@ class Inputs(ABC):
         """Return what every kind of adviser is made with."""
         return self.details, self.classes, self._explained[adviser]
 
-    def with_labels(self, path: Path | None) -> Path | None:
-        """Return a file if it is a table with a column of labels."""
-        table, name = (
-            path and _as_table(path) and self.open_table(path),
-            self.job.columns.get("label"),
-        )
-        place = table and (table.column(name) if name else table.find("label"))
-        return None if place is None else path
-
-    def labelled(self, listing: Listing, files: Mapping[str, Path]) -> Sequence[Any]:
+    def labelled(self, listing: Listing, files: Mapping[str, Path]) -> list[Any]:
         """Return a listing's items with their classes, and read the advisers' `files` on them."""
-        classes, notes, details = self.classes, self.notes, self.details
-        listing.leave_out_training(classes, notes)
+        job, classes, details, kinds = (
+            self.job,
+            self.classes,
+            self.details,
+            self.settings.explanations,
+        )
         scores = {name: self._scores(name, path) for name, path in files.items()}
         tables = {n: s.table if s else self.open_table(files[n]) for n, s in scores.items()}
-        places = {name: rows_by_name(table, listing, notes) for name, table in tables.items()}
-        items = label_items(listing, classes, notes)
-        paths = self._tables_about(listing, files)
-
-        def rows_of_items() -> dict[Path, ItemRows]:
-            keys = {item.name: item.key for item in items}
-            return {path: ItemRows(self.open_table(path), listing, keys) for path in paths}
-
-        details.read_options([*rows_of_items().values()], items, classes)
+        listing.label_items(classes, tables.values())
+        details.read(listing, classes)
         for name, saved in scores.items():
             if saved:
-                are_shares = self.job.advisers[name].option == "probabilities"
-                self._rows[name] |= logits_by_item(
-                    saved, places[name], items, classes, are_shares, details, notes
-                )
+                are_shares = job.advisers[name].option == "probabilities"
+                self._logits[name] |= logits_by_item(saved, listing, classes, details, are_shares)
             else:
-                with_rows(items, places[name], tables[name], notes)
-            items = [item for item in items if item.name in places[name]]
-        rows = rows_of_items()
-        for name in (name for name in files if not scores[name]):
-            self.advisers[name] = GivenAdviser(rows[files[name]], *self.shared(name))
-        present = len({item.label for item in items})
+                self.advisers[name] = GivenAdviser(listing, tables[name], *self.shared(name))
+        present = len({item.label for item in listing.items.values()})
         share = "all" if present == len(classes) else f"{present:,} of the"
         names = f": {first_few(classes.names)}" if classes.are_own else " of ImageNet"
-        notes.add(
-            f"Read {counted(len(items), notes.noun)} from the {listing.container} "
-            f'"{listing.folder.absolute().name}", in {share} {len(classes):,} classes{names}.'
+        self.notes.add(
+            f"Read {counted(len(listing.items), self.noun)} from the "
+            f'{"folder" if job.images else "file"} "{listing.path.absolute().name}", in {share} '
+            f"{len(classes):,} classes{names}."
         )
-        self._check_columns([*rows.values()])
-        details.read([*rows.values()], listing, items)
-        # An adviser's file that merely lends its labels keeps its explanations to itself.
-        job = self.job
-        for_all = paths if len(job.advisers) == 1 else (job.labels, job.texts, job.table)
-        for path, table in rows.items():
-            owners = [self._explained[n] for n in files if files[n] == path and path not in for_all]
+        for heading in kinds:
+            listing.tables_with(heading, "stimuli.explanations")
+        for role in filter(job.columns.get, ("note", "split")):
+            listing.tables_with(job.columns[role], f"--columns {role}=")
+        for table in listing.rows:
+            # An adviser's file that merely lends its labels keeps its explanations to itself.
+            for_all = len(job.advisers) == 1 or table.path in (job.labels, job.texts, job.table)
+            owners = [self._explained[n] for n in tables if tables[n] is table and not for_all]
             for explanations in owners or [self.explanations]:
-                explanations.read(table, self.settings.explanations, classes, notes)
-        return items
+                explanations.read(listing, table, kinds, classes)
+        return [*listing.items.values()]
 
     def _open(self, path: Path) -> Table:
-        prose = *self.settings.fields, *self.settings.explanations
-        return Table(path, self.job.columns, self.role, self.job.frames.get(path), prose=prose)
+        job, prose = self.job, (*self.settings.fields, *self.settings.explanations)
+        role = "file" if job.images else "id"
+        return Table(path, job.columns, role, job.frames.get(path), prose=prose)
 
-    def _tables_about(self, listing: Listing, files: Mapping[str, Path]) -> list[Path]:
-        """Return the items' own tables, and then the advisers'."""
-        paths = listing.source, self.job.texts, self.job.table, *files.values()
-        return list(filter(None, map(_as_table, paths)))
+    def _has_labels(self, path: Path) -> bool:
+        table = None if path.suffix.lower() in ARRAY_SUFFIXES else self.open_table(path)
+        heading = self.job.columns.get("label")
+        return (table and (table.column(heading) if heading else table.find("label"))) is not None
 
     def _read_scores(self, adviser: str, path: Path) -> Scores | None:
         if (option := self.job.advisers[adviser].option) == "advice":
-            if not _as_table(path):
-                raise PipelineError(f"{path} is no table. Save the advice as CSV.")
             return None
-        if not _as_table(path):
-            return read_arrays(path, self.role)
+        if path.suffix.lower() in ARRAY_SUFFIXES:
+            return read_arrays(path, "file" if self.job.images else "id")
         s = self.settings
-        taken = (
-            *s.factors,
-            *s.record,
-            *s.fields,
-            *s.explanations,
-            *filter(None, [s.options, s.split]),
-        )
-        return read_scores(self.open_table(path), taken, option == "probabilities")
-
-    def _check_columns(self, tables: Sequence[ItemRows]) -> None:
-        for heading in self.settings.explanations:
-            find_column(tables, heading, "explanations")
-        for role in ("note", "split"):
-            name = self.job.columns.get(role)
-            if name and all(rows.table.column(name) is None for rows in tables):
-                problem = '{option} names "{name}", but no file has that column.'
-                raise PipelineError(phrase(problem, option=named(f"--columns {role}="), name=name))
+        taken = *s.factors, *s.record, *s.fields, *s.explanations, s.options, s.split
+        return read_scores(self.open_table(path), [*filter(None, taken)], option == "probabilities")
 
     def _classes(self, listing: Listing, files: Mapping[str, Path]) -> tuple[Classes, list[str]]:
         """Return the classes, and the first scores' headings if those gave numbers a class."""
-        job, notes = self.job, self.notes
+        job, options = self.job, self.settings.options
         scores = next(filter(None, map(self._scores, files, files.values())), None)
         # Of a photo's folders, the label is one that a heading has, and if possible no number.
         headings = " ".join(map(canonical, scores.headings if scores else ()))
-        written = dict.fromkeys(entry.labels for entry in listing.entries if entry.labels)
+        written = dict.fromkeys(entry.labels for entry in listing.entries.values() if entry.labels)
         labels = [
-            min(some, key=lambda t: (canonical(t) not in headings, t.isdecimal()))
-            for some in written
+            min(w, key=lambda t: (canonical(t) not in headings, t.isdecimal())) for w in written
         ]
-        offered = self._offered(listing, files)
-        if isinstance(job.classes, Path):
-            names: Sequence[str] | None = read_class_names(job.classes, notes, chain(*written))
-        elif not (job.classes or scores or job.advisers_from("model")):
-            return classes_of_labels([*labels, *offered], job.tree), []
-        else:
-            names = (
-                job.classes or (scores and find_class_names(scores, [*labels, *offered])) or None
-            )
+        # An option may be a class that is no item's label.
+        tables = [
+            *listing.rows,
+            *([scores.table] if scores else map(self.open_table, files.values())),
+        ]
+        cells = (cell for t in tables if options for cell in t.texts(t.column(options)))
+        known = [*labels, *chain(*map(listed, dict.fromkeys(cells)))]
+        names: Any = job.classes
+        if isinstance(names, Path):
+            names = read_class_names(names, self.notes, chain(*written))
+        elif not (names or scores or job.advisers_from("model")):
+            spellings = commonest_spellings(filter(None, known))
+            order = sorted(spellings, key=lambda name: name.zfill(20) if name.isdecimal() else name)
+            return Classes([spellings[name] for name in order], job.tree, first=None), []
+        names = names or (scores and find_class_names(scores, known)) or None
         classes = named_classes(names, job.tree, labels)
-        if not (note_numbers(labels, classes, notes) and scores and not job.classes):
+        if not (note_numbers(labels, classes, self.notes) and scores and not job.classes):
             return classes, []
         return classes, [
             scores.headings[c] for c in class_columns(scores, classes) if c is not None
         ]
-
-    def _offered(self, listing: Listing, files: Mapping[str, Path]) -> Iterator[str]:
-        """Yield the labels among the items' options, of which some may be no item's true one."""
-        paths = self._tables_about(listing, files)
-        for table in map(self.open_table, paths if self.settings.options else ()):
-            for cell in dict.fromkeys(table.texts(table.column(str(self.settings.options)))):
-                yield from listed(cell)
-
-
-def _as_table(path: Path | None) -> Path | None:
-    """Return a file of labels or scores, unless it holds arrays or is one of ImageNet's own."""
-    is_other = path and (path.suffix.lower() in ARRAY_SUFFIXES or imagenet.is_source(path))
-    return None if is_other else path

@@ -7,44 +7,46 @@ from typing import Any
 from spreadsheets import number
 from stimuli_pipeline.bundle import Advice, Adviser, BundleWriter, ModelIdentity, StoredSettings
 from stimuli_pipeline.datasets.calibration_split.split import Split
-from stimuli_pipeline.datasets.items import Item, Key
-from stimuli_pipeline.datasets.tables.columns import ItemRows, labels_in
+from stimuli_pipeline.datasets.items import Item
+from stimuli_pipeline.datasets.listing import Listing
+from stimuli_pipeline.datasets.tables.table import NO_VALUE, Table
 from stimuli_pipeline.errors import PipelineError, counted
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.sampling.advice_source import AdviceSource, Drawn
 from stimuli_pipeline.sampling.calibration import Calibration
 from stimuli_pipeline.scoring.logit_store import fingerprint
 
-# How people, R and pandas write an empty cell.
-EMPTY = ("", "na", "n/a", "nan")
-
 
 class GivenAdviser(AdviceSource):
-    def __init__(self, rows: ItemRows, *shared: Any) -> None:
+    def __init__(self, listing: Listing, table: Table, *shared: Any) -> None:
         super().__init__(*shared)
-        table, classes = rows.table, self.classes
-        self._labels: dict[Key, list[int]] = {}
-        for name, cell, where in rows.cells(table.require("advice")):
-            abstains = cell.lower() in EMPTY and not classes.choices(cell)
-            labels = self._labels[rows.keys[name]] = (
-                [] if abstains else labels_in(cell, classes, where)
-            )
-            if not {*labels} <= {*self.details.options.get(rows.keys[name], labels)}:
-                raise PipelineError(f"{where} is not among that item's options. Correct it.")
-        named = table.columns.get("confidence")
-        place = table.require("confidence") if named else table.find("confidence")
-        self._confidence = {
-            rows.keys[name]: _share(cell, where)
-            for name, cell, where in (() if place is None else rows.cells(place))
-            if cell.lower() not in EMPTY and self._labels[rows.keys[name]]
+        self._labels = listing.cells(table, table.require("advice"), self._read_labels)
+        place = table.optional("confidence")
+        self._confidence = {} if place is None else listing.cells(table, place, self._read_share)
+        said = {
+            n: (self._labels[i.key], self._confidence.get(i.key)) for n, i in listing.items.items()
         }
-        said = {n: (self._labels[key], self._confidence.get(key)) for n, key in rows.keys.items()}
         self.identity = ModelIdentity(
             model=table.path.name,
             weights=fingerprint(said),
             preprocessing="none",
-            classes=classes.checksum,
+            classes=self.classes.checksum,
         )
+
+    def _read_labels(self, item: Item, cell: str) -> list[int]:
+        abstains = cell.lower() in NO_VALUE and not self.classes.choices(cell)
+        labels = [] if abstains else self.classes.listed_in(cell)
+        if not {*labels} <= {*self.details.options.get(item.key, labels)}:
+            raise ValueError("is not among that item's options")
+        return labels
+
+    def _read_share(self, item: Item, cell: str) -> float | None:
+        if cell.lower() in NO_VALUE or not self._labels[item.key]:
+            return None
+        with suppress(ValueError):
+            if 0 <= (share := number(cell.removesuffix("%")) / (100 if "%" in cell else 1)) <= 1:
+                return share
+        raise ValueError(f'is "{cell[:60]}". Write a number from 0 to 1, or one such as 80%')
 
     def measure(
         self, split: Split, settings: StoredSettings, saved: Calibration | None, notes: Notes
@@ -89,12 +91,3 @@ class GivenAdviser(AdviceSource):
         """Return the true label's place in the advice, from 1, or 0 if it is not there."""
         labels = self._labels[item.key]
         return labels.index(item.label) + 1 if item.label in labels else 0
-
-
-def _share(cell: str, where: str) -> float:
-    with suppress(ValueError):
-        if 0 <= (share := number(cell.removesuffix("%")) / (100 if "%" in cell else 1)) <= 1:
-            return share
-    raise PipelineError(
-        f'{where} is "{cell[:60]}". Write a number from 0 to 1, or one such as 80%.'
-    )

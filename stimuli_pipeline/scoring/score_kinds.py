@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.scorer import Logits
@@ -66,14 +67,14 @@ def both_classes(output: Logits, are_probabilities: bool, path: Path) -> Logits:
 
 
 def as_logits(
-    scores: Logits, are_probabilities: bool, names: list[str], path: Path, notes: Notes
+    scores: Logits, are_probabilities: bool, items: list[Item], path: Path, notes: Notes
 ) -> Logits:
-    """Return the saved scores of the items `names` as logits, and note which kind they were."""
+    """Return the saved scores of the items as logits, and note which kind they were."""
     if are_probabilities or adds_up_to(1, scores) or adds_up_to(100, scores):
         if len(faulty := np.flatnonzero((scores < 0).any(axis=1) | ~scores.any(axis=1))):
             raise PipelineError(
-                f'In {path}, the scores of "{names[faulty[0]]}" are negative or all 0, so they are '
-                "not probabilities. Correct them.",
+                f'In {path}, the scores of "{items[faulty[0]].name}" are negative or all 0, '
+                "so they are not probabilities. Correct them.",
                 phrase("Or give logits with --logits.", page="Or choose Logits as {--logits}."),
             )
         notes.add(f"The scores in {path.name} are probabilities. Each row is divided by its sum.")

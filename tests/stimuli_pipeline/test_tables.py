@@ -175,7 +175,7 @@ def test_a_model_that_is_meant_to_be_bad_can_be_let_through(build):
 
 
 def is_stopped(labels, answers, count):
-    items = [Text("", label, str(n), "") for n, label in enumerate(labels)]
+    items = [Text(label, str(n), "") for n, label in enumerate(labels)]
     classes = Classes([f"c{n}" for n in range(count)])
     scorer = SavedScorer({str(n): np.eye(count)[a] for n, a in enumerate(answers)}, classes)
     try:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from spreadsheets import Sheet, plain_heading, read_text
@@ -28,34 +27,28 @@ def read_class_names(path: Path, notes: Notes, labels: Iterable[str] = ()) -> li
     """
     if path.suffix.lower() == ".json":
         return _from_json(path)
-    # A spreadsheet may add empty cells after the name.
     lines = [text for line in read_text(path).splitlines() if (text := line.strip().rstrip(",;\t"))]
-    header, known = "".join(lines[:1]).rstrip(":"), {*NAME_HEADINGS, *INDEX_HEADINGS}
-    words = list(map(plain_heading, header.split()))
-    # A table's header may lie under a title, and has as many cells as the row under it.
-    rows = [list(map(plain_heading, re.split("[,;\t]", n.replace('"', "")))) for n in lines[:6]]
-    heads = (row for row, below in pairwise(rows) if 1 < len(row) <= len(below) or row is rows[0])
-    if any(row[1:] and known & {*row} and not any(map(str.isdecimal, row)) for row in heads):
+    known = {*NAME_HEADINGS, *INDEX_HEADINGS}
+    rows = ([*map(plain_heading, re.split("[,;\t]", line.replace('"', "")))] for line in lines[:6])
+    if any(row[1:] and known & {*row} and not any(map(str.isdecimal, row)) for row in rows):
         lines = _from_table(Sheet(str(path), path, {"name": NAME_HEADINGS, "id": INDEX_HEADINGS}))
-    elif plain_heading(header) in NAME_HEADINGS or (len(words) == 2 and known >= {*words}):
+    elif lines and known >= {*map(plain_heading, lines[0].rstrip(":").split())}:
         notes.add(f'The first line of {path.name}, "{lines.pop(0)}", is taken as its header.')
-    is_whole = not {*map(canonical, lines)}.isdisjoint(map(canonical, set(labels)))
-    for pattern in () if is_whole else (*_IN_COLUMNS, *_SPACED):
+    are_labels = {*map(canonical, lines)} & {*map(canonical, labels)}
+    for pattern in () if are_labels else (*_IN_COLUMNS, *_SPACED):
         found = [match for line in lines if (match := re.fullmatch(pattern, line))]
         names = _in_order({int(match["index"]): match["name"] for match in found})
         # Without their numbers, "grade 0" and "grade 1", or "1 star" and "2 stars", are one name.
-        if len({canonical(n).removesuffix("s" * (pattern in _SPACED)) for n in names}) == len(
-            lines
-        ):
+        plural = "s" if pattern in _SPACED else ""
+        if len({canonical(name).removesuffix(plural) for name in names}) == len(lines):
             notes.add(f"The numbers in {path.name} give the classes' order.")
             return [_unquoted(path, name) for name in names]
         # In "16:9" and "1,4-dioxane", the digits on both sides of the mark are one name's.
         numbered = [match[0] for match in found if not re.search(r"\d[,:]\d", match[0])]
         if pattern in _IN_COLUMNS and 2 * len(numbered) > len(lines):
             raise PipelineError(
-                f"{path} has lines with a number ({first_few(numbered, 3)}), but they are not "
-                f"different names numbered 0 to {len(lines) - 1:,}. Number each class by its place "
-                "in the model's outputs, or put each whole name in quotes (\")."
+                f"The lines of {path} ({first_few(numbered, 3)}) are not different names numbered "
+                f'0 to {len(lines) - 1:,}. Correct the numbers, or put each name in quotes (").'
             )
     return [_unquoted(path, line) for line in lines]
 
@@ -66,16 +59,14 @@ def _from_table(sheet: Sheet) -> list[str]:
     numeric = {heading for heading, cells in columns.items() if all(map(str.isdecimal, cells))}
     index = next((h for h in (*INDEX_HEADINGS, "", *NAME_HEADINGS) if h in numeric), None)
     others = [h for h in (*NAME_HEADINGS, *columns) if h in columns and h != index] or [*columns]
-    names = [
-        '"{}"'.format(n.replace('"', '""')) for n in columns[min(others, key=numeric.__contains__)]
-    ]
+    names = [f"'{name}'" for name in columns[min(others, key=numeric.__contains__)]]
     return names if index is None else list(map("{}\t{}".format, columns[index], names))
 
 
 def _unquoted(path: Path, text: str) -> str:
     if quoted := re.fullmatch(r"""'(.+)'|"(.+)\"""", text):
         return quoted[1] or quoted[2].replace('""', '"')
-    if text.startswith('"'):
+    if text.startswith(('"', "''")):
         raise PipelineError(f"In {path}, the line {text} has an open quote or no name. Correct it.")
     return text
 
@@ -86,12 +77,10 @@ def _from_json(path: Path) -> list[str]:
         if isinstance(names := json.loads(text), dict):
             pairs = names.get("id2label", names).items()
             by_index = dict((v, k) if isinstance(v, int) else (int(k), v) for k, v in pairs)
-            names = _in_order(by_index) if 0 in by_index and len(by_index) == len(pairs) else []
-        if names and all(isinstance(name, str) and name.strip() for name in names):
+            names = [by_index.get(index) for index in range(len(pairs))]
+        if names and all(name.strip() for name in names):
             return list(names)
-    raise PipelineError(
-        f"{path} must be valid JSON with a list of names, or each name with its index from 0."
-    )
+    raise PipelineError(f"{path} must be JSON with a list of names, or with their indices from 0.")
 
 
 def _in_order(by_index: dict[int, str]) -> list[str]:

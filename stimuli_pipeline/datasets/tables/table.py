@@ -1,14 +1,14 @@
 """Open a table with a row for each item, and find its columns."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from spreadsheets import Sheet, SheetError
 from stimuli_pipeline.datasets.classes import IMAGENET_CLASSES, canonical
-from stimuli_pipeline.datasets.file_names import is_split, is_training
+from stimuli_pipeline.datasets.file_names import split_named
 from stimuli_pipeline.errors import PipelineError, first_few
 from user_errors import named, phrase
 
@@ -38,7 +38,8 @@ _SPLITS = (
     "train_test train_val_test is_train is_training is_test is_val is_validation is_valid"
 )
 FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-Columns = Mapping[str, str]
+# How people, R and pandas write an empty cell.
+NO_VALUE = {"", "na", "n/a", "nan", "none", "null"}
 
 
 class Table(Sheet):
@@ -52,16 +53,14 @@ class Table(Sheet):
     def __init__(
         self,
         path: Path,
-        columns: Columns,
+        columns: Mapping[str, str],
         role: str,
         source: Any = None,
         glance: bool = False,
         prose: Sequence[str] = (),
     ) -> None:
         self.path, self.columns, self.role = path, columns, role
-        self._usual = {
-            r: [*filter(None, [columns.get(r)]), *h.split()] for r, h in HEADINGS.items()
-        }
+        self._usual = {r: [columns.get(r) or r, *usual.split()] for r, usual in HEADINGS.items()}
         prose = [*prose, *self._usual["text"], *self._usual["note"]]
         expected = {f"--columns {role}": headings for role, headings in self._usual.items()}
         super().__init__(str(path), path if source is None else source, expected, prose, glance)
@@ -75,11 +74,14 @@ class Table(Sheet):
         pairs = zip(self.cells(place), self._grid.table[place].to_pylist(), strict=True)
         return [raw if cell and isinstance(raw, str) else cell for cell, raw in pairs]
 
-    def require(self, role: str, more: str = "") -> int:
-        """Return the place of a role's column, which must be the one named, if one is."""
-        named = self.columns.get(role)
-        if (place := self.column(named) if named else self.find(role)) is None:
-            raise self.without(role, more)
+    def optional(self, role: str) -> int | None:
+        """Return the place of a role's column, which must be there only if --columns names it."""
+        return self.require(role) if self.columns.get(role) else self.find(role)
+
+    def require(self, role: str) -> int:
+        heading = self.columns.get(role)
+        if (place := self.column(heading) if heading else self.find(role)) is None:
+            raise self.without(role)
         return place
 
     def without(self, role: str, more: str = "") -> SheetError:
@@ -110,40 +112,53 @@ class Table(Sheet):
         numbers = range(1, len(self.lines) + 1)
         return list(map(str, numbers)) if self.name_column is None else self.cells(self.name_column)
 
+    def labels(self) -> tuple[list[str], str]:
+        """Return each row's label, and the columns that they come from in words."""
+        if (place := self.optional("label")) is not None:
+            return self.cells(place), f'column "{self.headings[place]}"'
+        # There may be a column of 0 and 1 for each class. Any other value counts as two marks.
+        places = (place for place in range(len(self.headings)) if place != self.name_column)
+        marks = {
+            p: [FLAGS.get(canonical(cell or "0"), 2) for cell in self.texts(p)] for p in places
+        }
+        marks = {p: column for p, column in marks.items() if 2 * column.count(2) < len(column)}
+        headings, rows = [self.headings[p] for p in marks], zip(*marks.values(), strict=True)
+        labels = [headings[row.index(1)] if sum(row) == 1 else "" for row in rows]
+        if len(marks) < 2 or 2 * labels.count("") >= len(labels):
+            raise self.without("label", "An item can have only one label." * (len(marks) > 1))
+        return labels, "columns of 0 and 1"
+
     @cached_property
-    def training_lines(self) -> set[int]:
-        """The lines of training items, by a column such as "split" or "is_train"."""
-        named, lines, unevaluated = self.columns.get("split"), set(), list[set[int]]()
-        for heading in _SPLITS.split() if named is None else filter(None, [named]):
+    def training_rows(self) -> set[int]:
+        """The rows of training items, by a column such as "split" or "is_train"."""
+        chosen, rows, not_held_out = self.columns.get("split"), set(), list[set[int]]()
+        for heading in _SPLITS.split() if chosen is None else filter(None, [chosen]):
             if (place := self.column(heading)) is None:
                 continue
-            cells = list(map(canonical, self.cells(place)))
+            cells, says_train = [*map(canonical, self.cells(place))], "train" in heading.lower()
             values = sorted({*cells} - {""})
-            is_flag = {*values} <= FLAGS.keys() and bool(named or heading.startswith("is_"))
-            trains = "train" in heading.lower()
-            marks = {v for v in values if (FLAGS[v] == trains if is_flag else is_training(v))}
-            # Beside no other flag, is_valid may well be a mark of quality.
-            is_plain = all(map(is_split, values)) or (
-                is_flag and (heading != "is_valid" or unevaluated)
-            )
-            if marks and not (named or "split" in heading or is_plain):
-                raise PipelineError(
-                    f'In {self.path}, "{self.headings[place]}" holds {first_few(values)}, and may '
-                    "mark training items.",
-                    phrase(
-                        "To leave those out, add {--columns split=}{heading}\nTo use every row, "
-                        "add {--columns split=}",
-                        "To leave those out, choose that column under {--columns split=}. To use "
-                        "every row, choose None there.",
-                        heading=heading,
-                    ),
-                )
-            marked = {line for line, cell in zip(self.lines, cells, strict=True) if cell in marks}
-            if is_flag and not trains:
-                unevaluated.append(marked)
+            if is_flag := {*values} <= FLAGS.keys() and (chosen or heading.startswith("is_")):
+                # Beside no other flag, is_valid may well be a mark of quality.
+                marks = {value for value in values if FLAGS[value] == says_train}
+                is_plain = heading != "is_valid" or bool(not_held_out)
             else:
-                lines |= marked
-        return lines | set.intersection(*unevaluated or [set()])
-
-
-Opener = Callable[[Path], Table]
+                marks = {value for value in values if split_named(value)[0] == "train"}
+                is_plain = "split" in heading or all(split_named(value)[1] for value in values)
+            if marks and not (chosen or is_plain):
+                remedy = phrase(
+                    "To leave those out, add {--columns split=}{heading}\nTo use every row, add "
+                    "{--columns split=}",
+                    "To leave those out, choose that column under {--columns split=}. To use every "
+                    "row, choose None there.",
+                    heading=heading,
+                )
+                problem = f'"{self.headings[place]}" holds {first_few(values)}'
+                raise PipelineError(
+                    f"In {self.path}, {problem}, and may mark training items.", remedy
+                )
+            marked = {row for row, cell in enumerate(cells) if cell in marks}
+            if is_flag and not says_train:
+                not_held_out.append(marked)
+            else:
+                rows |= marked
+        return rows | set.intersection(*not_held_out or [set()])

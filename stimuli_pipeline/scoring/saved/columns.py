@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,60 +18,45 @@ _DECORATED = re.compile(rf"(?i)\.?(?:{_SCORE}|label|class)[ _.:(-]+(.+?)\)?|(.+?
 def find_class_names(scores: Scores, written: Iterable[str]) -> list[str] | None:
     """Return the classes that the headings and the items' labels name, or None for ImageNet's."""
     headings, labels = scores.headings, {canonical(text): text for text in written if text}
-    numeric = np.flatnonzero(~np.isnan(scores.values).all(axis=0)).tolist()
-    is_wide = len(numeric) >= IMAGENET_CLASSES
-    if not labels or (is_wide and len(_by_class(headings, numeric, Classes())) == IMAGENET_CLASSES):
+    is_wide = len(headings) >= IMAGENET_CLASSES
+    if not labels or (is_wide and len(_by_class(scores, Classes())) == IMAGENET_CLASSES):
         return None
+    numeric = np.flatnonzero(~np.isnan(scores.values).all(axis=0)).tolist()
     named = {c: f for c in numeric for f in _forms(headings[c])[::-1] if canonical(f) in labels}
     columns = sorted({*named, *scores.candidates})
     names = [named.get(column) or _forms(headings[column])[-1] for column in columns]
-    has_every_label = labels.keys() <= {*map(canonical, names)}
-    are_numbers = any(labels.keys() == {*map(str, range(n, n + len(labels)))} for n in (0, 1))
     if (len(columns), len(labels)) == (1, 2):
         return sorted(labels.values())
     # A column that no label names is a class if the rows add up to 1 only with it.
     completes = scores.adds_up(columns, 0.01) and not scores.adds_up([*named], 1e-4)
-    if len(named) == len(columns) > 0 or (has_every_label and (completes or scores.are_in_order)):
+    are_given, has_labels = scores.order == "classes", labels.keys() <= {*map(canonical, names)}
+    if len(named) == len(columns) > 0 or (has_labels and (completes or are_given)):
         return list({canonical(name): name for name in names}.values())
-    are_classes = scores.are_in_order or not (
-        named or any(map(re.compile(_SCORE).fullmatch, names))
-    )
-    if are_numbers and len(labels) == len(columns) and are_classes and scores.has_order:
+    # Labels may number the columns from 0 or from 1.
+    are_numbers = any(labels.keys() == {*map(str, range(n, n + len(columns)))} for n in (0, 1))
+    are_classes = are_given or not (named or any(re.fullmatch(_SCORE, name) for name in names))
+    if are_numbers and are_classes and scores.order != "none":
         return sorted(labels, key=int) if all(map(str.isdecimal, names)) else names
-    if 0 < len(columns) < len(labels) and len(named) < 2:
-        raise scores.refusal(
-            f"has scores only under {first_few([headings[c] for c in columns])}, and there are "
-            f"{len(labels):,} labels. Give each item one row, with a score for each class.",
-            len(labels),
-        )
-    unnamed = [headings[column] for column in columns if column not in named] or headings
-    raise scores.refusal(
-        f"has the columns {first_few(unnamed)}, which none of the labels "
-        f"{first_few(labels.values())} names.",
-        [*named] if has_every_label else len(labels),
-        phrase(
-            "If they are classes, give {--classes} the model's classes, one to a line in its order."
-        ),
+    unnamed = first_few([headings[column] for column in columns if column not in named] or headings)
+    problem = (
+        f"has the columns {unnamed}, which none of the labels {first_few(labels.values())} names."
     )
+    remedy = phrase("If they are classes, give {--classes} the model's classes, in its order.")
+    if 0 < len(columns) < len(labels) and len(named) < 2:
+        remedy = f"Give each item one row, with a score for each class. There are {len(labels):,}."
+    raise scores.refusal(problem, len(labels), remedy)
 
 
 def class_columns(scores: Scores, classes: Classes) -> list[int | None]:
     """Return each class's column. With one output for two classes, one of them has none."""
-    headings, candidates = scores.headings, scores.candidates
-    if scores.are_in_order and len(headings) == len(classes):
+    headings, candidates, found = scores.headings, scores.candidates, _by_class(scores, classes)
+    if scores.order == "classes" and len(headings) == len(classes):
         return [*candidates]
-    # Beside a class's scores there may be its true labels, as 0 and 1.
-    found = {
-        label: [column for column in columns if column in candidates] or columns
-        for label, columns in _by_class(headings, range(len(headings)), classes).items()
-    }
     if len(classes) == 2 and len(candidates) == 1 and len(found) < 2:
         is_first = found.get(0) == candidates and headings != ["0"]
         return [candidates[0], None] if is_first else [None, candidates[0]]
-    if scores.are_in_order:
-        problem = (
-            f"has {len(headings):,} scores for each item, and there are {len(classes):,} classes."
-        )
+    if scores.order == "classes":
+        problem = f"has {len(headings):,} scores in a row, for {len(classes):,} classes."
     elif lacking := [name for label, name in enumerate(classes.names) if label not in found]:
         problem = f"has no column headed {first_few(lacking)}."
     elif twice := next((columns for columns in found.values() if columns[1:]), None):
@@ -87,12 +72,13 @@ def _forms(heading: str) -> list[str]:
     return [heading, decorated[1] or decorated[2]] if decorated else [heading]
 
 
-def _by_class(names: list[str], columns: Collection[int], classes: Classes) -> dict[int, list[int]]:
-    by_class: dict[int, list[int]] = defaultdict(list)
-    for column in columns:
-        choices = next(filter(None, map(classes.choices, _forms(names[column]))), [])
+def _by_class(scores: Scores, classes: Classes) -> dict[int, list[int]]:
+    """Return the columns that each class heads, without those of 0 and 1 beside its scores."""
+    found, candidates = defaultdict[int, list[int]](list), {*scores.candidates}
+    for column, heading in enumerate(scores.headings):
+        choices = next(filter(None, map(classes.choices, _forms(heading))), [])
         # ImageNet has two cranes. In its own order, each follows the class before it.
-        in_turn = [label for label in choices if column - 1 in by_class.get(label - 1, ())]
+        in_turn = [label for label in choices if column - 1 in found.get(label - 1, ())]
         if len(choices := in_turn or choices) == 1:
-            by_class[choices[0]].append(column)
-    return by_class
+            found[choices[0]].append(column)
+    return {label: [c for c in some if c in candidates] or some for label, some in found.items()}

@@ -1,113 +1,60 @@
 """Turn saved scores into each item's logits, and serve them as a model's would be."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.items import Item, Key, Listing
+from stimuli_pipeline.datasets.items import Item, Key
+from stimuli_pipeline.datasets.listing import Listing
 from stimuli_pipeline.datasets.tables.details import Details
-from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, first_few
-from stimuli_pipeline.notes import MISSING_SCORES, Notes
 from stimuli_pipeline.scoring.saved.columns import class_columns
 from stimuli_pipeline.scoring.saved.reading import Scores
 from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY, as_logits, both_classes
 from stimuli_pipeline.scoring.scorer import Logits
-from user_errors import named, phrase
-
-
-def rows_by_name(table: Table, listing: Listing, notes: Notes) -> dict[str, list[int]]:
-    """Return each item's rows. Items that the table marks as training's go off the listing."""
-    rows, training, others, noun = defaultdict(list), set(), [], notes.noun
-    for row, (name, found) in enumerate(zip(table.names, listing.match(table.names), strict=True)):
-        if table.lines[row] in table.training_lines:
-            training.update(found)
-        elif len(found) > 1:
-            raise PipelineError(
-                f'In {table.path}, "{name}" could be {found[0]} or {found[1]}. Name each {noun} by '
-                f"{listing.naming} {listing.folder}."
-            )
-        elif found:
-            rows[found[0]].append(row)
-        else:
-            others.append(name)
-    training -= rows.keys()
-    listing.entries = [entry for entry in listing.entries if entry.name not in training]
-    notes.left_out(sorted(training), noun, f"that {table.path.name} marks as training {noun}s")
-    notes.left_out(others, "row", f"of {table.path.name} with no {noun} in use")
-    if listing.entries and not rows:
-        raise table.refusal(
-            f"has no row that names a {noun} in use. Name each by {listing.naming} "
-            f"{listing.folder}.",
-            {table.role: [entry.name for entry in listing.entries[:3]]},
-            phrase(
-                "Or name the column that does with {option}.",
-                option=named(f"--columns {table.role}="),
-            ),
-        )
-    return rows
-
-
-def with_rows(items: Sequence[Any], rows: Container[str], table: Table, notes: Notes) -> list[Any]:
-    """Return the items that have one of an adviser's rows. Stop unless others may be left out."""
-    notes.leave_out_or_stop(
-        {MISSING_SCORES: [(item.name, item.name) for item in items if item.name not in rows]},
-        f"{table.path} has no row for some {notes.noun}s. Name each as its labels do.",
-    )
-    if not (items := [item for item in items if item.name in rows]):
-        raise PipelineError(f"{table.path} has no row for any {notes.noun} that is left.")
-    return items
 
 
 def logits_by_item(
-    scores: Scores,
-    rows: Mapping[str, list[int]],
-    items: Sequence[Item],
-    classes: Classes,
-    are_probabilities: bool,
-    details: Details,
-    notes: Notes,
+    scores: Scores, listing: Listing, classes: Classes, details: Details, are_probabilities: bool
 ) -> dict[Key, Logits]:
-    """Return the logits of each item that has a row, by its key. Only its options need scores."""
-    table, columns = scores.table, class_columns(scores, classes)
+    """Return each item's logits by its key. Only an item's options need scores."""
+    table, columns, notes = scores.table, class_columns(scores, classes), listing.notes
     present = [column for column in columns if column is not None]
     if unused := [scores.headings[c] for c in sorted({*scores.candidates} - {*present})]:
         notes.add(f"These columns of {table.path.name} are not used: {first_few(unused, 10)}.")
-    values = scores.values[:, present]
+    rows = [row for row, name in listing.rows[table].items() if name in listing.items]
+    items = [listing.items[listing.rows[table][row]] for row in rows]
+    values = scores.values[np.ix_(rows, present)]
     # The logarithm of a probability of 0.
     values[values == -np.inf] = np.log(MIN_PROBABILITY)
     if details.options and None not in columns:
-        for item, allowed in zip(items, details.are_options(items, len(classes)), strict=True):
-            own = rows.get(item.name, [])
-            values[own] = np.where(np.isnan(values[own]) & ~allowed, 0, values[own])
-    faulty = {*np.flatnonzero(~np.isfinite(values).all(axis=1))}
-    for first, *others in (rows[item.name] for item in items if item.name in rows):
-        if first in faulty:
-            heading = scores.headings[present[np.isfinite(values[first]).argmin()]]
-            cell = table.texts(table.column(heading), slice(first, first + 1))[0][:40]
+        values = np.where(np.isnan(values), details.within_options(items, values, 0), values)
+    if not (are_finite := np.isfinite(values)).all():
+        at, column = np.argwhere(~are_finite)[0]
+        heading = scores.headings[present[column]]
+        raise PipelineError(
+            f'{table.path}, line {table.lines[rows[at]]}: "'
+            f'{table.texts(table.column(heading))[rows[at]][:40]}" under "{heading}" is not a '
+            "finite number with the file's decimal mark. Correct it. A Hugging Face pipeline saves "
+            "every class's score with top_k=None."
+        )
+    firsts: dict[Key, int] = {}
+    for at, item in enumerate(items):
+        if (first := firsts.setdefault(item.key, at)) != at and (values[first] != values[at]).any():
             raise PipelineError(
-                f'{table.path}, line {table.lines[first]}: "{cell}" under "{heading}" is not a '
-                "finite number with the file's decimal mark. Correct it. A Hugging Face pipeline "
-                "saves every class's score with top_k=None."
+                f'{table.path} has two different rows for "{item.name}". Give each {notes.noun} '
+                "one row, with a column for each class. Average any folds first."
             )
-        if others and (values[others] != values[first]).any():
-            raise PipelineError(
-                f'{table.path} has two different rows for "{table.names[first]}". Give each '
-                f"{notes.noun} one row, with a column for each class. Average any folds first."
-            )
-    items = with_rows(items, rows, table, notes)
-    values, names = values[[rows[item.name][0] for item in items]], [item.name for item in items]
     if None in columns:
         name = classes.names[positive := 1 - columns.index(None)]
         notes.add(f'{table.path.name} has one output, which is read as the score of "{name}".')
         values = both_classes(values, are_probabilities, table.path)[:, :: 1 if positive else -1]
-    logits = as_logits(values, are_probabilities, names, table.path, notes)
-    return {item.key: row for item, row in zip(items, logits, strict=True)}
+    logits = as_logits(values, are_probabilities, items, table.path, notes)
+    return {key: logits[at] for key, at in firsts.items()}
 
 
 class SavedScorer:

@@ -9,6 +9,8 @@ import tifffile
 from PIL import Image
 
 from stimuli_pipeline.datasets.decoding import Treatment, decode
+from stimuli_pipeline.datasets.photos import Photo, check_photos
+from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.inputs import read_inputs
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
@@ -130,16 +132,17 @@ def test_a_deep_tiff_keeps_its_rotation_profile_and_pages():
     assert Treatment.FIRST_FRAME in decode(stack, upright=True)[1]
 
 
-def test_what_can_t_be_read_rightly_is_named():
+def test_what_can_t_be_read_rightly_is_named(tmp_path):
     bands = {"photometric": "minisblack", "planarconfig": "contig"}
     causes = {
         "neither grey nor RGB": tiff(np.dstack([GREY] * 5), "u2", **bands),
         "of an unusual kind": tiff(np.dstack([GREY] * 5), "u1", **bands),
-        "a DICOM file": bytes(128) + b"DICM" + bytes(64),
+        "Convert others to PNG": bytes(128) + b"DICM" + bytes(64),
     }
     for cause, content in causes.items():
-        with pytest.raises(ValueError, match=cause):
-            decode(content, upright=True)
+        (path := tmp_path / "a.tif").write_bytes(content)
+        with pytest.raises(PipelineError, match=cause):
+            check_photos([Photo(path, 0, path.name, "")], "")
 
 
 def test_compressed_deep_colour_is_read():

@@ -56,8 +56,8 @@ def test_a_patient_s_photos_are_a_group_and_those_of_no_known_patient_are_not(tm
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("labels.csv", "image,mel,nv\n007,1,0\nb,0,1\nc,1,1\n", 'line 4 marks "mel", "nv"'),
-        ("labels.csv", "image,mel,nv\n007,1,0\nb,0,1\nc,-1,\n", 'line 4 marks "mel"'),
+        ("labels.csv", "image,mel,nv\n007,1,0\nb,0,1\nc,1,1\n", 'line 4: "c.png".*more than'),
+        ("labels.csv", "image,mel,nv\n007,1,0\nb,0,1\nc,-1,\n", 'line 4: "c.png" has no label'),
         ("labels.csv", "image,mel,nv\n007,1,1\nb,0,0\n", "only one label"),
         ("labels.csv", "id,label\nb,nv\n", '"id", "label".*--columns file=id'),
         ("labels.csv", 'file,label,notes\nb,nv,"dark\nc,nv,fine\n', "line 2, has a quote"),

@@ -59,9 +59,9 @@ def test_files_may_be_named_by_synset(tmp_path):
 
 
 def test_every_fault_in_a_labels_file_is_named_by_its_line(tmp_path):
-    labels = "title\nfile,label\na.jpg,n99999999\ngone.jpg,1\nb.jpg,1\nb.jpg,2\nb.jpg,1000\n"
+    labels = "title\nfile,label\na.jpg,n99999999\ngone.jpg,1\nb.jpg,1\nb.jpg,2\nc.jpg,1000\n"
     with pytest.raises(PipelineError) as refusal:
-        open_dataset(folder_with(tmp_path, "a.jpg", "b.jpg", labels=labels))
+        open_dataset(folder_with(tmp_path, "a.jpg", "b.jpg", "c.jpg", labels=labels))
     for cause in (
         '3: "n99999999"',
         '4: "gone.jpg" is not in',

@@ -1,0 +1,198 @@
+"""A dataset's items by name, joined to the rows of the tables that describe them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spreadsheets import plain_heading
+from stimuli_pipeline.bundle import Block, TextBlock
+from stimuli_pipeline.datasets.classes import SYNSET, Classes, canonical
+from stimuli_pipeline.datasets.items import Key, Text
+from stimuli_pipeline.datasets.tables.table import NO_VALUE, Table
+from stimuli_pipeline.errors import PipelineError, bullets, first_few
+from stimuli_pipeline.notes import MISSING_PHOTOS, MISSING_SCORES, UNKNOWN_LABELS, Notes
+from user_errors import named, phrase
+
+# Turns an item's cell into a value, or raises a `ValueError` that says what is wrong with it.
+Reader = Callable[[Any, str], Any]
+
+
+class Entry(NamedTuple):
+    """The words that may be an item's label, its group, and its line in a labels file."""
+
+    labels: tuple[str, ...] = ()
+    group: str = ""
+    line: int = 0
+
+
+class Listing:
+    """The items in a file at `path`, which show their `texts` if they have any.
+
+    `entries` become `items` once the classes are known. `rows` has the item that each row of each
+    table names, and `problems` says what is wrong with an item, by the kind of problem.
+    """
+
+    def __init__(self, path: Path, names: Iterable[str], notes: Notes) -> None:
+        self.path, self.notes, self.entries = path, notes, dict.fromkeys(names, Entry())
+        self.labels_file: Path | None = None
+        self.texts: dict[str, str] = {}
+        self.order: list[str] = []
+        self.items: dict[str, Any] = {}
+        self.rows: dict[Table, dict[int, str]] = {}
+        self.problems: dict[str, dict[str, str]] = {UNKNOWN_LABELS: {}, MISSING_PHOTOS: {}, "": {}}
+
+    def match(self, written: Sequence[str], inside: str) -> list[list[str]]:
+        """For each name in a table, list the items that it could mean."""
+        alike = defaultdict(list)
+        for name in () if self.entries.keys() >= {*written} else self.entries:
+            alike[canonical(name)].append(name)
+        return [[name] if name in self.entries else alike[canonical(name)] for name in written]
+
+    def item(self, label: int, name: str, group: str) -> Any:
+        return Text(label, name, group)
+
+    def short_name(self, name: str) -> str:
+        return name
+
+    def blocks(self, name: str) -> list[Block]:
+        return [TextBlock(text=self.texts[name])] if self.texts else []
+
+    def join(self, table: Table, inside: str = "") -> dict[int, str]:
+        """Return the item that each row names, and drop those that are marked as training items.
+
+        The table names the items from the subfolder `inside`.
+        """
+        if table in self.rows:
+            return self.rows[table]
+        rows, training, noun = self.rows.setdefault(table, {}), set[str](), self.notes.noun
+        for row, found in enumerate(self.match(table.names, inside)):
+            if row in table.training_rows:
+                training.update(found)
+            elif len(found) > 1:
+                raise PipelineError(
+                    f'{table.path}, line {table.lines[row]}: "{table.names[row]}" could be '
+                    f"{found[0]} or {found[1]}. Write the whole name."
+                )
+            elif found:
+                rows[row] = found[0]
+        dropped = [n for n in sorted(training - {*rows.values()}) if self.entries.pop(n, None)]
+        self.notes.left_out(dropped, noun, f"that {table.path.name} marks as training {noun}s")
+        return rows
+
+    def unmatched(self, table: Table) -> dict[int, str]:
+        """Return the names in the rows that name no item, other than training rows."""
+        others = {*range(len(table.names))} - self.rows[table].keys() - table.training_rows
+        return {row: table.names[row] for row in sorted(others)}
+
+    def add_labels(self, table: Table, inside: str = "") -> None:
+        """Take the labels and groups of the items `inside` from a table, and drop the unlisted."""
+        noun, file, group = self.notes.noun, table.path.name, table.optional("group")
+        self.labels_file, (labels, source) = table.path, table.labels()
+        about = [f"Labels come from the {source} in {file}."]
+        others = (h for place, h in enumerate(table.headings) if place != table.name_column)
+        if group is not None:
+            heading = table.headings[group]
+            about += [f'{noun.title()}s with the same "{heading}" stay on one side of the split.']
+        elif heading := next((h for h in others if plain_heading(h).endswith("id")), ""):
+            offer = 'If "{heading}" marks related {noun}s, name it with {--columns group=}.'
+            about += [phrase(offer, heading=heading, noun=noun)]
+        self.notes.add(*about)
+        groups = ["" if g.lower() in NO_VALUE else canonical(g) for g in table.cells(group)]
+        listed: dict[str, Entry] = {}
+        for row, name in self.join(table, inside).items():
+            entry = Entry((labels[row],), groups[row], table.lines[row])
+            if listed.setdefault(name, entry)[:2] != entry[:2]:
+                problem = f'"{name}" has another label or group on an earlier line'
+                self.problems[""][f"{row}"] = f"line {entry.line}: {problem}"
+        for row, name in self.unmatched(table).items():
+            if name or labels[row]:
+                problem = f'line {table.lines[row]}: "{name}" is not in {self.path / inside}'
+                self.problems[MISSING_PHOTOS][inside + name] = problem
+        unlisted = [name for name in self.entries if name.startswith(inside) and name not in listed]
+        self.notes.left_out(unlisted, noun, f"with no row in {file}")
+        self.entries = {n: e for n, e in self.entries.items() if not n.startswith(inside)} | listed
+
+    def label_items(self, classes: Classes, advisers: Collection[Table] = ()) -> list[Any]:
+        """Return the items that all the advisers' tables have, with their classes, by name."""
+        for table in advisers:
+            self.join(table)
+        label_among = cache(partial(_label_among, classes))
+        for name in sorted(self.entries):
+            labels, group, line = self.entries[name]
+            text, choices = label_among(labels)
+            if len(choices) == 1:
+                self.items[name] = self.item(choices[0], name, group)
+                continue
+            place = f"line {line}" if line else f"{Path(name).parent}/"
+            problem = f'"{text}" is not one of the model\'s classes'
+            if choices:
+                names = '" or "'.join(classes.names[label] for label in choices)
+                problem = f'"{text}" could be "{names}". Write which'
+            elif not text:
+                problem = f'"{name}" has no label, or more than one'
+            self.problems["" if choices else UNKNOWN_LABELS][name] = f"{place}: {problem}"
+        remedy = self.labels_file and f"Correct these rows of {self.labels_file}."
+        remedy = remedy or phrase(
+            "Some photos in {folder} have no known label. Put each in a folder named by its label, "
+            "or {give} with the columns file and label.",
+            folder=self.path,
+            give=phrase("give --labels a file", page="upload a table"),
+        )
+        self.notes.leave_out_or_stop(self.problems, remedy, *classes.forms)
+        if not self.items:
+            causes = classes.forms if self.entries else ["Each is for training, or is missing."]
+            raise PipelineError(f"No {self.notes.noun} of {self.path} is left.", *causes)
+        for table in advisers:
+            self._keep_advised(table)
+        return [*self.items.values()]
+
+    def _keep_advised(self, table: Table) -> None:
+        """Keep the items that an adviser's table has a row for. Stop if others are needed."""
+        noun, advised = self.notes.noun, {*self.rows[table].values()}
+        if advised.isdisjoint(self.items):
+            option = named(f"--columns {table.role}=")
+            remedy = phrase("Or name the column that does with {option}.", option=option)
+            problem = f"has no row that names a {noun} of {self.path}. Name each as shown below."
+            raise table.refusal(problem, {table.role: [*self.items][:3]}, remedy)
+        others = self.unmatched(table).values()
+        self.notes.left_out(others, "row", f"of {table.path.name} with no {noun} in use")
+        self.notes.leave_out_or_stop(
+            {MISSING_SCORES: {name: name for name in self.items if name not in advised}},
+            f"{table.path} has no row for some {noun}s. Name each as its labels do.",
+        )
+        self.items = {name: item for name, item in self.items.items() if name in advised}
+
+    def cells(self, table: Table, place: int, read: Reader) -> dict[Key, Any]:
+        """Read each item's cell in a column, or name all the faulty cells at once."""
+        cells, values, faults = table.cells(place), dict[Key, Any](), []
+        for row, name in self.rows[table].items():
+            try:
+                item = self.items.get(name)
+                if item and values.setdefault(item.key, value := read(item, cells[row])) != value:
+                    raise ValueError("is another on an earlier line")
+            except ValueError as error:
+                heading = table.headings[place]
+                faults.append(f'line {table.lines[row]}: the "{heading}" of "{name}" {error}')
+        if faults:
+            raise PipelineError(f"Correct these cells of {table.path}.", details=bullets(faults))
+        return values
+
+    def tables_with(self, heading: str, setting: str) -> dict[Table, int]:
+        """Return the place of the column that a setting names, in each table that has it."""
+        if places := {t: place for t in self.rows if (place := t.column(heading)) is not None}:
+            return places
+        headings = dict.fromkeys(heading for table in self.rows for heading in table.headings)
+        problem = '{setting} names "{name}", but no file has that column.'
+        raise PipelineError(
+            phrase(problem, setting=named(setting), name=heading),
+            f"The headings are {first_few(headings, 20) or 'none'}. Add it to the labels file.",
+        )
+
+
+def _label_among(classes: Classes, words: tuple[str, ...]) -> tuple[str, list[int]]:
+    """Return the word that is the label, and its classes. In benign/3/a.png, the 3 is no label."""
+    known = sorted(filter(classes.choices, words), key=str.isdecimal)
+    label = next(iter([*known, *filter(SYNSET.fullmatch, words), *words]), "")
+    return label, classes.choices(label)
