@@ -1,3 +1,9 @@
+"""The labeling task's tables."""
+
+# No page or log names these rows, so they need no __str__.
+# ruff: noqa: DJ008
+
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -7,7 +13,7 @@ from django.utils import timezone
 
 from labeling_study.dialogues.models import StoredDialogue
 from labeling_study.labeling.design.displays import Condition
-from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
+from labeling_study.labeling.design.phases import MAIN, PRACTICE
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.studies.models import Participant, QuestionAnswer, Study
 from stimuli_pipeline.bundle import Bundle, Candidate
@@ -34,9 +40,6 @@ class Materials(models.Model):
     stimuli = models.JSONField()
     practice = models.TextField(blank=True, help_text="With spaces between them.")
     label_pictures = models.JSONField(default=dict)
-
-    def __str__(self) -> str:
-        return self.bundle_checksum
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -70,6 +73,9 @@ class Materials(models.Model):
     def practice_ids(self) -> list[str]:
         return self.practice.split()
 
+    def use(self, stimuli: list[str], practice: list[str]) -> None:
+        self.stimuli, self.practice = stimuli, " ".join(practice)
+
     def place_of_picture(self, label: int) -> int | None:
         exists = label < len(self.bundle.manifest.label_pictures)
         return self.label_pictures.get(str(label), 0) if exists else None
@@ -98,9 +104,6 @@ class Decision(models.Model):
     reviewer = models.CharField(max_length=150)
     at = models.DateTimeField(default=timezone.now)
 
-    def __str__(self) -> str:
-        return f"{self.verdict} {self.subject}"
-
 
 class Deal(models.Model):
     """A participant's numbered trials in a form that is quick to count, made when first counted.
@@ -112,9 +115,6 @@ class Deal(models.Model):
         Participant, models.CASCADE, primary_key=True, related_name="deal"
     )
     pairs = models.BinaryField()
-
-    def __str__(self) -> str:
-        return f"deal of {self.participant}"
 
 
 class Trial(models.Model):
@@ -152,28 +152,65 @@ class Trial(models.Model):
             models.UniqueConstraint(fields=["participant", "number"], name="one_trial_a_number"),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.kind} trial at {self.position}"
+    @cached_property
+    def design(self) -> StudyFile:
+        return self.participant.study.materials.design
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        return self.participant.study.materials.bundle
 
     @cached_property
     def condition_settings(self) -> Condition:
         """The trial's condition as its phase has it, with the α that was drawn for it."""
-        design = self.participant.study.materials.design
-        return design.condition(self.condition, self.alpha, self.phase_settings)
-
-    @property
-    def phase_settings(self) -> Phase:
-        return self.participant.study.materials.design.phase(self.phase)
+        return self.design.condition(self.condition, self.alpha, self.design.phase(self.phase))
 
     @property
     def stimulus(self) -> Candidate | None:
-        return self.participant.study.materials.bundle.candidates.get(self.candidate)
+        return self.bundle.candidates.get(self.candidate)
 
     @property
     def page(self) -> str:
         if self.phase == PRACTICE:
             return f"practice-{self.block}"
-        return f"trials-{self.participant.study.materials.design.run(self.block, self.phase)}"
+        return f"trials-{self.design.run(self.block, self.phase)}"
+
+    @cached_property
+    def options(self) -> Sequence[int]:
+        """The labels to choose from, in the order of the classes, which gives no hint."""
+        every = range(len(self.bundle.tree))
+        if self.stimulus:
+            return sorted(self.stimulus.options) or every
+        if self.design.answer_kind.offers_every_label(self.bundle):
+            return every
+        rng = self.participant.rng_for("options", self.position)
+        return sorted({self.true_label, *rng.sample(every, min(4, len(every)))})
+
+    @cached_property
+    def previous_answer(self) -> "Answer | None":
+        return self.answers.get(step=self.step - 1) if self.step > 1 else None
+
+    @cached_property
+    def practice_number(self) -> int | None:
+        """The trial's place in its block's practice, or None if it is no practice trial."""
+        if self.kind != self.Kind.PRACTICE:
+            return None
+        if self.design.trials.practice == 1:
+            return 1
+        return self.participant.trials.filter(block=self.block, position__lte=self.position).count()
+
+    @property
+    def lessons(self) -> list[str]:
+        """The searches that the step that is due teaches. Each is taught once."""
+        if self.practice_number != 1:
+            return []
+        kind, names = self.design.answer_kind, self.participant.conditions[: self.block]
+        so_far = (self.design.condition(name, phase=self.design.phase(PRACTICE)) for name in names)
+        item = self.bundle.candidates[self.candidate]
+        *earlier, shown = (c.reveal != "request" and c.labels(self.bundle, item) for c in so_far)
+        is_first_label = shown and not any(earlier) and self.step == self.steps
+        due = kind.lessons if self.block == self.step == 1 else ()
+        return [*due, *(kind.prediction_lessons if is_first_label else ())]
 
 
 class Answer(models.Model):
@@ -182,17 +219,6 @@ class Answer(models.Model):
     `value` is what a kind of answer holds besides a label. `score` is the share of the bonus for a
     correct label that it is worth. `shown` has the `labels`, `alpha` and `explanations`' names.
     """
-
-    class FoundBy(models.TextChoices):
-        DROPDOWN = "dropdown"
-        KEYWORD = "keyword"
-        BOTTOM_UP = "bottom_up"
-        KEPT = "kept"
-        BUTTON = "button"
-        PREDICTION = "prediction"
-        OTHER = "other"
-        SLIDER = "slider"
-        TIMEOUT = "timeout"
 
     trial = models.ForeignKey(Trial, models.CASCADE, "answers", db_index=False)
     step = models.PositiveIntegerField()
@@ -217,9 +243,6 @@ class Answer(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trial", "step"], name="one_answer_a_step")]
 
-    def __str__(self) -> str:
-        return f"label {self.label}"
-
 
 class Dialogue(StoredDialogue):
     """A trial's proposals, each with the best guess first, and the AI's replies, best first."""
@@ -227,9 +250,6 @@ class Dialogue(StoredDialogue):
     trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True)
     human_sets = models.JSONField(default=list)
     ai_sets = models.JSONField(default=list)
-
-    def __str__(self) -> str:
-        return f"dialogue of {len(self.ai_sets)} rounds"
 
 
 class StrategyCode(models.Model):
@@ -242,9 +262,6 @@ class StrategyCode(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["study", "number"], name="one_code_a_number")
         ]
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class Coding(models.Model):
@@ -264,6 +281,3 @@ class Coding(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["strategy", "coder"], name="one_coding_each")
         ]
-
-    def __str__(self) -> str:
-        return f"{self.coder}'s coding"

@@ -2,49 +2,36 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 from itertools import zip_longest
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
-from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
 from labeling_study.labeling.design.answering import ANSWERS
-from labeling_study.labeling.design.cautions import debriefing_checks, look_alikes
-from labeling_study.labeling.design.differences import differences
+from labeling_study.labeling.design.cautions import debriefing_checks, differences, look_alikes
 from labeling_study.labeling.design.displays import DISPLAYS
 from labeling_study.labeling.design.fitting import check_fit
 from labeling_study.labeling.design.loading import delete_bundle_if_unused
-from labeling_study.labeling.design.nouns import wording_for
 from labeling_study.labeling.design.review import in_use, reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
-from labeling_study.labeling.design.strategy_codes import copy_codes
-from labeling_study.labeling.models import Deal, Decision, Materials
+from labeling_study.labeling.models import Deal, Materials
 from labeling_study.labeling.results import coding, dialogues, export, quality
 from labeling_study.labeling.results.responses import column_names, responses_tables
 from labeling_study.labeling.results.steps import steps_of
 from labeling_study.labeling.trials.dealing.schedule import schedule_trials
 from labeling_study.labeling.trials.dealing.shares import as_told
 from labeling_study.labeling.trials.dialogues import conditions_of, with_targets
-from labeling_study.labeling.trials.pages import own_reward, pages_for, told
-from labeling_study.labeling.trials.phase_pages import about_phases
+from labeling_study.labeling.trials.pages import overview, pages_for, told
 from labeling_study.labeling.trials.steps import TRIALS
-from labeling_study.labeling.trials.timing import start_clock, start_later_step
-from labeling_study.studies.design.consent_text import time_needed
-from labeling_study.studies.export.tables import Column, Table
-from labeling_study.studies.flow.pages import Page
+from labeling_study.labeling.trials.timing import start_clock
+from labeling_study.studies.export.tables import Table
 from labeling_study.studies.language.active import naming
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.payments.money import format_money
-from labeling_study.studies.questionnaires.page import with_questionnaires
 from labeling_study.studies.questionnaires.settings import Questionnaire
-from labeling_study.studies.tasks import Check, Step, Summary
+from labeling_study.studies.tasks import Check, Step
 from stimuli_pipeline.bundle import BLOCKS
 
 
@@ -86,11 +73,17 @@ class LabelingTask(DialogueTask):
         "picture_copy": "The picture or the text was dragged, copied or right-clicked: see `how`.",
     }
 
+    dialogue_conditions = staticmethod(conditions_of)
+    taken_columns = staticmethod(column_names)
+    flags = staticmethod(quality.flag_rules)
+    prepare = staticmethod(schedule_trials)
+    pages = staticmethod(pages_for)
+    notice = staticmethod(start_clock)
+    summaries = staticmethod(quality.summaries)
+    participant_columns = staticmethod(export.participant_columns)
+
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in study.materials.design.conditions]
-
-    def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
-        return conditions_of(study)
 
     def questionnaires(self, study: Study) -> Sequence[Questionnaire]:
         return study.materials.design.questionnaires
@@ -129,46 +122,38 @@ class LabelingTask(DialogueTask):
         return hidden
 
     def example(self, study: Study, condition: str) -> str:
-        materials, shown = study.materials, study.materials.design.condition(condition)
+        bundle, shown = study.materials.bundle, study.materials.design.condition(condition)
         # A practice item is preferred, because stimuli are reviewed without their predictions.
-        bundle, name = materials.bundle, in_use(materials)[-1]
-        context = {"study": study, "candidate": bundle.candidates[name]}
-        # A dialogue's reply depends on the person. The likeliest label stands in for it.
-        reply = bundle.ranking(bundle.candidates[name], shown.adviser)[:1]
-        context["explanations"] = shown.explained_by(bundle.candidates[name])
+        item = bundle.candidates[in_use(study.materials)[-1]]
+        context = {"study": study, "candidate": item, "explanations": shown.explained_by(item)}
         with naming(shown.adviser_name):
-            display = shown.show(bundle, bundle.candidates[name], reply)
-        if display:
-            names = (bundle.tree.leaf(label).name for label in display["labels"])
-            context |= display | {"labels": list(zip_longest(names, display["scores"] or ()))}
+            # A dialogue's reply depends on the person. The likeliest label stands in for it.
+            if display := shown.show(bundle, item, bundle.ranking(item, shown.adviser)[:1]):
+                names = (bundle.tree.leaf(label).name for label in display["labels"])
+                context |= display | {"labels": [*zip_longest(names, display["scores"] or ())]}
         return render_to_string("labeling/console/example.html", context)
 
     def checklist(self, study: Study) -> list[Check]:
-        items = set(in_use(study.materials))
+        materials = study.materials
+        items = {*materials.stimuli, *materials.practice_ids[: materials.design.trials.practice]}
         kept, link = len(items & reviewed(study)), reverse("review", args=[study.slug])
         text = f"You have looked at and kept {kept} of the {len(items)} items in use."
         review = Check("Review", text, link, "done" if kept == len(items) else "advised")
-        return [review, *debriefing_checks(study, as_told(study.materials))]
+        return [review, *debriefing_checks(study, as_told(materials))]
 
     def warnings(self, study: Study) -> list[str]:
         alike = () if self.missing_kinds(study) else look_alikes(study)
         return [*super().warnings(study), *alike]
 
-    def taken_columns(self) -> list[str]:
-        return column_names()
-
     def names_adviser(self, study: Study) -> bool:
         return any(condition.adviser_name for condition in study.materials.design.conditions)
 
     def copy(self, study: Study, new: Study) -> None:
-        materials = Materials.objects.get(study=study)
-        materials.study = new
-        materials.save(force_insert=True)
-        decisions = study.decisions.order_by("pk").values(
-            "subject", "verdict", "reason", "reviewer", "at"
-        )
-        Decision.objects.bulk_create(Decision(study=new, **decision) for decision in decisions)
-        copy_codes(study, new)
+        owned: Any = Materials.objects.filter(study=study), study.decisions, study.strategy_codes
+        for rows in (manager.order_by("pk") for manager in owned):
+            for row in rows:
+                row.pk, row.study = None, new
+            rows.model.objects.bulk_create(rows)
 
     def delete_materials(self, study: Study) -> None:
         checksum = study.materials.bundle_checksum
@@ -200,39 +185,10 @@ class LabelingTask(DialogueTask):
         return round(design.answer_kind.minutes(count, study.materials.bundle) + waits)
 
     def overview(self, study: Study) -> str:
-        design, count = study.materials.design, study.materials.design.trial_count
-        bonus = design.told_trials.bonus_per_correct
-        task = wording_for(self.noun(study)).overview(count)
-        sentences = [task % {"count": count}, time_needed(self.minutes(study))]
-        pay = _("You earn %(pay)s for finishing.")
-        if bonus or (design.study.show_zero_pay and len(design.bonuses) == 1):
-            pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.")
-        if not study.names_base_pay:
-            pay = _("You earn %(bonus)s for each correct label.")
-        if own_task := design.answer_kind.task(study.materials.bundle):
-            seen = ngettext(
-                "You will see %(number)s [item].",
-                "You will see %(number)s [item]s, one at a time.",
-                count,
-            )
-            sentences[:1] = seen % {"number": count}, own_task
-        if reward := own_reward(study):
-            base = [_("You earn %(pay)s for finishing.")] * study.names_base_pay
-            pay = " ".join([*base, reward.replace("%", "%%")])
-        pay %= {
-            "pay": format_money(design.study.base_pay, study),
-            "bonus": format_money(bonus, study),
-        }
-        sentences += [pay] * bool(study.names_base_pay or bonus)
-        return " ".join([*sentences, *about_phases(study)])
+        return overview(study, self.minutes(study))
 
     def pays_bonus(self, study: Study) -> bool:
         return any(study.materials.design.bonuses)
-
-    def differences(self, study: Study) -> list[str]:
-        materials = study.materials
-        is_reviewed = reviewed(study).issuperset(materials.stimuli)
-        return list(differences(materials.design, materials.bundle, is_reviewed))
 
     def provenance(self, study: Study) -> dict[str, Any]:
         materials, bundle, kept = study.materials, study.materials.bundle, reviewed(study)
@@ -253,7 +209,7 @@ class LabelingTask(DialogueTask):
                     "practice": name in materials.practice_ids,
                     "reviewed": name in kept,
                 }
-                for name in (*materials.stimuli, *materials.practice_ids)
+                for name in in_use(materials)
             ],
             "swapped_label_pictures": sorted(
                 bundle.manifest.label_pictures[int(label)][place]
@@ -262,33 +218,15 @@ class LabelingTask(DialogueTask):
             ),
         }
 
-    def flags(self, study: Study) -> Mapping[str, str]:
-        return quality.flag_rules(study.materials.design.quality)
-
-    def prepare(self, participant: Participant, absent: QuerySet[Participant]) -> None:
-        schedule_trials(participant, absent)
-
-    def pages(self, participant: Participant) -> list[Page]:
-        return with_questionnaires(participant, pages_for(participant))
-
-    def notice(
-        self, participant: Participant, kind: str, detail: Mapping[str, Any], at: datetime
-    ) -> None:
-        position, step = detail.get("position"), detail.get("step")
-        if kind == "painted" and type(position) is int:
-            start_clock(participant, position, at)
-        elif kind == "step_shown" and type(position) is int and type(step) is int:
-            start_later_step(participant, position, step, at)
-
     def erase(self, participant: Participant) -> None:
         Deal.objects.filter(participant=participant).delete()
         participant.trials.all().delete()
 
-    def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
-        return quality.summaries(study, participants)
+    def differences(self, study: Study) -> list[str]:
+        return [*differences(study)]
 
     def steps(self, participant: Participant) -> list[Step]:
-        return list(steps_of(participant))
+        return [*steps_of(participant)]
 
     def readable(self, study: Study, detail: Mapping[str, Any]) -> Mapping[str, Any]:
         tree = study.materials.bundle.tree
@@ -320,6 +258,3 @@ class LabelingTask(DialogueTask):
         from labeling_study.labeling.results.preregistration import preregistration
 
         return preregistration(study, difference)
-
-    def participant_columns(self, study: Study) -> list[Column[Any]]:
-        return export.participant_columns(study)

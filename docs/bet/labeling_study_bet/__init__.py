@@ -4,9 +4,9 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
-from labeling_study.labeling.design.answering import ANSWERS, AnswerError, Asked, Judged
-from labeling_study.labeling.design.answering.buttons import Buttons
+from labeling_study.labeling.design.answering import ANSWERS, AnswerError, Buttons, Judged
 from labeling_study.labeling.results.responses import Response
+from labeling_study.labeling.trials.screen import Screen
 from labeling_study.studies.export.tables import Column
 
 # In percent of the bonus for one correct label.
@@ -16,11 +16,11 @@ STAKES = (0, 50, 100)
 class Bet(Buttons):
     stakes = STAKES
 
-    def judge(self, asked: Asked, label: int | None, value: Any) -> Judged:
-        judged = super().judge(asked, label, None)
-        if value not in (STAKES if asked.shown else [None]):
+    def judge(self, screen: Screen, label: int | None, value: Any) -> Judged:
+        judged = super().judge(screen, label, None)
+        if value not in (STAKES if screen.shown else [None]):
             raise AnswerError("A stake is needed where the AI shows labels, and only there.")
-        won = Decimal(value or 0) / (100 if asked.trial.true_label in asked.shown else -100)
+        won = Decimal(value or 0) / (100 if screen.trial.true_label in screen.shown else -100)
         return judged._replace(score=judged.score + won, value=value)
 
     def columns(self) -> list[Column[Response]]:
@@ -29,9 +29,9 @@ class Bet(Buttons):
             Column("bet_score", "correct, plus or minus the stake.", lambda r: r.answer.score),
         ]
 
-    def simulate(self, asked: Asked, label: int, rng: Random) -> dict[str, Any]:
-        stake = rng.choice(STAKES) if asked.shown else None
-        return super().simulate(asked, label, rng) | {"value": stake}
+    def simulate(self, screen: Screen, label: int, rng: Random) -> dict[str, Any]:
+        stake = rng.choice(STAKES) if screen.shown else None
+        return super().simulate(screen, label, rng) | {"value": stake}
 
 
 ANSWERS["bet"] = Bet()

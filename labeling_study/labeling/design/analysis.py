@@ -13,50 +13,41 @@ from study_analysis.labeling.design import (
     FIRST_ANSWER,
     OUTCOMES,
     SAME_TRIALS,
+    Condition,
     Design,
     default_reference,
 )
 from user_errors import SettingError
 
-_SAME_TRIALS = " or ".join(f'"{name}"' for name in SAME_TRIALS)
+_OUTCOMES = f"One of {', '.join(OUTCOMES)}, or a questionnaire's name."
+_CONTRASTS = InFile('Write [{ name = "H1", hypothesis = "…", outcome = "…", condition = "…" }].')
 
 
 class Contrast(Section, frozen=True, str_strip_whitespace=True):
-    name: str = Field(min_length=1, max_length=40, description="A short name, such as H1.")
-    hypothesis: str = Field("", max_length=1000, description="What you expect, in a sentence.")
-    outcome: Annotated[str, AnyCase] = Field(
-        ACCURACY, description=f"One of {', '.join(OUTCOMES)}, or a questionnaire's name."
-    )
-    condition: str = Field(min_length=1, description="The condition that is tested.")
-    reference: str = Field(
-        "",
-        description="What it is compared with, if not the plan's reference: another condition "
-        f"or, for accuracy, {_SAME_TRIALS}.",
-    )
+    name: str = Field(min_length=1, max_length=40, title="Short name")
+    hypothesis: str = Field("", max_length=1000, title="What you expect")
+    outcome: Annotated[str, AnyCase] = Field(ACCURACY, title="Outcome", description=_OUTCOMES)
+    condition: str = Field(min_length=1, title="Condition that is tested")
+    reference: str = Field("", title="Compared with")
+    """If not the plan's reference: a condition or, for accuracy, "AI alone" or "first answer"."""
 
 
 class Title(Section, frozen=True, str_strip_whitespace=True):
-    name: str = Field(description="The condition's name.")
-    title: str = Field("", max_length=80, description="What figures and tables call it.")
+    name: str = Field(title="Condition")
+    title: str = Field("", max_length=80, title="Title in the report")
 
 
 class AnalysisSettings(Section, frozen=True, str_strip_whitespace=True):
     """The plan of the analysis. It is part of the protocol, and the report leads with it."""
 
-    reference: str = Field(
-        "", description="The condition with which the others are compared. By default, the unaided."
+    reference: str = Field("", title="Reference condition")
+    """The others are compared with it. Left empty, it is the one without advice."""
+    contrasts: Annotated[list[Contrast], _CONTRASTS] = Field(
+        [], max_length=50, title="Planned comparisons"
     )
-    contrasts: Annotated[
-        list[Contrast],
-        InFile('Write [{ name = "H1", hypothesis = "…", outcome = "accuracy", condition = "…" }].'),
-    ] = Field(
-        [],
-        max_length=50,
-        description="The planned comparisons, which share Holm's correction. All others are "
-        "exploratory.",
-    )
+    """They share Holm's correction. All other comparisons are exploratory."""
     conditions: Annotated[list[Title], InFile('Write [{ name = "…", title = "…" }].')] = Field(
-        [], max_length=16, title="Titles", description="Conditions' titles, in the report's order."
+        [], max_length=16, title="Order and titles in the report"
     )
 
     @model_validator(mode="after")
@@ -72,43 +63,40 @@ class AnalysisSettings(Section, frozen=True, str_strip_whitespace=True):
         if self == AnalysisSettings():
             return
         design = Design.model_validate(settings)
-        names = [condition.name for condition in design.conditions]
         for name in filter(None, [self.reference, *(entry.name for entry in self.conditions)]):
-            if name.lower() not in names:
-                place = "reference" if name == self.reference else "conditions"
-                raise SettingError(_unknown(name, names), place=f"analysis.{place}")
+            _condition(design, name, "reference" if name == self.reference else "conditions")
         for contrast in self.contrasts:
             if problem := _problem(contrast, design):
                 raise SettingError(f"in {contrast.name}, {problem}", place="analysis.contrasts")
 
 
-def _unknown(name: str, names: list[str]) -> str:
-    return f'the analysis names "{name}", which is no condition. Name one of {", ".join(names)}'
+def _condition(design: Design, name: str, place: str = "contrasts") -> Condition:
+    """Return the condition of this name, in any letter case."""
+    if found := next((c for c in design.conditions if c.name.lower() == name.lower()), None):
+        return found
+    names = ", ".join(condition.name for condition in design.conditions)
+    problem = f'the analysis names "{name}", which is no condition. Name one of {names}'
+    raise SettingError(problem, place=f"analysis.{place}")
 
 
 def _problem(contrast: Contrast, design: Design) -> str:
+    """Return why a contrast can't be estimated, or ""."""
     names = [condition.name for condition in design.conditions]
     unaided = [condition.name for condition in design.conditions if condition.is_unaided]
-    own = contrast.condition.lower()
-    other = contrast.reference or default_reference(
-        design.analysis.reference.lower(), unaided, names
-    )
-    is_same_trials = other.lower() in map(str.lower, SAME_TRIALS)
-    compared = [own] if is_same_trials else [own, other.lower()]
-    if unknown := [name for name in compared if name not in names]:
-        return _unknown(unknown[0], names)
-    if own == other.lower():
-        return f"{own} is compared with itself. Give it another reference"
-    if is_same_trials and contrast.outcome != ACCURACY:
+    other = contrast.reference or design.analysis.reference or default_reference("", unaided, names)
+    compared = [own := _condition(design, contrast.condition)]
+    if other.lower() not in map(str.lower, SAME_TRIALS):
+        compared.append(_condition(design, other))
+    elif contrast.outcome != ACCURACY:
         return f'only accuracy can be compared with "{other}"'
-    measured = set.intersection(*(design.outcomes_in(name) for name in compared))
-    if contrast.outcome not in measured:
-        return (
-            f'the outcome "{contrast.outcome}" is not measured in {" and ".join(compared)}. Name '
-            f"one of {', '.join(sorted(measured))}"
-        )
-    if other.lower() == FIRST_ANSWER and not design.condition(own).has_first_answer:
-        return f"{own} has no first answer. Give it one, or another reference"
+    if own.name.lower() == other.lower():
+        return f"{own.name} is compared with itself. Give it another reference"
+    if other.lower() == FIRST_ANSWER and not own.has_first_answer:
+        return f"{own.name} has no first answer. Give it one, or another reference"
+    for condition in compared:
+        if contrast.outcome not in (measured := design.outcomes_in(condition.name)):
+            problem = f'the outcome "{contrast.outcome}" is not measured in {condition.name}'
+            return f"{problem}. Name one of {', '.join(sorted(measured))}"
     return ""
 
 

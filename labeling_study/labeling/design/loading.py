@@ -1,4 +1,4 @@
-"""Keep a checked copy of a bundle, make a study from it, and delete it after its last."""
+"""Store a checked copy of a bundle, make a study from it, and delete it with its last study."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,8 +10,8 @@ from labeling_study.hosting.data_folder import bundles_lock
 from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.settings import TASK, StudyFile
-from labeling_study.labeling.design.strategy_codes import give_default_codes
-from labeling_study.labeling.models import Materials, bundle_folder, open_bundle
+from labeling_study.labeling.design.strategy_codes import PAPER_CODES
+from labeling_study.labeling.models import Materials, StrategyCode, bundle_folder, open_bundle
 from labeling_study.studies.design.lifecycle import free_slug, new_study
 from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import TASKS
@@ -41,12 +41,8 @@ def stored_bundles() -> list[Bundle]:
 
 
 def make_study(bundle: Bundle, slug: str, design: StudyFile | None, **fields: str) -> Study:
-    materials = Materials(
-        study=Study(),
-        bundle_checksum=bundle.checksum,
-        stimuli=bundle.manifest.stimuli,
-        practice=" ".join(bundle.manifest.practice),
-    )
+    materials = Materials(study=Study(), bundle_checksum=bundle.checksum)
+    materials.use(bundle.manifest.stimuli, bundle.manifest.practice)
     design = TASKS[TASK].completed(materials.study, fit_to_bundle(design, bundle))
     settings = design.model_dump(mode="json")
     with bundles_lock(), new_study(slug, TASK, settings, **fields) as study:
@@ -54,7 +50,10 @@ def make_study(bundle: Bundle, slug: str, design: StudyFile | None, **fields: st
             raise StudyError("Those stimuli were deleted with another study just now. Try again.")
         materials.study = study
         materials.save(force_insert=True)
-        give_default_codes(study)
+        StrategyCode.objects.bulk_create(
+            StrategyCode(study=study, number=number, name=name, description=description)
+            for number, (name, description) in enumerate(PAPER_CODES, start=1)
+        )
     return study
 
 

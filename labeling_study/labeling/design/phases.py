@@ -1,58 +1,51 @@
 """The `[[phases]]` of a study.toml, and the stimuli that each can draw on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from labeling_study.errors import StudyError
+from labeling_study.labeling.design.displays.base import Name
+from labeling_study.labeling.design.errors import DesignError
+from labeling_study.studies.design.marks import Options
 from labeling_study.studies.design.settings import AnyCase, Markdown, Money, Section
 from spreadsheets import plain_heading
 from stimuli_pipeline.bundle import Candidate
-from user_errors import SettingError, phrase
+from user_errors import phrase
 
 # The phase that comes before a block's first, and the only one of a study that names none.
 PRACTICE, MAIN = "practice", "main"
 RESERVED = ("before", "after", "trial", PRACTICE)
 Level = Annotated[str, Field(coerce_numbers_to_str=True)]
+_ORDER = Options({"shuffled": "Shuffled for each person", "fixed": "As in the file, for everyone"})
 
 
 class Phase(Section, frozen=True):
     """A run of trials with its own items, advice, feedback and pay."""
 
-    name: Annotated[str, AnyCase] = Field(
-        pattern=r"^[a-z][a-z0-9_]{0,29}$", description="The phase's name in exports."
+    name: Name = Field(title="Name")
+    count: int = Field(ge=1, le=2000, title="Number of trials")
+    where: dict[str, Level] = Field({}, title="Use only items with")
+    """Levels of factors or recorded columns."""
+    order: Annotated[Literal["shuffled", "fixed"], AnyCase, _ORDER] = Field(
+        "shuffled", title="Order of the items"
     )
-    count: int = Field(ge=1, le=2000, description="Its trials for each participant.")
-    where: dict[str, Level] = Field(
-        {}, description="Use only the items with these levels of factors or recorded columns."
-    )
-    order: Annotated[Literal["shuffled", "fixed"], AnyCase] = Field(
-        "shuffled",
-        description='"shuffled" deals each person their own items, balanced over the factors. '
-        '"fixed" gives everyone the first ones, in the order of the items\' file.',
-    )
-    advice: bool = Field(
-        True, description="Show each condition's advice. Otherwise people answer alone."
-    )
-    feedback: bool | None = Field(
-        None,
-        examples=[True],
-        description="Show the right answer after each trial. Left empty, it follows the study.",
-    )
-    scored: bool = Field(True, description="Pay for its answers, and analyse them.")
-    bonus_per_correct: Money | None = Field(
-        None, examples=[0.1], description="Left empty, it is the study's bonus."
-    )
-    instructions: Markdown = Field("", description="Shown just before the phase, in Markdown.")
+    """Shuffled items are balanced over the factors. Fixed ones are the first in the file."""
+    advice: bool = Field(True, title="Show the advice")
+    feedback: bool | None = Field(None, examples=[True], title="Show each trial's right answer")
+    """Left empty, it follows the study."""
+    scored: bool = Field(True, title="Pay for these trials, and analyse them")
+    bonus_per_correct: Money | None = Field(None, examples=[0.1], title="Bonus per correct answer")
+    """Left empty, it is the study's bonus."""
+    instructions: Markdown = Field("", title="Instructions before this phase")
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.name in RESERVED:
             raise ValueError(f'"{self.name}" can\'t name a phase, so choose another name')
         if self.bonus_per_correct and not self.scored:
-            problem = "a phase that is not scored pays nothing. Leave out {bonus_per_correct}"
-            raise SettingError(phrase(problem))
+            raise DesignError("an unscored phase pays nothing. Leave {bonus_per_correct} out")
         return self
 
     def places_in(self, stimuli: Sequence[Candidate]) -> list[int]:
@@ -61,22 +54,18 @@ class Phase(Section, frozen=True):
         columns = {plain_heading(n): n for n in stimuli[0].factors | stimuli[0].recorded}
         for name, level in self.where.items():
             if not (column := columns.get(plain_heading(name))):
-                raise self._error(
-                    f'asks for a level of "{name}", which is no factor or recorded column.',
-                    f"The stimuli have: {', '.join(columns.values()) or 'none'}.",
-                )
+                raise self._lacks(f'the factor or recorded column "{name}"', columns.values())
             held = [s.factors.get(column) or s.recorded.get(column, "") for s in stimuli]
             if not (same := {own for own in set(held) if own.casefold() == level.casefold()}):
-                raise self._error(
-                    f'asks for the level "{level}" of {column}, which no stimulus has.',
-                    f"The levels are: {', '.join(sorted(set(held))[:20])}.",
-                )
+                raise self._lacks(f'the level "{level}" of {column}', held)
             wanted = {level} & same or same
             places = [place for place in places if held[place] in wanted]
         return places
 
-    def _error(self, problem: str, remedy: str) -> StudyError:
-        return StudyError(f'The phase "{self.name}" {problem}', remedy, place="phases")
+    def _lacks(self, asked: str, held: Iterable[str]) -> StudyError:
+        problem = f'The phase "{self.name}" asks for {asked}, which no stimulus has.'
+        listed = ", ".join(sorted(set(held))[:20]) or "none"
+        return StudyError(problem, f"The stimuli have: {listed}.", place="phases")
 
 
 def pools_of(
@@ -84,7 +73,7 @@ def pools_of(
 ) -> Iterator[tuple[Phase, list[int]]]:
     """Yield each phase with the places of the stimuli that it draws on, in the order of dealing.
 
-    The fixed phases keep their items to themselves. Then the one with the least choice is first.
+    Fixed phases come first, and share no item. Of the others, those with less choice come first.
     """
     pools = [(phase, phase.places_in(stimuli)) for phase in phases]
     kept: set[int] = set()
@@ -105,7 +94,7 @@ def check_phases(phases: Sequence[Phase], stimuli: Sequence[Candidate]) -> None:
             raise StudyError(
                 f'The phase "{phase.name}" has {phase.count} trials, but only {max(left, 0)} '
                 "stimuli are left for it, as nobody sees one twice.",
-                "Lower a phase's count, or build the bundle with more.",
+                phrase("Lower a phase's count, or build with more stimuli.", "Lower its count."),
                 place=f"phases.{phases.index(phase)}",
             )
         earlier.append((phase.count, set(pool)))

@@ -1,7 +1,5 @@
 """A researcher's review of the stimuli and the label pictures (section 3.2.3 of the paper)."""
 
-from collections.abc import Iterable
-
 from django.db import transaction
 
 from labeling_study.errors import StudyError
@@ -17,21 +15,20 @@ from user_errors import phrase
 Verdict = Decision.Verdict
 
 
-def current_decisions(study: Study) -> dict[str, Decision]:
-    """Return the last decision on each candidate, unless that decision was to undo."""
-    decisions = study.decisions.exclude(verdict=Verdict.SWAP).order_by("pk")
-    last = {decision.subject: decision for decision in decisions}
-    return {name: decision for name, decision in last.items() if decision.verdict != Verdict.UNDO}
+def current_decisions(study: Study) -> list[Decision]:
+    """Return the last decision on each candidate, in order, unless that decision was to undo."""
+    last = {d.subject: d for d in study.decisions.exclude(verdict=Verdict.SWAP).order_by("pk")}
+    return sorted((d for d in last.values() if d.verdict != Verdict.UNDO), key=lambda d: d.pk)
 
 
 def rejected_items(study: Study) -> dict[str, Decision]:
     """Return the rejections by the item's checksum. A photo is rejected under every shift."""
-    candidates = study.materials.bundle.candidates
-    return {
-        candidates[name].item_checksum: decision
-        for name, decision in current_decisions(study).items()
-        if decision.verdict == Verdict.REJECT
-    }
+    return _rejected(study.materials, current_decisions(study))
+
+
+def _rejected(materials: Materials, decisions: list[Decision]) -> dict[str, Decision]:
+    items = materials.bundle.candidates
+    return {items[d.subject].item_checksum: d for d in decisions if d.verdict == Verdict.REJECT}
 
 
 def in_use(materials: Materials) -> list[str]:
@@ -41,10 +38,10 @@ def in_use(materials: Materials) -> list[str]:
 
 def reviewed(study: Study) -> set[str]:
     """Return the candidates that a researcher has kept, or the paper's authors chose."""
-    return _kept(study.materials, current_decisions(study).values())
+    return _kept(study.materials, current_decisions(study))
 
 
-def _kept(materials: Materials, decisions: Iterable[Decision]) -> set[str]:
+def _kept(materials: Materials, decisions: list[Decision]) -> set[str]:
     kept = {decision.subject for decision in decisions if decision.verdict == Verdict.KEEP}
     return kept | {c.id for c in materials.bundle.manifest.candidates if c.given}
 
@@ -57,61 +54,44 @@ def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) ->
         if not is_known or (reason in Decision.Reason.values) != (verdict == Verdict.REJECT):
             raise StudyError("Keep a candidate, or reject it for one of the reasons shown.")
         if verdict == Verdict.KEEP and name not in in_use(materials):
-            raise StudyError(
-                "That candidate is not in use. Reject one that is, and the next steps in."
-            )
-        study.decisions.create(
-            subject=name,
-            verdict=verdict,
-            reason=reason * (verdict == Verdict.REJECT),
-            reviewer=reviewer,
-        )
-        decisions = sorted(current_decisions(study).values(), key=lambda decision: decision.pk)
-        first = len(decisions) - 1
+            raise StudyError("That candidate is not in use. Reject one that is in use first.")
+        reason = reason if verdict == Verdict.REJECT else ""
+        study.decisions.create(subject=name, verdict=verdict, reason=reason, reviewer=reviewer)
+        decisions = current_decisions(study)
         if verdict == Verdict.UNDO:
             # The review is replayed, so that whatever stepped in steps out, even if it was kept.
-            materials.stimuli, materials.practice = manifest.stimuli, " ".join(manifest.practice)
-            first = 0
-        for place in range(first, len(decisions)):
-            if decisions[place].verdict == Verdict.REJECT:
-                _select(materials, decisions[: place + 1])
+            materials.use(manifest.stimuli, manifest.practice)
+        for place, decision in enumerate(decisions, start=1):
+            is_due = verdict == Verdict.UNDO or place == len(decisions)
+            if is_due and decision.verdict == Verdict.REJECT:
+                _select(materials, decisions[:place])
         materials.save()
         _delete_outdated_previews(study)
 
 
 def _select(materials: Materials, decisions: list[Decision]) -> None:
     """Fill the places that rejections have left, and move no candidate that was kept."""
-    manifest, candidates = materials.bundle.manifest, materials.bundle.candidates
-    rejected = {
-        candidates[d.subject].item_checksum for d in decisions if d.verdict == Verdict.REJECT
-    }
-    kept = _kept(materials, decisions)
+    manifest = materials.bundle.manifest
+    rejected, kept = _rejected(materials, decisions), _kept(materials, decisions)
     left = [c for c in manifest.candidates if c.item_checksum not in rejected]
+    staying = kept & {*materials.stimuli}
     practice = [c for c in left if c.id in materials.practice_ids and c.id in kept]
+    count, aspect = len(manifest.practice), manifest.settings.widest_aspect
     try:
-        stimuli, practice = select_stimuli(
-            left,
-            manifest.pools,
-            len(manifest.practice),
-            manifest.settings.widest_aspect,
-            kept & {*materials.stimuli},
-            practice,
-        )
+        stimuli, practice = select_stimuli(left, manifest.pools, count, aspect, staying, practice)
+        check_fit(materials.design, materials.bundle, stimuli)
     except TooFewItemsError:
         raise StudyError(
             "No candidate is left to take its place, so it was not rejected. Undo another "
             "rejection, or build the bundle again with more items.",
             phrase("Or raise {stimuli.candidates}."),
         ) from None
-    try:
-        check_fit(materials.design, materials.bundle, stimuli)
     except StudyError:
         raise StudyError(
             "It was not rejected, as too few stimuli would be left for each participant’s "
             f"{materials.design.trial_count} trials. First lower their count in the settings."
         ) from None
-    materials.stimuli = [stimulus.id for stimulus in stimuli]
-    materials.practice = " ".join(candidate.id for candidate in practice)
+    materials.use([stimulus.id for stimulus in stimuli], [item.id for item in practice])
 
 
 def _delete_outdated_previews(study: Study) -> None:
@@ -128,12 +108,10 @@ def _delete_outdated_previews(study: Study) -> None:
 def swap_label_picture(study: Study, label: int, place: int, reviewer: str) -> None:
     """Show a label by the picture at this place in the bundle's list for it."""
     with redesigning(study) as study:
-        materials = study.materials
-        pictures = materials.bundle.manifest.label_pictures
+        materials, pictures = study.materials, study.materials.bundle.manifest.label_pictures
         if not (0 <= label < len(pictures) and 0 <= place < len(pictures[label])):
             raise StudyError("The bundle has no such picture.")
         materials.label_pictures[str(label)] = place
         materials.save()
-        study.decisions.create(
-            subject=pictures[label][place], verdict=Verdict.SWAP, reviewer=reviewer
-        )
+        file = pictures[label][place]
+        study.decisions.create(subject=file, verdict=Verdict.SWAP, reviewer=reviewer)

@@ -1,8 +1,5 @@
 """The codes for participants' strategies that a new study starts with."""
 
-from labeling_study.labeling.models import StrategyCode
-from labeling_study.studies.models import Study
-
 # The 18 open codes of Zhang et al. (2024), Table S3. The descriptions are in our words.
 # fmt: off
 PAPER_CODES = (
@@ -26,15 +23,3 @@ PAPER_CODES = (
     ("Colour and surroundings", "Goes by colour, shape, size, or what is around the object."),
 )
 # fmt: on
-
-
-def give_default_codes(study: Study) -> None:
-    StrategyCode.objects.bulk_create(
-        StrategyCode(study=study, number=number, name=name, description=description)
-        for number, (name, description) in enumerate(PAPER_CODES, start=1)
-    )
-
-
-def copy_codes(study: Study, new: Study) -> None:
-    codes = study.strategy_codes.values("number", "name", "description")
-    StrategyCode.objects.bulk_create(StrategyCode(study=new, **code) for code in codes)

@@ -24,7 +24,7 @@ from labeling_study.studies.questionnaires.kinds import Asked, Question
 
 # The answers with these names also have columns in participants.csv, and strategies are coded.
 PRICE, STRATEGY = "willingness_to_pay", "strategy"
-OwnWording = Annotated[str, Field(max_length=2000, description="Replaces the paper's wording.")]
+OwnWording = Annotated[str, Field(max_length=2000, title="Your own wording")]
 
 
 class MoneyField(NumberField):
@@ -44,10 +44,10 @@ class MoneyField(NumberField):
 
 
 class WillingnessToPay(Question, frozen=True):
-    """The most that they would pay for each display of predictions that they had, up to
-    the trials' limit for that. A study that pays nothing asks it only if it has a text."""
+    """The most that they would pay for each display that they had. An unpaid study asks this
+    only if the question has a text of its own."""
 
-    name: str = Field(PRICE, pattern=f"^{PRICE}$", description="It can have no other name.")
+    name: str = Field(PRICE, pattern=f"^{PRICE}$", title="Name in the data")
     text: OwnWording = ""
 
     def answer_names(self, study: Study, conditions: Sequence[str]) -> list[str]:
@@ -68,10 +68,8 @@ class WillingnessToPay(Question, frozen=True):
     def _wording(self, study: Study, condition: Condition, part: int | None) -> str:
         with naming(condition.adviser_name):
             count, title = study.materials.design.trial_count, condition.title
-        if (
-            active_language().locale.language == "en"
-            and (condition.adviser_name or "t")[0].islower()
-        ):
+        is_proper_name = condition.adviser_name and not condition.adviser_name[0].islower()
+        if active_language().locale.language == "en" and not is_proper_name:
             title = title[0].lower() + title[1:]
         values = {"count": count, "display": title, "part": part, "question": self.text}
         if self.text:
@@ -83,11 +81,9 @@ class WillingnessToPay(Question, frozen=True):
             "pay and bonus.",
             count,
         )
-        question = (
-            _("What is the most you would pay to see %(display)s, as in part %(part)s?")
-            if part
-            else _("What is the most you would pay to see %(display)s?")
-        )
+        question = _("What is the most you would pay to see %(display)s?")
+        if part:
+            question = _("What is the most you would pay to see %(display)s, as in part %(part)s?")
         return f"{offer % values} {question % values}"
 
     def meaning(self) -> str:
@@ -101,7 +97,7 @@ class WillingnessToPay(Question, frozen=True):
 class Strategy(kinds.Text, frozen=True):
     """How they found the labels, as free text for the console's Strategies tab."""
 
-    name: str = Field(STRATEGY, pattern=f"^{STRATEGY}$", description="It can have no other name.")
+    name: str = Field(STRATEGY, pattern=f"^{STRATEGY}$", title="Name in the data")
     text: OwnWording = ""
 
     def asked(self, participant: Participant) -> Iterator[Asked]:
@@ -113,6 +109,7 @@ class Strategy(kinds.Text, frozen=True):
 
 
 KINDS = ChainMap[str, type[Question]]({PRICE: WillingnessToPay, STRATEGY: Strategy}, kinds.KINDS)
+_ABOUT_KINDS = f"Each has a name, a text and a kind: {', '.join(KINDS)}."
 AnyQuestion = Annotated[
     SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS, kinds.MissingQuestion))
 ]
@@ -121,18 +118,13 @@ AnyQuestion = Annotated[
 class Questionnaire(shared.Questionnaire, frozen=True):
     """A page of questions."""
 
-    when: Annotated[str, AnyCase] = Field(
-        "after",
-        description='"before" the instructions and the trials, "after" the trials, "trial" for '
-        "after each trial's answer, or a phase's name for after that phase.",
-    )
-    phases: list[Annotated[str, AnyCase]] = Field(
-        [], description='With "trial": ask only in these phases. With none listed, in all.'
-    )
+    when: Annotated[str, AnyCase] = Field("after", title="When it is asked")
+    """Either "before" the instructions, "after" the trials, "trial" for after each trial's answer,
+    or a phase's name for after that phase."""
+    phases: list[Annotated[str, AnyCase]] = Field([], title="Only in these phases")
+    """For questions after each trial. With none listed, they are asked in all phases."""
     questions: list[AnyQuestion] = Field(
-        min_length=1,
-        max_length=shared.MAX_QUESTIONS,
-        description=f"Each has a name, a text and a kind: {', '.join(KINDS)}.",
+        min_length=1, max_length=shared.MAX_QUESTIONS, title="Questions", description=_ABOUT_KINDS
     )
 
 

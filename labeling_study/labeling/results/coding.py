@@ -1,8 +1,8 @@
 """Coding of participants' strategies (3.7): the code list, each coder's codes, and agreement."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import F, Max, QuerySet
 
@@ -16,20 +16,12 @@ from labeling_study.studies.models import Participant, QuestionAnswer, Study
 from spreadsheets import typed_text
 from study_analysis.agreement import krippendorff_alpha
 
+Codings = dict[int, dict[str, Coding]]
 MAX_CODES = 100
 STALE = (
     "Nothing was saved: this was changed in another tab, or by a colleague, after you opened the "
     "page. It now shows the latest version. Make your change again."
 )
-
-
-@dataclass(frozen=True)
-class CodeUsage:
-    """How many strategies were given a code, and how well the coders agree on it."""
-
-    code: StrategyCode
-    uses: int
-    alpha: float | None
 
 
 def strategies(study: Study, cohort: str) -> QuerySet[QuestionAnswer]:
@@ -45,19 +37,13 @@ def coding_version(study: Study, strategy: QuestionAnswer, coder: str) -> str:
 
 
 def save_coding(
-    study: Study,
-    strategy: QuestionAnswer,
-    coder: str,
-    numbers: Collection[int],
-    version: str | None = None,
+    study: Study, strategy: QuestionAnswer, coder: str, numbers: list[int], version: str | None
 ) -> None:
     """Save a coder's codes for a strategy, unless `version` shows that their page was stale."""
     # The lock keeps a code from being deleted, or the participant erased, while this is saved.
     with locked(study):
         known = set(study.strategy_codes.values_list("number", flat=True))
-        if not (
-            known.issuperset(numbers) and QuestionAnswer.objects.filter(pk=strategy.pk).exists()
-        ):
+        if {*numbers} - known or not QuestionAnswer.objects.filter(pk=strategy.pk).exists():
             raise StudyError("Nothing was saved: a code or this strategy was deleted meanwhile.")
         own = strategy.codings.filter(coder=coder).first()
         if version not in (None, coding_version(study, strategy, coder)):
@@ -88,9 +74,7 @@ def save_code(
 ) -> None:
     """Change a code, or add one if there is no `number`."""
     if not 0 < len(name) <= 80 or len(description) > 500 or "\0" in name + description:
-        raise StudyError(
-            "A code needs a name of up to 80 characters. Its description may have 500."
-        )
+        raise StudyError("Give a name of up to 80 characters, and a description of up to 500.")
     with locked(study):
         codes = study.strategy_codes
         # The second click of a double click finds its work done.
@@ -126,29 +110,28 @@ def delete_code(study: Study, number: int, version: str | None = None) -> None:
         given.filter(codes_up_to__gt=last).update(codes_up_to=last)
 
 
-def codings(study: Study, cohort: str) -> Mapping[int, Mapping[str, Coding]]:
+def codings(study: Study, cohort: str) -> Codings:
     """Return a cohort's codings, by the participant's number and then by coder."""
-    found: dict[int, dict[str, Coding]] = defaultdict(dict)
+    found: Codings = defaultdict(dict)
     rows = Coding.objects.filter(strategy__in=strategies(study, cohort)).order_by("coder")
     for coding in rows.annotate(number=F("strategy__participant__number")):
         found[coding.number][coding.coder] = coding
     return dict(found)
 
 
-def tallies(study: Study, given: Mapping[int, Mapping[str, Coding]]) -> Iterator[CodeUsage]:
+def tallies(study: Study, given: Codings) -> Iterator[dict[str, Any]]:
+    """Yield how many strategies were given each code, and how well the coders agree on it."""
     for code in study.strategy_codes.order_by("number"):
         read = [[c for c in of.values() if code.number <= c.codes_up_to] for of in given.values()]
         uses = sum(any(code.number in c.codes for c in unit) for unit in read)
         alpha = krippendorff_alpha([code.number in c.first_codes for c in unit] for unit in read)
-        yield CodeUsage(code, uses, alpha)
+        yield {"code": code, "uses": uses, "alpha": alpha}
 
 
 def _given(people: QuerySet[Participant]) -> Iterator[tuple[Coding, int | None]]:
     rows = Coding.objects.filter(strategy__participant__in=people)
-    ordered = rows.select_related("strategy__participant").order_by(
-        "strategy__participant_id", "coder"
-    )
-    for coding in ordered.iterator():
+    rows = rows.select_related("strategy__participant")
+    for coding in rows.order_by("strategy__participant_id", "coder").iterator():
         for number in sorted({*coding.codes, *coding.first_codes}) or [None]:
             yield coding, number
 
@@ -163,11 +146,7 @@ def tables(study: Study) -> tuple[Table[StrategyCode], Table[tuple[Coding, int |
         Column("participant", "Whose strategy.", lambda g: g[0].strategy.participant.code),
         Column("coder", "The console account.", lambda g: typed_text(g[0].coder)),
         Column("code", "A row for each code given. Empty if they gave none.", lambda g: g[1]),
-        Column(
-            "at_first",
-            "1 if given before seeing others' codes.",
-            lambda g: g[1] in g[0].first_codes,
-        ),
+        Column("at_first", "1 if given without seeing others.", lambda g: g[1] in g[0].first_codes),
         Column("at_last", "1 if it is given now.", lambda g: g[1] in g[0].codes),
         Column("codes_up_to", "Later codes were not yet on offer.", lambda g: g[0].codes_up_to),
     ]

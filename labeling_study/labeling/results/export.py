@@ -29,9 +29,7 @@ def review_table(study: Study) -> Table[Decision]:
     columns: list[Column[Decision]] = [
         Column("subject", "A candidate's id, or a label picture's file.", lambda d: d.subject),
         Column("source", "The candidate's photo, or its text's id.", photo),
-        Column(
-            "verdict", "keep, reject, undo, or swap (in). The last counts.", lambda d: d.verdict
-        ),
+        Column("verdict", "keep, reject, undo or swap. The last one counts.", lambda d: d.verdict),
         Column("reason", f"For a rejection: {reasons}.", lambda d: d.reason),
         Column("reviewer", "The console account.", lambda d: name_text(d.reviewer)),
         Column("at", "When, in UTC.", lambda d: d.at),

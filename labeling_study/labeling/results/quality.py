@@ -8,7 +8,6 @@ from statistics import median
 from django.db.models import Count, Exists, F, OuterRef, QuerySet, Sum
 
 from labeling_study.labeling.design.answering import Judged
-from labeling_study.labeling.design.settings import QualitySettings, StudyFile
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.studies.export.tables import in_groups
 from labeling_study.studies.models import Event, Participant, Study
@@ -24,8 +23,8 @@ class LabelingSummary(Summary):
     questions: Mapping[str, str]
 
 
-def flag_rules(quality: QualitySettings) -> dict[str, str]:
-    after = f"after {MIN_TRIALS_TO_FLAG} or more trials"
+def flag_rules(study: Study) -> dict[str, str]:
+    quality, after = study.materials.design.quality, f"after {MIN_TRIALS_TO_FLAG} or more trials"
     return {
         "too_fast": f"A median time under {quality.least_median_seconds:g} s, {after}.",
         "same_answer": f"One answer in over {quality.most_same_answer:.0%} of answers, {after}.",
@@ -37,7 +36,7 @@ def flag_rules(quality: QualitySettings) -> dict[str, str]:
 
 
 def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[LabelingSummary]:
-    design = study.materials.design
+    limits, sameness = study.materials.design.quality, study.materials.design.answer_kind.sameness
     for people in in_groups(participants):
         answers: dict[tuple[int, str], list[Judged]] = defaultdict(list)
         times: dict[tuple[int, str], list[int]] = defaultdict(list)
@@ -50,40 +49,22 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
         unscored = Trial.objects.filter(
             participant=OuterRef("participant"), number=OuterRef("trial"), kind=Trial.Kind.UNSCORED
         )
-        events = Event.objects.filter(
-            ~Exists(unscored), participant__in=people, trial__isnull=False
-        )
-        by_person = events.values_list("participant")
+        events = Event.objects.filter(participant__in=people, trial__isnull=False)
+        by_person = events.filter(~Exists(unscored)).values_list("participant")
         away = dict(by_person.filter(kind="away").annotate(Sum("duration_ms")))
         helped = dict(by_person.filter(kind__in=["paste", "picture_copy"]).annotate(Count("pk")))
         questions = answers_by_question(people.values())
         for person in people.values():
             scored, ms = answers[person.pk, Trial.Kind.SCORED], times[person.pk, Trial.Kind.SCORED]
             checks = [a.correct for a in answers[person.pk, Trial.Kind.ATTENTION]]
-            flags = _flags_from_answers(scored, ms, away.get(person.pk) or 0, design) | {
+            is_enough = len(scored) >= MIN_TRIALS_TO_FLAG
+            raised = {
+                "too_fast": is_enough and median(ms) < 1000 * limits.least_median_seconds,
+                "same_answer": is_enough and sameness(scored) > limits.most_same_answer,
+                "away": is_enough and (away.get(person.pk) or 0) > limits.most_away * sum(ms),
                 "outside_help": person.pk in helped,
                 "attention": not all(checks),
-                "comprehension": person.comprehension_attempts
-                > design.quality.most_comprehension_attempts,
+                "comprehension": person.comprehension_attempts > limits.most_comprehension_attempts,
             }
-            yield LabelingSummary(
-                person,
-                ms,
-                [flag for flag, is_raised in flags.items() if is_raised],
-                sum(answer.correct for answer in scored),
-                checks,
-                questions[person.pk],
-            )
-
-
-def _flags_from_answers(
-    scored: list[Judged], times: list[int], away_ms: int, design: StudyFile
-) -> dict[str, bool]:
-    if len(scored) < MIN_TRIALS_TO_FLAG:
-        return {}
-    quality = design.quality
-    return {
-        "too_fast": median(times) < 1000 * quality.least_median_seconds,
-        "same_answer": design.answer_kind.sameness(scored) > quality.most_same_answer,
-        "away": away_ms > quality.most_away * sum(times),
-    }
+            flags, right = [flag for flag in raised if raised[flag]], sum(a.correct for a in scored)
+            yield LabelingSummary(person, ms, flags, right, checks, questions[person.pk])

@@ -3,12 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
-from decimal import Decimal
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import F, Q, QuerySet, Sum, TextField
 from django.db.models.functions import Cast
@@ -24,36 +22,9 @@ from spreadsheets import name_text, plain_heading
 from stimuli_pipeline.bundle import Bundle, Candidate, stimulus_columns
 from wordnet_tree import LabelTree
 
-
-class AnswerRow(NamedTuple):
-    """An answer with its trial. Making models of a large study's rows would be much slower."""
-
-    participant: int
-    position: int
-    number: int | None
-    kind: str
-    block: int
-    phase: str
-    condition: str
-    candidate: str
-    true_label: int
-    label: int | None
-    value: Any
-    correct: bool
-    score: Decimal
-    shown_text: str
-    found_by: str
-    confidence: int | None
-    response_ms: int
-    drawn_width: float
-    drawn_height: float
-    pixel_ratio: float
-    look: str
-    exposure_ms: float | None
-    arrived_late: bool | None
-    sent_by_limit: bool | None
-    overdue: dict[str, Any] | None
-    saved_at: datetime
+# A row has these fields of an answer's trial beside its own. Making models would be much slower.
+_OF_TRIAL = ("number", "kind", "block", "phase", "condition", "candidate", "true_label")
+_OF_ANSWER = [field.name for field in Answer._meta.fields if field.name != "shown"]
 
 
 @dataclass(frozen=True)
@@ -75,11 +46,11 @@ class Shown:
 
 @dataclass(slots=True)
 class Response:
-    """A trial's final answer, and the `first` one if there were more."""
+    """A trial's final `answer`, and the `first` one if there were more. Each is a named row."""
 
     participant: Participant
-    answer: AnswerRow
-    first: AnswerRow | None
+    answer: Any
+    first: Any
     stimulus: Candidate
     shown: Shown
     condition: Condition
@@ -112,32 +83,30 @@ def responses_tables(study: Study) -> list[Table[Response]]:
 
 
 def _responses(study: Study, wanted: Q, participants: QuerySet[Participant]) -> Iterator[Response]:
-    tree, candidates = study.materials.bundle.tree, study.materials.bundle.candidates
+    bundle, design = study.materials.bundle, study.materials.design
+    # Many answers were shown the same, so that is read as text, and parsed once.
     shown = lru_cache(10_000)(lambda text: Shown(**json.loads(text)))
-    top1 = lru_cache(10_000)(partial(_top1, study.materials.bundle))
-    conditions = {condition.name: condition for condition in study.materials.design.conditions}
-    distance = lru_cache(10_000)(partial(_path_length, tree))
+    top1 = lru_cache(10_000)(partial(_top1, bundle))
+    distance = lru_cache(10_000)(partial(_path_length, bundle))
+    conditions = {condition.name: condition for condition in design.conditions}
+    added = {name: F(f"trial__{name}") for name in ("participant", *_OF_TRIAL)}
+    answers = Answer.objects.filter(wanted, trial__step__gt=F("trial__steps"))
+    answers = answers.annotate(**added, shown_text=Cast("shown", TextField()))
+    answers = answers.order_by("trial__participant_id", "trial__position", "step")
     for people in in_groups(participants):
         absences = Event.objects.filter(participant__in=people, kind="away")
         totals = absences.values_list("participant", "trial").annotate(Sum("duration_ms"))
         away = {(person, trial): int(total or 0) for person, trial, total in totals}
-        answers = Answer.objects.filter(
-            wanted,
-            trial__participant__in=people,
-            trial__step__gt=F("trial__steps"),
-        ).order_by("trial__participant_id", "trial__position", "step")
-        # Many answers were shown the same, so that is read as text, and parsed once.
-        rows = answers.annotate(shown_text=Cast("shown", TextField())).values_list(
-            *(f"trial__{name}" if hasattr(Trial, name) else name for name in AnswerRow._fields)
-        )
-        for _, steps in groupby(map(AnswerRow._make, rows), attrgetter("participant", "position")):
+        own = answers.filter(trial__participant__in=people)
+        rows = own.values_list(*_OF_ANSWER, *added, "shown_text", named=True)
+        for _, steps in groupby(rows, attrgetter("trial")):
             *earlier, last = steps
             away_ms = away.get((last.participant, last.number), 0)
             yield Response(
                 people[last.participant],
                 last,
                 earlier[0] if earlier else None,
-                candidates[last.candidate],
+                bundle.candidates[last.candidate],
                 shown(last.shown_text),
                 conditions[last.condition],
                 top1(last.candidate, conditions[last.condition].adviser),
@@ -154,14 +123,25 @@ def _top1(bundle: Bundle, name: str, adviser: str | None) -> tuple[int | None, f
     return prediction.ranking[0], prediction.scores[0]
 
 
-def _path_length(tree: LabelTree, label: int | None, true_label: int) -> int | None:
-    return None if label is None or tree.is_flat else tree.distance(label, true_label)
+def _path_length(bundle: Bundle, label: int | None, true_label: int) -> int | None:
+    return None if label is None or bundle.tree.is_flat else bundle.tree.distance(label, true_label)
 
 
 def column_names() -> list[str]:
     """Return the columns that every responses.csv has, which no factor may be named after."""
     of_answers = [column for kind in ANSWERS.values() for column in kind.columns()]
     return [column.name for column in _columns(LabelTree.flat(["a", "b"]), {}, of_answers)]
+
+
+def _saved(name: str, meaning: str, field: str = "") -> Column[Response]:
+    """Return a column with a `field` of the final answer, by default the one of the same name."""
+    return Column(name, meaning, attrgetter(f"answer.{field or name}"))
+
+
+def _of_first(field: str) -> Column[Response]:
+    """Return a column with a field of the first answer."""
+    value, meaning = attrgetter(field), f"As {field}, for the first answer."
+    return Column(f"first_{field}", meaning, lambda r: r.first and value(r.first))
 
 
 def _columns(
@@ -191,31 +171,25 @@ def _columns(
     before: list[Column[Response]] = [
         Column("participant", "As in participants.csv.", lambda r: r.participant.code),
         Column("cohort", "real, simulated or preview.", lambda r: r.participant.cohort),
-        Column("condition", "This trial's condition.", lambda r: r.answer.condition),
-        Column("block", "The condition's place in the participant's order. 1 if interleaved.",
-               lambda r: r.answer.block),
-        Column("trial", "From 1, through all phases, without attention checks. Empty in practice.",
-               lambda r: r.answer.number),
-        Column("stimulus", "As in stimuli.csv.", lambda r: r.answer.candidate),
+        _saved("condition", "This trial's condition."),
+        _saved("block", "The condition's place in the participant's order. 1 if interleaved."),
+        _saved("trial", "From 1, without attention checks. Empty in practice.", "number"),
+        _saved("stimulus", "As in stimuli.csv.", "candidate"),
         Column("source", "The photo's file name, or the text's id.",
                lambda r: guarded(r.stimulus.source)),
     ]
     after: list[Column[Response]] = [
-        Column("phase", f"The phase's name: {MAIN} if the study names none, or {PRACTICE}.",
-               lambda r: r.answer.phase),
+        _saved("phase", f"The phase's name: {MAIN} if the study names none, or {PRACTICE}."),
         Column("scored", "0 in a phase that is neither paid nor analysed, and otherwise 1.",
                lambda r: r.answer.kind == Trial.Kind.SCORED),
-        Column("set_size",
-               "The size of the stimulus's main set, in every condition. Empty without sets.",
-               lambda r: r.stimulus.set_size),
-        Column("display_size", "How many labels were shown.",
-               lambda r: len(r.shown.labels or ())),
-        Column("true_label", "The item's class index.", lambda r: r.answer.true_label),
+        Column("set_size", "The size of the stimulus's main set, in every condition. Empty without "
+               "sets.", lambda r: r.stimulus.set_size),
+        Column("display_size", "How many labels were shown.", lambda r: len(r.shown.labels or ())),
+        _saved("true_label", "The item's class index."),
         Column("true_name", "That label's name.", lambda r: name_of(r.answer.true_label)),
-        Column("chosen_label", "The final answer's class index. Empty if the time ran out.",
-               lambda r: r.answer.label),
+        _saved("chosen_label", "The final answer's class index. Empty on a timeout.", "label"),
         Column("chosen_name", "That label's name.", lambda r: name_of(r.answer.label)),
-        Column("correct", "1 or 0.", lambda r: r.answer.correct),
+        _saved("correct", "1 or 0."),
         Column("path_length",
                "Edges in the label tree from the answer to the truth; 0 when correct. Empty if "
                "the labels have no tree.", lambda r: r.path_length),
@@ -224,38 +198,23 @@ def _columns(
         Column("chosen_from_display",
                "1 if the answer was among the labels shown, however it was found. Empty with no "
                "predictions.", lambda r: r.shown.has(r.answer.label)),
-        Column("found_by",
-               "With search: dropdown, keyword (the tree, opened by a search) or bottom_up (the "
-               "tree, opened from a prediction). With buttons: button, prediction or other. With "
-               "probabilities: slider. With "
-               "any: kept (the first answer, or a label of their proposal) or timeout.",
-               lambda r: r.answer.found_by),
-        Column("confidence", "1 (guessing) to 5 (certain), if asked.",
-               lambda r: r.answer.confidence),
-        Column("response_ms",
-               "From the first painting of the item, or the end of a timed look, to Submit, across "
-               "reloads.",
-               lambda r: r.answer.response_ms),
+        _saved("found_by", "With search: dropdown, keyword (the tree, opened by a search) or "
+               "bottom_up (the tree, opened from a prediction). With buttons: button, prediction "
+               "or other. With probabilities: slider. With any: kept (the first answer, or a label "
+               "of their proposal) or timeout."),
+        _saved("confidence", "1 (guessing) to 5 (certain), if asked."),
+        _saved("response_ms", "From the first painting of the item, or the end of a timed look, to "
+               "Submit, across reloads."),
         Column("away_ms", "The part of response_ms with the window unfocused, hidden or closed.",
                lambda r: r.away_ms),
         Column("first_label", "The answer before the predictions appeared, if one was asked for. "
                "In a dialogue, the best guess of the first proposal.",
                lambda r: r.first and r.first.label),
-        Column("first_correct", "1 or 0, for that answer.",
-               lambda r: r.first and r.first.correct),
-        Column("first_found_by", "As found_by, for that answer.",
-               lambda r: r.first and r.first.found_by),
-        Column("first_confidence", "As confidence, for that answer.",
-               lambda r: r.first and r.first.confidence),
-        Column("first_response_ms", "As response_ms, for that answer.",
-               lambda r: r.first and r.first.response_ms),
-        Column("drawn_width", "The item's width on screen, in CSS pixels.",
-               lambda r: r.answer.drawn_width),
-        Column("drawn_height", "The item's height on screen.", lambda r: r.answer.drawn_height),
-        Column("pixel_ratio", "Device pixels per CSS pixel, with the browser's zoom.",
-               lambda r: r.answer.pixel_ratio),
-        Column("answered_at", "When the server saved the answer, in UTC.",
-               lambda r: r.answer.saved_at),
+        *map(_of_first, ("correct", "found_by", "confidence", "response_ms")),
+        _saved("drawn_width", "The item's width on screen, in CSS pixels."),
+        _saved("drawn_height", "The item's height on screen."),
+        _saved("pixel_ratio", "Device pixels per CSS pixel, with the browser's zoom."),
+        _saved("answered_at", "When the server saved the answer, in UTC.", "saved_at"),
         Column("shown_labels", "The class indices that were shown, in their order, as a JSON list. "
                "In a dialogue, the AI's last set.",
                lambda r: r.shown.labels_json),
@@ -265,20 +224,15 @@ def _columns(
                lambda r: r.top1[0]),
         Column("top1_score", "Its softmax score, or a given confidence.", lambda r: r.top1[1]),
         Column("timed_out", "1 if no label was chosen within the time limit.",
-               lambda r: r.answer.found_by == Answer.FoundBy.TIMEOUT),
-        Column("look",
-               "For a timed look: whole, hidden (cut short by another tab), or lost (to a reload "
-               "or on its way). Only whole ones are analysed.",
-               lambda r: r.answer.look),
-        Column("exposure_ms", "How long a timed look lasted, by the browser's frames.",
-               lambda r: r.answer.exposure_ms),
-        Column("arrived_late",
-               f"1 if the answer reached the server over {GRACE.seconds} seconds after the limit. "
-               "It still counts if it was given in time. Empty if saved by release 0.2.0 or older.",
-               lambda r: r.answer.arrived_late),
-        Column("sent_by_limit",
-               "1 if the label was chosen but not submitted, so that the time limit sent it. "
-               "Empty as arrived_late is.", lambda r: r.answer.sent_by_limit),
+               lambda r: r.answer.found_by == "timeout"),
+        _saved("look", "For a timed look: whole, hidden (cut short by another tab), or lost (to a "
+               "reload or on its way). Only whole ones are analysed."),
+        _saved("exposure_ms", "How long a timed look lasted, by the browser's frames."),
+        _saved("arrived_late", f"1 if the answer reached the server over {GRACE.seconds} seconds "
+               "after the limit. It still counts if it was given in time. Empty if saved by "
+               "release 0.2.0 or older."),
+        _saved("sent_by_limit", "1 if the label was chosen but not submitted, so that the time "
+               "limit sent it. Empty if saved by release 0.2.0 or older."),
         Column("late_label", "A label that was chosen after the time limit, and so does not count.",
                lambda r: r.answer.overdue and r.answer.overdue["label"]),
         Column("adviser", "The condition's adviser, whether its advice was shown or not.",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from django.urls import reverse
 
 from labeling_study.labeling.models import Trial
-from labeling_study.labeling.trials.dialogues import dialogue_display
+from labeling_study.labeling.trials.dialogues import replies
 from labeling_study.studies.models import Participant
 from labeling_study.studies.tasks import Step
 from wordnet_tree import LabelTree
@@ -26,33 +26,29 @@ def steps_of(participant: Participant) -> Iterator[Step]:
 
 
 def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
-    materials, candidate = trial.participant.study.materials, trial.stimulus
-    tree = materials.bundle.tree
-    if materials.design.phases:
+    tree, candidate, ai_sets = trial.bundle.tree, trial.stimulus, replies(trial)
+    if trial.design.phases:
         yield "Phase", trial.phase
     yield "True label", tree.leaf(trial.true_label).name
-    dialogue = trial.dialogue if trial.step > 1 and dialogue_display(trial) else None
     answers = sorted(trial.answers.all(), key=lambda answer: answer.step)
     for answer in answers:
         after = f"after {answer.response_ms / 1000:.1f} s"
-        if dialogue and answer.step < trial.steps:
-            proposal = _names(tree, dialogue.human_sets[answer.step - 1])
-            reply = _names(tree, dialogue.ai_sets[answer.step - 1])
+        if ai_sets and answer.step < trial.steps:
+            proposal = _names(tree, trial.dialogue.human_sets[answer.step - 1])
+            reply = _names(tree, ai_sets[answer.step - 1])
             yield f"Round {answer.step}", f"Proposed: {proposal}, {after}\nAI: {reply}"
             continue
         verdict = "right" if answer.correct else "wrong"
         name = "none" if answer.label is None else tree.leaf(answer.label).name
         name += "" if answer.value is None else f", {json.dumps(answer.value)}"
         sure = f", confidence {answer.confidence}" if answer.confidence else ""
-        yield (
-            "Answer" if answer.step == trial.steps else "First answer",
-            f"{name} ({verdict}), by {answer.found_by}, {after}{sure}",
-        )
+        title = "Answer" if answer.step == trial.steps else "First answer"
+        yield title, f"{name} ({verdict}), by {answer.found_by}, {after}{sure}"
     if candidate:
         yield "Stimulus", ", ".join([candidate.source, *candidate.factors.values()])
         if candidate.text:
             yield "Text", candidate.text
-        if answers and not dialogue:
+        if answers and not ai_sets:
             yield f"Shown in {trial.condition}", _names(tree, answers[-1].shown.get("labels") or [])
 
 

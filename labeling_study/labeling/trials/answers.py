@@ -4,23 +4,21 @@ Every trial runs the statements here. They are written in SQL because that takes
 """
 
 import json
-from datetime import timedelta
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Any
+from typing import Literal
 
 from django.db import connection
 from django.db.models import F, Sum
 from django.utils import timezone
 from pydantic import Field, JsonValue, NonNegativeInt
 
-from labeling_study.labeling.design.answering import AnswerError, Asked, Judged
-from labeling_study.labeling.design.displays import MAX_PROPOSED
+from labeling_study.labeling.design.answering import AnswerError, Judged
+from labeling_study.labeling.design.displays.dialogue import MAX_PROPOSED
 from labeling_study.labeling.models import Answer, Trial
-from labeling_study.labeling.trials import dialogues, holding, timing
+from labeling_study.labeling.trials import dialogues, timing
 from labeling_study.labeling.trials.closing import next_closing
-from labeling_study.labeling.trials.practice import lessons
 from labeling_study.labeling.trials.screen import Screen
-from labeling_study.labeling.trials.simulator import simulated_answer
+from labeling_study.labeling.trials.simulated import simulated_answer
 from labeling_study.studies.flow.api import MAX_MS, Exposure
 from labeling_study.studies.flow.steps import Json, Place, StepKind
 from labeling_study.studies.models import Participant
@@ -30,13 +28,13 @@ _NEXT_STEP = (
     "UPDATE labeling_trial SET step = step + 1, step_shown_at = NULL, closing = %s WHERE id = %s"
 )
 _SET_BONUS = "UPDATE studies_participant SET bonus = %s WHERE id = %s"
-_TIMEOUT = Answer.FoundBy.TIMEOUT
-_TIMED_OUT = {"label": None, "value": None, "found_by": _TIMEOUT, "confidence": None}
+_TIMED_OUT = {"label": None, "value": None, "found_by": "timeout", "confidence": None}
 _NO_ANSWER = Judged(None, False, Decimal(0))
-_AS_SENT = {
-    *("step", "found_by", "confidence", "response_ms", "sent_by_limit"),
-    *("drawn_width", "drawn_height", "pixel_ratio"),
-}
+FoundBy = Literal[
+    "dropdown", "keyword", "bottom_up", "kept", "button", "prediction", "other", "slider", "timeout"
+]
+# These fields of an answer are saved as they were sent.
+_AS_SENT = {field.name for field in Answer._meta.fields} - {*Judged._fields}
 CENT, MILLIONTH = Decimal("0.01"), Decimal("0.000001")
 
 
@@ -56,7 +54,7 @@ class SentAnswer(Place):
     value: JsonValue = None
     other_labels: tuple[NonNegativeInt, ...] = Field((), max_length=MAX_PROPOSED)
     ends_early: bool = False
-    found_by: Answer.FoundBy
+    found_by: FoundBy
     confidence: int | None = Field(None, ge=1, le=5)
     response_ms: int = Field(ge=0, le=MAX_MS)
     step_ms: int = Field(0, ge=0, le=MAX_MS)
@@ -81,37 +79,41 @@ class AnswerStep(StepKind[Trial]):
 
     def state(self, trial: Trial) -> Json:
         timing.mark_served(trial)
-        previous, dialogue = _previous(trial), dialogues.dialogue_state(trial)
-        first = None if dialogue else previous
+        condition, dialogue = trial.condition_settings, dialogues.dialogue_state(trial)
+        first = None if dialogue else trial.previous_answer
+        is_held = trial.step == trial.steps and timing.is_held(trial)
         return {
             **Screen(trial).for_page(),
             **timing.clock_state(trial),
-            **holding.holding_state(trial),
+            **timing.waits(trial),
+            "held": ("delay" if condition.delay_seconds else "request") if is_held else None,
             "first_label": first and first.label,
             "first_value": first and first.value,
             "dialogue": dialogue,
             "asks_confidence": _asks_confidence(trial),
-            "practise": lessons(trial),
+            "practise": trial.lessons,
         }
 
     def save(self, trial: Trial, sent: SentAnswer) -> None:
         if sent.ends_early:
             dialogues.end_early(trial)
-        previous, limit, screen = _previous(trial), timing.time_limit(trial), Screen(trial)
-        judged = _judge(Asked(trial, screen.display), sent, has_limit=limit is not None)
-        arrived_late, overdue = bool(limit and timing.is_late(trial, previous, limit)), None
-        if limit and arrived_late and _was_chosen_late(sent, limit):
+        limit, screen, overdue = timing.time_limit(trial), Screen(trial), None
+        judged = _judge(screen, sent, has_limit=limit is not None)
+        arrived_late = bool(limit and timing.is_late(trial, limit))
+        # The page's clock tells when the label was chosen, as no network delays that. A label that
+        # the limit sent was chosen in time, even if a sleeping tab's timer fired much later.
+        taken = timing.MILLISECOND * (sent.response_ms if sent.step == 1 else sent.step_ms)
+        is_by_hand = sent.found_by != "timeout" and not sent.sent_by_limit
+        if limit and arrived_late and is_by_hand and taken > limit + timing.GRACE:
             overdue = sent.model_dump(include={*_TIMED_OUT, "other_labels"})
             sent, judged = sent.model_copy(update=_TIMED_OUT), _NO_ANSWER
         judged = judged._replace(score=judged.score.quantize(MILLIONTH))
-        documents = {"value": judged.value, "shown": screen.for_record(), "overdue": overdue}
+        as_json = {"value": judged.value, "shown": screen.for_record(), "overdue": overdue}
         row = {
             **sent.model_dump(mode="json", include=_AS_SENT),
             **judged._asdict(),
-            **_look(trial, sent, previous),
-            **{
-                name: None if held is None else json.dumps(held) for name, held in documents.items()
-            },
+            **_look(trial, sent),
+            **{name: None if one is None else json.dumps(one) for name, one in as_json.items()},
             "trial_id": trial.pk,
             "arrived_late": arrived_late,
             "saved_at": connection.ops.adapt_datetimefield_value(timezone.now()),
@@ -125,25 +127,21 @@ class AnswerStep(StepKind[Trial]):
             _pay(trial, judged.score)
 
     def is_out_of_date(self, participant: Participant, sent: SentAnswer, due: Trial | None) -> bool:
-        """Tell whether the study lacks this very answer. It has it if only a receipt was lost."""
+        """Tell whether another answer was saved. If this one was, only its receipt was lost."""
         own = Answer.objects.filter(trial__participant=participant, trial__position=sent.position)
         if not (saved := own.filter(step=sent.step, response_ms=sent.response_ms).first()):
             return True
         is_same = saved.label == sent.label if sent.value is None else saved.value == sent.value
         is_same &= (saved.found_by, saved.confidence) == (sent.found_by, sent.confidence)
-        return not (is_same or saved.found_by == _TIMEOUT)
+        return not (is_same or saved.found_by == "timeout")
 
     def simulate(self, trial: Trial, state: Json) -> Json:
-        return simulated_answer(trial, state)
-
-
-def _previous(trial: Trial) -> Answer | None:
-    return trial.answers.get(step=trial.step - 1) if trial.step > 1 else None
+        return simulated_answer(Screen(trial), dialogues.dialogue_display(trial), state)
 
 
 def _asks_confidence(trial: Trial) -> bool:
-    is_asked = trial.participant.study.materials.design.trials.confidence
-    return is_asked and bool(trial.candidate) and not dialogues.label_limit(trial)
+    is_asked = trial.design.trials.confidence and bool(trial.candidate)
+    return is_asked and not dialogues.label_limit(trial)
 
 
 def _pay(trial: Trial, score: Decimal) -> None:
@@ -151,8 +149,7 @@ def _pay(trial: Trial, score: Decimal) -> None:
     participant = trial.participant
 
     def worth(phase: str, score: Decimal) -> Decimal:
-        rate = participant.study.materials.design.phase(phase).bonus_per_correct or 0
-        return rate * score.quantize(MILLIONTH)
+        return (trial.design.phase(phase).bonus_per_correct or 0) * score.quantize(MILLIONTH)
 
     total = earned = worth(trial.phase, score)
     if earned % CENT:
@@ -164,25 +161,17 @@ def _pay(trial: Trial, score: Decimal) -> None:
     execute(_SET_BONUS, [participant.bonus, participant.pk])
 
 
-def _was_chosen_late(answer: SentAnswer, limit: timedelta) -> bool:
-    """Return whether an answer missed the limit by the page's clock, which no network delays."""
-    taken = timedelta(milliseconds=answer.response_ms if answer.step == 1 else answer.step_ms)
-    # A sleeping tab's timer can fire long after the label was chosen.
-    return answer.found_by != _TIMEOUT and not answer.sent_by_limit and taken > limit + timing.GRACE
-
-
-def _look(trial: Trial, answer: SentAnswer, previous: Answer | None) -> dict[str, Any]:
+def _look(trial: Trial, answer: SentAnswer) -> Json:
     """Return what became of the trial's timed look, and how long it lasted."""
-    if previous:
+    if previous := trial.previous_answer:
         return {"look": previous.look, "exposure_ms": previous.exposure_ms}
     if timing.look_ms(trial) and answer.exposure:
         return {"look": answer.exposure.look, "exposure_ms": answer.exposure.ms}
     return {"look": "lost" if timing.look_ms(trial) else "", "exposure_ms": None}
 
 
-def _judge(asked: Asked, answer: SentAnswer, has_limit: bool) -> Judged:
-    trial, labels, is_timeout = asked.trial, answer.labels, answer.found_by == _TIMEOUT
-    materials = trial.participant.study.materials
+def _judge(screen: Screen, answer: SentAnswer, has_limit: bool) -> Judged:
+    trial, labels, is_timeout = screen.trial, answer.labels, answer.found_by == "timeout"
     if is_timeout and (labels or answer.value is not None or not has_limit):
         raise AnswerError("A timeout needs a time limit, and has no answer.")
     if answer.sent_by_limit and (is_timeout or not has_limit):
@@ -193,10 +182,10 @@ def _judge(asked: Asked, answer: SentAnswer, has_limit: bool) -> Judged:
         raise AnswerError("A confidence is needed where it is asked for, and only there.")
     if is_timeout:
         return _NO_ANSWER
-    if holding.waits(trial)["wait_ms"] > holding.TOLERANCE_MS:
+    if timing.waits(trial)["wait_ms"] > timing.TOLERANCE_MS:
         raise AnswerError("No answer is taken before the delay and the minimum time are over.")
     if not len(set(labels)) == len(labels) <= (dialogues.label_limit(trial) or 1):
         raise AnswerError("There are more labels than this step takes, or one comes twice.")
-    if not all(label in asked.options for label in labels):
+    if not all(label in trial.options for label in labels):
         raise AnswerError("There is no such label.")
-    return materials.design.answer_kind.judge(asked, answer.label, answer.value)
+    return trial.design.answer_kind.judge(screen, answer.label, answer.value)

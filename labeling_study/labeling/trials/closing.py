@@ -63,7 +63,7 @@ class Questions(ClosingStep):
     def _pages(self, trial: Trial) -> list[QuestionnairePage]:
         return [
             after_trial(trial.participant, one, trial.number)
-            for one in trial.participant.study.materials.design.questionnaires
+            for one in trial.design.questionnaires
             if one.when == "trial" and trial.number and one.is_for(trial.condition)
             if not one.phases or trial.phase in one.phases
         ]
@@ -74,7 +74,7 @@ class Questions(ClosingStep):
 
 class Feedback(ClosingStep):
     def follows(self, trial: Trial) -> bool:
-        return bool(trial.phase_settings.feedback and trial.candidate)
+        return bool(trial.design.phase(trial.phase).feedback and trial.candidate)
 
     def state(self, trial: Trial) -> Json:
         final = trial.answers.values("label", "value", "correct").get(step=trial.steps)

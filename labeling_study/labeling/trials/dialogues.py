@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import Any
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
-from labeling_study.labeling.design.answering import AnswerError, Asked
+from labeling_study.labeling.design.answering import AnswerError
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays import DialogueDisplay
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.models import Dialogue, Materials, Trial
 from labeling_study.labeling.trials.dealing.shares import as_dealt, dealt_shares
-from labeling_study.labeling.trials.simulated import Proposer, simulate_dialogue
+from labeling_study.labeling.trials.simulated import simulate_dialogue
+from labeling_study.studies.flow.steps import Json
 from labeling_study.studies.models import Study
 from multi_round import Thresholds
 
@@ -32,14 +32,9 @@ def _conditions(revision: str, study: Study) -> Mapping[str, DialogueCondition]:
 
 
 def _condition(study: Study, bundle: DealtBundle, display: DialogueDisplay) -> DialogueCondition:
-    return DialogueCondition(
-        study,
-        display.name,
-        display.model_dump(exclude={"name"}),
-        display.policy(bundle),
-        display.tuned_start,
-        partial(simulate_dialogue, bundle, display),
-    )
+    settings, policy = display.model_dump(exclude={"name"}), display.policy(bundle)
+    play = partial(simulate_dialogue, bundle, display)
+    return DialogueCondition(study, display.name, settings, policy, display.tuned_start, play)
 
 
 def with_targets(materials: Materials, design: StudyFile) -> StudyFile:
@@ -63,26 +58,27 @@ def dialogue_display(trial: Trial) -> DialogueDisplay | None:
 
 def label_limit(trial: Trial) -> int | None:
     """Return how many labels may be proposed, or None if the step that is due is no proposal."""
-    if trial.step < trial.steps and (display := dialogue_display(trial)):
-        return display.label_limit(trial.participant.study.materials.bundle)
-    return None
+    display = trial.step < trial.steps and dialogue_display(trial)
+    return display.label_limit(trial.bundle) if display else None
 
 
-def dialogue_state(trial: Trial) -> dict[str, Any] | None:
+def replies(trial: Trial) -> list[list[int]]:
+    """Return the AI's sets so far, if the trial is a dialogue."""
+    return trial.dialogue.ai_sets if trial.step > 1 and dialogue_display(trial) else []
+
+
+def dialogue_state(trial: Trial) -> Json | None:
     """Return what the page may know of a dialogue, besides the AI's last set."""
     if not dialogue_display(trial):
         return None
-    proposals: list[list[int]] = [[]]
-    replies: list[list[int]] = []
-    if trial.step > 1:
-        proposals, replies = trial.dialogue.human_sets, trial.dialogue.ai_sets
+    proposal = trial.dialogue.human_sets[-1] if trial.step > 1 else []
     return {
         "max_labels": label_limit(trial),
-        "proposal": proposals[-1],
-        # What a reply is compared with. Its order could be one that the study hides.
-        "before": sorted(replies[-2] if len(replies) > 1 else proposals[-1]),
+        "proposal": proposal,
+        # A reply is compared with the one before. That is sorted, as the study may hide its order.
+        "before": sorted([proposal, *replies(trial)[:-1]][-1]),
         "may_end": _may_end(trial),
-        "ends_with_confidence": trial.participant.study.materials.design.trials.confidence,
+        "ends_with_confidence": trial.design.trials.confidence,
     }
 
 
@@ -99,56 +95,23 @@ def end_early(trial: Trial) -> None:
     trial.save(update_fields=["steps"])
 
 
-def last_reply(trial: Trial) -> list[int]:
-    return trial.dialogue.ai_sets[-1] if trial.step > 1 and dialogue_display(trial) else []
-
-
-def simulated_proposal(trial: Trial) -> list[int]:
-    """Return a simulated person's labels for the step that is due, if the trial is a dialogue."""
-    if not ((display := dialogue_display(trial)) and trial.stimulus):
-        return []
-    # Every step repeats the same draws, so a proposal changes only by what the AI has said.
-    draws = trial.participant.rng_for("simulated dialogue", trial.position)
-    person = Proposer(trial.participant.study.materials.bundle, display, trial.stimulus, draws)
-    for reply in trial.dialogue.ai_sets if trial.step > 1 else ():
-        person.hear(reply)
-    return person.labels[: label_limit(trial) or 1]
-
-
 def follow_answer(trial: Trial, labels: list[int]) -> None:
-    """Reply to a proposal, or end the dialogue, if the trial is one."""
-    if label_limit(trial):
-        reply_to(trial, labels)
-    elif dialogue_display(trial):
-        conclude(trial)
-
-
-def reply_to(trial: Trial, proposal: list[int]) -> None:
-    """Save a proposal with the AI's reply. The participant must be locked."""
-    participant = trial.participant
-    condition = conditions_of(participant.study)[trial.condition]
+    """Reply to a proposal, or end the dialogue, if the trial is one. The participant is locked."""
+    if not (display := dialogue_display(trial)):
+        return
+    cohort = trial.participant.cohort
+    condition = conditions_of(trial.participant.study)[trial.condition]
+    dialogue = trial.dialogue if trial.step > 1 else Dialogue(trial=trial)
     if trial.step == 1:
-        dialogue = Dialogue(trial=trial)
-        begin_dialogue(condition, participant.cohort, dialogue)
-    else:
-        dialogue = trial.dialogue
-    dialogue.human_sets.append(proposal)
-    bundle = participant.study.materials.bundle
-    prediction = bundle.prediction(
-        bundle.candidates[trial.candidate], trial.condition_settings.adviser
-    )
-    so_far = [frozenset(labels) for labels in dialogue.human_sets]
-    ai_set = condition.policy.prediction_set(dialogue.thresholds, so_far, prediction.by_label)
-    options = Asked(trial, None).options
-    dialogue.ai_sets.append([label for label in prediction.in_order(ai_set) if label in options])
-    dialogue.save()
-
-
-def conclude(trial: Trial) -> None:
-    """Update the condition's thresholds, as the final answer is saved, in a scored trial."""
-    if trial.kind == Trial.Kind.SCORED:
-        participant, dialogue = trial.participant, trial.dialogue
-        condition = conditions_of(participant.study)[trial.condition]
-        sets = list(map(frozenset, dialogue.human_sets)), list(map(frozenset, dialogue.ai_sets))
-        finish_dialogue(condition, participant.cohort, dialogue, sets, trial.true_label)
+        begin_dialogue(condition, cohort, dialogue)
+    if trial.step < trial.steps:
+        dialogue.human_sets.append(labels)
+        scores = trial.bundle.prediction(trial.bundle.candidates[trial.candidate], display.adviser)
+        so_far = [*map(frozenset, dialogue.human_sets)]
+        ai_set = condition.policy.prediction_set(dialogue.thresholds, so_far, scores.by_label)
+        dialogue.ai_sets.append([one for one in scores.in_order(ai_set) if one in trial.options])
+        dialogue.save()
+    elif trial.kind == Trial.Kind.SCORED:
+        sets = [*map(frozenset, dialogue.human_sets)], [*map(frozenset, dialogue.ai_sets)]
+        finish_dialogue(condition, cohort, dialogue, sets, trial.true_label)
         dialogue.save(update_fields=["update"])

@@ -1,62 +1,54 @@
-"""The pages of a labeling study, in order."""
+"""The pages of a labeling study in order, and what they tell the participant."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import partial
-from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
-from labeling_study.labeling.design.displays import Condition
-from labeling_study.labeling.design.nouns import wording_for
+from labeling_study.labeling.design.displays.base import Condition, Json, quiz
+from labeling_study.labeling.design.nouns import search_hint_for, task_for
 from labeling_study.labeling.design.phases import PRACTICE, Phase
 from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.models import Materials
 from labeling_study.labeling.trials.dealing.shares import as_told
-from labeling_study.labeling.trials.phase_pages import about_phases, phase_facts
+from labeling_study.studies.design.consent_text import time_needed
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
 from labeling_study.studies.language.active import naming, speaking
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
+from labeling_study.studies.questionnaires.page import with_questionnaires
 
 
 def pages_for(participant: Participant) -> list[Page]:
-    study, materials = participant.study, participant.study.materials
-    design, facts = materials.design, _facts(materials)
+    study, design = participant.study, participant.study.materials.design
     blocks, practice = design.blocks(participant.conditions), design.phase(PRACTICE)
     named = (design.condition(name).adviser_name for name in participant.conditions)
-    shared = facts | {
-        "adviser_name": next(filter(None, named), None),
-        "blocks": len(blocks),
-        "block_length": design.trial_count // len(blocks),
-        "about_phases": partial(about_phases, study),
-    }
+    shared = _facts(study) | {"adviser_name": next(filter(None, named), None)}
+    shared |= {"blocks": len(blocks), "block_length": design.trial_count // len(blocks)}
     screen = f"labeling/answers/{design.trials.answer}.html"
 
-    def context_of(names: list[str], phase: Phase) -> dict[str, Any]:
+    def context_of(names: list[str], phase: Phase) -> Json:
         """Return what a page knows of its conditions. It makes room for the longest display."""
         conditions = [design.condition(name, phase=phase) for name in names]
         context = shared | {"part": participant.conditions.index(names[0]) + 1}
         if aided := [condition for condition in conditions if condition.has_advice]:
             shown = max(aided, key=lambda c: (c.shows_labels, c.length, c.steps))
             context["predictions"] = shown if shown.shows_labels else None
-            context["introduction"] = lambda: shown.told(as_told(materials), facts["is_shifted"])
+            context["introduction"] = partial(_introduction, study, shown)
             context |= {"adviser_name": shown.adviser_name} if len(names) == 1 else {}
-        own = [design.condition(name).instructions for name in names]
-        return context | {"conditions": conditions, "own_instructions": own}
+        return context | {"own_instructions": [design.condition(n).instructions for n in names]}
 
     pages = [Page("instructions", _("Instructions"), "labeling/instructions.html", shared)]
     for block, names in enumerate(blocks, start=1):
-        before = _("Practice") if practice.count else _("Instructions")
-        during = _("[Item]s")
+        before, during = _("Practice") if practice.count else _("Instructions"), _("[Item]s")
         if len(blocks) > 1:
             before = during = _("Part %(number)s") % {"number": block}
         for name in names:
-            context = context_of([name], practice)
-            context["mixed"] = len(names) if len(names) > 1 else None
-            part = context["part"]
+            context = context_of([name], practice) | {"mixed": len(names) > 1 and len(names)}
+            part, template = context["part"], "labeling/condition.html"
             if design.condition(name).instructions:
-                template = "labeling/condition.html"
                 pages.append(Page(f"instructions-{part}", before, template, context))
             pages.append(Page(f"display-{part}", before, "labeling/display.html", context))
         if practice.count:
@@ -66,25 +58,32 @@ def pages_for(participant: Participant) -> list[Page]:
             # With several conditions at once, the questions are on what all of them share.
             phase = practice.model_copy(update={"advice": practice.advice and len(names) == 1})
             context, template = context_of(names, phase), "labeling/comprehension.html"
+            condition = design.condition(names[0], phase=phase)
             with naming(context["adviser_name"]):
-                questions = design.study.questions or [*_questions(study, context["conditions"][0])]
+                questions = design.study.questions or [*_questions(study, condition)]
             pages.append(ComprehensionPage("comprehension", before, template, context, questions))
-        for phase in design.all_phases:
-            run, context = design.run(block, phase.name), context_of(names, phase)
-            context |= phase_facts(study, phase)
-            pages += [
-                Page(f"ready-{run}", during, "labeling/ready.html", context),
-                Page(f"trials-{run}", during, screen, context, has_form=False),
-            ]
-    return pages
+        for number, phase in enumerate(design.all_phases, start=1):
+            context = context_of(names, phase) | {
+                "phase": phase,
+                "phase_name": phase.name,
+                "phase_number": number,
+                "phase_length": phase.count // len(blocks),
+                "phase_reward": partial(_reward, study, phase.bonus_per_correct),
+            }
+            run = design.run(block, phase.name)
+            pages.append(Page(f"ready-{run}", during, "labeling/ready.html", context))
+            pages.append(Page(f"trials-{run}", during, screen, context, has_form=False))
+    return with_questionnaires(participant, pages)
 
 
 def told(study: Study) -> dict[str, list[str]]:
     """Return the sentences with which each condition's advice is introduced to participants."""
-    materials = study.materials
-    about = as_told(materials), _is_shifted(materials.design)
     with speaking(study.language):
-        return {c.name: c.told(*about) for c in materials.design.conditions}
+        return {c.name: _introduction(study, c) for c in study.materials.design.conditions}
+
+
+def _introduction(study: Study, condition: Condition) -> list[str]:
+    return condition.told(as_told(study.materials), _is_shifted(study.materials.design))
 
 
 def _is_shifted(design: StudyFile) -> bool:
@@ -93,39 +92,76 @@ def _is_shifted(design: StudyFile) -> bool:
     return bool(design.stimuli.corruptions and (design.trials.corrupted.total() or not has_mix))
 
 
-def own_reward(study: Study) -> str:
-    """Return the sentence on the bonus, if there is one and it is not for a correct label."""
+def _reward(study: Study, bonus: Decimal | None) -> str:
+    """Return the sentence on a bonus, if there is one and it is not for a correct label."""
+    return study.materials.design.answer_kind.reward(format_money(bonus, study)) if bonus else ""
+
+
+def overview(study: Study, minutes: float) -> str:
+    """Return what the consent page says of the task and the pay. It is part of the protocol."""
+    design, bundle = study.materials.design, study.materials.bundle
+    count, bonus = design.trial_count, design.told_trials.bonus_per_correct
+    sentences = [task_for(bundle.manifest.noun, count)]
+    if own_task := design.answer_kind.task(bundle):
+        seen = ngettext(
+            "You will see %(number)s [item].",
+            "You will see %(number)s [item]s, one at a time.",
+            count,
+        )
+        sentences = [seen % {"number": count}, own_task]
+    reward = _reward(study, bonus)
+    names_bonus = bonus or (design.study.show_zero_pay and len(design.bonuses) == 1)
+    if not study.names_base_pay:
+        pay = _("You earn %(bonus)s for each correct label.") if bonus and not reward else ""
+    elif names_bonus and not reward:
+        pay = _("You earn %(pay)s for finishing, and %(bonus)s more for each correct label.")
+    else:
+        pay = _("You earn %(pay)s for finishing.")
+    pay %= {"pay": format_money(design.study.base_pay, study), "bonus": format_money(bonus, study)}
+    sentences += [time_needed(minutes), pay, reward, *_about_phases(study)]
+    return " ".join(filter(None, sentences))
+
+
+def _about_phases(study: Study) -> Iterator[str]:
+    """Yield what the consent page and the instructions add if phases differ in their pay."""
     design = study.materials.design
-    bonus = design.told_trials.bonus_per_correct
-    return design.answer_kind.reward(format_money(bonus, study)) if bonus else ""
+    if unscored := sum(phase.count for phase in design.phases if not phase.scored):
+        yield ngettext(
+            "%(count)s of the [item]s is for training, and does not count.",
+            "%(count)s of the [item]s are for training, and do not count.",
+            unscored,
+        ) % {"count": unscored}
+    if len(design.bonuses) > 1:
+        span = {"min": min(design.bonuses), "max": max(design.bonuses)}
+        yield _(
+            "The bonus for a fully correct answer is from %(min)s to %(max)s. You are told it "
+            "before each phase."
+        ) % {name: format_money(amount, study) for name, amount in span.items()}
 
 
-def _facts(materials: Materials) -> dict[str, Any]:
-    """Return what the pages' wording depends on."""
-    design, bundle = materials.design, materials.bundle
-    trials, stimuli = design.told_trials, design.stimuli
-    is_shifted = _is_shifted(design)
+def _facts(study: Study) -> Json:
+    """Return what the wording of every page depends on."""
+    design, bundle = study.materials.design, study.materials.bundle
+    trials = design.told_trials
     return {
+        "design": design,
         "trials": trials,
-        "trial_count": design.trial_count,
+        "answer_kind": design.answer_kind,
         "label_count": len(bundle.tree),
         "how_to_answer": f"labeling/answers/{trials.answer}_help.html",
         "about_look": trials.exposure_ms and "labeling/parts/about_look.html",
         "look_seconds": trials.exposure_ms and trials.exposure_ms / 1000,
-        "answer_kind": design.answer_kind,
         "has_bonus": any(design.bonuses),
         "own_task": partial(design.answer_kind.task, bundle),
-        "own_reward": partial(own_reward, materials.study),
+        "own_reward": partial(_reward, study, trials.bonus_per_correct),
+        "about_phases": partial(_about_phases, study),
         "noun": bundle.manifest.noun,
-        "search_hint": _(wording_for(bundle.manifest.noun).search_hint),
-        "block_kinds": materials.block_kinds,
+        "search_hint": partial(search_hint_for, bundle.manifest.noun),
         "has_label_pictures": bool(bundle.manifest.label_pictures),
         "has_definitions": bool(bundle.tree.leaf(0).definition),
-        "is_imagenet": bool(bundle.tree.leaf(0).synset)
-        and not design.answer_kind.lists_every_label,
+        "is_imagenet": bool(bundle.tree.leaf(0).synset),
         "has_tree": not bundle.tree.is_flat,
-        "is_shifted": is_shifted,
-        "is_corrupted": is_shifted and stimuli.degrades,
+        "is_corrupted": _is_shifted(design) and design.stimuli.degrades,
     }
 
 
@@ -134,35 +170,18 @@ def _questions(study: Study, condition: Condition) -> Iterator[Question]:
     design = study.materials.design
     yield condition.question() or design.answer_kind.question()
     if design.trials.exposure_ms:
-        once = _("Once, for a set time")
-        yield Question(
-            text=_("How often can you see each [item]?"),
-            options=[once, _("As often as I like")],
-            answer=once,
-        )
+        options = [_("Once, for a set time"), _("As often as I like")]
+        yield quiz(_("How often can you see each [item]?"), options, options[0])
     if design.trials.time_limit_seconds:
-        wrong = _("It counts as a wrong answer")
-        yield Question(
-            text=_("What happens if the time runs out before you have chosen a label?"),
-            options=[_("I get more time"), wrong],
-            answer=wrong,
-        )
-    if not design.answer_kind.chooses_label:
-        return
-    if bonus := design.told_trials.bonus_per_correct:
+        text = _("What happens if the time runs out before you have chosen a label?")
+        options = [_("I get more time"), _("It counts as a wrong answer")]
+        yield quiz(text, options, options[1])
+    if design.answer_kind.chooses_label and (bonus := design.told_trials.bonus_per_correct):
+        text = _("What earns the bonus of %(amount)s?") % {"amount": format_money(bonus, study)}
         right = _("Choosing exactly the correct label")
-        yield Question(
-            text=_("What earns the bonus of %(amount)s?") % {"amount": format_money(bonus, study)},
-            options=[_("Answering quickly"), _("Choosing a similar label"), right],
-            answer=right,
-        )
-    if condition.shows_labels:
-        options = [
-            _("Any label, whether the AI shows it or not"),
-            _("Only a label that the AI shows"),
-        ]
-        yield Question(
-            text=_("Which labels may you give as your final answer?"),
-            options=options,
-            answer=options[condition.is_strict],
-        )
+        yield quiz(text, (_("Answering quickly"), _("Choosing a similar label"), right), right)
+    if design.answer_kind.chooses_label and condition.shows_labels:
+        text = _("Which labels may you give as your final answer?")
+        free = _("Any label, whether the AI shows it or not")
+        strict = _("Only a label that the AI shows")
+        yield quiz(text, (free, strict), strict if condition.is_strict else free)

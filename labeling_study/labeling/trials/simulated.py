@@ -1,23 +1,31 @@
-"""A simulated person's eyes and judgement. The true label stands in for their eyes.
+"""What a simulated participant sees and answers. The true label stands in for their eyes.
 
 The rates are invented. They exercise the software, and tune a stream's first thresholds.
 """
 
 import math
+import secrets
 from collections.abc import Sequence
 from random import Random
+from typing import TYPE_CHECKING
 
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays import DialogueDisplay
+from labeling_study.studies.flow.steps import Json
 from multi_round import Dialogue
-from stimuli_pipeline.bundle import Bundle, Candidate
+from stimuli_pipeline.bundle import Candidate
 from wordnet_tree import LabelTree
+
+if TYPE_CHECKING:
+    from labeling_study.labeling.trials.screen import Screen
 
 # How often an item is recognised: less often where the model, too, found it hard.
 RECOGNITION_IF_EASY, RECOGNITION_IF_HARD = 0.7, 0.25
 # How often the true label of an item that is not recognised is their second guess.
 SECOND_GUESS = 0.3
 TRUST_IN_AI = 0.7
+TIMEOUT_RATE = 0.05
+USUAL_MAX_MS = 40_000
 
 
 def recognises(candidate: Candidate, rng: Random) -> bool:
@@ -40,12 +48,9 @@ def near_misses(tree: LabelTree, item: Candidate, rng: Random) -> list[int]:
 class Proposer:
     """Someone in a dialogue. `labels` is their proposal now, with their best guess first."""
 
-    def __init__(
-        self, bundle: Bundle, display: DialogueDisplay, item: Candidate, rng: Random
-    ) -> None:
-        self._rng, self._limit = rng, display.label_limit(bundle)
-        self._is_sure = recognises(item, rng)
-        labels = near_misses(bundle.tree, item, rng)
+    def __init__(self, tree: LabelTree, limit: int, item: Candidate, rng: Random) -> None:
+        self._rng, self._limit, self._is_sure = rng, limit, recognises(item, rng)
+        labels = near_misses(tree, item, rng)
         if self._is_sure or rng.random() < SECOND_GUESS:
             labels.insert(0 if self._is_sure else 1, item.true_label)
         self.labels = labels[: rng.randint(1, self._limit)]
@@ -62,9 +67,56 @@ def simulate_dialogue(
 ) -> int:
     """Play a dialogue about a stimulus, drawn as often as it is dealt. Return its true label."""
     (item,) = rng.choices(bundle.in_use, cum_weights=bundle.running_shares)
-    person = Proposer(bundle, display, item, rng)
+    person = Proposer(bundle.tree, display.label_limit(bundle), item, rng)
     prediction = bundle.prediction(item, display.adviser)
     for _ in range(display.rounds):
         ai_set = dialogue.respond(person.labels, prediction.by_label)
         person.hear(prediction.in_order(ai_set))
     return item.true_label
+
+
+def simulated_answer(screen: "Screen", dialogue: DialogueDisplay | None, state: Json) -> Json:
+    """Return what the page would send for the answer that is due, with its events."""
+    trial, limit = screen.trial, state["limit_ms"]
+    rng = trial.participant.rng_for("simulated answer", trial.position, trial.step)
+    if dialogue and trial.stimulus:
+        # Every step repeats the same draws, so a proposal changes only by what the AI has said.
+        draws = trial.participant.rng_for("simulated dialogue", trial.position)
+        most = dialogue.label_limit(trial.bundle)
+        person = Proposer(trial.bundle.tree, most, trial.stimulus, draws)
+        for reply in trial.dialogue.ai_sets if trial.step > 1 else ():
+            person.hear(reply)
+        label, *others = person.labels[: state["dialogue"]["max_labels"] or 1]
+    else:
+        label, others = _belief(screen, rng), []
+    taken, answer = limit, Json(label=None, found_by="timeout")
+    if not limit or rng.random() >= TIMEOUT_RATE:
+        waits = trial.design.trials.minimum_seconds, trial.condition_settings.delay_seconds
+        least = 1000 * max(seconds or 0 for seconds in waits)
+        taken = round(least + rng.uniform(0.2, 1) * min((limit or math.inf) - least, USUAL_MAX_MS))
+        answer = trial.design.answer_kind.simulate(screen, label, rng) | {"other_labels": others}
+        answer["confidence"] = rng.randint(1, 5) if state["asks_confidence"] else None
+    elapsed = max(taken + (limit or USUAL_MAX_MS) * (trial.step - 1), trial.advice_ms or 0)
+    events = [Json(kind="painted", time_ms=0, detail={"again": False, "position": trial.position})]
+    if answer["found_by"] == "dropdown":
+        typed = {"text": trial.bundle.tree.leaf(label).name}
+        events.append({"kind": "query", "time_ms": max(0, elapsed - 1000), "detail": typed})
+    place = {"page": trial.page, "trial": trial.number, "step": trial.step}
+    return answer | {
+        "response_ms": elapsed,
+        "drawn_width": 0,
+        "drawn_height": 0,
+        "pixel_ratio": 1,
+        "exposure": state["look_ms"] and {"ms": state["look_ms"], "frames": 0, "frame_ms": 0},
+        "events": [event | place | {"token": secrets.token_hex(8)} for event in events],
+    }
+
+
+def _belief(screen: "Screen", rng: Random) -> int:
+    """Choose the label that the person takes for the true one."""
+    item, shown, truth = screen.trial.stimulus, screen.shown, screen.trial.true_label
+    if not item or (recognises(item, rng) and (truth in shown or not screen.is_strict)):
+        return truth
+    if shown and (screen.is_strict or rng.random() < TRUST_IN_AI):
+        return one_of(shown, rng)
+    return near_misses(screen.trial.bundle.tree, item, rng)[0]

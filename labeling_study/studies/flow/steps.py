@@ -62,9 +62,12 @@ class Receipt(PageState):
 
 
 class StepKind(ABC, Generic[Trial]):
-    """One screen of a trial. Its page posts a `reply` to the address `action`."""
+    """One screen of a trial. Its page posts a `reply` to the address `action`.
 
-    action = "onward"
+    A step that `is_optional` may be taken in the middle of the one that is due.
+    """
+
+    action, is_optional = "onward", False
     reply: type[Place] = Place
 
     @abstractmethod
@@ -125,7 +128,7 @@ class Trials(ABC, Generic[Trial]):
 
     def takes(self, step: StepKind[Trial], trial: Trial) -> bool:
         """Tell whether a reply to this step may be saved now."""
-        return self.steps[self.step_kind(trial)] is step
+        return step.is_due(trial) if step.is_optional else self.steps[self.step_kind(trial)] is step
 
     def simulated_step(self, trial: Trial, state: Json) -> StepKind[Trial]:
         """Return the step that a simulated participant replies to next."""

@@ -79,14 +79,14 @@ def test_every_mistake_is_named_at_once_in_the_page_s_words(study, researcher):
         trials__practice="51",
         trials__time_limit_seconds="50%",
         recruiting__completion_code="https://example.org/done",
-        conditions__0__name="no AI",
+        conditions__0__name="1 AI",
         conditions__1__k="",
     )
     assert sorted(problem[:64] for problem in tab.problems) == [
         "Bonus for each correct answer: The study pays in $. Leave out £,",
         "Completion code: Enter a code of up to 40 letters and digits, or",
         "Condition 1, Name: Start with a letter, and use up to 30 letters",
-        "Condition 2, Labels (k): Enter a whole number.",
+        "Condition 2, Number of labels shown: Enter a whole number.",
         "Consent text: The console can't read consent.md, so paste its te",
         "Participants wanted: Type no separator between thousands.",
         "Pay for finishing: Enter an amount, such as 5.00.",
@@ -101,7 +101,7 @@ def test_a_design_that_the_bundle_can_t_serve_is_refused_at_its_field(study, res
     assert not (tab := Tab(researcher, study)).save(trials__clean__easy_small="11")
     assert tab.problems == [
         "Trials with clean items: “Trials with clean items” asks for 11 easy, small stimuli, and "
-        "the bundle has 10. Lower it, or build the bundle with more."
+        "there are 10. Lower it."
     ]
 
 
@@ -118,7 +118,7 @@ def test_conditions_are_added_moved_and_removed_and_only_saving_stores_them(stud
     # A set hides its scores by default, which the new display must not inherit from top-k.
     tab.edit(conditions__0__display="set", conditions__0__note="off", conditions__0__order="name")
     tab.edit(conditions__2__display="top_k")
-    assert tab.problems == ["Condition 3, Labels (k): Enter a whole number."]
+    assert tab.problems == ["Condition 3, Number of labels shown: Enter a whole number."]
     tab.edit(conditions__2__k="3", open="conditions.2")
     assert "The AI’s top 3 predictions" in tab.previews["Conditions"]
     assert tab.previews["Conditions"].count("<li><span>") == 3

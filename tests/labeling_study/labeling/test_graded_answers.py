@@ -7,7 +7,7 @@ import pytest
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.answering import ANSWERS, Judged
-from labeling_study.labeling.design.displays.top_k import TopK
+from labeling_study.labeling.design.displays import TopK
 from labeling_study.studies.simulation.participants import simulate
 from tests.bundles import make_advisers_bundle
 from tests.labeling_study.console.tab import Tab

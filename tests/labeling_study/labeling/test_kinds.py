@@ -6,8 +6,7 @@ from decimal import Decimal
 import pytest
 from django import forms
 
-from labeling_study.labeling.design.answering import ANSWERS, Judged
-from labeling_study.labeling.design.answering.buttons import Buttons
+from labeling_study.labeling.design.answering import ANSWERS, Buttons, Judged
 from labeling_study.labeling.design.displays import DISPLAYS, Predictions
 from labeling_study.studies.models import Study
 from labeling_study.studies.questionnaires.kinds import KINDS, Question
@@ -29,7 +28,7 @@ display = "worst"
 
 
 class Graded(Buttons):
-    def judge(self, asked, label, value):
+    def judge(self, screen, label, value):
         return Judged(label, True, Decimal(value or 0), value)
 
 
@@ -116,7 +115,7 @@ def test_no_code_outside_a_kind_s_own_files_asks_which_kind_it_has():
         rf"|(noun|kind|display|answer)\W* [!=]==? .({kinds})\b",
         re.IGNORECASE,
     )
-    own = re.compile(r"/(migrations|displays|answering|blocks)/|/trials/dialogues\.py")
+    own = re.compile(r"/(migrations|displays|blocks)/|/trials/dialogues\.py")
     found = [
         f"{path}: {asked[0]}"
         for folder in ("labeling_study", "templates", "static")

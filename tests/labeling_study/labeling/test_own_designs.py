@@ -38,7 +38,7 @@ def test_the_overview_promises_no_bonus_of_zero_and_buttons_may_be_quick(load, f
     ("config", "cause"),
     [
         ("[trials]\ncount = 29", "there are 28 stimuli"),
-        ("[trials]\npractice = 4", "the bundle has 3 set aside"),
+        ("[trials]\npractice = 4", "3 items are set aside"),
         ("[stimuli]\nmatch_top_k = 3", "built with none"),
     ],
 )
@@ -48,7 +48,7 @@ def test_a_design_that_the_bundle_can_t_serve_is_refused(load, few_bundle, confi
 
 
 def test_a_count_is_refused_where_strata_set_it(load, bundle):
-    with pytest.raises(StudyError, match="now 16"):
+    with pytest.raises(StudyError, match="give 16 trials"):
         load(bundle, "[trials]\ncount = 30")
 
 

@@ -52,7 +52,7 @@ contrasts = [
     [
         ('condition = "sets"', '"sets", which is no condition. Name one of raps, alone'),
         ('condition = "alone"', "alone is compared with itself"),
-        ('condition = "raps", outcome = "brier"', '"brier" is not measured in raps and alone'),
+        ('condition = "raps", outcome = "brier"', '"brier" is not measured in raps'),
         ('condition = "raps", outcome = "followed_wrong_advice"', "is not measured"),
         ('condition = "raps", reference = "first answer"', "raps has no first answer"),
     ],

@@ -163,7 +163,7 @@ def test_a_narrow_phase_keeps_its_items_from_an_earlier_one(load_design, animals
         (phase("a", 3) + '[study]\ndesign = "interleaved"', "shared equally among 4"),
         (phase("a", 30) + phase("b", 11), "only 10 stimuli are left"),
         (phase("a", 4, 'where = { town = "x" }'), "The stimuli have: site"),
-        (phase("a", 4, 'where = { site = "east" }'), "The levels are: north, south"),
+        (phase("a", 4, 'where = { site = "east" }'), "The stimuli have: north, south"),
         (SURE.replace('"trial"', '"test"'), "Choose one of: before, after, trial"),
         (SURE + 'phases = ["a"]', "can list phases only"),
     ],

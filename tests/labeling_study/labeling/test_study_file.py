@@ -60,8 +60,8 @@ def test_a_mistake_is_named_with_its_place(tmp_path, text, cause):
     ("config", "cause"),
     [
         ("[stimuli]\nalpha = 0.1", "stimuli.alpha = 0.1, but the bundle was built with 0.05"),
-        ("[trials]\nclean = 11", "asks for 11 easy, small stimuli, and the bundle has 10"),
-        ('[[conditions]]\nname = "a"\ndisplay = "set"\nalpha = 0.3', "holds sets for 0.05, 0.2"),
+        ("[trials]\nclean = 11", "asks for 11 easy, small stimuli, and there are 10"),
+        ('[[conditions]]\nname = "a"\ndisplay = "set"\nalpha = 0.3', "hold sets for 0.05, 0.2"),
     ],
 )
 def test_a_config_that_the_bundle_can_t_serve_is_refused(make_study, config, cause):

@@ -135,9 +135,9 @@ def test_the_phases_are_explained_even_beside_a_researcher_s_instructions(load_d
 @pytest.mark.parametrize(
     ("source", "config", "cause"),
     [
-        ("bundle", BUTTONS, "room for 36 buttons"),
-        ("text_bundle", f'{ONLY}display = "set"', "holds no sets"),
-        ("few_bundle", f'{ONLY}display = "set"\nnote = true', "no item in the bundle has a note"),
+        ("bundle", BUTTONS, "up to 36 labels"),
+        ("text_bundle", f'{ONLY}display = "set"', "hold no sets"),
+        ("few_bundle", f'{ONLY}display = "set"\nnote = true', "no item has a note"),
         ("few_bundle", f'{ONLY}display = "set"\ncoverage_for = "class"', "other_coverage_for"),
         ("few_bundle", f'{ONLY}display = "set"\nalpha = 0.1\nrandom_alpha = true', "both set"),
         (
@@ -158,5 +158,5 @@ def test_an_accuracy_that_the_bundle_lacks_can_t_be_told(load_design, few_bundle
     bundle = study.materials.bundle
     older = bundle.manifest.adviser().model_copy(update={"top_k_accuracy": []})
     monkeypatch.setitem(bundle.manifest.advisers, "main", older)
-    with pytest.raises(ValueError, match="does not record the top-2 accuracy"):
+    with pytest.raises(ValueError, match="top-2 accuracy was not measured"):
         study.materials.design.conditions[0].check(bundle)

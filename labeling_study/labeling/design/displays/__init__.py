@@ -4,23 +4,13 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from labeling_study.labeling.design.displays.base import Advice, Condition, Predictions
-from labeling_study.labeling.design.displays.dialogue import MAX_PROPOSED, DialogueDisplay
-from labeling_study.labeling.design.displays.given import Given
+from labeling_study.labeling.design.displays.base import Condition
+from labeling_study.labeling.design.displays.dialogue import DialogueDisplay
+from labeling_study.labeling.design.displays.predictions import Given, Predictions, TopK
 from labeling_study.labeling.design.displays.sets import PredictionSet
-from labeling_study.labeling.design.displays.top_k import TopK
 from labeling_study.studies.design.marks import ByKind
 
-__all__ = [
-    "MAX_PROPOSED",
-    "Advice",
-    "Condition",
-    "DialogueDisplay",
-    "Given",
-    "PredictionSet",
-    "Predictions",
-    "TopK",
-]
+__all__ = ["Condition", "DialogueDisplay", "Given", "PredictionSet", "Predictions", "TopK"]
 
 
 class MissingDisplay(Condition, frozen=True, extra="allow"):

@@ -3,71 +3,73 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
-from statistics import fmean
 from typing import Annotated, Any, ClassVar, Literal
 
 from babel.numbers import get_decimal_symbol
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field
 
-from labeling_study.labeling.design.dealt_bundle import DealtBundle
-from labeling_study.studies.design.settings import AnyCase, Markdown, Question, Section
+from labeling_study.labeling.design.errors import DesignError
+from labeling_study.studies.design.marks import Options
+from labeling_study.studies.design.settings import (
+    AnyCase,
+    ConditionName,
+    Markdown,
+    Question,
+    Section,
+)
 from labeling_study.studies.language.active import active_language, format_number, naming
 from labeling_study.studies.language.catalogs import Language
 from stimuli_pipeline.bundle import NOTE, Block, Bundle, Candidate
-from user_errors import SettingError, phrase
+from user_errors import phrase
 
 BUILD_AGAIN = phrase("Then run build_stimuli again.", page="Other stimuli need a new study.")
-# A measured accuracy is told in whole percent.
-ROUNDING = 0.00501
+Json = dict[str, Any]
 Name = Annotated[str, AnyCase, Field(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
 Words = Annotated[str, Field(min_length=1, max_length=60)]
+Scores = Annotated[bool, Field(title="Show the confidence in each label")]
+_REVEAL = Options({"automatic": "At once", "request": "When the person asks for it"})
+_ORDER = Options({"confidence": "Likeliest first", "name": "Alphabetical", "class": "By class"})
 
 
 def as_key(name: str) -> str:
-    """Return an explanation's name as study.toml's keys are read, by which they are declared."""
+    """Spell an explanation's name as a key of study.toml, which is where it is declared."""
     return name.strip().lower().replace("-", "_")
+
+
+def quiz(text: str, options: Sequence[str], right: str) -> Question:
+    """Return a built-in comprehension question."""
+    return Question(text=text, options=[*options], answer=right)
 
 
 class Condition(Section, frozen=True):
     """No predictions."""
 
-    name: Name = Field(description="The condition's name in exports.")
-    display: Annotated[str, AnyCase] = Field(description="How predictions are shown.")
-    adviser: str | None = Field(
-        None, examples=["weak"], description="Whose advice it is. Without it, the main adviser's."
-    )
+    name: ConditionName
+    display: Annotated[str, AnyCase] = Field(title="What people are shown")
+    adviser: str | None = Field(None, examples=["weak"], title="Model or adviser")
+    """Left empty, it is the main one."""
     explanations: list[Annotated[str, AfterValidator(as_key)]] = Field(
-        [], max_length=8, examples=[["saliency"]], description="Shown with the advice, in order."
+        [], max_length=8, examples=[["saliency"]], title="Explanations to show"
     )
-    adviser_name: Words | None = Field(
-        None,
-        examples=["Alex"],
-        description='What pages say in place of "the AI", such as "Alex" or "the expert".',
-    )
-    instructions: Markdown = Field(
-        "",
-        examples=["map.md"],
-        description="A page for this condition alone, in Markdown, which may have pictures.",
-    )
-    reveal: Annotated[Literal["automatic", "request"], AnyCase] = Field(
-        "automatic", examples=["request"], description='"request" puts the advice behind a button.'
+    adviser_name: Words | None = Field(None, examples=["Alex"], title="What pages call the adviser")
+    """It stands in place of "the AI", such as "Alex" or "the expert"."""
+    instructions: Markdown = Field("", examples=["map.md"], title="Extra page of instructions")
+    """For this condition alone, in Markdown, which may have pictures."""
+    reveal: Annotated[Literal["automatic", "request"], AnyCase, _REVEAL] = Field(
+        "automatic", examples=["request"], title="When the advice appears"
     )
     delay_seconds: float | None = Field(
-        None,
-        gt=0,
-        le=600,
-        examples=[30],
-        description="Show the advice after this long. Nobody can answer until then.",
+        None, gt=0, le=600, examples=[30], title="Delay the advice (seconds)"
     )
+    """Nobody can answer until it appears."""
     factors: dict[Name, Words] = Field(
-        {},
-        max_length=8,
-        examples=[{"model": "weak", "explanation": "map"}],
-        description="The condition's level of each factor. Each is a column of the export.",
+        {}, max_length=8, examples=[{"model": "weak"}], title="Levels in a factorial design"
     )
+    """Each factor becomes a column of the export."""
 
     shows_labels: ClassVar[bool] = False
+    has_rounds: ClassVar[bool] = False
 
     @property
     def has_advice(self) -> bool:
@@ -106,10 +108,6 @@ class Condition(Section, frozen=True):
     def has_other_button(self) -> bool:
         return False
 
-    @property
-    def always_shows_a_label(self) -> bool:
-        return self.shows_labels and self.reveal != "request"
-
     def introduction(self, bundle: Bundle, is_shifted: bool) -> Iterator[str]:
         """Yield the sentences that tell the participant what the labels are.
 
@@ -133,7 +131,7 @@ class Condition(Section, frozen=True):
         return sentences
 
     def appearance(self, bundle: Bundle, candidates: Sequence[Candidate]) -> Iterator[object]:
-        """Yield all that a participant can tell of the condition, the cheapest first."""
+        """Yield all that a participant sees of the condition, starting with the quickest to get."""
         yield self.instructions, self.steps, self.told(bundle, False)
         yield self.draw_alpha(bundle, Random(0))
         for candidate in candidates:
@@ -157,20 +155,17 @@ class Condition(Section, frozen=True):
 
     def check(self, bundle: Bundle) -> None:
         """Raise `ValueError` if the bundle lacks what this display needs."""
-        manifest = bundle.manifest
-        if self.adviser and self.adviser not in manifest.advisers:
+        if self.adviser and self.adviser not in (advisers := bundle.manifest.advisers):
             problem = '{adviser} is "{asked}", but the advisers are {held}'
-            raise SettingError(
-                phrase(problem, asked=self.adviser, held=", ".join(manifest.advisers))
-            )
-        held = manifest.explanation_names(self.adviser) if self.explanations else []
+            raise DesignError(problem, asked=self.adviser, held=", ".join(advisers))
+        held = bundle.manifest.explanation_names(self.adviser) if self.explanations else []
         for name in (name for name in self.explanations if name not in map(as_key, held)):
             problem = '{explanations} names "{asked}", but this adviser has {held}'
-            raise SettingError(phrase(problem, asked=name, held=", ".join(held) or "none"))
+            raise DesignError(problem, asked=name, held=", ".join(held) or "none")
         if self.reveal == "request" and self.delay_seconds:
-            raise SettingError(phrase('{reveal} is "request", so leave {delay_seconds} out'))
+            raise DesignError('{reveal} is "request", so leave {delay_seconds} out')
         if self.is_held and not self.has_advice:
-            raise SettingError(phrase("{reveal} and {delay_seconds} need advice to hold back"))
+            raise DesignError("{reveal} and {delay_seconds} need advice to hold back")
 
     def draw_alpha(self, bundle: Bundle, rng: Random) -> float | None:
         """Return an α for one trial, if the condition has none of its own."""
@@ -183,9 +178,7 @@ class Condition(Section, frozen=True):
         """Return the labels that are shown, best first, if they depend on the item alone."""
         return []
 
-    def show(
-        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
-    ) -> dict[str, Any] | None:
+    def show(self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()) -> Json | None:
         """Return the block with the labels, which has no hidden score and no hidden order.
 
         In a dialogue, the labels are those of the AI's `reply`.
@@ -204,16 +197,15 @@ class Advice(Condition, frozen=True):
     shows_labels: ClassVar[bool] = True
     needs_scores: ClassVar[bool] = True
 
-    scores: bool = Field(description="Show each label's softmax score.")
-    order: Annotated[Literal["confidence", "name", "class"], AnyCase] = Field(
-        "confidence",
-        description='Order the labels by "confidence", by "name", or as the "class" list has them.',
+    scores: Scores
+    order: Annotated[Literal["confidence", "name", "class"], AnyCase, _ORDER] = Field(
+        "confidence", title="Order of the labels"
     )
-    note: bool = Field(False, description="Show the item's note, such as an explanation.")
+    note: bool = Field(False, title="Show the item's note")
 
     @property
     def layout(self) -> Literal["single", "table", "grid"]:
-        raise NotImplementedError
+        return "grid"
 
     @property
     def explanation_names(self) -> list[str]:
@@ -224,22 +216,16 @@ class Advice(Condition, frozen=True):
 
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
-        if (has_scores := bundle.manifest.adviser(self.adviser).has_scores) != self.needs_scores:
-            raise SettingError(
-                phrase('the adviser has scores, so set {display} to "top_k" or "set"')
-                if has_scores
-                else phrase('the adviser has labels and no scores, so set {display} to "given"')
-            )
+        has_scores = bundle.manifest.adviser(self.adviser).has_scores
+        if has_scores and not self.needs_scores:
+            raise DesignError('the adviser has scores, so set {display} to "top_k" or "set"')
+        if self.needs_scores and not has_scores:
+            raise DesignError('the adviser has labels and no scores, so set {display} to "given"')
         if self.note and not any(candidate.note for candidate in bundle.candidates.values()):
-            raise SettingError(
-                phrase("{note} is on, but no item in the bundle has a note"),
-                "Give the items a column named note.",
-                BUILD_AGAIN,
-            )
+            problem = "{note} is on, but no item has a note"
+            raise DesignError(problem, "Give the items a column named note.", BUILD_AGAIN)
 
-    def show(
-        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
-    ) -> dict[str, Any]:
+    def show(self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()) -> Json:
         labels = self.labels(bundle, candidate) or [*reply]
         if self.order == "name":
             labels.sort(key=lambda label: bundle.tree.leaf(label).name.casefold())
@@ -250,8 +236,8 @@ class Advice(Condition, frozen=True):
             "layout": self.layout,
             "title": self.title,
             "order": self.order,
-            "limited": False,
-            "other_button": False,
+            "limited": self.is_strict or self.has_other_button,
+            "other_button": self.has_other_button,
             "labels": labels,
             "scores": self.percents(bundle, candidate, labels) if self.scores else None,
         }
@@ -259,79 +245,6 @@ class Advice(Condition, frozen=True):
     def percents(self, bundle: Bundle, candidate: Candidate, labels: list[int]) -> list[str]:
         prediction = bundle.prediction(candidate, self.adviser)
         return [percent(prediction.scores[prediction.ranking.index(label)]) for label in labels]
-
-
-class Predictions(Advice, frozen=True):
-    """A display whose labels depend on the item alone."""
-
-    limit_answers: bool = Field(False, description="Accept only a label that is shown.")
-    other_button: bool = Field(
-        False,
-        description=phrase('With {limit_answers} and buttons, add "Other", which opens the rest.'),
-    )
-    tell_accuracy: bool = Field(description="Say how often the labels shown hold the true one.")
-    stated_accuracy: float | None = Field(
-        None,
-        gt=0,
-        le=1,
-        examples=[0.8],
-        description="An accuracy to tell in place of the measured one. If it is not the true one, "
-        "the study needs a debriefing.",
-    )
-    first_answer: bool = Field(
-        False, description="Ask for an answer before the predictions appear, and again after."
-    )
-
-    @property
-    def steps(self) -> int:
-        return 1 + self.first_answer
-
-    @property
-    def is_strict(self) -> bool:
-        return self.limit_answers and not self.other_button
-
-    @property
-    def has_other_button(self) -> bool:
-        return self.other_button
-
-    def check(self, bundle: Bundle) -> None:
-        if self.other_button and not self.limit_answers:
-            raise SettingError(phrase("{other_button} needs {limit_answers}. Set both, or neither"))
-        super().check(bundle)
-
-    def show(
-        self, bundle: Bundle, candidate: Candidate, reply: Sequence[int] = ()
-    ) -> dict[str, Any]:
-        limits = {"limited": self.limit_answers, "other_button": self.other_button}
-        return super().show(bundle, candidate) | limits
-
-    def true_accuracy(self, bundle: Bundle) -> float:
-        """Return how often the labels that are shown hold the true one."""
-        if isinstance(bundle, DealtBundle):
-            return bundle.coverage(lambda candidate: self.labels(bundle, candidate))
-        shown = ((c.true_label, self.labels(bundle, c)) for c in bundle.stimuli)
-        return fmean(truth in labels for truth, labels in shown if labels)
-
-    def misstated_accuracy(self, bundle: Bundle) -> float | None:
-        if not self.stated_accuracy:
-            return None
-        true = self.true_accuracy(bundle)
-        return true if abs(self.stated_accuracy - true) > ROUNDING else None
-
-    def accuracy(self, bundle: Bundle, k: int, is_shifted: bool, share: float = 0) -> str:
-        """Return the sentence that tells the stated accuracy, a `share`, or else the top-k one."""
-        sentence = (
-            _("In a test on ordinary, clear photos, what the AI showed held the correct label "
-              "%(percent)s%% of the time.")
-            if is_shifted and not isinstance(bundle, DealtBundle)
-            else _("In a test, what the AI showed held the correct label %(percent)s%% of the "
-                   "time.")
-        )  # fmt: skip
-        if self.stated_accuracy:
-            return sentence % {"percent": format_number(round(100 * self.stated_accuracy, 2))}
-        share = share or bundle.manifest.adviser(self.adviser).top_k_accuracy[k - 1]
-        # A model that is sometimes wrong is never said to be right 100% of the time.
-        return sentence % {"percent": min(round(100 * share), 99 + (share == 1))}
 
 
 @lru_cache

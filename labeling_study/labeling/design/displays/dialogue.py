@@ -1,75 +1,54 @@
 """The display of a dialogue. Its rounds are played in trials/dialogues.py."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from pydantic import Field
 
-from labeling_study.dialogues.settings import (
-    AllowEmpty,
-    Complementarity,
-    Harm,
-    LogScale,
-    RuleName,
-    Step,
-    TunedStart,
-)
-from labeling_study.labeling.design.displays.base import Advice
+from labeling_study.dialogues import settings as shared
+from labeling_study.labeling.design.displays.base import Advice, Scores, quiz
+from labeling_study.labeling.design.errors import DesignError
 from labeling_study.studies.design.settings import InOlderStudies, Question
 from multi_round import RULES, Policy
 from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE
 from stimuli_pipeline.bundle import Bundle, Candidate
-from user_errors import SettingError, phrase
 
 MAX_PROPOSED = 10
+_RULES = f"The rule for a reply without the true label: {', '.join(RULES)}."
 
 
 class DialogueDisplay(Advice, frozen=True):
     """Rounds in which the person proposes a few labels, and the AI replies with a set."""
 
-    scores: bool = Field(False, description="Show each label's softmax score.")
-    harm: Harm | None = Field(
-        None,
-        examples=[0.05],
-        description="The target rate of counterfactual harm, ε. Without it, one is chosen.",
+    has_rounds: ClassVar[bool] = True
+
+    scores: Scores = False
+    harm: shared.Harm | None = Field(None, examples=[0.05], title="Target rate of harm (ε)")
+    """Left empty, one is chosen."""
+    complementarity: shared.Complementarity | None = Field(
+        None, examples=[0.2], title="Target rate of complementarity errors (δ)"
     )
-    complementarity: Complementarity | None = Field(
-        None,
-        examples=[0.2],
-        description="The target rate of complementarity errors, δ. Without it, one is chosen that "
-        "helps and keeps replies short in simulation.",
-    )
-    rounds: int = Field(2, ge=1, le=6, description="Proposals and replies before the final answer.")
+    """Left empty, one is chosen that helps and keeps replies short in simulation."""
+    rounds: int = Field(2, ge=1, le=6, title="Number of rounds")
     early_answer: Annotated[bool, InOlderStudies(False)] = Field(
-        True, description="Let people go to their final answer after any reply."
+        True, title="Allow the final answer after any reply"
     )
-    max_labels: int = Field(
-        3,
-        ge=1,
-        le=MAX_PROPOSED,
-        description="The most labels in a proposal. It never holds all the classes.",
+    max_labels: int = Field(3, ge=1, le=MAX_PROPOSED, title="Most labels in a proposal")
+    """A proposal never holds all the classes."""
+    harm_rule: shared.RuleName = Field(HARM_RULE, title="What counts as harm", description=_RULES)
+    complementarity_rule: shared.RuleName = Field(
+        COMPLEMENTARITY_RULE, title="What counts as a complementarity error", description=_RULES
     )
-    harm_rule: RuleName = Field(
-        HARM_RULE,
-        description=f"When a set without the true label does harm: {', '.join(RULES)}.",
-    )
-    complementarity_rule: RuleName = Field(
-        COMPLEMENTARITY_RULE, description="When such a set is a complementarity error, likewise."
-    )
-    step: Step = 0.1
-    log_scale: LogScale = True
-    tuned_start: TunedStart = True
-    allow_empty: AllowEmpty = False
+    step: shared.Step = 0.1
+    log_scale: shared.LogScale = True
+    tuned_start: shared.TunedStart = True
+    allow_empty: shared.AllowEmpty = False
 
     @property
     def steps(self) -> int:
         return self.rounds + 1
-
-    @property
-    def layout(self) -> Literal["grid"]:
-        return "grid"
 
     @property
     def title(self) -> str:
@@ -79,23 +58,15 @@ class DialogueDisplay(Advice, frozen=True):
     def length(self) -> float:
         return 1 + 0.2 * self.rounds
 
-    @property
-    def always_shows_a_label(self) -> bool:
-        # A click on a reply's label takes it, so there is no search from a prediction to practise.
-        return False
-
     def question(self) -> Question:
-        final = _("The one label that I choose at the end")
-        return Question(
-            text=_("What counts as your answer?"),
-            options=[_("Every label that I propose"), final, _("The AI’s last reply")],
-            answer=final,
-        )
+        right = _("The one label that I choose at the end")
+        options = _("Every label that I propose"), right, _("The AI’s last reply")
+        return quiz(_("What counts as your answer?"), options, right)
 
     def check(self, bundle: Bundle) -> None:
         super().check(bundle)
         if self.is_held:
-            raise SettingError(phrase("a dialogue can't have {reveal} or {delay_seconds}"))
+            raise DesignError("a dialogue can't have {reveal} or {delay_seconds}")
 
     def appearance(self, bundle: Bundle, candidates: Sequence[Candidate]) -> Iterator[object]:
         # Every setting bears on the replies.
