@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from functools import cached_property
+
 from django.db import models
 
 from labeling_study.dialogues.models import StoredDialogue
@@ -25,6 +28,8 @@ class Trial(StoredDialogue):
     shapes = models.JSONField()
     step = models.PositiveSmallIntegerField(default=1)
     looks_served = models.PositiveSmallIntegerField(default=0)
+    # Not stored: the keys of those who must finish before this trial may start.
+    ahead: Sequence[int] = ()
 
     class Meta:
         constraints = [
@@ -41,6 +46,10 @@ class Trial(StoredDialogue):
     @property
     def page(self) -> str:
         return "trials" if self.number else "practice"
+
+    @cached_property
+    def played(self) -> list["Round"]:
+        return sorted(self.rounds.all(), key=lambda past: past.number)
 
     @property
     def scene(self) -> Scene:

@@ -1,9 +1,8 @@
 """The counting task, as `studies` sees it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -17,16 +16,13 @@ from labeling_study.counting.trials.guesses import TRIALS, in_words
 from labeling_study.counting.trials.pages import pages_for
 from labeling_study.counting.trials.replies import check_server
 from labeling_study.counting.trials.schedule import schedule_trials
-from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
 from labeling_study.studies.design.consent_text import time_needed
-from labeling_study.studies.export.tables import Column, Table
-from labeling_study.studies.flow.pages import Page
+from labeling_study.studies.export.tables import Column
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
-from labeling_study.studies.questionnaires.page import with_questionnaires
 from labeling_study.studies.questionnaires.settings import Questionnaire
-from labeling_study.studies.tasks import Step, Summary
+from labeling_study.studies.tasks import Step
 from multi_round.shapes.scenes import HEIGHT, WIDTH
 
 # What static/counting/trial.css needs around the picture, in CSS pixels.
@@ -45,15 +41,16 @@ class CountingTask(DialogueTask):
     event_kinds = {
         "look_lost": "This step's look was served, but not seen to its end on this page."
     }
+    dialogue_conditions = staticmethod(conditions_of)
+    ai_problems = staticmethod(failures.problems)
+    prepare = staticmethod(schedule_trials)
+    pages = staticmethod(pages_for)
+    flags = staticmethod(quality.flag_rules)
+    summaries = staticmethod(quality.summaries)
+    tables = staticmethod(export.tables)
 
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in design_of(study).conditions]
-
-    def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
-        return conditions_of(study)
-
-    def ai_problems(self, study: Study, cohort: str) -> list[tuple[str, bool]]:
-        return list(failures.problems(study, cohort))
 
     def warnings(self, study: Study) -> list[str]:
         is_paused = study.state == Study.State.PAUSED and bool(study.state_reason)
@@ -90,18 +87,14 @@ class CountingTask(DialogueTask):
             trials.count,
         )
         sentences = [task % {"count": trials.count}, time_needed(minutes, trials.one_at_a_time)]
-        amounts = {
-            "pay": format_money(design.study.base_pay, study),
-            "bonus": format_money(trials.bonus_per_correct, study),
-        }
-        pay = (
-            _("You earn %(pay)s for finishing, and %(bonus)s for each correct answer.")
-            if trials.bonus_per_correct
-            else _("You earn %(pay)s for finishing.")
-        )
+        base, bonus = design.study.base_pay, trials.bonus_per_correct
+        pay = _("You earn %(pay)s for finishing.")
+        if bonus:
+            pay = _("You earn %(pay)s for finishing, and %(bonus)s for each correct answer.")
         if not study.names_base_pay:
             pay = _("You earn %(bonus)s for each correct answer.")
-        return " ".join(sentences + [pay % amounts] * study.pays)
+        pay %= {"pay": format_money(base, study), "bonus": format_money(bonus, study)}
+        return " ".join(sentences + [pay] * study.pays)
 
     def differences(self, study: Study) -> list[str]:
         design, paper = design_of(study), CountingFile()
@@ -132,36 +125,19 @@ class CountingTask(DialogueTask):
         ai = design_of(study).ai
         return {"model": ai.model or BUILT_IN, "noise": ai.noise_share}
 
-    def flags(self, study: Study) -> Mapping[str, str]:
-        return quality.flag_rules(design_of(study).quality)
-
-    def prepare(self, participant: Participant, absent: QuerySet[Participant]) -> None:
-        schedule_trials(participant)
-
-    def pages(self, participant: Participant) -> list[Page]:
-        return with_questionnaires(participant, pages_for(participant))
-
     def erase(self, participant: Participant) -> None:
         participant.counts.all().delete()
-
-    def summaries(self, study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
-        return quality.summaries(study, participants)
 
     def steps(self, participant: Participant) -> list[Step]:
         steps = []
         begun = participant.counts.filter(looks_served__gt=0).order_by("position")
-        for trial in begun.prefetch_related(quality.ROUNDS):
-            facts = {
-                f"{trial.target.capitalize()}s": f"{trial.truth} of {len(trial.shapes)} shapes",
-                **dict(map(_fact, trial.rounds.all())),
-            }
+        for trial in begun.prefetch_related("rounds"):
+            facts = {f"{trial.target.title()}s": f"{trial.truth} of {len(trial.shapes)} shapes"}
+            facts |= dict(map(_fact, trial.played))
             place = [participant.study.slug, participant.key, trial.position]
             picture = reverse("counted_picture", args=place) if trial.step >= SUMMARY else None
             steps.append(Step(str(trial), trial.page, trial.number, facts, picture))
         return steps
-
-    def tables(self, study: Study) -> list[Table[Any]]:
-        return export.tables(study)
 
     def participant_columns(self, study: Study) -> list[Column[Any]]:
         return export.PARTICIPANT_COLUMNS

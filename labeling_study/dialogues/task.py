@@ -1,7 +1,7 @@
 """What a task that can have dialogues adds to a `Task`."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db.models import QuerySet
@@ -20,7 +20,7 @@ class DialogueTask(Task):
     def dialogue_conditions(self, study: Study) -> Mapping[str, DialogueCondition]:
         """Return the conditions that have dialogues, by name. There may be none."""
 
-    def ai_problems(self, study: Study, cohort: str) -> list[tuple[str, bool]]:
+    def ai_problems(self, study: Study, cohort: str) -> Iterable[tuple[str, bool]]:
         """Return the reasons why the AI gave no reply, each with whether it still applies."""
         return []
 

@@ -22,7 +22,7 @@ def test_it_gives_the_stored_replies_again_and_tunes_to_the_stored_start(restore
     Round.objects.update(ai_set=None, probabilities=None)
     for place, past in enumerate(stored):
         so_far = stored[place + 1 - past.number : place + 1]
-        request_reply(past.trial.participant, past.trial, so_far)
+        request_reply(past.trial, so_far)
         again = Round.objects.get(pk=past.pk)
         assert again.ai_set == past.ai_set
         assert again.probabilities == pytest.approx(past.probabilities)

@@ -1,11 +1,10 @@
 """What a counting study adds to an export."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from labeling_study.counting.models import RANGE, Round, Trial
 from labeling_study.counting.results import quality
@@ -29,7 +28,7 @@ _DIALOGUE_COLUMNS = {
 
 
 def _cells(study: Study, trial: Trial) -> Row:
-    first, second, final = rounds = list(trial.rounds.all())
+    first, second, final = trial.played
     chances = first.probabilities or []
     # The list starts at the count 1.
     best = 1 + max(range(len(chances) - RANGE + 1), key=lambda i: sum(chances[i : i + RANGE]))
@@ -40,8 +39,8 @@ def _cells(study: Study, trial: Trial) -> Row:
         "target": trial.target,
         **result_cells(trial.truth, first.guess, second.reply, final.guess),
         "ai_alone_had_truth": best <= trial.truth < best + RANGE,
-        "too_fast": quality.is_too_fast(rounds, design_of(study).quality),
-        "lost_look": quality.has_lost_look(rounds),
+        "too_fast": quality.is_too_fast(trial.played, design_of(study).quality),
+        "lost_look": quality.has_lost_look(trial.played),
     }
 
 
@@ -51,10 +50,7 @@ def _rounds(people: QuerySet[Participant]) -> Iterator[Round]:
     return ordered.select_related("trial__participant").defer("trial__shapes").iterator(500)
 
 
-def _as_json(value: Any) -> str | None:
-    return None if value is None else json.dumps(value)
-
-
+# A list of numbers is written as it prints, which is its JSON.
 # fmt: off
 _ROUND_COLUMNS: list[Column[Round]] = [
     *ROUND_COLUMNS,
@@ -69,11 +65,11 @@ _ROUND_COLUMNS: list[Column[Round]] = [
     Column("frame_ms", "The screen's time for a frame, measured just before.",
            lambda r: r.frame_ms),
     Column("human_set", "The guess: a JSON list of three counts.",
-           lambda r: json.dumps(sorted(r.guess))),
+           lambda r: sorted(r.guess)),
     Column("response_ms", "From the question's appearing to the guess.", lambda r: r.response_ms),
-    Column("ai_set", "The AI's set, as a JSON list.", lambda r: _as_json(r.ai_set)),
+    Column("ai_set", "The AI's set, as a JSON list.", lambda r: r.ai_set),
     Column("probabilities", "The AI's, for the counts 1 to 50, as a JSON list.",
-           lambda r: _as_json(r.probabilities)),
+           lambda r: r.probabilities),
     Column("ai_failure", "Why the AI gave no reply, if it gave none.", lambda r: r.ai_failure),
     Column("answered_at", "When the server saved the guess, in UTC.", lambda r: r.saved_at),
 ]
@@ -85,8 +81,7 @@ PARTICIPANT_COLUMNS: list[Column[Summary]] = [
 
 
 def tables(study: Study) -> list[Table[Any]]:
-    rounds = Prefetch("rounds", Round.objects.order_by("number"))
-    trials = Trial.objects.select_related("participant").defer("shapes").prefetch_related(rounds)
+    trials = Trial.objects.select_related("participant").defer("shapes").prefetch_related("rounds")
     count, cells = design_of(study).trials.count, partial(_cells, study)
     return [
         *stream_tables(conditions_of(study), count, trials, _DIALOGUE_COLUMNS, cells),

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from labeling_study.counting.models import RANGE, SUMMARY, Round, Trial
 from labeling_study.counting.settings import QualitySettings, design_of
@@ -13,10 +13,10 @@ from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.tasks import Summary
 
 MIN_TRIALS_TO_FLAG = 4
-ROUNDS = Prefetch("rounds", Round.objects.defer("probabilities").order_by("number"))
 
 
-def flag_rules(quality: QualitySettings) -> dict[str, str]:
+def flag_rules(study: Study) -> dict[str, str]:
+    quality = design_of(study).quality
     return {
         "same_guess": f"One range as the first guess, or as the final one, in over "
         f"{quality.most_same_guess:.0%} of trials, after {MIN_TRIALS_TO_FLAG} or more.",

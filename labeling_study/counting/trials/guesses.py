@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import Field
@@ -30,67 +29,52 @@ class Guess(Place, strict=True):
     exposure: Exposure | None = None
 
 
-class Progress:
-    """The trial that is due, with its rounds so far and the people who are `ahead` in the queue."""
-
-    def __init__(self, participant: Participant, trial: Trial) -> None:
-        self.participant, self.trial = participant, trial
-        self.position, self.step = trial.position, trial.step
-        self.rounds = list(trial.rounds.order_by("number"))
-        last = self.rounds[-1] if self.rounds and self.rounds[-1].number in LOOKS else None
-        self.awaits_reply = bool(last and last.ai_set is None and not last.ai_failure)
-        self.ahead: list[int] = []
-        if trial.number and not trial.looks_served:
-            with transaction.atomic():
-                self.ahead = turns.people_ahead(participant)
-
-
-class Waiting(StepKind[Progress]):
+class Waiting(StepKind[Trial]):
     """A step in which the page only says that it is still there, until another is due."""
 
     action = "waits"
 
-    def save(self, due: Progress, sent: Place) -> None:
+    def save(self, trial: Trial, sent: Place) -> None:
         return
 
 
 class Reply(Waiting):
-    def is_due(self, due: Progress) -> bool:
-        return due.awaits_reply
+    def is_due(self, trial: Trial) -> bool:
+        asked = (past for past in trial.played if past.number in LOOKS)
+        return any(past.ai_set is None and not past.ai_failure for past in asked)
 
 
 class Queue(Waiting):
-    def is_due(self, due: Progress) -> bool:
-        return bool(due.ahead)
+    def is_due(self, trial: Trial) -> bool:
+        return bool(trial.ahead)
 
-    def state(self, due: Progress) -> Json:
-        minutes = turns.minutes_to_wait(due.participant, due.ahead)
-        return {"ahead": len(due.ahead), "minutes": minutes}
+    def state(self, trial: Trial) -> Json:
+        minutes = turns.minutes_to_wait(trial.participant, trial.ahead)
+        return {"ahead": len(trial.ahead), "minutes": minutes}
 
 
-class Look(LookKind[Progress]):
-    def is_due(self, due: Progress) -> bool:
-        return due.step in LOOKS and due.trial.looks_served < due.step
+class Look(LookKind[Trial]):
+    def is_due(self, trial: Trial) -> bool:
+        return trial.step in LOOKS and trial.looks_served < trial.step
 
-    def state(self, due: Progress) -> Json:
-        is_first = bool(due.trial.number) and due.step == 1
-        return {"needs_turn": is_first and turns.takes_turns(due.participant)}
+    def state(self, trial: Trial) -> Json:
+        is_first = bool(trial.number) and trial.step == 1
+        return {"needs_turn": is_first and turns.takes_turns(trial.participant)}
 
-    def save(self, due: Progress, sent: Place) -> Json:
-        trial = due.trial
+    def save(self, trial: Trial, sent: Place) -> Json:
         trial.looks_served = trial.step
         trial.save(update_fields=["looks_served"])
         return _item(png_address(picture(trial.scene)), _("The picture appears here briefly"))
 
 
-class Guessing(StepKind[Progress]):
+class Guessing(StepKind[Trial]):
     action, reply = "guesses", Guess
 
-    def is_due(self, due: Progress) -> bool:
-        return due.step <= FINAL
+    def is_due(self, trial: Trial) -> bool:
+        return trial.step <= FINAL
 
-    def save(self, due: Progress, guess: Guess) -> None:
-        participant, trial = due.participant, due.trial
+    def save(self, trial: Trial, guess: Guess) -> None:
+        participant = trial.participant
         saved = Round(trial=trial, number=trial.step, low=guess.low, response_ms=guess.response_ms)
         if trial.step in LOOKS:
             saved.look = Round.Look.LOST
@@ -98,53 +82,52 @@ class Guessing(StepKind[Progress]):
                 saved.look, saved.exposure_ms = seen.look, seen.ms
                 saved.frames, saved.frame_ms = seen.frames, seen.frame_ms
         saved.saved_at = timezone.now()
-        saved.save()
         condition, cohort = conditions_of(participant.study)[participant.arm], participant.cohort
         if trial.step == LOOKS[0]:
             begin_dialogue(condition, cohort, trial)
         if trial.step == FINAL and trial.number:
             settings = design_of(participant.study).trials
-            if not any(past.ai_failure for past in due.rounds):
-                sets = [r.guess for r in due.rounds], [r.reply for r in due.rounds]
+            if not any(past.ai_failure for past in trial.played):
+                sets = [r.guess for r in trial.played], [r.reply for r in trial.played]
                 # Someone who lost their turn can come back to their trial. Of two, one then counts.
                 may_overlap = not settings.one_at_a_time
                 finish_dialogue(condition, cohort, trial, sets, trial.truth, may_overlap)
             if trial.truth in saved.guess:
                 participant.bonus += settings.bonus_per_correct
                 participant.save(update_fields=["bonus"])
+        saved.save()
         trial.step += 1
         trial.save()
 
-    def is_out_of_date(self, participant: Participant, guess: Guess, due: Progress | None) -> bool:
+    def is_out_of_date(self, participant: Participant, guess: Guess, due: Trial | None) -> bool:
         own = Round.objects.filter(trial__participant=participant, trial__position=guess.position)
         same = own.filter(number=guess.step, low=guess.low, response_ms=guess.response_ms)
         return not same.exists()
 
-    def simulate(self, due: Progress, state: Json) -> Json:
-        person, frames = due.participant, round(state["look_ms"] * 0.06)
-        rng, ai_sets = person.rng_for("count", due.position), [past.ai_set for past in due.rounds]
+    def simulate(self, trial: Trial, state: Json) -> Json:
+        draws, frames = trial.participant.rng_for, round(state["look_ms"] * 0.06)
+        rng, ai_sets = draws("count", trial.position), [past.ai_set for past in trial.played]
         return {
-            "low": simulated.guess(person.rng_for("simulated"), rng, due.trial.truth, ai_sets),
+            "low": simulated.guess(draws("simulated"), rng, trial.truth, ai_sets),
             "response_ms": round(2500 * rng.lognormvariate(0, 0.5)),
             "exposure": {"ms": frames / 0.06, "frames": frames, "frame_ms": 1 / 0.06},
         }
 
 
-class Summary(StepKind[Progress]):
-    def is_due(self, due: Progress) -> bool:
-        return due.step == SUMMARY
+class Summary(StepKind[Trial]):
+    def is_due(self, trial: Trial) -> bool:
+        return trial.step == SUMMARY
 
-    def state(self, due: Progress) -> Json:
-        item = _item(f"counted/{due.position}/", _("The picture whose shapes you counted"))
-        truth = due.trial.truth
-        return item | {"truth": truth, "is_correct": truth in due.rounds[-1].guess}
+    def state(self, trial: Trial) -> Json:
+        item = _item(f"counted/{trial.position}/", _("The picture whose shapes you counted"))
+        return item | {"truth": trial.truth, "is_correct": trial.truth in trial.played[-1].guess}
 
-    def save(self, due: Progress, sent: Place) -> None:
-        due.trial.step = DONE
-        due.trial.save(update_fields=["step"])
+    def save(self, trial: Trial, sent: Place) -> None:
+        trial.step = DONE
+        trial.save(update_fields=["step"])
 
 
-class CountingTrials(Trials[Progress]):
+class CountingTrials(Trials[Trial]):
     task, api = TASK, "api/counting/"
     steps = {
         "reply": Reply(),
@@ -154,26 +137,30 @@ class CountingTrials(Trials[Progress]):
         "summary": Summary(),
     }
 
-    def due(self, participant: Participant) -> Progress | None:
+    def due(self, participant: Participant) -> Trial | None:
         trial = participant.counts.filter(step__lt=DONE).order_by("position").first()
-        return Progress(participant, trial) if trial and trial.page == participant.page else None
+        if trial is None or trial.page != participant.page:
+            return None
+        if trial.number and not trial.looks_served:
+            trial.ahead = turns.people_ahead(participant)
+        return trial
 
-    def state(self, due: Progress) -> Json:
-        settings = design_of(due.participant.study).trials
+    def state(self, trial: Trial) -> Json:
+        settings = design_of(trial.participant.study).trials
         return {
-            "number": due.trial.number,
+            "number": trial.number,
             "total": settings.count,
-            "target": due.trial.target,
-            "look_ms": settings.first_look_ms if due.step == 1 else settings.second_look_ms,
-            "rounds": [_as_shown(past) for past in due.rounds],
+            "target": trial.target,
+            "look_ms": settings.first_look_ms if trial.step == 1 else settings.second_look_ms,
+            "rounds": [_as_shown(past) for past in trial.played],
         }
 
-    def page_state(self, participant: Participant, due: Progress | None) -> Json:
-        if due and due.awaits_reply:
+    def page_state(self, participant: Participant, trial: Trial | None) -> Json:
+        if trial and self.steps["reply"].is_due(trial):
             # The AI replies, and that is saved, without the participant's lock.
-            request_reply(participant, due.trial, due.rounds)
-            due = self.due(participant)
-        return super().page_state(participant, due)
+            request_reply(trial, trial.played)
+            trial = self.due(participant)
+        return super().page_state(participant, trial)
 
 
 TRIALS = CountingTrials()
@@ -184,8 +171,8 @@ def _item(address: str, label: str) -> Json:
 
 
 def _as_shown(past: Round) -> Json:
-    shown = {"guess": in_words(past.guess), "ai_set": past.ai_set, "failed": bool(past.ai_failure)}
-    return shown | {"ai_words": in_words(past.reply)}
+    words = {"guess": in_words(past.guess), "ai_words": in_words(past.reply)}
+    return words | {"ai_set": past.ai_set, "failed": bool(past.ai_failure)}
 
 
 def in_words(counts: Iterable[int]) -> str:

@@ -6,6 +6,7 @@ from labeling_study.counting.settings import design_of
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.flow.pages import ComprehensionPage, Page
 from labeling_study.studies.models import Participant
+from labeling_study.studies.questionnaires.page import with_questionnaires
 from multi_round.shapes.scenes import COUNTS, HEIGHT, WIDTH
 
 
@@ -29,7 +30,7 @@ def pages_for(participant: Participant) -> list[Page]:
             Page("ready", _("Pictures"), "counting/ready.html", context),
         ]
     trials = Page("trials", _("Pictures"), "counting/trial.html", context, has_form=False)
-    return [*pages, trials]
+    return with_questionnaires(participant, [*pages, trials])
 
 
 def _questions() -> list[Question]:

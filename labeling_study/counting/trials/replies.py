@@ -46,45 +46,45 @@ def check_server(design: CountingFile) -> None:
             raise StudyError(problem, str(error)) from None
 
 
-def request_reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+def request_reply(trial: Trial, rounds: list[Round]) -> None:
     """Ask the AI to reply. The built-in one does so at once, and a model in a thread."""
-    ai = design_of(participant.study).ai
+    ai = design_of(trial.participant.study).ai
     if not ai.model:
-        _reply(participant, trial, rounds)
+        _reply(trial, rounds)
         return
     # One process takes the call on. If it dies, another does when the call's time has run out.
     now, last = timezone.now(), rounds[-1]
     expired = now - timedelta(seconds=TRIES * (2 * ai.timeout_seconds + SPARE_SECONDS))
     is_free = last.asked_at is None or last.asked_at < expired
     if is_free and _unanswered(last).filter(asked_at=last.asked_at).update(asked_at=now):
-        Thread(target=_reply_in_background, args=(participant, trial, rounds), daemon=True).start()
+        Thread(target=_reply_in_background, args=(trial, rounds), daemon=True).start()
 
 
 def _unanswered(last: Round) -> QuerySet[Round]:
     return Round.objects.filter(pk=last.pk, ai_set__isnull=True, ai_failure="")
 
 
-def _reply_in_background(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+def _reply_in_background(trial: Trial, rounds: list[Round]) -> None:
     try:
-        _reply(participant, trial, rounds)
-        failures.pause_if_the_model_is_down(participant.study)
+        _reply(trial, rounds)
+        failures.pause_if_the_model_is_down(trial.participant.study)
     # Whatever went wrong, the participant must be able to go on.
     except Exception:
-        log.exception("%s: the AI's reply was lost", participant.study)
+        log.exception("%s: the AI's reply was lost", trial.participant.study)
         _unanswered(rounds[-1]).update(ai_failure="An error on this server. See its log.")
     finally:
         connections.close_all()
 
 
-def _reply(participant: Participant, trial: Trial, rounds: list[Round]) -> None:
+def _reply(trial: Trial, rounds: list[Round]) -> None:
     """Ask the AI, and save its set unless another process has saved one first."""
-    design, (*before, last) = design_of(participant.study), rounds
+    participant, (*before, last) = trial.participant, rounds
     seed = participant.rng_for("noise", trial.position).getrandbits(64)
     history = [agents.Round(agents.Proposal(r.guess), r.reply) for r in before]
     try:
         if any(past.ai_failure for past in before):
             raise ReplyFailed(failures.NOT_ASKED)
-        view = ai_view(trial.scene, design.ai.noise_share, seed)
+        view = ai_view(trial.scene, design_of(participant.study).ai.noise_share, seed)
         # Its first reply is its own, as in the paper.
         proposal = agents.Proposal(last.guess) if before else None
         advice = _assistant(participant).advise(view, history, proposal)

@@ -12,7 +12,7 @@ from multi_round.shapes.scenes import BUCKETS, DIFFICULTIES, random_scene
 CELLS = list(product(BUCKETS, DIFFICULTIES))
 
 
-def schedule_trials(participant: Participant) -> None:
+def schedule_trials(participant: Participant, absent: object) -> None:
     """Store a newcomer's trials, while the study is locked.
 
     Every run of nine trials has each bucket and difficulty once.

@@ -1,14 +1,16 @@
 """Whose turn it is, where people take part one at a time."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise, takewhile
 from math import ceil
 from statistics import median
 
-from django.db.models import Max, Q, QuerySet
+from django.db import transaction
+from django.db.models import Max, Q
 from django.utils import timezone
 
-from labeling_study.counting.models import FINAL, SUMMARY, Round, Seat, Trial
+from labeling_study.counting.models import FINAL, SUMMARY, Round, Trial
 from labeling_study.counting.settings import MINUTES_PER_TRIAL, design_of
 from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.models import Cohort, Participant
@@ -19,6 +21,7 @@ MIN_TRIALS_FOR_PACE, MAX_TRIALS_FOR_PACE = 5, 20
 GRACE = timedelta(seconds=45)
 
 
+@transaction.atomic
 def people_ahead(participant: Participant) -> list[int]:
     """Return the primary keys of those who must finish before a participant may start a trial.
 
@@ -27,9 +30,10 @@ def people_ahead(participant: Participant) -> list[int]:
     """
     if not takes_turns(participant):
         return []
-    # Without this lock, two who find the seat free both take it.
-    holder = _seat(participant).select_for_update().get().participant_id
     study = participant.study
+    # Without this lock, two who find the seat free both take it.
+    seat = study.seats.filter(cohort=participant.cohort).select_for_update()
+    holder = seat.get().participant_id
     may_return = Q(pk=holder, last_seen_at__gte=max(timezone.now() - GRACE, study.idle_since()))
     waiting = study.participants.filter(cohort=participant.cohort, page="trials")
     there = waiting.filter(is_present(study) | may_return)
@@ -38,11 +42,11 @@ def people_ahead(participant: Participant) -> list[int]:
     line.sort(key=lambda pk: pk != holder)
     ahead = list(takewhile(lambda pk: pk != participant.pk, line))
     if not ahead and holder != participant.pk:
-        _seat(participant).update(participant=participant)
+        seat.update(participant=participant)
     return ahead
 
 
-def minutes_to_wait(participant: Participant, ahead: list[int]) -> int:
+def minutes_to_wait(participant: Participant, ahead: Sequence[int]) -> int:
     """Estimate how long those ahead will take, at the pace of the cohort's latest trials."""
     answers = Round.objects.filter(
         trial__participant__study=participant.study,
@@ -60,7 +64,3 @@ def minutes_to_wait(participant: Participant, ahead: list[int]) -> int:
 def takes_turns(participant: Participant) -> bool:
     one_at_a_time = design_of(participant.study).trials.one_at_a_time
     return one_at_a_time and participant.cohort != Cohort.PREVIEW
-
-
-def _seat(participant: Participant) -> QuerySet[Seat]:
-    return Seat.objects.filter(study=participant.study, cohort=participant.cohort)
