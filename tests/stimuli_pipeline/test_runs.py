@@ -253,10 +253,10 @@ def test_two_runs_can_t_share_a_folder_at_once(job):
 
 
 def test_each_held_out_photo_is_decoded_once_for_all_shifts(job, tmp_path, monkeypatch):
-    def read_photo(*arguments, real=decoding.read_photo):
+    def read_photo(*arguments, real=decoding.read_photo, **options):
         with (tmp_path / "decoded").open("a") as file:
             file.write(".")
-        return real(*arguments)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(decoding, "read_photo", read_photo)
     manifest = build_stimuli(job).manifest
