@@ -14,7 +14,7 @@ from spreadsheets import plain_heading
 from stimuli_pipeline.bundle import CLEAN, MAIN_ADVISER, SECOND_FOLDER, Bundle
 from stimuli_pipeline.bundle.design import shift_factors
 from stimuli_pipeline.bundle.stimuli_table import COLUMNS
-from stimuli_pipeline.corruptions import SHIFTS
+from stimuli_pipeline.corruptions import is_attack
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.report.trial_tables import Trials
 from stimuli_pipeline.scoring.scorer import Speed
@@ -120,7 +120,7 @@ class Job:
             with suppress(ValidationError):
                 settings = StimuliSettings.model_validate(defaults | given)
         surveys = settings.survey or settings.pick_worst
-        attacks = any(SHIFTS[n].kind == "attack" for n in settings.corruptions if n in SHIFTS)
+        attacks = any(map(is_attack, settings.corruptions))
         of_photos = [self.second_folder, self.label_pictures, self.authors_stimuli]
         mistakes = {
             "Give --images, --texts or --table, and not two of them.": (

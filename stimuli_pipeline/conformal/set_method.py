@@ -23,13 +23,8 @@ from stimuli_pipeline.conformal.arrays import (
 )
 from stimuli_pipeline.conformal.softmax import Labels, Ranked
 from stimuli_pipeline.conformal.temperature import fit_temperature
-from stimuli_pipeline.conformal.thresholds import (
-    TUNING_SHARE,
-    TooFewRowsError,
-    conformal_threshold,
-    fewest_rows,
-)
-from stimuli_pipeline.errors import PipelineError, first_few
+from stimuli_pipeline.conformal.thresholds import TUNING_SHARE, conformal_threshold, fewest_rows
+from stimuli_pipeline.errors import PipelineError, bullets, first_few
 
 Goal = Literal["adaptiveness", "size"]
 # A matched α has four decimals.
@@ -204,8 +199,12 @@ class Fitter:
         """
         rows, is_tuned, least = self._shuffled, self._method.needs_tuning, fewest_rows(alpha, False)
         counts = dict(zip(self._names, self._counts(rows).tolist(), strict=True))
-        if self._part != "all" and (lacking := {p: n for p, n in counts.items() if n < least}):
-            raise TooFewRowsError(alpha, self._part, lacking)
+        lacking = [f'"{name}" has {count}' for name, count in counts.items() if count < least]
+        if lacking and self._part != "all":
+            problem = (
+                f"alpha = {alpha} needs at least {least} calibration items of each {self._part}."
+            )
+            raise PipelineError(problem, "Use more, or a larger alpha.", details=bullets(lacking))
         # A class or group keeps the rows that its threshold needs.
         spare, cut = [n - least for n in counts.values()], math.floor(len(rows) * TUNING_SHARE)
         tunes = np.zeros(len(rows), dtype=bool)

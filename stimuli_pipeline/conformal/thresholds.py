@@ -1,13 +1,11 @@
 """The threshold of split conformal prediction, and how many calibration items it needs."""
 
 import math
-from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
 
 from stimuli_pipeline.conformal.arrays import Floats
-from stimuli_pipeline.errors import PipelineError, bullets
 
 TUNING_SHARE = Fraction(3, 10)
 
@@ -33,15 +31,3 @@ def fewest_rows(alpha: float, tuned: bool = True) -> int:
     for_threshold = math.ceil(1 / _exactly(alpha)) - 1
     with_tuning = math.floor((for_threshold - 1) / (1 - TUNING_SHARE)) + 1
     return max(with_tuning, math.ceil(1 / TUNING_SHARE)) if tuned else for_threshold
-
-
-class TooFewRowsError(PipelineError):
-    """Some classes or groups have too few items for a threshold. `counts` has those, by name."""
-
-    def __init__(self, alpha: float, part: str, counts: Mapping[str, int]) -> None:
-        self.alpha, self.counts = alpha, counts
-        super().__init__(
-            f"alpha = {alpha} needs at least {fewest_rows(alpha, False)} calibration items of each "
-            f"{part}. Use more items, a larger alpha, or one threshold for all.",
-            details=bullets([f'"{name}" has {count}' for name, count in counts.items()]),
-        )

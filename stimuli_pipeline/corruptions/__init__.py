@@ -54,6 +54,10 @@ CORRUPTIONS = tuple(name for name, shift in SHIFTS.items() if shift.kind != "att
 PAPER_CORRUPTIONS = ("defocus_blur", "snow", "frost", "zoom_blur", "glass_blur")
 
 
+def is_attack(name: str) -> bool:
+    return name in SHIFTS and SHIFTS[name].kind == "attack"
+
+
 def corrupt(pixels: Any, name: str, severity: int = 5, seed: int | Iterable[int] = 0) -> Any:
     """Corrupt a uint8 array (height, width, 3). The same seed gives the same result.
 

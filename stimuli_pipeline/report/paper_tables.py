@@ -1,12 +1,12 @@
 """The paper's tables about its strata, and this run's figures beside those of its authors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stimuli_pipeline.bundle import Bundle, Candidate, table3
+from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.conformal.outcomes import Outcomes
-from stimuli_pipeline.report.table import Row, Table, mean
+from stimuli_pipeline.report.table import Row, Table
 from stimuli_pipeline.sampling.authors import AuthorsStimulus
 from stimuli_pipeline.sampling.by_strata import StratumSample
 from stimuli_pipeline.sampling.strata import Thresholds
@@ -51,37 +51,23 @@ def strata(bundle: Bundle, samples: Sequence[StratumSample]) -> Table:
 
 def beside_authors(
     bundle: Bundle, thresholds: Thresholds, given: Mapping[str, AuthorsStimulus]
-) -> Iterator[Table]:
-    """Yield two tables about the authors' stimuli, which are `given` by their photos' names."""
-
-    def our_figures(stimulus: Candidate) -> tuple[float | None, ...]:
-        advice = stimulus.advice_of()
-        top_k = advice.is_right_within(1), advice.is_right_within(10)
-        return advice.loss, *top_k, stimulus.set_covers, stimulus.set_size
-
-    def figures(group: list[Candidate]) -> Row:
-        ours = zip(*map(our_figures, group), strict=True)
-        theirs = zip(*(given[stimulus.item].figures for stimulus in group), strict=True)
-        columns = zip(
-            ("Loss", "Top-1", "Top-10", "Coverage", "Set size"), ours, theirs, strict=True
+) -> Table:
+    """Compare the figures of the authors' stimuli, which are `given` by their photos' names."""
+    rows: list[Row] = []
+    for stimulus in bundle.stimuli:
+        advice, size = stimulus.advice_of(), stimulus.set_size or 0
+        difficulty = "easy" if (advice.loss or 0) <= thresholds.loss else "hard"
+        is_small = size <= thresholds.sizes[stimulus.factors["corruption"]][difficulty]
+        ours = {"Loss": advice.loss} | {f"Top-{k}": advice.is_right_within(k) for k in (1, 10)}
+        ours |= {"Coverage": stimulus.set_covers, "Set size": size}
+        pairs = zip(ours.items(), given[stimulus.item].figures, strict=True)
+        rows.append(
+            {"Stimulus": stimulus.id, "Label": bundle.tree.leaf(stimulus.true_label).name}
+            | {"Cell here": f"{difficulty}, {'small' if is_small else 'large'}"}
+            | {
+                name: f"{round(value or 0, 2):g} / {round(theirs, 2):g}"
+                for (name, value), theirs in pairs
+            }
         )
-        return {name: f"{float(mean(a, 2)):g} / {float(mean(b, 2)):g}" for name, a, b in columns}
-
-    def cell_here(stimulus: Candidate) -> str:
-        difficulty = "easy" if (stimulus.advice_of().loss or 0) <= thresholds.loss else "hard"
-        limit = thresholds.sizes[stimulus.factors["corruption"]][difficulty]
-        return f"{difficulty}, {'small' if (stimulus.set_size or 0) <= limit else 'large'}"
-
-    rows = [
-        {"Shift": shift, "Cell": ", ".join(cell), **figures(group)}
-        | {"Same cell": sum(cell_here(stimulus) == ", ".join(cell) for stimulus in group)}
-        for (shift, *cell), group in table3.groups(bundle.manifest, bundle.stimuli).items()
-    ]
-    caption = "Means, as ours / theirs. The last column counts those in the same cell in this run."
-    yield Table("Ours beside the authors', by cell", caption, rows, keys=2)
-    rows = [
-        {"Stimulus": s.id, "Label": bundle.tree.leaf(s.true_label).name, "Cell here": cell_here(s)}
-        | figures([s])
-        for s in bundle.stimuli
-    ]
-    yield Table("Ours beside the authors', by stimulus", "As ours / theirs.", rows, keys=3)
+    caption = "As ours / theirs. The cell is the one that this run's own thresholds would give."
+    return Table("Our figures beside the authors'", caption, rows, keys=3)

@@ -32,23 +32,18 @@ def read_authors_stimuli(
             figures = [number(text) for text in (severity, *cells[4:])]
             stratum = Stratum(corruption, *CELLS[CELLS.index(tuple(cell))])
         except ValueError:
-            raise PipelineError(
-                f"{path}, line {line}, is not as the authors wrote it: {', '.join(cells)}."
-            ) from None
-        if stratum not in quotas or (corruption != CLEAN and figures[0] != settings.severity):
-            raise PipelineError(
-                f"{path}, line {line}, has {corruption} at severity {severity}. Match it with "
-                "stimuli.corruptions and stimuli.severity in study.toml."
-            )
+            raise PipelineError(f"{path}, line {line}, is not as the authors wrote it.") from None
+        if corruption != CLEAN and figures[0] != settings.severity:
+            raise PipelineError(f"{path}, line {line}, needs stimuli.severity = {severity}.")
         stimuli.append(AuthorsStimulus(photo.name, stratum, figures[1:]))
     if len({stimulus.photo for stimulus in stimuli}) < len(stimuli):
         raise PipelineError(f"{path} has a file_index twice. Each stimulus needs its own photo.")
     counts = Counter(stimulus.stratum for stimulus in stimuli)
-    for stratum, quota in quotas.items():
-        if counts[stratum] != quota:
+    for stratum in {**counts, **quotas}:
+        if counts[stratum] != (quota := quotas.get(stratum, 0)):
             raise PipelineError(
                 f"{path} has {counts[stratum]} stimuli that are {stratum}, and the design has "
-                f"{quota}. Match it with stimuli.clean and stimuli.corrupted in study.toml."
+                f"{quota}. Match it with corruptions, clean and corrupted under [stimuli]."
             )
     return stimuli
 

@@ -1,6 +1,7 @@
 """Fit every kind of set on the calibration items."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -11,7 +12,7 @@ from stimuli_pipeline.conformal.arrays import shown_ranks
 from stimuli_pipeline.conformal.outcomes import losses
 from stimuli_pipeline.conformal.set_method import Fitter, SetMethod
 from stimuli_pipeline.conformal.temperature import COLDEST, HOTTEST
-from stimuli_pipeline.conformal.thresholds import TooFewRowsError, fewest_rows
+from stimuli_pipeline.conformal.thresholds import fewest_rows
 from stimuli_pipeline.datasets.calibration_split.split import Split
 from stimuli_pipeline.datasets.items import Item, labels_of
 from stimuli_pipeline.errors import PipelineError, bullets, counted
@@ -32,10 +33,7 @@ def fit_sets(adviser: AdviceSource, logits: Logits) -> tuple[list[SavedSets], li
     """Return every kind of set, and the calibration items, lowest loss first."""
     items, sets = adviser.split.calibrating, list[SavedSets]()
     for method, part in dict.fromkeys((m, part) for m, _, part in adviser.settings.set_kinds):
-        try:
-            sets += (SavedSets.of(method, f, part) for f in _fitted(adviser, logits, method, part))
-        except TooFewRowsError as error:
-            raise _too_few(error, part, adviser) from None
+        sets += (SavedSets.of(method, f, part) for f in _fitted(adviser, logits, method, part))
     _check_temperature(sets[0].fitted.temperature, logits, adviser.notes)
     return sets, [items[row] for row in np.argsort(losses(logits, labels_of(items)), kind="stable")]
 
@@ -47,9 +45,8 @@ def _fitted(adviser: AdviceSource, logits: Logits, method: str, part: str) -> It
         adviser.details.levels_of(part, split.calibrating),
         labels_of(split.calibrating),
     )
-    others = adviser.details.levels_of(part, [*split.held_out, *split.second])
-    if lacking := sorted({*(others or ())} - {*(groups or ())}):
-        raise TooFewRowsError(min(settings.alphas), "group", dict.fromkeys(lacking, 0))
+    if part != "all":
+        _check_parts(adviser, part)
     seed, alphas = seed_for(settings.seed, "calibrate"), settings.alphas
     fitter = Fitter(set_method(method), logits, labels, seed, settings.tune_for, part, groups)
     name = method.upper() + f" for each {part}" * (part != "all")
@@ -71,29 +68,35 @@ def _fitted(adviser: AdviceSource, logits: Logits, method: str, part: str) -> It
             )
 
 
-def _too_few(error: TooFewRowsError, part: str, adviser: AdviceSource) -> PipelineError:
-    """Return the refusal in the words of study.toml, with the classes' names."""
-    names = {n: adviser.classes.names[int(n)] if part == "class" else n for n in error.counts}
-    alpha = math.ceil(1000 / (min(error.counts.values()) + 1)) / 1000
-    needed = counted(fewest_rows(error.alpha, tuned=False), f"calibration {adviser.notes.noun}")
-    is_grouped = part != "class" and any(item.group for item in adviser.split.calibrating)
+def _check_parts(adviser: AdviceSource, part: str) -> None:
+    """Stop unless each class, or each level of a factor, has enough items for its threshold."""
+    split, names, alpha = adviser.split, adviser.classes.names, _least_alpha(adviser.settings)
+    levels = adviser.details.levels_of(part, [*split.calibrating, *split.held_out, *split.second])
+    counts = Counter(
+        (levels or [names[i.label] for i in split.calibrating])[: len(split.calibrating)]
+    )
+    needed = fewest_rows(alpha, tuned=False)
+    if not (short := {name: counts[name] for name in levels or names if counts[name] < needed}):
+        return
+    larger = math.ceil(1000 / (min(short.values()) + 1)) / 1000
+    is_grouped = part != "class" and any(item.group for item in split.calibrating)
     ungroup = "Each group stays on one side of the split, unless you add {--columns group=}."
-    return PipelineError(
-        f"Coverage for each {part} at alpha = {error.alpha} needs at least {needed} of each.",
+    raise PipelineError(
+        f"Coverage for each {part} at alpha = {alpha} needs at least "
+        f"{counted(needed, f'calibration {adviser.notes.noun}')} of each.",
         USE_MORE,
-        phrase("Or set {stimuli.alpha} to {alpha} or more.", alpha=alpha) if alpha < 1 else "",
+        phrase("Or set {stimuli.alpha} to {alpha} or more.", alpha=larger) if larger < 1 else "",
         phrase('Or set {stimuli.coverage_for} = "all".'),
         phrase(ungroup, page="Each group stays on one side of the split.") if is_grouped else "",
-        details=bullets([f'"{names[name]}" has {count}' for name, count in error.counts.items()]),
+        details=bullets([f'"{name}" has {count}' for name, count in short.items()]),
     )
 
 
 def check_enough_items(split: Split, settings: StoredSettings, model: str, noun: str) -> None:
     """Stop unless the calibration items are enough for the smallest α."""
     is_tuned = any(set_method(kind.method).needs_tuning for kind in settings.set_kinds)
-    alpha = min(settings.further_alphas or [0.5]) if settings.match_top_k else min(settings.alphas)
-    needed, calibrating = fewest_rows(alpha, is_tuned), len(split.calibrating)
-    if calibrating >= needed:
+    alpha, calibrating = _least_alpha(settings), len(split.calibrating)
+    if calibrating >= (needed := fewest_rows(alpha, is_tuned)):
         return
     items = calibrating + len(split.held_out)
     problem = f"alpha = {alpha} needs at least {needed} {noun}s to calibrate on"
@@ -119,6 +122,11 @@ def check_enough_items(split: Split, settings: StoredSettings, model: str, noun:
             page="For a study without sets, choose a design that has none.",
         ),
     )
+
+
+def _least_alpha(settings: StoredSettings) -> float:
+    """Return the α that needs the most items. A match with top-k makes do with those for 0.5."""
+    return min((*settings.further_alphas, 0.5)) if settings.match_top_k else min(settings.alphas)
 
 
 def _check_temperature(temperature: float, logits: Logits, notes: Notes) -> None:

@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 
 from stimuli_pipeline.bundle import StoredSettings
-from stimuli_pipeline.corruptions import SHIFTS
+from stimuli_pipeline.corruptions import SHIFTS, is_attack
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.scoring.models.classifier import Classifier
 from stimuli_pipeline.scoring.models.devices import stacked_on
@@ -31,10 +31,6 @@ Size = tuple[int, int]
 def padded(size: Size) -> Size:
     height, width = (-(-side // PADDING_STEP) * PADDING_STEP for side in size)
     return height, width
-
-
-def is_attack(corruption: str) -> bool:
-    return corruption in SHIFTS and SHIFTS[corruption].kind == "attack"
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.photos import Photo, check_photos
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.job import Job
+from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.scoring.halving import Halving
+from stimuli_pipeline.scoring.model_scorer import ModelScorer
 from stimuli_pipeline.scoring.models.devices import describe, find_device
 from stimuli_pipeline.scoring.models.loading import load_classifier
 from stimuli_pipeline.scoring.rendering import Renderer
@@ -318,3 +320,12 @@ def test_an_attack_is_a_shift_like_any_other(job):
         for name in ("none", "fgsm")
     )
     assert sum(attacked[photo] > clean[photo] for photo in clean) > 0.95 * len(clean) > 100
+
+
+def test_a_process_that_can_t_see_the_others_logits_asks_for_a_shared_folder(job, monkeypatch):
+    photos = check_photos([Photo(job.images / f"{n}.png", n, str(n), "") for n in range(2)], "")
+    classifier = load_classifier(job.model, device=find_device(DEVICE), classes=Classes(NAMES))
+    monkeypatch.setattr(ProcessGroup, "gathered", lambda self, value: [value] * 2)
+    scorer = ModelScorer(classifier, job.settings, job.out, Speed(1), ProcessGroup(0, 2))
+    with pytest.raises(PipelineError, match="Give --out a shared"):
+        scorer.score(photos, ["none"], "Scoring")

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from stimuli_pipeline.errors import PipelineError, first_few
+from stimuli_pipeline.errors import PipelineError, bullets, first_few
 from stimuli_pipeline.notes import Notes
 
 Weights = dict[str, torch.Tensor]
@@ -37,7 +37,7 @@ def load_weights(
     module: torch.nn.Module, checkpoint: Mapping[str, Weights], what: str, path: Path, notes: Notes
 ) -> None:
     """Load the first weights that fit the module exactly, under any prefix to their keys."""
-    expected = {key: value.shape for key, value in module.state_dict().items()}
+    expected = {key: list(value.shape) for key, value in module.state_dict().items()}
     first = next(iter(expected), "")
     options = {
         place + prefix: {
@@ -47,12 +47,11 @@ def load_weights(
         for prefix in [key.removesuffix(first) for key in weights if key.endswith(first)] or [""]
     }
     faults = {place: _faults(weights, expected) for place, weights in options.items()}
-    if not (fitting := [place for place in options if not any(faults[place].values())]):
-        nearest = min(faults.values(), key=lambda kinds: sum(map(len, kinds.values())))
-        details = " ".join(f"{kind}: {first_few(k, 3)}." for kind, k in nearest.items() if k)
+    if not (fitting := [place for place in options if not faults[place]]):
         raise PipelineError(
-            f"{path} does not hold the weights of {what}. {details} Name the right --model and "
-            "--classes, or give the right file."
+            f"{path} does not hold the weights of {what}. Name the right --model and --classes, or "
+            "give the right file.",
+            details=bullets(min(faults.values(), key=len)[:5]),
         )
     module.load_state_dict(options[fitting[0]], strict=False)
     if fitting[0]:
@@ -60,17 +59,13 @@ def load_weights(
         notes.add(f'The weights are those under "{fitting[0]}" in {path.name}{others}.')
 
 
-def _faults(weights: Weights, expected: Mapping[str, torch.Size]) -> dict[str, list[str]]:
-    needed = [key for key in expected if not key.endswith("num_batches_tracked")]
-    return {
-        "Keys that it lacks": [key for key in needed if key not in weights],
-        "Keys that the model lacks": [key for key in weights if key not in expected],
-        "Keys of another shape": [
-            f"{key} is {list(weights[key].shape)}, not {list(expected[key])}"
-            for key in needed
-            if key in weights and weights[key].shape != expected[key]
-        ],
-    }
+def _faults(weights: Weights, expected: Mapping[str, list[int]]) -> list[str]:
+    shapes = {key: list(value.shape) for key, value in weights.items()}
+    return [
+        f"{key} is {shapes.get(key, 'absent')} here, and {expected.get(key, 'absent')} in the model"
+        for key in {**expected, **shapes}
+        if shapes.get(key) != expected.get(key) and not key.endswith("num_batches_tracked")
+    ]
 
 
 class _Ignored:

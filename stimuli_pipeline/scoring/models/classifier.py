@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ class Classifier:
         self.identity, self.device, self.crop = identity, device, Cropper(preprocessing)
         self.module = module.eval().requires_grad_(False)
         self.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._fast: dict[Precision, torch.nn.Module] = {}
+        self.fast_module = cache(self._fast_module)
         self._mean, self._std = (
             torch.tensor(preprocessing[name], device=device).view(-1, 1, 1)
             for name in ("mean", "std")
@@ -94,13 +95,12 @@ class Classifier:
 
         return checked
 
-    def fast_module(self, precision: Precision = "full") -> torch.nn.Module:
+    def _fast_module(self, precision: Precision) -> torch.nn.Module:
         """Return a folded copy of a ResNet, or any other model as it is."""
-        if type(self.module) not in RESNETS:
-            return self.module
-        if precision not in self._fast:
-            self._fast[precision] = folded(self.module, self._dtype(precision), self.device)
-        return self._fast[precision]
+        is_resnet = type(self.module) in RESNETS
+        return (
+            folded(self.module, self._dtype(precision), self.device) if is_resnet else self.module
+        )
 
     def _dtype(self, precision: Precision) -> torch.dtype:
         half = torch.bfloat16 if self.device.type == "cpu" else torch.float16

@@ -79,9 +79,9 @@ def test_no_code_in_a_checkpoint_is_run(tmp_path):
 @pytest.mark.parametrize(
     ("checkpoint", "cause"),
     [
-        ({"w": torch.eye(3)}, 'it lacks: "weight", "bias".*the model lacks: "w"'),
-        (WEIGHTS | {"bias": torch.ones(5)}, r"bias is \[5\], not \[3\]"),
-        (WEIGHTS | {"deeper.bias": torch.ones(3)}, 'the model lacks: "deeper.bias"'),
+        ({"w": torch.eye(3)}, r"(?s)weight is absent here.*bias is absent.*w is \[3, 3\] here"),
+        (WEIGHTS | {"bias": torch.ones(5)}, r"bias is \[5\] here, and \[3\] in the model"),
+        (WEIGHTS | {"deeper.bias": torch.ones(3)}, "deeper.bias .* absent in the model"),
         (torch.nn.Linear(3, 3), r"state_dict\(\)"),
     ],
 )
