@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -31,9 +32,9 @@ class Shift:
 
         If the pictures are padded, `sizes` has each one's own height and width.
         """
-        from stimuli_pipeline.corruptions.batches import Batch, to_bytes
-
-        return to_bytes(self.load()(Batch.of(pixels, seeds, sizes), severity, **target))
+        batches = import_module(f"{__name__}.batches")
+        shifted = self.load()(batches.Batch.of(pixels, seeds, sizes), severity, **target)
+        return batches.to_bytes(shifted)
 
 
 _FROM_REFERENCE = (
@@ -78,6 +79,5 @@ def corrupt(pixels: Any, name: str, severity: int = 5, seed: int | Iterable[int]
         return corrupt(pixels[None], name, severity, [seeds])[0]
     if pixels.ndim == 3 or not isinstance(seeds, Iterable) or len(seeds := [*seeds]) != len(pixels):
         raise PipelineError("One picture takes one seed, and a batch a list with a seed for each.")
-    from stimuli_pipeline.corruptions.batches import apply_channels_last
-
-    return apply_channels_last(SHIFTS[name].apply, pixels, int(severity), seeds)
+    batches = import_module(f"{__name__}.batches")
+    return batches.apply_channels_last(SHIFTS[name].apply, pixels, int(severity), seeds)
