@@ -55,25 +55,18 @@ def back_up(out: Path) -> list[str]:
 
 def restore(path: Path, replace: bool) -> list[str]:
     """Restore all of a backup, or nothing. Return the lines to tell the researcher."""
-    present = list(Study.objects.order_by("slug"))
     if served_ports():
         raise StudyError("A server is using this data folder. Stop it first.")
     lines = []
     with scratch() as folder:
         description = _unpack(path, folder)
-        if present and not replace:
-            raise StudyError(
-                f"There are studies here already: {', '.join(map(str, present))}. With --replace, "
-                "they are backed up first and then replaced."
-            )
-        if present:
-            back_up(
-                before := settings.HOME / f"before-restore-{timezone.now():%Y%m%d-%H%M%S-%f}.zip"
-            )
-            lines.append(
-                f"What was here ({', '.join(map(str, present))}) is now in {before}, with any "
-                "answers given since the backup."
-            )
+        if present := ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True)):
+            if not replace:
+                remedy = "With --replace, they are backed up first and then replaced."
+                raise StudyError(f"There are studies here already: {present}.", remedy)
+            before = settings.HOME / f"before-restore-{timezone.now():%Y%m%d-%H%M%S-%f}.zip"
+            back_up(before)
+            lines.append(f"What was here ({present}) is now in {before}, with any newer answers.")
         for bundle in folder.glob(f"{BUNDLES}/*"):
             if not (settings.HOME / BUNDLES / bundle.name).exists():
                 bundle.rename(settings.HOME / BUNDLES / bundle.name)
@@ -97,9 +90,7 @@ def _unpack(path: Path, folder: Path) -> Description:
                 archive.getinfo(name)
             archive.extractall(folder)
     except ValidationError:
-        raise StudyError(
-            f"{path} is from a newer release of labeling-study. Upgrade this one."
-        ) from None
+        raise StudyError(f"{path} is from a newer release. Upgrade labeling-study.") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError):
         raise StudyError(f"{path} is damaged, or is not a zip that backup wrote.") from None
     return description

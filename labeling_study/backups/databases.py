@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from django.apps import apps
+from django.contrib.auth.models import User
 from django.core.management.color import no_style
 from django.db import connections, models
 
@@ -13,26 +14,19 @@ from labeling_study.hosting.data_folder import migrate
 
 BACKUP_DB = "backup"
 ROWS_AT_A_TIME = 2000
-# Logins and password links are not carried over, and no permission is ever given.
-_LEFT_OUT = {"contenttypes", "sessions", "console"}
 
 
 def stored_models() -> list[type[models.Model]]:
-    return [
-        model
-        for model in apps.get_models()
-        if model._meta.app_label not in _LEFT_OUT
-        and (model._meta.app_label != "auth" or model._meta.model_name == "user")
-    ]
+    """Return what a backup holds. Logins, password links and permissions are left out."""
+    left_out = {"auth", "contenttypes", "sessions", "console"}
+    return [User, *(model for model in apps.get_models() if model._meta.app_label not in left_out)]
 
 
 @contextmanager
 def backup_database(path: Path) -> Iterator[None]:
     """Open an SQLite file as the database `BACKUP_DB`, brought up to this version's tables."""
-    options = {"ENGINE": "django.db.backends.sqlite3", "NAME": path}
-    connections.settings[BACKUP_DB] = connections.configure_settings({"default": options})[
-        "default"
-    ]
+    alone = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
+    connections.settings[BACKUP_DB] = connections.configure_settings(alone)["default"]
     try:
         migrate(connections[BACKUP_DB], "The backup")
         yield

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from django.contrib.auth.models import User
-from django.db.models import Max
 from django.utils import timezone
 
 from labeling_study.studies.flow.pages import COMPLETION
@@ -14,15 +13,9 @@ from labeling_study.studies.payments.batches import revise
 from labeling_study.studies.payments.ledger import describe_pay
 from labeling_study.studies.privacy.deletion import delete_rows
 from labeling_study.studies.privacy.erasure import erase
-from labeling_study.studies.privacy.recruiter_ids import forget_ids, own_digests
+from labeling_study.studies.privacy.recruiter_ids import forget_ids, id_digests
 from labeling_study.studies.privacy.scrubbing import scrub
-from labeling_study.studies.records import (
-    BatchRecord,
-    Record,
-    key_digest,
-    read_records,
-    removed_accounts,
-)
+from labeling_study.studies.records import Record, read_records, removed_accounts
 
 People = dict[str, Participant]
 
@@ -39,7 +32,9 @@ def replay_records(backed_up_at: datetime) -> Iterator[str]:
             )
     for study in Study.objects.order_by("slug"):
         yield f"{study}: restored."
-        for line in _replay_study(study, records.pop(study.token, None), backed_up_at):
+        # A lost record is like an empty one that is as old as the backup.
+        lost = Record(slug=study.slug, lists_everyone=True, saved_at=backed_up_at)
+        for line in _replay_study(study, records.pop(study.token, lost), backed_up_at):
             yield f"  {line}"
     for record in records.values():
         if real := sum(person.cohort == Cohort.REAL for person in record.participants):
@@ -53,39 +48,38 @@ def replay_records(backed_up_at: datetime) -> Iterator[str]:
     )
 
 
-def _replay_study(study: Study, record: Record | None, backed_up_at: datetime) -> Iterator[str]:
+def _replay_study(study: Study, record: Record, backed_up_at: datetime) -> Iterator[str]:
     """Redo a study's record. That may itself be an older copy, so the payments are always held."""
-    if record:
-        is_newer = not record.saved_at or record.saved_at > backed_up_at
-        people = {key_digest(person): person for person in study.participants.all()}
-        missing = [*_update_participants(record, people, is_newer)]
-        missing += _add_newcomers(study, record, people)
-        yield from _redo_erasures(record, people)
-        yield from _redo_batches(study, record, people)
-        if is_newer and record.reward is not None:
-            with changing(study) as study:
-                study.reward = record.reward
-        revise(study, "")
-        if missing:
-            yield (
-                "These people joined or finished after the backup, so their answers are missing. "
-                "They keep their pseudonyms and their pay, and can't take part again:"
-            )
-            yield from (f"  {person}: {describe_pay(person)}" for person in missing)
-        if not record.lists_everyone:
-            yield "Its record is from release 0.1.0, and does not say who joined after the backup."
-        paid = {name for batch in record.batches for name, *_ in batch.payments}
-        if unknown := len(paid - people.keys()):
-            yield f"People who were put in batches are missing, and unknown: {unknown}."
+    is_newer = not record.saved_at or record.saved_at > backed_up_at
+    people = {person.key_digest: person for person in study.participants.all()}
+    missing = [*_update_participants(study, record, people, is_newer)]
+    for name, at in record.withdrawn.items():
+        if name in people and not people[name].withdrawn_at:
+            erase(people[name], at)
+            yield f"{people[name]} was erased again."
+    yield from _redo_batches(study, record, people)
     with changing(study) as study:
-        digests = own_digests(study)
-        if record and record.ids_destroyed_at and not study.ids_destroyed_at:
+        study.reward = record.reward if is_newer and record.reward is not None else study.reward
+    revise(study, "")
+    if missing:
+        yield (
+            "These people joined or finished after the backup, so their answers are missing. "
+            "They keep their pseudonyms and their pay, and can't take part again:"
+        )
+        yield from (f"  {person}: {describe_pay(person)}" for person in missing)
+    if not record.lists_everyone:
+        yield "Its record is from release 0.1.0, and does not say who joined after the backup."
+    if unknown := {name for batch in record.batches for name, *_ in batch.payments} - people.keys():
+        yield f"People who were put in batches are missing, and unknown: {len(unknown)}."
+    with changing(study) as study:
+        digests = id_digests(study)
+        if record.ids_destroyed_at and not study.ids_destroyed_at:
             forget_ids(study, record.ids_destroyed_at)
             yield "Its recruiter ids were destroyed again."
-        if record and record.scrubbed_at and not study.scrubbed_at:
+        if record.scrubbed_at and not study.scrubbed_at:
             scrub(study, digests)
             study.scrubbed_at = record.scrubbed_at
-        known_until = max(backed_up_at, (record and record.saved_at) or backed_up_at)
+        known_until = max(backed_up_at, record.saved_at or backed_up_at)
         study.restored_at, study.unchecked_since = timezone.now(), known_until
         yield (
             f"Anyone who was erased after {known_until:%F %R} UTC may be back, and later payments "
@@ -96,66 +90,48 @@ def _replay_study(study: Study, record: Record | None, backed_up_at: datetime) -
             yield "It is paused. Open it in the console."
 
 
-def _update_participants(record: Record, people: People, is_newer: bool) -> Iterator[Participant]:
-    """Give people the pay and the status that they reached, and yield those who finished since."""
-    for entry in record.participants:
-        if not (person := people.get(entry.key_digest)):
-            continue
-        if entry.finished_at or entry.key_digest in record.withdrawn:
-            person.bonus = max(person.bonus, entry.bonus)
-        if record.scrubbed_at:
-            person.number = entry.number
-        if is_newer:
-            changes = {"recruiter_status", "is_confirmed", "decisions"}
-            vars(person).update(entry.model_dump(include=changes, exclude_none=True))
-        if has_finished_since := entry.finished_at and not person.finished_at:
-            person.finished_at, person.page = entry.finished_at, COMPLETION.name
-            person.missing_key_digest = entry.key_digest
-        person.save()
-        if has_finished_since:
-            yield person
+def _update_participants(
+    study: Study, record: Record, people: People, is_newer: bool
+) -> Iterator[Participant]:
+    """Give people the pay and the status in the record, and yield those whose answers are missing.
 
-
-def _add_newcomers(study: Study, record: Record, people: People) -> list[Participant]:
-    """Store a row for each person whom the backup lacks, to hold their pseudonym and their pay."""
+    Whoever the backup lacks is added to `people`, to hold their pseudonym and their pay.
+    """
     taken = {(person.cohort, person.number) for person in people.values()}
-    missing = [
-        Participant(
-            study=study,
-            key=new_token(),
-            missing_key_digest=entry.key_digest,
-            missing_id_digest=entry.id_digest,
-            page="missing",
-            has_left=True,
-            **entry.model_dump(exclude={"key_digest", "id_digest"}, exclude_none=True),
-        )
-        for entry in record.participants
-        if entry.key_digest not in people and (entry.cohort, entry.number) not in taken
-    ]
-    Participant.objects.bulk_create(missing)
-    people.update((key_digest(person), person) for person in missing)
-    return missing
-
-
-def _redo_erasures(record: Record, people: People) -> Iterator[str]:
-    for name, at in record.withdrawn.items():
-        if name in people and not people[name].withdrawn_at:
-            erase(people[name], at)
-            yield f"{people[name]} was erased again."
+    for entry in record.participants:
+        fields = entry.model_dump(exclude={"key_digest", "id_digest"}, exclude_none=True)
+        if person := people.get(entry.key_digest):
+            if entry.finished_at or entry.key_digest in record.withdrawn:
+                person.bonus = max(person.bonus, entry.bonus)
+            newer = ["recruiter_status", "is_confirmed", "decisions"] * is_newer
+            newer += ["number"] * bool(record.scrubbed_at)
+            vars(person).update({name: fields[name] for name in newer if name in fields})
+            if is_missing := bool(entry.finished_at and not person.finished_at):
+                person.finished_at, person.page = entry.finished_at, COMPLETION.name
+        elif is_missing := (entry.cohort, entry.number) not in taken:
+            person = Participant(study=study, key=new_token(), page="missing", **fields)
+            person.missing_id_digest, person.has_left = entry.id_digest, True
+            people[entry.key_digest] = person
+        else:
+            continue
+        if is_missing:
+            person.missing_key_digest = entry.key_digest
+            yield person
+        person.save()
 
 
 def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]:
     """Give each batch the state and the payments in the record, unless the backup's are newer."""
     for recorded in record.batches:
         batch = study.batches.filter(made_at=recorded.made_at).first()
-        if batch and _progress(batch) >= _progress(recorded):
+        # The first release kept no history, and could only go from unpaid to paid.
+        progress = len(recorded.history), bool(recorded.paid_at)
+        if batch and (len(batch.history), bool(batch.paid_at)) >= progress:
             continue
-        fields = recorded.model_dump(exclude={"payments"})
-        if batch:
-            fields["number"] = batch.number
-        elif study.batches.filter(number=recorded.number).exists():
-            fields["number"] = study.batches.aggregate(last=Max("number"))["last"] + 1
-        batch = Batch(pk=batch.pk if batch else None, study=study, **fields)
+        is_taken = study.batches.filter(number=recorded.number).exists()
+        number = study.next_batch_number() if is_taken else recorded.number
+        batch = batch or Batch(study=study, number=number)
+        vars(batch).update(recorded.model_dump(exclude={"payments", "number"}))
         batch.save()
         batch.payments.all().delete()
         payments = (
@@ -167,8 +143,3 @@ def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]
         unpaid = "sent to Prolific" if batch.sent_at else "unpaid"
         state = "marked as paid" if batch.paid_at else "cancelled" if batch.cancelled_at else unpaid
         yield f"Batch {batch.number} is {state} again, as the record has it."
-
-
-def _progress(batch: Batch | BatchRecord) -> tuple[int, bool]:
-    # The first release kept no history, and could only go from unpaid to paid.
-    return len(batch.history), bool(batch.paid_at)

@@ -1,3 +1,4 @@
+# ruff: noqa: DJ008 (Only studies, participants and batches are ever shown by name.)
 import hashlib
 import json
 import random
@@ -93,10 +94,8 @@ class Study(models.Model):
         if study := cls.objects.filter(slug=slug.lower()).first():
             return study
         slugs = ", ".join(cls.objects.order_by("slug").values_list("slug", flat=True))
-        raise StudyError(
-            f'There is no study "{slug}". '
-            + (f"There are: {slugs}." if slugs else "Run load_study, or set LABELING_STUDY_HOME.")
-        )
+        remedy = f"There are: {slugs}." if slugs else "Run load_study, or set LABELING_STUDY_HOME."
+        raise StudyError(f'There is no study "{slug}".', remedy)
 
     @staticmethod
     @lru_cache(maxsize=32)
@@ -155,8 +154,8 @@ class Study(models.Model):
     def next_number(self, cohort: str) -> int:
         """Return the number in the pseudonym of a cohort's next participant.
 
-        A restore can't know which numbers were given out after its backup. So it skips to a number
-        that grows with the clock faster than people join, and is higher at each later restore.
+        A restore can't know which numbers were given out after its backup. Numbers therefore go on
+        from the tenths of a second between making and restoring the study, which nobody has had.
         """
         people = self.participants.filter(cohort=cohort)
         last = people.aggregate(last=models.Max("number", default=0))["last"]
@@ -183,9 +182,6 @@ class ConsentText(models.Model):
     checksum = models.CharField(max_length=64, primary_key=True)
     text = models.TextField()
 
-    def __str__(self) -> str:
-        return self.checksum
-
 
 # Everything that counts finishers uses this, so that the counts agree. It includes the excluded.
 FINISHED = Q(finished_at__isnull=False, withdrawn_at=None, missing_key_digest="")
@@ -209,11 +205,7 @@ class Participant(models.Model):
     they joined or finished after a backup that was then restored.
     """
 
-    CODE_PREFIXES: dict[str, str] = {
-        Cohort.REAL: "P",
-        Cohort.SIMULATED: "SIM",
-        Cohort.PREVIEW: "PRE",
-    }
+    CODE_PREFIXES = {"real": "P", "simulated": "SIM", "preview": "PRE"}
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="participants")
     cohort = models.CharField(max_length=12, choices=Cohort)
@@ -278,6 +270,10 @@ class Participant(models.Model):
         return f"{self.CODE_PREFIXES[self.cohort]}{self.number:04d}"
 
     @property
+    def key_digest(self) -> str:
+        return self.missing_key_digest or hashlib.sha256(self.key.encode()).hexdigest()
+
+    @property
     def id_digest(self) -> str:
         return self.study.digest(self.recruiter_id) or self.missing_id_digest
 
@@ -321,9 +317,6 @@ class StoredSummary(models.Model):
     flags = models.TextField(blank=True, help_text="With spaces between them.")
     n_correct = models.PositiveIntegerField()
 
-    def __str__(self) -> str:
-        return f"summary of {self.participant}"
-
 
 class Demographics(models.Model):
     """A participant's row in the recruiter's file, without its ids."""
@@ -331,17 +324,11 @@ class Demographics(models.Model):
     participant = models.OneToOneField(Participant, models.CASCADE, related_name="demographics")
     values = models.JSONField()
 
-    def __str__(self) -> str:
-        return f"demographics of {self.participant}"
-
 
 class PastParticipant(models.Model):
     """The digest of a destroyed recruiter id. It is tied to no data. Copies refuse that id."""
 
     digest = models.CharField(max_length=64, primary_key=True)
-
-    def __str__(self) -> str:
-        return self.digest
 
 
 class Event(models.Model):
@@ -366,9 +353,6 @@ class Event(models.Model):
         ]
         indexes = [models.Index(fields=["participant", "received_at"])]
 
-    def __str__(self) -> str:
-        return self.kind
-
 
 class QuestionAnswer(models.Model):
     """An answer in a questionnaire. It is empty if an optional question was left out."""
@@ -386,9 +370,6 @@ class QuestionAnswer(models.Model):
                 name="question_answered_once",
             )
         ]
-
-    def __str__(self) -> str:
-        return f"{self.question} of {self.participant}"
 
 
 class Batch(models.Model):
@@ -459,6 +440,3 @@ class Payment(models.Model):
                 fields=["participant", "part"], condition=Q(state="open"), name="in_one_batch"
             )
         ]
-
-    def __str__(self) -> str:
-        return f"{self.part} of {self.participant}"

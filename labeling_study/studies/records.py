@@ -4,20 +4,18 @@ A study's record says who joined, who was erased, and what was paid. It holds no
 digests of participants' keys and recruiter ids.
 """
 
-import hashlib
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
-from filelock import BaseFileLock, FileLock
+from filelock import FileLock
 from pydantic import BaseModel, TypeAdapter, ValidationError, model_validator
 
 from labeling_study.errors import StudyError
@@ -27,7 +25,7 @@ log = logging.getLogger(__name__)
 _REMOVED_ACCOUNTS = TypeAdapter(dict[str, datetime])
 
 
-class ParticipantRecord(BaseModel):
+class ParticipantRecord(BaseModel, from_attributes=True):
     key_digest: str
     id_digest: str
     cohort: str
@@ -39,15 +37,6 @@ class ParticipantRecord(BaseModel):
     recruiter_status: str
     is_confirmed: bool
     decisions: str | None = None
-
-    @classmethod
-    def of(cls, participant: Participant) -> Self:
-        id_digest = participant.study.digest(participant.recruiter_id)
-        digests = {
-            "key_digest": key_digest(participant),
-            "id_digest": id_digest or participant.missing_id_digest,
-        }
-        return cls.model_validate(vars(participant) | digests)
 
 
 class BatchRecord(BaseModel):
@@ -69,17 +58,14 @@ class BatchRecord(BaseModel):
     def _fill_in_states(cls, values: dict[str, Any]) -> dict[str, Any]:
         """Read a batch of release 0.2.0 or before, whose payments all shared its state."""
         kind, State = values.get("kind"), Payment.State
-        state = State.AWAITED if values.get("sent_at") else State.OPEN
-        if values.get("paid_at"):
-            state = State.SEEN if kind == Batch.Kind.FOUND else State.PAID
+        paid = State.SEEN if kind == Batch.Kind.FOUND else State.PAID
+        unpaid = State.AWAITED if values.get("sent_at") else State.OPEN
         is_reward = kind in (Batch.Kind.APPROVAL, Batch.Kind.FOUND)
-        payments = [
-            (name, part, *rest)
-            if rest[1:]
-            else (name, "reward" if is_reward else part, *rest, state)
-            for name, part, *rest in values.get("payments", [])
-        ]
-        return values | {"payments": payments}
+        for payment in values.get("payments", []):
+            if len(payment) == 3:
+                payment[1] = Payment.Part.REWARD if is_reward else payment[1]
+                payment.append(paid if values.get("paid_at") else unpaid)
+        return values
 
 
 class Record(BaseModel):
@@ -96,10 +82,6 @@ class Record(BaseModel):
     participants: list[ParticipantRecord] = []
     withdrawn: dict[str, datetime] = {}
     batches: list[BatchRecord] = []
-
-
-def key_digest(participant: Participant) -> str:
-    return participant.missing_key_digest or hashlib.sha256(participant.key.encode()).hexdigest()
 
 
 def read_records() -> dict[str, Record]:
@@ -119,37 +101,21 @@ def read_records() -> dict[str, Record]:
     return records
 
 
-@contextmanager
-def _unless_the_disk_is_full(study: Study) -> Iterator[None]:
-    """Log a failure to record a change. The change has happened, and is not reported as failed."""
+def save_record(study: Study, record: Record | None = None) -> None:
+    """Write a study's record after a change. A full disk is only logged, as the change is done."""
     try:
-        yield
+        write_record(study, record)
     except OSError as error:
         log.error("%s: its record was not saved: %s", study, error)
 
 
-def save_record(study: Study) -> None:
-    """Write a study's whole record. Call this after the change has been committed."""
-    with _unless_the_disk_is_full(study):
-        write_record(study)
-
-
-def write_record(study: Study) -> None:
+def write_record(study: Study, record: Record | None = None) -> None:
+    """Write the whole record: by default, that of the study as the database has it."""
     # The database is read inside the lock, so that an older reading never replaces a newer.
-    with _lock():
-        _write(study, _record(Study.objects.get(pk=study.pk)))
-
-
-def record_deletion(study: Study, refused_by_copies: list[str]) -> None:
-    """Replace a study's record by one that says that it was deleted."""
-    record = Record(slug=study.slug, deleted_at=timezone.now(), refused_by_copies=refused_by_copies)
-    with _unless_the_disk_is_full(study), _lock():
-        _write(study, record)
-
-
-def _write(study: Study, record: Record) -> None:
-    _replace(path := _path(f"{study.token}.json"), record.model_dump_json().encode())
-    path.with_suffix(".jsonl").unlink(missing_ok=True)
+    with FileLock(_path(".lock")):
+        record = record or _record(Study.objects.get(pk=study.pk))
+        _replace(path := _path(f"{study.token}.json"), record.model_dump_json().encode())
+        path.with_suffix(".jsonl").unlink(missing_ok=True)
 
 
 def save_all_records() -> None:
@@ -166,8 +132,8 @@ def record_participant(participant: Participant) -> None:
     def append() -> None:
         if not (path := _path(f"{participant.study.token}.json")).exists():
             save_record(participant.study)
-        with _lock(), path.with_suffix(".jsonl").open("a") as file:
-            file.write(f"\n{ParticipantRecord.of(participant).model_dump_json()}")
+        with FileLock(_path(".lock")), path.with_suffix(".jsonl").open("a") as file:
+            file.write(f"\n{ParticipantRecord.model_validate(participant).model_dump_json()}")
 
     transaction.on_commit(append, robust=True)
 
@@ -179,17 +145,13 @@ def removed_accounts() -> dict[str, datetime]:
 
 
 def record_removed_account(name: str) -> None:
-    with _lock():
+    with FileLock(_path(".lock")):
         removed = removed_accounts() | {name: timezone.now()}
         _replace(_path("removed-accounts.json"), _REMOVED_ACCOUNTS.dump_json(removed))
 
 
 def _path(name: str) -> Path:
     return settings.HOME / "records" / name
-
-
-def _lock() -> BaseFileLock:
-    return FileLock(_path(".lock"))
 
 
 def _replace(path: Path, content: bytes) -> None:
@@ -201,22 +163,14 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 def _record(study: Study) -> Record:
-    batches = {
-        batch.pk: BatchRecord.model_validate(vars(batch) | {"payments": []})
-        for batch in study.batches.order_by("number")
-    }
-    for payment in Payment.objects.filter(batch__in=list(batches)).select_related("participant"):
-        entry = key_digest(payment.participant), payment.part, payment.amount, payment.state
-        batches[payment.batch_id].payments.append(entry)
     people = list(study.participants.order_by("number"))
-    return Record(
-        slug=study.slug,
-        lists_everyone=True,
-        saved_at=timezone.now(),
-        reward=study.reward,
-        scrubbed_at=study.scrubbed_at,
-        ids_destroyed_at=study.ids_destroyed_at,
-        participants=[ParticipantRecord.of(person) for person in people],
-        withdrawn={key_digest(p): p.withdrawn_at for p in people if p.withdrawn_at},
-        batches=list(batches.values()),
-    )
+    batches = {b.pk: vars(b) | {"payments": []} for b in study.batches.order_by("number")}
+    for p in Payment.objects.filter(batch__in=batches).select_related("participant"):
+        entry = p.participant.key_digest, p.part, p.amount, p.state
+        batches[p.batch_id]["payments"].append(entry)
+    listed = {
+        "participants": people,
+        "withdrawn": {p.key_digest: p.withdrawn_at for p in people if p.withdrawn_at},
+        "batches": list(batches.values()),
+    }
+    return Record(**vars(study) | listed, lists_everyone=True, saved_at=timezone.now())

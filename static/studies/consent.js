@@ -21,17 +21,6 @@ function showNotice(id, isShown) {
   else document.getElementById(id).setAttribute("hidden", "");
 }
 
-/** Keep a recruiter's link out of the tab's history, where Back would let the next person in by it. */
-function replaceLink(event) {
-  var form = event.target;
-  history.replaceState({ link: form.action }, "", form.getAttribute("data-address"));
-}
-
-function startChecking() {
-  addEventListener("submit", replaceLink);
-  addEventListener("resize", checkDevice);
-  checkDevice();
-}
-
-// By then features.js has run, if it can.
-document.addEventListener("DOMContentLoaded", startChecking);
+// By then agree.js has run, if it can.
+document.addEventListener("DOMContentLoaded", checkDevice);
+addEventListener("resize", checkDevice);

@@ -14,23 +14,18 @@ let hasPosted = false;
 let otherTabWentOn = false;
 
 const controlsIn = (element) => [...element.querySelectorAll(".field :is(input, textarea, select)")];
-const isTickBox = (control) => ["radio", "checkbox"].includes(control.type);
+const stateOf = (control) => (["radio", "checkbox"].includes(control.type) ? "checked" : "value");
 
 function saveDraft() {
-  const controls = controlsIn(document);
-  writeInTab(
-    DRAFT,
-    controls.map((control) => (isTickBox(control) ? control.checked : control.value)),
-  );
+  const values = controlsIn(document).map((control) => control[stateOf(control)]);
+  writeInTab(DRAFT, values);
 }
 
 function restoreDraft() {
   for (const name of names("draft ")) if (name !== DRAFT) remove(name);
   const [draft, controls] = [read(DRAFT), controlsIn(document)];
   if (draft?.length !== controls.length) return;
-  for (const [place, control] of controls.entries()) {
-    control[isTickBox(control) ? "checked" : "value"] = draft[place];
-  }
+  for (const [place, control] of controls.entries()) control[stateOf(control)] = draft[place];
 }
 
 /** Let Enter move to the next question. It submits the form only from the last one. */

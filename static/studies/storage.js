@@ -11,16 +11,14 @@ const memory = Object.create({
 const AREAS = [() => localStorage, () => sessionStorage, () => memory];
 let writableAreas = AREAS;
 
-/** Return what `action` returns, or null if it throws. */
-function orNull(action) {
+/** Return what `action` returns for an area of storage, or null if it throws. */
+function inArea(area, action) {
   try {
-    return action();
+    return action(area());
   } catch {
     return null;
   }
 }
-
-const inArea = (area, action) => orNull(() => action(area()));
 
 function checksum(text) {
   return [...text]
@@ -29,28 +27,21 @@ function checksum(text) {
 }
 
 // The address is the participant's password. Its 32-bit checksum tells people apart, and opens nothing.
-const prefixFor = (address) => `participant-${checksum(address)} `;
-const PREFIX = prefixFor(location.pathname);
+const PREFIX = `participant-${checksum(location.pathname)} `;
 
-/** Store JSON behind its checksum, by which `read` knows a damaged value. */
-function store(key, json, areas = writableAreas) {
+/** Store a value in the first area that takes it, behind a checksum by which `read` knows damage. */
+export function write(name, value, areas = writableAreas) {
+  const json = JSON.stringify(value);
   const accepts = (storage) => {
-    storage.setItem(key, `${checksum(json)} ${json}`);
+    storage.setItem(PREFIX + name, `${checksum(json)} ${json}`);
     return true;
   };
   const used = areas.find((area) => inArea(area, accepts));
-  for (const area of AREAS) if (area !== used) inArea(area, (storage) => storage.removeItem(key));
-}
-
-export function write(name, value) {
-  store(PREFIX + name, JSON.stringify(value));
+  for (const area of AREAS) if (area !== used) inArea(area, (storage) => storage.removeItem(PREFIX + name));
 }
 
 /** Store a value that no other tab sees, and that goes when this tab is closed. */
-export function writeInTab(name, value) {
-  const areas = writableAreas.filter((area) => area !== AREAS[0]);
-  store(PREFIX + name, JSON.stringify(value), areas);
-}
+export const writeInTab = (name, value) => write(name, value, writableAreas.slice(-2));
 
 /** Return the value stored under `name`, or null if it is missing or damaged. */
 export function read(name) {
@@ -86,18 +77,3 @@ export function erase(except = null) {
 }
 
 onOtherTab("erase", eraseInThisTab);
-
-/** Rename what the first release stored, for anyone on this browser. Its keys hold their address. */
-function upgradeKeys(storage) {
-  const requiredField = { event: "token", away: "since", look: "ms" };
-  for (const key of Object.keys(storage)) {
-    const [, kind, address, rest] = key.match(/^(event|away|look) (\/s\/\S+)(.*)$/) ?? [];
-    if (!kind) continue;
-    const json = storage.getItem(key);
-    storage.removeItem(key);
-    const isWhole = orNull(() => requiredField[kind] in JSON.parse(json));
-    if (isWhole) store(prefixFor(address) + kind + rest, json);
-  }
-}
-
-inArea(AREAS[0], upgradeKeys);

@@ -30,7 +30,7 @@ def test_an_old_browser_is_told_so_before_a_place_is_taken(person, study, lacks)
         script = f"delete Array.prototype.at; {route.fetch().text()}"
         route.fulfill(body="" if lacks == "modules" else script, content_type="text/javascript")
 
-    person.page.route("**/features.js", age)
+    person.page.route("**/agree.js", age)
     person.page.goto(study.link)
     expect(person.page.get_by_role("alert")).to_contain_text("Your browser is too old")
     expect(person.page.get_by_role("alert")).to_contain_text("OLD42")

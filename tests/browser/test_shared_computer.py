@@ -1,6 +1,5 @@
 """Two people at one computer."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.shortcuts import join
@@ -21,25 +20,22 @@ def test_back_shows_the_next_person_nothing_of_the_one_before(person, study):
     finish(person, link)
     left_open = person.new_tab()
     person.consent(study.link)
-    for page_name in ("instructions", "handed_over", "handed_over"):
-        person.page.go_back()
-        person.arrive_at(page_name)
+    person.page.go_back()
+    person.arrive_at("handed_over")
+    person.page.go_back()
+    assert person.page.url == "about:blank"
     left_open.page.evaluate("dispatchEvent(new Event('focus'))")
     left_open.arrive_at("handed_over")
     person.page.goto(link)
     expect(person.page.get_by_text("C0DE42")).to_be_visible()
 
 
-@pytest.mark.slow
-def test_consent_can_be_given_again_after_the_network_failed(person, study):
-    person.page.goto(link := f"{study.link}?PROLIFIC_PID=offline&SESSION_ID=own")
+def test_consent_that_is_given_offline_is_sent_once_the_network_is_back(person, study):
+    person.page.goto(f"{study.link}?PROLIFIC_PID=offline&SESSION_ID=own")
     person.page.context.set_offline(True)
     person.press("I agree, start")
-    person.wait_until(lambda: study.link not in person.page.url)
+    expect(person.page.get_by_text("No connection. Retrying")).to_be_visible()
     person.page.context.set_offline(False)
-    person.page.go_back()
-    expect(person.page).to_have_url(link)
-    person.press("I agree, start")
     person.arrive_at("instructions")
 
 

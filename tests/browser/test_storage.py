@@ -1,12 +1,9 @@
-"""The browser's storage: blocked, full, damaged, from the first release, and erased."""
+"""The browser's storage: blocked, full, damaged, and erased."""
 
 import json
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
-
-from tests.browser.shortcuts import join
 
 DAMAGE = """() => Object.keys(localStorage).forEach((key, n) =>
     localStorage.setItem(key, ["{", "null", "7 [1]", ""][n % 4]))"""
@@ -96,27 +93,3 @@ def test_finishing_leaves_nothing_stored_once_the_last_events_are_sent(person, s
     person.page.context.unroute("**/api/events/")
     person.wait_until(lambda: person.stored() == other.stored() == [])
     assert study.column("events", "kind").count("window") == 2
-
-
-def test_what_the_first_release_stored_is_sent_and_no_address_stays(person, site, counting):
-    study = counting()
-    address = join(study.link, page="trials")
-    person.page.request.post(f"{address}api/counting/looks/", data={"position": 1, "step": 1})
-    path, when = urlsplit(address).path, {"page": "trials", "trial": 1, "step": 1, "time_ms": 5}
-    person.page.goto(f"{site.url}/health/")
-    now = person.page.evaluate("Date.now()")
-    event = when | {"token": "visit-000001", "kind": "window", "detail": {"width": 1234}}
-    old = {
-        f"event {path} visit-000001": json.dumps(event | {"duration_ms": None, "loggedAt": now}),
-        f"event {path} visit-000002": "[1, 2",
-        f"look {path} 1 1": json.dumps({"ms": 99, "frames": 6, "frame_ms": 16.5}),
-        f"away /s/other/p/{'a' * 32}/": json.dumps({"since": now, "when": when}),
-    }
-    person.page.evaluate("(old) => Object.assign(localStorage, old)", old)
-    person.page.goto(address)
-    person.guess(8)
-    expect(person.button("Show it again")).to_be_visible()
-    files = study.export()
-    assert [(r["look"], float(r["exposure_ms"])) for r in files["rounds"]] == [("whole", 99)]
-    assert '{"width": 1234}' in [event["detail"] for event in files["events"]]
-    assert not any("/p/" in item for item in person.stored())

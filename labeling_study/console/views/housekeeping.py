@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods
 from labeling_study.errors import StudyError
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design import lifecycle
-from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.models import Study
 from labeling_study.studies.privacy.deletion import delete_study, obstacle_to_deleting
 
 
@@ -21,10 +21,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         messages.success(request, f"This is the copy. It refuses the participants of {study}.")
         return redirect("study", copy.slug)
     if "delete" in sent:
-        if sent["delete"].casefold().split() not in (
-            study.listed_as.casefold().split(),
-            [study.slug],
-        ):
+        typed = sent["delete"].casefold().split()
+        if typed not in (study.listed_as.casefold().split(), [study.slug]):
             raise StudyError(f"Nothing was deleted. Type {study.listed_as} to confirm.")
         delete_study(study)
         messages.success(request, f"{study.listed_as} is deleted.")
@@ -37,9 +35,5 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         messages.success(request, f"It is {'archived' if study.is_archived else 'listed again'}.")
     if request.method == "POST":
         return redirect(request.path)
-    context = {
-        "study": study,
-        "obstacle": obstacle_to_deleting(study),
-        "people": study.participants.filter(cohort=Cohort.REAL).count(),
-    }
+    context = {"study": study, "obstacle": obstacle_to_deleting(study)}
     return render(request, "console/housekeeping.html", context)

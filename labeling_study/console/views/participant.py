@@ -30,11 +30,7 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
     task = task_of(study)
     screens = [*task.steps(participant), *questionnaire_steps(participant)]
     steps = Paginator(screens, 1).get_page(request.GET.get("page"))
-    events = participant.events.none()
-    for step in steps:
-        events = participant.events.filter(page=step.page, trial=step.trial).exclude(
-            kind="page_done"
-        )
+    events = participant.events.exclude(kind="page_done").order_by("time_ms", "pk")
     context = {
         "study": study,
         "person": participant,
@@ -42,7 +38,8 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
         "shown": steps,
         "events": [
             (event, task.readable(study, event.detail))
-            for event in events.order_by("time_ms", "pk")[:MAX_EVENTS_SHOWN]
+            for step in steps
+            for event in events.filter(page=step.page, trial=step.trial)[:MAX_EVENTS_SHOWN]
         ],
         "pay": describe_pay(participant),
         "address": "address" in request.POST
@@ -53,13 +50,15 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
 
 def _act(request: HttpRequest, participant: Participant) -> str:
     action = request.POST.get("action")
+    note = " Any analysis was deleted, as it may quote why they were excluded. Run it again."
+    note *= bool(participant.exclusion_reason)
     if action == "withdraw":
         if request.POST.get("confirm", "").strip().upper() != participant.code:
             raise StudyError(f"Nothing was erased. Type {participant.code} to confirm.")
         withdraw(participant)
-        return f"{participant} is withdrawn, and their data is erased."
+        return f"{participant} is withdrawn, and their data is erased.{note}"
     reason = request.POST.get("reason", "").replace("\0", "").strip() if action == "exclude" else ""
     if action != "include" and not 0 < len(reason) <= MAX_REASON_CHARACTERS:
         raise StudyError(f"Give a reason, in at most {MAX_REASON_CHARACTERS} characters.")
     exclude(participant, reason)
-    return f"{participant} is {'excluded' if reason else 'included again'}."
+    return f"{participant} is {'excluded' if reason else 'included again'}.{note}"

@@ -54,12 +54,11 @@ def admit(study: Study, token: CohortToken, key: str, arrival: Arrival = NO_ID) 
             is_confirmed=not arrival.recruiter_id,
             consent=consent,
         )
-        holds = holds_a_place(study)
         participant.arm = token.arm or _emptiest_arm(participant, cohort)
         task = task_of(study)
         participant.page = task.pages(participant)[0].name
         participant.save()
-        task.prepare(participant, cohort.exclude(holds))
+        task.prepare(participant, cohort.exclude(holds_a_place(study)))
         record_participant(participant)
     log.info("%s: %s started", study, participant)
     return participant
@@ -77,10 +76,9 @@ def holds_a_place(study: Study) -> Q:
 def _emptiest_arm(participant: Participant, cohort: QuerySet[Participant]) -> str:
     """Return the arm with the fewest participants, which keeps the conditions balanced.
 
-    A recruiter can replace a silent leaver within seconds, long before their place falls free.
-    So someone who has been silent for a quarter of the idle time counts as a quarter. And where
-    people have lately fallen silent, as many of those who seem present are taken to be gone as
-    fall silent there in one idle time.
+    A recruiter can replace a dropout within seconds, before their silence frees their place. So
+    someone who has been silent for a quarter of the idle time counts as only a quarter. And some
+    who seem present have just dropped out. The arm's recent rate of dropouts estimates how many.
     """
     study = participant.study
     holds, unfinished = holds_a_place(study), Q(finished_at=None, has_left=False)

@@ -9,21 +9,16 @@ from django import forms
 from django.core.signing import BadSignature
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
+from labeling_study.studies.design import consent_text as consent
 from labeling_study.studies.design.arms import arms_of
-from labeling_study.studies.design.consent_text import (
-    consent_markdown,
-    consent_text,
-    has_own_consent,
-)
 from labeling_study.studies.enrolment import prolific
 from labeling_study.studies.enrolment.assignment import NotAdmittedError, admit
 from labeling_study.studies.enrolment.prolific import Arrival
-from labeling_study.studies.enrolment.returning import enter, remembered, users_of
+from labeling_study.studies.enrolment.returning import enter, owner_of, users_of
 from labeling_study.studies.enrolment.tokens import CohortToken, read_token
 from labeling_study.studies.language.active import adopt
 from labeling_study.studies.language.catalogs import ENGLISH
@@ -33,10 +28,6 @@ from labeling_study.studies.tasks import task_of
 
 # A preview's key starts with this, so that its address is recognised once it has been deleted.
 PREVIEW_MARK = "preview"
-
-
-class OutdatedPreview(Http404):
-    """A preview's link names a condition that the study no longer has."""
 
 
 class ConsentForm(forms.Form):
@@ -53,23 +44,17 @@ class ConsentForm(forms.Form):
 def entrance(request: HttpRequest, slug: str) -> HttpResponse:
     study = find_study(slug)
     if task_of(study).missing_kinds(study):
-        return unavailable(request, study)
+        return turn_away(request, study, "paused", status=503)
     token = _token_or_404(study, request.GET.get("pass"))
     arrival = prolific.read_arrival(study, request.GET, request.get_host())
     if response := _returning(request, study, token, arrival):
         return response
     if token.cohort == Cohort.REAL:
         if reason := _reason_to_turn_away(study, arrival):
-            return _turn_away(request, study, reason)
+            return turn_away(request, study, reason)
         if arrival.is_signed and "arrival" not in request.GET:
             return redirect(prolific.arrival_link(study, arrival))
     return _consent(request, study, token, arrival)
-
-
-def unavailable(request: HttpRequest, study: Study) -> HttpResponse:
-    """Tell someone to come back later, as the study's plug-in is not installed."""
-    context = {"study": study, "reason": "paused"}
-    return render(request, "studies/turned_away.html", context, status=503)
 
 
 def _returning(
@@ -84,24 +69,22 @@ def _returning(
     users = users_of(request, study) if token.cohort == Cohort.REAL else []
     if holder := prolific.with_recruiter_id(study, token.cohort, arrival.recruiter_id):
         if holder.status == "missing":
-            return _turn_away(request, study, "missing")
+            return turn_away(request, study, "missing")
         if arrival.owns(holder) or holder.number in users:
             return enter(request, holder)
         is_unsigned = study.recruiting.needs_signature and token.cohort == Cohort.REAL
-        return _turn_away(request, study, "no_id" if is_unsigned else "id_in_use")
-    last_here = remembered(request, study) if users else None
-    if last_here is None or arrival.recruiter_id:
+        return turn_away(request, study, "no_id" if is_unsigned else "id_in_use")
+    last_here = owner_of(request, study) if users and not arrival.recruiter_id else None
+    if not last_here or last_here.finished_at or last_here.withdrawn_at:
         return None
-    # The answer names the cookie that it was given for, so that it does not hold for the next one.
+    # The link "I am someone else" names the browser's owner, and so is void for the next owner.
     answer = study.digest(last_here.key)[:12]
     if request.GET.get("someone_else") == answer:
         return None
     if "continue" in request.POST:
         return enter(request, last_here)
-    context: dict[str, Any] = {"study": study, "answer": answer}
-    # Where several people have used the browser, each must be able to tell whose this is.
-    if len(users) > 1:
-        context["started_at"] = last_here.consented_at
+    # Where several people have used the browser, the time tells them whose place this is.
+    context = {"study": study, "answer": answer, "started_at": users[1:] and last_here.consented_at}
     return render(request, "studies/returning.html", context)
 
 
@@ -114,27 +97,16 @@ def _key(study: Study, token: CohortToken, ticket: str) -> str:
 def _consent(
     request: HttpRequest, study: Study, token: CohortToken, arrival: Arrival
 ) -> HttpResponse:
-    checksum = consent_text(study).checksum
-    width, height = task_of(study).smallest_window(study)
-    form = ConsentForm(request.POST)
-    given = form.cleaned_data if form.is_valid() else None
-    fits = bool(given and given["width"] >= width and given["height"] >= height)
+    context, form = consent_context(study), ConsentForm(request.POST)
+    checksum, given = consent.consent_text(study).checksum, form.is_valid() and form.cleaned_data
+    fits = given and all(given[side] >= least for side, least in context["window"].items())
     if given and fits and given["text"] == checksum:
-        key = _key(study, token, request.POST["ticket"])
         try:
-            return enter(request, admit(study, token, key, arrival))
+            return enter(request, admit(study, token, _key(study, token, given["ticket"]), arrival))
         except NotAdmittedError:
             return redirect(request.get_full_path())
-    ticket = secrets.token_hex(16)
-    context = consent_context(study) | {
-        "cohort": token.cohort,
-        "checksum": checksum,
-        "ticket": ticket,
-        "link": request.get_full_path(),
-        "address": reverse("page", args=[study.slug, _key(study, token, ticket)]),
-        "too_small": "ticket" in request.POST and not fits,
-        "text_changed": fits,
-    }
+    context |= {"cohort": token.cohort, "checksum": checksum, "ticket": secrets.token_hex(16)}
+    context |= {"too_small": "ticket" in request.POST and not fits, "text_changed": fits}
     return render(request, "studies/consent.html", context)
 
 
@@ -144,8 +116,8 @@ def consent_context(study: Study) -> dict[str, Any]:
     return {
         "study": study,
         "overview": task_of(study).overview(study),
-        "consent": consent_markdown(study),
-        "is_sample": not has_own_consent(study),
+        "consent": consent.consent_markdown(study),
+        "is_sample": not consent.has_own_consent(study),
         "window": {"width": width, "height": height},
     }
 
@@ -156,20 +128,20 @@ def _reason_to_turn_away(study: Study, arrival: Arrival) -> str | None:
         return "missing"
     if study.state != Study.State.OPEN:
         return study.state
-    if (recruiting.needs_id and not arrival.recruiter_id) or (
-        recruiting.needs_signature and not arrival.is_signed
-    ):
+    lacks_signature = recruiting.needs_signature and not arrival.is_signed
+    if lacks_signature or (recruiting.needs_id and not arrival.recruiter_id):
         return "no_id"
     return "in_pilot" if prolific.was_in_a_pilot(study, arrival.recruiter_id) else None
 
 
-def _turn_away(request: HttpRequest, study: Study, reason: str) -> HttpResponse:
-    return render(request, "studies/turned_away.html", {"study": study, "reason": reason})
+def turn_away(request: HttpRequest, study: Study, reason: str, status: int = 200) -> HttpResponse:
+    context = {"study": study, "reason": reason}
+    return render(request, "studies/turned_away.html", context, status=status)
 
 
 @require_safe
 def declined(request: HttpRequest, slug: str) -> HttpResponse:
-    return _turn_away(request, find_study(slug), "declined")
+    return turn_away(request, find_study(slug), "declined")
 
 
 @never_cache
@@ -203,7 +175,7 @@ def cookies_needed(request: HttpRequest, **_: Any) -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     own_page = re.fullmatch(rf"/s/[\w-]+/p/{PREVIEW_MARK}\w+/", request.path_info, re.ASCII)
-    if own_page or isinstance(exception, OutdatedPreview):
+    if own_page or exception.args == (PREVIEW_MARK,):
         adopt(ENGLISH)
         context = {"slug": request.path_info.split("/")[2], "cohort": Cohort.PREVIEW}
         return render(request, "studies/outdated_preview.html", context, status=404)
@@ -223,5 +195,5 @@ def _token_or_404(study: Study, token: str | None) -> CohortToken:
     except BadSignature:
         raise Http404 from None
     if entry.arm and entry.arm not in arms_of(study):
-        raise OutdatedPreview
+        raise Http404(PREVIEW_MARK)
     return entry

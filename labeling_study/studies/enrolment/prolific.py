@@ -83,25 +83,19 @@ def _signer(study: Study) -> signing.TimestampSigner:
 
 def _ids_in_token(study: Study, token: str, host: str) -> dict[str, object]:
     """Return the ids in a token that Prolific signed for this study's link and workspace."""
+    options: Any = {"require": ["exp", "aud"], "verify_aud": False}
+    # Prolific's API reference also speaks of an audience that is only a domain.
+    ours = {_place(host + study.get_absolute_url()), _place(host)}
     # If no key fits, Prolific may have begun to sign with a new one.
     for none_fits in (False, True):
         keys, workspace = signing_keys(study, none_fits)
-        if claims := _claims(token, keys):
-            audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
-            ids = claims.get("prolific")
-            # Prolific's API reference also speaks of an audience that is only a domain.
-            ours = {_place(host + study.get_absolute_url()), _place(host)}
-            if ours.intersection(map(_place, audiences)) and isinstance(ids, dict):
-                return ids if workspace in ("", ids.get("workspace_id")) else {}
-            break
-    return {}
-
-
-def _claims(token: str, keys: list[Any]) -> dict[str, Any]:
-    options: Any = {"require": ["exp", "aud"], "verify_aud": False}
-    for key in keys:
-        with suppress(jwt.InvalidTokenError):
-            return jwt.decode(token, key, ["RS256"], options, leeway=CLOCKS_MAY_DIFFER)
+        for key in keys:
+            with suppress(jwt.InvalidTokenError):
+                claims = jwt.decode(token, key, ["RS256"], options, leeway=CLOCKS_MAY_DIFFER)
+                audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
+                ids = claims.get("prolific")
+                is_ours = isinstance(ids, dict) and ours.intersection(map(_place, audiences))
+                return ids if ids and is_ours and workspace in ("", ids.get("workspace_id")) else {}
     return {}
 
 
@@ -124,20 +118,18 @@ def with_recruiter_id(study: Study, cohort: str, recruiter_id: str) -> Participa
 
 def is_missing(study: Study, recruiter_id: str) -> bool:
     """Return whether this id took part, and was then lost when a backup was restored."""
-    missing = study.participants.filter(cohort=Cohort.REAL).exclude(missing_id_digest="")
+    missing = study.real_participants.exclude(missing_id_digest="")
     return missing.filter(missing_id_digest=study.digest(recruiter_id)).exists()
 
 
 def was_in_a_pilot(study: Study, recruiter_id: str) -> bool:
     """Return whether this id took part in any study that this one descends from by copying."""
-    deleted = [Study(token=token).digest(recruiter_id) for token in study.deleted_pilots]
-    if deleted and PastParticipant.objects.filter(digest__in=deleted).exists():
+    pilot = study.pilot if recruiter_id else None
+    tokens = study.deleted_pilots + ([pilot.token] if pilot else [])
+    if PastParticipant.objects.filter(pk__in=[Study(token=t).digest(recruiter_id) for t in tokens]):
         return True
-    if not (recruiter_id and (pilot := study.pilot)):
-        return False
-    return (
-        bool(with_recruiter_id(pilot, Cohort.REAL, recruiter_id))
+    return pilot is not None and bool(
+        with_recruiter_id(pilot, Cohort.REAL, recruiter_id)
         or is_missing(pilot, recruiter_id)
-        or PastParticipant.objects.filter(digest=pilot.digest(recruiter_id)).exists()
         or was_in_a_pilot(pilot, recruiter_id)
     )

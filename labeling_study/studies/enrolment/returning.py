@@ -3,76 +3,47 @@
 A browser belongs to whoever entered the study in it last. It shows nobody else's pages.
 """
 
+from typing import Any
+
 from django.conf import settings
-from django.core import signing
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
 from labeling_study.studies.models import Cohort, Participant, Study
 
 # The first has the key of the browser's owner, and the second the numbers of all who used it.
 OWNER_COOKIE, USERS_COOKIE = "participant", "participants"
-NOBODY = "handed-over"
-COOKIE_SECONDS = 90 * 24 * 3600
-MAX_USERS = 200
+COOKIE_SECONDS, MAX_USERS = 90 * 24 * 3600, 200
 
 
-def enter(request: HttpRequest, participant: Participant) -> HttpResponse:
-    """Send a participant to their own address, and make this browser theirs."""
-    return _set_owner(request, participant, participant.key)
-
-
-def hand_over(request: HttpRequest, participant: Participant) -> HttpResponse:
-    """Hide a participant's pages in this browser, before the next person has started."""
-    return _set_owner(request, participant, NOBODY)
-
-
-def _set_owner(request: HttpRequest, participant: Participant, owner: str) -> HttpResponse:
+def enter(request: HttpRequest, participant: Participant, hands_over: bool = False) -> HttpResponse:
+    """Send a participant to their address. The browser is now theirs, unless they hand it over."""
     response, study = redirect(participant), participant.study
     # A preview sets no cookie, so that it never stands in for a real participant on this browser.
-    if participant.cohort != Cohort.REAL:
-        return response
-    others = [number for number in users_of(request, study) if number != participant.number]
-    users = _signer(study).sign_object([*others, participant.number][-MAX_USERS:])
-    for name, value in {OWNER_COOKIE: owner, USERS_COOKIE: users}.items():
-        response.set_cookie(
-            name,
-            value,
-            max_age=COOKIE_SECONDS,
-            path=study.get_absolute_url(),
-            secure=settings.CSRF_COOKIE_SECURE,
-            httponly=True,
-            samesite="Lax",
-        )
+    if participant.cohort == Cohort.REAL:
+        others = [number for number in users_of(request, study) if number != participant.number]
+        options: dict[str, Any] = {"max_age": COOKIE_SECONDS, "path": study.get_absolute_url()}
+        options |= {"secure": settings.CSRF_COOKIE_SECURE, "httponly": True, "samesite": "Lax"}
+        response.set_cookie(OWNER_COOKIE, "no-one" if hands_over else participant.key, **options)
+        listed = "-".join(map(str, [*others[-MAX_USERS:], participant.number]))
+        response.set_signed_cookie(USERS_COOKIE, listed, study.token, **options)
     return response
 
 
-def _signer(study: Study) -> signing.Signer:
-    return signing.Signer(salt=f"users of a browser in {study.token}")
-
-
-def _owner(request: HttpRequest, study: Study) -> Participant | None:
+def owner_of(request: HttpRequest, study: Study) -> Participant | None:
     key = request.COOKIES.get(OWNER_COOKIE, "")
-    return study.participants.filter(cohort=Cohort.REAL, key=key).first() if key.isalnum() else None
+    return study.real_participants.filter(key=key).first() if key.isalnum() else None
 
 
 def users_of(request: HttpRequest, study: Study) -> list[int]:
     """Return the numbers of the real participants who have entered the study in this browser."""
-    try:
-        return _signer(study).unsign_object(request.COOKIES.get(USERS_COOKIE, ""))
-    except signing.BadSignature:
-        return [owner.number] if (owner := _owner(request, study)) else []
+    if listed := request.get_signed_cookie(USERS_COOKIE, "", study.token):
+        return [int(number) for number in listed.split("-")]
+    # Release 0.2.0 set only the owner's cookie.
+    return [owner.number] if (owner := owner_of(request, study)) else []
 
 
-def remembered(request: HttpRequest, study: Study) -> Participant | None:
-    """Return the browser's owner, if they left the study unfinished."""
-    owner = _owner(request, study)
-    return owner if owner and not (owner.finished_at or owner.withdrawn_at) else None
-
-
-def refusal(request: HttpRequest, participant: Participant) -> HttpResponse | None:
-    """Return the page to show in place of a participant's own, if the browser is not theirs."""
+def is_someone_elses(request: HttpRequest, participant: Participant) -> bool:
+    """Return whether this browser has passed to another person since the participant used it."""
     owner = request.COOKIES.get(OWNER_COOKIE) or participant.key
-    if participant.cohort != Cohort.REAL or owner == participant.key:
-        return None
-    return render(request, "studies/handed_over.html", {"study": participant.study}, status=403)
+    return participant.cohort == Cohort.REAL and owner != participant.key

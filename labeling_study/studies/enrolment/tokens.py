@@ -1,6 +1,6 @@
 """Signed tokens: the only way into a cohort other than the real one, or into a chosen arm."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.core import signing
 from django.urls import reverse
@@ -8,15 +8,14 @@ from django.urls import reverse
 from labeling_study.studies.models import Cohort, Study
 
 
-@dataclass(frozen=True)
-class CohortToken:
+class CohortToken(NamedTuple):
     """The cohort that a link leads into. With no `arm`, the participant is assigned one."""
 
     cohort: str = Cohort.REAL
     arm: str = ""
 
     def sign(self, study: Study) -> str:
-        return _signer(study).sign_object([self.cohort, self.arm])
+        return _signer(study).sign_object(self)
 
     def link(self, study: Study) -> str:
         return f"{study.get_absolute_url()}?pass={self.sign(study)}"

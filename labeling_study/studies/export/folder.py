@@ -17,7 +17,7 @@ from labeling_study.hosting.scratch import is_scratch, scratch
 from labeling_study.studies.design.protocol import protocol_hash, protocol_of
 from labeling_study.studies.export.shared_tables import RECRUITER_IDS, tables_of
 from labeling_study.studies.export.tables import Column, Table
-from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
 
 FORMAT_VERSION = 1
@@ -51,7 +51,7 @@ def export_study(
 
 def _time_format(study: Study) -> str:
     """Return the format of a scrubbed study's dates. It is empty if few people share some date."""
-    dates = study.participants.filter(cohort=Cohort.REAL).values_list("consented_at", "finished_at")
+    dates = study.real_participants.values_list("consented_at", "finished_at")
     alike = Counter((start, end or start) for start, end in dates)
     return "" if len(alike) > 1 and min(alike.values()) < MIN_PER_DATE else "%Y-%m-%d"
 

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Annotated
 
 from django.db import connection
@@ -14,7 +15,6 @@ from rest_framework import exceptions
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 
-from labeling_study.studies.flow.absences import uncounted_part
 from labeling_study.studies.flow.api import MAX_MS, parsed
 from labeling_study.studies.flow.summaries import store_summary
 from labeling_study.studies.locks import mark_active
@@ -25,6 +25,8 @@ from labeling_study.studies.tasks import task_of
 MAX_PER_BATCH = 100
 MAX_PER_MINUTE = 1_200
 MAX_PER_PARTICIPANT = 30_000
+# A page sends its events just after an absence begins, and just after it ends.
+SENDING_TIME = timedelta(seconds=2)
 
 SERVER_KINDS = {
     "page_done": "The participant went on from this page.",
@@ -39,10 +41,10 @@ _COUNT = (
     "SELECT COUNT(*), COUNT(CASE WHEN received_at >= %s THEN 1 END) FROM studies_event "
     "WHERE participant_id = %s"
 )
+_FIELDS = ("token", "kind", "page", "trial", "step", "time_ms", "duration_ms")
 _INSERT = (
-    "INSERT INTO studies_event (participant_id, received_at, detail, token, kind, page, trial, "
-    "step, time_ms, duration_ms) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) "
-    "ON CONFLICT DO NOTHING"
+    f"INSERT INTO studies_event (participant_id, received_at, detail, {', '.join(_FIELDS)}) "
+    f"VALUES (%s, %s, %s{', %s' * len(_FIELDS)}) ON CONFLICT DO NOTHING"
 )
 
 Milliseconds = Annotated[int, Field(ge=0, le=MAX_MS)]
@@ -86,9 +88,7 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
     if participant.withdrawn_at or not events:
         return
     task = task_of(participant.study)
-    if any(
-        event.kind not in BROWSER_KINDS and event.kind not in task.event_kinds for event in events
-    ):
+    if any(e.kind not in BROWSER_KINDS and e.kind not in task.event_kinds for e in events):
         raise exceptions.ValidationError("This study logs no such kind of event.")
     now, adapt = timezone.now(), connection.ops.adapt_datetimefield_value
     ((total, lately),) = execute(_COUNT, [adapt(now - timedelta(minutes=1)), participant.pk])
@@ -96,35 +96,32 @@ def record_events(participant: Participant, events: list[SentEvent]) -> None:
         raise exceptions.ValidationError(f"A participant may log {MAX_PER_PARTICIPANT} events.")
     if lately + len(events) > MAX_PER_MINUTE:
         raise exceptions.Throttled(wait=60)
-    for place, event in enumerate(events):
-        if event.kind == "away" and event.duration_ms:
-            ended_at = now - timedelta(milliseconds=event.ago_ms)
-            changes = uncounted_part(participant, event.token, event.duration_ms, ended_at)
-            events[place] = event.model_copy(update=changes)
-    shared = participant.pk, adapt(now)
-    rows = [
-        (
-            *shared,
-            json.dumps(e.detail),
-            e.token,
-            e.kind,
-            e.page,
-            e.trial,
-            e.step,
-            e.time_ms,
-            e.duration_ms,
-        )
-        for e in events
-    ]
-    with connection.cursor() as cursor:
-        cursor.executemany(_INSERT, rows)
     for event in events:
-        task.notice(
-            participant, event.kind, event.detail, now - timedelta(milliseconds=event.ago_ms)
-        )
+        at = now - timedelta(milliseconds=event.ago_ms)
+        if event.kind == "away" and event.duration_ms:
+            _count_absence_once(participant, event, at)
+        task.notice(participant, event.kind, event.detail, at)
+    shared, own = (participant.pk, adapt(now)), attrgetter(*_FIELDS)
+    with connection.cursor() as cursor:
+        cursor.executemany(_INSERT, [(*shared, json.dumps(e.detail), *own(e)) for e in events])
     # The last trial's events can arrive after the finish, and may raise a flag.
     if participant.finished_at and any(event.trial for event in events):
         store_summary(participant)
+
+
+def _count_absence_once(participant: Participant, event: SentEvent, end: datetime) -> None:
+    """Shorten an `away` event by the time that a page in another browser has already logged.
+
+    A page logs all absence up to the moment that it sends events. So if another page sent some in
+    the meantime, this absence began only then, and at the trial that they came from.
+    """
+    page_load = event.token.partition("-")[0]
+    start = end - timedelta(milliseconds=event.duration_ms or 0)
+    others = participant.events.exclude(token="").exclude(token__startswith=page_load)
+    meanwhile = others.filter(received_at__range=(start + SENDING_TIME, end - SENDING_TIME))
+    if last := meanwhile.order_by("received_at", "pk").last():
+        event.page, event.trial, event.step, event.time_ms = last.page, last.trial, last.step, None
+        event.duration_ms = (end - last.received_at) // timedelta(milliseconds=1)
 
 
 def record_enclosed_events(participant: Participant, request: Request) -> bool:

@@ -1,9 +1,11 @@
 """The kinds of page that a participant goes through."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
+from django.core.validators import RegexValidator
 from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -42,7 +44,10 @@ class ComprehensionPage(Page):
     def form(self, participant: Participant, data: Any = None) -> forms.Form:
         form = forms.Form(data, label_suffix="")
         for number, question in enumerate(self.questions, start=1):
-            form.fields[f"question{number}"] = _QuestionField(question)
+            wrong = _("That is not right. Read the reminder, and try again.")
+            right = RegexValidator(f"^{question.options.index(question.answer)}$", wrong)
+            field = OptionsField(question.options, start=0, label=question.text, validators=[right])
+            form.fields[f"question{number}"] = field
         return form
 
     def save(self, participant: Participant, form: forms.Form) -> None:
@@ -59,20 +64,15 @@ class ComprehensionPage(Page):
             )
 
 
-class _QuestionField(forms.ChoiceField):
-    def __init__(self, question: Question) -> None:
-        super().__init__(
-            label=question.text,
-            choices=list(enumerate(question.options)),
-            widget=forms.RadioSelect,
-            error_messages=dict.fromkeys(("required", "invalid_choice"), _("Choose an answer.")),
-        )
-        self._answer = str(question.options.index(question.answer))
+class OptionsField(forms.ChoiceField):
+    """Radio buttons, numbered from `start`. With `ends`, they form a row between two labels."""
 
-    def validate(self, value: str) -> None:
-        super().validate(value)
-        if value != self._answer:
-            raise forms.ValidationError(_("That is not right. Read the reminder, and try again."))
+    def __init__(
+        self, options: Sequence[str], ends: Sequence[str] = (), start: int = 1, **kwargs: Any
+    ) -> None:
+        super().__init__(choices=[*enumerate(options, start)], widget=forms.RadioSelect, **kwargs)
+        self.error_messages |= dict.fromkeys(("required", "invalid_choice"), _("Choose an answer."))
+        self.ends = ends
 
 
 COMPLETION = Page("complete", gettext_lazy("Done"), "studies/complete.html", has_form=False)

@@ -40,9 +40,7 @@ def _row(summary: Summary, seen_at: datetime | None) -> StoredSummary:
 
 
 def _save(rows: Iterable[StoredSummary]) -> None:
+    fields = ["seen_at", "response_ms", "flags", "n_correct"]
     StoredSummary.objects.bulk_create(
-        rows,
-        update_conflicts=True,
-        unique_fields=["participant"],
-        update_fields=["seen_at", "response_ms", "flags", "n_correct"],
+        rows, update_conflicts=True, unique_fields=["participant"], update_fields=fields
     )

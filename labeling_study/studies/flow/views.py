@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.studies.enrolment import returning
-from labeling_study.studies.enrolment.entrance import unavailable
+from labeling_study.studies.enrolment.entrance import turn_away
 from labeling_study.studies.flow.sequence import current_page, pages_of, submit_page
 from labeling_study.studies.language.active import naming
 from labeling_study.studies.locks import find_participant, mark_active
@@ -25,7 +25,10 @@ def own_page(
     @require_http_methods(["GET", "HEAD", "POST"])
     def serve(request: HttpRequest, slug: str, key: str) -> HttpResponse:
         participant = find_participant(slug, key)
-        return returning.refusal(request, participant) or view(request, participant)
+        if returning.is_someone_elses(request, participant):
+            context = {"study": participant.study}
+            return render(request, "studies/handed_over.html", context, status=403)
+        return view(request, participant)
 
     return serve
 
@@ -33,7 +36,7 @@ def own_page(
 @own_page
 def page(request: HttpRequest, participant: Participant) -> HttpResponse:
     if not participant.finished_at and task_of(participant.study).missing_kinds(participant.study):
-        return unavailable(request, participant.study)
+        return turn_away(request, participant.study, "paused", status=503)
     form = None
     if request.method == "POST":
         with mark_active(participant.study.slug, participant.key) as participant:
@@ -41,21 +44,18 @@ def page(request: HttpRequest, participant: Participant) -> HttpResponse:
         if form is None:
             return redirect(participant)
     current = current_page(participant)
-    context = {
+    context = page_context(participant) | {
         "page": current,
         "stages": list(dict.fromkeys(other.stage for other in pages_of(participant))),
         "form": current.form(participant) if form is None else form,
     }
-    context = page_context(participant) | context | current.context
     with naming(current.context.get("adviser_name")):
-        return render(request, current.template, context)
+        return render(request, current.template, context | current.context)
 
 
 @own_page
 def hand_over(request: HttpRequest, participant: Participant) -> HttpResponse:
-    if request.method == "POST":
-        return returning.hand_over(request, participant)
-    return redirect(participant)
+    return returning.enter(request, participant, hands_over=request.method == "POST")
 
 
 @never_cache

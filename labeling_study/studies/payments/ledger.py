@@ -16,6 +16,7 @@ from django.db.models import F, Q, TextChoices
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.models import Batch, Cohort, Decision, Participant, Payment, Study
 from labeling_study.studies.payments.money import format_money
 
@@ -219,7 +220,9 @@ def balance(study: Study, cohort: str) -> Balance:
 
 
 def obstacle_to_closing_accounts(study: Study, only: Q = EVERYONE) -> str | None:
-    """Say what is still to be paid to real participants, if anything is."""
+    """Say why the real participants' accounts can't be closed yet, if they can't."""
+    if study.real_participants.filter(only, is_present(study), finished_at=None, withdrawn_at=None):
+        return "Someone is still taking part. Wait until they have finished, and pay them."
     found = accounts(study, Cohort.REAL, only)
     if not (unpaid := [account for account in found.values() if account.is_open]):
         return None

@@ -14,13 +14,12 @@ from filelock import FileLock
 
 from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import analysis_folder
-from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Cohort, Participant, Payment, Study
 from labeling_study.studies.payments.ledger import obstacle_to_closing_accounts
 from labeling_study.studies.privacy.erasure import remove_traces
 from labeling_study.studies.privacy.recruiter_ids import id_digests, remember_digests
-from labeling_study.studies.records import record_deletion
+from labeling_study.studies.records import Record, save_record
 from labeling_study.studies.tasks import task_of
 
 log = logging.getLogger(__name__)
@@ -28,11 +27,8 @@ PEOPLE_AT_ONCE, ROWS_AT_ONCE = 100, 5000
 
 
 def obstacle_to_deleting(study: Study) -> str | None:
-    real = study.participants.filter(cohort=Cohort.REAL)
-    if study.state == Study.State.OPEN and real.exists():
+    if study.state == Study.State.OPEN and study.real_participants.exists():
         return "People have taken part, and more can join. Close the study first."
-    if real.filter(is_present(study), finished_at=None, withdrawn_at=None).exists():
-        return "Someone is still taking part. Wait until they have finished."
     return obstacle_to_closing_accounts(study)
 
 
@@ -48,7 +44,7 @@ def delete_study(study: Study) -> None:
         with changing(study) as study:
             if obstacle := obstacle_to_deleting(study):
                 raise StudyError(f"Nothing was deleted. {obstacle}")
-            remember_digests(refused := id_digests(study) if study.copies.exists() else [])
+            refused = remember_digests(id_digests(study).values() if study.copies.exists() else [])
             study.state, study.unchecked_since = Study.State.CLOSED, timezone.now()
         for people in _in_turns(study.participants.all(), PEOPLE_AT_ONCE):
             _delete_people(people)
@@ -56,7 +52,8 @@ def delete_study(study: Study) -> None:
             for rows in _in_turns(shared, ROWS_AT_ONCE):
                 rows.delete()
         delete_rows(study, refused)
-        record_deletion(study, refused)
+        deleted = Record(slug=study.slug, deleted_at=timezone.now(), refused_by_copies=refused)
+        save_record(study, deleted)
     remove_traces()
     log.info("%s was deleted", study)
 
@@ -85,7 +82,7 @@ def _delete_people(people: QuerySet[Participant]) -> None:
 
 
 def _in_turns(rows: QuerySet[Any], size: int) -> Iterator[QuerySet[Any]]:
-    """Yield some of the rows at a time, and pause after each. The first few are left over."""
+    """Yield the rows in groups, with a pause after each. The first group is left for the end."""
     keys = list(rows.values_list("pk", flat=True))
     for first in range(size, len(keys), size):
         yield rows.filter(pk__in=keys[first : first + size])

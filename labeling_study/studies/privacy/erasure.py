@@ -63,7 +63,7 @@ def remove_traces() -> None:
     sweep(settings.HOME)
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
-            # It would wait for an export that is reading, and hold up everyone's answers meanwhile.
+            # A checkpoint waits for any export that is reading, and holds up everyone's answers.
             timeout = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
             cursor.execute("PRAGMA busy_timeout = 200")
             # With a full disk the rows are still deleted, and a later checkpoint overwrites them.

@@ -1,14 +1,14 @@
 """Destroy a study's recruiter ids, once everyone has been paid."""
 
 import logging
+from collections.abc import Iterable
 from datetime import datetime
 
 from django.utils import timezone
 
 from labeling_study.errors import StudyError
-from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.locks import changing
-from labeling_study.studies.models import NO_ID, Cohort, PastParticipant, Study
+from labeling_study.studies.models import NO_ID, PastParticipant, Study
 from labeling_study.studies.payments.ledger import obstacle_to_closing_accounts
 from labeling_study.studies.privacy.erasure import remove_traces
 from labeling_study.studies.privacy.scrubbing import scrub, shuffle_pseudonyms
@@ -20,9 +20,6 @@ log = logging.getLogger(__name__)
 def obstacle_to_destroying_ids(study: Study) -> str | None:
     if study.state != Study.State.CLOSED:
         return "Close the study first."
-    real = study.participants.filter(cohort=Cohort.REAL).exclude(NO_ID)
-    if real.filter(is_present(study), finished_at=None, withdrawn_at=None).exists():
-        return "Someone is still taking part. Wait until they have finished, and pay them."
     return obstacle_to_closing_accounts(study, ~NO_ID)
 
 
@@ -31,7 +28,7 @@ def destroy_ids(study: Study) -> None:
     with changing(study) as study:
         if obstacle := obstacle_to_destroying_ids(study):
             raise StudyError(f"The ids were not destroyed. {obstacle}")
-        digests = own_digests(study)
+        digests = id_digests(study)
         forget_ids(study, study.ids_destroyed_at or timezone.now())
     scrub(study, digests)
     with changing(study) as study:
@@ -44,23 +41,20 @@ def destroy_ids(study: Study) -> None:
     log.info("%s: the recruiter ids were destroyed", study)
 
 
-def own_digests(study: Study) -> dict[int, str]:
-    """Return the digest of each real participant's id, by their key, while it is known."""
-    real = study.participants.filter(cohort=Cohort.REAL).exclude(NO_ID)
-    return {p.pk: study.digest(p.recruiter_id) or p.missing_id_digest for p in real}
+def id_digests(study: Study) -> dict[int, str]:
+    """Return the digest of each real participant's id, by their primary key, while it is known."""
+    return {person.pk: person.id_digest for person in study.real_participants.exclude(NO_ID)}
 
 
-def id_digests(study: Study) -> list[str]:
-    # Sorted, so that their order does not tell whose they were.
-    return sorted(set(own_digests(study).values()))
-
-
-def remember_digests(digests: list[str]) -> None:
-    PastParticipant.objects.bulk_create(map(PastParticipant, digests), ignore_conflicts=True)
+def remember_digests(digests: Iterable[str]) -> list[str]:
+    """Store digests for copies to refuse. They are sorted, so that their order tells nothing."""
+    ordered = sorted(set(digests))
+    PastParticipant.objects.bulk_create(map(PastParticipant, ordered), ignore_conflicts=True)
+    return ordered
 
 
 def forget_ids(study: Study, at: datetime) -> None:
     """Delete all that ties a pseudonym to a recruiter's id. The study must be `changing`."""
-    remember_digests(id_digests(study))
+    remember_digests(id_digests(study).values())
     study.participants.update(recruiter_id="", session_digest="", missing_id_digest="")
     study.ids_destroyed_at, study.state = at, Study.State.CLOSED

@@ -21,7 +21,6 @@ from labeling_study.studies.models import (
     Cohort,
     Demographics,
     Event,
-    Participant,
     PastParticipant,
     QuestionAnswer,
     Study,
@@ -42,7 +41,7 @@ _WORDS = re.compile(r"[^\W_]+(?:[_.@-]+[^\W_]+)*"), re.compile(r"[^\W_]+")
 def scrub(study: Study, digests: Mapping[int, str]) -> None:
     """Scrub the real participants' rows, a few people at a time so that others can save answers.
 
-    `digests` has the digest of each one's id, by their key, if that was still known.
+    `digests` has the digest of each person's id, by their primary key, if the id was still known.
     """
     past = set(PastParticipant.objects.values_list("pk", flat=True))
 
@@ -69,12 +68,11 @@ def scrub(study: Study, digests: Mapping[int, str]) -> None:
         row = scrubbed_values(person, anonymous(study, row))
         return row | {name: "" for name in row if _TELLING_HEADING.fullmatch(plain_heading(name))}
 
-    real, in_prose = study.participants.filter(cohort=Cohort.REAL), partial(scrubbed, is_prose=True)
+    real, in_prose = study.real_participants, partial(scrubbed, is_prose=True)
     _rewrite(real, "exclusion_reason", in_prose, "pk")
     for (page, name), question in questions_of(study).items():
-        answers = QuestionAnswer.objects.filter(
-            participant__in=real, questionnaire=page, question=name
-        )
+        answers = QuestionAnswer.objects.filter(questionnaire=page, question=name)
+        answers = answers.filter(participant__in=real)
         given = answers.exclude(answer="").values_list("participant", "answer")
         are_ids = [study.digest(answer) == digests.get(person) for person, answer in given]
         # A question that most people answer with their id asks for it, however short it is.
@@ -85,7 +83,7 @@ def scrub(study: Study, digests: Mapping[int, str]) -> None:
         with transaction.atomic():
             _rewrite(Event.objects.filter(participant__in=people), "detail", scrubbed_values)
             _rewrite(Demographics.objects.filter(participant__in=people), "values", scrubbed_row)
-            for model, path in _own_rows(Participant, "pk"):
+            for model, path in _own_rows(real.model, "pk"):
                 times = (f.name for f in model._meta.fields if isinstance(f, models.DateTimeField))
                 if dates := {name: TruncDay(name, tzinfo=UTC) for name in times}:
                     model._default_manager.filter(**{f"{path}__in": people}).update(**dates)
@@ -101,7 +99,7 @@ def shuffle_pseudonyms(study: Study) -> None:
     numbers = [number for number, account in found.items() if not account.is_open]
     SystemRandom().shuffle(numbers)
     for new, old in enumerate(numbers, max(found, default=0) // 1000 * 1000 + 1001):
-        study.participants.filter(cohort=Cohort.REAL, number=old).update(number=new)
+        study.real_participants.filter(number=old).update(number=new)
 
 
 def _rewrite(

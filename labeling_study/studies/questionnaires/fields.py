@@ -1,6 +1,5 @@
 """The form fields of questions. Each has its own messages, so that a study can translate them."""
 
-from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -14,19 +13,6 @@ from spreadsheets import ThousandsError, typed_number
 MAX_CHARACTERS_IN_A_LINE = 100
 
 
-class OptionsField(forms.ChoiceField):
-    """Radio buttons, whose values count from 1. With `ends`, they form a row between two labels."""
-
-    def __init__(self, options: Sequence[str], ends: Sequence[str] = (), **kwargs: Any) -> None:
-        self.ends = ends
-        super().__init__(
-            choices=list(enumerate(options, start=1)),
-            widget=forms.RadioSelect,
-            error_messages=dict.fromkeys(("required", "invalid_choice"), _("Choose an answer.")),
-            **kwargs,
-        )
-
-
 class NumberField(forms.Field):
     """A number with a decimal point or a decimal comma. `remedy` says what is accepted."""
 
@@ -36,18 +22,14 @@ class NumberField(forms.Field):
         self._low, self._high, self._places, self._remedy = low, high, places, remedy
         # A phone's keypad for numbers has no minus sign.
         keypad = "text" if low is None or low < 0 else "decimal" if places else "numeric"
-        super().__init__(
-            widget=forms.TextInput({"inputmode": keypad, "autocomplete": "off", "size": 8}),
-            error_messages={"required": remedy},
-            **kwargs,
-        )
+        widget = forms.TextInput({"inputmode": keypad, "autocomplete": "off", "size": 8})
+        super().__init__(widget=widget, error_messages={"required": remedy}, **kwargs)
 
     def to_python(self, value: Any) -> str:
         if not (value or "").strip():
             return ""
         try:
-            thousands = get_group_symbol(active_language().locale)
-            number = typed_number(value, thousands=thousands)
+            number = typed_number(value, thousands=get_group_symbol(active_language().locale))
         except ValueError as error:
             hint = [_("Type no separator between thousands.")] * isinstance(error, ThousandsError)
             raise forms.ValidationError([self._remedy, *hint]) from None

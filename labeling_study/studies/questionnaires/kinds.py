@@ -11,9 +11,10 @@ from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints, model_validator
 
 from labeling_study.studies.design.settings import AnyCase, Section
+from labeling_study.studies.flow.pages import OptionsField
 from labeling_study.studies.language.active import format_number
 from labeling_study.studies.models import Participant, Study
-from labeling_study.studies.questionnaires.fields import NumberField, OptionsField, TextField
+from labeling_study.studies.questionnaires.fields import NumberField, TextField
 from spreadsheets import name_text, typed_text
 
 NAME = r"^[A-Za-z][A-Za-z0-9_]{0,29}$"
@@ -165,28 +166,24 @@ class Number(Question, frozen=True):
         return (Decimal(math.ceil(low)), Decimal(math.floor(high))) if self.whole else (low, high)
 
     def _remedy(self) -> str:
+        """Say which numbers are accepted."""
         limits = {"min": self.min, "max": self.max}
-        given = {
-            name: format_number(limit, grouped=False)
-            for name, limit in limits.items()
-            if limit is not None
-        }
-        for_any, for_whole = {
-            (): (_("Enter a number."), _("Enter a whole number.")),
-            ("min",): (
-                _("Enter a number of at least %(min)s."),
-                _("Enter a whole number of at least %(min)s."),
-            ),
-            ("max",): (
-                _("Enter a number of at most %(max)s."),
-                _("Enter a whole number of at most %(max)s."),
-            ),
-            ("min", "max"): (
-                _("Enter a number from %(min)s to %(max)s."),
-                _("Enter a whole number from %(min)s to %(max)s."),
-            ),
-        }[tuple(given)]
-        return (for_whole if self.whole else for_any) % given
+        given = {end: format_number(n, False) for end, n in limits.items() if n is not None}
+        # In the order: no limit, a lowest answer, a highest, and both.
+        for_any = (
+            _("Enter a number."),
+            _("Enter a number of at least %(min)s."),
+            _("Enter a number of at most %(max)s."),
+            _("Enter a number from %(min)s to %(max)s."),
+        )
+        for_whole = (
+            _("Enter a whole number."),
+            _("Enter a whole number of at least %(min)s."),
+            _("Enter a whole number of at most %(max)s."),
+            _("Enter a whole number from %(min)s to %(max)s."),
+        )
+        sentences = for_whole if self.whole else for_any
+        return sentences[("min" in given) + 2 * ("max" in given)] % given
 
     def field(self, **labelled: Any) -> forms.Field:
         places, remedy = 0 if self.whole else 6, self._remedy()

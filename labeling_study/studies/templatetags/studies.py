@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -11,10 +10,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from labeling_study.studies.design.recruiter_links import ID_PLACE
-from labeling_study.studies.models import Participant, Study
+from labeling_study.studies.models import Participant
 from labeling_study.studies.payments.money import format_money
 
 register = template.Library()
+register.filter("money", format_money)
 
 
 def _picture(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
@@ -46,8 +46,3 @@ def finish_url(participant: Participant) -> str:
     """Return the recruiter's address for someone who has finished. A preview has no id to send."""
     url = participant.study.recruiting.finish_url
     return url.replace(ID_PLACE, quote(participant.recruiter_id or participant.code, safe=""))
-
-
-@register.filter
-def money(amount: Decimal, study: Study) -> str:
-    return format_money(amount, study)
