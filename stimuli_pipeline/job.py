@@ -14,7 +14,7 @@ from spreadsheets import plain_heading
 from stimuli_pipeline.bundle import CLEAN, MAIN_ADVISER, SECOND_FOLDER, Bundle
 from stimuli_pipeline.bundle.design import shift_factors
 from stimuli_pipeline.bundle.stimuli_table import COLUMNS
-from stimuli_pipeline.corruptions import is_attack
+from stimuli_pipeline.corruptions import ATTACKS
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.report.trial_tables import Trials
 from stimuli_pipeline.scoring.scorer import Speed
@@ -112,15 +112,14 @@ class Job:
         if second or saved or self.advice:
             defaults["corruptions"] = second
         if not (saved or models):
-            defaults |= {"sampling": "random"} | (
-                {} if settings.split else {"calibration_share": 0}
-            )
+            defaults["sampling"] = "random"
+            defaults |= {} if settings.split else {"calibration_share": 0}
         if defaults.keys() - settings.model_fields_set:
             given = settings.model_dump(exclude_unset=True)
             with suppress(ValidationError):
                 settings = StimuliSettings.model_validate(defaults | given)
         surveys = settings.survey or settings.pick_worst
-        attacks = any(map(is_attack, settings.corruptions))
+        attacks = {*ATTACKS} & {*settings.corruptions}
         of_photos = [self.second_folder, self.label_pictures, self.authors_stimuli]
         mistakes = {
             "Give --images, --texts or --table, and not two of them.": (
@@ -136,25 +135,19 @@ class Job:
             phrase("A table needs {stimuli.fields}: the columns that participants see."): (
                 self.table and not settings.fields
             ),
-            phrase(
-                'Strata need scores. Set {stimuli.sampling} to "random", "by_class" or "all".'
-            ): (settings.has_strata and not (saved or models)),
-            phrase(
-                "{stimuli.explain} makes maps from a --model, and there is none. Take it out."
-            ): (settings.explain and not models),
+            phrase('Strata need scores. Set {stimuli.sampling} to "random" or "by_class".'): (
+                settings.has_strata and not (saved or models)
+            ),
+            phrase("{stimuli.explain} needs a --model to make maps."): settings.explain
+            and not models,
             "An attack is made against one model, so it can't go with several. Take it out of "
             "stimuli.corruptions.": attacks and len(models) > 1,
-            "--calibration is for one adviser with scores, and without stimuli.split.": (
-                self.calibration and (len(saved | models) != 1 or settings.split)
-            ),
-            "The authors' stimuli can't go with stimuli.split.": self.authors_stimuli
-            and settings.split,
+            "--calibration needs one adviser with scores, a stimuli.calibration_share above 0, and "
+            "no stimuli.split.": self.calibration
+            and (len(saved | models) != 1 or settings.split or not settings.calibration_share),
             "--advice can't go with --second-folder.": self.advice and second,
-            'The authors\' stimuli need stimuli.sampling = "strata".': (
-                self.authors_stimuli and not settings.has_strata
-            ),
-            "stimuli.calibration_share = 0 makes no sets, so it can't go with --calibration.": (
-                self.calibration and not settings.calibration_share
+            '--authors-stimuli needs stimuli.sampling = "strata", and no stimuli.split.': (
+                self.authors_stimuli and (settings.split or not settings.has_strata)
             ),
             "--weights and --input-size are for a --model. With NAME=MODEL, give --weights "
             "NAME=FILE.": self.by_adviser("weights").keys() - models
@@ -187,16 +180,12 @@ class Job:
     def _check_factor_names(self, settings: StimuliSettings) -> None:
         shifts = shift_factors(CLEAN) if settings.corruptions or settings.pick_worst else ()
         taken = [*COLUMNS, *self.taken_columns, *SAMPLERS[settings.sampling].factors, *shifts]
-        for factor in (*settings.factors, *settings.record):
-            if plain_heading(factor) in map(plain_heading, [*taken, "all", "class"]):
+        taken = [*map(plain_heading, [*taken, "all", "class"])]
+        for setting in ("factors", "record"):
+            for name in (n for n in getattr(settings, setting) if plain_heading(n) in taken):
+                problem = '{setting} has "{name}", a name that is used for something else.'
                 raise PipelineError(
-                    phrase(
-                        '{setting} has "{name}", a name that is used for something else.',
-                        setting=named(
-                            f"stimuli.{'record' if factor in settings.record else 'factors'}"
-                        ),
-                        name=factor,
-                    ),
-                    f'Rename the column, as to "item_{factor}", in its file.',
+                    phrase(problem, setting=named(f"stimuli.{setting}"), name=name),
+                    f'Rename the column, as to "item_{name}", in its file.',
                     phrase("Rename it in study.toml too.", page=""),
                 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Any
 
 from stimuli_pipeline.errors import PipelineError
 
@@ -15,11 +15,10 @@ class Shift:
     """A corruption or an attack. Its function is named, so that settings are checked without torch.
 
     The function is `(batch, severity)`, from a `Batch` to a tensor of its pixels' shape, on their
-    device. An attack also takes `classifier` and `labels`. Only the kind "torch" is given padding.
+    device. An attack also takes `classifier` and `labels`. The reference's are given no padding.
     """
 
     function: str
-    kind: Literal["torch", "reference", "attack"] = "torch"
     arguments: tuple[str, ...] = ()
 
     def load(self) -> Callable[..., Any]:
@@ -37,7 +36,7 @@ class Shift:
         return batches.to_bytes(shifted)
 
 
-_FROM_REFERENCE = (
+FROM_REFERENCE = (
     *("gaussian_noise", "shot_noise", "impulse_noise", "motion_blur", "fog"),
     *("brightness", "contrast", "elastic_transform", "pixelate", "jpeg_compression"),
 )
@@ -47,16 +46,13 @@ SHIFTS = {
     "frost": Shift("weather:frost"),
     "zoom_blur": Shift("blur:zoom_blur"),
     "glass_blur": Shift("blur:glass_blur"),
-    **{name: Shift("reference:corrupt", "reference", (name,)) for name in _FROM_REFERENCE},
-    "fgsm": Shift("attacks:fgsm", "attack"),
-    "pgd": Shift("attacks:pgd", "attack"),
+    **{name: Shift("reference:corrupt", (name,)) for name in FROM_REFERENCE},
+    "fgsm": Shift("attacks:fgsm"),
+    "pgd": Shift("attacks:pgd"),
 }
-CORRUPTIONS = tuple(name for name, shift in SHIFTS.items() if shift.kind != "attack")
+ATTACKS = ("fgsm", "pgd")
+CORRUPTIONS = tuple(name for name in SHIFTS if name not in ATTACKS)
 PAPER_CORRUPTIONS = ("defocus_blur", "snow", "frost", "zoom_blur", "glass_blur")
-
-
-def is_attack(name: str) -> bool:
-    return name in SHIFTS and SHIFTS[name].kind == "attack"
 
 
 def corrupt(pixels: Any, name: str, severity: int = 5, seed: int | Iterable[int] = 0) -> Any:

@@ -40,11 +40,8 @@ def fit_sets(adviser: AdviceSource, logits: Logits) -> tuple[list[SavedSets], li
 
 def _fitted(adviser: AdviceSource, logits: Logits, method: str, part: str) -> Iterator[SetMethod]:
     """Yield one method, with a threshold for each `part`, at each α. The main α is first."""
-    split, settings, notes = adviser.split, adviser.settings, adviser.notes
-    groups, labels = (
-        adviser.details.levels_of(part, split.calibrating),
-        labels_of(split.calibrating),
-    )
+    items, settings, notes = adviser.split.calibrating, adviser.settings, adviser.notes
+    labels, groups = labels_of(items), adviser.details.levels_of(part, items)
     if part != "all":
         _check_parts(adviser, part)
     seed, alphas = seed_for(settings.seed, "calibrate"), settings.alphas
@@ -72,10 +69,9 @@ def _check_parts(adviser: AdviceSource, part: str) -> None:
     """Stop unless each class, or each level of a factor, has enough items for its threshold."""
     split, names, alpha = adviser.split, adviser.classes.names, _least_alpha(adviser.settings)
     levels = adviser.details.levels_of(part, [*split.calibrating, *split.held_out, *split.second])
-    counts = Counter(
-        (levels or [names[i.label] for i in split.calibrating])[: len(split.calibrating)]
-    )
-    needed = fewest_rows(alpha, tuned=False)
+    own = adviser.details.levels_of(part, split.calibrating)
+    own = own or [names[item.label] for item in split.calibrating]
+    counts, needed = Counter(own), fewest_rows(alpha, tuned=False)
     if not (short := {name: counts[name] for name in levels or names if counts[name] < needed}):
         return
     larger = math.ceil(1000 / (min(short.values()) + 1)) / 1000

@@ -13,7 +13,7 @@ from uuid import uuid4
 import numpy as np
 
 from stimuli_pipeline.bundle import CLEAN
-from stimuli_pipeline.corruptions import SHIFTS, is_attack
+from stimuli_pipeline.corruptions import ATTACKS, SHIFTS
 from stimuli_pipeline.scoring.scorer import Logits, Picture
 
 
@@ -37,9 +37,8 @@ class LogitStore:
 
     def __init__(self, run: Path, depends_on: Mapping[str, object]) -> None:
         self._depends_on = depends_on
-        self._folders = {
-            s: run / "logits" / f"{s}-{fingerprint(d)[:16]}" for s, d in depends_on.items()
-        }
+        names = {shift: f"{shift}-{fingerprint(facts)[:16]}" for shift, facts in depends_on.items()}
+        self._folders = {shift: run / "logits" / name for shift, name in names.items()}
         # Each row's file, its place there and its CRC, by its shift and name.
         self._index: dict[tuple[str, str], tuple[str, int, int]] = {}
         self._known: set[Path] = set()
@@ -91,6 +90,6 @@ class LogitStore:
 def _key(picture: Picture) -> tuple[str, str]:
     """Return a row's shift, and its name: the file, how it was decoded, and an attack's label."""
     photo, shift = picture
-    label = [str(photo.label)] if is_attack(shift) else []
+    label = [str(photo.label)] if shift in ATTACKS else []
     decoding = [*(treatment.name for treatment in photo.treatments), *map(str, photo.scale or ())]
     return shift if shift in SHIFTS else CLEAN, " ".join([photo.checksum, *label, *decoding])

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from stimuli_pipeline import workers
 from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER, StoredSettings
-from stimuli_pipeline.corruptions import SHIFTS, is_attack
+from stimuli_pipeline.corruptions import ATTACKS, FROM_REFERENCE, SHIFTS
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.processes import ProcessGroup
@@ -30,7 +30,7 @@ from stimuli_pipeline.scoring.rendering import RENDERING_VERSION, Pixels, Render
 from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Precision, Speed
 
 SAVE_EVERY_SECONDS = 5
-BATCH_ON_CUDA, BATCH_ELSEWHERE = 384, 8
+BATCH_ON_CUDA, BATCH_ON_CPU = 384, 8
 # A worker prepares the pictures of so many photos at a time, and a device shifts them together.
 PHOTOS_PER_PART = 32
 # Candidates are few. They are scored in small batches, and a worker is forked only for several.
@@ -52,17 +52,10 @@ class ModelScorer:
         processes: ProcessGroup,
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._classifier, self._processes, self.identity = (
-            classifier,
-            processes,
-            classifier.identity,
-        )
+        self._classifier, self._processes = classifier, processes
         device, is_cuda = classifier.device, classifier.device.type == "cuda"
-        self._batch_size = speed.batch_size or (BATCH_ON_CUDA if is_cuda else BATCH_ELSEWHERE)
-        self._shifting, self._scoring = (
-            Halving(self._batch_size, say),
-            Halving(self._batch_size, say),
-        )
+        self._batch_size = size = speed.batch_size or (BATCH_ON_CUDA if is_cuda else BATCH_ON_CPU)
+        self._shifting, self._scoring = Halving(size, say), Halving(size, say)
         self._precision = precision = speed.precision or ("mixed" if is_cuda else "full")
         self._workers = speed.workers or workers.useful_workers(processes.cores)
         # Forked workers share a model on the CPU, and running it on one core each is fastest.
@@ -71,18 +64,13 @@ class ModelScorer:
 
         is_faster_there = is_cuda and classifier.crop.works_on_device
         corrupt_on = speed.corrupt_on or ("device" if is_faster_there else "workers")
-        on_device = {name for name in SHIFTS if is_attack(name) and device.type != "cpu"}
+        on_device = set() if device.type == "cpu" else {*ATTACKS}
         if corrupt_on == "device":
-            on_device = {
-                CLEAN,
-                SECOND_FOLDER,
-                *(n for n in SHIFTS if SHIFTS[n].kind != "reference"),
-            }
+            on_device = {CLEAN, SECOND_FOLDER, *SHIFTS} - {*FROM_REFERENCE}
         self._renderer = Renderer(classifier, settings, frozenset(on_device))
-        self._store, self._exact = (
-            self._open(run, precision, on_device),
-            self._open(run, "full", ()),
-        )
+        self.identity = classifier.identity
+        self._store = self._open(run, precision, on_device)
+        self._exact = self._open(run, "full", on_device=())
         self.provenance = {"device": device.type, "precision": precision, "corrupt_on": corrupt_on}
         say(f"The model runs on {describe(device)}, in {precision} precision.")
         # This is done while photos are still being checked, and only once for all the workers.
@@ -112,7 +100,7 @@ class ModelScorer:
     def stored(self, pictures: Pictures) -> Iterator[tuple[Png, Logits]]:
         """Yield each picture as a bundle stores it, with the exact logits of its very pixels."""
         self._exact.refresh()
-        needs_device = not self._workers_have_model and any(is_attack(s) for _, s in pictures)
+        needs_device = not self._workers_have_model and any(s in ATTACKS for _, s in pictures)
         count = 0 if needs_device else min(self._workers, len(pictures) // CANDIDATES_PER_WORKER)
         render, ahead = self._renderer.png_and_crop, CANDIDATES_PER_BATCH + 16 * count
         with workers.in_workers(render, pictures, count, ahead=ahead) as made:
@@ -126,10 +114,7 @@ class ModelScorer:
                 yield from zip(pngs, self._exact.logits(p for p, _ in batch), strict=True)
 
     def _open(self, run: Path, precision: Precision, on_device: Iterable[str]) -> LogitStore:
-        clean = self.identity.model_dump() | {
-            "rendering": RENDERING_VERSION,
-            "precision": precision,
-        }
+        clean = dict(self.identity, rendering=RENDERING_VERSION, precision=precision)
         shifted = clean | self._renderer.settings.model_dump(include={"severity", "seed"})
         facts = {CLEAN: clean} | dict.fromkeys(SHIFTS, shifted)
         return LogitStore(run, {s: facts[s] | {"on_device": s in on_device} for s in facts})
@@ -140,18 +125,16 @@ class ModelScorer:
 
     def _rows(self, batches: list[list[Pictures]]) -> Iterator[Row]:
         """Score batches that are cut into parts, and yield each picture's row, in any order."""
-        begin = self._renderer.begin
+        begin, count = self._renderer.begin, self._workers
         if self._workers_have_model:
 
             def score(parts: list[Pictures]) -> list[Row]:
                 return list(self._start(parts, map(begin, parts)))
 
-            with workers.in_workers(score, batches, self._workers) as scored:
+            with workers.in_workers(score, batches, count) as scored:
                 yield from chain.from_iterable(scored)
             return
-        with workers.in_workers(
-            begin, [*chain(*batches)], self._workers, lend_arrays=True
-        ) as begun:
+        with workers.in_workers(begin, [*chain(*batches)], count, lend_arrays=True) as begun:
             # A batch's rows are read only once the next batch is queued behind it.
             for rows, _ in pairwise(chain((self._start(parts, begun) for parts in batches), [()])):
                 yield from rows

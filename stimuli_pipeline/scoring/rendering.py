@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 
 from stimuli_pipeline.bundle import StoredSettings
-from stimuli_pipeline.corruptions import SHIFTS, is_attack
+from stimuli_pipeline.corruptions import ATTACKS, SHIFTS
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.scoring.models.classifier import Classifier
 from stimuli_pipeline.scoring.models.devices import stacked_on
@@ -73,7 +73,7 @@ class Renderer:
                 continue
             photos[picture.photo], size = pixels, _size(pixels)
             # An attack goes through the model's own resize, which knows nothing of padding.
-            canvas = size if is_attack(picture.corruption) else padded(size)
+            canvas = size if picture.corruption in ATTACKS else padded(size)
             shifts[picture.photo, canvas].append(picture.corruption)
         alike: dict[tuple[Size, tuple[str, ...]], dict[CheckedPhoto, Pixels]] = defaultdict(dict)
         for (photo, canvas), names in shifts.items():
@@ -105,21 +105,17 @@ class Renderer:
         return Image.merge("RGB", [Image.fromarray(p) for p in planes.cpu().contiguous().numpy()])
 
     def _shifted(
-        self,
-        name: str,
-        photos: Sequence[CheckedPhoto],
-        pixels: Tensor,
-        sizes: Sequence[Size] | None = None,
+        self, name: str, photos: Sequence[CheckedPhoto], pixels: Tensor, sizes: Sequence[Size] = ()
     ) -> Tensor:
         if name not in SHIFTS:
             return pixels
         shift, severity = SHIFTS[name], self.settings.severity
         seeds = [seed_for(self.settings.seed, "corrupt", name, photo.checksum) for photo in photos]
-        if not is_attack(name):
+        if name not in ATTACKS:
             return shift.apply(pixels, severity, seeds, sizes)
         target = {"classifier": self.classifier, "labels": [photo.label for photo in photos]}
         with self.classifier.exactly():
-            return shift.apply(pixels.to(self.classifier.device), severity, seeds, None, **target)
+            return shift.apply(pixels.to(self.classifier.device), severity, seeds, **target)
 
 
 def _size(pixels: Pixels) -> Size:

@@ -215,7 +215,7 @@ def test_a_model_s_softmax_is_undone_and_its_sigmoid_is_refused(job, tmp_path):
 
 
 def test_a_picture_that_its_shift_made_blank_is_no_candidate(job, monkeypatch):
-    monkeypatch.setitem(SHIFTS, "snow", Mock(kind="torch", apply=lambda pixels, *_: pixels * 0))
+    monkeypatch.setitem(SHIFTS, "snow", Mock(apply=lambda pixels, *_: pixels * 0))
     job = with_settings(job, corruptions=["snow"], candidates=150)
     made = {c.factors["corruption"] for c in build_stimuli(job).manifest.candidates}
     assert made == {"none"}

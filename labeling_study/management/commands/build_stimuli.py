@@ -77,14 +77,17 @@ class Command(ProductCommand):
             read, flag = partial(for_adviser, option), f"--{option.replace('_', '-')}"
             add(flag, type=read, action="append", dest="named", metavar=metavar, help=text)
 
-        folder("--images", help="labelled photos, in any layout of docs/stimuli.md")
+        def choice(flag: str, words: str, text: str) -> None:
+            add(flag, choices=words.split(), help=text)
+
+        folder("--images", help="labelled photos, in any layout of docs/files.md")
         file("--texts", help="in place of --images: a table with the columns id, text and label")
         file("--table", help="in place of --images: rows with id, label and stimuli.fields")
         add("--out", type=Path, required=True, metavar="RUN", help="the run folder to write")
-        file("--config", help="a study.toml; see the init command")
+        file("--config", help="a study.toml, as init writes (default: the paper's design)")
         each("model", "wide_resnet101_2 (default), a timm name, or FILE.py", "[NAME=]MODEL")
         each("weights", "the model's weights, in place of a download")
-        add("--input-size", choices=["training", "test"], help="a timm model's (default: training)")
+        choice("--input-size", "training test", "a timm model's picture size (default: training)")
         each("logits", "saved logits (a table or .npz), in place of a model")
         each("probabilities", "saved scores from 0 up; each row is divided by its sum")
         each("advice", "labels as given: a table with id or file, advice and optionally confidence")
@@ -96,23 +99,23 @@ class Command(ProductCommand):
             metavar="ROLE=HEADING",
             help="your files' own headings, as in file=image_id label=dx scores=p1,p2,p3",
         )
-        several("--leave-out", choices=LEAVE_OUT_CHOICES, help="go on without such items")
+        several(
+            "--leave-out",
+            choices=LEAVE_OUT_CHOICES,
+            help="go on without the items that have these problems",
+        )
         add("--decode-html", action="store_true", help="turn tags and entities into plain text")
         file("--classes", help="your own classes, one to a line in the model's order")
         file("--tree", help="a label tree as JSON, to search and to measure path lengths in")
         folder("--second-folder", help="labelled photos that serve as the shift")
-        each("second_logits", "their saved scores, of the same kind")
+        each("second_logits", "the second folder's saved scores, of the same kind")
         folder("--label-pictures", help="a photo of each label")
         file("--authors-stimuli", help="the stimuli.csv that the paper's authors published")
-        file("--authors-representatives", help="their representatives.csv")
+        file("--authors-representatives", help="the authors' representatives.csv")
         add("--calibration", metavar="FILE", help='an earlier calibration.json, or "shipped"')
         add("--device", help="cpu, cuda, cuda:N, or the untested mps (default: cuda, else cpu)")
-        add("--precision", choices=["full", "mixed"], help="default: mixed on CUDA, else full")
-        add(
-            "--corrupt-on",
-            choices=["workers", "device"],
-            help="default: device on CUDA, else workers",
-        )
+        choice("--precision", "full mixed", "mixed is 16 bits (default: mixed on CUDA, else full)")
+        choice("--corrupt-on", "workers device", "where to corrupt (default: device on CUDA)")
         number("--batch-size", help="pictures per batch (default: 384 on CUDA, else 8)")
         number("--workers", help="processes that decode and corrupt (default: one per core)")
 

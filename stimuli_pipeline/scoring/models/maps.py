@@ -52,10 +52,8 @@ class Mapper:
 
     def _overlay(self, heat: NDArray[np.float32], size: tuple[int, int]) -> tuple[bytes, Box]:
         """Colour a map of the model's crop, and cut off any padding that the crop had."""
-        (height, width, _), (full_width, full_height) = (
-            self._classifier.crop.shape,
-            self._resized(size),
-        )
+        height, width, _ = self._classifier.crop.shape
+        full_width, full_height = self._resized(size)
         levels = Image.fromarray(np.rint(255 * heat / (heat.max() or 1)).astype(np.uint8))
         left, top = round((full_width - width) / 2), round((full_height - height) / 2)
         x, y = max(0, -left), max(0, -top)
