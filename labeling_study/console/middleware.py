@@ -31,20 +31,19 @@ class ConsoleMiddleware:
         return response
 
     def process_view(self, request: HttpRequest, *view: Any) -> Any:
-        to_login: Any = is_in_console(request.path_info) and self._login.process_view(
-            request, *view
-        )
+        is_ours = is_in_console(request.path_info)
+        to_login: Any = self._login.process_view(request, *view) if is_ours else None
         if to_login and request.method == "POST":
             to_login["Location"] += "&expired"
-        return to_login or None
+        return to_login
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not is_in_console(request.path_info):
             return None
         if isinstance(error, Http404):
-            return render(request, "console/not_found.html", status=404)
+            return _failure(request, 404, "This page is not here")
         if re.search("disk is full|No space left", str(error)):
-            return render(request, "console/disk_full.html", status=507)
+            return _failure(request, 507, "The server’s disk is full")
         return None
 
 
@@ -53,4 +52,9 @@ def expired_form(request: HttpRequest, **_: Any) -> HttpResponse:
     if not is_in_console(request.path_info):
         return cookies_needed(request)
     again = reverse("studies") if request.path == reverse("logout") else request.get_full_path()
-    return render(request, "console/expired.html", {"again": again}, status=403)
+    return _failure(request, 403, "This form has expired", again)
+
+
+def _failure(request: HttpRequest, status: int, title: str, again: str = "") -> HttpResponse:
+    context = {"status": status, "title": title, "again": again}
+    return render(request, "console/failure.html", context, status=status)

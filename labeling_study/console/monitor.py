@@ -84,15 +84,12 @@ class Monitor:
         return ["started", *statuses, "excluded", "to analyse"]
 
     @cached_property
-    def counts(self) -> dict[str, dict[str, int]]:
-        """How many people are in each column, for each arm and for "All"."""
+    def counts(self) -> dict[str | None, dict[str, int]]:
+        """How many people are in each column, for each arm and, under `None`, in all."""
         tally = Counter[tuple[str | None, str]]()
         for (arm, groups), count in Counter((r.arm, self.groups(r)) for r in self.rows).items():
             tally.update({(of, group): count for of in (arm, None) for group in groups})
-        return {
-            arm or "All": {column: tally[arm, column] for column in self.columns}
-            for arm in (*self.arms, None)
-        }
+        return {arm: {c: tally[arm, c] for c in self.columns} for arm in (*self.arms, None)}
 
     @cached_property
     def flags(self) -> Counter[str]:
@@ -112,7 +109,7 @@ class Monitor:
         return charts.LineChart(x, xs, lines, mark=self.study.general.target_size / len(self.arms))
 
     @cached_property
-    def dropouts(self) -> dict[str, list[int]]:
+    def dropouts(self) -> dict[str, Counter[str]]:
         """How many of each arm stopped at each place, in the study's order."""
         gone = [row for row in self.rows if row.status == "dropped out"]
         one_each = self.participants.filter(number__in={r.arm: r.number for r in gone}.values())
@@ -129,14 +126,9 @@ class Monitor:
         dropouts = {}
         for (page, bar), rows in places.items():
             span = "–".join(dict.fromkeys(str(rows[end].answered) for end in (0, -1)))
-            by_arm = Counter(row.arm for row in rows)
             name = page if bar is None else f"{page}, with {span} answered"
-            dropouts[name] = [by_arm[arm] for arm in self.arms]
+            dropouts[name] = Counter(row.arm for row in rows)
         return dropouts
-
-    @cached_property
-    def dropouts_chart(self) -> charts.BarChart | None:
-        return charts.BarChart(self.arms, self.dropouts) if self.dropouts else None
 
     @cached_property
     def seconds(self) -> np.ndarray:
@@ -155,13 +147,14 @@ class Monitor:
             return None
         x, xs = charts.from_one(trials), range(1, trials + 1)
         if by_arm:
-            medians = {arm: _percentiles(self._seconds_in(arm), 50)[0] for arm in self.arms}
+            arms = np.array([row.arm for row in self.rows])
+            medians = {arm: _percentiles(self.seconds[arms == arm], 50)[0] for arm in self.arms}
             return charts.LineChart(x, xs, medians)
         low, middle, high = _percentiles(self.seconds, 25, 50, 75)
         return charts.LineChart(x, xs, {"All conditions": middle}, (low, high))
 
     def outcomes(self) -> dict[str, tuple[int, float, float]]:
-        """Return each arm's number to analyse, their percent correct, and their median time."""
+        """Return for each arm how many people are analysed, their accuracy and median time."""
         outcomes = {}
         for arm in self.arms:
             kept = [row.arm == arm and "to analyse" in self.groups(row) for row in self.rows]
@@ -169,9 +162,6 @@ class Monitor:
                 correct = sum(row.n_correct for row in compress(self.rows, kept))
                 outcomes[arm] = sum(kept), 100 * correct / times.size, float(np.median(times))
         return outcomes
-
-    def _seconds_in(self, arm: str) -> np.ndarray:
-        return self.seconds[[row.arm == arm for row in self.rows]]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Lay out line charts and bar charts, for templates to draw as SVG."""
+"""Lay out line charts, for templates to draw as SVG."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,6 @@ import numpy as np
 
 Values = Sequence[float] | np.ndarray
 WIDTH, HEIGHT, MAX_TICKS = 500, 170, 5
-BARS_WIDTH, ROW_HEIGHT = 330, 28
 # The styles that charts.css has for series.
 STYLES = 8
 _MINUTES_PER_TICK = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)
@@ -98,21 +97,3 @@ class LineChart:
 
 def _placed(axis: Axis, places: np.ndarray) -> list[tuple[str, str]]:
     return [(f"{at:.1f}", label) for at, label in zip(places, axis.ticks.values(), strict=True)]
-
-
-class BarChart:
-    """A bar for each row, with a part for each of the `series`."""
-
-    def __init__(self, series: Sequence[str], rows: Mapping[str, Sequence[int]]) -> None:
-        scale = BARS_WIDTH / max(map(sum, rows.values()))
-        self.height = ROW_HEIGHT * len(rows)
-        self.series = [(name, place % STYLES) for place, name in enumerate(series)]
-        self.bars = []
-        for row, (label, counts) in enumerate(rows.items()):
-            ends = np.cumsum(counts) * scale
-            parts = [
-                (*named, count, f"{end - count * scale:.1f}", f"{count * scale:.1f}")
-                for named, count, end in zip(self.series, counts, ends, strict=True)
-                if count
-            ]
-            self.bars.append((label, ROW_HEIGHT * row, parts, sum(counts), f"{ends[-1] + 5:.1f}"))

@@ -2,18 +2,18 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any, TypeVar
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpRequest
+from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from pydantic import BaseModel
 
 from labeling_study.errors import StudyError
-from labeling_study.studies.design.marks import label_of
+from labeling_study.studies.design.marks import label_of, settings_of, settings_within
 from labeling_study.studies.design.settings_file import parse_settings
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import task_of
@@ -44,20 +44,21 @@ class NewStudyForm(forms.Form):
 
 
 def in_page_words(said: str | Message, study: Study) -> str:
-    """Word a message with the labels of a study's Settings page."""
+    """Word a message with the labels of a study's Settings."""
+    return (Message.of(said) if isinstance(said, str) else said).on_page(labels_of(study))
+
+
+def labels_of(study: Study) -> dict[str, str]:
+    """Return the label of each setting that a study shows. One in a row goes by its key alone."""
     task = task_of(study)
-    labels = _labels(task.settings_model, *task.hidden_settings(study))
-    return (Message.of(said) if isinstance(said, str) else said).on_page(labels)
+    return _labels(task.settings_model, *task.hidden_settings(study))
 
 
 @cache
 def _labels(model: type[BaseModel], *hidden: str) -> dict[str, str]:
-    return {
-        f"{section}.{key}": label_of(key, field)
-        for section, table in model.model_fields.items()
-        for key, field in getattr(table.annotation, "model_fields", {}).items()
-        if section not in hidden and f"{section}.{key}" not in hidden
-    }
+    shown = dict(settings_of(model, hidden))
+    in_rows = [pair for declared in shown.values() for pair in settings_within(declared)]
+    return {name: label_of(name, declared) for name, declared in [*in_rows[::-1], *shown.items()]}
 
 
 def chosen_cohort(request: HttpRequest) -> str:
@@ -75,12 +76,12 @@ def whole_number(text: str | None) -> int:
     return int(text)
 
 
-def study_page(view: View) -> View:
+def study_page(view: View, **only: str) -> View:
     """Give a view the study in place of its slug, and show on its page why a POST was refused."""
 
     @wraps(view)
     def page(request: HttpRequest, slug: str, **parts: Any) -> HttpResponseBase:
-        study = get_object_or_404(Study, slug=slug)
+        study = get_object_or_404(Study, slug=slug, **only)
         try:
             return view(request, study, **parts)
         except UserError as error:
@@ -94,14 +95,4 @@ def study_page(view: View) -> View:
 
 def task_page(task: str) -> Callable[[View], View]:
     """Make a `study_page` that only studies of this task have."""
-
-    def decorate(view: View) -> View:
-        @wraps(view)
-        def page(request: HttpRequest, study: Study, **parts: Any) -> HttpResponseBase:
-            if study.task != task:
-                raise Http404
-            return view(request, study, **parts)
-
-        return study_page(page)
-
-    return decorate
+    return partial(study_page, task=task)

@@ -111,6 +111,14 @@ class Task(ABC):
         """Return the sections and settings that the materials fix, or leave without effect."""
         return []
 
+    def rebuild_reason(self, study: Study, design: Any) -> str:
+        """Say why a design needs other stimuli, if it does and they can be built again."""
+        return ""
+
+    def rebuild(self, study: Study, design: Any) -> str:
+        """Start building the stimuli that a design needs, and return the address of that page."""
+        raise NotImplementedError
+
     def example(self, study: Study, condition: str) -> str:
         """Return HTML that shows a researcher what a condition displays for one item."""
         return ""

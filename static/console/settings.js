@@ -1,131 +1,130 @@
-// The Settings page. The server edits the rows and draws the previews, and this puts them in place.
+// Settings is one form that shows one page at a time, so that edits are kept from page to page.
+// The server edits the rows, draws the preview and saves. This puts its answers in place.
 
 import { byId } from "../studies/dom.js";
 import { addPicture } from "./markdown_pictures.js";
 
 const PAUSE_MS = 400;
-const form = byId("settings");
+const main = document.querySelector("main");
+const form = () => byId("settings");
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const openRows = () => [...main.querySelectorAll("details[open]")].map((row) => row.id);
 let queue = Promise.resolve();
 let timer = null;
-let isLeaving = false;
+let beforeLastEdit = null;
 
-/** Send the form to be shown again, not saved. Resolves to the page that came back, or `null`. */
-async function send(edit) {
+/** Send the form as a button with this name and value would. Resolves to the new page, or `null`. */
+async function send(name, value) {
   // Logging in again, in another tab, ends the token that this page has.
   for (let tries = 2; tries > 0; tries--) {
-    const body = new URLSearchParams(new FormData(form));
-    body.set("edit", edit);
-    for (const row of form.querySelectorAll("details[open]")) body.append("open", row.dataset.row);
+    const body = new URLSearchParams(new FormData(form()));
+    if (name) body.set(name, value);
+    for (const id of openRows()) body.append("open", id.replace("id_", ""));
     const response = await fetch(location.pathname, { method: "POST", body }).catch(() => null);
     const page = parse(response ? await response.text() : "");
-    const token = page.querySelector("[name=csrfmiddlewaretoken]");
-    if (token) form.elements.csrfmiddlewaretoken.value = token.value;
     if (page.getElementById("settings")) return page;
+    if (name === "rebuild" && response?.redirected && !page.querySelector("[type=password]")) {
+      form().toggleAttribute("data-is-edited", false);
+      location.assign(response.url);
+      return null;
+    }
+    const token = page.querySelector("[name=csrfmiddlewaretoken]");
+    if (token) form().elements.csrfmiddlewaretoken.value = token.value;
   }
+  byId("unreachable").hidden = false;
+  byId("unreachable").scrollIntoView({ block: "center" });
   return null;
 }
 
-function showPreviews(page) {
-  for (const preview of form.querySelectorAll(".preview")) {
-    const [caption, frame] = page.getElementById(preview.id).children;
-    // While there is a problem, the last page that could be drawn stays.
-    if (!caption.querySelector("ul")) preview.children[1].contentDocument.body = parse(frame.srcdoc).body;
-    preview.children[0].replaceWith(caption);
-  }
+/** Bring the preview, and whatever else follows what is typed, up to date. */
+function refresh() {
+  clearTimeout(timer);
+  queue = queue.then(async () => {
+    const page = await send("edit", "");
+    if (!page) return;
+    byId("unreachable").hidden = true;
+    for (const element of main.querySelectorAll("[data-follows]")) {
+      const { value } = element;
+      const fresh = page.getElementById(element.id);
+      if (fresh && fresh.textContent !== element.textContent) element.replaceChildren(...fresh.childNodes);
+      element.value = value;
+    }
+    const [frame, { srcdoc }] = [main.querySelector("iframe"), page.querySelector("iframe")];
+    // Replacing only the body keeps the place to which the preview was scrolled.
+    if (srcdoc && frame.srcdoc) frame.contentDocument.body = parse(srcdoc).body;
+    else if (srcdoc) frame.srcdoc = srcdoc;
+  });
 }
 
-/** Offer, on this button, to put a setting back as it was, until anything else in it is changed. */
-function offerUndo(button, before, now) {
-  button.hidden = false;
-  now.addEventListener("input", () => button.remove());
-  button.addEventListener("click", () => {
-    now.replaceWith(before);
+/** Press a button, and show the form that comes back, with the cursor in `focus` or where it says. */
+function press(name, value, focus = "") {
+  clearTimeout(timer);
+  // What is typed into a form that is about to be replaced would be lost.
+  main.inert = true;
+  queue = queue.then(async () => {
+    const page = await send(name, value);
+    main.inert = false;
+    if (!page) return;
+    const [open, part] = [openRows(), form().elements.part.value];
+    beforeLastEdit = form();
+    main.replaceChildren(...page.querySelector("main").childNodes);
+    // After a move or a removal, the same ids are those of other rows.
+    const list = /^(?:up|down|remove) (.*\.)\d+$/.exec(value)?.[1];
+    for (const id of open) if (byId(id) && !id.includes(`_${list}`)) byId(id).open = true;
+    if (name !== "edit") scrollTo(0, 0);
+    show(focus || form().dataset.focus, part);
     refresh();
   });
 }
 
-function showRows(page, setting, edit) {
-  const fresh = page.getElementById(setting.id);
-  setting.replaceWith(fresh);
-  const target = byId(page.getElementById("settings").dataset.focus);
-  if (edit.startsWith("remove")) offerUndo(target.nextElementSibling, setting, fresh);
-  const control = target?.querySelector("input:not([type=hidden])") ?? target;
-  // A row that has reached the end of its list can't be moved further.
-  (control?.disabled ? control.parentElement.querySelector(":enabled") : control)?.focus();
+/** Show the page that has the element of this id, with its rows open, or else the page `part`. */
+function show(id, part) {
+  const target = byId(id);
+  const pages = [...main.querySelectorAll(".part")];
+  const page = target?.closest(".part") ?? pages.find(({ dataset }) => dataset.part === part) ?? pages[0];
+  const hash = `#${page.dataset.part}`;
+  form().elements.part.value = page.dataset.part;
+  for (const other of pages) other.hidden = other !== page;
+  for (const link of main.querySelectorAll("nav a")) link.ariaCurrent = link.hash === hash ? "page" : null;
+  history.replaceState(null, "", hash);
+  for (let row = target?.closest("details"); row; row = row.parentElement.closest("details")) row.open = true;
+  // A new row may come with a row inside it, as a questionnaire does with its first question.
+  if (target?.matches("details")) target.querySelector("li > details")?.setAttribute("open", "");
+  (target?.querySelector("input:not([type=hidden]), select, textarea") ?? target)?.focus();
 }
 
-/** Bring the previews up to date, and with an `edit` also the rows of that setting. */
-function refresh(edit = "", setting = null) {
-  clearTimeout(timer);
-  // What is typed into rows that are about to be replaced would be lost.
-  if (setting) setting.inert = true;
-  queue = queue.then(async () => {
-    const page = await send(edit);
-    byId("unreachable").hidden = Boolean(page);
-    if (setting) setting.inert = false;
-    if (!page) return;
-    showPreviews(page);
-    if (setting) return showRows(page, setting, edit);
-    for (const summary of form.querySelectorAll("summary")) {
-      const fresh = page.getElementById(summary.parentElement.id)?.firstElementChild;
-      if (fresh) summary.replaceChildren(...fresh.childNodes);
-    }
-  });
-}
-
-/** Offer the lines of a text as the options of the list that is chosen from them. */
-function offerLines(source) {
-  const select = form.querySelector(`[data-source="${source.name}"]`);
-  if (!select) return;
-  const lines = new Set(["", ...source.value.split("\n").map((line) => line.trim())]);
-  const chosen = select.value;
-  select.replaceChildren(...[...lines].map((line) => new Option(line, line, false, line === chosen)));
-}
-
-form.addEventListener("input", ({ target }) => {
+main.addEventListener("input", ({ target }) => {
   if (target.dataset.pictureFor) return addPicture(target);
-  isLeaving = false;
-  form.toggleAttribute("data-is-edited", true);
+  form().toggleAttribute("data-is-edited", true);
   target.removeAttribute("aria-invalid");
-  byId(`notes_${target.name}`).querySelector(".errorlist")?.remove();
-  if ("isKind" in target.dataset) return refresh(`kind ${target.name}`, target.closest(".setting"));
-  offerLines(target);
+  for (const stale of [byId(`notes_${target.name}`).querySelector(".errorlist"), byId("undo")]) stale?.remove();
+  main.querySelector(".notice.good")?.remove();
+  if ("isKind" in target.dataset) return press("edit", "", target.id);
   clearTimeout(timer);
   timer = setTimeout(refresh, PAUSE_MS);
 });
 
-form.addEventListener("click", ({ target }) => {
-  isLeaving = target.matches(".discard");
-  // The row opens only after this event, and then its preview is shown.
-  if (target.closest("summary")) setTimeout(refresh);
+main.addEventListener("click", ({ target }) => {
+  if (target.matches(".discard")) form().toggleAttribute("data-is-edited", false);
+  if (target.id === "undo") form().replaceWith(beforeLastEdit);
+  // A row opens only after this event, and then its preview is shown.
+  if (target.id === "undo" || target.closest("summary")) setTimeout(refresh);
 });
 
-form.addEventListener("submit", async (event) => {
-  if (isLeaving) return;
-  const button = event.submitter;
+main.addEventListener("submit", (event) => {
   event.preventDefault();
-  form.toggleAttribute("data-is-edited", true);
-  if (button.name === "edit") return refresh(button.value, button.closest(".setting"));
-  // Saving waits for rows that are being edited, and for a sign that the login still holds. The
-  // login page would otherwise take the place of all that was typed.
-  refresh();
-  await queue;
-  if (isLeaving) return;
-  isLeaving = byId("unreachable").hidden;
-  if (isLeaving) form.requestSubmit(button);
+  press(event.submitter.name, event.submitter.value);
 });
 
 addEventListener("beforeunload", (event) => {
-  if (form.hasAttribute("data-is-edited") && !isLeaving) event.preventDefault();
+  if (form().hasAttribute("data-is-edited")) event.preventDefault();
 });
 
-/** Open the rows around the field that the address names, and put the cursor in it. */
-function goToField() {
-  const field = byId(location.hash.slice(1));
-  for (let row = field?.closest("details"); row; row = row.parentElement.closest("details")) row.open = true;
-  field?.focus();
+function followAddress() {
+  const id = location.hash.slice(1);
+  show(id, id);
+  if (id) refresh();
 }
 
-addEventListener("hashchange", goToField);
-goToField();
+addEventListener("hashchange", followAddress);
+followAddress();

@@ -1,175 +1,32 @@
-"""The form's control for each type of setting.
+"""The form's controls: one for a single setting, a table of controls, and rows of tables.
 
-A control holds what is *typed*: text, or for a table and for rows a dict and a list of what their
-parts hold. `show` makes that from a stored value, and `read` from a form that was sent.
+A control is filled from a stored value, or from what the page sent, which is text. Either way it
+holds what is `typed`, and `value` turns that into the setting.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from decimal import Decimal
-from functools import cache
-from itertools import count, takewhile
-from types import NoneType, UnionType
-from typing import Any, ClassVar, Literal, Union, get_args, get_origin
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
 from pydantic.fields import FieldInfo
-from pydantic_core import to_jsonable_python
 
-from labeling_study.studies.design.marks import (
-    AMOUNT,
-    LONG_TEXT,
-    MARKDOWN,
-    ByKind,
-    KindName,
-    Options,
-    label_of,
-)
+from labeling_study.studies.design.marks import Options, Shape, label_of
 from spreadsheets import typed_number
-from user_errors import SettingError, phrase
+from user_errors import Message, SettingError, phrase
 
-Sent = Mapping[str, Any]
+if TYPE_CHECKING:
+    from labeling_study.console.settings_form.form import SettingsForm
+
 MAX_ROWS = 100
-# What one row is called, where that is not the list's name without its "s".
-_NOUNS = {"exclude": "rule"}
-
-
-@dataclass
-class Control:
-    """A line of text. An `optional` one that is left empty stands for no value."""
-
-    widget: ClassVar[str] = "short"
-    key: str
-    declared: FieldInfo
-    optional: bool = False
-
-    @property
-    def label(self) -> str:
-        return label_of(self.key, self.declared)
-
-    def limit(self, name: str) -> Any:
-        """Return a constraint of the declaration, such as `max_length`, or `None`."""
-        return next((getattr(m, name) for m in self.declared.metadata if hasattr(m, name)), None)
-
-    @property
-    def is_fixed(self) -> bool:
-        """Whether the default is the only value that is accepted."""
-        return self.limit("pattern") == f"^{self.declared.default}$"
-
-    @property
-    def is_brief(self) -> bool:
-        return (self.limit("max_length") or 100) <= 20
-
-    def default(self) -> Any:
-        default = self.declared.get_default(call_default_factory=True)
-        return self.show(None if self.declared.is_required() else to_jsonable_python(default))
-
-    def show(self, value: Any) -> Any:
-        return "" if value is None else " ".join(str(value).splitlines()).strip()
-
-    def read(self, sent: Sent, name: str, otherwise: Any) -> Any:
-        return self.show(sent.get(name, otherwise).replace("\0", ""))
-
-    def parse(self, typed: Any, currency: str) -> Any:
-        """Return the setting's value, or raise `SettingError` with what to do."""
-        return None if self.optional and not typed else typed
-
-    def parts(self, typed: Any) -> Iterator[tuple[Any, "Control"]]:
-        """Yield the key and the control of each part of a table or of rows."""
-        return iter(())
-
-
-class LongText(Control):
-    widget = "text"
-
-    def show(self, value: Any) -> str:
-        return re.sub(r"\r\n?", "\n", value or "")
-
-
-class MarkdownText(LongText):
-    takes_pictures = True
-
-
-class Lines(Control):
-    """A list of texts, one on each line."""
-
-    widget = "list"
-
-    def show(self, value: Any) -> str:
-        entries = value if isinstance(value, list) else [value]
-        return "\n".join(filter(None, (Control.show(self, entry) for entry in entries)))
-
-    def read(self, sent: Sent, name: str, otherwise: Any) -> str:
-        return self.show(sent.get(name, otherwise).replace("\0", "").splitlines())
-
-    def parse(self, typed: str, currency: str) -> Any:
-        lines = typed.splitlines()
-        return typed if len(lines) < 2 and self._takes_one_text else lines
-
-    @property
-    def _takes_one_text(self) -> bool:
-        return get_origin(self.declared.annotation) is UnionType
-
-
-class Pairs(Lines):
-    """A name and its value on each line, such as model: weak."""
-
-    widget = "pairs"
-
-    def show(self, value: Any) -> str:
-        is_table = isinstance(value, dict)
-        return super().show([f"{k}: {v}" for k, v in value.items()] if is_table else value)
-
-    def parse(self, typed: str, currency: str) -> dict[str, str]:
-        lines = [re.split(r"\s*[:=]\s*", line, maxsplit=1) for line in typed.splitlines()]
-        if any(len(parts) < 2 for parts in lines) or len(dict(lines)) < len(lines):
-            raise SettingError("give each name once, on a line such as “site: north”")
-        return dict(lines)
-
-
-class Switch(Control):
-    """A checkbox. The page sends "off" before it, so that an empty box is sent too."""
-
-    widget = "tick"
-
-    def show(self, value: Any) -> str:
-        return "on" if value in (True, "on") else "off"
-
-    def parse(self, typed: str, currency: str) -> bool:
-        return typed == "on"
-
-
-@dataclass
-class Choice(Control):
-    """One of `options`, or of the lines of the control `source` in the same table."""
-
-    widget = "choice"
-    options: Sequence[str] = ()
-    source: str = ""
-
-    def show(self, value: Any) -> Any:
-        return ("off", "on")[value] if isinstance(value, bool) else super().show(value)
-
-
-@dataclass
-class Number(Control):
-    """A number with a decimal point or a decimal comma. A share may be typed as 5%."""
-
-    widget = "number"
-    kind: type = float
-
-    def show(self, value: Any) -> str:
-        text: str = super().show(value)
-        return text.removesuffix(".0") if isinstance(value, float) else text
-
-    def parse(self, typed: str, currency: str) -> Any:
-        if self.optional and not typed:
-            return None
-        if self.kind is int:
-            return int(typed_number(typed, "enter a whole number", places=0))
-        return self.kind(typed_number(typed, is_share=1 in (self.limit("le"), self.limit("lt"))))
+# What a row of these lists shows first. Its other settings are under "More options" until changed.
+UP_FRONT = {
+    "conditions": "name display k rounds adviser alpha explanations scores first_answer factors",
+    "questionnaires": "name when phases conditions questions",
+}
 
 
 def parse_amount(typed: str, currency: str) -> Decimal:
@@ -181,122 +38,222 @@ def parse_amount(typed: str, currency: str) -> Decimal:
     return typed_number(text, remedy="enter an amount, such as 5.00", places=2)
 
 
-class Amount(Control):
-    widget = "amount"
+class Control:
+    """A setting on the page. `name` is its place, such as conditions.0.k."""
 
-    def parse(self, typed: str, currency: str) -> Decimal | None:
-        return None if self.optional and not typed else parse_amount(typed, currency)
+    def __init__(
+        self, form: "SettingsForm", name: str, declared: FieldInfo, parent: "Control | None" = None
+    ) -> None:
+        self.form, self.name, self.declared, self.parent = form, name, declared, parent
+        self.key, self.setting = name.rpartition(".")[2], re.sub(r"\.\d+", "", name)
+        self.shape, self.label = Shape.of(declared), label_of(self.key, declared)
+        self.help = Message.of(declared.description or "").on_page(form.labels)
+        self.offered = form.options.get(self.setting) or self.shape.options
+        self.parts: list[Control] = []
+        self.typed: Any = ""
+        self.was = ""
 
+    def fill(self, given: Any) -> "Control":
+        self.typed = self._as_text(self.shape.default if self.shape.is_fixed else given)
+        return self
 
-@dataclass(kw_only=True)
-class Table(Control):
-    """Settings that belong together. With a `kind_key`, its value picks the rest from `kinds`."""
+    def _as_text(self, given: Any) -> str:
+        if isinstance(given, dict):
+            given = [f"{name}: {level}" for name, level in given.items()]
+        elif isinstance(given, bool):
+            given = "on" if given else "off" * self.shape.is_optional
+        elif isinstance(given, float):
+            given = str(given).removesuffix(".0")
+        entries = given if isinstance(given, list) else ["" if given is None else given]
+        text = re.sub(r"\r\n?", "\n", "\n".join(map(str, entries)))
+        if self.shape.widget in ("text", "markdown"):
+            return text
+        lines = filter(None, map(str.strip, text.splitlines()))
+        return ("\n" if self.shape.widget in ("list", "pairs") else " ").join(lines)
 
-    widget = "table"
-    kinds: Mapping[str, type[BaseModel]]
-    kind_key: str = ""
+    def value(self) -> Any:
+        """Return the value to check. If what was typed can't be read, the form gets an error."""
+        try:
+            return None if self.shape.is_optional and not self.typed else self._parse(self.renamed)
+        except SettingError as error:
+            self.form.add_error(error.message, self.name)
+            return self.typed
 
-    def kind_of(self, typed: Sent) -> str:
-        kind = str(typed.get(self.kind_key))
-        return kind if kind in self.kinds else next(iter(self.kinds))
+    def _parse(self, text: str) -> Any:
+        shape, lines = self.shape, text.splitlines()
+        match shape.widget:
+            case "tick":
+                return text == "on"
+            case "amount":
+                return parse_amount(text, self.form.fields["study.currency"].typed)
+            case "number" if shape.type is int:
+                return int(typed_number(text, "enter a whole number", places=0))
+            case "number":
+                is_share = 1 in (shape.limit("le"), shape.limit("lt"))
+                return shape.type(typed_number(text, is_share=is_share))
+            case "list" if shape.type is float:
+                return [float(typed_number(line, is_share=True)) for line in lines]
+            case "list" if len(lines) > 1 or self.declared.annotation != str | list[str]:
+                return lines
+            case "pairs":
+                pairs = [re.split(r"\s*[:=]\s*", line, maxsplit=1) for line in lines]
+                if any(len(pair) < 2 for pair in pairs) or len(dict(pairs)) < len(pairs):
+                    raise SettingError("give each name one level, as in “model: weak”")
+                return dict(pairs)
+        return text
 
-    def parts(self, typed: Sent) -> Iterator[tuple[str, Control]]:
-        model = self.kinds[self.kind_of(typed)]
-        listed = list(controls_of(model).items())
-        # What a kind can't do without comes before all that it inherits.
-        if self.kind_key:
-            listed.sort(key=lambda part: part[0] != "name" and not part[1].declared.is_required())
-        for key, control in listed:
-            if key == self.kind_key:
-                about = FieldInfo(description=" ".join((model.__doc__ or "").split()))
-                control = Choice(key, about, options=list(self.kinds))
-            yield key, control
-
-    def show(self, value: Any) -> dict[str, Any]:
-        given = {self.kind_key: self.kind_of(value or {})} | (value or {})
-        return {k: c.show(given[k]) if k in given else c.default() for k, c in self.parts(given)}
-
-    def read(self, sent: Sent, name: str, otherwise: Any) -> dict[str, Any]:
-        """Read the table. The page sends, under the table's own name, the kind that it showed."""
-        before = self.show({self.kind_key: sent.get(name)})
-        typed = {k: c.read(sent, f"{name}.{k}", before[k]) for k, c in self.parts(before)}
-        # A new kind brings its own defaults, and keeps what had been changed from the old ones.
-        now = self.show({self.kind_key: sent.get(f"{name}.{self.kind_key}")})
-        kept = (k for k, c in self.parts(now) if typed.get(k) != before.get(k) and not c.is_fixed)
-        return now | {key: typed[key] for key in kept if key != self.kind_key}
-
-
-@dataclass(kw_only=True)
-class Rows(Control):
-    """A list whose entries are added, moved and removed one by one."""
-
-    widget = "rows"
-    row: Control
-
-    def parts(self, typed: Any) -> Iterator[tuple[int, Control]]:
-        return ((place, self.row) for place in range(len(typed)))
-
-    def show(self, value: Any) -> list[Any]:
-        if value is None:
-            return [self.new_row([])]
-        return [self.row.show(entry) for entry in value]
-
-    def read(self, sent: Sent, name: str, otherwise: Any) -> list[Any]:
-        names = takewhile(sent.__contains__, (f"{name}.{place}" for place in count()))
-        return [self.row.read(sent, row, "") for row in names]
+    def walk(self) -> Iterator["Control"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
 
     @property
-    def max_rows(self) -> int:
-        if isinstance(self.row, Choice):
-            return len(self.row.options)
-        return self.limit("max_length") or MAX_ROWS
+    def path(self) -> str:
+        """The labels that lead to the control, such as "Condition 2, Name"."""
+        parent = self.parent.parent if isinstance(self.parent, Rows) else self.parent
+        return f"{parent.path}, {self.label}" if parent else self.label
 
-    def new_row(self, rows: list[Any]) -> Any:
-        """Return a row to add: a choice that is not taken, or a table with a name that is not."""
-        if isinstance(self.row, Choice):
-            return next(option for option in self.row.options if option not in rows)
-        if "name" in (row := self.row.default()):
-            names = (f"{self.row.key}{number}" for number in count(len(rows) + 1))
-            row["name"] = next(name for name in names if all(name != r["name"] for r in rows))
-        return row
+    @property
+    def error(self) -> str:
+        return self.form.errors.get(self.name, "")
+
+    @property
+    def has_errors(self) -> bool:
+        return any(control.error for control in self.walk())
+
+    @property
+    def is_default(self) -> bool:
+        return bool(self.typed == self._as_text(self.shape.default))
+
+    @property
+    def widget(self) -> str:
+        if self.offered:
+            return "ticks" if self.shape.widget in ("list", "pairs") else "choice"
+        return self.shape.widget
+
+    @cached_property
+    def _from_source(self) -> dict[str, str]:
+        """The options that come from another setting. A row's is its old name, with its new one."""
+        source = self.offered.source if self.offered else ""
+        if rows := self.form.fields.get(source):
+            return {row.was: " ".join(row.typed["name"].split()) for row in rows.parts}
+        lines = self.parent.typed.get(source, "") if source and self.parent else ""
+        return {line: line for line in lines.splitlines()}
+
+    @property
+    def renamed(self) -> Any:
+        """What is typed, with the new name of each condition or other row that it names."""
+        if names := {old.lower(): new for old, new in self._from_source.items() if old != new}:
+            return "\n".join(names.get(line.lower(), line) for line in self.typed.splitlines())
+        return self.typed
+
+    @cached_property
+    def options(self) -> list[tuple[str, str, bool]]:
+        """Each option's value and label, and whether it is chosen. What is chosen always stays."""
+        if not self.offered:
+            return []
+        chosen, offered = self.typed.splitlines(), {**self.offered.labels, **self._from_source}
+        # What is chosen keeps its own letter case and order, so that saving it changes nothing.
+        spelled = {value.lower(): value for value in chosen if value not in offered}
+        labels = {spelled.get(value.lower(), value): label for value, label in offered.items()}
+        labels |= {value: f"{value} (not available)" for value in chosen if value not in labels}
+        in_order = iter(chosen)
+        values = [next(in_order) if value in chosen else value for value in labels]
+        return [(value, labels[value], value in chosen) for value in values]
 
 
-@cache
-def controls_of(model: type[BaseModel]) -> dict[str, Control]:
-    return {key: _control(key, declared) for key, declared in model.model_fields.items()}
+class Table(Control):
+    """Settings that belong together. Where there are several kinds, one setting picks the rest.
+
+    The page sends back the `_kind` that it showed, and the name that the table had at first, as
+    `_was`. Other settings refer to the table by that name until the form is saved.
+    """
+
+    def fill(self, given: Any) -> Control:
+        models, key, given = self.shape.models, self.shape.kind_key, dict(given or {})
+        self.kind = given[key] = given.get(key) or next(iter(models))
+        self.was = given.get("_was") or given.get("name", "")
+        if given.get("_kind", self.kind) != self.kind:
+            # A new kind brings its own defaults, and keeps what was changed from the old ones.
+            given = {p.key: p.typed for p in self._parts(given["_kind"], given) if not p.is_default}
+        self.parts = self._parts(self.kind, given)
+        self.typed = {part.key: part.typed for part in self.parts}
+        for part in (part for part in self.parts if part.key == key):
+            part.offered = part.offered or Options.of(models)
+            part.help = models.get(self.kind).__doc__ or ""
+        return self
+
+    def _parts(self, kind: str, given: dict[str, Any]) -> list[Control]:
+        model = self.shape.models.get(kind) or next(iter(self.shape.models.values()))
+        declared = model.model_fields.items()
+        parts = (control_for(self.form, f"{self.name}.{key}", one, self) for key, one in declared)
+        return [part.fill(given.get(part.key, part.shape.default)) for part in parts]
+
+    def value(self) -> dict[str, Any]:
+        return {part.key: part.value() for part in self.parts}
+
+    @cached_property
+    def up_front(self) -> list[Control]:
+        parts = {part.key: part for part in self.parts}
+        order = UP_FRONT.get(self.setting, " ".join(parts)).split()
+        changed = [key for key, p in parts.items() if p.declared.is_required() or not p.is_default]
+        return [parts[key] for key in dict.fromkeys(order + changed) if key in parts]
+
+    @property
+    def more(self) -> list[Control]:
+        return [part for part in self.parts if part not in self.up_front]
+
+    @property
+    def summary(self) -> list[str]:
+        """What tells a closed row from the others: its text or name, and what is chosen in it."""
+        texts = {part.key: part.typed for part in self.parts if not part.offered}
+        chosen = [label for p in self.up_front for _, label, is_chosen in p.options if is_chosen]
+        return [texts.get("text") or texts.get("name") or self.label, *chosen[:4]]
 
 
-def _control(key: str, declared: FieldInfo) -> Control:
-    kind: Any = declared.annotation
-    kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
-    optional, marks = NoneType in kinds, declared.metadata
-    if get_origin(kind) is dict:
-        return Pairs(key, declared)
-    if list[str] in kinds:
-        return Lines(key, declared)
-    if len(kinds := tuple(k for k in kinds if k is not NoneType)) > 1:
-        return Control(key, declared, optional)
-    inner = FieldInfo.from_annotation(kinds[0])
-    kind, marks = inner.annotation, [*marks, *inner.metadata]
-    for mark in marks:
-        if isinstance(by_kind := getattr(mark, "func", None), ByKind):
-            return Table(key, declared, kinds=by_kind.kinds, kind_key=by_kind.key)
-        if isinstance(by_kind, KindName):
-            return Choice(key, declared, options=list(by_kind.kinds))
-        if isinstance(mark, Options) and mark.source:
-            return Choice(key, declared, source=mark.source)
-    if get_origin(kind) is list:
-        row = _control(_NOUNS.get(key, key[:-1]), FieldInfo.from_annotation(get_args(kind)[0]))
-        has_rows = isinstance(row, Table | Choice)
-        return Rows(key, declared, row=row) if has_rows else Lines(key, declared)
-    if kind is bool and optional:
-        return Choice(key, declared, optional, options=["", "on", "off"])
-    if get_origin(kind) is Literal:
-        return Choice(key, declared, optional, options=[""] * optional + [*get_args(kind)])
-    if isinstance(kind, type) and issubclass(kind, BaseModel):
-        return Table(key, declared, kinds={"": kind})
-    if kind in (int, float, Decimal) and AMOUNT not in marks:
-        return Number(key, declared, optional, kind)
-    marked = {AMOUNT: Amount, LONG_TEXT: LongText, MARKDOWN: MarkdownText}
-    plain = next((control for mark, control in marked.items() if mark in marks), Control)
-    return Switch(key, declared) if kind is bool else plain(key, declared, optional)
+class Rows(Control):
+    """A list of tables, which are added, copied, moved and removed one by one."""
+
+    def fill(self, given: Any) -> Control:
+        rows = given.values() if isinstance(given, dict) else [{}] if given is None else given
+        self._rows = [row for row in rows if isinstance(row, dict)]
+        self.noun = self.key.removesuffix("s").replace("contrast", "comparison")
+        self.parts = []
+        for place, one in enumerate(self._rows):
+            row = Table(self.form, f"{self.name}.{place}", self.declared, self).fill(one)
+            row.label = f"{self.noun.capitalize()} {place + 1}"
+            if any(part.key == "name" and not (part.typed or part.offered) for part in row.parts):
+                row.fill(row.typed | {"name": self._free_name(), "_was": row.was})
+            self.parts.append(row)
+        self.typed = [row.typed for row in self.parts]
+        self.is_full = len(self.parts) >= (self.shape.limit("max_length") or MAX_ROWS)
+        return self
+
+    def _free_name(self) -> str:
+        taken = {row.get(key) for row in self._rows for key in ("name", "_was")}
+        names = (f"{self.noun}{number}" for number in count(len(self.parts) + 1))
+        return next(name for name in names if name not in taken)
+
+    def value(self) -> list[Any]:
+        return [row.value() for row in self.parts]
+
+    def edit(self, verb: str, place: int) -> str:
+        """Add, copy, remove or move a row up or down. Return the name of what to focus."""
+        rows = self._rows
+        if verb in ("add", "copy") and not self.is_full:
+            self.fill([*rows, rows[place] | {"name": "", "_was": ""} if verb == "copy" else {}])
+            return self.parts[-1].name
+        if verb in ("up", "down"):
+            target = min(max(place + (1 if verb == "down" else -1), 0), len(rows) - 1)
+            rows.insert(target, rows.pop(place))
+            return f"{verb}_{self.fill(rows).name}.{target}"
+        if verb == "remove":
+            self.fill(rows[:place] + rows[place + 1 :])
+        return f"add_{self.name}"
+
+
+def control_for(
+    form: "SettingsForm", name: str, declared: FieldInfo, parent: Control | None = None
+) -> Control:
+    kind = {"rows": Rows, "table": Table}.get(Shape.of(declared).widget, Control)
+    return kind(form, name, declared, parent)

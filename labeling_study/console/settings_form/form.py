@@ -1,118 +1,30 @@
-"""Read the Settings page, merge it with what is stored, and check it."""
+"""Read the Settings form, merge it with what is stored, and check it."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
 from typing import Any
 
+from django.http import QueryDict
 from pydantic import ValidationError
 
-from labeling_study.console.settings_form.controls import (
-    Choice,
-    Control,
-    Rows,
-    Sent,
-    Table,
-    controls_of,
-)
+from labeling_study.console.settings_form.controls import Control, Rows, control_for
 from labeling_study.errors import StudyError
-from labeling_study.studies.console_pages import fingerprint, in_page_words
+from labeling_study.studies.console_pages import fingerprint, labels_of
+from labeling_study.studies.design.marks import Options, settings_of
 from labeling_study.studies.design.settings import Section
 from labeling_study.studies.design.settings_file import message_of
 from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
-from user_errors import Message, SettingError
+from user_errors import Message
 
-ALWAYS_EDITABLE = "recruiting."
 CONFLICT = (
-    "this was changed in another tab, or by a colleague, after you opened the page. Open Settings "
-    "again to see that version, or save again to replace it with yours"
+    "this was changed in another tab, or by a colleague, after you opened the page. Discard your "
+    "changes to see that version, or save again to replace it with yours"
 )
-
-
-@dataclass
-class Field:
-    """A control on the page, with what it holds. `name` is its place, such as conditions.0.k."""
-
-    form: "SettingsForm"
-    name: str
-    control: Control
-    typed: Any
-    label: str
-    parent: "Field | None" = None
-
-    @property
-    def parts(self) -> list["Field"]:
-        def part(key: str | int, control: Control) -> Field:
-            label = f"{control.label} {key + 1}" if isinstance(key, int) else control.label
-            return Field(self.form, f"{self.name}.{key}", control, self.typed[key], label, self)
-
-        return [part(key, control) for key, control in self.control.parts(self.typed)]
-
-    def walk(self) -> Iterator["Field"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
-
-    @property
-    def path(self) -> str:
-        """The labels that lead to the field, such as "Condition 2, Name"."""
-        parent = self.parent
-        if parent and isinstance(parent.control, Rows):
-            parent = parent.parent
-        return f"{parent.path}, {self.label}" if parent else self.label
-
-    @cached_property
-    def help(self) -> str:
-        return in_page_words(self.control.declared.description or "", self.form.study)
-
-    @property
-    def error(self) -> str:
-        return self.form.errors.get(self.name, "")
-
-    @property
-    def options(self) -> list[tuple[str, str]]:
-        """A choice's values, each with its label."""
-        assert isinstance(self.control, Choice)
-        if self.control.source and self.parent:
-            return [(o, o) for o in ("", *self.parent.typed[self.control.source].splitlines())]
-        return [(option, str(option).replace("_", " ")) for option in self.control.options]
-
-    @property
-    def kind(self) -> str:
-        assert isinstance(self.control, Table)
-        return self.control.kind_of(self.typed)
-
-    @property
-    def kind_label(self) -> str:
-        return self.kind.replace("_", " ")
-
-    @property
-    def summary(self) -> str:
-        """What tells a closed row from the others."""
-        return str(next(filter(None, map(self.typed.get, ("text", "name"))), ""))
-
-    @property
-    def is_open(self) -> bool:
-        return any(
-            f"{n}.".startswith(f"{self.name}.") for n in (*self.form.open, *self.form.errors)
-        )
-
-    @property
-    def is_disabled(self) -> bool:
-        return self.name not in self.form.shown
-
-    def value(self, currency: str) -> Any:
-        """Return the value to check. If what was typed can't be read, the form gets an error."""
-        if isinstance(self.control, Table):
-            return {part.control.key: part.value(currency) for part in self.parts}
-        if isinstance(self.control, Rows):
-            return [part.value(currency) for part in self.parts]
-        try:
-            return self.control.parse(self.typed, currency)
-        except SettingError as error:
-            self.form.add_error(error.message, self.name)
-            return self.typed
+# Every task has questionnaires. Its `form_options` may replace these.
+SHARED_OPTIONS = {
+    "questionnaires.conditions": Options(source="conditions"),
+    "questionnaires.when": Options({"before": "Before the trials", "after": "After the trials"}),
+}
 
 
 class SettingsForm:
@@ -123,92 +35,75 @@ class SettingsForm:
     showed. A list of rows counts as one setting.
     """
 
-    def __init__(self, study: Study, sent: Sent, open_rows: Collection[str] = ()) -> None:
-        self.study, self.model, self.open = study, task_of(study).settings_model, set(open_rows)
+    def __init__(self, study: Study, sent: QueryDict) -> None:
+        self.study, self.task, self.labels = study, task_of(study), labels_of(study)
+        stored = self.task.settings_model.from_stored(study.settings)
+        self.options = SHARED_OPTIONS | stored.form_options(study)
         self.errors: dict[str, str] = {}
-        self.fields: dict[str, Field] = {}
-        self._stored: dict[str, Any] = {}
-        self._values = self.model.from_stored(study.settings).model_dump(mode="json")
+        self.fields: dict[str, Control] = {}
+        self.rebuild_reason = ""
+        self._stored: dict[str, Control] = {}
+        self._values = stored.model_dump(mode="json")
+        typed = _nested({name: "\n".join(texts).replace("\0", "") for name, texts in sent.lists()})
         was_shown = dict(entry.partition(":")[::2] for entry in sent.get("shown", "").split())
-        for name, control, value in self._settings():
-            typed = self._stored[name] = control.show(value)
-            if name in was_shown:
-                typed = control.read(sent, name, typed)
-            self.fields[name] = Field(self, name, control, typed, control.label)
+        for name, declared in settings_of(type(stored), self.task.hidden_settings(study)):
+            table, key = _place(self._values, name)
+            self._stored[name] = control_for(self, name, declared).fill(table[key])
+            given = _place(typed, name)[0].get(key, table[key]) if name in was_shown else table[key]
+            self.fields[name] = control_for(self, name, declared).fill(given)
         self.shown = was_shown or {
-            name: fingerprint(typed)
-            for name, typed in self._stored.items()
-            if name.startswith(ALWAYS_EDITABLE) or not study.is_frozen
+            name: fingerprint(control.typed)
+            for name, control in self._stored.items()
+            if name.startswith("recruiting.") or not study.is_frozen
         }
 
-    def _settings(self) -> Iterator[tuple[str, Control, Any]]:
-        hidden = task_of(self.study).hidden_settings(self.study)
-        for section, control in controls_of(self.model).items():
-            value = self._values[section]
-            if section in hidden:
-                continue
-            if not isinstance(control, Table):
-                yield section, control, value
-            for key, part in control.parts(value) if isinstance(control, Table) else ():
-                if (name := f"{section}.{key}") not in hidden:
-                    yield name, part, value[key]
+    @property
+    def is_edited(self) -> bool:
+        return any(field.typed != self._stored[name].typed for name, field in self.fields.items())
 
-    @cached_property
-    def _every_field(self) -> dict[str, Field]:
-        return {part.name: part for field in self.fields.values() for part in field.walk()}
+    def find(self, name: str) -> Control | None:
+        """Return the control of this name, or else the innermost one that holds it."""
+        controls = (control for field in self.fields.values() for control in field.walk())
+        around = [control for control in controls if f"{name}.".startswith(f"{control.name}.")]
+        return around[-1] if around else None
 
     def edit_rows(self, edit: str) -> str:
-        """Carry out "add LIST", or "up ROW", "down ROW" or "remove ROW". Return what to focus."""
+        """Carry out an edit such as "add phases" or "up phases.1". Return what to focus."""
         verb, _, name = edit.partition(" ")
-        list_name, _, number = (name, "", "0") if verb == "add" else name.rpartition(".")
-        field = self._every_field.get(list_name)
-        if not (field and isinstance(field.control, Rows) and name in self._every_field):
-            return name
-        del self._every_field
-        rows, place = field.typed, int(number)
-        self.open = {row for row in self.open if not row.startswith(f"{list_name}.")}
-        if verb == "add" and len(rows) < field.control.max_rows:
-            rows.append(field.control.new_row(rows))
-            added = field.parts[-1]
-            self.open |= {part.name for part in added.walk()}
-            return added.name
-        if verb == "remove":
-            del rows[place]
-        elif verb in ("up", "down"):
-            target = min(max(place + (1 if verb == "down" else -1), 0), len(rows) - 1)
-            rows.insert(target, rows.pop(place))
-            return f"{verb}_{list_name}.{target}"
-        return f"add_{list_name}"
+        control = self.find(name)
+        if isinstance(control, Rows) and verb == "add":
+            return control.edit(verb, 0)
+        if control and isinstance(control.parent, Rows):
+            return control.parent.edit(verb, int(control.key))
+        return name
 
     def merge(self) -> None:
         """Take the stored value of each setting that was not edited, and note any edited twice."""
         for name in self.shown.keys() & self.fields.keys():
-            sent, stored = fingerprint(self.fields[name].typed), fingerprint(self._stored[name])
+            sent, stored = (fingerprint(of[name].typed) for of in (self.fields, self._stored))
             if sent == self.shown[name]:
-                self.fields[name].typed = self._stored[name]
+                self.fields[name] = self._stored[name]
             elif stored not in (self.shown[name], sent):
                 self.add_error(Message.of(CONFLICT), name)
             self.shown[name] = stored
 
     def design(self) -> Section | None:
         """Return the settings that the form holds, or `None` and fill in `errors`."""
-        values = {k: dict(v) if isinstance(v, dict) else v for k, v in self._values.items()}
-        currency = self.fields["study.currency"].typed
         for name, field in self.fields.items():
-            section, _, key = name.rpartition(".")
-            table = values[section] if section else values
-            if field.typed != self._stored[name]:
-                table[key] = field.value(currency)
+            table, key = _place(self._values, name)
+            follows_renaming = any(part.renamed != part.typed for part in field.walk())
+            if follows_renaming or field.typed != self._stored[name].typed:
+                table[key] = field.value()
             # An untouched default is left out, so that a newly chosen preset can set it.
-            elif (
-                isinstance(table[key], str | bool) and table[key] == field.control.declared.default
-            ):
+            elif isinstance(table[key], str | bool) and table[key] == field.declared.default:
                 del table[key]
         try:
             context = {"folder": None, "frozen": self.study.is_frozen}
-            design = self.model.model_validate(values, context=context)
+            design = self.task.settings_model.model_validate(self._values, context=context)
             if not self.errors:
-                task_of(self.study).check(self.study, design)
+                self.rebuild_reason = self.task.rebuild_reason(self.study, design)
+                if not self.rebuild_reason:
+                    self.task.check(self.study, design)
                 return design
         except ValidationError as error:
             for problem in error.errors():
@@ -218,12 +113,27 @@ class SettingsForm:
         return None
 
     def add_error(self, message: Message, name: str = "") -> None:
-        """Note a problem at the field that holds `name`, or else at the message's own place."""
-        while name and name not in self._every_field:
-            name = name.rpartition(".")[0]
-        name = name or (message.place if message.place in self._every_field else "")
-        words = in_page_words(message, self.study).rstrip(".")
-        self.errors.setdefault(name, f"{words[:1].upper()}{words[1:]}.")
+        """Note a problem at the control that holds `name`, or else at the message's own place."""
+        control = self.find(name) or self.find(message.place)
+        words = message.on_page(self.labels).rstrip(".")
+        self.errors.setdefault(control.name if control else "", f"{words[:1].upper()}{words[1:]}.")
 
-    def problems(self) -> list[tuple[Field | None, str]]:
-        return [(self._every_field.get(name), message) for name, message in self.errors.items()]
+    def problems(self) -> list[tuple[Control | None, str]]:
+        return [(self.find(name), message) for name, message in self.errors.items()]
+
+
+def _place(values: dict[str, Any], name: str) -> tuple[dict[str, Any], str]:
+    """Return the table that holds a setting such as study.title, and the setting's key in it."""
+    section, _, key = name.rpartition(".")
+    return values.get(section, {}) if section else values, key
+
+
+def _nested(flat: dict[str, str]) -> Any:
+    """Turn {"a.b": "text"} into {"a": {"b": "text"}}, in the same order."""
+    if flat.keys() == {""}:
+        return flat[""]
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, text in flat.items():
+        key, _, rest = name.partition(".")
+        groups[key][rest] = text
+    return {key: _nested(group) for key, group in groups.items()}

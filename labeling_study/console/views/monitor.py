@@ -38,12 +38,14 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "cohort": cohort,
         "cohorts": Cohort.values,
         "monitor": monitor,
-        "totals": monitor.counts["All"],
+        "totals": monitor.counts[None],
         "balance": balance(study, cohort),
         "flags": [
             (name, rule, monitor.flags[name], name in rules)
             for name, rule in task.flags(study).items()
         ],
+        "dropouts": [(at, dict(arms), arms.total()) for at, arms in monitor.dropouts.items()],
+        "dropped": monitor.counts[None]["dropped out"],
         "wanted": wanted,
         "shown": shown,
         "people": [

@@ -19,9 +19,7 @@ from labeling_study.studies.tasks import TASKS, task_of
 @require_safe
 def studies(request: HttpRequest) -> HttpResponse:
     real = Participant.objects.filter(cohort=Cohort.REAL).values_list("study")
-    started, finished = (
-        dict(people.annotate(Count("pk"))) for people in (real, real.filter(FINISHED))
-    )
+    started, finished = (dict(p.annotate(Count("pk"))) for p in (real, real.filter(FINISHED)))
     rows = [(s, started.get(s.pk, 0), finished.get(s.pk, 0)) for s in Study.objects.order_by("-pk")]
     context = {
         "studies": [row for row in rows if not row[0].is_archived],

@@ -17,6 +17,7 @@ from labeling_study.labeling.design.displays import (
     PredictionSet,
     TopK,
 )
+from labeling_study.labeling.design.form_options import form_options
 from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
 from labeling_study.labeling.design.survey import (
     PAPER_SURVEY,
@@ -33,11 +34,13 @@ from labeling_study.studies.design.settings import (
     Section,
 )
 from labeling_study.studies.design.settings_file import read_settings
+from labeling_study.studies.models import Study
 from labeling_study.studies.questionnaires.settings import (
     MAX_QUESTIONNAIRES,
     check_questionnaires,
     refuse_repeats,
 )
+from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
 from user_errors import SettingError, named, phrase
@@ -218,7 +221,9 @@ class StudyFile(Section, frozen=True):
         check_columns(self.questionnaires)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
         if phases and self.trials.count:
-            raise SettingError(phrase("{trials.count} must be left out, as each phase has its own"))
+            raise SettingError(
+                phrase("{trials.count} must be left out, as each phase has its own number")
+            )
         if not any(phase.scored for phase in self.all_phases):
             raise SettingError(phrase("none of the {phases} is scored. Score at least one"))
         if not self.trial_count:
@@ -233,6 +238,10 @@ class StudyFile(Section, frozen=True):
                     place = f"phases.{row}.count" if phases else ""
                     raise SettingError(phrase(problem, None, **values), place=place)
         return self
+
+    def form_options(self, study: Study) -> dict[str, Options]:
+        can_rebuild = "stimuli" not in task_of(study).hidden_settings(study)
+        return form_options(study.materials.bundle, can_rebuild)
 
     @cached_property
     def _phases(self) -> dict[str, Phase]:

@@ -2,13 +2,12 @@
 
 import logging
 import re
-import secrets
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings as django_settings
+from django.conf import settings as server
 from django.db import IntegrityError, transaction
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
@@ -43,7 +42,6 @@ def free_slug(slug: str) -> str:
 @contextmanager
 def new_study(slug: str, task: str, settings: dict[str, Any], **fields: Any) -> Iterator[Study]:
     """Yield a new draft, inside a transaction in which to add its materials."""
-    settings = _seeded(settings, django_settings.SEED)
     try:
         with transaction.atomic():
             yield Study.objects.create(slug=free_slug(slug), task=task, settings=settings, **fields)
@@ -52,35 +50,23 @@ def new_study(slug: str, task: str, settings: dict[str, Any], **fields: Any) -> 
         raise
 
 
-def _seeded(settings: dict[str, Any], default: int | None) -> dict[str, Any]:
-    """Return the settings with a seed: their own, the default, or one too long to guess."""
-    seeds = settings["study"]["seed"], default, secrets.randbits(53)
-    return settings | {
-        "study": settings["study"] | {"seed": next(s for s in seeds if s is not None)}
-    }
-
-
 def obstacles_to_opening(study: Study) -> dict[str, str]:
-    """Return what keeps a study from being opened, by the setting that would mend it."""
+    """Return what keeps a study from being opened, by the setting to change."""
     recruiting, obstacles = study.recruiting, {}
     if not has_own_consent(study):
-        obstacles["study.consent"] = phrase(
-            "It has the sample consent text. Put your own in {study.consent}."
-        )
+        obstacles["study.consent"] = phrase("Replace the sample consent text in {study.consent}.")
     if recruiting.prolific and not (recruiting.completion_code or recruiting.finish_url):
         obstacles["recruiting.completion_code"] = phrase(
             "People from Prolific need a code to be paid. Set {recruiting.completion_code}."
         )
-    if recruiting.signed_links and not (
-        recruiting.prolific_study and django_settings.PROLIFIC_TOKEN
-    ):
+    if recruiting.signed_links and not (recruiting.prolific_study and server.PROLIFIC_TOKEN):
         obstacles["recruiting.signed_links"] = phrase(
             "To check signed links, set {recruiting.prolific_study}, and give the server "
             "LABELING_STUDY_PROLIFIC_TOKEN. Or turn off {recruiting.signed_links}."
         )
     if study.ids_destroyed_at:
         obstacles[""] = (
-            "Its recruiter ids are destroyed, so it can't give one place per person. Copy it."
+            "The recruiter ids are destroyed, so people could come twice. Copy the study."
         )
     return obstacles
 
@@ -138,8 +124,7 @@ def change_settings(study: Study, design: BaseModel, delete_test_data: bool = Fa
     task = task_of(study)
     with changing(study) as study:
         task.check(study, design)
-        design = task.completed(study, design)
-        settings = _seeded(design.model_dump(mode="json"), study.general.seed)
+        settings = task.completed(study, design).model_dump(mode="json")
         # Parsed values are compared, so that neither a newer setting nor 5.5 for 5.50 is a change.
         stored, design = map(task.settings_model.from_stored, (study.settings, settings))
         if stored.model_dump(exclude={"recruiting"}) == design.model_dump(exclude={"recruiting"}):

@@ -1,18 +1,19 @@
-"""What a setting's declaration can say about it, beside its type and its description."""
+"""What a setting's declaration can say about it, and how forms and files read that."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from decimal import Decimal
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationInfo
 from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 
-# A form gives this setting several lines.
-LONG_TEXT = "long text"
-# A form gives this setting several lines, and a button that adds a picture.
-MARKDOWN = "markdown"
-# This setting is an amount in the study's currency.
-AMOUNT = "amount"
+# How a form asks for a setting: on several lines, also with pictures, or in the study's currency.
+LONG_TEXT, MARKDOWN, AMOUNT = "text", "markdown", "amount"
+_WIDGETS = {bool: "tick", int: "number", float: "number", Decimal: "number", dict: "pairs"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,16 @@ class Options:
     labels: Mapping[str, str] = field(default_factory=dict)
     source: str = ""
 
+    @classmethod
+    def of(cls, values: Iterable[str], **labels: str) -> "Options":
+        """Return options that are called by their values, but for those that have `labels`."""
+        return cls({value: value.replace("_", " ").capitalize() for value in values} | labels)
+
+
+def is_stored(info: ValidationInfo) -> bool:
+    """Tell whether the settings that are being read are those of a study in the database."""
+    return bool(info.context and info.context.get("stored"))
+
 
 @dataclass(frozen=True, eq=False)
 class KindName:
@@ -44,11 +55,6 @@ class KindName:
         if name not in self.kinds and not is_stored(info):
             raise ValueError(f"it must be one of {', '.join(self.kinds)}")
         return name
-
-
-def is_stored(info: ValidationInfo) -> bool:
-    """Tell whether the settings that are being read are those of a study in the database."""
-    return bool(info.context and info.context.get("stored"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +76,72 @@ class ByKind:
                 return self.missing.model_validate(value)
             raise ValueError(f"{self.key} must be one of {', '.join(self.kinds)}")
         return self.kinds[kind].model_validate(value, context=info.context)
+
+
+class Shape:
+    """What a declaration says of a setting's value, or for a list of each of its entries.
+
+    `models` has the class of each kind of table that the value can be. Most tables have one, "".
+    """
+
+    def __init__(self, declared: FieldInfo) -> None:
+        kind: Any = declared.annotation
+        self.marks, self.is_optional, is_list = [*declared.metadata], False, False
+        while (origin := get_origin(kind)) in (Annotated, Union, UnionType, list, tuple):
+            kind, *rest = get_args(kind)
+            self.marks += [m for mark in rest for m in getattr(mark, "metadata", [mark])]
+            self.is_optional |= NoneType in rest
+            is_list |= origin in (list, tuple) or list[str] in rest
+        self.type, self.kind_key = kind, getattr(by_kind := self._mark(ByKind), "key", "")
+        self.models = (
+            by_kind.kinds if by_kind else {"": kind} if hasattr(kind, "model_fields") else {}
+        )
+        self.default = None if declared.is_required() else to_jsonable_python(declared.default)
+        self.is_fixed = self.limit("pattern") == f"^{self.default}$"
+        marked = (mark for mark in (LONG_TEXT, MARKDOWN, AMOUNT) if mark in self.marks)
+        self.widget = "list" if is_list else next(marked, _WIDGETS.get(origin or kind, "short"))
+        if self.models:
+            self.widget = "rows" if is_list else "table"
+
+    @staticmethod
+    @cache
+    def of(declared: FieldInfo) -> "Shape":
+        return Shape(declared)
+
+    @property
+    def options(self) -> Options | None:
+        """The options that the declaration offers, or `None` if any text can be typed."""
+        marked, by_name = self._mark(Options), self._mark(KindName)
+        if self.type is bool and self.is_optional:
+            return Options({"": "As in the rest of the study", "on": "Yes", "off": "No"})
+        if by_name or get_origin(self.type) is Literal:
+            values = by_name.kinds if by_name else get_args(self.type)
+            return Options.of(values, **marked.labels if marked else {})
+        return marked
+
+    def limit(self, name: str) -> Any:
+        """Return a constraint, such as `max_length`, or `None`."""
+        return next((getattr(mark, name) for mark in self.marks if hasattr(mark, name)), None)
+
+    def _mark(self, kind: Any) -> Any:
+        marks = (getattr(mark, "func", mark) for mark in self.marks)
+        return next((mark for mark in marks if isinstance(mark, kind)), None)
+
+
+def settings_of(model: Any, hidden: Collection[str] = ()) -> Iterator[tuple[str, FieldInfo]]:
+    """Yield each setting of a study.toml, such as study.title. A list of tables counts as one."""
+    for name, declared in model.model_fields.items():
+        inner = getattr(declared.annotation, "model_fields", None)
+        settings = {f"{name}.{key}": inner[key] for key in inner} if inner else {name: declared}
+        yield from (pair for pair in settings.items() if not {name, pair[0]} & {*hidden})
+
+
+def settings_within(declared: FieldInfo) -> Iterator[tuple[str, FieldInfo]]:
+    """Yield the key and declaration of each setting in a setting's tables, at every depth."""
+    for model in Shape.of(declared).models.values():
+        for key, inner in model.model_fields.items():
+            yield key, inner
+            yield from settings_within(inner)
 
 
 def label_of(key: str, declared: FieldInfo) -> str:

@@ -11,15 +11,10 @@ ID_PLACE = "{id}"
 def read_code(text: str) -> str:
     """Return a completion code, which may be pasted as the link that Prolific shows beside it."""
     in_link = re.search(r"[?&]cc=([^&#]+)", text)
-    if not re.fullmatch(
-        r"[\w-]{0,40}", code := (in_link[1] if in_link else text).strip(), re.ASCII
-    ):
-        raise SettingError(
-            phrase(
-                "enter a code of up to 40 letters and digits, or Prolific's link that has one. "
-                "Another recruiter's link goes in {recruiting.finish_url}"
-            )
-        )
+    code = (in_link[1] if in_link else text).strip()
+    if not re.fullmatch(r"[\w-]{0,40}", code, re.ASCII):
+        problem = "enter a code of up to 40 letters and digits, or Prolific's link that has one. "
+        raise SettingError(phrase(problem + "Any other link goes in {recruiting.finish_url}"))
     return code
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -15,19 +15,23 @@ from pydantic import (
     model_validator,
 )
 
+from labeling_study.studies.design import recruiter_links as links
 from labeling_study.studies.design.markdown_pictures import with_pictures
-from labeling_study.studies.design.marks import AMOUNT, LONG_TEXT, MARKDOWN, InFile, Options
-from labeling_study.studies.design.public_keys import read_public_keys
-from labeling_study.studies.design.recruiter_links import (
-    ID_PLACE,
-    read_code,
-    read_finish_url,
-    read_id_parameter,
-    read_prolific_id,
+from labeling_study.studies.design.marks import (
+    AMOUNT,
+    LONG_TEXT,
+    MARKDOWN,
+    InFile,
+    Options,
+    is_stored,
 )
+from labeling_study.studies.design.public_keys import usable_keys
 from labeling_study.studies.language.catalogs import Forms, Language, forms_of, locale_of
 from labeling_study.studies.language.own_words import check_translations
 from user_errors import SettingError, phrase
+
+if TYPE_CHECKING:
+    from labeling_study.studies.models import Study
 
 MAX_TEXT_BYTES, MAX_PO_BYTES, MAX_WITH_PICTURES = 100_000, 500_000, 1_000_000
 
@@ -73,22 +77,17 @@ def _language_code(code: str) -> str:
 def _condition_name(written: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w .%()-]{0,29}", name := " ".join(written.split())):
         raise ValueError(
-            "start with a letter, and use up to 30 letters, digits, spaces and - _ . %"
+            "start with a letter, and use up to 30 letters, digits, spaces and hyphens"
         )
     return name
 
 
-ConditionName = Annotated[
-    str,
-    AfterValidator(_condition_name),
-    Field(
-        title="Name", description="For you, your data and your report. Participants never see it."
-    ),
-]
+_NAME = Field(title="Name", description="For your data and report. Participants never see it.")
+ConditionName = Annotated[str, AfterValidator(_condition_name), _NAME]
 AnyCase = BeforeValidator(_lowered)
 Money = Annotated[Decimal, AMOUNT, Field(ge=0, le=1000, decimal_places=2)]
 _OR_PO_FILE = InFile("Or give the file's name. “init FILE.po --language fr” writes one to fill in.")
-_OR_FILE = InFile("Or give the name of a .md file beside study.toml.")
+_OR_FILE = InFile("Write Markdown, or the name of a .md file beside study.toml.")
 Markdown = Annotated[
     str, MARKDOWN, _OR_FILE, Field(max_length=MAX_WITH_PICTURES), AfterValidator(_markdown)
 ]
@@ -117,10 +116,14 @@ class Section(
         """Read the settings of a study in the database, which an earlier release may have made."""
         return cls.model_validate(values, context={"stored": True})
 
+    def form_options(self, study: "Study") -> dict[str, Options]:
+        """Return the options that a study's materials offer, by setting, such as phases.where."""
+        return {}
+
     @model_validator(mode="before")
     @classmethod
     def _fill_in_newer_settings(cls, values: Any, info: ValidationInfo) -> Any:
-        if not (info.context and "stored" in info.context):
+        if not is_stored(info):
             return values
         marks = ((name, m) for name, field in cls.model_fields.items() for m in field.metadata)
         return {name: m.value for name, m in marks if isinstance(m, InOlderStudies)} | values
@@ -139,10 +142,9 @@ def _answer_is_an_option(question: Question) -> Question:
     return question
 
 
-_Questions = Annotated[
-    list[Annotated[Question, AfterValidator(_answer_is_an_option)]],
-    InFile('Write [{ text = "…", options = ["…", "…"], answer = "…" }].'),
-]
+_Checked = Annotated[Question, AfterValidator(_answer_is_an_option)]
+_QUESTIONS = InFile('Write [{ text = "…", options = ["…", "…"], answer = "…" }].')
+_SENTENCES = InFile('Write [{ english = "Thank you", text = "Many thanks" }].')
 
 
 class Sentence(Section, frozen=True):
@@ -150,31 +152,12 @@ class Sentence(Section, frozen=True):
     text: str | list[str] = Field(title="Your sentence", description="Or each plural form of it.")
 
 
-_Sentences = Annotated[
-    list[Sentence], InFile('Write [{ english = "Thank you", text = "Many thanks" }].')
-]
-
-
 # Each task gives these its own default.
-Title = Annotated[
-    str, Field(min_length=1, title="Study title", description="Participants see it on every page.")
-]
+Title = Annotated[str, Field(min_length=1, title="Study title")]
 BasePay = Annotated[Money, Field(title="Pay for finishing", description="Without any bonus.")]
-Comprehension = Annotated[
-    bool,
-    Field(
-        title="Check that the instructions were understood",
-        description="Questions are asked before the trials, until they are answered correctly.",
-    ),
-]
-TargetSize = Annotated[
-    int,
-    Field(
-        ge=1,
-        title="Participants wanted",
-        description="How many should finish, in all. Nobody is turned away when it is reached.",
-    ),
-]
+Comprehension = Annotated[bool, Field(title="Ask comprehension questions until they are passed")]
+_NO_LIMIT = "How many should finish, in all. Nobody is turned away when it is reached."
+TargetSize = Annotated[int, Field(ge=1, title="Participants wanted", description=_NO_LIMIT)]
 _DESIGNS = Options(
     {
         "between": "Between subjects: each person gets one condition",
@@ -188,9 +171,9 @@ class StudySettings(Section, frozen=True):
     """What participants are told and paid, and how they are assigned."""
 
     title: Title
-    seed: int | None = Field(None, ge=0, examples=[7310492658114], title="Random seed")
-    """It decides the assignment and the order of trials. A new study gets a random one. Keep it
-    private: with it, the data shows in which order people came."""
+    seed: int = Field(0, ge=0, title="Random seed")
+    """It decides the draws of simulated participants and previews. Those of real participants also
+    depend on the server's secret key, so that nobody can replay them from published data."""
     design: Annotated[Literal["between", "within", "interleaved"], AnyCase, _DESIGNS] = Field(
         "between", title="Who gets which condition"
     )
@@ -202,7 +185,9 @@ class StudySettings(Section, frozen=True):
     are built in. Any other needs a translation."""
     translation: Annotated[_Po, _OR_PO_FILE] = Field("", title="Your own translation")
     """The text of a .po file."""
-    sentences: _Sentences = Field([], max_length=1000, title="Reworded sentences")
+    sentences: Annotated[list[Sentence], _SENTENCES] = Field(
+        [], max_length=1000, title="Reworded sentences"
+    )
     """Replace single sentences of participants' pages, in any language."""
     currency: str = Field("$", min_length=1, max_length=4, title="Currency symbol")
     """It is shown with every amount."""
@@ -214,14 +199,14 @@ class StudySettings(Section, frozen=True):
     minutes: float | None = Field(None, gt=0, le=10_000, examples=[20], title="Duration (minutes)")
     """What the consent page promises. Without it, the time is estimated from the trials."""
     consent: Markdown = Field("", title="Consent text")
-    """In Markdown. Until you give one, previews show a sample, and the study can't be opened."""
+    """Until you give one, previews show a sample, and the study can't be opened."""
     instructions: Markdown = Field("", title="Your own instructions")
-    """In Markdown. They replace the built-in first page of instructions."""
+    """They replace the built-in first page of instructions."""
     debriefing: Markdown = Field("", title="Debriefing text")
-    """In Markdown. It is shown on the last page."""
+    """It is shown on the last page."""
     comprehension: Comprehension
-    questions: _Questions = Field([], title="Your own comprehension questions")
-    """They replace the built-in ones."""
+    questions: Annotated[list[_Checked], _QUESTIONS] = Field([], title="Your own questions")
+    """They replace the built-in comprehension questions."""
     target_size: TargetSize
 
     @property
@@ -231,23 +216,17 @@ class StudySettings(Section, frozen=True):
     @model_validator(mode="after")
     def _language_is_usable(self, info: ValidationInfo) -> Self:
         # An upgrade may reword a sentence. A stored study then does without its translation.
-        is_kept = info.context and (info.context.get("stored") or info.context.get("frozen"))
+        is_kept = is_stored(info) or (info.context or {}).get("frozen")
         if not is_kept and (self.language != "en" or self.translation or self.sentences):
             check_translations(self.language, self.translation, self.replaced)
         return self
 
 
-def _usable_keys(text: str) -> str:
-    if text.strip():
-        read_public_keys(text)
-    return text.strip()
-
-
-Code = Annotated[str, AfterValidator(read_code)]
-ProlificId = Annotated[str, AfterValidator(read_prolific_id)]
-_IdParameter = Annotated[str, AfterValidator(read_id_parameter)]
-_Url = Annotated[str, AfterValidator(read_finish_url)]
-_Keys = Annotated[str, LONG_TEXT, AfterValidator(_usable_keys)]
+Code = Annotated[str, AfterValidator(links.read_code)]
+ProlificId = Annotated[str, AfterValidator(links.read_prolific_id)]
+_IdParameter = Annotated[str, AfterValidator(links.read_id_parameter)]
+_Url = Annotated[str, AfterValidator(links.read_finish_url)]
+_Keys = Annotated[str, LONG_TEXT, AfterValidator(usable_keys)]
 
 
 class RecruitingSettings(Section, frozen=True):
@@ -303,7 +282,7 @@ class RecruitingSettings(Section, frozen=True):
 
     @model_validator(mode="after")
     def _id_is_known(self) -> Self:
-        if ID_PLACE in self.finish_url and not self.needs_id:
+        if links.ID_PLACE in self.finish_url and not self.needs_id:
             problem = "{recruiting.finish_url} passes on an id, so set {recruiting.id_parameter}"
             raise SettingError(phrase(problem))
         return self

@@ -4,6 +4,7 @@ import io
 import re
 import textwrap
 import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -12,7 +13,6 @@ from typing import Any, TypeVar
 import tomlkit
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from tomlkit.items import Comment, Item, Table
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.marks import description_in_file
@@ -37,6 +37,8 @@ _REMEDIES = {
     "decimal_max_places": "use at most {decimal_places} decimals",
     "decimal_parsing": "enter an amount, such as 5.00",
 }
+_TOML_RULES = "Use straight quotes, decimal points, and true and false in small letters."
+_NAME_RULES = "start with a letter, and use up to 30 letters, digits and _, with no spaces"
 _END_OF_NAME_PATTERN = "]{0,29}$"
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -56,7 +58,10 @@ def parse_settings(
         raise StudyError(f"{path} is over the limit of 6 MB for a study.toml.")
     try:
         text = io.StringIO(content.decode("utf-8-sig"), newline=None).read()
-        values = _plain_keys(parse_toml(text))
+        # tomllib's memory grows with the square of a dotted key's length.
+        if _LONG_KEY.search(text):
+            raise RecursionError
+        values = _plain_keys(tomllib.loads(text))
         return model.model_validate(values, context={"folder": folder})
     except ValidationError as error:
         # One stray setting is more likely a slip.
@@ -67,23 +72,10 @@ def parse_settings(
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
-        raise StudyError(
-            f"{path} is nested too deeply to be a study.toml. A key may have up to "
-            f"{MAX_KEY_PARTS} parts."
-        ) from None
+        limit = f"A key may have up to {MAX_KEY_PARTS} parts."
+        raise StudyError(f"{path} is nested too deeply to be a study.toml.", limit) from None
     except ValueError as error:
-        raise StudyError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, a number a decimal "
-            "point, and true and false small letters."
-        ) from None
-
-
-def parse_toml(text: str) -> dict[str, Any]:
-    """Parse TOML, or raise `RecursionError` if it is nested too deeply."""
-    # tomllib's memory grows with the square of a dotted key's length.
-    if _LONG_KEY.search(text):
-        raise RecursionError
-    return tomllib.loads(text)
+        raise StudyError(f"{path} is not valid TOML: {error}.", _TOML_RULES) from None
 
 
 def _refuse_file_of_another_task(model: type[BaseModel], path: str, values: Any) -> None:
@@ -113,9 +105,7 @@ def message_of(problem: ErrorDetails) -> Message:
     if isinstance(error := limits.get("error"), UserError):
         return error.message
     if limits.get("pattern", "").endswith(_END_OF_NAME_PATTERN):
-        return Message.of(
-            "start with a letter, and use up to 30 letters, digits and _, with no spaces"
-        )
+        return Message.of(_NAME_RULES)
     remedy = _REMEDIES.get(problem["type"], "").format(**limits)
     return Message.of(remedy or str(error or problem["msg"]))
 
@@ -127,11 +117,8 @@ def explain(problem: ErrorDetails) -> str:
     message = (found := message_of(problem)).text
     if problem["type"] not in ("value_error", "missing") and not isinstance(problem["input"], dict):
         message += f", not {str(problem['input'])[:60]!r}"
-    return (
-        f"{place}: {message}."
-        if place and not found.place.startswith(f"{place}.")
-        else f"{message}."
-    )
+    is_placed = not place or found.place.startswith(f"{place}.")
+    return f"{message}." if is_placed else f"{place}: {message}."
 
 
 def write_settings(settings: BaseModel, path: Path) -> None:
@@ -147,73 +134,58 @@ def write_new(path: Path, text: str) -> None:
 
 def settings_text(settings: BaseModel) -> str:
     """Return a study.toml in which each setting has its description as a comment."""
-    document = tomlkit.document()
-    fields, examples = type(settings).model_fields, []
-    # An empty list is a plain key, and those come before every table.
-    for name, value in sorted(settings, key=lambda setting: setting[1] != []):
-        description = description_in_file(fields[name])
+    # TOML wants plain keys before every table.
+    keys: list[str] = []
+    tables: list[str] = []
+    for name, value in settings:
+        declared = type(settings).model_fields[name]
+        about = _comments(description_in_file(declared))
         if isinstance(value, BaseModel):
-            document.add(name, _table(value, value.__doc__, set()))
-        elif value == [] == fields[name].default:
+            tables += ["", f"[{name}]", *_comments(value.__doc__), "", *_lines(value, set())]
+        elif value == [] == declared.default:
             # As a key, it would be in the way of the tables that a researcher adds.
-            lines = [*textwrap.wrap(description or "", 96), f"[[{name}]]"]
-            for example in fields[name].examples or []:
-                lines += [f"{key} = {toml_value(part)}" for key, part in example.items()]
-            examples += ["\n", *(f"# {line}\n" for line in "\n".join(lines).splitlines())]
+            example = (pair for table in declared.examples or [] for pair in table.items())
+            lines = (f"# {key} = {toml_value(part)}" for key, part in example)
+            tables += ["", *about, f"# [[{name}]]", *lines]
         elif isinstance(value, list) and value:
             described: set[str] = set()
-            tables = tomlkit.aot()
             for entry in value:
-                tables.append(_table(entry, None if described else description, described))
-            document.add(name, tables)
+                tables += ["", f"[[{name}]]", *([] if described else [*about, ""])]
+                tables += _lines(entry, described)
         else:
-            for comment in _comments(description):
-                document.add(comment)
-            document.add(name, _item(value))
-    return tomlkit.dumps(document) + "".join(examples)
+            keys += [*about, f"{name} = {toml_value(value)}"]
+    return "\n".join([*keys, *tables, ""])
 
 
-def _table(section: BaseModel, introduction: str | None, described: set[str]) -> Table:
-    """Return a section as a table, with a comment above each setting not yet `described`."""
-    table = tomlkit.table()
-    if introduction:
-        for comment in _comments(introduction):
-            table.add(comment)
-        table.add(tomlkit.nl())
+def _lines(section: BaseModel, described: set[str]) -> Iterator[str]:
+    """Yield a table's settings, with a comment above each that is not yet `described`."""
     for name, value in section:
-        field = type(section).model_fields[name]
-        is_new = name not in described
-        for comment in _comments(description_in_file(field) if is_new else None):
-            table.add(comment)
+        declared, is_new = type(section).model_fields[name], name not in described
+        yield from _comments(description_in_file(declared) if is_new else None)
         described.add(name)
         # A setting with an example stays a comment until it is set: its default may follow others.
-        is_default = value == field.default and name not in section.model_fields_set
-        if not (field.examples and (value is None or is_default)):
-            table.add(name, _item(value))
+        is_default = value == declared.default and name not in section.model_fields_set
+        if not (declared.examples and (value is None or is_default)):
+            yield f"{name} = {toml_value(value)}"
         elif is_new:
-            table.add(tomlkit.comment(f"{name} = {toml_value(field.examples[0])}"))
-    return table
+            yield f"# {name} = {toml_value(declared.examples[0])}"
 
 
-def _comments(text: str | None) -> list[Comment]:
-    return [tomlkit.comment(line) for line in textwrap.wrap(text or "", 96)]
+def _comments(text: str | None) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(text or "", 96)]
 
 
 def toml_value(value: Any) -> str:
-    return "none" if value is None else _item(value).as_string()
-
-
-def _item(value: Any) -> Item:
     if isinstance(value, BaseModel | dict):
-        table = tomlkit.inline_table()
-        table.update({name: _item(part) for name, part in dict(value).items() if part is not None})
-        return table
+        given = ((key, part) for key, part in dict(value).items() if part is not None)
+        pairs = (f"{tomlkit.key(key).as_string()} = {toml_value(part)}" for key, part in given)
+        return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list) and any(isinstance(entry, BaseModel) for entry in value):
         entries = "".join(f"\n{toml_value(entry)}," for entry in value)
-        return tomlkit.value("[" + entries.replace("\n", "\n  ") + "\n]")
+        return "[" + entries.replace("\n", "\n  ") + "\n]"
     if isinstance(value, list | tuple):
-        array = tomlkit.array()
-        array.extend(map(_item, value))
-        return array
+        return f"[{', '.join(map(toml_value, value))}]"
     # An amount keeps its trailing zeros.
-    return tomlkit.value(f"{value:f}") if isinstance(value, Decimal) else tomlkit.item(value)
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return "none" if value is None else tomlkit.item(value).as_string()

@@ -1,13 +1,15 @@
 from html import unescape
 from html.parser import HTMLParser
 
+from labeling_study.console.settings_form.parts import PARTS
+
 
 class Controls(HTMLParser):
-    """What a browser would send for a page's controls, and the previews that it would show."""
+    """What a browser would send for a page's controls, and the preview that it would show."""
 
     def __init__(self, html):
         super().__init__()
-        self.fields, self.previews, self._name, self._disabled = {}, {}, None, [False]
+        self.fields, self.preview, self._name, self._disabled = {}, None, None, [False]
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -17,11 +19,14 @@ class Controls(HTMLParser):
         if tag == "fieldset":
             self._disabled.append(self._disabled[-1] or "disabled" in given)
         elif tag == "iframe":
-            self.previews[given["title"].removeprefix("Preview: ")] = given["srcdoc"]
+            self.preview = given["srcdoc"]
         elif self._disabled[-1]:
             return
-        elif tag == "input" and (given.get("type") != "checkbox" or "checked" in given):
-            self.fields[given["name"]] = given.get("value", "on")
+        elif given.get("type") == "checkbox":
+            ticked = [given.get("value", "on")] * ("checked" in given)
+            self.fields[given["name"]] = [*(self.fields[given["name"]] or [""]), *ticked]
+        elif tag == "input":
+            self.fields[given["name"]] = given.get("value", "")
         elif tag in ("select", "textarea"):
             self._name = given["name"]
         elif tag == "option" and ("selected" in given or self._name not in self.fields):
@@ -47,9 +52,10 @@ class Tab:
 
     def _show(self, response):
         page = Controls(response.text)
-        self.fields, self.previews, self.text = page.fields, page.previews, unescape(response.text)
+        self.fields, self.preview, self.text = page.fields, page.preview, unescape(response.text)
+        self.form = response.context["form"]
         self.problems = [
-            f"{f.path if f else ''}: {text}" for f, text in response.context["waits_for"]
+            f"{f.path if f else ''}: {text}" for f, text in response.context["problems"]
         ]
 
     def save(self, **changes):
@@ -58,6 +64,15 @@ class Tab:
         if (response := self.client.post(self.url, sent)).status_code == 200:
             self._show(response)
         return response.status_code == 302
+
+    @property
+    def previews(self):
+        """The preview of each page of Settings, by its title."""
+        return {title: self.edit(part=name).preview for name, (title, _) in PARTS.items()}
+
+    def options(self, name):
+        """The labels in a list, or beside the boxes to tick."""
+        return [label for _, label, _ in self.form.find(name).options]
 
     def edit(self, edit="", **changes):
         """Press a row's button, such as "add conditions", or only bring the page up to date."""

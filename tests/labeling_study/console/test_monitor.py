@@ -28,12 +28,10 @@ def test_the_monitor_counts_each_status_and_where_people_stopped(short_study, re
     assert not erased.record.withdrawn_at
     researcher.post(f"{people}real/5/", {"action": "withdraw", "confirm": "P0005"})
     monitor = Monitor(study, "real")
-    assert monitor.counts["All"] == {"started": 5, "active": 2} | dict.fromkeys(
+    assert monitor.counts[None] == {"started": 5, "active": 2} | dict.fromkeys(
         ["dropped out", "withdrawn", "finished", "excluded", "to analyse"], 1
     )
-    assert {place: sum(n) for place, n in monitor.dropouts.items()} == {
-        "trials-1, with 1 answered": 1
-    }
+    assert monitor.dropouts == {"trials-1, with 1 answered": {gone.record.arm: 1}}
     assert monitor.outcomes() == {done.record.arm: (1, 100, 5)}
     assert re.search(r"Money owed</dt><dd>\$5\.00", researcher.get(people).text)
     assert researcher.post(people, {"who": " D "}).url == f"{people}real/{excluded.record.number}/"
@@ -105,5 +103,3 @@ def test_charts_put_values_where_their_axes_say():
     evening = datetime(2026, 3, 4, 22, 40, tzinfo=UTC).timestamp()
     ticks = charts.over_time(evening, evening + 3 * 3600).ticks
     assert list(ticks.values()) == ["23:00", "05 Mar", "01:00"]
-    (_, _, parts, total, _), _ = charts.BarChart("ab", {"x": [1, 2], "y": [0, 1]}).bars
-    assert (total, [part[3:] for part in parts]) == (3, [("0.0", "110.0"), ("110.0", "220.0")])

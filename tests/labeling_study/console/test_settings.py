@@ -2,9 +2,13 @@ import re
 from datetime import timedelta
 
 import pytest
+from pydantic_core import to_jsonable_python
 
-from labeling_study.console.settings_form.controls import Rows, Table, controls_of
+from labeling_study.console.settings_form.controls import Rows, Table, control_for
+from labeling_study.console.settings_form.parts import parts_of
 from labeling_study.studies.design.lifecycle import copy_study
+from labeling_study.studies.design.marks import settings_of as declared_in
+from labeling_study.studies.design.marks import settings_within
 from labeling_study.studies.enrolment.tokens import CohortToken
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.tasks import TASKS
@@ -36,22 +40,36 @@ def test_saving_the_settings_unchanged_changes_nothing_and_shows_no_toml(make_st
     assert settings_of(study) == study.settings
 
 
-def every_kind(model):
-    for control in (c for key, c in controls_of(model).items() if key != "stimuli"):
-        table = getattr(control, "row", control)
-        for name, kind in getattr(table, "kinds", {}).items():
-            yield table, name, kind
-            yield from every_kind(kind)
+def every_setting(task):
+    for name, declared in declared_in(task.settings_model):
+        yield name, declared
+        yield from ((f"{name}.{key}", inner) for key, inner in settings_within(declared))
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
-def test_every_declared_default_is_read_back_from_its_control(task):
-    for table, name, kind in every_kind(task.settings_model):
-        for key, control in table.parts({table.kind_key: name}):
-            declared = kind.model_fields[key]
-            if not (declared.is_required() or isinstance(control, Table | Rows)):
-                typed = control.read({key: control.default()}, key, None)
-                assert control.parse(typed, "$") == declared.default, (kind, key)
+def test_no_setting_falls_back_to_its_code_name(task):
+    titles = {name: declared.title or "" for name, declared in every_setting(task)}
+    untitled = {name for name, declared in every_setting(task) if not declared.title}
+    assert len(titles) > 50
+    assert not untitled
+    assert not [title for title in titles.values() if "_" in title]
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_every_declared_default_is_read_back_from_its_control(task, study, researcher):
+    form = Tab(researcher, study).form
+    for name, declared in every_setting(task):
+        control = control_for(form, name, declared)
+        if not (declared.is_required() or isinstance(control, Table | Rows)):
+            default = to_jsonable_python(declared.default)
+            read = control.fill(control.fill(default).typed).value()
+            assert to_jsonable_python(read) == default, name
+
+
+def test_every_setting_is_on_one_page(study, researcher):
+    form = Tab(researcher, study).form
+    shown = [field.name for part in parts_of(form) for field in part.up_front + part.more]
+    assert sorted(shown) == sorted(form.fields)
 
 
 def test_what_people_type_and_paste_is_accepted(study, researcher):
@@ -79,7 +97,7 @@ def test_every_mistake_is_named_at_once_in_the_page_s_words(study, researcher):
         trials__practice="51",
         trials__time_limit_seconds="50%",
         recruiting__completion_code="https://example.org/done",
-        conditions__0__name="1 AI",
+        conditions__0__name="top+1",
         conditions__1__k="",
     )
     assert sorted(problem[:64] for problem in tab.problems) == [
@@ -119,9 +137,9 @@ def test_conditions_are_added_moved_and_removed_and_only_saving_stores_them(stud
     tab.edit(conditions__0__display="set", conditions__0__note="off", conditions__0__order="name")
     tab.edit(conditions__2__display="top_k")
     assert tab.problems == ["Condition 3, Number of labels shown: Enter a whole number."]
-    tab.edit(conditions__2__k="3", open="conditions.2")
-    assert "The AI’s top 3 predictions" in tab.previews["Conditions"]
-    assert tab.previews["Conditions"].count("<li><span>") == 3
+    tab.edit(conditions__2__k="3", part="conditions", open="conditions.2")
+    assert "The AI’s top 3 predictions" in tab.preview
+    assert tab.preview.count("<li><span>") == 3
     assert (settings_of(study), Participant.objects.count()) == (study.settings, 0)
     assert tab.save()
     first, *_ = conditions = settings_of(study)["conditions"]
@@ -129,9 +147,11 @@ def test_conditions_are_added_moved_and_removed_and_only_saving_stores_them(stud
     assert (first["display"], first["scores"], first["order"]) == ("set", False, "name")
 
 
-def test_questions_and_exclusion_rules_are_rows_too(study, researcher):
+def test_questions_are_rows_too_and_exclusion_rules_are_ticked(study, researcher):
     tab = Tab(researcher, study).edit("add study.questions").edit("add questionnaires")
-    tab.edit("add quality.exclude").edit("add quality.exclude").edit(
+    tab.edit(
+        quality__exclude=["too_fast", "same_answer"],
+        part="questionnaires",
         study__questions__0__text="May you <search>?",
         study__questions__0__options="Yes\r\n\r\nNo ",
         study__questions__0__answer="No",
@@ -139,13 +159,79 @@ def test_questions_and_exclusion_rules_are_rows_too(study, researcher):
         questionnaires__1__questions__0__points="7",
         open="questionnaires.1",
     )
-    assert "May you &lt;search&gt;?" in tab.previews["Comprehension"]
-    assert tab.previews["Questionnaires"].count('type="radio"') == 7
+    assert tab.preview.count('type="radio"') == 7
+    assert "May you &lt;search&gt;?" in tab.edit(part="instructions").preview
     assert tab.save()
     saved = settings_of(study)
     assert saved["study"]["questions"][0]["options"] == ["Yes", "No"]
     assert saved["quality"]["exclude"] == ["too_fast", "same_answer"]
     assert [q["name"] for q in saved["questionnaires"]] == ["survey", "questionnaire2"]
+
+
+NAMED = """
+conditions = [
+  { name = "alone", display = "none" },
+  { name = "top1", display = "top_k", k = 1 },
+  { name = "raps", display = "set" },
+]
+[[questionnaires]]
+name = "trust"
+conditions = ["RAPS", "top1"]
+questions = [{ name = "sure", text = "I trust it.", kind = "scale" }]
+[analysis]
+reference = "top1"
+contrasts = [{ name = "H1", outcome = "trust", condition = "raps", reference = "top1" }]
+conditions = [{ name = "raps", title = "Sets" }]
+"""
+
+
+def test_a_new_name_carries_through_to_wherever_the_old_one_stood(make_study, researcher):
+    tab = Tab(researcher, study := make_study(NAMED))
+    tab.edit("up conditions.2", conditions__2__name="top1", conditions__1__name="raps")
+    tab.edit(conditions__1__name=" Prediction  set", questionnaires__0__name="faith")
+    assert tab.options("questionnaires.0.conditions")[1:] == ["Prediction set", "raps"]
+    assert tab.save()
+    saved = Study.objects.get().materials.design
+    assert [condition.name for condition in saved.conditions] == ["alone", "Prediction set", "raps"]
+    assert saved.questionnaires[0].conditions == ["Prediction set", "raps"]
+    plan, (contrast,) = saved.analysis, saved.analysis.contrasts
+    assert (plan.reference, plan.conditions[0].name) == ("raps", "Prediction set")
+    assert (contrast.outcome, contrast.condition, contrast.reference) == (
+        "faith",
+        "Prediction set",
+        "raps",
+    )
+    assert "Prediction set" in researcher.get(f"/console/s/{study}/monitor/").text
+
+
+def test_removing_a_condition_never_gives_its_questionnaire_to_everyone(make_study, researcher):
+    config = NAMED.partition("[analysis]")[0].replace(', "top1"]', "]")
+    tab = Tab(researcher, make_study(config)).edit("remove conditions.2")
+    assert tab.options("questionnaires.0.conditions") == ["alone", "top1", "RAPS (not available)"]
+    assert not tab.save()
+    assert 'data-focus="id_questionnaires.0.conditions"' in tab.text
+    assert tab.save(questionnaires__0__conditions=["top1"])
+
+
+def test_a_copy_of_a_row_has_its_settings_and_a_name_of_its_own(make_study, researcher):
+    assert Tab(researcher, study := make_study(NAMED)).edit("copy conditions.1").save()
+    _, first, _, copy = (saved := settings_of(study))["conditions"]
+    assert copy == first | {"name": "condition4"}
+    assert saved["questionnaires"] == study.settings["questionnaires"]
+
+
+def test_a_question_takes_and_gives_up_the_name_that_its_kind_fixes(study, researcher):
+    tab = Tab(researcher, study).edit(questionnaires__0__questions__1__kind="scale")
+    assert tab.fields["questionnaires.0.questions.1.name"] == "question2"
+    assert tab.edit(questionnaires__0__questions__1__kind="strategy").save()
+    assert settings_of(study) == study.settings
+
+
+def test_lists_offer_only_what_the_stimuli_hold(study, researcher):
+    tab = Tab(researcher, study)
+    assert tab.options("conditions.3.alpha") == ["As the stimuli were built", "0.05", "0.2"]
+    assert "The adviser’s labels" not in tab.options("conditions.3.display")
+    assert tab.options("conditions.3.adviser") == tab.options("conditions.3.explanations") == []
 
 
 def test_editing_rows_does_not_hide_that_another_tab_changed_them(study, researcher):
