@@ -1,21 +1,8 @@
-// What every page of the console has: keys for links and buttons, buttons that copy, and boxes that tick all.
-
-let going = false;
+// What every page of the console has: keys that turn pages, buttons that copy, and boxes that tick all.
 
 addEventListener("keydown", (event) => {
-  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat);
-  if (!isPlain || going || event.target.closest("input, textarea, select")) return;
-  const controls = [...document.querySelectorAll("[data-key]")];
-  const control = controls.find(({ dataset }) => dataset.key.toLowerCase() === event.key.toLowerCase());
-  if (!control) return;
-  // A second key before the next page has come would act on this one again.
-  going = true;
-  event.preventDefault();
-  control.click();
-});
-
-addEventListener("pageshow", () => {
-  going = false;
+  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select"));
+  if (isPlain) document.querySelector(`[data-key="${CSS.escape(event.key)}"]`)?.click();
 });
 
 for (const button of document.querySelectorAll("[data-copy]")) {

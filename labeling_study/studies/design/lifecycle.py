@@ -14,6 +14,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import delete_uploads
 from labeling_study.studies.design.consent_text import has_own_consent
 from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Cohort, Payment, Study, this_release
@@ -79,7 +80,9 @@ def set_state(study: Study, state: str, reason: str = "") -> Study:
         if state == Study.State.OPEN and (obstacles := obstacles_to_opening(study)):
             raise StudyError("The study can't be opened.", *obstacles.values())
         study.state, study.state_since, study.state_reason = state, timezone.now(), reason
-        study.is_archived &= state != Study.State.OPEN
+        if state == Study.State.OPEN:
+            study.is_archived = False
+            transaction.on_commit(lambda: delete_uploads(study.token))
     log.info("%s is %s", study, state)
     return study
 

@@ -214,7 +214,8 @@ def test_removing_a_condition_never_gives_its_questionnaire_to_everyone(make_stu
 
 
 def test_a_copy_of_a_row_has_its_settings_and_a_name_of_its_own(make_study, researcher):
-    assert Tab(researcher, study := make_study(NAMED)).edit("copy conditions.1").save()
+    study = make_study(NAMED)
+    assert Tab(researcher, study).edit("copy conditions.1").save()
     _, first, _, copy = (saved := settings_of(study))["conditions"]
     assert copy == first | {"name": "condition4"}
     assert saved["questionnaires"] == study.settings["questionnaires"]

@@ -151,7 +151,7 @@ def test_the_console_offers_both_and_refuses_in_its_words(load_design, with_opti
     for answer in ("verify", "probabilities"):
         assert f'<option value="{answer}"' in tab.text
         assert not tab.save(trials__answer=answer)
-        assert 'The condition "a" has “Limit answers”' in tab.text
+        assert 'The condition "a" has “Accept only a label that is shown”' in tab.text
     del tab.fields["conditions.0.limit_answers"]
     assert tab.save(trials__answer="verify")
 

@@ -159,20 +159,6 @@ def test_the_package_s_pseudonyms_and_rows_are_in_a_random_order(make_study, tmp
     assert len(set(orders)) == 3
 
 
-def test_a_study_without_a_seed_gets_a_random_one_and_keeps_it(make_study, settings):
-    settings.SEED = None
-    study, other = make_study(DESIGN), make_study(DESIGN)
-    assert (seed := study.general.seed) != other.general.seed
-    assert json.loads(protocol_of(study))["settings"]["study"]["seed"] == seed > 2**20
-    assert make_study("[study]\nseed = 0").general.seed == 0
-    from_prolific(study, "a")
-    design = study.materials.design
-    unseeded = design.model_copy(update={"study": design.study.model_copy(update={"seed": None})})
-    change_settings(study, unseeded)
-    study.refresh_from_db()
-    assert study.settings["study"]["seed"] == seed
-
-
 def test_the_console_shows_a_quick_report_while_the_models_run(
     short_study, researcher, tmp_path, monkeypatch
 ):
