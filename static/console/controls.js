@@ -1,7 +1,12 @@
 // What every page of the console has: keys that turn pages, buttons that copy, and boxes that tick all.
 
 addEventListener("keydown", (event) => {
-  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select"));
+  const isPlain = !(
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey ||
+    event.target.closest("input, textarea, select")
+  );
   if (isPlain) document.querySelector(`[data-key="${CSS.escape(event.key)}"]`)?.click();
 });
 

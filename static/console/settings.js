@@ -97,7 +97,8 @@ main.addEventListener("input", ({ target }) => {
   if (target.dataset.pictureFor) return addPicture(target);
   form().toggleAttribute("data-is-edited", true);
   target.removeAttribute("aria-invalid");
-  for (const stale of [byId(`notes_${target.name}`).querySelector(".errorlist"), byId("undo")]) stale?.remove();
+  for (const stale of [byId(`notes_${target.name}`).querySelector(".errorlist"), byId("undo")])
+    stale?.remove();
   main.querySelector(".notice.good")?.remove();
   if ("isKind" in target.dataset) return press("edit", "", target.id);
   clearTimeout(timer);

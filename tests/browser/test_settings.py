@@ -1,6 +1,7 @@
 """What the Settings page does by script."""
 
 import re
+import tomllib
 
 import pytest
 from playwright.sync_api import expect
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 def test_rows_and_previews_follow_what_is_typed_and_outlast_a_new_login(person, site, few_bundle):
     slug, _ = site.load(few_bundle.folder, "[trials]\ncount = 2")
     page = person.page
+    preview = page.frame_locator("iframe")
 
     def log_in(tab):
         tab.goto(site.url + re.search(r"/console/\S+", site.run("account", "designer"))[0])
@@ -21,30 +23,44 @@ def test_rows_and_previews_follow_what_is_typed_and_outlast_a_new_login(person, 
     log_in(page)
     page.goto(f"{site.url}/console/s/{slug}/")
     page.get_by_role("link", name="Consent").click()
-    expect(page.get_by_label("Consent", exact=True)).to_be_focused()
+    expect(page.get_by_label("Consent text")).to_be_focused()
     page.keyboard.type("**New** ")
-    expect(page.frame_locator("#consent-and-pay iframe").locator("strong")).to_have_text("New")
+    expect(preview.locator("strong")).to_have_text("New")
 
     page.context.clear_cookies()
     person.press("Save")
     expect(page.get_by_text("you are logged out")).to_be_visible()
     log_in(page.context.new_page())
-    part = page.locator("#comprehension")
+    page.get_by_role("link", name="Instructions").click()
+    part = page.locator(".part:visible")
     part.get_by_role("button", name="Add a question").click()
-    expect(part.get_by_label("Text")).to_be_focused()
-    part.get_by_label("Text").fill("May you search?")
-    part.get_by_label("Options").fill("Yes\nNo")
+    expect(part.get_by_label("Question", exact=True)).to_be_focused()
+    part.get_by_label("Question", exact=True).fill("May you search?")
+    part.get_by_label("Answers to choose from").fill("Yes\nNo")
+
+    # Saving from another page leads back to the mistake.
+    page.get_by_role("link", name="Conditions").click()
+    part.locator("summary", has_text="top1").first.click()
+    part.get_by_role("textbox", name="Name", exact=True).fill("Top prediction")
+    person.press("Save")
+    expect(part.get_by_role("heading")).to_have_text("Instructions")
+    expect(part.get_by_label("Right answer")).to_be_visible()
     part.get_by_label("Right answer").select_option("No")
-    expect(part.frame_locator("iframe").locator("legend")).to_have_text(["May you search?"])
+    expect(preview.locator("legend")).to_have_text(["May you search?"])
     part.get_by_role("button", name="Remove question 1").click()
     person.press("Undo the removal")
-    # Saving at once must wait for the row to be gone.
+
+    page.get_by_role("link", name="Questionnaires").click()
+    part.locator("summary", has_text="survey").click()
+    part.get_by_role("checkbox", name="Top prediction").check()
+    page.get_by_role("link", name="Conditions").click()
     page.get_by_role("button", name="Remove condition 1").click()
-    page.get_by_label("Pay for finishing").press("Enter")
+    person.press("Save")
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
-    saved = page.request.get(f"{site.url}/console/s/{slug}/data/study.toml").text()
-    assert ('answer = "No"' in saved, "**New**" in saved, "baseline" in saved) == (
-        True,
-        True,
-        False,
+    saved = tomllib.loads(page.request.get(f"{site.url}/console/s/{slug}/data/study.toml").text())
+    assert (saved["study"]["questions"][0]["answer"], saved["study"]["consent"][:7]) == (
+        "No",
+        "**New**",
     )
+    assert [saved["conditions"][0]["name"]] == saved["questionnaires"][0]["conditions"]
+    assert saved["conditions"][0]["name"] == "Top prediction"

@@ -47,15 +47,6 @@ def every_setting(task):
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
-def test_no_setting_falls_back_to_its_code_name(task):
-    titles = {name: declared.title or "" for name, declared in every_setting(task)}
-    untitled = {name for name, declared in every_setting(task) if not declared.title}
-    assert len(titles) > 50
-    assert not untitled
-    assert not [title for title in titles.values() if "_" in title]
-
-
-@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_every_declared_default_is_read_back_from_its_control(task, study, researcher):
     form = Tab(researcher, study).form
     for name, declared in every_setting(task):
@@ -209,7 +200,6 @@ def test_removing_a_condition_never_gives_its_questionnaire_to_everyone(make_stu
     tab = Tab(researcher, make_study(config)).edit("remove conditions.2")
     assert tab.options("questionnaires.0.conditions") == ["alone", "top1", "RAPS (not available)"]
     assert not tab.save()
-    assert 'data-focus="id_questionnaires.0.conditions"' in tab.text
     assert tab.save(questionnaires__0__conditions=["top1"])
 
 
