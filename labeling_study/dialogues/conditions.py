@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from django.db.models import QuerySet
 
-from labeling_study.dialogues.models import Update
+from labeling_study.dialogues.models import Stream, Update
 from labeling_study.studies.models import Study
 from labeling_study.studies.sql import execute
 from multi_round import Dialogue, Policy, Thresholds
@@ -82,10 +82,11 @@ class DialogueCondition:
         rates: Any = {kind: min(max(round(rate, 2), 0.01), 0.99) for kind, rate in targets.items()}
         return replace(self, policy=replace(self.policy, **rates))
 
+    def stream(self, cohort: str) -> QuerySet[Stream]:
+        return Stream.objects.filter(study=self.study, cohort=cohort, condition=self.name)
+
     def updates(self, cohort: str) -> QuerySet[Update]:
-        return Update.objects.filter(
-            stream__study=self.study, stream__cohort=cohort, stream__condition=self.name
-        ).order_by("number")
+        return Update.objects.filter(stream=self.stream(cohort)[:1]).order_by("number")
 
     def history(self, cohort: str, *fields: str, latest: int | None = None) -> History:
         """Return columns of the updates, in order. The ORM's rows take several times as long."""

@@ -68,7 +68,7 @@ def stream_tables(
     """
 
     def updates(condition: DialogueCondition, cohort: str) -> Iterator[Row]:
-        rows = condition.updates(cohort).annotate(update=F("number")).values()
+        rows: Any = condition.updates(cohort).annotate(update=F("number")).values()
         first, remaining = rows[0], rows.iterator(UPDATES_AT_A_TIME)
         start = {f"{kind}_start": first[f"{kind}_threshold"] for kind in condition.policy.targets}
         while some := {row["id"]: row for row in islice(remaining, UPDATES_AT_A_TIME)}:
@@ -102,11 +102,8 @@ def without_order(table: Table[Any], conditions: Collection[str]) -> Table[Any]:
     def unless_dialogue(name: str, row: Any) -> object:
         return None if values["condition"](row) in conditions else values[name](row)
 
-    hidden = _TELLS_ORDER.get(table.file, ())
-    columns = [
-        replace(c, value=partial(unless_dialogue, c.name)) if c.name in hidden else c
-        for c in table.columns
-    ]
+    hidden = {name: partial(unless_dialogue, name) for name in _TELLS_ORDER.get(table.file, ())}
+    columns = [replace(c, value=hidden.get(c.name, c.value)) for c in table.columns]
     return replace(table, columns=columns)
 
 

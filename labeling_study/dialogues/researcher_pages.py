@@ -64,7 +64,7 @@ def _panel(condition: DialogueCondition, cohort: str) -> dict[str, Any]:
             "errors": int(errors[-1]),
             "fired": sum(history[f"{kind}_fired"]),
             "target": target,
-            "threshold": getattr(condition.updates(cohort)[0].stream.thresholds, kind),
+            "threshold": getattr(condition.stream(cohort).get().thresholds, kind),
             "chart": LineChart(from_one(dialogues), counts, lines, mark=target, y=RATES),
         }
         curves.append(curve | {name.lower(): line[-1] for name, line in lines.items()})

@@ -1,7 +1,6 @@
 """One stream of thresholds, and the dialogues that use and update it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from threading import Lock
 from typing import Any, Self
 
@@ -68,7 +67,7 @@ class Calibrator:
 
     def state(self) -> dict[str, Any]:
         """Return the settings and the log, to be saved as JSON. Open dialogues are left out."""
-        return asdict(self.policy) | {
+        return self.policy.settings | {
             "labels": [y.item() if hasattr(y, "item") else y for y in self.policy.labels],
             "harm_rule": self.policy.rules[0].name,
             "complementarity_rule": self.policy.rules[1].name,

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 from multi_round.calibration import rules
 from multi_round.calibration.probabilities import Probabilities, normalised
@@ -62,6 +62,10 @@ class Policy:
             raise ValueError(f"step is {self.step}. It must be above 0.")
         given = self.harm_rule, self.complementarity_rule
         self.rules = [rules.as_rule(rule, self.labels) for rule in given]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def targets(self) -> dict[str, float]:

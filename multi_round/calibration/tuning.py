@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -29,7 +29,7 @@ class Settled(NamedTuple):
 
 def tune(policy: Policy, play: Callable[[Dialogue], Label], dialogues: int = DIALOGUES) -> Settled:
     """Find where a stream settles. `play` plays a dialogue's rounds, and returns its truth."""
-    calibrator, rows = Calibrator(**asdict(policy) | {"step": STEP}), []
+    calibrator, rows = Calibrator(**replace(policy, step=STEP).settings), []
     for _ in range(dialogues):
         dialogue = calibrator.begin()
         errors = dialogue.finish(play(dialogue))[:2]

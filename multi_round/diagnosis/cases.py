@@ -3,7 +3,6 @@
 import json
 import random
 from collections.abc import Sequence
-from dataclasses import astuple
 
 from multi_round.agents import View
 from multi_round.conversation import Problem
@@ -26,7 +25,7 @@ def as_problem(
             answers.setdefault(code, []).append(finding)
     first = [code for code in answers if not data.evidences[code].is_antecedent][:symptoms]
     others = [code for code in answers if code not in first]
-    rng = random.Random(json.dumps([seed, astuple(patient)]))
+    rng = random.Random(json.dumps([seed, patient]))
     drawn = rng.sample(others, len(others))[:ai_findings]
 
     def view(codes: Sequence[str], lines: Sequence[str] = (), facts: Sequence[str] = ()) -> View:
@@ -35,12 +34,8 @@ def as_problem(
         return View(data.diagnoses, QUESTION, text, (*facts, *findings))
 
     who = f"A {'female' if patient.sex == 'F' else 'male'} patient, aged {patient.age}."
-    return Problem(
-        name,
-        view(first, [who], [f"sex {patient.sex}", f"age {min(patient.age // 15, 5)}"]),
-        view([code for code in others if code in drawn]),
-        patient.pathology,
-    )
+    human = view(first, [who], [f"sex {patient.sex}", f"age {min(patient.age // 15, 5)}"])
+    return Problem(name, human, view([code for code in others if code in drawn]), patient.pathology)
 
 
 def _in_words(data: DDXPlus, code: str, findings: Sequence[str]) -> str:

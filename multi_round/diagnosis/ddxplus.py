@@ -6,9 +6,8 @@ import random
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -28,8 +27,7 @@ class Evidence(BaseModel):
     value_meaning: dict[str, dict[str, str]] = {}
 
 
-@dataclass(frozen=True)
-class Patient:
+class Patient(NamedTuple):
     """A patient's record. The differential diagnosis is never read, as it gives the truth away."""
 
     age: int
@@ -39,8 +37,7 @@ class Patient:
     initial_evidence: str
 
 
-@dataclass(frozen=True)
-class DDXPlus:
+class DDXPlus(NamedTuple):
     """The dataset: `training` to fit the agents on, and other `patients` for the dialogues."""
 
     diagnoses: tuple[str, ...]
@@ -53,7 +50,7 @@ def read_ddxplus(source: Path, seed: int) -> DDXPlus:
     """Read the dataset. Without the official training file, train on half of the patients."""
 
     def digest(patient: Patient) -> bytes:
-        return hashlib.sha256(json.dumps([seed, astuple(patient)]).encode()).digest()
+        return hashlib.sha256(json.dumps([seed, patient]).encode()).digest()
 
     if not source.exists():
         raise CollaborationError(f"There is no folder or zip {source}.")
@@ -86,7 +83,8 @@ def _files(place: File, depth: int = 4) -> Iterator[File]:
     if not place.is_dir():
         yield place
     elif depth:
-        for child in sorted(place.iterdir(), key=str):
+        children: list[File] = list(place.iterdir())
+        for child in sorted(children, key=str):
             yield from _files(child, depth - 1)
 
 

@@ -89,11 +89,9 @@ class Experiment:
         self._threads = len(plan.targets) if models and all(m.url for m in models) else 1
         folder.mkdir(parents=True, exist_ok=True)
         self.calls = Calls(folder / CALLS_FILE, max_calls) if models else None
-        agents = {model: _agent(model, self.calls) for model in models if self.calls}
-        self.human: Human = (
-            agents[human_model] if human_model else StatisticalHuman(training, plan.sway)
-        )
-        self.ai: Assistant = agents[ai_model] if ai_model else StatisticalAssistant(training)
+        agents: Any = {model: _agent(model, self.calls) for model in models if self.calls}
+        self.human: Human = agents.get(human_model) or StatisticalHuman(training, plan.sway)
+        self.ai: Assistant = agents.get(ai_model) or StatisticalAssistant(training)
         method = plan.step, plan.harm_rule
         self.streams = [
             Stream(Calibrator(data.diagnoses, *targets, *method, log_scale=plan.log_scale))

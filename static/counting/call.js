@@ -28,28 +28,23 @@ function chime() {
   note.stop(NOTES_HZ.length * NOTE_SECONDS);
 }
 
-function notify(text) {
+/** Show a notice, or with no text take it away. */
+export function notify(text = "", title = usualTitle) {
+  document.title = title;
   byId("call").hidden = !text;
   // A text that is the same stays, so that a screen reader reads it once.
   if (byId("call").textContent !== text) byId("call").textContent = text;
 }
 
 export function callToTurn() {
-  document.title = t("It is your turn.");
-  notify(document.title);
+  notify(t("It is your turn."), t("It is your turn."));
   chime();
-}
-
-export function endCall() {
-  notify("");
-  document.title = usualTitle;
 }
 
 /** Tell someone who must wait, though they have had the turn, why that is. */
 export function explainWait({ number }) {
   const reason = t("Your turn passed to the next person, because this page was closed or not in use.");
   notify(number > 1 || read(HAD_TURN) ? reason : "");
-  document.title = usualTitle;
 }
 
 /** Resolve as `step` does. If the turn passes on first, say so, and queue again only when asked to. */

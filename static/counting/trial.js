@@ -9,7 +9,7 @@ import { showItem, showOnly } from "../studies/trial/frame.js";
 import { look, recallLook } from "../studies/trial/look.js";
 import { runTrials } from "../studies/trial/loop.js";
 import { addressOf, dueNow, retrying, say, send, setBusy } from "../studies/trial/status.js";
-import { callToTurn, endCall, explainWait, whileItIsTheirTurn } from "./call.js";
+import { callToTurn, explainWait, notify, whileItIsTheirTurn } from "./call.js";
 import { askForGuess, showHistory, submitted } from "./panel.js";
 
 const LAST_LOOK = 2;
@@ -106,5 +106,5 @@ function runStep({ trial }) {
   return STEPS[trial.step_kind](trial);
 }
 
-byId("show").addEventListener("click", endCall);
+byId("show").addEventListener("click", () => notify());
 runTrials(() => runStep);

@@ -39,8 +39,7 @@ def _cells(study: Study, trial: Trial) -> Row:
         "target": trial.target,
         **result_cells(trial.truth, first.guess, second.reply, final.guess),
         "ai_alone_had_truth": best <= trial.truth < best + RANGE,
-        "too_fast": quality.is_too_fast(trial.played, design_of(study).quality),
-        "lost_look": quality.has_lost_look(trial.played),
+        **quality.trial_flags(trial.played, design_of(study).quality),
     }
 
 

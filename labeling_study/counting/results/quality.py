@@ -25,12 +25,11 @@ def flag_rules(study: Study) -> dict[str, str]:
     }
 
 
-def is_too_fast(rounds: Sequence[Round], quality: QualitySettings) -> bool:
-    return any(past.response_ms < quality.least_response_ms for past in rounds)
-
-
-def has_lost_look(rounds: Sequence[Round]) -> bool:
-    return any(past.look in (Round.Look.HIDDEN, Round.Look.LOST) for past in rounds)
+def trial_flags(rounds: Sequence[Round], quality: QualitySettings) -> dict[str, bool]:
+    return {
+        "too_fast": any(past.response_ms < quality.least_response_ms for past in rounds),
+        "lost_look": any(past.look in (Round.Look.HIDDEN, Round.Look.LOST) for past in rounds),
+    }
 
 
 def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Summary]:
@@ -50,15 +49,9 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Sum
 def _summary(person: Participant, begun: list[list[Any]], quality: QualitySettings) -> Summary:
     done = [rounds for rounds in begun if rounds[0].trial__step >= SUMMARY]
     guesses = Counter((end, rounds[end].low) for rounds in done for end in (0, -1))
-    flags = {
-        "same_guess": len(done) >= MIN_TRIALS_TO_FLAG
-        and max(guesses.values()) / len(done) > quality.most_same_guess,
-        "too_fast": any(is_too_fast(rounds, quality) for rounds in begun),
-        "lost_look": any(map(has_lost_look, begun)),
-    }
-    return Summary(
-        person,
-        [sum(past.response_ms for past in rounds) for rounds in done],
-        [flag for flag, is_raised in flags.items() if is_raised],
-        sum(0 <= last.trial__truth - last.low < RANGE for *_, last in done),
-    )
+    share = max(guesses.values()) / len(done) if len(done) >= MIN_TRIALS_TO_FLAG else 0
+    flags = {"same_guess": share > quality.most_same_guess}
+    flags |= trial_flags([past for rounds in begun for past in rounds], quality)
+    times = [sum(past.response_ms for past in rounds) for rounds in done]
+    correct = sum(0 <= last.trial__truth - last.low < RANGE for *_, last in done)
+    return Summary(person, times, [flag for flag in flags if flags[flag]], correct)
