@@ -12,8 +12,8 @@ import pandas as pd
 
 from study_analysis.errors import AnalysisError
 from study_analysis.reading import people
-from study_analysis.reading.description import Description, read_description, when_taken
-from study_analysis.reading.trials import Trials, Where
+from study_analysis.reading.description import Description, read_description
+from study_analysis.reading.trials import Trials
 from study_analysis.reporting import report
 from study_analysis.reporting.results_folder import ResultsFolder, Source
 
@@ -73,7 +73,7 @@ def analyze(
     read, make = task.read_export, task.make_report
     if description.task == "labeling":
         table = data if is_table else folder / "responses.csv"
-        trials = Trials(table, columns, list(map(Where.parse, where)))
+        trials = Trials(table, columns, where)
         read = partial(read, by=by, trials=trials, crossed=crossed, analysis=analysis)
         make = partial(make, quick=quick)
     elif by or columns or where or crossed or analysis:
@@ -85,7 +85,7 @@ def analyze(
     source = Source.of(description, export.cohort, folder, out)
     results = ResultsFolder(out, "analyze", report.FILE, source)
     finished = make(export, seed)
-    finished.subtitle = when_taken(folder, description)
+    finished.subtitle = description.when_exported
     if where:
         finished.subtitle += f" The rows were chosen with --where {shlex.join(where)}."
     results.write(files := finished.files())

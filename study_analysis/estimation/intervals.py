@@ -31,11 +31,13 @@ class Interval:
         return iter((self.estimate, self.low, self.high))
 
     def __format__(self, spec: str) -> str:
+        """Write the three numbers. "+.1%" gives percentage points, without the % sign."""
         if np.isnan(self.estimate):
             return "–"
         spec = spec.replace(".", "z.")  # The z option writes −0 as 0.
         estimate, low, high = (format(x, spec) for x in (self.estimate, self.low, self.high))
-        return (estimate if np.isnan(self.low) else f"{estimate} [{low}, {high}]").replace("-", "−")
+        text = (estimate if np.isnan(self.low) else f"{estimate} [{low}, {high}]").replace("-", "−")
+        return text.replace("%", "") if spec.startswith("+") else text
 
 
 class Bootstrap:

@@ -4,10 +4,10 @@ Two answers are correlated if they share a participant or a stimulus, so the var
 both ways (Cameron, Gelbach and Miller, 2011). It assumes no distribution, and needs no sampler.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,25 @@ from scipy.sparse import csr_array
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from study_analysis.estimation.intervals import MIN_PEOPLE, Interval, Z
+
+
+class Scale(NamedTuple):
+    """How a mean is written, and the least and the most that one value can be."""
+
+    spec: str
+    low: float = -np.inf
+    high: float = np.inf
+
+
+# The mean of logarithms is given as a geometric mean, and a difference between two as a ratio.
+SCALES = {
+    "share": Scale(".1%", 0, 1),
+    "points": Scale("+.1%", -1, 1),
+    "score": Scale(".3f", 0, 1),
+    "amount": Scale(".2f", 0),
+    "number": Scale(".2f"),
+    "log": Scale(".2f"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,14 +47,32 @@ class Part:
     stimuli: NDArray[Any] | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mean:
-    """A weighted sum of plain means: a mean over strata, or a difference between means."""
+    """A weighted sum of plain means: a mean over strata, or a difference between means.
+
+    Like an `Interval`, it unpacks into three numbers, and is written with its interval.
+    """
 
     parts: Sequence[Part]
+    scale: str = "number"
 
     def __sub__(self, other: "Mean") -> "Mean":
         return weighted_sum([self, other], [1, -1])
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(self.interval())
+
+    def __format__(self, spec: str = "") -> str:
+        sign = "+" if self._weights.min() < 0 and self.scale != "log" else ""
+        return format(self.interval(), spec or sign + SCALES[self.scale].spec)
+
+    __str__ = __format__
+
+    @property
+    def operator(self) -> str:
+        """The sign that stands between two such means when they are compared."""
+        return "÷" if self.scale == "log" else "−"
 
     @property
     def estimate(self) -> float:
@@ -50,17 +87,20 @@ class Mean:
         return float(2 * stdtr(freedom, -abs(self.estimate) / np.sqrt(variance)))
 
     def interval(self, comparisons: int = 1) -> Interval:
-        """Return Student's interval, widened by Bonferroni's rule if it is one of several."""
+        """Return Wilson's interval for a share, or else Student's, cut to what is possible.
+
+        Student's interval is widened by Bonferroni's rule if it is one of several `comparisons`.
+        """
+        if self.scale == "share" and self._weights.min() > 0:
+            return self._wilson()
         variance, freedom, _ = self._spread
         half = stdtrit(freedom, 1 - 0.025 / comparisons) * np.sqrt(variance)
         half = half if variance > 1e-18 else np.nan
-        return Interval(self.estimate, self.estimate - half, self.estimate + half)
+        possible = np.sort(np.outer(self._weights, SCALES[self.scale][1:])).sum(axis=0)
+        found = np.clip(self.estimate + np.array([0, -half, half]), *possible)
+        return Interval(*(np.exp(found) if self.scale == "log" else found).tolist())
 
-    def points(self, comparisons: int = 1) -> Interval:
-        """Return the interval of a difference between two shares, which is at most 1 either way."""
-        return Interval(*np.clip(list(self.interval(comparisons)), -1, 1))
-
-    def share(self) -> Interval:
+    def _wilson(self) -> Interval:
         """Return Wilson's interval for a mean of zeros and ones, at the effective sample size.
 
         If all answers are alike, that size is the number of people, or of stimuli if fewer.
@@ -69,13 +109,11 @@ class Mean:
         if np.isnan(variance):
             return Interval(p, np.nan, np.nan)
         # A few people can agree by luck, so no answer counts as more than an independent one.
-        variance = max(
-            variance, sum(s.weight**2 * s.values.var() / len(s.values) for s in self.parts)
-        )
+        independent = sum(s.weight**2 * s.values.var() / len(s.values) for s in self.parts)
+        variance = max(variance, independent)
         is_constant = variance < 1e-18 or p * (1 - p) < 1e-12
-        pull = (
-            Z**2 / units if is_constant else stdtrit(freedom, 0.975) ** 2 * variance / (p - p * p)
-        )
+        t = stdtrit(freedom, 0.975)
+        pull = Z**2 / units if is_constant else t**2 * variance / (p - p * p)
         half = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
         low, high = np.clip((p + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1)
         return Interval(p, float(low), float(high))
@@ -125,10 +163,8 @@ class _Clusters:
             return None
         counts = np.array([clusters.max() + 1 for clusters in ways[:2]])
         # One degree of freedom is lost to each mean that has its own units.
-        lost = [
-            max(1, round(n / np.mean(_units(rows, c))))
-            for n, c in zip(counts, ways[:2], strict=True)
-        ]
+        in_a_part = [len(pd.unique(c * len(parts) + rows)) / len(parts) for c in ways[:2]]
+        lost = np.maximum(np.round(counts / in_a_part).astype(int), 1)
         return cls(products(residuals) / shrinkage, np.maximum(counts - lost, 1), int(counts.min()))
 
     def spread(self, weights: NDArray[np.floating]) -> tuple[float, float]:
@@ -146,7 +182,8 @@ def _either_way(sums: NDArray[np.floating]) -> Any:
 
 def weighted_sum(means: Sequence[Mean], weights: Any) -> Mean:
     pairs = zip(means, weights, strict=True)
-    return Mean([replace(p, weight=weight * p.weight) for m, weight in pairs for p in m.parts])
+    parts = [replace(part, weight=weight * part.weight) for m, weight in pairs for part in m.parts]
+    return Mean(parts, means[0].scale)
 
 
 def joint_p(means: Sequence[Mean], contrasts: NDArray[np.floating]) -> float:
@@ -175,35 +212,19 @@ def holm(p: Sequence[float]) -> NDArray[np.floating]:
     return np.minimum(adjusted, 1)
 
 
-def _units(rows: NDArray[np.integer], clusters: NDArray[np.integer]) -> NDArray[np.integer]:
-    """Return the number of clusters in each part."""
-    size = clusters.max() + 1
-    return np.bincount(pd.unique(rows * size + clusters) // size)
+def mean(
+    answers: pd.DataFrame, values: Any, scale: str = "number", quotas: Sequence[str] = ()
+) -> Mean:
+    """Return the mean of `values`, one for each of some answers that are indexed by participant.
 
-
-@dataclass(frozen=True)
-class Sample:
-    """How answers were sampled. `quotas` are the columns whose mix of stimuli the design fixed."""
-
-    quotas: Sequence[str] = ()
-
-    def overall(self, answers: pd.DataFrame, values: Any) -> Mean:
-        """Return the mean over a whole condition, in which the quotas' shares do not vary."""
-        if self.quotas and "stimulus" in answers:
-            places = answers.groupby(list(self.quotas), observed=True).indices.values()
-            (whole,) = mean(answers, values).parts
-            assert whole.stimuli is not None
-            parts = [
-                Part(len(p) / len(answers), whole.values[p], whole.people[p], whole.stimuli[p])
-                for p in places
-            ]
-            # A stratum with one stimulus, or with few people, tells nothing of how they vary.
-            if not np.isnan((stratified := Mean(parts))._spread[0]):
-                return stratified
-        return mean(answers, values)
-
-
-def mean(answers: pd.DataFrame, values: Any) -> Mean:
-    """Return the mean of `values`, one for each of some answers that are indexed by participant."""
+    `quotas` are the columns whose mix of stimuli the design fixed, so that it does not vary.
+    """
+    values, people = np.asarray(values, float), answers.index.to_numpy()
     stimuli = answers["stimulus"].to_numpy() if "stimulus" in answers else None
-    return Mean([Part(1, np.asarray(values, float), answers.index.to_numpy(), stimuli)])
+    if quotas and stimuli is not None:
+        strata = answers.groupby(list(quotas), observed=True).indices.values()
+        parts = [Part(len(s) / len(answers), values[s], people[s], stimuli[s]) for s in strata]
+        # A stratum with one stimulus, or with few people, tells nothing of how they vary.
+        if not np.isnan((stratified := Mean(parts, scale))._spread[0]):
+            return stratified
+    return Mean([Part(1, values, people, stimuli)], scale)

@@ -8,36 +8,47 @@ from pydantic import BaseModel
 
 
 class Outcome(NamedTuple):
-    """What is averaged over answers. Its `scale` is "share", "mean" or "log"."""
+    """What is averaged: a `formula` of an answer's columns, for the answers that meet `where`.
+
+    `scale` is one of the `SCALES` in estimation/means.py.
+    """
 
     title: str
-    column: str
+    formula: str
     scale: str = "share"
+    where: str = ""
     meaning: str = ""
 
 
 ACCURACY, PATH, TIME = "accuracy", "path_length", "response_seconds"
 BRIER, WEIGHT = "brier", "weight_of_advice"
+HITS, FALSE_ALARMS = "hit_rate", "false_alarm_rate"
+FOLLOWED = "followed_right_advice", "followed_wrong_advice"
 # The outcomes on which conditions are compared, and which a plan can name.
 # fmt: off
 OUTCOMES = {
-    ACCURACY: Outcome("accuracy", "correct", "share", "the share of final answers that are right"),
-    PATH: Outcome("path length", "path_length", "mean",
-                  "the edges in the label tree from the answer to the truth"),
-    TIME: Outcome("response time", "log_seconds", "log", "the geometric mean of an answer's time"),
-    BRIER: Outcome("Brier score", "brier", "mean",
-                   "half the sum of the squared errors of the final probabilities"),
-    WEIGHT: Outcome("weight of advice", "weight_of_advice", "mean",
-                    "(after − before) / (advice − before) on the probability of the advised label, "
-                    "clipped to 0 to 1"),
-    "confidence": Outcome("confidence", "confidence", "mean", "the rating of the final answer"),
-    "followed_right_advice": Outcome("following right advice", "followed_right_advice", "share",
-                                     "how often the answer is a label shown, if one is true"),
-    "followed_wrong_advice": Outcome("following wrong advice", "followed_wrong_advice", "share",
-                                     "how often the answer is a label shown, if none is true"),
-    "hit_rate": Outcome("hit rate", "hit_rate", "share", "how often a right label is accepted"),
-    "false_alarm_rate": Outcome("false alarm rate", "false_alarm_rate", "share",
-                                "how often a wrong label is accepted"),
+    ACCURACY: Outcome("accuracy", "correct", meaning="the share of final answers that are right"),
+    PATH: Outcome("path length", "path_length", "amount",
+                  meaning="the number of edges in the label tree from the answer to the truth"),
+    TIME: Outcome("response time", "log_seconds", "log",
+                  meaning="the geometric mean of the seconds for a trial, with any first answer"),
+    BRIER: Outcome("Brier score", "brier", "score",
+                   meaning="half the sum of the squared errors of the final probabilities"),
+    WEIGHT: Outcome("weight of advice", "weight_of_advice", "score",
+                    meaning="(after − before) / (advice − before) on the probability of the "
+                    "advised label, clipped to 0 to 1"),
+    "confidence": Outcome("confidence", "confidence", "amount",
+                          meaning="the rating of the final answer"),
+    FOLLOWED[0]: Outcome("following right advice", "chosen_from_display", "share",
+                         "display_had_truth == 1",
+                         "how often the answer is a label shown, if one is true"),
+    FOLLOWED[1]: Outcome("following wrong advice", "chosen_from_display", "share",
+                         "display_had_truth == 0",
+                         "how often the answer is a label shown, if none is true"),
+    HITS: Outcome("hit rate", "accepted", "share", "accepted == correct",
+                  "how often a right label is accepted"),
+    FALSE_ALARMS: Outcome("false alarm rate", "accepted", "share", "accepted != correct",
+                          "how often a wrong label is accepted"),
 }
 # fmt: on
 # What a condition's accuracy can be compared with on the same trials, and the column of each.
@@ -53,12 +64,15 @@ def default_reference(planned: str, unaided: Sequence[str], conditions: Sequence
     return next(name for name in (planned, *unaided, *named, *conditions) if name in conditions)
 
 
-class _Stimuli(BaseModel):
+class _Settings(BaseModel, extra="allow"):
+    """Some settings, of which those that are only quoted in the methods need no declaration."""
+
+
+class _Stimuli(_Settings):
     sampling: str = "strata"
     method: str = "raps"
     alpha: float = 0.05
     coverage_for: str = "all"
-    match_top_k: int | None = None
 
 
 class _Study(BaseModel):
@@ -67,61 +81,35 @@ class _Study(BaseModel):
     base_pay: float = 4
 
 
-class _Trials(BaseModel):
+class _Trials(_Settings):
     count: int | None = None
     clean: dict[str, int] = {"all": 4}
     corrupted: dict[str, int] = {"all": 12}
     bonus_per_correct: float = 0.25
     most_willing_to_pay: float = 8
-    exposure_ms: int | None = None
-    time_limit_seconds: float | None = None
-    feedback: bool = False
     answer: str = "search"
     confidence: bool = False
-    minimum_seconds: float | None = None
 
 
-class Phase(BaseModel):
+class Phase(_Settings):
     name: str
     count: int = 0
-    where: dict[str, str] = {}
-    order: str = "shuffled"
     advice: bool = True
     scored: bool = True
-    feedback: bool | None = None
     bonus_per_correct: float | None = None
 
 
-class Condition(BaseModel):
+class Condition(_Settings):
     name: str
     display: str = ""
     k: int | None = None
-    method: str | None = None
-    alpha: float | None = None
-    random_alpha: bool = False
-    coverage_for: str | None = None
     scores: bool = False
     order: str = "confidence"
-    note: bool = False
     limit_answers: bool = False
     other_button: bool = False
     first_answer: bool = False
-    rounds: int = 2
-    early_answer: bool = False
-    max_labels: int = 3
-    harm: float = 0.05
-    complementarity: float = 0.1
-    harm_rule: str = "in_current_set"
-    complementarity_rule: str = "missing_at_end"
-    step: float = 0.1
-    log_scale: bool = True
-    tuned_start: bool = True
-    allow_empty: bool = False
-    tell_accuracy: bool = False
-    adviser: str | None = None
     explanations: list[str] = []
     reveal: str | None = None
-    delay_seconds: float | None = None
     factors: dict[str, str] = {}
 
     @property
@@ -200,14 +188,13 @@ class Design(BaseModel):
     def outcomes_in(self, name: str) -> set[str]:
         """Return the outcomes that a condition measures, with its questionnaires' scores."""
         condition, answer = self.condition(name), self.trials.answer
-        is_followed = condition.display != "none" and answer != "verify"
         is_measured = {
             BRIER: answer == "probabilities",
             WEIGHT: answer == "probabilities" and condition.first_answer,
             PATH: answer != "verify",
             "confidence": self.trials.confidence,
-            **dict.fromkeys(["hit_rate", "false_alarm_rate"], answer == "verify"),
-            **{n: is_followed for n in OUTCOMES if n.startswith("followed")},
+            **dict.fromkeys([HITS, FALSE_ALARMS], answer == "verify"),
+            **dict.fromkeys(FOLLOWED, condition.display != "none" and answer != "verify"),
         }
         return {outcome for outcome in OUTCOMES if is_measured.get(outcome, True)} | {
             questionnaire.name

@@ -1,7 +1,7 @@
 """Read and check a labeling study's export."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,13 @@ import pandas as pd
 
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
-from study_analysis.estimation.means import Sample
-from study_analysis.labeling.design import SAME_TRIALS, Analysis, Design, default_reference
+from study_analysis.labeling.design import (
+    OUTCOMES,
+    SAME_TRIALS,
+    Analysis,
+    Design,
+    default_reference,
+)
 from study_analysis.labeling.factors import PAPER, Factors, column_of, in_order
 from study_analysis.labeling.responses import read_responses
 from study_analysis.reading import columns
@@ -21,6 +26,7 @@ from study_analysis.reading.trials import Trials
 
 CELL = ["condition", "stratum"]
 MAX_CONDITIONS = 16
+PRICE = "willingness_to_pay"
 
 
 def is_within(answers: pd.DataFrame) -> bool:
@@ -35,10 +41,6 @@ def has_repeats(answers: pd.DataFrame, key: list[str]) -> bool:
     return {*key} <= {*answers} and bool(answers.duplicated(key, keep=False).mean() >= 0.2)
 
 
-def has_trial_order(answers: pd.DataFrame) -> bool:
-    return "trial" in answers and answers["trial"].nunique() > 1
-
-
 @dataclass(frozen=True)
 class Export:
     """One cohort's data. `responses` is indexed by participant, and in order of trial.
@@ -46,7 +48,8 @@ class Export:
     `scored` has the responses that are analysed: those of people with one of the `dispositions`,
     without the `lost_looks`. Conditions are compared on `answers`, which are those of them in the
     phases with advice. A response's `stratum` numbers its combination of the `crossed` factors'
-    levels. `condition_factors` are those whose levels make up the conditions.
+    levels. `condition_factors` are those whose levels make up the conditions. Conditions go by
+    their titles, and `names` has the name of each.
     """
 
     folder: Path
@@ -57,11 +60,8 @@ class Export:
     factors: Factors
     crossed: Sequence[str]
     condition_factors: Sequence[str] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
     dispositions: tuple[str, ...] = (ANALYSED,)
-
-    @property
-    def name(self) -> str:
-        return self.description.slug or self.folder.resolve().name
 
     @property
     def cohort(self) -> str:
@@ -100,10 +100,9 @@ class Export:
     @cached_property
     def unaided(self) -> list[str]:
         """The conditions without predictions, by study.json or else by the answers."""
-        advised = {name for name, _ in self.by_condition("display_had_truth")}
-        advised |= {
-            n for n, some in self.by_condition("advice_shown") if some["advice_shown"].any()
-        }
+        shown = self.answers.reindex(columns=["display_had_truth", "advice_shown"])
+        had_advice = shown["display_had_truth"].notna() | (shown["advice_shown"] == 1)
+        advised = set(self.answers["condition"][had_advice])
         return [
             c.name
             for c in map(self.design.condition, self.conditions)
@@ -118,10 +117,6 @@ class Export:
     @cached_property
     def reference(self) -> str:
         return default_reference(self.design.analysis.reference, self.unaided, self.conditions)
-
-    @property
-    def reference_first(self) -> list[str]:
-        return sorted(self.conditions, key=lambda name: name != self.reference)
 
     @cached_property
     def is_within(self) -> bool:
@@ -140,12 +135,12 @@ class Export:
     def bootstrap(self, seed: int) -> Bootstrap:
         return Bootstrap(self.arms, seed)
 
-    def by_condition(self, *needed: str) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Yield each condition with its answers that have all the `needed` columns, if any do."""
-        if set(needed) <= set(self.answers):
-            answers = self.answers.dropna(subset=list(needed))
-            for name, some in answers.groupby("condition", observed=True):
-                yield str(name), some
+    def colour_of(self, arm: str) -> int:
+        return self.conditions.index(arm) if arm in self.conditions else 0
+
+    def in_paper(self, place: str) -> str:
+        """Name the paper's figure or table, if the study has the paper's design."""
+        return f" (as in {place} of Zhang et al., 2024)" if self.is_stratified else ""
 
     @cached_property
     def strata(self) -> pd.DataFrame:
@@ -175,11 +170,6 @@ class Export:
         """The number of trials that a finisher answers."""
         return int(self._given.groupby(level=0).size().max())
 
-    @property
-    def has_known_pay(self) -> bool:
-        """Whether the pay is known: from study.json, or because the design is the paper's."""
-        return bool(self.description.settings) or self.is_stratified
-
     @cached_property
     def bonuses(self) -> "pd.Series[float]":
         """The most that each scored answer could earn."""
@@ -191,13 +181,12 @@ class Export:
         count = self.design.trial_count if self.is_stratified else self.trial_count
         return count * round(self.bonuses.mean(), 9)
 
-    @cached_property
-    def sample(self) -> Sample:
-        """The answers as a sample of people and of stimuli, which were drawn by quota or freely."""
-        quotas = list(map(column_of, PAPER)) if self.is_stratified else []
-        if self.design.stimuli.sampling == "by_class" and "true_label" in self.answers:
-            quotas = ["true_label"]
-        return Sample(quotas)
+    @property
+    def quotas(self) -> list[str]:
+        """The columns by which the stimuli were drawn, in fixed shares."""
+        if self.design.stimuli.sampling == "by_class":
+            return ["true_label"]
+        return list(map(column_of, PAPER)) if self.is_stratified else []
 
 
 def read_export(
@@ -223,109 +212,84 @@ def read_export(
         columns.refuse_rows(responses, ~responses["condition"].isin(known), problem)
     if responses["condition"].nunique() > MAX_CONDITIONS:
         raise AnalysisError(f"{trials.source} is over the limit of {MAX_CONDITIONS} conditions.")
-    conditions = {name.lower(): name for name in responses["condition"].cat.categories}
-
+    spelling = {name.lower(): name for name in responses["condition"].cat.categories}
     paid = columns.decimal(0, design.trials.most_willing_to_pay).nullable
-    suffixes = ["", *(f"_{name}" for name in conditions.values())]
-    people = read_people(
-        folder,
-        responses.astype({"condition": str}),
-        cohort,
-        {f"willingness_to_pay{end}": paid for end in suffixes},
-    )
-    arms = people.table["condition"].map(lambda arm: _conditions_in(arm, conditions))
-    people.table["condition"] = arms.str.join("+")
+    prices = dict.fromkeys([PRICE, *(f"{PRICE}_{name}" for name in spelling.values())], paid)
+    people = read_people(folder, responses.astype({"condition": str}), cohort, prices)
+    arms = people.table["condition"].map(lambda arm: _conditions_in(arm, spelling))
     responses = responses[responses["participant"].isin(people.table.index)]
     assigned = zip(responses["condition"], responses["participant"].map(arms), strict=True)
     is_stray = [people.has_file and name not in arm for name, arm in assigned]
     problem = "participant {participant} was not assigned {condition} in participants.csv."
     columns.refuse_rows(responses, pd.Series(is_stray, responses.index), problem)
-    places = people.table.index.get_indexer(pd.Index(responses["participant"]))
+    responses["place"] = people.table.index.get_indexer(pd.Index(responses["participant"]))
     order = ["place", "trial"] if "trial" in responses else "place"
-    ordered = (
-        responses.assign(place=places).sort_values(order, kind="stable").set_index("participant")
-    )
-    unanswered = people.select(ANALYSED).index.difference(ordered.index)
+    responses = responses.sort_values(order, kind="stable").set_index("participant")
+    unanswered = people.select(ANALYSED).index.difference(responses.index)
     if trials.where:
         people = replace(people, table=people.table.drop(unanswered))
     elif len(unanswered):
         raise AnalysisError(
-            f"{folder / 'responses.csv'} has no answers from {unanswered[0]}, who finished. To "
-            "exclude someone, give them an exclusion_reason in participants.csv."
+            f"{trials.source} has no answers from {unanswered[0]}, who finished. To exclude "
+            "someone, give them an exclusion_reason in participants.csv."
         )
-    seen = ordered[ordered.index.isin(people.select(ANALYSED).index) & ~ordered["lost_look"]]
-    if seen.empty:
+    export = Export(folder, description, design, people, responses, factors, [], crossed)
+    if export.scored.empty:
         raise AnalysisError("No answer is left to analyse, as every timed look was hidden or lost.")
-    key = list(map(column_of, cells := factors.crossed(seen)))
-    ordered["stratum"] = ordered.groupby(key, observed=True).ngroup() if key else 0
-    export = Export(folder, description, design, people, ordered, factors, cells, crossed)
-    for contrast in design.analysis.contrasts:
-        # Another reference for the exploratory comparisons leaves the registered ones as they are.
-        contrast.reference = contrast.reference or design.analysis.reference or export.reference
-    if not description.settings.get("conditions"):
-        conditions = {name.lower(): name for name in ordered["condition"].unique()}
-    plan = _plan(design.analysis, analysis, conditions)
-    return replace(export, design=design.model_copy(update={"analysis": plan}))
+    key = list(map(column_of, cells := factors.crossed(export.scored)))
+    responses["stratum"] = responses.groupby(key, observed=True).ngroup() if key else 0
+    return _with_plan(replace(export, crossed=cells), analysis)
 
 
-def _plan(stored: Analysis, given: Mapping[str, Any], spelling: Mapping[str, str]) -> Analysis:
-    """Return the study's plan with the `given` settings, and its names spelt as in the data."""
-    plan = Analysis.model_validate(stored.model_dump() | dict(given))
-
-    def spelt(name: str, others: Sequence[str] = ()) -> str:
-        known = {other.lower(): other for other in ("", *others)} | dict(spelling)
-        if name.lower() not in known:
-            raise AnalysisError(
-                f'There is no condition "{name}". Name one of {", ".join(spelling.values())}.'
-            )
-        return known[name.lower()]
-
-    plan.reference = spelt(plan.reference)
-    for title in plan.conditions:
-        title.name = spelt(title.name)
-    for contrast in plan.contrasts:
-        contrast.condition = spelt(contrast.condition)
-        contrast.reference = spelt(contrast.reference or plan.reference, [*SAME_TRIALS])
-    plan.is_registered = len(plan.contrasts) == len(stored.contrasts) and all(
-        str(new.model_copy(update={"reference": new.reference or old.reference})).lower()
-        == str(old).lower()
-        for new, old in zip(plan.contrasts, stored.contrasts, strict=True)
-    )
-    return plan
-
-
-def with_titles(export: Export) -> tuple[Export, dict[str, str]]:
-    """Return an export whose conditions have their titles and order, and each title's name."""
-    design, people = export.design.model_copy(deep=True), export.people.table.copy()
-    titles = {entry.name: entry.title or entry.name for entry in design.analysis.conditions}
-    if not titles:
-        return export, {}
-    titles |= {n: n for n in export.responses["condition"].cat.categories if n not in titles}
+def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
+    """Return an export with the `given` settings in its plan, and titles for its conditions."""
+    design, conditions = export.design.model_copy(deep=True), export.responses["condition"]
+    if not export.description.settings.get("conditions"):
+        conditions = conditions.cat.remove_unused_categories()
+    stored, names = design.analysis, [*conditions.cat.categories]
+    design.analysis = plan = Analysis.model_validate(stored.model_dump() | dict(given))
+    titles = {_spelt(entry.name, names): entry.title for entry in plan.conditions}
+    titles = {name: titles.get(name) or name for name in (*titles, *names)}
     if len({*titles.values()}) < len(titles):
         raise AnalysisError("Two conditions have the same title. Give each its own.")
-    plan = design.analysis
-    plan.reference = titles[export.reference]
-    for contrast in plan.contrasts:
-        contrast.condition = titles[contrast.condition]
-        contrast.reference = titles.get(contrast.reference, contrast.reference)
+    outcomes = [*OUTCOMES, *(questionnaire.name for questionnaire in design.questionnaires)]
+    # Another reference for the exploratory comparisons leaves the registered ones as they are.
+    for own in (stored, plan) if "contrasts" in given else (stored,):
+        for contrast in own.contrasts:
+            reference = contrast.reference or own.reference or export.reference
+            reference = _spelt(reference, [*SAME_TRIALS, *names])
+            contrast.outcome = _spelt(contrast.outcome, outcomes, "outcome")
+            contrast.condition = titles[_spelt(contrast.condition, names)]
+            contrast.reference = titles.get(reference, reference)
+    plan.contrasts = own.contrasts
+    plan.is_registered = plan.contrasts == stored.contrasts
+    reference = plan.reference and _spelt(plan.reference, names)
+    plan.reference = titles[default_reference(reference, export.unaided, export.conditions)]
     for condition in design.conditions:
         condition.name = titles.get(condition.name, condition.name)
     spelling = {name.lower(): title for name, title in titles.items()}
+    people = export.people.table.rename(
+        columns={f"{PRICE}_{name}": f"{PRICE}_{title}" for name, title in titles.items()}
+    )
     people["condition"] = people["condition"].map(lambda a: "+".join(_conditions_in(a, spelling)))
-    prices = {f"willingness_to_pay_{n}": f"willingness_to_pay_{t}" for n, t in titles.items()}
-    conditions = export.responses["condition"].cat.reorder_categories([*titles])
-    responses = export.responses.assign(condition=conditions.cat.rename_categories(titles))
-    told = {titles.get(name, name): said for name, said in export.description.told.items()}
+    conditions = conditions.cat.reorder_categories([*titles]).cat.rename_categories(titles)
     return replace(
         export,
-        description=export.description.model_copy(update={"told": told}),
         design=design,
-        people=replace(export.people, table=people.rename(columns=prices)),
-        responses=responses,
-    ), {title: name for name, title in titles.items()}
+        people=replace(export.people, table=people),
+        responses=export.responses.assign(condition=conditions),
+        names={title: name for name, title in titles.items()},
+    )
+
+
+def _spelt(name: str, known: Sequence[str], what: str = "condition") -> str:
+    """Return the known name that differs from this one at most in its letter case."""
+    if found := {other.lower(): other for other in known}.get(name.lower()):
+        return found
+    raise AnalysisError(f'There is no {what} "{name}". Name one of {", ".join(known)}.')
 
 
 def _conditions_in(arm: str, spelling: dict[str, str]) -> list[str]:
-    """Return the conditions of an arm, which joins them with + unless it is one's own name."""
+    """Return the conditions of an arm. Their names are joined with +, which a name may hold too."""
     names = [arm] if arm.lower() in spelling else arm.split("+")
     return [spelling.get(name.lower(), name) for name in names]

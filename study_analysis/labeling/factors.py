@@ -36,17 +36,14 @@ class Factors:
 
     @property
     def fields(self) -> dict[str, columns.Field]:
-        free = columns.Field("text", columns.TEXT.parse, may_be_empty=True, is_text=True)
-        found = {
-            n: columns.one_of(*levels) if levels else free for n, levels in self.levels.items()
-        }
+        free = columns.TEXT_OR_EMPTY
+        found = {name: columns.one_of(*own) if own else free for name, own in self.levels.items()}
         return {name: f if name in self.wanted else f.optional for name, f in found.items()}
 
     def categories(self, name: str, values: "pd.Series[str]") -> "pd.Series[str]":
         texts = values.map(lambda v: v if isinstance(v, str) else f"{v:g}", na_action="ignore")
-        return in_order(
-            texts.astype(object).fillna(EMPTY), self.levels[name] or PAPER.get(name, [])
-        )
+        known = self.levels.get(name) or PAPER.get(name, [])
+        return in_order(texts.astype(object).fillna(EMPTY), known)
 
     def with_phases(self, names: Sequence[str]) -> "Factors":
         """Return these factors, with the phase as the first."""
@@ -54,7 +51,7 @@ class Factors:
         return Factors({PHASE: names, **self.levels}, wanted, required)
 
     def crossed(self, answers: pd.DataFrame) -> list[str]:
-        """Return the factors whose crossing, with the condition, the answers can fill."""
+        """Return the factors that can be crossed with the condition, and leave enough answers."""
 
         def cells(names: Sequence[str]) -> int:
             return answers.groupby(["condition", *map(column_of, names)], observed=True).ngroups
@@ -77,14 +74,13 @@ def choose_factors(
 ) -> Factors:
     """Return the factors of `by`, or of study.json, or the paper's if their columns are there."""
     levels: dict[str, list[str]] = description.factors | description.recorded
-    has_paper_columns = all(sheet.column(name) is not None for name in PAPER)
+    is_paper = is_stratified and all(sheet.column(name) is not None for name in PAPER)
     if by:
         known = {plain_heading(name): name for name in (*sheet.headings, *PAPER, *levels)}
         names = list(dict.fromkeys(known.get(plain_heading(name), name) for name in by))
-        if is_stratified and has_paper_columns:
-            levels = {name: [] for name in PAPER} | levels
-        factors = Factors({name: [] for name in names} | levels, names, names)
-    elif is_stratified and has_paper_columns:
+        unlisted = [*names, *PAPER] if is_paper else names
+        factors = Factors({name: [] for name in unlisted} | levels, names, names)
+    elif is_paper:
         # The paper's model pools the corruptions.
         others = [name for name in levels if name not in (*PAPER, "corruption")]
         factors = Factors(PAPER | levels | PAPER, [*PAPER, *others], list(PAPER))

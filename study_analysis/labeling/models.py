@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from numpyro.distributions import Beta, Distribution, Exponential, HalfNormal, Normal
 
 from study_analysis.estimation.sampling import Draws
-from study_analysis.labeling.export import CELL, has_repeats, has_trial_order, is_within
+from study_analysis.labeling.export import CELL, has_repeats, is_within
 
 
 @register_dataclass
@@ -73,7 +73,7 @@ class Data:
         trial = stimulus = shown = path = None
         # People are numbered in the order of the rows, whatever their pseudonyms.
         answers = answers.set_axis(pd.Index(pd.factorize(answers.index)[0], name="participant"))
-        if has_trial_order(answers):
+        if "trial" in answers and answers["trial"].nunique() > 1:
             # Each phase has its own mean trial, or its cells would be estimated outside of it.
             phases = np.asarray(answers.get("phase", [""] * len(answers)), str)
             centred = answers["trial"] - answers["trial"].groupby(phases).transform("mean")

@@ -4,16 +4,43 @@ Where the first answer and the AI's top label differ, a rational person takes th
 often right, given what a participant could see. To rely on the AI is to take its label there.
 """
 
-from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from study_analysis.labeling.design import Condition
 
 NEEDED = ("first_correct", "ai_correct", "top1_label")
 FOLDS, RIDGE, SCORE_BANDS, MAX_LABELS, MIN_DISAGREEMENTS = 10, 5.0, 5, 30, 20
+
+
+def obstacle(answers: pd.DataFrame, condition: Condition) -> str:
+    """Return the reason why a condition has no benchmark, if there is one."""
+    if condition.display == "dialogue":
+        return "a reply in a dialogue need not hold the AI’s top label"
+    if condition.order != "confidence" and not condition.scores and condition.k != 1:
+        return "its display did not tell which label was the AI’s first"
+    if (answers["first_label"] != answers["top1_label"]).sum() < MIN_DISAGREEMENTS:
+        return f"under {MIN_DISAGREEMENTS} first answers differed from the AI’s top label"
+    return ""
+
+
+def benchmark(answers: pd.DataFrame, condition: Condition, seed: int) -> tuple[Any, list[str]]:
+    """Return the answers with more columns, and the names of the signals that the rule used.
+
+    Each way of deciding in `reliance` gets a column of scores, and one of whether it `_takes` the
+    AI's label. The `lost_by_` columns are what people lost by choosing neither label, if anything.
+    """
+    rows, differs = answers.copy(), (answers["first_label"] != answers["top1_label"]).to_numpy()
+    seen, first = signals(answers[differs], condition), answers["first_correct"]
+    for way, relied in reliance(answers[differs], seen, seed).items():
+        rows.loc[differs, f"{way}_takes"] = relied
+        rows[way] = first + rows[f"{way}_takes"].fillna(0) * (answers["ai_correct"] - first)
+    for name, where in {"lost_by_leaving": ~differs, "lost_by_third": differs}.items():
+        if (lost := (rows["actual"] - rows["correct"]) * where).any():
+            rows[name] = lost
+    return rows, [*seen.columns]
 
 
 def signals(answers: pd.DataFrame, condition: Condition) -> pd.DataFrame:
@@ -30,10 +57,8 @@ def signals(answers: pd.DataFrame, condition: Condition) -> pd.DataFrame:
         is_shown = [isinstance(shown, tuple) and first in shown for first, shown in pairs]
         found["whether their own label was shown"] = pd.Series(is_shown, dtype=float)
     if answers[["first_label", "top1_label"]].nunique().max() <= MAX_LABELS:
-        found |= {
-            "their own label": answers["first_label"],
-            "the AI’s label": answers["top1_label"],
-        }
+        found["their own label"] = answers["first_label"]
+        found["the AI’s label"] = answers["top1_label"]
     table = pd.DataFrame({name: values.to_numpy() for name, values in found.items()})
     return table.loc[:, table.nunique() > 1].reindex(range(len(answers))).astype(str)
 
@@ -45,13 +70,7 @@ def in_bands(values: "pd.Series[float]") -> "pd.Series[float]":
     return values.groupby(np.ceil(SCORE_BANDS * values.rank(pct=True).to_numpy())).transform("min")
 
 
-def disagreements(answers: pd.DataFrame) -> NDArray[np.bool_]:
-    return (answers["first_label"] != answers["top1_label"]).to_numpy()
-
-
-def reliance(
-    answers: pd.DataFrame, seen: pd.DataFrame, seed: int
-) -> Mapping[str, NDArray[np.floating]]:
+def reliance(answers: pd.DataFrame, seen: pd.DataFrame, seed: int) -> dict[str, Any]:
     """Return how far each way of deciding takes the AI's label, from 0 to 1, in each disagreement.
 
     `actual` is what people did, and `rational` takes the label if it is expected to gain.
@@ -77,11 +96,3 @@ def reliance(
         left = actual.mean() * len(ranked) - better
         constrained[test] = np.clip(left / np.maximum(or_equal - better, 1), 0, 1)
     return {"actual": actual, "rational": rational, "constrained": constrained}
-
-
-def accuracy(answers: pd.DataFrame, relied: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Return each answer's score, if the first answer is kept wherever the AI is not relied on."""
-    taken = np.zeros(len(answers))
-    taken[disagreements(answers)] = relied
-    first, ai = answers[["first_correct", "ai_correct"]].to_numpy(float).T
-    return np.asarray(first + taken * (ai - first))

@@ -40,44 +40,30 @@ def _probabilities(cell: str) -> tuple[float, ...]:
     return tuple(shares)
 
 
-_SHARES = columns.Field("a list that adds up to 1, such as [0.2, 0.8]", _probabilities).nullable
+_SHARES = columns.Field("a list that adds up to 1, such as [0.2, 0.8]", _probabilities)
+_FLAGS = "display_had_truth", "chosen_from_display", "advice_shown", "abstained", "accepted"
 FIELDS = {
     "participant": columns.PSEUDONYM,
     "condition": columns.TEXT,
     "correct": columns.BOOLEAN,
     "trial": columns.integer(0, 100_000).optional,
     "cohort": COHORT,
-    "stimulus": columns.NAME.optional,
+    "scored": columns.BOOLEAN.optional,
     "true_label": _LABEL.optional,
     "true_name": columns.TEXT.optional,
-    "chosen_label": _LABEL.nullable,
-    "chosen_name": columns.TEXT.nullable,
-    "alpha": columns.decimal(0, 1).nullable,
-    "top1_label": _LABEL.nullable,
-    "top1_score": columns.decimal(0, 1).nullable,
-    "path_length": columns.integer(0, 200).nullable,
-    "set_size": _LABEL.nullable,
-    "display_size": _LABEL.nullable,
     "shown_labels": columns.Field("a list such as [3, 14]", _labels).nullable,
-    "display_had_truth": columns.BOOLEAN.nullable,
-    "chosen_from_display": columns.BOOLEAN.nullable,
-    "found_by": columns.NAME.optional,
-    "confidence": columns.decimal(0, 100).nullable,
+    "path_length": columns.integer(0, 200).nullable,
     "response_ms": columns.decimal(0, 10**12).nullable,
     "response_seconds": columns.decimal(0, 10**9).nullable,
-    "timed_out": columns.BOOLEAN.nullable,
     "look": columns.NAME.nullable,
-    "first_label": _LABEL.nullable,
-    "first_correct": columns.BOOLEAN.nullable,
-    "first_confidence": columns.decimal(0, 100).nullable,
-    "phase": columns.TEXT.nullable,
-    "scored": columns.BOOLEAN.optional,
-    "adviser": columns.TEXT.nullable,
-    "advice_shown": columns.BOOLEAN.nullable,
-    "abstained": columns.BOOLEAN.nullable,
-    "accepted": columns.BOOLEAN.nullable,
-    "probabilities": _SHARES,
-    "first_probabilities": _SHARES,
+    **dict.fromkeys(["stimulus", "found_by"], columns.NAME.optional),
+    **dict.fromkeys(["chosen_name", "phase", "adviser"], columns.TEXT.nullable),
+    **dict.fromkeys(["chosen_label", "first_label", "top1_label"], _LABEL.nullable),
+    **dict.fromkeys(["set_size", "display_size"], _LABEL.nullable),
+    **dict.fromkeys(["alpha", "top1_score"], columns.decimal(0, 1).nullable),
+    **dict.fromkeys(["confidence", "first_confidence"], columns.decimal(0, 100).nullable),
+    **dict.fromkeys(["probabilities", "first_probabilities"], _SHARES.nullable),
+    **dict.fromkeys([*_FLAGS, "first_correct", "timed_out"], columns.BOOLEAN.nullable),
 }
 
 
@@ -88,59 +74,40 @@ def read_responses(
     by: Sequence[str],
     crossed: Sequence[str],
 ) -> tuple[pd.DataFrame, Factors, Sequence[str]]:
-    """Return the scored trials, their factors, and the conditions' own: by default the design's."""
-    sheet = trials.open(FIELDS)
+    """Return the scored trials, their factors, and the names of the conditions' factors."""
+    sheet, is_ours = trials.open(FIELDS), bool(description.slug)
     factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
-    of_conditions = Factors({name: [] for name in crossed}, crossed, crossed)
     # A stored study's factor keeps its name, even if one of our columns has since taken it.
     taken = {plain_heading(name) for name in description.factors}
     ours = {f"trial_{name}" if plain_heading(name) in taken else name: name for name in FIELDS}
-    fields = factors.fields | of_conditions.fields | {new: FIELDS[n] for new, n in ours.items()}
-    responses = trials.read(sheet, fields, is_ours=bool(description.slug))
-    for name in {*factors.levels, *crossed} & set(responses):
+    fields = factors.fields | dict.fromkeys(crossed, columns.TEXT_OR_EMPTY)
+    responses = trials.read(sheet, fields | {new: FIELDS[n] for new, n in ours.items()}, is_ours)
+    for name in fields.keys() & set(responses):
         values = responses[name] if name in ours else responses.pop(name)
-        owner = factors if name in factors.levels else of_conditions
-        responses[column_of(name)] = owner.categories(name, values)
+        responses[column_of(name)] = factors.categories(name, values)
     if empty := [n for n in (*factors.wanted, *crossed) if column_of(n) not in responses]:
-        option = "--crossed" if empty[0] in crossed else "--by"
-        raise AnalysisError(
-            f'{sheet.name} has no values of "{empty[0]}". Check the names after {option}.'
-        )
+        raise AnalysisError(f'{sheet.name} has no values of "{empty[0]}". Name another factor.')
     responses = responses.rename(columns=ours)
     if "scored" in responses:
         responses = responses[responses["scored"] == 1].copy()
-    if "response_seconds" in responses:
-        responses["response_ms"] = 1000 * responses.pop("response_seconds")
-    elif (
-        "response_ms" in responses
-        and not description.slug
-        and responses["response_ms"].median() < 50
-    ):
-        raise AnalysisError(
-            f"In {sheet.name}, most answers take under 50 ms. If the times are seconds, name their "
-            "column with --columns response_seconds=HEADING"
-        )
-    responses["lost_look"] = "look" in responses and responses["look"].isin(["hidden", "lost"])
-    if "accepted" in responses:
-        responses = responses.drop(columns="path_length", errors="ignore")
     _check_responses(responses)
+    responses["lost_look"] = "look" in responses and responses["look"].isin(["hidden", "lost"])
     responses["is_compared"] = _is_compared(responses, design)
     if PHASE in responses and responses[PHASE].nunique() > 1 and PHASE not in taken:
         names = [phase.name for phase in design.phases] or [*responses[PHASE].dropna().unique()]
         factors = factors.with_phases(names)
         responses[column_of(PHASE)] = factors.categories(PHASE, responses[PHASE])
-    if "response_ms" in responses:
-        responses["log_seconds"] = np.log(responses["response_ms"].clip(lower=1) / 1000)
+    _score_time(responses, is_ours)
     _score_advice(responses, design)
     if "probabilities" in responses and "true_label" in responses:
-        if "true_name" in responses and not description.slug and sheet.column("true_name") is None:
+        if "true_name" in responses and not is_ours and sheet.column("true_name") is None:
             raise AnalysisError(
                 f"{sheet.name} names its labels, so the order of its probabilities is unknown. "
                 "Give each label as its place in those lists, from 0."
             )
         _score_probabilities(responses, design)
     if not crossed:
-        # study.json has them in the alphabet's order, and the table in the researcher's.
+        # study.json sorts the conditions' factors. The table has them in the researcher's order.
         named = dict.fromkeys(name for c in design.conditions for name in c.factors)
         crossed = sorted(named, key=lambda name: sheet.column(name) or 0)
         for name in crossed:
@@ -148,6 +115,18 @@ def read_responses(
             own = responses["condition"].map(levels).fillna(EMPTY)
             responses[column_of(name)] = in_order(own, [*dict.fromkeys(levels.values())])
     return responses, factors, crossed
+
+
+def _score_time(responses: pd.DataFrame, is_ours: bool) -> None:
+    if "response_seconds" in responses:
+        responses["response_ms"] = 1000 * responses.pop("response_seconds")
+    elif "response_ms" in responses and not is_ours and responses["response_ms"].median() < 50:
+        raise AnalysisError(
+            f"In {responses.attrs['path']}, most answers take under 50 ms. If the times are "
+            "seconds, name their column with --columns response_seconds=HEADING"
+        )
+    if "response_ms" in responses:
+        responses["log_seconds"] = np.log(responses["response_ms"].clip(lower=1) / 1000)
 
 
 def _is_compared(responses: pd.DataFrame, design: Design) -> "pd.Series[bool]":
@@ -161,7 +140,7 @@ def _is_compared(responses: pd.DataFrame, design: Design) -> "pd.Series[bool]":
 
 
 def _score_advice(responses: pd.DataFrame, design: Design) -> None:
-    """Add whether the adviser's top label is true, and whether people followed or accepted it."""
+    """Add whether the adviser's top label is true, and empty what does not apply to a trial."""
     if (is_right := _ai_correct(responses, design)) is not None:
         responses["ai_correct"] = is_right
         if "abstained" not in responses and "top1_label" in responses:
@@ -170,16 +149,13 @@ def _score_advice(responses: pd.DataFrame, design: Design) -> None:
     if "advice_shown" in responses:
         for name in {"display_had_truth", "chosen_from_display"} & set(responses):
             responses[name] = responses[name].where(responses["advice_shown"] != 0)
-    if {"display_had_truth", "chosen_from_display"} <= set(
-        responses
-    ) and "accepted" not in responses:
-        for name, had_truth in {"followed_right_advice": 1, "followed_wrong_advice": 0}.items():
-            is_such = responses["display_had_truth"] == had_truth
-            responses[name] = responses["chosen_from_display"].where(is_such)
-    if "accepted" in responses:
-        was_right = responses["accepted"] == responses["correct"]
-        responses["hit_rate"] = responses["accepted"].where(was_right)
-        responses["false_alarm_rate"] = responses["accepted"].where(~was_right)
+    if "display_size" in responses:
+        # A reply's size depends on the person's own proposal, and a package leaves it out.
+        dialogues = [c.name for c in design.conditions if c.display == "dialogue"]
+        is_reply = responses["condition"].isin(dialogues)
+        responses["display_size"] = responses["display_size"].mask(is_reply)
+    if "accepted" in responses and "path_length" in responses:
+        del responses["path_length"]
 
 
 def _ai_correct(responses: pd.DataFrame, design: Design) -> "pd.Series[float] | None":
@@ -240,12 +216,9 @@ def _check_responses(responses: pd.DataFrame) -> None:
         return
     is_correct = responses["correct"] == 1
     if "path_length" in responses:
-        columns.refuse_rows(
-            responses,
-            (is_correct != (responses["path_length"] == 0)) & responses["path_length"].notna(),
-            "correct is {correct} and path_length is {path_length}. The path is 0 when the "
-            "answer is correct, and only then.",
-        )
+        paths = responses["path_length"]
+        problem = "correct is {correct}, which does not fit a path_length of {path_length:g}."
+        columns.refuse_rows(responses, (is_correct != (paths == 0)) & paths.notna(), problem)
     if {"true_label", "chosen_label"} <= set(responses):
         is_wrong = is_correct != (responses["true_label"] == responses["chosen_label"])
         problem = "correct is {correct}, but {chosen_label} was chosen and {true_label} is true."

@@ -1,10 +1,8 @@
 """Read one of an export's tables, and refuse an invalid value with its line number."""
 
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +12,16 @@ from spreadsheets import Sheet
 from study_analysis.errors import AnalysisError
 
 MAX_ROWS = 1_000_000
-Headings = Mapping[str, str]
 TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 
 
 @dataclass(frozen=True)
 class Field:
-    """How to read a column. `parse` raises `ValueError` unless the cell is as `expected`."""
+    """How to read a column. `parse` raises `ValueError` unless the cell is as `expected`.
+
+    The column has the field's name, unless it has another `heading`.
+    """
 
     expected: str
     parse: Callable[[str], object]
@@ -29,6 +29,7 @@ class Field:
     may_be_empty: bool = False
     is_text: bool = False
     is_number: bool = False
+    heading: str = ""
 
     @property
     def optional(self) -> "Field":
@@ -47,6 +48,7 @@ def _unguarded(cell: str) -> str:
 
 
 TEXT = Field("text", _unguarded, is_text=True)
+TEXT_OR_EMPTY = replace(TEXT, may_be_empty=True)
 NAME = Field("a name", lambda cell: _unguarded(cell).lower(), is_text=True)
 PSEUDONYM = Field("a name", lambda cell: _unguarded(cell).upper(), is_text=True)
 
@@ -87,11 +89,11 @@ BOOLEAN = Field(
 )
 
 
-def open_sheet(source: Any, fields: Mapping[str, Field], headings: Headings) -> Sheet:
-    """Open a path or a data frame. `headings` has those that differ from the fields' names."""
+def open_sheet(source: Any, fields: Mapping[str, Field]) -> Sheet:
+    """Open a path or a data frame."""
     name = str(source) if isinstance(source, Path) else "The data frame"
     prose = [n for n, field in fields.items() if field.is_text and field.may_be_empty]
-    sheet = Sheet(name, source, {headings.get(n) or n: () for n in fields}, prose)
+    sheet = Sheet(name, source, {field.heading or n: () for n, field in fields.items()}, prose)
     if len(sheet.lines) > MAX_ROWS:
         raise AnalysisError(f"{name} is over the limit of {MAX_ROWS:,} rows.")
     return sheet
@@ -99,75 +101,55 @@ def open_sheet(source: Any, fields: Mapping[str, Field], headings: Headings) -> 
 
 def read_table(path: Path, fields: Mapping[str, Field]) -> pd.DataFrame:
     """Return the table, indexed by line number. Empty optional columns are left out."""
-    sheet, required = open_sheet(path, fields, {}), [n for n in fields if fields[n].is_required]
+    sheet, required = open_sheet(path, fields), [n for n in fields if fields[n].is_required]
     if missing := [name for name in required if sheet.column(name) is None]:
         raise sheet.lacks(missing, dict.fromkeys(required, "…"), "Export the study again.")
-    return parse_table(sheet, fields, cells_of(sheet, fields, {}), {})
+    return parse_table(cells_of(sheet, fields), fields)
 
 
-def cells_of(sheet: Sheet, fields: Mapping[str, Field], headings: Headings) -> pd.DataFrame:
-    """Return the fields' cells as texts, by line number. An empty heading turns a field off."""
-    places = {n: sheet.column(headings.get(n, n)) for n in fields if headings.get(n, n)}
+def cells_of(sheet: Sheet, fields: Mapping[str, Field]) -> pd.DataFrame:
+    """Return the fields' cells as texts, by line number. Numbers are written as Python does."""
+    places: dict[str, Any] = {n: sheet.column(field.heading or n) for n, field in fields.items()}
     texts = {name: sheet.texts(place) for name, place in places.items() if place is not None}
+    numeric = [name for name in texts if fields[name].is_number]
+    for name, numbers in zip(numeric, sheet.numbers([places[n] for n in numeric]).T, strict=True):
+        texts[name] = [
+            cell if number == "nan" or "%" in cell else number.removesuffix(".0")
+            for cell, number in zip(texts[name], map(str, numbers.tolist()), strict=True)
+        ]
     cells = pd.DataFrame(texts, pd.Index(sheet.lines, dtype=int), dtype=object)
+    cells.attrs["path"] = sheet.name
     return cells[(cells != "").any(axis=1)]
 
 
-def parse_table(
-    sheet: Sheet, fields: Mapping[str, Field], cells: pd.DataFrame, headings: Headings
-) -> pd.DataFrame:
-    places: dict[str, Any] = {
-        n: sheet.column(headings.get(n, n)) for n in fields if fields[n].is_number and n in cells
-    }
-    numbers = pd.DataFrame(sheet.numbers([*places.values()]), sheet.lines, [*places])
-    table = pd.DataFrame(index=cells.index)
-    table.attrs["path"] = sheet.name
-    for name in [name for name in fields if name in cells]:
-        read = numbers[name][cells.index].tolist() if name in places else None
-        values = _parse_column(sheet.name, name, fields[name], [*cells.index], [*cells[name]], read)
-        if values is not None:
-            table[name] = values
-    return table
+def parse_table(cells: pd.DataFrame, fields: Mapping[str, Field]) -> pd.DataFrame:
+    parsed = {name: parse_column(cells, name, fields[name]) for name in fields if name in cells}
+    kept = {n: own for n, own in parsed.items() if fields[n].is_required or own.notna().any()}
+    return cells[[]].assign(**kept)
 
 
-def _parse_column(
-    path: str, name: str, field: Field, lines: list[int], cells: list[str], numbers: Any = None
-) -> list[Any] | None:
-    """Parse a column's cells, or in their place the `numbers` that the sheet read in them."""
-    missing = {""} if field.is_text else MISSING
+def parse_column(table: pd.DataFrame, name: str, field: Field) -> "pd.Series[Any]":
+    """Return the values in a column of texts."""
+    cells, missing = table[name].tolist(), {""} if field.is_text else MISSING
+    values: dict[str, object] = dict.fromkeys(cells)
     # R writes NA in every empty cell. In a column that still has empty cells, someone typed it.
-    if field.may_be_empty and not field.is_required and "" not in cells and cells.count("NA") > 1:
-        cells = ["" if cell == "NA" else cell for cell in cells]
-    if not field.is_required and all(cell.lower() in missing for cell in cells):
-        return None
-    parse = cache(field.parse)
-    values: list[Any] = []
-    for line, cell, value in zip(lines, cells, numbers or [math.nan] * len(cells), strict=True):
-        is_empty = cell.lower() in missing
+    is_from_r = field.may_be_empty and not field.is_required and "" not in values
+    is_from_r = is_from_r and cells.count("NA") > 1
+    filled = {c for c in values if c.lower() not in missing and not (is_from_r and c == "NA")}
+    for cell in values:
         try:
-            if is_empty and not field.may_be_empty:
+            if cell in filled:
+                values[cell] = field.parse(cell)
+            elif not field.may_be_empty and (filled or field.is_required):
                 raise ValueError
-            values.append(
-                None
-                if is_empty
-                else parse(cell if math.isnan(value) or "%" in cell else str(value))
-            )
         except ValueError:
             found = f'"{cell[:40]}"' if cell else "empty"
+            remedy = " If that row is no answer, leave out its kind with --where."
             raise AnalysisError(
-                f"{path}, line {line}: {name} is {found}. It must be {field.expected}."
-                + " If that row is no answer, leave out its kind with --where."
-                * (name == "correct")
+                f"{table.attrs['path']}, line {table.index[cells.index(cell)]}: {name} is {found}. "
+                f"It must be {field.expected}.{remedy if name == 'correct' else ''}"
             ) from None
-    return values
-
-
-def parse_cells(table: pd.DataFrame, name: str, field: Field) -> "pd.Series[Any]":
-    """Return some rows' values in a column of text, whose meaning depends on the row."""
-    cells = table[name].str.replace(",", ".") if field.is_number else table[name]
-    return pd.Series(
-        _parse_column(table.attrs["path"], name, field, [*table.index], [*cells]), table.index
-    )
+    return pd.Series([values[cell] for cell in cells], table.index)
 
 
 def refuse_rows(table: pd.DataFrame, is_wrong: "pd.Series[bool]", problem: str) -> None:

@@ -53,7 +53,7 @@ class People:
 
 def _as_texts(answers: pd.DataFrame) -> "pd.Series[str]":
     """Return each person's answers as one text to sort by."""
-    names = ("trial", "correct", "stimulus", "condition", "response_ms", "update")
+    names = ("trial", "correct", "stimulus", "condition", "response_ms")
     key = [name for name in names if name in answers]
     rows = answers.sort_values(key).set_index("participant")[key].astype(str)
     by_person: Any = rows.groupby(level=0)

@@ -1,11 +1,11 @@
 """Read a table of trials, which may be another tool's: with other headings, and other rows."""
 
-import operator
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from operator import eq, ge, gt, le, lt, ne
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,7 @@ from study_analysis.errors import AnalysisError
 from study_analysis.reading import columns
 
 LABELS = ("true_label", "chosen_label", "top1_label", "first_label")
-_SIGNS: dict[str, Callable[[Any, Any], Any]] = {
-    "!=": operator.ne,
-    ">=": operator.ge,
-    "<=": operator.le,
-    "=": operator.eq,
-    ">": operator.gt,
-    "<": operator.lt,
-}
+_SIGNS: dict[str, Any] = {"!=": ne, ">=": ge, "<=": le, "=": eq, ">": gt, "<": lt}
 # Headings that a refusal suggests, without their spaces and in small letters.
 _LIKELY = {
     "participant": r"(participant|subj(ect)?|worker|user|prolific|run).*|[up]id|id",
@@ -36,46 +29,33 @@ _PRACTICE = r"practi[cs]e|warm.?up|tutorial"
 MAX_KINDS = 30
 
 
-class Where(NamedTuple):
-    """One rule of --where, such as practice=false or accuracy>0.5."""
-
-    column: str
-    sign: str
-    value: str
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        if not (found := re.fullmatch(f"(.+?)({'|'.join(_SIGNS)})(.*)", text)):
-            raise AnalysisError(f'--where takes COLUMN=VALUE, as in practice=false, not "{text}".')
-        return cls(*map(str.strip, found.groups()))
-
-
 @dataclass(frozen=True)
 class Trials:
     """A path or a data frame, with the `headings` of --columns and the rules of --where."""
 
     source: Any
     headings: Mapping[str, str] = field(default_factory=dict)
-    where: Sequence[Where] = ()
+    where: Sequence[str] = ()
 
     def open(self, fields: Mapping[str, columns.Field]) -> Sheet:
         if unknown := [name for name in self.headings if name not in fields]:
             raise AnalysisError(f"--columns names {', '.join(fields)}, and not {unknown[0]}.")
-        return columns.open_sheet(self.source, fields, self.headings)
+        return columns.open_sheet(self.source, self._with_headings(fields))
 
     def read(
         self, sheet: Sheet, fields: Mapping[str, columns.Field], is_ours: bool
     ) -> pd.DataFrame:
         """Return the rows that --where keeps. An export that `is_ours` has only answers."""
-        needed = [n for n in fields if fields[n].is_required or self.headings.get(n)]
-        if missing := [n for n in needed if sheet.column(self.headings.get(n) or n) is None]:
+        fields = self._with_headings(fields)
+        needed = [n for n in fields if fields[n].is_required or n in self.headings]
+        if missing := [n for n in needed if sheet.column(fields[n].heading) is None]:
             option = shlex.join(f"{name}={_likely(sheet, name)}" for name in missing)
             remedy = f"Name the right columns, as with --columns {option}"
-            raise sheet.lacks([self.headings.get(n) or n for n in missing], _WANTED, remedy)
+            raise sheet.lacks([fields[name].heading for name in missing], _WANTED, remedy)
         for name in ("participant", "condition", *LABELS):
             # These are no prose, so a line break in one is refused.
             sheet.cells(sheet.column(self.headings.get(name) or name))
-        cells = columns.cells_of(sheet, fields, self.headings)
+        cells = columns.cells_of(sheet, fields)
         cells = cells[cells.index.isin(self._kept(sheet))]
         if len(cells) and not is_ours:
             others = {h: sheet.texts(place) for place, h in enumerate(sheet.headings)}
@@ -84,13 +64,28 @@ class Trials:
                 self._refuse_practice(sheet.name, rows, cells["participant"])
             self._refuse_repeats(sheet.name, rows, cells)
             cells = _with_numbered_labels(cells)
-        return columns.parse_table(sheet, fields, cells, self.headings)
+        return columns.parse_table(cells, fields)
+
+    def _with_headings(self, fields: Mapping[str, columns.Field]) -> dict[str, columns.Field]:
+        """Return the fields with their headings. An empty heading turns an optional field off."""
+        return {
+            name: replace(own, heading=self.headings.get(name) or name)
+            for name, own in fields.items()
+            if own.is_required or self.headings.get(name) != ""
+        }
+
+    def _rule(self, text: str) -> tuple[str, str, str]:
+        """Return the heading, the sign and the value of a rule such as accuracy>0.5."""
+        if not (found := re.fullmatch(f"(.+?)({'|'.join(_SIGNS)})(.*)", text)):
+            raise AnalysisError(f'--where takes COLUMN=VALUE, as in practice=false, not "{text}".')
+        column, sign, value = map(str.strip, found.groups())
+        return self.headings.get(column) or column, sign, value
 
     def _kept(self, sheet: Sheet) -> list[int]:
         """Return the lines that meet every rule. Of several values for one column, any will do."""
         met: dict[object, Any] = {}
-        for column, sign, value in self.where:
-            if (place := sheet.column(self.headings.get(column) or column)) is None:
+        for column, sign, value in map(self._rule, self.where):
+            if (place := sheet.column(column)) is None:
                 raise sheet.lacks([column], {column: [value]}, "Correct --where.")
             cells, wanted = np.array([*map(_plain, sheet.texts(place))], object), _plain(value)
             if sign in ("=", "!="):
@@ -113,27 +108,22 @@ class Trials:
 
     def _refuse_practice(self, name: str, rows: pd.DataFrame, people: "pd.Series[str]") -> None:
         """Stop if a column marks some of a person's rows as practice, unless --where names it."""
-        settled = {plain_heading(self.headings.get(w.column) or w.column) for w in self.where}
+        settled = {plain_heading(self._rule(text)[0]) for text in self.where}
         for heading, cells in rows.items():
             values, plain = cells.unique().tolist(), plain_heading(str(heading))
             if plain in settled or len(values) > MAX_KINDS:
                 continue
             if re.fullmatch(f"(is)?({_PRACTICE}|training)(trial|phase|block)?", plain):
-                marks = [
-                    value for value in values if _plain(value) == 1 or re.match(_PRACTICE, value)
-                ]
+                marks = [v for v in values if _plain(v) == 1 or re.match(_PRACTICE, v)]
             else:
                 word = _PRACTICE + "|train" * bool(re.search("phase|block|stage|trialtype", plain))
                 marks = [value for value in values if re.search(f"(?i){word}", value[:40])]
             if marks and (cells.isin(marks).groupby(people).nunique() > 1).any():
-                without, every = (
-                    [f"{heading}!={m}" for m in marks],
-                    [f"{heading}={v}" for v in values],
-                )
+                without = shlex.join(f"{heading}!={mark}" for mark in marks)
                 raise AnalysisError(
                     f'In {name}, "{heading}" marks {cells.isin(marks).sum():,} rows as practice. '
-                    f"To leave them out, add --where {shlex.join(without)}\n"
-                    f"To keep them, add --where {shlex.join(every)}"
+                    f"To leave them out, add --where {without}\n"
+                    f"To keep them, add --where {shlex.join(f'{heading}={v}' for v in values)}"
                 )
 
     def _refuse_repeats(self, name: str, rows: pd.DataFrame, cells: pd.DataFrame) -> None:

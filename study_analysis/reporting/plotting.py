@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -68,7 +70,7 @@ def panels(
 
 
 def wrapped(text: str, width: int) -> str:
-    """Break a name into lines. One that is very long loses its middle, since names end apart."""
+    """Break a name into lines. A very long name loses its middle, as ends tend to differ."""
     if len(text) > 4 * width and "\n" not in text:
         text = f"{text[: 2 * width - 1]}…{text[-width:]}"
     return "\n".join(line for part in text.split("\n") for line in textwrap.wrap(part, width))
@@ -79,47 +81,53 @@ def plot_interval(axes: Axes, x: float, interval: Interval, colour: str, label: 
     axes.plot(x, interval.estimate, "o", color=colour, markersize=5, label=label)
 
 
-def offset(place: int, series: int) -> float:
-    """Return how far one of some series lies from the middle of a row."""
-    return 0.7 * ((place + 0.5) / series - 0.5)
-
-
-def plot_by_level(
-    axes: Axes,
-    levels: Sequence[str],
-    series: Mapping[str, Sequence[Interval | None]],
-    is_share: bool = True,
-) -> None:
-    """Plot the intervals of some series, with a row for each level."""
-    for place, (name, intervals) in enumerate(series.items()):
-        shift = offset(place, len(series))
-        if found := [(y + shift, *interval) for y, interval in enumerate(intervals) if interval]:
-            y, estimate, low, high = zip(*found, strict=True)
-            axes.hlines(y, low, high, colour(place), linewidth=1.2)
-            marker = "osD"[place // len(_COLOURS) % 3]
-            axes.plot(estimate, y, marker, color=colour(place), markersize=3, label=name)
-    label_rows(axes, levels)
-    for y in range(1, len(levels), 2):
-        axes.axhspan(y - 0.5, y + 0.5, color="#f3f5f7", zorder=0, linewidth=0)
-    if is_share:
-        axes.set_xlim(-0.02, 1.02)
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-
-
-def rows_figure(groups: Sequence[Sequence[str]], series: int = 1) -> tuple[Figure, list[Axes]]:
-    """Make a figure with a panel for each group of names, which has room for a row for each."""
-    lines = [max(wrapped(name, ROW_NAME).count("\n") + 1.6 for name in names) for names in groups]
-    rooms = [len(g) * max(0.12 * n, 0.07 * series) for g, n in zip(groups, lines, strict=True)]
-    figure, found = panels(len(groups), 1)
-    found[0].get_gridspec().set_height_ratios(rooms)  # type: ignore[union-attr]
-    figure.set_figheight(min(sum(rooms) + 0.35 * len(groups) + 0.4, MAX_HEIGHT))
-    return figure, found
-
-
-def label_rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), [wrapped(name, ROW_NAME) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)
+def _rows_figure(names: Sequence[str], series: int, label: str, spec: str) -> tuple[Figure, Axes]:
+    """Make a figure with a row for each name. Its x axis has the `label`, in the format `spec`."""
+    figure, (axes,) = panels(1, 1)
+    names = [wrapped(name, ROW_NAME) for name in names]
+    lines = max(name.count("\n") for name in names) + 1.6
+    figure.set_figheight(min(len(names) * max(0.12 * lines, 0.07 * series) + 0.75, MAX_HEIGHT))
+    axes.set_yticks(range(len(names)), names)
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=label)
     axes.grid(False, axis="y")
+    if "%" in spec:
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure, axes
+
+
+def interval_figure(table: pd.DataFrame, spec: str, label: str, ticks: Any = None) -> Figure:
+    """Draw a table of intervals, with a colour for each column. `ticks` has a number for each."""
+    count = len(table.columns)
+    figure, axes = _rows_figure([*map(str, table.index)], count, label, spec)
+    for place, (name, cells) in enumerate(table.items()):
+        y = np.arange(len(table)) + 0.7 * ((place + 0.5) / count - 0.5)
+        if found := [[*cell] for cell in cells.dropna()]:
+            (estimate, low, high), own = np.transpose(found), y[cells.notna()]
+            marker = "osD"[place // len(_COLOURS) % 3]
+            axes.hlines(own, low, high, colour(place), linewidth=1.2)
+            axes.plot(estimate, own, marker, color=colour(place), markersize=3, label=name)
+        if ticks is not None:
+            axes.plot(ticks[name], y, "|", color=colour(place), markersize=5)
+    for row in range(1, len(table), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f7", zorder=0, linewidth=0)
+    axes.set(ylabel=table.index.name, xlim=(-0.02, 1.02) if spec.endswith("%") else (None, None))
+    if spec.startswith("+"):
+        axes.axvline(0, color="black", linewidth=0.8)
+    if count > 1:
+        legend_below(figure)
+    return figure
+
+
+def people_figure(rows: Mapping[str, tuple[int, Any, Any]], spec: str, label: str) -> Figure:
+    """Draw a row for each name, from its colour's number, its people's values and an interval."""
+    figure, axes = _rows_figure([*rows], 6, label, spec)
+    jitter = np.random.default_rng(0)
+    for y, (number, values, (estimate, low, high)) in enumerate(rows.values()):
+        places, alpha = y + jitter.uniform(-0.3, 0.3, len(values)), 20 / len(values)
+        axes.scatter(values, places, 7, colour(number), alpha=np.clip(alpha, 0.2, 0.6), linewidth=0)
+        axes.plot([low, high], [y, y], color="black", linewidth=1.5)
+        axes.plot(estimate, y, "o", color=colour(number), markeredgecolor="black", markersize=5)
+    return figure
 
 
 def label_ticks(axes: Axes, names: Sequence[str]) -> None:
@@ -155,8 +163,8 @@ def figure_files(name: str, figure: Figure, notice: str) -> dict[str, bytes]:
     for axes in figure.axes:
         tall = int(13 * figure.get_figheight() * axes.get_position().height)
         across = _characters_across(axes) - 4
-        for text, room in {axes.title: across, axes.xaxis.label: across}.items():
-            text.set_text(wrapped(text.get_text(), room))
+        for text in (axes.title, axes.xaxis.label):
+            text.set_text(wrapped(text.get_text(), across))
         axes.set_ylabel(wrapped(axes.get_ylabel(), max(tall, 12)))
     pdf, png = io.BytesIO(), io.BytesIO()
     # Laid out once here, and not anew for each format.

@@ -7,19 +7,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from spreadsheets import name_text
+from study_analysis.estimation.intervals import MIN_PEOPLE
 from study_analysis.reporting.fonts import choose_fonts
 from study_analysis.reporting.latex import latex_table
-from study_analysis.reporting.plotting import figure_files
+from study_analysis.reporting.plotting import figure_files, interval_figure
+from study_analysis.reporting.wording import in_each, listed
 
 FILE = "report.html"
+_TEMPLATES = Environment(loader=PackageLoader("study_analysis"), autoescape=True)
+_TEMPLATES.globals["MIN_PEOPLE"] = MIN_PEOPLE
+_TEMPLATES.filters |= {"formatted": format, "in_each": in_each, "listed": listed}
 
 
 class Report:
@@ -46,6 +50,11 @@ class Report:
     def say(self, text: str) -> None:
         self._add("text", text=text)
 
+    def write(self, template: str, **context: Any) -> None:
+        """Add the paragraphs of a template."""
+        html = " ".join(_TEMPLATES.get_template(template).render(context).split())
+        self._add("paragraphs", text=html.replace("</p> ", "</p>\n"))
+
     def method(self, sentence: str) -> None:
         """Keep a sentence for the methods section, about something that was just run."""
         if not self._suffix and sentence not in self.methods:
@@ -57,11 +66,16 @@ class Report:
     def left_out(self, what: str, reason: str) -> None:
         self._add("left_out", text=f"Left out: {what}, because {reason}.")
 
-    def table(self, caption: str, table: pd.DataFrame, words: int = 0) -> None:
-        """Add a table whose index heads its rows. The first `words` columns are aligned left."""
-        flat, keys = table.reset_index(allow_duplicates=True), table.index.nlevels
+    def table(self, caption: str, table: pd.DataFrame, words: int = 0, spec: str = "") -> None:
+        """Add a table whose index heads its rows, with its cells in the format `spec`.
+
+        Empty columns are left out. The first `words` columns are aligned left.
+        """
+        texts = table.astype(object).map(lambda cell: format(cell, spec), na_action="ignore")
+        flat = texts.dropna(axis=1, how="all").reset_index(allow_duplicates=True)
         headings = [re.sub(r"^(?!p\b)[a-z]", lambda m: m[0].upper(), str(n)) for n in flat.columns]
         rows = flat.astype(object).where(flat.notna(), "–").map(str).to_numpy().tolist()
+        keys = table.index.nlevels
         self._tables_in[section := self._section + self._suffix] += 1
         name = f"{section}_{self._tables_in[section]}"
         marked = f"{self.notice}. {caption}" if self.notice else caption
@@ -74,6 +88,14 @@ class Report:
         self._files |= figure_files(name, figure, self.notice)
         png = base64.b64encode(self._files[f"{name}.png"]).decode()
         self._add("figure", text=caption, name=name, png=png)
+
+    def chart(
+        self, name: str, caption: str, table: pd.DataFrame, spec: str, label: str, ticks: Any = None
+    ) -> None:
+        """Add a table of intervals as a figure whose x axis has the `label`, and folded below."""
+        self.figure(name, caption, interval_figure(table, spec, label, ticks))
+        with self.folded("The same as a table"):
+            self.table(f"{label}, with 95% intervals.", table, spec=spec)
 
     def csv(self, name: str, table: pd.DataFrame) -> None:
         table = table.assign(data=self.notice.lower()) if self.notice else table.copy()
@@ -97,9 +119,7 @@ class Report:
         self._suffix = ""
 
     def files(self) -> dict[str, bytes]:
-        loader = FileSystemLoader(Path(__file__).parent)
-        environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-        html = environment.get_template(FILE).render(
+        html = _TEMPLATES.get_template(FILE).render(
             report=self, blocks=self._blocks, version=version("labeling-study")
         )
         tables = {f"{name}.csv": csv_bytes(table) for name, table in self.tables.items()}

@@ -1,19 +1,17 @@
 """The section on questionnaires: scores by condition, their reliability, numbers and choices."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from scipy.special import fdtri
 
 from spreadsheets import number
 from study_analysis.estimation.intervals import MIN_PEOPLE, Interval
-from study_analysis.estimation.means import mean
-from study_analysis.labeling.design import Question, Questionnaire
+from study_analysis.labeling.averages import Averages, Overall, estimates_table
+from study_analysis.labeling.design import Outcome, Question, Questionnaire
 from study_analysis.labeling.export import Export
-from study_analysis.labeling.sections.summary import leading_pairs
+from study_analysis.labeling.sections.showing import show_tables
 from study_analysis.reading import columns
 from study_analysis.reporting.report import Report
 
@@ -22,74 +20,62 @@ FIELDS = {
     "participant": columns.PSEUDONYM,
     "questionnaire": columns.NAME,
     "question": columns.NAME,
-    "answer": columns.Field("text", columns.TEXT.parse, may_be_empty=True, is_text=True),
+    "answer": columns.TEXT_OR_EMPTY,
     "trial": columns.integer(0, 100_000).nullable,
 }
-# For each questionnaire's name, its answers: a column for each question, and a row for each person
-# or for each trial. `ABOUT` are the further columns, which no question can be named after.
-ABOUT = {"of condition": "condition", "of stimulus": "stimulus"}
-Answers = Mapping[str, pd.DataFrame]
+WHEN = {"before": "before the trials", "after": "after the trials", "trial": "after each trial"}
 
 
-def read_questionnaires(export: Export) -> Answers:
-    """Return the analysed people's scales, numbers and choices. What they wrote is not read."""
+class Answers(NamedTuple):
+    """A questionnaire's answers, with a row for each person or trial, indexed by participant.
+
+    `given` has a column for each question, and `about` has the same rows' conditions and stimuli.
+    """
+
+    questionnaire: Questionnaire
+    given: pd.DataFrame
+    about: pd.DataFrame
+
+    def questions(self, kind: str) -> list[Question]:
+        return [q for q in self.questionnaire.questions if q.kind == kind and q.name in self.given]
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """The scale items, turned round where reversed, and from 0 to 1 if their lengths differ."""
+        points = pd.Series({question.name: question.points for question in self.questions("scale")})
+        items = self.given[points.index].astype(float)
+        for name in [question.name for question in self.questions("scale") if question.reversed]:
+            items[name] = points[name] + 1 - items[name]
+        return (items - 1) / (points - 1) if points.nunique() > 1 else items
+
+    def averages(self, export: Export, title: str, values: "pd.Series[float]") -> Averages:
+        return Averages(export, Outcome(title, "value", "number"), self.about.assign(value=values))
+
+
+def read_questionnaires(export: Export) -> Iterator[Answers]:
+    """Yield the analysed people's scales, numbers and choices. What they wrote is not read."""
     if not (export.design.questionnaires and (export.folder / FILE).exists()):
-        return {}
+        return
     rows = columns.read_table(export.folder / FILE, FIELDS)
-    key = [name for name in ("participant", "questionnaire", "question", "trial") if name in rows]
-    columns.refuse_repeats(rows, key)
-    rows = rows[rows["participant"].isin(export.arms.index) & rows["answer"].notna()]
-    found = {}
+    columns.refuse_repeats(rows, [name for name in FIELDS if name in rows and name != "answer"])
+    rows = rows[rows["participant"].isin(export.arms.index)]
+    order = pd.CategoricalDtype([*dict.fromkeys([export.reference, *export.conditions, "all"])])
     for questionnaire in export.design.questionnaires:
-        own, answers = rows[rows["questionnaire"] == questionnaire.name.lower()], {}
-        is_each_trial = questionnaire.when == "trial" and "trial" in own
+        about, key = export.arms.to_frame("condition"), ["participant"]
+        if questionnaire.when == "trial" and "trial" in rows:
+            key, trials = [*key, "trial"], export.answers.set_index("trial", append=True)
+            about = trials.filter(["condition", "stimulus"])
+        own = rows[rows["questionnaire"] == questionnaire.name.lower()].dropna(subset=key)
+        given = about[[]]
         for question in questionnaire.questions:
-            given = own[own["question"] == question.name.lower()]
-            given = given.dropna(subset="trial") if is_each_trial else given
-            if not given.empty and (field := _field(question)):
-                index = given.set_index(["participant", "trial"][: 1 + is_each_trial]).index
-                answers[question.name] = columns.parse_cells(given, "answer", field).set_axis(index)
-        if answers:
-            found[questionnaire.name] = _with_conditions(export, pd.DataFrame(answers))
-    return {name: answers for name, answers in found.items() if len(answers)}
-
-
-def _with_conditions(export: Export, given: pd.DataFrame) -> pd.DataFrame:
-    """Keep the answers that are analysed, with their condition, and their stimulus if any."""
-    if given.index.nlevels == 1:
-        return given.join(export.arms.rename("of condition"), how="inner")
-    trials = export.answers.set_index("trial", append=True).filter([*ABOUT.values()])
-    joined = given.join(trials.add_prefix("of ").astype(str), how="inner")
-    return joined.droplevel("trial")
-
-
-def scores(export: Export, answers: Answers) -> dict[str, pd.DataFrame]:
-    """Return the rows of each questionnaire that has a score, with that as their `value`."""
-    return {
-        questionnaire.name: _rows(export, given, _items(scales, given).mean(axis=1))
-        for questionnaire in export.design.questionnaires
-        if (given := answers.get(questionnaire.name)) is not None
-        and (
-            scales := [q for q in questionnaire.questions if q.kind == "scale" and q.name in given]
-        )
-    }
-
-
-def _rows(export: Export, given: pd.DataFrame, values: "pd.Series[float]") -> pd.DataFrame:
-    rows = given.filter([*ABOUT]).rename(columns=ABOUT).assign(value=values.array)
-    order = pd.CategoricalDtype([*dict.fromkeys([*export.conditions, *export.arm_names])])
-    return rows.astype({"condition": order}).dropna(subset="value")
-
-
-def _items(scales: list[Question], given: pd.DataFrame) -> pd.DataFrame:
-    """Return the scale items, turned round where reversed, and from 0 to 1 if lengths differ."""
-    items = given[[question.name for question in scales]].astype(float)
-    for question in scales:
-        if question.reversed:
-            items[question.name] = question.points + 1 - items[question.name]
-    if len({question.points for question in scales}) > 1:
-        return (items - 1) / [question.points - 1 for question in scales]
-    return items
+            asked = own[(own["question"] == question.name.lower()) & own["answer"].notna()]
+            if len(asked) and (field := _field(question)):
+                values = columns.parse_column(asked, "answer", field)
+                given[question.name] = values.set_axis(asked.set_index(key).index)
+        tables = (table.reset_index(key[1:], drop=True) for table in (given, about))
+        given, about = (table[given.notna().any(axis=1).to_numpy()] for table in tables)
+        if len(given):
+            yield Answers(questionnaire, given, about.astype({"condition": order}))
 
 
 def _field(question: Question) -> columns.Field | None:
@@ -100,87 +86,61 @@ def _field(question: Question) -> columns.Field | None:
     }.get(question.kind)
 
 
-def cronbach_alpha(items: pd.DataFrame) -> Interval:
+def scores(export: Export, questionnaires: Sequence[Answers]) -> Overall:
+    """Return the score of each questionnaire that has one: the mean of its scale items."""
+    named = {a.questionnaire.name: a for a in questionnaires if a.questions("scale")}
+    return {
+        name: answers.averages(export, f"the score of {name}", answers.items.mean(axis=1))
+        for name, answers in named.items()
+    }
+
+
+def cronbach_alpha(items: pd.DataFrame) -> Interval | None:
     """Return α over the people who answered every item, with Feldt's (1965) 95% interval."""
     people, k = (items := items.dropna()).shape
     if people < MIN_PEOPLE or k < 2 or (total := items.sum(axis=1).var()) < 1e-12:
-        return Interval(np.nan, np.nan, np.nan)
+        return None
     alpha = k / (k - 1) * (1 - items.var().sum() / total)
     ratios = fdtri(people - 1, (people - 1) * (k - 1), [0.975, 0.025])
     return Interval(alpha, *(1 - (1 - alpha) * ratios))
 
 
-def report_questionnaires(report: Report, export: Export, answers: Answers) -> None:
-    if not answers:
+def report_questionnaires(report: Report, export: Export, found: Sequence[Answers]) -> None:
+    if not found:
         return
     report.section("Questionnaires")
-    rows = []
-    for questionnaire in export.design.questionnaires:
-        if (given := answers.get(questionnaire.name)) is None:
-            continue
-        asked = [question for question in questionnaire.questions if question.name in given]
-        measures = {q.name: (given[q.name], f"“{q.text}”") for q in asked if q.kind == "number"}
-        if scales := [question for question in asked if question.kind == "scale"]:
-            measures = {"": _score(report, questionnaire, scales, given)} | measures
+    rows = {}
+    for answers in found:
+        name, given = answers.questionnaire.name, answers.given
+        measures = {q.name: (given[q.name], f"“{q.text}”") for q in answers.questions("number")}
+        if answers.questions("scale"):
+            measures = {"": (answers.items.mean(axis=1), _describe(report, answers))} | measures
         for question, (values, caption) in measures.items():
-            found = _rows(export, given, values)
-            means = _report_means(report, export, found, f"{questionnaire.name}: {caption}")
-            key = {"questionnaire": questionnaire.name, "question": question}
-            rows += [key | {"condition": arm, **asdict(i)} for arm, i in means.items()]
-        for choice in (question for question in asked if question.kind == "choice"):
-            counts = pd.crosstab(given[choice.name].array, given["of condition"].array)
-            chosen = [option for option in choice.options if option in counts.index]
-            counts = counts.loc[
-                chosen, [arm for arm in (*export.conditions, "all") if arm in counts]
-            ]
-            with report.folded(f"{questionnaire.name}: “{choice.text}”"):
-                report.table("How often each option was chosen.", counts.rename_axis("option"))
+            means = answers.averages(export, "mean", values)
+            people = {arm: some.index.nunique() for arm, some in means.groups.items()}
+            show_tables(report, [means], {"People": people}, f"{name}: {caption}")
+            rows |= {(name, question, arm): mean for arm, mean in means.items()}
+        for choice in answers.questions("choice"):
+            options = pd.Categorical(given[choice.name], choice.options)
+            counts = pd.crosstab(options, answers.about["condition"].array).rename_axis("option")
+            with report.folded(f"{name}: “{choice.text}”"):
+                report.table("How often each option was chosen.", counts)
     if rows:
-        report.csv("questionnaire_scores.csv", pd.DataFrame(rows))
+        table = estimates_table(rows, "questionnaire", "question", "condition")
+        report.csv("questionnaire_scores.csv", table)
 
 
-def _score(
-    report: Report, questionnaire: Questionnaire, scales: list[Question], given: pd.DataFrame
-) -> tuple["pd.Series[float]", str]:
-    """Return each person's mean over the scale items that they answered, and a caption."""
-    items, span = _items(scales, given), f"from 1 to {scales[0].points}"
-    if len({question.points for question in scales}) > 1:
-        span = "each rescaled to 0 to 1"
-    whens = {
-        "before": "before the trials",
-        "after": "after the trials",
-        "trial": "after each trial",
-    }
-    when = whens.get(questionnaire.when, f"after the phase {questionnaire.when}")
-    if len(scales) == 1:
-        what = f"“{scales[0].text}”, {span}{scales[0].reversed * ', reversed'}"
-        return items.iloc[:, 0], f"{what}, asked {when}."
-    caption = f"the mean of {len(scales)} items, {span}"
+def _describe(report: Report, answers: Answers) -> str:
+    """Return a caption that says how a questionnaire was scored, and how reliable it is."""
+    scales, when = answers.questions("scale"), answers.questionnaire.when
+    what = f"the mean of {len(scales)} items" if scales[1:] else f"“{scales[0].text}”"
+    is_mixed = len({question.points for question in scales}) > 1
+    span = "each rescaled to 0 to 1" if is_mixed else f"from 1 to {scales[0].points}"
     if count := sum(question.reversed for question in scales):
-        caption += f", with {count} reversed"
-    caption += f", asked {when}."
-    if not np.isnan((alpha := cronbach_alpha(items.groupby(level=0).mean())).estimate):
+        span += f", with {count} reversed"
+    caption = f"{what}, {span}, asked {WHEN.get(when, f'after the phase {when}')}."
+    if alpha := cronbach_alpha(answers.items.groupby(level=0).mean()):
         caption += f" Cronbach’s α is {alpha:.2f}."
-        if alpha.high < 0.7:
-            caption += " That is low: the items may measure different things."
+        caption += " That is low: the items may measure different things." * bool(alpha.high < 0.7)
         report.method("Reliability is Cronbach’s α over all conditions, with Feldt’s interval.")
-    return items.mean(axis=1), caption
-
-
-def _report_means(
-    report: Report, export: Export, given: pd.DataFrame, caption: str
-) -> dict[str, Interval]:
-    groups = {str(arm): some for arm, some in given.groupby("condition", observed=True)}
-    samples = dict(sorted(groups.items(), key=lambda group: group[0] != export.reference))
-    means = {arm: mean(some, some["value"]) for arm, some in samples.items()}
-    intervals = {arm: found.interval() for arm, found in means.items()}
-    rows = {
-        arm: {"People": samples[arm].index.nunique(), "Mean": f"{intervals[arm]:.2f}"}
-        for arm in means
-    }
-    pairs = {(a, b): (means[a] - means[b]).interval() for b, a in combinations(means, 2)}
-    for (arm, reference), difference in leading_pairs(pairs).items():
-        rows[arm][f"Minus {reference}"] = f"{difference:+.2f}"
-    report.table(caption, pd.DataFrame.from_dict(rows, orient="index").rename_axis("condition"))
-    report.method("Means of questionnaires have Student’s 95% intervals.")
-    return intervals
+    return caption

@@ -1,15 +1,14 @@
 """The section on the codes given to participants' strategies (section 3.7, Figure S3)."""
 
-import numpy as np
+from math import nan
+
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from study_analysis.agreement import krippendorff_alpha
+from study_analysis.estimation.intervals import Interval
 from study_analysis.labeling.export import Export
-from study_analysis.labeling.sections.wording import in_paper
 from study_analysis.reading import columns
-from study_analysis.reporting import plotting
+from study_analysis.reporting.plotting import interval_figure
 from study_analysis.reporting.report import Report
 
 Codings = tuple[pd.DataFrame, pd.DataFrame]
@@ -37,11 +36,11 @@ def report_strategies(report: Report, export: Export, codings: Codings | None) -
         "strategy counts for a code by the share of its coders who gave it. Agreement is on the "
         "codes as first given."
     )
-    shares = by_person.mean().groupby(export.arms).mean()
-    shares = shares.loc[[arm for arm in export.arm_names if arm in shares.index]]
-    caption = f"The share of coded strategies with each code{in_paper(export, 'Figure S3')}."
-    report.figure("strategies", caption, _figure(shares, export.conditions))
-    table = shares.T.map("{:.0%}".format, na_action="ignore").rename_axis("code")
+    shares = by_person.mean().groupby(export.arms).mean().reindex(export.arm_names).T
+    points = shares.map(lambda share: Interval(share, nan, nan), na_action="ignore")
+    caption = f"The share of coded strategies with each code{export.in_paper('Figure S3')}."
+    report.figure("strategies", caption, interval_figure(points, ".0%", "Share"))
+    table = shares.map("{:.0%}".format, na_action="ignore").rename_axis("code")
     alphas = (
         krippendorff_alpha(list(unit == 1) for _, unit in first[code].dropna().groupby(level=0))
         for code in first
@@ -73,16 +72,3 @@ def read_codings(export: Export) -> Codings | None:
         return table.groupby([codings["participant"], codings["coder"]]).max()
 
     return by_code("at_first"), by_code("at_last")
-
-
-def _figure(shares: pd.DataFrame, conditions: list[str]) -> Figure:
-    names = [name[:40] for name in shares.columns]
-    figure, (axes,) = plotting.rows_figure([names], len(shares))
-    places, height = np.arange(len(names)), 0.8 / len(shares)
-    for place, (arm, row) in enumerate(shares.iterrows()):
-        colour = plotting.colour(conditions.index(str(arm)) if arm in conditions else 0)
-        axes.barh(places - 0.4 + place * height, row, height, align="edge", color=colour, label=arm)
-    plotting.label_rows(axes, names)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    plotting.legend_below(figure)
-    return figure

@@ -1,0 +1,152 @@
+"""The sections on probabilities, verification, path length, response time and confidence."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+from scipy.special import ndtri
+
+from study_analysis.estimation.intervals import Interval
+from study_analysis.estimation.means import mean, weighted_sum
+from study_analysis.labeling.averages import Averages, Overall, averages_by, estimates_table
+from study_analysis.labeling.design import (
+    BRIER,
+    FALSE_ALARMS,
+    HITS,
+    OUTCOMES,
+    PATH,
+    TIME,
+    WEIGHT,
+    Outcome,
+)
+from study_analysis.labeling.export import Export
+from study_analysis.labeling.rational import in_bands
+from study_analysis.labeling.responses import MIN_DISTANCE
+from study_analysis.labeling.sections.groups import accuracy_by
+from study_analysis.labeling.sections.showing import show_people, show_tables
+from study_analysis.reporting import plotting
+from study_analysis.reporting.report import Report
+from study_analysis.reporting.wording import in_each
+
+CALIBRATION_EDGES = [0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1]
+
+
+def report_outcomes(report: Report, export: Export, overall: Overall) -> None:
+    """Add each section whose outcomes were measured, starting with what they mean."""
+    sections = {
+        "Probabilities": ([BRIER, WEIGHT], _report_probabilities),
+        "Accepting and rejecting": ([HITS, FALSE_ALARMS], _report_verification),
+        "Path length": ([PATH], lambda *_: show_tables(report, [overall[PATH]])),
+        "Response time": ([TIME], _report_time),
+        "Confidence": (["confidence"], _report_confidence),
+    }
+    for title, (names, add_results) in sections.items():
+        if measured := [OUTCOMES[name] for name in names if overall[name]]:
+            report.section(title)
+            _define(report, " ".join(f"The {o.title} is {o.meaning}." for o in measured))
+            add_results(report, export, overall)
+
+
+def _define(report: Report, sentence: str) -> None:
+    report.say(sentence)
+    report.method(sentence)
+
+
+def _report_probabilities(report: Report, export: Export, overall: Overall) -> None:
+    brier, weight, first = overall[BRIER], overall[WEIGHT], overall["first_brier"]
+    if missing := len(export.answers) - len(brier.rows):
+        report.say(f"The Brier score leaves out the {missing:,} trials that have no probabilities.")
+    show_people(report, BRIER, brier, cross=first)
+    if weight:
+        _define(
+            report,
+            "The advice is the confidence that was shown, or else 1. We left out the "
+            f"{export.answers['has_no_weight'].sum():,} trials on which the advice and the first "
+            f"answer differed by under {MIN_DISTANCE}.",
+        )
+        report.say(f"Over all conditions, the weight of advice was {weight.mean(weight.rows)}.")
+        show_people(report, WEIGHT, weight)
+    rows = brier.rows.assign(stated=brier.rows["probabilities"].map(max))
+    excess = averages_by(rows, Outcome("", "stated - correct", "points"), "condition")
+    caption = (
+        "Averages, with 95% intervals. A lower Brier score is better. Overconfidence is the "
+        "probability given to the likeliest label, minus the accuracy, in percentage points."
+    )
+    beside = {first.outcome.title: first, "Overconfidence": excess}
+    show_tables(report, [brier, weight], beside, caption)
+    _report_calibration(report, export, rows)
+
+
+def _report_calibration(report: Report, export: Export, rows: pd.DataFrame) -> None:
+    bands = pd.cut(rows["stated"], CALIBRATION_EDGES, right=False).array
+    table = pd.DataFrame(
+        (name, some["stated"].mean(), *mean(some, some["correct"], "share"), len(some))
+        for (name, _), some in rows.groupby(["condition", bands], observed=True)
+    ).set_axis(["condition", "probability", "estimate", "low", "high", "n"], axis=1)
+    report.csv("calibration.csv", table)
+    figure, (axes,) = plotting.panels(1, 1, (3.3, 2.6))
+    axes.plot([0, 1], [0, 1], "k:", linewidth=0.8)
+    for name, own in table.groupby("condition", sort=False):
+        colour = plotting.colour(export.colour_of(str(name)))
+        axes.vlines(own["probability"], own["low"], own["high"], colour, linewidth=0.6)
+        axes.plot(own["probability"], own["estimate"], ".-", color=colour, label=str(name))
+    axes.set(xlabel="Probability given to the likeliest label", ylabel="Accuracy")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    plotting.legend_below(figure)
+    caption = "Calibration, with 95% intervals. Below the dotted line, people were too sure."
+    report.figure("calibration", caption, figure)
+
+
+def _report_verification(report: Report, export: Export, overall: Overall) -> None:
+    _define(
+        report,
+        "d′ is the difference between the two rates’ z-scores, after half a trial is added to each "
+        "count (Hautus, 1995), with an interval by the delta method. It is 0 if people can’t tell "
+        "right labels from wrong ones.",
+    )
+    hits, alarms = overall[HITS], overall[FALSE_ALARMS]
+    found = {c: _d_prime(hits.groups[c], alarms.groups[c]) for c in hits if c in alarms}
+    rows = {("d_prime", condition): d for condition, d in found.items()}
+    report.csv("d_prime.csv", estimates_table(rows, "outcome", "condition"))
+    texts = {condition: f"{d:.2f}" for condition, d in found.items()}
+    show_tables(report, [hits, alarms], {"Sensitivity (d′)": texts})
+
+
+def _d_prime(*groups: pd.DataFrame) -> Interval:
+    z = ndtri([(rows["value"].sum() + 0.5) / (len(rows) + 1) for rows in groups])
+    slopes = np.sqrt(2 * np.pi) * np.exp(z**2 / 2) * [1, -1]
+    linear = weighted_sum([mean(rows, rows["value"]) for rows in groups], slopes).interval()
+    # A rate of none or all has no spread of its own to go by.
+    is_extreme = any(rows["value"].nunique() == 1 for rows in groups)
+    half = np.nan if is_extreme else linear.high - linear.estimate
+    return Interval(*(z[0] - z[1] + np.array([0, -half, half])))
+
+
+def _when_right_and_wrong(averages: Averages) -> dict[str, Averages]:
+    return {
+        title: Averages(averages.export, averages.outcome._replace(where=f"correct == {correct}"))
+        for title, correct in {"When right": 1, "When wrong": 0}.items()
+    }
+
+
+def _report_time(report: Report, export: Export, overall: Overall) -> None:
+    if "timed_out" in export.answers and export.answers["timed_out"].any():
+        report.say(
+            f"The time ran out on {in_each(Averages(export, Outcome('', 'timed_out')))}. Such a "
+            "trial counts as wrong, and with the time that it had."
+        )
+    caption = "Seconds for an answer: geometric means, with 95% intervals."
+    show_tables(report, [overall[TIME]], _when_right_and_wrong(overall[TIME]), caption)
+
+
+def _report_confidence(report: Report, export: Export, overall: Overall) -> None:
+    rows = overall["confidence"].rows
+    bands = in_bands(rows["confidence"])
+    start = "" if bands.equals(rows["confidence"]) else "from "
+    levels = bands.astype("category").cat.rename_categories(lambda level: f"{start}{level:g}")
+    table = accuracy_by(export, rows, levels).rename_axis("confidence")
+    caption = "Accuracy at each level of confidence, with 95% intervals."
+    report.chart("confidence", caption, table, ".0%", "Accuracy")
+    right, wrong = (beside := _when_right_and_wrong(overall["confidence"])).values()
+    gaps = {name: right[name] - wrong[name] for name in right if name in wrong}
+    show_tables(report, [overall["confidence"]], {**beside, "Right − wrong": gaps})
