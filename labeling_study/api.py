@@ -3,7 +3,6 @@
 Paths in a data frame or in a `config` start from the current folder.
 """
 
-import html
 import json
 import os
 import subprocess
@@ -11,7 +10,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -34,34 +33,17 @@ _PILOT = "pilot"
 
 
 @dataclass(frozen=True)
-class Stimuli:
-    """A run folder that `build` wrote. As a path it is the bundle, and it draws as its report."""
+class Folder:
+    """A bundle or an export. It can be used as a path, and shows its `html` in a notebook."""
 
-    run: Path
-
-    def __fspath__(self) -> str:
-        return str(self.run / "bundle")
-
-    def _repr_html_(self) -> str:
-        return in_frame((self.run / "report.html").read_text("utf-8"))
-
-
-@dataclass(frozen=True)
-class Export:
-    """An export's folder, which can be used as a path."""
-
-    folder: Path
+    path: Path
+    html: str = field(repr=False)
 
     def __fspath__(self) -> str:
-        return str(self.folder)
-
-    @property
-    def responses(self) -> pd.DataFrame:
-        return pd.read_csv(self.folder / "responses.csv")
+        return str(self.path)
 
     def _repr_html_(self) -> str:
-        where = html.escape(str(self.folder))
-        return f"<p>Simulated participants, in {where}:</p>{self.responses.head().to_html()}"
+        return self.html
 
 
 def build(
@@ -73,7 +55,7 @@ def build(
     advice: Any = None,
     classes: Sequence[Any] | None = None,
     config: Config = None,
-) -> Stimuli:
+) -> Folder:
     """Build a bundle, as `build_stimuli` does, from items with id, label, and text, file or fields.
 
     `probabilities` and `logits` are arrays (items, classes), in the order of `items` and of
@@ -90,10 +72,8 @@ def build(
     for option, given in options.items():
         for name, values in (given if isinstance(given, Mapping) else {"main": given}).items():
             if values is not None:
-                headings, what = (
-                    ["advice"] if option == "advice" else classes,
-                    f"{option} of {name}",
-                )
+                what = f"{option} of {name}"
+                headings = ["advice"] if option == "advice" else classes
                 frames[Path(what)] = _rows(values, items[key], headings, what)
                 arguments += [f"--{option}", f"{name}={what}"]
     if key == "file":
@@ -109,7 +89,7 @@ def build(
             call_command("build_stimuli", *map(os.fspath, arguments), frames=frames, classes=names)
         except CommandError as error:
             raise StudyError(str(error)) from None
-    return Stimuli(Path(out))
+    return Folder(Path(out, "bundle"), in_frame(Path(out, "report.html").read_text("utf-8")))
 
 
 def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.DataFrame:
@@ -128,7 +108,7 @@ def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.D
     return pd.concat([keys, values.reset_index(drop=True)], axis=1)
 
 
-def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int = 30) -> Export:
+def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int = 30) -> Folder:
     """Send simulated participants through a study, and export them. No data folder is touched.
 
     An earlier pilot in `out` is replaced.
@@ -147,7 +127,8 @@ def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int
     # All pilots count as one study, so that a later one's results may replace an earlier one's.
     marks = {"study_id": _PILOT, "files": sorted(path.name for path in Path(out).iterdir())}
     described.write_text(json.dumps(json.loads(described.read_bytes()) | marks, indent=1), "utf-8")
-    return Export(Path(out))
+    first_rows = pd.read_csv(Path(out, "responses.csv"), nrows=5).to_html()
+    return Folder(Path(out), f"<p>The first answers of the simulated participants:</p>{first_rows}")
 
 
 def analyze(

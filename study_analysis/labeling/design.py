@@ -20,35 +20,31 @@ class Outcome(NamedTuple):
     meaning: str = ""
 
 
-ACCURACY, PATH, TIME = "accuracy", "path_length", "response_seconds"
-BRIER, WEIGHT = "brier", "weight_of_advice"
-HITS, FALSE_ALARMS = "hit_rate", "false_alarm_rate"
+ACCURACY = "accuracy"
 FOLLOWED = "followed_right_advice", "followed_wrong_advice"
 # The outcomes on which conditions are compared, and which a plan can name.
 # fmt: off
 OUTCOMES = {
     ACCURACY: Outcome("accuracy", "correct", meaning="the share of final answers that are right"),
-    PATH: Outcome("path length", "path_length", "amount",
-                  meaning="the number of edges in the label tree from the answer to the truth"),
-    TIME: Outcome("response time", "log_seconds", "log",
-                  meaning="the geometric mean of the seconds for a trial, with any first answer"),
-    BRIER: Outcome("Brier score", "brier", "score",
-                   meaning="half the sum of the squared errors of the final probabilities"),
-    WEIGHT: Outcome("weight of advice", "weight_of_advice", "score",
-                    meaning="(after − before) / (advice − before) on the probability of the "
-                    "advised label, clipped to 0 to 1"),
+    "path_length": Outcome("path length", "path_length", "amount",
+        meaning="the number of edges in the label tree from the answer to the truth"),
+    "response_seconds": Outcome("response time", "log_seconds", "log",
+        meaning="the geometric mean of the seconds for a trial, with any first answer"),
+    "brier": Outcome("Brier score", "brier", "score",
+        meaning="half the sum of the squared errors of the final probabilities"),
+    "weight_of_advice": Outcome("weight of advice", "weight_of_advice", "score",
+        meaning="(after − before) / (advice − before) on the probability of the advised label, "
+        "clipped to 0 to 1"),
     "confidence": Outcome("confidence", "confidence", "amount",
-                          meaning="the rating of the final answer"),
-    FOLLOWED[0]: Outcome("following right advice", "chosen_from_display", "share",
-                         "display_had_truth == 1",
-                         "how often the answer is a label shown, if one is true"),
-    FOLLOWED[1]: Outcome("following wrong advice", "chosen_from_display", "share",
-                         "display_had_truth == 0",
-                         "how often the answer is a label shown, if none is true"),
-    HITS: Outcome("hit rate", "accepted", "share", "accepted == correct",
-                  "how often a right label is accepted"),
-    FALSE_ALARMS: Outcome("false alarm rate", "accepted", "share", "accepted != correct",
-                          "how often a wrong label is accepted"),
+        meaning="the rating of the final answer"),
+    "followed_right_advice": Outcome("following right advice", "chosen_from_display",
+        where="display_had_truth == 1", meaning="how often advice with the truth is followed"),
+    "followed_wrong_advice": Outcome("following wrong advice", "chosen_from_display",
+        where="display_had_truth == 0", meaning="how often advice without the truth is followed"),
+    "hit_rate": Outcome("hit rate", "accepted",
+        where="accepted == correct", meaning="how often a right label is accepted"),
+    "false_alarm_rate": Outcome("false alarm rate", "accepted",
+        where="accepted != correct", meaning="how often a wrong label is accepted"),
 }
 # fmt: on
 # What a condition's accuracy can be compared with on the same trials, and the column of each.
@@ -60,6 +56,7 @@ _REFERENCE = r"(?i)(human|people)?[ _-]?(alone|only)|human|control|unaided|unass
 
 def default_reference(planned: str, unaided: Sequence[str], conditions: Sequence[str]) -> str:
     """Return the condition with which the others are compared: the plan's, or the unaided one."""
+    planned = {name.lower(): name for name in conditions}.get(planned.lower(), "")
     named = [name for name in conditions if re.fullmatch(_REFERENCE, name)]
     return next(name for name in (planned, *unaided, *named, *conditions) if name in conditions)
 
@@ -189,11 +186,11 @@ class Design(BaseModel):
         """Return the outcomes that a condition measures, with its questionnaires' scores."""
         condition, answer = self.condition(name), self.trials.answer
         is_measured = {
-            BRIER: answer == "probabilities",
-            WEIGHT: answer == "probabilities" and condition.first_answer,
-            PATH: answer != "verify",
+            "brier": answer == "probabilities",
+            "weight_of_advice": answer == "probabilities" and condition.first_answer,
+            "path_length": answer != "verify",
             "confidence": self.trials.confidence,
-            **dict.fromkeys([HITS, FALSE_ALARMS], answer == "verify"),
+            **dict.fromkeys(["hit_rate", "false_alarm_rate"], answer == "verify"),
             **dict.fromkeys(FOLLOWED, condition.display != "none" and answer != "verify"),
         }
         return {outcome for outcome in OUTCOMES if is_measured.get(outcome, True)} | {

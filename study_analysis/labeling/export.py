@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +40,7 @@ def has_repeats(answers: pd.DataFrame, key: list[str]) -> bool:
     return {*key} <= {*answers} and bool(answers.duplicated(key, keep=False).mean() >= 0.2)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Export:
     """One cohort's data. `responses` is indexed by participant, and in order of trial.
 
@@ -58,79 +57,57 @@ class Export:
     people: People
     responses: pd.DataFrame
     factors: Factors
-    crossed: Sequence[str]
+    crossed: list[str]
     condition_factors: Sequence[str] = ()
     names: Mapping[str, str] = field(default_factory=dict)
     dispositions: tuple[str, ...] = (ANALYSED,)
 
-    @property
-    def cohort(self) -> str:
-        return self.people.cohort
-
-    @cached_property
-    def _given(self) -> pd.DataFrame:
-        people = self.people.select(*self.dispositions).index
-        return self.responses[self.responses.index.isin(people)]
-
-    @cached_property
-    def scored(self) -> pd.DataFrame:
-        return self._given[~self._given["lost_look"]]
-
-    @cached_property
-    def answers(self) -> pd.DataFrame:
-        return self.scored[self.scored["is_compared"]]
-
-    @property
-    def lost_looks(self) -> pd.DataFrame:
-        """The responses that are left out because their timed look was cut short or lost."""
-        return self._given[self._given["lost_look"]]
-
-    @cached_property
-    def with_hand_exclusions_undone(self) -> "Export | None":
-        """This export with the people excluded by hand put back, if there are any."""
-        if self.people.select(BY_HAND).empty:
-            return None
-        return replace(self, dispositions=(ANALYSED, BY_HAND))
-
-    @cached_property
-    def conditions(self) -> list[str]:
-        present = set(self.answers["condition"])
-        return [name for name in self.responses["condition"].cat.categories if name in present]
-
-    @cached_property
-    def unaided(self) -> list[str]:
-        """The conditions without predictions, by study.json or else by the answers."""
-        shown = self.answers.reindex(columns=["display_had_truth", "advice_shown"])
+    def __post_init__(self) -> None:
+        design, responses, self.cohort = self.design, self.responses, self.people.cohort
+        given = responses[responses.index.isin(self.people.select(*self.dispositions).index)]
+        self.trial_count = int(given.groupby(level=0).size().max())
+        self.lost_looks, self.scored = given[given["lost_look"]], given[~given["lost_look"]]
+        self.answers = answers = self.scored[self.scored["is_compared"]]
+        self.conditions: list[str] = [*answers["condition"].drop_duplicates().sort_values()]
+        # The conditions without predictions are known from study.json, or else from the answers.
+        shown = answers.reindex(columns=["display_had_truth", "advice_shown"])
         had_advice = shown["display_had_truth"].notna() | (shown["advice_shown"] == 1)
-        advised = set(self.answers["condition"][had_advice])
-        return [
+        advised = set(answers["condition"][had_advice])
+        self.unaided = [
             c.name
-            for c in map(self.design.condition, self.conditions)
+            for c in map(design.condition, self.conditions)
             if c.is_unaided or (advised and not c.display and c.name not in advised)
         ]
+        self.reference = default_reference(design.analysis.reference, self.unaided, self.conditions)
+        # The baseline is the condition that stands for people alone.
+        self.baseline = min(self.unaided, key=lambda name: name != self.reference, default=None)
+        # A participant's arm is their condition, or "all" in a within design.
+        self.is_within = is_within(answers)
+        first = answers["condition"].groupby(level=0, sort=False).first().astype(str)
+        self.arms = pd.Series("all", first.index) if self.is_within else first
+        self.arm_names = ["all"] if self.is_within else self.conditions
+        # `strata` has the crossed factors' levels, indexed by stratum.
+        levels = responses.set_index("stratum")[[*map(column_of, self.crossed)]]
+        self.strata = levels.groupby(level=0).head(1).sort_index().set_axis(self.crossed, axis=1)
+        self.varied = [name for name in self.crossed if self.scored[column_of(name)].nunique() > 1]
+        self.is_stratified = design.stimuli.sampling == "strata" and all(
+            column_of(name) in responses and responses[column_of(name)].isin(own).all()
+            for name, own in PAPER.items()
+        )
+        self.has_paper_cells = self.is_stratified and self.crossed == list(PAPER)
+        # The stimuli were drawn in fixed shares of the `quotas` columns.
+        by_class = ["true_label"] if design.stimuli.sampling == "by_class" else []
+        self.quotas = [*map(column_of, PAPER)] if self.is_stratified else by_class
+        # `bonuses` has the most that each scored answer could earn.
+        phases = self.scored.get("phase", pd.Series("", self.scored.index))
+        self.bonuses = phases.map({name: design.bonus_in(name) for name in phases.unique()})
+        count = design.trial_count if self.is_stratified else self.trial_count
+        self.max_bonus = count * round(self.bonuses.mean(), 9)
 
-    @property
-    def baseline(self) -> str | None:
-        """The condition that stands for people alone."""
-        return self.reference if self.reference in self.unaided else next(iter(self.unaided), None)
-
-    @cached_property
-    def reference(self) -> str:
-        return default_reference(self.design.analysis.reference, self.unaided, self.conditions)
-
-    @cached_property
-    def is_within(self) -> bool:
-        return is_within(self.answers)
-
-    @cached_property
-    def arms(self) -> "pd.Series[str]":
-        """Each analysed participant's condition, or "all" in a within design."""
-        first = self.answers["condition"].groupby(level=0, sort=False).first().astype(str)
-        return pd.Series("all", first.index) if self.is_within else first
-
-    @property
-    def arm_names(self) -> list[str]:
-        return ["all"] if self.is_within else self.conditions
+    def with_hand_exclusions_undone(self) -> "Export | None":
+        """Return this export with the people excluded by hand put back, if there are any."""
+        is_needed = len(self.people.select(BY_HAND))
+        return replace(self, dispositions=(ANALYSED, BY_HAND)) if is_needed else None
 
     def bootstrap(self, seed: int) -> Bootstrap:
         return Bootstrap(self.arms, seed)
@@ -141,52 +118,6 @@ class Export:
     def in_paper(self, place: str) -> str:
         """Name the paper's figure or table, if the study has the paper's design."""
         return f" (as in {place} of Zhang et al., 2024)" if self.is_stratified else ""
-
-    @cached_property
-    def strata(self) -> pd.DataFrame:
-        """The crossed factors' levels, indexed by stratum."""
-        levels = self.responses[["stratum", *map(column_of, self.crossed)]].drop_duplicates()
-        return levels.set_index("stratum").sort_index().set_axis(list(self.crossed), axis=1)
-
-    @property
-    def varied(self) -> list[str]:
-        """The crossed factors that have more than one level."""
-        return [name for name in self.crossed if self.scored[column_of(name)].nunique() > 1]
-
-    @cached_property
-    def is_stratified(self) -> bool:
-        """Whether the stimuli were drawn from the paper's strata."""
-        return self.design.stimuli.sampling == "strata" and all(
-            column_of(name) in self.responses and self.responses[column_of(name)].isin(levels).all()
-            for name, levels in PAPER.items()
-        )
-
-    @property
-    def has_paper_cells(self) -> bool:
-        return self.is_stratified and list(self.crossed) == list(PAPER)
-
-    @property
-    def trial_count(self) -> int:
-        """The number of trials that a finisher answers."""
-        return int(self._given.groupby(level=0).size().max())
-
-    @cached_property
-    def bonuses(self) -> "pd.Series[float]":
-        """The most that each scored answer could earn."""
-        phases = self.scored.get("phase", pd.Series("", self.scored.index))
-        return phases.map(self.design.bonus_in).astype(float)
-
-    @property
-    def max_bonus(self) -> float:
-        count = self.design.trial_count if self.is_stratified else self.trial_count
-        return count * round(self.bonuses.mean(), 9)
-
-    @property
-    def quotas(self) -> list[str]:
-        """The columns by which the stimuli were drawn, in fixed shares."""
-        if self.design.stimuli.sampling == "by_class":
-            return ["true_label"]
-        return list(map(column_of, PAPER)) if self.is_stratified else []
 
 
 def read_export(
@@ -233,12 +164,13 @@ def read_export(
             f"{trials.source} has no answers from {unanswered[0]}, who finished. To exclude "
             "someone, give them an exclusion_reason in participants.csv."
         )
-    export = Export(folder, description, design, people, responses, factors, [], crossed)
-    if export.scored.empty:
+    seen = responses[responses.index.isin(people.select(ANALYSED).index) & ~responses["lost_look"]]
+    if not seen["is_compared"].any():
         raise AnalysisError("No answer is left to analyse, as every timed look was hidden or lost.")
-    key = list(map(column_of, cells := factors.crossed(export.scored)))
+    key = list(map(column_of, cells := factors.crossed(seen)))
     responses["stratum"] = responses.groupby(key, observed=True).ngroup() if key else 0
-    return _with_plan(replace(export, crossed=cells), analysis)
+    export = Export(folder, description, design, people, responses, factors, cells, crossed)
+    return _with_plan(export, analysis)
 
 
 def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
@@ -248,7 +180,7 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
         conditions = conditions.cat.remove_unused_categories()
     stored, names = design.analysis, [*conditions.cat.categories]
     design.analysis = plan = Analysis.model_validate(stored.model_dump() | dict(given))
-    titles = {_spelt(entry.name, names): entry.title for entry in plan.conditions}
+    titles = {spelt(entry.name, names): entry.title for entry in plan.conditions}
     titles = {name: titles.get(name) or name for name in (*titles, *names)}
     if len({*titles.values()}) < len(titles):
         raise AnalysisError("Two conditions have the same title. Give each its own.")
@@ -257,13 +189,13 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
     for own in (stored, plan) if "contrasts" in given else (stored,):
         for contrast in own.contrasts:
             reference = contrast.reference or own.reference or export.reference
-            reference = _spelt(reference, [*SAME_TRIALS, *names])
-            contrast.outcome = _spelt(contrast.outcome, outcomes, "outcome")
-            contrast.condition = titles[_spelt(contrast.condition, names)]
+            reference = spelt(reference, [*SAME_TRIALS, *names])
+            contrast.outcome = spelt(contrast.outcome, outcomes, "outcome")
+            contrast.condition = titles[spelt(contrast.condition, names)]
             contrast.reference = titles.get(reference, reference)
     plan.contrasts = own.contrasts
     plan.is_registered = plan.contrasts == stored.contrasts
-    reference = plan.reference and _spelt(plan.reference, names)
+    reference = plan.reference and spelt(plan.reference, names)
     plan.reference = titles[default_reference(reference, export.unaided, export.conditions)]
     for condition in design.conditions:
         condition.name = titles.get(condition.name, condition.name)
@@ -282,7 +214,7 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
     )
 
 
-def _spelt(name: str, known: Sequence[str], what: str = "condition") -> str:
+def spelt(name: str, known: Sequence[str], what: str = "condition") -> str:
     """Return the known name that differs from this one at most in its letter case."""
     if found := {other.lower(): other for other in known}.get(name.lower()):
         return found

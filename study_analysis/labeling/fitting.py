@@ -1,8 +1,8 @@
 """Fit the models, and summarise each cell's estimate and the contrasts between conditions."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from itertools import combinations
+from dataclasses import dataclass
+from itertools import combinations, product
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
@@ -16,7 +16,7 @@ from study_analysis.labeling import models
 from study_analysis.labeling.export import CELL, Export, has_repeats
 
 ALL_STRATA = -1
-KEY = ["outcome", "condition", "reference", "stratum"]
+COLUMNS = ["outcome", "condition", "reference", "stratum", "estimate", "low", "high", "n"]
 # The variants of the analysis. Each is named by the suffix of its files.
 MAIN, WITH_STIMULI, NO_HAND_EXCLUSIONS = "", "_stimulus_effects", "_no_hand_exclusions"
 
@@ -36,7 +36,7 @@ Results = dict[tuple[str, str], Result]
 
 def fit_all(export: Export, seed: int) -> Results:
     """Fit every model that the export allows, side by side. Keys are outcomes with variants."""
-    answers, everyone = export.scored, export.with_hand_exclusions_undone
+    answers, everyone = export.scored, export.with_hand_exclusions_undone()
     main: dict[str, tuple[str, Model]] = {"accuracy": ("Accuracy", models.accuracy)}
     if "path_length" in answers and answers["path_length"].notna().any():
         main["path_length"] = "Path length", models.path_length
@@ -62,57 +62,48 @@ def fit(title: str, model: Model, answers: pd.DataFrame, seed: int, reference: s
         answers = answers.dropna(subset="path_length")
     else:
         answers = answers.drop(columns="path_length", errors="ignore")
-    cells, data = answers.groupby(CELL, observed=True).size(), models.Data.of(answers)
-    weights = answers.groupby("stratum")["is_compared"].sum().to_dict()
-    keys: list[tuple[Any, ...]] = []
+    data = models.Data.of(answers)
+    keys, weights = zip(*_combinations(answers, reference), strict=True)
+    outcomes = ["path_length", "path_length_at_least_1"] if data.path else ["accuracy"]
 
     def quantities(sites: Draws) -> NDArray[np.floating]:
-        found = {
-            (outcome, *key): draws
-            for outcome, values in _expected_values(sites).items()
-            for key, draws in _cells_and_contrasts(cells, values.astype(float), weights, reference)
-        }
-        keys[:] = found
-        return np.stack(list(found.values()), axis=-1)
+        return np.dstack([values @ np.transpose(weights) for values in _expected_values(sites)])
 
     fitted = sample(model, data, quantities, seed, title)
-    intervals = [asdict(highest_density(draws)) for draws in fitted.draws.T]
-    table = pd.DataFrame(keys, columns=[*KEY, "n"]).join(pd.DataFrame(intervals))
-    table = table.assign(n=table.pop("n"), r_hat=fitted.r_hat)
-    table["ess"] = np.nan_to_num(fitted.ess).astype(int)
+    rows = zip(product(outcomes, keys), map(highest_density, fitted.draws.T), strict=True)
+    table = pd.DataFrame([(o, *key, *found, n) for (o, (*key, n)), found in rows], columns=COLUMNS)
+    table["r_hat"], table["ess"] = fitted.r_hat, np.nan_to_num(fitted.ess).astype(int)
     table["q025"], table["q975"] = np.quantile(fitted.draws, [0.025, 0.975], axis=(0, 1))
     return Result(title, data, fitted, table if fitted.has_converged else table[:0])
 
 
-def _expected_values(sites: Draws) -> Draws:
-    """Return each outcome's expected value in each cell, as (chains, draws, cells)."""
+def _expected_values(sites: Draws) -> list[NDArray[np.floating]]:
+    """Return the expected value of each of a model's outcomes, as (chains, draws, cells)."""
     if "logit" in sites:
-        return {"accuracy": expit(sites["logit"])}
+        return [expit(sites["logit"])]
     counted, mean = expit(-sites["zero"]), np.exp(sites["log_mean"].astype(float))
     shape = sites["shape"][..., None]
     is_zero = 1 - counted + counted * (shape / (shape + mean)) ** shape
-    return {"path_length": counted * mean, "path_length_at_least_1": counted * mean + is_zero}
+    return [counted * mean, counted * mean + is_zero]
 
 
-def _cells_and_contrasts(
-    cells: "pd.Series[int]", values: NDArray[np.floating], weights: Any, first: str
-) -> Iterator[Any]:
-    """Yield (condition, reference, stratum, number of answers), each with its draws.
+def _combinations(answers: pd.DataFrame, first: str) -> Iterator[Any]:
+    """Yield (condition, reference, stratum, number of answers), with the weight of each cell in it.
 
-    A contrast over all strata gives each its `weights`, whatever the condition. The condition
+    A contrast over all strata weights each by its answers, whatever the condition. The condition
     `first` is the reference of all its contrasts.
     """
-    draws: dict[str, dict[int, NDArray[np.floating]]] = {}
-    for place, ((condition, stratum), count) in enumerate(zip(cells.index, cells, strict=True)):
-        draws.setdefault(condition, {})[stratum] = values[..., place]
-        yield (condition, None, stratum, count), values[..., place]
-    for reference, condition in combinations(sorted(draws, key=lambda name: name != first), 2):
-        shared = [stratum for stratum in draws[condition] if stratum in draws[reference]]
-        differences = [draws[condition][stratum] - draws[reference][stratum] for stratum in shared]
-        counts = [cells[condition, s] + cells[reference, s] for s in shared]
-        if any(shares := [weights[stratum] for stratum in shared]):
-            count = np.sum(counts, where=np.greater(shares, 0))
-            yield (condition, reference, ALL_STRATA, count), np.average(differences, 0, shares)
-        if len(weights) > 1:
-            for stratum, count, difference in zip(shared, counts, differences, strict=True):
-                yield (condition, reference, stratum, count), difference
+    cells: Any = answers.groupby(CELL, observed=True).size()
+    shares = answers.groupby("stratum")["is_compared"].sum()
+    own = dict(zip(cells.index, np.eye(len(cells)), strict=True))
+    for (condition, stratum), weights in own.items():
+        yield (condition, None, stratum, cells[condition, stratum]), weights
+    conditions = sorted(cells.index.unique(0), key=lambda name: name != first)
+    for reference, name in combinations(conditions, 2):
+        shared = [s for s in shares.index if (name, s) in own and (reference, s) in own]
+        rows = {stratum: own[name, stratum] - own[reference, stratum] for stratum in shared}
+        if shares[shared].any():
+            rows = {ALL_STRATA: np.average([*rows.values()], 0, shares[shared])} | rows
+        for stratum, weights in rows.items():
+            if stratum == ALL_STRATA or len(shares) > 1:
+                yield (name, reference, stratum, cells[weights != 0].sum()), weights

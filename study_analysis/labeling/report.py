@@ -36,7 +36,7 @@ def make_report(export: Export, seed: int, quick: bool = False) -> Report:
         rules = export.description.exclusion_rules
         report_participants(report, export.people, export.conditions, rules)
         methods.report_lost_looks(report, export)
-        money.report_time_and_bonus(report, export, seed)
+        money.report_time_and_bonus(report, export)
         report_outcomes(report, export, overall)
         report_groups(report, export)
         report_reliance(report, export, seed)
@@ -48,7 +48,7 @@ def make_report(export: Export, seed: int, quick: bool = False) -> Report:
     if results:
         estimates.add_csv_files(report, export, results)
         estimates.report_models(report, export, results)
-    if everyone := export.with_hand_exclusions_undone:
+    if everyone := export.with_hand_exclusions_undone():
         with report.variant("With those excluded by hand put back", "_no_hand_exclusions"):
             _report_answer(report, everyone, [*questionnaires.read_questionnaires(everyone)])
             if results:

@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
@@ -13,8 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
-
-from study_analysis.estimation.intervals import Interval
 
 # Okabe and Ito's palette, which people with colour blindness can tell apart.
 _COLOURS = ("#555555", "#e69f00", "#0072b2", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
@@ -76,12 +74,7 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(line for part in text.split("\n") for line in textwrap.wrap(part, width))
 
 
-def plot_interval(axes: Axes, x: float, interval: Interval, colour: str, label: str = "") -> None:
-    axes.plot([x, x], [interval.low, interval.high], color=colour, linewidth=2)
-    axes.plot(x, interval.estimate, "o", color=colour, markersize=5, label=label)
-
-
-def _rows_figure(names: Sequence[str], series: int, label: str, spec: str) -> tuple[Figure, Axes]:
+def rows_figure(names: Sequence[str], series: int, label: str, spec: str) -> tuple[Figure, Axes]:
     """Make a figure with a row for each name. Its x axis has the `label`, in the format `spec`."""
     figure, (axes,) = panels(1, 1)
     names = [wrapped(name, ROW_NAME) for name in names]
@@ -98,7 +91,7 @@ def _rows_figure(names: Sequence[str], series: int, label: str, spec: str) -> tu
 def interval_figure(table: pd.DataFrame, spec: str, label: str, ticks: Any = None) -> Figure:
     """Draw a table of intervals, with a colour for each column. `ticks` has a number for each."""
     count = len(table.columns)
-    figure, axes = _rows_figure([*map(str, table.index)], count, label, spec)
+    figure, axes = rows_figure([*map(str, table.index)], count, label, spec)
     for place, (name, cells) in enumerate(table.items()):
         y = np.arange(len(table)) + 0.7 * ((place + 0.5) / count - 0.5)
         if found := [[*cell] for cell in cells.dropna()]:
@@ -116,28 +109,6 @@ def interval_figure(table: pd.DataFrame, spec: str, label: str, ticks: Any = Non
     if count > 1:
         legend_below(figure)
     return figure
-
-
-def people_figure(rows: Mapping[str, tuple[int, Any, Any]], spec: str, label: str) -> Figure:
-    """Draw a row for each name, from its colour's number, its people's values and an interval."""
-    figure, axes = _rows_figure([*rows], 6, label, spec)
-    jitter = np.random.default_rng(0)
-    for y, (number, values, (estimate, low, high)) in enumerate(rows.values()):
-        places, alpha = y + jitter.uniform(-0.3, 0.3, len(values)), 20 / len(values)
-        axes.scatter(values, places, 7, colour(number), alpha=np.clip(alpha, 0.2, 0.6), linewidth=0)
-        axes.plot([low, high], [y, y], color="black", linewidth=1.5)
-        axes.plot(estimate, y, "o", color=colour(number), markeredgecolor="black", markersize=5)
-    return figure
-
-
-def label_ticks(axes: Axes, names: Sequence[str]) -> None:
-    """Name the places along the x axis, upright if they are crowded."""
-    longest = max(len(line) for name in names for line in name.split("\n"))
-    is_crowded = len(names) * (longest + 1) > _characters_across(axes) - 6
-    shown = [wrapped(name, 14) for name in names] if is_crowded else names
-    axes.set_xticks(range(len(names)), shown, rotation=90 * is_crowded)
-    axes.set_xlim(-0.6, len(names) - 0.4)
-    axes.grid(False, axis="x")
 
 
 def _characters_across(axes: Axes) -> int:

@@ -39,7 +39,7 @@ def preregistration(study: Study, difference: float | None = None) -> str:
         "study": study,
         "design": design,
         "started": study.participants.filter(cohort=Cohort.REAL).count(),
-        "reference": default_reference(plan.reference.lower(), unaided, task.conditions(study)),
+        "reference": default_reference(plan.reference, unaided, task.conditions(study)),
         "outcomes": outcomes,
         "conditions": conditions,
         "factors": [*dict.fromkeys(name for c in design.conditions for name in c.factors)],

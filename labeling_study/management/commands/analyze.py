@@ -22,21 +22,16 @@ class Command(ProductCommand):
     needs_extra = "analysis"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "folder", type=Path, metavar="EXPORT", help="a folder, or a table of trials"
-        )
-        parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-        several = partial(parser.add_argument, nargs="+", action="extend", default=[])
-        several(
-            "--columns",
-            type=named_column,
-            metavar="NAME=HEADING",
-            help="the table's own headings, as in participant=UID correct=Right",
-        )
+        add = parser.add_argument
+        add("folder", type=Path, metavar="EXPORT", help="an export's folder, or a table of trials")
+        add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+        several = partial(add, nargs="+", action="extend", default=[])
+        headings = "the table's own headings, as in participant=UID correct=Right"
+        several("--columns", type=named_column, metavar="NAME=HEADING", help=headings)
         several("--where", metavar="COLUMN=VALUE", help="keep only such rows; != < > also work")
         several("--crossed", metavar="COLUMN", help="the factors that make up the conditions")
-        add = parser.add_argument
-        add("--reference", metavar="CONDITION", help="default: the plan's, or the unaided one")
+        reference = "what the others are compared with (default: the plan's, or the unaided one)"
+        add("--reference", metavar="CONDITION", help=reference)
         add("--config", type=Path, metavar="FILE", help="a study.toml with an [analysis] section")
         add("--quick", action="store_true", help="leave out the Bayesian models")
         add_export_options(parser)

@@ -14,8 +14,8 @@ class Command(ProductCommand):
     needs_extra = "analysis"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
-        parser.add_argument("--out", type=Path, required=True, metavar="FILE.md")
+        parser.add_argument("slug", metavar="SLUG", help="the study")
+        parser.add_argument("--out", type=Path, required=True, metavar="FILE.md", help="a new file")
         parser.add_argument(
             "--difference",
             type=share(0.001, 0.99),
@@ -26,4 +26,4 @@ class Command(ProductCommand):
         study = Study.named(slug)
         write_new(out, text := task_of(study).preregistration(study, difference))
         to_do = " Fill in what is marked TO DO." * ("TO DO" in text)
-        self.say(f"Wrote {out}.{to_do} Register it, and keep protocol.json, which has the seed.")
+        self.say(f"Wrote {out}.{to_do} Register it together with protocol.json.")

@@ -2,8 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,121 +11,85 @@ from scipy.special import stdtr, stdtrit
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import MIN_PEOPLE
 from study_analysis.labeling.design import Design
-from study_analysis.labeling.power.budget import Budget
-from study_analysis.reporting import plotting
-from study_analysis.reporting.report import csv_bytes
-from study_analysis.reporting.results_folder import ResultsFolder, Source
+from study_analysis.labeling.power.plan import Budget, Plan
 
-MAX_PEOPLE = 100_000
+MAX_PEOPLE, USUAL_POWER = 100_000, 0.8
 
 
-@dataclass(frozen=True)
-class Assumptions:
-    """What a plan assumes. `accuracy` is the lower of the two; by default, they straddle a half.
+@dataclass
+class AssumedStudy:
+    """A design with assumed results. `accuracy` is the lower of two, which else straddle a half.
 
-    `people_share` of an answer's variance lies between people, and `stimuli_share`
-    comes from how much a display helps on each stimulus. The `tests` share an error rate of 5%.
+    `people_share` of an answer's variance lies between people, and `stimuli_share` comes from how
+    much a display helps on each stimulus. The `tests` share an error rate of 5%.
     """
 
+    design: Design
+    stimuli: int
     difference: float
     accuracy: float | None = None
-    power: float = 0.8
     people_share: float = 0.05
     stimuli_share: float = 0.02
-    attrition: float = 0
-    fee: float = 0
     tests: int = 1
 
-    @property
-    def accuracies(self) -> NDArray[np.floating]:
+    def __post_init__(self) -> None:
         lower = (1 - self.difference) / 2 if self.accuracy is None else self.accuracy
         if lower + self.difference > 1:
             raise AnalysisError("--accuracy and --difference add up to more than 100%.")
-        return np.array([lower, lower + self.difference])
-
-
-@dataclass(frozen=True)
-class PlanAhead:
-    design: Design
-    stimuli: int
-    assumed: Assumptions
-
-    @property
-    def trials(self) -> int:
-        return min(self.design.compared_count, self.stimuli)
-
-    @property
-    def is_within(self) -> bool:
-        return self.design.study.design != "between"
+        self.accuracies = np.array([lower, lower + self.difference])
+        self.trials = min(self.design.compared_count, self.stimuli)
+        self.is_within = self.design.study.design != "between"
 
     def power(self, people: NDArray[np.integer]) -> NDArray[np.floating]:
         """Return the chance that the report's 95% interval for the difference lies above zero."""
-        assumed, trials, own = self.assumed, float(self.trials), self.assumed.people_share
+        trials, own = float(self.trials), self.people_share
         if self.is_within:
             # A person's skill cancels. Half of the spread between people is taken to be in how
             # much each gains from a display, which does not.
             trials, own = trials / len(self.design.conditions), own / 2
-        noise = (1 - assumed.people_share - assumed.stimuli_share) / trials
-        scale = (assumed.accuracies * (1 - assumed.accuracies)).sum()
-        of_people, of_stimuli = (own + noise) / people, assumed.stimuli_share / self.stimuli
+        noise = (1 - self.people_share - self.stimuli_share) / trials
+        scale = (self.accuracies * (1 - self.accuracies)).sum()
+        of_people, of_stimuli = (own + noise) / people, self.stimuli_share / self.stimuli
         # Satterthwaite's degrees of freedom. The noise is in the stimuli's means as well.
         of_each = of_people**2 / ((people - 1) * (1 if self.is_within else 2))
         of_each += (of_stimuli + noise / people) ** 2 / max(self.stimuli - 1, 1)
         freedom = np.maximum((of_people + of_stimuli) ** 2 / of_each, 1)
-        distance = assumed.difference / np.sqrt(scale * (of_people + of_stimuli))
-        return np.asarray(stdtr(freedom, distance - stdtrit(freedom, 1 - 0.025 / assumed.tests)))
+        distance = self.difference / np.sqrt(scale * (of_people + of_stimuli))
+        return np.asarray(stdtr(freedom, distance - stdtrit(freedom, 1 - 0.025 / self.tests)))
 
-    @cached_property
-    def budget(self) -> Budget:
-        assumed, conditions = self.assumed, len(self.design.conditions)
+    def plan(self, power: float = USUAL_POWER, attrition: float = 0, fee: float = 0) -> Plan:
+        design, conditions = self.design, len(self.design.conditions)
         if conditions < 2:
             raise AnalysisError("The design has one condition, and a difference needs two.")
-        people = np.arange(MIN_PEOPLE, MAX_PEOPLE + 1)
-        if (power := self.power(people)).max() < assumed.power:
+        if (found := self.power(people := np.arange(MIN_PEOPLE, MAX_PEOPLE + 1))).max() < power:
             raise AnalysisError(
                 f"With {self.stimuli:,} stimuli, no number of people up to {MAX_PEOPLE:,} gives a "
-                f"power of {assumed.power:.0%}: the most is {power.max():.0%}. Use more stimuli, "
-                "or plan for a larger difference."
+                f"power of {power:.0%}: the most is {found.max():.0%}. Use more stimuli, or plan "
+                "for a larger difference."
             )
-        each = int(people[np.argmax(power >= assumed.power)])
+        each, arms = int(people[np.argmax(found >= power)]), conditions
         if self.is_within:
-            each = conditions * math.ceil(each / conditions)
-        design = self.design
+            each, arms = conditions * math.ceil(each / conditions), 1
         most = sum(p.count * design.bonus_in(p.name) for p in design.phases if p.scored)
-        bonus = (most or design.trials.bonus_per_correct * self.trials) * assumed.accuracies.mean()
-        pay, currency = self.design.study.base_pay + float(bonus), self.design.study.currency
-        arms = 1 if self.is_within else conditions
-        return Budget(each, arms, assumed.attrition, 1, pay, assumed.fee, currency)
-
-    def lines(self) -> list[str]:
-        assumed, (lower, higher) = self.assumed, self.assumed.accuracies
-        return [
-            f"Sized for: a power of {assumed.power:.0%} to tell an accuracy of {higher:.1%} from "
-            f"one of {lower:.1%}, in one two-sided test at 5%.",
-            f"Design: {len(self.design.conditions)} conditions "
-            f"{'within' if self.is_within else 'between'} participants, {self.trials:,} trials "
-            f"each, and {self.stimuli:,} stimuli.",
-            f"Assumed: {100 * assumed.people_share:g}% of the variance lies between people "
-            f"(--people-share), and {100 * assumed.stimuli_share:g}% in how much a display helps "
-            "on each stimulus (--stimuli-share).",
-            *self.budget.lines("as given" if assumed.attrition else "set it with --attrition"),
+        bonus = (most or design.trials.bonus_per_correct * self.trials) * self.accuracies.mean()
+        pay, (lower, higher) = design.study.base_pay + bonus, self.accuracies
+        budget = Budget(each, arms, attrition, pay, fee, design.study.currency)
+        lines = [
+            f"Sized for: a power of {power:.0%} to tell an accuracy of {higher:.1%} from one of "
+            f"{lower:.1%}, in one two-sided test at 5%.",
+            f"Design: {conditions} conditions {'within' if self.is_within else 'between'} "
+            f"participants, {self.trials:,} trials each, and {self.stimuli:,} stimuli.",
+            f"Assumed (--people-share, --stimuli-share): {self.assumptions()}.",
+            *budget.lines("as given" if attrition else "set it with --attrition"),
         ]
+        sizes = np.unique(np.linspace(MIN_PEOPLE, 2 * max(each, 20), 100).astype(int))
+        return Plan(each, lines, pd.Series(self.power(sizes), sizes, name="power"), power)
 
-    def write(self, out: Path) -> None:
-        each = self.budget.each
-        people = np.unique(np.linspace(MIN_PEOPLE, 2 * max(each, 20), 100).astype(int))
-        table = pd.DataFrame({"per_condition": people, "power": self.power(people)})
-        figure, (axes,) = plotting.panels(1, 1, (7, 4))
-        axes.plot(people, table["power"], color=plotting.colour(2))
-        goal = f"{self.assumed.power:.0%} at {each:,}"
-        axes.plot([0, each, each], [self.assumed.power] * 2 + [0], "k:", label=goal)
-        axes.set(xlim=(0, None), ylim=(0, 1), ylabel="Power")
-        axes.set_xlabel("Participants analysed in each condition")
-        axes.legend()
-        files = plotting.figure_files("planned_power", figure, "")
-        # A plan holds no data, so any later plan may replace it.
-        folder = ResultsFolder(out, "planned_power", "planned_power.pdf", Source("plan", ""))
-        folder.write(files | {"planned_power.csv": csv_bytes(table)}, has_results=False)
+    def assumptions(self) -> str:
+        return (
+            f"{100 * self.people_share:g}% of the variance lies between people, and "
+            f"{100 * self.stimuli_share:g}% in how much a display helps on each stimulus"
+        )
 
 
 def describe_power(design: Design, stimuli: int, people: int, difference: float | None) -> str:
@@ -137,14 +99,13 @@ def describe_power(design: Design, stimuli: int, people: int, difference: float 
     if conditions < 2 or each < MIN_PEOPLE:
         return "TO DO: give the reason for this number."
     for size in [difference] if difference else np.arange(0.001, 0.9, 0.001).tolist():
-        plan = PlanAhead(design, stimuli, assumed := Assumptions(size, tests=tests))
-        if (power := float(plan.power(np.array(each)))) >= assumed.power:
+        study = AssumedStudy(design, stimuli, size, tests=tests)
+        if (power := float(study.power(np.array(each)))) >= USUAL_POWER:
             break
     return (
-        f"With {plan.trials:,} trials each and {stimuli:,} stimuli, that gives a power of "
+        f"With {study.trials:,} trials each and {stimuli:,} stimuli, that gives a power of "
         f"{min(power, 0.99):.0%} for a difference in accuracy of {100 * size:.1f} percentage "
         f"points between two conditions, in a two-sided test at {5 / tests:.2g}%"
-        f"{', the strictest of Holm’s steps' * (tests > 1)}. This assumes accuracies around 50%, "
-        f"with {assumed.people_share:.0%} of the variance between people and "
-        f"{assumed.stimuli_share:.0%} in how much a display helps on each stimulus."
+        f"{', the strictest of Holm’s steps' * (tests > 1)}. This assumes that accuracies are "
+        f"around 50%, and that {study.assumptions()}."
     )

@@ -34,26 +34,23 @@ def report_checks(report: Report, results: Sequence[Result], seed: int) -> None:
         f"{sampling.MAX_DIVERGENT_SHARE:.1%} of its draws diverged.",
         pd.DataFrame(rows).T.rename_axis("Model"),
     )
-    for result in results:
-        if not result.fit.has_converged:
-            report.failures.append(
-                f"{result.title}: the fit did not converge, even when run longer, so its results "
-                "are withheld. Try another --seed."
-            )
+    report.failures += [
+        f"{result.title}: the fit did not converge, even when run longer, so its results are "
+        "withheld. Try another --seed."
+        for result in results
+        if not result.fit.has_converged
+    ]
     if converged := [result for result in results if result.fit.has_converged]:
-        figure, panels = plotting.panels(len(converged), 2, (3, 2.4))
-        for place, result in enumerate(converged):
-            _predictive_check(panels[2 * place], panels[2 * place + 1], result, seed)
+        figure, panels = plotting.panels(1, len(converged), (3, 2.4))
+        for axes, result in zip(panels, converged, strict=True):
+            _predictive_check(axes, result, seed)
         plotting.legend_below(figure)
         caption = (
-            "Posterior predictive checks: the data beside studies simulated from each fit. Where a "
-            "model describes the data, about 19 points in 20 lie within their bars."
+            "The data beside studies simulated from each fit. Where a model describes the data, "
+            "about 19 points in 20 lie within their bars."
         )
         if any(result.data.path for result in converged):
-            caption += (
-                " A tree makes some path lengths more common than any count model predicts, but "
-                "the estimates depend only on the means, on the right."
-            )
+            caption += " A tree makes some path lengths more common than any count model predicts."
         with report.folded("Posterior predictive checks"):
             report.figure("predictive_checks", caption, figure)
 
@@ -68,25 +65,16 @@ def _simulate(result: Result, seed: int) -> NDArray[Any]:
     return counts * generator.binomial(1, expit(-predicted["zero"]))
 
 
-def _predictive_check(left: Axes, right: Axes, result: Result, seed: int) -> None:
-    data, is_accuracy = result.data, "logit" in result.fit.predictions
-    person, cell = data.participant.numbers, data.cell.numbers
-    observed: NDArray[Any] = data.path.numbers if data.path else data.correct
-    studies = np.vstack([observed, _simulate(result, seed)])
-    values = [np.bincount(person, s) if is_accuracy else s for s in studies]
-    top = int(np.bincount(person).max() if is_accuracy else observed.max() + 1)
+def _predictive_check(axes: Axes, result: Result, seed: int) -> None:
+    """Plot how common each path length is, or each number of a person's right answers."""
+    path, person = result.data.path, result.data.participant.numbers
+    studies = np.vstack([path.numbers if path else result.data.correct, _simulate(result, seed)])
+    values = studies if path else np.array([np.bincount(person, study) for study in studies])
+    top = int(path.numbers.max() + 1 if path else np.bincount(person).max())
     shares = [np.bincount(v.clip(0, top).astype(int), minlength=top + 1) / len(v) for v in values]
-    _plot_check(left, np.array(shares), result.title)
-    left.set(xlabel="A person’s right answers" if is_accuracy else "Path", ylabel="Share")
-    means = np.array([np.bincount(cell, s) / np.bincount(cell) for s in studies])
-    _plot_check(right, means[:, np.argsort(means[1:].mean(axis=0))], "By cell")
-    right.set(xlabel="Cells, from the lowest", ylabel="Mean", xticks=[])
-
-
-def _plot_check(axes: Axes, statistics: NDArray[Any], title: str) -> None:
-    """Plot the observed statistics, in the first row, against the simulated ones below it."""
-    observed, (low, high) = statistics[0], np.quantile(statistics[1:], [0.025, 0.975], axis=0)
-    places, inside = np.arange(len(observed)), (low <= observed) & (observed <= high)
-    axes.vlines(places, low, high, "#9cc3e6", linewidth=2.5, label="95% of simulated studies")
-    axes.plot(places, observed, ".", markersize=3, color="black", label="The data")
-    axes.set_title(f"{title}: {inside.sum()} of {len(inside)} within")
+    low, high = np.quantile(shares[1:], [0.025, 0.975], axis=0)
+    axes.vlines(range(top + 1), low, high, "#9cc3e6", linewidth=2.5, label="95% of simulations")
+    axes.plot(shares[0], ".", markersize=3, color="black", label="The data")
+    inside = np.sum((low <= shares[0]) & (shares[0] <= high))
+    axes.set(xlabel="Path" if path else "A person’s right answers", ylabel="Share")
+    axes.set_title(f"{result.title}: {inside} of {top + 1} within")

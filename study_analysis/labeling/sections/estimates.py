@@ -3,7 +3,7 @@
 import pandas as pd
 
 from study_analysis.estimation.intervals import Interval
-from study_analysis.labeling.design import OUTCOMES, PATH
+from study_analysis.labeling.design import OUTCOMES
 from study_analysis.labeling.export import CELL, Export
 from study_analysis.labeling.factors import ALL, MAX_CELLS, MIN_ANSWERS_PER_CELL
 from study_analysis.labeling.fitting import ALL_STRATA, MAIN, WITH_STIMULI, Result, Results
@@ -48,7 +48,7 @@ def report_models(report: Report, export: Export, results: Results, variant: str
         if own == variant:
             title = OUTCOMES[outcome].title.capitalize()
             title += ", with the stimuli held fixed" * (varying is not main)
-            place = export.in_paper("Figure 7" if outcome == PATH else "Figure 6")
+            place = export.in_paper("Figure 7" if outcome == "path_length" else "Figure 6")
             _report_fit(report, export, result, outcome, title + place)
 
 
@@ -61,7 +61,7 @@ def _report_fit(report: Report, export: Export, result: Result, name: str, title
     rows = result.table[result.table["outcome"] == outcome]
     label, spec, unit, ends = "Accuracy", ".1%", "percentage points", ["low", "high"]
     legend, note = "Posterior medians with 95% highest-density intervals.", ""
-    if outcome == PATH:
+    if outcome == "path_length":
         # This posterior is skewed, so that its narrowest interval sits low, and covers too seldom.
         label, spec, unit, ends = "Path length", ".2f", "edges", ["q025", "q975"]
         legend = "Posterior medians with 95% equal-tailed intervals (q025 and q975 in the files)."
@@ -73,7 +73,7 @@ def _report_fit(report: Report, export: Export, result: Result, name: str, title
     cells = table.reindex(columns=export.conditions).dropna(how="all")
     contrasts = table.drop(columns=export.conditions, errors="ignore").dropna(how="all")
     ticks = None
-    if export.has_paper_cells and outcome != PATH and "display_had_truth" in export.scored:
+    if export.has_paper_cells and outcome != "path_length" and "display_had_truth" in export.scored:
         note = " A tick marks how often the display held the true label."
         shown = export.scored.groupby(CELL, observed=True)["display_had_truth"].mean()
         ticks = _with_stratum_names(export, shown.unstack(0)).reindex_like(cells)

@@ -8,16 +8,7 @@ from scipy.special import ndtri
 from study_analysis.estimation.intervals import Interval
 from study_analysis.estimation.means import mean, weighted_sum
 from study_analysis.labeling.averages import Averages, Overall, averages_by, estimates_table
-from study_analysis.labeling.design import (
-    BRIER,
-    FALSE_ALARMS,
-    HITS,
-    OUTCOMES,
-    PATH,
-    TIME,
-    WEIGHT,
-    Outcome,
-)
+from study_analysis.labeling.design import OUTCOMES, Outcome
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.rational import in_bands
 from study_analysis.labeling.responses import MIN_DISTANCE
@@ -33,10 +24,10 @@ CALIBRATION_EDGES = [0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1]
 def report_outcomes(report: Report, export: Export, overall: Overall) -> None:
     """Add each section whose outcomes were measured, starting with what they mean."""
     sections = {
-        "Probabilities": ([BRIER, WEIGHT], _report_probabilities),
-        "Accepting and rejecting": ([HITS, FALSE_ALARMS], _report_verification),
-        "Path length": ([PATH], lambda *_: show_tables(report, [overall[PATH]])),
-        "Response time": ([TIME], _report_time),
+        "Probabilities": (["brier", "weight_of_advice"], _report_probabilities),
+        "Accepting and rejecting": (["hit_rate", "false_alarm_rate"], _report_verification),
+        "Path length": (["path_length"], _report_path_length),
+        "Response time": (["response_seconds"], _report_time),
         "Confidence": (["confidence"], _report_confidence),
     }
     for title, (names, add_results) in sections.items():
@@ -52,10 +43,10 @@ def _define(report: Report, sentence: str) -> None:
 
 
 def _report_probabilities(report: Report, export: Export, overall: Overall) -> None:
-    brier, weight, first = overall[BRIER], overall[WEIGHT], overall["first_brier"]
+    brier, weight, first = overall["brier"], overall["weight_of_advice"], overall["first_brier"]
     if missing := len(export.answers) - len(brier.rows):
         report.say(f"The Brier score leaves out the {missing:,} trials that have no probabilities.")
-    show_people(report, BRIER, brier, cross=first)
+    show_people(report, "brier", brier, cross=first)
     if weight:
         _define(
             report,
@@ -64,7 +55,7 @@ def _report_probabilities(report: Report, export: Export, overall: Overall) -> N
             f"answer differed by under {MIN_DISTANCE}.",
         )
         report.say(f"Over all conditions, the weight of advice was {weight.mean(weight.rows)}.")
-        show_people(report, WEIGHT, weight)
+        show_people(report, "weight_of_advice", weight)
     rows = brier.rows.assign(stated=brier.rows["probabilities"].map(max))
     excess = averages_by(rows, Outcome("", "stated - correct", "points"), "condition")
     caption = (
@@ -104,7 +95,7 @@ def _report_verification(report: Report, export: Export, overall: Overall) -> No
         "count (Hautus, 1995), with an interval by the delta method. It is 0 if people can’t tell "
         "right labels from wrong ones.",
     )
-    hits, alarms = overall[HITS], overall[FALSE_ALARMS]
+    hits, alarms = overall["hit_rate"], overall["false_alarm_rate"]
     found = {c: _d_prime(hits.groups[c], alarms.groups[c]) for c in hits if c in alarms}
     rows = {("d_prime", condition): d for condition, d in found.items()}
     report.csv("d_prime.csv", estimates_table(rows, "outcome", "condition"))
@@ -122,6 +113,10 @@ def _d_prime(*groups: pd.DataFrame) -> Interval:
     return Interval(*(z[0] - z[1] + np.array([0, -half, half])))
 
 
+def _report_path_length(report: Report, export: Export, overall: Overall) -> None:
+    show_tables(report, [overall["path_length"]])
+
+
 def _when_right_and_wrong(averages: Averages) -> dict[str, Averages]:
     return {
         title: Averages(averages.export, averages.outcome._replace(where=f"correct == {correct}"))
@@ -136,7 +131,8 @@ def _report_time(report: Report, export: Export, overall: Overall) -> None:
             "trial counts as wrong, and with the time that it had."
         )
     caption = "Seconds for an answer: geometric means, with 95% intervals."
-    show_tables(report, [overall[TIME]], _when_right_and_wrong(overall[TIME]), caption)
+    seconds = overall["response_seconds"]
+    show_tables(report, [seconds], _when_right_and_wrong(seconds), caption)
 
 
 def _report_confidence(report: Report, export: Export, overall: Overall) -> None:

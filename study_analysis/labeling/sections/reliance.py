@@ -36,16 +36,6 @@ BENCHMARK = [
     Outcome("People took the AI’s label, where the two differed", "actual_takes"),
     Outcome("The benchmark takes it, where the two differed", "rational_takes"),
 ]
-WAYS = {
-    "dropdown": "Dropdown",
-    "keyword": "Tree, by keyword",
-    "bottom_up": "Tree, from a prediction",
-    "button": "A button",
-    "prediction": "A click on a prediction",
-    "other": "Through “Other”",
-    "kept": "Kept the first answer",
-    "timeout": "Time ran out",
-}
 
 
 def report_reliance(report: Report, export: Export, seed: int) -> None:
@@ -63,8 +53,8 @@ def report_reliance(report: Report, export: Export, seed: int) -> None:
     if "found_by" in answers and answers["found_by"].nunique() > 1:
         ways = answers.groupby("condition", observed=True)["found_by"].value_counts(normalize=True)
         with report.folded("How the final answer was given"):
-            shares = ways.unstack(fill_value=0).rename(columns=WAYS)
-            report.table("Shares of the answers.", shares, spec=".0%")
+            shares = ways.unstack(fill_value=0)
+            report.table("Shares of the answers, by their found_by.", shares, spec=".0%")
 
 
 def _having(answers: pd.DataFrame, *needed: str) -> pd.DataFrame:
@@ -73,7 +63,7 @@ def _having(answers: pd.DataFrame, *needed: str) -> pd.DataFrame:
 
 def _table(answers: pd.DataFrame, outcomes: Sequence[Outcome], *by: str) -> pd.DataFrame:
     """Return a column for each outcome, with a row for each condition and each level of `by`."""
-    key = ["condition", *by]
+    key = ["condition", *by] if by else "condition"
     means = {outcome.title: averages_by(answers, outcome, key) for outcome in outcomes}
     return pd.DataFrame(means, answers.groupby(key, observed=True).size().index)
 

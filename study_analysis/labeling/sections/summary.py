@@ -6,15 +6,7 @@ from typing import Any
 import pandas as pd
 
 from study_analysis.labeling.averages import AI, COVERAGE, FIRST, Averages, Overall, estimates_table
-from study_analysis.labeling.design import (
-    ACCURACY,
-    AI_ALONE,
-    FIRST_ANSWER,
-    OUTCOMES,
-    SAME_TRIALS,
-    TIME,
-    Outcome,
-)
+from study_analysis.labeling.design import AI_ALONE, FIRST_ANSWER, OUTCOMES, SAME_TRIALS, Outcome
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.sections.showing import show_people, show_tables
 from study_analysis.reporting.report import Report
@@ -27,7 +19,7 @@ def report_summary(report: Report, export: Export, overall: Overall) -> None:
         for name, column in SAME_TRIALS.items()
     }
     _add_files(report, overall, against)
-    accuracy, baseline = overall[ACCURACY], export.baseline
+    accuracy, baseline = overall["accuracy"], export.baseline
     show_people(report, "overall", accuracy, tick=overall[AI], cross=overall[FIRST])
     aided = [name for name in accuracy if name not in export.unaided]
     over_reference = {a: d for (a, b), d in accuracy.differences.items() if b == export.reference}
@@ -57,12 +49,12 @@ def _add_files(report: Report, overall: Overall, against: Overall) -> None:
     means = {(outcome, c): m for outcome, found in overall.items() for c, m in found.items()}
     report.csv("overall.csv", estimates_table(means, "outcome", "condition"))
     pairs = {
-        ("response_time_ratio" if outcome == TIME else outcome, *pair): difference
+        ("response_time_ratio" if outcome == "response_seconds" else outcome, *pair): difference
         for outcome, found in overall.items()
         if outcome in OUTCOMES
         for pair, difference in found.differences.items()
     }
-    pairs |= {(ACCURACY, c, name): d for name, found in against.items() for c, d in found.items()}
+    pairs |= {("accuracy", c, name): d for name, found in against.items() for c, d in found.items()}
     report.csv("overall_contrasts.csv", estimates_table(pairs, "outcome", "condition", "reference"))
 
 
