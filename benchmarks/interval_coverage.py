@@ -20,7 +20,7 @@ import pandas as pd
 
 from study_analysis.estimation import sampling
 from study_analysis.estimation.intervals import Interval
-from study_analysis.estimation.means import Sample
+from study_analysis.estimation.means import mean
 from study_analysis.labeling import fitting, models
 from study_analysis.labeling.factors import PAPER
 from tests.study_analysis.reading import read
@@ -43,16 +43,16 @@ def overall(seed: int) -> Hits:
 
     for name, design in DESIGNS.items():
         answers, cells = simulate_design(seed, **design)
-        sample, truth = Sample(list(design.get("factors", []))), cells.groupby("condition")
+        quotas, truth = list(design.get("factors", [])), cells.groupby("condition")
         groups = [some for _, some in answers.set_index("participant").groupby("condition")]
-        accuracy = [sample.overall(some, some["correct"]) for some in groups]
-        time = [sample.overall(some, np.log(some["response_ms"] / 1000)) for some in groups]
+        accuracy = [mean(some, some["correct"], "share", quotas) for some in groups]
+        time = [mean(some, np.log(some["response_ms"] / 1000), quotas=quotas) for some in groups]
         shares, logs = (truth[column].mean().to_numpy() for column in ("mean", "log_seconds"))
-        yield f"{name}: accuracy", list(map(holds, (a.share() for a in accuracy), shares))
+        yield f"{name}: accuracy", list(map(holds, (a.interval() for a in accuracy), shares))
         yield f"{name}: difference", holds((accuracy[1] - accuracy[0]).interval(), *np.diff(shares))
         # A wrong answer is 4 edges from the truth on average.
         edges = np.random.default_rng(seed).geometric(1 / 4, len(groups[0]))
-        paths = sample.overall(groups[0], edges * (1 - groups[0]["correct"]))
+        paths = mean(groups[0], edges * (1 - groups[0]["correct"]), quotas=quotas)
         yield f"{name}: path length", holds(paths.interval(), 4 * (1 - shares[0]))
         yield f"{name}: ratio of times", holds((time[1] - time[0]).interval(), *np.diff(logs))
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from statistics import mode
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from study_analysis.dialogues.streams import HIDES_ORDER, Stream, report_streams
 from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
-from study_analysis.reporting import plotting
+from study_analysis.reporting.plotting import interval_figure
 from study_analysis.reporting.report import Report
 
 # Each change is keyed by the kind of error that is thought to cause it.
@@ -84,11 +83,8 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str, file: str) 
         for name, interval in results[stream.title].items()
     ]
     report.csv(file, pd.DataFrame(rows))
-    table = pd.DataFrame(results).T
-    panels = {name: table[[name]].set_axis([""], axis=1) for name in CHANGES.values()}
-    panels["The answer held the truth"] = table.drop(columns=[*panels])
     caption = f"Truths lost and gained at each target (the paper’s {figure}), {outcomes.intervals}."
-    report.figure("gained_and_lost", caption, _figure(panels))
+    report.figure("gained_and_lost", caption, interval_figure(pd.DataFrame(results), ".0%", ""))
     differences = {}
     for kind, other in zip(CHANGES, reversed(CHANGES), strict=True):
         # Streams are compared only if they differ in this target alone.
@@ -111,32 +107,21 @@ def _report_errors_and_answers(report: Report, outcomes: Outcomes) -> None:
     if "update" not in outcomes.analysed:
         report.left_out("the paper’s Figure 4", HIDES_ORDER)
         return
-    panels: dict[str, pd.DataFrame] = {}
+    drawn: dict[str, dict[str, Interval]] = {}
     rows: dict[tuple[str, str], dict[str, str | None]] = {}
     for kind, name in CHANGES.items():
-        results: dict[str, dict[str, Interval]] = {}
         for stream in outcomes.streams:
             fired = outcomes.of(stream).query(f"{kind}_fired == 1")
-            cells, results[stream.title] = rows.setdefault((name, stream.title), {}), {}
+            cells = rows.setdefault((name, stream.title), {})
             for error, title in enumerate(("Without the error", "With it")):
                 changed = changes(fired[fired[f"{kind}_error"] == error], kind)
-                results[stream.title][title] = interval = outcomes.bootstrap.share(changed)
+                interval = outcomes.bootstrap.share(changed)
+                drawn.setdefault(title, {})[f"{name}: {stream.title}"] = interval
                 cells[title] = f"{interval:.1%} of {len(changed)}" if len(changed) else None
-        panels[name] = pd.DataFrame(results).T
     caption = (
         "Where the rule fired: truths lost with and without harm, and gained with and without a "
         f"complementarity error (the paper’s Figure 4), {outcomes.intervals}. Errors fall on "
         "harder items, so only differences between arms show a causal effect."
     )
-    report.figure("errors_and_answers", caption, _figure(panels))
+    report.figure("errors_and_answers", caption, interval_figure(pd.DataFrame(drawn), ".0%", ""))
     report.table("The same as a table.", pd.DataFrame(rows).T.rename_axis(["Outcome", "Arm"]))
-
-
-def _figure(tables: Mapping[str, pd.DataFrame]) -> Figure:
-    """Plot each table of intervals in a panel of its own, under its title."""
-    figure, panels = plotting.rows_figure([[*table.index] for table in tables.values()], 3)
-    for axes, (title, table) in zip(panels, tables.items(), strict=True):
-        plotting.plot_by_level(axes, [*table.index], {name: [*table[name]] for name in table})
-        axes.set_title(title)
-    plotting.legend_below(figure)
-    return figure

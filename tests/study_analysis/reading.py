@@ -6,6 +6,7 @@ import json
 import re
 
 from study_analysis.labeling.export import read_export
+from study_analysis.labeling.report import make_report
 from study_analysis.reading.description import read_description
 from study_analysis.reporting.report import Report
 
@@ -18,6 +19,11 @@ def section(make, export, *more):
     """Return the text of one section, followed by what it adds to the methods."""
     make(report := Report("", ""), export, *more)
     return text_of(report) + " ".join(report.methods)
+
+
+def quick(export):
+    """Return the text of a whole report without the models."""
+    return text_of(make_report(export, 0, quick=True))
 
 
 def bare(text):

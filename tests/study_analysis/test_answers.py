@@ -142,9 +142,9 @@ def test_unscored_phases_are_left_out_and_the_methods_say_how_trials_were_dealt(
     for words in (
         "We analysed 48 answers",
         "balanced over site",
-        "a 50%, b 50%",
+        "site were 50% in a and 50% in b",
         "We recorded age, without balancing.",
-        "training (1 trial, with advice, not scored), solo (2 trials, without advice)",
+        "training had 1 trial, with advice, not scored. The phase solo had 2 trials, without",
     ):
         assert words in text_of(report)
 
@@ -184,7 +184,8 @@ def test_each_adviser_stands_beside_its_team_with_its_abstentions(tmp_path):
     assert groups["adviser abstained", "shy"].to_dict() == {"no": 1, "yes": 1}
 
 
-def test_a_question_on_each_trial_belongs_to_that_trial_s_condition(tmp_path):
+@pytest.mark.parametrize("sampling", ["random", "by_class"])
+def test_a_question_on_each_trial_belongs_to_that_trial_s_condition(tmp_path, sampling):
     trials = pd.DataFrame(
         [(f"P{n}", trial, ["alone", "aided"][trial % 2], 1) for n in range(6) for trial in (1, 2)],
         columns=["participant", "trial", "condition", "correct"],
@@ -192,7 +193,8 @@ def test_a_question_on_each_trial_belongs_to_that_trial_s_condition(tmp_path):
     asked = {"name": "sure", "when": "trial", "questions": [{"name": "trust", "kind": "scale"}]}
     plan = {"contrasts": [{"name": "H1", "outcome": "sure", "condition": "aided"}]}
     settings = {"conditions": CONDITIONS, "questionnaires": [asked], "analysis": plan}
-    write(tmp_path, trials, settings=settings)
+    answers = trials.assign(stimulus=range(12), true_label=0)
+    write(tmp_path, answers, settings=settings | {"stimuli": {"sampling": sampling}})
     given = trials.assign(questionnaire="sure", question="trust", answer=[5, 2, 4, 3] * 3)
     given.to_csv(tmp_path / "questionnaires.csv")
     report = make_report(read(tmp_path), 0, quick=True)

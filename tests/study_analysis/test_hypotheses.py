@@ -99,6 +99,19 @@ def test_titles_and_their_order_are_for_readers_and_the_files_keep_the_names(tmp
     assert list(report.tables["overall"]["condition"][:3]) == ["alone", "strong_map", "weak_bare"]
 
 
+def test_a_plan_may_spell_a_name_with_capitals_and_spaces_in_any_case(tmp_path):
+    names = {"strong_map": "Prediction set (90%)", "weak_map": "Top-1"}
+    conditions = [own | {"name": names.get(own["name"], own["name"])} for own in CONDITIONS]
+    plan = {
+        "reference": "TOP-1",
+        "contrasts": [{"name": "H1", "condition": "prediction SET (90%)"}],
+    }
+    write(tmp_path, ANSWERS.replace(names), settings={"conditions": conditions, "analysis": plan})
+    table = make_report(read(tmp_path), 0, quick=True).tables["planned_contrasts"]
+    assert table.loc[0, ["condition", "reference"]].tolist() == [*names.values()]
+    assert table["estimate"][0] == pytest.approx(0.3)
+
+
 def test_effects_weight_cells_equally_and_leave_out_a_control_beside_the_grid(tmp_path):
     effects = report_of(tmp_path).tables["effects"]
     assert list(effects["effect"]) == ["model", "shown", "model:shown"]
@@ -136,7 +149,7 @@ def test_the_command_takes_a_plan_and_the_crossed_columns(tmp_path):
     assert not (tmp_path / "out/estimates.csv").exists()
     assert "colour" in refusal(*command, "--crossed", "model", "colour")
     plan.write_text('[analysis]\ncontrasts = [{ name = "H1", condition = "alone", outcome = "x" }]')
-    assert 'H1 has the outcome "x". Name one of accuracy' in refusal(*command)
+    assert 'There is no outcome "x". Name one of accuracy' in refusal(*command)
 
 
 @pytest.mark.slow

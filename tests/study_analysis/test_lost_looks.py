@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from study_analysis.errors import AnalysisError
-from study_analysis.labeling.overall import ACCURACY, Overall
+from study_analysis.labeling.averages import overall_averages
 from study_analysis.labeling.report import make_report
-from study_analysis.labeling.sections.looks import report_lost_looks
+from study_analysis.labeling.sections.methods import report_lost_looks
 from study_analysis.labeling.sections.money import report_time_and_bonus
 from tests.study_analysis.reading import read, section, text_of
 from tests.study_analysis.simulated import people_of, simulate_design, write
@@ -24,7 +24,7 @@ ANSWERS = pd.DataFrame(
 
 def test_lost_looks_are_no_errors_and_are_counted_by_condition(tmp_path):
     export = read(write(tmp_path, ANSWERS, people_of(ANSWERS, bonus=[1, 0, 1, 1])))
-    accuracy = {name: one.estimate for name, one in Overall(export).estimates[ACCURACY].items()}
+    accuracy = {name: one.estimate for name, one in overall_averages(export)["accuracy"].items()}
     assert accuracy == pytest.approx({"alone": 1, "set": 2 / 3})
     text = section(report_lost_looks, export)
     assert all(part in text for part in ("4 of 8 trials", "alone | 1 | 3\n", "set | 3 | 1\n"))

@@ -11,7 +11,7 @@ from spreadsheets import SheetError
 from study_analysis.errors import AnalysisError
 from study_analysis.labeling.export import read_export
 from study_analysis.reading.description import Description
-from study_analysis.reading.trials import Trials, Where
+from study_analysis.reading.trials import Trials
 from tests.commands import run
 
 ROWS = np.arange(120)
@@ -24,7 +24,7 @@ def read(tmp_path):
     def read(frame, option="", *words):
         frame.to_csv(file := tmp_path / "trials.csv", index=False)
         headings = dict(word.split("=") for word in words) if option == "--columns" else {}
-        where = list(map(Where.parse, words)) if option == "--where" else []
+        where = words if option == "--where" else []
         return read_export(file, Description(), None, (), Trials(file, headings, where)).answers
 
     return read
@@ -101,6 +101,11 @@ def test_labels_may_be_names(read):
     assert first["shown_labels"] == (first["chosen_label"], first["true_label"])
 
 
+def test_a_name_that_is_a_number_is_not_confused_with_another_name(read):
+    answers = read(ANSWERS.assign(true_label="2", top1_label="many", first_label="1"))
+    assert set(answers["ai_correct"]) == {0}
+
+
 def test_a_label_with_a_line_break_is_refused(read):
     with pytest.raises(SheetError, match='line 2, has a line break under "true_label"'):
         read(ANSWERS.assign(true_label="cat\ndog"))
@@ -114,7 +119,7 @@ def test_a_data_frame_is_read_as_its_file_is(read, tmp_path):
 def test_the_published_bird_decisions_give_the_published_figures(shared_data):
     headings = {"participant": "UID", "condition": "Method", "correct": "Correctness"}
     file = shared_data / "taesiri-2022" / "birds.csv"
-    trials = Trials(file, headings, [Where.parse("Accuracy>0.5")])
+    trials = Trials(file, headings, ["Accuracy>0.5"])
     answers = read_export(file, Description(), None, (), trials).answers
     found = answers.groupby("condition", observed=True)["correct"].mean()[["ResNet-50", "CHM-Corr"]]
     assert found.tolist() == pytest.approx([0.6550, 0.6972], abs=5e-5)

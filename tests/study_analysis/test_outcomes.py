@@ -1,23 +1,17 @@
 """The summary, and the sections on what else was collected, on cases worked out on paper."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from study_analysis.errors import AnalysisError
 from study_analysis.labeling import rational
-from study_analysis.labeling.overall import Overall
-from study_analysis.labeling.sections import methods
-from study_analysis.labeling.sections.effort import report_confidence, report_response_time
 from study_analysis.labeling.sections.groups import report_groups
-from study_analysis.labeling.sections.questionnaires import (
-    read_questionnaires,
-    report_questionnaires,
-)
 from study_analysis.labeling.sections.reliance import report_reliance
-from study_analysis.labeling.sections.summary import report_summary
 from study_analysis.reporting import report
-from tests.study_analysis.reading import bare, read, section
+from tests.study_analysis.reading import bare, quick, read, section
 from tests.study_analysis.simulated import write
 
 CONDITIONS = [{"name": "alone", "display": "none"}, {"name": "aided", "display": "top_k", "k": 1}]
@@ -56,11 +50,10 @@ def study(folder, settings=SETTINGS, without=()):
 
 @pytest.mark.parametrize("without", [[], ["top1_label"]], ids=["today's", "version 0.1"])
 def test_the_summary_has_people_alone_the_ai_alone_and_the_two_together(tmp_path, without):
-    export = study(tmp_path, without=without)
-    text = bare(section(report_summary, export, Overall(export)))
+    text = bare(quick(study(tmp_path, without=without)))
     for sentence in (
         "Accuracy was 50.0% in alone and 95.0% in aided.",
-        "aided was above alone by 45.0.",
+        "the difference from alone was +45.0 in aided.",
         "in the condition alone, scored 50.0%. The AI alone, by its top label, scored 75.0%.",
         "that is +20.0 in aided.",
         # Twenty stimuli are too few to be sure of 20 points.
@@ -71,15 +64,14 @@ def test_the_summary_has_people_alone_the_ai_alone_and_the_two_together(tmp_path
 
 
 def test_time_is_a_geometric_mean_and_is_compared_by_a_ratio(tmp_path):
-    export = study(tmp_path)
-    text = bare(section(report_response_time, export, Overall(export)))
-    assert "alone | 8.0 |" in text
+    text = bare(quick(study(tmp_path)))
+    assert "alone | 8.00 |" in text
     assert "aided ÷ alone | 0.25" in text
 
 
 def test_confidence_is_set_against_accuracy(tmp_path):
-    text = bare(section(report_confidence, study(tmp_path)))
-    assert "alone | 4.50 | 2.50 | +2.00" in text
+    text = bare(quick(study(tmp_path)))
+    assert "alone | 3.50 | 4.50 | 2.50 | +2.00" in text
     assert "2 | 0% | 0%\n3 | 0% | 0%\n4 | 100% | 100%" in text
 
 
@@ -89,6 +81,7 @@ def test_groups_have_their_accuracy_their_gap_and_a_confusion_matrix(tmp_path):
     for row in ("leg | 20% | 90%", "4–6 | 20% | 90%", "cat | 80% | 100%"):
         assert row in text
     assert "site | aided | arm | leg | +10.0 | −50.0" in text
+    assert "True | Cat | Dog\ncat | 80% | 20%\ndog | 80% | 20%" in text
     assert b"alone,dog,cat,80\r\n" in made.files()["confusion.csv"]
 
 
@@ -106,14 +99,24 @@ def test_a_gap_is_compared_with_the_unaided_condition_s_own_gap(tmp_path):
     assert "class | aided | 1 | 2 | +50.0 | +10.0" in text
 
 
+def test_two_gaps_differ_by_at_most_100_points_however_small_the_pilot(tmp_path):
+    rows = [
+        (f"{name}{person}", name, label, (person + label) % 2)
+        for name, person, label in product(["baseline", "aided"], range(5), range(4))
+    ]
+    answers = pd.DataFrame(rows, columns=["participant", "condition", "true_label", "correct"])
+    text = section(report_groups, read(write(tmp_path, answers)))
+    assert "| +20.0 [−100.0, +100.0] | +0.0 [−100.0, +100.0]" in text
+
+
 def test_following_advice_stands_beside_agreeing_with_it_unseen(tmp_path):
     answers = study(tmp_path).responses.reset_index().rename(columns={"factor site": "site"})
     followed = (answers["chosen_label"] == answers["top1_label"]).astype(int)
     answers["chosen_from_display"] = followed.where(answers["condition"] == "aided")
     text = bare(section(report_reliance, read(write(tmp_path, answers)), 0))
     # The AI is right on 7 cats and 8 dogs, and wrong on 3 cats and 2 dogs.
-    assert "aided | 95% | 4% |" in text
-    assert "unseen in alone (aided) | 48% | 44% |" in text
+    assert "aided | seen | 94.7% | 4.0% |" in text
+    assert "aided | unseen in alone | 48.0% | 44.0% |" in text
 
 
 def test_with_two_classes_no_shortfall_is_put_down_to_a_third_label(tmp_path):
@@ -159,12 +162,12 @@ def questionnaire(folder, first="1"):
     rows = [f"P1{n},trust,{q},{a}" for q, answers in given.items() for n, a in enumerate(answers)]
     heading = "participant,questionnaire,question,answer"
     (folder / "questionnaires.csv").write_text("\n".join([heading, *rows]))
-    return section(report_questionnaires, export, read_questionnaires(export))
+    return quick(export)
 
 
 def test_a_questionnaire_is_scored_with_its_reversed_items_turned_round(tmp_path):
     text = bare(questionnaire(tmp_path))
-    for words in ("Cronbach’s α is 0.89.", "aided | 5 | 3.00", "None | 5"):
+    for words in ("Cronbach’s α is 0.89.", "aided | 3.00 | 5", "None | 5"):
         assert words in text
     assert "secret" not in text
 
@@ -200,8 +203,8 @@ def test_the_rational_benchmark_on_a_case_worked_out_on_paper(tmp_path):
         "too much or too little | +10.0",
         "at the wrong times | +30.0",
         "a third label, or no answer | +10.0",
-        "differed | 25%",
-        "differed | 50%",
+        "differed | 25.0%",
+        "differed | 50.0%",
     ):
         assert row in text
 
@@ -213,20 +216,22 @@ def test_the_benchmark_cannot_learn_a_stimulus_s_truth_from_other_people_s_trial
     answers = answers.assign(first_correct=1 - ai_correct, first_label=0, top1_label=1)
     seen = answers[["stimulus"]].astype(str)
     relied = rational.reliance(answers.assign(chosen_label=0), seen, 0)["rational"]
-    assert rational.accuracy(answers, relied).mean() < 0.6
+    assert np.mean(relied == ai_correct) < 0.6
 
 
-def test_the_methods_name_each_set_s_method_and_alpha(tmp_path):
+def test_the_methods_name_the_items_options_and_each_set_s_method_and_alpha(tmp_path):
     fair = {"name": "aided", "display": "set", "coverage_for": "site", "limit_answers": True}
     settings = {
-        "stimuli": {"sampling": "all", "method": "lac", "alpha": 0.1},
+        "stimuli": {"sampling": "all", "method": "lac", "alpha": 0.1, "options": "choices"},
         "study": {"base_pay": 0},
         "trials": {"bonus_per_correct": 0, "exposure_ms": 500},
         "conditions": [CONDITIONS[0], fair],
     }
-    assert " ".join(methods.describe_study(study(tmp_path, settings))).endswith(
+    text = quick(study(tmp_path, settings))
+    assert "Each item had its own options to choose from" in text
+    assert (
         "In aided, people saw a conformal prediction set (LAC; α = 0.1; a threshold for each level "
-        "of site; never empty), and could choose no other label. The sets held the true label in "
+        "of site; never empty). They could choose no other label. The sets held the true label in "
         "75.0% of trials. People were not told the coverage that the sets were built to have. "
-        "Each participant had 20 scored trials; each item was shown for 500 ms. There was no pay."
-    )
+        "Each participant had 20 scored trials. Each item was shown for 500 ms. There was no pay."
+    ) in text

@@ -2,12 +2,13 @@
 
 import re
 from itertools import combinations
+from unittest.mock import patch
 
 import pandas as pd
 from matplotlib.text import Text
 
-from study_analysis.labeling.overall import Overall
-from study_analysis.labeling.sections.figures import people_figure
+from study_analysis.labeling.averages import overall_averages
+from study_analysis.labeling.sections.showing import show_people
 from study_analysis.reporting import fonts
 from study_analysis.reporting.report import Report
 from tests.study_analysis.reading import read, text_of
@@ -43,9 +44,10 @@ def test_a_large_table_spans_the_page_and_is_continued_with_all_its_cells():
 
 def drawn(folder, names):
     answers = simulate_design(0, each=5, conditions=names)[0]
-    caption, figure = people_figure(Overall(read(write(folder, answers))), "accuracy")
-    (report := Report("", "")).figure("overall", caption, figure)
-    return report, figure
+    report = Report("", "")
+    with patch.object(report, "figure", wraps=report.figure) as added:
+        show_people(report, "overall", overall_averages(read(write(folder, answers)))["accuracy"])
+    return report, added.call_args.args[2]
 
 
 def test_long_names_do_not_collide_in_a_figure_of_one_column_s_width(tmp_path):

@@ -7,9 +7,10 @@ import pytest
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.means import mean
 from study_analysis.labeling.design import Design
-from study_analysis.labeling.power.ahead import Assumptions, PlanAhead
-from study_analysis.labeling.power.plan import Goal, plan_study
+from study_analysis.labeling.power.ahead import AssumedStudy
+from study_analysis.labeling.power.pilot import plan_from_pilot
 from tests.commands import refusal, run
+from tests.study_analysis.reading import read
 from tests.study_analysis.simulated import people_of, simulate_design, write
 
 # For a share of a half, a 95% interval is 0.1 wide at 385 independent answers.
@@ -28,40 +29,43 @@ def pilot(**conditions):
     return answers.assign(shift="in", difficulty="easy", size="small")
 
 
+def plan_study(folder, *conditions, **options):
+    return plan_from_pilot(read(folder), folder, conditions, **options)
+
+
 def test_people_who_always_answer_alike_count_as_one_answer_each(tmp_path):
     write(tmp_path, pilot(a=[[0] * 8, [1] * 8] * 50))
-    assert plan_study(tmp_path, Goal(["a"])).budget.each == pytest.approx(TEXTBOOK, rel=0.05)
+    assert plan_study(tmp_path, "a").each == pytest.approx(TEXTBOOK, rel=0.05)
 
 
 def test_a_contrast_needs_twice_as_many_unless_the_same_people_had_both(tmp_path):
     people = [[0] * 4, [1] * 4] * 50
-    between = plan_study(write(tmp_path, answers := pilot(a=people, b=people)), Goal(["a", "b"]))
-    assert (between.budget.each, between.budget.arms) == (pytest.approx(2 * TEXTBOOK, rel=0.05), 2)
+    between = plan_study(write(tmp_path, answers := pilot(a=people, b=people)), "a", "b")
+    assert between.each == pytest.approx(2 * TEXTBOOK, rel=0.05)
+    assert "in each of 2 conditions" in "".join(between.lines)
     answers["participant"] = answers["participant"].str[1:]
     answers["trial"] += 4 * (answers["condition"] == "b")
-    within = plan_study(write(tmp_path, answers), Goal(["a", "b"]))
-    assert (within.budget.each, within.budget.arms) == (
-        pytest.approx(2 * TEXTBOOK / 4, rel=0.02),
-        1,
-    )
+    within = plan_study(write(tmp_path, answers), "a", "b")
+    assert within.each == pytest.approx(2 * TEXTBOOK / 4, rel=0.02)
+    assert f"To analyse: {within.each}, in all." in within.lines
 
 
 def test_a_cell_with_every_answer_right_is_not_of_zero_width(tmp_path):
-    plan = plan_study(write(tmp_path, pilot(a=[[1]] * 8)), Goal())
-    assert plan.budget.each == np.ceil(TEXTBOOK * 4 * (10 / 12) * (2 / 12))
+    plan = plan_study(write(tmp_path, pilot(a=[[1]] * 8)))
+    assert plan.each == np.ceil(TEXTBOOK * 4 * (10 / 12) * (2 / 12))
 
 
 def test_two_people_who_differ_ask_for_no_more_than_the_worst_case(tmp_path):
-    assert plan_study(write(tmp_path, pilot(a=[[0], [1]])), Goal()).budget.each == np.ceil(TEXTBOOK)
+    assert plan_study(write(tmp_path, pilot(a=[[0], [1]]))).each == np.ceil(TEXTBOOK)
 
 
 def test_the_plan_names_the_widest_cell_and_counts_attrition_and_cost(tmp_path):
     answers = pilot(a=[[1]] * 50, b=[[0], [1]] * 25)
     people = people_of(answers, status=(["finished"] * 8 + ["unfinished"] * 2) * 10)
-    plan = plan_study(write(tmp_path, answers, people), Goal(fee=0.5))
-    assert "the widest cell (b, in, easy, small)" in "".join(plan.lines())
-    assert plan.budget.recruits == 2 * np.ceil(plan.budget.each / 0.8)
-    assert plan.budget.cost == pytest.approx(2 * plan.budget.each * (4 + 4 * 0.75) * 1.5)
+    plan = plan_study(write(tmp_path, answers, people), fee=0.5)
+    assert "the widest cell (b, in, easy, small)" in (said := "".join(plan.lines))
+    assert f"To recruit: {2 * np.ceil(plan.each / 0.8):,.0f}," in said
+    assert f"Cost: ${2 * plan.each * (4 + 4 * 0.75) * 1.5:,.2f}," in said
 
 
 def test_the_command_plots_the_curve_and_names_an_unknown_condition(tmp_path, monkeypatch):
@@ -70,8 +74,8 @@ def test_the_command_plots_the_curve_and_names_an_unknown_condition(tmp_path, mo
     said = run("power", folder, "--contrast", "A", "b", "--width", "20%")
     assert "no wider than 0.2 on the accuracy of a minus that of b" in said
     assert pd.read_csv(tmp_path / "power" / "power.csv")["width"].is_monotonic_decreasing
-    with pytest.raises(AnalysisError, match="Choose from: a, b"):
-        plan_study(folder, Goal(["c"]))
+    with pytest.raises(AnalysisError, match="Name one of a, b"):
+        plan_study(folder, "c")
 
 
 def test_a_pilot_may_have_any_factors_or_none(tmp_path):
@@ -99,7 +103,7 @@ def test_without_a_pilot_one_answer_each_needs_the_textbook_s_number(tmp_path):
 
 def test_a_planned_study_has_the_planned_power():
     design = Design(trials={"count": 20}, conditions=[{"name": "a"}, {"name": "b"}])
-    each = PlanAhead(design, 20, Assumptions(0.15)).budget.each
+    each = AssumedStudy(design, 20, 0.15).plan().each
     rng, found = np.random.default_rng(0), []
     people, stimuli = np.indices((each, 20)).reshape(2, -1)
     for _ in range(200):

@@ -4,7 +4,7 @@ import pytest
 
 from spreadsheets import SheetError, typed_text
 from study_analysis.errors import AnalysisError
-from study_analysis.reading.description import read_description, when_taken
+from study_analysis.reading.description import read_description
 from tests.study_analysis.reading import read
 from tests.study_analysis.simulated import people_of, simulate, write
 
@@ -105,10 +105,8 @@ def test_typed_text_is_read_without_its_guarding_apostrophes(tmp_path, typed):
 
 
 def test_a_report_says_when_its_data_were_taken(tmp_path):
-    def said(answers, **description):
-        return when_taken(write(tmp_path, answers, **description), read_description(tmp_path))
+    def said(**description):
+        return read_description(write(tmp_path, ANSWERS, **description)).when_exported
 
-    assert said(ANSWERS) == "The export does not say when it was made."
-    times = ["2026-03-04T05:06:07.000+00:00"] + ["2026-03-01T00:00:00.000+00:00"] * 95
-    assert "last answer was given on 2026-03-04 at 05:06" in said(ANSWERS.assign(answered_at=times))
-    assert "on 2026-05-01 at 10:00 UTC" in said(ANSWERS, exported_at="2026-05-01T12:00:00+02:00")
+    assert said() == "The export does not say when it was made."
+    assert "on 2026-05-01 at 10:00 UTC" in said(exported_at="2026-05-01T12:00:00+02:00")

@@ -22,7 +22,7 @@ def command(tmp_path, monkeypatch):
     """Make the arguments that run a command on an export. A report has only its headings."""
 
     def headings(export, seed, quick):
-        report = Report(f"Results of {export.name}", export.people.notice)
+        report = Report(f"Results of {export.description.slug}", export.people.notice)
         report_protocol(report, export.description, "the paper")
         return report
 

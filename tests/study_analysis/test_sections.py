@@ -32,7 +32,7 @@ def test_overpaying_is_willingness_less_the_bonus_gained(tmp_path):
     text = section(report_worth, read(write(tmp_path, ANSWERS, people)), 0)
     # Accuracy rises from 0.25 to 0.75, which is worth $2 of $4, and they would pay $3.50.
     assert "raps | 0.75 | 3.00 | 2.00\n" in text
-    assert "raps | 1.50\n" in text
+    assert "raps | +1.50\n" in text
 
 
 def test_the_bonus_and_the_baseline_come_from_the_study_s_settings(tmp_path):
@@ -48,7 +48,7 @@ def test_the_bonus_and_the_baseline_come_from_the_study_s_settings(tmp_path):
 
 def test_reliance_counts_only_the_trials_that_it_is_about(tmp_path):
     text = section(report_reliance, read(write(tmp_path, ANSWERS)), 0)
-    assert "raps | 100% | 50% | 0% | 50%" in text
+    assert "raps | seen | 100.0% | 50.0% | 0.0%\n" in text
     assert "raps | 75% | 25%\n" in text
 
 
