@@ -95,7 +95,7 @@ class Report:
         """Add a table of intervals as a figure whose x axis has the `label`, and folded below."""
         self.figure(name, caption, interval_figure(table, spec, label, ticks))
         with self.folded("The same as a table"):
-            self.table(f"{label}, with 95% intervals.", table, spec=spec)
+            self.table(caption, table, spec=spec)
 
     def csv(self, name: str, table: pd.DataFrame) -> None:
         table = table.assign(data=self.notice.lower()) if self.notice else table.copy()

@@ -105,4 +105,4 @@ def _unit_width(
     # The worst case is that half of the people are always right, and half always wrong.
     worst = [0.5 / math.sqrt((asked > 0).mean()) for _, asked in sides]
     ceiling = 2 * Z * (sum(worst) if is_paired else math.hypot(*worst))
-    return float(min(ceiling, max(floor, np.mean(widths))))
+    return min(ceiling, max(floor, float(np.mean(widths))))

@@ -68,13 +68,13 @@ def _report_fit(report: Report, export: Export, result: Result, name: str, title
         note = " Zhang et al. count a right answer as 1, as path_length_at_least_1 does."
     heads = (rows["condition"] + " − " + rows["reference"].astype("str")).fillna(rows["condition"])
     intervals = map(Interval, rows["estimate"], *(rows[end] for end in ends))
-    table = pd.Series(dict(zip(zip(rows["stratum"], heads, strict=True), intervals, strict=True)))
-    table = _with_stratum_names(export, table.unstack()[heads.unique()])
+    found = pd.Series(dict(zip(zip(rows["stratum"], heads, strict=True), intervals, strict=True)))
+    table = _with_stratum_names(export, found.unstack().filter([*heads.unique()]))
     cells = table.reindex(columns=export.conditions).dropna(how="all")
     contrasts = table.drop(columns=export.conditions, errors="ignore").dropna(how="all")
     ticks = None
     if export.has_paper_cells and outcome != "path_length" and "display_had_truth" in export.scored:
-        note = " A tick marks how often the display held the true label."
+        note = " In the figure, a tick marks how often the display held the true label."
         shown = export.scored.groupby(CELL, observed=True)["display_had_truth"].mean()
         ticks = _with_stratum_names(export, shown.unstack(0)).reindex_like(cells)
     with report.folded(title):

@@ -25,17 +25,21 @@ NOTES = {
 }
 
 
-def accuracy_by(export: Export, answers: pd.DataFrame, levels: "pd.Series[Any]") -> pd.DataFrame:
-    """Return a table of accuracies, with a row for each level and a column for each condition."""
-    rows = answers.assign(level=levels.array)
+def accuracy_by(export: Export, levels: "pd.Series[Any]") -> pd.DataFrame:
+    """Return a table of accuracies, with a row for each level and a column for each condition.
+
+    `levels` has one for each of the export's answers or, for the phase, of all that are scored.
+    """
+    rows = (export.scored if levels.name == PHASE else export.answers).assign(level=levels.array)
     means = pd.Series(averages_by(rows, OUTCOMES[ACCURACY], ["level", "condition"]))
-    return means.unstack().reindex(index=means.index.unique(0), columns=export.conditions)
+    order = means.index.unique(0).rename(levels.name)
+    return means.unstack().reindex(index=order, columns=export.conditions)
 
 
 def report_groups(report: Report, export: Export) -> None:
     groupings = {name: levels for name, levels in _groupings(export) if levels.nunique() > 1}
     tables = {
-        name: accuracy_by(export, export.scored if name == PHASE else export.answers, levels)
+        name: accuracy_by(export, levels.rename(name))
         for name, levels in groupings.items()
         if levels.nunique() <= MAX_LEVELS
     }
@@ -50,7 +54,7 @@ def report_groups(report: Report, export: Export) -> None:
     if too_many := [name for name in groupings if name not in tables]:
         report.left_out(f"accuracy by {listed(too_many)}", f"there are over {MAX_LEVELS} levels")
     for number, (name, table) in enumerate(tables.items(), start=1):
-        caption, table = f"Accuracy by {name}.{NOTES.get(name, '')}", table.rename_axis(name)
+        caption = f"Accuracy by {name}, with 95% intervals.{NOTES.get(name, '')}"
         if name in PAPER and export.has_paper_cells:  # The model's figure has these factors.
             report.table(caption, table, spec=".0%")
         else:
@@ -68,7 +72,7 @@ def report_groups(report: Report, export: Export) -> None:
 
 
 def _groupings(export: Export) -> Iterator[tuple[str, "pd.Series[Any]"]]:
-    """Yield each grouping's name, and each answer's level. The phases cover all scored trials."""
+    """Yield each grouping's name, and each answer's level."""
     for name in export.factors.levels:
         if column_of(name) in export.answers:
             yield name, (export.scored if name == PHASE else export.answers)[column_of(name)]

@@ -12,6 +12,7 @@ from study_analysis.labeling.sections.showing import show_people
 from study_analysis.reporting.report import Report
 
 BOOTSTRAPPED = "95% intervals from resampling participants, with the stimuli held fixed"
+RESAMPLING = f"percentiles of {RESAMPLES:,} bootstrap resamples, widened to match Student’s t"
 STATISTICS = {"count": "people", "min": "minimum", "25%": "Q1", "50%": "median", "75%": "Q3"}
 STATISTICS |= {"max": "maximum", "mean": "mean", "std": "SD"}
 
@@ -72,12 +73,10 @@ def _report_bonus(report: Report, export: Export, bootstrap: Bootstrap, bonus: f
         f"difference from {baseline}": {c: Interval.percentile(gain) for c, gain in gains.items()},
     }
     caption = f"The bonus out of {most}{export.in_paper('Table 4')}"
-    caption += f", with {BOOTSTRAPPED}." if gains else "."
-    report.table(caption, pd.DataFrame(table).rename_axis("condition"), spec=".2f")
-    report.method(
-        f"Differences in money have percentile intervals from {RESAMPLES:,} bootstrap resamples of "
-        "participants, widened to match Student’s t."
-    )
+    if gains:
+        caption += f", with {BOOTSTRAPPED}"
+        report.method(f"Gains in money have {BOOTSTRAPPED}: {RESAMPLING}.")
+    report.table(f"{caption}.", pd.DataFrame(table).rename_axis("condition"), spec=".2f")
     return gains
 
 
@@ -98,6 +97,6 @@ def _willingness_to_pay(export: Export) -> Averages:
 def _show_amounts(report: Report, name: str, amounts: Averages, in_paper: str) -> None:
     show_people(report, name, amounts, in_paper)
     table = amounts.rows.groupby("condition", observed=True)["value"].describe()
-    table = table.assign(count=table["count"].astype(int), mean=[*amounts.values()])
+    table = table.assign(count=table["count"].astype(int), mean=pd.Series(amounts))
     table = table[[*STATISTICS]].rename(columns=STATISTICS).set_index("people", append=True)
     report.table(f"{amounts.outcome.title}{in_paper}, with 95% intervals.", table, spec=".2f")

@@ -1,5 +1,7 @@
 """The sections on probabilities, verification, path length, response time and confidence."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
@@ -136,13 +138,11 @@ def _report_time(report: Report, export: Export, overall: Overall) -> None:
 
 
 def _report_confidence(report: Report, export: Export, overall: Overall) -> None:
-    rows = overall["confidence"].rows
-    bands = in_bands(rows["confidence"])
-    start = "" if bands.equals(rows["confidence"]) else "from "
+    bands: Any = in_bands(ratings := export.answers["confidence"])
+    start = "" if bands.equals(ratings) else "from "
     levels = bands.astype("category").cat.rename_categories(lambda level: f"{start}{level:g}")
-    table = accuracy_by(export, rows, levels).rename_axis("confidence")
     caption = "Accuracy at each level of confidence, with 95% intervals."
-    report.chart("confidence", caption, table, ".0%", "Accuracy")
+    report.chart("confidence", caption, accuracy_by(export, levels), ".0%", "Accuracy")
     right, wrong = (beside := _when_right_and_wrong(overall["confidence"])).values()
     gaps = {name: right[name] - wrong[name] for name in right if name in wrong}
     show_tables(report, [overall["confidence"]], {**beside, "Right − wrong": gaps})

@@ -109,7 +109,7 @@ def report_questionnaires(report: Report, export: Export, found: Sequence[Answer
     if not found:
         return
     report.section("Questionnaires")
-    rows = {}
+    rows: dict[tuple[str, str, str], object] = {}
     for answers in found:
         name, given = answers.questionnaire.name, answers.given
         measures = {q.name: (given[q.name], f"“{q.text}”") for q in answers.questions("number")}

@@ -33,7 +33,7 @@ def show_people(
         axes.plot([low, high], [y, y], color="black", linewidth=1.5)
         axes.plot(estimate, y, "o", color=colour, markeredgecolor="black", markersize=5)
     for kind, other in marks.items():
-        look = {"marker": "|", "s": 250} if kind == "tick" else {"marker": "x", "s": 20}
+        look: Any = {"marker": "|", "s": 250} if kind == "tick" else {"marker": "x", "s": 20}
         if aided := [c for c in averages if c in other and c not in export.unaided]:
             places = [other[c].estimate for c in aided], [[*averages].index(c) for c in aided]
             axes.scatter(*places, c="k", linewidth=1, label=other.outcome.title, **look)
@@ -65,5 +65,6 @@ def show_tables(
     }
     if any(pairs.values()):
         with report.folded("The differences between conditions"):
-            caption = f"Exploratory differences, with 95% intervals. {UNITS}"
+            has_units = compared[0].outcome.scale in ("share", "log")
+            caption = f"Exploratory differences, with 95% intervals. {UNITS * has_units}"
             report.table(caption, pd.DataFrame(pairs).rename_axis("conditions"))
