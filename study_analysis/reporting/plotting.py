@@ -124,13 +124,14 @@ def legend_below(figure: Figure, columns: int = 4) -> None:
         columns = max(1, min(columns, CHARACTERS // (max(map(len, entries)) + 5)))
         names = [wrapped(name, CHARACTERS - 8) for name in entries]
         figure.legend(entries.values(), names, loc="outside lower center", ncols=columns)
-        figure.set_figheight(figure.get_figheight() + 0.16 * ((len(names) - 1) // columns))
+        figure.set_figheight(figure.get_figheight() + 0.16 * math.ceil(len(names) / columns))
 
 
 def figure_files(name: str, figure: Figure, notice: str) -> dict[str, bytes]:
     """Return a figure's PDF and PNG, with the `notice` that simulated data carry above it."""
     if notice:
         figure.suptitle(notice.upper(), color="#b3261e", fontsize=10)
+        figure.set_figheight(figure.get_figheight() + 0.2)
     for axes in figure.axes:
         tall = int(13 * figure.get_figheight() * axes.get_position().height)
         across = _characters_across(axes) - 4
