@@ -5,7 +5,8 @@ import io
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -156,6 +157,13 @@ _INPUTS: dict[str, Callable[[Random], Files]] = {
 }
 
 
+@cache
 def inputs_for(example: str) -> Files:
     """Return the files that an example's command reads. They are the same every time."""
     return _INPUTS.get(example, _shapes)(Random(0))
+
+
+def write_inputs(example: str, folder: Path) -> None:
+    for name, content in inputs_for(example).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)

@@ -4,6 +4,7 @@ import json
 import math
 import mmap
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -80,6 +81,9 @@ class Job:
             raise Http404
         file = (self.folder / REPORT).open("rb")
         return FileResponse(file, headers={"Content-Security-Policy": REPORT_POLICY})
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def status(self) -> Status:
         if not self.folder.exists():

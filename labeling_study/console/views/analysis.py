@@ -1,6 +1,5 @@
 """Simulate and analyse a study, and download its report, preregistration and package."""
 
-import io
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +10,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
-from labeling_study.hosting.background import Job
+from labeling_study.hosting.background import REPORT, Job
 from labeling_study.hosting.data_folder import analysis_folder
-from labeling_study.hosting.downloads import zip_download
+from labeling_study.hosting.downloads import download, zip_download
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.console_pages import chosen_cohort, in_page_words, study_page
 from labeling_study.studies.export.folder import export_study
@@ -66,9 +65,8 @@ def simulate(request: HttpRequest, study: Study) -> HttpResponse:
 
     def simulate_and_analyse(work: Path) -> None:
         # The last report may be of an earlier design.
-        for file in job.folder.glob("[!.]*"):
-            file.unlink()
-        job.run("Simulating participants", ["simulate", "--participants", count, "--", study.slug])
+        (job.folder / REPORT).unlink(missing_ok=True)
+        job.run("Simulating participants", ["simulate", study.slug, "--participants", count])
         if has_extra("analysis"):
             _analyse(study, Cohort.SIMULATED, work, is_quick=True)
 
@@ -90,26 +88,23 @@ def report(request: HttpRequest, study: Study) -> FileResponse:
 def results(request: HttpRequest, study: Study) -> FileResponse:
     if not (analysis := _analysis(study, chosen_cohort(request))).data_taken_at:
         raise Http404
-    files = {file.name: file for file in sorted(analysis.folder.glob("[!.]*"))}
-    return zip_download(f"{study.slug}-results.zip", files)
+    return zip_download(f"{study.slug}-results.zip", analysis.folder.glob("[!.]*"))
 
 
 @require_safe
 @study_page
-def preregistration(request: HttpRequest, study: Study) -> FileResponse:
+def preregistration(request: HttpRequest, study: Study) -> HttpResponse:
     if not has_extra("analysis"):
         raise StudyError("The power in a preregistration needs the analysis extra.")
-    text = io.BytesIO(task_of(study).preregistration(study).encode())
-    return FileResponse(text, as_attachment=True, filename=f"{study.slug}-preregistration.md")
+    return download(f"{study.slug}-preregistration.md", task_of(study).preregistration(study))
 
 
 @require_safe
 @study_page
 def package(request: HttpRequest, study: Study) -> FileResponse:
     with scratch() as folder:
-        write_package(
-            study, archive := folder / f"{study.slug}-package.zip", chosen_cohort(request)
-        )
+        archive = folder / f"{study.slug}-package.zip"
+        write_package(study, archive, chosen_cohort(request))
         # The open file outlives its folder, until it has been sent.
         return FileResponse(archive.open("rb"), as_attachment=True)
 

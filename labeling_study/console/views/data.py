@@ -4,11 +4,10 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.downloads import zip_download
+from labeling_study.hosting.downloads import download, zip_download
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design.protocol import protocol_of
@@ -45,7 +44,7 @@ def export(request: HttpRequest, study: Study) -> FileResponse:
     cohorts = [name for name in Cohort.values if name == Cohort.REAL or name in request.GET]
     with scratch() as folder:
         export_study(study, files := folder / "files", cohorts)
-        return zip_download(f"{study.slug}.zip", {f.name: f for f in sorted(files.iterdir())})
+        return zip_download(f"{study.slug}.zip", files.iterdir())
 
 
 @require_safe
@@ -59,7 +58,7 @@ def recruiter_ids(request: HttpRequest, study: Study) -> FileResponse:
 @require_safe
 @study_page
 def protocol(request: HttpRequest, study: Study) -> HttpResponse:
-    return _download("protocol.json", protocol_of(study))
+    return download("protocol.json", protocol_of(study))
 
 
 @require_safe
@@ -68,9 +67,4 @@ def settings_file(request: HttpRequest, study: Study) -> HttpResponse:
     # The file gets passed around, and whoever has the finishing address can grant credit.
     recruiting = study.settings["recruiting"] | {"finish_url": ""}
     design = task_of(study).settings_model.from_stored(study.settings | {"recruiting": recruiting})
-    return _download("study.toml", settings_text(design))
-
-
-def _download(name: str, text: str) -> HttpResponse:
-    disposition = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(text, "text/plain; charset=utf-8", headers=disposition)
+    return download("study.toml", settings_text(design))

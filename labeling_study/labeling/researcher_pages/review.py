@@ -1,13 +1,11 @@
 """A grid of the stimuli to review, with their true labels shown and the predictions hidden."""
 
 from typing import Any
-from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
@@ -82,11 +80,9 @@ def _save(request: HttpRequest, study: Study) -> None:
 
 def _card(study: Study, candidate: Candidate) -> dict[str, Any]:
     materials, tree = study.materials, study.materials.bundle.tree
-    # Ids repeat in a rebuilt bundle, so an address names the file, which the browser may keep.
-    address = reverse("candidate_picture", args=[study.slug, candidate.id])
 
     def link(file: str) -> str:
-        return f"{address}?{urlencode({'file': file, 'of': materials.bundle_checksum[:8]})}"
+        return reverse("candidate_picture", args=[study.slug, candidate.id], query={"file": file})
 
     return {
         "candidate": candidate,
@@ -105,7 +101,6 @@ def _card(study: Study, candidate: Candidate) -> dict[str, Any]:
 
 
 @require_safe
-@cache_control(private=True, max_age=3600)
 @task_page(TASK)
 def picture(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     """Serve the item's picture, or with `file` one of its explanations'."""

@@ -1,4 +1,4 @@
-from labeling_study.labeling.researcher_pages.new_study.outline import outline_table
+from labeling_study.labeling.researcher_pages.new_study.reading import outline_table
 from spreadsheets import formats
 
 

@@ -9,7 +9,7 @@ from django.urls import reverse
 from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import bundles_lock, require_room
+from labeling_study.hosting.data_folder import bundles_lock, draft_folder, require_room
 from labeling_study.labeling.design.displays import PredictionSet
 from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.loading import delete_bundle_if_unused, store_bundle
@@ -53,7 +53,7 @@ def build(upload: Upload, design: StudyFile, work: Path) -> None:
 
 
 def can_rebuild(study: Study) -> bool:
-    return study.state == Study.State.DRAFT and Upload.of(study).files.exists()
+    return study.state == Study.State.DRAFT and draft_folder(study.token).exists()
 
 
 def fixed_settings(study: Study) -> list[str]:
@@ -94,7 +94,7 @@ def rebuild(study: Study, design: StudyFile) -> str:
 
     If that succeeds, the study gets the stimuli and the design. If not, it stays as it is.
     """
-    values, upload = designs.given_values(design), Upload.of(study)
+    values, upload = designs.given_values(design), Upload(draft_folder(study.token))
     for _, changes in _needs(study, design):
         values["stimuli"] |= changes
     if design.stimuli.has_strata and not study.materials.design.stimuli.has_strata:
@@ -119,7 +119,7 @@ def rebuild(study: Study, design: StudyFile) -> str:
             upload.build.record("note", Message.of(note))
 
     with upload.changing():
-        upload.delete_build()
+        upload.build.delete()
         upload.build.start(work)
     return reverse("rebuilding", args=[study.slug])
 
@@ -130,11 +130,10 @@ def _replace_bundle(before: Study, bundle: Bundle, design: StudyFile) -> None:
         if study.settings != before.settings or not can_rebuild(study):
             raise StudyError("The study was changed or opened meanwhile. Save the settings again.")
         materials, decisions = study.materials, current_decisions(study)
-        by_item = {materials.bundle.candidates[n].item_checksum: d for n, d in decisions.items()}
+        by_item = {materials.bundle.candidates[d.subject].item_checksum: d for d in decisions}
         study.decisions.all().delete()
         materials.bundle_checksum, materials.label_pictures = bundle.checksum, {}
-        materials.stimuli = bundle.manifest.stimuli
-        materials.practice = " ".join(bundle.manifest.practice)
+        materials.use(bundle.manifest.stimuli, bundle.manifest.practice)
         materials.save()
         change_settings(study, design, delete_test_data=True)
         for candidate in bundle.manifest.candidates:

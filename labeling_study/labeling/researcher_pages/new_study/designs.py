@@ -8,6 +8,7 @@ from django.conf import settings
 
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
 from stimuli_pipeline.bundle import Bundle
+from stimuli_pipeline.settings import MAX_STIMULI
 
 # The name of the design whose conditions are made from the researcher's files.
 FROM_FILES = "from-files"
@@ -45,6 +46,16 @@ def given_values(design: StudyFile) -> dict[str, Any]:
     """Return what a design's file says, without the defaults, which follow from the items."""
     values = design.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     return {"stimuli": {}, "study": {}, "trials": {}} | values
+
+
+def for_items(design: StudyFile, items: int) -> dict[str, Any]:
+    """Return a design's values, with a sample of the usual size if its own can't be drawn."""
+    values, held_out = given_values(design), items * (1 - design.stimuli.calibration_share)
+    if values["stimuli"].get("count", 0) > held_out - design.trials.practice:
+        values["stimuli"].pop("count", None)
+    if design.stimuli.sampling == "all" and held_out > MAX_STIMULI:
+        values["stimuli"]["sampling"] = "random"
+    return values
 
 
 def add_advisers(values: dict[str, Any], advisers: Mapping[str, tuple[str, list[str]]]) -> None:

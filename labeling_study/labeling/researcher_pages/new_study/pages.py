@@ -1,7 +1,8 @@
 """The page of a new study: upload files, say what they hold, build, and make a draft."""
 
+import shutil
 from functools import partial
-from io import BytesIO
+from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -12,13 +13,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import sweep_uploads
+from labeling_study.hosting.data_folder import draft_folder, sweep_uploads
 from labeling_study.hosting.downloads import zip_download
 from labeling_study.hosting.limits import MAX_UPLOAD_BYTES, content_length
+from labeling_study.hosting.scratch import scratch
 from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.loading import load_study
 from labeling_study.labeling.design.settings import TASK, StudyFile
-from labeling_study.labeling.researcher_pages.new_study import reading
+from labeling_study.labeling.researcher_pages.new_study import uploads
 from labeling_study.labeling.researcher_pages.new_study.building import build
 from labeling_study.labeling.researcher_pages.new_study.choices import LABELS, ChoicesForm
 from labeling_study.labeling.researcher_pages.new_study.designs import cut_to_bundle, given_values
@@ -36,25 +38,27 @@ from stimuli_pipeline.bundle import Bundle
 @require_safe
 def start(request: HttpRequest) -> HttpResponse:
     sweep_uploads()
-    return redirect(Upload.named(uuid4()))
+    return redirect("upload", uuid4())
 
 
 @require_http_methods(["GET", "POST"])
 def page(request: HttpRequest, upload: UUID) -> HttpResponse:
     """Show the step that an upload has reached, or take that step."""
-    files = Upload.named(upload)
+    files = _upload(upload)
     if request.method == "GET":
         return _step(request, files)
     try:
         if "example" in request.POST:
-            for name, content in _example_files().items():
-                files.receive(name, BytesIO(content), len(content))
+            with scratch() as folder:
+                for path in _example_files(folder):
+                    with path.open("rb") as file:
+                        files.receive(path.name, file, 0)
             return redirect(files)
-        with files.changing():
+        with files.changing() as files:
             if request.POST.get("state") != _state(files):
                 raise StudyError("Nothing was done, as that page was out of date. Look again.")
             if "discard" in request.POST:
-                files.delete()
+                shutil.rmtree(files.folder, ignore_errors=True)
                 return redirect("new_labeling_study")
             if "remove" not in request.POST:
                 return _step(request, files)
@@ -68,7 +72,7 @@ def page(request: HttpRequest, upload: UUID) -> HttpResponse:
 def add_file(request: HttpRequest, upload: UUID) -> JsonResponse:
     try:
         name, length = request.GET.get("name", ""), content_length(request.META)
-        Upload.named(upload).receive(name, request, length)
+        _upload(upload).receive(name, request, length)
     except StudyError as error:
         return JsonResponse({"problem": str(error)}, status=400)
     return JsonResponse({})
@@ -76,27 +80,29 @@ def add_file(request: HttpRequest, upload: UUID) -> JsonResponse:
 
 @require_safe
 def example(request: HttpRequest) -> FileResponse:
-    return zip_download("made-up-example.zip", _example_files())
+    with scratch() as folder:
+        return zip_download("made-up-example.zip", _example_files(folder))
 
 
-def _example_files() -> dict[str, bytes]:
+def _example_files(folder: Path) -> list[Path]:
     # Imported here, so that a server loads numpy and Pillow only when they are needed.
-    from labeling_study.made_up import inputs_for
+    from labeling_study.made_up import write_inputs
 
-    design = (settings.EXAMPLES / "two-models.toml").read_bytes()
-    return inputs_for("two-models") | {"study.toml": design}
+    write_inputs("two-models", folder)
+    shutil.copyfile(settings.EXAMPLES / "two-models.toml", folder / "study.toml")
+    return sorted(folder.iterdir())
 
 
 @require_safe
 def report(request: HttpRequest, upload: UUID) -> FileResponse:
-    return Upload.named(upload).build.serve_report()
+    return _upload(upload).build.serve_report()
 
 
 @require_safe
 @task_page(TASK)
 def rebuilding(request: HttpRequest, study: Study) -> HttpResponse:
     """Show how far the stimuli that a draft's settings need have come."""
-    if not (job := Upload.of(study).build).folder.exists():
+    if not (job := Upload(draft_folder(study.token)).build).folder.exists():
         return redirect("settings", study.slug)
     progress, notes, failure = job.status()
     context = {
@@ -119,7 +125,10 @@ def _step(request: HttpRequest, upload: Upload) -> HttpResponse:
         bundle = Bundle(upload.own_bundle)
         return _draft(request, upload, bundle, upload.own_design, bundle.manifest.notes)
     if not upload.score_files:
-        others = [other for other in Upload.unfinished() if other != upload]
+        found = sorted(settings.HOME.glob("uploads/*/files"), key=lambda p: -p.stat().st_mtime)
+        others = [
+            Upload(path.parent) for path in found if path != upload.files and any(path.iterdir())
+        ]
         return _render(request, upload, "begin", others=others)
     if upload.build.data_taken_at and not status.failure and "change" not in request.GET:
         design = StudyFile.model_validate(upload.read("choices")["design"])
@@ -134,7 +143,7 @@ def _choose(request: HttpRequest, upload: Upload, failure: str) -> HttpResponse:
     if not (form := ChoicesForm(upload, request.POST or None, initial)).is_valid():
         lines = [] if form.is_bound else failure.splitlines()
         return _render(request, upload, "choose", form=form, failure=lines)
-    upload.delete_build()
+    upload.build.delete()
     chosen = {"files": upload.score_files, "fields": form.cleaned_data, "options": form.options}
     upload.write("choices", chosen | {"design": given_values(form.design)})
     (upload.files / "Classes").write_text(form.cleaned_data["classes"], "utf-8")
@@ -154,11 +163,18 @@ def _draft(
         if form.is_valid():
             slug = form.cleaned_data["slug"]
             study = load_study(bundle.folder, slug, design, token=upload.study_token)
-            upload.hand_to(study)
+            upload.build.delete()
+            if not upload.own_bundle:
+                upload.folder.rename(draft_folder(study.token))
+            shutil.rmtree(upload.folder, ignore_errors=True)
             return redirect("study", study.slug)
     except StudyError as error:
         context["problem"] = error.message.on_page(LABELS)
     return _render(request, upload, "draft", **context)
+
+
+def _upload(key: UUID) -> Upload:
+    return Upload(settings.HOME / "uploads" / str(key))
 
 
 def _state(upload: Upload) -> str:
@@ -169,8 +185,8 @@ def _render(request: HttpRequest, upload: Upload, step: str, **context: Any) -> 
     context |= {
         "upload": upload,
         "state": _state(upload),
-        "suffixes": ",".join(reading.SUFFIXES),
-        "wrong_kind": reading.WRONG_KIND,
+        "suffixes": ",".join(uploads.SUFFIXES),
+        "wrong_kind": uploads.WRONG_KIND,
         "max_bytes": MAX_UPLOAD_BYTES,
     }
     return render(request, f"labeling/console/new_study/{step}.html", context)

@@ -60,8 +60,8 @@ def _check(path: Path, members: list[zipfile.ZipInfo], max_bytes: int) -> None:
 
 def unpack(
     archive: zipfile.ZipFile, suffixes: tuple[str, ...], destination: Path
-) -> tuple[list[PurePosixPath], Counter[str]]:
-    """Write out the files with these suffixes. Return their names, and count the others' suffixes.
+) -> tuple[list[Path], Counter[str]]:
+    """Write out the files with these suffixes. Return them, the top ones first, and count the rest.
 
     Each becomes a plain file, so that no link leads out of the folder.
     """
@@ -86,8 +86,8 @@ def unpack(
                 shutil.copyfileobj(source, file, 2**20)
         except FileExistsError:
             raise StudyError(f"{where} twice. Make the zip again.") from None
-        names.append(name)
-    return sorted(names), skipped
+        names.append(destination / name)
+    return sorted(names, key=lambda name: (len(name.parts), name)), skipped
 
 
 def _name(member: zipfile.ZipInfo) -> str:
