@@ -2,78 +2,49 @@
 
 import csv
 import re
-from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from spreadsheets.reading import LINE_BREAK, SheetError, as_text, plain_heading
+from spreadsheets.reading import HEADER_WITHIN_LINES, LINE_BREAK, Sheet, as_text
 
-HEADER_WITHIN_LINES = 20
-Headings = Collection[set[str]]
-_LINE = re.compile(rb"[^\r\n]*\r?\n?")
-_OPEN_QUOTE = (
-    'has a quote (") that does not close at the end of its cell. Close it or delete it. Inside a '
-    'quoted cell, write a quote twice ("").'
-)
+_OPEN_QUOTE = 'has a quote (") that does not close at the end of its cell. Close it or delete it.'
 
 
-class Grid(NamedTuple):
-    """A table with each row's line, and the `share` of its file that was read."""
-
-    table: pa.Table
-    lines: Any
-    delimiter: str = ","
-    share: float = 1
-
-
-def top_rank(rows: list[list[str]], expected: Headings) -> tuple[int, ...]:
-    """Rank the likeliest header: the first full row of those with the most expected headings."""
-    counts, ranks = [sum(map(bool, row)) for row in rows], [(0, 0, 0, 0, 0)]
-    for place, (row, count) in enumerate(zip(rows, counts, strict=True)):
-        headings = set(map(plain_heading, row))
-        known = sum(not names.isdisjoint(headings) for names in expected)
-        ranks.append((known, count >= max(2, max(counts) - 1), count > 0, -place, count))
-    return max(ranks)
-
-
-def read_csv(name: str, text: bytes, expected: Headings, prose: set[str], share: float) -> Grid:
-    start = [line[0] for line in islice(_LINE.finditer(text), 2 * HEADER_WITHIN_LINES)]
+def read_csv(sheet: Sheet, text: bytes) -> tuple[pa.Table, Any]:
+    """Return a file's cells as texts, and each row's line. Set the sheet's delimiter."""
+    start = [m[0] for m in islice(re.finditer(rb"[^\r\n]*\r?\n?", text), 2 * HEADER_WITHIN_LINES)]
     tops = {d: [_cells(start[n:], d) for n in range(HEADER_WITHIN_LINES)] for d in ",;\t|"}
-    rank, delimiter = max(((top_rank(tops[d], expected), d) for d in tops), key=itemgetter(0))
-    headings, text = tops[delimiter][-rank[3]] or [""], text[sum(map(len, start[: -rank[3]])) :]
-    line, count = 1 - rank[3], len(headings)
-    text, quote, has_breaks = _checked_quotes(name, text, delimiter.encode(), line, share < 1)
-    # Where a block ends inside a \r\n, Arrow drops the \n, even from a quoted cell.
-    block = len(text) + 1 if has_breaks else 2**22
-    table = _parsed(text, delimiter, quote, max(count, len(_cells(start[line:], delimiter))), block)
+    sheet.delimiter = delimiter = max(tops, key=lambda d: sheet.rank_header(tops[d]))
+    above = -sheet.rank_header(tops[delimiter])[3]
+    headings, text = tops[delimiter][above] or [""], text[sum(map(len, start[:above])) :]
+    text, quote, has_breaks = _checked_quotes(sheet, text, start[above], above + 1)
+    count, first_row = len(headings), _cells(start[above + 1 :], delimiter)
+    table = _parsed(text, delimiter, quote, max(count, len(first_row)), has_breaks)
     breaks = np.zeros((table.num_columns if has_breaks else 0, len(table)), dtype=np.int32)
     for counts, column in zip(breaks, table.columns, strict=False):
         counts[:] = np.nan_to_num(pc.count_substring_regex(column, LINE_BREAK.pattern).to_numpy())
-    table, lines = table[1:], line + (1 + breaks.sum(axis=0)).cumsum()[:-1]
+    table, lines = table[1:], above + 1 + (1 + breaks.sum(axis=0)).cumsum()[:-1]
     beyond = [np.flatnonzero([*map(as_text, c.to_pylist())]) for c in table.columns[count:]]
     # R's write.table gives the rows' names no heading.
     has_one_more = beyond and 2 * len(beyond[0]) > len(table) and not any(map(len, beyond[1:]))
     if has_one_more and len(table[0].unique()) == len(table):
         headings = ["", *headings]
     elif rows := [some[0] for some in beyond if len(some)]:
-        raise SheetError(
-            f"{name}, line {lines[min(rows)]}, has more cells than the header. Put quotes around a "
-            f'cell that holds a "{delimiter}".'
-        )
+        problem = f'has more cells than the header. Put quotes around a cell with a "{delimiter}".'
+        raise sheet.error(lines[min(rows)], problem)
     for place, row in np.argwhere(breaks[:count, 1:]).tolist():
         # Two stray quotes make a valid cell of the end of one row and the start of another.
         first, *_, last = LINE_BREAK.split(table[place][row].as_py())
         holds_rows = (first.count(delimiter), last.count(delimiter)) == (count - 1 - place, place)
-        if holds_rows and plain_heading(headings[place]) not in prose:
-            raise SheetError(f"{name}, line {lines[row]}, {_OPEN_QUOTE}")
-    return Grid(pa.table(table.columns[: len(headings)], headings), lines, delimiter, share)
+        if holds_rows and not sheet.is_prose(headings[place]):
+            raise sheet.error(lines[row], _OPEN_QUOTE)
+    return pa.table(table.columns[: len(headings)], headings), lines
 
 
 def _cells(lines: list[bytes], delimiter: str) -> list[str]:
@@ -83,11 +54,9 @@ def _cells(lines: list[bytes], delimiter: str) -> list[str]:
     return []
 
 
-def _checked_quotes(
-    name: str, text: bytes, delimiter: bytes, line: int, is_cut: bool
-) -> tuple[bytes, str, bool]:
+def _checked_quotes(sheet: Sheet, text: bytes, header: bytes, line: int) -> tuple[bytes, str, bool]:
     """Return the text without its separators' spaces, its quote, and if a cell spans lines."""
-    header = next(_LINE.finditer(text))[0]
+    delimiter = sheet.delimiter.encode()
     is_spaced = header.count(delimiter + b" ") == header.count(delimiter) > 0
     if b'"' not in text and not is_spaced:
         return text, "", False
@@ -109,14 +78,13 @@ def _checked_quotes(
         problem = "has quotes that could be part of its text. Save the table as CSV or .xlsx."
     if len(closed) < len(cells) or problem != _OPEN_QUOTE:
         cell = next(c for c in quoted.finditer(text) if not c[2] or problem != _OPEN_QUOTE)
-        line += len(LINE_BREAK.findall(text[: cell.start()].decode()))
-        if not (is_cut and cell.end() == len(text)):
-            raise SheetError(f"{name}, line {line}, {problem}")
+        if sheet.share == 1 or cell.end() < len(text):
+            raise sheet.error(line + len(text[: cell.start() + 1].splitlines()) - 1, problem)
         text = text[: cell.start()]
     return text, '"', bool(re.search(rb"[\r\n]", b"".join(closed)))
 
 
-def _parsed(text: bytes, delimiter: str, quote: str, width: int, block: int) -> pa.Table:
+def _parsed(text: bytes, delimiter: str, quote: str, width: int, has_breaks: bool) -> pa.Table:
     """Return every row as texts. What a row has beyond the `width` goes into one more column."""
     names, uneven = list(map(str, range(width + 1))), {}
 
@@ -126,8 +94,10 @@ def _parsed(text: bytes, delimiter: str, quote: str, width: int, block: int) -> 
         return "skip"
 
     syntax = arrow_csv.ParseOptions(delimiter=delimiter, quote_char=quote or False)
-    syntax.newlines_in_values, syntax.ignore_empty_lines = True, False
+    syntax.newlines_in_values, syntax.ignore_empty_lines = has_breaks, False
     syntax.invalid_row_handler = set_aside
+    # Where a block ends inside a \r\n, Arrow drops the \n, even from a quoted cell.
+    block = len(text) + 1 if has_breaks else 2**22
     reading = arrow_csv.ReadOptions(use_threads=False, block_size=block, column_names=names[:-1])
     types = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
     table = arrow_csv.read_csv(pa.py_buffer(text or b"\n"), reading, syntax, types)

@@ -1,4 +1,4 @@
-"""Read JSON Lines, .xlsx and Parquet into Arrow's columns, as CSV is read."""
+"""Read a table of any format into Arrow's columns."""
 
 import io
 import json
@@ -13,104 +13,95 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from spreadsheets.delimited import HEADER_WITHIN_LINES, Grid, Headings, read_csv, top_rank
-from spreadsheets.reading import LINE_BREAK, MAX_BYTES, SheetError, as_text, open_file, plain_utf8
+from spreadsheets.delimited import read_csv
+from spreadsheets.reading import Sheet, SheetError, as_text, check_size, open_file, plain_utf8
 
 GLANCE_BYTES, GLANCE_ROWS = 2 * 2**20, 200
 
 
-def read_grid(name: str, source: Any, expected: Headings, prose: set[str], glance: bool) -> Grid:
-    """Read a table without its empty rows. A nested key becomes the column "outer.inner"."""
+def read_table(sheet: Sheet, source: Any, glance: bool) -> tuple[pa.Table, list[int]]:
+    """Return a table's rows that are not empty, and their lines. A nested key is "outer.inner"."""
     try:
-        if isinstance(source, Path | bytes):
-            with open_file(source) if isinstance(source, Path) else io.BytesIO(source) as file:
-                grid = _read(name, file, expected, prose, glance)
-        else:
-            grid = Grid(table := pa.table(source), range(1, len(table) + 1))
+        table, lines = _read(sheet, source, GLANCE_ROWS if glance else None)
     except SheetError:
         raise
     # Each library reports a damaged file with errors of its own.
     except Exception as error:
-        raise SheetError(f"{name} can't be read as a table ({error}). Save it again.") from None
-    table = nested = grid.table
+        raise SheetError(f"{sheet.name} can't be read as a table ({error}).") from None
+    nested, lines = table, range(1, len(table) + 1) if lines is None else lines
     while places := [i for i, field in enumerate(nested.schema) if pa.types.is_struct(field.type)]:
         nested = nested.select(places).flatten()
         table = pa.table(table.columns + nested.columns, table.column_names + nested.column_names)
     first = table[0].to_pylist() if table.num_columns else []
     blank = [row for row, cell in enumerate(first) if not str(cell or "").strip()]
-    for column in table.columns:
-        blank = [row for row in blank if not as_text(column[row].as_py())]
-    if blank:
-        table = table.take(np.delete(np.arange(len(table)), blank))
-    return Grid(table, np.delete(np.array(grid.lines, int), blank), *grid[2:])
+    blank = [row for row in blank if not any(as_text(c[row].as_py()) for c in table.columns)]
+    kept = np.delete(np.arange(len(table)), blank)
+    return table.take(kept) if blank else table, np.array(lines, int)[kept].tolist()
 
 
-def _read(name: str, file: IO[bytes], expected: Headings, prose: set[str], glance: bool) -> Grid:
-    suffix, rows = Path(name).suffix.lower(), GLANCE_ROWS if glance else None
-    if suffix == ".parquet":
-        return _read_parquet(name, ParquetFile(file), rows)
-    if suffix == ".xlsx":
-        return _read_excel(name, file, expected, rows)
-    content = file.read(GLANCE_BYTES if glance else -1)
-    share = len(content) / size if (size := file.seek(0, io.SEEK_END)) else 1
-    text = plain_utf8(name, content[: max(map(content.rfind, b"\r\n"))] if share < 1 else content)
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        return _read_json(name, text.decode())._replace(share=share)
-    return read_csv(name, text, expected, prose, share)
+def _read(sheet: Sheet, source: Any, limit: int | None) -> tuple[pa.Table, Any]:
+    if not isinstance(source, Path | bytes):
+        return pa.table(source), None
+    suffix = Path(sheet.name).suffix.lower()
+    with io.BytesIO(source) if isinstance(source, bytes) else open_file(source) as file:
+        if suffix in (".parquet", ".xlsx"):
+            return (_read_excel if suffix == ".xlsx" else _read_parquet)(sheet, file, limit)
+        text = file.read(GLANCE_BYTES if limit else -1)
+        if len(text) < (size := file.seek(0, io.SEEK_END)):
+            sheet.share, text = len(text) / size, text[: max(map(text.rfind, b"\r\n"))]
+    read = _read_json if suffix in (".jsonl", ".ndjson", ".json") else read_csv
+    return read(sheet, plain_utf8(sheet.name, text))
 
 
-def _read_parquet(name: str, file: ParquetFile, limit: int | None) -> Grid:
-    count, groups = file.metadata.num_rows, map(file.metadata.row_group, range(file.num_row_groups))
-    size = max(count * file.metadata.num_columns, sum(group.total_byte_size for group in groups))
-    if size > MAX_BYTES:
-        raise SheetError(f"{name} unpacks to over the limit of {MAX_BYTES // 2**20} MB.")
-    table = pa.table(next(file.iter_batches(limit))) if limit and count else file.read()
-    return Grid(table, range(1, len(table) + 1), share=len(table) / count if count else 1)
+def _read_parquet(sheet: Sheet, file: IO[bytes], limit: int | None) -> tuple[pa.Table, None]:
+    about = (parquet := ParquetFile(file)).metadata
+    size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+    check_size(f"Unpacked, {sheet.name}", max(size, about.num_rows * about.num_columns))
+    if not limit or about.num_rows <= limit:
+        return parquet.read(), None
+    sheet.share = len(start := next(parquet.iter_batches(limit))) / about.num_rows
+    return pa.table(start), None
 
 
-def _read_json(name: str, text: str) -> Grid:
+def _read_json(sheet: Sheet, text: bytes) -> tuple[pa.Table, None]:
     """Read one object to a line, or one list of objects."""
-    whole = None
-    with suppress(ValueError):
-        whole = json.loads(text)
-    if isinstance(whole, dict) and {*map(type, whole.values())} <= {list, dict}:
-        raise SheetError(f'{name} needs one object for each row. In pandas, use orient="records".')
-    lines = map(json.dumps, whole) if isinstance(whole, list) else LINE_BREAK.split(text)
+    lines: list[Any] = text.splitlines()
     records = []
+    with suppress(json.JSONDecodeError):
+        if isinstance(whole := json.loads(text), list):
+            lines = [*map(json.dumps, whole)]
+        elif {*map(type, whole.values())} <= {list, dict}:
+            raise SheetError(f'{sheet.name} needs an object for each row, as orient="records" has.')
     for number, line in enumerate(lines, start=1):
         try:
             records.append({**json.loads(line.strip() or "{}")})
         except (ValueError, TypeError):
-            raise SheetError(f"{name}, line {number}, is not one JSON object.") from None
+            raise sheet.error(number, "is not one JSON object.") from None
     keys = {key: None for record in records for key in record}
-    table = pa.table({key: _column([record.get(key) for record in records]) for key in keys})
-    return Grid(table, range(1, len(table) + 1))
+    return pa.table({key: _column([record.get(key) for record in records]) for key in keys}), None
 
 
-def _read_excel(name: str, file: IO[bytes], expected: Headings, limit: int | None) -> Grid:
+def _read_excel(sheet: Sheet, file: IO[bytes], limit: int | None) -> tuple[pa.Table, range]:
     from openpyxl import load_workbook
 
-    if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
-        raise SheetError(f"{name} unpacks to over the limit of {MAX_BYTES // 2**20} MB.")
-    pages: dict[Any, tuple[int, ...]] = {}
+    check_size(f"Unpacked, {sheet.name}", sum(m.file_size for m in zipfile.ZipFile(file).filelist))
+    ranks: dict[Any, tuple[int, ...]] = {}
     page: Any
     for page in load_workbook(file, read_only=True, data_only=True).worksheets:
         page.count = page.max_row or 1
         page.reset_dimensions()
-        start = islice(page.values, HEADER_WITHIN_LINES)
-        pages[page] = top_rank([list(map(as_text, row)) for row in start], expected)
-    page = max(pages, key=pages.__getitem__)
-    if (alike := [f'"{p.title}"' for p in pages if pages[p][:3] == pages[page][:3]])[1:]:
-        raise SheetError(f"{name} has tables on the sheets {', '.join(alike)}. Keep only one.")
-    rows = list(islice(page.values, header := -pages[page][3], limit))
+        ranks[page] = sheet.rank_header([*map(as_text, row)] for row in page.values)
+    page = max(ranks, key=ranks.__getitem__)
+    if (alike := [f'"{p.title}"' for p in ranks if ranks[p][:3] == ranks[page][:3]])[1:]:
+        raise SheetError(f"{sheet.name} has tables on the sheets {', '.join(alike)}. Keep one.")
     # Excel writes a carriage return as _x000D_, which openpyxl leaves as it is.
-    columns = [
-        [cell.replace("_x000D_", "\r") if isinstance(cell, str) else cell for cell in column]
-        for column in zip_longest(*rows)
-    ]
+    found = islice(page.values, above := -ranks[page][3], limit)
+    rows = [[c.replace("_x000D_", "\r") if isinstance(c, str) else c for c in row] for row in found]
+    if above + len(rows) == limit:
+        sheet.share = min(1, limit / page.count)
+    columns = [*zip_longest(*rows)]
     table = pa.table([_column(c[1:]) for c in columns], [as_text(c[0]) for c in columns])
-    share = limit / page.count if limit and header + len(rows) == limit < page.count else 1
-    return Grid(table, range(header + 2, header + 2 + len(table)), share=share)
+    return table, range(above + 2, above + 2 + len(table))
 
 
 def _column(values: Sequence[Any]) -> pa.Array:
@@ -118,4 +109,4 @@ def _column(values: Sequence[Any]) -> pa.Array:
     if {*map(type, values)} - {type(None)} in ({float}, {float, int}, {dict}):
         with suppress(pa.ArrowException, OverflowError):
             return pa.array(values, from_pandas=True)
-    return pa.array(map(as_text, values), pa.string())
+    return pa.array([v if isinstance(v, str) else as_text(v) for v in values], pa.string())

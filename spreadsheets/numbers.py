@@ -1,7 +1,6 @@
 """Read a table's numbers, with one decimal mark for the whole file."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -9,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spreadsheets.delimited import Grid
-from spreadsheets.reading import SheetError
+from spreadsheets.reading import Sheet
 
 _TEXT = pa.string(), pa.large_string()
 # A number with the decimal mark {0}, and with {1} or a gap between its thousands.
@@ -21,16 +19,15 @@ _NUMBER = {
 }
 
 
-def read_numbers(name: str, grid: Grid, places: Sequence[int], dtype: str) -> np.ndarray:
-    columns = [grid.table[place] for place in places]
-    mark = _decimal_mark(name, grid, [column for column in columns if column.type in _TEXT])
-    values = np.empty((len(places), len(grid.table)), dtype)
+def read_numbers(sheet: Sheet, columns: list[pa.ChunkedArray], dtype: str) -> np.ndarray:
+    mark = _decimal_mark(sheet, [column for column in columns if column.type in _TEXT])
+    values = np.empty((len(columns), len(sheet.lines)), dtype)
     for row, column in zip(values, columns, strict=True):
         row[:] = _floats(column, mark)
     return values.T
 
 
-def _decimal_mark(name: str, grid: Grid, columns: list[pa.ChunkedArray]) -> str:
+def _decimal_mark(sheet: Sheet, columns: list[pa.ChunkedArray]) -> str:
     """Return the mark of most numbers that can be read in only one way, such as 0.5 or 12,25."""
     for count in (20, None):
         marked = ((c, c[:count].filter(pc.invert(pc.ascii_is_decimal(c[:count])))) for c in columns)
@@ -39,16 +36,14 @@ def _decimal_mark(name: str, grid: Grid, columns: list[pa.ChunkedArray]) -> str:
         if point != comma:
             return "." if len(point) >= len(comma) else ","
     # In a file whose cells lie between commas, a point is a decimal point.
-    for cell in filter(re.compile("," if grid.delimiter == "," else "[.,]").search, point):
-        line = grid.lines[cells[cell].to_pylist().index(cell)]
-        raise SheetError(
-            f'{name}, line {line}: "{cell}" could have decimals or thousands, and no other number '
-            "tells which. Save it without thousands separators, with more decimals, or as .xlsx."
-        )
+    for cell in filter(re.compile("," if sheet.delimiter == "," else "[.,]").search, point):
+        problem = f'has "{cell}", which could have decimals or thousands. Save the file without '
+        problem += "thousands separators, with more decimals, or as .xlsx."
+        raise sheet.error(sheet.lines[cells[cell].to_pylist().index(cell)], problem)
     return "."
 
 
-def _floats(column: pa.ChunkedArray, mark: str) -> Sequence[float] | float:
+def _floats(column: pa.ChunkedArray, mark: str) -> np.ndarray | list[float] | float:
     is_text = column.type in _TEXT
     if is_text and mark == ",":
         column = pa.chunked_array(map(_with_marks_swapped, column.chunks), column.type)

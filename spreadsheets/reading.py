@@ -3,18 +3,18 @@
 import codecs
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
 
 from user_errors import UserError
 
-MAX_BYTES = 250 * 2**20
+MAX_BYTES, HEADER_WITHIN_LINES = 250 * 2**20, 20
 LINE_BREAK = re.compile(r"\r\n?|\n")
-# The columns to look for, each with its other headings.
-Expected = Mapping[str, Collection[str]]
-Columns = Mapping[str, Sequence[str]]
+# Some headings, each with its other names or with its cells.
+Columns = Mapping[str, Collection[str]]
 
 
 class SheetError(UserError, ValueError):
@@ -32,29 +32,35 @@ class Sheet:
         self,
         name: str,
         source: Any,
-        expected: Expected,
-        prose: Collection[str] = (),
+        expected: Columns,
+        prose: Iterable[str] = (),
         glance: bool = False,
     ) -> None:
-        from spreadsheets.formats import read_grid
+        from spreadsheets.formats import read_table
 
-        self.name, self._prose = name, set(map(plain_heading, prose))
+        self.name, self.delimiter, self.share, self._prose = name, ",", 1.0, [*prose]
         self._aliases = {n: {*map(plain_heading, (n, *others))} for n, others in expected.items()}
-        self._grid = grid = read_grid(name, source, self._aliases.values(), self._prose, glance)
-        self.headings: list[str] = grid.table.column_names
-        self.lines: list[int] = grid.lines.tolist()
-        self.share = grid.share
+        self._table, self.lines = read_table(self, source, glance)
+        self.headings: list[str] = self._table.column_names
 
     @classmethod
-    def from_file(cls, path: Path, required: Expected) -> Self:
-        return cls.from_bytes(str(path), path, required)
-
-    @classmethod
-    def from_bytes(cls, name: str, content: bytes | Path, required: Expected) -> Self:
+    def from_bytes(cls, name: str, content: bytes | Path, required: Columns) -> Self:
         sheet = cls(name, content, required)
         if missing := [column for column in required if sheet.column(column) is None]:
             raise sheet.lacks(missing, dict.fromkeys(required, "…"), "Rename the right column.")
         return sheet
+
+    def rank_header(self, rows: Iterable[list[str]]) -> tuple[int, ...]:
+        """Rank the likeliest header: the first full row of those with most expected headings."""
+        rows = [*islice(rows, HEADER_WITHIN_LINES)] or [[]]
+        counts, ranks = [sum(map(bool, row)) for row in rows], []
+        for place, (row, count) in enumerate(zip(rows, counts, strict=True)):
+            known = sum(not n.isdisjoint(map(plain_heading, row)) for n in self._aliases.values())
+            ranks.append((known, count >= max(2, max(counts) - 1), count > 0, -place, count))
+        return max(ranks)
+
+    def is_prose(self, heading: str) -> bool:
+        return plain_heading(heading) in map(plain_heading, self._prose)
 
     def column(self, *names: str) -> int | None:
         """Return the place of the first of these columns that is there, by its name or an alias."""
@@ -63,30 +69,25 @@ class Sheet:
             plain = plain_heading(name)
             accepted = {plain} if plain in headings else self._aliases.get(name, set())
             if (found := [i for i, heading in enumerate(headings) if heading in accepted])[1:]:
-                raise SheetError(
-                    f"{self.name}: columns {found[0] + 1} and {found[1] + 1} could both be the "
-                    f'{name}. Head exactly one column "{name}".'
-                )
+                both = f"columns {found[0] + 1} and {found[1] + 1}"
+                raise SheetError(f'{self.name}: {both} could both be the "{name}". Rename one.')
             if found:
                 return found[0]
         return None
 
-    def texts(self, place: int | None, rows: slice = slice(None)) -> list[str]:
-        """Return a column's cells without the spaces around them. A list or an object is JSON."""
-        if place is None:
-            return [""] * len(self.lines[rows])
-        values = self._grid.table[place][rows].to_pylist()
-        return [v.strip() if type(v) is str else as_text(v) for v in values]
+    def texts(self, place: int | None, rows: slice = slice(None), strip: bool = True) -> list[str]:
+        """Return a column's cells, without the spaces around them. A list or an object is JSON."""
+        values = (
+            [""] * len(self.lines[rows]) if place is None else self._table[place][rows].to_pylist()
+        )
+        return [(v.strip() if strip else v) if type(v) is str else as_text(v) for v in values]
 
     def cells(self, place: int | None) -> list[str]:
         """Return a column's `texts`, and refuse a line break unless the column is prose."""
         cells, heading = self.texts(place), "" if place is None else self.headings[place]
-        if plain_heading(heading) not in self._prose and LINE_BREAK.search("".join(cells)):
+        if not self.is_prose(heading) and LINE_BREAK.search("".join(cells)):
             line = next(n for n, c in zip(self.lines, cells, strict=True) if LINE_BREAK.search(c))
-            raise SheetError(
-                f'{self.name}, line {line}, has a line break under "{heading}". Take it out, or '
-                'close the quote (") that was left open.'
-            )
+            raise self.error(line, f'has a line break under "{heading}", or an open quote (").')
         return cells
 
     def rows(self, *columns: str | int | None) -> Iterator[tuple[int, list[str]]]:
@@ -98,33 +99,37 @@ class Sheet:
         """Return these columns as floats (rows, columns), with NaN where a cell is no number."""
         from spreadsheets.numbers import read_numbers
 
-        return read_numbers(self.name, self._grid, places, dtype)
+        return read_numbers(self, [self._table[place] for place in places], dtype)
+
+    def error(self, line: int, problem: str) -> SheetError:
+        return SheetError(f"{self.name}, line {line}, {problem}")
 
     def lacks(self, missing: Sequence[str], wanted: Columns, *remedies: str) -> SheetError:
         names, found = '" or "'.join(missing), '", "'.join(filter(None, self.headings[:20]))
         problem = f'has no column "{names}". The headings found are: "{found[:1000]}".'
         return self.refusal(
-            problem, wanted, "If there is no header, add one above the rows.", *remedies
+            problem, wanted, "If they are no header, add one above the rows.", *remedies
         )
 
     def refusal(self, problem: str, wanted: Columns, *remedies: str) -> SheetError:
         """Return the refusal of this layout, with its first three rows and the columns wanted."""
-        found = {h: self.texts(place, slice(3)) for place, h in enumerate(self.headings[:10])}
-        details = f"Found:{_drawn(found)}\nWanted:{_drawn(wanted)}"
-        return SheetError(f"{self.name} {problem}", *remedies, details=details)
+        found, lines = {h: self.texts(p, slice(3)) for p, h in enumerate(self.headings[:10])}, []
+        for title, columns in (("Found:", found), ("Wanted:", wanted)):
+            rows = [columns, *zip(*columns.values(), strict=True)]
+            cells = ([re.sub("(?<=^.{29})..+", "…", " ".join(c.split())) for c in r] for r in rows)
+            lines += [title, *(f"  {' | '.join(row)}" for row in cells)]
+        return SheetError(f"{self.name} {problem}", *remedies, details="\n".join(lines))
 
 
-def _drawn(columns: Columns) -> str:
-    rows = [columns, *zip(*columns.values(), strict=True)]
-    cells = ([re.sub(r"(?<=^.{29})..+", "…", " ".join(c.split())) for c in row] for row in rows)
-    return "".join(f"\n  {' | '.join(row)}" for row in cells)
+def check_size(name: object, size: int) -> None:
+    if size > MAX_BYTES:
+        raise SheetError(f"{name} is over the limit of {MAX_BYTES // 2**20} MB.")
 
 
 def open_file(path: Path) -> IO[bytes]:
     if not path.is_file():
         raise SheetError(f"There is no file {path}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise SheetError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB.")
+    check_size(path, path.stat().st_size)
     return path.open("rb")
 
 

@@ -30,17 +30,14 @@ def refuse_packed(images: Path, files: list[Path]) -> None:
     commands: list[list[Any]] = []
     if parquet := [home / name for name in wanted if name.lower().endswith(".parquet")]:
         commands += [[sys.executable, "-m", f"{__package__}.unpack_parquet", out, *parquet]]
-    for name in () if parquet else names:
+    for name in () if parquet else wanted:
         # Each of several archives gets its own folder, as their files may share names.
-        place = (
-            out / _PACKED.sub("", name) if name in wanted and wanted[1:] else (out / name).parent
-        )
-        if name in wanted and name.lower().endswith(".zip"):
-            commands += [[sys.executable, "-m", "zipfile", "-e", home / name, place]]
-        elif name in wanted:
-            commands += [["mkdir", "-p", place], ["tar", "-xf", home / name, "-C", place]]
-        elif re.search(r"(?i)\.(csv|jsonl)$|devkit", name):
-            commands += [["mkdir", "-p", place], ["cp", home / name, place]]
+        place = out / _PACKED.sub("", name) if wanted[1:] else (out / name).parent
+        unzip = [sys.executable, "-m", "zipfile", "-e", home / name, place]
+        untar = ["tar", "-xf", home / name, "-C", place]
+        commands += [["mkdir", "-p", place], unzip if name.lower().endswith(".zip") else untar]
+    for name in filter(re.compile(r"(?i)\.(csv|jsonl)$|devkit").search, () if parquet else names):
+        commands += [["mkdir", "-p", (out / name).parent], ["cp", home / name, out / name]]
     others = first_few([name for name in splits if name not in wanted], 3)
     raise PipelineError(
         f"{images} holds a dataset in archives or Parquet files, and not as photos.",

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from spreadsheets import MAX_BYTES, Sheet
 from stimuli_pipeline.errors import PipelineError
-from user_errors import phrase
 
 KAGGLE_FILE, DEVKIT = "LOC_val_solution.csv", "ILSVRC2012_devkit_t12"
 SOURCES = (KAGGLE_FILE, DEVKIT, f"{DEVKIT}.tar.gz")
@@ -25,30 +24,25 @@ def is_source(path: Path) -> bool:
     return path.is_dir() or path.name.casefold().endswith((KAGGLE_FILE.casefold(), ".tar.gz"))
 
 
-def validation_synsets(
-    names: list[str], folder: Path, source: Path | None
-) -> dict[str, tuple[str]]:
+def validation_synsets(names: list[str], folder: Path, source: Path | None) -> dict[str, str]:
     """Label ImageNet's validation photos, if they lie in one folder or a `source` is given."""
     found = (re.search(r"(?i)(?:^|/)ILSVRC2012_val_(\d{8})\.\w+$", name) for name in names)
-    numbers = {match.string: int(match[1]) for match in found if match}
+    numbers = {match.string: match[1] for match in found if match}
     if not numbers or (not source and len({name.rpartition("/")[0] for name in numbers}) > 1):
         return {}
     # Kaggle's file lies four levels above its photos.
     places = (folder / min(numbers)).absolute().parents[:5]
     nearby = (place / name for place in places for name in SOURCES)
     if not (source := source or next(filter(Path.exists, nearby), None)):
-        raise PipelineError(
-            f"{folder} holds ImageNet's validation photos, but not their labels. Put one of "
-            f"{', '.join(SOURCES)} in it or beside it.",
-            phrase("Or name it with {--labels}."),
-        )
+        problem = f"{folder} holds ImageNet's validation photos, but not their labels."
+        raise PipelineError(problem, f"Put one of {', '.join(SOURCES)} in it or beside it.")
     if source.suffix.lower() == ".csv":
         columns = dict.fromkeys(("imageid", "predictionstring"), ())
-        rows = Sheet.from_file(source, columns).rows(*columns)
+        rows = Sheet.from_bytes(str(source), source, columns).rows(*columns)
         synsets = {image[-8:]: boxes.partition(" ")[0] for _, (image, boxes) in rows}
     else:
         synsets = {f"{n:08}": synset for n, synset in enumerate(_devkit_synsets(source), start=1)}
-    return {name: (synsets.get(f"{number:08}", ""),) for name, number in numbers.items()}
+    return {name: synsets.get(number, "") for name, number in numbers.items()}
 
 
 def _devkit_synsets(source: Path) -> list[str]:

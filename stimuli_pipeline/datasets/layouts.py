@@ -18,7 +18,6 @@ from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, counted
 from stimuli_pipeline.notes import MISSING_PHOTOS, Notes
-from user_errors import phrase
 
 LABELS_FILES = ("labels.csv", "metadata.csv", "metadata.jsonl")
 LITTER = ("thumbs.db", "desktop.ini")
@@ -48,9 +47,9 @@ class PhotoListing(Listing):
         file = labels or _labels_file_in(folder, open_table)
         tables = {"": file} if file and not imagenet.is_source(file) else {}
         if inside := "" if tables else imagenet.validation_folder(folder):
-            beside = [f"{p.name}/" for p in sorted((folder / inside).parent.glob("[!.]*/"))]
-            beside.remove("val/")
-            notes.left_out(beside, "folder", f"beside {inside}, as training photos or other splits")
+            notes.add(
+                f"Only {inside} is used. The folders beside it are training photos or others."
+            )
         self._files = files = [inside + name for name in _file_names(folder / inside)]
         super().__init__(folder, filter(is_picture, files), notes)
         if not self.entries:
@@ -68,10 +67,8 @@ class PhotoListing(Listing):
         self._files = []
         if not (self.entries or self.problems[MISSING_PHOTOS]):
             raise PipelineError(
-                f"{folder} has no labelled photos that the model was not trained on. It needs "
-                "photos and a labels.csv that lists them, or one folder of photos per label. The "
-                f"formats are {', '.join(FORMATS)}. Convert others, such as DICOM, to PNG.",
-                phrase("To use a folder that was left out, give it as {--images}."),
+                f"{folder} has no labelled photos that the model was not trained on. The formats "
+                f"that are read are {', '.join(FORMATS)}. Convert others, such as DICOM, to PNG."
             )
 
     def match(self, written: Sequence[str], inside: str) -> list[list[str]]:
@@ -107,7 +104,7 @@ class PhotoListing(Listing):
         for name in pictures:
             folders = name.split("/")[-2::-1]
             ids = re.findall(r"(?i)(?:^|[_/])(n\d{8})(?!\d)", "/".join(name.split("/")[:-3:-1]))
-            labels = synsets.get(name, (*folders[:1], *ids, *folders[1:]))
+            labels = (synsets[name],) if name in synsets else (*folders[:1], *ids, *folders[1:])
             if (beside := name.rpartition(".")[0] + ".cls") in files:
                 labels = (read_text(self.path / beside).strip(),)
             self.entries[name] = Entry(labels)

@@ -6,8 +6,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spreadsheets import plain_heading
-from stimuli_pipeline.bundle import Block, TextBlock
 from stimuli_pipeline.datasets.classes import SYNSET, Classes, canonical
 from stimuli_pipeline.datasets.items import Key, Text
 from stimuli_pipeline.datasets.tables.table import NO_VALUE, Table
@@ -15,6 +13,7 @@ from stimuli_pipeline.errors import PipelineError, bullets, first_few
 from stimuli_pipeline.notes import MISSING_PHOTOS, MISSING_SCORES, UNKNOWN_LABELS, Notes
 from user_errors import named, phrase
 
+MAX_CELL = 100_000
 # Turns an item's cell into a value, or raises a `ValueError` that says what is wrong with it.
 Reader = Callable[[Any, str], Any]
 
@@ -38,17 +37,16 @@ class Listing:
         self.path, self.notes, self.entries = path, notes, dict.fromkeys(names, Entry())
         self.labels_file: Path | None = None
         self.texts: dict[str, str] = {}
-        self.order: list[str] = []
         self.items: dict[str, Any] = {}
         self.rows: dict[Table, dict[int, str]] = {}
-        self.problems: dict[str, dict[str, str]] = {UNKNOWN_LABELS: {}, MISSING_PHOTOS: {}, "": {}}
+        self.problems: dict[str, dict[str, str]] = defaultdict(dict)
 
-    def match(self, written: Sequence[str], inside: str) -> list[list[str]]:
+    def match(self, written: Sequence[str], inside: str) -> Iterable[list[str]]:
         """For each name in a table, list the items that it could mean."""
         alike = defaultdict(list)
         for name in () if self.entries.keys() >= {*written} else self.entries:
             alike[canonical(name)].append(name)
-        return [[name] if name in self.entries else alike[canonical(name)] for name in written]
+        return ([name] if name in self.entries else alike[canonical(name)] for name in written)
 
     def item(self, label: int, name: str, group: str) -> Any:
         return Text(label, name, group)
@@ -56,14 +54,8 @@ class Listing:
     def short_name(self, name: str) -> str:
         return name
 
-    def blocks(self, name: str) -> list[Block]:
-        return [TextBlock(text=self.texts[name])] if self.texts else []
-
     def join(self, table: Table, inside: str = "") -> dict[int, str]:
-        """Return the item that each row names, and drop those that are marked as training items.
-
-        The table names the items from the subfolder `inside`.
-        """
+        """Return the item `inside` that each row names, and drop those marked for training."""
         if table in self.rows:
             return self.rows[table]
         rows, training, noun = self.rows.setdefault(table, {}), set[str](), self.notes.noun
@@ -71,10 +63,8 @@ class Listing:
             if row in table.training_rows:
                 training.update(found)
             elif len(found) > 1:
-                raise PipelineError(
-                    f'{table.path}, line {table.lines[row]}: "{table.names[row]}" could be '
-                    f"{found[0]} or {found[1]}. Write the whole name."
-                )
+                problem = f'has "{table.names[row]}", which could be {found[0]} or {found[1]}.'
+                raise table.error(table.lines[row], f"{problem} Write the whole name.")
             elif found:
                 rows[row] = found[0]
         dropped = [n for n in sorted(training - {*rows.values()}) if self.entries.pop(n, None)]
@@ -87,18 +77,13 @@ class Listing:
         return {row: table.names[row] for row in sorted(others)}
 
     def add_labels(self, table: Table, inside: str = "") -> None:
-        """Take the labels and groups of the items `inside` from a table, and drop the unlisted."""
+        """Label the items in the subfolder `inside` from a table, and drop the unlisted ones."""
         noun, file, group = self.notes.noun, table.path.name, table.optional("group")
         self.labels_file, (labels, source) = table.path, table.labels()
-        about = [f"Labels come from the {source} in {file}."]
-        others = (h for place, h in enumerate(table.headings) if place != table.name_column)
+        self.notes.add(f"Labels come from the {source} in {file}.")
         if group is not None:
             heading = table.headings[group]
-            about += [f'{noun.title()}s with the same "{heading}" stay on one side of the split.']
-        elif heading := next((h for h in others if plain_heading(h).endswith("id")), ""):
-            offer = 'If "{heading}" marks related {noun}s, name it with {--columns group=}.'
-            about += [phrase(offer, heading=heading, noun=noun)]
-        self.notes.add(*about)
+            self.notes.add(f'{noun.title()}s with one "{heading}" stay on one side of the split.')
         groups = ["" if g.lower() in NO_VALUE else canonical(g) for g in table.cells(group)]
         listed: dict[str, Entry] = {}
         for row, name in self.join(table, inside).items():
@@ -126,20 +111,18 @@ class Listing:
                 self.items[name] = self.item(choices[0], name, group)
                 continue
             place = f"line {line}" if line else f"{Path(name).parent}/"
-            problem = f'"{text}" is not one of the model\'s classes'
-            if choices:
-                names = '" or "'.join(classes.names[label] for label in choices)
-                problem = f'"{text}" could be "{names}". Write which'
-            elif not text:
-                problem = f'"{name}" has no label, or more than one'
+            names = " or ".join(f'"{classes.names[label]}"' for label in choices)
+            problem = f"could be {names}" if names else "is not one of the model's classes"
+            problem = f'"{text}" {problem}' if text else f'"{name}" has no label, or more than one'
             self.problems["" if choices else UNKNOWN_LABELS][name] = f"{place}: {problem}"
-        remedy = self.labels_file and f"Correct these rows of {self.labels_file}."
-        remedy = remedy or phrase(
-            "Some photos in {folder} have no known label. Put each in a folder named by its label, "
-            "or {give} with the columns file and label.",
-            folder=self.path,
-            give=phrase("give --labels a file", page="upload a table"),
-        )
+        remedy = f"Correct these rows of {self.labels_file}."
+        if not self.labels_file:
+            problem = (
+                "Some photos have no known label. Put each in a folder named by its label, or "
+            )
+            remedy = phrase(
+                problem + "give --labels a table.", problem + "upload a table of labels."
+            )
         self.notes.leave_out_or_stop(self.problems, remedy, *classes.forms)
         if not self.items:
             causes = classes.forms if self.entries else ["Each is for training, or is missing."]
@@ -152,8 +135,7 @@ class Listing:
         """Keep the items that an adviser's table has a row for. Stop if others are needed."""
         noun, advised = self.notes.noun, {*self.rows[table].values()}
         if advised.isdisjoint(self.items):
-            option = named(f"--columns {table.role}=")
-            remedy = phrase("Or name the column that does with {option}.", option=option)
+            remedy = phrase("Or name the column with {it}.", it=named(f"--columns {table.role}="))
             problem = f"has no row that names a {noun} of {self.path}. Name each as shown below."
             raise table.refusal(problem, {table.role: [*self.items][:3]}, remedy)
         others = self.unmatched(table).values()
@@ -164,17 +146,20 @@ class Listing:
         )
         self.items = {name: item for name, item in self.items.items() if name in advised}
 
-    def cells(self, table: Table, place: int, read: Reader) -> dict[Key, Any]:
+    def cells(
+        self, table: Table, place: int, read: Reader, limit: int = MAX_CELL
+    ) -> dict[Key, Any]:
         """Read each item's cell in a column, or name all the faulty cells at once."""
         cells, values, faults = table.cells(place), dict[Key, Any](), []
         for row, name in self.rows[table].items():
             try:
-                item = self.items.get(name)
+                if (item := self.items.get(name)) and len(cells[row]) > limit:
+                    raise ValueError(f"is over the limit of {limit:,} characters")
                 if item and values.setdefault(item.key, value := read(item, cells[row])) != value:
                     raise ValueError("is another on an earlier line")
             except ValueError as error:
-                heading = table.headings[place]
-                faults.append(f'line {table.lines[row]}: the "{heading}" of "{name}" {error}')
+                cell = f'the "{table.headings[place]}" of "{name}"'
+                faults.append(f"line {table.lines[row]}: {cell} {error}")
         if faults:
             raise PipelineError(f"Correct these cells of {table.path}.", details=bullets(faults))
         return values
@@ -185,10 +170,8 @@ class Listing:
             return places
         headings = dict.fromkeys(heading for table in self.rows for heading in table.headings)
         problem = '{setting} names "{name}", but no file has that column.'
-        raise PipelineError(
-            phrase(problem, setting=named(setting), name=heading),
-            f"The headings are {first_few(headings, 20) or 'none'}. Add it to the labels file.",
-        )
+        found = f"The headings are {first_few(headings, 20) or 'none'}. Add it to the labels file."
+        raise PipelineError(phrase(problem, setting=named(setting), name=heading), found)
 
 
 def _label_among(classes: Classes, words: tuple[str, ...]) -> tuple[str, list[int]]:

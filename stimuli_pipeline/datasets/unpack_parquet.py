@@ -19,9 +19,8 @@ def write_photos(rows: Iterable[dict[str, Any]], out: Path) -> int:
     """Write each row's photo under its own path, and its texts and numbers to labels.csv."""
     table = []
     for number, row in enumerate(rows):
-        cells = (
-            {"bytes": c} if isinstance(c, bytes) else c for c in (row.get("image"), *row.values())
-        )
+        cells = [row.get("image"), *row.values()]
+        cells = [{"bytes": cell} if isinstance(cell, bytes) else cell for cell in cells]
         if not (photo := next((c for c in cells if isinstance(c, dict) and c.get("bytes")), None)):
             sys.exit(f"Row {number} holds no photo. Its columns are {', '.join(row)}.")
         # No part of the path starts with a dot, so it is not hidden and can't lead outside.

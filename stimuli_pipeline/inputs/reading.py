@@ -88,11 +88,11 @@ class Inputs:
         job, table = self.job, self.open_table(self.job.texts or self.job.table)
         listing = Listing(table.path, filter(None, table.names), self.notes)
         listing.texts = read_texts(table, job.decode_html, self.notes) if job.texts else {}
-        listing.order = [*listing.entries]
-        if not listing.entries:
+        if not (in_order := listing.entries):
             raise PipelineError(f"{table.path} has no {self.noun}s. Put one in each row.")
         listing.add_labels(self.open_table(job.labels or labels or table.path))
         listing.join(table)
+        listing.entries = {n: listing.entries[n] for n in in_order if n in listing.entries}
         return listing
 
     def check(self, items: Sequence[Any]) -> None:
@@ -122,18 +122,12 @@ class Inputs:
 
     def labelled(self, listing: Listing, files: Mapping[str, Path]) -> list[Any]:
         """Return a listing's items with their classes, and read the advisers' `files` on them."""
-        job, classes, details, kinds = (
-            self.job,
-            self.classes,
-            self.details,
-            self.settings.explanations,
-        )
-        scores = {name: self._scores(name, path) for name, path in files.items()}
-        tables = {n: s.table if s else self.open_table(files[n]) for n, s in scores.items()}
+        job, classes, details = self.job, self.classes, self.details
+        tables = {name: self._table_of(name, path) for name, path in files.items()}
         listing.label_items(classes, tables.values())
         details.read(listing, classes)
-        for name, saved in scores.items():
-            if saved:
+        for name, path in files.items():
+            if saved := self._scores(name, path):
                 are_shares = job.advisers[name].option == "probabilities"
                 self._logits[name] |= logits_by_item(saved, listing, classes, details, are_shares)
             else:
@@ -146,7 +140,7 @@ class Inputs:
             f'{"folder" if job.images else "file"} "{listing.path.absolute().name}", in {share} '
             f"{len(classes):,} classes{names}."
         )
-        for heading in kinds:
+        for heading in (kinds := self.settings.explanations):
             listing.tables_with(heading, "stimuli.explanations")
         for role in filter(job.columns.get, ("note", "split")):
             listing.tables_with(job.columns[role], f"--columns {role}=")
@@ -168,6 +162,9 @@ class Inputs:
         heading = self.job.columns.get("label")
         return (table and (table.column(heading) if heading else table.find("label"))) is not None
 
+    def _table_of(self, adviser: str, path: Path) -> Table:
+        return scores.table if (scores := self._scores(adviser, path)) else self.open_table(path)
+
     def _read_scores(self, adviser: str, path: Path) -> Scores | None:
         if (option := self.job.advisers[adviser].option) == "advice":
             return None
@@ -182,16 +179,11 @@ class Inputs:
         job, options = self.job, self.settings.options
         scores = next(filter(None, map(self._scores, files, files.values())), None)
         # Of a photo's folders, the label is one that a heading has, and if possible no number.
-        headings = " ".join(map(canonical, scores.headings if scores else ()))
+        heads = " ".join(map(canonical, scores.headings if scores else ()))
         written = dict.fromkeys(entry.labels for entry in listing.entries.values() if entry.labels)
-        labels = [
-            min(w, key=lambda t: (canonical(t) not in headings, t.isdecimal())) for w in written
-        ]
+        labels = [min(w, key=lambda t: (canonical(t) not in heads, t.isdecimal())) for w in written]
         # An option may be a class that is no item's label.
-        tables = [
-            *listing.rows,
-            *([scores.table] if scores else map(self.open_table, files.values())),
-        ]
+        tables = [*listing.rows, *map(self._table_of, files, files.values())]
         cells = (cell for t in tables if options for cell in t.texts(t.column(options)))
         known = [*labels, *chain(*map(listed, dict.fromkeys(cells)))]
         names: Any = job.classes
@@ -205,6 +197,5 @@ class Inputs:
         classes = named_classes(names, job.tree, labels)
         if not (note_numbers(labels, classes, self.notes) and scores and not job.classes):
             return classes, []
-        return classes, [
-            scores.headings[c] for c in class_columns(scores, classes) if c is not None
-        ]
+        columns = class_columns(scores, classes)
+        return classes, [scores.headings[column] for column in columns if column is not None]

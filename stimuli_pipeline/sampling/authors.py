@@ -60,7 +60,7 @@ def _rows(
     """Read an authors' file. Its `file_index` counts photos by synset, and then by file name."""
     ordered = sorted(photos, key=lambda photo: (photo.label, photo.path.name))
     columns, labels = ("file_index", "class_id", *more), {photo.label for photo in photos}
-    sheet, rows = Sheet.from_file(path, dict.fromkeys(columns, ())), []
+    sheet, rows = Sheet.from_bytes(str(path), path, dict.fromkeys(columns, ())), []
     for line, (index, label, *cells) in sheet.rows(*columns):
         if not (index.isdecimal() and label.isdecimal()):
             raise PipelineError(f"{path}, line {line}: file_index and class_id must be whole.")

@@ -227,7 +227,7 @@ def test_a_second_model_under_other_ids_stops_the_run(build):
     ],
 )
 def test_a_text_keeps_its_own_spaces_and_not_the_separator_s(tmp_path, content, texts):
-    assert Table(tmp_path / "a.csv", {}, "id", content).as_written(1) == texts
+    assert Table(tmp_path / "a.csv", {}, "id", content).texts(1, strip=False) == texts
 
 
 def test_markup_is_counted_and_decoded_on_request(build):

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spreadsheets import number
-from stimuli_pipeline.bundle import Block, FieldsBlock, StoredSettings
+from stimuli_pipeline.bundle import Block, FieldsBlock, StoredSettings, TextBlock
 from stimuli_pipeline.datasets.classes import Classes, canonical, commonest_spellings
 from stimuli_pipeline.datasets.items import Item, Key
-from stimuli_pipeline.datasets.listing import Listing, Reader
+from stimuli_pipeline.datasets.listing import MAX_CELL, Listing, Reader
 from stimuli_pipeline.errors import PipelineError, counted, first_few
 from user_errors import phrase
 
@@ -33,7 +33,7 @@ class Details:
         self.rows: dict[Key, int] = {}
         self.options: dict[Key, list[int]] = {}
         self.calibrates: dict[Key, bool] = {}
-        self.fields: dict[str, dict[Key, str]] = defaultdict(dict)
+        self.fields: dict[Key, list[tuple[str, str]]] = defaultdict(list)
         self.cells: dict[str, dict[Key, str]] = defaultdict(dict)
         self.levels: dict[str, list[str]] = {}
 
@@ -46,14 +46,14 @@ class Details:
 
     def blocks_of(self, item: Item) -> list[Block]:
         """Return what an item shows, but for its picture."""
-        rows = [(field, cells[item.key]) for field, cells in self.fields.items()]
-        return self.listing.blocks(item.name) + ([FieldsBlock(rows=rows)] if rows else [])
+        text, rows = self.listing.texts.get(item.name), self.fields.get(item.key)
+        blocks: list[Block] = [TextBlock(text=text)] if text else []
+        return [*blocks, FieldsBlock(rows=rows)] if rows else blocks
 
     def as_text(self, key: Key) -> str:
         """Return an item's fields and options as one text, which is empty if it has neither."""
-        rows = [(field, cells[key]) for field, cells in self.fields.items()]
-        options = sorted(self.options.get(key, ()))
-        return json.dumps([rows or None, options]) if rows or options else ""
+        rows, options = self.fields.get(key), self.options.get(key)
+        return json.dumps([rows, sorted(options or ())]) if rows or options else ""
 
     def within_options(
         self, items: Sequence[Item], logits: NDArray[np.float32], fill: float = -np.inf
@@ -70,14 +70,14 @@ class Details:
         """Add the places, options, levels, fields and parts of the split of a listing's items."""
         settings, items = self.settings, listing.items
 
-        def column(setting: str, heading: str, read: Reader) -> dict[Key, Any]:
+        def column(setting: str, heading: str, limit: int, read: Reader = lambda _, c: c) -> Any:
             values: dict[Key, Any] = {}
             for table, place in listing.tables_with(heading, f"stimuli.{setting}").items():
                 if setting == "fields" and place == table.find("label"):
                     problem = '{stimuli.fields} has "{name}", which would show the answer.'
                     raise PipelineError(phrase(problem, name=heading), "Take it out.")
                 if len(values) < len(items):
-                    values = listing.cells(table, place, read) | values
+                    values = listing.cells(table, place, read, limit) | values
             return {item.key: values.get(item.key, "") for item in items.values()}
 
         def options(item: Item, cell: str) -> list[int]:
@@ -86,20 +86,20 @@ class Details:
                 raise ValueError(f'must hold its label, "{classes.names[item.label]}", and another')
             return labels
 
-        names = filter(items.__contains__, listing.order or listing.entries)
+        names = filter(items.__contains__, listing.entries)
         self.rows |= {items[name].key: row for row, name in enumerate(names, len(self.rows))}
         if settings.options:
-            self.options |= {
-                k: v for k, v in column("options", settings.options, options).items() if v
-            }
-        for setting in ("factors", "record"):
-            for heading in getattr(settings, setting):
-                self.cells[heading] |= column(setting, heading, _up_to(MAX_LEVEL_LENGTH))
+            listed = column("options", settings.options, MAX_CELL, options)
+            self.options |= {key: labels for key, labels in listed.items() if labels}
+        for heading in (*settings.factors, *settings.record):
+            setting = "record" if heading in settings.record else "factors"
+            self.cells[heading] |= column(setting, heading, MAX_LEVEL_LENGTH)
         for heading in settings.fields:
-            self.fields[heading] |= column("fields", heading, _up_to(MAX_FIELD_LENGTH))
+            for key, cell in column("fields", heading, MAX_FIELD_LENGTH).items():
+                self.fields[key].append((heading, cell))
         # The second folder is held out, all of it.
         if settings.split and listing is self.listing:
-            self.calibrates = column("split", settings.split, _calibrates)
+            self.calibrates = column("split", settings.split, MAX_LEVEL_LENGTH, _calibrates)
 
     def settle_levels(self) -> None:
         """Turn the cells that were read into levels, each in its commonest spelling."""
@@ -116,18 +116,9 @@ class Details:
             cells |= {key: spellings[canonical(cell or MISSING)] for key, cell in cells.items()}
 
 
-def _up_to(limit: int) -> Reader:
-    def read(item: Item, cell: str) -> str:
-        if len(cell) > limit:
-            raise ValueError(f"is over the limit of {limit:,} characters")
-        return cell
-
-    return read
-
-
 def _calibrates(item: Item, cell: str) -> bool:
     if cell.lower() not in ("calibration", "test"):
-        raise ValueError(f'is "{cell[:60]}", and must be "calibration" or "test"')
+        raise ValueError(f'is "{cell}", and must be "calibration" or "test"')
     return cell.lower() == "calibration"
 
 

@@ -21,6 +21,7 @@ from stimuli_pipeline.workers import in_workers
 from user_errors import phrase
 
 LONGEST_SIDE = 640
+Kinds = Mapping[str, str]
 
 
 class Explanations:
@@ -29,9 +30,7 @@ class Explanations:
     def __init__(self) -> None:
         self._blocks: dict[Key, dict[str, Block]] = defaultdict(dict)
 
-    def read(
-        self, listing: Listing, table: Table, kinds: Mapping[str, str], classes: Classes
-    ) -> None:
+    def read(self, listing: Listing, table: Table, kinds: Kinds, classes: Classes) -> None:
         """Add those of these columns that the table has, and its notes."""
         places = {name: place for name in kinds if (place := table.column(name)) is not None}
         note, folder = table.find("note"), table.path.parent.resolve()

@@ -31,11 +31,14 @@ LIKELY_HEADINGS = {
     "text": "body comment tweet message document input",
     "label": "dx diagnosis category target labels finding_labels y_true y truth",
 }
-WANTED = {"file": ["a.jpg", "b.jpg"], "id": ["1", "2"], "text": ["Purrs.", "Barks."]}
-WANTED["label"] = ["cat", "dog"]
+WANTED = {"file": ["a.jpg", "b.jpg"], "id": ["1", "2"], "label": ["cat", "dog"]}
 _SPLITS = (
     "split data_split split_name split_type subset set partition dataset phase usage fold "
     "train_test train_val_test is_train is_training is_test is_val is_validation is_valid"
+)
+_MAY_BE_TRAINING = (
+    "If it marks training rows, add {--columns split=}{heading}\nIf not, add {--columns split=}",
+    "If it marks training rows, choose it under {--columns split=}. If not, choose None there.",
 )
 FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 # How people, R and pandas write an empty cell.
@@ -69,11 +72,6 @@ class Table(Sheet):
     def find(self, role: str) -> int | None:
         return None if self.columns.get(role) == "" else self.column(*self._usual[role])
 
-    def as_written(self, place: int) -> list[str]:
-        """Return a column's cells with the spaces around them, unless they hold nothing else."""
-        pairs = zip(self.cells(place), self._grid.table[place].to_pylist(), strict=True)
-        return [raw if cell and isinstance(raw, str) else cell for cell, raw in pairs]
-
     def optional(self, role: str) -> int | None:
         """Return the place of a role's column, which must be there only if --columns names it."""
         return self.require(role) if self.columns.get(role) else self.find(role)
@@ -88,10 +86,10 @@ class Table(Sheet):
         likely = self.column(*f"{HEADINGS[role]} {LIKELY_HEADINGS.get(role, '')}".split())
         heading = ("" if role == "id" else "HEADING") if likely is None else self.headings[likely]
         how = f"Name the column that holds the {role}" if heading else "Number the rows"
-        wanted = {r: WANTED.get(r, ["…", "…"]) for r in (self.role, "label", role)}
         page = "{how} under {field}." if heading else "Choose None under {field}."
         option, field = shlex.quote(f"{role}={heading}"), named(f"--columns {role}=")
         remedy = phrase("{how} with --columns {option}", page, how=how, option=option, field=field)
+        wanted = {r: WANTED.get(r, "……") for r in (self.role, "label", role)}
         return self.lacks([self.columns.get(role) or role], wanted, more, remedy)
 
     @cached_property
@@ -117,10 +115,8 @@ class Table(Sheet):
         if (place := self.optional("label")) is not None:
             return self.cells(place), f'column "{self.headings[place]}"'
         # There may be a column of 0 and 1 for each class. Any other value counts as two marks.
-        places = (place for place in range(len(self.headings)) if place != self.name_column)
-        marks = {
-            p: [FLAGS.get(canonical(cell or "0"), 2) for cell in self.texts(p)] for p in places
-        }
+        cells = {p: self.texts(p) for p in range(len(self.headings)) if p != self.name_column}
+        marks = {p: [FLAGS.get(canonical(c or "0"), 2) for c in cells[p]] for p in cells}
         marks = {p: column for p, column in marks.items() if 2 * column.count(2) < len(column)}
         headings, rows = [self.headings[p] for p in marks], zip(*marks.values(), strict=True)
         labels = [headings[row.index(1)] if sum(row) == 1 else "" for row in rows]
@@ -145,17 +141,8 @@ class Table(Sheet):
                 marks = {value for value in values if split_named(value)[0] == "train"}
                 is_plain = "split" in heading or all(split_named(value)[1] for value in values)
             if marks and not (chosen or is_plain):
-                remedy = phrase(
-                    "To leave those out, add {--columns split=}{heading}\nTo use every row, add "
-                    "{--columns split=}",
-                    "To leave those out, choose that column under {--columns split=}. To use every "
-                    "row, choose None there.",
-                    heading=heading,
-                )
-                problem = f'"{self.headings[place]}" holds {first_few(values)}'
-                raise PipelineError(
-                    f"In {self.path}, {problem}, and may mark training items.", remedy
-                )
+                problem = f'In {self.path}, "{heading}" holds {first_few(values)}.'
+                raise PipelineError(problem, phrase(*_MAY_BE_TRAINING, heading=heading))
             marked = {row for row, cell in enumerate(cells) if cell in marks}
             if is_flag and not says_train:
                 not_held_out.append(marked)

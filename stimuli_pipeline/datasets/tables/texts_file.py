@@ -14,9 +14,9 @@ _TAG = r"(?i)</?([a-z]|h\d|br|hr|em|ul|ol|li|div|span|strong|code|pre|img)( [^<>
 
 def read_texts(table: Table, decode_html: bool, notes: Notes) -> dict[str, str]:
     """Return the texts by their ids, or name all the faulty rows at once."""
-    texts, faults, cells = dict[str, str](), [], table.as_written(table.require("text"))
+    texts, faults, cells = dict[str, str](), [], table.texts(table.require("text"), strip=False)
     for line, name, text in zip(table.lines, table.names, cells, strict=True):
-        if bool(name) != bool(text):
+        if bool(name) != bool(text.strip()):
             faults.append(f"line {line} has no {'text' if name else 'id'}")
         elif len(text) > MAX_CHARACTERS:
             faults.append(f"line {line} is over the limit of {MAX_CHARACTERS:,} characters")

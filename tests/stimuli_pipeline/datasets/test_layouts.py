@@ -129,7 +129,7 @@ def test_kaggle_s_layout_gives_the_validation_photos_from_any_level(tmp_path):
 def test_a_name_may_leave_out_its_folder_and_suffix_unless_two_files_fit(tmp_path):
     folder = folder_with(tmp_path, "x/a.jpg", "x/b.jpg", "y/b.jpg", labels="file,label\na,1\n")
     assert listing(folder) == {"x/a.jpg": 1}
-    with pytest.raises(PipelineError, match=r"could be x/b\.jpg or y/b\.jpg"):
+    with pytest.raises(SheetError, match=r"could be x/b\.jpg or y/b\.jpg"):
         open_dataset(folder_with(tmp_path, labels="file,label\nb.jpg,1\n"))
 
 
