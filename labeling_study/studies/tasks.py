@@ -38,9 +38,7 @@ class Summary:
 
     @property
     def is_excluded_by_protocol(self) -> bool:
-        return any(
-            rule in self.flags for rule in self.participant.study.settings["quality"]["exclude"]
-        )
+        return not set(self.flags).isdisjoint(self.participant.study.settings["quality"]["exclude"])
 
 
 @dataclass(frozen=True)
@@ -261,9 +259,7 @@ class Task(ABC):
 
     def preregistration(self, study: Study, difference: float | None = None) -> str:
         """Return the answers to AsPredicted's questions. This needs the analysis extra."""
-        raise StudyError(
-            f"A {self.name} study has no planned contrasts. Register its protocol's hash."
-        )
+        raise StudyError(f"A {self.name} study has no planned contrasts. Register its protocol.")
 
     def description(self, study: Study) -> dict[str, Any]:
         """Return what the task adds to an export's study.json."""

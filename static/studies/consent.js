@@ -5,20 +5,13 @@
 function checkDevice() {
   var form = document.getElementById("consent");
   var isSupported = form.hasAttribute("data-supported");
-  var fits =
-    innerWidth >= Number(form.getAttribute("data-width")) &&
-    innerHeight >= Number(form.getAttribute("data-height"));
+  var fits = innerWidth >= Number(form.dataset.width) && innerHeight >= Number(form.dataset.height);
   form.elements.width.value = isSupported ? innerWidth : "";
   form.elements.height.value = isSupported ? innerHeight : "";
   form.querySelector("button").disabled = !(isSupported && fits);
-  showNotice("too-old", !isSupported);
-  showNotice("too-small", isSupported && !fits);
+  document.getElementById("too-old").hidden = isSupported;
+  document.getElementById("too-small").hidden = !isSupported || fits;
   document.getElementById("window-now").textContent = innerWidth + " × " + innerHeight;
-}
-
-function showNotice(id, isShown) {
-  if (isShown) document.getElementById(id).removeAttribute("hidden");
-  else document.getElementById(id).setAttribute("hidden", "");
 }
 
 // By then agree.js has run, if it can.

@@ -34,15 +34,12 @@ export function moment(agoMs = 0) {
 }
 
 /** Cut a text to the server's limit. Encoding it replaces half an emoji, which the server would refuse. */
-const shortened = (text) => new TextDecoder().decode(new TextEncoder().encode(text.slice(0, MAX_CHARACTERS)));
+const cut = (text) => new TextDecoder().decode(new TextEncoder().encode(text.slice(0, MAX_CHARACTERS)));
 
 export function log(kind, detail = {}, when = moment(), durationMs = null) {
   if (waitingEvents().length >= MAX_WAITING) return;
   const token = newToken();
-  const short = Object.entries(detail).map(([name, value]) => [
-    name,
-    typeof value === "string" ? shortened(value) : value,
-  ]);
+  const short = Object.entries(detail).map(([name, it]) => [name, typeof it === "string" ? cut(it) : it]);
   const duration = durationMs === null ? null : Math.max(0, Math.round(durationMs));
   const event = { token, kind, ...when, duration_ms: duration, detail: Object.fromEntries(short) };
   write(EVENT_PREFIX + token, { ...event, loggedAt: Date.now() });

@@ -61,11 +61,6 @@ function setInUse(value) {
   setPresent(value);
 }
 
-function followVisibility() {
-  isInUse = read(LACKS_FOCUS) ?? false;
-  setPresent(hasFocus());
-}
-
 function watch() {
   isWatching = true;
   for (const type of ["pointermove", "pointerdown", "keydown", "wheel"]) {
@@ -75,7 +70,10 @@ function watch() {
   addEventListener("click", () => document.hasFocus() || writeInTab(LACKS_FOCUS, true));
   addEventListener("blur", () => setInUse(false));
   addEventListener("focus", () => setPresent(true));
-  document.addEventListener("visibilitychange", followVisibility);
+  document.addEventListener("visibilitychange", () => {
+    isInUse = read(LACKS_FOCUS) ?? false;
+    setPresent(hasFocus());
+  });
   addEventListener("pagehide", () => {
     isPresent = false;
     markClosing();

@@ -14,8 +14,5 @@ class Command(ProductCommand):
         parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a new zip")
 
     def handle(self, *, out: Path, **options: Any) -> None:
-        slugs = back_up(out)
-        self.say(
-            f"Wrote {out}, with: {', '.join(slugs)}.",
-            "It holds participants' data and the secret key: keep it private.",
-        )
+        self.say(f"Wrote {out}, with: {', '.join(back_up(out))}.")
+        self.say("It holds participants' data and the secret key, so keep it private.")

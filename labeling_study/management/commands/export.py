@@ -13,8 +13,14 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add("slug", metavar="SLUG")
-        add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+        add("slug", metavar="SLUG", help="the study's name in its link")
+        add(
+            "--out",
+            type=Path,
+            required=True,
+            metavar="DIR",
+            help="a new or empty folder",
+        )
         add("--include-simulated", action="store_true", help="add simulated participants")
         add("--include-previews", action="store_true", help="add researchers' previews")
         add("--recruiter-ids", action="store_true", help="add recruiter_ids.csv")
@@ -26,9 +32,7 @@ class Command(ProductCommand):
         for name, rows in export_study(study, out, cohorts, options["recruiter_ids"]).items():
             self.say(f"{out / name}: {rows:,} rows")
         if study.unchecked_since:
-            self.say(
-                "This study was restored, and may hold people who were erased: see the console."
-            )
+            self.say("This study was restored, and may hold erased people. See the console.")
         for cohort, flag in flags.items():
             if cohort not in cohorts and (n := study.participants.filter(cohort=cohort).count()):
                 self.say(f"Left out {n} {cohort}; --{flag.replace('_', '-')} adds them.")

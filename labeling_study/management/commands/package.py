@@ -12,12 +12,11 @@ class Command(ProductCommand):
     only_reads = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
-        parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip")
+        parser.add_argument("slug", metavar="SLUG", help="the study's name in its link")
+        parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip", help="a new zip")
         add_cohort_option(parser)
 
     def handle(self, *, slug: str, out: Path, **options: Any) -> None:
         cohort = write_package(Study.named(slug), out, options["cohort"])
-        self.say(
-            f"Wrote {out}, with the {cohort} participants. Check that you may share its stimuli."
-        )
+        self.say(f"Wrote {out}, with the {cohort} participants.")
+        self.say("Check that you may share its stimuli.")

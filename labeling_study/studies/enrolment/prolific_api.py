@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import count
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -24,8 +23,6 @@ from labeling_study.studies.models import Study
 
 # Every command loads this module, and few need httpx, which is slow to import.
 if TYPE_CHECKING:
-    from ssl import SSLContext
-
     import httpx
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -54,9 +51,10 @@ class RefusedError(ProlificError):
 
 class Submission(BaseModel):
     id: Id
-    participant_id: str
+    participant_id: str = ""
     status: str | None = None
     study_code: str | None = None
+    bonus_payments: list[Cents] | None = None
 
 
 class BulkBonus(BaseModel):
@@ -68,15 +66,14 @@ class BulkBonus(BaseModel):
 
 
 class Funds(BaseModel):
-    currency_code: Currency | None
+    currency_code: Currency | None = None
     available_balance: Cents | None = None
 
 
-class ProlificStudy(BaseModel):
+class ProlificStudy(Funds):
     name: str | None = None
     reward: Cents
     project: Id | None = None
-    currency_code: Currency | None = None
 
 
 class _Project(BaseModel):
@@ -87,22 +84,20 @@ class _Page(BaseModel):
     results: list[Submission]
 
 
-class _SubmissionDetail(BaseModel):
-    status: str
-    bonus_payments: list[Cents] | None = None
-
-
 def is_connected(study: Study) -> bool:
     return bool(settings.PROLIFIC_TOKEN and study.recruiting.prolific_study)
 
 
-@dataclass
 class Prolific:
-    """The calls about one study on Prolific, for one action of a researcher."""
+    """The calls about one study, for one action. `in_a_hurry`, each gets only one short try."""
 
-    http: httpx.Client
-    study_id: str
-    pauses: tuple[float, ...]
+    def __init__(self, study: Study, in_a_hurry: bool = False) -> None:
+        self.study_id = study.recruiting.prolific_study
+        self._pauses, self._timeout = ((), 5) if in_a_hurry else (PAUSES, 30)
+        if not self.study_id:
+            raise RefusedError("Enter the Prolific study in the settings first.")
+        if not re.fullmatch(r"[!-~]+", settings.PROLIFIC_TOKEN):
+            raise RefusedError(f"This server has no API token for Prolific. {_NEW_TOKEN}")
 
     @cached_property
     def study(self) -> ProlificStudy:
@@ -115,9 +110,8 @@ class Prolific:
 
     @cached_property
     def funds(self) -> Funds:
-        if workspace := self.workspace():
-            return self._read(Funds, "GET", f"workspaces/{workspace}/balance/")
-        return Funds(currency_code=self.study.currency_code)
+        place = self.workspace()
+        return self._read(Funds, "GET", f"workspaces/{place}/balance/") if place else self.study
 
     def public_keys(self) -> str:
         return self._call("GET", "/.well-known/study/jwks.json").text
@@ -144,13 +138,10 @@ class Prolific:
 
     def bonuses_paid(self, submission_ids: Iterable[str]) -> dict[str, list[Decimal]]:
         """Return each submission's bonuses, among which are screen-out rewards and top-ups."""
-
-        def paid(submission: str) -> tuple[str, list[Decimal]]:
-            detail = self._read(_SubmissionDetail, "GET", f"submissions/{submission}/")
-            return submission, detail.bonus_payments or []
-
+        paths = (f"submissions/{id_}/" for id_ in submission_ids)
         with ThreadPoolExecutor(READS_AT_ONCE) as pool:
-            return dict(pool.map(paid, submission_ids))
+            details = pool.map(partial(self._read, Submission, "GET"), paths)
+            return {detail.id: detail.bonus_payments or [] for detail in details}
 
     def set_up_bonuses(self, lines: str) -> BulkBonus:
         body = {"study_id": self.study_id, "csv_bonuses": lines}
@@ -177,9 +168,10 @@ class Prolific:
         import httpx
 
         failure: ProlificError
-        for pause in (*self.pauses, 0):
+        client = _client(settings.PROLIFIC_URL, settings.PROLIFIC_TOKEN)
+        for pause in (*self._pauses, 0):
             try:
-                response = self.http.request(method, path, **parts)
+                response = client.request(method, path, timeout=self._timeout, **parts)
             except (httpx.ConnectError, httpx.ConnectTimeout):
                 failure = RefusedError("Prolific can't be reached. Try again later.")
             except httpx.RequestError:
@@ -199,30 +191,12 @@ class Prolific:
 
 
 @cache
-def _certificates() -> SSLContext:
+def _client(url: str, token: str) -> httpx.Client:
     import httpx
 
-    return httpx.create_ssl_context()
-
-
-@contextmanager
-def connect(study: Study, in_a_hurry: bool = False) -> Iterator[Prolific]:
-    """Yield the API for a study. With `in_a_hurry`, each call is tried once, and only briefly."""
-    import httpx
-
-    if not (study_id := study.recruiting.prolific_study):
-        raise RefusedError("Enter the Prolific study in the settings first.")
-    if not re.fullmatch(r"[!-~]+", settings.PROLIFIC_TOKEN):
-        raise RefusedError(f"This server has no API token for Prolific. {_NEW_TOKEN}")
-    with httpx.Client(
-        base_url=settings.PROLIFIC_URL,
-        headers={"Authorization": f"Token {settings.PROLIFIC_TOKEN}"},
-        verify=_certificates(),
-        timeout=5 if in_a_hurry else 30,
-        # A proxy in the environment would get the token of a plain HTTP request.
-        trust_env=settings.PROLIFIC_URL.startswith("https:"),
-    ) as http:
-        yield Prolific(http, study_id, () if in_a_hurry else PAUSES)
+    # A proxy in the environment would get the token of a plain HTTP request.
+    is_secure, headers = url.startswith("https:"), {"Authorization": f"Token {token}"}
+    return httpx.Client(base_url=url, headers=headers, trust_env=is_secure)
 
 
 def _failure(response: httpx.Response) -> ProlificError:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from labeling_study.studies.design.public_keys import read_public_keys
-from labeling_study.studies.enrolment.prolific_api import ProlificError, connect, is_connected
+from labeling_study.studies.enrolment.prolific_api import Prolific, ProlificError, is_connected
 from labeling_study.studies.models import Study
 
 log = logging.getLogger(__name__)
@@ -43,10 +43,9 @@ def signing_keys(study: Study, none_fits: bool) -> tuple[list[Any], str]:
         with cache.lock:
             if cache.tried_at == tried_at:
                 try:
-                    with connect(study, in_a_hurry=True) as prolific:
-                        read_public_keys(keys := prolific.public_keys())
-                        cache.workspace, cache.keys = prolific.workspace(), keys
-                    cache.fetched_at = now
+                    prolific = Prolific(study, in_a_hurry=True)
+                    read_public_keys(keys := prolific.public_keys())
+                    cache.workspace, cache.keys, cache.fetched_at = prolific.workspace(), keys, now
                 except (ProlificError, ValueError) as error:
                     log.error("%s: Prolific's signing keys were not fetched: %s", study, error)
                 cache.tried_at = now

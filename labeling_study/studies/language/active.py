@@ -1,6 +1,6 @@
-"""Which language is being spoken, and how Django's `gettext` comes to use it.
+"""The language of the current request, and the hook by which Django's `gettext` uses it.
 
-Django's own languages are one for each code, and two studies with the same code can differ in their
+Django has one catalog for each language code, but two studies with the same code can have different
 sentences. So Django stays in English, and asks here for each sentence.
 """
 
@@ -9,19 +9,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from decimal import Decimal
+from functools import partial
 from html import escape
+from typing import Any
 
 from babel.numbers import format_decimal
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import trans_real
 
-from labeling_study.studies.language.catalogs import (
-    ENGLISH,
-    Language,
-    with_adviser,
-    with_name,
-    with_noun,
-)
+from labeling_study.studies.language import catalogs
+from labeling_study.studies.language.catalogs import ENGLISH, Language
 
 Handler = Callable[[HttpRequest], HttpResponse]
 # The gettext context in which templates ask for a sentence.
@@ -38,22 +35,18 @@ def active_language() -> Language:
 
 
 @contextmanager
-def speaking(language: Language) -> Iterator[None]:
-    token = _language.set(language)
+def _while(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _language.reset(token)
+        variable.reset(token)
 
 
-@contextmanager
-def naming(adviser: str | None) -> Iterator[None]:
-    """Call the adviser by this name in every sentence. With none, it is "the AI"."""
-    token = _adviser.set(adviser)
-    try:
-        yield
-    finally:
-        _adviser.reset(token)
+speaking = partial(_while, _language)
+"""`with speaking(language):` translates every sentence into that language."""
+naming = partial(_while, _adviser)
+"""`with naming(name):` calls the adviser by that name. With `None`, it is "the AI"."""
 
 
 def adopt(language: Language) -> None:
@@ -66,12 +59,8 @@ def language_middleware(get_response: Handler) -> Handler:
     """Start each request in English. A participant's changes once its study is found."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        token = _is_for_participant.set(request.path_info.startswith("/s/"))
-        try:
-            with speaking(ENGLISH):
-                return get_response(request)
-        finally:
-            _is_for_participant.reset(token)
+        with _while(_is_for_participant, request.path_info.startswith("/s/")), speaking(ENGLISH):
+            return get_response(request)
 
     return middleware
 
@@ -79,9 +68,7 @@ def language_middleware(get_response: Handler) -> Handler:
 def format_number(number: float | Decimal, grouped: bool = True) -> str:
     """Write a number as the active language does, such as 1,000.5 or 1.000,5."""
     locale = active_language().locale
-    return format_decimal(
-        number, locale=locale, decimal_quantization=False, group_separator=grouped
-    )
+    return format_decimal(number, None, locale, decimal_quantization=False, group_separator=grouped)
 
 
 class _ActiveTranslations(gettext.NullTranslations):
@@ -90,18 +77,17 @@ class _ActiveTranslations(gettext.NullTranslations):
 
     def ngettext(self, msgid1: str, msgid2: str, n: int) -> str:
         if "tem]" in msgid1:
-            msgid1, msgid2 = (
-                with_noun(form, active_language().noun()) for form in (msgid1, msgid2)
-            )
+            noun = active_language().noun()
+            msgid1, msgid2 = catalogs.with_noun(msgid1, noun), catalogs.with_noun(msgid2, noun)
         if name := _adviser.get():
-            msgid1, msgid2 = with_adviser(msgid1), with_adviser(msgid2)
+            msgid1, msgid2 = catalogs.with_adviser(msgid1), catalogs.with_adviser(msgid2)
         english = msgid1.removeprefix(_HTML_PREFIX)
         translation = active_language().translate(english, n, as_html := english != msgid1)
         sentence = translation or (msgid1 if n == 1 else msgid2).removeprefix(_HTML_PREFIX)
         if not name:
             return sentence
         name = name.replace("%", "%%") if as_html or "%(" in msgid1 + msgid2 else name
-        return with_name(sentence, escape(name) if as_html else name)
+        return catalogs.with_name(sentence, escape(name) if as_html else name)
 
 
 def connect_to_gettext() -> None:

@@ -127,10 +127,6 @@ class Language:
     def tag(self) -> str:
         return str(self.locale).replace("_", "-")
 
-    @cached_property
-    def plural_count(self) -> int:
-        return get_plural(self.locale).num_plurals
-
     def _form(self, forms: Forms, count: float) -> str:
         if len(forms) == 1:
             return forms[0]

@@ -1,7 +1,6 @@
 """`{% load i18n %}`: Django's two tags, made to escape a translation, which a researcher wrote."""
 
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
 from babel.dates import format_timedelta
@@ -14,6 +13,7 @@ from labeling_study.studies.language.active import AS_HTML, active_language, for
 
 register = template.Library()
 register.simple_tag(active_language)
+register.filter("number", format_number)
 
 
 @register.tag("translate")
@@ -23,11 +23,6 @@ def translate(parser: Parser, token: Token) -> template.Node:
     node: Any = (do_block_translate if is_block else do_translate)(parser, token)
     node.message_context = parser.compile_filter(f'"{AS_HTML}"')
     return node
-
-
-@register.filter
-def number(value: float | Decimal) -> str:
-    return format_number(value)
 
 
 @register.filter

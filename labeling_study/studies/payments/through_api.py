@@ -184,8 +184,8 @@ def release_hold(study: Study, by: str = "") -> None:
 def _calling(study: Study) -> Iterator[Prolific]:
     # Prolific takes no concurrent payments, and a batch must not be settled while it is sent.
     try:
-        with FileLock(settings.HOME / "prolific.lock", 10), prolific_api.connect(study) as prolific:
-            yield prolific
+        with FileLock(settings.HOME / "prolific.lock", 10):
+            yield Prolific(study)
     except Timeout:
         raise StudyError("Another request to Prolific is under way. Try again later.") from None
 

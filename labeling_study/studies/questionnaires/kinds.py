@@ -39,10 +39,10 @@ class Question(Section, frozen=True):
     # Whether an answer holds no words of a person's own, and so may be published.
     is_closed: ClassVar[bool] = False
 
-    name: str = Field(pattern=NAME, description="The question's name in exports.")
-    kind: Annotated[str, AnyCase] = Field(description="How it is answered.")
-    text: Words = Field(description="The question, as plain text.")
-    required: bool = Field(True, description="Otherwise it is marked as optional.")
+    name: str = Field(pattern=NAME, title="Name in the data")
+    kind: Annotated[str, AnyCase] = Field(title="Kind of question")
+    text: Words = Field(title="Question")
+    required: bool = Field(True, title="An answer is required")
 
     def asked(self, participant: Participant) -> Iterator[Asked]:
         """Yield the fields that this participant fills in. Most kinds have one, for everyone."""
@@ -80,17 +80,12 @@ class Scale(Question, frozen=True):
     """A rating. The answer is a number from 1 to its number of points."""
 
     is_closed = True
-    points: int = Field(5, ge=2, le=11, description="How many steps the scale has.")
-    labels: Labels = Field(
-        [],
-        description="Two labels, for the low and the high end, or one for each point. Without "
-        "any, the ends are “Strongly disagree” and “Strongly agree”.",
-    )
-    reversed: bool = Field(
-        False,
-        description="A high answer means little of what the questionnaire measures. It is shown "
-        "like any other, and exported as it was given.",
-    )
+    points: int = Field(5, ge=2, le=11, title="Points on the scale")
+    labels: Labels = Field([], title="Labels of the scale")
+    """Two labels, for the low and the high end, or one for each point. Without any, the ends are
+    “Strongly disagree” and “Strongly agree”."""
+    reversed: bool = Field(False, title="Reverse-scored")
+    """A high answer means little of what the questionnaire measures. It is exported as given."""
 
     @model_validator(mode="after")
     def _labels_fit(self) -> Self:
@@ -120,7 +115,7 @@ class Choice(Question, frozen=True):
     """One of several options. The answer is the option's text."""
 
     is_closed = True
-    options: Labels = Field(min_length=2, max_length=300, description="In the order shown.")
+    options: Labels = Field(min_length=2, max_length=300, title="Answers to choose from")
 
     @model_validator(mode="after")
     def _options_differ(self) -> Self:
@@ -148,9 +143,9 @@ class Number(Question, frozen=True):
     """A number, typed with a decimal point or a decimal comma, and exported with a point."""
 
     is_closed = True
-    min: Limit | None = Field(None, description="The lowest answer that is accepted.")
-    max: Limit | None = Field(None, description="The highest.")
-    whole: bool = Field(False, description="Accept only whole numbers.")
+    min: Limit | None = Field(None, title="Lowest answer")
+    max: Limit | None = Field(None, title="Highest answer")
+    whole: bool = Field(False, title="Accept only whole numbers")
 
     @model_validator(mode="after")
     def _has_an_answer(self) -> Self:
@@ -200,10 +195,9 @@ class Number(Question, frozen=True):
 class Text(Question, frozen=True):
     """Free text."""
 
-    required: bool = Field(False, description="Refuse an empty answer.")
-    max_length: int = Field(
-        5000, ge=1, le=5000, description="In characters. Up to 100, the field has one line."
-    )
+    required: bool = Field(False, title="An answer is required")
+    max_length: int = Field(5000, ge=1, le=5000, title="Longest answer (characters)")
+    """Up to 100, the field has one line."""
 
     def field(self, **labelled: Any) -> forms.Field:
         return TextField(self.max_length, **labelled)

@@ -1,6 +1,6 @@
 """A questionnaire's page, and its place among a participant's pages."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
@@ -57,7 +57,7 @@ def with_questionnaires(participant: Participant, pages: list[Page]) -> list[Pag
     Where there are several blocks, a page has the number of its block as `part` in its context.
     A page of a phase has its `phase_name` there, and what is asked after it follows its last run.
     """
-    inserted: dict[int, list[Page]] = {place: [] for place in range(len(pages) + 1)}
+    inserted: dict[int, list[QuestionnairePage]] = {place: [] for place in range(len(pages) + 1)}
     listed = task_of(participant.study).questionnaires(participant.study)
     has_blocks = participant.study.general.design == "within"
     # Between two blocks, what looks back on the first comes before what looks ahead to the second.
@@ -68,34 +68,24 @@ def with_questionnaires(participant: Participant, pages: list[Page]) -> list[Pag
             own = [place for place in own if pages[place].context.get("part") in parts]
         if when not in ("before", "after"):
             own = [place for place in own if pages[place].context.get("phase_name") == when]
-        if not (parts and own and (asked := _asked(participant, questionnaire))):
+        if not (parts and own and (page := after_trial(participant, questionnaire, 0)).asked):
             continue
         place, beside = (own[0], own[0]) if when == "before" else (own[-1] + 1, own[-1])
         ends = {0: _("First questions"), len(pages): _last_questions(2)}
-        inserted[place].append(
-            _page(questionnaire, ends.get(place, str(pages[beside].stage)), asked)
-        )
+        page.stage = ends.get(place, str(pages[beside].stage))
+        inserted[place].append(page)
     for last in inserted[len(pages)][-1:]:
-        last.context |= {"button": _("Finish"), "heading": _last_questions(last.context["count"])}
-    return [page for place, added in inserted.items() for page in added + pages[place : place + 1]]
+        last.context |= {"button": _("Finish"), "heading": _last_questions(len(last.asked))}
+    return [one for at, added in inserted.items() for one in (*added, *pages[at : at + 1])]
 
 
-def after_trial(participant: Participant, asked: Questionnaire, trial: int) -> QuestionnairePage:
-    return replace(_page(asked, "", _asked(participant, asked)), trial=trial)
-
-
-def _asked(participant: Participant, questionnaire: Questionnaire) -> list[tuple[Question, Asked]]:
-    return [(q, one) for q in questionnaire.questions for one in q.asked(participant)]
+def after_trial(participant: Participant, one: Questionnaire, trial: int) -> QuestionnairePage:
+    """Return a questionnaire as a step of this trial, or with 0 as a page of its own."""
+    asked = [(q, field) for q in one.questions for field in q.asked(participant)]
+    heading = ngettext("A question", "Some questions", len(asked))
+    context, template = {"questionnaire": one, "heading": heading}, "studies/questionnaire.html"
+    return QuestionnairePage(one.name, "", template, context, asked=asked, trial=trial)
 
 
 def _last_questions(count: int) -> str:
     return ngettext("Last question", "Last questions", count)
-
-
-def _page(
-    questionnaire: Questionnaire, stage: str, asked: list[tuple[Question, Asked]]
-) -> QuestionnairePage:
-    heading = ngettext("A question", "Some questions", len(asked))
-    context = {"questionnaire": questionnaire, "heading": heading, "count": len(asked)}
-    template = "studies/questionnaire.html"
-    return QuestionnairePage(questionnaire.name, stage, template, context, asked=asked)

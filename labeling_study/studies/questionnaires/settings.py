@@ -16,13 +16,8 @@ PAGE_NAMES = {
     *("consent", "returning", "instructions", "comprehension", "practice", "ready", "trials"),
     *("complete", "withdraw", "withdrawn"),
 }
-EXAMPLE = {
-    "name": "trust",
-    "when": "after",
-    "questions": [
-        {"name": "reliable", "text": "The AI was reliable.", "kind": "scale", "points": 7}
-    ],
-}
+_ITEM = {"name": "reliable", "text": "The AI was reliable.", "kind": "scale", "points": 7}
+EXAMPLE = {"name": "trust", "when": "after", "questions": [_ITEM]}
 AnyQuestion = Annotated[
     SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS, MissingQuestion))
 ]
@@ -31,22 +26,16 @@ AnyQuestion = Annotated[
 class Questionnaire(Section, frozen=True):
     """A page of questions."""
 
-    name: str = Field(pattern=NAME, description="The name of its page, and its name in exports.")
-    when: Annotated[str, AnyCase] = Field(
-        "after", description='"before" the instructions and the trials, or "after" the trials.'
-    )
-    conditions: list[str] = Field(
-        [],
-        description="Ask only in these conditions. With none listed, everyone is asked. In a "
-        "within-subjects study, it comes just before or after these conditions' blocks.",
-    )
-    title: str = Field("", max_length=200, description="Replaces the page's heading.")
-    introduction: Markdown = Field("", description="Above the questions, in Markdown.")
-    questions: list[AnyQuestion] = Field(
-        min_length=1,
-        max_length=MAX_QUESTIONS,
-        description=f"Each has a name, a text and a kind: {', '.join(KINDS)}.",
-    )
+    name: str = Field(pattern=NAME, title="Name in the data")
+    when: Annotated[str, AnyCase] = Field("after", title="When it is asked")
+    """Either "before" the instructions and the trials, or "after" the trials."""
+    conditions: list[str] = Field([], title="Only in these conditions")
+    """With none listed, everyone is asked. In a within-subjects study, it comes just before or
+    after these conditions' blocks."""
+    title: str = Field("", max_length=200, title="Heading of its page")
+    introduction: Markdown = Field("", title="Text above the questions")
+    questions: list[AnyQuestion] = Field(min_length=1, max_length=MAX_QUESTIONS, title="Questions")
+    """Each has a name, a text and a kind: scale, choice, number or text."""
 
     @model_validator(mode="after")
     def _names_are_free(self) -> Self:
@@ -72,16 +61,10 @@ def check_questionnaires(
     They can be asked before the trials, after them, or at one of the task's own `moments`.
     """
     refuse_repeats("questionnaires", (questionnaire.name for questionnaire in questionnaires))
-    for row, questionnaire in enumerate(questionnaires):
-        if questionnaire.when not in (whens := ("before", "after", *moments)):
-            raise SettingError(
-                f'the questionnaire "{questionnaire.name}" is set for "{questionnaire.when}". '
-                f"Choose one of: {', '.join(whens)}",
-                place=f"questionnaires.{row}.when",
-            )
-        for name in questionnaire.conditions:
-            if name.lower() not in map(str.lower, conditions):
-                raise ValueError(
-                    f'the questionnaire "{questionnaire.name}" is for the condition "{name}", but '
-                    f"the conditions are {', '.join(conditions)}"
-                )
+    allowed = {"when": ("before", "after", *moments), "conditions": conditions}
+    for row, one in enumerate(questionnaires):
+        for key, value in (("when", one.when), *(("conditions", c) for c in one.conditions)):
+            if value.lower() not in map(str.lower, allowed[key]):
+                problem = f'the questionnaire "{one.name}" is set for "{value}".'
+                remedy = f"Choose one of: {', '.join(allowed[key])}"
+                raise SettingError(problem, remedy, place=f"questionnaires.{row}.{key}")

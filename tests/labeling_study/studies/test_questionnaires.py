@@ -171,7 +171,7 @@ def test_a_text_question_named_strategy_fills_the_column_and_can_be_coded(
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        (TRUST.replace("top1", "top2"), 'the condition "top2", but the conditions are baseline'),
+        (TRUST.replace("top1", "top2"), 'set for "top2". Choose one of: baseline'),
         (TRUST + TRUST, 'two questionnaires are named "trust"'),
         (TRUST.replace('"wary"', '"Reliable"'), 'two questions are named "reliable"'),
         (TRUST.replace('"trust"', '"complete"'), 'another page is named "complete"'),

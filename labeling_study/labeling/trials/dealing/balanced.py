@@ -31,8 +31,9 @@ def pick_balanced(
     """
     blocks, stimuli = used.shape
     lots = np.random.default_rng(rng.getrandbits(64)).permutation(stimuli)
-    # A cost has four digits, of which each outweighs all before it: a stimulus's lot, its usage,
-    # the block's trials that share all its levels, and the levels that they share with it.
+    # The cheapest stimulus is dealt next. Its cost adds up four things, each of which outweighs all
+    # before it: a random tie-breaker, its usage, the block's trials that have all of its levels,
+    # and the single levels that the block's trials share with it.
     costs = used * stimuli + lots
     per_combination = costs.max() + 1
     per_level = per_combination * (count + 1)

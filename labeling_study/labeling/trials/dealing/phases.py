@@ -33,13 +33,12 @@ class Dealer:
         self, conditions: Sequence[str], usage: Mapping[str, Usage], rng: random.Random
     ) -> dict[str, Blocks]:
         """Return the blocks of each phase. `usage` is by phase too."""
-        if self._has_strata and not self._design.phases:
-            dealt = {
-                MAIN: deal_by_strata(self._stimuli, conditions, self._design, usage[MAIN], rng)
-            }
+        design = self._design
+        if self._has_strata and not design.phases:
+            dealt = {MAIN: deal_by_strata(self._stimuli, conditions, design, usage[MAIN], rng)}
         else:
             dealt = self._balanced(conditions, usage, rng)
-        if self._design.study.design != "interleaved" or len(conditions) == 1:
+        if design.study.design != "interleaved" or len(conditions) == 1:
             return dealt
         return {name: _exchanged(own, self.places, usage[name], rng) for name, own in dealt.items()}
 
@@ -62,9 +61,10 @@ class Dealer:
 
 
 def _exchanged(blocks: Blocks, places: dict[str, int], usage: Usage, rng: random.Random) -> Blocks:
-    """Let pairs of conditions exchange like stimuli, so that each gets those that it used least.
+    """Let pairs of conditions swap similar stimuli, so that each gets those that it used least.
 
-    A dealer's last picks have little choice. Ties are drawn, which frees a ring of three or more.
+    The last stimuli to be dealt leave little choice, which this makes up for. Ties are drawn at
+    random, so that a series of swaps can pass a stimulus around three or more conditions.
     """
     held = [stimulus for block in blocks.values() for stimulus in block]
     owners = np.repeat(range(len(blocks)), [len(block) for block in blocks.values()])
