@@ -1,11 +1,11 @@
 """The report of a counting study."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
-from study_analysis.dialogues.outcomes import HAD_TRUTH, Outcomes, as_table, report_study
+from study_analysis.dialogues.outcomes import Outcomes, report_study
 from study_analysis.dialogues.streams import as_streams, read_dialogues
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
@@ -16,23 +16,15 @@ from study_analysis.reporting.report import Report
 from study_analysis.reporting.sections import report_participants, report_protocol
 
 UNUSABLE = ["too_fast", "lost_look"]
-DIFFICULTIES, LOOKS = ("easy", "medium", "hard"), ("whole", "hidden", "lost")
+DIFFICULTIES = "easy", "medium", "hard"
 FIELDS = {
     "trial": columns.integer(1, 100_000).nullable,
     "difficulty": columns.one_of(*DIFFICULTIES).nullable,
     **dict.fromkeys(("ai_alone_had_truth", *UNUSABLE), columns.BOOLEAN.nullable),
 }
-ROUNDS = {
-    "participant": columns.PSEUDONYM,
-    "round": columns.integer(1, 3),
-    "look": columns.one_of(*LOOKS).nullable,
-    "exposure_ms": columns.decimal(0, 10**12).nullable,
-    "ai_failure": columns.TEXT.nullable,
-}
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(NamedTuple):
     folder: Path
     description: Description
     cohort: str
@@ -55,9 +47,9 @@ def read_export(folder: Path, description: Description, cohort: str | None) -> E
 
 
 def make_report(export: Export, seed: int) -> Report:
-    description, dialogues, people = export.description, export.dialogues, export.people
-    if not (streams := as_streams(export.folder, dialogues, people.cohort)):
-        raise AnalysisError(f"{export.folder / 'dialogues.csv'} has no {people.cohort} dialogue.")
+    folder, description, cohort, dialogues, people = export
+    if not (streams := as_streams(folder, dialogues, cohort)):
+        raise AnalysisError(f"{folder / 'dialogues.csv'} has no {cohort} dialogue.")
 
     def outcomes_of(*dispositions: str) -> Outcomes:
         arms = people.select(*dispositions)["condition"]
@@ -76,32 +68,14 @@ def make_report(export: Export, seed: int) -> Report:
         "full. The results about people leave those out."
     )
     report_study(report, outcomes := outcomes_of(ANALYSED), "estimates.csv")
+    report.section("By difficulty")
+    caption = f"How often a range of three held the truth, {outcomes.intervals}."
+    report.table(caption, outcomes.shares("difficulty", DIFFICULTIES), spec=".1%")
     if not people.select(BY_HAND).empty:
         report.section("With those excluded by hand put back")
-        everyone = as_table(outcomes_of(ANALYSED, BY_HAND).by_stream(), "Stream")
-        report.table(f"How often the answer held the truth, {outcomes.intervals}.", everyone)
-    _report_trials(report, export, outcomes)
+        report.table(caption, outcomes_of(ANALYSED, BY_HAND).shares(), spec=".1%")
+    report.section("Methods")
+    model = description.provenance.get("model", "not named")
+    report.say(f"The AI was {model}. A dialogue in which its reply failed makes no update.")
     report_protocol(report, description, "the paper")
     return report
-
-
-def _report_trials(report: Report, export: Export, outcomes: Outcomes) -> None:
-    report.section("The AI and the looks")
-    model, rows = export.description.provenance.get("model", "not named"), outcomes.analysed
-    report.say(f"The AI was {model}. A dialogue in which its reply failed makes no update.")
-    levels = {level: outcomes.shares(rows[rows["difficulty"] == level]) for level in DIFFICULTIES}
-    caption = f"How often a range of three held the truth, over all arms, {outcomes.intervals}."
-    report.table(caption, as_table(levels, "Difficulty")[[*HAD_TRUTH.values()]])
-    rounds = columns.read_table(export.folder / "rounds.csv", ROUNDS).reindex(columns=[*ROUNDS])
-    rounds = rounds[rounds["participant"].isin(export.people.table.index) & (rounds["round"] < 3)]
-    looks = {}
-    for number, some in rounds.groupby("round"):
-        whole = some.loc[some["look"] == "whole", "exposure_ms"].astype(float)
-        shares = {"Shortest": 0, "Median": 0.5, "99th percentile": 0.99, "Longest": 1}
-        looks[number] = {
-            **{look.capitalize(): (some["look"] == look).sum() for look in LOOKS},
-            **{f"{name} (ms)": f"{whole.quantile(share):.0f}" for name, share in shares.items()},
-            "The AI failed": some["ai_failure"].notna().sum(),
-        }
-    caption = "How many looks at the picture were whole, and for how long it was then on screen."
-    report.table(caption, pd.DataFrame(looks).T.rename_axis("Round"))

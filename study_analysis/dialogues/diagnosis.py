@@ -69,7 +69,7 @@ def _report_agents(report: Report, folder: Path, description: Description, finis
     )
     if usage := description.provenance.get("usage"):
         caption = "Calls to language models, over all runs in this folder."
-        report.table(caption, pd.DataFrame(usage).T.rename_axis("Model").map("{:,}".format))
+        report.table(caption, pd.DataFrame(usage).T.rename_axis("Model"), spec=",")
     failures = columns.read_table(folder / "failures.csv", {"reason": columns.TEXT})
     report.say(f"Dialogues finished: {finished:,}. Failed, with no update: {len(failures):,}.")
     if len(failures):
@@ -82,10 +82,10 @@ def _report_verdicts(report: Report, outcomes: Outcomes) -> None:
     for stream in outcomes.streams:
         rows, name = outcomes.of(stream), stream.title
         alone = np.fmax(means(rows["first_had_truth"]), means(rows["ai_alone_had_truth"]))
-        gains[name] = Interval.percentile(100 * (means(rows["final_had_truth"]) - alone))
+        gains[name] = Interval.percentile(means(rows["final_had_truth"]) - alone)
         savings[name] = outcomes.bootstrap.mean(rows["same_guarantees_set_size"] - rows["set_size"])
         table[name] = {
-            "Points gained over the better alone": f"{gains[name]:+.1f}",
+            "Points gained over the better alone": f"{gains[name]:+.1%}",
             "Mean set": f"{rows['set_size'].mean():.2f}",
             "With one threshold": f"{rows['same_guarantees_set_size'].mean():.2f}",
             "Labels saved by two": f"{savings[name]:+.2f}",

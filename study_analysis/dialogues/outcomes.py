@@ -1,14 +1,14 @@
 """The sections on how often the human lost or gained the true label during a dialogue."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import mode
 
 import pandas as pd
 
 from study_analysis.dialogues.streams import HIDES_ORDER, Stream, report_streams
 from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
-from study_analysis.reporting.plotting import interval_figure
 from study_analysis.reporting.report import Report
 
 # Each change is keyed by the kind of error that is thought to cause it.
@@ -18,8 +18,6 @@ HAD_TRUTH = {
     "ai_alone_had_truth": "AI alone",
     "final_had_truth": "Together",
 }
-# Intervals by the name of a row, and then of a column.
-Estimates = Mapping[str, Mapping[str, Interval]]
 
 
 def changes(dialogues: pd.DataFrame, kind: str) -> "pd.Series[float]":
@@ -27,10 +25,6 @@ def changes(dialogues: pd.DataFrame, kind: str) -> "pd.Series[float]":
     began_with = int(kind == "harm")
     final = dialogues.loc[dialogues["first_had_truth"] == began_with, "final_had_truth"]
     return (final != began_with).astype(float)
-
-
-def as_table(estimates: Estimates, heading: str, style: str = "{:.1%}") -> pd.DataFrame:
-    return pd.DataFrame(estimates).T.map(style.format).rename_axis(heading)
 
 
 @dataclass(frozen=True)
@@ -49,13 +43,15 @@ class Outcomes:
     def of(self, stream: Stream) -> pd.DataFrame:
         return self.analysed[self.analysed["condition"] == stream.name]
 
-    def shares(self, rows: pd.DataFrame) -> dict[str, Interval]:
-        measures = {name: rows[column] for column, name in HAD_TRUTH.items() if column in rows}
-        measures |= {name: changes(rows, kind) for kind, name in CHANGES.items()}
-        return {name: self.bootstrap.share(values) for name, values in measures.items()}
-
-    def by_stream(self) -> Estimates:
-        return {stream.title: self.shares(self.of(stream)) for stream in self.streams}
+    def shares(self, by: str = "condition", groups: Sequence[str] = ()) -> pd.DataFrame:
+        """Return a table of intervals, with a row for each measure and a column for each group."""
+        table = {}
+        for group in groups or [stream.name for stream in self.streams]:
+            rows = self.analysed[self.analysed[by] == group]
+            measures = {name: rows[column] for column, name in HAD_TRUTH.items() if column in rows}
+            measures |= {name: changes(rows, kind) for kind, name in CHANGES.items()}
+            table[group] = {name: self.bootstrap.share(values) for name, values in measures.items()}
+        return pd.DataFrame(table).rename_axis("Outcome")
 
 
 def report_study(report: Report, outcomes: Outcomes, file: str) -> None:
@@ -72,19 +68,18 @@ def report_study(report: Report, outcomes: Outcomes, file: str) -> None:
 
 def report_outcomes(report: Report, outcomes: Outcomes, figure: str, file: str) -> None:
     report.section("Truths gained and lost")
-    report.table(
-        f"How often the answer held the truth, {outcomes.intervals}. “Human alone” is the first "
-        "set. Losses are a share of the first sets that held the truth, and gains of the others.",
-        as_table(results := outcomes.by_stream(), "Stream"),
+    shares, titles = outcomes.shares(), {stream.name: stream.title for stream in outcomes.streams}
+    caption = (
+        f"How often the answer held the truth (the paper’s {figure}), {outcomes.intervals}. Losses "
+        "are a share of the human’s first sets that held the truth, and gains of the others."
     )
+    report.chart("gained_and_lost", caption, shares.rename(columns=titles), ".1%", "Share")
     rows = [
-        {"outcome": name.lower().replace(" ", "_"), "condition": stream.name, **vars(interval)}
-        for stream in outcomes.streams
-        for name, interval in results[stream.title].items()
+        {"outcome": str(name).lower().replace(" ", "_"), "condition": condition, **vars(interval)}
+        for condition in shares
+        for name, interval in shares[condition].items()
     ]
     report.csv(file, pd.DataFrame(rows))
-    caption = f"Truths lost and gained at each target (the paper’s {figure}), {outcomes.intervals}."
-    report.figure("gained_and_lost", caption, interval_figure(pd.DataFrame(results), ".0%", ""))
     differences = {}
     for kind, other in zip(CHANGES, reversed(CHANGES), strict=True):
         # Streams are compared only if they differ in this target alone.
@@ -94,12 +89,11 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str, file: str) 
         base = outcomes.bootstrap.means(changes(outcomes.of(strictest), kind))
         for stream in others:
             change = outcomes.bootstrap.means(changes(outcomes.of(stream), kind)) - base
-            key = CHANGES[kind], stream.title, strictest.title
-            differences[key] = f"{Interval.percentile(100 * change):+.1f}"
+            differences[CHANGES[kind], stream.title, strictest.title] = Interval.percentile(change)
     if differences:
         series = pd.Series(differences).rename_axis(["Outcome", "Stream", "Compared with"])
         caption = f"Differences from the strictest target, {outcomes.intervals}."
-        report.table(caption, series.to_frame("Percentage points"))
+        report.table(caption, series.to_frame("Percentage points"), spec="+.1%")
 
 
 def _report_errors_and_answers(report: Report, outcomes: Outcomes) -> None:
@@ -107,21 +101,15 @@ def _report_errors_and_answers(report: Report, outcomes: Outcomes) -> None:
     if "update" not in outcomes.analysed:
         report.left_out("the paper’s Figure 4", HIDES_ORDER)
         return
-    drawn: dict[str, dict[str, Interval]] = {}
-    rows: dict[tuple[str, str], dict[str, str | None]] = {}
-    for kind, name in CHANGES.items():
-        for stream in outcomes.streams:
-            fired = outcomes.of(stream).query(f"{kind}_fired == 1")
-            cells = rows.setdefault((name, stream.title), {})
-            for error, title in enumerate(("Without the error", "With it")):
-                changed = changes(fired[fired[f"{kind}_error"] == error], kind)
-                interval = outcomes.bootstrap.share(changed)
-                drawn.setdefault(title, {})[f"{name}: {stream.title}"] = interval
-                cells[title] = f"{interval:.1%} of {len(changed)}" if len(changed) else None
+    table: dict[str, dict[str, Interval]] = {"Without the error": {}, "With it": {}}
+    for (kind, name), stream in product(CHANGES.items(), outcomes.streams):
+        fired = outcomes.of(stream).query(f"{kind}_fired == 1")
+        for error, column in enumerate(table.values()):
+            changed = changes(fired[fired[f"{kind}_error"] == error], kind)
+            column[f"{name}: {stream.title}"] = outcomes.bootstrap.share(changed)
     caption = (
         "Where the rule fired: truths lost with and without harm, and gained with and without a "
         f"complementarity error (the paper’s Figure 4), {outcomes.intervals}. Errors fall on "
         "harder items, so only differences between arms show a causal effect."
     )
-    report.figure("errors_and_answers", caption, interval_figure(pd.DataFrame(drawn), ".0%", ""))
-    report.table("The same as a table.", pd.DataFrame(rows).T.rename_axis(["Outcome", "Arm"]))
+    report.chart("errors_and_answers", caption, pd.DataFrame(table), ".1%", "Share")

@@ -88,11 +88,10 @@ def as_streams(folder: Path, dialogues: pd.DataFrame, cohort: str) -> list[Strea
             Stream(str(name), rows, rates[rates["condition"] == str(name).lower()])
             for name, rows in dialogues.groupby("condition")
         ]
-    columns.refuse_repeats(dialogues, ["condition", "update"])
     ordered = dialogues.sort_values(["condition", "update"])
-    is_after_gap = ordered["update"] != ordered.groupby("condition").cumcount() + 1
-    problem = "{condition} lacks the update before {update}. The error rates need every row."
-    columns.refuse_rows(ordered, is_after_gap, problem)
+    is_misplaced = ordered["update"] != ordered.groupby("condition").cumcount() + 1
+    problem = "{condition} has update {update} twice, or lacks the one before. Export it again."
+    columns.refuse_rows(ordered, is_misplaced, problem)
     return [Stream(str(name), rows, _rates(rows)) for name, rows in ordered.groupby("condition")]
 
 
@@ -171,6 +170,7 @@ def _report_thresholds(report: Report, streams: list[Stream]) -> None:
 
 
 def _with_labels(figure: Figure) -> Figure:
+    figure.axes[0].set_xlim(left=0)
     for axes in figure.axes[-2:]:
         axes.set_xlabel("Dialogues")
     plotting.legend_below(figure)

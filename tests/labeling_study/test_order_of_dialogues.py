@@ -129,6 +129,14 @@ def test_the_order_is_found_in_a_full_export_but_in_no_package_and_not_without_t
         assert [row["dialogues"] for row in rates] == [str(PEOPLE * TRIALS)] * 2
 
 
+@pytest.mark.slow
+def test_a_study_with_no_usable_dialogue_still_has_its_error_rates(make_counting, tmp_path):  # noqa: F811
+    Counter(study := make_counting("count = 1\npractice = 0")).play(response_ms=1)
+    export_study(study, tmp_path / "export", ["real"])
+    assert analyze(tmp_path / "export", tmp_path / "out").estimates["estimate"].isna().all()
+    assert "| yes |" in text_of(tmp_path / "out")
+
+
 def test_the_running_rates_have_a_row_only_after_enough_people(counted, export, monkeypatch):
     monkeypatch.setattr(dialogues, "PEOPLE_PER_ROW", 2)
     files = export(counted[0])
