@@ -1,17 +1,12 @@
 // A small table: an item's fields, each with its heading.
 
+import { element } from "../studies/dom.js";
 import { t } from "../studies/language.js";
 
+const row = ([name, value]) =>
+  element("tr", {}, element("th", { scope: "row" }, name), element("td", {}, value));
+
 export function draw({ rows }) {
-  const box = Object.assign(document.createElement("div"), { className: "fields scrolls", tabIndex: 0 });
-  box.setAttribute("role", "group");
-  box.setAttribute("aria-label", t("The [item] to label"));
-  box.setAttribute("translate", "no");
-  const table = box.appendChild(Object.assign(document.createElement("table"), { dir: "auto" }));
-  for (const [heading, value] of rows) {
-    const row = table.insertRow();
-    row.append(Object.assign(document.createElement("th"), { scope: "row", textContent: heading }));
-    row.insertCell().textContent = value;
-  }
-  return box;
+  const box = { class: "fields scrolls", tabindex: 0, role: "group", "aria-label": t("The [item] to label") };
+  return element("div", box, element("table", { dir: "auto", translate: "no" }, ...rows.map(row)));
 }

@@ -1,18 +1,15 @@
-// Words that are marked in the item's text. With the advice stands what the marks mean.
+// Words that are marked in the item's text. The advice panel says what the marks mean.
 
+import { element } from "../studies/dom.js";
 import { t } from "../studies/language.js";
 
-function marked([words, weight]) {
-  if (!weight) return words;
-  const mark = Object.assign(document.createElement("mark"), { textContent: words });
-  mark.classList.toggle("against", weight < 0);
-  mark.style.setProperty("--weight", Math.abs(weight));
-  return mark;
-}
+const marked = ([words, weight]) =>
+  weight
+    ? element("mark", { class: weight < 0 ? "against" : "", "--weight": Math.abs(weight) }, words)
+    : words;
 
 export function draw({ parts }) {
-  const legend = Object.assign(document.createElement("p"), { className: "item-note" });
-  legend.append(t("The AI has marked words in the text."));
+  const legend = element("p", { class: "item-note" }, t("The AI has marked words in the text."));
   if (parts.some(([, weight]) => weight < 0))
     legend.append(" ", marked([t("Positive weight"), 1]), " ", marked([t("Negative weight"), -1]));
 

@@ -3,7 +3,7 @@
 import { fromTemplate } from "../studies/dom.js";
 
 export function draw({ name }) {
-  const element = fromTemplate("request", {});
-  element.querySelector("strong").textContent = name;
-  return element;
+  const request = fromTemplate("request", {});
+  request.querySelector("strong").textContent = name;
+  return request;
 }

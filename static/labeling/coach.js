@@ -12,57 +12,28 @@ const LESSONS = {
 function task({ step_kind, dialogue, step }, toAnswer) {
   if (step_kind === "feedback") return t("Read the right answer, and go on.");
   if (step_kind === "look") return t("Press the button when you are ready to look.");
-  if (dialogue?.may_end)
-    return t("Read the AI’s reply. Ask again with other labels, or go to your final answer.");
-  if (dialogue?.max_labels)
-    return step === 1
-      ? t("Propose what could be right, and ask the AI.")
-      : t("Read the AI’s reply. Change your proposal if you wish, and ask again.");
-  return toAnswer;
+  if (!dialogue?.max_labels) return toAnswer;
+  if (step === 1) return t("Propose what could be right, and ask the AI.");
+  return dialogue.may_end
+    ? t("Read the AI’s reply. Ask again with other labels, or go to your final answer.")
+    : t("Read the AI’s reply. Change your proposal if you wish, and ask again.");
 }
 
-export class Coach {
-  #trial = null;
-  #toAnswer = "";
-  #used = new Set();
+function numbered(trial, left, instruction) {
+  const { practise = [], practice_number: number, practice_total: total } = trial;
+  const steps = practise.length + 1;
+  const values = { instruction, number, total, steps, step: steps - left };
+  // A trial with several answers has lessons in more than one, so a count would start again.
+  if (left && trial.steps === 1) return t("Practice, step {step} of {steps}: {instruction}", values);
+  if (!left && steps > 1 && trial.step === trial.steps)
+    return t("Practice, last step: {instruction}", values);
+  if (total > 1) return t("Practice {number} of {total}: {instruction}", values);
+  return t("Practice: {instruction}", values);
+}
 
-  start(trial, toAnswer) {
-    this.#trial = trial;
-    this.#toAnswer = toAnswer;
-    this.#used = new Set();
-    byId("coach").hidden = trial.kind !== "practice";
-    this.#say();
-  }
-
-  note(search) {
-    this.#used.add(search);
-    this.#say();
-  }
-
-  get #left() {
-    return (this.#trial.practise ?? []).filter((search) => !this.#used.has(search));
-  }
-
-  get isSatisfied() {
-    return this.#left.length === 0;
-  }
-
-  #say() {
-    byId("coach").textContent = this.#trial.kind === "practice" ? this.#words() : "";
-  }
-
-  #words() {
-    const [next] = this.#left;
-    const { practise = [], practice_number: number, practice_total: total } = this.#trial;
-    const steps = practise.length + 1;
-    const step = steps - this.#left.length;
-    const instruction = next ? LESSONS[next]() : task(this.#trial, this.#toAnswer);
-    // A trial with several answers has lessons in more than one, so a count would start again.
-    const isLast = !next && this.#trial.step === this.#trial.steps;
-    if (next && this.#trial.steps === 1)
-      return t("Practice, step {step} of {steps}: {instruction}", { step, steps, instruction });
-    if (practise.length && isLast) return t("Practice, last step: {instruction}", { instruction });
-    if (total > 1) return t("Practice {number} of {total}: {instruction}", { number, total, instruction });
-    return t("Practice: {instruction}", { instruction });
-  }
+/** Say what to do next: the first of the `lessons` that are left, or else `toAnswer`. */
+export function coach(trial, lessons, toAnswer) {
+  const instruction = LESSONS[lessons[0]]?.() ?? task(trial, toAnswer);
+  byId("coach").hidden = trial.kind !== "practice";
+  byId("coach").textContent = trial.kind === "practice" ? numbered(trial, lessons.length, instruction) : "";
 }

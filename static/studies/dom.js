@@ -1,19 +1,24 @@
 export const byId = (id) => document.getElementById(id);
 
+/** Return a new element. An attribute whose name starts with `--` is set as a custom property of its style. */
+export function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes))
+    if (name.startsWith("--")) made.style.setProperty(name, value);
+    else made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
 /** Return a copy of a `<template>`, with each `{class: text}` filled in as text. */
 export function fromTemplate(id, texts) {
-  const element = byId(id).content.firstElementChild.cloneNode(true);
-  for (const [name, text] of Object.entries(texts)) element.querySelector(`.${name}`).textContent = text;
-  return element;
+  const copy = byId(id).content.firstElementChild.cloneNode(true);
+  for (const [name, text] of Object.entries(texts)) copy.querySelector(`.${name}`).textContent = text;
+  return copy;
 }
 
 /** Return an element with a label's name, which a browser that translates the page leaves alone. */
-export function untranslated(name) {
-  const element = document.createElement("span");
-  element.setAttribute("translate", "no");
-  element.textContent = name;
-  return element;
-}
+export const untranslated = (name) => element("span", { translate: "no" }, name);
 
 /** Return the parts of a sentence, with each `{placeholder}` replaced by that name, untranslated. */
 export function naming(sentence, names) {

@@ -2,26 +2,17 @@
 
 import { naming } from "../../studies/dom.js";
 import { t } from "../../studies/language.js";
+import { form } from "./form.js";
 
 export class Control {
-  constructor(form) {
-    this.form = form;
-  }
-
   /** What to say when Submit is pressed too early. */
-  get reminder() {
-    return t("Choose a label first.");
-  }
-
+  reminder = t("Choose a label first.");
   /** What a practice trial tells the participant to do. */
-  get instruction() {
-    return t("Choose the label that fits the [item] best, and submit.");
-  }
+  instruction = t("Choose the label that fits the [item] best, and submit.");
 
   /** The labels to choose from in this trial. */
   get leaves() {
-    const { labels, trial } = this.form;
-    return trial.options?.map((label) => labels.leaves[label]) ?? labels.leaves;
+    return form.trial.options?.map((label) => form.labels.leaves[label]) ?? form.labels.leaves;
   }
 
   /** Show nothing as chosen, while the next step loads. */
@@ -34,7 +25,7 @@ export class Control {
 
   /** Act on a click on one of the adviser's labels. */
   usePrediction(leaf) {
-    this.form.choose(leaf, "prediction");
+    form.choose(leaf, "prediction");
   }
 
   /** Return the first answer, whose label is `leaf`, in words. */
@@ -44,7 +35,7 @@ export class Control {
 
   /** Give the first answer again. */
   keep(leaf) {
-    this.form.choose(leaf, "kept");
+    form.choose(leaf, "kept");
   }
 
   /** Show the leaf that `form.choose` was given. */
@@ -53,9 +44,12 @@ export class Control {
   /** Show the leaves of a dialogue's proposal. If it has just grown, get ready for another. */
   showProposal() {}
 
+  /** Finish what is being entered, as the answer is about to be sent. Return false if it was refused. */
+  finish() {}
+
   /** Return `{label, found_by}` with any `value` of the kind's own, or null while the answer is unfinished. */
   answer() {
-    return this.form.choice;
+    return form.choice;
   }
 
   /** Close whatever is open, as the answer is sent. */
@@ -65,10 +59,10 @@ export class Control {
   review() {}
 
   /** Return the feedback's sentence. */
-  verdict({ label, true_label, correct }) {
-    const [chosen, name] = [label, true_label].map((index) => this.form.labels.leaves[index]?.name);
-    if (correct) return naming(t("Right! The correct label is “{name}”."), { name });
-    if (!chosen) return naming(t("The time ran out. The correct label is “{name}”."), { name });
-    return naming(t("You chose “{chosen}”, but the correct label is “{name}”."), { chosen, name });
+  verdict({ correct }, chosen, { name }) {
+    const names = { name, chosen: chosen?.name };
+    if (correct) return naming(t("Right! The correct label is “{name}”."), names);
+    if (!chosen) return naming(t("The time ran out. The correct label is “{name}”."), names);
+    return naming(t("You chose “{chosen}”, but the correct label is “{name}”."), names);
   }
 }

@@ -3,24 +3,23 @@
 import { byId, fromTemplate, naming } from "../../studies/dom.js";
 import { t } from "../../studies/language.js";
 import { say } from "../../studies/trial/status.js";
+import { follow } from "../card.js";
 import { Control } from "./control.js";
+import { form } from "./form.js";
 
-/** Return each leaf's share in whole percents. Rounding the running total makes them add up to 100. */
-function percents(shares) {
-  const texts = new Map();
-  let millionths = 0;
-  for (const [leaf, share] of shares) {
-    const before = Math.round(millionths / 1e4);
-    millionths += Math.round(1e6 * share);
-    texts.set(leaf, t("{number}%", { number: Math.round(millionths / 1e4) - before }));
-  }
-  return texts;
+const box = byId("shares");
+
+/** Return a label's share in whole percent. Rounding the running total makes them add up to 100. */
+function percentOf(value, label) {
+  const millionths = value.map((share) => Math.round(1e6 * share));
+  const upTo = (end) => Math.round(millionths.slice(0, end).reduce((sum, part) => sum + part, 0) / 1e4);
+  return t("{number}%", { number: upTo(label + 1) - upTo(label) });
 }
 
 /**
- * Return shares for the `leaves` that add up to 1. `wishes` has `[leaf, share]`, the latest first.
+ * Return a share for every label. Those of the `leaves` add up to 1. `wishes` has `[leaf, share]`.
  *
- * Later wishes come before earlier ones. What is left goes equally to the leaves that have no wish,
+ * The latest wish is first, and is met first. What is left goes equally to the leaves that have no wish,
  * or else to the one with the oldest.
  */
 function shareOut(leaves, wishes) {
@@ -30,95 +29,74 @@ function shareOut(leaves, wishes) {
     shares.set(leaf, Math.min(wish, left));
     left -= shares.get(leaf);
   }
-  const others = leaves.length - shares.size;
-  return new Map(leaves.map((leaf) => [leaf, Number((shares.get(leaf) ?? left / others).toFixed(6))]));
+  const shareOf = (leaf) => Number((shares.get(leaf) ?? left / (leaves.length - shares.size)).toFixed(6));
+  return form.labels.leaves.map((leaf) => (leaves.includes(leaf) ? shareOf(leaf) : 0));
 }
 
-/** Return where on its track a slider is touched, from 0 to 1. Its thumb is as wide as it is high. */
+/** Return where on its track a slider is touched, in percent. Its thumb is as wide as it is high. */
 function placeOf({ clientX, target }) {
   const { left, width, height } = target.getBoundingClientRect();
-  return Math.min(1, Math.max(0, (clientX - left - height / 2) / (width - height)));
+  return Math.round(100 * Math.min(1, Math.max(0, (clientX - left - height / 2) / (width - height))));
 }
 
 export default class Probabilities extends Control {
-  #box = byId("shares");
-  #rows = new Map();
-  #wishes = [];
-  #shares = null;
-  #foundBy = "slider";
-
-  get reminder() {
-    return t("Move a slider first.");
-  }
-
-  get instruction() {
-    return t("Say how likely each label is, and submit.");
-  }
+  reminder = t("Move a slider first.");
+  instruction = t("Say how likely each label is, and submit.");
+  #rows;
+  // The `wishes`, the `value` that they give, and how that was `found_by`. The value is null at first.
+  #state;
 
   clear() {
-    const { leaves } = this;
-    const isPair = leaves.length === 2;
-    this.#rows = new Map(leaves.map((leaf) => [leaf, this.#row(leaf)]));
-    this.#box.replaceChildren(...this.#rows.values());
-    this.#box.classList.toggle("pair", isPair);
-    if (isPair) {
-      this.#box.querySelector("input").remove();
-      const [left, right] = leaves.map((leaf) => leaf.name);
-      const slider = this.#box.querySelector("input");
-      slider.setAttribute("aria-label", t("From “{left}” to “{right}”", { left, right }));
-      this.#box.append(slider);
+    this.#rows = new Map(this.leaves.map((leaf) => [leaf, this.#row(leaf)]));
+    box.replaceChildren(...this.#rows.values());
+    if (box.classList.toggle("pair", this.#rows.size === 2)) {
+      const [left, right] = this.leaves.map((leaf) => leaf.name);
+      const [spare, slider] = box.querySelectorAll("input");
+      spare.remove();
+      box.appendChild(slider).setAttribute("aria-label", t("From “{left}” to “{right}”", { left, right }));
     }
-    this.#wishes = [];
-    this.#show(null);
+    this.#show({ wishes: [], value: null });
   }
 
   start() {
-    const { first_value, feedback } = this.form.trial;
-    if (!(this.#shares || first_value || feedback)) say(t("Click or tap a line to set its slider."));
+    const { first_value, feedback } = form.trial;
+    if (!(this.#state.value || first_value || feedback)) say(t("Click or tap a line to set its slider."));
   }
 
   focus() {
     // Advice that arrives must not take the arrow keys to another slider.
-    if (!this.#box.contains(document.activeElement))
-      this.#box.querySelector("input").focus({ preventScroll: true });
+    if (!box.contains(document.activeElement)) box.querySelector("input").focus({ preventScroll: true });
   }
 
   usePrediction() {}
 
   firstAnswer() {
-    return this.#inWords(this.#byLeaf(this.form.trial.first_value));
+    return this.#inWords(form.trial.first_value);
   }
 
   keep() {
-    this.#show(this.#byLeaf(this.form.trial.first_value));
-    this.#wishes = [...this.#shares];
-    this.#foundBy = "kept";
+    const value = form.trial.first_value;
+    this.#show({ wishes: this.leaves.map((leaf) => [leaf, value[leaf.label]]), value, found_by: "kept" });
   }
 
   answer() {
-    const value = this.form.labels.leaves.map((leaf) => this.#shares?.get(leaf) ?? 0);
-    return this.#shares && { label: null, value, found_by: this.#foundBy };
+    const { value, found_by } = this.#state;
+    return value && { label: null, value, found_by };
   }
 
   review(_chosen, truth) {
-    const { value } = this.form.trial.feedback;
-    this.#show(value && this.#byLeaf(value));
+    this.#show(form.trial.feedback);
     this.#rows.get(truth).classList.add("right");
   }
 
-  verdict(feedback) {
-    if (!feedback.value) return super.verdict(feedback);
-    const truth = this.form.labels.leaves[feedback.true_label];
-    const [name, share] = [truth.name, percents(this.#byLeaf(feedback.value)).get(truth)];
-    return naming(t("The correct label is “{name}”. You gave it {share}."), { name, share });
+  verdict(feedback, chosen, truth) {
+    if (!feedback.value) return super.verdict(feedback, chosen, truth);
+    const names = { name: truth.name, share: percentOf(feedback.value, truth.label) };
+    return naming(t("The correct label is “{name}”. You gave it {share}."), names);
   }
 
-  #byLeaf(value) {
-    return new Map(this.leaves.map((leaf) => [leaf, value[leaf.label]]));
-  }
-
-  #inWords(shares) {
-    return [...percents(shares)].map(([leaf, text]) => `${leaf.name} ${text}`).join(", ");
+  #inWords(value) {
+    return this.leaves.map(({ name, label }) => `${name} ${percentOf(value, label)}`).join(", ");
   }
 
   #row(leaf) {
@@ -126,43 +104,37 @@ export default class Probabilities extends Control {
     const slider = row.querySelector("input");
     slider.setAttribute("aria-label", leaf.name);
     let before = null;
-    slider.addEventListener("input", () => this.#wish(leaf, slider.value / 100));
-    slider.addEventListener("pointerdown", () => {
-      before = { wishes: this.#wishes, shares: this.#shares };
-    });
+    slider.addEventListener("input", () => this.#wish(leaf, slider.value));
+    slider.addEventListener("pointerdown", () => (before = this.#state));
     // A press where the unseen thumb rests moves nothing, and on some phones neither does a tap.
     slider.addEventListener("pointerup", (event) => {
-      if (before?.wishes === this.#wishes) this.#wish(leaf, Math.round(100 * placeOf(event)) / 100);
+      if (before === this.#state) this.#wish(leaf, placeOf(event));
       before = null;
     });
     // A finger that scrolls the page is no answer.
-    slider.addEventListener("pointercancel", () => {
-      if (!before) return;
-      this.#wishes = before.wishes;
-      this.#show(before.shares);
-    });
-    this.form.card.follow(row.querySelector(".name"), leaf, "sliders");
+    slider.addEventListener("pointercancel", () => before && this.#show(before));
+    follow(row.querySelector(".name"), leaf, "sliders");
     return row;
   }
 
-  #wish(leaf, share) {
-    if (!this.form.isOpen) return;
-    if (!this.#shares && !this.form.trial.first_value) say("");
-    this.#wishes = [[leaf, share], ...this.#wishes.filter(([other]) => other !== leaf)];
-    this.#foundBy = "slider";
-    this.#show(shareOut(this.leaves, this.#wishes));
+  #wish(leaf, percent) {
+    if (!form.isOpen) return;
+    if (!this.#state.value && !form.trial.first_value) say("");
+    const wishes = [[leaf, percent / 100], ...this.#state.wishes.filter(([other]) => other !== leaf)];
+    this.#show({ wishes, value: shareOut(this.leaves, wishes), found_by: "slider" });
   }
 
-  #show(shares) {
-    this.#shares = shares;
-    this.#box.classList.toggle("unset", !shares);
-    const sliders = [...this.#box.querySelectorAll("input")];
-    for (const [leaf, row] of [...this.#rows].reverse()) {
-      row.querySelector(".percent").textContent = shares ? percents(shares).get(leaf) : "–";
+  #show(state) {
+    this.#state = state;
+    const { value } = state;
+    box.classList.toggle("unset", !value);
+    const sliders = [...box.querySelectorAll("input")];
+    for (const [{ label }, row] of [...this.#rows].reverse()) {
+      row.querySelector(".percent").textContent = value ? percentOf(value, label) : "–";
       const slider = sliders.pop();
       if (!slider) continue;
-      slider.value = 100 * (shares?.get(leaf) ?? 1 / this.#rows.size);
-      slider.setAttribute("aria-valuetext", shares ? this.#inWords(shares) : t("Not set"));
+      slider.value = 100 * (value?.[label] ?? 1 / this.#rows.size);
+      slider.setAttribute("aria-valuetext", value ? this.#inWords(value) : t("Not set"));
     }
   }
 }

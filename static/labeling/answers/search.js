@@ -6,98 +6,74 @@ import { t } from "../../studies/language.js";
 import { pictureBox } from "../../studies/trial/frame.js";
 import { say } from "../../studies/trial/status.js";
 import { Control } from "./control.js";
-import { Dropdown } from "./search/dropdown.js";
-import { Overlay } from "./search/overlay.js";
+import { form } from "./form.js";
+import { closeDropdown, suggest } from "./search/dropdown.js";
+import { closeOverlay, openAround, openKeyword } from "./search/overlay.js";
 
-// With less room than this around the picture, search.css moves Submit to the other column.
-const ROOMY = { beside: 560, aboveAndBelow: 245 };
+const field = byId("query");
+// With so little room around the picture, search.css moves Submit to the other column.
+const { width, height } = pictureBox;
+const tight = matchMedia(`(max-width: ${width + 559}px), (max-height: ${height + 244}px)`);
 
-function fitWindow() {
-  const isRoomy =
-    innerWidth >= pictureBox.width + ROOMY.beside && innerHeight >= pictureBox.height + ROOMY.aboveAndBelow;
-  document.body.classList.toggle("tight", !isRoomy);
-}
+tight.onchange = () => document.body.classList.toggle("tight", tight.matches);
+tight.onchange();
+byId("search").addEventListener("click", () => openKeyword(field.value));
+
+field.addEventListener("input", ({ inputType, data }) => {
+  if (/^insertFrom(Paste|Drop)$/.test(inputType)) log("paste", { characters: data?.length ?? 0 });
+  form.forgetChoice();
+  field.classList.remove("chosen");
+  const { labels, trial } = form;
+  const [words, results] = [field.value.trim(), suggest()];
+  const meant = results ? labels.named(words) : labels.find(words).find(({ node }) => node.isLeaf)?.node;
+  if (meant && !form.isAllowed(meant)) {
+    const remedy = trial.display?.limited ? t("Choose one of the AI’s labels.") : "";
+    say([...naming(t("“{name}” can’t be chosen this time."), meant), " ", remedy], true);
+  } else say(results || !words ? "" : t("No label matches. Try another word, or press Search to browse."));
+});
 
 export default class Search extends Control {
-  #field = byId("query");
-
   reminder = t("Choose a label from the list or the tree.");
-
-  constructor(form) {
-    super(form);
-    const { labels, card } = form;
-    const isAllowed = (leaf) => form.isAllowed(leaf);
-    this.overlay = new Overlay(labels, card, { isAllowed, onChoose: (leaf, by) => form.choose(leaf, by) });
-    this.dropdown = new Dropdown(labels, card, {
-      isAllowed,
-      onType: (results) => this.#typed(results),
-      onPick: (node) => (node.isLeaf ? form.choose(node, "dropdown") : this.overlay.openCategory(node)),
-    });
-    byId("search").addEventListener("click", () => this.overlay.openKeyword(this.#field.value));
-    this.#field.addEventListener("input", (event) => {
-      if (/^insertFrom(Paste|Drop)$/.test(event.inputType))
-        log("paste", { characters: event.data?.length ?? 0 });
-    });
-    addEventListener("resize", fitWindow);
-    fitWindow();
-  }
+  usePrediction = openAround;
 
   clear() {
-    this.#field.classList.remove("chosen");
+    field.classList.remove("chosen");
   }
 
   start() {
-    const names = this.form.trial.options && this.leaves.map((leaf) => leaf.name).join(", ");
+    const names = form.trial.options && this.leaves.map((leaf) => leaf.name).join(", ");
     if (names) say(naming(t("Choose among: {names}"), { names }));
   }
 
   focus() {
-    this.#field.focus();
-  }
-
-  usePrediction(leaf) {
-    this.overlay.openFrom(leaf);
+    field.focus();
   }
 
   showChoice(leaf) {
-    this.#field.value = leaf.name;
-    this.#field.classList.add("chosen");
-    this.#field.focus();
-    this.#field.select();
+    field.value = leaf.name;
+    field.classList.add("chosen");
+    field.focus();
+    field.select();
   }
 
   showProposal(_leaves, hasGrown) {
     // A label that found no room stays in the field, while another is taken out.
-    if (hasGrown) this.#field.value = "";
-    this.#field.focus();
+    if (hasGrown) field.value = "";
+    field.focus();
   }
 
   /** A label that is typed out counts as chosen. */
-  answer() {
-    const typedOut = !this.form.hasChosen && this.form.labels.named(this.#field.value);
-    if (typedOut && this.form.isAllowed(typedOut)) this.form.choose(typedOut, "dropdown");
-    return super.answer();
+  finish() {
+    const typedOut = !form.chosen && form.labels.named(field.value);
+    if (typedOut && form.isAllowed(typedOut)) return form.choose(typedOut, "dropdown");
   }
 
   close() {
-    this.dropdown.close();
-    this.overlay.close();
+    closeDropdown();
+    closeOverlay();
   }
 
   review(chosen) {
-    this.#field.value = chosen?.name ?? "";
-  }
-
-  #typed(results) {
-    this.form.forgetChoice();
-    this.clear();
-    const { labels, trial } = this.form;
-    const words = this.#field.value.trim();
-    if (!words) return say("");
-    const meant = results ? labels.named(words) : labels.find(words).find(({ node }) => node.isLeaf)?.node;
-    if (meant && !this.form.isAllowed(meant)) {
-      const remedy = trial.display?.limited ? t("Choose one of the AI’s labels.") : "";
-      say([...naming(t("“{name}” can’t be chosen this time."), meant), " ", remedy], true);
-    } else say(results ? "" : t("No label matches. Try another word, or press Search to browse."));
+    field.value = chosen?.name ?? "";
   }
 }

@@ -3,6 +3,7 @@
 const FIXATION_MS = 600;
 const MIN_FRAMES = 5;
 
+export const rounded = (value) => Math.max(0, Math.round(100 * value) / 100);
 const nextFrame = () => new Promise(requestAnimationFrame);
 
 /** Wait while the cross shows, and resolve to the screen's time for a frame. */
@@ -31,17 +32,13 @@ export async function expose(milliseconds, show, hide) {
     let frames = 0;
     let start = null;
     let request;
+    const interrupt = () => end(performance.now(), true);
 
     function end(time, wasHidden) {
       hide();
       cancelAnimationFrame(request);
       document.removeEventListener("visibilitychange", interrupt);
-      const rounded = (value) => Math.max(0, Math.round(100 * value) / 100);
       resolve({ ms: rounded(time - start), frames, frame_ms: rounded(frameMs), was_hidden: wasHidden });
-    }
-
-    function interrupt() {
-      end(performance.now(), true);
     }
 
     function frame(time) {

@@ -2,6 +2,7 @@
 
 import { byId, clicked } from "../dom.js";
 import { log } from "../events.js";
+import { rounded } from "./exposure.js";
 
 const frame = byId("frame");
 const item = byId("item");
@@ -13,12 +14,12 @@ export const pictureBox = { width: Number(settings.pictureWidth), height: Number
 
 for (const [side, pixels] of Object.entries(pictureBox))
   byId("trial").style.setProperty(`--picture-${side}`, `${pixels}px`);
-// A right click hands over what is selected. With no selection it hands over nothing.
-for (const how of ["copy", "contextmenu"])
+// A drag or a right click hands over a picture, or else the text that is selected.
+for (const how of ["copy", "contextmenu", "dragstart"])
   document.addEventListener(how, ({ target }) => {
     const selection = getSelection();
     const isSelected = !item.hidden && !selection.isCollapsed && selection.containsNode(item, true);
-    if (isSelected && !target.matches?.("img")) log("picture_copy", { how });
+    if (target.matches?.("img") ? item.contains(target) : isSelected) log("picture_copy", { how });
   });
 
 /** Load the module of each kind of block that this page may need, while the network is there. */
@@ -71,7 +72,6 @@ export async function showItem(trial, alongside) {
 
 export function drawnSize() {
   const { width = 0, height = 0 } = byId("stimulus")?.getBoundingClientRect() ?? {};
-  const rounded = (value) => Math.round(value * 100) / 100;
   return {
     drawn_width: rounded(width),
     drawn_height: rounded(height),

@@ -11,11 +11,8 @@ import { dueNow, retrying, say } from "./status.js";
 /** `start` resolves to a function that takes a state, runs its step, and resolves to the next state. */
 export async function runTrials(start) {
   // A key that is held down must not run through one screen after another.
-  addEventListener(
-    "keydown",
-    (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
-    true,
-  );
+  const dropRepeat = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+  addEventListener("keydown", dropRepeat, true);
   try {
     // After a reload, an unsent event may hold the moment at which the trial's clock started.
     const [runStep] = await Promise.all([start(), loadBlockKinds(), resendAnswers(retrying), sendEvents()]);

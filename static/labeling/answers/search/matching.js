@@ -45,13 +45,14 @@ export class Search {
     this.allWords = new Set([...this.termWords, ...nodes.flatMap((node) => node.words)]);
   }
 
-  /** Return the places of the nodes whose name holds the query, in order of name. */
+  /** Return a match for each node whose name holds the query, in order of name. */
   plain(query) {
     const part = query.toLowerCase().trim().replace(/\s+/g, " ");
     const names = this.nodes.map((node) => node.name.toLowerCase());
     return [...names.keys()]
       .filter((place) => place > 0 && part && names[place].includes(part))
-      .sort((a, b) => (names[a] < names[b] ? -1 : names[a] > names[b] ? 1 : a - b));
+      .sort((a, b) => (names[a] < names[b] ? -1 : names[a] > names[b] ? 1 : a - b))
+      .map((place) => ({ place, named: true, whole: false }));
   }
 
   /** Return the matches, best first. `named` means by the node's own terms, and `whole` by a whole term. */

@@ -1,17 +1,18 @@
 import { byId, fromTemplate } from "../../studies/dom.js";
 import Buttons from "./buttons.js";
+import { form } from "./form.js";
 
 export default class Bet extends Buttons {
   #stakes = fromTemplate("stakes", {});
 
-  constructor(form) {
-    super(form);
+  constructor() {
+    super();
     byId("confidence").before(this.#stakes);
   }
 
   start() {
     super.start();
-    const { display, feedback } = this.form.trial;
+    const { display, feedback } = form.trial;
     this.#stakes.hidden = Boolean(feedback) || !display?.labels.length;
   }
 
