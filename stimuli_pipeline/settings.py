@@ -198,7 +198,7 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid", use_attribute
     @model_validator(mode="wrap")
     @classmethod
     def _fill_in_what_follows(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        """Apply the sampler's defaults, and take the default α from the grid if there is one."""
+        """Fill in the defaults that follow from the sampler, the grid of α and the shifts."""
         if not isinstance(values, dict):
             return validate(values)
         sampler = SAMPLERS.get(_plain_name(str(values.get("sampling"))))
@@ -206,20 +206,13 @@ class StimuliSettings(StoredSettings, frozen=True, extra="forbid", use_attribute
         if isinstance(grid := values.get("alpha_grid"), int) and 0 < grid <= MAX_ALPHAS:
             usual = cls.model_fields["alpha"].default
             defaults["alpha"] = min(even_alphas(grid), key=lambda alpha: abs(alpha - usual))
+        listed = values.get("corruptions")
+        shifts = values.get("pick_worst") or (isinstance(listed, list | tuple) and len(listed))
+        if isinstance(shifts, int) and shifts > 0:
+            values = {"corrupted": math.ceil(SHIFTED_PER_CELL / shifts)} | values
         settings = validate(defaults | values)
         settings.model_fields_set.difference_update(defaults.keys() - values.keys())
         return settings
-
-    @model_validator(mode="before")
-    @classmethod
-    def _share_out_the_shifted(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or "corrupted" in values:
-            return values
-        named = values.get("corruptions")
-        shifts = values.get("pick_worst") or (isinstance(named, list | tuple) and len(named))
-        if isinstance(shifts, int) and shifts > 0:
-            return values | {"corrupted": math.ceil(SHIFTED_PER_CELL / shifts)}
-        return values
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -19,14 +19,13 @@ from labeling_study.studies import charts
 from labeling_study.studies.design.arms import arms_of
 from labeling_study.studies.enrolment.assignment import is_present
 from labeling_study.studies.enrolment.prolific import plain_id, with_recruiter_id
-from labeling_study.studies.flow.sequence import pages_of
 from labeling_study.studies.flow.summaries import refresh_summaries
 from labeling_study.studies.models import FINISHED, Cohort, Participant, Study
 from labeling_study.studies.tasks import task_of
 
 # Each participant has one of these. Excluded people are counted again, beside them.
 STATUSES = ("active", "dropped out", "withdrawn", "missing", "finished")
-POINTS_IN_TIME, BARS_FOR_TRIALS = 250, 4
+POINTS_IN_TIME = 250
 
 
 class Row(NamedTuple):
@@ -110,23 +109,16 @@ class Monitor:
 
     @cached_property
     def dropouts(self) -> dict[str, Counter[str]]:
-        """How many of each arm stopped at each place, in the study's order."""
+        """How many of each arm stopped on each page and in each quarter of the trials, in order."""
         gone = [row for row in self.rows if row.status == "dropped out"]
-        one_each = self.participants.filter(number__in={r.arm: r.number for r in gone}.values())
-        pages = {
-            (person.arm, page.name): (place, page.has_form)
-            for person in one_each
-            for place, page in enumerate(pages_of(person))
-        }
-        per_bar = math.ceil(max((row.answered for row in self.rows), default=0) / BARS_FOR_TRIALS)
-        places: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
-        for row in sorted(gone, key=lambda row: (row.answered, pages[row.arm, row.page])):
-            is_in_trials = row.answered and not pages[row.arm, row.page][1]
-            places[row.page, (row.answered - 1) // per_bar if is_in_trials else None].append(row)
+        trials = max((row.answered for row in self.rows), default=0) or 1
+        places: dict[tuple[str, int], list[Row]] = defaultdict(list)
+        for row in sorted(gone, key=lambda row: (row.answered, row.page)):
+            places[row.page, math.ceil(4 * row.answered / trials)].append(row)
         dropouts = {}
-        for (page, bar), rows in places.items():
+        for (page, quarter), rows in places.items():
             span = "–".join(dict.fromkeys(str(rows[end].answered) for end in (0, -1)))
-            name = page if bar is None else f"{page}, with {span} answered"
+            name = f"{page}, with {span} answered" if quarter else page
             dropouts[name] = Counter(row.arm for row in rows)
         return dropouts
 

@@ -23,11 +23,6 @@ async function send(name, value) {
     const response = await fetch(location.pathname, { method: "POST", body }).catch(() => null);
     const page = parse(response ? await response.text() : "");
     if (page.getElementById("settings")) return page;
-    if (name === "rebuild" && response?.redirected && !page.querySelector("[type=password]")) {
-      form().toggleAttribute("data-is-edited", false);
-      location.assign(response.url);
-      return null;
-    }
     const token = page.querySelector("[name=csrfmiddlewaretoken]");
     if (token) form().elements.csrfmiddlewaretoken.value = token.value;
   }
@@ -113,6 +108,8 @@ main.addEventListener("click", ({ target }) => {
 });
 
 main.addEventListener("submit", (event) => {
+  // Rebuilding leads to a page of its own.
+  if (event.submitter.name === "rebuild") return form().removeAttribute("data-is-edited");
   event.preventDefault();
   press(event.submitter.name, event.submitter.value);
 });

@@ -2,42 +2,32 @@
 
 from typing import NamedTuple
 
+from django.utils.text import slugify
+
 from labeling_study.console.settings_form.controls import Control
 from labeling_study.console.settings_form.form import SettingsForm
 
-# Each page's title, and its settings in order. A section's name stands for the rest of it, and
-# what follows the bar is under "More options". `Preview` has a method of the page's name.
+# Each page's settings, in order. A section's name stands for the rest of it, and what follows the
+# bar is under "More options".
 PARTS = {
-    "consent": ("Consent", "study.title study.consent study.debriefing"),
-    "pay": (
-        "Pay and time",
-        "study.base_pay trials.bonus_per_correct study.currency study.minutes study.target_size "
-        "| trials.earnings trials.most_willing_to_pay study.show_zero_pay",
-    ),
-    "conditions": ("Conditions", "conditions study.design"),
-    "trials": (
-        "Trials",
-        "trials.count trials.clean trials.corrupted trials.practice trials.answer trials.feedback "
-        "trials.confidence trials.attention_checks trials.time_limit_seconds | trials",
-    ),
-    "ai": ("The AI", "ai"),
-    "phases": ("Phases", "phases"),
-    "instructions": ("Instructions", "study.instructions study.comprehension study.questions"),
-    "questionnaires": ("Questionnaires", "questionnaires"),
-    "exclusion": ("Exclusion rules", "quality.exclude quality"),
-    "analysis-plan": ("Analysis plan", "analysis"),
-    "stimuli": (
-        "Stimuli",
-        "stimuli.sampling stimuli.count stimuli.calibration_share stimuli.alpha | stimuli",
-    ),
-    "recruiting": (
-        "Recruiting",
-        "recruiting.prolific recruiting.completion_code recruiting.no_consent_code "
-        "recruiting.incompatible_device_code recruiting.withdrawal_code recruiting.id_parameter "
-        "recruiting.finish_url | recruiting",
-    ),
-    "language": ("Language", "study.language study.sentences study.translation"),
-    "advanced": ("Advanced", "preset study"),
+    "Consent": "study.title study.consent study.debriefing",
+    "Pay and time": "study.base_pay trials.bonus_per_correct study.currency study.minutes "
+    "study.target_size | trials.earnings trials.most_willing_to_pay study.show_zero_pay",
+    "Conditions": "conditions study.design",
+    "Trials": "trials.count trials.clean trials.corrupted trials.practice trials.answer "
+    "trials.feedback trials.confidence trials.attention_checks trials.time_limit_seconds | trials",
+    "The AI": "ai",
+    "Phases": "phases",
+    "Instructions": "study.instructions study.comprehension study.questions",
+    "Questionnaires": "questionnaires",
+    "Exclusion rules": "quality.exclude quality",
+    "Analysis plan": "analysis",
+    "Stimuli": "stimuli.sampling stimuli.count stimuli.calibration_share stimuli.alpha | stimuli",
+    "Recruiting": "recruiting.prolific recruiting.completion_code recruiting.no_consent_code "
+    "recruiting.incompatible_device_code recruiting.withdrawal_code recruiting.id_parameter "
+    "recruiting.finish_url | recruiting",
+    "Language": "study.language study.sentences study.translation",
+    "Advanced": "preset study",
 }
 
 
@@ -54,7 +44,7 @@ class Part(NamedTuple):
 
 def parts_of(form: SettingsForm) -> list[Part]:
     """Share the form's settings out among the pages, and leave out those that get none."""
-    named = {name for _, names in PARTS.values() for name in names.split()}
+    named = {name for names in PARTS.values() for name in names.split()}
 
     def fields(names: str) -> list[Control]:
         return [
@@ -65,7 +55,7 @@ def parts_of(form: SettingsForm) -> list[Part]:
         ]
 
     parts = (
-        Part(name, title, *map(fields, names.partition("|")[::2]))
-        for name, (title, names) in PARTS.items()
+        Part(slugify(title), title, *map(fields, names.partition("|")[::2]))
+        for title, names in PARTS.items()
     )
     return [part for part in parts if part.up_front]

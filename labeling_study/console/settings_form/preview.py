@@ -21,7 +21,7 @@ Entry = TypeVar("Entry")
 
 
 class Preview:
-    """Each method is for the page of Settings of its name, and returns a caption and HTML."""
+    """A public method is named after a page of Settings, and returns a caption and HTML."""
 
     def __init__(self, study: Study, design: Section, open_rows: Sequence[str]) -> None:
         self._open, self._task = open_rows, task_of(study)
@@ -31,13 +31,10 @@ class Preview:
         self.study.revision = fingerprint(self.study.token, self.study.settings)
 
     def consent(self) -> tuple[str, str]:
-        last = self.recruiting()[1] if self.study.general.debriefing else ""
-        return "The consent page" + ", and the last page" * bool(last), self.pay()[1] + last
-
-    def pay(self) -> tuple[str, str]:
         with speaking(self.study.language):
-            page = render_to_string("studies/consent.html", consent_context(self.study))
-        return "The consent page", _main(page)
+            page = _main(render_to_string("studies/consent.html", consent_context(self.study)))
+        last = self.recruiting()[1] if self.study.general.debriefing else ""
+        return "The consent page" + ", and the last page" * bool(last), page + last
 
     def conditions(self) -> tuple[str, str]:
         name = self._open_row("conditions", self._task.conditions(self.study))
@@ -74,7 +71,8 @@ class Preview:
     def recruiting(self) -> tuple[str, str]:
         return "The last page", self._pages(lambda page: page is COMPLETION)
 
-    trials, language = instructions, pay
+    pay_and_time = language = consent
+    trials = instructions
 
     def _open_row(self, name: str, rows: Sequence[Entry]) -> Entry:
         return next((r for n, r in enumerate(rows) if f"{name}.{n}" in self._open), rows[0])

@@ -5,12 +5,11 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
 from django.views.decorators.http import require_http_methods
 
 from labeling_study.console.monitor import median_minutes
 from labeling_study.console.settings_form.form import SettingsForm
-from labeling_study.console.settings_form.parts import PARTS, parts_of
+from labeling_study.console.settings_form.parts import parts_of
 from labeling_study.console.settings_form.preview import Preview
 from labeling_study.errors import StudyError
 from labeling_study.studies.console_pages import study_page
@@ -55,17 +54,13 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 def _render(
     request: HttpRequest, form: SettingsForm, design: Section | None, **context: Any
 ) -> HttpResponse:
-    part = next((name for name in PARTS if name == request.POST.get("part")), "consent")
-    if (show := getattr(Preview, part, None)) and design and not form.rebuild_reason:
+    parts = parts_of(form)
+    current = next((part for part in parts if part.name == request.POST.get("part")), parts[0])
+    draw = getattr(Preview, current.name.replace("-", "_"), None)
+    if draw and design and not form.rebuild_reason:
         preview = Preview(form.study, design, request.POST.getlist("open"))
-        context["caption"], html = show(preview)
-        drawn = {"html": html, "language": preview.study.language}
-        context["preview"] = render_to_string("console/settings/preview.html", drawn)
-    context |= {
-        "study": form.study,
-        "form": form,
-        "parts": parts_of(form),
-        "current": part,
-        "measured": median_minutes(form.study),
-    }
+        context["caption"], context["html"] = draw(preview)
+        context["language"] = preview.study.language
+    context |= {"study": form.study, "form": form, "parts": parts, "current": current.name}
+    context["measured"] = median_minutes(form.study)
     return render(request, "console/settings/page.html", context)

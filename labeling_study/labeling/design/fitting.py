@@ -74,9 +74,7 @@ def check_fit(design: StudyFile, bundle: Bundle, stimuli: Sequence[Candidate]) -
         problem = "{trials.count} is {asked}, but there are {held} stimuli, and none is repeated."
         raise DesignError(problem, _LOWER_OR_BUILD, asked=trials.count, held=len(stimuli))
     if trials.practice > practice:
-        problem = (
-            "{trials.practice} is {asked}, but {held} items are set aside for practice."
-        )
+        problem = "{trials.practice} is {asked}, but {held} items are set aside for practice."
         raise DesignError(problem, "Lower it.", _OR_BUILD, asked=trials.practice, held=practice)
     if (trials.minimum_seconds or 0) >= (trials.time_limit_seconds or math.inf):
         raise DesignError("{trials.minimum_seconds} " + _SHORTER + ".")

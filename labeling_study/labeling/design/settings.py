@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext_noop
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from labeling_study.labeling.design.analysis import AnalysisSettings
 from labeling_study.labeling.design.answering import ANSWERS, AnswerKind, MissingAnswer
@@ -17,6 +17,7 @@ from labeling_study.labeling.design.displays import (
     PredictionSet,
     TopK,
 )
+from labeling_study.labeling.design.errors import DesignError
 from labeling_study.labeling.design.form_options import form_options
 from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
 from labeling_study.labeling.design.survey import (
@@ -26,7 +27,7 @@ from labeling_study.labeling.design.survey import (
     check_trial_questions,
 )
 from labeling_study.studies.design import settings as shared
-from labeling_study.studies.design.marks import InFile, KindName, Options
+from labeling_study.studies.design.marks import InFile, Options, is_stored
 from labeling_study.studies.design.settings import (
     AnyCase,
     Money,
@@ -43,7 +44,7 @@ from labeling_study.studies.questionnaires.settings import (
 from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
-from user_errors import SettingError, named, phrase
+from user_errors import named
 
 TASK = "labeling"
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
@@ -92,9 +93,7 @@ class TrialSettings(Section, frozen=True):
     )
     practice: int = Field(1, ge=0, le=50, title="Practice trials")
     """They come before each block, with items that are set aside for practice."""
-    answer: Annotated[str, AnyCase, AfterValidator(KindName(ANSWERS)), _WAYS_TO_ANSWER] = Field(
-        "search", title="How people answer"
-    )
+    answer: Annotated[str, AnyCase, _WAYS_TO_ANSWER] = Field("search", title="How people answer")
     """Buttons fit a phone. Probabilities are for up to 6 labels, and paid by the Brier score."""
     exposure_ms: int | None = Field(
         None, ge=10, le=600_000, examples=[500], title="Hide the item after (milliseconds)"
@@ -132,6 +131,13 @@ class TrialSettings(Section, frozen=True):
     enlarge_small_pictures: Annotated[bool, shared.InOlderStudies(False)] = Field(
         True, title="Enlarge small pictures, with their pixels kept sharp"
     )
+
+    @field_validator("answer")
+    @classmethod
+    def _is_installed(cls, name: str, info: ValidationInfo) -> str:
+        if name not in ANSWERS and not is_stored(info):
+            raise ValueError(f"it must be one of {', '.join(ANSWERS)}")
+        return name
 
 
 Flag = Literal["too_fast", "same_answer", "away", "outside_help", "attention", "comprehension"]
@@ -205,10 +211,8 @@ class StudyFile(Section, frozen=True):
         values = dict(values)
         for section, settings in PRESETS.get(preset, {}).items():
             if isinstance(given := values.get(section, {}), dict):
-                for name in settings.keys() & given.keys():
-                    if given[name] != settings[name]:
-                        setting = named(f"{section}.{name}")
-                        raise SettingError(phrase(_FIXED, setting=setting, chosen=preset))
+                for name in (n for n, fixed in settings.items() if given.get(n, fixed) != fixed):
+                    raise DesignError(_FIXED, setting=named(f"{section}.{name}"), chosen=preset)
                 values[section] = given | settings
         return values
 
@@ -221,27 +225,23 @@ class StudyFile(Section, frozen=True):
         check_columns(self.questionnaires)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
         if phases and self.trials.count:
-            raise SettingError(
-                phrase("{trials.count} must be left out, as each phase has its own number")
-            )
+            raise DesignError("{trials.count} must be left out, as each phase has its own number")
         if not any(phase.scored for phase in self.all_phases):
-            raise SettingError(phrase("none of the {phases} is scored. Score at least one"))
+            raise DesignError("none of the {phases} is scored. Score at least one")
         if not self.trial_count:
-            raise SettingError(
-                phrase("{trials.clean} and {trials.corrupted} ask for no trial at all")
-            )
-        if phases or self.trials.count or self.stimuli.sampling == "strata":
+            raise DesignError("{trials.clean} and {trials.corrupted} ask for no trial at all")
+        if phases or self.trials.count or self.stimuli.has_strata:
             for row, phase in enumerate(self.all_phases):
                 if phase.count % self.conditions_each:
                     problem = _UNEQUAL + (_CHANGE_PHASE if phases else _CHANGE_COUNT)
-                    values = {"count": phase.count, "n": len(names), "name": phase.name}
-                    place = f"phases.{row}.count" if phases else ""
-                    raise SettingError(phrase(problem, None, **values), place=place)
+                    values: Any = {"count": phase.count, "n": len(names), "name": phase.name}
+                    raise DesignError(problem, place=f"phases.{row}.count" * bool(phases), **values)
         return self
 
     def form_options(self, study: Study) -> dict[str, Options]:
         can_rebuild = "stimuli" not in task_of(study).hidden_settings(study)
-        return form_options(study.materials.bundle, can_rebuild)
+        answers = Options.of(ANSWERS, **_WAYS_TO_ANSWER.labels)
+        return form_options(study.materials.bundle, can_rebuild) | {"trials.answer": answers}
 
     @cached_property
     def _phases(self) -> dict[str, Phase]:

@@ -46,18 +46,6 @@ def is_stored(info: ValidationInfo) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class KindName:
-    """An `AfterValidator`'s function, which accepts the name of one of the `kinds`."""
-
-    kinds: Mapping[str, object]
-
-    def __call__(self, name: str, info: ValidationInfo) -> str:
-        if name not in self.kinds and not is_stored(info):
-            raise ValueError(f"it must be one of {', '.join(self.kinds)}")
-        return name
-
-
-@dataclass(frozen=True, eq=False)
 class ByKind:
     """A `BeforeValidator`'s function, which reads a table by the class that its `key` names.
 
@@ -111,13 +99,10 @@ class Shape:
     @property
     def options(self) -> Options | None:
         """The options that the declaration offers, or `None` if any text can be typed."""
-        marked, by_name = self._mark(Options), self._mark(KindName)
         if self.type is bool and self.is_optional:
             return Options({"": "As in the rest of the study", "on": "Yes", "off": "No"})
-        if by_name or get_origin(self.type) is Literal:
-            values = by_name.kinds if by_name else get_args(self.type)
-            return Options.of(values, **marked.labels if marked else {})
-        return marked
+        is_listed = get_origin(self.type) is Literal
+        return self._mark(Options) or (Options.of(get_args(self.type)) if is_listed else None)
 
     def limit(self, name: str) -> Any:
         """Return a constraint, such as `max_length`, or `None`."""

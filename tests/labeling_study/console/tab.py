@@ -1,7 +1,7 @@
 from html import unescape
 from html.parser import HTMLParser
 
-from labeling_study.console.settings_form.parts import PARTS
+from labeling_study.console.settings_form.parts import parts_of
 
 
 class Controls(HTMLParser):
@@ -68,7 +68,7 @@ class Tab:
     @property
     def previews(self):
         """The preview of each page of Settings, by its title."""
-        return {title: self.edit(part=name).preview for name, (title, _) in PARTS.items()}
+        return {part.title: self.edit(part=part.name).preview for part in parts_of(self.form)}
 
     def options(self, name):
         """The labels in a list, or beside the boxes to tick."""
