@@ -77,11 +77,13 @@ function show(id, part) {
   const target = byId(id);
   const pages = [...main.querySelectorAll(".part")];
   const page = target?.closest(".part") ?? pages.find(({ dataset }) => dataset.part === part) ?? pages[0];
-  const hash = `#${page.dataset.part}`;
   form().elements.part.value = page.dataset.part;
-  for (const other of pages) other.hidden = other !== page;
-  for (const link of main.querySelectorAll("nav a")) link.ariaCurrent = link.hash === hash ? "page" : null;
-  history.replaceState(null, "", hash);
+  history.replaceState(null, "", `#${page.dataset.part}`);
+  for (const [place, link] of main.querySelectorAll("nav a").entries()) {
+    pages[place].hidden = pages[place] !== page;
+    link.ariaCurrent = pages[place] === page ? "page" : null;
+    link.classList.toggle("has-errors", pages[place].querySelector(".errorlist") !== null);
+  }
   for (let row = target?.closest("details"); row; row = row.parentElement.closest("details")) row.open = true;
   // A new row may come with a row inside it, as a questionnaire does with its first question.
   if (target?.matches("details")) target.querySelector("li > details")?.setAttribute("open", "");

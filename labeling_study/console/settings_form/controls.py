@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic.fields import FieldInfo
 
-from labeling_study.studies.design.marks import Options, Shape, label_of
+from labeling_study.studies.design.marks import Options, label_of, shape_of
 from spreadsheets import typed_number
 from user_errors import Message, SettingError, phrase
 
@@ -46,9 +46,11 @@ class Control:
     ) -> None:
         self.form, self.name, self.declared, self.parent = form, name, declared, parent
         self.key, self.setting = name.rpartition(".")[2], re.sub(r"\.\d+", "", name)
-        self.shape, self.label = Shape.of(declared), label_of(self.key, declared)
-        self.help = Message.of(declared.description or "").on_page(form.labels)
+        self.shape, self.label = shape_of(declared), label_of(self.key, declared)
         self.offered = form.options.get(self.setting) or self.shape.options
+        # Where the study lists the values, the description only says what to write in a file.
+        is_listed = self.widget == "choice" and not self.shape.options
+        self.help = "" if is_listed else Message.of(declared.description or "").on_page(form.labels)
         self.parts: list[Control] = []
         self.typed: Any = ""
         self.was = ""
@@ -64,6 +66,8 @@ class Control:
             given = "on" if given else "off" * self.shape.is_optional
         elif isinstance(given, float):
             given = str(given).removesuffix(".0")
+        elif self.shape.widget == "amount" and re.fullmatch(r"\d+\.\d", given or ""):
+            given += "0"
         entries = given if isinstance(given, list) else ["" if given is None else given]
         text = re.sub(r"\r\n?", "\n", "\n".join(map(str, entries)))
         if self.shape.widget in ("text", "markdown"):
@@ -116,10 +120,6 @@ class Control:
     @property
     def error(self) -> str:
         return self.form.errors.get(self.name, "")
-
-    @property
-    def has_errors(self) -> bool:
-        return any(control.error for control in self.walk())
 
     @property
     def is_default(self) -> bool:
@@ -255,5 +255,5 @@ class Rows(Control):
 def control_for(
     form: "SettingsForm", name: str, declared: FieldInfo, parent: Control | None = None
 ) -> Control:
-    kind = {"rows": Rows, "table": Table}.get(Shape.of(declared).widget, Control)
+    kind = {"rows": Rows, "table": Table}.get(shape_of(declared).widget, Control)
     return kind(form, name, declared, parent)

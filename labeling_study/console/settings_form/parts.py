@@ -37,10 +37,6 @@ class Part(NamedTuple):
     up_front: list[Control]
     more: list[Control]
 
-    @property
-    def has_errors(self) -> bool:
-        return any(field.has_errors for field in self.up_front + self.more)
-
 
 def parts_of(form: SettingsForm) -> list[Part]:
     """Share the form's settings out among the pages, and leave out those that get none."""

@@ -85,8 +85,7 @@ class TrialSettings(Section, frozen=True):
     """What each participant labels, and how."""
 
     count: int | None = Field(None, ge=1, le=2000, examples=[30], title="Trials per participant")
-    """They are balanced over the factors. A new study has 16, or as many as there are stimuli.
-    With phases or strata, those set the number."""
+    """A new study has up to 16. With phases or strata, leave it empty: they set the number."""
     clean: CellCounts = counts_setting(1, "Trials with clean items", "With strata: from each cell.")
     corrupted: CellCounts = counts_setting(
         3, "Trials with corrupted items", "With strata: from each cell, of different corruptions."
@@ -158,9 +157,9 @@ class QualitySettings(Section, frozen=True):
 
     least_median_seconds: float = Field(3, ge=0, title="Too fast: median time under (seconds)")
     """With buttons, a new study has 0.7."""
-    most_same_answer: float = Field(0.8, ge=0, le=1, title="Same answer: in a share of trials over")
-    """A tie counts as one answer. Accepting or rejecting counts only where that was wrong."""
-    most_away: float = Field(0.25, ge=0, le=1, title="Outside the window: for a share of time over")
+    most_same_answer: float = Field(0.8, ge=0, le=1, title="Same answer: share of trials over")
+    """0.8 is 80%. A tie counts as one answer, and an accept or a reject only if it was wrong."""
+    most_away: float = Field(0.25, ge=0, le=1, title="Outside the window: share of time over")
     most_comprehension_attempts: int = Field(3, ge=1, title="Comprehension: more tries than")
     exclude: Annotated[list[Annotated[Flag, AnyCase]], _FLAGS] = Field(
         [], title="Leave people out of the analysis for"

@@ -55,7 +55,10 @@ def obstacles_to_opening(study: Study) -> dict[str, str]:
     """Return what keeps a study from being opened, by the setting to change."""
     recruiting, obstacles = study.recruiting, {}
     if not has_own_consent(study):
-        obstacles["study.consent"] = phrase("Replace the sample consent text in {study.consent}.")
+        obstacles["study.consent"] = phrase(
+            "It has the sample consent text. Put your own in {study.consent}.",
+            page="There is only a sample consent text so far. Write your own.",
+        )
     if recruiting.prolific and not (recruiting.completion_code or recruiting.finish_url):
         obstacles["recruiting.completion_code"] = phrase(
             "People from Prolific need a code to be paid. Set {recruiting.completion_code}."

@@ -91,11 +91,6 @@ class Shape:
         if self.models:
             self.widget = "rows" if is_list else "table"
 
-    @staticmethod
-    @cache
-    def of(declared: FieldInfo) -> "Shape":
-        return Shape(declared)
-
     @property
     def options(self) -> Options | None:
         """The options that the declaration offers, or `None` if any text can be typed."""
@@ -113,6 +108,9 @@ class Shape:
         return next((mark for mark in marks if isinstance(mark, kind)), None)
 
 
+shape_of = cache(Shape)
+
+
 def settings_of(model: Any, hidden: Collection[str] = ()) -> Iterator[tuple[str, FieldInfo]]:
     """Yield each setting of a study.toml, such as study.title. A list of tables counts as one."""
     for name, declared in model.model_fields.items():
@@ -123,7 +121,7 @@ def settings_of(model: Any, hidden: Collection[str] = ()) -> Iterator[tuple[str,
 
 def settings_within(declared: FieldInfo) -> Iterator[tuple[str, FieldInfo]]:
     """Yield the key and declaration of each setting in a setting's tables, at every depth."""
-    for model in Shape.of(declared).models.values():
+    for model in shape_of(declared).models.values():
         for key, inner in model.model_fields.items():
             yield key, inner
             yield from settings_within(inner)

@@ -225,6 +225,22 @@ def test_lists_offer_only_what_the_stimuli_hold(study, researcher):
     assert tab.options("conditions.3.adviser") == tab.options("conditions.3.explanations") == []
 
 
+def test_no_page_sends_the_researcher_to_a_command(study, researcher):
+    tab = Tab(researcher, study)
+    assert not tab.save(trials__practice="40")
+    pages = ["", "login/", "accounts/", f"s/{study}/", f"s/{study}/monitor/", "s/missing/"]
+    for text in [tab.text, *(researcher.get(f"/console/{page}").text for page in pages)]:
+        assert not re.search(r"labeling-study [a-z]|build_stimuli|load_study| --[a-z]", text)
+
+
+def test_the_checklist_counts_only_the_practice_items_that_are_used(make_study, researcher):
+    for practice in (0, 1):
+        study = make_study(f"[trials]\npractice = {practice}")
+        assert len(study.materials.practice_ids) >= 1
+        count = len(study.materials.stimuli) + practice
+        assert f"of the {count} items in use" in researcher.get(f"/console/s/{study}/").text
+
+
 def test_editing_rows_does_not_hide_that_another_tab_changed_them(study, researcher):
     first, second = Tab(researcher, study), Tab(researcher, study)
     assert first.edit("remove conditions.0").save()

@@ -59,7 +59,9 @@ LABELS = {f"--columns {n}=" if n in ROLES else n: label for n, (label, *_) in CO
 }
 
 
-def _choice(label: str, meaning: str, none: str, values: list[str], first: Any = None) -> forms.Field:
+def _choice(
+    label: str, meaning: str, none: str, values: list[str], first: Any = None
+) -> forms.Field:
     """Return a choice of one value or of `none`. If that has no name, several can be chosen."""
     kind = forms.ChoiceField if none else forms.MultipleChoiceField
     choices = ({"": none} if none else {}) | {value: value for value in values}
