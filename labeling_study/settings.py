@@ -42,8 +42,6 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 AI_URL: str = env.str("LABELING_STUDY_AI_URL", "")
 AI_KEY_VARIABLE = "LABELING_STUDY_AI_KEY" if env.str("LABELING_STUDY_AI_KEY", "") else ""
 
-SEED: int | None = env.int("LABELING_STUDY_SEED", None)
-
 PROLIFIC_TOKEN: str = env.str("LABELING_STUDY_PROLIFIC_TOKEN", "").strip()
 PROLIFIC_URL: str = env.str("LABELING_STUDY_PROLIFIC_URL", "") or "https://api.prolific.com"
 _prolific = urlsplit(PROLIFIC_URL)

@@ -38,7 +38,7 @@ class Host:
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("DATABASE_URL", "DJANGO_", "LABELING_STUDY_", "PYTHONPATH"))
-        } | {"LABELING_STUDY_SEED": "0"}
+        }
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 
 os.environ["LABELING_STUDY_HOME"] = tempfile.mkdtemp(prefix="labeling-study-")
-os.environ["LABELING_STUDY_SEED"] = "0"
 os.environ.pop("LABELING_STUDY_URL", None)
 os.environ.pop("LABELING_STUDY_PROLIFIC_TOKEN", None)
 atexit.register(shutil.rmtree, os.environ["LABELING_STUDY_HOME"], ignore_errors=True)
