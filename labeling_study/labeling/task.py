@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 
 from labeling_study.dialogues.task import DialogueTask
+from labeling_study.hosting.data_folder import delete_uploads
 from labeling_study.labeling.design.answering import ANSWERS
 from labeling_study.labeling.design.cautions import debriefing_checks, differences, look_alikes
 from labeling_study.labeling.design.displays import DISPLAYS
@@ -18,6 +19,7 @@ from labeling_study.labeling.design.loading import delete_bundle_if_unused
 from labeling_study.labeling.design.review import in_use, reviewed
 from labeling_study.labeling.design.settings import TASK, StudyFile
 from labeling_study.labeling.models import Deal, Materials
+from labeling_study.labeling.researcher_pages.new_study import building
 from labeling_study.labeling.results import coding, dialogues, export, quality
 from labeling_study.labeling.results.responses import column_names, responses_tables
 from labeling_study.labeling.results.steps import steps_of
@@ -74,6 +76,8 @@ class LabelingTask(DialogueTask):
     }
 
     dialogue_conditions = staticmethod(conditions_of)
+    rebuild_reason = staticmethod(building.rebuild_reason)
+    rebuild = staticmethod(building.rebuild)
     taken_columns = staticmethod(column_names)
     flags = staticmethod(quality.flag_rules)
     prepare = staticmethod(schedule_trials)
@@ -114,7 +118,7 @@ class LabelingTask(DialogueTask):
         return own + super().missing_kinds(study)
 
     def hidden_settings(self, study: Study) -> list[str]:
-        hidden, manifest = ["stimuli"], study.materials.bundle.manifest
+        hidden, manifest = building.fixed_settings(study), study.materials.bundle.manifest
         has_strata = manifest.settings.sampling == "strata"
         hidden += ["trials.told_accuracy"] if has_strata else ["trials.clean", "trials.corrupted"]
         if not manifest.candidates[0].files:
@@ -158,6 +162,7 @@ class LabelingTask(DialogueTask):
     def delete_materials(self, study: Study) -> None:
         checksum = study.materials.bundle_checksum
         transaction.on_commit(lambda: delete_bundle_if_unused(checksum))
+        transaction.on_commit(lambda: delete_uploads(study.token))
 
     def smallest_window(self, study: Study) -> tuple[int, int]:
         design = study.materials.design

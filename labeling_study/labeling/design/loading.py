@@ -34,12 +34,6 @@ def store_bundle(source: Path, check: Callable[[Bundle], object] = lambda bundle
     return open_bundle(bundle_folder(bundle.checksum))
 
 
-def stored_bundles() -> list[Bundle]:
-    """Return the bundles in the data folder, the newest first."""
-    folders = sorted(bundle_folder("").glob("[!.]*/"), key=lambda path: -path.stat().st_mtime)
-    return [open_bundle(folder) for folder in folders]
-
-
 def make_study(bundle: Bundle, slug: str, design: StudyFile | None, **fields: str) -> Study:
     materials = Materials(study=Study(), bundle_checksum=bundle.checksum)
     materials.use(bundle.manifest.stimuli, bundle.manifest.practice)

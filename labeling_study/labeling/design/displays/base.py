@@ -69,6 +69,7 @@ class Condition(Section, frozen=True):
     """Each factor becomes a column of the export."""
 
     shows_labels: ClassVar[bool] = False
+    needs_sets: ClassVar[bool] = False
     has_rounds: ClassVar[bool] = False
 
     @property

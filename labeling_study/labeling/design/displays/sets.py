@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from random import Random
 from statistics import fmean
+from typing import ClassVar
 
 from django.utils.translation import gettext as _
 from pydantic import Field
@@ -26,6 +27,8 @@ def _at_least(share: float) -> str:
 
 class PredictionSet(Predictions, frozen=True):
     """A conformal prediction set."""
+
+    needs_sets: ClassVar[bool] = True
 
     scores: Scores = False
     tell_accuracy: TellAccuracy = True
