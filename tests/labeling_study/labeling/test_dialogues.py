@@ -191,7 +191,9 @@ def test_a_dialogue_whose_look_was_lost_updates_the_thresholds_but_is_no_result(
     export = read_export(folder, read_description(folder), None)
     text = section(dialogues.report_dialogues, export, dialogues.read_streams(export), 0)
     assert "all 2 dialogues" in text
-    assert re.search(r"talk.* \| 100.0% \| [\d.]+% \| 100.0% \|", text)
+    assert re.search(
+        r"talk.*\nHuman alone \| 100.0%\nAI alone \| [\d.]+%\nTogether \| 100.0%", text
+    )
 
 
 def test_the_ai_alone_is_the_dialogue_s_own_adviser(load_design, export, tmp_path):
