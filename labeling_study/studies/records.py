@@ -164,7 +164,7 @@ def _replace(path: Path, content: bytes) -> None:
 
 def _record(study: Study) -> Record:
     people = list(study.participants.order_by("number"))
-    batches = {b.pk: vars(b) | {"payments": []} for b in study.batches.order_by("number")}
+    batches: Any = {b.pk: vars(b) | {"payments": []} for b in study.batches.order_by("number")}
     for p in Payment.objects.filter(batch__in=batches).select_related("participant"):
         entry = p.participant.key_digest, p.part, p.amount, p.state
         batches[p.batch_id]["payments"].append(entry)

@@ -192,8 +192,8 @@ class Task(ABC):
     def warnings(self, study: Study) -> list[str]:
         """Tell the researcher what would keep the study from answering its question."""
         return [
-            f"Nobody can take part, because the plug-in with {kind} is not installed. Install it, "
-            "and restart the server. The study can still be exported and backed up."
+            f"Nobody can take part, because the plug-in with {kind} is not installed. Whoever "
+            "runs the server must install it. The study can still be exported and backed up."
             for kind in self.missing_kinds(study)
         ]
 

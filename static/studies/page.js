@@ -8,10 +8,6 @@ import { persist } from "./network.js";
 import { checkPresence, watchWindowSize } from "./presence.js";
 import { erase } from "./storage.js";
 
-async function sendLastEvents() {
-  if (waitingEvents().length > 0 && !(await sendEvents())) throw new Error("The events were not sent.");
-}
-
 const { page } = document.body.dataset;
 
 if (page === "withdrawn") {
@@ -19,7 +15,9 @@ if (page === "withdrawn") {
 } else if (page === "complete") {
   resendAnswers();
   erase(EVENT_PREFIX);
-  persist(sendLastEvents);
+  persist(async () => {
+    if (waitingEvents().length > 0 && !(await sendEvents())) throw new Error("The events were not sent.");
+  });
 } else {
   watchWindowSize();
   watchForm();

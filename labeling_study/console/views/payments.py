@@ -115,7 +115,7 @@ def _join(request: HttpRequest, study: Study) -> Joined:
         (joined, notes), where = through_api.fetch(study, by), "on Prolific"
     elif file := request.FILES.get("demographics"):
         options = {name: name in sent for name in ("is_right_file", "replaces")}
-        typed = Report(_reward(study, sent.get("reward", "").strip()))
+        typed = Report(_reward(study, text) if (text := sent.get("reward", "").strip()) else None)
         joined = join_demographics(study, str(file), file.read(), report=typed, by=by, **options)
     else:
         raise StudyError(f"Choose the file from {study.recruiting.recruiter} first.")
@@ -127,9 +127,7 @@ def _join(request: HttpRequest, study: Study) -> Joined:
     return joined
 
 
-def _reward(study: Study, typed: str) -> Decimal | None:
-    if not typed:
-        return None
+def _reward(study: Study, typed: str) -> Decimal:
     with suppress(ValueError):
         if 0 <= (reward := parse_amount(typed, study.general.currency)) <= MAX_REWARD:
             return reward

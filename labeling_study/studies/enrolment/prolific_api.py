@@ -93,7 +93,8 @@ class Prolific:
 
     def __init__(self, study: Study, in_a_hurry: bool = False) -> None:
         self.study_id = study.recruiting.prolific_study
-        self._pauses, self._timeout = ((), 5) if in_a_hurry else (PAUSES, 30)
+        self._pauses = () if in_a_hurry else PAUSES
+        self._timeout = 5 if in_a_hurry else 30
         if not self.study_id:
             raise RefusedError("Enter the Prolific study in the settings first.")
         if not re.fullmatch(r"[!-~]+", settings.PROLIFIC_TOKEN):

@@ -77,7 +77,7 @@ def codebook(tables: list[Table[Any]]) -> Table[tuple[str, ...]]:
         *((t.file, c.name, *meaning) for t in tables for c in t.columns for meaning in c.meanings),
     ]
     headings = enumerate(("file", "column", "value", "description"))
-    columns = [Column(heading, "", itemgetter(place)) for place, heading in headings]
+    columns: list[Column[Any]] = [Column(name, "", itemgetter(at)) for at, name in headings]
     return Table("codebook.csv", columns, lambda _: entries)
 
 

@@ -14,13 +14,12 @@ from typing import Any
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from labeling_study.studies.export.tables import Column, Table, in_groups
+from labeling_study.studies.export.tables import Column, People, Table, in_groups
 from labeling_study.studies.flow.events import event_kinds
 from labeling_study.studies.models import (
     ConsentText,
     Demographics,
     Event,
-    Participant,
     Payment,
     QuestionAnswer,
     Study,
@@ -30,10 +29,9 @@ from labeling_study.studies.questionnaires.answers import questions_of
 from labeling_study.studies.tasks import Summary, task_of
 from spreadsheets import name_text, no_formula, typed_text
 
-People = QuerySet[Participant]
 _CODE: Column[Any] = Column("participant", "As in participants.csv.", lambda r: r.participant.code)
 _UNTIL_DESTROYED = "Empty once the ids are destroyed."
-RECRUITER_IDS: Table[Participant] = Table(
+RECRUITER_IDS: Table[Any] = Table(
     "recruiter_ids.csv",
     [
         replace(_CODE, value=attrgetter("code")),

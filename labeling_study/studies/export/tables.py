@@ -19,6 +19,7 @@ from labeling_study.studies.models import Participant
 from spreadsheets import no_formula
 
 Row = TypeVar("Row")
+People = QuerySet[Participant]
 PEOPLE_PER_GROUP = 100
 # Most cells repeat the row above, which the caches make use of.
 _AS_TEXT: dict[type, Callable[[Any], object]] = {
@@ -43,11 +44,9 @@ class Table(Generic[Row]):
 
     file: str
     columns: Sequence[Column[Row]]
-    rows: Callable[[QuerySet[Participant]], Iterable[Row]]
+    rows: Callable[[People], Iterable[Row]]
 
-    def write(
-        self, folder: Path, participants: QuerySet[Participant], time_format: str | None = None
-    ) -> int:
+    def write(self, folder: Path, people: People, time_format: str | None = None) -> int:
         """Write the file, and return its number of rows.
 
         With a `time_format` the file is anonymous: its rows are sorted by pseudonym, and so do not
@@ -55,7 +54,7 @@ class Table(Generic[Row]):
         """
         count, as_text = 0, _AS_TEXT
         names, values = [c.name for c in self.columns], [c.value for c in self.columns]
-        rows = ([value(row) for value in values] for row in self.rows(participants))
+        rows: Iterable[list[object]] = ([of(row) for of in values] for row in self.rows(people))
         if time_format is not None:
             as_text = _AS_TEXT | {datetime: methodcaller("strftime", time_format)}
             rows = _sorted(rows, names.index("participant")) if "participant" in names else rows
@@ -78,7 +77,7 @@ def _sorted(rows: Iterable[list[object]], place: int) -> Iterator[list[object]]:
             yield pickle.loads(cells)
 
 
-def in_groups(participants: QuerySet[Participant]) -> Iterator[dict[int, Participant]]:
+def in_groups(participants: People) -> Iterator[dict[int, Participant]]:
     """Yield participants in groups, by their id, so that a few queries serve many of them."""
     people = participants.iterator()
     while group := list(islice(people, PEOPLE_PER_GROUP)):

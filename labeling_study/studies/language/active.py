@@ -15,7 +15,6 @@ from typing import Any
 
 from babel.numbers import format_decimal
 from django.http import HttpRequest, HttpResponse
-from django.utils.translation import trans_real
 
 from labeling_study.studies.language import catalogs
 from labeling_study.studies.language.catalogs import ENGLISH, Language
@@ -71,7 +70,7 @@ def format_number(number: float | Decimal, grouped: bool = True) -> str:
     return format_decimal(number, None, locale, decimal_quantization=False, group_separator=grouped)
 
 
-class _ActiveTranslations(gettext.NullTranslations):
+class ActiveTranslations(gettext.NullTranslations):
     def gettext(self, message: str) -> str:
         return self.ngettext(message, message, 1)
 
@@ -88,7 +87,3 @@ class _ActiveTranslations(gettext.NullTranslations):
             return sentence
         name = name.replace("%", "%%") if as_html or "%(" in msgid1 + msgid2 else name
         return catalogs.with_name(sentence, escape(name) if as_html else name)
-
-
-def connect_to_gettext() -> None:
-    trans_real.translation("en").add_fallback(_ActiveTranslations())

@@ -45,7 +45,7 @@ def check_translations(code: str, po_text: str, sentences: list[tuple[str, Forms
     if locale.language != "en" and not language.translations:
         lack = 'there are no translations for the language "{code}". '
         remedy = 'Run "init {code}.po --language {code}", fill it in, and set {study.translation}'
-        on_page = "Paste one under {study.translation}"
+        on_page = "Paste a .po file under {study.translation}, or use {study.sentences}"
         raise SettingError(phrase(lack + remedy, page=lack + on_page, code=code))
     if problems := [problem for pair in own.items() for problem in _problems(language, *pair)]:
         more = [f"and {len(rest)} more"] if (rest := problems[MAX_PROBLEMS_LISTED:]) else []

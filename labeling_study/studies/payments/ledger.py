@@ -12,7 +12,7 @@ from decimal import Decimal
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from django.db.models import F, Q, TextChoices
+from django.db.models import Q, TextChoices
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -31,6 +31,10 @@ APPROVED, PARTIALLY_APPROVED, AWAITING_REVIEW = "APPROVED", "PARTIALLY APPROVED"
 PAYABLE = (APPROVED, AWAITING_REVIEW, "TIMED OUT", "RETURNED", "")
 EVERYONE = Q()
 SETTLED, DOUBTFUL = (State.PAID, State.SEEN), (State.STRUCK, State.AWAITED)
+FACTS: tuple[Any, ...] = (
+    *("recruiter_status", "is_confirmed", "decisions", "bonus"),
+    *(~Q(finished_at=None), ~Q(withdrawn_at=None), ~Q(recruiter_id=""), ~Q(missing_id_digest="")),
+)
 
 
 class Step(TextChoices):
@@ -107,23 +111,23 @@ def total(lines: Iterable[Any]) -> Decimal:
     return sum((line.amount for line in lines), NOTHING)
 
 
-def _account(study: Study, facts: Any, lines: tuple[Line, ...]) -> Account:
-    """Work out an account from a person's lines, and the `facts` that `accounts` reads of them."""
-    decision = facts.decisions.rpartition(" ")[2]
-    is_prolific, has_id = study.recruiting.ids_are_from_prolific, facts.has_id or facts.had_id
-    earns = decision != Decision.DECLINE
-    earns_base = earns and facts.has_finished and facts.status != PARTIALLY_APPROVED
+def _account(study: Study, facts: tuple[Any, ...], lines: tuple[Line, ...]) -> Account:
+    """Work out an account from a person's `FACTS` and lines. A reward is what an approval pays."""
+    status, is_listed, decisions, bonus, has_finished, has_withdrawn, knows_id, lost_id = facts
+    decision, has_id = decisions.rpartition(" ")[2], knows_id or lost_id
+    is_prolific, earns = study.recruiting.ids_are_from_prolific, decision != Decision.DECLINE
+    earns_base = earns and has_finished and status != PARTIALLY_APPROVED
     base = study.general.base_pay * earns_base
-    bonus = facts.bonus * (earns and (facts.has_finished or facts.has_withdrawn))
+    bonus *= earns and (has_finished or has_withdrawn)
 
     rewards = [line for line in lines if line.part == Part.REWARD]
-    if facts.status == APPROVED and not any(line.state in SETTLED for line in rewards):
+    if status == APPROVED and not any(line.state in SETTLED for line in rewards):
         rewards = [Line(Part.REWARD, State.SEEN, reward_of(study))]
     others = [line for line in lines if line.part != Part.REWARD]
     ours = [line for line in others if line.part in (Part.BASE, Part.BONUS)]
     # A submission on Prolific has to be approved even where the study states no base pay.
     lacks_base = total(ours) < base + bonus if base else is_prolific and earns_base
-    to_approve = has_id and lacks_base and not rewards and can_be_approved(study, facts.status)
+    to_approve = has_id and lacks_base and not rewards and can_be_approved(study, status)
     reward = max((line.amount for line in rewards), default=reward_of(study) * to_approve)
     # What an approval does not pay of the base pay goes with the bonus.
     beside_reward = bonus + max(base - reward, NOTHING)
@@ -147,23 +151,22 @@ def _account(study: Study, facts: Any, lines: tuple[Line, ...]) -> Account:
     overpaid += total(c for c in counted if c.part == Part.REWARD and not earns_base)
     is_given_up = decision in (Decision.DECLINE, Decision.WRITE_OFF)
     is_due = bool(to_approve or lacking) and not is_given_up
-    is_confirmed = facts.is_confirmed and facts.status in PAYABLE
     obstacles = {
         Step.UNKNOWN: any(line.part == Part.UNKNOWN for line in others),
-        Step.LOST_ID: is_due and has_id and not facts.has_id,
-        Step.UNCONFIRMED: is_due and not (is_confirmed or decision),
+        Step.LOST_ID: is_due and has_id and not knows_id,
+        Step.UNCONFIRMED: is_due and not (decision or (is_listed and status in PAYABLE)),
         Step.HELD: decision == Decision.HOLD,
         Step.DECLINED: decision == Decision.DECLINE,
         Step.WRITTEN_OFF: decision == Decision.WRITE_OFF,
     }
     debts = [] if any(obstacles.values()) else debts
-    awaits_review = is_prolific and facts.status == AWAITING_REVIEW and not rewards
+    awaits_review = is_prolific and status == AWAITING_REVIEW and not rewards
     applies = obstacles | {
         Step.READY: debts,
         Step.IN_BATCH: (in_batches := among([State.OPEN])),
         Step.POSSIBLY_PAID: (doubtful := among(DOUBTFUL)),
         Step.OVERPAID: overpaid,
-        Step.PARTIAL: facts.status == PARTIALLY_APPROVED,
+        Step.PARTIAL: status == PARTIALLY_APPROVED,
         Step.AUTO_APPROVAL: awaits_review and not (to_approve and decision in ("", "accept")),
     }
     held, paid = (unpaid - total(debts)) * is_due, total(among(SETTLED))
@@ -193,20 +196,10 @@ def accounts(
     lines: dict[int, tuple[Line, ...]] = defaultdict(tuple)
     for person, *line in payments.values_list("participant", *Line._fields):
         lines[person] += (Line(*line),)
-    rows: Any = people.annotate(
-        status=F("recruiter_status"),
-        has_finished=Q(finished_at__isnull=False),
-        has_withdrawn=Q(withdrawn_at__isnull=False),
-        has_id=~Q(recruiter_id=""),
-        had_id=~Q(missing_id_digest=""),
-    )
-    fields = ("pk", "number", "is_confirmed", "decisions", "bonus", *rows.query.annotations)
     # Thousands of people have only a few different accounts.
     account = cache(partial(_account, study))
-    return {
-        row.number: account(row._replace(pk=0, number=0), lines[row.pk])
-        for row in rows.values_list(*fields, named=True)
-    }
+    rows = people.values_list("pk", "number", *FACTS)
+    return {number: account(tuple(facts), lines[person]) for person, number, *facts in rows}
 
 
 def add_up(found: Iterable[Account]) -> Balance:
@@ -235,12 +228,8 @@ def describe_pay(participant: Participant) -> str:
     study, number = participant.study, participant.number
     account = accounts(study, participant.cohort, Q(number=number))[number]
     money = partial(format_money, study=study)
-    return " ".join(
-        [
-            f"Owed {money(account.earned)}, paid {money(account.balance.paid)}.",
-            *(
-                f"{p.get_part_display()}: {money(p.amount)} {p.get_state_display()} ({p.batch})."
-                for p in participant.payments.select_related("batch").order_by("batch", "part")
-            ),
-        ]
+    lines = "".join(
+        f" {p.get_part_display()}: {money(p.amount)} {p.get_state_display()} ({p.batch})."
+        for p in participant.payments.select_related("batch").order_by("batch", "part")
     )
+    return f"Owed {money(account.earned)}, paid {money(account.balance.paid)}.{lines}"

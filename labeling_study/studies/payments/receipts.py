@@ -49,7 +49,8 @@ def record_receipts(study: Study, people: list[Participant], report: Report, by:
     wrong.update(amount=reward_of(study))
 
     batches = study.batches.exclude(kind=Batch.Kind.DIRECT).in_bulk()
-    lines, changes, found = defaultdict(list), defaultdict(list), []
+    changes: dict[tuple[Batch, State | None], list[int]] = defaultdict(list)
+    lines, found = defaultdict(list), []
     for line in Payment.objects.filter(batch__in=batches).order_by("pk"):
         line.batch = batches[line.batch_id]
         lines[line.participant_id].append(line)

@@ -2,11 +2,12 @@
 
 import logging
 import shutil
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from datetime import datetime
 
 from django.conf import settings
-from django.db import OperationalError, connection
+from django.db import connection
 from django.utils import timezone
 
 from labeling_study.hosting.data_folder import analysis_folder
@@ -62,11 +63,8 @@ def remove_traces() -> None:
     """Remove the copies of deleted rows that temporary folders and SQLite's log may still hold."""
     sweep(settings.HOME)
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            # A checkpoint waits for any export that is reading, and holds up everyone's answers.
-            timeout = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
-            cursor.execute("PRAGMA busy_timeout = 200")
-            # With a full disk the rows are still deleted, and a later checkpoint overwrites them.
-            with suppress(OperationalError):
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            cursor.execute(f"PRAGMA busy_timeout = {int(timeout)}")
+        # A checkpoint holds up everyone's answers while it waits for an export, so it waits little.
+        # If it fails, as with a full disk, a later one overwrites the copies.
+        file = connection.settings_dict["NAME"]
+        with suppress(sqlite3.Error), closing(sqlite3.connect(file, timeout=0.2)) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -7,6 +7,7 @@ from django.db import connection
 from django.test import Client
 
 from labeling_study.errors import StudyError
+from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.flow.sequence import pages_of
@@ -67,6 +68,16 @@ def test_a_withdrawal_whose_record_finds_the_disk_full_has_happened(study, resea
         assert "their data is erased" in researcher.post(page, form, follow=True).text
     withdraw(other.record)
     assert len(read_records()[study.token].withdrawn) == 2
+
+
+def test_including_someone_again_says_before_and_after_that_the_report_goes(study, researcher):
+    from_prolific(study, "a")
+    (report := analysis_folder(study.token, "real")).mkdir(parents=True)
+    page, form = f"/console/s/{study}/monitor/real/1/", {"action": "exclude", "reason": "Rude"}
+    before = researcher.post(page, form, follow=True).text
+    assert ("also deletes the last analysis" in before, report.exists()) == (True, True)
+    after = researcher.post(page, {"action": "include"}, follow=True).text
+    assert ("Any analysis was deleted" in after, report.exists()) == (True, False)
 
 
 def test_an_answer_on_its_way_does_not_outlive_the_erasure(study):

@@ -28,25 +28,16 @@ def schedule_trials(participant: Participant, absent: QuerySet[Participant]) -> 
     trials: list[Trial] = []
 
     def add(kind: str, phase: Phase, name: str, candidate: str, number: int | None = None) -> None:
-        condition = design.condition(name, phase=phase)
-        alphas = participant.rng_for("alpha", len(trials))
-        trials.append(
-            Trial(
-                participant=participant,
-                position=len(trials) + 1,
-                kind=kind,
-                block=block,
-                phase=phase.name,
-                number=number,
-                condition=name,
-                candidate=candidate,
-                true_label=bundle.candidates[candidate].true_label
-                if candidate
-                else _label_to_ask_for(participant, bundle.tree, len(trials)),
-                alpha=condition.draw_alpha(bundle, alphas) if candidate else None,
-                steps=condition.steps if candidate else 1,
-            )
-        )
+        condition, place = design.condition(name, phase=phase), len(trials)
+        trial = Trial(participant=participant, position=place + 1, block=block, number=number)
+        trial.kind, trial.phase, trial.condition = kind, phase.name, name
+        if candidate:
+            trial.candidate, trial.true_label = candidate, bundle.candidates[candidate].true_label
+            trial.alpha = condition.draw_alpha(bundle, participant.rng_for("alpha", place))
+            trial.steps = condition.steps
+        else:
+            trial.true_label = _label_to_ask_for(participant, bundle.tree, place)
+        trials.append(trial)
 
     number, practice = 0, design.phase(PRACTICE)
     for block, names in enumerate(design.blocks(participant.conditions), start=1):  # noqa: B007
