@@ -10,24 +10,14 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 from labeling_study.hosting.data_folder import make_data_folder
 
-COMMANDS = (
-    "demo",
-    "init",
-    "build_stimuli",
-    "load_study",
-    "create_counting_study",
-    "serve",
-    "simulate",
-    "export",
-    "analyze",
-    "power",
-    "preregister",
-    "package",
-    "collaborate",
-    "account",
-    "backup",
-    "restore",
-)
+STAGES = {
+    "Make a study": ("demo", "init", "build_stimuli", "load_study", "create_counting_study"),
+    "Plan and try it": ("simulate", "power", "preregister"),
+    "Run it": ("serve", "account", "backup", "restore"),
+    "Get its results": ("export", "analyze", "package"),
+    "Without participants": ("collaborate",),
+}
+COMMANDS = [name for names in STAGES.values() for name in names]
 
 
 def main() -> None:
@@ -40,13 +30,11 @@ def main() -> None:
     if name in ("--version", "version"):
         print(version("labeling-study"))
     elif name in ("--help", "-h") or sys.argv[1:] == ["help"]:
-        print(_overview())
+        for stage, names in STAGES.items():
+            lines = (f"  {n:<23}{load_command_class('labeling_study', n).help}" for n in names)
+            print(f"{stage}:", *lines, "", sep="\n")
+        print("Add --help to a command for its options.")
     else:
         if name in get_commands() and name not in COMMANDS:
             make_data_folder()
         execute_from_command_line()
-
-
-def _overview() -> str:
-    lines = [f"  {name:<23}{load_command_class('labeling_study', name).help}" for name in COMMANDS]
-    return "\n".join(["Commands:", *lines, "", "Add --help to a command for its options."])

@@ -8,96 +8,84 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from django.conf import settings
 from django.db import connections
 from django.http import FileResponse, Http404
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import require_room
 from labeling_study.hosting.scratch import scratch
 from user_errors import Message, UserError
 
-REPORT = "report.html"
 REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 MAX_CORES = 4
-# With this variable set, a command writes its progress, notes and refusal as records.
-FOR_PAGE = "LABELING_STUDY_FOR_PAGE"
-RecordKind = Literal["progress", "note", "failure", "end"]
-_RECORD = "record: "
+# A command that a job has started finds the job's folder in this variable, and reports to it.
+JOB_VARIABLE = "LABELING_STUDY_JOB"
 _STOPPED = "It was stopped before its end."
 
 
-@dataclass(frozen=True)
-class Progress:
-    """How far a stage has come. `total` is 0 if that is not known."""
-
-    stage: str = "Starting"
-    done: int = 0
-    total: int = 0
-
-
-class Status(NamedTuple):
-    """What a page shows of a job. It has `progress` while it runs, and then perhaps a `failure`."""
-
-    progress: Progress | None
-    notes: list[Message]
-    failure: Message | None
-
-
-def as_record(kind: RecordKind, value: Progress | Message) -> str:
-    """Return a line for a job's log, which also holds whatever else a command prints."""
-    return f"\n{_RECORD}{json.dumps([kind, asdict(value)])}\n"
-
-
-@dataclass(frozen=True)
 class Job:
     """The latest run of some work, such as a build or an analysis, and the results that it kept.
 
     An erasure may delete the `folder` of results at any time. `max_memory` is in bytes.
     """
 
-    folder: Path
-    max_memory: float = math.inf
+    def __init__(self, folder: Path, max_memory: float = math.inf) -> None:
+        self.folder, self.max_memory = folder, max_memory
+        self.report, self._records = folder / "report.html", folder / ".records"
+        self._lock = partial(FileLock, folder.with_suffix(".lock"), 0.1, thread_local=False)
 
     @property
     def data_taken_at(self) -> datetime | None:
         """When the command that wrote the report began, if there is a report."""
-        if not (report := self.folder / REPORT).exists():
-            return None
-        return datetime.fromtimestamp(report.stat().st_mtime, UTC)
+        with suppress(FileNotFoundError):
+            return datetime.fromtimestamp(self.report.stat().st_mtime, UTC)
+        return None
 
     def serve_report(self) -> FileResponse:
-        if not self.data_taken_at:
+        if not self.report.exists():
             raise Http404
-        file = (self.folder / REPORT).open("rb")
-        return FileResponse(file, headers={"Content-Security-Policy": REPORT_POLICY})
+        headers = {"Content-Security-Policy": REPORT_POLICY}
+        return FileResponse(self.report.open("rb"), headers=headers)
 
     def delete(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def status(self) -> Status:
-        if not self.folder.exists():
-            return Status(None, [], None)
+    def status(self) -> tuple[dict[str, Any] | None, list[Message], Message | None]:
+        """Return the progress if the job is running, its notes, and any failure."""
+        if not self._records.exists():
+            return None, [], None
         # The lock is tried first, so that a job which ends meanwhile is not taken for a dead one.
-        is_running, records = self._is_running(), defaultdict[str, list[Any]](list)
-        for line in self._log():
-            if line.startswith(_RECORD) and line.endswith("}]"):
-                kind, fields = json.loads(line.removeprefix(_RECORD))
-                records[kind].append((Progress if kind == "progress" else Message)(**fields))
+        is_running = True
+        with suppress(Timeout), self._lock():
+            is_running = False
+        # The last line may be half written.
+        records = [json.loads(line) for line in self._records.read_text().split("\n")[:-1]]
+        notes = [Message(**record["note"]) for record in records if "note" in record]
         if is_running:
-            return Status([Progress(), *records["progress"]][-1], records["note"], None)
-        failures = [*records["failure"], None if records["end"] else Message.of(_STOPPED)]
-        return Status(None, records["note"], failures[0])
+            return next(record for record in reversed(records) if "stage" in record), notes, None
+        failure = next((r["end"] for r in records if "end" in r), asdict(Message.of(_STOPPED)))
+        return None, notes, failure and Message(**failure)
+
+    def tell_progress(self, stage: str, done: int = 0, total: int = 0) -> None:
+        """Record how far a stage has come, at most once for each percent."""
+        if done % max(1, total // 100) == 0:
+            self.record(stage=stage, done=done, total=total)
+
+    def record(self, **fields: object) -> None:
+        """Add progress, a `note`, or the `end`, which is None or the message of a failure."""
+        with self._records.open("a") as file:
+            file.write(json.dumps(fields, default=asdict) + "\n")
 
     def start(self, work: Callable[[Path], object]) -> None:
         """Call `work` with a scratch folder, in a thread. A `UserError` becomes the failure."""
@@ -108,7 +96,7 @@ class Job:
             except Timeout:
                 raise StudyError("It is running already.") from None
             self.folder.mkdir(exist_ok=True)
-            self.folder.with_suffix(".log").write_text("")
+            self._records.write_text('{"stage": "Starting"}\n')
             Thread(target=self._do, args=(work, held.pop_all()), daemon=True).start()
 
     def _do(self, work: Callable[[Path], object], held: ExitStack) -> None:
@@ -116,13 +104,9 @@ class Job:
             held.callback(connections.close_all)
             try:
                 work(held.enter_context(scratch()))
+                self.record(end=None)
             except UserError as error:
-                self.record("failure", error.message)
-            self.record("end", Message.of(""))
-
-    def record(self, kind: RecordKind, value: Progress | Message) -> None:
-        with self.folder.with_suffix(".log").open("a") as log:
-            log.write(as_record(kind, value))
+                self.record(end=error.message)
 
     def make_report(self, stage: str, arguments: Sequence[str], work: Path, cwd: Path) -> None:
         """Run a command that has --out, and keep what it wrote if that includes a report."""
@@ -131,8 +115,8 @@ class Job:
             self.run(stage, [*arguments, "--out", os.path.relpath(results, cwd)], cwd)
         finally:
             # An analysis that withholds one result fails, and still writes the others.
-            if (results / REPORT).exists():
-                os.utime(results / REPORT, (began, began))
+            if (report := results / self.report.name).exists():
+                os.utime(report, (began, began))
                 for file in self.folder.glob("[!.]*"):
                     file.unlink()
                 for file in results.glob("[!.]*"):
@@ -144,17 +128,17 @@ class Job:
         With `cwd`, it works on files alone, and gives way to the participants' requests. Any other
         may hold the database's lock, which participants would wait for if it were slowed down.
         """
-        self.record("progress", Progress(stage))
+        self.tell_progress(stage)
         # Without -P, Python would import from the folder that it runs in.
         command = [sys.executable, "-P", "-X", "utf8", "-m", "labeling_study", *arguments]
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
             "LABELING_STUDY_HOME": str(settings.HOME),
-            FOR_PAGE: "1",
+            JOB_VARIABLE: str(self.folder),
             # The command decodes files that anyone may have made, and pays nobody.
             "LABELING_STUDY_PROLIFIC_TOKEN": "",
         }
-        with self.folder.with_suffix(".log").open("ab") as log:
+        with (output := self.folder / ".output").open("wb") as log:
             child = subprocess.Popen(command, cwd=cwd, env=environment, stdout=log, stderr=log)
         if cwd:
             os.setpriority(os.PRIO_PROCESS, child.pid, 19)
@@ -162,8 +146,9 @@ class Job:
             # A build decodes a picture on each core, and must fit its memory on any server.
             os.sched_setaffinity(child.pid, sorted(os.sched_getaffinity(0))[-MAX_CORES:])
         if code := self._wait_while_there_is_room(child):
-            printed = [line for line in self._log() if line and not line.startswith(_RECORD)]
-            raise StudyError(printed[-1] if printed and code > 0 else _STOPPED)
+            # A refusal has been recorded by the command. This is for a crash.
+            last_line = output.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+            raise StudyError(last_line if last_line and code > 0 else _STOPPED)
 
     def _wait_while_there_is_room(self, child: subprocess.Popen[bytes]) -> int:
         """Return a command's exit code, or stop it before it takes the room that answers need."""
@@ -181,18 +166,6 @@ class Job:
         child.kill()
         child.wait()
         raise StudyError(problem)
-
-    def _log(self) -> list[str]:
-        path = self.folder.with_suffix(".log")
-        return path.read_text("utf-8", "replace").split("\n") if path.exists() else []
-
-    def _is_running(self) -> bool:
-        with suppress(Timeout), self._lock():
-            return False
-        return True
-
-    def _lock(self) -> BaseFileLock:
-        return FileLock(self.folder.with_suffix(".lock"), timeout=0.1, thread_local=False)
 
 
 def _memory_of(pid: int) -> int:

@@ -3,13 +3,14 @@
 import argparse
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
 from labeling_study.extras import has_extra
-from labeling_study.hosting.background import FOR_PAGE, Progress, as_record
+from labeling_study.hosting.background import JOB_VARIABLE, Job
 from labeling_study.hosting.data_folder import prepare_data_folder
 from labeling_study.studies.models import Cohort
 from labeling_study.studies.records import save_all_records
@@ -62,7 +63,9 @@ def add_export_options(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="the factors (default: those of study.json, or the paper's if their columns exist)",
     )
-    parser.add_argument("--seed", type=seed, default=0, metavar="N", help="default: 0")
+    parser.add_argument(
+        "--seed", type=seed, default=0, metavar="N", help="of every random draw (default: 0)"
+    )
 
 
 def require(extra: str) -> None:
@@ -89,15 +92,16 @@ class ProductCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> str | None:
         if self.needs_extra:
             require(self.needs_extra)
-        listening = progress.listener.set(self.tell_page if FOR_PAGE in os.environ else None)
+        self.job = Job(Path(os.environ[JOB_VARIABLE])) if JOB_VARIABLE in os.environ else None
+        progress.listener.set(self.job.tell_progress if self.job else None)
         try:
             # An earlier release's records may lack what this one needs for a restore.
             if self.needs_database and prepare_data_folder(self.only_reads):
                 save_all_records()
             return super().execute(*args, **options)
         except UserError as error:
-            if FOR_PAGE in os.environ:
-                self.say(as_record("failure", error.message))
+            if self.job:
+                self.job.record(end=error.message)
             raise CommandError(str(error)) from error
         except OSError as error:
             raise CommandError(
@@ -109,18 +113,13 @@ class ProductCommand(BaseCommand):
             ) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
-        finally:
-            progress.listener.reset(listening)
-
-    def tell_page(self, stage: str, done: int, total: int) -> None:
-        """Hand the progress to the page that started the command, at most once for each percent."""
-        if FOR_PAGE in os.environ and done % max(1, total // 100) == 0:
-            self.say(as_record("progress", Progress(stage, done, total)))
 
     def note(self, note: str | Message) -> None:
-        """Say something to the researcher, or hand it to the page that started the command."""
+        """Say something to the researcher, and to any page that started the command."""
         message = Message.of(note) if isinstance(note, str) else note
-        self.say(as_record("note", message) if FOR_PAGE in os.environ else f"- {message}")
+        self.say(f"- {message}")
+        if self.job:
+            self.job.record(note=message)
 
     def say(self, *lines: str) -> None:
         self.stdout.write("\n".join(lines))

@@ -118,4 +118,4 @@ def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site,
     with page.expect_popup() as report:
         go("Read the report")
     expect(report.value.get_by_role("heading", name="Results of beer")).to_be_visible()
-    expect(report.value.locator("body")).to_contain_text("confidence")
+    expect(report.value.locator("body")).to_contain_text("advice")

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
 from labeling_study.extras import has_extra
-from labeling_study.hosting.background import REPORT, Job
+from labeling_study.hosting.background import Job
 from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.hosting.downloads import download, zip_download
 from labeling_study.hosting.scratch import scratch
@@ -65,7 +65,7 @@ def simulate(request: HttpRequest, study: Study) -> HttpResponse:
 
     def simulate_and_analyse(work: Path) -> None:
         # The last report may be of an earlier design.
-        (job.folder / REPORT).unlink(missing_ok=True)
+        job.report.unlink(missing_ok=True)
         job.run("Simulating participants", ["simulate", study.slug, "--participants", count])
         if has_extra("analysis"):
             _analyse(study, Cohort.SIMULATED, work, is_quick=True)

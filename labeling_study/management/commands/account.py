@@ -17,7 +17,7 @@ class Command(ProductCommand):
     help = "Print a link at which to choose the password of a new or forgotten console account."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", metavar="NAME")
+        parser.add_argument("name", metavar="NAME", help="the name to log in with")
 
     def handle(self, *, name: str, **options: Any) -> None:
         if account := account_named(name):

@@ -20,10 +20,9 @@ class Command(ProductCommand):
     needs_extra = "pipeline"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "--port", type=positive, default=DEFAULT_PORT, metavar="N", help="default: %(default)s"
-        )
-        parser.add_argument("--no-serve", action="store_true", help="build them, and stop")
+        add = parser.add_argument
+        add("--port", type=positive, default=DEFAULT_PORT, metavar="N", help="default: %(default)s")
+        add("--no-serve", action="store_true", help="build them, and stop")
 
     def handle(self, *, port: int, no_serve: bool, **options: Any) -> None:
         listener = None if no_serve else listen(LOOPBACK, port)

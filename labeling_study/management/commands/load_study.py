@@ -4,17 +4,16 @@ from typing import Any
 
 from labeling_study.labeling.design.loading import load_study
 from labeling_study.labeling.design.settings import read_study_file
-from labeling_study.management.base import ProductCommand
-from labeling_study.management.launching import add_launch_options, launch
+from labeling_study.management.launching import LaunchCommand
 
 
-class Command(ProductCommand):
+class Command(LaunchCommand):
     help = "Make a study from a bundle, and print its link."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("bundle", type=Path, metavar="BUNDLE", help="RUN/bundle, or its zip")
-        add_launch_options(parser)
+        super().add_arguments(parser)
 
     def handle(self, *, bundle: Path, slug: str, config: Path | None, **options: Any) -> None:
         design = read_study_file(config) if config else None
-        self.say(*launch(load_study(bundle, slug, design), options["draft"]))
+        self.launch(load_study(bundle, slug, design), options["draft"])

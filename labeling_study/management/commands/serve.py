@@ -12,9 +12,12 @@ class Command(ProductCommand):
     help = "Run the production server, and print every study's links."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--port", type=positive, default=DEFAULT_PORT, metavar="N")
-        parser.add_argument("--host", default=LOOPBACK, help="the address to listen on")
-        parser.add_argument("--workers", type=positive, metavar="N", help="server processes")
+        add = parser.add_argument
+        add("--port", type=positive, default=DEFAULT_PORT, metavar="N", help="default: %(default)s")
+        add("--host", default=LOOPBACK, help="the address to listen on (default: %(default)s)")
+        add(
+            "--workers", type=positive, metavar="N", help="processes (default: one a core, up to 4)"
+        )
 
     def handle(self, *, host: str, port: int, workers: int | None, **options: Any) -> None:
         listener = listen(host, port)

@@ -1,7 +1,7 @@
 """What a simulated participant uses in place of a browser: the real pages and API, over HTTP."""
 
+import re
 import time
-from html.parser import HTMLParser
 from typing import Any
 
 import httpx
@@ -11,21 +11,6 @@ from labeling_study.errors import StudyError
 RETRY_SECONDS = 60
 
 
-class _Document(HTMLParser):
-    def __init__(self, html: str) -> None:
-        super().__init__()
-        self.page = ""
-        self.hidden: dict[str, Any] = {}
-        self.feed(html)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = {name: value or "" for name, value in attrs}
-        if tag == "body":
-            self.page = values.get("data-page", "")
-        elif tag == "input" and values.get("type") == "hidden":
-            self.hidden[values["name"]] = values.get("value", "")
-
-
 class Browser:
     """A client that shows one page at a time. It retries a request as the pages' scripts do."""
 
@@ -33,15 +18,11 @@ class Browser:
         self._client, self._retry_seconds = client, retry_seconds
         self._show(self._request("GET", link))
 
-    @property
-    def page(self) -> str:
-        return self._document.page
-
     def reload(self) -> None:
         self._show(self._request("GET", self.url))
 
     def submit(self, fields: dict[str, Any] | None = None) -> None:
-        data = self._document.hidden | (fields or {})
+        data = self._hidden | (fields or {})
         origin = f"{self.url.scheme}://{self.url.netloc.decode()}"
         self._show(self._request("POST", self.url, data=data, headers={"Origin": origin}))
 
@@ -52,7 +33,9 @@ class Browser:
         return self._request("POST", self.url.join(path), json=body)
 
     def _show(self, response: httpx.Response) -> None:
-        self.url, self._document = response.url, _Document(response.text)
+        self.url, html = response.url, response.text
+        self.page = "".join(re.findall(r'<body data-page="([^"]*)"', html))
+        self._hidden = dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', html))
 
     def _request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
         deadline = time.monotonic() + self._retry_seconds

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
@@ -30,14 +31,10 @@ def simulate(
     address = urlsplit(url or settings.PUBLIC_URL or "http://localhost")
     if address.scheme not in ("http", "https") or not address.netloc:
         raise StudyError(f'--url is "{url}". Give one such as http://127.0.0.1:8000.')
-    base_url, link = (
-        f"{address.scheme}://{address.netloc}",
-        CohortToken(Cohort.SIMULATED).link(study),
-    )
+    base_url = f"{address.scheme}://{address.netloc}"
+    link = CohortToken(Cohort.SIMULATED).link(study)
     transport = httpx.HTTPTransport() if url else httpx.WSGITransport(get_wsgi_application())
-
-    def client() -> httpx.Client:
-        return httpx.Client(base_url=base_url, transport=transport, timeout=30)
+    client = partial(httpx.Client, base_url=base_url, transport=transport, timeout=30)
 
     def one(_: int) -> Participant:
         try:

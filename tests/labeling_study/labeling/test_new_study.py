@@ -395,8 +395,8 @@ def test_a_build_s_progress_and_notes_reach_the_page_as_data(tab):
         assert "Writing candidates: 12 of 12" in tab.reload().text
         assert "top-1 accuracy is 75.0%" in tab.text
     # A power cut leaves a log with no end.
-    log = job.folder.with_suffix(".log")
-    log.write_text(log.read_text()[:-40])
+    log = job.folder / ".records"
+    log.write_text(log.read_text()[:-5])
     assert "It was stopped before its end." in tab.reload().text
 
 

@@ -116,7 +116,7 @@ def rebuild(study: Study, design: StudyFile) -> str:
             for checksum in (study.materials.bundle_checksum, bundle.checksum):
                 delete_bundle_if_unused(checksum)
         for note in notes:
-            upload.build.record("note", Message.of(note))
+            upload.build.record(note=Message.of(note))
 
     with upload.changing():
         upload.build.delete()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -19,6 +20,7 @@ from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
 from stimuli_pipeline.settings import ADVISER_NAME
 
 MAX_OFFERED = 100
+TICKS = forms.CheckboxSelectMultiple
 ROLES = ("file", "text", "id", "label", "group", "split")
 # Each field in which a column is chosen: a role of --columns, or a setting. It has a label, a
 # meaning, and a name for the choice of no column.
@@ -28,14 +30,14 @@ COLUMNS = {
     "id": ("Id", "What names an item, in every table.", "Choose a column"),
     "label": ("True label", "The right answer.", "None: folders, or columns of 0 and 1"),
     "stimuli.factors": ("Factor", "A property to balance the trials over, and analyse by.", "None"),
-    "stimuli.fields": ("Fields", "Shown as a small table. Hold Ctrl or ⌘ to choose several.", ""),
+    "stimuli.fields": ("Fields", "They are shown as a small table.", ""),
     "group": ("Group", "Such as a patient. A group is not split for calibration.", "None"),
     "split": ("Split", "It marks training items, which are left out.", "A usual one, if any"),
     "stimuli.record": ("Recorded columns", "Exported and analysed, and not balanced over.", ""),
     "stimuli.options": ("Options", "Each item’s own labels to choose from, as in a|b|c.", "None"),
     "stimuli.split": ("Calibration split", "It says “calibration” or “test”.", "At random"),
 }
-RARE = ("group", "split", "stimuli.record", "stimuli.options", "stimuli.split", "images")
+USUAL = ("file", "text", "id", "label", "stimuli.factors")
 # The choices that turn a column off, where leaving it empty means something else.
 TURNED_OFF = {"id": ["None: number the rows"], "split": ["None: use every row"]}
 ADVISER_KINDS = {
@@ -63,7 +65,7 @@ def _choice(
     label: str, meaning: str, none: str, values: list[str], first: Any = None
 ) -> forms.Field:
     """Return a choice of one value or of `none`. If that has no name, several can be chosen."""
-    kind = forms.ChoiceField if none else forms.MultipleChoiceField
+    kind = forms.ChoiceField if none else partial(forms.MultipleChoiceField, widget=TICKS)
     choices = ({"": none} if none else {}) | {value: value for value in values}
     return kind(choices=choices, label=label, help_text=meaning, required=False, initial=first)
 
@@ -98,8 +100,8 @@ class ChoicesForm(forms.Form):
         columns = self._column_fields(paths)
         parts = {
             "remedies": self.fields,
-            "columns": {name: field for name, field in columns.items() if name not in RARE},
-            "rare": {name: field for name, field in columns.items() if name in RARE},
+            "columns": {name: field for name, field in columns.items() if name in USUAL},
+            "rare": {name: field for name, field in columns.items() if name not in USUAL},
             "advisers": self._adviser_fields(),
             "explanations": {f"explanation_{k}": self._explanation(k) for k in EXPLANATIONS},
         }
@@ -169,7 +171,7 @@ class ChoicesForm(forms.Form):
         usual, headings = USUAL_HEADINGS.get(kind, (kind,)), [*self._table_with]
         guess = next((heading for heading in headings if as_key(heading) in usual), "")
         return _choice(
-            capfirst(kind), f"Each cell has {EXPLANATIONS[kind]}.", "None", headings, guess
+            f"As {kind}", f"Each cell has {EXPLANATIONS[kind]}.", "None", headings, guess
         )
 
     def clean(self) -> None:

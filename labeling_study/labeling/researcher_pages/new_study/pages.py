@@ -117,10 +117,10 @@ def rebuilding(request: HttpRequest, study: Study) -> HttpResponse:
 def _step(request: HttpRequest, upload: Upload) -> HttpResponse:
     if study := upload.study:
         return redirect("study", study.slug)
-    status = upload.build.status()
-    notes = [note.on_page(LABELS) for note in status.notes]
-    if status.progress:
-        return _render(request, upload, "building", progress=status.progress, notes=notes)
+    progress, said, failure = upload.build.status()
+    notes = [note.on_page(LABELS) for note in said]
+    if progress:
+        return _render(request, upload, "building", progress=progress, notes=notes)
     if upload.own_bundle:
         bundle = Bundle(upload.own_bundle)
         return _draft(request, upload, bundle, upload.own_design, bundle.manifest.notes)
@@ -130,10 +130,10 @@ def _step(request: HttpRequest, upload: Upload) -> HttpResponse:
             Upload(path.parent) for path in found if path != upload.files and any(path.iterdir())
         ]
         return _render(request, upload, "begin", others=others)
-    if upload.build.data_taken_at and not status.failure and "change" not in request.GET:
+    if upload.build.report.exists() and not failure and "change" not in request.GET:
         design = StudyFile.model_validate(upload.read("choices")["design"])
         return _draft(request, upload, Bundle(upload.build.folder / "bundle"), design, notes)
-    return _choose(request, upload, status.failure.on_page(LABELS) if status.failure else "")
+    return _choose(request, upload, failure.on_page(LABELS) if failure else "")
 
 
 def _choose(request: HttpRequest, upload: Upload, failure: str) -> HttpResponse:

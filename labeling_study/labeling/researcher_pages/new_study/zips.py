@@ -1,7 +1,6 @@
 """Unpack a zip that anyone may have made."""
 
 import io
-import shutil
 import zipfile
 import zlib
 from collections import Counter
@@ -80,13 +79,11 @@ def unpack(
             continue
         if member.file_size > MAX_FILE_BYTES:
             raise StudyError(f"{where}, which is over the limit of {MAX_FILE_BYTES // 2**20} MB.")
-        try:
-            (destination / name).parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(member) as source, (destination / name).open("xb") as file:
-                shutil.copyfileobj(source, file, 2**20)
-        except FileExistsError:
-            raise StudyError(f"{where} twice. Make the zip again.") from None
-        names.append(destination / name)
+        if (path := destination / name).exists():
+            raise StudyError(f"{where} twice. Make the zip again.")
+        member.filename = written
+        archive.extract(member, destination)
+        names.append(path)
     return sorted(names, key=lambda name: (len(name.parts), name)), skipped
 
 
