@@ -192,7 +192,7 @@ def test_a_dialogue_whose_look_was_lost_updates_the_thresholds_but_is_no_result(
     text = section(dialogues.report_dialogues, export, dialogues.read_streams(export), 0)
     assert "all 2 dialogues" in text
     assert re.search(
-        r"talk.*\nHuman alone \| 100.0%\nAI alone \| [\d.]+%\nTogether \| 100.0%", text
+        r"Talk.*\nHuman alone \| 100.0%\nAI alone \| [\d.]+%\nTogether \| 100.0%", text
     )
 
 
