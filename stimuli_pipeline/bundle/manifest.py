@@ -96,11 +96,6 @@ class Advice(BaseModel, frozen=True):
     loss: float | None = None
     explanations: dict[str, AnyBlock] = {}
 
-    @property
-    def set_size(self) -> int | None:
-        """The size of the main set, if there are sets."""
-        return next((held if isinstance(held, int) else len(held) for held in self.sets), None)
-
     def is_right_within(self, k: int) -> bool:
         """Tell whether the true label is among the first k."""
         return self.true_rank is not None and self.true_rank <= k
@@ -141,7 +136,8 @@ class Candidate(BaseModel, frozen=True):
 
     @property
     def set_size(self) -> int | None:
-        return self.advice_of().set_size
+        """The size of the main adviser's main set, if it has sets."""
+        return next((s if isinstance(s, int) else len(s) for s in self.advice_of().sets), None)
 
     @property
     def set_covers(self) -> bool:

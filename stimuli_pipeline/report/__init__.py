@@ -64,7 +64,7 @@ def report_html(
 
 def _histogram(loss: Floats, threshold: float) -> dict[str, Any]:
     """Return the numbers of Figure S1. The last bar takes all higher losses."""
-    losses = _ticks(max(np.quantile(loss, 0.995), threshold, 0.1))
+    losses = _ticks(max(float(np.quantile(loss, 0.995)), threshold, 0.1))
     bars, _ = np.histogram(np.clip(loss, 0, losses[-1]), BINS, (0, losses[-1]))
     lines = {"Median of all": np.median(loss), "Easy threshold": threshold}
     return {"bars": bars, "lines": lines, "losses": losses, "counts": _ticks(max(bars.max(), 6))}

@@ -37,12 +37,9 @@ def held_out_tables(adviser: AdviceSource, ks: Sequence[int]) -> Iterator[Table]
         rows = [*_by_size(outcomes[CLEAN], outcomes), whole | _coverage(outcomes[CLEAN])]
         yield Table(numbered("1", "Coverage by set size"), clean, rows)
     title = "Accuracy" + " and coverage" * bool(outcomes) + " by shift" * bool(settings.corruptions)
-    caption = "All held-out items." + " No coverage is guaranteed under a shift." * (
-        len(outcomes) > 1
-    )
-    yield Table(
-        title if adviser.survey else numbered("S1", title), caption, by_shift(adviser.results)
-    )
+    title = title if adviser.survey else numbered("S1", title)
+    caveat = " No coverage is guaranteed under a shift." if len(outcomes) > 1 else ""
+    yield Table(title, f"All held-out items.{caveat}", by_shift(adviser.results))
     if adviser.survey:
         best_first = sorted(adviser.survey.items(), key=lambda item: -(item[1].ranks == 1).sum())
         caption = f"Held-out photos at severity {settings.severity}. Those in use are bold."

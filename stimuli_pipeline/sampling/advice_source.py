@@ -12,6 +12,7 @@ from stimuli_pipeline.bundle import (
     Adviser,
     BundleWriter,
     ModelIdentity,
+    Pool,
     StoredSettings,
     Stratum,
 )
@@ -92,11 +93,11 @@ class AdviceSource(ABC):
         """The outcomes of the main sets by shift, if there are sets."""
         return {shift: results.sets[0] for shift, results in self.results.items() if results.sets}
 
-    def coverage(self, items: Sequence[Item], shift: str) -> float | None:
-        """Return how often the main sets, as shown, cover these held-out items."""
-        if not (items and self.outcomes):
-            return None
-        return float(self.outcomes[shift].covered[[self._rows[item.key] for item in items]].mean())
+    def pool(self, name: str, items: list[Item], shift: str, quota: int | None, rank: int) -> Pool:
+        """Return the pool of these held-out items, with how often the main sets cover them."""
+        rows, outcomes = [self._rows[item.key] for item in items], self.outcomes.get(shift)
+        coverage = float(outcomes.covered[rows].mean()) if outcomes and rows else None
+        return Pool(name=name, quota=quota, practice_rank=rank, items=len(items), coverage=coverage)
 
     def top_k_accuracy(self, ranks: Sequence[int] | Ints) -> list[float]:
         """Return the share of the ranks that are at most 1, 2 and so on. A miss has the rank 0."""

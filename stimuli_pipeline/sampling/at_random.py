@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER, Pool
+from stimuli_pipeline.bundle import CLEAN, SECOND_FOLDER
 from stimuli_pipeline.bundle.design import shift_factors
 from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.errors import PipelineError, counted, first_few
@@ -120,14 +120,9 @@ def _samples(
     quotas = _share_out(count, [len(stock[shift]) for shift in in_turn])
     for shift in shifts:
         items, quota = stock[shift], quotas[in_turn.index(shift)]
+        title = name + f", {'clean' if shift == CLEAN else shift}" * (len(shifts) > 1)
         yield Sample(
-            pool=Pool(
-                name=name + f", {'clean' if shift == CLEAN else shift}" * (len(shifts) > 1),
-                quota=None if count is None else quota,
-                practice_rank=int(shift != CLEAN),
-                items=len(items),
-                coverage=request.adviser.coverage(items, shift),
-            ),
+            pool=request.adviser.pool(title, items, shift, count and quota, int(shift != CLEAN)),
             prefix=prefix if shift == CLEAN else f"{prefix}-{shift}",
             shift=shift,
             factors=shift_factors(shift) if settings.corruptions else {},

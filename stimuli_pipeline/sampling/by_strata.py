@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stimuli_pipeline.bundle import CELLS, CLEAN, Pool, Stratum
+from stimuli_pipeline.bundle import CELLS, CLEAN, Stratum
 from stimuli_pipeline.errors import PipelineError, bullets, counted
 from stimuli_pipeline.sampling.advice_source import AdviceSource
 from stimuli_pipeline.sampling.samples import Request, Sample
@@ -35,13 +35,7 @@ def sample_strata(request: Request) -> list[StratumSample]:
         band = find_pool(outcomes.set_size[rows], admission, settings.candidates)
         members = [items[row] for row in rows[band.rows]]
         samples[stratum] = StratumSample(
-            pool=Pool(
-                name=str(stratum),
-                quota=quota,
-                practice_rank=stratum.practice_rank,
-                items=len(members),
-                coverage=adviser.coverage(members, shift),
-            ),
+            pool=adviser.pool(str(stratum), members, shift, quota, stratum.practice_rank),
             prefix="-".join(stratum),
             shift=shift,
             factors=stratum.factors,

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from itertools import chain
 
 from stimuli_pipeline.bundle import BundleWriter
 from stimuli_pipeline.datasets.calibration_split.duplicates import DuplicateGroups
@@ -31,18 +32,14 @@ def choose_label_pictures(
 
 
 def write_label_pictures(chosen: list[list[CheckedPhoto]], writer: BundleWriter) -> list[list[str]]:
-    names: list[list[str]] = [[] for _ in chosen]
-    photos = [photo for spares in chosen for photo in spares]
-    with in_workers(_jpeg, photos) as made:
-        jpegs = track(made, "Writing label pictures", len(photos))
-        for jpeg, photo in zip(jpegs, photos, strict=True):
-            name = f"labels/{photo.label}-{len(names[photo.label])}.jpg"
+    names = [[f"labels/{p.label}-{n}.jpg" for n, p in enumerate(photos)] for photos in chosen]
+    with in_workers(lambda photos: [*map(_jpeg, photos)], chosen) as made:
+        jpegs = chain.from_iterable(track(made, "Writing label pictures", len(chosen), "labels"))
+        for name, jpeg in zip(chain(*names), jpegs, strict=True):
             writer.add(name, jpeg)
-            names[photo.label].append(name)
     return names
 
 
 def _jpeg(photo: CheckedPhoto) -> bytes:
-    file = io.BytesIO()
-    photo.read(LONGEST_SIDE).save(file, "JPEG", quality=88)
+    photo.read(LONGEST_SIDE).save(file := io.BytesIO(), "JPEG", quality=88)
     return file.getvalue()
