@@ -19,7 +19,7 @@ from stimuli_pipeline.bundle import BundleWriter
 from stimuli_pipeline.datasets import open_dataset
 from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.datasets.tables.explanations import add_picture
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.scoring.models.devices import find_device
 from stimuli_pipeline.scoring.models.loading import load_classifier
 from stimuli_pipeline.scoring.models.maps import BATCH_SIZE, Mapper
@@ -54,8 +54,9 @@ def second_adviser(
         np.savez(files[adviser], files=names, logits=logits.astype(np.float32))
     settings = StimuliSettings(sampling="random", count=100)
     jobs = [
-        Job(out=folder / "run", settings=settings, logits=logits, **job)
-        for logits in (files["first"], files)
+        Job(out=folder / "run", settings=settings, sources=sources[:count], **job)
+        for sources in [[Source("logits", file, name) for name, file in files.items()]]
+        for count in (1, 2)
     ]
     times = [[*map(cpu_seconds, jobs)] for _ in range(REPEATS)]
     one, two = map(median, zip(*times, strict=True))

@@ -28,7 +28,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from benchmarks.materials import write_like_imagenet
 from benchmarks.model_speed import random_weights
 from stimuli_pipeline.build import build_stimuli
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.sampling.advisers import ModelAdviser
 from stimuli_pipeline.scoring.model_scorer import BATCH_ON_CUDA
 from stimuli_pipeline.scoring.scorer import Speed
@@ -107,7 +107,9 @@ def measure(photos: Path, folder: Path) -> None:
     random_weights(weights := folder / "weights.pth")
     settings = StimuliSettings(least_accuracy=0, clean=1, corrupted=0)
     speed = Speed(BATCH_ON_CUDA, precision="mixed", corrupt_on="device")
-    job = Job(photos, folder / "run", settings, weights=weights, device="meta", speed=speed)
+    job = Job(
+        photos, folder / "run", settings, [Source("weights", weights)], device="meta", speed=speed
+    )
     with device, ExitStack() as stack:
         stack.enter_context(patch("stimuli_pipeline.scoring.models.classifier.fetching", fetching))
         # Made-up logits differ each time, which would move most candidates out of their strata.

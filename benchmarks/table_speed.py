@@ -16,7 +16,7 @@ import pandas as pd
 
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.inputs import read_inputs
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS
 from stimuli_pipeline.scoring.saved.reading import read_scores
@@ -45,7 +45,7 @@ def read_table(path: Path) -> None:
 
 
 def read_and_check(path: Path) -> None:
-    job = Job(None, path.parent, texts=path, probabilities=path)
+    job = Job(None, path.parent, texts=path, sources=[Source("probabilities", path)])
     read_inputs(job, job.checked_settings(), SINGLE_PROCESS, Notes(lambda _: None))
 
 

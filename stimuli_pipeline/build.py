@@ -121,7 +121,6 @@ def _fill_bundle(
             "held_out_checksum": dataset_checksum(split.held_out),
             "second_folder_photos": len(split.second),
             "second_folder_checksum": dataset_checksum(split.second) if split.second else None,
-            "calibration": None,
             **next(iter(records.values())).provenance,
             "versions": {name: version(name) for name in libraries},
         },

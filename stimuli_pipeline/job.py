@@ -1,7 +1,6 @@
 """What a researcher asks `build_stimuli` for."""
 
 import json
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,33 +17,25 @@ from stimuli_pipeline.corruptions import ATTACKS
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.report.trial_tables import Trials
 from stimuli_pipeline.scoring.scorer import Speed
-from stimuli_pipeline.settings import ADVISER_NAME, SAMPLERS, StimuliSettings
+from stimuli_pipeline.settings import SAMPLERS, StimuliSettings
 from user_errors import named, phrase
 
 ADVISER_OPTIONS = ("probabilities", "logits", "model", "advice")
-# One file, or one for each adviser by its name.
-Files = Path | Mapping[str, Path] | None
-
-
-def name_each(name: str, option: str) -> PipelineError:
-    return PipelineError(
-        f'"{name[:60]}" names two advisers, or is no name. Give one of the two and not both, or '
-        f"give each a name of up to 40 letters, digits and dashes, as in --{option} second=FILE."
-    )
 
 
 class Source(NamedTuple):
-    """Where an adviser comes from: one of `ADVISER_OPTIONS`, and its file or its model's name."""
+    """An option that is given for one adviser, with its file or its model's name."""
 
     option: str
     value: Any
+    adviser: str = MAIN_ADVISER
 
 
 @dataclass(frozen=True)
 class Job:
-    """The options of one run. Each field is the option of the same name, but for the last five.
+    """The options of one run. Most fields are the option of the same name.
 
-    `first` names the main adviser, if that is not the first with scores in `ADVISER_OPTIONS`.
+    `sources` are the `ADVISER_OPTIONS`, "weights" and "second_logits", in the order given.
     `frames` are tables in memory, each in place of the file of its name. `practice` and
     `deal` come from the rest of study.toml. `taken_columns` are the export's, which no factor
     may be named after.
@@ -53,14 +44,10 @@ class Job:
     images: Path | None
     out: Path
     settings: StimuliSettings = field(default_factory=StimuliSettings)
-    model: str | Mapping[str, str] | None = None
+    sources: Sequence[Source] = ()
     texts: Path | None = None
     table: Path | None = None
-    weights: Files = None
     input_size: str | None = None
-    logits: Files = None
-    probabilities: Files = None
-    advice: Files = None
     labels: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     leave_out: Collection[str] = ()
@@ -68,34 +55,26 @@ class Job:
     classes: Path | Sequence[str] | None = None
     tree: Path | None = None
     second_folder: Path | None = None
-    second_logits: Files = None
     label_pictures: Path | None = None
     authors_stimuli: Path | None = None
     authors_representatives: Path | None = None
     calibration: str | None = None
     device: str | None = None
     speed: Speed = field(default_factory=Speed)
-    first: str | None = None
     frames: Mapping[Path, Any] = field(default_factory=dict)
     practice: int = 1
     deal: Callable[[Bundle], Trials] = field(default=lambda _: Trials())
     taken_columns: Collection[str] = ()
 
     def by_adviser(self, option: str) -> dict[str, Any]:
-        given = getattr(self, option) or {}
-        return dict(given) if isinstance(given, Mapping) else {MAIN_ADVISER: given}
+        return {source.adviser: source.value for source in self.sources if source.option == option}
 
     @property
     def advisers(self) -> dict[str, Source]:
-        """Each adviser's source, the main one first. Photos without any get the paper's model."""
-        found: dict[str, Source] = {}
-        for option in ADVISER_OPTIONS:
-            for name, value in self.by_adviser(option).items():
-                if name in found or not re.fullmatch(ADVISER_NAME, name):
-                    raise name_each(name, option)
-                found[name] = Source(option, value)
-        order = sorted(found, key=lambda name: (found[name].option == "advice", name != self.first))
-        return {name: found[name] for name in order} or {MAIN_ADVISER: Source("model", None)}
+        """Each adviser's source, those with scores first. Without any, it is the paper's model."""
+        found = [source for source in self.sources if source.option in ADVISER_OPTIONS]
+        found.sort(key=lambda source: source.option == "advice")
+        return {source.adviser: source for source in found or [Source("model", None)]}
 
     def advisers_from(self, *options: str) -> set[str]:
         return {name for name, source in self.advisers.items() if source.option in options}
@@ -108,8 +87,8 @@ class Job:
         """
         settings, second = self.settings, (SECOND_FOLDER,) if self.second_folder else ()
         saved, models = self.advisers_from("probabilities", "logits"), self.advisers_from("model")
-        defaults: dict[str, Any] = {}
-        if second or saved or self.advice:
+        advice, defaults = self.advisers_from("advice"), dict[str, Any]()
+        if second or saved or advice:
             defaults["corruptions"] = second
         if not (saved or models):
             defaults["sampling"] = "random"
@@ -121,7 +100,10 @@ class Job:
         surveys = settings.survey or settings.pick_worst
         attacks = {*ATTACKS} & {*settings.corruptions}
         of_photos = [self.second_folder, self.label_pictures, self.authors_stimuli]
+        uses = {(name, "" if o in ADVISER_OPTIONS else o) for o, _, name in self.sources}
         mistakes = {
+            "One name is given to two advisers' files. Give one of the two and not both, or give "
+            "each its own name, as in --logits second=FILE.": len(uses) < len({*self.sources}),
             "Give --images, --texts or --table, and not two of them.": (
                 sum(map(bool, (self.images, self.texts, self.table))) != 1
             ),
@@ -145,7 +127,7 @@ class Job:
             "--calibration needs one adviser with scores, a stimuli.calibration_share above 0, and "
             "no stimuli.split.": self.calibration
             and (len(saved | models) != 1 or settings.split or not settings.calibration_share),
-            "--advice can't go with --second-folder.": self.advice and second,
+            "--advice can't go with --second-folder.": advice and second,
             '--authors-stimuli needs stimuli.sampling = "strata", and no stimuli.split.': (
                 self.authors_stimuli and (settings.split or not settings.has_strata)
             ),
@@ -157,7 +139,7 @@ class Job:
                 "survey and pick_worst, and write corruptions = {shifts}.",
                 page="Saved scores can't be corrupted or surveyed. Choose another design.",
                 shifts=json.dumps(second),
-            ): ((saved or self.advice) and (surveys or settings.corruptions != second)),
+            ): ((saved or advice) and (surveys or settings.corruptions != second)),
             "--second-logits goes with both saved scores and --second-folder, and they need it, "
             "under the same names.": (
                 self.by_adviser("second_logits").keys() != (saved if second else set())

@@ -29,7 +29,7 @@ from stimuli_pipeline.sampling.given_advice import GivenAdviser
 from stimuli_pipeline.scoring.accuracy import check_copies, note_numbers
 from stimuli_pipeline.scoring.saved.columns import class_columns, find_class_names
 from stimuli_pipeline.scoring.saved.reading import ARRAY_SUFFIXES, Scores, read_arrays, read_scores
-from stimuli_pipeline.scoring.saved.scorer import SavedScorer, logits_by_item
+from stimuli_pipeline.scoring.saved.scorer import logits_by_item
 from stimuli_pipeline.scoring.scorer import Logits, Png
 from stimuli_pipeline.settings import StimuliSettings
 from user_errors import phrase
@@ -63,7 +63,7 @@ class Inputs:
                 raise PipelineError(phrase(problem, name=name, needed=needed))
             if needed and job.decode_html:
                 raise PipelineError(phrase("{--decode-html} would move the highlights. Omit it."))
-        files = {name: value for name, (option, value) in job.advisers.items() if option != "model"}
+        files = {name: s.value for name, s in job.advisers.items() if s.option != "model"}
         candidates = filter(None, [job.texts, job.table, *files.values()])
         listing = self.listing(next(filter(self._has_labels, candidates), None))
         if not listing.labels_file and job.columns.keys() & {"label", "group"}:
@@ -79,7 +79,7 @@ class Inputs:
             with self.about(name):
                 check_copies(self.items, logits, notes)
                 check_copies(self.second, logits, notes)
-            adviser = ScoredAdviser(SavedScorer(logits, self.classes), *self.shared(name))
+            adviser = ScoredAdviser(logits, *self.shared(name))
             self.advisers[name], adviser.numbered_headings, headings = adviser, headings, []
         self.advisers = {name: self.advisers[name] for name in job.advisers}
 

@@ -10,6 +10,7 @@ import numpy as np
 from stimuli_pipeline.bundle import (
     Advice,
     Adviser,
+    Block,
     BundleWriter,
     ModelIdentity,
     Pool,
@@ -57,7 +58,10 @@ class AdviceSource(ABC):
     """
 
     identity: ModelIdentity
+    # The true label's place in the advice on each item that has any, from 1. A miss has 0.
+    ranks: Sequence[int] | Ints
     libraries: tuple[str, ...] = ()
+    provenance: Mapping[str, Any] = {}
     results: Mapping[str, Results] = {}
     survey: Mapping[str, Results] = {}
     calibration: Calibration | None = None
@@ -73,12 +77,27 @@ class AdviceSource(ABC):
         self.split, self.settings, self.notes = split, settings, notes
 
     @abstractmethod
+    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> Iterator[Advice]:
+        """Yield the advice on these candidates. The names of its files start with `prefix`."""
+
+    def explain(self, drawn: Sequence[Drawn], writer: BundleWriter) -> list[dict[str, Block]]:
+        """Return the adviser's own explanations of these candidates."""
+        return self.explanations.stored([each.item for each in drawn], writer)
+
     def record(self) -> Adviser:
         """Return the adviser as the manifest has it."""
-
-    @abstractmethod
-    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> list[Advice]:
-        """Return the advice on these candidates. The names of its files start with `prefix`."""
+        hits = np.bincount(self.ranks, minlength=len(self.classes) + 1)[1:].cumsum()
+        calibration = self.calibration and self.calibration.model_dump(
+            mode="json", exclude={"format_version", "identity"}, exclude_defaults=True
+        )
+        return Adviser(
+            identity=self.identity,
+            has_scores=bool(self.results),
+            set_kinds=[sets.kind for sets in self.calibration.sets] if self.calibration else [],
+            top_k_accuracy=(hits / len(self.ranks)).tolist(),
+            answered=len(self.ranks) / len(self.split.held_out),
+            provenance={"calibration": calibration, **self.provenance},
+        )
 
     def render(self, drawn: Sequence[Drawn], plain: PlainPictures) -> Iterator[Png | None]:
         """Yield each item's picture, if it has one."""
@@ -98,11 +117,6 @@ class AdviceSource(ABC):
         rows, outcomes = [self._rows[item.key] for item in items], self.outcomes.get(shift)
         coverage = float(outcomes.covered[rows].mean()) if outcomes and rows else None
         return Pool(name=name, quota=quota, practice_rank=rank, items=len(items), coverage=coverage)
-
-    def top_k_accuracy(self, ranks: Sequence[int] | Ints) -> list[float]:
-        """Return the share of the ranks that are at most 1, 2 and so on. A miss has the rank 0."""
-        counts = np.bincount(ranks, minlength=len(self.classes) + 1)
-        return (counts[1:].cumsum() / len(ranks)).tolist()
 
     def uniforms(self, items: Sequence[Item], purpose: str, shift: str) -> Floats:
         """Return one uniform number for each item under this shift."""

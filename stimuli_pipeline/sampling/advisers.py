@@ -1,6 +1,7 @@
 """The advisers that have scores: saved ones, or those of a model that is run."""
 
-from collections import deque
+import hashlib
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -12,9 +13,9 @@ from stimuli_pipeline.bundle import (
     CLEAN,
     SECOND_FOLDER,
     Advice,
-    Adviser,
     Block,
     BundleWriter,
+    ModelIdentity,
     OverlayBlock,
     Prediction,
     StoredSettings,
@@ -25,6 +26,7 @@ from stimuli_pipeline.corruptions import CORRUPTIONS, SHIFTS
 from stimuli_pipeline.datasets.calibration_split.split import Split
 from stimuli_pipeline.datasets.items import Item, Key, labels_of
 from stimuli_pipeline.datasets.tables.explanations import add_picture
+from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.progress import track
 from stimuli_pipeline.sampling.advice_source import AdviceSource, Drawn
@@ -32,29 +34,47 @@ from stimuli_pipeline.sampling.calibration import Calibration, dataset_checksum
 from stimuli_pipeline.sampling.fitting import check_enough_items, fit_sets
 from stimuli_pipeline.sampling.strata import find_thresholds
 from stimuli_pipeline.scoring.accuracy import check_accuracy
-from stimuli_pipeline.scoring.scorer import Logits, Picture, Png, Scorer
+from stimuli_pipeline.scoring.score_kinds import why_not_logits
+from stimuli_pipeline.scoring.scorer import Logits, Picture, Png
 from stimuli_pipeline.workers import in_workers
+
+# A model's accuracy is checked on so many photos before the long run.
+EARLY_SAMPLE = 200
 
 
 class ScoredAdviser(AdviceSource):
-    """An adviser with scores. It is itself a `Scorer`, which leaves out all but an item's options.
+    """An adviser with saved scores, as each item's `logits` by its key.
 
     `numbered_headings` are its columns of scores, if their order gave the labels' numbers a class.
     """
 
     numbered_headings: Sequence[str] = ()
 
-    def __init__(self, scorer: Scorer, *shared: Any) -> None:
+    def __init__(self, logits: dict[Key, Logits], *shared: Any) -> None:
         super().__init__(*shared)
-        self.scorer, self.score, self.is_saved = scorer, scorer.score, scorer.is_saved
-        self.identity, self.provenance = scorer.identity, scorer.provenance
-
-    def logits(self, items: Sequence[Item], shift: str) -> Logits:
-        return self.details.within_options(items, self.scorer.logits(items, shift))
+        self._exact = defaultdict(dict, {CLEAN: logits, SECOND_FOLDER: dict(logits)})
+        digests = sorted(hashlib.sha256(row.tobytes()).digest() for row in logits.values())
+        self.identity = ModelIdentity(
+            model="saved logits",
+            weights=hashlib.sha256(b"".join(digests)).hexdigest(),
+            preprocessing="unknown",
+            classes=self.classes.checksum,
+        )
 
     def exact_logits(self, items: Sequence[Item], shift: str) -> Logits:
-        """Return the logits of candidates, as they are stored."""
-        return self.logits(items, shift)
+        """Return the logits that a bundle stores, without the labels that are not options."""
+        rows = np.array([self._exact[shift][item.key] for item in items])
+        return self.details.within_options(items, rows)
+
+    def logits(self, items: Sequence[Item], shift: str) -> Logits:
+        return self.exact_logits(items, shift)
+
+    def score(self, items: Sequence[Item], shifts: Sequence[str], title: str) -> None:
+        """Make sure that `logits` has these items under these shifts, as saved scores do."""
+
+    def _to_check(self, items: list[Item]) -> list[Item]:
+        """Return the items on which accuracy is checked."""
+        return items
 
     def measure(
         self, split: Split, settings: StoredSettings, saved: Calibration | None, notes: Notes
@@ -62,9 +82,9 @@ class ScoredAdviser(AdviceSource):
         super().measure(split, settings, saved, notes)
         if settings.calibration_share and not saved:
             check_enough_items(split, settings, self.identity.model, notes.noun)
-        items, details, classes = [*split.calibrating, *split.held_out], self.details, self.classes
-        headings, least = self.numbered_headings, settings.least_accuracy
-        check_accuracy(items, self, details.blocks_of, classes, headings, least, notes)
+        sample = self._to_check(items := [*split.calibrating, *split.held_out])
+        rest = self.details.blocks_of, self.classes, self.numbered_headings, settings.least_accuracy
+        check_accuracy(sample, self.logits(sample, CLEAN), *rest, notes)
 
         self.calibration, self._kinds = saved, saved.sets if saved else []
         if split.calibrating:
@@ -73,6 +93,7 @@ class ScoredAdviser(AdviceSource):
         if self._kinds:
             self.settings = settings.model_copy(update={"alpha": self._kinds[0].fitted.alpha})
         self._measure_shifts()
+        self.ranks = self.results[CLEAN].ranks
         if split.calibrating:
             self.calibration = Calibration(
                 format_version=1,
@@ -119,19 +140,7 @@ class ScoredAdviser(AdviceSource):
             groups = self.details.levels_of(kind.coverage_for, items)
             yield method.predict(logits, u, groups=groups) & (logits > -np.inf)
 
-    def record(self) -> Adviser:
-        calibration = self.calibration and self.calibration.model_dump(
-            mode="json", exclude={"format_version", "identity"}, exclude_defaults=True
-        )
-        return Adviser(
-            identity=self.identity,
-            set_kinds=[sets.kind for sets in self._kinds],
-            top_k_accuracy=self.top_k_accuracy(self.results[CLEAN].ranks),
-            provenance={"calibration": calibration, **self.provenance},
-        )
-
-    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> list[Advice]:
-        advice, explained = [], iter(self.explain(drawn, writer))
+    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> Iterator[Advice]:
         for shift, group in groupby(drawn, lambda each: each.shift):
             ids, items, *_ = zip(*group, strict=True)
             logits = self.exact_logits(items, shift)
@@ -142,42 +151,46 @@ class ScoredAdviser(AdviceSource):
                 weights = np.exp(logits[row, order].astype(np.float64) - logits[row].max())
                 scores = [float(f"{score:.6g}") for score in (weights / weights.sum()).tolist()]
                 prediction = Prediction(ranking=order.tolist(), scores=scores)
-                writer.add(
-                    file := f"{prefix}{ids[row]}.json", prediction.model_dump_json().encode()
+                file = f"{prefix}{ids[row]}.json"
+                writer.add(file, prediction.model_dump_json().encode())
+                yield Advice(
+                    prediction_file=file,
+                    sets=[kind[row] for kind in sets],
+                    true_rank=prediction.ranking.index(items[row].label) + 1,
+                    loss=float(loss[row]),
                 )
-                advice.append(
-                    Advice(
-                        prediction_file=file,
-                        sets=[kind[row] for kind in sets],
-                        true_rank=prediction.ranking.index(items[row].label) + 1,
-                        loss=float(loss[row]),
-                        explanations=next(explained),
-                    )
-                )
-        return advice
-
-    def explain(self, drawn: Sequence[Drawn], writer: BundleWriter) -> list[dict[str, Block]]:
-        return self.explanations.stored([each.item for each in drawn], writer)
 
 
 class ModelAdviser(ScoredAdviser):
     """A model that is run. It makes the shifted pictures, and a map with each of its `mappers`."""
 
     def __init__(self, scorer: Any, mappers: Mapping[str, Any], *shared: Any) -> None:
-        super().__init__(scorer, *shared)
-        self._stored, self._mappers = scorer.stored, mappers
-        self._exact: dict[tuple[Key, str], Logits] = {}
+        super().__init__({}, *shared)
+        self._scorer, self._mappers = scorer, mappers
+        self.identity, self.provenance = scorer.identity, scorer.provenance
         self.libraries = ("torch", "torchvision", "timm") + ("captum",) * bool(mappers)
 
-    def exact_logits(self, items: Sequence[Item], shift: str) -> Logits:
-        rows = np.stack([self._exact[item.key, shift] for item in items])
-        return self.details.within_options(items, rows)
+    def logits(self, items: Sequence[Item], shift: str) -> Logits:
+        return self.details.within_options(items, self._scorer.logits(items, shift))
+
+    def score(self, items: Sequence[Item], shifts: Sequence[str], title: str) -> None:
+        self._scorer.score(items, shifts, title)
+
+    def _to_check(self, items: list[Item]) -> list[Item]:
+        self.score(sample := items[:EARLY_SAMPLE], (CLEAN,), "Checking accuracy")
+        if reason := why_not_logits(self._scorer.logits(sample, CLEAN)):
+            raise PipelineError(
+                f"The outputs of {self.identity.model} are not logits: {reason}. Remove a last "
+                "step such as a sigmoid, or save the outputs and give them with --probabilities."
+            )
+        return sample
 
     def render(self, drawn: Sequence[Drawn], plain: object = None) -> Iterator[Png]:
         """Yield each picture, and keep its logits in full precision."""
         pictures = [Picture(each.item, each.shift) for each in drawn]
-        for (png, logits), (photo, shift) in zip(self._stored(pictures), pictures, strict=True):
-            self._exact[photo.key, shift] = logits
+        stored = self._scorer.stored(pictures)
+        for (png, logits), (photo, shift) in zip(stored, pictures, strict=True):
+            self._exact[shift][photo.key] = logits
             yield png
 
     def still_holds(self, drawn: Drawn) -> bool:
@@ -187,8 +200,8 @@ class ModelAdviser(ScoredAdviser):
         outcomes = self._results([item], self.exact_logits([item], shift), shift).sets[0]
         return bool(self.calibration.thresholds.holds(stratum, outcomes)[0])
 
-    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> list[Advice]:
-        if not self._exact:
+    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> Iterator[Advice]:
+        if not any(self._exact.values()):
             deque(track(self.render(drawn), "Scoring candidates", len(drawn)), maxlen=0)
         return super().advise(drawn, prefix, writer)
 

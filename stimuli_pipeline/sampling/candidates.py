@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from stimuli_pipeline.bundle import BundleWriter, Candidate, PictureBlock
+from stimuli_pipeline.bundle import Advice, BundleWriter, Candidate, PictureBlock
 from stimuli_pipeline.datasets.tables.explanations import Explanations
 from stimuli_pipeline.progress import track
 from stimuli_pipeline.sampling.advice_source import AdviceSource, PlainPictures
@@ -24,10 +24,11 @@ def write_candidates(
     main = next(iter(advisers.values()))
     kept = _first_usable(samples, main, pictures, writer)
     drawn, details = [sample.drawn(place) for sample, place, _ in kept], main.details
-    advice = {
-        name: adviser.advise(drawn, f"predictions/{f'{place}-' if place else ''}", writer)
-        for place, (name, adviser) in enumerate(advisers.items())
-    }
+    advice: list[dict[str, Advice]] = [{} for _ in drawn]
+    for place, (name, adviser) in enumerate(advisers.items()):
+        given = list(adviser.advise(drawn, f"predictions/{f'{place}-' if place else ''}", writer))
+        for own, plain, blocks in zip(advice, given, adviser.explain(drawn, writer), strict=True):
+            own[name] = plain.model_copy(update={"explanations": blocks})
     explained = shared.stored([each.item for each in drawn], writer)
     return [
         Candidate(
@@ -45,7 +46,7 @@ def write_candidates(
             given=place < sample.given,
             true_label=item.label,
             u=uniform(main.settings.seed, "u", sample.shift, item.checksum),
-            advice={name: own[row] for name, own in advice.items()},
+            advice=advice[row],
             explanations=explained[row],
         )
         for row, (sample, place, picture) in enumerate(kept)

@@ -1,11 +1,11 @@
 """An adviser whose labels are given in a table, with a confidence or none, and who may abstain."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from spreadsheets import number
-from stimuli_pipeline.bundle import Advice, Adviser, BundleWriter, ModelIdentity, StoredSettings
+from stimuli_pipeline.bundle import Advice, BundleWriter, ModelIdentity, StoredSettings
 from stimuli_pipeline.datasets.calibration_split.split import Split
 from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.datasets.listing import Listing
@@ -53,39 +53,22 @@ class GivenAdviser(AdviceSource):
     ) -> None:
         super().measure(split, settings, saved, notes)
         items = split.held_out
-        self._ranks = [self._rank(item) for item in items if self._labels[item.key]]
-        if not self._ranks:
+        self.ranks = ranks = [self._rank(item) for item in items if self._labels[item.key]]
+        if not ranks:
             raise PipelineError(
                 f"{self.identity.model} has no advice on any held-out {notes.noun}. Write a label "
                 'in its column "advice" wherever the adviser does not abstain.'
             )
         notes.add(
-            f"{self.identity.model} gives advice on {len(self._ranks):,} of "
+            f"{self.identity.model} gives advice on {len(ranks):,} of "
             f"{counted(len(items), f'held-out {notes.noun}')}. Its first label is right on "
-            f"{self._ranks.count(1) / len(self._ranks):.1%} of those."
+            f"{ranks.count(1) / len(ranks):.1%} of those."
         )
 
-    def record(self) -> Adviser:
-        return Adviser(
-            identity=self.identity,
-            has_scores=False,
-            top_k_accuracy=self.top_k_accuracy(self._ranks),
-            answered=len(self._ranks) / len(self.split.held_out),
-        )
-
-    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> list[Advice]:
-        items = [each.item for each in drawn]
-        return [
-            Advice(
-                labels=self._labels[item.key],
-                confidence=self._confidence.get(item.key),
-                true_rank=self._rank(item) or None,
-                explanations=explanations,
-            )
-            for item, explanations in zip(
-                items, self.explanations.stored(items, writer), strict=True
-            )
-        ]
+    def advise(self, drawn: Sequence[Drawn], prefix: str, writer: BundleWriter) -> Iterator[Advice]:
+        for item in (each.item for each in drawn):
+            labels, confidence = self._labels[item.key], self._confidence.get(item.key)
+            yield Advice(labels=labels, confidence=confidence, true_rank=self._rank(item) or None)
 
     def _rank(self, item: Item) -> int:
         """Return the true label's place in the advice, from 1, or 0 if it is not there."""

@@ -8,16 +8,16 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli_pipeline.bundle import CLEAN, Block
+from stimuli_pipeline.bundle import Block
 from stimuli_pipeline.datasets.classes import Classes, canonical
 from stimuli_pipeline.datasets.items import Item, Key, labels_of
 from stimuli_pipeline.errors import PipelineError, counted, name_the_scores
 from stimuli_pipeline.notes import Notes
-from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY, why_not_logits
-from stimuli_pipeline.scoring.scorer import Logits, Scorer
+from stimuli_pipeline.scoring.score_kinds import MIN_PROBABILITY
+from stimuli_pipeline.scoring.scorer import Logits
 from user_errors import phrase
 
-SAMPLE_SIZE, ITEMS_SHOWN = 200, 3
+ITEMS_SHOWN = 3
 # With this many items, agreement must also lie two standard errors above chance.
 ENOUGH_TO_TEST = 30
 MAX_CONFUSIONS = 300
@@ -27,8 +27,8 @@ Labels = NDArray[np.int64]
 
 
 def check_accuracy(
-    shuffled: Sequence[Item],
-    scorer: Scorer,
+    sample: Sequence[Item],
+    logits: Logits,
     blocks_of: Callable[[Item], list[Block]],
     classes: Classes,
     numbered_headings: Sequence[str],
@@ -36,15 +36,7 @@ def check_accuracy(
     notes: Notes,
 ) -> None:
     """Show a few items and the top-1 accuracy. Stop if the scores do not fit the labels."""
-    sample, model = shuffled if scorer.is_saved else shuffled[:SAMPLE_SIZE], scorer.identity.model
-    scorer.score(sample, (CLEAN,), "Checking accuracy")
-    logits, labels = scorer.logits(sample, CLEAN), labels_of(sample)
-    if not scorer.is_saved and (reason := why_not_logits(np.nan_to_num(logits, neginf=0))):
-        raise PipelineError(
-            f"The outputs of {model} are not logits: {reason}. Take its last step, such as a "
-            "sigmoid, out of the model, or save its outputs and give them with --probabilities."
-        )
-    answers, names = logits.argmax(axis=1), classes.names
+    labels, answers, names = labels_of(sample), logits.argmax(axis=1), classes.names
     for item, answer in zip(sample[:ITEMS_SHOWN], answers, strict=False):
         words = " ".join(word for block in blocks_of(item) for word in block.words.split())
         start = words and f" (“{words[:60]}{'…' * (len(words) > 60)}”)"
@@ -55,19 +47,19 @@ def check_accuracy(
     right, chance = int((answers == labels).sum()), _chance(labels, answers, len(classes))
     if (are_options := logits > -np.inf).sum() < logits.size:
         chance = max(chance, (1 / are_options.sum(axis=1)).mean())
-    items = counted(len(sample), notes.noun if scorer.is_saved else f"clean {notes.noun}")
+    items = counted(len(sample), notes.noun)
     error = math.sqrt(chance * (1 - chance) / len(sample)) * (len(sample) >= ENOUGH_TO_TEST)
     is_chance = right / len(sample) < chance + max(least_accuracy * (1 - chance), 2 * error)
     if least_accuracy and ((order := _better_order(labels, answers, len(classes))) or is_chance):
         near = f": accuracy is near chance, or below it, as guessing gets {chance:.0%}" * is_chance
         cause = _about_order(order, labels, answers, names, numbered_headings)
         raise PipelineError(
-            f"With {model}, {right} of {items} are right{near}.",
+            f"The model is right on {right} of {items}{near}.",
             *cause,
             phrase("\nIf the model really is this weak, set {stimuli.least_accuracy} = 0."),
         )
     notes.add(f"The model's top-1 accuracy is {right / len(sample):.1%}, on {items}.")
-    if scorer.is_saved and right == len(sample) >= ENOUGH_TO_TEST:
+    if right == len(sample) >= ENOUGH_TO_TEST:
         notes.add("The model is never wrong. Check that the labels are not its own predictions.")
     if zeros := np.isclose(logits[np.arange(len(labels)), labels], math.log(MIN_PROBABILITY)).sum():
         notes.add(

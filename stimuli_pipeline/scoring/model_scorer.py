@@ -41,8 +41,6 @@ Pictures = Sequence[Picture]
 class ModelScorer:
     """Runs a classifier, and keeps its logits in the run folder."""
 
-    is_saved = False
-
     def __init__(
         self,
         classifier: Classifier,

@@ -1,16 +1,14 @@
-"""Where logits come from: a model that is run, or a file that the researcher saved."""
+"""The types that scoring shares with the stages that need no torch."""
 
 import zlib
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets.decoding import is_blank
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 
@@ -49,17 +47,3 @@ class Png:
             np.asarray(image), level=1, strategy=zlib.Z_RLE, filter=imagecodecs.PNG.FILTER.PAETH
         )
         return cls(bytes(content), *image.size, is_blank(image))
-
-
-class Scorer(Protocol):
-    """A source of logits. A model takes photos, and saved scores take texts too."""
-
-    identity: ModelIdentity
-    provenance: Mapping[str, Any]
-    is_saved: bool
-
-    def score(self, items: Sequence[Any], corruptions: Sequence[str], title: str, /) -> None:
-        """Make sure that `logits` has these items under all these shifts."""
-
-    def logits(self, items: Sequence[Any], corruption: str, /) -> Logits:
-        """Return the logits of items that have been scored, (items, classes)."""

@@ -10,7 +10,7 @@ from PIL import Image
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import Bundle, unpack_bundle
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.settings import StimuliSettings
 from tests.commands import refusal, run
 from tests.stimuli_pipeline.colours import write_model, write_photos
@@ -125,7 +125,7 @@ def test_two_advisers_need_two_names_and_an_existing_file_is_a_path(study, monke
     usual = ["build_stimuli", "--texts", "items.csv", "--config", "study.toml", "--out", "run"]
     for option in ("--logits", "--probabilities"):
         both = ["--probabilities", "strong.csv", option, "lr=3.csv"]
-        assert "names two advisers" in refusal(*usual, *both)
+        assert "given to two advisers" in refusal(*usual, *both)
     run(*usual, "--logits", "lr=3.csv", "--probabilities", "b=strong.csv")
     assert list(Bundle(study.run / "bundle").manifest.advisers) == ["main", "b"]
 
@@ -246,7 +246,7 @@ def test_a_second_model_scores_the_picture_that_the_first_one_shifted(tmp_path, 
     write_model(tmp_path)
     photos, models = (
         write_photos(tmp_path / "p", 20, 0),
-        dict.fromkeys("ab", f"{tmp_path}/model.py"),
+        [Source("model", f"{tmp_path}/model.py", name) for name in "ab"],
     )
     settings = StimuliSettings(sampling="all", calibration_share=0, corruptions=["snow"])
     job = Job(photos, tmp_path / "run", settings, models, classes=tmp_path / "classes.txt")
@@ -274,8 +274,10 @@ def test_data_frames_stand_in_for_files(study):
         study.folder / "other",
         StimuliSettings(sampling="all", fields=["age"]),
         table=Path("items"),
-        probabilities={name: Path(name) for name in ("strong", "weak")},
-        advice={"expert": Path("expert")},
+        sources=[
+            Source("advice", Path("expert"), "expert"),
+            *(Source("probabilities", Path(name), name) for name in ("strong", "weak")),
+        ],
         classes=NAMES,
         frames=frames,
     )

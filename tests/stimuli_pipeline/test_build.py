@@ -12,7 +12,7 @@ from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets import Photo, open_dataset
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.sampling.authors import read_authors_stimuli, read_representatives
 from stimuli_pipeline.sampling.calibration import SHIPPED_FOLDER, read_calibration
 from stimuli_pipeline.scoring.models import loading
@@ -31,7 +31,8 @@ def logits(tmp_path_factory):
 def job(demo_photos, tmp_path, resnet, no_workers, monkeypatch):
     monkeypatch.setattr(loading, "load_classifier", lambda *_: resnet)
     photos = shutil.copytree(demo_photos, tmp_path / "photos")
-    return Job(photos, tmp_path / "run", SETTINGS, "resnet18.a1_in1k", calibration="shipped")
+    model = [Source("model", "resnet18.a1_in1k")]
+    return Job(photos, tmp_path / "run", SETTINGS, model, calibration="shipped")
 
 
 @pytest.fixture

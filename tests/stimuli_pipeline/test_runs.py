@@ -21,7 +21,7 @@ from stimuli_pipeline.datasets import decoding
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.photos import Photo, check_photos
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.processes import ProcessGroup
 from stimuli_pipeline.scoring.halving import Halving
 from stimuli_pipeline.scoring.model_scorer import ModelScorer
@@ -46,7 +46,7 @@ def job_in(folder):
         folder / "photos",
         folder / "run",
         StimuliSettings(**DESIGN),
-        str(folder / "model.py"),
+        [Source("model", str(folder / "model.py"))],
         classes=folder / "classes.txt",
         device=DEVICE,
         speed=SPEED,
@@ -84,6 +84,10 @@ def built(job, first):
     return job
 
 
+def model_of(job):
+    return job.sources[0].value
+
+
 def with_settings(job, **changes):
     return replace(job, settings=StimuliSettings(**DESIGN | changes))
 
@@ -96,7 +100,7 @@ def command(job, *launcher):
     (config := job.out.with_name("study.toml")).write_text(
         "[stimuli]\n" + "".join(f"{name} = {value}\n" for name, value in DESIGN.items())
     )
-    options = {"images": job.images, "out": job.out, "model": job.model, "classes": job.classes}
+    options = {"images": job.images, "out": job.out, "model": model_of(job), "classes": job.classes}
     options |= {"device": DEVICE, "precision": "full", "batch-size": SPEED.batch_size}
     options |= {"corrupt-on": SPEED.corrupt_on}
     arguments = [f"--{name}={value}" for name, value in options.items()]
@@ -136,7 +140,7 @@ def test_halving_stops_at_one_picture_and_hides_no_other_error():
 
 
 def test_photos_of_several_sizes_are_shifted_on_the_device_as_in_workers(job):
-    classifier = load_classifier(job.model, device=find_device(DEVICE), classes=Classes(NAMES))
+    classifier = load_classifier(model_of(job), device=find_device(DEVICE), classes=Classes(NAMES))
     sizes = [(48, 36), (48, 36), (48, 37), (130, 36), (48, 36)]
     for number, size in enumerate(sizes):
         Image.open(job.images / f"{number}.png").resize(size).save(job.out.parent / f"{number}.png")
@@ -158,7 +162,7 @@ def test_photos_of_several_sizes_are_shifted_on_the_device_as_in_workers(job):
 
 def test_pictures_are_made_on_a_device_without_asking_it_for_any_value(job):
     # The meta device holds no values, so it refuses all that would make the host wait for a GPU.
-    classifier = load_classifier(job.model, device=torch.device("meta"), classes=Classes(NAMES))
+    classifier = load_classifier(model_of(job), device=torch.device("meta"), classes=Classes(NAMES))
     photos = check_photos([Photo(job.images / f"{n}.png", n, str(n), "") for n in range(3)], "")
     shifts = ("none", *PAPER_CORRUPTIONS)
     pictures = [Picture(photo, name) for photo in photos for name in shifts]
@@ -272,7 +276,7 @@ def test_after_an_inexact_pass_candidates_hold_exact_scores_and_their_strata(job
     job = replace(with_settings(job, candidates=100), speed=replace(SPEED, **speed))
     bundle = build_stimuli(job)
     thresholds = bundle.manifest.provenance["calibration"]["thresholds"]
-    classifier = load_classifier(job.model, device=torch.device("cpu"), classes=Classes(NAMES))
+    classifier = load_classifier(model_of(job), device=torch.device("cpu"), classes=Classes(NAMES))
     for c in bundle.manifest.candidates:
         crop = classifier.crop(Image.open(bundle.folder / c.picture))
         scores = torch.from_numpy(classifier.logits(torch.from_numpy(crop)[None])[0]).softmax(0)
@@ -324,7 +328,7 @@ def test_an_attack_is_a_shift_like_any_other(job):
 
 def test_a_process_that_can_t_see_the_others_logits_asks_for_a_shared_folder(job, monkeypatch):
     photos = check_photos([Photo(job.images / f"{n}.png", n, str(n), "") for n in range(2)], "")
-    classifier = load_classifier(job.model, device=find_device(DEVICE), classes=Classes(NAMES))
+    classifier = load_classifier(model_of(job), device=find_device(DEVICE), classes=Classes(NAMES))
     monkeypatch.setattr(ProcessGroup, "gathered", lambda self, value: [value] * 2)
     scorer = ModelScorer(classifier, job.settings, job.out, Speed(1), ProcessGroup(0, 2))
     with pytest.raises(PipelineError, match="Give --out a shared"):

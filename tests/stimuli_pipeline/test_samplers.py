@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 from labeling_study.labeling.design.settings import read_study_file
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.bundle import unpack_bundle
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.report.table import with_interval
 from stimuli_pipeline.settings import StimuliSettings
 from tests.commands import run
@@ -164,7 +164,13 @@ def test_other_samplers_share_the_stimuli_among_corruptions_that_are_asked_for(t
     write_model(tmp_path)
     settings = StimuliSettings(sampling="by_class", count=20, corruptions=["snow"])
     photos, model = write_photos(tmp_path / "photos", 140, 0), str(tmp_path / "model.py")
-    job = Job(photos, tmp_path / "run", settings, model, classes=tmp_path / "classes.txt")
+    job = Job(
+        photos,
+        tmp_path / "run",
+        settings,
+        [Source("model", model)],
+        classes=tmp_path / "classes.txt",
+    )
     bundle = build_stimuli(job)
     assert bundle.manifest.factors == {"corruption": ["none", "snow"], "shift": ["in", "out"]}
     assert len({(s.true_label, s.factors["corruption"]) for s in bundle.stimuli}) == 20

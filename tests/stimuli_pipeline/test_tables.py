@@ -14,7 +14,6 @@ from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.scoring.accuracy import check_accuracy
-from stimuli_pipeline.scoring.saved.scorer import SavedScorer
 from tests.commands import refusal, run
 
 NAMES, COUNT = np.array(["low", "mid", "high"]), 90
@@ -177,9 +176,9 @@ def test_a_model_that_is_meant_to_be_bad_can_be_let_through(build):
 def is_stopped(labels, answers, count):
     items = [Text(label, str(n), "") for n, label in enumerate(labels)]
     classes = Classes([f"c{n}" for n in range(count)])
-    scorer = SavedScorer({str(n): np.eye(count)[a] for n, a in enumerate(answers)}, classes)
+    logits = np.eye(count)[answers]
     try:
-        check_accuracy(items, scorer, lambda _: [], classes, [], 0.1, Notes(lambda _: None))
+        check_accuracy(items, logits, lambda _: [], classes, [], 0.1, Notes(lambda _: None))
     except PipelineError:
         return True
     return False

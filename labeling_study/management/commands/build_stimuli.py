@@ -32,13 +32,11 @@ def named_column(text: str) -> tuple[str, str]:
     return role.lower(), heading.strip()
 
 
-def for_adviser(option: str, text: str) -> tuple[str, str, Any]:
-    """Return the option, the adviser's name and the value of FILE or NAME=FILE."""
-    is_named = re.fullmatch(f"({ADVISER_NAME})=(.+)", text)
-    name, value = (
-        is_named.groups() if is_named and not Path(text).is_file() else (MAIN_ADVISER, text)
-    )
-    return option, name, value if option == "model" else Path(value).expanduser()
+def for_adviser(option: str, text: str) -> tuple[str, Any, str]:
+    """Return the option, the value and the adviser's name of FILE or NAME=FILE."""
+    is_named = not Path(text).is_file() and re.fullmatch(f"({ADVISER_NAME})=(.+)", text)
+    name, value = is_named.groups() if is_named else (MAIN_ADVISER, text)
+    return option, value if option == "model" else Path(value).expanduser(), name
 
 
 def trials_of(design: StudyFile, bundle: Bundle) -> "Trials":
@@ -75,7 +73,7 @@ class Command(ProductCommand):
 
         def each(option: str, text: str, metavar: str = "[NAME=]FILE") -> None:
             read, flag = partial(for_adviser, option), f"--{option.replace('_', '-')}"
-            add(flag, type=read, action="append", dest="named", metavar=metavar, help=text)
+            add(flag, type=read, action="append", dest="sources", metavar=metavar, help=text)
 
         def choice(flag: str, words: str, text: str) -> None:
             add(flag, choices=words.split(), help=text)
@@ -122,25 +120,19 @@ class Command(ProductCommand):
     def handle(self, *, config: Path | None, **options: Any) -> None:
         design = read_study_file(config)
         from stimuli_pipeline.build import build_stimuli
-        from stimuli_pipeline.job import Job, name_each
+        from stimuli_pipeline.job import Job, Source
         from stimuli_pipeline.processes import join_processes
         from stimuli_pipeline.scoring.scorer import Speed
 
         options["speed"] = Speed(**{field.name: options[field.name] for field in fields(Speed)})
         options |= {
             "columns": dict(options["columns"]),
+            "sources": [Source(*given) for given in options["sources"] or ()],
             "settings": design.stimuli,
             "practice": design.trials.practice,
             "deal": partial(trials_of, design),
             "taken_columns": column_names(),
         }
-        for option, name, value in (named := options["named"] or []):
-            if options.setdefault(option, {}).setdefault(name, value) != value:
-                raise name_each(name, option)
-        scored = (
-            name for option, name, _ in named if option in ("model", "logits", "probabilities")
-        )
-        options["first"] = next(scored, None)
         job = Job(
             **{field.name: options[field.name] for field in fields(Job) if field.name in options}
         )

@@ -1,14 +1,9 @@
-"""Turn saved scores into each item's logits, and serve them as a model's would be."""
-
-import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+"""Turn saved scores into each item's logits."""
 
 import numpy as np
 
-from stimuli_pipeline.bundle import ModelIdentity
 from stimuli_pipeline.datasets.classes import Classes
-from stimuli_pipeline.datasets.items import Item, Key
+from stimuli_pipeline.datasets.items import Key
 from stimuli_pipeline.datasets.listing import Listing
 from stimuli_pipeline.datasets.tables.details import Details
 from stimuli_pipeline.errors import PipelineError, first_few
@@ -55,26 +50,3 @@ def logits_by_item(
         values = both_classes(values, are_probabilities, table.path)[:, :: 1 if positive else -1]
     logits = as_logits(values, are_probabilities, items, table.path, notes)
     return {key: logits[at] for key, at in firsts.items()}
-
-
-class SavedScorer:
-    """A `Scorer` for items under no shift but that of their folder."""
-
-    is_saved = True
-
-    def __init__(self, rows: Mapping[Key, Logits], classes: Classes) -> None:
-        self._rows = rows
-        digests = sorted(hashlib.sha256(row.tobytes()).digest() for row in rows.values())
-        self.identity = ModelIdentity(
-            model="saved logits",
-            weights=hashlib.sha256(b"".join(digests)).hexdigest(),
-            preprocessing="unknown",
-            classes=classes.checksum,
-        )
-        self.provenance: Mapping[str, Any] = {}
-
-    def score(self, items: Sequence[Item], corruptions: Sequence[str], title: str) -> None:
-        """Do nothing, as every item has its row already."""
-
-    def logits(self, items: Sequence[Item], corruption: str) -> Logits:
-        return np.array([self._rows[item.key] for item in items])

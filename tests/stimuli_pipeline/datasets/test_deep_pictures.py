@@ -12,7 +12,7 @@ from stimuli_pipeline.datasets.decoding import Treatment, decode
 from stimuli_pipeline.datasets.photos import Photo, check_photos
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.inputs import read_inputs
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS
 from tests.stimuli_pipeline.lab import SWAPPED_PROFILE
@@ -157,7 +157,7 @@ def test_a_value_is_the_same_grey_in_every_picture_of_a_dataset(tmp_path):
         (path := tmp_path / "scans" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(by_opencv(np.where(TOP_ROWS, 500, GREY * top // 255), path.suffix))
     (scores := tmp_path / "scores.csv").write_text("file,a,b\ndim,.9,.1\nbright,.2,.8\nother,.3,.7")
-    job = Job(tmp_path / "scans", tmp_path / "run", probabilities=scores)
+    job = Job(tmp_path / "scans", tmp_path / "run", sources=[Source("probabilities", scores)])
     photos = read_inputs(job, job.checked_settings(), SINGLE_PROCESS, notes := Notes()).items
     assert [photo.read().getpixel((0, 0)) for photo in photos] == [(500 // 16,) * 3] * 3
     assert "0 is black and 4096 is white" in " ".join(notes.lines)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from stimuli_pipeline.build import build_stimuli
 from stimuli_pipeline.errors import PipelineError
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.scoring.models.classifier import Classifier
 from stimuli_pipeline.scoring.models.loading import PAPER_PREPROCESSING
 from stimuli_pipeline.scoring.models.maps import Mapper
@@ -55,7 +55,8 @@ def test_each_model_s_map_lies_on_what_decided_its_top_label(tmp_path, no_worker
     settings = StimuliSettings(
         sampling="random", count=2, calibration_share=0, least_accuracy=0, explain=["gradcam"]
     )
-    job = Job(tmp_path / "photos", tmp_path / "run", settings, models, classes=["red", "green"])
+    sources = [Source("model", file, name) for name, file in models.items()]
+    job = Job(tmp_path / "photos", tmp_path / "run", settings, sources, classes=["red", "green"])
     bundle = build_stimuli(job)
     assert len(bundle.candidates) == 5
     assert len([*bundle.folder.glob("explanations/*")]) <= 2 * 5

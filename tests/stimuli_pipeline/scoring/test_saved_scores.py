@@ -10,7 +10,7 @@ from spreadsheets import SheetError
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.inputs import read_inputs
-from stimuli_pipeline.job import Job
+from stimuli_pipeline.job import Job, Source
 from stimuli_pipeline.notes import Notes
 from stimuli_pipeline.processes import SINGLE_PROCESS
 from stimuli_pipeline.settings import StimuliSettings
@@ -32,8 +32,8 @@ def read(tmp_path):
         for seed, photo in enumerate(("x/a.jpg", "b.jpg")):
             smooth_picture(seed, 8).save(tmp_path / photo)
         write_csv(tmp_path / "labels.csv", ["file", "label"], zip("ab", labels, strict=True))
-        kind = {"probabilities" if are_probabilities else "logits": tmp_path / name}
-        job = Job(tmp_path, tmp_path, classes=names and tmp_path / "classes.txt", **kind)
+        source = Source("probabilities" if are_probabilities else "logits", tmp_path / name)
+        job = Job(tmp_path, tmp_path, classes=names and tmp_path / "classes.txt", sources=[source])
         inputs = read_inputs(job, job.checked_settings(), SINGLE_PROCESS, Notes())
         return inputs.classes.names, inputs.advisers["main"].logits(inputs.items[::-1], "none")
 
@@ -191,14 +191,15 @@ def test_logits_are_not_taken_for_probabilities(read):
 
 
 def test_options_that_do_not_go_together_are_refused(tmp_path):
-    job, snow = Job(tmp_path, tmp_path, logits=tmp_path), StimuliSettings(corruptions=["snow"])
+    logits = Source("logits", tmp_path)
+    job, snow = Job(tmp_path, tmp_path, sources=[logits]), StimuliSettings(corruptions=["snow"])
     assert job.checked_settings().corruptions == ()
     for changes, cause in (
-        ({"probabilities": tmp_path}, "not both"),
-        ({"model": "resnet18"}, "not both"),
+        ({"sources": [logits, Source("probabilities", tmp_path)]}, "not both"),
+        ({"sources": [logits, Source("model", "resnet18")]}, "not both"),
         ({"settings": snow}, r"corruptions = \[\]"),
         ({"second_folder": tmp_path}, "--second-logits"),
-        ({"logits": None, "second_folder": tmp_path, "settings": snow}, "go together"),
+        ({"sources": [], "second_folder": tmp_path, "settings": snow}, "go together"),
     ):
         with pytest.raises(PipelineError, match=cause):
             replace(job, **changes).checked_settings()
