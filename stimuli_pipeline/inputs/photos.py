@@ -49,20 +49,19 @@ class Photos(Inputs):
         stimuli = read_authors_stimuli(chosen, main, self.settings) if chosen else []
         representatives = read_representatives(shown, main) if shown else []
         # Loading a model takes seconds on one core, while the others check the photos.
-        load_models = cache(self._load_models)
+        load_models = cache(lambda: [*map(self._load_model, sorted(job.advisers_from("model")))])
         meanwhile = load_models if len(main) > FEW_PHOTOS else None
-        self.items = photos = check_photos(
-            main, "Checking photos", notes, processes, not chosen, meanwhile
-        )
+        photos = check_photos(main, "Checking photos", notes, processes, not chosen, meanwhile)
         load_models()
-        self.second = second = check_photos(shifted, "Checking second folder", notes, processes)
+        self.items = photos
+        self.second = check_photos(shifted, "Checking second folder", notes, processes)
         self._examples = check_photos(pictures, "Checking label pictures", notes, processes)
         by_name = {photo.name: photo for photo in photos}
         self.representatives = [
             replace(by_name[n], label=label) for n, label in representatives if n in by_name
         ]
         self.given = {by_name[each.photo]: each for each in stimuli if each.photo in by_name}
-        every = [*photos, *second, *self._examples]
+        every = [*photos, *self.second, *self._examples]
         self.duplicates = DuplicateGroups(every, every)
 
     def pictures(self, items: Sequence[CheckedPhoto]) -> Iterator[Png]:
@@ -91,34 +90,23 @@ class Photos(Inputs):
         )
         return []
 
-    def _load_models(self) -> None:
+    def _load_model(self, adviser: str) -> None:
+        from stimuli_pipeline.scoring.model_scorer import ModelScorer
+        from stimuli_pipeline.scoring.models.devices import find_device
+        from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
+
         job, processes, notes = self.job, self.processes, self.notes
-        for name in filter(job.advisers_from("model").__contains__, job.advisers):
-            from stimuli_pipeline.scoring.model_scorer import ModelScorer
-            from stimuli_pipeline.scoring.models.devices import find_device
-            from stimuli_pipeline.scoring.models.loading import PAPER_MODEL, load_classifier
+        name, is_test = job.advisers[adviser].value or PAPER_MODEL, job.input_size == "test"
+        device, mappers = find_device(job.device, processes.local_rank), {}
+        weights = job.by_adviser("weights").get(adviser)
+        with self.about(adviser):
+            model = load_classifier(name, weights, device, self.classes, is_test, notes)
+            for method in self.settings.explain:
+                from stimuli_pipeline.scoring.models.maps import Mapper
 
-            model, weights = (
-                job.advisers[name].value or PAPER_MODEL,
-                job.by_adviser("weights").get(name),
-            )
-            device, at_test_size = (
-                find_device(job.device, processes.local_rank),
-                job.input_size == "test",
-            )
-            with self.about(name):
-                classifier = load_classifier(
-                    model, weights, device, self.classes, at_test_size, notes
-                )
-                mappers = {}
-                for method in self.settings.explain:
-                    from stimuli_pipeline.scoring.models.maps import Mapper
-
-                    mappers[method] = Mapper(classifier, MAP_METHODS[method])
-            scorer = ModelScorer(
-                classifier, self.settings, job.out, job.speed, processes, notes.say
-            )
-            self.advisers[name] = ModelAdviser(scorer, mappers, *self.shared(name))
+                mappers[method] = Mapper(model, MAP_METHODS[method])
+        scorer = ModelScorer(model, self.settings, job.out, job.speed, processes, notes.say)
+        self.advisers[adviser] = ModelAdviser(scorer, mappers, *self.shared(adviser))
 
     def _on_one_scale(self, *folders: Sequence[Photo]) -> list[list[Photo]]:
         """Give all the deep pictures one scale, so that a value is the same grey in each."""
@@ -126,11 +114,10 @@ class Photos(Inputs):
         tasks = [paths[at : at + PHOTOS_PER_TASK] for at in range(0, len(paths), PHOTOS_PER_TASK)]
         with in_workers(lambda task: [*map(_extent, task)], tasks) as results:
             extents = dict(filter(None, self.processes.merged([*chain(*results)])))
-        if scale := scale_for([*extents.values()]) if extents else None:
-            low, high = scale
-            self.notes.add(
-                f"In pictures of more than 8 bits, {low:g} is black and {high:g} is white."
-            )
+        scale = scale_for([*extents.values()]) if extents else None
+        if scale:
+            note = "In all pictures of more than 8 bits, {:g} is black and {:g} is white."
+            self.notes.add(note.format(*scale))
         return [[replace(p, scale=scale) if p.path in extents else p for p in ps] for ps in folders]
 
 
