@@ -12,8 +12,8 @@ from stimuli_pipeline.datasets.items import Item
 from stimuli_pipeline.datasets.photos import CheckedPhoto
 from stimuli_pipeline.workers import in_workers
 
-# In grey levels: how far two copies may differ in any one place, on average, and at 4 × 4 pixels.
-MAX_DIFFERENCE, MAX_MEAN_DIFFERENCE, MAX_COARSE_DISTANCE = 20, 3, 4
+# In grey levels: how far two copies may differ in any one place, and on average.
+MAX_DIFFERENCE, MAX_MEAN_DIFFERENCE = 20, 3
 NEIGHBOURS, DETAIL_SIDE = 8, 128
 Detail = tuple[Image.Image, int]
 
@@ -24,10 +24,7 @@ class DuplicateGroups:
     def __init__(self, items: Sequence[Item], photos: Sequence[CheckedPhoto]) -> None:
         copies, firsts = [*_copies(photos)], dict[str, str]()
         ties = [(i.checksum, firsts.setdefault(i.group, i.checksum)) for i in items if i.group]
-        self._originals, self._groups = (
-            {each: least for some in components for least in [min(some)] for each in some}
-            for components in map(nx.connected_components, map(nx.Graph, (copies, copies + ties)))
-        )
+        self._originals, self._groups = _least_of_each(copies), _least_of_each(copies + ties)
 
     def original(self, item: Item) -> str:
         """Return a name that an item shares with its copies, also if resized or saved again."""
@@ -38,18 +35,23 @@ class DuplicateGroups:
         return self._groups.get(item.checksum, item.checksum)
 
 
+def _least_of_each(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    groups: Any = map(sorted, nx.connected_components(nx.Graph(pairs)))
+    return {checksum: group[0] for group in groups for checksum in group}
+
+
 def _copies(photos: Sequence[CheckedPhoto]) -> Iterator[tuple[str, str]]:
     """Yield the checksums of copies. Miniatures find suspects, which are compared in detail."""
     photos = sorted({p.checksum: p for p in photos}.values(), key=lambda photo: photo.checksum)
     miniatures = np.frombuffer(b"".join(photo.miniature for photo in photos), np.uint8)
     coarse = miniatures.reshape(-1, 4, 4, 4, 4, 3).mean(axis=(2, 4)).reshape(-1, 48)
-    suspects = [photos[row] for row in np.unique([*_near_pairs(coarse, 1, MAX_COARSE_DISTANCE)])]
+    suspects = [photos[row] for row in np.unique([*_near_pairs(coarse, 1, MAX_MEAN_DIFFERENCE)])]
     if not suspects:
         return
     with in_workers(_detail, suspects) as results:
         details = list(results)
     # A quarter of the side still tells pages of text apart.
-    points = np.array([np.ravel(square.reduce(4)) for square, _ in details])
+    points = np.array([np.asarray(square.reduce(4)).ravel() for square, _ in details])
     for a, b in _near_pairs(points, NEIGHBOURS, MAX_DIFFERENCE):
         first, second = (np.frombuffer(suspects[n].miniature, np.uint8) for n in (a, b))
         gaps = np.abs(first.astype(int) - second)
@@ -92,6 +94,6 @@ def _agree_in_detail(*details: Detail) -> bool:
         return False
     # Scans of two people differ only in faint detail, which is what a 5 × 5 blur takes away.
     padded = np.pad(pair, [(0, 0), (2, 2), (2, 2)], mode="symmetric")
-    rows = sum(padded[:, shift : shift + side] for shift in range(5))
+    rows = np.sum([padded[:, shift : shift + side] for shift in range(5)], axis=0)
     a, b = pair - sum(rows[..., shift : shift + side] for shift in range(5)) / 25
     return bool(gaps.mean() <= 1 or np.linalg.norm(a - b) <= np.linalg.norm(a + b) / 2)
