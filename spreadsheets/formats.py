@@ -34,7 +34,8 @@ def read_table(sheet: Sheet, source: Any, glance: bool) -> tuple[pa.Table, list[
         table = pa.table(table.columns + nested.columns, table.column_names + nested.column_names)
     first = table[0].to_pylist() if table.num_columns else []
     blank = [row for row, cell in enumerate(first) if not str(cell or "").strip()]
-    blank = [row for row in blank if not any(as_text(c[row].as_py()) for c in table.columns)]
+    for column in table.columns:
+        blank = [row for row in blank if not as_text(column[row].as_py())]
     kept = np.delete(np.arange(len(table)), blank)
     return table.take(kept) if blank else table, np.array(lines, int)[kept].tolist()
 

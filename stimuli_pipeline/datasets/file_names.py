@@ -64,7 +64,7 @@ def match_files(written: Sequence[str], names: Sequence[str], folder: Path) -> l
         *folders, last = _parts(text)
         for start in range(len(folders) + 1):
             found = by_end.get((*folders[start:], _stem(last)), [])
-            found = [name for name in found if _parts(name)[-1] == last] or found
+            found = [name for name in found if name.casefold().endswith(last)] or found
             whole = [name for name in found if name.count("/") == len(folders) - start]
             # Once folders are dropped, the rest must be a whole path that no other row names.
             if found := [name for name in whole if name not in exact] if start else whole or found:

@@ -88,7 +88,7 @@ class Listing:
         listed: dict[str, Entry] = {}
         for row, name in self.join(table, inside).items():
             entry = Entry((labels[row],), groups[row], table.lines[row])
-            if listed.setdefault(name, entry)[:2] != entry[:2]:
+            if (first := listed.setdefault(name, entry)) is not entry and first[:2] != entry[:2]:
                 problem = f'"{name}" has another label or group on an earlier line'
                 self.problems[""][f"{row}"] = f"line {entry.line}: {problem}"
         for row, name in self.unmatched(table).items():

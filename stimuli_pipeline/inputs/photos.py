@@ -31,8 +31,8 @@ class Photos(Inputs):
         assert job.images
         file = job.labels or (labels if job.columns.get("label") else None)
         listing = PhotoListing(job.images, file, self.open_table, notes)
-        if labels and not any(entry.labels for entry in listing.entries.values()):
-            return PhotoListing(job.images, job.labels or labels, self.open_table, notes)
+        if labels and not (listing.labels_file or any(e.labels for e in listing.entries.values())):
+            return PhotoListing(job.images, labels, self.open_table, notes)
         return listing
 
     def check(self, items: Sequence[Photo]) -> None:

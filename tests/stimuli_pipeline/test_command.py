@@ -201,3 +201,13 @@ def test_two_classes_that_are_never_confused_are_not_taken_for_similarities(tmp_
     margins = np.random.default_rng(0).uniform(0.1, 1.4, 60) * np.resize([1, -1], 60)
     said = lab.build("--logits", lab.write_scores(["a", "b"], np.c_[margins, -margins]))
     assert "next to no error" in said
+
+
+def test_a_factor_is_read_from_the_labels_file_of_each_split(tmp_path):
+    lab = Lab(tmp_path, count=20, names=["a", "b"], place="val_{label}/{number}.png")
+    for label in "ab":
+        rows = [[file[6:], label, f"site {label}"] for file in lab.files if f"_{label}/" in file]
+        write_csv(lab.photos / f"val_{label}" / "metadata.csv", ["file", "label", "site"], rows)
+    lab.config.write_text('[stimuli]\nsampling = "all"\ncalibration_share = 0\nrecord = ["site"]')
+    lab.build("--logits", lab.scores)
+    assert Bundle(lab.run / "bundle").manifest.recorded == {"site": ["site a", "site b"]}

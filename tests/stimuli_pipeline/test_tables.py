@@ -236,3 +236,14 @@ def test_markup_is_counted_and_decoded_on_request(build):
     assert re.search("Found 2 texts with HTML.*--decode-html", build.said)
     build.read(frame, "--decode-html")
     assert {"A\nB & 😂", "x<y, y>z, R&D", "<user> <b>"} <= {s.text for s in build.bundle.stimuli}
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "xlsx", "parquet"])
+def test_a_text_keeps_the_spaces_around_it_in_every_format(build, suffix):
+    build.read(with_columns(text=" " + ITEMS["text"]), suffix=suffix)
+    assert {stimulus.text for stimulus in build.bundle.stimuli} == {*(" " + ITEMS["text"])}
+
+
+def test_an_array_with_a_row_for_each_class_is_refused(build, tmp_path):
+    np.savez(file := tmp_path / "s.npz", files=list(ITEMS["id"]), scores=SCORES.T, classes=NAMES)
+    assert "one row of scores for each item" in build.refusal(ITEMS, "--probabilities", file)

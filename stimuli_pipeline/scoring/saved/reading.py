@@ -56,11 +56,9 @@ def read_arrays(path: Path, role: str) -> Scores:
         key = next((key for key in ("logits", "probabilities", "probs") if key in file), "scores")
         names, values = file["files"].astype(str).tolist(), file[key].astype(np.float32)
         classes = file.get("classes", np.arange(values[:1].size)).astype(str).tolist()
-        table, values = (
-            Table(path, {}, role, {role: names}),
-            values.reshape(len(names), len(classes)),
-        )
-        return Scores(table, classes, values, "" if "classes" in file else "classes")
+        if (len(names), len(classes)) == (len(values), values[:1].size):
+            table, values = Table(path, {}, role, {role: names}), values.reshape(len(names), -1)
+            return Scores(table, classes, values, "" if "classes" in file else "classes")
     raise PipelineError(
         f"{path} can't be read as one row of scores for each item. Save them as a table, or with "
         'numpy.savez("scores.npz", files=list(ids), scores=array, classes=list(classes)). Without '
