@@ -14,10 +14,11 @@ let timer = null;
 let beforeLastEdit = null;
 
 /** Send the form as a button with this name and value would. Resolves to the new page, or `null`. */
-async function send(name, value) {
+async function send(name, value, entries = new FormData(form())) {
   // Logging in again, in another tab, ends the token that this page has.
   for (let tries = 2; tries > 0; tries--) {
-    const body = new URLSearchParams(new FormData(form()));
+    const body = new URLSearchParams(entries);
+    body.set("csrfmiddlewaretoken", form().elements.csrfmiddlewaretoken.value);
     if (name) body.set(name, value);
     for (const id of openRows()) body.append("open", id.replace("id_", ""));
     const response = await fetch(location.pathname, { method: "POST", body }).catch(() => null);
@@ -52,12 +53,12 @@ function refresh() {
 }
 
 /** Press a button, and show the form that comes back, with the cursor in `focus` or where it says. */
-function press(name, value, focus = "") {
+function press(name, value, { focus, entries } = {}) {
   clearTimeout(timer);
   // What is typed into a form that is about to be replaced would be lost.
   main.inert = true;
   queue = queue.then(async () => {
-    const page = await send(name, value);
+    const page = await send(name, value, entries);
     main.inert = false;
     if (!page) return;
     const [open, part] = [openRows(), form().elements.part.value];
@@ -97,7 +98,7 @@ main.addEventListener("input", ({ target }) => {
   for (const stale of [byId(`notes_${target.name}`).querySelector(".errorlist"), byId("undo")])
     stale?.remove();
   main.querySelector(".notice.good")?.remove();
-  if ("isKind" in target.dataset) return press("edit", "", target.id);
+  if ("isKind" in target.dataset) return press("edit", "", { focus: target.id });
   clearTimeout(timer);
   timer = setTimeout(refresh, PAUSE_MS);
 });
@@ -110,10 +111,14 @@ main.addEventListener("click", ({ target }) => {
 });
 
 main.addEventListener("submit", (event) => {
-  // Rebuilding leads to a page of its own.
-  if (event.submitter.name === "rebuild") return form().removeAttribute("data-is-edited");
+  const { name, value } = event.submitter;
+  if (name === "rebuild") {
+    // Rebuilding has a page of its own. The edits are kept, in case it fails.
+    sessionStorage.setItem(location.pathname, new URLSearchParams(new FormData(form())));
+    return form().removeAttribute("data-is-edited");
+  }
   event.preventDefault();
-  press(event.submitter.name, event.submitter.value);
+  press(name, value);
 });
 
 addEventListener("beforeunload", (event) => {
@@ -128,3 +133,7 @@ function followAddress() {
 
 addEventListener("hashchange", followAddress);
 followAddress();
+
+const kept = new URLSearchParams(sessionStorage.getItem(location.pathname) ?? "");
+sessionStorage.removeItem(location.pathname);
+if (kept.get("shown") === form().elements.shown.value) press("edit", "", { entries: kept });

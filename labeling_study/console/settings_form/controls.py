@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from labeling_study.console.settings_form.form import SettingsForm
 
 MAX_ROWS = 100
+NOUNS = {"analysis.contrasts": "comparison", "analysis.conditions": "title"}
 # What a row of these lists shows first. Its other settings are under "More options" until changed.
 UP_FRONT = {
     "conditions": "name display k rounds adviser alpha explanations scores first_answer factors",
@@ -217,7 +218,7 @@ class Rows(Control):
     def fill(self, given: Any) -> Control:
         rows = given.values() if isinstance(given, dict) else [{}] if given is None else given
         self._rows = [row for row in rows if isinstance(row, dict)]
-        self.noun = self.key.removesuffix("s").replace("contrast", "comparison")
+        self.noun = NOUNS.get(self.setting, self.key.removesuffix("s"))
         self.parts = []
         for place, one in enumerate(self._rows):
             row = Table(self.form, f"{self.name}.{place}", self.declared, self).fill(one)

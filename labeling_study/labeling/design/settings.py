@@ -36,11 +36,7 @@ from labeling_study.studies.design.settings import (
 )
 from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.models import Study
-from labeling_study.studies.questionnaires.settings import (
-    MAX_QUESTIONNAIRES,
-    check_questionnaires,
-    refuse_repeats,
-)
+from labeling_study.studies.questionnaires.settings import MAX_QUESTIONNAIRES, check_questionnaires
 from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
@@ -168,6 +164,7 @@ class QualitySettings(Section, frozen=True):
 
 
 _FIXED = '{setting} is fixed by the {chosen} preset. To change it, set {preset} to "default"'
+_TWICE = 'two {rows} are named "{name}"'
 _UNEQUAL = "{count} trials can't be shared equally among {n} conditions. "
 _CHANGE_COUNT = "Change {trials.count}, or with strata {trials.clean} and {trials.corrupted}"
 _CHANGE_PHASE = 'Change the count of the phase "{name}"'
@@ -217,8 +214,11 @@ class StudyFile(Section, frozen=True):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        refuse_repeats("conditions", names := [condition.name for condition in self.conditions])
-        refuse_repeats("phases", phases := [phase.name for phase in self.phases])
+        names, phases = ([row.name for row in rows] for rows in (self.conditions, self.phases))
+        for key, listed in (("conditions", names), ("phases", phases)):
+            lowered = [name.lower() for name in listed]
+            for row in (row for row, name in enumerate(lowered) if name in lowered[:row]):
+                raise DesignError(_TWICE, place=f"{key}.{row}.name", rows=key, name=listed[row])
         check_questionnaires(self.questionnaires, names, ["trial", *phases])
         check_trial_questions(self.questionnaires, phases)
         check_columns(self.questionnaires)

@@ -132,7 +132,7 @@ class Section(
 class Question(Section, frozen=True):
     text: str = Field(min_length=1, title="Question")
     options: list[str] = Field(min_length=2, title="Answers to choose from")
-    answer: Annotated[str, Options(source="options")] = Field(title="Right answer")
+    answer: Annotated[str, Options(source="options")] = Field(min_length=1, title="Right answer")
 
 
 # A built-in question is not checked: a translation may give two of its options the same words.

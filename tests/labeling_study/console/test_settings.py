@@ -203,6 +203,12 @@ def test_removing_a_condition_never_gives_its_questionnaire_to_everyone(make_stu
     assert tab.save(questionnaires__0__conditions=["top1"])
 
 
+def test_a_name_that_is_taken_opens_its_row(study, researcher):
+    assert not (tab := Tab(researcher, study)).save(conditions__2__name="Baseline")
+    assert tab.problems == ['Condition 3, Name: Two conditions are named "Baseline".']
+    assert 'data-focus="id_conditions.2.name"' in tab.text
+
+
 def test_a_copy_of_a_row_has_its_settings_and_a_name_of_its_own(make_study, researcher):
     study = make_study(NAMED)
     assert Tab(researcher, study).edit("copy conditions.1").save()
