@@ -91,10 +91,6 @@ class Monitor:
         return {arm: {c: tally[arm, c] for c in self.columns} for arm in (*self.arms, None)}
 
     @cached_property
-    def flags(self) -> Counter[str]:
-        return Counter(" ".join(row.flags for row in self.rows).split())
-
-    @cached_property
     def finishers_chart(self) -> charts.LineChart | None:
         times = defaultdict(list)
         for row in self.rows:
@@ -134,16 +130,14 @@ class Monitor:
         return seconds
 
     def times_chart(self, by_arm: bool) -> charts.LineChart | None:
-        """Chart each trial's median time, for each arm or with everyone's quartiles around it."""
+        """Chart each trial's median time, for each arm or for all of them together."""
         if not (trials := self.seconds.shape[1]):
             return None
-        x, xs = charts.from_one(trials), range(1, trials + 1)
-        if by_arm:
-            arms = np.array([row.arm for row in self.rows])
-            medians = {arm: _percentiles(self.seconds[arms == arm], 50)[0] for arm in self.arms}
-            return charts.LineChart(x, xs, medians)
-        low, middle, high = _percentiles(self.seconds, 25, 50, 75)
-        return charts.LineChart(x, xs, {"All conditions": middle}, (low, high))
+        arms = np.array([row.arm for row in self.rows])
+        groups = {arm: arms == arm for arm in self.arms} if by_arm else {"Everyone": arms != ""}
+        times = np.ma.masked_invalid(self.seconds)
+        lines = {name: np.ma.median(times[of], 0).filled(np.nan) for name, of in groups.items()}
+        return charts.LineChart(charts.from_one(trials), range(1, trials + 1), lines)
 
     def outcomes(self) -> dict[str, tuple[int, float, float]]:
         """Return for each arm how many people are analysed, their accuracy and median time."""
@@ -161,15 +155,6 @@ def _groups(status: str, by_hand: bool, flags: str, rules: frozenset[str]) -> fr
     if by_hand or not rules.isdisjoint(flags.split()):
         return frozenset({"started", status, "excluded"})
     return frozenset({"started", status, *["to analyse"] * (status == "finished")})
-
-
-def _percentiles(seconds: np.ndarray, *percents: int) -> np.ndarray:
-    """Return each trial's percentiles, or NaN if nobody answered it: (percents, trials)."""
-    answered = ~np.isnan(seconds).all(axis=0)
-    found = np.full((len(percents), len(answered)), np.nan)
-    if answered.any():
-        found[:, answered] = np.nanpercentile(seconds[:, answered], percents, axis=0)
-    return found
 
 
 def median_minutes(study: Study) -> tuple[float, str] | None:

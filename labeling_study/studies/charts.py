@@ -2,28 +2,28 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
 Values = Sequence[float] | np.ndarray
+Lines = Mapping[str, Values]
 WIDTH, HEIGHT, MAX_TICKS = 500, 170, 5
 # The styles that charts.css has for series.
 STYLES = 8
 _MINUTES_PER_TICK = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """The values from `low` to `high`, with a label for each of the `ticks`."""
 
     low: float
     high: float
     ticks: Mapping[float, str]
 
-    def shares(self, values: Values) -> np.ndarray:
-        return (np.asarray(values, float) - self.low) / (self.high - self.low)
+    def share(self, value: float) -> float:
+        return (float(value) - self.low) / (self.high - self.low)
 
 
 def from_zero(highest: float) -> Axis:
@@ -63,37 +63,22 @@ def _round_step(span: float) -> int:
 class LineChart:
     """Lines over the same `xs`, which leave out values that are NaN.
 
-    `band` is a lower and an upper line to fill between, and `mark` a level to draw across.
-    Without `y`, that axis reaches from 0 to the highest value.
+    `mark` is a level to draw across. Without `y`, that axis reaches from 0 to the highest value.
     """
 
     def __init__(
-        self,
-        x: Axis,
-        xs: Values,
-        lines: Mapping[str, Values],
-        band: tuple[Values, Values] | None = None,
-        mark: float = 0,
-        y: Axis | None = None,
+        self, x: Axis, xs: Values, lines: Lines, mark: float = 0, y: Axis | None = None
     ) -> None:
-        y = y or from_zero(np.nanmax([*lines.values(), *(band or ())], initial=mark))
-        across = WIDTH * x.shares(xs)
-
-        def points(values: Values) -> list[str]:
-            places = zip(across, HEIGHT * (1 - y.shares(values)), strict=True)
-            return [f"{left:.1f},{top:.1f}" for left, top in places if not math.isnan(top)]
-
-        self.x_ticks = _placed(x, WIDTH * x.shares([*x.ticks]))
-        self.y_ticks = _placed(y, HEIGHT * (1 - y.shares([*y.ticks])))
-        # The first point is there twice, so that a line of one point shows as a dot.
-        self.lines = [
-            (name, place % STYLES, " ".join(drawn[:1] + drawn))
-            for place, (name, values) in enumerate(lines.items())
-            for drawn in [points(values)]
-        ]
-        self.band = band and " ".join([*points(band[0]), *reversed(points(band[1]))])
-        self.mark = mark and f"{HEIGHT * (1 - mark / y.high):.1f}"
+        y = y or from_zero(np.nanmax([*lines.values()], initial=mark))
+        self.x_ticks = [(f"{WIDTH * x.share(at):.1f}", label) for at, label in x.ticks.items()]
+        self.y_ticks = [(_top(y, at), label) for at, label in y.ticks.items()]
+        self.mark, self.lines = mark and _top(y, mark), []
+        for place, (name, values) in enumerate(lines.items()):
+            known = (pair for pair in zip(xs, values, strict=True) if not math.isnan(pair[1]))
+            points = [f"{WIDTH * x.share(at):.1f},{_top(y, value)}" for at, value in known]
+            # The first point is there twice, so that a line of one point shows as a dot.
+            self.lines.append((name, place % STYLES, " ".join(points[:1] + points)))
 
 
-def _placed(axis: Axis, places: np.ndarray) -> list[tuple[str, str]]:
-    return [(f"{at:.1f}", label) for at, label in zip(places, axis.ticks.values(), strict=True)]
+def _top(y: Axis, value: float) -> str:
+    return f"{HEIGHT * (1 - y.share(value)):.1f}"

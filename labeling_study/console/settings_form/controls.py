@@ -219,7 +219,7 @@ class Rows(Control):
         rows = given.values() if isinstance(given, dict) else [{}] if given is None else given
         self._rows = [row for row in rows if isinstance(row, dict)]
         self.noun = NOUNS.get(self.setting, self.key.removesuffix("s"))
-        self.parts = []
+        self.parts, self.help = [], "" if self.parent else self.help
         for place, one in enumerate(self._rows):
             row = Table(self.form, f"{self.name}.{place}", self.declared, self).fill(one)
             row.label = f"{self.noun.capitalize()} {place + 1}"

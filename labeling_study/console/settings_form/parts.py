@@ -26,7 +26,7 @@ PARTS = {
     "Recruiting": "recruiting.prolific recruiting.completion_code recruiting.no_consent_code "
     "recruiting.incompatible_device_code recruiting.withdrawal_code recruiting.id_parameter "
     "recruiting.finish_url | recruiting",
-    "Language": "study.language study.sentences study.translation",
+    "Language": "study.language study.translation study.sentences",
     "Advanced": "preset study",
 }
 

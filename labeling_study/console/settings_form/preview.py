@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any
 
 from django.template.loader import render_to_string
 
@@ -16,8 +16,6 @@ from labeling_study.studies.language.active import naming, speaking
 from labeling_study.studies.models import Cohort, Participant, Study
 from labeling_study.studies.questionnaires.page import after_trial
 from labeling_study.studies.tasks import task_of
-
-Entry = TypeVar("Entry")
 
 
 class Preview:
@@ -74,7 +72,7 @@ class Preview:
     pay_and_time = language = consent
     trials = instructions
 
-    def _open_row(self, name: str, rows: Sequence[Entry]) -> Entry:
+    def _open_row(self, name: str, rows: Sequence[Any]) -> Any:
         return next((r for n, r in enumerate(rows) if f"{name}.{n}" in self._open), rows[0])
 
     def _person(self, condition: str = "") -> Participant:

@@ -12,16 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from labeling_study.console import throttle
-from labeling_study.console.accounts import (
-    account_named,
-    account_of_link,
-    add_account,
-    make_password_link,
-    open_links,
-    remove_account,
-    revoke_links,
-)
+from labeling_study.console import accounts, throttle
 from labeling_study.errors import StudyError
 from labeling_study.hosting.limits import address_of
 from labeling_study.studies.console_pages import whole_number
@@ -57,13 +48,13 @@ def log_in(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @require_http_methods(["GET", "POST"])
 def invitation(request: HttpRequest, token: str) -> HttpResponse:
-    if (user := account_of_link(token)) is None:
+    if (user := accounts.account_of_link(token)) is None:
         return render(request, "console/invitation.html", status=404)
     form = SetPasswordForm(user, request.POST or None, label_suffix="")
     form.fields["new_password1"].help_text = "At least 12 characters."
     form.fields["new_password2"].help_text = ""
     if form.is_valid():
-        revoke_links(user)
+        accounts.revoke_links(user)
         throttle.lift_lockout(user.username, address_of(request))
         login(request, form.save())
         return redirect("studies")
@@ -71,19 +62,19 @@ def invitation(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
-def accounts(request: HttpRequest) -> HttpResponse:
+def page(request: HttpRequest) -> HttpResponse:
     own, sent, link_for = cast(User, request.user), request.POST, None
     others = User.objects.exclude(pk=own.pk)
     try:
         if "add" in sent:
-            link_for = add_account(sent["add"])
-        elif "reset" in sent and not (link_for := account_named(sent["reset"])):
+            link_for = accounts.add_account(sent["add"])
+        elif "reset" in sent and not (link_for := accounts.account_named(sent["reset"])):
             raise StudyError("That account has been removed.")
         elif "revoke" in sent:
-            open_links().filter(pk=whole_number(sent["revoke"])).delete()
+            accounts.open_links().filter(pk=whole_number(sent["revoke"])).delete()
             messages.success(request, "That link no longer works.")
         elif account := others.filter(username=sent.get("remove")).first():
-            remove_account(account)
+            accounts.remove_account(account)
             messages.success(request, f"{account} is removed, with the links that they made.")
     except StudyError as error:
         messages.error(request, str(error))
@@ -92,8 +83,8 @@ def accounts(request: HttpRequest) -> HttpResponse:
     context = {
         "accounts": User.objects.order_by("username"),
         "to_remove": others.filter(username=request.GET.get("remove")).first(),
-        "link": link_for and request.build_absolute_uri(make_password_link(link_for, own)),
+        "link": link_for and request.build_absolute_uri(accounts.make_password_link(link_for, own)),
         "link_for": link_for,
-        "links": open_links(),
+        "links": accounts.open_links(),
     }
     return render(request, "console/accounts.html", context)

@@ -1,5 +1,7 @@
 """Counts, dropouts, times, money and flags, with the list of participants."""
 
+from collections import Counter
+
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -33,6 +35,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     people = monitor.participants.filter(number__in=[row.number for row in shown])
     # Whoever watches the outcomes may stop recruiting when they look good, which biases the result.
     shows_outcomes = study.state == Study.State.CLOSED or "outcomes" in request.GET
+    flagged = Counter(" ".join(row.flags for row in monitor.rows).split())
     context = {
         "study": study,
         "cohort": cohort,
@@ -40,10 +43,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "monitor": monitor,
         "totals": monitor.counts[None],
         "balance": balance(study, cohort),
-        "flags": [
-            (name, rule, monitor.flags[name], name in rules)
-            for name, rule in task.flags(study).items()
-        ],
+        "flags": [(n, rule, flagged[n], n in rules) for n, rule in task.flags(study).items()],
         "dropouts": [(at, dict(arms), arms.total()) for at, arms in monitor.dropouts.items()],
         "dropped": monitor.counts[None]["dropped out"],
         "wanted": wanted,

@@ -1,11 +1,12 @@
 """A study's settings."""
 
+import io
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.console.monitor import median_minutes
 from labeling_study.console.settings_form.form import SettingsForm
@@ -15,6 +16,7 @@ from labeling_study.errors import StudyError
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design import lifecycle
 from labeling_study.studies.design.settings import Section
+from labeling_study.studies.language.own_words import po_template
 from labeling_study.studies.locks import locked
 from labeling_study.studies.models import Study
 
@@ -49,6 +51,17 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
             form.add_error(error.message)
     focus, problems = next(iter(form.errors), ""), form.problems()
     return _render(request, form, design, focus=focus, problems=problems, question=question)
+
+
+@require_safe
+@study_page
+def sentences(request: HttpRequest, study: Study) -> FileResponse:
+    """Send the sentences of participants' pages, to be translated into a language."""
+    try:
+        text = po_template(request.GET.get("language", study.general.language))
+    except ValueError:
+        raise Http404 from None
+    return FileResponse(io.BytesIO(text.encode()), as_attachment=True, filename="sentences.po")
 
 
 def _render(

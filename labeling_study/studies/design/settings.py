@@ -184,7 +184,7 @@ class StudySettings(Section, frozen=True):
     """The language of participants' pages. "en" (English) and "de" (German, machine-translated)
     are built in. Any other needs a translation."""
     translation: Annotated[_Po, _OR_PO_FILE] = Field("", title="Your own translation")
-    """The text of a .po file."""
+    """The text of a .po file: the list of sentences, filled in with a text editor or Poedit."""
     sentences: Annotated[list[Sentence], _SENTENCES] = Field(
         [], max_length=1000, title="Reworded sentences"
     )

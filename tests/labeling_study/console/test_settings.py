@@ -47,6 +47,13 @@ def every_setting(task):
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_no_setting_falls_back_to_its_code_name(task):
+    titles = [(name, declared.title) for name, declared in every_setting(task)]
+    assert len(titles) > 50
+    assert [name for name, title in titles if not title or "_" in title] == []
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_every_declared_default_is_read_back_from_its_control(task, study, researcher):
     form = Tab(researcher, study).form
     for name, declared in every_setting(task):
@@ -200,6 +207,7 @@ def test_removing_a_condition_never_gives_its_questionnaire_to_everyone(make_stu
     tab = Tab(researcher, make_study(config)).edit("remove conditions.2")
     assert tab.options("questionnaires.0.conditions") == ["alone", "top1", "RAPS (not available)"]
     assert not tab.save()
+    assert 'data-focus="id_questionnaires.0.conditions"' in tab.text
     assert tab.save(questionnaires__0__conditions=["top1"])
 
 
@@ -207,6 +215,15 @@ def test_a_name_that_is_taken_opens_its_row(study, researcher):
     assert not (tab := Tab(researcher, study)).save(conditions__2__name="Baseline")
     assert tab.problems == ['Condition 3, Name: Two conditions are named "Baseline".']
     assert 'data-focus="id_conditions.2.name"' in tab.text
+
+
+def test_the_sentences_to_translate_can_be_downloaded_and_pasted(study, researcher):
+    tab = Tab(researcher, study).edit(study__language="fr")
+    link = re.search(r'href="([^"]+sentences.po[^"]+)"', tab.text)[1]
+    blank = researcher.get(link).getvalue().decode()
+    french = blank.replace('msgid "Welcome"\nmsgstr ""', 'msgid "Welcome"\nmsgstr "Bienvenue"')
+    assert "Bienvenue" in tab.edit(study__translation=french, part="language").preview
+    assert researcher.get(link + "?!").status_code == 404
 
 
 def test_a_copy_of_a_row_has_its_settings_and_a_name_of_its_own(make_study, researcher):
