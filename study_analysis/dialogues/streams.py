@@ -109,7 +109,7 @@ def report_streams(report: Report, streams: list[Stream], figures: str) -> None:
         "over all dialogues, whether or not the rule fired."
     )
     rows, idle = {}, []
-    figure, panels = plotting.panels(len(streams), 2, (5, 1.9), sharex=True)
+    figure, panels = plotting.panels(len(streams), 2, 1.25, sharex=True)
     for (stream, kind), axes in zip(product(streams, ERRORS), panels, strict=True):
         rates, target = stream.rates[stream.rates["kind"] == kind], stream.target(kind)
         if rates.empty or (last := rates.iloc[-1])["dialogues"] != len(stream.dialogues):
@@ -153,7 +153,7 @@ def _report_thresholds(report: Report, streams: list[Stream]) -> None:
     if "update" not in streams[0].dialogues:
         report.left_out("the thresholds, and the rates between the points above", HIDES_ORDER)
         return
-    figure, panels = plotting.panels(len(streams), 2, (5, 1.7), sharex=True, sharey="col")
+    figure, panels = plotting.panels(len(streams), 2, 1.1, sharex=True, sharey="col")
     for stream, left, right in zip(streams, panels[::2], panels[1::2], strict=True):
         rows = stream.dialogues.set_index("update")
         for kind, symbol in zip(ERRORS, "τλ", strict=True):

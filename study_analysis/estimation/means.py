@@ -125,54 +125,49 @@ class Mean:
     @cached_property
     def _spread(self) -> tuple[float, float, int]:
         """The variance, its degrees of freedom, and the number of people or of stimuli if fewer."""
-        if not (clusters := _Clusters.of(self.parts)):
+        if not (clusters := _clusters(self.parts)):
             return np.nan, np.nan, 0
-        return *clusters.spread(self._weights), clusters.fewest
+        covariances, freedoms, fewest = clusters
+        return *_variance(covariances, freedoms, self._weights), fewest
 
 
-@dataclass(frozen=True)
-class _Clusters:
-    """The covariances of some parts, (ways, parts, parts): by person, by stimulus and by both."""
+def _clusters(parts: Sequence[Part]) -> tuple[Any, Any, int] | None:
+    """Return the parts' covariances, their degrees of freedom, and the fewest clusters of a kind.
 
-    covariances: NDArray[np.floating]
-    freedoms: NDArray[np.integer]
-    fewest: int
+    The covariances are (ways, parts, parts). The ways are by person, by stimulus and by both.
+    """
+    if min(len(set(part.people)) for part in parts) < MIN_PEOPLE:
+        return None
+    ways = [people := pd.factorize(np.concatenate([part.people for part in parts]))[0]]
+    if named := [part.stimuli for part in parts if part.stimuli is not None]:
+        stimuli = pd.factorize(np.concatenate(named))[0]
+        ways += [stimuli, pd.factorize(people * (stimuli.max() + 1) + stimuli)[0]]
+    sizes = np.array([len(part.values) for part in parts])
+    rows, shares = np.arange(len(sizes)).repeat(sizes), (1 / sizes).repeat(sizes)
+    residuals = shares * np.concatenate([p.values - p.values.mean() for p in parts])
 
-    @classmethod
-    def of(cls, parts: Sequence[Part]) -> "_Clusters | None":
-        if min(len(set(part.people)) for part in parts) < MIN_PEOPLE:
-            return None
-        people = pd.factorize(np.concatenate([part.people for part in parts]))[0]
-        ways = [people]
-        if named := [part.stimuli for part in parts if part.stimuli is not None]:
-            stimuli = pd.factorize(np.concatenate(named))[0]
-            ways += [stimuli, pd.factorize(people * (stimuli.max() + 1) + stimuli)[0]]
-        sizes = np.array([len(part.values) for part in parts])
-        rows, shares = np.arange(len(sizes)).repeat(sizes), (1 / sizes).repeat(sizes)
-        residuals = shares * np.concatenate([p.values - p.values.mean() for p in parts])
+    def products(values: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Sum the products of the pairs of answers in a cluster: (ways, parts, parts)."""
+        sums = [csr_array((values, (rows, clusters))) for clusters in ways]
+        return np.array([(table @ table.T).toarray() for table in sums])
 
-        def products(values: NDArray[np.floating]) -> NDArray[np.floating]:
-            """Sum the products of the pairs of answers in a cluster: (ways, parts, parts)."""
-            sums = [csr_array((values, (rows, clusters))) for clusters in ways]
-            return np.array([(table @ table.T).toarray() for table in sums])
+    # Residuals are from estimated means, which shrinks a covariance by the share of its pairs
+    # that are correlated. With people alone, this is the familiar n / (n − 1).
+    if (shrinkage := 1 - _either_way(products(shares))).min() < 1e-9:
+        return None
+    counts = np.array([clusters.max() + 1 for clusters in ways[:2]])
+    # One degree of freedom is lost to each mean that has its own units.
+    in_a_part = [len(pd.unique(c * len(parts) + rows)) / len(parts) for c in ways[:2]]
+    lost = np.maximum(np.round(counts / in_a_part), 1)
+    return products(residuals) / shrinkage, np.maximum(counts - lost, 1), int(counts.min())
 
-        # Residuals are from estimated means, which shrinks a covariance by the share of its pairs
-        # that are correlated. With people alone, this is the familiar n / (n − 1).
-        shrinkage = 1 - _either_way(products(shares))
-        if shrinkage.min() < 1e-9:
-            return None
-        counts = np.array([clusters.max() + 1 for clusters in ways[:2]])
-        # One degree of freedom is lost to each mean that has its own units.
-        in_a_part = [len(pd.unique(c * len(parts) + rows)) / len(parts) for c in ways[:2]]
-        lost = np.maximum(np.round(counts / in_a_part).astype(int), 1)
-        return cls(products(residuals) / shrinkage, np.maximum(counts - lost, 1), int(counts.min()))
 
-    def spread(self, weights: NDArray[np.floating]) -> tuple[float, float]:
-        """Return a weighted sum's variance, with Satterthwaite's degrees of freedom."""
-        terms, each = self.covariances @ weights @ weights, self.freedoms
-        variance = float(max(_either_way(terms), terms[:2].min(), 0))
-        freedom = variance**2 / max(float((terms[:2] ** 2 / each).sum()), 1e-300)
-        return variance, float(np.clip(freedom, each.min(), each.sum()))
+def _variance(covariances: Any, freedoms: Any, weights: Any) -> tuple[float, float]:
+    """Return the variance of a weighted sum of parts, with Satterthwaite's degrees of freedom."""
+    terms = covariances @ weights @ weights
+    variance = float(max(_either_way(terms), terms[:2].min(), 0))
+    freedom = variance**2 / max(float((terms[:2] ** 2 / freedoms).sum()), 1e-300)
+    return variance, float(np.clip(freedom, freedoms.min(), freedoms.sum()))
 
 
 def _either_way(sums: NDArray[np.floating]) -> Any:
@@ -193,11 +188,11 @@ def joint_p(means: Sequence[Mean], contrasts: NDArray[np.floating]) -> float:
     it is `Mean.p`.
     """
     sums = [weighted_sum(means, row) for row in contrasts]
-    if not (clusters := _Clusters.of(sums[0].parts)):
+    if not (clusters := _clusters(sums[0].parts)):
         return np.nan
     weights, count = np.array([total._weights for total in sums]), len(sums)
-    uncorrelated = np.linalg.eigh(weights @ _either_way(clusters.covariances) @ weights.T)[1].T
-    variances, freedoms = np.transpose([clusters.spread(row) for row in uncorrelated @ weights])
+    uncorrelated = np.linalg.eigh(weights @ _either_way(clusters[0]) @ weights.T)[1].T
+    variances, freedoms = np.array([_variance(*clusters[:2], w) for w in uncorrelated @ weights]).T
     if variances.min() < 1e-18:
         return np.nan
     wald = ((uncorrelated @ [total.estimate for total in sums]) ** 2 / variances).sum()

@@ -157,17 +157,15 @@ class Chains:
 def _shapes(model: Model, data: Any) -> dict[str, tuple[int, ...]]:
     """Return the shape of each parameter, without running the model."""
 
-    def zeros(data: Any) -> dict[str, Any]:
-        given = handlers.substitute(model, substitute_fn=_zeros)
-        trace = handlers.trace(given).get_trace(data)
+    def parameters(data: Any) -> dict[str, Any]:
+        trace = handlers.trace(handlers.substitute(model, substitute_fn=zeros)).get_trace(data)
         return {name: site["value"] for name, site in trace.items() if not site["is_observed"]}
 
+    def zeros(site: dict[str, Any]) -> Any:
+        return None if site["is_observed"] else jnp.zeros(site["fn"].shape())
+
     with _TRACING:
-        return {name: value.shape for name, value in jax.eval_shape(zeros, data).items()}
-
-
-def _zeros(site: dict[str, Any]) -> Any:
-    return None if site["is_observed"] else jnp.zeros(site["fn"].shape())
+        return {name: value.shape for name, value in jax.eval_shape(parameters, data).items()}
 
 
 def _named(shapes: Mapping[str, tuple[int, ...]], position: Any) -> dict[str, Any]:
@@ -200,7 +198,8 @@ def _leapfrog(
     return end.z, error, worst
 
 
-@partial(jax.jit, static_argnums=0)
+# This runs once or twice, so optimising it would take longer than it saves.
+@partial(jax.jit, static_argnums=0, compiler_options={"xla_backend_optimization_level": 0})
 def _results(model: Model, data: Any, draws: Any) -> Any:
     """Return the parameters of all draws by name, and what the model returns for some of them."""
     shapes = _shapes(model, data)

@@ -1,7 +1,7 @@
 """Read and check a labeling study's export."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +9,11 @@ import pandas as pd
 
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
-from study_analysis.labeling.design import (
-    OUTCOMES,
-    SAME_TRIALS,
-    Analysis,
-    Design,
-    default_reference,
-)
+from study_analysis.labeling.design import OUTCOMES, SAME_TRIALS, Design, default_reference
 from study_analysis.labeling.factors import PAPER, Factors, column_of, in_order
 from study_analysis.labeling.responses import read_responses
 from study_analysis.reading import columns
-from study_analysis.reading.description import Description
+from study_analysis.reading.description import Description, validated
 from study_analysis.reading.people import ANALYSED, BY_HAND, People, read_people
 from study_analysis.reading.trials import Trials
 
@@ -58,8 +52,8 @@ class Export:
     responses: pd.DataFrame
     factors: Factors
     crossed: list[str]
-    condition_factors: Sequence[str] = ()
-    names: Mapping[str, str] = field(default_factory=dict)
+    condition_factors: Sequence[str]
+    names: Mapping[str, str]
     dispositions: tuple[str, ...] = (ANALYSED,)
 
     def __post_init__(self) -> None:
@@ -133,7 +127,7 @@ def read_export(
 
     `analysis` replaces settings of the study's `[analysis]`.
     """
-    design = description.settings_as(Design)
+    design = validated(Design.model_validate, description.settings, "study.json, settings")
     trials = trials or Trials(folder / "responses.csv")
     responses, factors, crossed = read_responses(trials, description, design, by, crossed)
     known = [condition.name for condition in design.conditions]
@@ -169,7 +163,7 @@ def read_export(
         raise AnalysisError("No answer is left to analyse, as every timed look was hidden or lost.")
     key = list(map(column_of, cells := factors.crossed(seen)))
     responses["stratum"] = responses.groupby(key, observed=True).ngroup() if key else 0
-    export = Export(folder, description, design, people, responses, factors, cells, crossed)
+    export = Export(folder, description, design, people, responses, factors, cells, crossed, {})
     return _with_plan(export, analysis)
 
 
@@ -179,7 +173,7 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
     if not export.description.settings.get("conditions"):
         conditions = conditions.cat.remove_unused_categories()
     stored, names = design.analysis, [*conditions.cat.categories]
-    design.analysis = plan = Analysis.model_validate(stored.model_dump() | dict(given))
+    design.analysis = plan = stored.model_validate(stored.model_dump() | dict(given))
     titles = {spelt(entry.name, names): entry.title for entry in plan.conditions}
     titles = {name: titles.get(name) or name for name in (*titles, *names)}
     if len({*titles.values()}) < len(titles):
@@ -200,9 +194,8 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
     for condition in design.conditions:
         condition.name = titles.get(condition.name, condition.name)
     spelling = {name.lower(): title for name, title in titles.items()}
-    people = export.people.table.rename(
-        columns={f"{PRICE}_{name}": f"{PRICE}_{title}" for name, title in titles.items()}
-    )
+    prices = {f"{PRICE}_{name}": f"{PRICE}_{title}" for name, title in titles.items()}
+    people = export.people.table.rename(columns=prices)
     people["condition"] = people["condition"].map(lambda a: "+".join(_conditions_in(a, spelling)))
     conditions = conditions.cat.reorder_categories([*titles]).cat.rename_categories(titles)
     return replace(

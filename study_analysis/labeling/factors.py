@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from spreadsheets import Sheet, number, plain_heading
+from spreadsheets import Sheet, plain_heading
 from study_analysis.errors import AnalysisError
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
@@ -96,15 +96,10 @@ def choose_factors(
 
 
 def in_order(values: "pd.Series[str]", known: Sequence[str]) -> "pd.Series[str]":
-    """Return ordered categories: the known names, then the others. Letter case does not count."""
+    """Return ordered categories: the known names, numbers, then words. Case does not count."""
     spelling = {name.lower(): name for name in reversed([*known, *values.unique()])}
-    others = sorted({*spelling.values()} - {*known}, key=_sort_key)
+    others = sorted({*spelling.values()} - {*known}, key=str.lower)
+    numbers = pd.to_numeric(pd.Series([name.replace(",", ".") for name in others]), errors="coerce")
+    others = [others[place] for place in numbers.sort_values(kind="stable").index]
     names = values.map({name: spelling[name.lower()] for name in values.unique()})
     return names.astype(pd.CategoricalDtype([*known, *others], ordered=True))
-
-
-def _sort_key(name: str) -> tuple[float, str]:
-    try:
-        return number(name), name
-    except ValueError:
-        return float("inf"), name.lower()

@@ -6,10 +6,9 @@ from typing import Any
 from study_analysis.labeling.averages import Overall, overall_averages
 from study_analysis.labeling.export import Export, read_export
 from study_analysis.labeling.sections import dialogues, methods, money, questionnaires, strategies
-from study_analysis.labeling.sections.effects import report_effects
 from study_analysis.labeling.sections.groups import report_groups
+from study_analysis.labeling.sections.hypotheses import report_effects, report_planned
 from study_analysis.labeling.sections.outcomes import report_outcomes
-from study_analysis.labeling.sections.planned import report_planned
 from study_analysis.labeling.sections.reliance import report_reliance
 from study_analysis.labeling.sections.summary import report_summary
 from study_analysis.reporting.report import Report
@@ -24,7 +23,7 @@ def make_report(export: Export, seed: int, quick: bool = False) -> Report:
     report = Report(f"Results of {name}", export.people.notice)
     report.names = dict(export.names)
     # These are read first, so that a mistake in them shows before the slow fits.
-    codings, given = strategies.read_codings(export), [*questionnaires.read_questionnaires(export)]
+    codings, given = strategies.read_codings(export), questionnaires.read_questionnaires(export)
     streams = dialogues.read_streams(export)
     with ThreadPool(1) as pool:
         if not quick:
@@ -41,7 +40,7 @@ def make_report(export: Export, seed: int, quick: bool = False) -> Report:
         report_groups(report, export)
         report_reliance(report, export, seed)
         dialogues.report_dialogues(report, export, streams, seed)
-        questionnaires.report_questionnaires(report, export, given)
+        questionnaires.report_questionnaires(report, given)
         money.report_worth(report, export, seed)
         strategies.report_strategies(report, export, codings)
         results: Any = None if quick else fits.get()
@@ -50,7 +49,7 @@ def make_report(export: Export, seed: int, quick: bool = False) -> Report:
         estimates.report_models(report, export, results)
     if everyone := export.with_hand_exclusions_undone():
         with report.variant("With those excluded by hand put back", "_no_hand_exclusions"):
-            _report_answer(report, everyone, [*questionnaires.read_questionnaires(everyone)])
+            _report_answer(report, everyone, questionnaires.read_questionnaires(everyone))
             if results:
                 estimates.report_models(report, everyone, results, fitting.NO_HAND_EXCLUSIONS)
             report_reliance(report, everyone, seed)
@@ -61,9 +60,10 @@ def make_report(export: Export, seed: int, quick: bool = False) -> Report:
     return report
 
 
-def _report_answer(report: Report, export: Export, given: list[questionnaires.Answers]) -> Overall:
+def _report_answer(report: Report, export: Export, given: questionnaires.Results) -> Overall:
     overall = overall_averages(export)
-    report_planned(report, export, overall, questionnaires.scores(export, given))
+    scores = {name: found for (name, question), found in given.items() if not question}
+    report_planned(report, export, overall, scores)
     report_summary(report, export, overall)
     report_effects(report, export, overall)
     return overall

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,24 +67,17 @@ def one_of(*names: str) -> Field:
     return Field(" or ".join(names), parse, is_text=any(name.lower() in MISSING for name in names))
 
 
-def decimal(minimum: float, maximum: float) -> Field:
-    def parse(cell: str) -> float:
-        if not minimum <= (value := float(cell)) <= maximum:
+def decimal(minimum: float, maximum: float, kind: type = float) -> Field:
+    def parse(cell: str) -> object:
+        if not (minimum <= (value := float(cell)) <= maximum and kind(value) == value):
             raise ValueError
-        return value
+        return kind(value)
 
-    return Field(f"a number from {minimum:g} to {maximum:g}", parse, is_number=True)
-
-
-def integer(minimum: int, maximum: int) -> Field:
-    def parse(cell: str) -> int:
-        if not ((value := float(cell)).is_integer() and minimum <= value <= maximum):
-            raise ValueError
-        return int(value)
-
-    return Field(f"a whole number from {minimum} to {maximum:,}", parse, is_number=True)
+    what = "whole number" if kind is int else "number"
+    return Field(f"a {what} from {minimum:g} to {maximum:,.15g}", parse, is_number=True)
 
 
+integer = partial(decimal, kind=int)
 BOOLEAN = Field(
     "0 or 1", lambda cell: integer(0, 1).parse(TRUTH_VALUES.get(cell.lower(), cell)), is_number=True
 )

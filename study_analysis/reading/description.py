@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,7 +11,6 @@ from study_analysis.errors import AnalysisError
 
 FILE = "study.json"
 FORMAT_VERSION = 1
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Description(BaseModel):
@@ -39,12 +38,6 @@ class Description(BaseModel):
             return "The export does not say when it was made."
         return f"The data were exported on {self.exported_at.astimezone(UTC):%F at %H:%M} UTC."
 
-    def settings_as(self, model: type[Model]) -> Model:
-        try:
-            return model.model_validate(self.settings)
-        except ValidationError as error:
-            raise _invalid(f"{FILE}, settings", error) from None
-
 
 def read_description(folder: Path) -> Description:
     if not folder.is_dir():
@@ -55,16 +48,16 @@ def read_description(folder: Path) -> Description:
         if (folder / "dialogues.csv").exists():
             raise AnalysisError(f"{folder} has dialogues but no {FILE}. Export the study again.")
         return Description()
-    try:
-        description = Description.model_validate_json(read_text(path))
-    except ValidationError as error:
-        raise _invalid(str(path), error) from None
+    description: Description = validated(Description.model_validate_json, read_text(path), path)
     if description.format_version > FORMAT_VERSION:
         raise AnalysisError(f"{path} is from a newer release. Upgrade labeling-study.")
     return description
 
 
-def _invalid(place: str, error: ValidationError) -> AnalysisError:
-    first = error.errors()[0]
-    where = ".".join(map(str, first["loc"]))
-    return AnalysisError(f"{place}: {where} {first['msg']}. Export the study again.")
+def validated(validate: Any, content: object, place: object) -> Any:
+    """Return what a pydantic model's `validate` makes of some content, or name the first fault."""
+    try:
+        return validate(content)
+    except ValidationError as error:
+        where, problem = ".".join(map(str, error.errors()[0]["loc"])), error.errors()[0]["msg"]
+        raise AnalysisError(f"{place}: {where} {problem}. Export the study again.") from None

@@ -40,31 +40,14 @@ def colour(place: int) -> str:
     return _COLOURS[place % len(_COLOURS)]
 
 
-def panels(
-    rows: int,
-    columns: int,
-    size: tuple[float, float] = (3.2, 2.2),
-    sharex: bool | str = False,
-    sharey: bool | str = False,
-) -> tuple[Figure, list[Axes]]:
+def panels(rows: int, columns: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
     """Make a figure of one column's width, and return it with its panels, row by row.
 
-    `size` is the room that a panel would like, in inches. A grid that is too wide is folded.
-    Axes are shared by all panels, or by those of a "row" or a "col" of the unfolded grid.
+    `height` is that of a row, in inches. `shared` may have Matplotlib's `sharex` and `sharey`.
     """
     matplotlib.rcParams.update(STYLE)
-    count = rows * columns
-    across = 1 if columns == 1 or (size[0] > 3 and count <= 4) else 2
-    down = math.ceil(count / across)
-    height = max(min(size[1] / across**0.6, MAX_HEIGHT / down, 2.0 if count > 1 else 2.6), 0.8)
-    figure = Figure((WIDTH, down * height + 0.3), dpi=300)
-    grid = figure.add_gridspec(down, across)
-    found: list[Axes] = []
-    for place in range(count):
-        firsts = {True: 0, "row": place - place % columns, "col": place % columns}
-        x, y = (found[firsts[by]] if by and firsts[by] < place else None for by in (sharex, sharey))
-        found.append(figure.add_subplot(grid[place], sharex=x, sharey=y))
-    return figure, found
+    figure = Figure((WIDTH, min(rows * height, max(MAX_HEIGHT, rows * 0.8)) + 0.3), dpi=300)
+    return figure, [*figure.subplots(rows, columns, squeeze=False, **shared).flat]
 
 
 def wrapped(text: str, width: int) -> str:
@@ -76,10 +59,9 @@ def wrapped(text: str, width: int) -> str:
 
 def rows_figure(names: Sequence[str], series: int, label: str, spec: str) -> tuple[Figure, Axes]:
     """Make a figure with a row for each name. Its x axis has the `label`, in the format `spec`."""
-    figure, (axes,) = panels(1, 1)
     names = [wrapped(name, ROW_NAME) for name in names]
     lines = max(name.count("\n") for name in names) + 1.6
-    figure.set_figheight(min(len(names) * max(0.12 * lines, 0.07 * series) + 0.75, MAX_HEIGHT))
+    figure, (axes,) = panels(1, 1, len(names) * max(0.12 * lines, 0.07 * series) + 0.45)
     axes.set_yticks(range(len(names)), names)
     axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=label)
     axes.grid(False, axis="y")
@@ -111,17 +93,13 @@ def interval_figure(table: pd.DataFrame, spec: str, label: str, ticks: Any = Non
     return figure
 
 
-def _characters_across(axes: Axes) -> int:
-    return CHARACTERS // axes.get_gridspec().ncols  # type: ignore[union-attr]
-
-
-def legend_below(figure: Figure, columns: int = 4) -> None:
+def legend_below(figure: Figure) -> None:
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
-        columns = max(1, min(columns, CHARACTERS // (max(map(len, entries)) + 5)))
+        columns = max(1, min(4, CHARACTERS // (max(map(len, entries)) + 5)))
         names = [wrapped(name, CHARACTERS - 8) for name in entries]
         figure.legend(entries.values(), names, loc="outside lower center", ncols=columns)
         figure.set_figheight(figure.get_figheight() + 0.16 * math.ceil(len(names) / columns))
@@ -134,7 +112,7 @@ def figure_files(name: str, figure: Figure, notice: str) -> dict[str, bytes]:
         figure.set_figheight(figure.get_figheight() + 0.2)
     for axes in figure.axes:
         tall = int(13 * figure.get_figheight() * axes.get_position().height)
-        across = _characters_across(axes) - 4
+        across = CHARACTERS // axes.get_gridspec().ncols - 4  # type: ignore[union-attr]
         for text in (axes.title, axes.xaxis.label):
             text.set_text(wrapped(text.get_text(), across))
         axes.set_ylabel(wrapped(axes.get_ylabel(), max(tall, 12)))

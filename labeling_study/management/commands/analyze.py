@@ -1,3 +1,4 @@
+import atexit
 import gc
 from argparse import ArgumentParser, ArgumentTypeError
 from collections import Counter
@@ -37,8 +38,9 @@ class Command(ProductCommand):
         add_export_options(parser)
 
     def handle(self, *, folder: Path, out: Path, **options: Any) -> None:
-        # JAX and Matplotlib make millions of lasting objects, which are costly to scan so often.
+        # JAX and Matplotlib make millions of lasting objects, which are costly to scan.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         from study_analysis.analyze import analyze
 
         chosen = {name: options[name] for name in ("by", "where", "crossed", "quick")}

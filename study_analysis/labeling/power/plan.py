@@ -57,7 +57,7 @@ class Plan:
     def write(self, out: Path) -> Path:
         """Write the curve as PDF, PNG and CSV, and return the first."""
         name = "power" if self.source else "planned_power"
-        figure, (axes,) = plotting.panels(1, 1, (7, 4))
+        figure, (axes,) = plotting.panels(1, 1, 2.6)
         axes.plot(self.curve, color=plotting.colour(2))
         corner = [0, self.each, self.each], [self.goal, self.goal, 0]
         axes.plot(*corner, "k:", label=f"{self.goal:g} at {self.each:,}")

@@ -41,7 +41,7 @@ def report_checks(report: Report, results: Sequence[Result], seed: int) -> None:
         if not result.fit.has_converged
     ]
     if converged := [result for result in results if result.fit.has_converged]:
-        figure, panels = plotting.panels(1, len(converged), (3, 2.4))
+        figure, panels = plotting.panels(len(converged), 1, 1.3)
         for axes, result in zip(panels, converged, strict=True):
             _predictive_check(axes, result, seed)
         plotting.legend_below(figure)

@@ -76,7 +76,7 @@ def _report_calibration(report: Report, export: Export, rows: pd.DataFrame) -> N
         for (name, _), some in rows.groupby(["condition", bands], observed=True)
     ).set_axis(["condition", "probability", "estimate", "low", "high", "n"], axis=1)
     report.csv("calibration.csv", table)
-    figure, (axes,) = plotting.panels(1, 1, (3.3, 2.6))
+    figure, (axes,) = plotting.panels(1, 1, 2.6)
     axes.plot([0, 1], [0, 1], "k:", linewidth=0.8)
     for name, own in table.groupby("condition", sort=False):
         colour = plotting.colour(export.colour_of(str(name)))
