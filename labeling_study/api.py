@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -25,25 +24,12 @@ from django.core.management import CommandError, call_command
 
 from labeling_study.errors import StudyError
 from study_analysis import analyze as analysis
+from study_analysis.analyze import Results
 from study_analysis.reporting.report import in_frame
 
 Place = str | os.PathLike[str]
 Config = Mapping[str, Any] | Place | None
 _PILOT = "pilot"
-
-
-@dataclass(frozen=True)
-class Folder:
-    """A bundle or an export. It can be used as a path, and shows its `html` in a notebook."""
-
-    path: Path
-    html: str = field(repr=False)
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def _repr_html_(self) -> str:
-        return self.html
 
 
 def build(
@@ -55,7 +41,7 @@ def build(
     advice: Any = None,
     classes: Sequence[Any] | None = None,
     config: Config = None,
-) -> Folder:
+) -> Results:
     """Build a bundle, as `build_stimuli` does, from items with id, label, and text, file or fields.
 
     `probabilities` and `logits` are arrays (items, classes), in the order of `items` and of
@@ -89,7 +75,7 @@ def build(
             call_command("build_stimuli", *map(os.fspath, arguments), frames=frames, classes=names)
         except CommandError as error:
             raise StudyError(str(error)) from None
-    return Folder(Path(out, "bundle"), in_frame(Path(out, "report.html").read_text("utf-8")))
+    return Results(Path(out, "bundle"), in_frame(Path(out, "report.html").read_text("utf-8")))
 
 
 def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.DataFrame:
@@ -108,7 +94,7 @@ def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.D
     return pd.concat([keys, values.reset_index(drop=True)], axis=1)
 
 
-def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int = 30) -> Folder:
+def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int = 30) -> Results:
     """Send simulated participants through a study, and export them. No data folder is touched.
 
     An earlier pilot in `out` is replaced.
@@ -127,8 +113,8 @@ def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int
     # All pilots count as one study, so that a later one's results may replace an earlier one's.
     marks = {"study_id": _PILOT, "files": sorted(path.name for path in Path(out).iterdir())}
     described.write_text(json.dumps(json.loads(described.read_bytes()) | marks, indent=1), "utf-8")
-    first_rows = pd.read_csv(Path(out, "responses.csv"), nrows=5).to_html()
-    return Folder(Path(out), f"<p>The first answers of the simulated participants:</p>{first_rows}")
+    responses = pd.read_csv(Path(out, "responses.csv"))
+    return Results(Path(out), responses.head().to_html(), {"responses": responses})
 
 
 def analyze(
@@ -138,7 +124,7 @@ def analyze(
     config: Config = None,
     reference: str | None = None,
     **options: Any,
-) -> analysis.Results:
+) -> Results:
     """Analyse an export, or a table of trials as a file or a data frame, as `analyze` does.
 
     The `options` are the command's: quick, by, crossed, columns (a dict), where, cohort and seed.

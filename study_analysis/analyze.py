@@ -28,11 +28,17 @@ ANALYSES = {
 
 @dataclass(frozen=True)
 class Results:
-    """What `analyze` wrote to `folder`. Each table is a data frame, such as `results.overall`."""
+    """What was written to a `folder`. It can be used as a path, and shows its `html` in a notebook.
+
+    Each of its `tables` is also an attribute, such as `results.overall`.
+    """
 
     folder: Path
-    files: Mapping[str, bytes] = field(repr=False)
-    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    html: str = field(repr=False)
+    tables: Mapping[str, pd.DataFrame] = field(repr=False, default_factory=dict)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in (tables := vars(self).get("tables", {})):
@@ -40,7 +46,7 @@ class Results:
         return tables[name]
 
     def _repr_html_(self) -> str:
-        return report.in_frame(self.files[report.FILE].decode())
+        return self.html
 
 
 def analyze(
@@ -72,9 +78,8 @@ def analyze(
     task = import_module(ANALYSES[description.task])
     read, make = task.read_export, task.make_report
     if description.task == "labeling":
-        table = data if is_table else folder / "responses.csv"
-        trials = Trials(table, columns, where)
-        read = partial(read, by=by, trials=trials, crossed=crossed, analysis=analysis)
+        trials = Trials(data if is_table else folder / "responses.csv", columns, where, by, crossed)
+        read = partial(read, trials=trials, analysis=analysis)
         make = partial(make, quick=quick)
     elif by or columns or where or crossed or analysis:
         raise AnalysisError(
@@ -91,4 +96,4 @@ def analyze(
     results.write(files := finished.files())
     if finished.failures:
         raise AnalysisError(" ".join([*finished.failures, f"The rest is in {out / report.FILE}."]))
-    return Results(out, files, finished.tables)
+    return Results(out, report.in_frame(files[report.FILE].decode()), finished.tables)

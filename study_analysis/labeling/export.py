@@ -118,9 +118,7 @@ def read_export(
     folder: Path,
     description: Description,
     cohort: str | None,
-    by: Sequence[str] = (),
     trials: Trials | None = None,
-    crossed: Sequence[str] = (),
     analysis: Mapping[str, Any] = {},
 ) -> Export:
     """Read an export, or with `trials` the rows of one table. The `folder` is then that table.
@@ -129,7 +127,7 @@ def read_export(
     """
     design = validated(Design.model_validate, description.settings, "study.json, settings")
     trials = trials or Trials(folder / "responses.csv")
-    responses, factors, crossed = read_responses(trials, description, design, by, crossed)
+    responses, factors, crossed = read_responses(trials, description, design)
     known = [condition.name for condition in design.conditions]
     responses["condition"] = in_order(responses["condition"], known)
     if description.settings.get("conditions"):

@@ -42,8 +42,7 @@ class Factors:
 
     def categories(self, name: str, values: "pd.Series[str]") -> "pd.Series[str]":
         texts = values.map(lambda v: v if isinstance(v, str) else f"{v:g}", na_action="ignore")
-        known = self.levels.get(name) or PAPER.get(name, [])
-        return in_order(texts.astype(object).fillna(EMPTY), known)
+        return in_order(texts, self.levels.get(name) or PAPER.get(name, []))
 
     def with_phases(self, names: Sequence[str]) -> "Factors":
         """Return these factors, with the phase as the first."""
@@ -97,6 +96,7 @@ def choose_factors(
 
 def in_order(values: "pd.Series[str]", known: Sequence[str]) -> "pd.Series[str]":
     """Return ordered categories: the known names, numbers, then words. Case does not count."""
+    values = values.astype(object).fillna(EMPTY)
     spelling = {name.lower(): name for name in reversed([*known, *values.unique()])}
     others = sorted({*spelling.values()} - {*known}, key=str.lower)
     numbers = pd.to_numeric(pd.Series([name.replace(",", ".") for name in others]), errors="coerce")

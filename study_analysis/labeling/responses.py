@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,7 @@ import pandas as pd
 from spreadsheets import plain_heading
 from study_analysis.errors import AnalysisError
 from study_analysis.labeling.design import Design
-from study_analysis.labeling.factors import (
-    EMPTY,
-    PHASE,
-    Factors,
-    choose_factors,
-    column_of,
-    in_order,
-)
+from study_analysis.labeling.factors import PHASE, choose_factors, column_of, in_order
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description
 from study_analysis.reading.people import COHORT
@@ -67,16 +60,10 @@ FIELDS = {
 }
 
 
-def read_responses(
-    trials: Trials,
-    description: Description,
-    design: Design,
-    by: Sequence[str],
-    crossed: Sequence[str],
-) -> tuple[pd.DataFrame, Factors, Sequence[str]]:
+def read_responses(trials: Trials, description: Description, design: Design) -> tuple[Any, ...]:
     """Return the scored trials, their factors, and the names of the conditions' factors."""
-    sheet, is_ours = trials.open(FIELDS), bool(description.slug)
-    factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", by)
+    sheet, is_ours, crossed = trials.open(FIELDS), bool(description.slug), trials.crossed
+    factors = choose_factors(sheet, description, design.stimuli.sampling == "strata", trials.by)
     # A stored study's factor keeps its name, even if one of our columns has since taken it.
     taken = {plain_heading(name) for name in description.factors}
     ours = {f"trial_{name}" if plain_heading(name) in taken else name: name for name in FIELDS}
@@ -112,7 +99,7 @@ def read_responses(
         crossed = sorted(named, key=lambda name: sheet.column(name) or 0)
         for name in crossed:
             levels = {c.name: c.factors[name] for c in design.conditions if name in c.factors}
-            own = responses["condition"].map(levels).fillna(EMPTY)
+            own = responses["condition"].map(levels)
             responses[column_of(name)] = in_order(own, [*dict.fromkeys(levels.values())])
     return responses, factors, crossed
 

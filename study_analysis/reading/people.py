@@ -78,13 +78,11 @@ def read_people(
         table = by_person[list({"condition", "cohort"} & set(answers))].first().reset_index()
         table["condition"] = by_person["condition"].agg(lambda c: "+".join(sorted({*c}))).array
         table["status"] = "finished"
-    defaults = {"cohort": "real", "exclusion_reason": None, "excluded_by_protocol": 0}
-    table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
-    table["disposition"] = ANALYSED
+    table = table.reindex(columns=[*dict.fromkeys([*table, *FIELDS])]).astype({"cohort": object})
+    table["cohort"], table["disposition"] = table["cohort"].fillna("real"), ANALYSED
     table.loc[table["exclusion_reason"].notna(), "disposition"] = BY_HAND
     table.loc[table["excluded_by_protocol"] == 1, "disposition"] = BY_PROTOCOL
-    for status, disposition in NOT_FINISHED.items():
-        table.loc[table["status"] == status, "disposition"] = disposition
+    table["disposition"] = table["status"].map(NOT_FINISHED).fillna(table["disposition"])
 
     finished = set(table.loc[table["status"] == "finished", "cohort"])
     cohort = cohort or next((name for name in NOTICES if name in finished), "real")

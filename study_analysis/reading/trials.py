@@ -31,11 +31,13 @@ MAX_KINDS = 30
 
 @dataclass(frozen=True)
 class Trials:
-    """A path or a data frame, with the `headings` of --columns and the rules of --where."""
+    """A path or a data frame, with the options --columns, --where, --by and --crossed."""
 
     source: Any
     headings: Mapping[str, str] = field(default_factory=dict)
     where: Sequence[str] = ()
+    by: Sequence[str] = ()
+    crossed: Sequence[str] = ()
 
     def open(self, fields: Mapping[str, columns.Field]) -> Sheet:
         if unknown := [name for name in self.headings if name not in fields]:

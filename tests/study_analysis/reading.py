@@ -8,11 +8,13 @@ import re
 from study_analysis.labeling.export import read_export
 from study_analysis.labeling.report import make_report
 from study_analysis.reading.description import read_description
+from study_analysis.reading.trials import Trials
 from study_analysis.reporting.report import Report
 
 
 def read(folder, cohort=None, by=(), **options):
-    return read_export(folder, read_description(folder), cohort, by, **options)
+    trials = Trials(folder / "responses.csv", by=by)
+    return read_export(folder, read_description(folder), cohort, trials, **options)
 
 
 def section(make, export, *more):

@@ -25,7 +25,7 @@ def read(tmp_path):
         frame.to_csv(file := tmp_path / "trials.csv", index=False)
         headings = dict(word.split("=") for word in words) if option == "--columns" else {}
         where = words if option == "--where" else []
-        return read_export(file, Description(), None, (), Trials(file, headings, where)).answers
+        return read_export(file, Description(), None, Trials(file, headings, where)).answers
 
     return read
 
@@ -112,7 +112,7 @@ def test_a_label_with_a_line_break_is_refused(read):
 
 
 def test_a_data_frame_is_read_as_its_file_is(read, tmp_path):
-    export = read_export(tmp_path, Description(), None, (), Trials(ANSWERS))
+    export = read_export(tmp_path, Description(), None, Trials(ANSWERS))
     assert export.answers.equals(read(ANSWERS))
 
 
@@ -120,7 +120,7 @@ def test_the_published_bird_decisions_give_the_published_figures(shared_data):
     headings = {"participant": "UID", "condition": "Method", "correct": "Correctness"}
     file = shared_data / "taesiri-2022" / "birds.csv"
     trials = Trials(file, headings, ["Accuracy>0.5"])
-    answers = read_export(file, Description(), None, (), trials).answers
+    answers = read_export(file, Description(), None, trials).answers
     found = answers.groupby("condition", observed=True)["correct"].mean()[["ResNet-50", "CHM-Corr"]]
     assert found.tolist() == pytest.approx([0.6550, 0.6972], abs=5e-5)
 

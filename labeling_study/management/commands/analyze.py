@@ -1,7 +1,6 @@
 import atexit
 import gc
 from argparse import ArgumentParser, ArgumentTypeError
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,8 +46,5 @@ class Command(ProductCommand):
         chosen["columns"] = dict(options["columns"])
         chosen["analysis"] = given_plan(options["config"], options["reference"])
         results = analyze(folder, out, options["cohort"], options["seed"], **chosen)
-        kinds = Counter(Path(name).suffix for name in results.files)
-        self.say(
-            f"Wrote {out / 'report.html'}, with {kinds['.pdf']} figures as PDF and PNG, "
-            f"{kinds['.tex']} tables as LaTeX, and {', '.join(f'{n}.csv' for n in results.tables)}."
-        )
+        tables = ", ".join(f"{name}.csv" for name in results.tables)
+        self.say(f"Wrote {out / 'report.html'}, with its figures, LaTeX tables, and {tables}.")

@@ -61,10 +61,12 @@ def _from_pilot(folder: Path, out: Path, options: dict[str, Any]) -> Any:
     from study_analysis.labeling.export import read_export
     from study_analysis.labeling.power.pilot import plan_from_pilot
     from study_analysis.reading.description import read_description
+    from study_analysis.reading.trials import Trials
 
     if (description := read_description(folder)).task != "labeling":
         raise CommandError(f"{folder} is not from a labeling study, which is what power sizes.")
-    export = read_export(folder, description, options["cohort"], options["by"])
+    trials = Trials(folder / "responses.csv", by=options["by"])
+    export = read_export(folder, description, options["cohort"], trials)
     conditions = [options["condition"]] if options["condition"] else options["contrast"] or ()
     goal = _given(options, "width", "attrition", "fee", "seed")
     return plan_from_pilot(export, out, conditions, **goal)

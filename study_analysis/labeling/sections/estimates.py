@@ -58,18 +58,19 @@ def _report_fit(report: Report, export: Export, result: Result, name: str, title
         report.left_out(result.title.lower(), "its fit did not converge")
         return
     outcome = result.table["outcome"].iloc[0]
-    rows = result.table[result.table["outcome"] == outcome]
-    label, spec, unit, ends = "Accuracy", ".1%", "percentage points", ["low", "high"]
+    rows, label = result.table.query("outcome == @outcome"), OUTCOMES[outcome].title.capitalize()
+    spec, unit, numbers = ".1%", "percentage points", ["estimate", "low", "high"]
     legend, note = "Posterior medians with 95% highest-density intervals.", ""
     if outcome == "path_length":
         # This posterior is skewed, so that its narrowest interval sits low, and covers too seldom.
-        label, spec, unit, ends = "Path length", ".2f", "edges", ["q025", "q975"]
+        spec, unit, numbers = ".2f", "edges", ["estimate", "q025", "q975"]
         legend = "Posterior medians with 95% equal-tailed intervals (q025 and q975 in the files)."
         note = " Zhang et al. count a right answer as 1, as path_length_at_least_1 does."
-    heads = (rows["condition"] + " − " + rows["reference"].astype("str")).fillna(rows["condition"])
-    intervals = map(Interval, rows["estimate"], *(rows[end] for end in ends))
-    found = pd.Series(dict(zip(zip(rows["stratum"], heads, strict=True), intervals, strict=True)))
-    table = _with_stratum_names(export, found.unstack().filter([*heads.unique()]))
+    found: dict[str, dict[int, Interval]] = {}
+    for row in rows.fillna({"reference": ""}).to_dict("records"):
+        heading = " − ".join(filter(None, [row["condition"], row["reference"]]))
+        found.setdefault(heading, {})[row["stratum"]] = Interval(*map(row.__getitem__, numbers))
+    table = _with_stratum_names(export, pd.DataFrame(found).sort_index())
     cells = table.reindex(columns=export.conditions).dropna(how="all")
     contrasts = table.drop(columns=export.conditions, errors="ignore").dropna(how="all")
     ticks = None

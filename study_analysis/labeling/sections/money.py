@@ -22,7 +22,7 @@ def report_time_and_bonus(report: Report, export: Export) -> None:
     people["condition"] = pd.Categorical(export.arms, export.arm_names)
     minutes = "Minutes from consent to the end"
     # Simulated participants finish at once, so only their response times mean anything.
-    if "minutes" not in people or export.cohort == "simulated":
+    if people["minutes"].isna().all() or export.cohort == "simulated":
         times = export.scored.reindex(columns=["response_ms"]).groupby(level=0).sum(min_count=1)
         minutes, people["minutes"] = "Minutes on the trials", times / 60_000
     titles = {"minutes": minutes, "bonus": f"Bonus ({export.design.study.currency})"}

@@ -24,19 +24,30 @@ CALIBRATION_EDGES = [0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1]
 
 
 def report_outcomes(report: Report, export: Export, overall: Overall) -> None:
-    """Add each section whose outcomes were measured, starting with what they mean."""
-    sections = {
-        "Probabilities": (["brier", "weight_of_advice"], _report_probabilities),
-        "Accepting and rejecting": (["hit_rate", "false_alarm_rate"], _report_verification),
-        "Path length": (["path_length"], _report_path_length),
-        "Response time": (["response_seconds"], _report_time),
-        "Confidence": (["confidence"], _report_confidence),
-    }
-    for title, (names, add_results) in sections.items():
+    def begin(title: str, *names: str) -> bool:
+        """Start a section with what its outcomes mean, if any was measured."""
         if measured := [OUTCOMES[name] for name in names if overall[name]]:
             report.section(title)
             _define(report, " ".join(f"The {o.title} is {o.meaning}." for o in measured))
-            add_results(report, export, overall)
+        return bool(measured)
+
+    if begin("Probabilities", "brier", "weight_of_advice"):
+        _report_probabilities(report, export, overall)
+    if begin("Accepting and rejecting", "hit_rate", "false_alarm_rate"):
+        _report_verification(report, overall["hit_rate"], overall["false_alarm_rate"])
+    if begin("Path length", "path_length"):
+        show_tables(report, [overall["path_length"]])
+    if begin("Response time", "response_seconds"):
+        if (late := Averages(export, Outcome("", "timed_out"))).rows["value"].any():
+            report.say(f"Time ran out on {in_each(late)}. Such trials are included.")
+        _show_when_right_and_wrong(report, overall["response_seconds"])
+    if begin("Confidence", "confidence"):
+        bands: Any = in_bands(ratings := export.answers["confidence"])
+        start = "" if bands.equals(ratings) else "from "
+        levels = bands.astype("category").cat.rename_categories(lambda level: f"{start}{level:g}")
+        caption = "Accuracy at each level of confidence, with 95% intervals."
+        report.chart("confidence", caption, accuracy_by(export, levels), ".0%", "Accuracy")
+        _show_when_right_and_wrong(report, overall["confidence"])
 
 
 def _define(report: Report, sentence: str) -> None:
@@ -90,14 +101,13 @@ def _report_calibration(report: Report, export: Export, rows: pd.DataFrame) -> N
     report.figure("calibration", caption, figure)
 
 
-def _report_verification(report: Report, export: Export, overall: Overall) -> None:
+def _report_verification(report: Report, hits: Averages, alarms: Averages) -> None:
     _define(
         report,
         "d′ is the difference between the two rates’ z-scores, after half a trial is added to each "
         "count (Hautus, 1995), with an interval by the delta method. It is 0 if people can’t tell "
         "right labels from wrong ones.",
     )
-    hits, alarms = overall["hit_rate"], overall["false_alarm_rate"]
     found = {c: _d_prime(hits.groups[c], alarms.groups[c]) for c in hits if c in alarms}
     rows = {("d_prime", condition): d for condition, d in found.items()}
     report.csv("d_prime.csv", estimates_table(rows, "outcome", "condition"))
@@ -115,34 +125,10 @@ def _d_prime(*groups: pd.DataFrame) -> Interval:
     return Interval(*(z[0] - z[1] + np.array([0, -half, half])))
 
 
-def _report_path_length(report: Report, export: Export, overall: Overall) -> None:
-    show_tables(report, [overall["path_length"]])
-
-
-def _when_right_and_wrong(averages: Averages) -> dict[str, Averages]:
-    return {
-        title: Averages(averages.export, averages.outcome._replace(where=f"correct == {correct}"))
-        for title, correct in {"When right": 1, "When wrong": 0}.items()
-    }
-
-
-def _report_time(report: Report, export: Export, overall: Overall) -> None:
-    if "timed_out" in export.answers and export.answers["timed_out"].any():
-        report.say(
-            f"The time ran out on {in_each(Averages(export, Outcome('', 'timed_out')))}. Such a "
-            "trial counts as wrong, and with the time that it had."
-        )
-    caption = "Seconds for an answer: geometric means, with 95% intervals."
-    seconds = overall["response_seconds"]
-    show_tables(report, [seconds], _when_right_and_wrong(seconds), caption)
-
-
-def _report_confidence(report: Report, export: Export, overall: Overall) -> None:
-    bands: Any = in_bands(ratings := export.answers["confidence"])
-    start = "" if bands.equals(ratings) else "from "
-    levels = bands.astype("category").cat.rename_categories(lambda level: f"{start}{level:g}")
-    caption = "Accuracy at each level of confidence, with 95% intervals."
-    report.chart("confidence", caption, accuracy_by(export, levels), ".0%", "Accuracy")
-    right, wrong = (beside := _when_right_and_wrong(overall["confidence"])).values()
+def _show_when_right_and_wrong(report: Report, averages: Averages) -> None:
+    export, outcome = averages.export, averages.outcome
+    right, wrong = (Averages(export, outcome._replace(where=f"correct == {c}")) for c in (1, 0))
     gaps = {name: right[name] - wrong[name] for name in right if name in wrong}
-    show_tables(report, [overall["confidence"]], {**beside, "Right − wrong": gaps})
+    sign = next(iter(averages.values())).operator
+    beside = {"When right": right, "When wrong": wrong, f"Right {sign} wrong": gaps}
+    show_tables(report, [averages], beside)

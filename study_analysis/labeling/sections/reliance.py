@@ -9,7 +9,6 @@ from study_analysis.labeling import rational
 from study_analysis.labeling.averages import averages_by
 from study_analysis.labeling.design import FOLLOWED, OUTCOMES, Outcome
 from study_analysis.labeling.export import Export
-from study_analysis.labeling.factors import column_of
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.wording import listed
 
@@ -82,10 +81,6 @@ def _report_following(report: Report, export: Export, advised: pd.DataFrame) -> 
     else:
         caption += " These data do not tell how many would have agreed without seeing it."
     report.table(caption, _table(rows, FOLLOWING, "advice"))
-    if export.is_stratified and "shift" in export.varied:
-        with report.folded("For clean (in) and corrupted (out) stimuli"):
-            by_shift = advised.assign(shift=advised[column_of("shift")])
-            report.table("Reliance on the advice.", _table(by_shift, FOLLOWING, "shift"))
 
 
 def _unseen(export: Export, advised: pd.DataFrame) -> Iterator[pd.DataFrame]:
