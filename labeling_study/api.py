@@ -25,7 +25,7 @@ from django.core.management import CommandError, call_command
 from labeling_study.errors import StudyError
 from study_analysis import analyze as analysis
 from study_analysis.analyze import Results
-from study_analysis.reporting.report import in_frame
+from study_analysis.reporting.results_folder import ResultsFolder, Source
 
 Place = str | os.PathLike[str]
 Config = Mapping[str, Any] | Place | None
@@ -75,7 +75,7 @@ def build(
             call_command("build_stimuli", *map(os.fspath, arguments), frames=frames, classes=names)
         except CommandError as error:
             raise StudyError(str(error)) from None
-    return Results(Path(out, "bundle"), in_frame(Path(out, "report.html").read_text("utf-8")))
+    return Results(Path(out, "bundle"), Path(out, "report.html").read_text("utf-8"))
 
 
 def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.DataFrame:
@@ -99,22 +99,18 @@ def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int
 
     An earlier pilot in `out` is replaced.
     """
-    described = Path(out, "study.json")
+    folder = ResultsFolder(Path(out), _PILOT, "study.json", Source(_PILOT, "simulated"))
     with TemporaryDirectory() as home, _config_option(config) as option:
         own = {"LABELING_STUDY_HOME": home, "DATABASE_URL": "", "LABELING_STUDY_URL": ""}
-        own["LABELING_STUDY_SEED"] = "0"
         _run("load_study", bundle, "--slug", _PILOT, "--draft", *option, **own)
         _run("simulate", _PILOT, "--participants", participants, **own)
-        earlier = json.loads(described.read_bytes()) if described.exists() else {}
-        for path in Path(out).glob("*"):
-            if earlier.get("study_id") == _PILOT and path.name in earlier["files"]:
-                path.unlink()
-        _run("export", _PILOT, "--include-simulated", "--out", out, **own)
+        _run("export", _PILOT, "--include-simulated", "--out", Path(home, "export"), **own)
+        files = {path.name: path.read_bytes() for path in Path(home, "export").iterdir()}
     # All pilots count as one study, so that a later one's results may replace an earlier one's.
-    marks = {"study_id": _PILOT, "files": sorted(path.name for path in Path(out).iterdir())}
-    described.write_text(json.dumps(json.loads(described.read_bytes()) | marks, indent=1), "utf-8")
+    described = json.loads(files["study.json"]) | {"study_id": _PILOT}
+    folder.write(files | {"study.json": json.dumps(described, indent=1).encode()})
     responses = pd.read_csv(Path(out, "responses.csv"))
-    return Results(Path(out), responses.head().to_html(), {"responses": responses})
+    return Results(Path(out), responses.head(15).to_html(), {"responses": responses})
 
 
 def analyze(
@@ -167,10 +163,8 @@ def _run(*arguments: Any, **environment: str) -> None:
     done = subprocess.run(
         [sys.executable, "-P", "-X", "utf8", "-m", "labeling_study", *words],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        capture_output=True,
         encoding="utf-8",
-        check=False,
     )
     if done.returncode:
-        raise StudyError(done.stdout.rpartition("CommandError: ")[2].strip())
+        raise StudyError(done.stderr.rpartition("CommandError: ")[2].strip())

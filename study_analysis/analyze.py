@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from html import escape
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,9 @@ class Results:
         return tables[name]
 
     def _repr_html_(self) -> str:
-        return self.html
+        # A frame keeps a report's style from the rest of the notebook.
+        look = 'title="Results" style="width: 100%; height: 40rem; border: 0; background: white"'
+        return f'<iframe sandbox {look} srcdoc="{escape(self.html)}"></iframe>'
 
 
 def analyze(
@@ -96,4 +99,4 @@ def analyze(
     results.write(files := finished.files())
     if finished.failures:
         raise AnalysisError(" ".join([*finished.failures, f"The rest is in {out / report.FILE}."]))
-    return Results(out, report.in_frame(files[report.FILE].decode()), finished.tables)
+    return Results(out, files[report.FILE].decode(), finished.tables)

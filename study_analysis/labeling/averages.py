@@ -1,4 +1,4 @@
-"""Average an outcome over people and the stimuli shown, by condition or by anything else."""
+"""Average an outcome over people and the stimuli shown, and show that as a figure and tables."""
 
 import re
 from collections.abc import Mapping
@@ -6,11 +6,14 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from study_analysis.estimation.means import Mean, mean
+from study_analysis.estimation.means import SCALES, Mean, mean
 from study_analysis.labeling.design import ACCURACY, FOLLOWED, OUTCOMES, Outcome
 from study_analysis.labeling.export import Export
+from study_analysis.reporting import plotting
+from study_analysis.reporting.report import Report
 
 AI, FIRST, COVERAGE = "ai_accuracy", "first_accuracy", "display_coverage"
 # The outcomes of overall.csv. Conditions are compared only on those that are in OUTCOMES.
@@ -22,6 +25,7 @@ MEASURED = {
     "first_brier": Outcome("Brier score of the first answer", "first_brier", "score"),
     **OUTCOMES,
 }
+UNITS = "Differences between shares are in percentage points, and times are compared by ratios."
 
 
 def with_values(answers: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
@@ -65,6 +69,44 @@ class Averages(dict[str, Mean]):
         """The difference for each condition and reference. The export's reference comes first."""
         order = sorted(self, key=lambda name: name != self.export.reference)
         return {(name, other): self[name] - self[other] for other, name in combinations(order, 2)}
+
+    def show_figure(self, report: Report, name: str, note: str = "", **marks: "Averages") -> None:
+        """Draw the means, with each person as a point. `marks` may have a `tick` and a `cross`."""
+        export, scale, values = self.export, self.outcome.scale, self.rows["value"]
+        title = self.outcome.title[0].upper() + self.outcome.title[1:]
+        names = [name + "\n(people alone)" * (name == export.baseline) for name in self]
+        label = f"{title}, in seconds" if scale == "log" else title
+        figure, axes = plotting.rows_figure(names, 6, label, SCALES[scale].spec)
+        jitter = np.random.default_rng(0)
+        for y, (condition, (estimate, low, high)) in enumerate(self.items()):
+            people = self.groups[condition]["value"].groupby(level=0, sort=False).mean()
+            x, colour = np.exp(people) if scale == "log" else people, export.colour_of(condition)
+            look: Any = {"alpha": np.clip(20 / len(x), 0.2, 0.6), "linewidth": 0}
+            axes.scatter(x, y + jitter.uniform(-0.3, 0.3, len(x)), 7, colour, **look)
+            axes.plot([low, high], [y, y], color="black", linewidth=1.5)
+            axes.plot(estimate, y, "o", color=colour, markeredgecolor="black", markersize=5)
+            for kind, other in marks.items():
+                if condition in other and condition not in export.unaided:
+                    marker, size = ("k|", 16) if kind == "tick" else ("kx", 5)
+                    x = other[condition].estimate
+                    axes.plot(x, y, marker, markersize=size, label=other.outcome.title)
+        plotting.legend_below(figure)
+        caption = f"{title}{note}, with 95% intervals. Each small point is a person."
+        # Someone who left the page open for a day would squeeze all the others into a corner.
+        if scale == "amount" and axes.dataLim.xmax > (limit := 5 * values.quantile(0.9)) > 0:
+            axes.set_xlim(0, limit)
+            caption += " The highest lie beyond the axis."
+        report.figure(name, caption, figure)
+
+    def show_tables(self, report: Report, beside: Mapping[str, Any] = {}, note: str = "") -> None:
+        """Add a table of the means, with columns `beside` them, and one of their differences."""
+        table = pd.DataFrame({self.outcome.title: self, **beside}).rename_axis("condition")
+        report.table(f"{note} Averages, with 95% intervals.".lstrip(), table)
+        if pairs := {f"{a} {d.operator} {b}": d for (a, b), d in self.differences.items()}:
+            table = pd.DataFrame({self.outcome.title: pairs}).rename_axis("conditions")
+            units = UNITS if self.outcome.scale in ("share", "log") else ""
+            with report.folded("The differences between conditions"):
+                report.table(f"Exploratory differences, with 95% intervals. {units}", table)
 
 
 Overall = Mapping[str, Averages]

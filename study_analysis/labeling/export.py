@@ -10,15 +10,15 @@ import pandas as pd
 from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.labeling.design import OUTCOMES, SAME_TRIALS, Design, default_reference
-from study_analysis.labeling.factors import PAPER, Factors, column_of, in_order
+from study_analysis.labeling.factors import PAPER, Factors, column_of
 from study_analysis.labeling.responses import read_responses
 from study_analysis.reading import columns
 from study_analysis.reading.description import Description, validated
 from study_analysis.reading.people import ANALYSED, BY_HAND, People, read_people
 from study_analysis.reading.trials import Trials
+from study_analysis.reporting.plotting import colour
 
 CELL = ["condition", "stratum"]
-MAX_CONDITIONS = 16
 PRICE = "willingness_to_pay"
 
 
@@ -106,8 +106,8 @@ class Export:
     def bootstrap(self, seed: int) -> Bootstrap:
         return Bootstrap(self.arms, seed)
 
-    def colour_of(self, arm: str) -> int:
-        return self.conditions.index(arm) if arm in self.conditions else 0
+    def colour_of(self, arm: str) -> str:
+        return colour(self.conditions.index(arm) if arm in self.conditions else 0)
 
     def in_paper(self, place: str) -> str:
         """Name the paper's figure or table, if the study has the paper's design."""
@@ -128,13 +128,6 @@ def read_export(
     design = validated(Design.model_validate, description.settings, "study.json, settings")
     trials = trials or Trials(folder / "responses.csv")
     responses, factors, crossed = read_responses(trials, description, design)
-    known = [condition.name for condition in design.conditions]
-    responses["condition"] = in_order(responses["condition"], known)
-    if description.settings.get("conditions"):
-        problem = "the condition {condition} is not in study.json."
-        columns.refuse_rows(responses, ~responses["condition"].isin(known), problem)
-    if responses["condition"].nunique() > MAX_CONDITIONS:
-        raise AnalysisError(f"{trials.source} is over the limit of {MAX_CONDITIONS} conditions.")
     spelling = {name.lower(): name for name in responses["condition"].cat.categories}
     paid = columns.decimal(0, design.trials.most_willing_to_pay).nullable
     prices = dict.fromkeys([PRICE, *(f"{PRICE}_{name}" for name in spelling.values())], paid)

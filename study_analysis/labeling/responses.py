@@ -16,6 +16,7 @@ from study_analysis.reading.description import Description
 from study_analysis.reading.people import COHORT
 from study_analysis.reading.trials import Trials
 
+MAX_CONDITIONS = 16
 # The weight of advice is undefined where the advice is closer than this to the first answer.
 MIN_DISTANCE = 0.001
 _LABEL = columns.integer(0, 10**7)
@@ -77,6 +78,13 @@ def read_responses(trials: Trials, description: Description, design: Design) -> 
     responses = responses.rename(columns=ours)
     if "scored" in responses:
         responses = responses[responses["scored"] == 1].copy()
+    known = [condition.name for condition in design.conditions]
+    responses["condition"] = in_order(responses["condition"], known)
+    if description.settings.get("conditions"):
+        problem = "the condition {condition} is not in study.json."
+        columns.refuse_rows(responses, ~responses["condition"].isin(known), problem)
+    if responses["condition"].nunique() > MAX_CONDITIONS:
+        raise AnalysisError(f"{sheet.name} is over the limit of {MAX_CONDITIONS} conditions.")
     _check_responses(responses)
     responses["lost_look"] = "look" in responses and responses["look"].isin(["hidden", "lost"])
     responses["is_compared"] = _is_compared(responses, design)
@@ -131,7 +139,7 @@ def _score_advice(responses: pd.DataFrame, design: Design) -> None:
     if (is_right := _ai_correct(responses, design)) is not None:
         responses["ai_correct"] = is_right
         if "abstained" not in responses and "top1_label" in responses:
-            has_adviser = is_right.groupby(responses["condition"]).transform("count") > 0
+            has_adviser = is_right.groupby(responses["condition"].cat.codes).transform("count") > 0
             responses["abstained"] = is_right.isna().astype(float).where(has_adviser)
     if "advice_shown" in responses:
         for name in {"display_had_truth", "chosen_from_display"} & set(responses):
@@ -161,7 +169,7 @@ def _ai_correct(responses: pd.DataFrame, design: Design) -> "pd.Series[float] | 
         # A condition that names no top label has that of the others, if they agree on it.
         known = is_right.groupby(responses["stimulus"])
         if not (known.nunique() > 1).any():
-            is_unnamed = is_right.groupby(responses["condition"]).transform("count") == 0
+            is_unnamed = is_right.groupby(responses["condition"].cat.codes).transform("count") == 0
             is_right = is_right.mask(is_unnamed, known.transform("first"))
     return is_right if has_labels or is_right.notna().all() else None
 

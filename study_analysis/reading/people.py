@@ -86,8 +86,6 @@ def read_people(
 
     finished = set(table.loc[table["status"] == "finished", "cohort"])
     cohort = cohort or next((name for name in NOTICES if name in finished), "real")
-    if cohort not in finished and (started := (table["cohort"] == cohort).sum()):
-        raise AnalysisError(f"{folder}: none of the {started} {cohort} participants has finished.")
     if cohort not in finished:
         raise AnalysisError(
             f"{folder} has no {cohort} participant who finished. Simulated ones are exported "

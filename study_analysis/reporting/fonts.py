@@ -39,15 +39,10 @@ def choose_fonts(figure: Figure) -> str:
 
 @cache
 def _family_with(character: str) -> str | None:
-    for path in [font_manager.findfont(DEFAULT), *_installed()]:
+    for path in [font_manager.findfont(DEFAULT), *sorted(font_manager.findSystemFonts())]:
         # FreeType refuses some files, such as fonts that have only pictures.
         with suppress(RuntimeError, OSError):
             if (font := font_manager.get_font(path)).get_char_index(ord(character)):
                 font_manager.fontManager.addfont(path)
                 return font.family_name
     return None
-
-
-@cache
-def _installed() -> list[str]:
-    return sorted(font_manager.findSystemFonts())

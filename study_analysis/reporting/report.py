@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from html import escape
 from importlib.metadata import version
 from typing import Any
 
@@ -127,12 +126,6 @@ class Report:
 
     def _add(self, kind: str, **parts: Any) -> None:
         self._blocks.append({"kind": kind, **parts})
-
-
-def in_frame(page: str) -> str:
-    """Return a report's HTML for a notebook, in a frame that keeps its style to itself."""
-    style = "width: 100%; height: 40rem; border: 0; background: white"
-    return f'<iframe title="Report" sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

@@ -41,7 +41,7 @@ def test_the_notebook_runs_and_leaves_only_its_three_folders(tmp_path):
     planned = pd.read_csv("results/planned_contrasts.csv")
     assert list(planned["estimate"]) == pytest.approx(list(expected), abs=1e-4)
     assert set(planned["data"]) == {"simulated participants"}
-    assert shown.count("<iframe") == 2
+    assert shown.count("<iframe") == 3
     assert "The adviser weak alone (in weak)" in shown
 
 

@@ -40,11 +40,11 @@ def test_probabilities_have_a_brier_score_and_a_weight_of_advice(tmp_path):
     # Halfway to a shown 0.8; past it; away from it; already there; and never asked for.
     moves = [(0.4, 0.6), (0.6, 1), (0.6, 0.2), (0.8, 1), (0.4, 0.6, 0)]
     trials = [trial(name, *move) for name in ("told", "untold") for move in moves]
-    conditions = [{"name": "told", "scores": True, **TOP}, {"name": "untold", **TOP}]
+    conditions = [{"name": "Told", "scores": True, **TOP}, {"name": "untold", **TOP}]
     columns = "true_label top1_label top1_score advice_shown first_probabilities probabilities"
     report = report_of(tmp_path, f"{columns} correct", trials, {"conditions": conditions})
-    assert estimates(report, "brier")["told"] == pytest.approx((0.16 + 0.64 + 0.16) / 5)
-    expected = {"told": (0.5 + 1 + 0) / 3, "untold": (1 / 3 + 1 + 0 + 1) / 4}
+    assert estimates(report, "brier")["Told"] == pytest.approx((0.16 + 0.64 + 0.16) / 5)
+    expected = {"Told": (0.5 + 1 + 0) / 3, "untold": (1 / 3 + 1 + 0 + 1) / 4}
     assert estimates(report, "weight_of_advice") == pytest.approx(expected)
     assert "We left out the 6 trials" in text_of(report)
     calibration = report.tables["calibration"][:3][["probability", "estimate", "n"]]

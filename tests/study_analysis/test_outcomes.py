@@ -65,13 +65,13 @@ def test_the_summary_has_people_alone_the_ai_alone_and_the_two_together(tmp_path
 
 def test_time_is_a_geometric_mean_and_is_compared_by_a_ratio(tmp_path):
     text = bare(quick(study(tmp_path)))
-    assert "alone | 8.00 |" in text
+    assert "alone | 8.00\n" in text
     assert "aided ÷ alone | 0.25" in text
 
 
 def test_confidence_is_set_against_accuracy(tmp_path):
     text = bare(quick(study(tmp_path)))
-    assert "alone | 3.50 | 4.50 | 2.50 | +2.00" in text
+    assert "alone | 3.50 | 4.50 | 2.50\n" in text
     assert "2 | 0% | 0%\n3 | 0% | 0%\n4 | 100% | 100%" in text
 
 

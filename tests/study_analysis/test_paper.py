@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.text import Text
 
 from study_analysis.labeling.averages import overall_averages
-from study_analysis.labeling.sections.showing import show_people
 from study_analysis.reporting import fonts
 from study_analysis.reporting.report import Report
 from tests.study_analysis.reading import read, text_of
@@ -46,7 +45,7 @@ def drawn(folder, names):
     answers = simulate_design(0, each=5, conditions=names)[0]
     report = Report("", "")
     with patch.object(report, "figure", wraps=report.figure) as added:
-        show_people(report, "overall", overall_averages(read(write(folder, answers)))["accuracy"])
+        overall_averages(read(write(folder, answers)))["accuracy"].show_figure(report, "overall")
     return report, added.call_args.args[2]
 
 
@@ -63,7 +62,7 @@ def test_long_names_do_not_collide_in_a_figure_of_one_column_s_width(tmp_path):
 def test_a_name_that_no_installed_font_has_is_numbered_and_not_drawn_as_boxes(
     tmp_path, monkeypatch, recwarn
 ):
-    monkeypatch.setattr(fonts, "_installed", list)
+    monkeypatch.setattr(fonts.font_manager, "findSystemFonts", list)
     monkeypatch.setattr(fonts, "_family_with", fonts._family_with.__wrapped__)
     report, figure = drawn(tmp_path, ["AI 建议", "सलाह", "Совет"])
     labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]

@@ -10,11 +10,10 @@ import pandas as pd
 
 from study_analysis.estimation.intervals import MIN_PEOPLE, Interval
 from study_analysis.estimation.means import Mean, Part, holm, joint_p, weighted_sum
-from study_analysis.labeling.averages import Averages, Overall
+from study_analysis.labeling.averages import UNITS, Averages, Overall
 from study_analysis.labeling.design import ACCURACY, OUTCOMES, SAME_TRIALS, Contrast
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.factors import EMPTY, column_of
-from study_analysis.labeling.sections.showing import UNITS, show_people
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.wording import listed, p_value
 
@@ -51,7 +50,7 @@ def report_planned(report: Report, export: Export, overall: Overall, scores: Ove
     report.table(f"The planned contrasts, with 95% intervals. {UNITS}", table, words=2)
     for outcome, averages in outcomes.items():
         if averages and outcome != ACCURACY:  # The summary has the figure of accuracy.
-            show_people(report, f"planned_{outcome}", averages)
+            averages.show_figure(report, f"planned_{outcome}")
     report.method(
         f"The planned contrasts ({listed(shown)}) had two-sided t tests, with Holm’s correction "
         "over all of them. Their intervals are not corrected. Cohen’s d is the difference over the "

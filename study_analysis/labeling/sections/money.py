@@ -8,7 +8,6 @@ from study_analysis.estimation.intervals import RESAMPLES, Bootstrap, Interval
 from study_analysis.labeling.averages import Averages
 from study_analysis.labeling.design import Outcome
 from study_analysis.labeling.export import PRICE, Export
-from study_analysis.labeling.sections.showing import show_people
 from study_analysis.reporting.report import Report
 
 BOOTSTRAPPED = "95% intervals from resampling participants, with the stimuli held fixed"
@@ -95,7 +94,7 @@ def _willingness_to_pay(export: Export) -> Averages:
 
 
 def _show_amounts(report: Report, name: str, amounts: Averages, in_paper: str) -> None:
-    show_people(report, name, amounts, in_paper)
+    amounts.show_figure(report, name, in_paper)
     table = amounts.rows.groupby("condition", observed=True)["value"].describe()
     table = table.assign(count=table["count"].astype(int), mean=pd.Series(amounts))
     table = table[[*STATISTICS]].rename(columns=STATISTICS).set_index("people", append=True)

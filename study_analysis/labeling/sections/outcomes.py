@@ -9,13 +9,12 @@ from scipy.special import ndtri
 
 from study_analysis.estimation.intervals import Interval
 from study_analysis.estimation.means import mean, weighted_sum
-from study_analysis.labeling.averages import Averages, Overall, averages_by, estimates_table
+from study_analysis.labeling.averages import Averages, Overall, estimates_table
 from study_analysis.labeling.design import OUTCOMES, Outcome
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.rational import in_bands
 from study_analysis.labeling.responses import MIN_DISTANCE
 from study_analysis.labeling.sections.groups import accuracy_by
-from study_analysis.labeling.sections.showing import show_people, show_tables
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.wording import in_each
@@ -36,18 +35,21 @@ def report_outcomes(report: Report, export: Export, overall: Overall) -> None:
     if begin("Accepting and rejecting", "hit_rate", "false_alarm_rate"):
         _report_verification(report, overall["hit_rate"], overall["false_alarm_rate"])
     if begin("Path length", "path_length"):
-        show_tables(report, [overall["path_length"]])
+        overall["path_length"].show_tables(report)
     if begin("Response time", "response_seconds"):
         if (late := Averages(export, Outcome("", "timed_out"))).rows["value"].any():
             report.say(f"Time ran out on {in_each(late)}. Such trials are included.")
-        _show_when_right_and_wrong(report, overall["response_seconds"])
+        overall["response_seconds"].show_tables(report, note="Times are in seconds.")
     if begin("Confidence", "confidence"):
         bands: Any = in_bands(ratings := export.answers["confidence"])
         start = "" if bands.equals(ratings) else "from "
         levels = bands.astype("category").cat.rename_categories(lambda level: f"{start}{level:g}")
         caption = "Accuracy at each level of confidence, with 95% intervals."
         report.chart("confidence", caption, accuracy_by(export, levels), ".0%", "Accuracy")
-        _show_when_right_and_wrong(report, overall["confidence"])
+        by_result = {"When right": "correct == 1", "When wrong": "correct == 0"}
+        rating = OUTCOMES["confidence"]
+        beside = {n: Averages(export, rating._replace(where=rule)) for n, rule in by_result.items()}
+        overall["confidence"].show_tables(report, beside)
 
 
 def _define(report: Report, sentence: str) -> None:
@@ -59,7 +61,8 @@ def _report_probabilities(report: Report, export: Export, overall: Overall) -> N
     brier, weight, first = overall["brier"], overall["weight_of_advice"], overall["first_brier"]
     if missing := len(export.answers) - len(brier.rows):
         report.say(f"The Brier score leaves out the {missing:,} trials that have no probabilities.")
-    show_people(report, "brier", brier, cross=first)
+    brier.show_figure(report, "brier", cross=first)
+    brier.show_tables(report, {first.outcome.title: first}, "A lower score is better.")
     if weight:
         _define(
             report,
@@ -68,19 +71,13 @@ def _report_probabilities(report: Report, export: Export, overall: Overall) -> N
             f"answer differed by under {MIN_DISTANCE}.",
         )
         report.say(f"Over all conditions, the weight of advice was {weight.mean(weight.rows)}.")
-        show_people(report, "weight_of_advice", weight)
-    rows = brier.rows.assign(stated=brier.rows["probabilities"].map(max))
-    excess = averages_by(rows, Outcome("", "stated - correct", "points"), "condition")
-    caption = (
-        "Averages, with 95% intervals. A lower Brier score is better. Overconfidence is the "
-        "probability given to the likeliest label, minus the accuracy, in percentage points."
-    )
-    beside = {first.outcome.title: first, "Overconfidence": excess}
-    show_tables(report, [brier, weight], beside, caption)
-    _report_calibration(report, export, rows)
+        weight.show_figure(report, "weight_of_advice")
+        weight.show_tables(report)
+    _report_calibration(report, export, brier.rows)
 
 
 def _report_calibration(report: Report, export: Export, rows: pd.DataFrame) -> None:
+    rows = rows.assign(stated=rows["probabilities"].map(max))
     bands = pd.cut(rows["stated"], CALIBRATION_EDGES, right=False).array
     table = pd.DataFrame(
         (name, some["stated"].mean(), *mean(some, some["correct"], "share"), len(some))
@@ -90,7 +87,7 @@ def _report_calibration(report: Report, export: Export, rows: pd.DataFrame) -> N
     figure, (axes,) = plotting.panels(1, 1, 2.6)
     axes.plot([0, 1], [0, 1], "k:", linewidth=0.8)
     for name, own in table.groupby("condition", sort=False):
-        colour = plotting.colour(export.colour_of(str(name)))
+        colour = export.colour_of(str(name))
         axes.vlines(own["probability"], own["low"], own["high"], colour, linewidth=0.6)
         axes.plot(own["probability"], own["estimate"], ".-", color=colour, label=str(name))
     axes.set(xlabel="Probability given to the likeliest label", ylabel="Accuracy")
@@ -111,8 +108,8 @@ def _report_verification(report: Report, hits: Averages, alarms: Averages) -> No
     found = {c: _d_prime(hits.groups[c], alarms.groups[c]) for c in hits if c in alarms}
     rows = {("d_prime", condition): d for condition, d in found.items()}
     report.csv("d_prime.csv", estimates_table(rows, "outcome", "condition"))
-    texts = {condition: f"{d:.2f}" for condition, d in found.items()}
-    show_tables(report, [hits, alarms], {"Sensitivity (d′)": texts})
+    hits.show_tables(report, {"Sensitivity (d′)": {c: f"{d:.2f}" for c, d in found.items()}})
+    alarms.show_tables(report)
 
 
 def _d_prime(*groups: pd.DataFrame) -> Interval:
@@ -123,12 +120,3 @@ def _d_prime(*groups: pd.DataFrame) -> Interval:
     is_extreme = any(rows["value"].nunique() == 1 for rows in groups)
     half = np.nan if is_extreme else linear.high - linear.estimate
     return Interval(*(z[0] - z[1] + np.array([0, -half, half])))
-
-
-def _show_when_right_and_wrong(report: Report, averages: Averages) -> None:
-    export, outcome = averages.export, averages.outcome
-    right, wrong = (Averages(export, outcome._replace(where=f"correct == {c}")) for c in (1, 0))
-    gaps = {name: right[name] - wrong[name] for name in right if name in wrong}
-    sign = next(iter(averages.values())).operator
-    beside = {"When right": right, "When wrong": wrong, f"Right {sign} wrong": gaps}
-    show_tables(report, [averages], beside)

@@ -11,7 +11,6 @@ from study_analysis.estimation.intervals import MIN_PEOPLE, Interval
 from study_analysis.labeling.averages import Averages, estimates_table
 from study_analysis.labeling.design import Outcome, Question, Questionnaire
 from study_analysis.labeling.export import Export
-from study_analysis.labeling.sections.showing import show_tables
 from study_analysis.reading import columns
 from study_analysis.reporting.report import Report
 
@@ -116,7 +115,7 @@ def report_questionnaires(report: Report, results: Results) -> None:
     for key, found in results.items():
         if isinstance(found, Averages):
             people = {arm: some.index.nunique() for arm, some in found.groups.items()}
-            show_tables(report, [found], {"People": people}, found.outcome.meaning)
+            found.show_tables(report, {"People": people}, found.outcome.meaning)
             rows |= {(*key, arm): mean for arm, mean in found.items()}
         else:
             report.table(f"{found.columns.name} How often each option was chosen.", found)

@@ -8,7 +8,6 @@ import pandas as pd
 from study_analysis.labeling.averages import AI, COVERAGE, FIRST, Averages, Overall, estimates_table
 from study_analysis.labeling.design import AI_ALONE, FIRST_ANSWER, OUTCOMES, SAME_TRIALS, Outcome
 from study_analysis.labeling.export import Export
-from study_analysis.labeling.sections.showing import show_people, show_tables
 from study_analysis.reporting.report import Report
 
 
@@ -20,7 +19,7 @@ def report_summary(report: Report, export: Export, overall: Overall) -> None:
     }
     _add_files(report, overall, against)
     accuracy, baseline = overall["accuracy"], export.baseline
-    show_people(report, "overall", accuracy, tick=overall[AI], cross=overall[FIRST])
+    accuracy.show_figure(report, "overall", tick=overall[AI], cross=overall[FIRST])
     aided = [name for name in accuracy if name not in export.unaided]
     over_reference = {a: d for (a, b), d in accuracy.differences.items() if b == export.reference}
     over_ai = {name: d for name, d in against[AI_ALONE].items() if name in aided}
@@ -41,8 +40,8 @@ def report_summary(report: Report, export: Export, overall: Overall) -> None:
     )
     beside = [overall[FIRST], overall[AI], overall[COVERAGE], *against.values()]
     with report.folded("The same as tables"):
-        caption = "Averages, and differences in percentage points, with 95% intervals."
-        show_tables(report, [accuracy], {found.outcome.title: found for found in beside}, caption)
+        columns = {found.outcome.title: found for found in beside}
+        accuracy.show_tables(report, columns, "Differences are in percentage points.")
 
 
 def _add_files(report: Report, overall: Overall, against: Overall) -> None:
