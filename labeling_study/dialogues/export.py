@@ -21,6 +21,8 @@ PEOPLE_PER_ROW = 10
 _STREAM = {"condition": DIALOGUE_COLUMNS["condition"], "cohort": "Each has its own streams."}
 _COLUMNS = {
     **DIALOGUE_COLUMNS,
+    "update": f"{DIALOGUE_COLUMNS['update']} In a package, and once the ids are destroyed, it is "
+    "empty. So are the thresholds and all about the AI's replies, which would tell the order too.",
     "dialogue": "The dialogue's name. Empty if its participant was erased.",
     "harm_start": "The threshold τ that the stream started from.",
     "complementarity_start": "The threshold λ that the stream started from.",
