@@ -83,7 +83,8 @@ def as_streams(folder: Path, dialogues: pd.DataFrame, cohort: str) -> list[Strea
     if dialogues["condition"].nunique() > MAX_STREAMS:
         raise AnalysisError(f"dialogues.csv is over the limit of {MAX_STREAMS} conditions.")
     if "update" not in dialogues:
-        rates = columns.read_table(folder / "error_rates.csv", RATES).query("cohort == @cohort")
+        rates = columns.read_table(folder / "error_rates.csv", RATES).sort_values("dialogues")
+        rates = rates[rates["cohort"] == cohort]
         return [
             Stream(str(name), rows, rates[rates["condition"] == str(name).lower()])
             for name, rows in dialogues.groupby("condition")
