@@ -58,6 +58,17 @@ def test_advice_on_request_brings_a_map_that_lies_on_the_picture(new_person, loa
     assert 0 < int(asked["advice_ms"]) < int(asked["response_ms"])
 
 
+def test_submit_stays_in_view_on_a_crowded_phone_page(new_person, load, pictures):
+    person = new_person(360, 640, **PHONE)
+    study = load(f'{TRIALS}{TOP_1}explanations = ["saliency", "similar", "weights"]', pictures)
+    person.reach_trials(study.previews, "a")
+    expect(person.choices().last).not_to_be_in_viewport()
+    expect(person.button("Submit")).to_be_in_viewport(ratio=1)
+    person.choices().last.tap()
+    person.submit()
+    person.await_trial(2)
+
+
 def test_words_are_marked_after_a_delay_in_which_submit_waits(new_person, load, texts):
     person = new_person(360, 740, **PHONE)
     study = load(f'{TRIALS}{A}display = "none"\nexplanations = ["words"]\ndelay_seconds = 2', texts)

@@ -31,6 +31,7 @@ def test_sets_of_1_to_600_labels_fill_three_columns_and_never_move_the_picture(p
             assert page.evaluate(OVERFLOWING) == 0
             assert page.evaluate("document.documentElement.scrollHeight") <= height
         person.answer(number)
+    person.arrive_at("survey")
     assert sizes == {1, 12, 91, 600}
 
 

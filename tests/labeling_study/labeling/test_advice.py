@@ -127,6 +127,28 @@ def test_each_part_calls_its_adviser_by_its_own_name(load_design, bundle):
     assert "see the AI’s top" in survey
 
 
+@pytest.mark.parametrize(
+    ("condition", "is_taught"),
+    [
+        (TOP_1, True),
+        ('display = "given"\nadviser = "panel"\n', True),
+        (NONE, False),
+        (f'{TOP_1}reveal = "request"', False),
+        ('display = "dialogue"\nrounds = 1', False),
+    ],
+)
+def test_the_search_from_a_prediction_is_taught_where_one_is_in_view(
+    load_design, bundle, condition, is_taught
+):
+    visitor = preview(load_design(bundle, f"[trials]\ncount = 2\n{A}{condition}"), "a")
+    visitor.go_to("practice-1")
+    taught = []
+    while due := visitor.due:
+        taught += due["practise"]
+        visitor.answer(0)
+    assert taught == ["dropdown", "keyword", *["bottom_up"] * is_taught]
+
+
 def test_a_stated_accuracy_is_told_and_needs_a_debriefing_unless_it_is_true(load_design, bundle):
     def debriefing(config):
         study = load_design(bundle, config)
