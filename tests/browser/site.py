@@ -20,6 +20,8 @@ JOINED = (
 class Site(Host):
     def __init__(self, folder):
         super().__init__(folder)
+        # Real participants' draws depend on the key, and are to be the same in every run.
+        self.environment["LABELING_STUDY_SECRET_KEY"] = "the key of the tests, which guards nothing"
         self.commands = subprocess.Popen(
             [sys.executable, "-m", __name__],
             cwd=folder,
