@@ -165,7 +165,7 @@ def test_a_package_gives_the_same_error_rates_and_estimates(task, request, tmp_p
         assert len(table.merge(own.tables[name])) == len(table)
     name = {"counted": "estimates", "labeled": "dialogue_estimates"}[task]
     assert public.tables[name].equals(own.tables[name])
-    (rates,) = (name for name in own.files if name.startswith("error_rates_"))
-    assert public.files[rates] == own.files[rates]
-    assert b"yes" in own.files[rates]
+    (rates,) = own.folder.glob("error_rates_*.tex")
+    assert (public.folder / rates.name).read_bytes() == rates.read_bytes()
+    assert b"yes" in rates.read_bytes()
     assert "Left out: the paper’s Figure 4, because this export hides" in text_of(public.folder)
