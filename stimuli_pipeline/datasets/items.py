@@ -3,8 +3,8 @@
 import hashlib
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from stimuli_pipeline.datasets.photos import CheckedPhoto, Photo
 
 
-class Text(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Text:
     """A text or a row with its class index, `label`. `name` is its id, and `group` as a photo's."""
 
     label: int
@@ -24,10 +25,10 @@ class Text(NamedTuple):
     def key(self) -> str:
         return self.name
 
-    def showing(self, text: str, details: str) -> "Text":
-        """Add the checksum of what it shows, which ignores differences in a text's white space."""
+    def set_checksum(self, text: str, details: str) -> None:
+        """Identify the item by what it shows. Texts that differ only in white space are one."""
         shown = " ".join(unicodedata.normalize("NFC", text).split()) + details
-        return Text(self.label, self.name, self.group, hashlib.sha256(shown.encode()).hexdigest())
+        self.checksum = hashlib.sha256(shown.encode()).hexdigest()
 
 
 Item = CheckedPhoto | Text

@@ -13,7 +13,7 @@ from stimuli_pipeline.datasets.archives import refuse_packed
 from stimuli_pipeline.datasets.classes import Classes
 from stimuli_pipeline.datasets.decoding import FORMATS, is_picture
 from stimuli_pipeline.datasets.file_names import in_training_folders, match_files, split_named
-from stimuli_pipeline.datasets.listing import Entry, Listing
+from stimuli_pipeline.datasets.listing import Listing
 from stimuli_pipeline.datasets.photos import Photo
 from stimuli_pipeline.datasets.tables.table import Table
 from stimuli_pipeline.errors import PipelineError, counted
@@ -107,7 +107,7 @@ class PhotoListing(Listing):
             labels = (synsets[name],) if name in synsets else (*folders[:1], *ids, *folders[1:])
             if (beside := name.rpartition(".")[0] + ".cls") in files:
                 labels = (read_text(self.path / beside).strip(),)
-            self.entries[name] = Entry(labels)
+            self.entries[name] = labels, ""
         masks = [name for name in _masks(pictures) if self.entries.pop(name)]
         self.notes.left_out(masks, "picture", "as masks of other pictures")
 

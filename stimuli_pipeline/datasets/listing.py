@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from stimuli_pipeline.datasets.classes import SYNSET, Classes, canonical
 from stimuli_pipeline.datasets.items import Key, Text
@@ -16,14 +16,8 @@ from user_errors import named, phrase
 MAX_CELL = 100_000
 # Turns an item's cell into a value, or raises a `ValueError` that says what is wrong with it.
 Reader = Callable[[Any, str], Any]
-
-
-class Entry(NamedTuple):
-    """The words that may be an item's label, its group, and its line in a labels file."""
-
-    labels: tuple[str, ...] = ()
-    group: str = ""
-    line: int = 0
+# The words that may be an item's label, and its group.
+Entry = tuple[tuple[str, ...], str]
 
 
 class Listing:
@@ -34,7 +28,8 @@ class Listing:
     """
 
     def __init__(self, path: Path, names: Iterable[str], notes: Notes) -> None:
-        self.path, self.notes, self.entries = path, notes, dict.fromkeys(names, Entry())
+        self.path, self.notes, self._lines = path, notes, dict[str, int]()
+        self.entries: dict[str, Entry] = dict.fromkeys(names, ((), ""))
         self.labels_file: Path | None = None
         self.texts: dict[str, str] = {}
         self.items: dict[str, Any] = {}
@@ -84,13 +79,14 @@ class Listing:
         if group is not None:
             heading = table.headings[group]
             self.notes.add(f'{noun.title()}s with one "{heading}" stay on one side of the split.')
-        groups = ["" if g.lower() in NO_VALUE else canonical(g) for g in table.cells(group)]
-        listed: dict[str, Entry] = {}
+        # Rows that are alike share one entry, which saves time in a long table.
+        entry = cache(lambda text, g: ((text,), "" if g.lower() in NO_VALUE else canonical(g)))
+        entries, listed = [*map(entry, labels, table.cells(group))], dict[str, Entry]()
         for row, name in self.join(table, inside).items():
-            entry = Entry((labels[row],), groups[row], table.lines[row])
-            if (first := listed.setdefault(name, entry)) is not entry and first[:2] != entry[:2]:
+            self._lines.setdefault(name, table.lines[row])
+            if listed.setdefault(name, entries[row]) != entries[row]:
                 problem = f'"{name}" has another label or group on an earlier line'
-                self.problems[""][f"{row}"] = f"line {entry.line}: {problem}"
+                self.problems[""][f"{row}"] = f"line {table.lines[row]}: {problem}"
         for row, name in self.unmatched(table).items():
             if name or labels[row]:
                 problem = f'line {table.lines[row]}: "{name}" is not in {self.path / inside}'
@@ -105,12 +101,12 @@ class Listing:
             self.join(table)
         label_among = cache(partial(_label_among, classes))
         for name in sorted(self.entries):
-            labels, group, line = self.entries[name]
+            labels, group = self.entries[name]
             text, choices = label_among(labels)
             if len(choices) == 1:
                 self.items[name] = self.item(choices[0], name, group)
                 continue
-            place = f"line {line}" if line else f"{Path(name).parent}/"
+            place = f"line {self._lines[name]}" if name in self._lines else f"{Path(name).parent}/"
             names = " or ".join(f'"{classes.names[label]}"' for label in choices)
             problem = f"could be {names}" if names else "is not one of the model's classes"
             problem = f'"{text}" {problem}' if text else f'"{name}" has no label, or more than one'

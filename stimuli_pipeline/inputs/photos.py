@@ -31,7 +31,7 @@ class Photos(Inputs):
         assert job.images
         file = job.labels or (labels if job.columns.get("label") else None)
         listing = PhotoListing(job.images, file, self.open_table, notes)
-        if labels and not (listing.labels_file or any(e.labels for e in listing.entries.values())):
+        if labels and not (listing.labels_file or any(map(any, listing.entries.values()))):
             return PhotoListing(job.images, labels, self.open_table, notes)
         return listing
 

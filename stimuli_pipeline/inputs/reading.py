@@ -27,9 +27,8 @@ from stimuli_pipeline.sampling.advice_source import AdviceSource
 from stimuli_pipeline.sampling.advisers import ScoredAdviser
 from stimuli_pipeline.sampling.given_advice import GivenAdviser
 from stimuli_pipeline.scoring.accuracy import check_copies, note_numbers
-from stimuli_pipeline.scoring.saved.columns import class_columns, find_class_names
+from stimuli_pipeline.scoring.saved.columns import class_columns, find_class_names, logits_by_item
 from stimuli_pipeline.scoring.saved.reading import ARRAY_SUFFIXES, Scores, read_arrays, read_scores
-from stimuli_pipeline.scoring.saved.scorer import logits_by_item
 from stimuli_pipeline.scoring.scorer import Logits, Png
 from stimuli_pipeline.settings import StimuliSettings
 from user_errors import phrase
@@ -51,7 +50,7 @@ class Inputs:
         self, job: Job, settings: StimuliSettings, processes: ProcessGroup, notes: Notes
     ) -> None:
         self.job, self.settings, self.processes, self.notes = job, settings, processes, notes
-        self.noun = notes.noun = "photo" if job.images else "text" if job.texts else "record"
+        notes.noun = "photo" if job.images else "text" if job.texts else "record"
         self.open_table, self._scores = cache(self._open), cache(self._read_scores)
         self.explanations, self.advisers = Explanations(), dict[str, AdviceSource]()
         self._logits: dict[str, dict[Key, Logits]] = defaultdict(dict)
@@ -89,7 +88,7 @@ class Inputs:
         listing = Listing(table.path, filter(None, table.names), self.notes)
         listing.texts = read_texts(table, job.decode_html, self.notes) if job.texts else {}
         if not (in_order := listing.entries):
-            raise PipelineError(f"{table.path} has no {self.noun}s. Put one in each row.")
+            raise PipelineError(f"{table.path} has no {self.notes.noun}s. Put one in each row.")
         listing.add_labels(self.open_table(job.labels or labels or table.path))
         listing.join(table)
         listing.entries = {n: listing.entries[n] for n in in_order if n in listing.entries}
@@ -98,8 +97,9 @@ class Inputs:
     def check(self, items: Sequence[Any]) -> None:
         """Set `items` and `duplicates`, and load any models, with the checks that take time."""
         texts, details = self.details.listing.texts, self.details
-        self.items = [i.showing(texts.get(i.name, i.name), details.as_text(i.key)) for i in items]
-        self.duplicates = DuplicateGroups(self.items, photos=())
+        for item in items:
+            item.set_checksum(texts.get(item.name, item.name), details.as_text(item.key))
+        self.items, self.duplicates = items, DuplicateGroups(items, photos=())
         details.settle_levels()
 
     def pictures(self, items: Sequence[Any]) -> Iterator[Png | None]:
@@ -136,7 +136,7 @@ class Inputs:
         share = "all" if present == len(classes) else f"{present:,} of the"
         names = f": {first_few(classes.names)}" if classes.are_own else " of ImageNet"
         self.notes.add(
-            f"Read {counted(len(listing.items), self.noun)} from the "
+            f"Read {counted(len(listing.items), self.notes.noun)} from the "
             f'{"folder" if job.images else "file"} "{listing.path.absolute().name}", in {share} '
             f"{len(classes):,} classes{names}."
         )
@@ -180,7 +180,7 @@ class Inputs:
         scores = next(filter(None, map(self._scores, files, files.values())), None)
         # Of a photo's folders, the label is one that a heading has, and if possible no number.
         heads = " ".join(map(canonical, scores.headings if scores else ()))
-        written = dict.fromkeys(entry.labels for entry in listing.entries.values() if entry.labels)
+        written = dict.fromkeys(labels for labels, _ in listing.entries.values() if labels)
         labels = [min(w, key=lambda t: (canonical(t) not in heads, t.isdecimal())) for w in written]
         # An option may be a class that is no item's label.
         tables = [*listing.rows, *map(self._table_of, files, files.values())]

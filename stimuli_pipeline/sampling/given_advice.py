@@ -23,9 +23,8 @@ class GivenAdviser(AdviceSource):
         self._labels = listing.cells(table, table.require("advice"), self._read_labels)
         place = table.optional("confidence")
         self._confidence = {} if place is None else listing.cells(table, place, self._read_share)
-        said = {
-            n: (self._labels[i.key], self._confidence.get(i.key)) for n, i in listing.items.items()
-        }
+        keys = {name: item.key for name, item in listing.items.items()}
+        said = {name: (self._labels[key], self._confidence.get(key)) for name, key in keys.items()}
         self.identity = ModelIdentity(
             model=table.path.name,
             weights=fingerprint(said),

@@ -81,10 +81,8 @@ def _better_order(labels: Labels, answers: Labels, count: int) -> list[int]:
     pairs = Counter(zip(labels.tolist(), answers.tolist(), strict=True))
     graph: nx.Graph[int] = nx.Graph()
     for (label, answer), n in pairs.most_common():
-        if (
-            n > min(pairs[label, label], pairs[answer, answer])
-            and len(graph.edges) < MAX_CONFUSIONS
-        ):
+        is_common = n > min(pairs[label, label], pairs[answer, answer])
+        if is_common and len(graph.edges) < MAX_CONFUSIONS:
             edges = (label, answer), (label, label), (answer, answer)
             graph.add_weighted_edges_from((a, count + b, pairs[a, b]) for a, b in edges)
     best = {min(edge): max(edge) - count for edge in nx.max_weight_matching(graph)}
@@ -110,18 +108,11 @@ def _about_order(
         return [always, "If each row's scores are sorted, save their labels beside them."]
     if not order:
         return ["The labels are probably off by one, or belong to other rows.", advice]
-    moved = [
-        f'"{names[own]}" with the label "{names[n]}"' for n, own in enumerate(order) if n != own
-    ]
+    moved = [f'"{names[own]}" for "{names[n]}"' for n, own in enumerate(order) if n != own]
     if len(headings) == len(order):
-        advice = name_the_scores(
-            "To number the classes as the labels do", [headings[n] for n in order]
-        )
-    return [
-        f"{(np.array(order)[labels] == answers).sum()} would be, if the scores went another way: "
-        f"those of {', '.join(moved[:6])}{', and so on' * (len(moved) > 6)}.",
-        advice,
-    ]
+        advice = name_the_scores("To match them so", [headings[n] for n in order])
+    right, more = (np.array(order)[labels] == answers).sum(), ", and so on" * (len(moved) > 6)
+    return [f"It would be right on {right} with the score of {', '.join(moved[:6])}{more}.", advice]
 
 
 def note_numbers(labels: Sequence[str], classes: Classes, notes: Notes) -> bool:
@@ -143,9 +134,8 @@ def check_copies(items: Sequence[Item], logits: Mapping[Key, Logits], notes: Not
     firsts: dict[str, Item] = {}
     for item in items:
         if (first := firsts.setdefault(item.checksum, item)) is not item:
-            a, b = (
-                np.exp(z - np.logaddexp.reduce(z)) for z in (logits[first.key], logits[item.key])
-            )
+            pair = np.array([logits[first.key], logits[item.key]])
+            a, b = np.exp(pair - np.logaddexp.reduce(pair, axis=1, keepdims=True))
             if np.abs(a - b).max() > COPY_TOLERANCE:
                 raise PipelineError(
                     f'"{first.name}" and "{item.name}" are the same {notes.noun}, with clearly '

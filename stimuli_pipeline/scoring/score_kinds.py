@@ -21,9 +21,7 @@ AS_PROBABILITIES = phrase(
 
 
 def adds_up_to(total: float, scores: Logits) -> bool:
-    return bool(
-        (scores >= 0).all() and np.allclose(scores.sum(axis=1) / total, 1, 0, SUM_TOLERANCE)
-    )
+    return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=1) / total, 1, 0, SUM_TOLERANCE))
 
 
 def log_of(probabilities: Logits) -> Logits:

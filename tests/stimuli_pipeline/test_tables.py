@@ -157,7 +157,7 @@ def test_pickled_names_are_named_as_the_cause(build, tmp_path):
 def test_numbers_in_another_order_than_the_columns_stop_the_run(build):
     frame = with_columns(label=TRUTH)[["id", "text", "label", "low", "high", "mid"]]
     message = build.refusal(frame)
-    assert 'those of "mid" with the label "high"' in message
+    assert 'the score of "mid" for "high"' in message
     assert build.read(frame, *offers(message)[0]) == RIGHT
     assert '0 is "low", 1 is "mid", 2 is "high"' in build.said
 
