@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -33,7 +34,7 @@ from labeling_study.studies.export.tables import Table
 from labeling_study.studies.language.active import naming
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.questionnaires.settings import Questionnaire
-from labeling_study.studies.tasks import Check, Step
+from labeling_study.studies.tasks import Check
 from stimuli_pipeline.bundle import BLOCKS
 
 
@@ -83,8 +84,9 @@ class LabelingTask(DialogueTask):
     prepare = staticmethod(schedule_trials)
     pages = staticmethod(pages_for)
     notice = staticmethod(start_clock)
+    steps = staticmethod(steps_of)
     summaries = staticmethod(quality.summaries)
-    participant_columns = staticmethod(export.participant_columns)
+    participant_columns = staticmethod(quality.participant_columns)
 
     def conditions(self, study: Study) -> list[str]:
         return [condition.name for condition in study.materials.design.conditions]
@@ -99,10 +101,8 @@ class LabelingTask(DialogueTask):
         return with_targets(study.materials, design)
 
     def tabs(self, study: Study) -> Mapping[str, str]:
-        tabs = dict(super().tabs(study))
-        if not study.materials.bundle.manifest.label_pictures:
-            del tabs["label_pictures"]
-        return tabs
+        unused = None if study.materials.bundle.manifest.label_pictures else "label_pictures"
+        return {name: title for name, title in super().tabs(study).items() if name != unused}
 
     def noun(self, study: Study) -> str:
         return study.materials.bundle.manifest.noun
@@ -160,9 +160,8 @@ class LabelingTask(DialogueTask):
             rows.model.objects.bulk_create(rows)
 
     def delete_materials(self, study: Study) -> None:
-        checksum = study.materials.bundle_checksum
-        transaction.on_commit(lambda: delete_bundle_if_unused(checksum))
-        transaction.on_commit(lambda: delete_uploads(study.token))
+        transaction.on_commit(partial(delete_bundle_if_unused, study.materials.bundle_checksum))
+        transaction.on_commit(partial(delete_uploads, study.token))
 
     def smallest_window(self, study: Study) -> tuple[int, int]:
         design = study.materials.design
@@ -170,16 +169,14 @@ class LabelingTask(DialogueTask):
 
     def summary(self, study: Study) -> str:
         design = study.materials.design
+        names = ", ".join(self.conditions(study))
+        how = "one" if design.study.design == "between" else "each"
+        mixed = ", mixed trial by trial" if design.study.design == "interleaved" else ""
         phases = ", then ".join(f"{phase.name} ({phase.count})" for phase in design.phases)
         return (
-            f"Each participant labels {design.trial_count} of "
-            f"{len(study.materials.stimuli)} stimuli, in "
-            f"{'one' if design.study.design == 'between' else 'each'} of the conditions "
-            f"{', '.join(self.conditions(study))}"
-            + ", mixed trial by trial" * (design.study.design == "interleaved")
-            + f". The phases are {phases}" * bool(phases)
-            + "."
-        )
+            f"Each participant labels {design.trial_count} of {len(study.materials.stimuli)} "
+            f"stimuli, in {how} of the conditions {names}{mixed}."
+        ) + (phases and f" The phases are {phases}.")
 
     def estimated_minutes(self, study: Study) -> int:
         design = study.materials.design
@@ -229,9 +226,6 @@ class LabelingTask(DialogueTask):
 
     def differences(self, study: Study) -> list[str]:
         return [*differences(study)]
-
-    def steps(self, participant: Participant) -> list[Step]:
-        return [*steps_of(participant)]
 
     def readable(self, study: Study, detail: Mapping[str, Any]) -> Mapping[str, Any]:
         tree = study.materials.bundle.tree

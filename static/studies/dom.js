@@ -17,12 +17,10 @@ export function fromTemplate(id, texts) {
   return copy;
 }
 
-/** Return an element with a label's name, which a browser that translates the page leaves alone. */
-export const untranslated = (name) => element("span", { translate: "no" }, name);
-
-/** Return the parts of a sentence, with each `{placeholder}` replaced by that name, untranslated. */
+/** Return the parts of a sentence, with each `{placeholder}` replaced by a name that no browser translates. */
 export function naming(sentence, names) {
-  return sentence.split(/\{(\w+)\}/).map((part, place) => (place % 2 ? untranslated(names[part]) : part));
+  const named = (key) => element("span", { translate: "no" }, names[key]);
+  return sentence.split(/\{(\w+)\}/).map((part, place) => (place % 2 ? named(part) : part));
 }
 
 /** Return whether a key belongs to an input method. Safari marks the last one only by its code. */

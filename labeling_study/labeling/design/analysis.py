@@ -108,10 +108,8 @@ class PlanFile(BaseModel):
 
 def given_plan(config: Path | None, reference: str | None) -> dict[str, Any]:
     """Return the settings that replace a study's own plan: those of a file, and a reference."""
-    given: dict[str, Any] = {}
-    if config is not None:
-        plan = read_settings(PlanFile, config)
-        given = plan.analysis.model_dump(exclude_unset=True)
-        for contrast in given.get("contrasts", []):
-            contrast["reference"] = contrast.get("reference") or plan.analysis.reference
+    plan = read_settings(PlanFile, config).analysis if config else AnalysisSettings()
+    given = plan.model_dump(exclude_unset=True)
+    for contrast in given.get("contrasts", []):
+        contrast["reference"] = contrast.get("reference") or plan.reference
     return given | ({"reference": reference} if reference else {})

@@ -10,7 +10,9 @@ from decimal import Decimal
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from django.utils.functional import Promise
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from rest_framework.exceptions import ValidationError
 
 from labeling_study.labeling.design.displays.base import Condition, Json, quiz
@@ -53,12 +55,16 @@ class AnswerKind:
     Under its name, templates/labeling/answers/ has its page and its help, and
     static/labeling/answers/ its control. The first practice teaches the `lessons`, and the first
     that shows labels teaches the `prediction_lessons`. The page has room for `max_labels`.
+    A kind that `chooses_label` needs no `task` or `reward`: the sentences on what to do with an
+    item, and on what earns the %(bonus)s.
     """
 
     lessons: tuple[str, ...] = ()
     prediction_lessons: tuple[str, ...] = ()
     lists_every_label = True
     chooses_label = True
+    task: str | Promise = ""
+    reward: str | Promise = ""
     max_labels = math.inf
     least_median_seconds = 0.7
 
@@ -78,15 +84,6 @@ class AnswerKind:
     def offers_every_label(self, bundle: Bundle) -> bool:
         """Tell whether an attention check offers all labels, and not just a few."""
         return len(bundle.tree) <= self.max_labels
-
-    def task(self, bundle: Bundle) -> str:
-        """Return the sentence on what to do with an item, or "" for the usual one."""
-        among_options = _("For each, choose the best of the labels that it offers.")
-        return among_options if bundle.manifest.settings.options else ""
-
-    def reward(self, bonus: str) -> str:
-        """Return the sentence on what earns this bonus, or "" if a correct label does."""
-        return ""
 
     def question(self) -> Question:
         """Return the built-in comprehension question on how to answer."""
@@ -176,18 +173,14 @@ class Verify(AnswerKind):
     """Accept or reject the adviser's one label. An answer's `value` is whether it was accepted."""
 
     chooses_label = False
+    task = gettext_lazy("For each, say whether the label shown with it is right or wrong.")
+    reward = gettext_lazy(
+        "You earn a bonus of %(bonus)s each time that you accept a right label or reject a wrong "
+        "one."
+    )
 
     def offers_every_label(self, bundle: Bundle) -> bool:
         return False
-
-    def task(self, bundle: Bundle) -> str:
-        return _("For each, say whether the label shown with it is right or wrong.")
-
-    def reward(self, bonus: str) -> str:
-        return _(
-            "You earn a bonus of %(bonus)s each time that you accept a right label or reject a "
-            "wrong one."
-        ) % {"bonus": bonus}
 
     def question(self) -> Question:
         text = _("What should you do if you think that the label shown is wrong?")
@@ -253,18 +246,14 @@ class Probabilities(AnswerKind):
 
     chooses_label = False
     max_labels = 6
+    task = gettext_lazy("For each, say how likely each label is to be the correct one.")
+    reward = gettext_lazy(
+        "Each answer earns a bonus of up to %(bonus)s. On average you earn most by giving the "
+        "probabilities that you really believe."
+    )
 
     def minutes(self, trials: float, bundle: Bundle) -> float:
         return super().minutes(trials, bundle) + 0.1 * trials
-
-    def task(self, bundle: Bundle) -> str:
-        return _("For each, say how likely each label is to be the correct one.")
-
-    def reward(self, bonus: str) -> str:
-        return _(
-            "Each answer earns a bonus of up to %(bonus)s. On average you earn most by giving the "
-            "probabilities that you really believe."
-        ) % {"bonus": bonus}
 
     def question(self) -> Question:
         text = _("You think that a label is right, but are not sure. What should you do?")

@@ -21,13 +21,9 @@ def current_decisions(study: Study) -> list[Decision]:
     return sorted((d for d in last.values() if d.verdict != Verdict.UNDO), key=lambda d: d.pk)
 
 
-def rejected_items(study: Study) -> dict[str, Decision]:
+def rejected_items(study: Study, decisions: list[Decision] | None = None) -> dict[str, Decision]:
     """Return the rejections by the item's checksum. A photo is rejected under every shift."""
-    return _rejected(study.materials, current_decisions(study))
-
-
-def _rejected(materials: Materials, decisions: list[Decision]) -> dict[str, Decision]:
-    items = materials.bundle.candidates
+    items, decisions = study.materials.bundle.candidates, decisions or current_decisions(study)
     return {items[d.subject].item_checksum: d for d in decisions if d.verdict == Verdict.REJECT}
 
 
@@ -36,14 +32,10 @@ def in_use(materials: Materials) -> list[str]:
     return [*materials.stimuli, *materials.practice_ids]
 
 
-def reviewed(study: Study) -> set[str]:
+def reviewed(study: Study, decisions: list[Decision] | None = None) -> set[str]:
     """Return the candidates that a researcher has kept, or the paper's authors chose."""
-    return _kept(study.materials, current_decisions(study))
-
-
-def _kept(materials: Materials, decisions: list[Decision]) -> set[str]:
-    kept = {decision.subject for decision in decisions if decision.verdict == Verdict.KEEP}
-    return kept | {c.id for c in materials.bundle.manifest.candidates if c.given}
+    kept = {d.subject for d in decisions or current_decisions(study) if d.verdict == Verdict.KEEP}
+    return kept | {c.id for c in study.materials.bundle.manifest.candidates if c.given}
 
 
 def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) -> None:
@@ -64,15 +56,15 @@ def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) ->
         for place, decision in enumerate(decisions, start=1):
             is_due = verdict == Verdict.UNDO or place == len(decisions)
             if is_due and decision.verdict == Verdict.REJECT:
-                _select(materials, decisions[:place])
+                _select(study, decisions[:place])
         materials.save()
         _delete_outdated_previews(study)
 
 
-def _select(materials: Materials, decisions: list[Decision]) -> None:
+def _select(study: Study, decisions: list[Decision]) -> None:
     """Fill the places that rejections have left, and move no candidate that was kept."""
-    manifest = materials.bundle.manifest
-    rejected, kept = _rejected(materials, decisions), _kept(materials, decisions)
+    materials, manifest = study.materials, study.materials.bundle.manifest
+    rejected, kept = rejected_items(study, decisions), reviewed(study, decisions)
     left = [c for c in manifest.candidates if c.item_checksum not in rejected]
     staying = kept & {*materials.stimuli}
     practice = [c for c in left if c.id in materials.practice_ids and c.id in kept]

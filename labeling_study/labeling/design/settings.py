@@ -20,12 +20,7 @@ from labeling_study.labeling.design.displays import (
 from labeling_study.labeling.design.errors import DesignError
 from labeling_study.labeling.design.form_options import form_options
 from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
-from labeling_study.labeling.design.survey import (
-    PAPER_SURVEY,
-    Questionnaire,
-    check_columns,
-    check_trial_questions,
-)
+from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_own_questions
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.marks import InFile, Options, is_stored
 from labeling_study.studies.design.settings import (
@@ -220,8 +215,7 @@ class StudyFile(Section, frozen=True):
             for row in (row for row, name in enumerate(lowered) if name in lowered[:row]):
                 raise DesignError(_TWICE, place=f"{key}.{row}.name", rows=key, name=listed[row])
         check_questionnaires(self.questionnaires, names, ["trial", *phases])
-        check_trial_questions(self.questionnaires, phases)
-        check_columns(self.questionnaires)
+        check_own_questions(self.questionnaires, phases)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
         if phases and self.trials.count:
             raise DesignError("{trials.count} must be left out, as each phase has its own number")

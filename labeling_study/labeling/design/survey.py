@@ -133,22 +133,18 @@ PAPER_SURVEY = Questionnaire(
 )
 
 
-def check_trial_questions(questionnaires: Sequence[Questionnaire], phases: list[str]) -> None:
-    for one in questionnaires:
+def check_own_questions(questionnaires: Sequence[Questionnaire], phases: list[str]) -> None:
+    """Raise `ValueError` for a wrong list of phases, or a misplaced price or strategy."""
+    asked = [(one, question) for one in questionnaires for question in one.questions]
+    shared.refuse_repeats("questions", (q.name for _one, q in asked if q.name in (PRICE, STRATEGY)))
+    for one, question in asked:
         if one.phases and (one.when != "trial" or not set(one.phases) <= set(phases)):
             raise ValueError(
                 f'the questionnaire "{one.name}" can list phases only if it follows each trial, '
                 f"and only the study's: {', '.join(phases) or 'it has none'}"
             )
-        if one.when == "trial" and (once := {q.name for q in one.questions} & {PRICE, STRATEGY}):
-            raise ValueError(f'"{min(once)}" is asked only once, so it can\'t follow each trial')
-
-
-def check_columns(questionnaires: Sequence[Questionnaire]) -> None:
-    """Raise `ValueError` unless each column of participants.csv has one fitting question."""
-    questions = [question for one in questionnaires for question in one.questions]
-    shared.refuse_repeats("questions", (q.name for q in questions if q.name in (PRICE, STRATEGY)))
-    for question in questions:
+        if one.when == "trial" and question.name in (PRICE, STRATEGY):
+            raise ValueError(f'"{question.name}" is asked only once, so not after each trial')
         if question.name.startswith(PRICE) and not isinstance(question, WillingnessToPay):
             raise ValueError(f'rename the question "{question.name}", or give it kind = "{PRICE}"')
         if question.name == STRATEGY and not isinstance(question, kinds.Text):

@@ -1,4 +1,4 @@
-"""Coding of participants' strategies (3.7): the code list, each coder's codes, and agreement."""
+"""Coding of participants' strategies: the list of codes, each coder's codes, and agreement."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -69,25 +69,23 @@ def code_version(code: StrategyCode) -> str:
     return fingerprint(code.name, code.description)
 
 
-def save_code(
-    study: Study, number: int | None, name: str, description: str, version: str | None = None
-) -> None:
-    """Change a code, or add one if there is no `number`."""
-    if not 0 < len(name) <= 80 or len(description) > 500 or "\0" in name + description:
+def save_code(study: Study, number: int | None, name: str, text: str, version: str | None) -> None:
+    """Change a code's name and its describing `text`, or add a code if there is no `number`."""
+    if not 0 < len(name) <= 80 or len(text) > 500 or "\0" in name + text:
         raise StudyError("Give a name of up to 80 characters, and a description of up to 500.")
     with locked(study):
         codes = study.strategy_codes
         # The second click of a double click finds its work done.
-        same = codes.filter(name=name, description=description)
+        same = codes.filter(name=name, description=text)
         if (same if number is None else same.filter(number=number)).exists():
             return
         if number is not None:
-            _unchanged(study, number, version).update(name=name, description=description)
+            _unchanged(study, number, version).update(name=name, description=text)
         elif codes.count() >= MAX_CODES:
             raise StudyError(f"A study can have up to {MAX_CODES} codes.")
         else:
             last = codes.aggregate(last=Max("number", default=0))["last"]
-            codes.create(number=last + 1, name=name, description=description)
+            codes.create(number=last + 1, name=name, description=text)
 
 
 def _unchanged(study: Study, number: int, version: str | None) -> QuerySet[StrategyCode]:

@@ -1,4 +1,4 @@
-"""Summarise each participant's trials, and raise their quality flags."""
+"""Summarise each participant's trials for participants.csv, and raise their quality flags."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -8,19 +8,31 @@ from statistics import median
 from django.db.models import Count, Exists, F, OuterRef, QuerySet, Sum
 
 from labeling_study.labeling.design.answering import Judged
+from labeling_study.labeling.design.survey import PRICE, STRATEGY
 from labeling_study.labeling.models import Answer, Trial
-from labeling_study.studies.export.tables import in_groups
+from labeling_study.studies.export.tables import Column, in_groups
 from labeling_study.studies.models import Event, Participant, Study
 from labeling_study.studies.questionnaires.answers import answers_by_question
 from labeling_study.studies.tasks import Summary
+from spreadsheets import typed_text
 
 MIN_TRIALS_TO_FLAG = 4
+_ABOUT_PRICE = "The most they would pay for their display. Empty if they had none, or several."
+_ABOUT_STRATEGY = (
+    "Their own words. An apostrophe is put before text that a spreadsheet would take for a "
+    "formula, number or date: at the start, or after a semicolon, tab or line break."
+)
 
 
 @dataclass(frozen=True)
 class LabelingSummary(Summary):
     attention: list[bool]
     questions: Mapping[str, str]
+
+    @property
+    def only_price(self) -> str | None:
+        prices = [amount for name, amount in self.questions.items() if name.startswith(PRICE)]
+        return prices[0] if len(prices) == 1 else None
 
 
 def flag_rules(study: Study) -> dict[str, str]:
@@ -68,3 +80,21 @@ def summaries(study: Study, participants: QuerySet[Participant]) -> Iterator[Lab
             }
             flags, right = [flag for flag in raised if raised[flag]], sum(a.correct for a in scored)
             yield LabelingSummary(person, ms, flags, right, checks, questions[person.pk])
+
+
+def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
+    def price_for(name: str) -> Column[LabelingSummary]:
+        meaning = f"The most they would pay for the display of {name}."
+        return Column(f"{PRICE}_{name}", meaning, lambda s: s.questions.get(f"{PRICE}_{name}"))
+
+    design = study.materials.design
+    each_has = design.conditions if design.study.design != "between" else []
+    return [
+        Column("n_answered", "Scored trials answered.", lambda s: len(s.response_ms)),
+        Column("n_correct", "Of those, the correct ones.", lambda s: s.n_correct),
+        Column("attention_checks", "Attention checks answered.", lambda s: len(s.attention)),
+        Column("attention_passed", "Of those, the passed ones.", lambda s: sum(s.attention)),
+        Column(PRICE, _ABOUT_PRICE, lambda s: s.only_price),
+        *(price_for(condition.name) for condition in each_has if condition.shows_labels),
+        Column(STRATEGY, _ABOUT_STRATEGY, lambda s: typed_text(s.questions.get(STRATEGY, ""))),
+    ]

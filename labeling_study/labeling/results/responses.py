@@ -55,7 +55,6 @@ class Response:
     shown: Shown
     condition: Condition
     top1: tuple[int | None, float | None]
-    path_length: int | None
     away_ms: int | None
 
     @property
@@ -87,7 +86,6 @@ def _responses(study: Study, wanted: Q, participants: QuerySet[Participant]) -> 
     # Many answers were shown the same, so that is read as text, and parsed once.
     shown = lru_cache(10_000)(lambda text: Shown(**json.loads(text)))
     top1 = lru_cache(10_000)(partial(_top1, bundle))
-    distance = lru_cache(10_000)(partial(_path_length, bundle))
     conditions = {condition.name: condition for condition in design.conditions}
     added = {name: F(f"trial__{name}") for name in ("participant", *_OF_TRIAL)}
     answers = Answer.objects.filter(wanted, trial__step__gt=F("trial__steps"))
@@ -101,18 +99,11 @@ def _responses(study: Study, wanted: Q, participants: QuerySet[Participant]) -> 
         rows = own.values_list(*_OF_ANSWER, *added, "shown_text", named=True)
         for _, steps in groupby(rows, attrgetter("trial")):
             *earlier, last = steps
-            away_ms = away.get((last.participant, last.number), 0)
-            yield Response(
-                people[last.participant],
-                last,
-                earlier[0] if earlier else None,
-                bundle.candidates[last.candidate],
-                shown(last.shown_text),
-                conditions[last.condition],
-                top1(last.candidate, conditions[last.condition].adviser),
-                distance(last.label, last.true_label),
-                min(away_ms, last.response_ms) if last.number else None,
-            )
+            person, first = people[last.participant], earlier[0] if earlier else None
+            condition, item = conditions[last.condition], bundle.candidates[last.candidate]
+            advice = shown(last.shown_text), condition, top1(item.id, condition.adviser)
+            away_ms = min(away.get((last.participant, last.number), 0), last.response_ms)
+            yield Response(person, last, first, item, *advice, away_ms if last.number else None)
 
 
 def _top1(bundle: Bundle, name: str, adviser: str | None) -> tuple[int | None, float | None]:
@@ -121,10 +112,6 @@ def _top1(bundle: Bundle, name: str, adviser: str | None) -> tuple[int | None, f
         return (advice.labels[0], advice.confidence) if advice.labels else (None, None)
     prediction = bundle.prediction(candidate, adviser)
     return prediction.ranking[0], prediction.scores[0]
-
-
-def _path_length(bundle: Bundle, label: int | None, true_label: int) -> int | None:
-    return None if label is None or bundle.tree.is_flat else bundle.tree.distance(label, true_label)
 
 
 def column_names() -> list[str]:
@@ -152,6 +139,10 @@ def _columns(
     @lru_cache
     def name_of(label: int | None) -> str | None:
         return None if label is None else name_text(tree.leaf(label).name)
+
+    @lru_cache(10_000)
+    def distance(label: int | None, true_label: int) -> int | None:
+        return None if label is None or tree.is_flat else tree.distance(label, true_label)
 
     guarded = lru_cache(10_000)(name_text)
 
@@ -192,7 +183,7 @@ def _columns(
         _saved("correct", "1 or 0."),
         Column("path_length",
                "Edges in the label tree from the answer to the truth; 0 when correct. Empty if "
-               "the labels have no tree.", lambda r: r.path_length),
+               "the labels have no tree.", lambda r: distance(r.answer.label, r.answer.true_label)),
         Column("display_had_truth", "1 if the true label was shown. Empty with no predictions.",
                lambda r: r.shown.has(r.answer.true_label)),
         Column("chosen_from_display",

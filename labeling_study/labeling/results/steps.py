@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from textwrap import shorten
 
 from django.urls import reverse
 
@@ -11,18 +12,19 @@ from labeling_study.studies.models import Participant
 from labeling_study.studies.tasks import Step
 from wordnet_tree import LabelTree
 
-MAX_LABELS_LISTED = 15
+TITLES = {"practice": "Practice", "attention": "Attention check"}
 
 
-def steps_of(participant: Participant) -> Iterator[Step]:
+def steps_of(participant: Participant) -> list[Step]:
+    steps = []
     for trial in participant.trials.order_by("position").prefetch_related("answers"):
         if trial.shown_at or trial.step > 1:
-            titles = {Trial.Kind.PRACTICE: "Practice", Trial.Kind.ATTENTION: "Attention check"}
-            title = titles.get(Trial.Kind(trial.kind), f"Trial {trial.number}")
+            title = TITLES.get(trial.kind, f"Trial {trial.number}")
             address = [participant.study.slug, trial.candidate]
-            has_picture = (candidate := trial.stimulus) and candidate.picture
+            has_picture = trial.stimulus and trial.stimulus.picture
             picture = reverse("candidate_picture", args=address) if has_picture else None
-            yield Step(title, trial.page, trial.number, dict(_facts(trial)), picture)
+            steps.append(Step(title, trial.page, trial.number, dict(_facts(trial)), picture))
+    return steps
 
 
 def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
@@ -53,6 +55,4 @@ def _facts(trial: Trial) -> Iterator[tuple[str, object]]:
 
 
 def _names(tree: LabelTree, labels: list[int]) -> str:
-    names = ", ".join(tree.leaf(label).name for label in labels[:MAX_LABELS_LISTED])
-    more = f", and {len(labels) - MAX_LABELS_LISTED} more" * (len(labels) > MAX_LABELS_LISTED)
-    return names + more or "nothing"
+    return shorten(", ".join(tree.leaf(label).name for label in labels), 300) or "nothing"

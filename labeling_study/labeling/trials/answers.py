@@ -83,7 +83,6 @@ class AnswerStep(StepKind[Trial]):
         first = None if dialogue else trial.previous_answer
         is_held = trial.step == trial.steps and timing.is_held(trial)
         return {
-            **Screen(trial).for_page(),
             **timing.clock_state(trial),
             **timing.waits(trial),
             "held": ("delay" if condition.delay_seconds else "request") if is_held else None,

@@ -8,7 +8,6 @@ from django.forms import Form
 from django.template.loader import render_to_string
 
 from labeling_study.labeling.models import Trial
-from labeling_study.labeling.trials.screen import Screen
 from labeling_study.studies.flow.steps import Json, Place, StepKind
 from labeling_study.studies.questionnaires.page import QuestionnairePage, after_trial
 
@@ -20,9 +19,6 @@ class ClosingStep(StepKind[Trial]):
 
     def is_due(self, trial: Trial) -> bool:
         return CLOSING_STEPS.get(trial.closing) is self
-
-    def state(self, trial: Trial) -> Json:
-        return Screen(trial).for_page()
 
     def save(self, trial: Trial, sent: Any) -> Json | None:
         trial.closing = next_closing(trial)
@@ -45,8 +41,7 @@ class Questions(ClosingStep):
         return bool(self._pages(trial))
 
     def state(self, trial: Trial) -> Json:
-        forms = [(page, page.form(trial.participant)) for page in self._pages(trial)]
-        return super().state(trial) | self._fields(forms)
+        return self._fields([(page, page.form(trial.participant)) for page in self._pages(trial)])
 
     def save(self, trial: Trial, sent: SentQuestions) -> Json | None:
         forms = [(page, page.form(trial.participant, sent.answers)) for page in self._pages(trial)]
@@ -78,7 +73,7 @@ class Feedback(ClosingStep):
 
     def state(self, trial: Trial) -> Json:
         final = trial.answers.values("label", "value", "correct").get(step=trial.steps)
-        return super().state(trial) | {"feedback": {**final, "true_label": trial.true_label}}
+        return {"feedback": {**final, "true_label": trial.true_label}}
 
 
 # In the order in which they come.

@@ -24,11 +24,8 @@ def conditions_of(study: Study) -> Mapping[str, DialogueCondition]:
 
 @lru_cache(maxsize=32)
 def _conditions(revision: str, study: Study) -> Mapping[str, DialogueCondition]:
-    return {
-        display.name: _condition(study, as_dealt(study.materials), display)
-        for display in study.materials.design.conditions
-        if isinstance(display, DialogueDisplay)
-    }
+    displays = (c for c in study.materials.design.conditions if isinstance(c, DialogueDisplay))
+    return {one.name: _condition(study, as_dealt(study.materials), one) for one in displays}
 
 
 def _condition(study: Study, bundle: DealtBundle, display: DialogueDisplay) -> DialogueCondition:

@@ -94,7 +94,15 @@ def _is_shifted(design: StudyFile) -> bool:
 
 def _reward(study: Study, bonus: Decimal | None) -> str:
     """Return the sentence on a bonus, if there is one and it is not for a correct label."""
-    return study.materials.design.answer_kind.reward(format_money(bonus, study)) if bonus else ""
+    reward = str(study.materials.design.answer_kind.reward)
+    return reward % {"bonus": format_money(bonus, study)} if bonus else ""
+
+
+def _own_task(study: Study) -> str:
+    """Return the sentence on what to do with an item, unless that is to choose any label."""
+    among_options = _("For each, choose the best of the labels that it offers.")
+    has_options = study.materials.design.stimuli.options
+    return str(study.materials.design.answer_kind.task) or (among_options if has_options else "")
 
 
 def overview(study: Study, minutes: float) -> str:
@@ -102,7 +110,7 @@ def overview(study: Study, minutes: float) -> str:
     design, bundle = study.materials.design, study.materials.bundle
     count, bonus = design.trial_count, design.told_trials.bonus_per_correct
     sentences = [task_for(bundle.manifest.noun, count)]
-    if own_task := design.answer_kind.task(bundle):
+    if own_task := _own_task(study):
         seen = ngettext(
             "You will see %(number)s [item].",
             "You will see %(number)s [item]s, one at a time.",
@@ -147,20 +155,18 @@ def _facts(study: Study) -> Json:
         "design": design,
         "trials": trials,
         "answer_kind": design.answer_kind,
-        "label_count": len(bundle.tree),
+        "bundle": bundle,
         "how_to_answer": f"labeling/answers/{trials.answer}_help.html",
         "about_look": trials.exposure_ms and "labeling/parts/about_look.html",
         "look_seconds": trials.exposure_ms and trials.exposure_ms / 1000,
         "has_bonus": any(design.bonuses),
-        "own_task": partial(design.answer_kind.task, bundle),
+        "own_task": partial(_own_task, study),
         "own_reward": partial(_reward, study, trials.bonus_per_correct),
         "about_phases": partial(_about_phases, study),
-        "noun": bundle.manifest.noun,
         "search_hint": partial(search_hint_for, bundle.manifest.noun),
         "has_label_pictures": bool(bundle.manifest.label_pictures),
         "has_definitions": bool(bundle.tree.leaf(0).definition),
         "is_imagenet": bool(bundle.tree.leaf(0).synset),
-        "has_tree": not bundle.tree.is_flat,
         "is_corrupted": _is_shifted(design) and design.stimuli.degrades,
     }
 

@@ -28,35 +28,28 @@ TIMEOUT_RATE = 0.05
 USUAL_MAX_MS = 40_000
 
 
-def recognises(candidate: Candidate, rng: Random) -> bool:
-    ease = math.exp(-(candidate.advice_of().loss or 0))
-    return rng.random() < RECOGNITION_IF_HARD + ease * (RECOGNITION_IF_EASY - RECOGNITION_IF_HARD)
-
-
 def one_of(shown: Sequence[int], rng: Random) -> int:
     """Choose one of the AI's labels, most often the first."""
     return rng.choices(shown, [1 / place**2 for place in range(1, len(shown) + 1)])[0]
 
 
-def near_misses(tree: LabelTree, item: Candidate, rng: Random) -> list[int]:
-    """Return some wrong labels, with those nearest to the truth first."""
-    labels, truth = item.options or range(len(tree)), item.true_label
-    others = [label for label in rng.sample(labels, min(20, len(labels))) if label != truth]
-    return sorted(others, key=lambda label: tree.distance(label, truth))
-
-
-class Proposer:
-    """Someone in a dialogue. `labels` is their proposal now, with their best guess first."""
+class Person:
+    """Someone who looks at an item. `labels` are their guesses now, with the best one first."""
 
     def __init__(self, tree: LabelTree, limit: int, item: Candidate, rng: Random) -> None:
-        self._rng, self._limit, self._is_sure = rng, limit, recognises(item, rng)
-        labels = near_misses(tree, item, rng)
+        ease, truth = math.exp(-(item.advice_of().loss or 0)), item.true_label
+        chance = RECOGNITION_IF_HARD + ease * (RECOGNITION_IF_EASY - RECOGNITION_IF_HARD)
+        self._rng, self._limit, self._is_sure = rng, limit, rng.random() < chance
+        # Their wrong guesses are those of a few labels that are nearest to the truth.
+        options = item.options or range(len(tree))
+        few = [label for label in rng.sample(options, min(20, len(options))) if label != truth]
+        labels = sorted(few, key=lambda label: tree.distance(label, truth))
         if self._is_sure or rng.random() < SECOND_GUESS:
-            labels.insert(0 if self._is_sure else 1, item.true_label)
-        self.labels = labels[: rng.randint(1, self._limit)]
+            labels.insert(0 if self._is_sure else 1, truth)
+        self.labels = labels[: rng.randint(1, limit)]
 
     def hear(self, reply: Sequence[int]) -> None:
-        """Revise the proposal. Someone unsure may take up a label, and drop any not in the set."""
+        """Hear the AI's labels. Someone unsure may take one up, and drop any not among them."""
         if reply and not self._is_sure and self._rng.random() < TRUST_IN_AI:
             labels = one_of(reply, self._rng), *(label for label in self.labels if label in reply)
             self.labels = list(dict.fromkeys(labels))[: self._limit]
@@ -67,7 +60,7 @@ def simulate_dialogue(
 ) -> int:
     """Play a dialogue about a stimulus, drawn as often as it is dealt. Return its true label."""
     (item,) = rng.choices(bundle.in_use, cum_weights=bundle.running_shares)
-    person = Proposer(bundle.tree, display.label_limit(bundle), item, rng)
+    person = Person(bundle.tree, display.label_limit(bundle), item, rng)
     prediction = bundle.prediction(item, display.adviser)
     for _ in range(display.rounds):
         ai_set = dialogue.respond(person.labels, prediction.by_label)
@@ -79,16 +72,7 @@ def simulated_answer(screen: "Screen", dialogue: DialogueDisplay | None, state: 
     """Return what the page would send for the answer that is due, with its events."""
     trial, limit = screen.trial, state["limit_ms"]
     rng = trial.participant.rng_for("simulated answer", trial.position, trial.step)
-    if dialogue and trial.stimulus:
-        # Every step repeats the same draws, so a proposal changes only by what the AI has said.
-        draws = trial.participant.rng_for("simulated dialogue", trial.position)
-        most = dialogue.label_limit(trial.bundle)
-        person = Proposer(trial.bundle.tree, most, trial.stimulus, draws)
-        for reply in trial.dialogue.ai_sets if trial.step > 1 else ():
-            person.hear(reply)
-        label, *others = person.labels[: state["dialogue"]["max_labels"] or 1]
-    else:
-        label, others = _belief(screen, rng), []
+    label, *others = _guesses(screen, dialogue, rng)[: None if trial.step < trial.steps else 1]
     taken, answer = limit, Json(label=None, found_by="timeout")
     if not limit or rng.random() >= TIMEOUT_RATE:
         waits = trial.design.trials.minimum_seconds, trial.condition_settings.delay_seconds
@@ -112,11 +96,18 @@ def simulated_answer(screen: "Screen", dialogue: DialogueDisplay | None, state: 
     }
 
 
-def _belief(screen: "Screen", rng: Random) -> int:
-    """Choose the label that the person takes for the true one."""
-    item, shown, truth = screen.trial.stimulus, screen.shown, screen.trial.true_label
-    if not item or (recognises(item, rng) and (truth in shown or not screen.is_strict)):
-        return truth
-    if shown and (screen.is_strict or rng.random() < TRUST_IN_AI):
-        return one_of(shown, rng)
-    return near_misses(screen.trial.bundle.tree, item, rng)[0]
+def _guesses(screen: "Screen", dialogue: DialogueDisplay | None, rng: Random) -> list[int]:
+    """Return the labels that the person believes in, after all that the AI has shown."""
+    trial, limit, heard = screen.trial, 1, [screen.shown]
+    if not trial.stimulus:
+        return [trial.true_label]
+    if dialogue:
+        # Every step repeats the same draws, so a proposal changes only by what the AI has said.
+        rng = trial.participant.rng_for("simulated dialogue", trial.position)
+        limit = dialogue.label_limit(trial.bundle)
+        heard = trial.dialogue.ai_sets if trial.step > 1 else []
+    person = Person(trial.bundle.tree, limit, trial.stimulus, rng)
+    for reply in heard:
+        person.hear(reply)
+    is_ruled_out = screen.is_strict and person.labels[0] not in screen.shown
+    return [one_of(screen.shown, rng)] if is_ruled_out else person.labels

@@ -7,6 +7,7 @@ from labeling_study.labeling.models import Trial
 from labeling_study.labeling.trials import timing
 from labeling_study.labeling.trials.answers import AnswerStep
 from labeling_study.labeling.trials.closing import CLOSING_STEPS
+from labeling_study.labeling.trials.screen import Screen
 from labeling_study.studies.flow.api import MAX_MS
 from labeling_study.studies.flow.steps import Json, LookKind, Place, StepKind, Trials, png_address
 from labeling_study.studies.models import Participant
@@ -61,13 +62,12 @@ class LabelingTrials(Trials[Trial]):
     steps = {"look": Look(), "answer": AnswerStep(), "reveal": Reveal(), **CLOSING_STEPS}
 
     def due(self, participant: Participant) -> Trial | None:
-        if not (trial := one_row(Trial, _DUE, [participant.pk])):
-            return None
-        trial.participant = participant
-        return trial if trial.page == participant.page else None
+        if trial := one_row(Trial, _DUE, [participant.pk]):
+            trial.participant = participant
+        return trial if trial and trial.page == participant.page else None
 
     def state(self, trial: Trial) -> Json:
-        return {
+        return Screen(trial).for_page() | {
             "kind": trial.kind,
             "number": trial.number,
             "total": trial.design.trial_count,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Mapping
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.http import HttpResponse
 from django.urls import URLPattern, path
@@ -20,14 +20,8 @@ from labeling_study.studies.models import Participant
 from labeling_study.studies.tasks import task_of
 
 Json = dict[str, Any]
-
-
-class Placed(Protocol):
-    position: Any
-    step: Any
-
-
-Trial = TypeVar("Trial", bound=Placed)
+# Any task's trial, with its `position` and the `step` that is due.
+Trial = TypeVar("Trial")
 
 
 class Place(BaseModel):
@@ -81,7 +75,7 @@ class StepKind(ABC, Generic[Trial]):
     def save(self, trial: Trial, sent: Any) -> Json | None:
         """Act on a reply while the participant is locked, and return what the receipt gains."""
 
-    def is_out_of_date(self, participant: Participant, sent: Any, due: Trial | None) -> bool:
+    def is_out_of_date(self, participant: Participant, sent: Any, due: Any) -> bool:
         """Tell whether a reply that was not saved comes from a tab that another has overtaken."""
         return due is not None and (due.position, due.step) > (sent.position + 1, 1)
 
@@ -104,7 +98,7 @@ def png_address(png: bytes) -> str:
     return f"data:image/png;base64,{b64encode(png).decode()}"
 
 
-def _is_at(trial: Placed, place: Place) -> bool:
+def _is_at(trial: Any, place: Place) -> bool:
     return trial.position == place.position and place.step in (None, trial.step)
 
 
@@ -126,8 +120,7 @@ class Trials(ABC, Generic[Trial]):
     def step_kind(self, trial: Trial) -> str:
         return next(name for name, step in self.steps.items() if step.is_due(trial))
 
-    def takes(self, step: StepKind[Trial], trial: Trial) -> bool:
-        """Tell whether a reply to this step may be saved now."""
+    def _takes(self, step: StepKind[Trial], trial: Trial) -> bool:
         return step.is_due(trial) if step.is_optional else self.steps[self.step_kind(trial)] is step
 
     def simulated_step(self, trial: Trial, state: Json) -> StepKind[Trial]:
@@ -163,7 +156,7 @@ class Trials(ABC, Generic[Trial]):
                     return HttpResponse(status=503)
                 receipt: Json = {"events_saved": record_enclosed_events(participant, request)}
                 due, saved = self.due(participant), False
-                if due and _is_at(due, sent) and self.takes(step, due):
+                if due and _is_at(due, sent) and self._takes(step, due):
                     receipt |= step.save(due, sent) or {}
                     due, saved = self.due(participant), True
                     if due is None:

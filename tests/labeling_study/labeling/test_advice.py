@@ -224,8 +224,9 @@ def test_the_review_has_the_fields_and_each_adviser_s_explanation(load_design, b
     study = load_design(bundle, f"{TRIALS}{A}{NONE}{explained}{B}{EXPERT}{explained}")
     page = researcher.get(f"/console/s/{study.slug}/review/", follow=True)
     assert "habitat: wood &amp; &lt;field&gt;" in page.text
-    assert [*page.context["explanations"]] == ["saliency (strong)", "saliency (expert)"]
-    (address,) = page.context["explanations"]["saliency (expert)"]["files"]
-    file = page.context["candidate"].advice["expert"].explanations["saliency"].files[0]
+    card = page.context["cards"][0]
+    assert [*card["explanations"]] == ["saliency (strong)", "saliency (expert)"]
+    (address,) = card["explanations"]["saliency (expert)"]["files"]
+    file = card["candidate"].advice["expert"].explanations["saliency"].files[0]
     assert researcher.get(address).content == (bundle.folder / file).read_bytes()
     assert researcher.get(f"{address.partition('=')[0]}=manifest.json").status_code == 404

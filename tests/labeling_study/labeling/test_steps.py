@@ -48,7 +48,8 @@ def test_a_timed_picture_is_served_once_and_at_no_other_address(start, few_bundl
     visitor = start("exposure_ms = 500\nfeedback = true")
     due, stimulus = visitor.due, TRIALS.due(visitor.record).stimulus
     address = f"{visitor.url}pictures/{due['position']}/0/"
-    assert (due["step_kind"], due["look_ms"], "display" in due) == ("look", 500, False)
+    assert (due["step_kind"], due["look_ms"], due["display"]) == ("look", 500, None)
+    assert due["item"] == due["explanations"] == []
     assert visitor.client.get(address).status_code == 404
     assert not visitor.answer(0).json()["saved"]
     assert "item" not in visitor.api("looks", {"position": due["position"] + 1}).json()
