@@ -67,8 +67,9 @@ class PhotoListing(Listing):
         self._files = []
         if not (self.entries or self.problems[MISSING_PHOTOS]):
             raise PipelineError(
-                f"{folder} has no labelled photos that the model was not trained on. The formats "
-                f"that are read are {', '.join(FORMATS)}. Convert others, such as DICOM, to PNG."
+                f"{folder} has no labelled photos that the model was not trained on. List photos "
+                "in a labels.csv, or give each label a folder. The formats that are read are "
+                f"{', '.join(FORMATS)}. Convert others, such as DICOM, to PNG."
             )
 
     def match(self, written: Sequence[str], inside: str) -> list[list[str]]:

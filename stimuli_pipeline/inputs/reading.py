@@ -193,7 +193,8 @@ class Inputs:
             spellings = commonest_spellings(filter(None, known))
             order = sorted(spellings, key=lambda name: name.zfill(20) if name.isdecimal() else name)
             return Classes([spellings[name] for name in order], job.tree, first=None), []
-        names = names or (scores and find_class_names(scores, known)) or None
+        elif not names:
+            names = scores and find_class_names(scores, known)
         classes = named_classes(names, job.tree, labels)
         if not (note_numbers(labels, classes, self.notes) and scores and not job.classes):
             return classes, []

@@ -247,3 +247,8 @@ def test_a_text_keeps_the_spaces_around_it_in_every_format(build, suffix):
 def test_an_array_with_a_row_for_each_class_is_refused(build, tmp_path):
     np.savez(file := tmp_path / "s.npz", files=list(ITEMS["id"]), scores=SCORES.T, classes=NAMES)
     assert "one row of scores for each item" in build.refusal(ITEMS, "--probabilities", file)
+
+
+def test_an_empty_classes_file_is_refused(build):
+    build.classes[1].write_text("")
+    assert "classes, not 0" in build.refusal(with_columns(), *build.classes)
