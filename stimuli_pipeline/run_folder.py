@@ -49,7 +49,9 @@ def new_results(run: Path) -> Iterator[Path]:
     with TemporaryDirectory(dir=run, prefix=".partial-") as name:
         staging = Path(name)
         yield staging
-        if all(_same(staging / file, run / file) for file in (*RESULTS[:-1], "bundle/SHA256SUMS")):
+        # A run that changed nothing leaves the results as they are.
+        names = [name for name in (*RESULTS[:-1], "bundle/SHA256SUMS") if (staging / name).exists()]
+        if filecmp.cmpfiles(staging, run, names, shallow=False)[0] == names:
             return
         if present := [result for result in reversed(RESULTS) if (run / result).exists()]:
             aside = next(p for n in count(1) if not (p := run / "earlier" / str(n)).exists())
@@ -59,9 +61,3 @@ def new_results(run: Path) -> Iterator[Path]:
         for result in RESULTS:
             if (staging / result).exists():
                 (staging / result).rename(run / result)
-
-
-def _same(new: Path, old: Path) -> bool:
-    """Tell whether two files are equal, or both absent, as calibration.json is without sets."""
-    are_there = new.is_file(), old.is_file()
-    return filecmp.cmp(new, old, shallow=False) if all(are_there) else not any(are_there)

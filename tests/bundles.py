@@ -141,7 +141,7 @@ def make_bundle(folder):
             name, shape = f"{'-'.join(stratum)}-{number}", draws.choice(SHAPES)
             shuffled = draws.sample(range(1000), 1000)
             ranking = list(dict.fromkeys([*shuffled[:3], *longest_names, *shuffled]))
-            rank, size = draws.choice([1, 1, 2, 11, 700]), SET_SIZES[stratum.cell]
+            rank, size = draws.choice([1, 1, 2, 11, 700]), SET_SIZES[stratum[1:]]
             fields = add_picture(writer, name, shape, draws)
             fields |= {"factors": stratum.factors, "sets": [size, min(size, 5)]}
             candidates.append(add_candidate(writer, name, str(stratum), ranking, rank, **fields))

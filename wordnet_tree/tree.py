@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +18,15 @@ IMAGENET_FILE = Path(__file__).parent / "data" / "imagenet.json"
 
 
 class LabelTree:
-    """A tree of categories, in which each leaf is one class index of a classifier."""
+    """A tree of categories, in which each leaf is one class index of a classifier.
+
+    `leaves` are in order of label, and `nodes` has each parent before its children.
+    """
 
     def __init__(self, root: Node) -> None:
         self._root = root
         self.nodes = flatten(root)
-        self._leaves = {n.label: i for i, n in enumerate(self.nodes) if n.label is not None}
+        self.leaves = sorted((n for n in self.nodes if not n.children), key=attrgetter("label"))
 
     @staticmethod
     @cache
@@ -76,23 +80,23 @@ class LabelTree:
         return self._root.model_dump_json(indent=1, by_alias=True, exclude_defaults=True) + "\n"
 
     def __len__(self) -> int:
-        return len(self._leaves)
+        return len(self.leaves)
 
     def leaf(self, label: int) -> Node:
-        return self.nodes[self._leaves[label]]
-
-    @property
-    def leaves(self) -> list[Node]:
-        """Every leaf, in order of label."""
-        return [self.leaf(label) for label in range(len(self))]
+        if not 0 <= label < len(self):
+            raise KeyError(label)
+        return self.leaves[label]
 
     def path_to_root(self, label: int) -> list[Node]:
         """Return the label's leaf, then its categories, and last the root."""
-        return [self.nodes[place] for place in self._places_to_root(label)]
+        path = [self.leaf(label)]
+        while (parent := path[-1].parent) is not None:
+            path.append(self.nodes[parent])
+        return path
 
     def distance(self, first: int, second: int) -> int:
         """Return the number of edges between two labels."""
-        return len(set(self._places_to_root(first)) ^ set(self._places_to_root(second)))
+        return len({*map(id, self.path_to_root(first))} ^ {*map(id, self.path_to_root(second))})
 
     def search(self, query: str, *, plain: bool = False) -> list[int]:
         """Return the labels that match by name, synonym, category or definition, best first.
@@ -109,9 +113,3 @@ class LabelTree:
     @cached_property
     def _search(self) -> Search:
         return Search(self.search_index()["nodes"])
-
-    def _places_to_root(self, label: int) -> list[int]:
-        places = [self._leaves[label]]
-        while (parent := self.nodes[places[-1]].parent) is not None:
-            places.append(parent)
-        return places

@@ -38,10 +38,6 @@ class Stratum(NamedTuple):
     size: Size
 
     @property
-    def cell(self) -> Cell:
-        return self.difficulty, self.size
-
-    @property
     def practice_rank(self) -> int:
         """Lowest for the best pictures to learn on, which are clear and easy."""
         return 2 * (self.corruption != CLEAN) + (self.difficulty == "hard")

@@ -1,9 +1,9 @@
 """The ten corruptions that come from the reference package, imagecorruptions-imaug."""
 
+from contextlib import ExitStack
 from threading import Lock
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
 from stimuli_pipeline.corruptions.batches import Batch
@@ -15,14 +15,6 @@ _GLOBAL_GENERATOR = Lock()
 
 
 def corrupt(name: str, batch: Batch, severity: int) -> Tensor:
-    pairs = zip(batch.pixels, batch.generators, strict=True)
-    results = np.stack([_one(name, image, severity, generator) for image, generator in pairs])
-    return batch.beside(results).permute(0, 3, 1, 2).float()
-
-
-def _one(
-    name: str, image: Tensor, severity: int, generator: np.random.Generator
-) -> NDArray[np.uint8]:
     try:
         import imagecorruptions
     except ImportError as error:
@@ -30,16 +22,14 @@ def _one(
             f"{name} needs OpenCV, which does not load here ({error}). On Debian or Ubuntu, run: "
             "apt-get install libgl1 libglib2.0-0"
         ) from None
-    _, height, width = image.shape
+    (height, width), results = batch.pixels.shape[2:], []
     margins = [(0, max(0, SHORTEST_SIDE - side)) for side in (height, width)]
-    pixels = np.pad(image.byte().permute(1, 2, 0).cpu().numpy(), [*margins, (0, 0)], "edge")
-    seed = int(generator.integers(2**32))
-    own_seed = {"seed": seed} if name == "impulse_noise" else {}
-    with _GLOBAL_GENERATOR:
-        state = np.random.get_state()
-        np.random.seed(seed)
-        try:
-            result = imagecorruptions.corrupt(pixels, severity, name, **own_seed)
-        finally:
-            np.random.set_state(state)
-    return result[:height, :width]
+    pictures = np.pad(batch.pixels.byte().cpu().numpy(), [(0, 0), (0, 0), *margins], "edge")
+    for planes, generator in zip(pictures, batch.generators, strict=True):
+        pixels, seed = np.stack(planes, axis=-1), int(generator.integers(2**32))
+        own_seed = {"seed": seed} if name == "impulse_noise" else {}
+        with _GLOBAL_GENERATOR, ExitStack() as afterwards:
+            afterwards.callback(np.random.set_state, np.random.get_state())
+            np.random.seed(seed)
+            results.append(imagecorruptions.corrupt(pixels, severity, name, **own_seed))
+    return batch.beside(np.stack(results)).permute(0, 3, 1, 2)[..., :height, :width].float()

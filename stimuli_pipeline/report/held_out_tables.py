@@ -33,9 +33,7 @@ def held_out_tables(adviser: AdviceSource, ks: Sequence[int]) -> Iterator[Table]
         ]
 
     if outcomes:
-        whole = {"Size": "All", "Count": f"{len(outcomes[CLEAN].loss):,}"}
-        rows = [*_by_size(outcomes[CLEAN], outcomes), whole | _coverage(outcomes[CLEAN])]
-        yield Table(numbered("1", "Coverage by set size"), clean, rows)
+        yield Table(numbered("1", "Coverage by set size"), clean, _by_size(outcomes[CLEAN]))
     title = "Accuracy" + " and coverage" * bool(outcomes) + " by shift" * bool(settings.corruptions)
     title = title if adviser.survey else numbered("S1", title)
     caveat = " No coverage is guaranteed under a shift." if len(outcomes) > 1 else ""
@@ -47,9 +45,6 @@ def held_out_tables(adviser: AdviceSource, ks: Sequence[int]) -> Iterator[Table]
         yield Table(title, caption, by_shift(dict(best_first)), bold=settings.corruptions)
     for part, rows in _by_class_and_factor(adviser, kinds, ks):
         yield Table(f"{'Coverage and size' if kinds else 'Accuracy'} by {part}", clean, rows)
-    if len(outcomes) > 1:
-        rows = [{"Shift": s} | row for s in outcomes for row in _by_size(outcomes[s], outcomes)]
-        yield Table("Coverage by shift and set size", "All held-out photos.", rows, keys=2)
     if len(kinds) > 1:
         rows = [
             {"Shift": shift, "Method": method.upper(), "Coverage for": part, "α": f"{alpha:g}"}
@@ -73,13 +68,17 @@ def _of_sets(outcomes: Outcomes) -> Row:
     return _coverage(outcomes) | {"Mean set size": mean(outcomes.set_size, 2)}
 
 
-def _by_size(outcomes: Outcomes, every: Mapping[str, Outcomes]) -> Iterator[Row]:
-    """Yield a row for each band of set sizes with an item. `every` shift gets the same bands."""
-    are_large = any(own.set_size.max() > FEW_CLASSES_BAND_TOPS[-1] for own in every.values())
-    for below, top in pairwise((0, *(BAND_TOPS if are_large else FEW_CLASSES_BAND_TOPS))):
-        if (rows := (below < outcomes.set_size) & (outcomes.set_size <= top)).any():
-            band = {below + 1: top, np.inf: f"over {below}"}.get(top, f"{below + 1} to {top}")
-            yield {"Size": band, "Count": f"{rows.sum():,}"} | _coverage(outcomes, rows)
+def _by_size(outcomes: Outcomes) -> list[Row]:
+    """Return a row for each band of set sizes that has an item, and one for all sizes."""
+    sizes, bands = outcomes.set_size, {}
+    for below, top in pairwise((0, *(BAND_TOPS if sizes.max() > 15 else FEW_CLASSES_BAND_TOPS))):
+        name = {below + 1: top, np.inf: f"over {below}"}.get(top, f"{below + 1} to {top}")
+        bands[name] = (below < sizes) & (sizes <= top)
+    return [
+        {"Size": name, "Count": f"{rows.sum():,}"} | _coverage(outcomes, rows)
+        for name, rows in (bands | {"All": sizes > 0}).items()
+        if rows.any()
+    ]
 
 
 def _by_class_and_factor(

@@ -26,7 +26,9 @@ class Mapper:
     """Makes one kind of map, at the last layer of a model that still has a height and a width."""
 
     def __init__(self, classifier: Classifier, method: str) -> None:
-        self._classifier, self._resized = classifier, cache(self._size_before_crop)
+        self._classifier, resize = classifier, classifier.crop.resize_and_crop.transforms[0]
+        # A picture's size once it is resized. The model takes the middle of that.
+        self._resized = cache(lambda size: resize(Image.new("L", size)).size)
         self.attribution = getattr(captum.attr, method)(self._logits, _last_map(classifier))
 
     def maps(self, pictures: Sequence[Path], labels: Sequence[int]) -> Iterator[tuple[bytes, Box]]:
@@ -64,10 +66,6 @@ class Mapper:
         image.save(file := io.BytesIO(), "PNG", compress_level=1)
         corner = (left + x) / full_width, (top + y) / full_height
         return file.getvalue(), (*corner, seen[0] / full_width, seen[1] / full_height)
-
-    def _size_before_crop(self, size: tuple[int, int]) -> tuple[int, int]:
-        """Return a picture's size once it is resized. The model takes the middle of that."""
-        return self._classifier.crop.resize_and_crop.transforms[0](Image.new("L", size)).size
 
 
 def _last_map(classifier: Classifier) -> nn.Module:
