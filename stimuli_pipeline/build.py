@@ -6,11 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 
-from stimuli_pipeline.bundle import FORMAT_VERSION, Bundle, BundleWriter, Manifest
-from stimuli_pipeline.bundle.selection import TooFewItemsError, select_stimuli
+from stimuli_pipeline.bundle import FORMAT_VERSION, Bundle, BundleWriter, Manifest, select_stimuli
 from stimuli_pipeline.bundle.stimuli_table import write_stimuli_table
 from stimuli_pipeline.datasets.calibration_split.split import split_items
-from stimuli_pipeline.errors import PipelineError
 from stimuli_pipeline.inputs import Inputs, read_inputs
 from stimuli_pipeline.job import Job
 from stimuli_pipeline.notes import Notes
@@ -21,7 +19,7 @@ from stimuli_pipeline.sampling.calibration import dataset_checksum, read_calibra
 from stimuli_pipeline.sampling.candidates import write_candidates
 from stimuli_pipeline.sampling.samples import Request, Sample
 from stimuli_pipeline.settings import SAMPLERS
-from user_errors import Message, phrase
+from user_errors import Message
 
 LIBRARIES = ("labeling-study", "numpy", "pillow")
 
@@ -40,10 +38,8 @@ def build_stimuli(
     folders = [folder for folder in (job.images, job.second_folder) if folder]
     with locked_run_folder(job.out, folders) if processes.is_first else nullcontext():
         inputs = read_inputs(job, settings, processes, notes)
-        main = next(iter(inputs.advisers.values()))
-        saved = (
-            read_calibration(job.calibration, main.identity, settings) if job.calibration else None
-        )
+        main, file = next(iter(inputs.advisers.values())), job.calibration
+        saved = read_calibration(file, main.identity, settings) if file else None
         calibrates = job.advisers.keys() != job.advisers_from("advice") and not saved
         split = split_items(
             inputs.items,
@@ -72,47 +68,32 @@ def build_stimuli(
             settings = settings.model_copy(update=shifts | {"survey": False, "sampling": "all"})
         if not processes.is_first:
             return None
+        sampler = resolve_name(SAMPLERS[main.settings.sampling].function)
+        samples = sampler(Request(main, job.practice, inputs.representatives, inputs.given))
+        if not inputs.given:
+            notes.add("The stimuli were drawn, and not reviewed. Review them in the console.")
         with new_results(job.out) as folder:
-            _write_results(folder, job, inputs)
+            bundle = _write_bundle(folder / "bundle", samples, job, inputs)
+            if main.calibration:
+                text = main.calibration.model_dump_json(indent=1, exclude_defaults=True)
+                (folder / "calibration.json").write_text(text + "\n", encoding="utf-8")
+            write_stimuli_table(bundle, folder / "stimuli.csv")
+            report = report_html(bundle, inputs.advisers, samples, inputs.given, job.deal(bundle))
+            (folder / "report.html").write_text(report, encoding="utf-8")
     return Bundle(job.out / "bundle")
 
 
-def _write_results(folder: Path, job: Job, inputs: Inputs) -> None:
-    main, writer = next(iter(inputs.advisers.values())), BundleWriter(folder / "bundle")
-    sampler = resolve_name(SAMPLERS[main.settings.sampling].function)
-    samples = sampler(Request(main, job.practice, inputs.representatives, inputs.given))
-    if not inputs.given:
-        main.notes.add("The stimuli were drawn, and not reviewed. Review them in the console.")
-    bundle = writer.finish(_fill_bundle(writer, samples, job, inputs), inputs.classes.tree)
-    if main.calibration:
-        calibration = main.calibration.model_dump_json(indent=1, exclude_defaults=True) + "\n"
-        (folder / "calibration.json").write_text(calibration, encoding="utf-8")
-    write_stimuli_table(bundle, folder / "stimuli.csv")
-    given = {stimulus.photo: stimulus for stimulus in inputs.given.values()}
-    report = report_html(bundle, inputs.advisers, samples, given, job.deal(bundle))
-    (folder / "report.html").write_text(report, encoding="utf-8")
-
-
-def _fill_bundle(
-    writer: BundleWriter, samples: Sequence[Sample], job: Job, inputs: Inputs
-) -> Manifest:
-    advisers, main = inputs.advisers, next(iter(inputs.advisers.values()))
+def _write_bundle(folder: Path, samples: Sequence[Sample], job: Job, inputs: Inputs) -> Bundle:
+    advisers, writer = inputs.advisers, BundleWriter(folder)
+    main = next(iter(advisers.values()))
     settings, split, pools = main.settings, main.split, [sample.pool for sample in samples]
     candidates = write_candidates(samples, advisers, inputs.pictures, inputs.explanations, writer)
-    try:
-        stimuli, practice = select_stimuli(candidates, pools, job.practice, settings.widest_aspect)
-    except TooFewItemsError as error:
-        raise PipelineError(
-            f"There are too few {main.notes.noun}s for the design.",
-            "Use more, or ask for fewer stimuli or practice trials.",
-            phrase("Or raise {stimuli.candidates}."),
-            details=str(error),
-        ) from None
+    stimuli, practice = select_stimuli(candidates, pools, job.practice, settings.widest_aspect)
     label_pictures = inputs.label_pictures(candidates, main.exemplars, writer)
     sampled = {n: [*dict.fromkeys(s.factors[n] for s in samples)] for n in samples[0].factors}
     libraries = *LIBRARIES, *(name for adviser in advisers.values() for name in adviser.libraries)
     records = {name: adviser.record() for name, adviser in advisers.items()}
-    return Manifest(
+    manifest = Manifest(
         format_version=FORMAT_VERSION,
         settings=settings,
         advisers=records,
@@ -133,3 +114,4 @@ def _fill_bundle(
         pools=pools,
         candidates=candidates,
     )
+    return writer.finish(manifest, inputs.classes.tree)

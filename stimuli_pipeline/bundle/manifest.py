@@ -167,10 +167,6 @@ class Candidate(BaseModel, frozen=True):
         explained = (block for name in self.advice for block in self.explanations_of(name).values())
         return [name for block in (*self.blocks, *explained) for name in block.files]
 
-    def is_within(self, aspect: float | None) -> bool:
-        """Tell whether no side of a block is over `aspect` times the other."""
-        return aspect is None or all(block.aspect <= aspect for block in self.blocks)
-
 
 class Manifest(BaseModel, frozen=True):
     """A bundle's contents. A study starts with the `stimuli` and `practice` among `candidates`.

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from stimuli_pipeline.bundle.manifest import Candidate, Pool
 from stimuli_pipeline.errors import PipelineError, bullets, counted
+from user_errors import phrase
 
 
 class TooFewItemsError(PipelineError):
@@ -25,7 +26,8 @@ def select_stimuli(
     another pool or for practice.
     """
     practice, in_practice = list(practice), {c.item_checksum for c in practice}
-    usable = [c for c in candidates if c.given or c.is_within(widest_aspect)]
+    widest = widest_aspect or float("inf")
+    usable = [c for c in candidates if c.given or all(b.aspect <= widest for b in c.blocks)]
     usable = [c for c in usable if c.item_checksum not in in_practice]
     taken, shortfalls = _fill_quotas(usable, pools, keep)
     # A pool without a quota gives up its last candidates, those not yet kept first.
@@ -48,7 +50,9 @@ def select_stimuli(
             f"too few items are left for {counted(practice_count, 'practice trial')} and a stimulus"
         )
     if shortfalls:
-        raise TooFewItemsError(bullets(shortfalls))
+        problem = "There are too few items. Use more, or ask for fewer stimuli or practice trials."
+        remedy = phrase("Or raise {stimuli.candidates}.")
+        raise TooFewItemsError(problem, remedy, details=bullets(shortfalls))
     chosen = {candidate.id for candidate in taken.values()}
     return [candidate for candidate in usable if candidate.id in chosen], practice
 

@@ -4,7 +4,6 @@ They change the photo at its own size, with gradients through the model's resize
 are whole grey levels, so that the stored picture is the attack and not a rounding of it.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,16 +14,15 @@ from stimuli_pipeline.corruptions.batches import Batch
 
 GREY_LEVELS = (1, 2, 4, 6, 8)
 PGD_STEPS = 10
-Labels = Sequence[int]
 
 
-def fgsm(batch: Batch, severity: int, classifier: Any, labels: Labels) -> Tensor:
+def fgsm(batch: Batch, severity: int, classifier: Any, labels: list[int]) -> Tensor:
     """Attack in one step (Goodfellow et al., 2015)."""
     ascent = _ascent(batch.pixels, classifier, batch.beside(np.array(labels)))
     return batch.pixels + GREY_LEVELS[severity - 1] * ascent
 
 
-def pgd(batch: Batch, severity: int, classifier: Any, labels: Labels) -> Tensor:
+def pgd(batch: Batch, severity: int, classifier: Any, labels: list[int]) -> Tensor:
     """Attack in projected steps from a random start (Madry et al., 2018)."""
     images, reach, truths = batch.pixels, GREY_LEVELS[severity - 1], batch.beside(np.array(labels))
     low, high = (images - reach).clamp(min=0), (images + reach).clamp(max=255)

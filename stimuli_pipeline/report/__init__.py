@@ -27,7 +27,7 @@ def report_html(
     bundle: Bundle,
     advisers: Mapping[str, AdviceSource],
     samples: Sequence[Any],
-    given: Mapping[str, AuthorsStimulus],
+    given: Mapping[Any, AuthorsStimulus],
     trials: Trials,
 ) -> str:
     manifest, main = bundle.manifest, next(iter(advisers.values()))
@@ -38,7 +38,7 @@ def report_html(
     stimuli = Table(title, caption, [dict(zip(headings, r, strict=True)) for r in rows], keys)
     tables, histogram = [*trial_tables(bundle, trials), stimuli], None
     if main.settings.has_strata and main.calibration and (limits := main.calibration.thresholds):
-        tables += [paper_tables.beside_authors(bundle, limits, given)] if given else []
+        tables += [paper_tables.beside_authors(bundle, limits, given.values())] if given else []
         tables.append(paper_tables.median_sizes(main.outcomes, limits))
         tables.append(paper_tables.strata(bundle, samples))
         histogram = _histogram(main.outcomes[CLEAN].loss, limits.loss)

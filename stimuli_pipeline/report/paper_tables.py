@@ -1,6 +1,6 @@
 """The paper's tables about its strata, and this run's figures beside those of its authors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -50,17 +50,17 @@ def strata(bundle: Bundle, samples: Sequence[StratumSample]) -> Table:
 
 
 def beside_authors(
-    bundle: Bundle, thresholds: Thresholds, given: Mapping[str, AuthorsStimulus]
+    bundle: Bundle, thresholds: Thresholds, given: Iterable[AuthorsStimulus]
 ) -> Table:
-    """Compare the figures of the authors' stimuli, which are `given` by their photos' names."""
-    rows: list[Row] = []
+    """Compare our figures for the authors' stimuli with those that they published."""
+    published, rows = {theirs.photo: theirs.figures for theirs in given}, list[Row]()
     for stimulus in bundle.stimuli:
         advice, size = stimulus.advice_of(), stimulus.set_size or 0
         difficulty = "easy" if (advice.loss or 0) <= thresholds.loss else "hard"
         is_small = size <= thresholds.sizes[stimulus.factors["corruption"]][difficulty]
         ours = {"Loss": advice.loss} | {f"Top-{k}": advice.is_right_within(k) for k in (1, 10)}
         ours |= {"Coverage": stimulus.set_covers, "Set size": size}
-        pairs = zip(ours.items(), given[stimulus.item].figures, strict=True)
+        pairs = zip(ours.items(), published[stimulus.item], strict=True)
         rows.append(
             {"Stimulus": stimulus.id, "Label": bundle.tree.leaf(stimulus.true_label).name}
             | {"Cell here": f"{difficulty}, {'small' if is_small else 'large'}"}

@@ -78,11 +78,8 @@ def read_calibration(source: str, identity: ModelIdentity, settings: StoredSetti
     """Read a file, or the one shipped for this model, and refuse one that does not fit the run."""
     path = SHIPPED_FOLDER / f"{identity.model}.json" if source == "shipped" else Path(source)
     if not path.is_file():
-        models = ", ".join(file.stem for file in SHIPPED_FOLDER.glob("*.json"))
-        raise PipelineError(
-            f'There is no calibration "{source}" for {identity.model}. Give the calibration.json '
-            f'of an earlier run, or leave out --calibration. "shipped" is only for {models}.'
-        )
+        problem = f'There is no calibration "{source}" for {identity.model}.'
+        raise PipelineError(f"{problem} Give the calibration.json of an earlier run, {AFRESH}")
     document = migrated(path.read_bytes(), (), f"The calibration {path}")
     try:
         saved = Calibration.model_validate(document)
