@@ -8,14 +8,14 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import connections
@@ -32,6 +32,12 @@ MAX_CORES = 4
 # A command that a job has started finds the job's folder in this variable, and reports to it.
 JOB_VARIABLE = "LABELING_STUDY_JOB"
 _STOPPED = "It was stopped before its end."
+
+
+class Status(NamedTuple):
+    progress: dict[str, Any] | None = None
+    notes: list[str] = []
+    failure: str = ""
 
 
 class Job:
@@ -61,21 +67,21 @@ class Job:
     def delete(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def status(self) -> tuple[dict[str, Any] | None, list[Message], Message | None]:
-        """Return the progress if the job is running, its notes, and any failure."""
+    def status(self, labels: Mapping[str, str] = {}) -> Status:
+        """Return how the job stands, in the words of a page whose fields have these `labels`."""
         if not self._records.exists():
-            return None, [], None
+            return Status()
         # The lock is tried first, so that a job which ends meanwhile is not taken for a dead one.
         is_running = True
         with suppress(Timeout), self._lock():
             is_running = False
         # The last line may be half written.
         records = [json.loads(line) for line in self._records.read_text().split("\n")[:-1]]
-        notes = [Message(**record["note"]) for record in records if "note" in record]
+        notes = [Message(**r["note"]).on_page(labels) for r in records if "note" in r]
         if is_running:
-            return next(record for record in reversed(records) if "stage" in record), notes, None
-        failure = next((r["end"] for r in records if "end" in r), asdict(Message.of(_STOPPED)))
-        return None, notes, failure and Message(**failure)
+            return Status(next(r for r in reversed(records) if "stage" in r), notes)
+        end = next((r["end"] for r in records if "end" in r), asdict(Message.of(_STOPPED)))
+        return Status(None, notes, Message(**end).on_page(labels) if end else "")
 
     def tell_progress(self, stage: str, done: int = 0, total: int = 0) -> None:
         """Record how far a stage has come, at most once for each percent."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
 from labeling_study.extras import has_extra
@@ -18,7 +18,7 @@ from spreadsheets import typed_number
 from stimuli_pipeline import progress
 from user_errors import Message, UserError
 
-DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "no_color", "force_color"}
+DJANGO_OPTIONS = "--version --verbosity --settings --pythonpath --no-color --force-color"
 
 
 def positive(text: str) -> int:
@@ -78,16 +78,10 @@ def require(extra: str) -> None:
 
 class ProductCommand(BaseCommand):
     requires_system_checks = []
+    suppressed_base_arguments = {*DJANGO_OPTIONS.split()}
     needs_database = True
     only_reads = False
     needs_extra: str | None = None
-
-    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
-        parser = super().create_parser(prog_name, subcommand, **kwargs)
-        for action in parser._actions:
-            if action.dest in DJANGO_OPTIONS:
-                action.help = argparse.SUPPRESS
-        return parser
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         if self.needs_extra:

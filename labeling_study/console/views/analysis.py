@@ -14,7 +14,7 @@ from labeling_study.hosting.background import Job
 from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.hosting.downloads import download, zip_download
 from labeling_study.hosting.scratch import scratch
-from labeling_study.studies.console_pages import chosen_cohort, in_page_words, study_page
+from labeling_study.studies.console_pages import chosen_cohort, study_page
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.package import write_package
 from labeling_study.studies.models import FINISHED, Cohort, Study
@@ -27,18 +27,17 @@ MAX_SIMULATED = 1000
 @study_page
 def page(request: HttpRequest, study: Study) -> HttpResponse:
     analysis, cohort = _analysis(study, chosen_cohort(request)), chosen_cohort(request)
-    progress, _, failure = analysis.status()
+    # The status is read first, so that a job which ends meanwhile is not shown without its results.
+    status = analysis.status()
     finished = study.participants.filter(FINISHED, cohort=cohort).count()
     if request.method == "POST":
         if not finished:
             raise StudyError(f"No {cohort} participant has finished.")
         analysis.start(partial(_analyse, study, cohort))
         return redirect(request.get_full_path())
-    context = {
+    context = status._asdict() | {
         "study": study,
         "analysis": analysis,
-        "progress": progress,
-        "failure": failure and in_page_words(failure, study),
         "cohort": cohort,
         "cohorts": Cohort.values,
         "finished": finished,
@@ -86,7 +85,7 @@ def report(request: HttpRequest, study: Study) -> FileResponse:
 @require_safe
 @study_page
 def results(request: HttpRequest, study: Study) -> FileResponse:
-    if not (analysis := _analysis(study, chosen_cohort(request))).data_taken_at:
+    if not (analysis := _analysis(study, chosen_cohort(request))).report.exists():
         raise Http404
     return zip_download(f"{study.slug}-results.zip", analysis.folder.glob("[!.]*"))
 

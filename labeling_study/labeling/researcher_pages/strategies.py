@@ -58,7 +58,7 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
             address = reverse("strategy", args=[study.slug, cohort, following.participant.number])
             return redirect(address + "?uncoded" * is_sharing)
         messages.success(request, "Saved. There is none left to code.")
-        return redirect(f"{reverse('strategies', args=[study.slug])}?cohort={cohort}")
+        return redirect(reverse("strategies", args=[study.slug], query={"cohort": cohort}))
     own = strategy.codings.filter(coder=coder).first()
     context = {
         "study": study,

@@ -28,10 +28,11 @@ from labeling_study.hosting import background
 from labeling_study.labeling.design.review import decide, rejected_items, reviewed
 from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study import building, uploads, zips
-from labeling_study.labeling.researcher_pages.new_study.designs import starting_points
+from labeling_study.labeling.researcher_pages.new_study.designs import examples
 from labeling_study.made_up import inputs_for
-from labeling_study.studies.design.lifecycle import change_settings
+from labeling_study.studies.design.lifecycle import change_settings, set_state
 from labeling_study.studies.models import Study
+from labeling_study.studies.privacy.deletion import delete_rows
 from stimuli_pipeline.bundle import Bundle
 from tests.commands import run
 from tests.labeling_study.visitor import preview
@@ -452,6 +453,16 @@ def test_a_draft_gets_sets_and_more_practice_and_keeps_its_review(tab, settings)
     assert (len(materials.stimuli), materials.design.trials.count) == (20, 20)
 
 
+@pytest.mark.parametrize("end", [lambda s: set_state(s, "open"), lambda s: delete_rows(s, [])])
+def test_a_draft_keeps_its_uploads_until_it_is_opened_or_deleted(tab, settings, end):
+    tab.upload("texts.csv", TEXTS)
+    study = tab.build().make()
+    change_settings(study, changed(study, study={"consent": "Our own."}))
+    assert [path.read_bytes() for path in settings.HOME.glob("drafts/*/files/*.csv")] == [TEXTS]
+    end(study)
+    assert [*settings.HOME.glob("drafts/*")] == []
+
+
 def test_a_rebuild_that_fails_or_comes_too_late_changes_nothing(tab, monkeypatch):
     tab.upload("texts.csv", TEXTS)
     study = tab.build().make()
@@ -504,7 +515,7 @@ def test_an_example_s_own_inputs_become_a_study_from_that_design(tab, example):
     tab.upload("inputs.zip", zipped(inputs_for(example)))
     assert not tab.build(design=example).context.get("failure")
     design = tab.make().materials.design
-    asked = starting_points(None)[example].design
+    asked = examples()[example][1]
     assert (design.conditions, design.trials.answer) == (asked.conditions, asked.trials.answer)
 
 

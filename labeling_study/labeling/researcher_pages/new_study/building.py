@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import bundles_lock, draft_folder, require_room
-from labeling_study.labeling.design.displays import PredictionSet
 from labeling_study.labeling.design.fitting import fit_to_bundle
 from labeling_study.labeling.design.loading import delete_bundle_if_unused, store_bundle
 from labeling_study.labeling.design.review import current_decisions, decide, rejected_items
@@ -27,12 +26,6 @@ from user_errors import Message
 
 # These settings of [stimuli] need a model, and the console has only saved predictions.
 NEED_A_MODEL = "corruptions corrupted severity survey survey_photos pick_worst explain"
-# Each property of a set, with the setting of [stimuli] that lists its further values.
-_FURTHER = {
-    "alpha": "other_alphas",
-    "method": "other_methods",
-    "coverage_for": "other_coverage_for",
-}
 
 
 def build(upload: Upload, design: StudyFile, work: Path) -> None:
@@ -63,7 +56,7 @@ def fixed_settings(study: Study) -> list[str]:
 
 def rebuild_reason(study: Study, design: StudyFile) -> str:
     """Return why a design needs other stimuli, if it does and they can be built."""
-    return next((reason for reason, _ in _needs(study, design) if can_rebuild(study)), "")
+    return next(_needs(study, design), ("",))[0] if can_rebuild(study) else ""
 
 
 def _needs(study: Study, design: StudyFile) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -78,11 +71,12 @@ def _needs(study: Study, design: StudyFile) -> Iterator[tuple[str, dict[str, Any
     is_count_free = SAMPLERS[asked.sampling].takes_count and asked.count == manifest.settings.count
     if is_count_free and len(materials.stimuli) < design.trial_count <= held_out:
         yield "More stimuli must be drawn for so many trials.", {"count": design.trial_count}
-    sets = [dict(one) for one in design.conditions if isinstance(one, PredictionSet)]
+    sets = [dict(one) for one in design.conditions if one.needs_sets]
     if sets and not asked.calibration_share:
         reason = "Prediction sets are calibrated on half of the items, which are then not shown."
         yield reason, {"calibration_share": 0.5}
-    for name, further in _FURTHER.items():
+    for name in ("alpha", "method", "coverage_for"):
+        further = "other_coverage_for" if name == "coverage_for" else f"other_{name}s"
         held = asked.alphas if name == "alpha" else (dict(asked)[name], *dict(asked)[further])
         if lacking := sorted({one[name] for one in sets} - {None, *held}):
             reason = f"The stimuli have no prediction sets for {lacking[0]} yet."
@@ -137,11 +131,10 @@ def _replace_bundle(before: Study, bundle: Bundle, design: StudyFile) -> None:
         materials.save()
         change_settings(study, design, delete_test_data=True)
         for candidate in bundle.manifest.candidates:
-            if (old := by_item.get(candidate.item_checksum)) is None:
-                continue
-            if old.verdict == Decision.Verdict.REJECT:
+            old = by_item.get(candidate.item_checksum)
+            if old and old.verdict == Decision.Verdict.REJECT:
                 decide(study, candidate.id, old.verdict, old.reason, old.reviewer)
-            else:
+            elif old:
                 old.pk, old.subject = None, candidate.id
                 old.save()
         # The changes above were each saved, and the end of this block must not undo them.

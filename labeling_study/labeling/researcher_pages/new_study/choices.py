@@ -30,10 +30,10 @@ COLUMNS = {
     "id": ("Id", "What names an item, in every table.", "Choose a column"),
     "label": ("True label", "The right answer.", "None: folders, or columns of 0 and 1"),
     "stimuli.factors": ("Factor", "A property to balance the trials over, and analyse by.", "None"),
-    "stimuli.fields": ("Fields", "They are shown as a small table.", ""),
+    "stimuli.fields": ("Fields to show as a small table", "", ""),
+    "stimuli.record": ("Columns to export and analyse by, without balancing", "", ""),
     "group": ("Group", "Such as a patient. A group is not split for calibration.", "None"),
     "split": ("Split", "It marks training items, which are left out.", "A usual one, if any"),
-    "stimuli.record": ("Recorded columns", "Exported and analysed, and not balanced over.", ""),
     "stimuli.options": ("Options", "Each item’s own labels to choose from, as in a|b|c.", "None"),
     "stimuli.split": ("Calibration split", "It says “calibration” or “test”.", "At random"),
 }
@@ -88,7 +88,8 @@ class ChoicesForm(forms.Form):
 
     def __init__(self, upload: Upload, data: Any, initial: Any = None) -> None:
         super().__init__(data, initial=initial, label_suffix="")
-        self.upload, self.points = upload, designs.starting_points(upload.own_design)
+        own = {"own": ("The study.toml above", design)} if (design := upload.own_design) else {}
+        self.upload, self.points = upload, own | designs.examples()
         for field in self.fields.values():
             field.required = False
         # A label beside the scores may be the predicted one, so the other tables come first.
@@ -106,7 +107,7 @@ class ChoicesForm(forms.Form):
             "explanations": {f"explanation_{k}": self._explanation(k) for k in EXPLANATIONS},
         }
         self.fields = {name: field for part in parts.values() for name, field in part.items()}
-        names = {name: point.title for name, point in self.points.items()}
+        names = {name: title for name, (title, _) in self.points.items()}
         self.fields["design"] = forms.ChoiceField(choices=names, initial=next(iter(names)))
         self.parts = {title: [self[name] for name in part] for title, part in parts.items()}
 
@@ -170,9 +171,8 @@ class ChoicesForm(forms.Form):
     def _explanation(self, kind: str) -> forms.Field:
         usual, headings = USUAL_HEADINGS.get(kind, (kind,)), [*self._table_with]
         guess = next((heading for heading in headings if as_key(heading) in usual), "")
-        return _choice(
-            f"As {kind}", f"Each cell has {EXPLANATIONS[kind]}.", "None", headings, guess
-        )
+        meaning = f"Each cell has {EXPLANATIONS[kind]}."
+        return _choice(f"As {kind}", meaning, "None", headings, guess)
 
     def clean(self) -> None:
         if self.errors:
@@ -202,7 +202,7 @@ class ChoicesForm(forms.Form):
         """Return the chosen design's values, with the researcher's columns in place of its own."""
         chosen, tables = self.cleaned_data, self.upload.tables
         rows = max((table["rows"] for table in tables.values()), default=0)
-        start = self.points[chosen["design"]].design
+        _, start = self.points[chosen["design"]]
         values = designs.for_items(start, sum(self.upload.pictures.values()) or rows)
         if chosen["stimuli.factors"]:
             designs.replace_factor(values, chosen["stimuli.factors"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.conf import settings
 
@@ -16,30 +16,18 @@ FROM_FILES = "from-files"
 CLEAN_TRIALS = {"clean": 4, "corrupted": 0}
 
 
-class StartingPoint(NamedTuple):
-    title: str
-    design: StudyFile
-
-
-def starting_points(own: StudyFile | None) -> dict[str, StartingPoint]:
-    """Return the designs on offer, the default first."""
-    return ({"own": StartingPoint("The study.toml above", own)} if own else {}) | _examples()
-
-
 @cache
-def _examples() -> dict[str, StartingPoint]:
-    """Return the examples, each with its first line as its title, and the paper's design."""
-    points = {}
+def examples() -> dict[str, tuple[str, StudyFile]]:
+    """Return the designs on offer with their titles, the default first."""
+    found = {}
     for path in sorted(settings.EXAMPLES.glob("*.toml")):
         title = path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
-        points[path.stem] = StartingPoint(title, read_study_file(path))
+        found[path.stem] = title, read_study_file(path)
     # The design for texts makes no sets, and so suits any items, however few.
-    first = points["texts"]._replace(title="Do your models, and your explanations, help people?")
-    paper = StartingPoint(
-        "The paper’s strata, without its corruptions. It needs about 1,000 items.",
-        StudyFile.model_validate({"trials": CLEAN_TRIALS}),
-    )
-    return {FROM_FILES: first, **points, "paper": paper}
+    first = "Do your models, and your explanations, help people?", found["texts"][1]
+    title = "The paper’s strata, without its corruptions. It needs about 1,000 items."
+    paper = title, StudyFile.model_validate({"trials": CLEAN_TRIALS})
+    return {FROM_FILES: first, **found, "paper": paper}
 
 
 def given_values(design: StudyFile) -> dict[str, Any]:

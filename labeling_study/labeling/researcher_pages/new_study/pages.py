@@ -25,12 +25,7 @@ from labeling_study.labeling.researcher_pages.new_study.building import build
 from labeling_study.labeling.researcher_pages.new_study.choices import LABELS, ChoicesForm
 from labeling_study.labeling.researcher_pages.new_study.designs import cut_to_bundle, given_values
 from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
-from labeling_study.studies.console_pages import (
-    NewStudyForm,
-    fingerprint,
-    in_page_words,
-    task_page,
-)
+from labeling_study.studies.console_pages import NewStudyForm, fingerprint, labels_of, task_page
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
 
@@ -104,47 +99,38 @@ def rebuilding(request: HttpRequest, study: Study) -> HttpResponse:
     """Show how far the stimuli that a draft's settings need have come."""
     if not (job := Upload(draft_folder(study.token)).build).folder.exists():
         return redirect("settings", study.slug)
-    progress, notes, failure = job.status()
-    context = {
-        "study": study,
-        "progress": progress,
-        "notes": [in_page_words(note, study) for note in notes],
-        "failure": failure and in_page_words(failure, study),
-    }
+    context = {"study": study} | job.status(labels_of(study))._asdict()
     return render(request, "labeling/console/new_study/rebuilding.html", context)
 
 
 def _step(request: HttpRequest, upload: Upload) -> HttpResponse:
     if study := upload.study:
         return redirect("study", study.slug)
-    progress, said, failure = upload.build.status()
-    notes = [note.on_page(LABELS) for note in said]
+    progress, notes, failure = upload.build.status(LABELS)
     if progress:
         return _render(request, upload, "building", progress=progress, notes=notes)
     if upload.own_bundle:
         bundle = Bundle(upload.own_bundle)
         return _draft(request, upload, bundle, upload.own_design, bundle.manifest.notes)
     if not upload.score_files:
-        found = sorted(settings.HOME.glob("uploads/*/files"), key=lambda p: -p.stat().st_mtime)
-        others = [
-            Upload(path.parent) for path in found if path != upload.files and any(path.iterdir())
-        ]
+        found = (Upload(path) for path in settings.HOME.glob("uploads/*") if path != upload.folder)
+        others = [other for other in found if other.contents]
         return _render(request, upload, "begin", others=others)
     if upload.build.report.exists() and not failure and "change" not in request.GET:
         design = StudyFile.model_validate(upload.read("choices")["design"])
         return _draft(request, upload, Bundle(upload.build.folder / "bundle"), design, notes)
-    return _choose(request, upload, failure.on_page(LABELS) if failure else "")
+    return _choose(request, upload, failure)
 
 
 def _choose(request: HttpRequest, upload: Upload, failure: str) -> HttpResponse:
     """Ask what the files hold, and for a design, and start the build."""
-    earlier = upload.read("choices")
-    initial = earlier["fields"] if earlier.get("files") == upload.score_files else {}
+    earlier, files = upload.read("choices"), sorted(upload.contents) + upload.score_files
+    initial = earlier["fields"] if earlier.get("files") == files else {}
     if not (form := ChoicesForm(upload, request.POST or None, initial)).is_valid():
         lines = [] if form.is_bound else failure.splitlines()
         return _render(request, upload, "choose", form=form, failure=lines)
     upload.build.delete()
-    chosen = {"files": upload.score_files, "fields": form.cleaned_data, "options": form.options}
+    chosen = {"files": files, "fields": form.cleaned_data, "options": form.options}
     upload.write("choices", chosen | {"design": given_values(form.design)})
     (upload.files / "Classes").write_text(form.cleaned_data["classes"], "utf-8")
     upload.build.start(partial(build, upload, form.design))

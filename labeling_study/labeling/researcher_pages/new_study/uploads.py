@@ -88,8 +88,7 @@ class Upload:
         with FileLock(settings.HOME / "uploads.lock"):
             if self.study:
                 raise StudyError("A study was made from those files already, so no second one was.")
-            progress, _, _ = self.build.status()
-            if progress:
+            if self.build.status().progress:
                 raise StudyError("The stimuli are being built already. Wait for that to end.")
             yield Upload(self.folder)
 
