@@ -86,15 +86,26 @@ def test_from_published_reviews_to_a_paid_batch_and_the_report(new_person, site,
     page.get_by_label("Name in the link").fill("beer")
     researcher.press("Make a draft")
     go("Consent")
-    page.get_by_label("Consent", exact=True).fill("You will judge reviews of beer.")
-    page.get_by_label("Base pay").fill("$5")
-    page.get_by_label("Count", exact=True).fill(str(TRIALS))
-    page.get_by_label("Prolific", exact=True).check()
-    page.get_by_label("Completion code").fill(COMPLETION_LINK)
+    page.get_by_label("Consent text").fill("You will judge reviews of beer.")
+    go("Pay and time")
+    page.get_by_label("Pay for finishing").fill("$5")
+    go("Recruiting")
+    page.get_by_label("Recruit on Prolific").check()
+    page.locator('[name="recruiting.completion_code"]').fill(COMPLETION_LINK)
     researcher.press("Save")
+    expect(page.get_by_text("The settings are saved.")).to_be_visible()
+    go("Overview")
     researcher.press("Open")
     expect(page.get_by_text("The study is open")).to_be_visible()
     assert 10 <= len(steps) <= 15
+
+    # Fewer trials keep this test short.
+    go("Settings")
+    go("Trials")
+    page.get_by_label("Trials per participant").fill(str(TRIALS))
+    researcher.press("Save")
+    expect(page.get_by_text("The settings are saved.")).to_be_visible()
+    go("Overview")
 
     link, person = page.get_by_label("Participants’ link").input_value(), new_person()
     truths = {" ".join(row["text"].split()): row["label"] for row in read_csv(reviews)}
