@@ -35,10 +35,12 @@ def test_from_uploading_a_bundle_to_marking_bonuses_as_paid(new_person, site, bu
     audit(researcher)
 
     go("Settings")
-    page.get_by_label("Consent", exact=True).fill("Our **own** words.")
-    page.get_by_label("Prolific", exact=True).check()
-    page.get_by_label("Completion code").fill("C0DE42")
-    for cell in page.get_by_role("group", name="Corrupted").get_by_role("textbox").all():
+    page.get_by_label("Consent text").fill("Our **own** words.")
+    go("Recruiting")
+    page.get_by_label("Recruit on Prolific").check()
+    page.locator('[name="recruiting.completion_code"]').fill("C0DE42")
+    go("Trials")
+    for cell in page.locator('input[name^="trials.corrupted"]:visible').all():
         cell.fill("0")
     researcher.press("Save")
     expect(page.get_by_text("The settings are saved.")).to_be_visible()

@@ -46,7 +46,7 @@ def read_zip(path: Path, tables: tuple[str, ...]) -> dict[str, Any]:
         path.unlink()
         # WebDataset keeps each picture's label in a .cls file.
         files, others = unpack(archive, (*SUFFIXES, *tables, ".npz", ".cls"), path)
-    held, skipped = defaultdict[str, dict[str, Any]](Counter), []
+    held, skipped = defaultdict[str, dict[str, Any]](Counter), list[str]()
     for file in files:
         name, suffix = file.relative_to(path.parent), file.suffix.lower()
         if suffix in SUFFIXES:
