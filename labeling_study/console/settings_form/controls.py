@@ -27,6 +27,7 @@ NOUNS = {"analysis.contrasts": "comparison", "analysis.conditions": "title"}
 UP_FRONT = {
     "conditions": "name display k rounds adviser alpha explanations scores first_answer factors",
     "questionnaires": "name when phases conditions questions",
+    "questionnaires.questions": "text kind options points labels min max required name",
 }
 
 

@@ -37,7 +37,8 @@ class Preview:
     def conditions(self) -> tuple[str, str]:
         name = self._open_row("conditions", self._task.conditions(self.study))
         own = self._pages(lambda page: page.name in ("instructions-1", "display-1"), name)
-        return f"The condition “{name}”", self._task.example(self.study, name) + own
+        example = self._task.example(self.study, name)
+        return f"The condition “{name}”", example + (own or self.instructions()[1])
 
     def phases(self) -> tuple[str, str]:
         if not (phases := self.study.settings["phases"]):
