@@ -35,7 +35,8 @@ from labeling_study.studies.questionnaires.settings import MAX_QUESTIONNAIRES, c
 from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
-from user_errors import named
+from study_analysis.labeling.design import SAME_TRIALS
+from user_errors import named, phrase
 
 TASK = "labeling"
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
@@ -76,7 +77,7 @@ class TrialSettings(Section, frozen=True):
     """What each participant labels, and how."""
 
     count: int | None = Field(None, ge=1, le=2000, examples=[30], title="Trials per participant")
-    """A new study has up to 16. With phases or strata, leave it empty: they set the number."""
+    """With phases or strata, leave it empty: they set the number. The default is up to 16."""
     clean: CellCounts = counts_setting(1, "Trials with clean items", "With strata: from each cell.")
     corrupted: CellCounts = counts_setting(
         3, "Trials with corrupted items", "With strata: from each cell, of different corruptions."
@@ -160,9 +161,9 @@ class QualitySettings(Section, frozen=True):
 
 _FIXED = '{setting} is fixed by the {chosen} preset. To change it, set {preset} to "default"'
 _TWICE = 'two {rows} are named "{name}"'
-_UNEQUAL = "{count} trials can't be shared equally among {n} conditions. "
-_CHANGE_COUNT = "Change {trials.count}, or with strata {trials.clean} and {trials.corrupted}"
-_CHANGE_PHASE = 'Change the count of the phase "{name}"'
+_RESERVED = 'the analysis has its own "{name}", so call that condition something else'
+_UNEQUAL = "{count} trials can't be shared equally among {n} conditions. Change {it}"
+_BY_STRATA = phrase("the sum of {trials.clean} and {trials.corrupted}")
 _PHASE = {"name": "training", "count": 10, "feedback": True, "scored": False}
 _CONDITION_TABLES = InFile(f"Write one table for each. The displays are: {', '.join(DISPLAYS)}.")
 _QUESTIONNAIRE_TABLES = InFile(
@@ -214,6 +215,9 @@ class StudyFile(Section, frozen=True):
             lowered = [name.lower() for name in listed]
             for row in (row for row, name in enumerate(lowered) if name in lowered[:row]):
                 raise DesignError(_TWICE, place=f"{key}.{row}.name", rows=key, name=listed[row])
+        # A planned comparison with such a condition would be made with the same trials instead.
+        for name in {*map(str.lower, names)} & {*map(str.lower, SAME_TRIALS)}:
+            raise DesignError(_RESERVED, place="conditions", name=name)
         check_questionnaires(self.questionnaires, names, ["trial", *phases])
         check_own_questions(self.questionnaires, phases)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
@@ -226,9 +230,10 @@ class StudyFile(Section, frozen=True):
         if phases or self.trials.count or self.stimuli.has_strata:
             for row, phase in enumerate(self.all_phases):
                 if phase.count % self.conditions_each:
-                    problem = _UNEQUAL + (_CHANGE_PHASE if phases else _CHANGE_COUNT)
-                    values: Any = {"count": phase.count, "n": len(names), "name": phase.name}
-                    raise DesignError(problem, place=f"phases.{row}.count" * bool(phases), **values)
+                    own = named("trials.count") if self.trials.count else _BY_STRATA
+                    it = f'the count of the phase "{phase.name}"' if phases else own
+                    place = f"phases.{row}.count" if phases else ""
+                    raise DesignError(_UNEQUAL, place=place, count=phase.count, n=len(names), it=it)
         return self
 
     def form_options(self, study: Study) -> dict[str, Options]:

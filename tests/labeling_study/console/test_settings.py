@@ -215,6 +215,8 @@ def test_a_name_that_is_taken_opens_its_row(study, researcher):
     assert not (tab := Tab(researcher, study)).save(conditions__2__name="Baseline")
     assert tab.problems == ['Condition 3, Name: Two conditions are named "Baseline".']
     assert 'data-focus="id_conditions.2.name"' in tab.text
+    assert not tab.save(conditions__2__name="First answer")
+    assert 'has its own "first answer"' in tab.problems[0]
 
 
 def test_the_sentences_to_translate_can_be_downloaded_and_pasted(study, researcher):
