@@ -9,6 +9,7 @@ from labeling_study.counting.creation import create_study
 from labeling_study.counting.settings import CountingFile
 from labeling_study.errors import StudyError
 from labeling_study.studies.console_pages import NewStudyForm
+from labeling_study.studies.design.settings_file import parse_settings
 
 
 @require_http_methods(["GET", "POST"])
@@ -16,7 +17,8 @@ def new_study(request: HttpRequest) -> HttpResponse:
     form = NewStudyForm(request)
     if form.is_valid():
         try:
-            design = form.design(CountingFile) or CountingFile()
+            own = form.cleaned_data["config"]
+            design = parse_settings(CountingFile, own.name, own.read()) if own else CountingFile()
             return redirect("study", create_study(form.cleaned_data["slug"], design).slug)
         except StudyError as error:
             form.add_error(None, str(error))

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from functools import cache, partial, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -14,13 +14,11 @@ from pydantic import BaseModel
 
 from labeling_study.errors import StudyError
 from labeling_study.studies.design.marks import label_of, settings_of, settings_within
-from labeling_study.studies.design.settings_file import parse_settings
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.tasks import task_of
 from user_errors import Message, UserError
 
 View = Callable[..., HttpResponseBase]
-Design = TypeVar("Design", bound=BaseModel)
 
 
 class NewStudyForm(forms.Form):
@@ -37,10 +35,6 @@ class NewStudyForm(forms.Form):
     def __init__(self, request: HttpRequest, **options: Any) -> None:
         data, files = (request.POST, request.FILES) if request.method == "POST" else (None, None)
         super().__init__(data, files, label_suffix="", **options)
-
-    def design(self, model: type[Design]) -> Design | None:
-        config = self.cleaned_data["config"]
-        return parse_settings(model, config.name, config.read()) if config else None
 
 
 def in_page_words(said: str | Message, study: Study) -> str:

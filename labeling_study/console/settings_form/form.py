@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from labeling_study.console.settings_form.controls import Control, Rows, control_for
 from labeling_study.errors import StudyError
 from labeling_study.studies.console_pages import fingerprint, labels_of
-from labeling_study.studies.design.marks import Options, settings_of
+from labeling_study.studies.design.marks import settings_of
 from labeling_study.studies.design.settings import Section
 from labeling_study.studies.design.settings_file import message_of
 from labeling_study.studies.models import Study
@@ -20,11 +20,6 @@ CONFLICT = (
     "this was changed in another tab, or by a colleague, after you opened the page. Discard your "
     "changes to see that version, or save again to replace it with yours"
 )
-# Every task has questionnaires. Its `form_options` may replace these.
-SHARED_OPTIONS = {
-    "questionnaires.conditions": Options(source="conditions"),
-    "questionnaires.when": Options({"before": "Before the trials", "after": "After the trials"}),
-}
 
 
 class SettingsForm:
@@ -38,7 +33,7 @@ class SettingsForm:
     def __init__(self, study: Study, sent: QueryDict) -> None:
         self.study, self.task, self.labels = study, task_of(study), labels_of(study)
         stored = self.task.settings_model.from_stored(study.settings)
-        self.options = SHARED_OPTIONS | stored.form_options(study)
+        self.options = stored.form_options(study)
         self.errors: dict[str, str] = {}
         self.fields: dict[str, Control] = {}
         self.rebuild_reason = ""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from labeling_study.labeling.design.displays import DISPLAYS
 from labeling_study.labeling.design.displays.base import as_key
 from labeling_study.studies.design.marks import Options
+from labeling_study.studies.questionnaires.settings import MOMENTS
 from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.settings import SET_METHODS
 from study_analysis.labeling.design import OUTCOMES, SAME_TRIALS
@@ -17,7 +18,6 @@ _DISPLAYS = {
     "given": "The adviser’s labels",
     "dialogue": "A dialogue with the AI",
 }
-_MOMENTS = {"before": "Before the trials", "after": "After the trials", "trial": "After each trial"}
 _SAMPLERS = {
     "random": "At random",
     "by_class": "Equally many of each class",
@@ -56,7 +56,7 @@ def form_options(bundle: Bundle, can_rebuild: bool) -> dict[str, Options]:
         "conditions.explanations": Options(explanations),
         "conditions.method": of_sets(methods, (kind.method for kind in kinds)),
         "conditions.coverage_for": of_sets(coverages, (kind.coverage_for for kind in kinds)),
-        "questionnaires.when": Options(_MOMENTS, "phases"),
+        "questionnaires.when": Options(MOMENTS | {"trial": "After each trial"}, "phases"),
         "questionnaires.phases": Options(source="phases"),
         "analysis.reference": Options({"": "The one without advice, or the first"}, "conditions"),
         "analysis.conditions.name": Options(source="conditions"),

@@ -23,12 +23,7 @@ from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
 from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_own_questions
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.marks import InFile, Options, is_stored
-from labeling_study.studies.design.settings import (
-    AnyCase,
-    Money,
-    RecruitingSettings,
-    Section,
-)
+from labeling_study.studies.design.settings import AnyCase, Money, Section
 from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.models import Study
 from labeling_study.studies.questionnaires.settings import MAX_QUESTIONNAIRES, check_questionnaires
@@ -180,7 +175,7 @@ class StudyFile(Section, frozen=True):
     questions."""
     stimuli: StimuliSettings = StimuliSettings()
     study: StudySettings = StudySettings()
-    recruiting: RecruitingSettings = RecruitingSettings()
+    recruiting: shared.RecruitingSettings = shared.RecruitingSettings()
     trials: TrialSettings = TrialSettings()
     quality: QualitySettings = QualitySettings()
     conditions: Annotated[list[AnyCondition], _CONDITION_TABLES] = Field(

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from labeling_study.studies.design.marks import ByKind
+from labeling_study.studies.design.marks import ByKind, Options
 from labeling_study.studies.design.settings import AnyCase, Markdown, Section
 from labeling_study.studies.questionnaires.kinds import KINDS, NAME, MissingQuestion, Question
 from user_errors import SettingError
@@ -18,6 +18,8 @@ PAGE_NAMES = {
 }
 _ITEM = {"name": "reliable", "text": "The AI was reliable.", "kind": "scale", "points": 7}
 EXAMPLE = {"name": "trust", "when": "after", "questions": [_ITEM]}
+MOMENTS = {"before": "Before the instructions", "after": "After the trials"}
+_CONDITIONS = Options(source="conditions")
 AnyQuestion = Annotated[
     SerializeAsAny[Question], BeforeValidator(ByKind("kind", KINDS, MissingQuestion))
 ]
@@ -27,10 +29,9 @@ class Questionnaire(Section, frozen=True):
     """A page of questions."""
 
     name: str = Field(pattern=NAME, title="Name in the data")
-    when: Annotated[str, AnyCase] = Field("after", title="When it is asked")
-    """Either "before" the instructions and the trials, or "after" the trials."""
-    conditions: list[str] = Field([], title="Only in these conditions")
-    """With none listed, everyone is asked. In a within-subjects study, it comes just before or
+    when: Annotated[str, AnyCase, Options(MOMENTS)] = Field("after", title="When it is asked")
+    conditions: Annotated[list[str], _CONDITIONS] = Field([], title="Only in these conditions")
+    """With none chosen, everyone is asked. In a within-subjects study, it comes just before or
     after these conditions' blocks."""
     title: str = Field("", max_length=200, title="Heading of its page")
     introduction: Markdown = Field("", title="Text above the questions")
