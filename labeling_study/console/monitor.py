@@ -139,6 +139,7 @@ class Monitor:
         lines = {name: np.ma.median(times[of], 0).filled(np.nan) for name, of in groups.items()}
         return charts.LineChart(charts.from_one(trials), range(1, trials + 1), lines)
 
+    @cached_property
     def outcomes(self) -> dict[str, tuple[int, float, float]]:
         """Return for each arm how many people are analysed, their accuracy and median time."""
         outcomes = {}

@@ -45,7 +45,6 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "balance": balance(study, cohort),
         "flags": [(n, rule, flagged[n], n in rules) for n, rule in task.flags(study).items()],
         "dropouts": [(at, dict(arms), arms.total()) for at, arms in monitor.dropouts.items()],
-        "dropped": monitor.counts[None]["dropped out"],
         "wanted": wanted,
         "shown": shown,
         "people": [
@@ -53,7 +52,6 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
             for person, row in zip(people.order_by("number"), shown, strict=False)
         ],
         "shows_outcomes": shows_outcomes,
-        "outcomes": monitor.outcomes() if shows_outcomes else {},
         "times_chart": monitor.times_chart(by_arm=shows_outcomes),
     }
     return render(request, "console/monitor.html", context)

@@ -35,7 +35,7 @@ def test_the_monitor_counts_each_status_and_where_people_stopped(short_study, re
     # Each of the four trials took 5 seconds, which is the top of the axis.
     ((_, _, points),) = monitor.times_chart(by_arm=False).lines
     assert set(points.split()) == {"62.5,0.0", "187.5,0.0", "312.5,0.0", "437.5,0.0"}
-    assert monitor.outcomes() == {done.record.arm: (1, 100, 5)}
+    assert monitor.outcomes == {done.record.arm: (1, 100, 5)}
     assert re.search(r"Money owed</dt><dd>\$5\.00", researcher.get(people).text)
     assert researcher.post(people, {"who": " D "}).url == f"{people}real/{excluded.record.number}/"
 
