@@ -1,6 +1,5 @@
 """Read the Settings form, merge it with what is stored, and check it."""
 
-from collections import defaultdict
 from typing import Any
 
 from django.http import QueryDict
@@ -51,10 +50,6 @@ class SettingsForm:
             for name, control in self._stored.items()
             if name.startswith("recruiting.") or not study.is_frozen
         }
-
-    @property
-    def is_edited(self) -> bool:
-        return any(field.typed != self._stored[name].typed for name, field in self.fields.items())
 
     def find(self, name: str) -> Control | None:
         """Return the control of this name, or else the innermost one that holds it."""
@@ -127,8 +122,8 @@ def _nested(flat: dict[str, str]) -> Any:
     """Turn {"a.b": "text"} into {"a": {"b": "text"}}, in the same order."""
     if flat.keys() == {""}:
         return flat[""]
-    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    groups: dict[str, dict[str, str]] = {}
     for name, text in flat.items():
         key, _, rest = name.partition(".")
-        groups[key][rest] = text
+        groups.setdefault(key, {})[rest] = text
     return {key: _nested(group) for key, group in groups.items()}

@@ -26,7 +26,7 @@ from labeling_study.studies.design.marks import InFile, Options, is_stored
 from labeling_study.studies.design.settings import AnyCase, Money, Section
 from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.models import Study
-from labeling_study.studies.questionnaires.settings import MAX_QUESTIONNAIRES, check_questionnaires
+from labeling_study.studies.questionnaires import settings as asking
 from labeling_study.studies.tasks import task_of
 from stimuli_pipeline.bundle import CellCounts
 from stimuli_pipeline.settings import StimuliSettings, counts_setting
@@ -155,7 +155,6 @@ class QualitySettings(Section, frozen=True):
 
 
 _FIXED = '{setting} is fixed by the {chosen} preset. To change it, set {preset} to "default"'
-_TWICE = 'two {rows} are named "{name}"'
 _RESERVED = 'the analysis has its own "{name}", so call that condition something else'
 _UNEQUAL = "{count} trials can't be shared equally among {n} conditions. Change {it}"
 _BY_STRATA = phrase("the sum of {trials.clean} and {trials.corrupted}")
@@ -186,7 +185,7 @@ class StudyFile(Section, frozen=True):
     """Runs of trials, each with its own items, advice, feedback and pay, such as training and then
     a test. Without any, all trials are alike."""
     questionnaires: Annotated[list[Questionnaire], _QUESTIONNAIRE_TABLES] = Field(
-        [PAPER_SURVEY], max_length=MAX_QUESTIONNAIRES, title="Your questionnaires"
+        [PAPER_SURVEY], max_length=asking.MAX_QUESTIONNAIRES, title="Your questionnaires"
     )
     """Each is a page of questions, or is asked after each trial."""
     analysis: AnalysisSettings = AnalysisSettings()
@@ -205,15 +204,12 @@ class StudyFile(Section, frozen=True):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        names, phases = ([row.name for row in rows] for rows in (self.conditions, self.phases))
-        for key, listed in (("conditions", names), ("phases", phases)):
-            lowered = [name.lower() for name in listed]
-            for row in (row for row, name in enumerate(lowered) if name in lowered[:row]):
-                raise DesignError(_TWICE, place=f"{key}.{row}.name", rows=key, name=listed[row])
+        asking.refuse_repeats("conditions", names := [one.name for one in self.conditions])
+        asking.refuse_repeats("phases", phases := [phase.name for phase in self.phases])
         # A planned comparison with such a condition would be made with the same trials instead.
         for name in {*map(str.lower, names)} & {*map(str.lower, SAME_TRIALS)}:
             raise DesignError(_RESERVED, place="conditions", name=name)
-        check_questionnaires(self.questionnaires, names, ["trial", *phases])
+        asking.check_questionnaires(self.questionnaires, names, ["trial", *phases])
         check_own_questions(self.questionnaires, phases)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
         if phases and self.trials.count:

@@ -50,8 +50,9 @@ class Questionnaire(Section, frozen=True):
 
 
 def refuse_repeats(things: str, names: Iterable[str]) -> None:
-    if len(set(listed := [name.lower() for name in names])) < len(listed):
-        raise ValueError(f'two {things} are named "{max(listed, key=listed.count)}"')
+    listed = [name.lower() for name in names]
+    for row in (row for row, name in enumerate(listed) if name in listed[:row]):
+        raise SettingError(f'two {things} are named "{listed[row]}"', place=f"{things}.{row}.name")
 
 
 def check_questionnaires(

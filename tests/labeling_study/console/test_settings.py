@@ -213,7 +213,7 @@ def test_removing_a_condition_never_gives_its_questionnaire_to_everyone(make_stu
 
 def test_a_name_that_is_taken_opens_its_row(study, researcher):
     assert not (tab := Tab(researcher, study)).save(conditions__2__name="Baseline")
-    assert tab.problems == ['Condition 3, Name: Two conditions are named "Baseline".']
+    assert tab.problems == ['Condition 3, Name: Two conditions are named "baseline".']
     assert 'data-focus="id_conditions.2.name"' in tab.text
     assert not tab.save(conditions__2__name="First answer")
     assert 'has its own "first answer"' in tab.problems[0]
