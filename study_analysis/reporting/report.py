@@ -103,8 +103,8 @@ class Report:
         self.tables[name.replace(".csv", self._suffix)] = table
 
     @contextmanager
-    def folded(self, summary: str, is_open: bool = False) -> Iterator[None]:
-        self._add("fold", text=summary, is_open=is_open)
+    def folded(self, summary: str) -> Iterator[None]:
+        self._add("fold", text=summary)
         yield
         self._add("unfold", text="")
 

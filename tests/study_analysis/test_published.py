@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from study_analysis.analyze import analyze
+from study_analysis.estimation import sampling
 from tests.study_analysis.reading import text_of
 from tests.study_analysis.simulated import CELL
 
@@ -14,7 +15,11 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def results(shared_data, tmp_path_factory):
-    analyze(shared_data / "zhang-2024", out := tmp_path_factory.mktemp("results"))
+    # One accuracy is 0.0015 inside its bound, and one width 2.4%. With the usual 1,000 draws, the
+    # Monte Carlo errors of the two are about 0.0005 and 2.5%. More draws halve them.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sampling, "FIRST_DRAWS", 5000)
+        analyze(shared_data / "zhang-2024", out := tmp_path_factory.mktemp("results"))
     return out
 
 

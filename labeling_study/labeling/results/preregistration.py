@@ -21,18 +21,12 @@ def preregistration(study: Study, difference: float | None = None) -> str:
         name: meanings.get(name, "the mean of this questionnaire's scale items")
         for name in [contrast.outcome for contrast in plan.contrasts] or [ACCURACY]
     }
-    conditions = [
-        (
-            condition.name,
-            ", ".join(
-                f"{name} = {toml_value(value)}"
-                for name, value in condition
-                if name != "name" and value != type(condition).model_fields[name].default
-            ),
-            " ".join(said[condition.name]),
-        )
-        for condition in settings.conditions
-    ]
+    conditions = []
+    for condition in settings.conditions:
+        fields = type(condition).model_fields
+        changed = [(n, v) for n, v in condition if n != "name" and v != fields[n].default]
+        listed = ", ".join(f"{name} = {toml_value(value)}" for name, value in changed)
+        conditions.append((condition.name, listed, " ".join(said[condition.name])))
     unaided = [condition.name for condition in design.conditions if condition.is_unaided]
     stimuli = len(study.materials.stimuli)
     context = {

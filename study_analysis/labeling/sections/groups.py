@@ -16,7 +16,7 @@ from study_analysis.labeling.factors import PAPER, PHASE, column_of
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.wording import listed
 
-MAX_LEVELS, MAX_GAPS_SHOWN = 30, 12
+MAX_LEVELS = 30
 SIZE_BANDS = {"1": 1, "2": 2, "3": 3, "4–6": 6, "7–10": 10, "11–100": 100, "over 100": math.inf}
 SET_SIZE, SHOWN, CLASS, ASKED = "set size", "labels shown", "class", "advice asked for"
 NOTES = {
@@ -133,7 +133,7 @@ def _report_gaps(report: Report, export: Export, tables: Mapping[str, pd.DataFra
         "percentage points. Picking the extremes of more than two groups overstates a gap, so its "
         "95% interval is widened for all the pairs that could have been picked."
     )
-    with report.folded("The gaps between groups", is_open=len(rows) <= MAX_GAPS_SHOWN):
+    with report.folded("The gaps between groups"):
         report.table(caption, pd.DataFrame(rows).T.rename_axis(["by", "condition"]), words=2)
     report.method("Intervals for the gap between extreme groups have Bonferroni’s correction.")
 
