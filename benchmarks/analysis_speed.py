@@ -12,14 +12,14 @@ import sys
 import time
 from pathlib import Path
 
-from study_analysis.labeling import export, fitting, models
+from study_analysis.labeling import export, fitting
 from study_analysis.reading.description import read_description
 
 if __name__ == "__main__":
     folder, peer = Path(sys.argv[1]), sys.argv[2]
     answers = export.read_export(folder, read_description(folder), None).answers
     start = time.process_time()
-    table = fitting.fit("Accuracy", models.accuracy, answers, 0).table
+    table = fitting.fit(answers, "accuracy", fitting.MAIN, 0).table
     ours = table.loc[table["reference"].isna(), "ess"].min(), time.process_time() - start
     command = [peer, Path(__file__).with_name("bambi_peer.py"), folder / "responses.csv"]
     said = subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout

@@ -21,7 +21,7 @@ import pandas as pd
 from study_analysis.estimation import sampling
 from study_analysis.estimation.intervals import Interval
 from study_analysis.estimation.means import mean
-from study_analysis.labeling import fitting, models
+from study_analysis.labeling import fitting
 from study_analysis.labeling.factors import PAPER
 from tests.study_analysis.reading import read
 from tests.study_analysis.simulated import simulate, simulate_design, with_truth, write
@@ -57,19 +57,20 @@ def overall(seed: int) -> Hits:
         yield f"{name}: ratio of times", holds((time[1] - time[0]).interval(), *np.diff(logs))
 
 
-def fitted(model: sampling.Model, answers: pd.DataFrame, truth: pd.DataFrame, seed: int) -> Any:
+def fitted(key: tuple[str, str], answers: pd.DataFrame, truth: pd.DataFrame, seed: int) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         export = read(write(Path(folder), answers.drop(columns="path_length", errors="ignore")))
     # The simulated paths are independent of `correct`, which the reader would refuse.
     rows = export.answers.set_index("trial", append=True).index
     ordered = answers.set_index(["participant", "trial"]).loc[rows]
     paths = {"path_length": ordered["model_path"].to_numpy()} if "model_path" in answers else {}
-    result = fitting.fit(f"Study {seed}", model, export.answers.assign(**paths), seed)
+    result = fitting.fit(export.answers.assign(**paths), *key, seed)
     return result, with_truth(export, result.table, truth)
 
 
 def cells(seed: int) -> Hits:
-    result, rows = fitted(models.accuracy_with_stimuli, *simulate_design(seed, **STRATIFIED), seed)
+    key = "accuracy", fitting.WITH_STIMULI
+    result, rows = fitted(key, *simulate_design(seed, **STRATIFIED), seed)
     if result.fit.has_converged:
         yield "cells", rows["accuracy"].between(rows["low"], rows["high"])
         truth = rows.pivot(index="stratum", columns="condition", values="accuracy")
@@ -80,7 +81,7 @@ def cells(seed: int) -> Hits:
 
 def path(seed: int) -> Hits:
     answers, truth = simulate(seed, each=30)
-    result, rows = fitted(models.path_length, answers.drop(columns="stimulus"), truth, seed)
+    result, rows = fitted(("path_length", fitting.MAIN), answers, truth, seed)
     if result.fit.has_converged:
         rows = rows[rows["outcome"] == "path_length"]
         true = rows["path_length"].to_numpy()

@@ -11,14 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from study_analysis.estimation.sampling import Draws, Fit, Model, highest_density, sample
+from study_analysis.estimation.sampling import Draws, Fit, highest_density, sample
 from study_analysis.labeling import models
+from study_analysis.labeling.design import OUTCOMES
 from study_analysis.labeling.export import CELL, Export, has_repeats
 
 ALL_STRATA = -1
 COLUMNS = ["outcome", "condition", "reference", "stratum", "estimate", "low", "high", "n"]
 # The variants of the analysis. Each is named by the suffix of its files.
 MAIN, WITH_STIMULI, NO_HAND_EXCLUSIONS = "", "_stimulus_effects", "_no_hand_exclusions"
+TITLES = {WITH_STIMULI: " with stimulus effects", NO_HAND_EXCLUSIONS: ", nobody excluded by hand"}
 
 
 @dataclass(frozen=True)
@@ -37,38 +39,35 @@ Results = dict[tuple[str, str], Result]
 def fit_all(export: Export, seed: int) -> Results:
     """Fit every model that the export allows, side by side. Keys are outcomes with variants."""
     answers, everyone = export.scored, export.with_hand_exclusions_undone()
-    main: dict[str, tuple[str, Model]] = {"accuracy": ("Accuracy", models.accuracy)}
-    if "path_length" in answers and answers["path_length"].notna().any():
-        main["path_length"] = "Path length", models.path_length
-    jobs = {(name, MAIN): (*model, answers) for name, model in main.items()}
+    has_paths = "path_length" in answers and answers["path_length"].notna().any()
+    outcomes = ["accuracy", "path_length"] if has_paths else ["accuracy"]
+    jobs = {(outcome, MAIN): answers for outcome in outcomes}
     if has_repeats(answers, ["stimulus"]):
-        title = "Accuracy with stimulus effects"
-        jobs["accuracy", WITH_STIMULI] = title, models.accuracy_with_stimuli, answers
+        jobs["accuracy", WITH_STIMULI] = answers
     if everyone and len(everyone.scored) > len(answers):
-        for name, (title, model) in main.items():
-            title += ", nobody excluded by hand"
-            jobs[name, NO_HAND_EXCLUSIONS] = title, model, everyone.scored
+        jobs |= {(outcome, NO_HAND_EXCLUSIONS): everyone.scored for outcome in outcomes}
     with ThreadPool(len(jobs)) as pool:
-        fits = pool.starmap(fit, [(*job, seed, export.reference) for job in jobs.values()])
+        fits = pool.map(lambda key: fit(jobs[key], *key, seed, export.reference), jobs)
     results = dict(zip(jobs, fits, strict=True))
     if "stimulus" in answers:
         results.setdefault(("accuracy", WITH_STIMULI), results["accuracy", MAIN])
     return results
 
 
-def fit(title: str, model: Model, answers: pd.DataFrame, seed: int, reference: str = "") -> Result:
-    if model is models.path_length:
-        # Where the time ran out, there is no answer and so no path.
-        answers = answers.dropna(subset="path_length")
-    else:
-        answers = answers.drop(columns="path_length", errors="ignore")
+def fit(answers: pd.DataFrame, outcome: str, variant: str, seed: int, first: str = "") -> Result:
+    name, formula, *_ = OUTCOMES[outcome]
+    title = name.capitalize() + TITLES.get(variant, "")
+    # A model has terms for the columns that it is given. An answer that timed out has no path.
+    unused = {"path_length", "stimulus"} - {outcome, "stimulus" if variant == WITH_STIMULI else ""}
+    answers = answers.dropna(subset=formula).drop(columns=[*unused], errors="ignore")
     data = models.Data.of(answers)
-    keys, weights = zip(*_combinations(answers, reference), strict=True)
+    keys, weights = zip(*_combinations(answers, first), strict=True)
     outcomes = ["path_length", "path_length_at_least_1"] if data.path else ["accuracy"]
 
     def quantities(sites: Draws) -> NDArray[np.floating]:
         return np.dstack([values @ np.transpose(weights) for values in _expected_values(sites)])
 
+    model = models.path_length if data.path else models.accuracy
     fitted = sample(model, data, quantities, seed, title)
     rows = zip(product(outcomes, keys), map(highest_density, fitted.draws.T), strict=True)
     table = pd.DataFrame([(o, *key, *found, n) for (o, (*key, n)), found in rows], columns=COLUMNS)

@@ -1,4 +1,4 @@
-"""The paper's two mixed models (section 3.6), and a third with stimulus effects.
+"""The paper's two mixed models (section 3.6), of which the first may have stimulus effects.
 
 The full interaction of trial, condition and the factors is one intercept and one slope for each
 cell. The trial is standardised, so an intercept is the value at the mean trial. Each model returns
@@ -111,20 +111,16 @@ def _softplus_with_slope(values: Any, changes: Any) -> Any:
     return softplus(x), change * (jnp.where(x > 0, 1, small) / (1 + small))
 
 
-def accuracy(data: Data, stimulus_effects: Any = 0) -> Draws:
-    logit = _by_cell("logit", Normal(0, 1.5), data) + _by_participant(data) + stimulus_effects
+def accuracy(data: Data) -> Draws:
+    """Model accuracy. Any stimuli differ in difficulty, and in how much each display helps."""
+    effects = 0
+    if data.stimulus and data.shown:
+        own = data.stimulus.spread(_intercepts("stimulus", data.stimulus))
+        is_compared = data.shown.count > data.stimulus.count
+        effects = data.shown.spread(own + _intercepts("help", data.shown) if is_compared else own)
+    logit = _by_cell("logit", Normal(0, 1.5), data) + _by_participant(data) + effects
     numpyro.factor("correct", jnp.sum(data.correct * logit - softplus(logit)))
     return {"logit": logit}
-
-
-def accuracy_with_stimuli(data: Data) -> Draws:
-    """Model accuracy where stimuli differ in difficulty, and in how much each display helps."""
-    assert data.stimulus
-    assert data.shown
-    effects = data.stimulus.spread(_intercepts("stimulus", data.stimulus))
-    if data.shown.count > data.stimulus.count:
-        effects += _intercepts("help", data.shown)
-    return accuracy(data, data.shown.spread(effects))
 
 
 def path_length(data: Data) -> Draws:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from study_analysis.analyze import analyze
 from study_analysis.estimation import sampling
-from study_analysis.labeling import fitting, models
+from study_analysis.labeling import fitting
 from tests.commands import run
 from tests.study_analysis.reading import read, text_of
 from tests.study_analysis.simulated import (
@@ -108,17 +108,17 @@ def test_intervals_cover_known_effects_about_95_times_in_100(monkeypatch, short_
     monkeypatch.setattr(fitting, "combinations", lambda *_: [])  # No contrasts are needed.
     answers, cells = simulate(0, each=6, conditions=list("abcdefghijklmnop"))
     export = read(write(tmp_path, answers))
-    rows = with_truth(export, fitting.fit("", models.accuracy, export.answers, 0).table, cells)
+    rows = with_truth(export, fitting.fit(export.answers, "accuracy", "", 0).table, cells)
     hits = rows["accuracy"].between(rows["low"], rows["high"])
     assert len(hits) == 128
     assert 0.89 < np.mean(hits) < 1
 
 
 def test_stimuli_that_are_seldom_repeated_get_no_model_of_their_own(monkeypatch, tmp_path):
-    monkeypatch.setattr(fitting, "fit", lambda title, *_: title)
-    for stimuli, title in {1000: "Accuracy with stimulus effects", 10_000: "Accuracy"}.items():
+    monkeypatch.setattr(fitting, "fit", lambda answers, outcome, variant, *_: variant)
+    for stimuli, variant in {1000: fitting.WITH_STIMULI, 10_000: fitting.MAIN}.items():
         export = read(write(tmp_path, simulate_design(0, 30, stimuli=stimuli, trials=30)[0]))
-        assert fitting.fit_all(export, 0)["accuracy", fitting.WITH_STIMULI] == title
+        assert fitting.fit_all(export, 0)["accuracy", fitting.WITH_STIMULI] == variant
 
 
 def test_a_table_needs_only_participant_condition_and_correct(short_chains, tmp_path):

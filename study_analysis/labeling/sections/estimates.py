@@ -30,26 +30,22 @@ def report_models(report: Report, export: Export, results: Results, variant: str
     """Add the estimates of a variant's fits, after those with stimulus effects for the main one."""
     report.section("Mixed models")
     _warn_of_sparse_cells(report, export)
-    main, varying = results["accuracy", MAIN], results.get(("accuracy", WITH_STIMULI))
-    has_stimuli = variant == MAIN and varying is not None and varying is not main
     text = (
-        f"These estimates are for a typical participant{has_stimuli * ' on a typical stimulus'}, "
-        "so they tend to lie further from 50% than plain averages do."
+        "These estimates are for a typical participant, so they tend to lie further from 50% than "
+        "plain averages do."
     )
-    if has_stimuli:
-        text += " The first model lets stimuli differ, so that its intervals hold for others too."
-    if varying is main:
+    varying = results.get(("accuracy", WITH_STIMULI))
+    fits = {outcome: result for (outcome, own), result in results.items() if own == variant}
+    if varying is results["accuracy", MAIN]:
         text += " Few stimuli were shown twice, so the intervals hold for other stimuli too."
+    elif varying and variant == MAIN:
+        text += " The first model is for a typical stimulus, and its intervals allow for others."
+        fits = {"accuracy" + WITH_STIMULI: varying} | fits
     report.say(text)
-    if varying and has_stimuli:
-        name = "accuracy" + WITH_STIMULI
-        _report_fit(report, export, varying, name, "Accuracy, with stimulus effects")
-    for (outcome, own), result in results.items():
-        if own == variant:
-            title = OUTCOMES[outcome].title.capitalize()
-            title += ", with the stimuli held fixed" * (varying is not main)
-            place = export.in_paper("Figure 7" if outcome == "path_length" else "Figure 6")
-            _report_fit(report, export, result, outcome, title + place)
+    for name, result in fits.items():
+        place = export.in_paper("Figure 7" if result.data.path else "Figure 6")
+        fixed = "" if result is varying else f", with the stimuli held fixed{place}"
+        _report_fit(report, export, result, name, result.title + fixed)
 
 
 def _report_fit(report: Report, export: Export, result: Result, name: str, title: str) -> None:

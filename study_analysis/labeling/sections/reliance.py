@@ -50,10 +50,9 @@ def report_reliance(report: Report, export: Export, seed: int) -> None:
         report.table("Answers before and after the advice.", _table(revised, REVISIONS))
         _report_benchmark(report, export, seed)
     if "found_by" in answers and answers["found_by"].nunique() > 1:
-        ways = answers.groupby("condition", observed=True)["found_by"].value_counts(normalize=True)
+        shares = pd.crosstab(answers["condition"].array, answers["found_by"].array, normalize=0)
         with report.folded("How the final answer was given"):
-            shares = ways.unstack(fill_value=0)
-            report.table("Shares of the answers, by their found_by.", shares, spec=".0%")
+            report.table("Shares of the answers.", shares.rename_axis("condition"), spec=".0%")
 
 
 def _having(answers: pd.DataFrame, *needed: str) -> pd.DataFrame:
@@ -123,7 +122,8 @@ def _report_benchmark(report: Report, export: Export, seed: int) -> None:
     if not {"first_label", "chosen_label"} <= {*export.answers} or "accepted" in export.answers:
         return
     scored, known, below = [], [], []
-    for name, answers in _having(export.answers, *rational.NEEDED).groupby("condition"):
+    complete = _having(export.answers, *rational.NEEDED)
+    for name, answers in complete.groupby("condition", observed=True):
         condition = export.design.condition(str(name))
         if reason := rational.obstacle(answers, condition):
             report.left_out(f"the rational benchmark for {name}", reason)
