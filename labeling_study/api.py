@@ -109,8 +109,9 @@ def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int
     # All pilots count as one study, so that a later one's results may replace an earlier one's.
     described = json.loads(files["study.json"]) | {"study_id": _PILOT}
     folder.write(files | {"study.json": json.dumps(described, indent=1).encode()})
-    responses = pd.read_csv(Path(out, "responses.csv"))
-    return Results(Path(out), responses.head(15).to_html(), {"responses": responses})
+    answers = pd.read_csv(Path(out, "responses.csv"))
+    look = "<style>td, th { font: 13px system-ui; padding: 4px; white-space: nowrap }</style>"
+    return Results(Path(out), look + answers.to_html(max_rows=20, border=0), {"responses": answers})
 
 
 def analyze(

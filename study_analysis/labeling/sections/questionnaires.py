@@ -67,7 +67,7 @@ def _results(export: Export, questionnaire: Questionnaire, rows: pd.DataFrame) -
     for question in questions:
         caption, values = f"{name}: “{question.text}”", given[question.name]
         if question.kind == "number":
-            yield question.name, averages("mean", caption, values)
+            yield question.name, averages(question.name, caption, values)
         elif question.kind == "choice":
             counts = pd.crosstab(pd.Categorical(values, question.options), about["condition"].array)
             yield question.name, counts.rename_axis(index="option", columns=caption)
