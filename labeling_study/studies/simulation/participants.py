@@ -39,6 +39,11 @@ def simulate(
     def one(_: int) -> Participant:
         try:
             return _take_part(study, Browser(client(), link))
+        except Exception:
+            # A change of the design deletes whoever is taking part, at any step.
+            if Study.named(study.slug).settings != study.settings:
+                raise StudyError("The settings were changed meanwhile. Simulate again.") from None
+            raise
         finally:
             connections.close_all()
 

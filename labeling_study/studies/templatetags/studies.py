@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from labeling_study.studies.design.recruiter_links import ID_PLACE
-from labeling_study.studies.models import Participant
+from labeling_study.studies.models import Cohort, Participant, Study
 from labeling_study.studies.payments.money import format_money
 
 register = template.Library()
@@ -46,3 +46,8 @@ def finish_url(participant: Participant) -> str:
     """Return the recruiter's address for someone who has finished. A preview has no id to send."""
     url = participant.study.recruiting.finish_url
     return url.replace(ID_PLACE, quote(participant.recruiter_id or participant.code, safe=""))
+
+
+@register.filter
+def simulated_count(study: Study) -> int:
+    return study.participants.filter(cohort=Cohort.SIMULATED).count()

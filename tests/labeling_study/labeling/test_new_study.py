@@ -33,6 +33,7 @@ from labeling_study.made_up import inputs_for
 from labeling_study.studies.design.lifecycle import change_settings, set_state
 from labeling_study.studies.models import Study
 from labeling_study.studies.privacy.deletion import delete_rows
+from labeling_study.studies.simulation import participants
 from stimuli_pipeline.bundle import Bundle
 from tests.commands import run
 from tests.labeling_study.visitor import preview
@@ -549,3 +550,13 @@ def test_one_button_adds_simulated_participants_and_leads_to_their_report(tab):
     report = tab.client.get(f"/console/s/{study}/analysis/report.html?cohort=simulated")
     assert b"weak_explained" in report.getvalue()
     assert {person.cohort for person in study.participants.all()} == {"simulated"}
+
+
+def test_a_simulation_says_so_if_the_design_changes_under_it(short_study, monkeypatch):
+    def change_and_go_on(*arguments, go_on=participants._take_trials):
+        change_settings(short_study, changed(short_study, study={"title": "Another"}), True)
+        go_on(*arguments)
+
+    monkeypatch.setattr(participants, "_take_trials", change_and_go_on)
+    with pytest.raises(CommandError, match="settings were changed meanwhile"):
+        run("simulate", short_study.slug, "--participants", 1)
