@@ -485,8 +485,8 @@ def test_a_rebuild_that_fails_or_comes_too_late_changes_nothing(tab, monkeypatch
 def test_table_rows_take_further_advisers_and_explanations(tab):
     rows = (f'{n},{CLASSES[n % 4]},{20 + n},"{{""age"": 0.{n}}}"' for n in range(12))
     tab.upload("rows.csv", "\n".join(["id,label,age,Weights", *rows]).encode())
-    for name in ("big", "small"):
-        tab.upload(f"{name}.csv", table("id", "{n}"))
+    tab.upload("big.csv", table("id", "{n}"))
+    tab.upload("small.csv", table("id", "{n}").replace(b"cat", b"Cat"))
     advice = (f"{n},{CLASSES[n % 4] * (n > 2)}" for n in range(12))
     tab.upload("an expert.csv", "\n".join(["id,advice", *advice]).encode())
     assert "Choose a column" in tab.build().text

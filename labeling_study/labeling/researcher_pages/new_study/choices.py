@@ -163,8 +163,8 @@ class ChoicesForm(forms.Form):
             return "logits"
         if "advice" in table["roles"]:
             return "advice"
-        likeliest = self.upload.tables.get(self.upload.score_files[0])
-        if not (likeliest and table["scores"] and {*table["scores"]} == {*likeliest["scores"]}):
+        likeliest = self.upload.tables.get(self.upload.score_files[0], {}).get("scores", ())
+        if not likeliest or {*map(as_key, table["scores"])} != {*map(as_key, likeliest)}:
             return ""
         return "probabilities" if table["are_shares"] else "logits"
 
