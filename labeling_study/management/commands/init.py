@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from labeling_study.labeling.design.settings import PRESETS, TASK
 from labeling_study.made_up import inputs_for, write_inputs
 from labeling_study.management.base import ProductCommand
-from labeling_study.studies.design.settings_file import explain, write_new, write_settings
+from labeling_study.studies.design.settings_file import explain, settings_text, write_new
 from labeling_study.studies.language.own_words import po_template
 from labeling_study.studies.tasks import TASKS
 
@@ -41,7 +41,7 @@ class Command(ProductCommand):
                 self.say(f"Wrote {file}. Fill it in, and name it in study.translation.")
             elif not options["example"]:
                 values = {"study": {"language": language}} | ({"preset": preset} if preset else {})
-                write_settings(TASKS[task].settings_model.model_validate(values), file)
+                write_new(file, settings_text(TASKS[task].settings_model.model_validate(values)))
                 users = "build_stimuli and load_study" if task == TASK else f"create_{task}_study"
                 self.say(f"Wrote {file}. Edit it, and pass it to {users} as --config.")
             elif (language, task, preset) == ("en", TASK, None):

@@ -121,10 +121,6 @@ def explain(problem: ErrorDetails) -> str:
     return f"{message}." if is_placed else f"{place}: {message}."
 
 
-def write_settings(settings: BaseModel, path: Path) -> None:
-    write_new(path, settings_text(settings))
-
-
 def write_new(path: Path, text: str) -> None:
     if path.exists():
         raise StudyError(f"{path} exists already, and is left as it is. Give another name.")

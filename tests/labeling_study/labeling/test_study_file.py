@@ -2,7 +2,7 @@ import pytest
 
 from labeling_study.errors import StudyError
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
-from labeling_study.studies.design.settings_file import parse_settings, write_settings
+from labeling_study.studies.design.settings_file import parse_settings, settings_text, write_new
 from labeling_study.studies.tasks import task_of
 
 
@@ -14,7 +14,7 @@ def read(tmp_path, text):
 @pytest.mark.parametrize("preset", ["default", "replication"])
 def test_the_written_file_reads_back_as_the_paper_s_design(tmp_path, preset):
     written = StudyFile.model_validate({"preset": preset})
-    write_settings(written, tmp_path / "study.toml")
+    write_new(tmp_path / "study.toml", settings_text(written))
     design = read_study_file(tmp_path / "study.toml")
     assert design.model_dump() == written.model_dump()
     assert (sum(design.stimuli.quotas().values()), design.trial_count) == (80, 16)
