@@ -1,12 +1,16 @@
-"""Write reference.md from the declarations of settings and columns: `make docs`."""
+"""Write reference.md from the declarations of commands, settings and columns: `make docs`."""
 
+import argparse
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
 
 import django
+from django.core.management import load_command_class
 from pydantic import BaseModel
+
+from docs.limits import limits
 
 PAGE = Path(__file__).with_name("reference.md")
 
@@ -35,6 +39,24 @@ def _settings(title: str, model: type[BaseModel], names: Iterable[str]) -> Itera
 
 def _meanings(title: str, heading: str, meanings: Iterable[tuple[str, str]]) -> Iterator[str]:
     return _table(title, [heading, "Meaning"], ([f"`{name}`", text] for name, text in meanings))
+
+
+def _commands() -> Iterator[str]:
+    from labeling_study.cli import COMMANDS
+
+    for name in COMMANDS:
+        parser = load_command_class("labeling_study", name).create_parser("labeling-study", name)
+        rows = []
+        for action in parser._actions:
+            if action.help != argparse.SUPPRESS and action.dest not in ("help", "traceback"):
+                value = action.metavar or "|".join(
+                    map(str, action.choices or [action.dest.upper()])
+                )
+                values = [] if action.nargs == 0 else [value] if type(value) is str else value
+                form = " ".join([", ".join(action.option_strings), *values]).strip()
+                form += "…" * (action.nargs not in (None, 0, "?"))
+                rows.append([f"`{form}`", (action.help or "") % vars(action)])
+        yield from _table(f"### `{name}`\n\n{parser.description}", ["Argument", "Meaning"], rows)
 
 
 def reference() -> str:
@@ -69,12 +91,21 @@ def reference() -> str:
     )
     study.materials.bundle = SimpleNamespace(manifest=manifest, tree=None)
     lines = [
-        "# Settings and columns",
+        "# Reference",
         "",
-        "`make docs` writes this page from the code. A count by cell, such as `clean`, is one "
-        "number for all four cells, or `{ easy_small = 1, easy_large = 0, hard_small = 1, "
-        "hard_large = 2 }`. Labels are class indices, as in torchvision.",
-        *_settings("## study.toml", StudyFile, ["preset"]),
+        "`make docs` writes this page from the code. It has the [commands](#commands), the "
+        "[limits](#limits), the [settings](#settings) and the [export's columns](#responsescsv).",
+        "",
+        "## Commands",
+        *_commands(),
+        *_table("## Limits", ["What", "Limit"], limits()),
+        *_settings(
+            "## Settings\n\nA count by cell, such as `clean`, is one number for all four cells, or "
+            "`{ easy_small = 1, easy_large = 0, hard_small = 1, hard_large = 2 }`. Labels are "
+            "class indices, as in torchvision.",
+            StudyFile,
+            ["preset"],
+        ),
     ]
     for name, section in design:
         if isinstance(section, BaseModel):
