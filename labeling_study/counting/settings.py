@@ -8,13 +8,13 @@ from django.utils.translation import gettext_noop
 from pydantic import Field, model_validator
 
 from labeling_study.dialogues import settings as calibrator
+from labeling_study.errors import DesignError
 from labeling_study.studies.design import settings as shared
 from labeling_study.studies.design.marks import Options
 from labeling_study.studies.design.settings import AnyCase, InOlderStudies, Section
 from labeling_study.studies.models import Study
 from labeling_study.studies.questionnaires import settings as asking
 from multi_round.shapes.scenes import SIGHTS, VISION_NOISE
-from user_errors import SettingError, phrase
 
 TASK = "counting"
 MINUTES_PER_TRIAL = 0.65
@@ -145,11 +145,9 @@ class CountingFile(Section, frozen=True):
     def _parts_fit(self) -> Self:
         is_changed = self.trials.log_scale or self.conditions != PAPER_ARMS
         if self.preset == "replication" and is_changed:
-            raise SettingError(
-                phrase(
-                    "the conditions and {trials.log_scale} are fixed by the replication preset. To "
-                    'change them, set {preset} to "default"'
-                )
+            raise DesignError(
+                "the conditions and {trials.log_scale} are fixed by the replication preset. To "
+                'change them, set {preset} to "default"'
             )
         asking.refuse_repeats("conditions", names := [c.name for c in self.conditions])
         asking.check_questionnaires(self.questionnaires, names)

@@ -1,10 +1,7 @@
-"""The labeling task's tables."""
-
-# No page or log names these rows, so they need no __str__.
-# ruff: noqa: DJ008
-
+# ruff: noqa: DJ008 (No page or log shows these rows by name.)
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
 from django.conf import settings
@@ -56,12 +53,8 @@ class Materials(models.Model):
     @cached_property
     def stored_block_kinds(self) -> set[str]:
         """The kinds of the bundle's blocks that the study shows."""
-        return {
-            block.kind
-            for candidate in self.bundle.manifest.candidates
-            for condition in self.design.conditions
-            for block in (*candidate.blocks, *condition.explained_by(candidate).values())
-        }
+        pairs = product(self.bundle.manifest.candidates, self.design.conditions)
+        return {b.kind for item, c in pairs for b in (*item.blocks, *c.explained_by(item).values())}
 
     @cached_property
     def block_kinds(self) -> list[str]:
@@ -177,11 +170,11 @@ class Trial(models.Model):
 
     @cached_property
     def options(self) -> Sequence[int]:
-        """The labels to choose from, in the order of the classes, which gives no hint."""
-        every = range(len(self.bundle.tree))
+        """The labels to choose from, in class order. An attention check may offer only a few."""
+        every, kind = range(len(self.bundle.tree)), self.design.answer_kind
         if self.stimulus:
             return sorted(self.stimulus.options) or every
-        if self.design.answer_kind.offers_every_label(self.bundle):
+        if kind.checks_offer_every_label and len(every) <= kind.max_labels:
             return every
         rng = self.participant.rng_for("options", self.position)
         return sorted({self.true_label, *rng.sample(every, min(4, len(every)))})

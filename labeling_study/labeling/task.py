@@ -79,6 +79,8 @@ class LabelingTask(DialogueTask):
     dialogue_conditions = staticmethod(conditions_of)
     rebuild_reason = staticmethod(building.rebuild_reason)
     rebuild = staticmethod(building.rebuild)
+    completed = staticmethod(with_targets)
+    overview = staticmethod(overview)
     taken_columns = staticmethod(column_names)
     flags = staticmethod(quality.flag_rules)
     prepare = staticmethod(schedule_trials)
@@ -96,9 +98,6 @@ class LabelingTask(DialogueTask):
 
     def check(self, study: Study, design: Any) -> None:
         check_fit(design, study.materials.bundle, study.materials.stimuli_in_use)
-
-    def completed(self, study: Study, design: Any) -> Any:
-        return with_targets(study.materials, design)
 
     def tabs(self, study: Study) -> Mapping[str, str]:
         unused = None if study.materials.bundle.manifest.label_pictures else "label_pictures"
@@ -186,9 +185,6 @@ class LabelingTask(DialogueTask):
         waits = design.trial_count * max(*delays, design.trials.minimum_seconds or 0) / 60
         return round(design.answer_kind.minutes(count, study.materials.bundle) + waits)
 
-    def overview(self, study: Study) -> str:
-        return overview(study, self.minutes(study))
-
     def pays_bonus(self, study: Study) -> bool:
         return any(study.materials.design.bonuses)
 
@@ -234,9 +230,8 @@ class LabelingTask(DialogueTask):
         return {**detail, **{key: tree.leaf(label).name for key, label in known.items()}}
 
     def tables(self, study: Study) -> list[Table[Any]]:
-        trials: list[Table[Any]] = [*responses_tables(study), export.stimuli_table(study)]
-        trials += dialogues.tables(study) if conditions_of(study) else []
-        return [*trials, export.review_table(study), *coding.tables(study)]
+        rounds = dialogues.tables(study) if conditions_of(study) else []
+        return [*responses_tables(study), *rounds, *export.tables(study), *coding.tables(study)]
 
     def description(self, study: Study) -> dict[str, Any]:
         manifest, tree = study.materials.bundle.manifest, study.materials.bundle.tree

@@ -8,10 +8,7 @@ const SHORT_CHARACTERS = 240;
 export function draw({ text }, { frame }) {
   const region = { role: "region", dir: "auto", translate: "no" };
   if (!frame) return element("div", { ...region, class: "item-note", "aria-label": t("Note") }, text);
-  const names = text.length > SHORT_CHARACTERS ? "text scrolls" : "text scrolls short";
-  return element(
-    "div",
-    { ...region, class: names, tabindex: 0, "aria-label": t("The [item] to label") },
-    text,
-  );
+  const item = { class: "text scrolls", tabindex: 0, "aria-label": t("The [item] to label") };
+  if (text.length <= SHORT_CHARACTERS) item.class += " short";
+  return element("div", { ...region, ...item }, text);
 }

@@ -15,8 +15,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework.exceptions import ValidationError
 
+from labeling_study.errors import DesignError
 from labeling_study.labeling.design.displays.base import Condition, Json, quiz
-from labeling_study.labeling.design.errors import DesignError
 from labeling_study.studies.design.settings import Question
 from labeling_study.studies.export.tables import Column
 from stimuli_pipeline.bundle import Bundle
@@ -66,6 +66,7 @@ class AnswerKind:
     task: str | Promise = ""
     reward: str | Promise = ""
     max_labels = math.inf
+    checks_offer_every_label = True
     least_median_seconds = 0.7
 
     def smallest_window(self, trials: TrialSettings) -> tuple[int, int]:
@@ -80,10 +81,6 @@ class AnswerKind:
         """Tell whether the page has room for the labels of every item."""
         counts = (len(item.options) or len(bundle.tree) for item in bundle.manifest.candidates)
         return max(counts) <= self.max_labels
-
-    def offers_every_label(self, bundle: Bundle) -> bool:
-        """Tell whether an attention check offers all labels, and not just a few."""
-        return len(bundle.tree) <= self.max_labels
 
     def question(self) -> Question:
         """Return the built-in comprehension question on how to answer."""
@@ -172,15 +169,12 @@ class Buttons(AnswerKind):
 class Verify(AnswerKind):
     """Accept or reject the adviser's one label. An answer's `value` is whether it was accepted."""
 
-    chooses_label = False
+    chooses_label = checks_offer_every_label = False
     task = gettext_lazy("For each, say whether the label shown with it is right or wrong.")
     reward = gettext_lazy(
         "You earn a bonus of %(bonus)s each time that you accept a right label or reject a wrong "
         "one."
     )
-
-    def offers_every_label(self, bundle: Bundle) -> bool:
-        return False
 
     def question(self) -> Question:
         text = _("What should you do if you think that the label shown is wrong?")

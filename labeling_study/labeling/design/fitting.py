@@ -8,10 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from labeling_study.errors import StudyError
+from labeling_study.errors import DesignError, StudyError
 from labeling_study.labeling.design.answering import ANSWERS
 from labeling_study.labeling.design.displays import Condition, Given
-from labeling_study.labeling.design.errors import DesignError
 from labeling_study.labeling.design.nouns import title_for
 from labeling_study.labeling.design.phases import check_phases
 from labeling_study.labeling.design.settings import PAPER_CONDITIONS, TASK, StudyFile, TrialSettings
@@ -100,7 +99,7 @@ def _check_with_study(condition: Condition, trials: TrialSettings, bundle: Bundl
         raise DesignError("{delay_seconds} " + _SHORTER)
     shown = (pair for c in manifest.candidates for pair in condition.explained_by(c).items())
     for name in (name for name, block in shown if block.lies_on) if trials.exposure_ms else ():
-        problem = '"{name}" is drawn on the item, which {trials.exposure_ms} hides by then'
+        problem = '"{name}" is drawn on the item, but {trials.exposure_ms} hides the item first'
         raise DesignError(problem, name=name)
 
 

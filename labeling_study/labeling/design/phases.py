@@ -5,9 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from labeling_study.errors import StudyError
+from labeling_study.errors import DesignError, StudyError
 from labeling_study.labeling.design.displays.base import Name
-from labeling_study.labeling.design.errors import DesignError
 from labeling_study.studies.design.marks import Options
 from labeling_study.studies.design.settings import AnyCase, Markdown, Money, Section
 from spreadsheets import plain_heading

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from django.utils.translation import gettext_noop
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from labeling_study.errors import DesignError
 from labeling_study.labeling.design.analysis import AnalysisSettings
 from labeling_study.labeling.design.answering import ANSWERS, AnswerKind, MissingAnswer
 from labeling_study.labeling.design.displays import (
@@ -17,7 +18,6 @@ from labeling_study.labeling.design.displays import (
     PredictionSet,
     TopK,
 )
-from labeling_study.labeling.design.errors import DesignError
 from labeling_study.labeling.design.form_options import form_options
 from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
 from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_own_questions

@@ -61,7 +61,7 @@ def save_coding(
 
 def up_to_date(study: Study) -> QuerySet[Coding]:
     """Return the codings that were made with every present code on offer."""
-    last = study.strategy_codes.aggregate(last=Max("number"))["last"] or 0
+    last = study.strategy_codes.aggregate(last=Max("number", default=0))["last"]
     return Coding.objects.filter(strategy__participant__study=study, codes_up_to__gte=last)
 
 

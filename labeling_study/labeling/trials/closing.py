@@ -1,7 +1,6 @@
 """The steps that may follow a trial's final answer. To add one, add it to `CLOSING_STEPS`."""
 
 from abc import abstractmethod
-from collections import ChainMap
 from typing import Any
 
 from django.forms import Form
@@ -53,7 +52,7 @@ class Questions(ClosingStep):
 
     def simulate(self, trial: Trial, state: Json) -> Json:
         given = (page.simulated(trial.participant) for page in self._pages(trial))
-        return {"answers": dict(ChainMap(*given))}
+        return {"answers": {name: value for fields in given for name, value in fields.items()}}
 
     def _pages(self, trial: Trial) -> list[QuestionnairePage]:
         return [

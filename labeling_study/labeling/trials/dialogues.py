@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from typing import Any
 
 from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.streams import begin_dialogue, finish_dialogue
 from labeling_study.labeling.design.answering import AnswerError
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays import DialogueDisplay
-from labeling_study.labeling.design.settings import StudyFile
-from labeling_study.labeling.models import Dialogue, Materials, Trial
+from labeling_study.labeling.models import Dialogue, Trial
 from labeling_study.labeling.trials.dealing.shares import as_dealt, dealt_shares
 from labeling_study.labeling.trials.simulated import simulate_dialogue
 from labeling_study.studies.flow.steps import Json
@@ -34,14 +34,14 @@ def _condition(study: Study, bundle: DealtBundle, display: DialogueDisplay) -> D
     return DialogueCondition(study, display.name, settings, policy, display.tuned_start, play)
 
 
-def with_targets(materials: Materials, design: StudyFile) -> StudyFile:
+def with_targets(study: Study, design: Any) -> Any:
     """Return the design, with a value chosen for each target that a dialogue leaves out."""
     draft, conditions = Study(settings=design.model_dump(mode="json")), [*design.conditions]
     for place, display in enumerate(conditions):
         kinds = [kind for kind in Thresholds._fields if getattr(display, kind, 0) is None]
         if isinstance(display, DialogueDisplay) and kinds:
-            stimuli = materials.stimuli_in_use
-            bundle = DealtBundle(materials.bundle, stimuli, dealt_shares(stimuli, design))
+            stimuli = study.materials.stimuli_in_use
+            bundle = DealtBundle(study.materials.bundle, stimuli, dealt_shares(stimuli, design))
             policy = _condition(draft, bundle, display).with_chosen_targets(kinds).policy
             conditions[place] = display.model_copy(update={k: getattr(policy, k) for k in kinds})
     return design.model_copy(update={"conditions": conditions})

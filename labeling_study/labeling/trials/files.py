@@ -35,22 +35,19 @@ def label_picture(request: HttpRequest, slug: str, key: str, label: int) -> Http
     materials = find_participant(slug, key, TASK).study.materials
     if (place := materials.place_of_picture(label)) is None:
         raise Http404
-    bundle = materials.bundle
-    jpeg = (bundle.folder / bundle.manifest.label_pictures[label][place]).read_bytes()
-    return HttpResponse(jpeg, content_type="image/jpeg")
+    file = materials.bundle.folder / materials.bundle.manifest.label_pictures[label][place]
+    return HttpResponse(file.read_bytes(), "image/jpeg")
 
 
 @require_safe
 @cached_for_a_day
 def labels(request: HttpRequest, slug: str, key: str) -> HttpResponse:
-    bundle = find_participant(slug, key, TASK).study.materials.bundle
-    zipped = "gzip" in request.headers.get("Accept-Encoding", "")
-    headers = {"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if zipped else {})
-    return HttpResponse(_index(bundle, zipped), "application/json", headers=headers)
+    """Serve the label tree with its search index, compressed as every browser can read it."""
+    index = _index(find_participant(slug, key, TASK).study.materials.bundle)
+    return HttpResponse(index, "application/json", headers={"Content-Encoding": "gzip"})
 
 
 @cache
-def _index(bundle: Bundle, zipped: bool) -> bytes:
+def _index(bundle: Bundle) -> bytes:
     index = bundle.tree.search_index() | {"pictures": bool(bundle.manifest.label_pictures)}
-    text = json.dumps(index, separators=(",", ":")).encode()
-    return gzip.compress(text) if zipped else text
+    return gzip.compress(json.dumps(index, separators=(",", ":")).encode())

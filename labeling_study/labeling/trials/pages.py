@@ -19,6 +19,7 @@ from labeling_study.studies.language.active import naming, speaking
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.page import with_questionnaires
+from labeling_study.studies.tasks import task_of
 
 
 def pages_for(participant: Participant) -> list[Page]:
@@ -105,7 +106,7 @@ def _own_task(study: Study) -> str:
     return str(study.materials.design.answer_kind.task) or (among_options if has_options else "")
 
 
-def overview(study: Study, minutes: float) -> str:
+def overview(study: Study) -> str:
     """Return what the consent page says of the task and the pay. It is part of the protocol."""
     design, bundle = study.materials.design, study.materials.bundle
     count, bonus = design.trial_count, design.told_trials.bonus_per_correct
@@ -126,7 +127,7 @@ def overview(study: Study, minutes: float) -> str:
     else:
         pay = _("You earn %(pay)s for finishing.")
     pay %= {"pay": format_money(design.study.base_pay, study), "bonus": format_money(bonus, study)}
-    sentences += [time_needed(minutes), pay, reward, *_about_phases(study)]
+    sentences += [time_needed(task_of(study).minutes(study)), pay, reward, *_about_phases(study)]
     return " ".join(filter(None, sentences))
 
 

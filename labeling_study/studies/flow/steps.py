@@ -127,7 +127,7 @@ class Trials(ABC, Generic[Trial]):
         """Return the step that a simulated participant replies to next."""
         return self.steps[state["step_kind"]]
 
-    def page_state(self, participant: Participant, trial: Trial | None) -> Json:
+    def page_state(self, participant: Participant, trial: Any) -> Json:
         if trial is None:
             return {"page": participant.page, "trial": None}
         kind = self.step_kind(trial)

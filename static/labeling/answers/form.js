@@ -45,7 +45,7 @@ class AnswerForm {
     fields.reset();
     // In a small window, the next item or its advice may be above what is in view.
     for (const box of [window, fields]) box.scrollTo(0, 0);
-    for (const id of ["proposal", "end-early", "keep"]) byId(id)?.setAttribute("hidden", "");
+    for (const id of ["proposal", "end-early", "keep", "questions"]) byId(id)?.setAttribute("hidden", "");
     // A step after the final answer has Continue in place of Submit.
     submit.hidden = trial.step > trial.steps;
     byId("onward").hidden = !submit.hidden;
@@ -159,13 +159,10 @@ class AnswerForm {
   /** Turn this round of a dialogue into the final answer. Nothing is sent yet, so a reload undoes it. */
   endEarly() {
     const { step, dialogue } = this.trial;
+    const asks_confidence = dialogue.ends_with_confidence;
     Object.assign(dialogue, { max_labels: null, may_end: false });
-    Object.assign(this.trial, {
-      steps: step,
-      asks_confidence: dialogue.ends_with_confidence,
-      ends_early: true,
-    });
-    byId("confidence").hidden = !dialogue.ends_with_confidence;
+    Object.assign(this.trial, { steps: step, asks_confidence, ends_early: true });
+    byId("confidence").hidden = !asks_confidence;
     coach(this.trial, this.#lessons, this.control.instruction);
     this.control.showProposal([], true);
     this.#proposal = new Proposal(this);

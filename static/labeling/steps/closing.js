@@ -60,7 +60,5 @@ export const questions = closingStep(async (trial) => {
     const answers = Object.fromEntries(new FormData(byId("answer")));
     state = await send("questions", { position: trial.position, answers });
   }
-  box.replaceChildren();
-  box.hidden = true;
   return state;
 });

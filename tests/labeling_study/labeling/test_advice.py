@@ -165,6 +165,15 @@ def test_a_stated_accuracy_is_told_and_needs_a_debriefing_unless_it_is_true(load
     assert debriefing(f"{TRIALS}{A}{TOP_1}stated_accuracy = 0.{told}")[1] == []
 
 
+def test_a_set_s_stated_accuracy_is_compared_with_its_coverage(load_design, bundle):
+    study = load_design(bundle, f'{TRIALS}{A}display = "set"\nstated_accuracy = 0.01')
+    (condition,) = study.materials.design.conditions
+    covered = [item.true_label in condition.labels(bundle, item) for item in bundle.stimuli]
+    (check,) = (c for c in task_of(study).checklist(study) if c.title == "Debriefing")
+    assert f"not the true one, {sum(covered) / len(covered):.0%}." in check.text
+    assert "label 1% of the time" in " ".join(task_of(study).description(study)["told"]["a"])
+
+
 @pytest.mark.parametrize(
     ("one", "other", "is_alike"),
     [

@@ -92,7 +92,8 @@ def test_no_typed_text_starts_a_formula_where_the_separator_is_a_semicolon(
 
 def test_a_class_name_that_looks_like_a_date_stays_text(short_study, export, monkeypatch):
     Visitor(short_study).consent().go_to("trials-1").answer(1)
-    monkeypatch.setattr(LabelTree, "leaf", lambda *_: SimpleNamespace(name="3-4", synset=""))
+    leaf = SimpleNamespace(name="3-4", synset="", parent=None)
+    monkeypatch.setattr(LabelTree, "leaf", lambda *_: leaf)
     (row,) = export(short_study)["responses"]
     assert row["true_name"] == row["chosen_name"] == "'3-4"
 

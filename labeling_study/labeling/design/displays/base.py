@@ -9,7 +9,7 @@ from babel.numbers import get_decimal_symbol
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field
 
-from labeling_study.labeling.design.errors import DesignError
+from labeling_study.errors import DesignError
 from labeling_study.studies.design.marks import Options
 from labeling_study.studies.design.settings import (
     AnyCase,

@@ -8,8 +8,8 @@ from django.utils.translation import ngettext
 from pydantic import Field
 
 from labeling_study.dialogues import settings as shared
+from labeling_study.errors import DesignError
 from labeling_study.labeling.design.displays.base import Advice, Scores, quiz
-from labeling_study.labeling.design.errors import DesignError
 from labeling_study.studies.design.settings import InOlderStudies, Question
 from multi_round import RULES, Policy
 from multi_round.calibration.rules import COMPLEMENTARITY_RULE, HARM_RULE

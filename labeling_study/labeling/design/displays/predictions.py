@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from pydantic import Field
 
+from labeling_study.errors import DesignError
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays.base import Advice, Json, Scores, percent
-from labeling_study.labeling.design.errors import DesignError
 from labeling_study.studies.language.active import format_number
 from stimuli_pipeline.bundle import Bundle, Candidate
 

@@ -10,10 +10,10 @@ from typing import ClassVar
 from django.utils.translation import gettext as _
 from pydantic import Field
 
+from labeling_study.errors import DesignError
 from labeling_study.labeling.design.dealt_bundle import DealtBundle
 from labeling_study.labeling.design.displays.base import BUILD_AGAIN, Scores
 from labeling_study.labeling.design.displays.predictions import Predictions, TellAccuracy
-from labeling_study.labeling.design.errors import DesignError
 from labeling_study.studies.language.active import format_number
 from stimuli_pipeline.bundle import Bundle, Candidate, SetKind
 from stimuli_pipeline.settings import MethodName

@@ -28,17 +28,15 @@ export function openKeyword(text) {
   openOverlay(title, matches, matches.length ? categories : [form.labels.root], { by: "keyword", text });
 }
 
-export const openCategory = (node) =>
-  openOverlay(naming(t("Labels in “{name}”"), node), [node], toOpen(node), {
-    by: "keyword",
-    text: node.name,
-  });
+export function openCategory(node) {
+  const title = naming(t("Labels in “{name}”"), node);
+  openOverlay(title, [node], toOpen(node), { by: "keyword", text: node.name });
+}
 
-export const openAround = (leaf) =>
-  openOverlay(naming(t("Around “{name}”"), leaf), [leaf], [leaf.parent], {
-    by: "bottom_up",
-    label: leaf.label,
-  });
+export function openAround(leaf) {
+  const title = naming(t("Around “{name}”"), leaf);
+  openOverlay(title, [leaf], [leaf.parent], { by: "bottom_up", label: leaf.label });
+}
 
 function openOverlay(title, matches, categories, detail) {
   const opener = document.activeElement;
