@@ -64,6 +64,8 @@ def test_submit_stays_in_view_on_a_crowded_phone_page(new_person, load, pictures
     person.reach_trials(study.previews, "a")
     expect(person.choices().last).not_to_be_in_viewport()
     expect(person.button("Submit")).to_be_in_viewport(ratio=1)
+    person.press("Submit")
+    expect(person.choices().last).to_be_in_viewport(ratio=1)
     person.choices().last.tap()
     person.submit()
     person.await_trial(2)

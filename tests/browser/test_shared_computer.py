@@ -15,8 +15,8 @@ def finish(person, link):
     expect(person.page.get_by_text("C0DE42")).to_be_visible()
 
 
-def test_back_shows_the_next_person_nothing_of_the_one_before(person, study):
-    link = f"{study.link}?PROLIFIC_PID=before&SESSION_ID=own"
+def test_back_shows_the_next_person_nothing_of_the_one_before(new_person, study):
+    person, link = new_person(), f"{study.link}?PROLIFIC_PID=before&SESSION_ID=own"
     finish(person, link)
     left_open = person.new_tab()
     person.consent(study.link)

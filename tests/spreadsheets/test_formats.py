@@ -148,7 +148,9 @@ def test_a_file_has_one_decimal_mark(cells, numbers):
     "text", ['id,n\na,12\nb,"1,384"', "id;n\na;12\nb;1.384", "id\tn\na\t1\nb\t1,384"]
 )
 def test_a_mark_that_could_be_either_is_refused(text):
-    with pytest.raises(SheetError, match=r'line 3, has "1.384", which could have decimals or thousands'):
+    with pytest.raises(
+        SheetError, match=r'line 3, has "1.384", which could have decimals or thousands'
+    ):
         read("a.csv", text).numbers([1])
 
 

@@ -140,6 +140,7 @@ class AnswerForm {
       const isStrict = !this.choice && this.trial.display?.limited && !this.trial.display.other_button;
       say(isStrict ? t("Choose one of the AI’s labels.") : this.control.reminder, true);
       this.control.focus();
+      document.activeElement.scrollIntoView({ block: "nearest" });
     } else if (this.#lessons.length) {
       say(t("First do the practice step at the top of the page."), true);
     } else if (this.trial.asks_confidence && !answer.confidence) {
