@@ -199,9 +199,10 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
 
 
 def spelt(name: str, known: Sequence[str], what: str = "condition") -> str:
-    """Return the known name that differs from this one at most in its letter case."""
-    if found := {other.lower(): other for other in known}.get(name.lower()):
-        return found
+    """Return the known name that differs from this one at most in its case or spacing."""
+    for other in (name, *known):
+        if other in known and columns.plain_name(other) == columns.plain_name(name):
+            return other
     raise AnalysisError(f'There is no {what} "{name}". Name one of {", ".join(known)}.')
 
 

@@ -95,11 +95,14 @@ def choose_factors(
 
 
 def in_order(values: "pd.Series[str]", known: Sequence[str]) -> "pd.Series[str]":
-    """Return ordered categories: the known names, numbers, then words. Case does not count."""
+    """Return ordered categories: the known names, numbers, then words.
+
+    All spellings of one `plain_name` become the known one, or else the first.
+    """
     values = values.astype(object).fillna(EMPTY)
-    spelling = {name.lower(): name for name in reversed([*known, *values.unique()])}
-    others = sorted({*spelling.values()} - {*known}, key=str.lower)
+    spelling = {columns.plain_name(name): name for name in reversed([*known, *values.unique()])}
+    chosen = {n: n if n in known else spelling[columns.plain_name(n)] for n in values.unique()}
+    others = sorted({*chosen.values()} - {*known}, key=str.lower)
     numbers = pd.to_numeric(pd.Series([name.replace(",", ".") for name in others]), errors="coerce")
     others = [others[place] for place in numbers.sort_values(kind="stable").index]
-    names = values.map({name: spelling[name.lower()] for name in values.unique()})
-    return names.astype(pd.CategoricalDtype([*known, *others], ordered=True))
+    return values.map(chosen).astype(pd.CategoricalDtype([*known, *others], ordered=True))

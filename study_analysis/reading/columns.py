@@ -1,6 +1,7 @@
 """Read one of an export's tables, and refuse an invalid value with its line number."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -48,10 +49,17 @@ def _unguarded(cell: str) -> str:
     return re.sub(r"""^'|(?<=[;\t\n])'(?=[ "]*[=+\-@])""", "", cell)
 
 
+def plain_name(name: str) -> str:
+    """Return the form that a name has in any letter case, spacing, and form of Unicode."""
+    visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", name))
+    return " ".join(visible.lower().split())
+
+
 TEXT = Field("text", _unguarded, is_text=True)
 TEXT_OR_EMPTY = replace(TEXT, may_be_empty=True)
 NAME = Field("a name", lambda cell: _unguarded(cell).lower(), is_text=True)
-PSEUDONYM = Field("a name", lambda cell: _unguarded(cell).upper(), is_text=True)
+STIMULUS = Field("a name", lambda cell: plain_name(_unguarded(cell)), is_text=True)
+PSEUDONYM = Field("a name", lambda cell: plain_name(_unguarded(cell)).upper(), is_text=True)
 
 
 def one_of(*names: str) -> Field:
@@ -138,10 +146,14 @@ def parse_column(table: pd.DataFrame, name: str, field: Field) -> "pd.Series[Any
                 raise ValueError
         except ValueError:
             found = f'"{cell[:40]}"' if cell else "empty"
-            remedy = " If that row is no answer, leave out its kind with --where."
+            remedy = ""
+            if name == "correct":
+                remedy = " If that row is no answer, leave out its kind with --where."
+            elif table.attrs.get("is_foreign") and not field.is_required:
+                remedy = f" If that column holds something else, add --columns {name}="
             raise AnalysisError(
                 f"{table.attrs['path']}, line {table.index[cells.index(cell)]}: {name} is {found}. "
-                f"It must be {field.expected}.{remedy if name == 'correct' else ''}"
+                f"It must be {field.expected}.{remedy}"
             ) from None
     return pd.Series([values[cell] for cell in cells], table.index)
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any
@@ -65,7 +65,9 @@ class Trials:
             if "scored" not in cells:
                 self._refuse_practice(sheet.name, rows, cells["participant"])
             self._refuse_repeats(sheet.name, rows, cells)
-            cells = _with_numbered_labels(cells)
+            _refuse_lookalikes(sheet.name, "conditions", cells["condition"].unique())
+            cells = _with_numbered_labels(sheet.name, cells)
+        cells.attrs["is_foreign"] = not is_ours
         return columns.parse_table(cells, fields)
 
     def _with_headings(self, fields: Mapping[str, columns.Field]) -> dict[str, columns.Field]:
@@ -115,11 +117,7 @@ class Trials:
             values, plain = cells.unique().tolist(), plain_heading(str(heading))
             if plain in settled or len(values) > MAX_KINDS:
                 continue
-            if re.fullmatch(f"(is)?({_PRACTICE}|training)(trial|phase|block)?", plain):
-                marks = [v for v in values if _plain(v) == 1 or re.match(_PRACTICE, v)]
-            else:
-                word = _PRACTICE + "|train" * bool(re.search("phase|block|stage|trialtype", plain))
-                marks = [value for value in values if re.search(f"(?i){word}", value[:40])]
+            marks = _practice_marks(plain, values)
             if marks and (cells.isin(marks).groupby(people).nunique() > 1).any():
                 without = shlex.join(f"{heading}!={mark}" for mark in marks)
                 raise AnalysisError(
@@ -131,29 +129,53 @@ class Trials:
     def _refuse_repeats(self, name: str, rows: pd.DataFrame, cells: pd.DataFrame) -> None:
         """Stop if a trial has several rows, and offer the column that tells them apart."""
         numbered = [h for h in rows if re.fullmatch(_TRIAL, plain_heading(str(h)))]
-        trial = [cells[["trial"]]] if "trial" in cells else [rows[numbered], cells[["condition"]]]
-        if self.headings.get("trial") == "" or not (numbered or {"trial", "stimulus"} & {*cells}):
+        if self.headings.get("trial") == "":
             return
-        stimulus = cells[[] if numbered or "trial" in cells else ["stimulus"]]
-        key = pd.concat([cells[["participant"]], *trial, stimulus], axis=1, ignore_index=True)
-        # Without trial numbers, a few stimuli may have been shown again on purpose.
-        if (is_repeat := key.duplicated(keep=False)).mean() <= (0.5 if stimulus.size else 0):
+        # The columns of `key` tell one trial from another.
+        if "trial" in cells:
+            key, allowed_share = cells[["participant", "trial"]], 0.0
+        elif numbered:
+            parts = cells[["participant", "condition"]], rows[numbered]
+            key, allowed_share = pd.concat(parts, axis=1, ignore_index=True), 0.0
+        elif "stimulus" in cells:
+            # Without trial numbers, a few stimuli may have been shown again on purpose.
+            key, allowed_share = cells[["participant", "condition", "stimulus"]], 0.5
+        else:
             return
-        is_right, trials = cells["correct"].map(_plain) == 1, (~key.duplicated()).sum()
-        offers = {
-            f"{heading}={value}": is_right[lines].sum()
-            for heading in rows
-            if rows[heading].nunique() <= MAX_KINDS and not rows[heading].equals(cells["correct"])
-            for value, lines in rows.groupby(str(heading)).groups.items()
-            if len(lines) > 0.8 * trials and not key.loc[lines].duplicated().any()
-        }
+        if (is_repeat := key.duplicated(keep=False)).mean() <= allowed_share:
+            return
         first, second, *_ = key.index[(key == key[is_repeat].iloc[0]).all(axis=1)]
         raise AnalysisError(
             f"{name} has several rows for one trial, as on lines {first} and {second}. Delete the "
             "spare ones, or keep only the answers, as with --where "
-            f"{shlex.quote(max(offers, key=offers.__getitem__, default='COLUMN=VALUE'))}\n"
+            f"{shlex.quote(_rule_for_answers(rows, key, cells['correct']))}\n"
             "If every row is an answer of its own, add --columns trial="
         )
+
+
+def _rule_for_answers(rows: pd.DataFrame, key: pd.DataFrame, correct: "pd.Series[str]") -> str:
+    """Return the --where rule that keeps one row of most trials, with the most right answers."""
+    is_right, trials = correct.map(_plain) == 1, len(key.drop_duplicates())
+    offers = {
+        f"{heading}={value}": is_right[lines].sum()
+        for heading in rows
+        if rows[heading].nunique() <= MAX_KINDS and not rows[heading].equals(correct)
+        for value, lines in rows.groupby(str(heading)).groups.items()
+        if len(lines) > 0.8 * trials and not key.loc[lines].duplicated().any()
+    }
+    return max(offers, key=offers.__getitem__, default="COLUMN=VALUE")
+
+
+def _practice_marks(heading: str, values: Sequence[str]) -> list[str]:
+    """Return the values of a column that mark a row as practice, given its `plain_heading`."""
+    is_flag = re.fullmatch(f"(is)?({_PRACTICE}|train(ing)?)(trial|phase|block|round)?", heading)
+    may_say_training = is_flag or re.search("phase|block|stage|trialtype", heading)
+    word = f"{_PRACTICE}|train" if may_say_training else _PRACTICE
+    return [
+        value
+        for value in values
+        if re.search(f"(?i){word}", value[:40]) or (is_flag and _plain(value) in (1, "y", "t", "x"))
+    ]
 
 
 def _likely(sheet: Sheet, name: str) -> str:
@@ -163,27 +185,56 @@ def _likely(sheet: Sheet, name: str) -> str:
 
 def _plain(cell: str) -> str | float:
     """Return the form that "False", "no", "0" and "0.0" share."""
-    text = columns.TRUTH_VALUES.get(cell.lower(), cell.lower())
+    text = columns.TRUTH_VALUES.get(cell.lower()) or columns.plain_name(cell)
     return float(text.replace(",", ".")) if re.fullmatch(r"-?\d+([.,]\d+)?", text) else text
 
 
-def _with_numbered_labels(cells: pd.DataFrame) -> pd.DataFrame:
+def _refuse_lookalikes(file: str, what: str, names: Iterable[str]) -> None:
+    """Stop if two names differ only by a last full stop, or by what lies between their words."""
+    seen: dict[str, str] = {}
+    for name in names:
+        bare = re.sub(r"(?<=[^\W\d])[ _-]+(?=\w)|(?<=\w)[.,;:]+$", "", columns.plain_name(name))
+        if columns.plain_name(other := seen.setdefault(bare, name)) != columns.plain_name(name):
+            raise AnalysisError(
+                f'{file} has the {what} "{other}" and "{name}". If they are one, write them alike. '
+                "If they are two, give one of them another name."
+            )
+
+
+def _with_numbered_labels(file: str, cells: pd.DataFrame) -> pd.DataFrame:
     """Where labels are names, number them, and keep the names for the report."""
     labels = cells[[name for name in LABELS if name in cells]]
-    written = {cell.lower(): cell for cell in reversed(pd.unique(labels.to_numpy().ravel()))}
+    plain = {cell: columns.plain_name(cell) for cell in pd.unique(labels.to_numpy().ravel())}
+    written = {name: cell for cell, name in reversed(plain.items())}
     names = sorted(written.keys() - columns.MISSING)
     if all(re.fullmatch(r"\d+([.,]0+)?", name) for name in names):
         return cells
+    _refuse_lookalikes(file, "labels", map(written.__getitem__, names))
+    labels = labels.map(plain.__getitem__)
+    _refuse_unrelated_labels(file, labels)
     numbers = {name: str(number) for number, name in enumerate(names)}
 
     def numbered(name: str) -> str:
-        return numbers.setdefault(name.strip(" '\"").lower(), str(len(numbers)))
+        return numbers.setdefault(columns.plain_name(name.strip(" '\"")), str(len(numbers)))
 
-    cells = cells.assign(**{str(c): labels[c].str.lower().map(numbers).fillna("") for c in labels})
-    for kind in {"true", "chosen"} - {c.removesuffix("_name") for c in map(str, cells)}:
-        if f"{kind}_label" in labels:
-            cells[f"{kind}_name"] = labels[f"{kind}_label"].str.lower().map(written)
+    cells = cells.assign(**{str(c): labels[c].map(numbers).fillna("") for c in labels})
+    for kind in ("true", "chosen"):
+        if f"{kind}_label" in labels and f"{kind}_name" not in cells:
+            cells[f"{kind}_name"] = labels[f"{kind}_label"].map(written)
     if "shown_labels" in cells:
         lists = cells["shown_labels"].str.findall(r"[^][,|]+")
         cells["shown_labels"] = [" ".join(map(numbered, shown)) for shown in lists]
     return cells
+
+
+def _refuse_unrelated_labels(file: str, labels: pd.DataFrame) -> None:
+    """Stop if a column writes its labels another way, as 0 and 1 are beside "cat" and "dog"."""
+    found = {str(name): {*labels[name]} - columns.MISSING for name in labels}
+    usual = found.pop("true_label", set()) | found.pop("chosen_label", set())
+    for name, own in found.items():
+        if own and usual and own.isdisjoint(usual):
+            raise AnalysisError(
+                f'In {file}, {name} has labels such as "{min(own)}", and none of the true or '
+                f'chosen ones, such as "{min(usual)}". Write them alike. To go without that '
+                f"column, add --columns {name}="
+            )

@@ -55,6 +55,10 @@ def test_several_rows_for_a_trial_stop_until_where_settles_them(read, heading):
     [
         ("practice", [True, False]),
         ("is_practice", [1, None]),
+        ("practice", ["Y", "N"]),
+        ("Practice", ["Practice", "Main"]),
+        ("training", ["training", "test"]),
+        ("is_train", [True, False]),
         ("Block", ["Practice 1", "main"]),
         ("phase", ["training", "test"]),
     ],
@@ -102,8 +106,46 @@ def test_labels_may_be_names(read):
 
 
 def test_a_name_that_is_a_number_is_not_confused_with_another_name(read):
-    answers = read(ANSWERS.assign(true_label="2", top1_label="many", first_label="1"))
+    labels = np.array(["1", "2", "many"])
+    answers = read(ANSWERS.assign(true_label=labels[ROWS % 3], top1_label=labels[(ROWS + 1) % 3]))
     assert set(answers["ai_correct"]) == {0}
+
+
+@pytest.mark.parametrize(
+    "other", ["cafe\u0301 ai", "café \uff21\uff29", "Café\xa0 AI", "café\u200b AI"]
+)
+def test_a_name_is_the_same_in_every_form_of_unicode(read, other):
+    names = np.where(ROWS % 2, other, "café AI")
+    frame = ANSWERS.assign(condition=names, participant=names, stimulus=names, true_label=names)
+    options = "--where", "condition=café AI"
+    answers = read(frame.assign(trial=ROWS, top1_label="café ai"), *options).reset_index()
+    assert (len(answers), {*answers["condition"]}) == (120, {"café AI"})
+    assert answers[["participant", "stimulus"]].nunique().tolist() == [1, 1]
+    assert answers["ai_correct"].all()
+
+
+@pytest.mark.parametrize("other", ["top 1.", "top-1", "Top1"])
+@pytest.mark.parametrize("column", ["condition", "true_label"])
+def test_two_names_that_are_nearly_alike_stop_the_run(read, column, other):
+    with pytest.raises(AnalysisError, match=f'"top 1" and "{other}"'):
+        read(ANSWERS.assign(**{column: np.where(ROWS == 7, other, "top 1")}))
+
+
+def test_signs_and_ranges_tell_names_apart(read):
+    names = np.resize(["-1", "1", "1-2", "12", "A+", "A-", "A", "0.5", "5"], 120)
+    assert read(ANSWERS.assign(condition=names))["condition"].nunique() == 9
+
+
+@pytest.mark.parametrize(("truth", "top"), [(["cat", "dog"], [0, 1]), ([0, 1], [False, True])])
+def test_an_adviser_whose_labels_are_written_another_way_is_not_always_wrong(read, truth, top):
+    frame = ANSWERS.assign(true_label=truth * 60, top1_label=top * 60)
+    assert "ai_correct" not in read(frame, *offers(read, frame)[0])
+
+
+@pytest.mark.parametrize("column", ["cohort", "trial", "confidence"])
+def test_a_column_that_holds_something_else_can_be_turned_off(read, column):
+    frame = ANSWERS.assign(**{column: [f"spring {row}" for row in ROWS]})
+    assert len(read(frame, *offers(read, frame)[0])) == 120
 
 
 def test_a_label_with_a_line_break_is_refused(read):
