@@ -23,6 +23,7 @@ import tomlkit
 from django.core.management import CommandError, call_command
 
 from labeling_study.errors import StudyError
+from stimuli_pipeline.workers import without_forking
 from study_analysis import analyze as analysis
 from study_analysis.analyze import Results
 from study_analysis.reporting.results_folder import ResultsFolder, Source
@@ -46,9 +47,10 @@ def build(
 
     `probabilities` and `logits` are arrays (items, classes), in the order of `items` and of
     `classes`. `advice` has a label for each item, or None to abstain. Each can also be a data frame
-    with the columns of that option's file, or a dict with one for each adviser's name.
+    with the columns of that option's file, or a dict with one for each adviser's name. An index
+    named "id" or "file" counts as that column.
     """
-    items = items.reset_index(drop="id" in items or items.index.name != "id")
+    items = items.reset_index(drop=items.index.name not in {"id", "file"} - {*items})
     key = "file" if "file" in items else "id"
     if key not in items:
         raise StudyError('The items need a column "id", or for pictures "file".')
@@ -69,7 +71,8 @@ def build(
             frames[path] = rows.assign(file=[os.path.relpath(f, images) for f in rows["file"]])
     _start_django()
     names = None if classes is None else [*map(str, classes)]
-    with _config_option(config) as settings:
+    # A notebook has threads of its own, and so has JAX once `analyze` has run.
+    with _config_option(config) as settings, without_forking():
         try:
             arguments += [*settings, "--out", out]
             call_command("build_stimuli", *map(os.fspath, arguments), frames=frames, classes=names)
@@ -80,6 +83,10 @@ def build(
 
 def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.DataFrame:
     """Return an adviser's table, in which each row names its item."""
+    if isinstance(values, pd.DataFrame | pd.Series) and values.index.name == keys.name:
+        is_advice = isinstance(values, pd.Series) and what.startswith("advice")
+        values = pd.DataFrame(values.rename("advice") if is_advice else values)
+        return values.reset_index(drop=keys.name in values)
     if isinstance(values, pd.DataFrame) and keys.name in values:
         return values
     if not isinstance(values, pd.DataFrame):

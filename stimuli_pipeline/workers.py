@@ -10,9 +10,10 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
 
@@ -22,7 +23,7 @@ from stimuli_pipeline.processes import SINGLE_PROCESS
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 # Forking is safe only on Linux. Elsewhere the workers are threads, which share Python's one lock.
-CAN_FORK = sys.platform == "linux"
+can_fork = ContextVar("can_fork", default=sys.platform == "linux")
 MAX_FORKED, MAX_THREADS = 32, 4
 # Only the pages that are written take up memory.
 SLOT_BYTES = 2**27
@@ -31,7 +32,17 @@ Parcel = tuple[bytes, list[slice]]
 
 
 def useful_workers(cores: int) -> int:
-    return min(cores, MAX_FORKED if CAN_FORK else MAX_THREADS)
+    return min(cores, MAX_FORKED if can_fork.get() else MAX_THREADS)
+
+
+@contextmanager
+def without_forking() -> Iterator[None]:
+    """Make the workers threads. A fork would copy the locks that other threads hold just then."""
+    token = can_fork.set(False)
+    try:
+        yield
+    finally:
+        can_fork.reset(token)
 
 
 @contextmanager
@@ -69,14 +80,19 @@ def in_workers(
             content, places = started.popleft().result()
             yield pickle.loads(content, buffers=[slots[index % len(slots)][at] for at in places])
 
-    pool = (
-        ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (run,))
-        if CAN_FORK
-        else ThreadPoolExecutor(workers)
-    )
-    futures = (pool.submit(_run_forked if CAN_FORK else run, index) for index in range(len(tasks)))
+    pool: Executor
+    if can_fork.get():
+        fork = multiprocessing.get_context("fork")
+        pool, work = ProcessPoolExecutor(workers, fork, _start_worker, (run,)), _run_forked
+    else:
+        pool, work = ThreadPoolExecutor(workers), run
+    futures = (pool.submit(work, index) for index in range(len(tasks)))
     try:
-        yield results(deque(islice(futures, ahead)))
+        # The first task forks all the workers. None may collect this process's garbage, as
+        # freeing a CUDA tensor in a forked process can abort it.
+        with _garbage_left_alone():
+            started = deque(islice(futures, ahead))
+        yield results(started)
     except BrokenProcessPool:
         raise PipelineError(
             "A worker was killed, probably for lack of memory. Run the command again with fewer "
@@ -84,6 +100,17 @@ def in_workers(
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _garbage_left_alone() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _packed(result: object, slot: memoryview) -> Parcel:
@@ -108,6 +135,7 @@ def _start_worker(run: Callable[[int], Parcel]) -> None:
     _run = run
     # Collecting garbage would touch, and so copy, all of the parent's objects.
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if torch := sys.modules.get("torch"):

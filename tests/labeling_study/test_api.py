@@ -62,7 +62,8 @@ def test_a_data_frame_is_analysed_with_a_plan_from_a_dict():
         _ = results.estimates
 
 
-def test_pictures_are_built_with_advice_as_given():
+def test_pictures_are_built_with_advice_as_given_and_without_forking(monkeypatch):
+    monkeypatch.delattr(os, "fork")
     Path("photos").mkdir()
     files = [f"photos/{number}.png" for number in range(5)]
     for pixels, file in zip(np.random.default_rng(0).random((5, 9, 9)), files, strict=True):
@@ -73,6 +74,15 @@ def test_pictures_are_built_with_advice_as_given():
     bundle = Bundle(Path(api.build(items, advice=given, config=config, out="run")))
     advice = {item.source: item.advice_of("expert").labels for item in bundle.stimuli}
     assert advice == {"0.png": [0], "1.png": [], "2.png": [1], "3.png": [1]}
+
+
+@pytest.mark.parametrize("kind", [pd.Series, pd.DataFrame])
+def test_rows_that_are_indexed_by_id_are_matched_by_it(kind):
+    said = ITEMS.set_index("id")["label"][::-1]
+    advice = said if kind is pd.Series else said.to_frame("advice")
+    config = {"stimuli": {"sampling": "all"}, "trials": {"practice": 0}}
+    bundle = Bundle(Path(api.build(ITEMS, advice=advice, config=config, out="run")))
+    assert [item.advice_of("main").true_rank for item in bundle.stimuli] == [1] * 4
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -13,15 +14,14 @@ from stimuli_pipeline.workers import in_workers
 from tests.host import CHECKOUT
 
 
-@pytest.mark.parametrize("can_fork", [True, False])
-def test_lent_arrays_arrive_in_order_also_if_they_overflow_their_slot(can_fork, monkeypatch):
-    monkeypatch.setattr(workers, "CAN_FORK", can_fork)
+@pytest.mark.parametrize("way", [nullcontext, workers.without_forking])
+def test_lent_arrays_arrive_in_order_also_if_they_overflow_their_slot(way, monkeypatch):
     monkeypatch.setattr(workers, "SLOT_BYTES", 5000)
 
     def make(task):
         return [np.full(size, task + size) for size in (0, 300, 20 * task, 7)]
 
-    with in_workers(make, range(30), 2, lend_arrays=True) as results:
+    with way(), in_workers(make, range(30), 2, lend_arrays=True) as results:
         for task, arrays in zip(range(30), results, strict=True):
             assert [array.tolist() for array in arrays] == [array.tolist() for array in make(task)]
 
@@ -58,6 +58,24 @@ with in_workers(time.sleep, [0, 600, 600], 2) as results:
         [sys.executable, "-c", code], cwd=CHECKOUT, capture_output=True, timeout=60
     )
     assert (run.returncode, run.stdout) == (-signal.SIGKILL, b"None\n")
+
+
+def test_a_forked_worker_frees_none_of_its_parent_s_garbage():
+    code = """
+import gc, os
+from stimuli_pipeline.workers import in_workers
+class OnDevice:
+    def __del__(self, parent=os.getpid()):
+        assert os.getpid() == parent
+def leave_garbage():
+    cycle = OnDevice()
+    cycle.itself = cycle
+os.register_at_fork(before=leave_garbage, after_in_child=lambda: [[] for _ in range(9999)])
+with in_workers(lambda _: (gc.collect(), gc.isenabled())[1], [1, 2], 2) as results:
+    print(*results, gc.isenabled())
+"""
+    run = subprocess.run([sys.executable, "-c", code], cwd=CHECKOUT, capture_output=True)
+    assert (run.stdout, run.stderr) == (b"True True True\n", b"")
 
 
 def test_a_listener_gets_the_progress_in_place_of_a_bar(capsys):
