@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
 from wordnet_tree.nodes import Node, TreeError, flatten
 from wordnet_tree.search import RULES, Search, index_entry
-
-if TYPE_CHECKING:
-    from networkx import DiGraph
 
 IMAGENET_FILE = Path(__file__).parent / "data" / "imagenet.json"
 
@@ -63,14 +60,6 @@ class LabelTree:
             return node.model_copy(update={n: getattr(node, n) or known[n] for n in names})
 
         return LabelTree(described(self._root))
-
-    @cached_property
-    def graph(self) -> "DiGraph[int]":
-        """The edges from each category to its children, by their places in `nodes`."""
-        # Imported here, as it would add a fifth to the time that every command takes to start.
-        from networkx import DiGraph
-
-        return DiGraph((n.parent, i) for i, n in enumerate(self.nodes) if n.parent is not None)
 
     @property
     def is_flat(self) -> bool:

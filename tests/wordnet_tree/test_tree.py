@@ -10,6 +10,7 @@ from wordnet_tree.tree import IMAGENET_FILE
 
 TREE = LabelTree.imagenet()
 labels = st.integers(0, 999)
+GRAPH = nx.DiGraph((node.parent, place) for place, node in enumerate(TREE.nodes) if place)
 
 
 def tree_of(tmp_path, *children):
@@ -21,7 +22,7 @@ def tree_of(tmp_path, *children):
 def test_there_are_1000_leaves_with_unique_names_and_definitions():
     assert len({leaf.name.casefold() for leaf in TREE.leaves}) == len(TREE) == 1000
     assert all(leaf.definition for leaf in TREE.leaves)
-    assert nx.is_arborescence(TREE.graph)
+    assert nx.is_arborescence(GRAPH)
 
 
 def test_labels_are_numbered_as_in_torchvision():
@@ -31,7 +32,7 @@ def test_labels_are_numbered_as_in_torchvision():
 
 
 def test_no_category_has_one_child_or_more_than_30():
-    sizes = {size for _, size in TREE.graph.out_degree()} - {0}
+    sizes = {size for _, size in GRAPH.out_degree()} - {0}
     assert min(sizes) >= 2
     assert max(sizes) <= 30
 
@@ -49,14 +50,14 @@ def test_a_label_stands_where_a_lay_person_would_look():
 @given(labels, labels)
 def test_distance_is_the_shortest_path(first, second):
     ends = [TREE.nodes.index(TREE.leaf(label)) for label in (first, second)]
-    graph = TREE.graph.to_undirected(as_view=True)
+    graph = GRAPH.to_undirected(as_view=True)
     assert TREE.distance(first, second) == nx.shortest_path_length(graph, *ends)
 
 
 def test_the_authors_tree_can_be_read(shared_data):
     tree = LabelTree.from_file(shared_data / "zhang-2024" / "wordnet-pruned.json")
     assert len({leaf.name for leaf in tree.leaves}) == 1000
-    assert tree.graph.out_degree(0) == 7
+    assert len(tree.nodes[0].children) == 7
 
 
 def test_leaves_with_one_name_are_told_apart_by_category(tmp_path):
