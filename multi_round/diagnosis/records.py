@@ -9,11 +9,18 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from multi_round.calibration.policy import Thresholds
 from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells
+from multi_round.diagnosis import baselines
 from multi_round.diagnosis.experiment import Experiment, Stream
 from spreadsheets import typed_text
 
+BASELINES = {"same_guarantees": baselines.same_guarantees, "same_coverage": baselines.same_coverage}
+_MEASURES = {
+    "set_size": "The size of its last set.",
+    "set_covers": "1 if that held the truth.",
+    "harm_error": "As harm_error.",
+    "complementarity_error": "As complementarity_error.",
+}
 # What a study.json means by leaving a setting out.
 UNSTATED = ("ai_findings", None), ("log_scale", False)
 _KEY = {name: DIALOGUE_COLUMNS[name] for name in ("condition", "dialogue")}
@@ -24,8 +31,11 @@ CODEBOOK = {
         "rounds": "How many times the AI replied.",
         "final_set": "The human's final set, with | between the labels.",
         "ai_alone_had_truth": "1 if the AI's two likeliest labels, with no human, held the truth.",
-        "same_guarantees_set_size": "The size that the AI's last set would have had with one "
-        "threshold for all labels, and the same two guarantees.",
+        **{
+            f"{name}_{measure}": f"One threshold, {name.replace('_', ' ')}. {text}"
+            for name in BASELINES
+            for measure, text in _MEASURES.items()
+        },
     },
     "rounds.csv": {
         **_KEY,
@@ -78,15 +88,11 @@ def experiment_files(experiment: Experiment) -> dict[str, bytes]:
 
 
 def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Iterable[Any]]:
-    policy, baseline = stream.calibrator.policy, Thresholds()
+    policy = stream.calibrator.policy
+    others = {name: baseline(policy, stream.conversations) for name, baseline in BASELINES.items()}
     for update, played in enumerate(stream.conversations, start=1):
         dialogue, truth = played.dialogue, played.problem.truth
         alone = experiment.ai_alone.get(played.problem.name)
-        # The larger of the baseline's two thresholds keeps both bounds, if all labels share it.
-        least = policy.least_probability(max(baseline))
-        chances = (advice.probabilities for advice in played.advice)
-        sets = [frozenset(y for y in each if each[y] >= least) for each in chances]
-        baseline = policy.updated(baseline, *policy.judge(dialogue.human_sets, sets, truth)[:2])
         assert dialogue.outcome
         row = {
             "condition": stream.name,
@@ -101,8 +107,12 @@ def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Iterable[Any]
             "rounds": len(played.rounds),
             "final_set": _listed(played.final_set),
             "ai_alone_had_truth": None if alone is None else int(truth in alone),
-            "same_guarantees_set_size": len(sets[-1]),
         }
+        for name, baseline in others.items():
+            sets = next(baseline)
+            outcome = policy.judge(dialogue.human_sets, sets, truth)
+            values = len(sets[-1]), truth in sets[-1], *outcome[:2]
+            row |= {f"{name}_{m}": int(value) for m, value in zip(_MEASURES, values, strict=True)}
         yield map(row.get, CODEBOOK["dialogues.csv"])
 
 

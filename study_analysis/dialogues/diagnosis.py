@@ -19,12 +19,20 @@ from study_analysis.reporting.report import Report
 TRANSCRIPTS = 30
 COUNT = columns.integer(0, 10**6)
 KEY = {"condition": columns.NAME, "dialogue": columns.PSEUDONYM}
+# Each way to make sets, by the start of its columns' names, and the shares that compare them.
+THRESHOLDS = {
+    "": "Two",
+    "same_guarantees_": "One, with the same guarantees",
+    "same_coverage_": "One, with the same coverage",
+}
+SHARES = {"set_covers": "Holds the truth"} | {f"{kind}_error": ERRORS[kind] for kind in ERRORS}
 FIELDS = {
     **KEY,
     "truth": columns.TEXT,
     "final_set": columns.TEXT,
     "ai_alone_had_truth": columns.BOOLEAN.nullable,
-    "same_guarantees_set_size": COUNT,
+    **{f"{start}set_size": COUNT for start in THRESHOLDS},
+    **{start + name: columns.BOOLEAN for start in THRESHOLDS for name in SHARES},
 }
 SEES = {"human_sees": "Human sees", "ai_sees": "AI sees"}
 TURNS = {"human_set": "Human’s set", "human_message": "Human says"}
@@ -49,6 +57,7 @@ def make_report(export: Export, seed: int) -> Report:
     _report_agents(report, folder, description, len(dialogues))
     _report_verdicts(report, outcomes)
     report_streams(report, streams, "Figures 1 and 12")
+    _report_sizes(report, outcomes)
     report_outcomes(report, outcomes, "Figure 2", "estimates.csv")
     _report_transcripts(report, folder, streams)
     return report
@@ -111,6 +120,26 @@ def _verdict(differences: Mapping[str, Interval]) -> str:
     if len(streams) == 1:
         return f"{answer}, in every stream."
     return " ".join(f"{answer}, with {'; '.join(titles)}." for answer, titles in streams.items())
+
+
+def _report_sizes(report: Report, outcomes: Outcomes) -> None:
+    table = {}
+    for stream in outcomes.streams:
+        rows = outcomes.of(stream)
+        for start, thresholds in THRESHOLDS.items():
+            sizes = rows[f"{start}set_size"]
+            table[stream.title, thresholds] = {
+                "Mean size": f"{outcomes.bootstrap.mean(sizes):.2f}",
+                "Median": f"{sizes.median():g}",
+                "Empty": f"{(sizes == 0).mean():.1%}",
+                **{title: f"{rows[start + name].mean():.1%}" for name, title in SHARES.items()},
+            }
+    report.table(
+        "The AI’s last set, beside online conformal sets that have one threshold for all labels. "
+        "One keeps both guarantees, and the other aims at the coverage of the two thresholds. "
+        f"Sizes are given {outcomes.intervals}.",
+        pd.DataFrame(table).T.rename_axis(["Stream", "Thresholds"]),
+    )
 
 
 def _report_transcripts(report: Report, folder: Path, streams: list[Stream]) -> None:

@@ -65,7 +65,7 @@ def read_dialogues(folder: Path, more: Mapping[str, columns.Field]) -> pd.DataFr
     dialogues = columns.read_table(path := folder / "dialogues.csv", {**FIELDS, **more})
     if dialogues.empty:
         raise AnalysisError(f"{path} has no finished dialogue.")
-    cells = dialogues.reindex(columns=[*FIELDS, *more])
+    cells = dialogues.reindex(columns=[*{**FIELDS, **more}])
     for name in ("first_had_truth", "final_had_truth", *more):
         is_missing = cells["participant"].notna() & cells[name].isna()
         columns.refuse_rows(dialogues, is_missing, f"{name} is empty. Export the study again.")

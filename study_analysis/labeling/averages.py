@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from study_analysis.estimation.means import SCALES, Mean, mean
 from study_analysis.labeling.design import ACCURACY, FOLLOWED, OUTCOMES, Outcome
 from study_analysis.labeling.export import Export
 from study_analysis.reporting import plotting
 from study_analysis.reporting.report import Report
+from study_analysis.reporting.wording import listed
 
 AI, FIRST, COVERAGE = "ai_accuracy", "first_accuracy", "display_coverage"
 # The outcomes of overall.csv. Conditions are compared only on those that are in OUTCOMES.
@@ -70,33 +72,46 @@ class Averages(dict[str, Mean]):
         order = sorted(self, key=lambda name: name != self.export.reference)
         return {(name, other): self[name] - self[other] for other, name in combinations(order, 2)}
 
-    def show_figure(self, report: Report, name: str, note: str = "", **marks: "Averages") -> None:
-        """Draw the means, with each person as a point. `marks` may have a `tick` and a `cross`."""
-        export, scale, values = self.export, self.outcome.scale, self.rows["value"]
-        title = self.outcome.title[0].upper() + self.outcome.title[1:]
-        names = [name + "\n(people alone)" * (name == export.baseline) for name in self]
-        label = f"{title}, in seconds" if scale == "log" else title
-        figure, axes = plotting.rows_figure(names, 6, label, SCALES[scale].spec)
-        jitter = np.random.default_rng(0)
-        for y, (condition, (estimate, low, high)) in enumerate(self.items()):
+    def show_figure(
+        self, report: Report, name: str, note: str = "", *below: "Averages", **marks: "Averages"
+    ) -> None:
+        """Draw the means, with each person as a point, and any others in panels `below`.
+
+        `marks` may have a `tick` and a `cross`.
+        """
+        outcomes = self, *below
+        conditions = [*dict.fromkeys(condition for each in outcomes for condition in each)]
+        names = [c + "\n(people alone)" * (c == self.export.baseline) for c in conditions]
+        figure, panels = plotting.rows_figure(names, 6, len(outcomes))
+        title = listed([self.outcome.heading, *(each.outcome.title for each in below)])
+        caption = f"{title}{note}, with 95% intervals. Each small point is a person."
+        for axes, each in zip(panels, outcomes, strict=True):
+            each._draw(axes, conditions, marks)
+            # Someone who left the page open for a day would squeeze all the others into a corner.
+            limit = 5 * each.rows["value"].quantile(0.9)
+            if each.outcome.scale == "amount" and axes.dataLim.xmax > limit > 0:
+                axes.set_xlim(0, limit)
+                caption += f" The highest values of {each.outcome.title} lie beyond the axis."
+        plotting.legend_below(figure)
+        report.figure(name, caption, figure)
+
+    def _draw(self, axes: Axes, conditions: list[str], marks: Mapping[str, "Averages"]) -> None:
+        is_log, jitter = self.outcome.scale == "log", np.random.default_rng(0)
+        label = self.outcome.heading + (", in seconds" if is_log else "")
+        plotting.label_x_axis(axes, label, SCALES[self.outcome.scale].spec)
+        for condition, (estimate, low, high) in self.items():
+            y, colour = conditions.index(condition), self.export.colour_of(condition)
             people = self.groups[condition]["value"].groupby(level=0, sort=False).mean()
-            x, colour = np.exp(people) if scale == "log" else people, export.colour_of(condition)
+            x = np.exp(people) if is_log else people
             look: Any = {"alpha": np.clip(20 / len(x), 0.2, 0.6), "linewidth": 0}
             axes.scatter(x, y + jitter.uniform(-0.3, 0.3, len(x)), 7, colour, **look)
             axes.plot([low, high], [y, y], color="black", linewidth=1.5)
             axes.plot(estimate, y, "o", color=colour, markeredgecolor="black", markersize=5)
             for kind, other in marks.items():
-                if condition in other and condition not in export.unaided:
+                if condition in other and condition not in self.export.unaided:
                     marker, size = ("k|", 16) if kind == "tick" else ("kx", 5)
                     x = other[condition].estimate
                     axes.plot(x, y, marker, markersize=size, label=other.outcome.title)
-        plotting.legend_below(figure)
-        caption = f"{title}{note}, with 95% intervals. Each small point is a person."
-        # Someone who left the page open for a day would squeeze all the others into a corner.
-        if scale == "amount" and axes.dataLim.xmax > (limit := 5 * values.quantile(0.9)) > 0:
-            axes.set_xlim(0, limit)
-            caption += " The highest lie beyond the axis."
-        report.figure(name, caption, figure)
 
     def show_tables(self, report: Report, beside: Mapping[str, Any] = {}, note: str = "") -> None:
         """Add a table of the means, with columns `beside` them, and one of their differences."""

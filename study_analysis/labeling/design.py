@@ -19,6 +19,10 @@ class Outcome(NamedTuple):
     where: str = ""
     meaning: str = ""
 
+    @property
+    def heading(self) -> str:
+        return self.title[:1].upper() + self.title[1:]
+
 
 ACCURACY = "accuracy"
 FOLLOWED = "followed_right_advice", "followed_wrong_advice"

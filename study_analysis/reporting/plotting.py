@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -57,23 +57,51 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(line for part in text.split("\n") for line in textwrap.wrap(part, width))
 
 
-def rows_figure(names: Sequence[str], series: int, label: str, spec: str) -> tuple[Figure, Axes]:
-    """Make a figure with a row for each name. Its x axis has the `label`, in the format `spec`."""
+def rows_figure(names: Sequence[str], series: int, count: int = 1) -> tuple[Figure, list[Axes]]:
+    """Make a figure of `count` panels, each with a row for each name that holds so many series."""
     names = [wrapped(name, ROW_NAME) for name in names]
     lines = max(name.count("\n") for name in names) + 1.6
-    figure, (axes,) = panels(1, 1, len(names) * max(0.12 * lines, 0.07 * series) + 0.45)
-    axes.set_yticks(range(len(names)), names)
-    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=label)
-    axes.grid(False, axis="y")
+    figure, made = panels(count, 1, len(names) * max(0.12 * lines, 0.07 * series) + 0.45)
+    for axes in made:
+        axes.set_yticks(range(len(names)), names)
+        axes.set_ylim(len(names) - 0.5, -0.5)
+        axes.grid(False, axis="y")
+    return figure, made
+
+
+def label_x_axis(axes: Axes, label: str, spec: str) -> None:
+    axes.set_xlabel(label)
     if "%" in spec:
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return figure, axes
+
+
+def matrix_figure(matrices: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw tables of shares with the same columns as shaded squares, each under its name."""
+    count = max(len(shares.columns) for shares in matrices.values())
+    across = 2 if count <= 3 and len(matrices) > 1 else 1
+    figure, made = panels(math.ceil(len(matrices) / across), across, 1)
+    # Many classes need the width of a page for their names to be legible.
+    side = 1.3 + 0.17 * count
+    figure.set_size_inches(max(WIDTH, side), side * len(made) / across / 1.1)
+    for axes in made[len(matrices) :]:
+        axes.set_axis_off()
+    for axes, (name, shares) in zip(made, matrices.items(), strict=False):
+        axes.imshow(values := shares.to_numpy(float), cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        for y, x in np.argwhere(values >= 0.005):
+            look: Any = {"color": "white" if values[y, x] > 0.55 else "black", "in_layout": False}
+            axes.text(x, y, f"{100 * values[y, x]:.0f}", ha="center", va="center", size=7, **look)
+        axes.set_xticks(range(count), [label[:ROW_NAME] for label in shares.columns], rotation=90)
+        axes.set_yticks(range(len(shares)), [label[:ROW_NAME] for label in shares.index])
+        axes.set_title(name)
+        axes.grid(False)
+    return figure
 
 
 def interval_figure(table: pd.DataFrame, spec: str, label: str, ticks: Any = None) -> Figure:
     """Draw a table of intervals, with a colour for each column. `ticks` has a number for each."""
     count = len(table.columns)
-    figure, axes = rows_figure([*map(str, table.index)], count, label, spec)
+    figure, (axes,) = rows_figure([*map(str, table.index)], count)
+    label_x_axis(axes, label, spec)
     for place, (name, cells) in enumerate(table.items()):
         y = np.arange(len(table)) + 0.7 * ((place + 0.5) / count - 0.5)
         if found := [[*cell] for cell in cells.dropna()]:

@@ -25,16 +25,24 @@ class Source(NamedTuple):
     @classmethod
     def of(cls, description: Description, cohort: str, folder: Path, out: Path) -> Self:
         """Identify the export in `folder`. Without a study.json, its path identifies it."""
-        name, study_id = description.slug or folder.resolve().name, description.study_id
-        if not (description.slug or study_id):
-            study_id = os.path.relpath(folder.resolve(), out.resolve())
-        return cls(name, cohort, study_id, description.protocol_sha256)
+        if description.task == "diagnosis":
+            # A run with more patients goes on with the same experiment.
+            design = [description.settings | {"patients": 0}, description.provenance.get("agents")]
+            protocol = _checksum(json.dumps(design, sort_keys=True).encode())
+            return cls("diagnosis", cohort, description.study_id, protocol)
+        if description.slug:
+            return cls(description.slug, cohort, description.study_id, description.protocol_sha256)
+        path = os.path.relpath(folder.resolve(), out.resolve())
+        return cls(folder.resolve().name, cohort, description.study_id or path)
 
     def may_replace(self, earlier: "Source") -> bool:
         if self.study_id and earlier.study_id:
             return (self.study_id, self.cohort) == (earlier.study_id, earlier.cohort)
-        # An export of version 0.1 has no study_id.
-        return self._replace(study_id="") == earlier._replace(study_id="")
+        # An export of version 0.1 has no study_id. An upgrade changes the protocol of a draft.
+        may_be_draft = bool(self.study_id) and self.cohort != "real" and self.name != "diagnosis"
+        has_same_name = (self.name, self.cohort) == (earlier.name, earlier.cohort)
+        protocols = {self.protocol, earlier.protocol} - {""}
+        return has_same_name and (may_be_draft or len(protocols) < 2)
 
 
 class ResultsFolder:

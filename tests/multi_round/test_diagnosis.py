@@ -139,6 +139,18 @@ def test_a_folder_takes_more_patients_but_not_another_experiment(ddxplus):
     assert "The data were exported on" in text_of(out)
 
 
+def test_two_thresholds_stand_beside_two_baselines_with_one(ddxplus):
+    out = ddxplus.with_name("run")
+    run("collaborate", "--ddxplus", ddxplus, "--out", out, "--harm=0.1", "--complementarity=0.3")
+    rows, text = pd.read_csv(out / "dialogues.csv"), text_of(out)
+    for name in ("same_guarantees", "same_coverage"):
+        sizes, covers = rows[f"{name}_set_size"], rows[f"{name}_set_covers"]
+        # From a threshold of 0 the first set is empty, and each miss then raises the threshold.
+        assert sizes[0] == covers[0] == 0 < covers.mean()
+        assert (sizes >= covers).all()
+        assert f"One, with the {name.replace('_', ' ')} | {sizes.mean():.2f}" in text
+
+
 def test_an_experiment_from_version_0_1_is_kept_whole(ddxplus):
     out = ddxplus.with_name("run")
     command = ["collaborate", "--ddxplus", ddxplus, "--out", out, "--complementarity=0.3"]

@@ -83,6 +83,7 @@ def test_groups_have_their_accuracy_their_gap_and_a_confusion_matrix(tmp_path):
     assert "site | aided | arm | leg | +10.0 | −50.0" in text
     assert "True | Cat | Dog\ncat | 80% | 20%\ndog | 80% | 20%" in text
     assert b"alone,dog,cat,80\r\n" in made.files()["confusion.csv"]
+    assert "confusion.png" in made.files()
 
 
 def test_a_gap_is_compared_with_the_unaided_condition_s_own_gap(tmp_path):

@@ -1,9 +1,13 @@
 """One study's results are never replaced by another's."""
 
+import hashlib
+from itertools import product
+
 import pytest
 
 from study_analysis.errors import AnalysisError
 from study_analysis.labeling import report as labeling_report
+from study_analysis.reading.description import Description
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.results_folder import ResultsFolder, Source
 from study_analysis.reporting.sections import report_protocol
@@ -69,6 +73,20 @@ def test_another_study_or_cohort_is_refused(command, tmp_path, name, first, seco
 def test_a_later_export_of_the_same_study_replaces_its_results(command, first, folder, second):
     run(*command("analyze", "first", first))
     assert "Wrote" in run(*command("analyze", folder, second))
+
+
+def test_a_draft_s_results_from_a_version_0_1_export_are_replaced_after_an_upgrade(command):
+    run(*command("analyze", "first", OLD, "simulated"))
+    assert "Wrote" in run(*command("analyze", "later", NEW | {"protocol_sha256": "b"}, "simulated"))
+
+
+def test_an_experiment_is_recognised_as_version_0_2_recorded_it(tmp_path):
+    design = b'[{"patients": 0, "seed": 1}, null]'
+    recorded = Source("diagnosis", "simulated", "", hashlib.sha256(design).hexdigest())
+    for study_id, seed in product(["", "1"], [1, 2]):
+        settings = {"seed": seed, "patients": 20}
+        now = Description(task="diagnosis", study_id=study_id, settings=settings)
+        assert Source.of(now, "simulated", tmp_path, tmp_path).may_replace(recorded) == (seed == 1)
 
 
 @pytest.mark.parametrize("later", [NEW, NEW | {"slug": "fish"}])

@@ -6,7 +6,7 @@ import pytest
 
 from study_analysis.agreement import krippendorff_alpha
 from study_analysis.estimation.intervals import Bootstrap
-from study_analysis.labeling.sections.money import report_worth
+from study_analysis.labeling.sections.money import report_time_and_bonus, report_worth
 from study_analysis.labeling.sections.reliance import report_reliance
 from study_analysis.labeling.sections.strategies import read_codings, report_strategies
 from study_analysis.reporting.report import Report, csv_bytes
@@ -25,6 +25,15 @@ ANSWERS = pd.DataFrame(
         "found_by": ["dropdown"] * 7 + ["keyword"],
     }
 ).assign(shift="in", difficulty="easy", size="small")
+
+
+@pytest.mark.parametrize("minutes", [[5, 7, 9, 11], [None, None, 9, 11], None])
+def test_time_and_bonus_are_one_figure_as_in_the_paper(tmp_path, minutes):
+    people = people_of(ANSWERS, cohort="real", minutes=minutes, bonus=[0, 1, 1, 2])
+    report_time_and_bonus(report := Report("", ""), read(write(tmp_path, ANSWERS, people)))
+    assert [name for name in report.files() if name.endswith(".pdf")] == ["time_and_bonus.pdf"]
+    assert "raps | 2 | 1.00 | 1.25 | 1.50 | 1.75 | 2.00 | 1.50" in text_of(report)
+    assert ("raps | 2 | 9.00 | 9.50 | 10.00" in text_of(report)) == bool(minutes)
 
 
 def test_overpaying_is_willingness_less_the_bonus_gained(tmp_path):

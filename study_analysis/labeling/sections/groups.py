@@ -13,6 +13,7 @@ from study_analysis.labeling.averages import averages_by, estimates_table
 from study_analysis.labeling.design import ACCURACY, OUTCOMES
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.factors import PAPER, PHASE, column_of
+from study_analysis.reporting.plotting import matrix_figure
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.wording import listed
 
@@ -144,9 +145,15 @@ def _report_confusion(report: Report, export: Export) -> None:
     pairs = answers[["condition"]].assign(true=true, chosen=chosen.fillna("(no answer)"))
     counts: Any = pairs.groupby(list(pairs), observed=True).size()
     report.csv("confusion.csv", counts.rename("n").reset_index())
-    order = [*names.values(), "(no answer)"]
+    occurring = {*pairs["true"], *pairs["chosen"]}
+    order = [label for label in (*names.values(), "(no answer)") if label in occurring]
+    matrices = {}
+    for name in export.conditions:
+        matrix = counts[name].unstack().reindex(index=order, columns=order).dropna(how="all")
+        matrices[name] = matrix.div(matrix.sum(axis=1), axis=0)
+    caption = "How often each label was chosen (across) for each true one, in percent of the row."
     with report.folded("The confusion matrices"):
-        for name in export.conditions:
-            matrix = counts[name].unstack().reindex(index=order, columns=order).dropna(how="all")
-            caption = f"In {name}, how often each label was chosen (across) for each true one."
-            report.table(caption, matrix.div(matrix.sum(axis=1), axis=0), spec=".0%")
+        report.figure("confusion", caption, matrix_figure(matrices))
+        with report.folded("The same as tables"):
+            for name, matrix in matrices.items():
+                report.table(f"{caption} The condition is {name}.", matrix, spec=".0%")

@@ -19,17 +19,18 @@ STATISTICS |= {"max": "maximum", "mean": "mean", "std": "SD"}
 def report_time_and_bonus(report: Report, export: Export) -> None:
     people = export.people.table.reindex(export.arms.index)
     people["condition"] = pd.Categorical(export.arms, export.arm_names)
-    minutes = "Minutes from consent to the end"
+    minutes = "minutes from consent to the end"
     # Simulated participants finish at once, so only their response times mean anything.
     if people["minutes"].isna().all() or export.cohort == "simulated":
         times = export.scored.reindex(columns=["response_ms"]).groupby(level=0).sum(min_count=1)
-        minutes, people["minutes"] = "Minutes on the trials", times / 60_000
-    titles = {"minutes": minutes, "bonus": f"Bonus ({export.design.study.currency})"}
-    for name, title in titles.items():
-        amounts = Averages(export, Outcome(title, name, "amount"), people)
-        if amounts.rows["value"].any():
-            with report.folded(title):
-                _show_amounts(report, name, amounts, export.in_paper("Figure 5"))
+        minutes, people["minutes"] = "minutes on the trials", times / 60_000
+    titles = {"minutes": minutes, "bonus": f"bonus ({export.design.study.currency})"}
+    both = [Averages(export, Outcome(titles[name], name, "amount"), people) for name in titles]
+    if known := [amounts for amounts in both if amounts.rows["value"].any()]:
+        with report.folded("Time and bonus"):
+            known[0].show_figure(report, "time_and_bonus", export.in_paper("Figure 5"), *known[1:])
+            for amounts in known:
+                _show_statistics(report, amounts)
 
 
 def report_worth(report: Report, export: Export, seed: int) -> None:
@@ -41,7 +42,8 @@ def report_worth(report: Report, export: Export, seed: int) -> None:
     bootstrap = export.bootstrap(seed)
     gains = _report_bonus(report, export, bootstrap, bonus) if bonus else {}
     if paying:
-        _show_amounts(report, PRICE, paying, export.in_paper("Figure S2 and Table S4"))
+        paying.show_figure(report, PRICE, export.in_paper("Figure S2"))
+        _show_statistics(report, paying, export.in_paper("Table S4"))
     if paying and gains:
         title = f"Willingness-to-overpay ({export.design.study.currency})"
         excess = {c: bootstrap.means(own["value"]) - gains[c] for c, own in paying.groups.items()}
@@ -93,9 +95,8 @@ def _willingness_to_pay(export: Export) -> Averages:
     return Averages(export, outcome, rows[rows["condition"] != export.baseline])
 
 
-def _show_amounts(report: Report, name: str, amounts: Averages, in_paper: str) -> None:
-    amounts.show_figure(report, name, in_paper)
+def _show_statistics(report: Report, amounts: Averages, in_paper: str = "") -> None:
     table = amounts.rows.groupby("condition", observed=True)["value"].describe()
     table = table.assign(count=table["count"].astype(int), mean=pd.Series(amounts))
     table = table[[*STATISTICS]].rename(columns=STATISTICS).set_index("people", append=True)
-    report.table(f"{amounts.outcome.title}{in_paper}, with 95% intervals.", table, spec=".2f")
+    report.table(f"{amounts.outcome.heading}{in_paper}, with 95% intervals.", table, spec=".2f")
