@@ -6,8 +6,9 @@ from django.db.models import Q
 
 def mark_overloads(apps: Any, schema_editor: Any) -> None:
     """Until now, only a failure's message told whether the server was busy or late."""
+    rounds = apps.get_model("counting", "Round").objects.using(schema_editor.connection.alias)
     was_overload = Q(ai_failure__contains=" is busy") | Q(ai_failure__contains="No reply came")
-    apps.get_model("counting", "Round").objects.filter(was_overload).update(is_overload=True)
+    rounds.filter(was_overload).update(is_overload=True)
 
 
 class Migration(migrations.Migration):
