@@ -52,7 +52,7 @@ def _replay_study(study: Study, record: Record, backed_up_at: datetime) -> Itera
     """Redo a study's record. That may itself be an older copy, so the payments are always held."""
     is_newer = not record.saved_at or record.saved_at > backed_up_at
     people = {person.key_digest: person for person in study.participants.all()}
-    missing = [*_update_participants(study, record, people, is_newer)]
+    missing = _update_participants(record, people, is_newer) + _add_newcomers(study, record, people)
     for name, at in record.withdrawn.items():
         if name in people and not people[name].withdrawn_at:
             erase(people[name], at)
@@ -90,34 +90,40 @@ def _replay_study(study: Study, record: Record, backed_up_at: datetime) -> Itera
             yield "It is paused. Open it in the console."
 
 
-def _update_participants(
-    study: Study, record: Record, people: People, is_newer: bool
-) -> Iterator[Participant]:
-    """Give people the pay and the status in the record, and yield those whose answers are missing.
-
-    Whoever the backup lacks is added to `people`, to hold their pseudonym and their pay.
-    """
-    taken = {(person.cohort, person.number) for person in people.values()}
+def _update_participants(record: Record, people: People, is_newer: bool) -> list[Participant]:
+    """Give people the pay and the status in the record, and return those who finished since."""
+    finished_since = []
     for entry in record.participants:
-        fields = entry.model_dump(exclude={"key_digest", "id_digest"}, exclude_none=True)
-        if person := people.get(entry.key_digest):
-            if entry.finished_at or entry.key_digest in record.withdrawn:
-                person.bonus = max(person.bonus, entry.bonus)
-            newer = ["recruiter_status", "is_confirmed", "decisions"] * is_newer
-            newer += ["number"] * bool(record.scrubbed_at)
-            vars(person).update({name: fields[name] for name in newer if name in fields})
-            if is_missing := bool(entry.finished_at and not person.finished_at):
-                person.finished_at, person.page = entry.finished_at, COMPLETION.name
-        elif is_missing := (entry.cohort, entry.number) not in taken:
-            person = Participant(study=study, key=new_token(), page="missing", **fields)
-            person.missing_id_digest, person.has_left = entry.id_digest, True
-            people[entry.key_digest] = person
-        else:
+        if not (person := people.get(entry.key_digest)):
             continue
-        if is_missing:
+        if entry.finished_at or entry.key_digest in record.withdrawn:
+            person.bonus = max(person.bonus, entry.bonus)
+        if record.scrubbed_at:
+            person.number = entry.number
+        if is_newer:
+            standing = {"recruiter_status", "is_confirmed", "decisions"}
+            vars(person).update(entry.model_dump(include=standing, exclude_none=True))
+        if entry.finished_at and not person.finished_at:
+            person.finished_at, person.page = entry.finished_at, COMPLETION.name
             person.missing_key_digest = entry.key_digest
-            yield person
+            finished_since.append(person)
         person.save()
+    return finished_since
+
+
+def _add_newcomers(study: Study, record: Record, people: People) -> list[Participant]:
+    """Add a row to `people` for everyone whom the backup lacks, to hold their pseudonym and pay."""
+    taken, newcomers = {(person.cohort, person.number) for person in people.values()}, []
+    for entry in record.participants:
+        if entry.key_digest not in people and (entry.cohort, entry.number) not in taken:
+            known = entry.model_dump(exclude={"key_digest", "id_digest"}, exclude_none=True)
+            known |= {"missing_key_digest": entry.key_digest, "missing_id_digest": entry.id_digest}
+            person = study.participants.create(
+                key=new_token(), page="missing", has_left=True, **known
+            )
+            people[entry.key_digest] = person
+            newcomers.append(person)
+    return newcomers
 
 
 def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]:

@@ -47,12 +47,15 @@ def _panel(condition: DialogueCondition, cohort: str) -> dict[str, Any]:
     columns = (f"{kind}_{measure}" for kind in ERRORS for measure in ("error", "fired"))
     history = condition.history(cohort, "began_after", *columns)
     policy, dialogues = condition.policy, len(history["began_after"])
+    if not dialogues:
+        return {"condition": condition, "dialogues": 0, "curves": []}
     most, curves = max_open_at_once(history["began_after"]), []
+    # The numbers of dialogues at which the lines have a point.
     counts = [1 + round((dialogues - 1) * n / MAX_POINTS) for n in range(MAX_POINTS + 1)]
     if condition.study.scrubbed_at:
         # A person's run of errors could be found in a line, and would tell when they took part.
         counts = [dialogues]
-    for kind, rule in zip(ERRORS, policy.rules, strict=True) if dialogues else ():
+    for kind, rule in zip(ERRORS, policy.rules, strict=True):
         target, errors = policy.targets[kind], list(accumulate(history[f"{kind}_error"]))
         lines = {
             "Rate": [errors[count - 1] / count for count in counts],

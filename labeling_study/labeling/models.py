@@ -197,13 +197,19 @@ class Trial(models.Model):
         """The searches that the step that is due teaches. Each is taught once."""
         if self.practice_number != 1:
             return []
-        kind, names = self.design.answer_kind, self.participant.conditions[: self.block]
-        so_far = (self.design.condition(name, phase=self.design.phase(PRACTICE)) for name in names)
-        item = self.bundle.candidates[self.candidate]
-        *earlier, shown = (c.reveal != "request" and c.labels(self.bundle, item) for c in so_far)
-        is_first_label = shown and not any(earlier) and self.step == self.steps
-        due = kind.lessons if self.block == self.step == 1 else ()
-        return [*due, *(kind.prediction_lessons if is_first_label else ())]
+        kind, practice = self.design.answer_kind, self.design.phase(PRACTICE)
+
+        def has_label_in_view(name: str) -> bool:
+            condition = self.design.condition(name, phase=practice)
+            labels = condition.labels(self.bundle, self.bundle.candidates[self.candidate])
+            return bool(labels) and condition.reveal != "request"
+
+        lessons = [*kind.lessons] if self.block == self.step == 1 else []
+        *earlier, present = self.participant.conditions[: self.block]
+        is_first_advice = has_label_in_view(present) and not any(map(has_label_in_view, earlier))
+        if is_first_advice and self.step == self.steps:
+            lessons += kind.prediction_lessons
+        return lessons
 
 
 class Answer(models.Model):

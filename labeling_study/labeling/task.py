@@ -152,8 +152,12 @@ class LabelingTask(DialogueTask):
         return any(condition.adviser_name for condition in study.materials.design.conditions)
 
     def copy(self, study: Study, new: Study) -> None:
-        owned: Any = Materials.objects.filter(study=study), study.decisions, study.strategy_codes
-        for rows in (manager.order_by("pk") for manager in owned):
+        materials = Materials.objects.get(study=study)
+        materials.study = new
+        materials.save(force_insert=True)
+        # A row that is saved without its primary key becomes a new one.
+        owned: Any = study.decisions.order_by("pk"), study.strategy_codes.all()
+        for rows in owned:
             for row in rows:
                 row.pk, row.study = None, new
             rows.model.objects.bulk_create(rows)

@@ -164,13 +164,21 @@ def _replace(path: Path, content: bytes) -> None:
 
 def _record(study: Study) -> Record:
     people = list(study.participants.order_by("number"))
-    batches: Any = {b.pk: vars(b) | {"payments": []} for b in study.batches.order_by("number")}
-    for p in Payment.objects.filter(batch__in=batches).select_related("participant"):
-        entry = p.participant.key_digest, p.part, p.amount, p.state
-        batches[p.batch_id]["payments"].append(entry)
-    listed = {
-        "participants": people,
-        "withdrawn": {p.key_digest: p.withdrawn_at for p in people if p.withdrawn_at},
-        "batches": list(batches.values()),
+    batches = {
+        batch.pk: BatchRecord.model_validate(vars(batch) | {"payments": []})
+        for batch in study.batches.order_by("number")
     }
-    return Record(**vars(study) | listed, lists_everyone=True, saved_at=timezone.now())
+    for line in Payment.objects.filter(batch__in=batches).select_related("participant"):
+        entry = line.participant.key_digest, line.part, line.amount, line.state
+        batches[line.batch_id].payments.append(entry)
+    return Record(
+        slug=study.slug,
+        lists_everyone=True,
+        saved_at=timezone.now(),
+        reward=study.reward,
+        scrubbed_at=study.scrubbed_at,
+        ids_destroyed_at=study.ids_destroyed_at,
+        participants=[ParticipantRecord.model_validate(person) for person in people],
+        withdrawn={p.key_digest: p.withdrawn_at for p in people if p.withdrawn_at},
+        batches=list(batches.values()),
+    )

@@ -101,7 +101,7 @@ def test_refusing_cookies_is_explained_before_a_place_is_taken(person, study):
     person.page.goto(study.link)
     person.page.context.clear_cookies()
     person.press("I agree, start")
-    expect(person.page.get_by_role("heading")).to_have_text("Cookies are needed")
+    expect(person.page.get_by_role("heading", name="Cookies are needed")).to_be_visible()
     audit(person)
     assert study.export()["participants"] == []
 

@@ -84,7 +84,8 @@ def _returning(
     if "continue" in request.POST:
         return enter(request, last_here)
     # Where several people have used the browser, the time tells them whose place this is.
-    context = {"study": study, "answer": answer, "started_at": users[1:] and last_here.consented_at}
+    started_at = last_here.consented_at if len(users) > 1 else None
+    context = {"study": study, "answer": answer, "started_at": started_at}
     return render(request, "studies/returning.html", context)
 
 
@@ -98,7 +99,8 @@ def _consent(
     request: HttpRequest, study: Study, token: CohortToken, arrival: Arrival
 ) -> HttpResponse:
     context, form = consent_context(study), ConsentForm(request.POST)
-    checksum, given = consent.consent_text(study).checksum, form.is_valid() and form.cleaned_data
+    checksum = consent.consent_text(study).checksum
+    given = form.cleaned_data if form.is_valid() else None
     fits = given and all(given[side] >= least for side, least in context["window"].items())
     if given and fits and given["text"] == checksum:
         try:

@@ -83,19 +83,26 @@ def _signer(study: Study) -> signing.TimestampSigner:
 
 def _ids_in_token(study: Study, token: str, host: str) -> dict[str, object]:
     """Return the ids in a token that Prolific signed for this study's link and workspace."""
-    options: Any = {"require": ["exp", "aud"], "verify_aud": False}
+    keys, workspace = signing_keys(study, none_fits=False)
+    if not (claims := _claims(token, keys)):
+        # Prolific may have begun to sign with a new key.
+        keys, workspace = signing_keys(study, none_fits=True)
+        claims = _claims(token, keys)
+    if not isinstance(ids := claims.get("prolific"), dict):
+        return {}
+    audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
     # Prolific's API reference also speaks of an audience that is only a domain.
     ours = {_place(host + study.get_absolute_url()), _place(host)}
-    # If no key fits, Prolific may have begun to sign with a new one.
-    for none_fits in (False, True):
-        keys, workspace = signing_keys(study, none_fits)
-        for key in keys:
-            with suppress(jwt.InvalidTokenError):
-                claims = jwt.decode(token, key, ["RS256"], options, leeway=CLOCKS_MAY_DIFFER)
-                audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
-                ids = claims.get("prolific")
-                is_ours = isinstance(ids, dict) and ours.intersection(map(_place, audiences))
-                return ids if ids and is_ours and workspace in ("", ids.get("workspace_id")) else {}
+    is_for_this_link = ours.intersection(map(_place, audiences))
+    return ids if is_for_this_link and workspace in ("", ids.get("workspace_id")) else {}
+
+
+def _claims(token: str, keys: list[Any]) -> dict[str, Any]:
+    """Return what a token says, or nothing if it has expired or none of the keys signed it."""
+    options: Any = {"require": ["exp", "aud"], "verify_aud": False}
+    for key in keys:
+        with suppress(jwt.InvalidTokenError):
+            return jwt.decode(token, key, ["RS256"], options, leeway=CLOCKS_MAY_DIFFER)
     return {}
 
 
@@ -124,9 +131,13 @@ def is_missing(study: Study, recruiter_id: str) -> bool:
 
 def was_in_a_pilot(study: Study, recruiter_id: str) -> bool:
     """Return whether this id took part in any study that this one descends from by copying."""
-    pilot = study.pilot if recruiter_id else None
+    if not recruiter_id:
+        return False
+    pilot = study.pilot
+    # Of a pilot that was deleted, or whose ids were destroyed, only the ids' digests are left.
     tokens = study.deleted_pilots + ([pilot.token] if pilot else [])
-    if PastParticipant.objects.filter(pk__in=[Study(token=t).digest(recruiter_id) for t in tokens]):
+    digests = [Study(token=token).digest(recruiter_id) for token in tokens]
+    if PastParticipant.objects.filter(digest__in=digests).exists():
         return True
     return pilot is not None and bool(
         with_recruiter_id(pilot, Cohort.REAL, recruiter_id)

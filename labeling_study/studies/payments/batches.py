@@ -134,13 +134,14 @@ def _revise_lines(batch: Batch, by: str) -> None:
     """
     unpaid = batch.payments.exclude(state__in=SETTLED)
     theirs = accounts(batch.study, batch.cohort, Q(pk__in=unpaid.values("participant")), batch)
-    not_due = {
-        number
-        for number, part, amount in unpaid.values_list("participant__number", "part", "amount")
-        if not any(d[:2] == (batch.kind, part) and d.amount >= amount for d in theirs[number].debts)
-    }
-    is_out, out = Q(participant__number__in=not_due), None if batch.prolific_study else State.STRUCK
-    move_lines(batch, unpaid.filter(is_out), out, "took out", by)
+    not_due = set()
+    for number, part, amount in unpaid.values_list("participant__number", "part", "amount"):
+        due = {debt.part: debt.amount for debt in theirs[number].debts if debt.kind == batch.kind}
+        if part not in due or due[part] < amount:
+            not_due.add(number)
+    is_out = Q(participant__number__in=not_due)
+    was_shown = not batch.prolific_study
+    move_lines(batch, unpaid.filter(is_out), State.STRUCK if was_shown else None, "took out", by)
     move_lines(batch, unpaid.exclude(is_out), State.OPEN, "put back", by)
 
 
@@ -148,7 +149,10 @@ def move_lines(batch: Batch, lines: QuerySet[Payment], to: State | None, act: st
     """Give lines a new state, or delete them with `None`, and name their people in the history."""
     lines = lines.exclude(state=to)
     if whom := names(Participant.objects.filter(payments__in=lines)):
-        lines.update(state=to) if to else lines.delete()
+        if to:
+            lines.update(state=to)
+        else:
+            lines.delete()
         save_act(batch, f"{act} {whom}", by)
 
 

@@ -70,24 +70,30 @@ def join_rows(
                 person.save(update_fields=["recruiter_id"])
         matched = {p: rows[id_] for p in people if (id_ := p.recruiter_id.lower()) in rows}
         strangers = rows.keys() - {person.recruiter_id.lower() for person in matched}
-        unlisted = [person not in matched for person in people if person.finished_at]
-        if not is_right_file and 0 < len(unlisted) <= 2 * sum(unlisted):
+        finishers = {person for person in people if person.finished_at}
+        lacks_half = finishers and len(finishers - matched.keys()) >= len(finishers) / 2
+        if lacks_half and not is_right_file:
             _refuse_strangers(study, rows, strangers, is_file=not report.looked_at)
         if replaces:
             Demographics.objects.filter(participant__study=study).delete()
-        for person in (reported := people if replaces else list(matched)):
-            # A file without statuses changes none.
-            status = status_of(matched.get(person, {})) or person.recruiter_status * (not replaces)
-            if status != person.recruiter_status:
-                # An acceptance was of the earlier status, so it ends, with all decisions before it.
-                person.decisions = person.decisions.rpartition(Decision.ACCEPT)[2].strip()
-            person.recruiter_status, person.is_confirmed = status, person in matched
+        reported = people if replaces else list(matched)
+        for person in reported:
+            _note_status(person, matched.get(person), replaces)
         record_receipts(study, reported, report, by)
         save_standing(reported)
         _store_rows(study, matched, rows)
     awaiting = sorted(id_ for id_ in strangers if status_of(rows[id_]) == AWAITING_REVIEW)
     awaiting *= study.recruiting.ids_are_from_prolific
     return Joined(len(matched), len(strangers), len(people) - len(matched), awaiting)
+
+
+def _note_status(person: Participant, row: Mapping[str, str] | None, replaces: bool) -> None:
+    """Give a person the status in their row, unsaved. A file without statuses changes none."""
+    status = status_of(row or {}) or ("" if replaces else person.recruiter_status)
+    if status != person.recruiter_status:
+        # An acceptance was of the earlier status, so it ends, with all decisions before it.
+        person.decisions = person.decisions.rpartition(Decision.ACCEPT)[2].strip()
+    person.recruiter_status, person.is_confirmed = status, row is not None
 
 
 def _refuse_strangers(study: Study, rows: Rows, strangers: set[str], is_file: bool) -> None:

@@ -31,10 +31,6 @@ APPROVED, PARTIALLY_APPROVED, AWAITING_REVIEW = "APPROVED", "PARTIALLY APPROVED"
 PAYABLE = (APPROVED, AWAITING_REVIEW, "TIMED OUT", "RETURNED", "")
 EVERYONE = Q()
 SETTLED, DOUBTFUL = (State.PAID, State.SEEN), (State.STRUCK, State.AWAITED)
-FACTS: tuple[Any, ...] = (
-    *("recruiter_status", "is_confirmed", "decisions", "bonus"),
-    *(~Q(finished_at=None), ~Q(withdrawn_at=None), ~Q(recruiter_id=""), ~Q(missing_id_digest="")),
-)
 
 
 class Step(TextChoices):
@@ -67,6 +63,19 @@ class Debt(NamedTuple):
     kind: str
     part: str
     amount: Decimal
+
+
+class Facts(NamedTuple):
+    """All that an account needs from a participant's row. A restore can lose a person's id."""
+
+    recruiter_status: str
+    is_confirmed: bool
+    decisions: str
+    bonus: Decimal
+    has_finished: bool
+    has_withdrawn: bool
+    has_known_id: bool
+    has_lost_id: bool
 
 
 class Balance(NamedTuple):
@@ -111,14 +120,15 @@ def total(lines: Iterable[Any]) -> Decimal:
     return sum((line.amount for line in lines), NOTHING)
 
 
-def _account(study: Study, facts: tuple[Any, ...], lines: tuple[Line, ...]) -> Account:
-    """Work out an account from a person's `FACTS` and lines. A reward is what an approval pays."""
-    status, is_listed, decisions, bonus, has_finished, has_withdrawn, knows_id, lost_id = facts
-    decision, has_id = decisions.rpartition(" ")[2], knows_id or lost_id
-    is_prolific, earns = study.recruiting.ids_are_from_prolific, decision != Decision.DECLINE
-    earns_base = earns and has_finished and status != PARTIALLY_APPROVED
-    base = study.general.base_pay * earns_base
-    bonus *= earns and (has_finished or has_withdrawn)
+def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
+    """Work out an account from a person's facts and lines. A reward is what an approval pays."""
+    status, decision = facts.recruiter_status, facts.decisions.rpartition(" ")[2]
+    is_prolific = study.recruiting.ids_are_from_prolific
+    has_id = facts.has_known_id or facts.has_lost_id
+    earns = decision != Decision.DECLINE
+    earns_base = earns and facts.has_finished and status != PARTIALLY_APPROVED
+    base = study.general.base_pay if earns_base else NOTHING
+    bonus = facts.bonus if earns and (facts.has_finished or facts.has_withdrawn) else NOTHING
 
     rewards = [line for line in lines if line.part == Part.REWARD]
     if status == APPROVED and not any(line.state in SETTLED for line in rewards):
@@ -151,10 +161,11 @@ def _account(study: Study, facts: tuple[Any, ...], lines: tuple[Line, ...]) -> A
     overpaid += total(c for c in counted if c.part == Part.REWARD and not earns_base)
     is_given_up = decision in (Decision.DECLINE, Decision.WRITE_OFF)
     is_due = bool(to_approve or lacking) and not is_given_up
+    is_confirmed = facts.is_confirmed and status in PAYABLE
     obstacles = {
         Step.UNKNOWN: any(line.part == Part.UNKNOWN for line in others),
-        Step.LOST_ID: is_due and has_id and not knows_id,
-        Step.UNCONFIRMED: is_due and not (decision or (is_listed and status in PAYABLE)),
+        Step.LOST_ID: is_due and has_id and not facts.has_known_id,
+        Step.UNCONFIRMED: is_due and not (is_confirmed or decision),
         Step.HELD: decision == Decision.HOLD,
         Step.DECLINED: decision == Decision.DECLINE,
         Step.WRITTEN_OFF: decision == Decision.WRITE_OFF,
@@ -198,8 +209,13 @@ def accounts(
         lines[person] += (Line(*line),)
     # Thousands of people have only a few different accounts.
     account = cache(partial(_account, study))
-    rows = people.values_list("pk", "number", *FACTS)
-    return {number: account(tuple(facts), lines[person]) for person, number, *facts in rows}
+    rows = people.annotate(
+        has_finished=Q(finished_at__isnull=False),
+        has_withdrawn=Q(withdrawn_at__isnull=False),
+        has_known_id=~Q(recruiter_id=""),
+        has_lost_id=~Q(missing_id_digest=""),
+    ).values_list("pk", "number", *Facts._fields)
+    return {number: account(Facts(*facts), lines[person]) for person, number, *facts in rows}
 
 
 def add_up(found: Iterable[Account]) -> Balance:

@@ -42,12 +42,7 @@ def record_receipts(study: Study, people: list[Participant], report: Report, by:
     if report.reward not in (None, study.reward):
         with changing(study) as study:
             study.reward = report.reward
-    rewards = Payment.objects.filter(participant__in=people, part=Part.REWARD)
-    wrong = rewards.exclude(amount=reward_of(study))
-    for batch in study.batches.filter(pk__in=wrong.values("batch")):
-        save_act(batch, f"corrected to a reward of {reward_of(study)}", by)
-    wrong.update(amount=reward_of(study))
-
+    _correct_rewards(study, people, by)
     batches = study.batches.exclude(kind=Batch.Kind.DIRECT).in_bulk()
     changes: dict[tuple[Batch, State | None], list[int]] = defaultdict(list)
     lines, found = defaultdict(list), []
@@ -57,9 +52,9 @@ def record_receipts(study: Study, people: list[Participant], report: Report, by:
     for person in people:
         for part, transfers, amounts in _comparisons(study, person, lines[person.pk], report):
             for transfer in sorted(transfers, key=_likelihood):
-                if is_shown := (amount := ledger.total(transfer)) in amounts:
+                first, amount = transfer[0], ledger.total(transfer)
+                if is_shown := amount in amounts:
                     amounts.remove(amount)
-                first = transfer[0]
                 state = State.SEEN if is_shown else _if_absent(study, person, first, report)
                 if state != first.state:
                     changes[first.batch, state] += [line.pk for line in transfer]
@@ -75,6 +70,15 @@ def record_receipts(study: Study, people: list[Participant], report: Report, by:
         for line in found:
             line.batch, line.state = batch, State.SEEN
         Payment.objects.bulk_create(found)
+
+
+def _correct_rewards(study: Study, people: list[Participant], by: str) -> None:
+    """Set the amount of these people's approvals to the reward that the recruiter really pays."""
+    rewards = Payment.objects.filter(participant__in=people, part=Part.REWARD)
+    wrong = rewards.exclude(amount=reward_of(study))
+    for batch in study.batches.filter(pk__in=wrong.values("batch")):
+        save_act(batch, f"corrected to a reward of {reward_of(study)}", by)
+    wrong.update(amount=reward_of(study))
 
 
 def _comparisons(

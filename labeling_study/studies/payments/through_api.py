@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from babel.numbers import format_currency, get_currency_symbol
@@ -94,29 +95,50 @@ def quote(batch: Batch, by: str) -> Quote | None:
                 "then mark the batch as paid."
             )
         # The signer comes first, so that a change while the people are read ends the ticket.
-        signer, is_bonus = _signer(Batch.objects.get(pk=batch.pk)), batch.kind == Batch.Kind.BONUS
+        signer = _signer(Batch.objects.get(pk=batch.pk))
         if not (people := list(payees(batch))):
             return None
-        payable = {p for p in people if is_bonus or p.recruiter_status == AWAITING_REVIEW}
-        if lacking := set(people) - {p for p in payable if p.recruiter_id in submissions}:
-            raise NotPaidError(
-                f"Prolific has no submission that it can pay for {batches.names(lacking)}. Hold or "
-                "decline them under Payments, and review the batch again."
-            )
-        bulk = prolific.set_up_bonuses(batches.text_to_paste(batch)) if is_bonus else None
-    code, funds = prolific.funds.currency_code, prolific.funds.available_balance
+        _refuse_without_submissions(batch, people, submissions)
+        order: str | list[str] = [submissions[person.recruiter_id] for person in people]
+        due, with_fees = total(people), None
+        if batch.kind == Batch.Kind.BONUS:
+            bulk = _set_up_bonuses(prolific, batch, due)
+            order, with_fees = bulk.id, _money(study, prolific, bulk.total_amount)
+    name, ticket = prolific.study.name or prolific.study_id, signer.sign_object(order)
+    knows_currency = bool(prolific.funds.currency_code)
+    return Quote(name, len(people), _money(study, prolific, due), with_fees, knows_currency, ticket)
 
-    def money(sum_: Decimal) -> str:
-        return format_currency(sum_, code, locale="en_US") if code else format_money(sum_, study)
 
-    due, cost = money(total(people)), money(bulk.total_amount) if bulk else None
-    if bulk and bulk.amount is not None and bulk.amount != total(people):
-        raise NotPaidError(f"Prolific read the bonuses as {money(bulk.amount)}, and not {due}.")
-    if bulk and funds is not None and funds < bulk.total_amount:
+def _refuse_without_submissions(
+    batch: Batch, people: list[Participant], submissions: dict[str, str]
+) -> None:
+    def is_payable(person: Participant) -> bool:
+        can_pay = batch.kind == Batch.Kind.BONUS or person.recruiter_status == AWAITING_REVIEW
+        return can_pay and person.recruiter_id in submissions
+
+    if lacking := batches.names(person for person in people if not is_payable(person)):
+        raise NotPaidError(
+            f"Prolific has no submission that it can pay for {lacking}. Hold or decline them under "
+            "Payments, and review the batch again."
+        )
+
+
+def _set_up_bonuses(prolific: Prolific, batch: Batch, due: Decimal) -> prolific_api.BulkBonus:
+    """Have Prolific price a batch of bonuses, which pays nothing yet, and check its figures."""
+    bulk = prolific.set_up_bonuses(batches.text_to_paste(batch))
+    money, funds = partial(_money, batch.study, prolific), prolific.funds.available_balance
+    if bulk.amount is not None and bulk.amount != due:
+        raise NotPaidError(f"Prolific read the bonuses as {money(bulk.amount)}, not {money(due)}.")
+    if funds is not None and funds < bulk.total_amount:
+        cost = money(bulk.total_amount)
         raise NotPaidError(f"This costs {cost}, and the workspace has {money(funds)}. Top it up.")
-    ticket = signer.sign_object(bulk.id if bulk else [submissions[p.recruiter_id] for p in people])
-    name = prolific.study.name or prolific.study_id
-    return Quote(name, len(people), due, cost, bool(code), ticket)
+    return bulk
+
+
+def _money(study: Study, prolific: Prolific, amount: Decimal) -> str:
+    """Write an amount in the workspace's currency, or in the study's if Prolific names none."""
+    code = prolific.funds.currency_code
+    return format_currency(amount, code, locale="en_US") if code else format_money(amount, study)
 
 
 def send(batch: Batch, ticket: str, by: str) -> None:

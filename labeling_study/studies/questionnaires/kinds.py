@@ -164,21 +164,19 @@ class Number(Question, frozen=True):
         """Say which numbers are accepted."""
         limits = {"min": self.min, "max": self.max}
         given = {end: format_number(n, False) for end, n in limits.items() if n is not None}
-        # In the order: no limit, a lowest answer, a highest, and both.
-        for_any = (
-            _("Enter a number."),
-            _("Enter a number of at least %(min)s."),
-            _("Enter a number of at most %(max)s."),
-            _("Enter a number from %(min)s to %(max)s."),
-        )
-        for_whole = (
-            _("Enter a whole number."),
-            _("Enter a whole number of at least %(min)s."),
-            _("Enter a whole number of at most %(max)s."),
-            _("Enter a whole number from %(min)s to %(max)s."),
-        )
-        sentences = for_whole if self.whole else for_any
-        return sentences[("min" in given) + 2 * ("max" in given)] % given
+        for_any = {
+            "": _("Enter a number."),
+            "min": _("Enter a number of at least %(min)s."),
+            "max": _("Enter a number of at most %(max)s."),
+            "min max": _("Enter a number from %(min)s to %(max)s."),
+        }
+        for_whole = {
+            "": _("Enter a whole number."),
+            "min": _("Enter a whole number of at least %(min)s."),
+            "max": _("Enter a whole number of at most %(max)s."),
+            "min max": _("Enter a whole number from %(min)s to %(max)s."),
+        }
+        return (for_whole if self.whole else for_any)[" ".join(given)] % given
 
     def field(self, **labelled: Any) -> forms.Field:
         places, remedy = 0 if self.whole else 6, self._remedy()

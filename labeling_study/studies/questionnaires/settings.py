@@ -51,8 +51,9 @@ class Questionnaire(Section, frozen=True):
 
 def refuse_repeats(things: str, names: Iterable[str]) -> None:
     listed = [name.lower() for name in names]
-    for row in (row for row, name in enumerate(listed) if name in listed[:row]):
-        raise SettingError(f'two {things} are named "{listed[row]}"', place=f"{things}.{row}.name")
+    for row, name in enumerate(listed):
+        if name in listed[:row]:
+            raise SettingError(f'two {things} are named "{name}"', place=f"{things}.{row}.name")
 
 
 def check_questionnaires(
@@ -65,7 +66,8 @@ def check_questionnaires(
     refuse_repeats("questionnaires", (questionnaire.name for questionnaire in questionnaires))
     allowed = {"when": ("before", "after", *moments), "conditions": conditions}
     for row, one in enumerate(questionnaires):
-        for key, value in (("when", one.when), *(("conditions", c) for c in one.conditions)):
+        chosen = [("when", one.when)] + [("conditions", name) for name in one.conditions]
+        for key, value in chosen:
             if value.lower() not in map(str.lower, allowed[key]):
                 problem = f'the questionnaire "{one.name}" is set for "{value}".'
                 remedy = f"Choose one of: {', '.join(allowed[key])}"
