@@ -30,7 +30,7 @@ form.addEventListener("submit", async (event) => {
   const onRetry = () => byId("connection").removeAttribute("hidden");
   const reply = await persist(() => attempt(location.href, post), onRetry).catch(() => null);
   // This takes the recruiter's link out of the history, where Back would let the next person in by it.
-  if (reply?.redirected) location.replace(reply.url);
-  // They were not admitted. The browser sends the form again, to show the page that says why.
+  if (reply) location.replace(reply.url);
+  // The form was refused, as it is without cookies. The browser sends it again, to show the reason.
   else form.submit();
 });

@@ -30,6 +30,18 @@ def test_back_shows_the_next_person_nothing_of_the_one_before(new_person, study)
     expect(person.page.get_by_text("C0DE42")).to_be_visible()
 
 
+def test_a_consent_that_had_to_be_given_again_leaves_no_link_in_the_history(new_person, study):
+    person = new_person()
+    person.page.goto(f"{study.link}?PROLIFIC_PID=twice&SESSION_ID=own")
+    person.page.locator("[name=text]").evaluate("(field) => (field.value = 'an earlier text')")
+    person.press("I agree, start")
+    expect(person.page.get_by_text("The text has just been changed")).to_be_visible()
+    person.press("I agree, start")
+    person.arrive_at("instructions")
+    person.page.go_back()
+    assert person.page.url == "about:blank"
+
+
 def test_consent_that_is_given_offline_is_sent_once_the_network_is_back(person, study):
     person.page.goto(f"{study.link}?PROLIFIC_PID=offline&SESSION_ID=own")
     person.page.context.set_offline(True)

@@ -102,13 +102,19 @@ def _consent(
     checksum = consent.consent_text(study).checksum
     given = form.cleaned_data if form.is_valid() else None
     fits = given and all(given[side] >= least for side, least in context["window"].items())
-    if given and fits and given["text"] == checksum:
+    if fits and given and given["text"] != checksum:
+        # The page replaces itself by a redirect's address, so that no link stays in the history.
+        query = request.GET.copy()
+        query["text_changed"] = ""
+        return redirect(f"{request.path}?{query.urlencode()}")
+    if fits and given:
         try:
             return enter(request, admit(study, token, _key(study, token, given["ticket"]), arrival))
         except NotAdmittedError:
             return redirect(request.get_full_path())
     context |= {"cohort": token.cohort, "checksum": checksum, "ticket": secrets.token_hex(16)}
-    context |= {"too_small": "ticket" in request.POST and not fits, "text_changed": fits}
+    context["too_small"] = "ticket" in request.POST
+    context["text_changed"] = "text_changed" in request.GET
     return render(request, "studies/consent.html", context)
 
 

@@ -61,7 +61,7 @@ def test_consent_is_kept_with_its_time_and_is_only_to_the_text_that_was_shown(st
     visitor = Visitor(study)
     form = visitor.consent_form()
     change(study, "study", consent="New words.")
-    assert "has just been changed" in visitor.client.post(visitor.link, form).text
+    assert "has just been changed" in visitor.client.post(visitor.link, form, follow=True).text
     assert not Participant.objects.exists()
     visitor.consent()
     files = export(study)
