@@ -67,7 +67,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _table(request: HttpRequest, study: Study, cohort: str) -> dict[str, Any]:
-    accounts, wanted = ledger.accounts(study, cohort), request.GET.get("only")
+    everyone, wanted = ledger.accounts(study, cohort), request.GET.get("only")
+    accounts = ledger.fit_to_show(study, cohort, everyone)
     steps, ready = Counter[Step](), defaultdict[str, list[Decimal]](list)
     for account, count in Counter(accounts.values()).items():
         steps.update(dict.fromkeys(account.steps, count))
@@ -80,11 +81,12 @@ def _table(request: HttpRequest, study: Study, cohort: str) -> dict[str, Any]:
     people: list[Any] = list(listed.prefetch_related(found))
     return {
         "has_found_payments": any(person.found for person in people),
-        "balance": ledger.add_up(accounts.values()),
+        "balance": ledger.add_up(everyone.values()),
         "steps": [(step, steps[step]) for step in Step if steps[step]],
-        "partial_approvals": steps[Step.PARTIAL],
+        "partial_approvals": sum(Step.PARTIAL in account.steps for account in everyone.values()),
         "ready": [(k, len(ready[k]), sum(ready[k])) for k in Batch.Kind if k in ready],
         "wanted": wanted,
+        "unlisted": len(everyone) - len(accounts),
         "everyone": " ".join(map(str, numbers)),
         "shown": shown,
         "rows": [(person, accounts[person.number]) for person in people],
@@ -146,12 +148,13 @@ def batch(request: HttpRequest, study: Study, number: int) -> HttpResponse:
     lines = chosen.payments.select_related("participant").order_by("participant__number", "pk")
     is_pasted = not (chosen.closed_at or chosen.prolific_study or study.unchecked_since)
     found = ledger.accounts(study, chosen.cohort, Q(pk__in=chosen.payments.values("participant")))
+    listed = lines.filter(participant__number__in=ledger.fit_to_show(study, chosen.cohort, found))
     context = {
         "study": study,
         "batch": chosen,
         "quote": quote,
         "reward": ledger.reward_of(study),
-        "shown": Paginator(lines, PER_PAGE).get_page(request.GET.get("page")),
+        "shown": Paginator(listed, PER_PAGE).get_page(request.GET.get("page")),
         "text": batches.text_to_paste(chosen) if is_pasted else "",
         "people": " ".join(str(person.number) for person in batches.payees(chosen)),
         "struck": batches.payees(chosen, State.STRUCK),

@@ -218,6 +218,17 @@ def accounts(
     return {number: account(Facts(*facts), lines[person]) for person, number, *facts in rows}
 
 
+def fit_to_show(study: Study, cohort: str, found: dict[int, Account]) -> dict[int, Account]:
+    """Return the accounts that the console may show beside a pseudonym.
+
+    Once the ids are destroyed, these are only the open ones. The recruiter knows each person's
+    status and payments, so a rare status, or an early batch, would tell who someone is.
+    """
+    if study.scrubbed_at and cohort == Cohort.REAL:
+        return {number: account for number, account in found.items() if account.is_open}
+    return found
+
+
 def add_up(found: Iterable[Account]) -> Balance:
     alike = Counter(found).items()
     columns = zip(*([count * amount for amount in a.balance] for a, count in alike), strict=True)
@@ -242,7 +253,9 @@ def obstacle_to_closing_accounts(study: Study, only: Q = EVERYONE) -> str | None
 def describe_pay(participant: Participant) -> str:
     """Say what a participant is owed, and what they have been paid."""
     study, number = participant.study, participant.number
-    account = accounts(study, participant.cohort, Q(number=number))[number]
+    found = accounts(study, participant.cohort, Q(number=number))
+    if not (account := fit_to_show(study, participant.cohort, found).get(number)):
+        return ""
     money = partial(format_money, study=study)
     lines = "".join(
         f" {p.get_part_display()}: {money(p.amount)} {p.get_state_display()} ({p.batch})."

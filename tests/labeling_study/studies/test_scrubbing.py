@@ -128,6 +128,35 @@ def test_nobody_is_matched_by_their_turn_their_date_or_their_batch(
     assert export(study) == files
 
 
+def test_the_console_no_longer_says_who_had_which_status_or_batch(
+    make_study, researcher, prolific, monkeypatch
+):
+    payer = Payer(study := make_study(CONNECTED), researcher, monkeypatch)
+    for name, status in zip("abc", ("APPROVED", "APPROVED", "RETURNED"), strict=True):
+        prolific.submit(name, status)
+    payer.fetch()
+    payer.make().pay()
+    payer.add("", is_confirmed=True)
+    before = payer.balance
+    destroy_ids(set_state(study, "closed"))
+    assert payer.balance == before
+    for page in (payer.page, f"{payer.page}?only=done", payer.batch):
+        assert not re.search("P100|<td>returned", researcher.get(page).text)
+    assert "Batch" not in researcher.get(f"/console/s/{study}/monitor/real/1001/").text
+    # Whoever is yet to be paid by their pseudonym is still listed.
+    assert "P0004" in researcher.get(payer.page).text
+    assert payer.make("direct").lines == "P0004,5.00"
+
+
+def test_the_page_says_first_what_is_lost_and_then_what_to_delete(study, researcher, monkeypatch):
+    Payer(study, researcher, monkeypatch, "a").decide("write_off", "a")
+    before = researcher.get(page := f"/console/s/{set_state(study, 'closed')}/data/").text
+    for words in ("Demographics and payments belong to nobody", "Afterwards, delete your own"):
+        assert words in before.partition('id="confirm"')[0]
+    after = researcher.post(page, {"confirm": study.slug}, follow=True).text
+    assert ("Now delete your own copies" in after, "What you lose" in after) == (True, False)
+
+
 def test_demographics_are_kept_but_tied_to_nobody_by_name_or_by_place(
     make_study, researcher, monkeypatch, export
 ):
