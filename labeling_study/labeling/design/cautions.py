@@ -86,11 +86,11 @@ def differences(study: Study) -> Iterator[str]:
     if design.questionnaires != PAPER.questionnaires:
         yield "The questionnaires are not the paper's."
     for condition in design.conditions:
-        if condition not in PAPER_CONDITIONS:
+        if condition.model_copy(update={"name": condition.name.lower()}) not in PAPER_CONDITIONS:
             own = condition.model_dump(exclude={"name"}, exclude_defaults=True)
             own |= {"instructions": "…"} if condition.instructions else {}
             given = [f"{name} = {toml_value(value)}" for name, value in own.items()]
             yield f'The condition "{condition.name}" is not the paper\'s: {", ".join(given)}.'
-    names = {condition.name for condition in design.conditions}
+    names = {condition.name.lower() for condition in design.conditions}
     if absent := [condition.name for condition in PAPER_CONDITIONS if condition.name not in names]:
         yield f"These conditions of the paper are left out: {', '.join(absent)}."
