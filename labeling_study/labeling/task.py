@@ -176,10 +176,11 @@ class LabelingTask(DialogueTask):
         how = "one" if design.study.design == "between" else "each"
         mixed = ", mixed trial by trial" if design.study.design == "interleaved" else ""
         phases = ", then ".join(f"{phase.name} ({phase.count})" for phase in design.phases)
-        return (
+        summary = (
             f"Each participant labels {design.trial_count} of {len(study.materials.stimuli)} "
             f"stimuli, in {how} of the conditions {names}{mixed}."
-        ) + (phases and f" The phases are {phases}.")
+        )
+        return f"{summary} The phases are {phases}." if phases else summary
 
     def estimated_minutes(self, study: Study) -> int:
         design = study.materials.design

@@ -181,7 +181,7 @@ class Verify(AnswerKind):
         return quiz(text, (_("Accept it"), _("Reject it"), _("Skip the [item]")), _("Reject it"))
 
     def check(self, design: StudyFile, bundle: Bundle) -> None:
-        for name in (phase.name for phase in design.phases if not phase.advice):
+        if name := next((phase.name for phase in design.phases if not phase.advice), None):
             problem = 'The phase "{name}" has no advice, so it has no label to verify.'
             raise DesignError(problem, name=name, place="phases")
         super().check(design, bundle)
@@ -299,9 +299,10 @@ class Probabilities(AnswerKind):
 def _are_probabilities(value: Any, trial: Trial) -> bool:
     if not (isinstance(value, list) and len(value) == len(trial.bundle.tree)):
         return False
-    limits = ((share, label in trial.options) for label, share in enumerate(value))
-    are_shares = all(type(share) in (int, float) and 0 <= share <= most for share, most in limits)
-    return are_shares and math.isclose(sum(value), 1, abs_tol=SUM_TOLERANCE)
+    if not all(type(share) in (int, float) and 0 <= share <= 1 for share in value):
+        return False
+    are_on_offer = all(label in trial.options for label, share in enumerate(value) if share)
+    return are_on_offer and math.isclose(sum(value), 1, abs_tol=SUM_TOLERANCE)
 
 
 class MissingAnswer(AnswerKind):

@@ -50,13 +50,14 @@ def decide(study: Study, name: str, verdict: str, reason: str, reviewer: str) ->
         reason = reason if verdict == Verdict.REJECT else ""
         study.decisions.create(subject=name, verdict=verdict, reason=reason, reviewer=reviewer)
         decisions = current_decisions(study)
-        if verdict == Verdict.UNDO:
+        if verdict == Verdict.REJECT:
+            _select(study, decisions)
+        elif verdict == Verdict.UNDO:
             # The review is replayed, so that whatever stepped in steps out, even if it was kept.
             materials.use(manifest.stimuli, manifest.practice)
-        for place, decision in enumerate(decisions, start=1):
-            is_due = verdict == Verdict.UNDO or place == len(decisions)
-            if is_due and decision.verdict == Verdict.REJECT:
-                _select(study, decisions[:place])
+            for place, decision in enumerate(decisions, start=1):
+                if decision.verdict == Verdict.REJECT:
+                    _select(study, decisions[:place])
         materials.save()
         _delete_outdated_previews(study)
 

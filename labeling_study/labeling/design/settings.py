@@ -207,8 +207,8 @@ class StudyFile(Section, frozen=True):
         asking.refuse_repeats("conditions", names := [one.name for one in self.conditions])
         asking.refuse_repeats("phases", phases := [phase.name for phase in self.phases])
         # A planned comparison with such a condition would be made with the same trials instead.
-        for name in {*map(str.lower, names)} & {*map(str.lower, SAME_TRIALS)}:
-            raise DesignError(_RESERVED, place="conditions", name=name)
+        if reserved := {*map(str.lower, names)} & {*map(str.lower, SAME_TRIALS)}:
+            raise DesignError(_RESERVED, place="conditions", name=min(reserved))
         asking.check_questionnaires(self.questionnaires, names, ["trial", *phases])
         check_own_questions(self.questionnaires, phases)
         self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))

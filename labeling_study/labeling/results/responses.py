@@ -99,11 +99,18 @@ def _responses(study: Study, wanted: Q, participants: QuerySet[Participant]) -> 
         rows = own.values_list(*_OF_ANSWER, *added, "shown_text", named=True)
         for _, steps in groupby(rows, attrgetter("trial")):
             *earlier, last = steps
-            person, first = people[last.participant], earlier[0] if earlier else None
-            condition, item = conditions[last.condition], bundle.candidates[last.candidate]
-            advice = shown(last.shown_text), condition, top1(item.id, condition.adviser)
+            condition = conditions[last.condition]
             away_ms = min(away.get((last.participant, last.number), 0), last.response_ms)
-            yield Response(person, last, first, item, *advice, away_ms if last.number else None)
+            yield Response(
+                participant=people[last.participant],
+                answer=last,
+                first=earlier[0] if earlier else None,
+                stimulus=bundle.candidates[last.candidate],
+                shown=shown(last.shown_text),
+                condition=condition,
+                top1=top1(last.candidate, condition.adviser),
+                away_ms=away_ms if last.number else None,
+            )
 
 
 def _top1(bundle: Bundle, name: str, adviser: str | None) -> tuple[int | None, float | None]:

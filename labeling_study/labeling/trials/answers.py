@@ -4,6 +4,7 @@ Every trial runs the statements here. They are written in SQL because that takes
 """
 
 import json
+from datetime import timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
 
@@ -34,7 +35,8 @@ FoundBy = Literal[
     "dropdown", "keyword", "bottom_up", "kept", "button", "prediction", "other", "slider", "timeout"
 ]
 # These fields of an answer are saved as they were sent.
-_AS_SENT = {field.name for field in Answer._meta.fields} - {*Judged._fields}
+_AS_SENT = {"step", "found_by", "confidence", "response_ms", "sent_by_limit"}
+_AS_SENT |= {"drawn_width", "drawn_height", "pixel_ratio"}
 CENT, MILLIONTH = Decimal("0.01"), Decimal("0.000001")
 
 
@@ -99,11 +101,7 @@ class AnswerStep(StepKind[Trial]):
         limit, screen, overdue = timing.time_limit(trial), Screen(trial), None
         judged = _judge(screen, sent, has_limit=limit is not None)
         arrived_late = bool(limit and timing.is_late(trial, limit))
-        # The page's clock tells when the label was chosen, as no network delays that. A label that
-        # the limit sent was chosen in time, even if a sleeping tab's timer fired much later.
-        taken = timing.MILLISECOND * (sent.response_ms if sent.step == 1 else sent.step_ms)
-        is_by_hand = sent.found_by != "timeout" and not sent.sent_by_limit
-        if limit and arrived_late and is_by_hand and taken > limit + timing.GRACE:
+        if limit and arrived_late and _was_chosen_late(sent, limit):
             overdue = sent.model_dump(include={*_TIMED_OUT, "other_labels"})
             sent, judged = sent.model_copy(update=_TIMED_OUT), _NO_ANSWER
         judged = judged._replace(score=judged.score.quantize(MILLIONTH))
@@ -158,6 +156,15 @@ def _pay(trial: Trial, score: Decimal) -> None:
     now, before = (part.quantize(CENT, ROUND_HALF_UP) for part in (total, total - earned))
     participant.bonus = max(participant.bonus + now - before, Decimal(0))
     execute(_SET_BONUS, [participant.bonus, participant.pk])
+
+
+def _was_chosen_late(answer: SentAnswer, limit: timedelta) -> bool:
+    """Tell whether an answer missed the limit by the page's clock, which no network delays."""
+    # A label that the limit sent was chosen in time, even if a sleeping tab sent it much later.
+    if answer.found_by == "timeout" or answer.sent_by_limit:
+        return False
+    taken = timedelta(milliseconds=answer.response_ms if answer.step == 1 else answer.step_ms)
+    return taken > limit + timing.GRACE
 
 
 def _look(trial: Trial, answer: SentAnswer) -> Json:

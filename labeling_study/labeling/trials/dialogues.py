@@ -69,11 +69,12 @@ def dialogue_state(trial: Trial) -> Json | None:
     if not dialogue_display(trial):
         return None
     proposal = trial.dialogue.human_sets[-1] if trial.step > 1 else []
+    earlier_replies = replies(trial)[:-1]
     return {
         "max_labels": label_limit(trial),
         "proposal": proposal,
         # A reply is compared with the one before. That is sorted, as the study may hide its order.
-        "before": sorted([proposal, *replies(trial)[:-1]][-1]),
+        "before": sorted(earlier_replies[-1] if earlier_replies else proposal),
         "may_end": _may_end(trial),
         "ends_with_confidence": trial.design.trials.confidence,
     }

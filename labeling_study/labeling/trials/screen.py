@@ -21,7 +21,8 @@ class Screen:
         else:
             name = trial.bundle.tree.leaf(trial.true_label).name
             self.item = [Block.model_validate({"kind": "request", "name": name})]
-        is_early = trial.step == 1 < trial.steps or awaits_look(trial) or is_held(trial)
+        is_first_answer = trial.step == 1 and trial.steps > 1
+        is_early = is_first_answer or awaits_look(trial) or is_held(trial)
         self.advised = None if is_early else stimulus
         self.explanations = self.condition.explained_by(self.advised) if self.advised else {}
 
@@ -30,8 +31,9 @@ class Screen:
         """The block with the adviser's labels, if they are in view."""
         if not self.advised:
             return None
+        last_reply = sets[-1] if (sets := replies(self.trial)) else ()
         with naming(self.condition.adviser_name):
-            return self.condition.show(self.trial.bundle, self.advised, *replies(self.trial)[-1:])
+            return self.condition.show(self.trial.bundle, self.advised, last_reply)
 
     @property
     def shown(self) -> list[int]:
@@ -50,9 +52,14 @@ class Screen:
 
     def for_page(self) -> Json:
         addresses = (f"pictures/{self.trial.position}/{place}/" for place in count())
-        return {"display": self.display} | {
-            part: [block.for_page([next(addresses) for _ in block.files]) for block in blocks]
-            for part, blocks in (("item", self.item), ("explanations", self.explanations.values()))
+
+        def with_addresses(block: Block) -> Json:
+            return block.for_page([next(addresses) for _ in block.files])
+
+        return {
+            "item": [with_addresses(block) for block in self.item],
+            "display": self.display,
+            "explanations": [with_addresses(block) for block in self.explanations.values()],
         }
 
     def for_record(self) -> Json:

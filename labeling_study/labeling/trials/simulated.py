@@ -72,7 +72,8 @@ def simulated_answer(screen: "Screen", dialogue: DialogueDisplay | None, state: 
     """Return what the page would send for the answer that is due, with its events."""
     trial, limit = screen.trial, state["limit_ms"]
     rng = trial.participant.rng_for("simulated answer", trial.position, trial.step)
-    label, *others = _guesses(screen, dialogue, rng)[: None if trial.step < trial.steps else 1]
+    label, *others = _guesses(screen, dialogue, rng)
+    others = others if trial.step < trial.steps else []
     taken, answer = limit, Json(label=None, found_by="timeout")
     if not limit or rng.random() >= TIMEOUT_RATE:
         waits = trial.design.trials.minimum_seconds, trial.condition_settings.delay_seconds

@@ -56,6 +56,7 @@ class PredictionSet(Predictions, frozen=True):
         """Yield the sentences on how often the sets hold the true label."""
         kind, k = self._kind(bundle), bundle.manifest.settings.match_top_k
         alphas = self._alphas(bundle) if self.random_alpha else [kind.alpha]
+        # Only the sets at the main α, which is the first, are matched to a top-k accuracy.
         matched_k = k if alphas == self._alphas(bundle)[:1] else None
         met, falls_short = 0.0, False
         if isinstance(bundle, DealtBundle) and bundle.is_uneven:
