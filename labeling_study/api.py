@@ -23,7 +23,6 @@ import tomlkit
 from django.core.management import CommandError, call_command
 
 from labeling_study.errors import StudyError
-from stimuli_pipeline.workers import without_forking
 from study_analysis import analyze as analysis
 from study_analysis.analyze import Results
 from study_analysis.reporting.results_folder import ResultsFolder, Source
@@ -50,7 +49,8 @@ def build(
     with the columns of that option's file, or a dict with one for each adviser's name. An index
     named "id" or "file" counts as that column.
     """
-    items = items.reset_index(drop=items.index.name not in {"id", "file"} - {*items})
+    index, is_key = items.index, items.index.name in {"id", "file"} - {*items}
+    items = items.reset_index(drop=not is_key)
     key = "file" if "file" in items else "id"
     if key not in items:
         raise StudyError('The items need a column "id", or for pictures "file".')
@@ -62,7 +62,7 @@ def build(
             if values is not None:
                 what = f"{option} of {name}"
                 headings = ["advice"] if option == "advice" else classes
-                frames[Path(what)] = _rows(values, items[key], headings, what)
+                frames[Path(what)] = _rows(values, items[key].set_axis(index), headings, what)
                 arguments += [f"--{option}", f"{name}={what}"]
     if key == "file":
         images = os.path.commonpath([Path(file).absolute().parent for file in items["file"]])
@@ -71,8 +71,8 @@ def build(
             frames[path] = rows.assign(file=[os.path.relpath(f, images) for f in rows["file"]])
     _start_django()
     names = None if classes is None else [*map(str, classes)]
-    # A notebook has threads of its own, and so has JAX once `analyze` has run.
-    with _config_option(config) as settings, without_forking():
+    # A fork could deadlock on the threads of a notebook, or those of JAX once `analyze` has run.
+    with _config_option(config) as settings, patch("stimuli_pipeline.workers.CAN_FORK", False):
         try:
             arguments += [*settings, "--out", out]
             call_command("build_stimuli", *map(os.fspath, arguments), frames=frames, classes=names)
@@ -83,13 +83,16 @@ def build(
 
 def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.DataFrame:
     """Return an adviser's table, in which each row names its item."""
-    if isinstance(values, pd.DataFrame | pd.Series) and values.index.name == keys.name:
-        is_advice = isinstance(values, pd.Series) and what.startswith("advice")
-        values = pd.DataFrame(values.rename("advice") if is_advice else values)
-        return values.reset_index(drop=keys.name in values)
-    if isinstance(values, pd.DataFrame) and keys.name in values:
-        return values
-    if not isinstance(values, pd.DataFrame):
+    if isinstance(values, pd.Series) and what.startswith("advice"):
+        values = values.to_frame("advice")
+    if isinstance(values, pd.DataFrame):
+        if keys.name in (*values, values.index.name):
+            return values.reset_index(drop=keys.name in values)
+        if {*values.index} == {*keys.index} and not values.index.equals(keys.index):
+            raise StudyError(
+                f"The {what} and the items differ in order. Give both the {keys.name}."
+            )
+    else:
         if headings is None:
             raise StudyError(f"The {what} have no headings. Give classes, in their columns' order.")
         values = pd.DataFrame(np.asarray(values, object))
@@ -98,7 +101,7 @@ def _rows(values: Any, keys: "pd.Series[Any]", headings: Any, what: str) -> pd.D
         values.columns = headings
     if len(values) != len(keys):
         raise StudyError(f"The {what} have {len(values):,} rows, for {len(keys):,} items.")
-    return pd.concat([keys, values.reset_index(drop=True)], axis=1)
+    return pd.concat([keys.reset_index(drop=True), values.reset_index(drop=True)], axis=1)
 
 
 def pilot(bundle: Place, *, out: Place, config: Config = None, participants: int = 30) -> Results:

@@ -11,40 +11,58 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from spreadsheets.reading import HEADER_WITHIN_LINES, LINE_BREAK, Sheet, as_text
+from spreadsheets.reading import HEADER_WITHIN_LINES, LINE_BREAK, Header, Sheet, as_text
 
 _OPEN_QUOTE = 'has a quote (") that does not close at the end of its cell. Close it or delete it.'
+_DOUBTFUL_QUOTES = "has quotes that could be part of its text. Save the table as CSV or .xlsx."
 
 
 def read_csv(sheet: Sheet, text: bytes) -> tuple[pa.Table, Any]:
     """Return a file's cells as texts, and each row's line. Set the sheet's delimiter."""
+    # A line is tried as the header with the lines below it, as one of its cells may span several.
     start = [m[0] for m in islice(re.finditer(rb"[^\r\n]*\r?\n?", text), 2 * HEADER_WITHIN_LINES)]
-    tops = {d: [_cells(start[n:], d) for n in range(HEADER_WITHIN_LINES)] for d in ",;\t|"}
-    sheet.delimiter = delimiter = max(tops, key=lambda d: sheet.rank_header(tops[d]))
-    above = -sheet.rank_header(tops[delimiter])[3]
-    headings, text = tops[delimiter][above] or [""], text[sum(map(len, start[:above])) :]
+    sheet.delimiter, header = _delimiter_and_header(sheet, start)
+    above, headings = header.place, header.cells or [""]
+    text = text[sum(map(len, start[:above])) :]
     text, quote, has_breaks = _checked_quotes(sheet, text, start[above], above + 1)
-    count, first_row = len(headings), _cells(start[above + 1 :], delimiter)
-    table = _parsed(text, delimiter, quote, max(count, len(first_row)), has_breaks)
+    width = max(len(headings), len(_cells(start[above + 1 :], sheet.delimiter)))
+    table = _parsed(text, sheet.delimiter, quote, width, has_breaks)
+    # The line breaks inside each cell, (columns, rows), tell on which line each row starts.
     breaks = np.zeros((table.num_columns if has_breaks else 0, len(table)), dtype=np.int32)
     for counts, column in zip(breaks, table.columns, strict=False):
         counts[:] = np.nan_to_num(pc.count_substring_regex(column, LINE_BREAK.pattern).to_numpy())
     table, lines = table[1:], above + 1 + (1 + breaks.sum(axis=0)).cumsum()[:-1]
-    beyond = [np.flatnonzero([*map(as_text, c.to_pylist())]) for c in table.columns[count:]]
-    # R's write.table gives the rows' names no heading.
-    has_one_more = beyond and 2 * len(beyond[0]) > len(table) and not any(map(len, beyond[1:]))
-    if has_one_more and len(table[0].unique()) == len(table):
-        headings = ["", *headings]
-    elif rows := [some[0] for some in beyond if len(some)]:
-        problem = f'has more cells than the header. Put quotes around a cell with a "{delimiter}".'
-        raise sheet.error(lines[min(rows)], problem)
-    for place, row in np.argwhere(breaks[:count, 1:]).tolist():
+    headings = _full_headings(sheet, table, headings, lines)
+    for place, row in np.argwhere(breaks[: len(headings), 1:]).tolist():
         # Two stray quotes make a valid cell of the end of one row and the start of another.
         first, *_, last = LINE_BREAK.split(table[place][row].as_py())
-        holds_rows = (first.count(delimiter), last.count(delimiter)) == (count - 1 - place, place)
-        if holds_rows and not sheet.is_prose(headings[place]):
+        ends_a_row = first.count(sheet.delimiter) == len(headings) - 1 - place
+        starts_a_row = last.count(sheet.delimiter) == place
+        if ends_a_row and starts_a_row and not sheet.is_prose(headings[place]):
             raise sheet.error(lines[row], _OPEN_QUOTE)
     return pa.table(table.columns[: len(headings)], headings), lines
+
+
+def _delimiter_and_header(sheet: Sheet, start: list[bytes]) -> tuple[str, Header]:
+    """Return the delimiter whose header fits best, or else comes first, or else has most cells."""
+    places = range(HEADER_WITHIN_LINES)
+    headers = {d: sheet.find_header(_cells(start[n:], d) for n in places) for d in ",;\t|"}
+    ranks = {d: (h.fit, -h.place, sum(map(bool, h.cells))) for d, h in headers.items()}
+    delimiter = max(ranks, key=ranks.__getitem__)
+    return delimiter, headers[delimiter]
+
+
+def _full_headings(sheet: Sheet, table: pa.Table, headings: list[str], lines: Any) -> list[str]:
+    """Refuse a row with more cells than headings, unless R wrote row names under no heading."""
+    beyond = table.columns[len(headings) :]
+    filled = [np.flatnonzero([*map(as_text, column.to_pylist())]) for column in beyond]
+    has_one_more = filled and len(filled[0]) > len(table) / 2 and not any(map(len, filled[1:]))
+    if has_one_more and len(table[0].unique()) == len(table):
+        return ["", *headings]
+    if too_long := [rows[0] for rows in filled if len(rows)]:
+        remedy = f'Put quotes around a cell with a "{sheet.delimiter}".'
+        raise sheet.error(lines[min(too_long)], f"has more cells than the header. {remedy}")
+    return headings
 
 
 def _cells(lines: list[bytes], delimiter: str) -> list[str]:
@@ -67,19 +85,21 @@ def _checked_quotes(sheet: Sheet, text: bytes, header: bytes, line: int) -> tupl
         cell_start = b'("%b)' % rest + b"?" * is_spaced
         text = re.sub(rb"(?<![^%b\r\n]) *%b" % (delimiter, cell_start), rb"\1", text)
     quoted = re.compile(rb'"(?<![^%b\r\n]")%b' % (delimiter, rest))
-    cells, problem = quoted.findall(text), _OPEN_QUOTE
-    closed = [cell for cell, end in cells if end]
+    cells, is_doubtful = quoted.findall(text), False
+    closed = [cell for cell, closing_quote in cells if closing_quote]
     # A TSV that quotes shows it in its header, by a doubled quote, or by lines of uneven length.
     may_be_bare = delimiter == b"\t" and text[:1] != b'"' and b'""' not in b" ".join(closed)
     if may_be_bare and len({row.count(b"\t") for row in text.splitlines() if row}) == 1:
-        # Excel also quotes a cell that holds a comma.
-        if text.count(b'"') != 2 * sum(b"," in cell for cell in closed):
+        # Quotes only around cells with a comma may be Excel's. Any others are part of the text.
+        is_doubtful = text.count(b'"') == 2 * sum(b"," in cell for cell in closed)
+        if not is_doubtful:
             return text, "", False
-        problem = "has quotes that could be part of its text. Save the table as CSV or .xlsx."
-    if len(closed) < len(cells) or problem != _OPEN_QUOTE:
-        cell = next(c for c in quoted.finditer(text) if not c[2] or problem != _OPEN_QUOTE)
+    if is_doubtful or len(closed) < len(cells):
+        cell = next(found for found in quoted.finditer(text) if is_doubtful or not found[2])
+        # A glance at the start of a file may end inside a cell.
         if sheet.share == 1 or cell.end() < len(text):
-            raise sheet.error(line + len(text[: cell.start() + 1].splitlines()) - 1, problem)
+            line += len(text[: cell.start() + 1].splitlines()) - 1
+            raise sheet.error(line, _DOUBTFUL_QUOTES if is_doubtful else _OPEN_QUOTE)
         text = text[: cell.start()]
     return text, '"', bool(re.search(rb"[\r\n]", b"".join(closed)))
 

@@ -86,20 +86,23 @@ def _read_excel(sheet: Sheet, file: IO[bytes], limit: int | None) -> tuple[pa.Ta
     from openpyxl import load_workbook
 
     check_size(f"Unpacked, {sheet.name}", sum(m.file_size for m in zipfile.ZipFile(file).filelist))
-    ranks: dict[Any, tuple[int, ...]] = {}
+    headers, sizes = {}, {}
     page: Any
     for page in load_workbook(file, read_only=True, data_only=True).worksheets:
-        page.count = page.max_row or 1
+        # The size that a file states may be wrong, so it serves only for an estimate.
+        sizes[page] = page.max_row or 1
         page.reset_dimensions()
-        ranks[page] = sheet.rank_header([*map(as_text, row)] for row in page.values)
-    page = max(ranks, key=ranks.__getitem__)
-    if (alike := [f'"{p.title}"' for p in ranks if ranks[p][:3] == ranks[page][:3]])[1:]:
-        raise SheetError(f"{sheet.name} has tables on the sheets {', '.join(alike)}. Keep one.")
+        headers[page] = sheet.find_header([*map(as_text, row)] for row in page.values)
+    best = max(header.fit for header in headers.values())
+    page, *others = [page for page, header in headers.items() if header.fit == best]
+    if others:
+        titles = ", ".join(f'"{each.title}"' for each in (page, *others))
+        raise SheetError(f"{sheet.name} has tables on the sheets {titles}. Keep one.")
     # Excel writes a carriage return as _x000D_, which openpyxl leaves as it is.
-    found = islice(page.values, above := -ranks[page][3], limit)
+    found = islice(page.values, above := headers[page].place, limit)
     rows = [[c.replace("_x000D_", "\r") if isinstance(c, str) else c for c in row] for row in found]
     if above + len(rows) == limit:
-        sheet.share = min(1, limit / page.count)
+        sheet.share = min(1, limit / sizes[page])
     columns = [*zip_longest(*rows)]
     table = pa.table([_column(c[1:]) for c in columns], [as_text(c[0]) for c in columns])
     return table, range(above + 2, above + 2 + len(table))

@@ -12,7 +12,7 @@ from spreadsheets.reading import Sheet
 
 _TEXT = pa.string(), pa.large_string()
 # A number with the decimal mark {0}, and with {1} or a gap between its thousands.
-_FORM = r"(([1-9]\d?\d?([{1}'\s]\d\d\d)+|\d+)([{0}]\d*)?|[{0}]\d+)(e[-+]?\d+)?|inf"
+_FORM = r"[1-9]\d?\d?([{1}'\s]\d\d\d)+([{0}]\d*)?|(\d+([{0}]\d*)?|[{0}]\d+)(e[-+]?\d+)?|inf"
 _NUMBER = {
     mark: re.compile(rf"(?i)[$£€¥\s]*([-+−]?({_FORM.format(mark, other)}))[$£€¥%\s]*")
     for mark, other in (".,", ",.")
@@ -29,17 +29,20 @@ def read_numbers(sheet: Sheet, columns: list[pa.ChunkedArray], dtype: str) -> np
 
 def _decimal_mark(sheet: Sheet, columns: list[pa.ChunkedArray]) -> str:
     """Return the mark of most numbers that can be read in only one way, such as 0.5 or 12,25."""
-    for count in (20, None):
-        marked = ((c, c[:count].filter(pc.invert(pc.ascii_is_decimal(c[:count])))) for c in columns)
-        cells = {cell: c for c, some in marked for cell in some.unique().drop_null().to_pylist()}
-        point, comma = ([*filter(_NUMBER[mark].fullmatch, cells)] for mark in ".,")
-        if point != comma:
-            return "." if len(point) >= len(comma) else ","
-    # In a file whose cells lie between commas, a point is a decimal point.
-    for cell in filter(re.compile("," if sheet.delimiter == "," else "[.,]").search, point):
+    for count in (20, None):  # The first rows nearly always settle it.
+        column_of: dict[str, pa.ChunkedArray] = {}
+        for column in columns:
+            not_digits = column[:count].filter(pc.invert(pc.ascii_is_decimal(column[:count])))
+            column_of |= dict.fromkeys(not_digits.unique().drop_null().to_pylist(), column)
+        with_point, with_comma = ([*filter(_NUMBER[mark].fullmatch, column_of)] for mark in ".,")
+        if with_point != with_comma:
+            return "." if len(with_point) >= len(with_comma) else ","
+    # Every number can be read both ways. But between commas, a point is a decimal point.
+    doubtful = re.compile("," if sheet.delimiter == "," else "[.,]")
+    if cell := next(filter(doubtful.search, with_point), None):
         problem = f'has "{cell}", which could have decimals or thousands. Save the file without '
         problem += "thousands separators, with more decimals, or as .xlsx."
-        raise sheet.error(sheet.lines[cells[cell].to_pylist().index(cell)], problem)
+        raise sheet.error(sheet.lines[column_of[cell].to_pylist().index(cell)], problem)
     return "."
 
 

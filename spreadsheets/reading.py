@@ -4,10 +4,11 @@ import codecs
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 from user_errors import UserError
 
@@ -19,6 +20,14 @@ Columns = Mapping[str, Collection[str]]
 
 class SheetError(UserError, ValueError):
     """A file can't be used. The message names the place and the remedy."""
+
+
+class Header(NamedTuple):
+    """The row at `place`, with its `cells`. The higher its `fit`, the likelier it is the header."""
+
+    fit: tuple[int, bool, bool]
+    place: int
+    cells: list[str]
 
 
 class Sheet:
@@ -50,14 +59,15 @@ class Sheet:
             raise sheet.lacks(missing, dict.fromkeys(required, "…"), "Rename the right column.")
         return sheet
 
-    def rank_header(self, rows: Iterable[list[str]]) -> tuple[int, ...]:
-        """Rank the likeliest header: the first full row of those with most expected headings."""
+    def find_header(self, rows: Iterable[list[str]]) -> Header:
+        """Return the first full row of those that have the most expected headings."""
         rows = [*islice(rows, HEADER_WITHIN_LINES)] or [[]]
-        counts, ranks = [sum(map(bool, row)) for row in rows], []
+        counts, found = [sum(map(bool, row)) for row in rows], []
         for place, (row, count) in enumerate(zip(rows, counts, strict=True)):
             known = sum(not n.isdisjoint(map(plain_heading, row)) for n in self._aliases.values())
-            ranks.append((known, count >= max(2, max(counts) - 1), count > 0, -place, count))
-        return max(ranks)
+            is_full = count >= max(2, max(counts) - 1)
+            found.append(Header((known, is_full, count > 0), place, row))
+        return max(found, key=lambda header: header.fit)
 
     def is_prose(self, heading: str) -> bool:
         return plain_heading(heading) in map(plain_heading, self._prose)
@@ -77,9 +87,12 @@ class Sheet:
 
     def texts(self, place: int | None, rows: slice = slice(None), strip: bool = True) -> list[str]:
         """Return a column's cells, without the spaces around them. A list or an object is JSON."""
-        values = (
-            [""] * len(self.lines[rows]) if place is None else self._table[place][rows].to_pylist()
-        )
+        if place is None:
+            return [""] * len(self.lines[rows])
+        if str((column := self._table[place][rows]).type) == "float":
+            # As a 64-bit number, a 32-bit 0.1 would be written 0.10000000149011612.
+            column = column.cast("string").cast("double")
+        values = column.to_pylist()
         return [(v.strip() if strip else v) if type(v) is str else as_text(v) for v in values]
 
     def cells(self, place: int | None) -> list[str]:
@@ -151,6 +164,8 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     text = "" if value is None else str(value).strip()
+    if isinstance(value, datetime):
+        return text.removesuffix(" 00:00:00")
     return text.removesuffix(".0") if isinstance(value, float) else text
 
 

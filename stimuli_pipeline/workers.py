@@ -10,10 +10,9 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
 
@@ -23,7 +22,7 @@ from stimuli_pipeline.processes import SINGLE_PROCESS
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 # Forking is safe only on Linux. Elsewhere the workers are threads, which share Python's one lock.
-can_fork = ContextVar("can_fork", default=sys.platform == "linux")
+CAN_FORK = sys.platform == "linux"
 MAX_FORKED, MAX_THREADS = 32, 4
 # Only the pages that are written take up memory.
 SLOT_BYTES = 2**27
@@ -32,17 +31,7 @@ Parcel = tuple[bytes, list[slice]]
 
 
 def useful_workers(cores: int) -> int:
-    return min(cores, MAX_FORKED if can_fork.get() else MAX_THREADS)
-
-
-@contextmanager
-def without_forking() -> Iterator[None]:
-    """Make the workers threads. A fork would copy the locks that other threads hold just then."""
-    token = can_fork.set(False)
-    try:
-        yield
-    finally:
-        can_fork.reset(token)
+    return min(cores, MAX_FORKED if CAN_FORK else MAX_THREADS)
 
 
 @contextmanager
@@ -80,18 +69,18 @@ def in_workers(
             content, places = started.popleft().result()
             yield pickle.loads(content, buffers=[slots[index % len(slots)][at] for at in places])
 
-    pool: Executor
-    if can_fork.get():
-        fork = multiprocessing.get_context("fork")
-        pool, work = ProcessPoolExecutor(workers, fork, _start_worker, (run,)), _run_forked
-    else:
-        pool, work = ThreadPoolExecutor(workers), run
-    futures = (pool.submit(work, index) for index in range(len(tasks)))
+    pool = (
+        ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (run,))
+        if CAN_FORK
+        else ThreadPoolExecutor(workers)
+    )
+    futures = (pool.submit(_run_forked if CAN_FORK else run, index) for index in range(len(tasks)))
     try:
         # The first task forks all the workers. None may collect this process's garbage, as
         # freeing a CUDA tensor in a forked process can abort it.
-        with _garbage_left_alone():
-            started = deque(islice(futures, ahead))
+        gc.disable()
+        started = deque(islice(futures, ahead))
+        gc.enable()
         yield results(started)
     except BrokenProcessPool:
         raise PipelineError(
@@ -99,18 +88,8 @@ def in_workers(
             "--workers, and it will resume."
         ) from None
     finally:
+        gc.enable()
         pool.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _garbage_left_alone() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _packed(result: object, slot: memoryview) -> Parcel:

@@ -109,8 +109,7 @@ def _dialogues(experiment: Experiment, stream: Stream) -> Iterator[Iterable[Any]
             "ai_alone_had_truth": None if alone is None else int(truth in alone),
         }
         for name, baseline in others.items():
-            sets = next(baseline)
-            outcome = policy.judge(dialogue.human_sets, sets, truth)
+            outcome = policy.judge(dialogue.human_sets, sets := next(baseline), truth)
             values = len(sets[-1]), truth in sets[-1], *outcome[:2]
             row |= {f"{name}_{m}": int(value) for m, value in zip(_MEASURES, values, strict=True)}
         yield map(row.get, CODEBOOK["dialogues.csv"])

@@ -57,7 +57,7 @@ class ModelScorer:
         self._precision = precision = speed.precision or ("mixed" if is_cuda else "full")
         self._workers = speed.workers or workers.useful_workers(processes.cores)
         # Forked workers share a model on the CPU, and running it on one core each is fastest.
-        self._workers_have_model = device.type == "cpu" and workers.can_fork.get()
+        self._workers_have_model = device.type == "cpu" and workers.CAN_FORK
         torch.set_num_threads(min(processes.cores, torch.get_num_threads()))
 
         is_faster_there = is_cuda and classifier.crop.works_on_device

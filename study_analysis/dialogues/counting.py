@@ -22,15 +22,6 @@ FIELDS = {
     "difficulty": columns.one_of(*DIFFICULTIES).nullable,
     **dict.fromkeys(("ai_alone_had_truth", *UNUSABLE), columns.BOOLEAN.nullable),
 }
-LOOKS = "whole", "hidden", "lost"
-ROUNDS = {
-    "participant": columns.PSEUDONYM.nullable,
-    "round": columns.integer(1, 3),
-    "look": columns.one_of(*LOOKS).nullable,
-    "exposure_ms": columns.decimal(0, 10**12).nullable,
-    "ai_failure": columns.TEXT.nullable,
-}
-QUANTILES = {"Shortest": 0, "Median": 0.5, "99th percentile": 0.99, "Longest": 1}
 
 
 class Export(NamedTuple):
@@ -83,26 +74,8 @@ def make_report(export: Export, seed: int) -> Report:
     if not people.select(BY_HAND).empty:
         report.section("With those excluded by hand put back")
         report.table(caption, outcomes_of(ANALYSED, BY_HAND).shares(), spec=".1%")
-    if (folder / "rounds.csv").exists():
-        _report_looks(report, columns.read_table(folder / "rounds.csv", ROUNDS), people)
     report.section("Methods")
     model = description.provenance.get("model", "not named")
     report.say(f"The AI was {model}. A dialogue in which its reply failed makes no update.")
     report_protocol(report, description, "the paper")
     return report
-
-
-def _report_looks(report: Report, rounds: pd.DataFrame, people: People) -> None:
-    rounds, table = rounds.reindex(columns=[*ROUNDS]), {}
-    # The third round is the final guess, which has no look and no reply.
-    rounds = rounds[rounds["participant"].isin(people.table.index) & (rounds["round"] < 3)]
-    for number, some in rounds.groupby("round"):
-        whole = some.loc[some["look"] == "whole", "exposure_ms"].astype(float)
-        table[number] = {
-            **{look: (some["look"] == look).sum() for look in LOOKS},
-            **{f"{name} (ms)": whole.quantile(share) for name, share in QUANTILES.items()},
-            "The AI failed": some["ai_failure"].notna().sum(),
-        }
-    report.section("Looks at the picture")
-    caption = "How many looks were whole, and for how long the picture was then on screen."
-    report.table(caption, pd.DataFrame(table).T.rename_axis("Round"), spec=",.0f")

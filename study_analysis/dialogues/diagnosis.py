@@ -95,8 +95,6 @@ def _report_verdicts(report: Report, outcomes: Outcomes) -> None:
         savings[name] = outcomes.bootstrap.mean(rows["same_guarantees_set_size"] - rows["set_size"])
         table[name] = {
             "Points gained over the better alone": f"{gains[name]:+.1%}",
-            "Mean set": f"{rows['set_size'].mean():.2f}",
-            "With one threshold": f"{rows['same_guarantees_set_size'].mean():.2f}",
             "Labels saved by two": f"{savings[name]:+.2f}",
         }
     report.section("Did it help?")

@@ -200,9 +200,8 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
 
 def spelt(name: str, known: Sequence[str], what: str = "condition") -> str:
     """Return the known name that differs from this one at most in its case or spacing."""
-    for other in (name, *known):
-        if other in known and columns.plain_name(other) == columns.plain_name(name):
-            return other
+    if alike := [other for other in known if columns.plain_name(other) == columns.plain_name(name)]:
+        return name if name in alike else alike[0]
     raise AnalysisError(f'There is no {what} "{name}". Name one of {", ".join(known)}.')
 
 

@@ -146,11 +146,10 @@ def parse_column(table: pd.DataFrame, name: str, field: Field) -> "pd.Series[Any
                 raise ValueError
         except ValueError:
             found = f'"{cell[:40]}"' if cell else "empty"
-            remedy = ""
-            if name == "correct":
-                remedy = " If that row is no answer, leave out its kind with --where."
-            elif table.attrs.get("is_foreign") and not field.is_required:
-                remedy = f" If that column holds something else, add --columns {name}="
+            remedy = " If that row is no answer, leave out its kind with --where."
+            if name != "correct":
+                can_go = table.attrs.get("is_foreign") and not field.is_required
+                remedy = f" To go without that column, add --columns {name}=" if can_go else ""
             raise AnalysisError(
                 f"{table.attrs['path']}, line {table.index[cells.index(cell)]}: {name} is {found}. "
                 f"It must be {field.expected}.{remedy}"

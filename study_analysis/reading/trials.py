@@ -64,7 +64,8 @@ class Trials:
             rows = pd.DataFrame(others, sheet.lines).loc[cells.index]
             if "scored" not in cells:
                 self._refuse_practice(sheet.name, rows, cells["participant"])
-            self._refuse_repeats(sheet.name, rows, cells)
+            if self.headings.get("trial") != "":
+                self._refuse_repeats(sheet.name, rows, cells)
             _refuse_lookalikes(sheet.name, "conditions", cells["condition"].unique())
             cells = _with_numbered_labels(sheet.name, cells)
         cells.attrs["is_foreign"] = not is_ours
@@ -129,8 +130,6 @@ class Trials:
     def _refuse_repeats(self, name: str, rows: pd.DataFrame, cells: pd.DataFrame) -> None:
         """Stop if a trial has several rows, and offer the column that tells them apart."""
         numbered = [h for h in rows if re.fullmatch(_TRIAL, plain_heading(str(h)))]
-        if self.headings.get("trial") == "":
-            return
         # The columns of `key` tell one trial from another.
         if "trial" in cells:
             key, allowed_share = cells[["participant", "trial"]], 0.0
@@ -171,11 +170,8 @@ def _practice_marks(heading: str, values: Sequence[str]) -> list[str]:
     is_flag = re.fullmatch(f"(is)?({_PRACTICE}|train(ing)?)(trial|phase|block|round)?", heading)
     may_say_training = is_flag or re.search("phase|block|stage|trialtype", heading)
     word = f"{_PRACTICE}|train" if may_say_training else _PRACTICE
-    return [
-        value
-        for value in values
-        if re.search(f"(?i){word}", value[:40]) or (is_flag and _plain(value) in (1, "y", "t", "x"))
-    ]
+    yes = (1, "y", "t", "x") if is_flag else ()
+    return [v for v in values if re.search(f"(?i){word}", v[:40]) or _plain(v) in yes]
 
 
 def _likely(sheet: Sheet, name: str) -> str:

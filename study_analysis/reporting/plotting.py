@@ -78,14 +78,11 @@ def label_x_axis(axes: Axes, label: str, spec: str) -> None:
 def matrix_figure(matrices: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw tables of shares with the same columns as shaded squares, each under its name."""
     count = max(len(shares.columns) for shares in matrices.values())
-    across = 2 if count <= 3 and len(matrices) > 1 else 1
-    figure, made = panels(math.ceil(len(matrices) / across), across, 1)
+    figure, made = panels(len(matrices), 1, 1)
     # Many classes need the width of a page for their names to be legible.
-    side = 1.3 + 0.17 * count
-    figure.set_size_inches(max(WIDTH, side), side * len(made) / across / 1.1)
-    for axes in made[len(matrices) :]:
-        axes.set_axis_off()
-    for axes, (name, shares) in zip(made, matrices.items(), strict=False):
+    side = 1.2 + 0.17 * count
+    figure.set_size_inches(max(WIDTH, side), side * len(matrices))
+    for axes, (name, shares) in zip(made, matrices.items(), strict=True):
         axes.imshow(values := shares.to_numpy(float), cmap="Blues", vmin=0, vmax=1, aspect="auto")
         for y, x in np.argwhere(values >= 0.005):
             look: Any = {"color": "white" if values[y, x] > 0.55 else "black", "in_layout": False}

@@ -85,6 +85,11 @@ def test_rows_that_are_indexed_by_id_are_matched_by_it(kind):
     assert [item.advice_of("main").true_rank for item in bundle.stimuli] == [1] * 4
 
 
+def test_advice_whose_index_is_in_another_order_than_the_items_is_refused():
+    with pytest.raises(StudyError, match="differ in order"):
+        api.build(ITEMS[::-1], advice=ITEMS["label"], out="run")
+
+
 @pytest.mark.parametrize(
     ("shape", "classes", "said"),
     [

@@ -206,3 +206,13 @@ def test_the_libraries_are_loaded_only_to_read_a_table():
     code = "import sys, spreadsheets; print({'pyarrow', 'openpyxl', 'numpy'} & {*sys.modules})"
     home = Path(__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", code], cwd=home, text=True) == "set()\n"
+
+
+def test_a_number_with_an_exponent_has_no_thousands():
+    assert read("a.csv", "id;n\na;1,342E-01").numbers([1]).tolist() == [[0.1342]]
+
+
+def test_a_32_bit_number_and_a_date_are_written_as_they_were_typed():
+    times = pd.to_datetime(["2020-03-04 00:00", "2020-03-04 05:06"])
+    sheet = read("a frame", pd.DataFrame({"id": np.float32([0.1, 7]), "day": times}))
+    assert [sheet.texts(0), sheet.texts(1)] == [["0.1", "7"], ["2020-03-04", "2020-03-04 05:06:00"]]

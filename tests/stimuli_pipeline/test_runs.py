@@ -112,9 +112,9 @@ def test_batch_size_and_workers_change_nothing(job, first):
     assert candidates(build_stimuli(job)) == candidates(first)
 
 
-def test_threads_make_the_same_pictures_where_workers_can_t_be_forked(job, first):
-    with workers.without_forking():
-        assert candidates(build_stimuli(job)) == candidates(first)
+def test_threads_make_the_same_pictures_where_workers_can_t_be_forked(job, first, monkeypatch):
+    monkeypatch.setattr(workers, "CAN_FORK", False)
+    assert candidates(build_stimuli(job)) == candidates(first)
 
 
 def test_a_run_says_its_device_and_speed_and_halves_batches_to_fit(job, first, monkeypatch, capsys):

@@ -249,6 +249,22 @@ def test_an_array_with_a_row_for_each_class_is_refused(build, tmp_path):
     assert "one row of scores for each item" in build.refusal(ITEMS, "--probabilities", file)
 
 
+def test_a_class_of_no_item_keeps_its_votes(build):
+    votes = np.random.default_rng(0).multinomial(50, np.c_[SCORES * 0.8, np.full(COUNT, 0.2)])
+    frame = ITEMS.assign(**dict(zip([*NAMES, "other"], votes.T, strict=True)))
+    build.read(frame.assign(voters=50, year=2000 + ITEMS["id"] * 9))
+    assert [leaf.name for leaf in build.bundle.tree.leaves] == [*NAMES, "other"]
+    build.read(frame.drop(columns="other").assign(year=2020 + ITEMS["id"] % 2))
+    assert [leaf.name for leaf in build.bundle.tree.leaves] == [*NAMES]
+
+
+def test_a_heading_keeps_the_sign_of_its_class(build):
+    frame = with_columns(["p_-1", "p_0", "p-1"], label=TRUTH - 1)
+    assert build.read(frame) == [
+        (f"{t - 1}", f"{a - 1}") for t, a in zip(TRUTH, ANSWERS, strict=True)
+    ]
+
+
 def test_an_empty_classes_file_is_refused(build):
     build.classes[1].write_text("")
     assert "classes, not 0" in build.refusal(with_columns(), *build.classes)

@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -14,14 +13,15 @@ from stimuli_pipeline.workers import in_workers
 from tests.host import CHECKOUT
 
 
-@pytest.mark.parametrize("way", [nullcontext, workers.without_forking])
-def test_lent_arrays_arrive_in_order_also_if_they_overflow_their_slot(way, monkeypatch):
+@pytest.mark.parametrize("can_fork", [True, False])
+def test_lent_arrays_arrive_in_order_also_if_they_overflow_their_slot(can_fork, monkeypatch):
+    monkeypatch.setattr(workers, "CAN_FORK", can_fork)
     monkeypatch.setattr(workers, "SLOT_BYTES", 5000)
 
     def make(task):
         return [np.full(size, task + size) for size in (0, 300, 20 * task, 7)]
 
-    with way(), in_workers(make, range(30), 2, lend_arrays=True) as results:
+    with in_workers(make, range(30), 2, lend_arrays=True) as results:
         for task, arrays in zip(range(30), results, strict=True):
             assert [array.tolist() for array in arrays] == [array.tolist() for array in make(task)]
 

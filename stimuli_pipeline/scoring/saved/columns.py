@@ -17,7 +17,8 @@ from stimuli_pipeline.scoring.scorer import Logits
 from user_errors import phrase
 
 _SCORE = r"(?:y[ _.]?)?(?:p|probs?|proba|probability|logits?|scores?|output|pred|prediction)"
-_DECORATED = re.compile(rf"(?i)\.?(?:{_SCORE}|label|class)[ _.:(-]+(.+?)\)?|(.+?)[ _.-]+{_SCORE}")
+_AFTER_MARKS = r"[ _.:(-]+?(-\d+|[^ _.:(-].*?)\)?"
+_DECORATED = re.compile(rf"(?i)\.?(?:{_SCORE}|label|class){_AFTER_MARKS}|(.+?)[ _.-]+{_SCORE}")
 
 
 def find_class_names(scores: Scores, written: Iterable[str]) -> list[str] | None:
@@ -27,13 +28,16 @@ def find_class_names(scores: Scores, written: Iterable[str]) -> list[str] | None
     if not labels or (is_wide and len(_by_class(scores, Classes())) == IMAGENET_CLASSES):
         return None
     numeric = np.flatnonzero(~np.isnan(scores.values).all(axis=0)).tolist()
+    # `named` has the label that heads a column, for the columns that one does.
     named = {c: f for c in numeric for f in _forms(headings[c])[::-1] if canonical(f) in labels}
     columns = sorted({*named, *scores.candidates})
+    counted = [] if scores.candidates else scores.completing(columns)
+    columns = sorted([*columns, *counted])
     names = [named.get(column) or _forms(headings[column])[-1] for column in columns]
     if (len(columns), len(labels)) == (1, 2):
         return sorted(labels.values())
-    # A column that no label names is a class if the rows add up to 1 only with it.
-    completes = scores.adds_up(columns, 0.01) and not scores.adds_up([*named], 1e-4)
+    # A column that no label names is a class if the rows add up only with it.
+    completes = counted or (scores.adds_up(columns, 0.01) and not scores.adds_up([*named], 1e-4))
     are_given, has_labels = scores.order == "classes", labels.keys() <= {*map(canonical, names)}
     if len(named) == len(columns) > 0 or (has_labels and (completes or are_given)):
         return list({canonical(name): name for name in names}.values())

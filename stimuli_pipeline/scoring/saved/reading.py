@@ -38,6 +38,16 @@ class Scores:
     def adds_up(self, columns: list[int], tolerance: float) -> bool:
         return bool(np.mean(np.abs(self.values[:500, columns].sum(axis=1) - 1) < tolerance) > 0.9)
 
+    def completing(self, columns: list[int]) -> list[int]:
+        """Return the other columns that give every row the same total, as of votes or percent."""
+        rows = self.values[:500]
+        others = [c for c in np.flatnonzero(np.ptp(rows, axis=0) > 0).tolist() if c not in columns]
+        for more in (*([column] for column in others), others):
+            without, totals = (rows[:, some].sum(axis=1) for some in (columns, columns + more))
+            if totals.std() < min(without.std() / 2, totals.mean() / 50):
+                return more
+        return []
+
     def refusal(self, problem: str, count: int, *remedies: str) -> SheetError:
         """Refuse the layout, and offer `count` columns side by side, if possible adding up to 1."""
         usable = self.candidates or np.flatnonzero(self.values[0] >= 0).tolist()

@@ -145,8 +145,7 @@ def _report_confusion(report: Report, export: Export) -> None:
     pairs = answers[["condition"]].assign(true=true, chosen=chosen.fillna("(no answer)"))
     counts: Any = pairs.groupby(list(pairs), observed=True).size()
     report.csv("confusion.csv", counts.rename("n").reset_index())
-    occurring = {*pairs["true"], *pairs["chosen"]}
-    order = [label for label in (*names.values(), "(no answer)") if label in occurring]
+    order = [name for name in (*names.values(), "(no answer)") if name in {*true, *pairs["chosen"]}]
     matrices = {}
     for name in export.conditions:
         matrix = counts[name].unstack().reindex(index=order, columns=order).dropna(how="all")

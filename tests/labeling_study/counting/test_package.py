@@ -7,7 +7,6 @@ from study_analysis.reporting import report
 from tests.commands import run
 from tests.host import read_csv
 from tests.labeling_study.counting.counter import Counter
-from tests.study_analysis.reading import text_of
 
 
 @pytest.mark.slow
@@ -29,7 +28,4 @@ def test_dialogues_get_the_new_pseudonyms_and_give_the_same_intervals(
     monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
     own, public = (analyze(tmp_path / n, tmp_path / f"{n}-results") for n in ("export", "data"))
     assert own.tables
-    for name in ("export", "data"):
-        assert "Round | Whole | Hidden | Lost" in (text := text_of(tmp_path / f"{name}-results"))
-        assert "\n1 | 7 | 0 | 0 |" in text
     assert all(table.equals(public.tables[name]) for name, table in own.tables.items())
