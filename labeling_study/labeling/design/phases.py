@@ -33,7 +33,7 @@ class Phase(Section, frozen=True):
     """Shuffled items are balanced over the factors. Fixed ones are the first in the file."""
     advice: bool = Field(True, title="Show the advice")
     feedback: bool | None = Field(None, examples=[True], title="Show each trial's right answer")
-    """Left empty, it follows the study."""
+    """By default, it is as in the rest of the study."""
     scored: bool = Field(True, title="Pay for these trials, and analyse them")
     bonus_per_correct: Money | None = Field(None, examples=[0.1], title="Bonus per correct answer")
     """Left empty, it is the study's bonus."""

@@ -71,8 +71,10 @@ _SEARCH = Options({"ranked": "Forgiving of synonyms and typos", "plain": "By a p
 class TrialSettings(Section, frozen=True):
     """What each participant labels, and how."""
 
-    count: int | None = Field(None, ge=1, le=2000, examples=[30], title="Trials per participant")
-    """With phases or strata, leave it empty: they set the number. The default is up to 16."""
+    count: Annotated[int | None, InFile("The default is up to 16.")] = Field(
+        None, ge=1, le=2000, examples=[30], title="Trials per participant"
+    )
+    """Phases and strata set the number themselves. With either, leave this empty."""
     clean: CellCounts = counts_setting(1, "Trials with clean items", "With strata: from each cell.")
     corrupted: CellCounts = counts_setting(
         3, "Trials with corrupted items", "With strata: from each cell, of different corruptions."

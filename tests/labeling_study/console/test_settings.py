@@ -124,7 +124,7 @@ def test_a_design_that_the_bundle_can_t_serve_is_refused_at_its_field(study, res
 def test_a_condition_s_mistake_is_shown_at_its_row_and_names_no_command(study, researcher):
     assert not (tab := Tab(researcher, study)).save(conditions__3__alpha="0.4")
     assert tab.problems[0].startswith("Condition 4: In the condition")
-    assert tab.problems[0].endswith("Other stimuli need a new study.")
+    assert tab.problems[0].endswith("The Stimuli page says how to get others.")
     assert "build_stimuli" not in tab.text
 
 

@@ -23,7 +23,9 @@ from labeling_study.studies.language.catalogs import Language
 from stimuli_pipeline.bundle import NOTE, Block, Bundle, Candidate
 from user_errors import phrase
 
-BUILD_AGAIN = phrase("Then run build_stimuli again.", page="Other stimuli need a new study.")
+BUILD_AGAIN = phrase(
+    "Then run build_stimuli again.", page="The Stimuli page says how to get others."
+)
 Json = dict[str, Any]
 Name = Annotated[str, AnyCase, Field(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
 Words = Annotated[str, Field(min_length=1, max_length=60)]

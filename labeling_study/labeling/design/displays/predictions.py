@@ -79,7 +79,7 @@ class Predictions(Advice, frozen=True):
 
 
 class TopK(Predictions, frozen=True):
-    """The model's k most likely labels."""
+    """The labels that the model finds most likely."""
 
     scores: Scores = True
     tell_accuracy: TellAccuracy = False
