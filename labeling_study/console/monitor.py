@@ -54,7 +54,7 @@ class Monitor:
     def __init__(self, study: Study, cohort: str) -> None:
         refresh_summaries(study, cohort)
         self.study, self.arms = study, arms_of(study)
-        self.participants = study.participants.filter(cohort=cohort)
+        self.cohort, self.participants = cohort, study.participants.filter(cohort=cohort)
         status = Case(
             When(FINISHED, Value("finished")),
             When(~Q(withdrawn_at=None), Value("withdrawn")),
@@ -101,7 +101,8 @@ class Monitor:
         x = charts.over_time(min(map(min, times.values())) - 1, max(map(max, times.values())))
         xs = np.linspace(x.low, x.high, POINTS_IN_TIME)
         lines = {arm: np.searchsorted(np.sort(times[arm]), xs, "right") for arm in self.arms}
-        return charts.LineChart(x, xs, lines, mark=self.study.general.target_size / len(self.arms))
+        target = self.study.general.target_size if self.cohort == Cohort.REAL else 0
+        return charts.LineChart(x, xs, lines, mark=target / len(self.arms))
 
     @cached_property
     def dropouts(self) -> dict[str, Counter[str]]:

@@ -23,7 +23,7 @@ from django.http import FileResponse, Http404
 from filelock import FileLock, Timeout
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import require_room
+from labeling_study.hosting.data_folder import draft_folder, require_room
 from labeling_study.hosting.scratch import scratch
 from user_errors import Message, UserError
 
@@ -172,6 +172,11 @@ class Job:
         child.kill()
         child.wait()
         raise StudyError(problem)
+
+
+def rebuild_job(study_token: str) -> Job:
+    """Return the latest rebuild of a draft's stimuli."""
+    return Job(draft_folder(study_token) / "build")
 
 
 def _memory_of(pid: int) -> int:

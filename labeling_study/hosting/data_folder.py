@@ -1,5 +1,6 @@
 """`LABELING_STUDY_HOME`, the folder that holds the database, the bundles and the secret key."""
 
+import json
 import secrets
 import shutil
 import sqlite3
@@ -74,6 +75,15 @@ def sweep_uploads() -> None:
                 shutil.rmtree(folder)
 
 
+def unfinished_uploads() -> dict[str, list[str]]:
+    """Return the names of the files in each upload that no study has been made from."""
+    found = {}
+    for path in settings.HOME.glob("uploads/*/contents.json"):
+        with suppress(FileNotFoundError):
+            found[path.parent.name] = [*json.loads(path.read_bytes())]
+    return {key: names for key, names in found.items() if names}
+
+
 def is_disk_full() -> bool:
     return shutil.disk_usage(settings.HOME).free < MIN_FREE_BYTES
 
@@ -111,6 +121,15 @@ def analysis_folder(study_token: str, cohort: str) -> Path:
 def draft_folder(study_token: str) -> Path:
     """Return the folder with the uploads that a draft's stimuli were built from, if it has any."""
     return settings.HOME / "drafts" / study_token
+
+
+def copy_uploads(study_token: str, copy_token: str) -> None:
+    """Give a draft's copy the same uploads, so that its stimuli can be built again too."""
+    if (folder := draft_folder(study_token)).exists():
+        require_room(sum(file.stat().st_size for file in folder.glob("files/**/*")))
+        shutil.copytree(folder / "files", draft_folder(copy_token) / "files")
+        for record in folder.glob("*.json"):
+            shutil.copy(record, draft_folder(copy_token))
 
 
 def delete_uploads(study_token: str) -> None:

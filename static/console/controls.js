@@ -1,5 +1,8 @@
 // What every page of the console has: keys that turn pages, buttons that copy, and boxes that tick all.
 
+// Back would otherwise lead from a form that was refused to the browser's own error page.
+history.replaceState(null, "");
+
 addEventListener("keydown", (event) => {
   const isPlain = !(
     event.ctrlKey ||

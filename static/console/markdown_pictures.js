@@ -1,6 +1,6 @@
 // Add a picture to a Markdown text, in the form that design/markdown_pictures.py gives a file.
 
-import { byId } from "../studies/dom.js";
+import { byId, element } from "../studies/dom.js";
 
 const MAX_SIDE = 1200;
 
@@ -13,7 +13,7 @@ async function addressOf(file) {
   return canvas.toDataURL("image/webp", 0.85);
 }
 
-/** Put the picture that a file field holds at the cursor of its text, and its data at the end. */
+/** Put the picture that a file field holds at the cursor of its text, and its data in a hidden field. */
 export async function addPicture(field) {
   const [text, [file]] = [byId(field.dataset.pictureFor), field.files];
   const address = await addressOf(file).catch(() => null);
@@ -23,8 +23,8 @@ export async function addPicture(field) {
   field.setCustomValidity("");
   if (!address) return;
   const name = `[picture-${Date.now().toString(36)}]`;
-  const data = text.value.search(/\n\n\[picture-\w+\]: /);
-  const at = Math.min(text.selectionEnd || Infinity, data < 0 ? text.value.length : data);
-  text.value = `${text.value.slice(0, at)}\n\n![Describe the picture here]${name}${text.value.slice(at)}\n\n${name}: ${address}`;
+  const at = text.selectionEnd || text.value.length;
+  text.setRangeText(`\n\n![Describe the picture here]${name}`, at, at);
+  text.after(element("input", { type: "hidden", name: text.name, value: `\n${name}: ${address}` }));
   text.dispatchEvent(new Event("input", { bubbles: true }));
 }

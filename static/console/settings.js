@@ -3,6 +3,7 @@
 
 import { byId } from "../studies/dom.js";
 import { addPicture } from "./markdown_pictures.js";
+import { showPreview } from "./preview.js";
 
 const PAUSE_MS = 400;
 const main = document.querySelector("main");
@@ -45,10 +46,8 @@ function refresh() {
       if (fresh && fresh.textContent !== element.textContent) element.replaceChildren(...fresh.childNodes);
       element.value = value;
     }
-    const [frame, { srcdoc }] = [main.querySelector("iframe"), page.querySelector("iframe")];
-    // Replacing only the body keeps the place to which the preview was scrolled.
-    if (srcdoc && frame.srcdoc) frame.contentDocument.body = parse(srcdoc).body;
-    else if (srcdoc) frame.srcdoc = srcdoc;
+    const { srcdoc } = page.querySelector("iframe");
+    if (srcdoc) showPreview(main.querySelector("iframe"), srcdoc);
   });
 }
 
@@ -95,9 +94,9 @@ main.addEventListener("input", ({ target }) => {
   if (target.dataset.pictureFor) return addPicture(target);
   form().toggleAttribute("data-is-edited", true);
   target.removeAttribute("aria-invalid");
-  for (const stale of [byId(`notes_${target.name}`).querySelector(".errorlist"), byId("undo")])
-    stale?.remove();
-  main.querySelector(".notice.good")?.remove();
+  byId(`notes_${target.name}`).querySelector(".errorlist")?.remove();
+  // From here on, the list beside the form says what is still wrong.
+  for (const stale of main.querySelectorAll("#undo, #refusal, .notice.good")) stale.remove();
   if ("isKind" in target.dataset) return press("edit", "", { focus: target.id });
   clearTimeout(timer);
   timer = setTimeout(refresh, PAUSE_MS);

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic.fields import FieldInfo
 
+from labeling_study.studies.design.markdown_pictures import words_and_pictures
 from labeling_study.studies.design.marks import Options, label_of, shape_of
 from spreadsheets import typed_number
 from user_errors import Message, SettingError, phrase
@@ -21,12 +22,12 @@ from user_errors import Message, SettingError, phrase
 if TYPE_CHECKING:
     from labeling_study.console.settings_form.form import SettingsForm
 
-MAX_ROWS = 100
+MAX_ROWS, MAX_IN_SUMMARY = 100, 4
 NOUNS = {"analysis.contrasts": "comparison", "analysis.conditions": "title"}
 # What a row of these lists shows first. Its other settings are under "More options" until changed.
 UP_FRONT = {
     "conditions": "name display k rounds adviser alpha explanations scores first_answer factors",
-    "questionnaires": "name when phases conditions questions",
+    "questionnaires": "name when conditions questions",
     "questionnaires.questions": "text kind options points labels min max required name",
 }
 
@@ -72,8 +73,14 @@ class Control:
             given += "0"
         entries = given if isinstance(given, list) else ["" if given is None else given]
         text = re.sub(r"\r\n?", "\n", "\n".join(map(str, entries)))
-        if self.shape.widget in ("text", "markdown"):
+        if self.shape.widget == "markdown":
+            words, pictures = words_and_pictures(text)
+            return "\n\n".join([words, *pictures])
+        if self.shape.widget == "text":
             return text
+        # A name in the data can have no spaces, so each becomes an underscore.
+        if self.key == "name" and self.shape.limit("pattern"):
+            return "_".join(text.split())
         lines = filter(None, map(str.strip, text.splitlines()))
         return ("\n" if self.shape.widget in ("list", "pairs") else " ").join(lines)
 
@@ -118,6 +125,11 @@ class Control:
         """The labels that lead to the control, such as "Condition 2, Name"."""
         parent = self.parent.parent if isinstance(self.parent, Rows) else self.parent
         return f"{parent.path}, {self.label}" if parent else self.label
+
+    @property
+    def words_and_pictures(self) -> tuple[str, list[str]]:
+        """The text for a box, and its pictures' data, which the page keeps out of sight."""
+        return words_and_pictures(self.typed) if self.widget == "markdown" else (self.typed, [])
 
     @property
     def error(self) -> str:
@@ -210,7 +222,9 @@ class Table(Control):
         """What tells a closed row from the others: its text or name, and what is chosen in it."""
         texts = {part.key: part.typed for part in self.parts if not part.offered}
         chosen = [label for p in self.up_front for _, label, is_chosen in p.options if is_chosen]
-        return [texts.get("text") or texts.get("name") or self.label, *chosen[:4]]
+        if len(chosen) > MAX_IN_SUMMARY:
+            chosen[MAX_IN_SUMMARY - 1 :] = [f"and {len(chosen) - MAX_IN_SUMMARY + 1} more"]
+        return [texts.get("text") or texts.get("name") or self.label, *chosen]
 
 
 class Rows(Control):

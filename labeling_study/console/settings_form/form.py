@@ -35,12 +35,12 @@ class SettingsForm:
         self.options = stored.form_options(study)
         self.errors: dict[str, str] = {}
         self.fields: dict[str, Control] = {}
-        self.rebuild_reason = ""
+        self.rebuild_reason, self.hidden = "", self.task.hidden_settings(study)
         self._stored: dict[str, Control] = {}
         self._values = stored.model_dump(mode="json")
         typed = _nested({name: "\n".join(texts).replace("\0", "") for name, texts in sent.lists()})
         was_shown = dict(entry.partition(":")[::2] for entry in sent.get("shown", "").split())
-        for name, declared in settings_of(type(stored), self.task.hidden_settings(study)):
+        for name, declared in settings_of(type(stored), self.hidden):
             table, key = _place(self._values, name)
             self._stored[name] = control_for(self, name, declared).fill(table[key])
             given = _place(typed, name)[0].get(key, table[key]) if name in was_shown else table[key]
@@ -61,6 +61,15 @@ class SettingsForm:
         """Carry out an edit such as "add phases" or "up phases.1". Return what to focus."""
         verb, _, name = edit.partition(" ")
         control = self.find(name)
+        if control and control.setting == "phases":
+            phases, count = self.fields["phases"], self.fields["trials.count"]
+            # The first phase takes over the study's number of trials, and the last gives it back.
+            if verb == "add" and not phases.parts:
+                phases.fill([{"count": count.typed}])
+                count.fill("")
+                return phases.parts[0].name
+            if verb == "remove" and len(phases.parts) == 1:
+                count.fill(phases.typed[0]["count"])
         if isinstance(control, Rows) and verb == "add":
             return control.edit(verb, 0)
         if control and isinstance(control.parent, Rows):

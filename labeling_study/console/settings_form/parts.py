@@ -39,7 +39,10 @@ class Part(NamedTuple):
 
 
 def parts_of(form: SettingsForm) -> list[Part]:
-    """Share the form's settings out among the pages, and leave out those that get none."""
+    """Share the form's settings out among the pages, and leave out those that get none.
+
+    A section that the materials fix keeps its page, which says how to change it.
+    """
     named = {name for names in PARTS.values() for name in names.split()}
 
     def fields(names: str) -> list[Control]:
@@ -54,4 +57,4 @@ def parts_of(form: SettingsForm) -> list[Part]:
         Part(slugify(title), title, *map(fields, names.partition("|")[::2]))
         for title, names in PARTS.items()
     )
-    return [part for part in parts if part.up_front]
+    return [part for part in parts if part.up_front or part.name in form.hidden]

@@ -24,6 +24,10 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         participant = look_up(study, request.POST.get("who", ""))
         return redirect("participant", study.slug, participant.cohort, participant.number)
     cohort, task = chosen_cohort(request), task_of(study)
+    # A draft has no real participants, so it opens on the simulated ones, if there are any.
+    if study.state == Study.State.DRAFT and "cohort" not in request.GET:
+        has_simulated = study.participants.filter(cohort=Cohort.SIMULATED).exists()
+        cohort = Cohort.SIMULATED.value if has_simulated else cohort
     monitor, rules = Monitor(study, cohort), task.exclusion_rules(study)
     wanted = request.GET.get("only", "").strip().lower()
     rows = [
@@ -34,7 +38,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     shown = Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))
     people = monitor.participants.filter(number__in=[row.number for row in shown])
     # Whoever watches the outcomes may stop recruiting when they look good, which biases the result.
-    shows_outcomes = study.state == Study.State.CLOSED or "outcomes" in request.GET
+    may_bias = cohort == Cohort.REAL and study.state != Study.State.CLOSED
+    shows_outcomes = not may_bias or "outcomes" in request.GET
     flagged = Counter(" ".join(row.flags for row in monitor.rows).split())
     context = {
         "study": study,
@@ -51,6 +56,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
             (person, row, "excluded" in monitor.groups(row))
             for person, row in zip(people.order_by("number"), shown, strict=False)
         ],
+        "may_bias": may_bias,
         "shows_outcomes": shows_outcomes,
         "times_chart": monitor.times_chart(by_arm=shows_outcomes),
     }

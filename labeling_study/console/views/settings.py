@@ -13,6 +13,7 @@ from labeling_study.console.settings_form.form import SettingsForm
 from labeling_study.console.settings_form.parts import parts_of
 from labeling_study.console.settings_form.preview import Preview
 from labeling_study.errors import StudyError
+from labeling_study.hosting.background import rebuild_job
 from labeling_study.studies.console_pages import study_page
 from labeling_study.studies.design import lifecycle
 from labeling_study.studies.design.settings import Section
@@ -41,6 +42,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         try:
             if (design := form.design()) and not form.rebuild_reason:
                 lifecycle.change_settings(study, design, "delete_test_data" in sent)
+                if (rebuild := rebuild_job(study.token)).status().failure:
+                    rebuild.delete()
                 messages.success(request, "The settings are saved.")
                 return redirect("settings", study.slug)
             if design and "rebuild" in sent:

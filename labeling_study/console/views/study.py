@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.console.checklist import checklist
+from labeling_study.hosting.data_folder import unfinished_uploads
 from labeling_study.studies.console_pages import in_page_words, study_page
 from labeling_study.studies.design import lifecycle
 from labeling_study.studies.design.protocol import protocol_hash
@@ -25,6 +26,7 @@ def studies(request: HttpRequest) -> HttpResponse:
         "studies": [row for row in rows if not row[0].is_archived],
         "archived": [row for row in rows if row[0].is_archived],
         "new_pages": [task.new_study_page for task in TASKS.values()],
+        "uploads": unfinished_uploads(),
     }
     return render(request, "console/studies.html", context)
 

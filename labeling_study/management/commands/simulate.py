@@ -19,7 +19,10 @@ class Command(ProductCommand):
         number("--at-once", default=1, help="how many take part together (default: 1)")
 
     def handle(self, *, slug: str, participants: int, url: str | None, **options: Any) -> None:
-        finishers = simulate(study := Study.named(slug), participants, url, options["at_once"])
+        study = Study.named(slug)
+        if model := study.settings.get("ai", {}).get("model"):
+            self.say(f"Each trial calls the vision model {model} twice, which may cost money.")
+        finishers = simulate(study, participants, url, options["at_once"])
         for done, participant in enumerate(finishers, start=1):
             self.say(f"{done}/{participants} {participant.code} finished {participant.arm}")
             if self.job:

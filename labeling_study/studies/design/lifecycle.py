@@ -11,10 +11,11 @@ from django.conf import settings as server
 from django.db import IntegrityError, transaction
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
+from django.utils.text import slugify
 from pydantic import BaseModel
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import delete_uploads
+from labeling_study.hosting.data_folder import copy_uploads, delete_uploads
 from labeling_study.studies.design.consent_text import has_own_consent
 from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Cohort, Payment, Study, this_release
@@ -34,9 +35,12 @@ class WouldDeleteError(StudyError):
 
 def free_slug(slug: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", slug, re.IGNORECASE | re.ASCII):
-        raise StudyError(f'"{slug}" can\'t be in a link. Use up to 50 letters, digits and hyphens.')
+        example = slugify(slug)[:50] or "my-study"
+        remedy = f"Use up to 50 letters, digits and hyphens, as in {example}."
+        raise StudyError(f'"{slug}" can\'t be in a link.', remedy)
     if Study.objects.filter(slug=slug.lower()).exists():
-        raise StudyError(f'The name "{slug.lower()}" is already in use. Choose another.')
+        remedy = "Choose another, or delete that study on its Manage page in the console."
+        raise StudyError(f'The name "{slug.lower()}" is already in use.', remedy)
     return slug.lower()
 
 
@@ -175,4 +179,5 @@ def copy_study(study: Study, slug: str) -> Study:
     settings = study.settings | {"recruiting": recruiting}
     with new_study(slug, study.task, settings, pilot=study) as copy:
         task_of(study).copy(study, copy)
+    copy_uploads(study.token, copy.token)
     return copy

@@ -12,6 +12,13 @@ from PIL import Image, ImageOps
 MAX_SIDE = 1200
 # A picture whose address has no scheme, such as ![A map](map.png "Its title").
 _PICTURE = re.compile(r"""(!\[[^\[\]]*\])\(<?(?!\w\w+:)([^"<>\n]{1,300}?)>?(?: +"[^"\n]*")?\)""")
+_DATA = re.compile(r"\n\n(\[picture-\w+\]): data:\S+")
+
+
+def words_and_pictures(text: str) -> tuple[str, list[str]]:
+    """Split a text into what its author edits, and the data of each picture that it still shows."""
+    words = _DATA.sub("", text)
+    return words, [data[0].strip() for data in _DATA.finditer(text) if data[1] in words]
 
 
 def with_pictures(text: str, folder: Path | None) -> str:

@@ -77,7 +77,7 @@ def _language_code(code: str) -> str:
 def _condition_name(written: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w .%()-]{0,29}", name := " ".join(written.split())):
         raise ValueError(
-            "start with a letter, and use up to 30 letters, digits, spaces and hyphens"
+            "start with a letter, and use up to 30 letters, digits, spaces and - _ . % ( )"
         )
     return name
 

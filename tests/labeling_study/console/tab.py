@@ -25,6 +25,8 @@ class Controls(HTMLParser):
         elif given.get("type") == "checkbox":
             ticked = [given.get("value", "on")] * ("checked" in given)
             self.fields[given["name"]] = [*(self.fields[given["name"]] or [""]), *ticked]
+        elif tag == "input" and given.get("value", "").startswith("\n[picture-"):
+            self.fields[given["name"]] += f"\r\n{given['value']}"
         elif tag == "input":
             self.fields[given["name"]] = given.get("value", "")
         elif tag in ("select", "textarea"):

@@ -35,9 +35,33 @@ exclude = ["away", "too_fast"]
 
 def test_saving_the_settings_unchanged_changes_nothing_and_shows_no_toml(make_study, researcher):
     tab = Tab(researcher, study := make_study(AWKWARD))
-    assert not re.search(r"toml|\[\{|\w = ", tab.text, re.IGNORECASE)
+    without_addresses = re.sub(r'href="[^"]*"', "", tab.text)
+    assert not re.search(r"toml|\[\{|\w = ", without_addresses, re.IGNORECASE)
     assert tab.save()
     assert settings_of(study) == study.settings
+
+
+def test_a_picture_s_data_is_kept_out_of_the_box_and_goes_with_its_mark(make_study, researcher):
+    data = "\n\n[picture-a1]: data:image/webp;base64,AAAA"
+    study = make_study(f'[study]\nconsent = """Ours. ![A map][picture-a1]{data}"""')
+    assert "[picture-a1]</textarea>" in (tab := Tab(researcher, study)).text
+    assert tab.save()
+    assert settings_of(study) == study.settings
+    assert tab.save(study__consent=f"Ours.{data}")
+    assert settings_of(study)["study"]["consent"] == "Ours."
+
+
+def test_the_first_phase_takes_the_number_of_trials_and_the_last_gives_it_back(
+    load_design, few_bundle, researcher
+):
+    study = load_design(few_bundle, "[trials]\ncount = 2")
+    tab = Tab(researcher, study).edit("add phases")
+    assert tab.save(phases__0__name="Warm up", questionnaires__0__name="Last thoughts")
+    saved = settings_of(study)
+    assert [(phase["name"], phase["count"]) for phase in saved["phases"]] == [("warm_up", 2)]
+    assert (saved["trials"]["count"], saved["questionnaires"][0]["name"]) == (None, "Last_thoughts")
+    assert Tab(researcher, study).edit("remove phases.0").save()
+    assert (settings_of(study)["trials"]["count"], settings_of(study)["phases"]) == (2, [])
 
 
 def every_setting(task):

@@ -13,6 +13,14 @@ from tests.labeling_study.console.tab import Tab
 from tests.labeling_study.counting.counter import Counter
 
 
+def test_simulating_says_so_if_it_calls_a_paid_model(researcher, make_counting):
+    study = make_counting()
+    assert "may charge" not in researcher.get(f"/console/s/{study}/").text
+    study.settings["ai"]["model"] = "big-vision"
+    study.save()
+    assert "call the vision model big-vision" in researcher.get(f"/console/s/{study}/").text
+
+
 def test_a_counting_study_is_made_and_followed_in_the_console(researcher, make_counting):
     config = SimpleUploadedFile("study.toml", b"[trials]\ncount = 3")
     researcher.post("/console/new/counting/", {"slug": "made", "config": config})

@@ -30,12 +30,13 @@ from labeling_study.labeling.design.settings import StudyFile
 from labeling_study.labeling.researcher_pages.new_study import building, uploads, zips
 from labeling_study.labeling.researcher_pages.new_study.designs import examples
 from labeling_study.made_up import inputs_for
-from labeling_study.studies.design.lifecycle import change_settings, set_state
+from labeling_study.studies.design.lifecycle import change_settings, copy_study, set_state
 from labeling_study.studies.models import Study
 from labeling_study.studies.privacy.deletion import delete_rows
 from labeling_study.studies.simulation import participants
 from stimuli_pipeline.bundle import Bundle
 from tests.commands import run
+from tests.labeling_study.console.tab import Tab as Settings
 from tests.labeling_study.visitor import preview
 
 CLASSES = ["cat", "dog", "fox", "owl"]
@@ -471,6 +472,9 @@ def test_a_rebuild_that_fails_or_comes_too_late_changes_nothing(tab, monkeypatch
     assert "could not be built" in page.text
     assert not re.search(r"--\w|stimuli\.\w|toml", page.context["failure"])
     assert (materials.study.settings, len(materials.stimuli)) == (study.settings, 12)
+    assert "could not be built" in (settings := Settings(tab.client, study)).text
+    assert settings.save()
+    assert "could not be built" not in Settings(tab.client, study).text
 
     def edit_and_build(*arguments, build=building.build):
         change_settings(study, changed(study, study={"title": "From another tab"}))
@@ -480,6 +484,41 @@ def test_a_rebuild_that_fails_or_comes_too_late_changes_nothing(tab, monkeypatch
     page, materials = rebuilt(tab, study, trials={"practice": 2})
     assert "changed or opened meanwhile" in page.text
     assert (materials.study.title, materials.practice_ids) == ("From another tab", [])
+
+
+def test_a_draft_s_copy_is_rebuilt_after_the_original_has_opened(tab):
+    tab.upload("texts.csv", TEXTS)
+    copy = copy_study(study := tab.build().make(), "copy")
+    change_settings(study, changed(study, study={"consent": "Our own."}))
+    set_state(study, "open")
+    _, materials = rebuilt(tab, copy, trials={"practice": 2})
+    assert len(materials.practice_ids) == 2
+
+    # The original's Settings say to start again from its own file, which keeps its design.
+    assert "can’t be built again here" in Settings(tab.client, study).text
+    again = Tab(tab.client)
+    again.upload("texts.csv", TEXTS)
+    again.upload("study.toml", tab.client.get(f"/console/s/{study}/data/study.toml").getvalue())
+    _, materials = rebuilt(tab, again.build().make("again"), trials={"practice": 2})
+    assert (len(materials.practice_ids), materials.design.study.consent) == (2, "Our own.")
+
+
+def test_a_researcher_s_own_headings_and_file_names_need_no_choice(tab):
+    rows = (f"T{n},Ticket {n},{CLASSES[n % 4]},Email" for n in range(12))
+    tab.upload("a.csv", "\n".join(["Ticket No,Message,Correct category,Reason", *rows]).encode())
+    for name in ("GPT-4 results.csv", "2 Small (v2).csv"):
+        tab.upload(name, table("Ticket No,Reason given", "T{n},It says {label}."))
+    assert "a.csv, GPT-4 results.csv" in tab.client.get("/console/").text
+    conditions = tab.build().make().materials.design.conditions
+    assert [(c.name, c.explanations, [*c.factors.values()]) for c in conditions] == [
+        ("alone", [], []),
+        ("GPT-4 results", [], ["GPT-4_results", "none"]),
+        ("GPT-4 results explained", ["reason given"], ["GPT-4_results", "shown"]),
+        ("Small v2", [], ["Small_v2", "none"]),
+        ("Small v2 explained", ["reason given"], ["Small_v2", "shown"]),
+    ]
+    overview = tab.client.get("/console/s/own/").text
+    assert 'name="count" type="number" value="30"' in overview
 
 
 def test_table_rows_take_further_advisers_and_explanations(tab):
@@ -493,9 +532,9 @@ def test_table_rows_take_further_advisers_and_explanations(tab):
     choices = {"stimuli.fields": ["age"], "explanation_bars": "Weights"}
     bundle = (materials := tab.build(**choices).make().materials).bundle
     assert [(c.name, c.display, c.explanations) for c in materials.design.conditions][4:] == [
-        ("small_explained", "top_k", ["weights"]),
-        ("an_expert", "given", []),
-        ("an_expert_explained", "given", ["weights"]),
+        ("small explained", "top_k", ["weights"]),
+        ("an expert", "given", []),
+        ("an expert explained", "given", ["weights"]),
     ]
     assert [*bundle.manifest.advisers] == ["big", "small", "an_expert"]
     assert bundle.manifest.explanation_names() == ["weights"]
@@ -548,6 +587,8 @@ def test_one_button_adds_simulated_participants_and_leads_to_their_report(tab):
         False,
     )
     report = tab.client.get(f"/console/s/{study}/analysis/report.html?cohort=simulated")
+    monitor = tab.client.get(f"/console/s/{study}/monitor/").context
+    assert (monitor["cohort"], monitor["shows_outcomes"]) == ("simulated", True)
     assert b"weak_explained" in report.getvalue()
     assert {person.cohort for person in study.participants.all()} == {"simulated"}
 

@@ -253,7 +253,7 @@ def test_a_set_s_promise_gives_way_to_what_an_uneven_mix_really_holds(load_desig
 def test_phases_are_edited_in_the_settings_and_written_to_a_file(load_design, animals, researcher):
     study = load_design(animals, f'[trials]\nanswer = "buttons"\nfeedback = true\n{TOP}{SURE}')
     tab = Tab(researcher, study).edit("add phases")
-    assert not tab.save(phases__0__count="4", phases__0__where="site: north")
+    assert not tab.save(phases__0__count="4", phases__0__where="site: north", trials__count="4")
     assert "must be left out" in tab.problems[0]
     assert tab.save(trials__count="", phases__0__instructions="Look *closely*.")
     tab = Tab(researcher, study).edit("add phases")

@@ -17,9 +17,10 @@ from labeling_study.labeling.researcher_pages.new_study.uploads import Upload
 from labeling_study.studies.design.settings_file import message_of
 from stimuli_pipeline.bundle import BLOCKS
 from stimuli_pipeline.notes import LEAVE_OUT_CHOICES
-from stimuli_pipeline.settings import ADVISER_NAME
 
 MAX_OFFERED = 100
+# A model's name also starts the names of its conditions, which have 30 characters.
+MODEL_NAME = r"[^\W\d_][\w -]{0,19}"
 TICKS = forms.CheckboxSelectMultiple
 ROLES = ("file", "text", "id", "label", "group", "split")
 # Each field in which a column is chosen: a role of --columns, or a setting. It has a label, a
@@ -28,7 +29,7 @@ COLUMNS = {
     "file": ("Picture", "Its file’s name, in every table.", "Choose a column"),
     "text": ("Text", "What participants read.", "None: only the fields"),
     "id": ("Id", "What names an item, in every table.", "Choose a column"),
-    "label": ("True label", "The right answer.", "None: folders, or columns of 0 and 1"),
+    "label": ("True label", "Without it, folders or columns of 0 and 1 give the label.", "None"),
     "stimuli.factors": ("Factor", "A property to balance the trials over, and analyse by.", "None"),
     "stimuli.fields": ("Fields to show as a small table", "", ""),
     "stimuli.record": ("Columns to export and analyse by, without balancing", "", ""),
@@ -48,6 +49,8 @@ ADVISER_KINDS = {
 }
 EXPLANATIONS = {kind: block.cell_form for kind, block in BLOCKS.items() if block.cell_form}
 USUAL_HEADINGS = {"text": ("explanation", "note"), "overlay": ("overlay", "saliency")}
+# In a file with a model's scores, a heading needs only to hold one of these words.
+USUAL_WORDS = {"text": ("explanation", "reason", "rationale", "justification")}
 # The label of the field that stands for each option and setting, for the build's messages.
 LABELS = {f"--columns {n}=" if n in ROLES else n: label for n, (label, *_) in COLUMNS.items()} | {
     "--logits": "Logits",
@@ -118,6 +121,7 @@ class ChoicesForm(forms.Form):
             has_folders = name in ("label", "group") and self._has_class_folders()
             trusted = (path for path in paths if not (has_folders and self._guess_kind(path)))
             guesses = [upload.tables[path]["roles"].get(name) for path in trusted]
+            guesses += self._shared_first_heading() if name == "id" else []
             # The rows of two files are paired by their order only if the researcher says so.
             guesses += TURNED_OFF["id"] if name == "id" and len(upload.score_files) == 1 else []
             offered = [*self._table_with, *TURNED_OFF.get(name, ())]
@@ -127,6 +131,13 @@ class ChoicesForm(forms.Form):
             meaning = "Choose one if other folders hold explanations."
             fields["images"] = _choice("Folder of the items", meaning, "All", offered[:MAX_OFFERED])
         return fields
+
+    def _shared_first_heading(self) -> list[str]:
+        """Return the heading that several tables all start with, which is likely to be the id's."""
+        tables = self.upload.tables.values()
+        firsts = {table["headings"][0] for table in tables}
+        others = {h for table in tables for h in (*table["scores"], *table["roles"].values())}
+        return [*firsts - others] if len(tables) > 1 == len(firsts) else []
 
     def _has_class_folders(self) -> bool:
         """Tell whether pictures lie in several folders, besides those that hold explanations."""
@@ -142,18 +153,20 @@ class ChoicesForm(forms.Form):
         """Return two fields for each file that could be an adviser's: its kind, and its name."""
         fields: dict[str, forms.Field] = {}
         for place, path in enumerate(self.upload.score_files):
-            kind, words = (
-                self._guess_kind(path),
-                re.findall(r"[^\W\d_]\w*", PurePosixPath(path).stem),
-            )
+            kind, stem = self._guess_kind(path), PurePosixPath(path).stem
+            name = re.search(MODEL_NAME, " ".join(re.findall(r"[\w-]+", stem)))
             fields[f"kind_{place}"] = forms.ChoiceField(
                 label=f"{path} holds", choices=ADVISER_KINDS, required=False, initial=kind
             )
             fields[f"name_{place}"] = forms.RegexField(
-                f"^{ADVISER_NAME}$",
+                f"^{MODEL_NAME}$",
+                strip=True,
                 label=f"Name of the model in {path}",
-                initial="_".join(words)[:20] or "model",
-                error_messages={"invalid": "Use up to 40 letters, digits and _, with no spaces."},
+                initial=name[0].strip() if name else "model",
+                error_messages={
+                    "invalid": "Start with a letter, and use up to 20 letters, digits, spaces and "
+                    "hyphens."
+                },
             )
         return fields
 
@@ -170,16 +183,19 @@ class ChoicesForm(forms.Form):
 
     def _explanation(self, kind: str) -> forms.Field:
         usual, headings = USUAL_HEADINGS.get(kind, (kind,)), [*self._table_with]
-        guess = next((heading for heading in headings if as_key(heading) in usual), "")
+        guesses = [heading for heading in headings if as_key(heading) in usual]
+        beside_scores = (one for one in headings if self._guess_kind(self._table_with[one]))
+        words = USUAL_WORDS.get(kind, ())
+        guesses += [one for one in beside_scores if any(word in one.lower() for word in words)]
         meaning = f"Each cell has {EXPLANATIONS[kind]}."
-        return _choice(f"As {kind}", meaning, "None", headings, guess)
+        return _choice(f"As {kind}", meaning, "None", headings, next(iter(guesses), ""))
 
     def clean(self) -> None:
         if self.errors:
             return
         chosen, upload = self.cleaned_data, self.upload
         self.advisers = [
-            (chosen[f"kind_{place}"], chosen[f"name_{place}"], path)
+            (chosen[f"kind_{place}"], "_".join(chosen[f"name_{place}"].split()), path)
             for place, path in enumerate(upload.score_files)
             if chosen[f"kind_{place}"]
         ]

@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from labeling_study.labeling.design.settings import StudyFile, read_study_file
+from spreadsheets import plain_heading
 from stimuli_pipeline.bundle import Bundle
 from stimuli_pipeline.settings import MAX_STIMULI
 
@@ -52,12 +53,19 @@ def add_advisers(values: dict[str, Any], advisers: Mapping[str, tuple[str, list[
     `advisers` has each one's kind of file, and the names of its explanations.
     """
     advised = []
+    # The report has the effects of model and explanation only if the conditions name their levels.
+    columns = [*values["stimuli"].get("factors", ()), *values["stimuli"].get("record", ())]
+    is_crossed = len(advisers) > 1 and all(explanations for _, explanations in advisers.values())
+    has_factors = is_crossed and not {"model", "explanation"} & {*map(plain_heading, columns)}
     for name, (kind, explanations) in advisers.items():
         plain: dict[str, Any] = {"name": "advice"}
         if len(advisers) > 1:
-            plain = {"name": name, "adviser": name}
+            plain = {"name": name.replace("_", " "), "adviser": name}
         plain |= {"display": "given"} if kind == "advice" else {"display": "top_k", "k": 1}
-        explained = plain | {"name": f"{plain['name']}_explained", "explanations": explanations}
+        explained = plain | {"name": f"{plain['name']} explained", "explanations": explanations}
+        if has_factors:
+            plain["factors"] = {"model": name, "explanation": "none"}
+            explained["factors"] = {"model": name, "explanation": "shown"}
         advised += [plain, explained] if explanations else [plain]
     values["conditions"] = [{"name": "alone", "display": "none"}, *advised]
     for questionnaire in values["questionnaires"]:

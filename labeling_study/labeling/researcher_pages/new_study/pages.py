@@ -13,7 +13,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from labeling_study.errors import StudyError
-from labeling_study.hosting.data_folder import draft_folder, sweep_uploads
+from labeling_study.hosting.background import rebuild_job
+from labeling_study.hosting.data_folder import draft_folder, sweep_uploads, unfinished_uploads
 from labeling_study.hosting.downloads import zip_download
 from labeling_study.hosting.limits import MAX_UPLOAD_BYTES, content_length
 from labeling_study.hosting.scratch import scratch
@@ -97,7 +98,7 @@ def report(request: HttpRequest, upload: UUID) -> FileResponse:
 @task_page(TASK)
 def rebuilding(request: HttpRequest, study: Study) -> HttpResponse:
     """Show how far the stimuli that a draft's settings need have come."""
-    if not (job := Upload(draft_folder(study.token)).build).folder.exists():
+    if not (job := rebuild_job(study.token)).folder.exists():
         return redirect("settings", study.slug)
     context = {"study": study} | job.status(labels_of(study))._asdict()
     return render(request, "labeling/console/new_study/rebuilding.html", context)
@@ -113,9 +114,8 @@ def _step(request: HttpRequest, upload: Upload) -> HttpResponse:
         bundle = Bundle(upload.own_bundle)
         return _draft(request, upload, bundle, upload.own_design, bundle.manifest.notes)
     if not upload.score_files:
-        found = (Upload(path) for path in settings.HOME.glob("uploads/*") if path != upload.folder)
-        others = [other for other in found if other.contents]
-        return _render(request, upload, "begin", others=others)
+        others = {k: names for k, names in unfinished_uploads().items() if k != upload.folder.name}
+        return _render(request, upload, "begin", uploads=others)
     if upload.build.report.exists() and not failure and "change" not in request.GET:
         design = StudyFile.model_validate(upload.read("choices")["design"])
         return _draft(request, upload, Bundle(upload.build.folder / "bundle"), design, notes)
@@ -128,7 +128,13 @@ def _choose(request: HttpRequest, upload: Upload, failure: str) -> HttpResponse:
     initial = earlier["fields"] if earlier.get("files") == files else {}
     if not (form := ChoicesForm(upload, request.POST or None, initial)).is_valid():
         lines = [] if form.is_bound else failure.splitlines()
-        return _render(request, upload, "choose", form=form, failure=lines)
+        # A folded group of fields opens if one of them is wrong, or is a failure's remedy.
+        opened = [
+            title
+            for title, fields in form.parts.items()
+            if any(field.errors or f"“{field.label}”" in failure for field in fields)
+        ]
+        return _render(request, upload, "choose", form=form, failure=lines, opened=opened)
     upload.build.delete()
     chosen = {"files": files, "fields": form.cleaned_data, "options": form.options}
     upload.write("choices", chosen | {"design": given_values(form.design)})

@@ -29,6 +29,7 @@ MAX_PIXELS, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 52_000_000, 1_000_000, 26_000, 60
 MAX_TABLES_IN_ZIP, MAX_WORKBOOK_BYTES = 10, 50 * 2**20
 # Pillow opens the other two with their decoders, which are never to run in the server's process.
 _READ_IN_PYTHON = [name for name in FORMATS if name not in ("WEBP", "AVIF")]
+_TRUE_LABEL = re.compile(r"(true|correct|gold|actual)(label|class|category|answer|diagnosis)")
 _NOT_AN_ARRAY = (ValueError, TypeError, LookupError, SyntaxError, TokenError, RecursionError)
 
 
@@ -93,6 +94,8 @@ def outline_table(path: Path) -> dict[str, Any]:
         names = map(plain_heading, f"{usual} {LIKELY_HEADINGS.get(role, '')}".split())
         if heading := next((others[name] for name in names if name in others), None):
             roles[role] = heading
+    for name in filter(_TRUE_LABEL.fullmatch, others):
+        roles.setdefault("label", others[name])
     rows = zip(*(cells[:ROWS_SHOWN] for cells in columns[:COLUMNS_SHOWN]), strict=True)
     return {
         "headings": table.headings,
