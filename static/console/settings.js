@@ -133,6 +133,9 @@ function followAddress() {
 addEventListener("hashchange", followAddress);
 followAddress();
 
-const kept = new URLSearchParams(sessionStorage.getItem(location.pathname) ?? "");
-sessionStorage.removeItem(location.pathname);
-if (kept.get("shown") === form().elements.shown.value) press("edit", "", { entries: kept });
+// The edits are put back only once their rebuild has ended without saving them.
+if (!byId("rebuilding")) {
+  const kept = new URLSearchParams(sessionStorage.getItem(location.pathname) ?? "");
+  sessionStorage.removeItem(location.pathname);
+  if (kept.get("shown") === form().elements.shown.value) press("edit", "", { entries: kept });
+}
