@@ -48,8 +48,7 @@ def _delimiter_and_header(sheet: Sheet, start: list[bytes]) -> tuple[str, Header
     places = range(HEADER_WITHIN_LINES)
     headers = {d: sheet.find_header(_cells(start[n:], d) for n in places) for d in ",;\t|"}
     ranks = {d: (h.fit, -h.place, sum(map(bool, h.cells))) for d, h in headers.items()}
-    delimiter = max(ranks, key=ranks.__getitem__)
-    return delimiter, headers[delimiter]
+    return max(headers.items(), key=lambda item: ranks[item[0]])
 
 
 def _full_headings(sheet: Sheet, table: pa.Table, headings: list[str], lines: Any) -> list[str]:

@@ -71,7 +71,7 @@ def build_stimuli(
         sampler = resolve_name(SAMPLERS[main.settings.sampling].function)
         samples = sampler(Request(main, job.practice, inputs.representatives, inputs.given))
         if not inputs.given:
-            notes.add("The stimuli were drawn, and not reviewed. Review them in the console.")
+            notes.add("The stimuli were drawn, and are not reviewed yet.")
         with new_results(job.out) as folder:
             bundle = _write_bundle(folder / "bundle", samples, job, inputs)
             if main.calibration:

@@ -88,7 +88,6 @@ def in_workers(
             "--workers, and it will resume."
         ) from None
     finally:
-        gc.enable()
         pool.shutdown(cancel_futures=True)
 
 

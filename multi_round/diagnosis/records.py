@@ -9,7 +9,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from multi_round.columns import DIALOGUE_COLUMNS, RESULT_COLUMNS, result_cells
+from multi_round.columns import DIALOGUE_COLUMNS, ERRORS, RESULT_COLUMNS, result_cells
 from multi_round.diagnosis import baselines
 from multi_round.diagnosis.experiment import Experiment, Stream
 from spreadsheets import typed_text
@@ -18,8 +18,7 @@ BASELINES = {"same_guarantees": baselines.same_guarantees, "same_coverage": base
 _MEASURES = {
     "set_size": "The size of its last set.",
     "set_covers": "1 if that held the truth.",
-    "harm_error": "As harm_error.",
-    "complementarity_error": "As complementarity_error.",
+    **{f"{kind}_error": f"As {kind}_error." for kind in ERRORS},
 }
 # What a study.json means by leaving a setting out.
 UNSTATED = ("ai_findings", None), ("log_scale", False)

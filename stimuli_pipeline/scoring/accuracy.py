@@ -37,6 +37,8 @@ def check_accuracy(
 ) -> None:
     """Show a few items and the top-1 accuracy. Stop if the scores do not fit the labels."""
     labels, answers, names = labels_of(sample), logits.argmax(axis=1), classes.names
+    right, items = int((answers == labels).sum()), counted(len(sample), notes.noun)
+    notes.add(f"The model's top-1 accuracy is {right / len(sample):.1%}, on {items}.")
     for item, answer in zip(sample[:ITEMS_SHOWN], answers, strict=False):
         words = " ".join(word for block in blocks_of(item) for word in block.words.split())
         start = words and f" (“{words[:60]}{'…' * (len(words) > 60)}”)"
@@ -44,10 +46,9 @@ def check_accuracy(
             f'For example, "{item.name}"{start} has the label "{names[item.label]}", and the '
             f'model answers "{names[answer]}".'
         )
-    right, chance = int((answers == labels).sum()), _chance(labels, answers, len(classes))
+    chance = _chance(labels, answers, len(classes))
     if (are_options := logits > -np.inf).sum() < logits.size:
         chance = max(chance, (1 / are_options.sum(axis=1)).mean())
-    items = counted(len(sample), notes.noun)
     error = math.sqrt(chance * (1 - chance) / len(sample)) * (len(sample) >= ENOUGH_TO_TEST)
     is_chance = right / len(sample) < chance + max(least_accuracy * (1 - chance), 2 * error)
     if least_accuracy and ((order := _better_order(labels, answers, len(classes))) or is_chance):
@@ -58,7 +59,6 @@ def check_accuracy(
             *cause,
             phrase("\nIf the model really is this weak, set {stimuli.least_accuracy} = 0."),
         )
-    notes.add(f"The model's top-1 accuracy is {right / len(sample):.1%}, on {items}.")
     if right == len(sample) >= ENOUGH_TO_TEST:
         notes.add("The model is never wrong. Check that the labels are not its own predictions.")
     if zeros := np.isclose(logits[np.arange(len(labels)), labels], math.log(MIN_PROBABILITY)).sum():

@@ -217,5 +217,5 @@ def _check_responses(responses: pd.DataFrame) -> None:
         columns.refuse_rows(responses, (is_correct != (paths == 0)) & paths.notna(), problem)
     if {"true_label", "chosen_label"} <= set(responses):
         is_wrong = is_correct != (responses["true_label"] == responses["chosen_label"])
-        problem = "correct is {correct}, but {chosen_label} was chosen and {true_label} is true."
+        problem = "correct is {correct}, which does not fit its chosen_label and true_label."
         columns.refuse_rows(responses, is_wrong, problem)

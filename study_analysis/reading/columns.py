@@ -51,8 +51,8 @@ def _unguarded(cell: str) -> str:
 
 def plain_name(name: str) -> str:
     """Return the form that a name has in any letter case, spacing, and form of Unicode."""
-    visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", name))
-    return " ".join(visible.lower().split())
+    visible = re.sub("[\u200b\ufeff]", "", name)
+    return " ".join(unicodedata.normalize("NFKC", visible).lower().split())
 
 
 TEXT = Field("text", _unguarded, is_text=True)

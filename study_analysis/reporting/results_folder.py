@@ -40,9 +40,8 @@ class Source(NamedTuple):
             return (self.study_id, self.cohort) == (earlier.study_id, earlier.cohort)
         # An export of version 0.1 has no study_id. An upgrade changes the protocol of a draft.
         may_be_draft = bool(self.study_id) and self.cohort != "real" and self.name != "diagnosis"
-        has_same_name = (self.name, self.cohort) == (earlier.name, earlier.cohort)
-        protocols = {self.protocol, earlier.protocol} - {""}
-        return has_same_name and (may_be_draft or len(protocols) < 2)
+        may_be_same = may_be_draft or len({self.protocol, earlier.protocol} - {""}) < 2
+        return may_be_same and (self.name, self.cohort) == (earlier.name, earlier.cohort)
 
 
 class ResultsFolder:

@@ -41,7 +41,7 @@ class Explanations:
             blocks = {key: b for key, b in listing.cells(table, place, read).items() if b}
             for key, block in blocks.items():
                 self._blocks[key].setdefault(name, block)
-            words = next((textwrap.shorten(block.words, 60) for block in blocks.values()), "")
+            words = next((textwrap.shorten(b.words, 60) for b in blocks.values()), "").rstrip(".")
             setting = f'explanations = ["{name}"]' if name in kinds else "note = true"
             listing.notes.add(
                 f'The column "{table.headings[place]}" in {table.path.name} explains '

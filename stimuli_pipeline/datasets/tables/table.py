@@ -84,11 +84,14 @@ class Table(Sheet):
 
     def without(self, role: str, more: str = "") -> SheetError:
         likely = self.column(*f"{HEADINGS[role]} {LIKELY_HEADINGS.get(role, '')}".split())
-        heading = ("" if role == "id" else "HEADING") if likely is None else self.headings[likely]
-        how = f"Name the column that holds the {role}" if heading else "Number the rows"
-        page = "{how} under {field}." if heading else "Choose None under {field}."
+        heading = "HEADING" if likely is None else self.headings[likely]
         option, field = shlex.quote(f"{role}={heading}"), named(f"--columns {role}=")
-        remedy = phrase("{how} with --columns {option}", page, how=how, option=option, field=field)
+        command = "Name the column that holds the {role} with --columns {option}"
+        page = "Name the column that holds the {role} under {field}."
+        if role == "id" and likely is None:
+            command += "\nIf there is none, number the rows with --columns id="
+            page += " If there is none, choose None there."
+        remedy = phrase(command, page, role=role, option=option, field=field)
         wanted = {r: WANTED.get(r, "……") for r in (self.role, "label", role)}
         return self.lacks([self.columns.get(role) or role], wanted, more, remedy)
 

@@ -30,9 +30,8 @@ def find_class_names(scores: Scores, written: Iterable[str]) -> list[str] | None
     numeric = np.flatnonzero(~np.isnan(scores.values).all(axis=0)).tolist()
     # `named` has the label that heads a column, for the columns that one does.
     named = {c: f for c in numeric for f in _forms(headings[c])[::-1] if canonical(f) in labels}
-    columns = sorted({*named, *scores.candidates})
-    counted = [] if scores.candidates else scores.completing(columns)
-    columns = sorted([*columns, *counted])
+    counted = [] if scores.candidates else scores.completing([*named])
+    columns = sorted({*named, *scores.candidates, *counted})
     names = [named.get(column) or _forms(headings[column])[-1] for column in columns]
     if (len(columns), len(labels)) == (1, 2):
         return sorted(labels.values())

@@ -78,6 +78,8 @@ def read_arrays(path: Path, role: str) -> Scores:
 
 def read_scores(table: Table, taken: Sequence[str], are_probabilities: bool) -> Scores:
     """Read the columns that --columns scores= names, or else all but those that are `taken`."""
+    if not table.lines:
+        raise PipelineError(f"{table.path} has no rows. Give each item one, with its scores.")
     named = next(csv.reader([table.columns.get("scores", "")], skipinitialspace=True), [])
     if missing := [heading for heading in named if table.column(heading) is None]:
         raise table.lacks(missing, _WANTED, phrase("Correct {--columns scores=}."))

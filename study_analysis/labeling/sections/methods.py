@@ -49,5 +49,5 @@ def report_methods(report: Report, export: Export, results: Any = None, seed: in
         context = {"sampling": sampling, "numpyro": version("numpyro"), "seed": seed}
         report.write("models.html", export=export, results=results, **context)
     else:
-        report.say("The mixed models were left out, by --quick.")
+        report.say("This quick analysis leaves out the mixed models.")
     report_protocol(report, export.description, "Zhang et al. (2024)")

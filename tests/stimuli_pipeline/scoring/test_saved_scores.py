@@ -166,6 +166,7 @@ def test_logits_stay_logits_when_none_is_negative(read):
     ("text", "cause"),
     [
         ("file,cat,dog\na.jpg,1,2\n", "no row for some photos(?s:.*)b.jpg"),
+        ("file,cat,dog\n", "has no rows"),
         ("file,cat,dog\nz.jpg,1,2\n", "no row that names a photo"),
         ("file,cat,dog\na.jpg,1,two\nb,0,3\n", 'line 2: "two" under "dog"'),
         ("file,cat,dog\na.jpg,1,nan\nb,0,3\n", 'line 2: "nan" under "dog"'),
