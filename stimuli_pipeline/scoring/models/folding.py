@@ -7,17 +7,46 @@ import torch
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 
+# The steps of a plain ResNet. Others, such as attention, may not take oneDNN's tensors.
+_PLAIN_LAYERS = (
+    nn.Conv2d,
+    nn.ReLU,
+    nn.Identity,
+    nn.MaxPool2d,
+    nn.AdaptiveAvgPool2d,
+    nn.Flatten,
+    nn.Linear,
+)
+_PLAIN_FUNCTIONS = (operator.add, torch.flatten)
+WIDE_CHANNELS = 1024
+
 
 def folded(resnet: nn.Module, dtype: torch.dtype, device: torch.device) -> nn.Module:
     """Return a copy in this type, with its norms folded into its convolutions.
 
     In 16 bits on CUDA, one of cuDNN's kernels convolves, adds the shortcut and applies the ReLU.
+    In 32 bits on x86, a wide ResNet is a quarter faster in oneDNN's own layout of memory.
     """
     module = fuse(resnet).to(dtype).to(memory_format=torch.channels_last)
     # These kernels ignore the flag for deterministic algorithms, which full precision needs.
     if device.type == "cuda" and dtype != torch.float32:
         _fuse_activations(module)
+    on_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if on_x86 and dtype == torch.float32 and _is_plain_and_wide(module):
+        module.to(memory_format=torch.contiguous_format)
+        module.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
+        module.register_forward_hook(lambda _, inputs, logits: logits.to_dense())
     return module
+
+
+def _is_plain_and_wide(module: Any) -> bool:
+    calls = [node for node in module.graph.nodes if node.op.startswith("call")]
+    layers = [module.get_submodule(node.target) for node in calls if node.op == "call_module"]
+    return (
+        all(type(layer) in _PLAIN_LAYERS for layer in layers)
+        and all(node.op == "call_module" or node.target in _PLAIN_FUNCTIONS for node in calls)
+        and any(getattr(layer, "out_channels", 0) >= WIDE_CHANNELS for layer in layers)
+    )
 
 
 def _fuse_activations(module: Any) -> None:
