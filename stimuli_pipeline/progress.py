@@ -24,7 +24,6 @@ def track(results: Iterable[T], stage: str, total: int, unit: str = "items") -> 
         unit=f" {unit}",
         bar_format="{l_bar}{bar}| {n:,} of {total:,}, {rate_noinv_fmt}, {remaining} left",
         mininterval=1,
-        delay=1,
         # Results come in bursts, so the rate is the stage's mean.
         smoothing=0,
         disable=bool(tell) or not total or os.environ.get("RANK", "0") != "0",
