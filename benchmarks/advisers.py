@@ -10,6 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -29,13 +30,13 @@ from stimuli_pipeline.settings import MAP_METHODS, StimuliSettings
 TEXTS, TOPICS, CANDIDATES, REPEATS = 20_000, 20, 1000, 5
 
 
-def timed_build(job: Job) -> float:
+def timed_build(job: dict[str, Any]) -> float:
     start = time.process_time()
-    build_stimuli(job)
+    build_stimuli(Job(**job))
     return time.process_time() - start
 
 
-def cpu_seconds(job: Job) -> float:
+def cpu_seconds(job: dict[str, Any]) -> float:
     """Time a build in a process of its own, so that no cache is warm."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(timed_build, job).result()
@@ -54,7 +55,7 @@ def second_adviser(
         np.savez(files[adviser], files=names, logits=logits.astype(np.float32))
     settings = StimuliSettings(sampling="random", count=100)
     jobs = [
-        Job(out=folder / "run", settings=settings, sources=sources[:count], **job)
+        {"out": folder / "run", "settings": settings, "sources": sources[:count], **job}
         for sources in [[Source("logits", file, name) for name, file in files.items()]]
         for count in (1, 2)
     ]
