@@ -2,7 +2,8 @@
 
     python -m benchmarks.analysis_speed EXPORT PATH/TO/python-with-bambi
 
-Take Bambi from conda-forge, which gives it a BLAS, and put its bin folder on PATH for the compiler.
+Take Bambi from conda-forge, which gives it a BLAS, with an ArviZ below 1. Put its bin folder on
+PATH for the compiler.
 Both run four chains, and both times include compiling. The effective sample is the smallest bulk
 one among the cells' accuracies.
 """
