@@ -30,6 +30,11 @@ def with_consent(config):
     return f"{config}\n[study]\n{line}"
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Host:
     def __init__(self, folder, program=(sys.executable, CHECKOUT / "manage.py")):
         self.folder, self.program, self.server, self.serial = folder, program, None, 0
@@ -39,8 +44,7 @@ class Host:
             for name, value in os.environ.items()
             if not name.startswith(("DATABASE_URL", "DJANGO_", "LABELING_STUDY_", "PYTHONPATH"))
         }
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
 
     def attempt(self, *arguments):

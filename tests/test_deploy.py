@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import ssl
 import subprocess
 import sys
@@ -15,14 +14,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.host import CHECKOUT, Host
+from tests.host import CHECKOUT, Host, free_port
 
 DEPLOY = CHECKOUT / "deploy"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 def test_the_image_gets_all_that_the_wheel_is_built_from():
