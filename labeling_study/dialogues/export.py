@@ -32,10 +32,12 @@ _COLUMNS = {
 }
 # The thresholds follow from all the updates before, so they tell a dialogue's place in its stream.
 # So does all that depends on them: a reply, its size, and even whether it held some label.
-_REPLY = ("display_size", "shown_labels", "display_had_truth", "chosen_from_display")
+_REPLY = ("display_size", "shown_labels", "display_had_truth", "chosen_from_display", "found_by")
 _TELLS_ORDER = {
     "dialogues.csv": ("update", "began_after", *COLUMNS, "set_covers"),
-    "rounds.csv": ("ai_set", "probabilities"),
+    "rounds.csv": ("ai_set", "probabilities", "ai_failure"),
+    # A hover or a choice names a label of the reply.
+    "events.csv": ("detail",),
     "responses.csv": _REPLY,
     "practice.csv": _REPLY,
 }
@@ -102,7 +104,9 @@ def without_order(table: Table[Any], conditions: Collection[str]) -> Table[Any]:
     values = {column.name: column.value for column in table.columns}
 
     def unless_dialogue(name: str, row: Any) -> object:
-        return None if values["condition"](row) in conditions else values[name](row)
+        # A row that names no condition may belong to any.
+        is_hidden = values["condition"](row) in conditions if "condition" in values else conditions
+        return None if is_hidden else values[name](row)
 
     hidden = {name: partial(unless_dialogue, name) for name in _TELLS_ORDER.get(table.file, ())}
     columns = [replace(c, value=hidden.get(c.name, c.value)) for c in table.columns]

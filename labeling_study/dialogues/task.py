@@ -24,8 +24,11 @@ class DialogueTask(Task):
         """Return the reasons why the AI gave no reply, each with whether it still applies."""
         return []
 
+    def has_dialogues(self, study: Study) -> bool:
+        return bool(self.dialogue_conditions(study))
+
     def tabs(self, study: Study) -> Mapping[str, str]:
-        own = {"error_rates": "Error rates"} if self.dialogue_conditions(study) else {}
+        own = {"error_rates": "Error rates"} if self.has_dialogues(study) else {}
         return {**super().tabs(study), **own}
 
     def warnings(self, study: Study) -> list[str]:

@@ -147,6 +147,10 @@ class Study(models.Model):
     def real_participants(self) -> models.QuerySet["Participant"]:
         return self.participants.filter(cohort=Cohort.REAL)
 
+    def is_anonymous(self, cohort: str) -> bool:
+        """Return whether pages must hide what the recruiter also knows of a cohort's people."""
+        return bool(self.scrubbed_at) and cohort == Cohort.REAL
+
     def digest(self, secret: str) -> str:
         """Return a digest by which this study can recognise an id again, or "" for no id."""
         return secret and hashlib.sha256(f"{self.token} {secret.lower()}".encode()).hexdigest()
@@ -217,6 +221,9 @@ class Participant(models.Model):
     )
     returns_by_id = models.BooleanField(
         default=False, help_text="They began before links needed a SESSION_ID to resume."
+    )
+    was_dealt_from_seed = models.BooleanField(
+        default=False, help_text="They began before draws depended on the secret key."
     )
     missing_key_digest = models.CharField(
         max_length=64, blank=True, help_text="If they are missing, the digest of the key they had."

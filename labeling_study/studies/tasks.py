@@ -249,6 +249,9 @@ class Task(ABC):
     def tables(self, study: Study) -> list[Table[Any]]:
         """Return the task's own files in an export."""
 
+    def has_dialogues(self, study: Study) -> bool:
+        return False
+
     def without_order(self, study: Study, tables: list[Table[Any]]) -> list[Table[Any]]:
         """Return the tables, with the cells blank that tell in which order people took part."""
         return tables

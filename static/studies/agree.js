@@ -31,6 +31,6 @@ form.addEventListener("submit", async (event) => {
   const reply = await persist(() => attempt(location.href, post), onRetry).catch(() => null);
   // This takes the recruiter's link out of the history, where Back would let the next person in by it.
   if (reply) location.replace(reply.url);
-  // The form was refused, as it is without cookies. The browser sends it again, to show the reason.
-  else form.submit();
+  // The form is refused without cookies. Saying so on another page would leave the link behind it.
+  else byId("cookies").hidden = false;
 });

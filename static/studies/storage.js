@@ -77,3 +77,8 @@ export function erase(except = null) {
 }
 
 onOtherTab("erase", eraseInThisTab);
+
+// The first release put participants' addresses in its keys, which a shared computer may still hold.
+inArea(AREAS[0], (storage) => {
+  for (const key of Object.keys(storage)) if (key.includes(" /s/")) storage.removeItem(key);
+});

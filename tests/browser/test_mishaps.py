@@ -97,13 +97,28 @@ def test_clearing_cookies_or_changing_browser_keeps_the_place(person, new_person
     assert len(study.export()["participants"]) == 1
 
 
-def test_refusing_cookies_is_explained_before_a_place_is_taken(person, study):
-    person.page.goto(study.link)
+def test_refusing_cookies_is_explained_before_a_place_is_taken(new_person, study):
+    person = new_person()
+    person.page.goto(f"{study.link}?PROLIFIC_PID=cookies&SESSION_ID=own")
     person.page.context.clear_cookies()
     person.press("I agree, start")
-    expect(person.page.get_by_role("heading", name="Cookies are needed")).to_be_visible()
+    expect(person.page.get_by_text("Allow cookies for this site")).to_be_visible()
     audit(person)
     assert study.export()["participants"] == []
+    person.page.get_by_role("link", name="try again").click()
+    person.press("I agree, start")
+    person.arrive_at("instructions")
+    # Their link is not left in the history, where it would let the next person in.
+    person.page.go_back()
+    assert person.page.url == "about:blank"
+
+
+def test_an_address_that_the_first_release_left_in_the_browser_is_removed(person, study):
+    person.page.goto(study.link)
+    person.page.evaluate("localStorage.setItem('away /s/old/p/secret/', '{}')")
+    person.press("I agree, start")
+    person.arrive_at("instructions")
+    person.page.wait_for_function("() => !Object.keys(localStorage).join().includes('secret')")
 
 
 def test_nothing_that_the_browser_gets_tells_the_answer_or_the_stratum(person, study):

@@ -129,6 +129,21 @@ def test_the_order_is_found_in_a_full_export_but_in_no_package_and_not_without_t
         assert [row["dialogues"] for row in rates] == [str(PEOPLE * TRIALS)] * 2
 
 
+def test_neither_an_event_nor_the_console_gives_a_reply_without_the_ids(
+    labeled, researcher, export
+):
+    study, _ = labeled
+    for person in study.participants.all():
+        person.events.create(kind="hover", page="trials-1", trial=1, detail={"label": 3})
+    page = f"/console/s/{study}/monitor/real/"
+    assert "AI: " in researcher.get(f"{page}1/").text
+    destroy_ids(set_state(study, "closed"))
+    text, files = researcher.get(f"{page}1001/").text, export(study)
+    assert ("AI: " in text, "their trials are not shown" in text) == (False, True)
+    assert {row["detail"] for row in files["events"]} == {""}
+    assert {row["found_by"] for row in files["responses"]} == {""}
+
+
 @pytest.mark.slow
 def test_a_study_with_no_usable_dialogue_still_has_its_error_rates(make_counting, tmp_path):  # noqa: F811
     Counter(study := make_counting("count = 1\npractice = 0")).play(response_ms=1)

@@ -6,7 +6,7 @@ import pytest
 
 from labeling_study.studies.models import Study
 from stimuli_pipeline.bundle import Bundle
-from tests.commands import run
+from tests.commands import refusal, run
 from tests.host import read_csv
 from tests.upgrades.participant import Participant
 from tests.upgrades.stored import address_of, assert_same_export, browser, contents, download_export
@@ -51,6 +51,12 @@ def test_the_backup_restores_whole(restored, old, tmp_path):
         ("approval", True, True),
         ("bonus", True, False),
     ]
+
+
+@pytest.mark.parametrize("slug", ["first", "counting"])
+def test_people_who_were_dealt_from_the_seed_alone_go_in_no_package(restored, slug, tmp_path):
+    assert "in which order they came" in refusal("package", slug, "--out", tmp_path / "public.zip")
+    assert not (tmp_path / "public.zip").exists()
 
 
 @pytest.mark.parametrize(("items", "slug"), [("texts", "dialogue"), ("pictures", "pictures")])

@@ -32,7 +32,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "ids": study.participants.filter(cohort=Cohort.REAL).exclude(recruiter_id="").count(),
         "obstacle": obstacle_to_destroying_ids(study),
-        "has_dialogues": "error_rates" in task_of(study).tabs(study),
+        "has_dialogues": task_of(study).has_dialogues(study),
         "own_backups": sorted(path.name for path in settings.HOME.glob("before-restore-*.zip")),
     }
     return render(request, "console/data.html", context)

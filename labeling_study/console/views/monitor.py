@@ -56,6 +56,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
             (person, row, "excluded" in monitor.groups(row))
             for person, row in zip(people.order_by("number"), shown, strict=False)
         ],
+        "is_anonymous": study.is_anonymous(cohort),
         "may_bias": may_bias,
         "shows_outcomes": shows_outcomes,
         "times_chart": monitor.times_chart(by_arm=shows_outcomes),

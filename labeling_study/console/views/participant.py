@@ -27,13 +27,19 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
     if request.method == "POST" and "address" not in request.POST:
         messages.success(request, _act(request, participant))
         return redirect(request.path)
-    task = task_of(study)
-    screens = [*task.steps(participant), *questionnaire_steps(participant)]
+    task, is_anonymous = task_of(study), study.is_anonymous(cohort)
+    hides_trials = is_anonymous and task.has_dialogues(study)
+    screens = [
+        *([] if hides_trials else task.steps(participant)),
+        *questionnaire_steps(participant),
+    ]
     steps = Paginator(screens, 1).get_page(request.GET.get("page"))
     events = participant.events.exclude(kind="page_done").order_by("time_ms", "pk")
     context = {
         "study": study,
         "person": participant,
+        "is_anonymous": is_anonymous,
+        "hides_trials": hides_trials,
         "summary": next(task.summaries(study, only)),
         "shown": steps,
         "events": [

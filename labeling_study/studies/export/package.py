@@ -35,11 +35,15 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
     cohort = cohort or next((name for name in Cohort.values if name in finished), Cohort.REAL)
     if cohort not in finished:
         raise StudyError(f"No {cohort} participant has finished, so there are no data to package.")
+    if study.participants.filter(cohort=cohort, was_dealt_from_seed=True).exists():
+        raise StudyError(
+            "No package was made. Some people started under release 0.2.0 or earlier. Their trials "
+            "tell in which order they came, so the recruiter's start times would name them.",
+            "Publish the report's tables, and share an export only in confidence.",
+        )
     if out.exists():
         raise StudyError(f"{out} exists already, and is left as it is. Give another name.")
     task, described = task_of(study), description(study, [cohort])
-    # Releases up to 0.2.0 dealt trials from the seed alone, so it would tell who came first.
-    del described["settings"]["study"]["seed"]
     factors = {*described.get("factors", ()), *described.get("recorded", ())}
     readme = render_to_string("studies/package.md", {**described, "cohort": cohort})
     settings = settings_text(task.settings_model.from_stored(described["settings"]))

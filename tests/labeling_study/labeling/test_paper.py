@@ -110,7 +110,7 @@ def test_the_preregistration_has_the_plan_and_the_power_that_power_gives(
 def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
     make_study, researcher, tmp_path, monkeypatch
 ):
-    study = make_study(f"{DESIGN}{PLAN}[study]\nseed = 5908171")
+    study = make_study(f"{DESIGN}{PLAN}[study]\nseed = 4242")
     assert "No real participant has finished" in refusal("package", study, "--out", tmp_path / "p")
     for number in range(4):
         person = from_prolific(study, f"90817{number}").go_to("complete").record
@@ -125,6 +125,7 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
         zipped.extractall(folder := tmp_path / "empty")
         texts = [zipped.read(n).decode() for n in zipped.namelist() if not n.startswith("stimuli/")]
     assert not re.search(r"Private|90817|P000\d|\d\d:\d\d:\d\d|payments\.csv", "".join(texts))
+    assert "seed = 4242" in (folder / "study.toml").read_text()
     items = json.loads((folder / "stimuli/items.json").read_bytes())
     assert len(items) == len(list(folder.glob("stimuli/**/*.png"))) == 81
 

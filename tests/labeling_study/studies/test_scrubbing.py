@@ -148,6 +148,17 @@ def test_the_console_no_longer_says_who_had_which_status_or_batch(
     assert payer.make("direct").lines == "P0004,5.00"
 
 
+def test_the_console_no_longer_gives_anyone_s_bonus_date_or_address(study, researcher):
+    def shown(number):
+        pages = (f"/console/s/{study}/monitor/{end}" for end in ("", f"real/{number}/"))
+        text = "".join(researcher.get(page).text for page in pages)
+        return [words in text for words in (">Bonus<", "Bonus $", "Agreed 2", "their address")]
+
+    assert all(shown(1))
+    destroy_ids(study)
+    assert not any(shown(1001))
+
+
 def test_the_page_says_first_what_is_lost_and_then_what_to_delete(study, researcher, monkeypatch):
     Payer(study, researcher, monkeypatch, "a").decide("write_off", "a")
     before = researcher.get(page := f"/console/s/{set_state(study, 'closed')}/data/").text
