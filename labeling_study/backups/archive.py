@@ -19,7 +19,7 @@ from labeling_study.hosting.data_folder import bundles_lock, served_ports
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.export.folder import snapshot
 from labeling_study.studies.models import Study
-from labeling_study.studies.records import save_all_records
+from labeling_study.studies.records import repair_records, save_all_records
 
 DESCRIPTION, DATABASE, SECRET, BUNDLES = "backup.json", "database.sqlite3", "secret_key", "bundles"
 
@@ -36,7 +36,7 @@ def back_up(out: Path) -> list[str]:
     if out.exists():
         raise StudyError(f"{out} exists already, and is left as it is. Give --out a new file.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    save_all_records()
+    repair_records()
     with bundles_lock(), scratch(out.parent) as folder:
         database, partial = folder / DATABASE, folder / "backup.zip"
         with backup_database(database), transaction.atomic(BACKUP_DB), snapshot():

@@ -32,8 +32,7 @@ def replay_records(backed_up_at: datetime) -> Iterator[str]:
             )
     for study in Study.objects.order_by("slug"):
         yield f"{study}: restored."
-        # A lost record is like an empty one that is as old as the backup.
-        lost = Record(slug=study.slug, lists_everyone=True, saved_at=backed_up_at)
+        lost = Record(slug=study.slug, lists_everyone=True)
         for line in _replay_study(study, records.pop(study.token, lost), backed_up_at):
             yield f"  {line}"
     for record in records.values():
@@ -50,7 +49,10 @@ def replay_records(backed_up_at: datetime) -> Iterator[str]:
 
 def _replay_study(study: Study, record: Record, backed_up_at: datetime) -> Iterator[str]:
     """Redo a study's record. That may itself be an older copy, so the payments are always held."""
-    is_newer = not record.saved_at or record.saved_at > backed_up_at
+    # A backup or a record from after an unchecked restore knows no more than that restore did.
+    backup_until = study.unchecked_since or backed_up_at
+    record_until = record.unchecked_since or record.saved_at or backup_until
+    is_newer = not record.saved_at or (record_until, record.saved_at) > (backup_until, backed_up_at)
     people = {person.key_digest: person for person in study.participants.all()}
     missing = _update_participants(record, people, is_newer) + _add_newcomers(study, record, people)
     for name, at in record.withdrawn.items():
@@ -79,7 +81,7 @@ def _replay_study(study: Study, record: Record, backed_up_at: datetime) -> Itera
         if record.scrubbed_at and not study.scrubbed_at:
             scrub(study, digests)
             study.scrubbed_at = record.scrubbed_at
-        known_until = max(backed_up_at, record.saved_at or backed_up_at)
+        known_until = max(backup_until, record_until)
         study.restored_at, study.unchecked_since = timezone.now(), known_until
         yield (
             f"Anyone who was erased after {known_until:%F %R} UTC may be back, and later payments "
@@ -128,6 +130,7 @@ def _add_newcomers(study: Study, record: Record, people: People) -> list[Partici
 
 def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]:
     """Give each batch the state and the payments in the record, unless the backup's are newer."""
+    payments = []
     for recorded in record.batches:
         batch = study.batches.filter(made_at=recorded.made_at).first()
         # The first release kept no history, and could only go from unpaid to paid.
@@ -140,12 +143,13 @@ def _redo_batches(study: Study, record: Record, people: People) -> Iterator[str]
         vars(batch).update(recorded.model_dump(exclude={"payments", "number"}))
         batch.save()
         batch.payments.all().delete()
-        payments = (
+        payments += [
             Payment(batch=batch, participant=people[name], part=part, amount=amount, state=state)
             for name, part, amount, state in recorded.payments
             if name in people
-        )
-        Payment.objects.bulk_create(payments, ignore_conflicts=True)
+        ]
         unpaid = "sent to Prolific" if batch.sent_at else "unpaid"
         state = "marked as paid" if batch.paid_at else "cancelled" if batch.cancelled_at else unpaid
         yield f"Batch {batch.number} is {state} again, as the record has it."
+    # All of the backup's lines go first, since nobody can wait in two batches at once.
+    Payment.objects.bulk_create(payments, ignore_conflicts=True)

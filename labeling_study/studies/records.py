@@ -69,11 +69,15 @@ class BatchRecord(BaseModel):
 
 
 class Record(BaseModel):
-    """A study's record. The first release's did not list the participants."""
+    """A study's record. The first release's did not list the participants.
+
+    It knows all that happened until `saved_at`, or only until `unchecked_since` if it has that.
+    """
 
     slug: str
     lists_everyone: bool = False
     saved_at: datetime | None = None
+    unchecked_since: datetime | None = None
     reward: Decimal | None = None
     ids_destroyed_at: datetime | None = None
     scrubbed_at: datetime | None = None
@@ -83,22 +87,31 @@ class Record(BaseModel):
     withdrawn: dict[str, datetime] = {}
     batches: list[BatchRecord] = []
 
+    def progress(self) -> int:
+        """Count the events that it holds. Of two records of a study, the later has no fewer."""
+        finishes = sum(bool(person.finished_at) for person in self.participants)
+        acts = sum(len(batch.history) for batch in self.batches)
+        endings = sum(map(bool, (self.ids_destroyed_at, self.scrubbed_at)))
+        return len(self.participants) + finishes + len(self.withdrawn) + acts + endings
+
 
 def read_records() -> dict[str, Record]:
     """Return the record of every study, by its token."""
-    records = {}
-    for path in _path("").glob("?" * 32 + ".json"):
-        try:
-            records[path.stem] = record = Record.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise StudyError(f"{path} is damaged. Put back a copy, or move it away.") from None
-        with suppress(FileNotFoundError):
-            for line in path.with_suffix(".jsonl").read_bytes().splitlines():
-                # A power cut can leave half a line.
-                with suppress(ValidationError):
-                    record.participants.append(ParticipantRecord.model_validate_json(line))
-        record.participants = [*{p.key_digest: p for p in record.participants}.values()]
-    return records
+    return {path.stem: _read(path) for path in _path("").glob("?" * 32 + ".json")}
+
+
+def _read(path: Path) -> Record:
+    try:
+        record = Record.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise StudyError(f"{path} is damaged. Put back a copy, or move it away.") from None
+    with suppress(FileNotFoundError):
+        for line in path.with_suffix(".jsonl").read_bytes().splitlines():
+            # A power cut can leave half a line.
+            with suppress(ValidationError):
+                record.participants.append(ParticipantRecord.model_validate_json(line))
+    record.participants = [*{p.key_digest: p for p in record.participants}.values()]
+    return record
 
 
 def save_record(study: Study, record: Record | None = None) -> None:
@@ -120,6 +133,19 @@ def write_record(study: Study, record: Record | None = None) -> None:
 
 def save_all_records() -> None:
     for study in Study.objects.all():
+        save_record(study)
+
+
+def repair_records() -> None:
+    """Write each record that is lost, damaged or behind the database, as after a full disk.
+
+    Any other stays, because it may be a newer copy that was put here for a restore.
+    """
+    for study in Study.objects.all():
+        with suppress(FileNotFoundError, StudyError):
+            record = _read(_path(f"{study.token}.json"))
+            if record.deleted_at or record.progress() >= _record(study).progress():
+                continue
         save_record(study)
 
 
@@ -175,6 +201,7 @@ def _record(study: Study) -> Record:
         slug=study.slug,
         lists_everyone=True,
         saved_at=timezone.now(),
+        unchecked_since=study.unchecked_since,
         reward=study.reward,
         scrubbed_at=study.scrubbed_at,
         ids_destroyed_at=study.ids_destroyed_at,

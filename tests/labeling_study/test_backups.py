@@ -1,5 +1,7 @@
 """backup and restore, on this run's database."""
 
+import errno
+import os
 import shutil
 import zipfile
 
@@ -98,6 +100,59 @@ def test_a_record_that_is_older_than_the_backup_undoes_no_decision(study, tmp_pa
     lose_the_database()
     run("restore", backup)
     assert debts(study, 1) == []
+
+
+def test_restoring_the_wrong_backup_first_undoes_nothing_in_the_right_one(study, backup, tmp_path):
+    decide(study, "real", [1], "decline")
+    run("backup", "--out", right := tmp_path / "right.zip")
+    lose_the_database()
+    shutil.rmtree(settings.HOME / "records")
+    run("restore", backup)
+    run("restore", right, "--replace")
+    assert debts(study, 1) == []
+
+
+def test_a_second_restore_still_says_since_when_payments_may_be_missing(study, backup, tmp_path):
+    run("restore", backup, "--replace")
+    since = Study.objects.get().unchecked_since
+    run("backup", "--out", unchecked := tmp_path / "unchecked.zip")
+    decide(study, "real", [1], "decline")
+    for file in (backup, unchecked):
+        run("restore", file, "--replace")
+        assert (Study.objects.get().unchecked_since, debts(study, 1)) == (since, [])
+
+
+def test_newer_records_that_are_put_beside_an_older_database_are_used(study, backup, tmp_path):
+    pay(study, "bonus")
+    withdraw(study.participants.get(number=2))
+    lose_the_database()
+    (settings.HOME / "records").rename(tmp_path / "newer")
+    run("restore", backup)
+    shutil.copytree(tmp_path / "newer", settings.HOME / "records", dirs_exist_ok=True)
+    assert "P0002 was erased again" in run("restore", backup, "--replace")
+    assert debts(study, 1) == [("approval", 4)]
+
+
+def test_a_backup_repairs_a_record_that_a_full_disk_left_behind(study, backup, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", full)
+        withdraw(study.participants.get(number=2))
+    assert "P0002 was erased again" in run("restore", backup, "--replace")
+
+
+def test_a_restore_keeps_lines_that_went_back_to_an_earlier_batch(study, tmp_path, monkeypatch):
+    batches.cancel_batch(first := batches.make_batch(study, "real", "bonus"))
+    wait_an_hour(monkeypatch)
+    second = batches.make_batch(study, "real", "bonus")
+    run("backup", "--out", backup := tmp_path / "backup.zip")
+    batches.cancel_batch(second)
+    wait_an_hour(monkeypatch)
+    batches.reopen(first)
+    run("restore", backup, "--replace")
+    assert batches.text_to_paste(study.batches.get(number=1)) == "a,1.00\nb,1.00"
 
 
 def test_a_restore_revives_nobody_and_unmarks_no_batch(study, backup, export):
