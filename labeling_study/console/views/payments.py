@@ -67,6 +67,8 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _table(request: HttpRequest, study: Study, cohort: str) -> dict[str, Any]:
+    # This is read first, so that a change while the table is made counts as a later one.
+    standing = decisions.standing(study, cohort)
     everyone, wanted = ledger.accounts(study, cohort), request.GET.get("only")
     accounts = ledger.fit_to_show(study, cohort, everyone)
     steps, ready = Counter[Step](), defaultdict[str, list[Decimal]](list)
@@ -86,6 +88,7 @@ def _table(request: HttpRequest, study: Study, cohort: str) -> dict[str, Any]:
         "partial_approvals": sum(Step.PARTIAL in account.steps for account in everyone.values()),
         "ready": [(k, len(ready[k]), sum(ready[k])) for k in Batch.Kind if k in ready],
         "wanted": wanted,
+        "standing": standing,
         "unlisted": len(everyone) - len(accounts),
         "everyone": " ".join(map(str, numbers)),
         "shown": shown,
@@ -107,7 +110,8 @@ def _decide(request: HttpRequest, study: Study, cohort: str) -> str:
         chosen = Q(pk__in=lines) | theirs & Q(part=Payment.Part.UNKNOWN)
         count = decisions.count_payments(study, chosen, decision == "count", by)
         return f"Payments changed: {count}."
-    return f"People changed: {decisions.decide(study, cohort, numbers, decision, by)}."
+    seen = request.POST.get("standing", "")
+    return f"People changed: {decisions.decide(study, cohort, numbers, decision, by, seen)}."
 
 
 def _join(request: HttpRequest, study: Study) -> Joined:

@@ -16,11 +16,29 @@ UNDO = "undo"
 FOUND = Q(batch__kind=Batch.Kind.FOUND) & ~Q(part=Payment.Part.REWARD)
 
 
-def decide(study: Study, cohort: str, numbers: Collection[int], decision: str, by: str = "") -> int:
-    """Make a `Decision` on these people, or `UNDO` their last. Return how many that changed."""
+def standing(study: Study, cohort: str) -> str:
+    """Return a digest of everyone's status and decisions, by which a stale page is recognised."""
+    people = study.participants.filter(cohort=cohort).exclude(recruiter_status="", decisions="")
+    rows = people.order_by("number").values_list("number", "recruiter_status", "decisions")
+    return study.digest(str(list(rows)))
+
+
+def decide(
+    study: Study, cohort: str, numbers: Collection[int], decision: str, by: str = "", seen: str = ""
+) -> int:
+    """Make a `Decision` on these people, or `UNDO` their last. Return how many that changed.
+
+    `seen` is the `standing` on the researcher's page. If that is out of date, they could accept
+    someone who has been rejected since, or undo two decisions with two clicks.
+    """
     if decision not in (*Decision, UNDO):
         raise StudyError("The form could not be read. Reload the page, and try again.")
     with revising(study, by) as study:
+        if seen and seen != standing(study, cohort):
+            raise StudyError(
+                "Statuses or decisions have changed since that page was loaded, so this click "
+                "changed nothing. Check the table below, and decide again if you need to."
+            )
         people = study.participants.filter(cohort=cohort, number__in=numbers)
         changed = [person for person in people if note_decision(person, decision)]
         save_standing(changed)

@@ -143,6 +143,23 @@ def test_each_decision_changes_what_is_owed_and_is_undone_in_turn(study, payer):
     assert "could not be read" in payer.decide("pay", "a")
 
 
+def test_a_page_that_is_out_of_date_accepts_and_undoes_nothing(study, payer):
+    def from_this_page(decision):
+        standing = payer.client.get(payer.page).context["standing"]
+        return lambda: payer.post(decision=decision, people=1, standing=standing).text
+
+    accept_before_the_rejection = from_this_page("accept")
+    join(study, a="REJECTED")
+    assert "changed since" in accept_before_the_rejection()
+    assert payer.rows["a"] == (5, 0, "unconfirmed")
+    for decision in ("accept", "hold", "decline"):
+        payer.decide(decision, "a")
+    undo = from_this_page("undo")
+    payer.add("newcomer")
+    at_once(undo, undo)
+    assert payer.rows["a"] == (5, 0, "held")
+
+
 def test_a_new_status_ends_an_acceptance_and_brings_back_no_earlier_decision(study, payer):
     for decision in ("decline", "accept"):
         payer.decide(decision, "ab")
