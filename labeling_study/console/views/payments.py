@@ -137,7 +137,10 @@ def _reward(study: Study, typed: str) -> Decimal:
     with suppress(ValueError):
         if 0 <= (reward := parse_amount(typed, study.general.currency)) <= MAX_REWARD:
             return reward
-    raise StudyError(f"Nothing was joined. Reward: enter an amount from 0 to {MAX_REWARD}.")
+    raise StudyError(
+        f"Nothing was joined. An approval pays: enter an amount from 0 to {MAX_REWARD}, in the "
+        f"study's currency ({study.general.currency})."
+    )
 
 
 @require_http_methods(["GET", "POST"])

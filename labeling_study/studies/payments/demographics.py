@@ -82,8 +82,8 @@ def join_rows(
         record_receipts(study, reported, report, by)
         save_standing(reported)
         _store_rows(study, matched, rows)
-    awaiting = sorted(id_ for id_ in strangers if status_of(rows[id_]) == AWAITING_REVIEW)
-    awaiting *= study.recruiting.ids_are_from_prolific
+    on_prolific = strangers if study.recruiting.ids_are_from_prolific else ()
+    awaiting = sorted(id_ for id_ in on_prolific if status_of(rows[id_]) == AWAITING_REVIEW)
     return Joined(len(matched), len(strangers), len(people) - len(matched), awaiting)
 
 

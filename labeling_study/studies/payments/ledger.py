@@ -5,7 +5,7 @@ researcher's decision, and their payments.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -77,6 +77,24 @@ class Facts(NamedTuple):
     has_known_id: bool
     has_lost_id: bool
 
+    @property
+    def decision(self) -> str:
+        return self.decisions.rpartition(" ")[2]
+
+    @property
+    def has_id(self) -> bool:
+        return self.has_known_id or self.has_lost_id
+
+
+class Earnings(NamedTuple):
+    """What someone should get. An approval pays the `reward`. The `rest` includes the `bonus`."""
+
+    has_base_pay: bool
+    needs_approval: bool
+    reward: Decimal
+    rest: Decimal
+    bonus: Decimal
+
 
 class Balance(NamedTuple):
     held: Decimal = NOTHING
@@ -120,74 +138,90 @@ def total(lines: Iterable[Any]) -> Decimal:
     return sum((line.amount for line in lines), NOTHING)
 
 
-def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
-    """Work out an account from a person's facts and lines. A reward is what an approval pays."""
-    status, decision = facts.recruiter_status, facts.decisions.rpartition(" ")[2]
-    is_prolific = study.recruiting.ids_are_from_prolific
-    has_id = facts.has_known_id or facts.has_lost_id
-    earns = decision != Decision.DECLINE
-    earns_base = earns and facts.has_finished and status != PARTIALLY_APPROVED
-    base = study.general.base_pay if earns_base else NOTHING
+def _earnings(study: Study, facts: Facts, rewards: list[Line], ours: list[Line]) -> Earnings:
+    """Divide someone's pay between an approval and the rest, given the lines that they have."""
+    status, earns = facts.recruiter_status, facts.decision != Decision.DECLINE
+    has_base_pay = earns and facts.has_finished and status != PARTIALLY_APPROVED
+    base = study.general.base_pay if has_base_pay else NOTHING
     bonus = facts.bonus if earns and (facts.has_finished or facts.has_withdrawn) else NOTHING
+    if base:
+        lacks_base = total(ours) < base + bonus
+    else:
+        # A submission on Prolific has to be approved even where the study states no base pay.
+        lacks_base = has_base_pay and study.recruiting.ids_are_from_prolific
+    needs_approval = facts.has_id and lacks_base and not rewards and can_be_approved(study, status)
+    approved = max((line.amount for line in rewards), default=NOTHING)
+    reward = reward_of(study) if needs_approval else approved
+    # What an approval does not pay of the base pay goes with the bonus.
+    rest = bonus + max(base - reward, NOTHING)
+    return Earnings(has_base_pay, needs_approval, reward, rest, bonus)
 
+
+def _transfer(facts: Facts, earnings: Earnings, ours: list[Line]) -> list[Debt]:
+    """Return what is still to pay without an approval, as base pay and as a bonus."""
+    lacking = max(earnings.rest - total(ours), NOTHING)
+    lacking_bonus = earnings.bonus - total(line for line in ours if line.part == Part.BONUS)
+    bonus = min(max(lacking_bonus, NOTHING), lacking)
+    kind = Batch.Kind.BONUS if facts.has_id else Batch.Kind.DIRECT
+    parts = (Part.BASE, lacking - bonus), (Part.BONUS, bonus)
+    return [Debt(kind, part, amount) for part, amount in parts if amount]
+
+
+def _overpaid(earnings: Earnings, paid: list[Line]) -> Decimal:
+    transferred = total(line for line in paid if line.part not in (Part.REWARD, Part.EXTRA))
+    unearned = [line for line in paid if line.part == Part.REWARD and not earnings.has_base_pay]
+    return max(transferred - earnings.rest, NOTHING) + total(unearned)
+
+
+def _account(study: Study, facts: Facts, lines: tuple[Line, ...]) -> Account:
+    """Work out an account from a person's facts and lines."""
+    status, decision = facts.recruiter_status, facts.decision
     rewards = [line for line in lines if line.part == Part.REWARD]
     if status == APPROVED and not any(line.state in SETTLED for line in rewards):
         rewards = [Line(Part.REWARD, State.SEEN, reward_of(study))]
     others = [line for line in lines if line.part != Part.REWARD]
     ours = [line for line in others if line.part in (Part.BASE, Part.BONUS)]
-    # A submission on Prolific has to be approved even where the study states no base pay.
-    lacks_base = total(ours) < base + bonus if base else is_prolific and earns_base
-    to_approve = has_id and lacks_base and not rewards and can_be_approved(study, status)
-    reward = max((line.amount for line in rewards), default=reward_of(study) * to_approve)
-    # What an approval does not pay of the base pay goes with the bonus.
-    beside_reward = bonus + max(base - reward, NOTHING)
-    lacking = max(beside_reward - total(ours), NOTHING)
+    paid = [line for line in rewards + others if line.state in SETTLED]
+    in_batches = [line for line in rewards + others if line.state == State.OPEN]
+    doubtful = [line for line in rewards + others if line.state in DOUBTFUL]
 
-    debts = [Debt(Batch.Kind.APPROVAL, Part.REWARD, reward)] * to_approve
-    unpaid = total(debts) + lacking
-    # Prolific shows bonuses without names, so two that are under way could be taken for each other.
-    if all(line.state in SETTLED for line in ours):
-        kind = Batch.Kind.BONUS if has_id else Batch.Kind.DIRECT
-        of_bonus = bonus - total(line for line in ours if line.part == Part.BONUS)
-        of_bonus = min(max(of_bonus, NOTHING), lacking)
-        parts = (Part.BASE, lacking - of_bonus), (Part.BONUS, of_bonus)
-        debts += [Debt(kind, part, amount) for part, amount in parts if amount]
-
-    def among(states: Collection[str]) -> list[Line]:
-        return [line for line in (*rewards, *others) if line.state in states]
-
-    counted = [line for line in among(SETTLED) if line.part != Part.EXTRA]
-    overpaid = max(total(c for c in counted if c.part != Part.REWARD) - beside_reward, NOTHING)
-    overpaid += total(c for c in counted if c.part == Part.REWARD and not earns_base)
+    earnings = _earnings(study, facts, rewards, ours)
+    approval = Debt(Batch.Kind.APPROVAL, Part.REWARD, earnings.reward)
+    approvals = [approval] if earnings.needs_approval else []
     is_given_up = decision in (Decision.DECLINE, Decision.WRITE_OFF)
-    is_due = bool(to_approve or lacking) and not is_given_up
+    due = [] if is_given_up else approvals + _transfer(facts, earnings, ours)
     is_confirmed = facts.is_confirmed and status in PAYABLE
     obstacles = {
         Step.UNKNOWN: any(line.part == Part.UNKNOWN for line in others),
-        Step.LOST_ID: is_due and has_id and not facts.has_known_id,
-        Step.UNCONFIRMED: is_due and not (is_confirmed or decision),
+        Step.LOST_ID: due and facts.has_lost_id and not facts.has_known_id,
+        Step.UNCONFIRMED: due and not (is_confirmed or decision),
         Step.HELD: decision == Decision.HOLD,
         Step.DECLINED: decision == Decision.DECLINE,
         Step.WRITTEN_OFF: decision == Decision.WRITE_OFF,
     }
-    debts = [] if any(obstacles.values()) else debts
-    awaits_review = is_prolific and status == AWAITING_REVIEW and not rewards
+    # Prolific shows bonuses without names, so two that are under way could be taken for each other.
+    is_under_way = any(line.state not in SETTLED for line in ours)
+    ready = [] if any(obstacles.values()) else approvals if is_under_way else due
+
+    overpaid = _overpaid(earnings, paid)
+    awaits_review = study.recruiting.ids_are_from_prolific and status == AWAITING_REVIEW
+    is_to_be_approved = rewards or (approvals and decision in ("", Decision.ACCEPT))
     applies = obstacles | {
-        Step.READY: debts,
-        Step.IN_BATCH: (in_batches := among([State.OPEN])),
-        Step.POSSIBLY_PAID: (doubtful := among(DOUBTFUL)),
+        Step.READY: ready,
+        Step.IN_BATCH: in_batches,
+        Step.POSSIBLY_PAID: doubtful,
         Step.OVERPAID: overpaid,
         Step.PARTIAL: status == PARTIALLY_APPROVED,
-        Step.AUTO_APPROVAL: awaits_review and not (to_approve and decision in ("", "accept")),
+        Step.AUTO_APPROVAL: awaits_review and not is_to_be_approved,
     }
-    held, paid = (unpaid - total(debts)) * is_due, total(among(SETTLED))
+    held = total(due) - total(ready)
     return Account(
         decision,
-        beside_reward + reward * earns_base,
-        Balance(held, total(debts), total(in_batches), paid, total(doubtful), overpaid),
-        debts,
+        earnings.rest + (earnings.reward if earnings.has_base_pay else NOTHING),
+        Balance(held, total(ready), total(in_batches), total(paid), total(doubtful), overpaid),
+        ready,
         [step for step in Step if applies.get(step)] or [Step.DONE],
-        is_due or (bool(in_batches or doubtful) and not is_given_up),
+        is_open=bool(due or in_batches or doubtful) and not is_given_up,
     )
 
 
@@ -224,7 +258,7 @@ def fit_to_show(study: Study, cohort: str, found: dict[int, Account]) -> dict[in
     Once the ids are destroyed, these are only the open ones. The recruiter knows each person's
     status and payments, so a rare status, or an early batch, would tell who someone is.
     """
-    if study.scrubbed_at and cohort == Cohort.REAL:
+    if study.is_anonymous(cohort):
         return {number: account for number, account in found.items() if account.is_open}
     return found
 

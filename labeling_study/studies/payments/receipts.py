@@ -90,7 +90,7 @@ def _comparisons(
     """
     rewards = [[line] for line in lines if line.part == Part.REWARD]
     is_approved = person.recruiter_status == ledger.APPROVED and bool(rewards or reward_of(study))
-    yield Part.REWARD, rewards, [reward_of(study)] * is_approved
+    yield Part.REWARD, rewards, [reward_of(study)] if is_approved else []
     if person.recruiter_id in report.bonuses:
         transfers = defaultdict(list)
         for line in lines:

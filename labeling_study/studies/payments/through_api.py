@@ -80,7 +80,7 @@ def check(batch: Batch, by: str) -> str:
             f"{found} Payments take some minutes, so check again later. Whoever is still unpaid "
             f"at {batch.closed_at + TIME_TO_ARRIVE:%H:%M} UTC then waits for a new batch."
         )
-    return found + " The others wait for a new batch." * (seen < len(people))
+    return f"{found} The others wait for a new batch." if seen < len(people) else found
 
 
 def quote(batch: Batch, by: str) -> Quote | None:

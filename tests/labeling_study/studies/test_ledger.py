@@ -191,10 +191,13 @@ def test_a_line_that_was_pasted_before_it_was_taken_out_is_recorded_as_paid(stud
 
 
 def test_a_reward_that_is_not_the_base_pay_can_be_typed_beside_the_file(study, payer):
-    assert "Reward: enter an amount" in upload(payer, {"reward": "two"}, a="APPROVED")
+    for typed in ("two", "£2"):
+        assert "currency ($)" in upload(payer, {"reward": typed}, a="APPROVED")
     upload(payer, {"reward": "$4.00"}, a="APPROVED", b="AWAITING REVIEW", c="RETURNED")
     upload(payer, {"reward": "2,50"}, a="APPROVED")
     assert (payer.balance.paid, lines(study, "bonus")) == (2.5, "a,2.50\nb,2.50\nc,5.00")
+    page = payer.client.get(f"{payer.page}{study.batches.get(kind='bonus').number}/")
+    assert "The amounts are in $." in page.text
 
 
 def test_someone_who_will_never_be_paid_can_be_written_off_and_the_study_deleted(study, payer):
