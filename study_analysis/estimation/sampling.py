@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 from arviz_stats.base import array_stats
 from numpy.typing import NDArray
-from numpyro import handlers
+from numpyro import handlers, validation_enabled
 from numpyro.infer.hmc_util import IntegratorState, euclidean_kinetic_energy, velocity_verlet
 from numpyro.infer.util import constrain_fn, potential_energy
 
@@ -93,16 +93,19 @@ class Chains:
         self._arguments = model, jax.device_put(data)
         self._generator = np.random.default_rng(seed)
         size = sum(math.prod(shape) for shape in _shapes(*self._arguments).values())
-        self._position = self._generator.uniform(-1, 1, (CHAINS, size)).astype(np.float32)
+        position = self._generator.uniform(-1, 1, (CHAINS, size)).astype(np.float32)
         self._scale, self._step, self._duration = np.ones(size, np.float32), 0.02, np.pi / 2
         self._draws: list[NDArray[np.float32]] = []
         self._divergences = 0
+        # A step of no length finds the energy and its gradient, without compiling the model again.
+        start = IntegratorState(position, 0 * position, 0 * position[:, 0], 0 * position)
+        self._state = jax.device_get(_leapfrog(*self._arguments, start, self._scale, 0.0, 1)[0])
         self._warm_up(acceptance)
 
     def run_to(self, length: int, quantities: Quantities) -> Fit:
         while len(self._draws) < length:
             self._divergences += self._move(MAX_STEPS)[1]
-            self._draws.append(self._position)
+            self._draws.append(self._state.z)
         sites, predictions = jax.device_get(_results(*self._arguments, np.stack(self._draws, 1)))
         draws = quantities(sites)
         r_hat, ess = array_stats.rhat(draws, 0, 1), array_stats.ess(draws, 0, 1)
@@ -124,7 +127,7 @@ class Chains:
         positions, log_steps = [], []
         for count in range(length):
             self._step *= math.exp((self._move(max_steps)[0] - acceptance) / math.sqrt(1 + count))
-            positions.append(self._position)
+            positions.append(self._state.z)
             log_steps.append(math.log(self._step))
         self._step = math.exp(np.mean(log_steps[length // 2 :]))
         return np.stack(positions[length // 4 :], 1)
@@ -145,12 +148,15 @@ class Chains:
         generator = self._generator
         # A quarter of an orbit gives an independent draw. It varies, as scales do (Neal, 2011).
         steps = math.ceil(generator.uniform(0.5, 1.5) * min(self._duration / self._step, max_steps))
-        momentum = generator.standard_normal(self._position.shape, np.float32) / self._scale
-        start = self._position, momentum, self._scale**2, self._step, steps
-        end, error, worst = map(np.asarray, _leapfrog(*self._arguments, *start))
+        noise = generator.standard_normal(self._state.z.shape, np.float32)
+        start = self._state._replace(r=noise / self._scale)
+        end, *energies = _leapfrog(*self._arguments, start, self._scale**2, self._step, steps)
+        error, worst = np.asarray(energies) - start.potential_energy - (noise**2).sum(axis=1) / 2
         has_diverged = ~(worst < MAX_ENERGY_ERROR)
         chance = np.where(has_diverged, 0, np.exp(-np.maximum(error, 0)))
-        self._position = np.where((generator.random(CHAINS) < chance)[:, None], end, self._position)
+        moves = generator.random(CHAINS) < chance
+        parts = zip(map(np.asarray, end), start, strict=True)
+        self._state = IntegratorState(*(np.where(moves, new.T, old.T).T for new, old in parts))
         return float(chance.mean()), int(has_diverged.sum())
 
 
@@ -174,28 +180,21 @@ def _named(shapes: Mapping[str, tuple[int, ...]], position: Any) -> dict[str, An
 
 
 @partial(jax.jit, static_argnums=0)
-@partial(jax.vmap, in_axes=(None, None, 0, 0, None, None, None))
-def _leapfrog(
-    model: Model, data: Any, position: Any, momentum: Any, variance: Any, step: Any, steps: Any
-) -> Any:
-    """Return a trajectory's end, its error in energy, and the largest error on the way."""
+@partial(jax.vmap, in_axes=(None, None, 0, None, None, None))
+def _leapfrog(model: Model, data: Any, start: Any, variance: Any, step: Any, steps: Any) -> Any:
+    """Return a trajectory's last state, its energy there, and its highest energy on the way."""
     shapes = _shapes(model, data)
     _, update = velocity_verlet(
         lambda z: potential_energy(model, (data,), {}, _named(shapes, z)), euclidean_kinetic_energy
     )
 
-    def advance(count: Any, carried: Any) -> Any:
-        state, first, _, worst = carried
-        # A first step of no length gives the starting energy, so the model is compiled only once.
-        state = update(step * (count > 0), variance, state)
+    def advance(_: Any, carried: Any) -> Any:
+        state = update(step, variance, carried[0])
         energy = state.potential_energy + euclidean_kinetic_energy(variance, state.r)
-        first = jnp.where(count > 0, first, energy)
-        return state, first, energy - first, jnp.maximum(worst, energy - first)
+        return state, energy, jnp.maximum(carried[2], energy)
 
-    start = IntegratorState(position, momentum, 0.0, jnp.zeros_like(position))
-    with _TRACING:
-        end, _, error, worst = jax.lax.fori_loop(0, steps + 1, advance, (start, 0.0, 0.0, 0.0))
-    return end.z, error, worst
+    with _TRACING, validation_enabled(False):
+        return jax.lax.fori_loop(0, steps, advance, (start, 0.0, -np.inf))
 
 
 # This runs once or twice, so optimising it would take longer than it saves.

@@ -57,10 +57,13 @@ def fit_all(export: Export, seed: int) -> Results:
 def fit(answers: pd.DataFrame, outcome: str, variant: str, seed: int, first: str = "") -> Result:
     name, formula, *_ = OUTCOMES[outcome]
     title = name.capitalize() + TITLES.get(variant, "")
+    # With the same terms, accuracy's two variants are compiled once, which is most of a small fit.
+    is_twin = (outcome, variant) == ("accuracy", MAIN) and has_repeats(answers, ["stimulus"])
+    terms = {outcome, "stimulus"} if is_twin or variant == WITH_STIMULI else {outcome}
     # A model has terms for the columns that it is given. An answer that timed out has no path.
-    unused = {"path_length", "stimulus"} - {outcome, "stimulus" if variant == WITH_STIMULI else ""}
+    unused = {"path_length", "stimulus"} - terms
     answers = answers.dropna(subset=formula).drop(columns=[*unused], errors="ignore")
-    data = models.Data.of(answers)
+    data = models.Data.of(answers, stimulus_weight=float(not is_twin))
     keys, weights = zip(*_combinations(answers, first), strict=True)
     outcomes = ["path_length", "path_length_at_least_1"] if data.path else ["accuracy"]
 

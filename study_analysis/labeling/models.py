@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import pandas as pd
-from jax.scipy.special import gammaln
 from jax.tree_util import register_dataclass
 from numpy.typing import NDArray
 from numpyro.distributions import Beta, Distribution, Exponential, HalfNormal, Normal
@@ -57,6 +56,7 @@ class Data:
 
     `block` is a participant in a condition. `shown` is a stimulus in a condition, or in any if few
     were repeated within one. `stimulus` groups those of `shown`, and `path` the answers by length.
+    A `stimulus_weight` of 0 in place of 1 takes the stimuli's effects out of the likelihood.
     """
 
     correct: NDArray[np.floating]
@@ -67,9 +67,10 @@ class Data:
     stimulus: Groups | None
     shown: Groups | None
     path: Groups | None
+    stimulus_weight: float
 
     @classmethod
-    def of(cls, answers: pd.DataFrame) -> Self:
+    def of(cls, answers: pd.DataFrame, stimulus_weight: float = 1.0) -> Self:
         trial = stimulus = shown = path = None
         # People are numbered in the order of the rows, whatever their pseudonyms.
         answers = answers.set_axis(pd.Index(pd.factorize(answers.index)[0], name="participant"))
@@ -95,6 +96,7 @@ class Data:
             stimulus,
             shown,
             path,
+            stimulus_weight,
         )
 
 
@@ -118,7 +120,8 @@ def accuracy(data: Data) -> Draws:
         own = data.stimulus.spread(_intercepts("stimulus", data.stimulus))
         is_compared = data.shown.count > data.stimulus.count
         effects = data.shown.spread(own + _intercepts("help", data.shown) if is_compared else own)
-    logit = _by_cell("logit", Normal(0, 1.5), data) + _by_participant(data) + effects
+    logit = _by_cell("logit", Normal(0, 1.5), data) + _by_participant(data)
+    logit += data.stimulus_weight * effects
     numpyro.factor("correct", jnp.sum(data.correct * logit - softplus(logit)))
     return {"logit": logit}
 
@@ -134,14 +137,14 @@ def path_length(data: Data) -> Draws:
 
 
 def path_log_likelihood(zero: Any, log_mean: Any, shape: Any, path: Groups) -> Any:
-    """Return the log likelihood, taking the slow gamma function only once for each path length."""
+    """Return the log likelihood, without the gamma function, which is slow and loses precision."""
     odds, paths = log_mean - jnp.log(shape), path.numbers
     counted = paths * odds - (shape + paths) * softplus(odds)
     each = counted + (paths == 0) * softplus(zero - counted) - softplus(zero)
+    # Γ(k + shape) / (Γ(shape) k!) is a product over 0 to k − 1, so each longer path has a factor.
     lengths = jnp.arange(path.count)
-    # Γ(k + shape) / (Γ(shape) k!) as a product, which keeps its precision at a large shape.
-    rising = jnp.cumsum(jnp.log(shape + lengths)) - jnp.log(shape + lengths)
-    return each.sum() + jnp.bincount(paths, length=path.count) @ (rising - gammaln(lengths + 1.0))
+    longer = len(paths) - jnp.cumsum(jnp.bincount(paths, length=path.count))
+    return each.sum() + longer @ jnp.log((shape + lengths) / (1 + lengths))
 
 
 def _by_cell(name: str, prior: Distribution, data: Data) -> Any:
