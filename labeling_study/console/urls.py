@@ -38,7 +38,7 @@ urlpatterns = [
     path("s/<slug:slug>/analysis/report.html", analysis.report, name="report"),
     path("s/<slug:slug>/analysis/results.zip", analysis.results, name="results"),
     path("s/<slug:slug>/analysis/package.zip", analysis.package, name="package"),
-    path("s/<slug:slug>/analysis/plan.md", analysis.preregistration, name="preregistration"),
+    path("s/<slug:slug>/analysis/plan.md", analysis.plan, name="preregistration"),
     path("s/<slug:slug>/manage/", housekeeping.page, name="housekeeping"),
     *(path("", include(task.console_urls)) for task in TASKS.values()),
 ]

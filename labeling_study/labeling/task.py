@@ -253,7 +253,7 @@ class LabelingTask(DialogueTask):
         for name in sorted(filter(None, scores.union(*(item.files for item in items)))):
             yield name, (bundle.folder / name).read_bytes()
 
-    def preregistration(self, study: Study, difference: float | None = None) -> str:
-        from labeling_study.labeling.results.preregistration import preregistration
+    def analysis_plan(self, study: Study, difference: float | None) -> dict[str, Any]:
+        from labeling_study.labeling.results.preregistration import analysis_plan
 
-        return preregistration(study, difference)
+        return analysis_plan(study, difference)

@@ -260,9 +260,11 @@ class Task(ABC):
         """Yield the name and the content of each file of the stimuli, for a replication package."""
         yield from ()
 
-    def preregistration(self, study: Study, difference: float | None = None) -> str:
-        """Return the answers to AsPredicted's questions. This needs the analysis extra."""
-        raise StudyError(f"A {self.name} study has no planned contrasts. Register its protocol.")
+    def analysis_plan(self, study: Study, difference: float | None) -> dict[str, Any]:
+        """Return what the task's preregistration.md needs, with the `power` for a `difference`."""
+        if difference:
+            raise StudyError(f"A {self.name} study has no power analysis. Leave out --difference.")
+        return {}
 
     def description(self, study: Study) -> dict[str, Any]:
         """Return what the task adds to an export's study.json."""

@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -20,6 +20,8 @@ _COLOURS = ("#555555", "#e69f00", "#0072b2", "#009e73", "#cc79a7", "#d55e00", "#
 WIDTH, MAX_HEIGHT = 3.33, 8.0
 # About this many characters fit across a figure, and in a line of a row's name.
 CHARACTERS, ROW_NAME = 52, 20
+# The most squares across a figure that have room for a number.
+MAX_SQUARES = 12
 STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.grid": True,
@@ -75,23 +77,33 @@ def label_x_axis(axes: Axes, label: str, spec: str) -> None:
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def matrix_figure(matrices: Mapping[str, pd.DataFrame]) -> Figure:
-    """Draw tables of shares with the same columns as shaded squares, each under its name."""
-    count = max(len(shares.columns) for shares in matrices.values())
-    figure, made = panels(len(matrices), 1, 1)
-    # Many classes need the width of a page for their names to be legible.
-    side = 1.2 + 0.17 * count
-    figure.set_size_inches(max(WIDTH, side), side * len(matrices))
-    for axes, (name, shares) in zip(made, matrices.items(), strict=True):
-        axes.imshow(values := shares.to_numpy(float), cmap="Blues", vmin=0, vmax=1, aspect="auto")
+def matrix_figures(matrices: Mapping[str, pd.DataFrame]) -> Iterator[Figure]:
+    """Draw tables of shares with the same columns, each under its name, on as few pages as fit."""
+    names, labels = [*matrices], next(iter(matrices.values())).columns
+    below = 0.07 * min(max(map(len, labels)), ROW_NAME) if len(labels) <= MAX_SQUARES else 0.15
+    height = 0.45 + 0.14 * len(labels) + below
+    for start in range(0, len(names), count := int(MAX_HEIGHT // height)):
+        figure, made = panels(len(on_page := names[start : start + count]), 1, height)
+        for axes, name in zip(made, on_page, strict=True):
+            _draw_matrix(axes, matrices[name])
+            axes.set_title(name)
+        yield figure
+
+
+def _draw_matrix(axes: Axes, shares: pd.DataFrame) -> None:
+    """Shade a square for each share. With many labels, the columns go by their rows' numbers."""
+    axes.imshow(values := shares.to_numpy(float), cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.grid(False)
+    labels = {label: label[:ROW_NAME] for label in shares.columns}
+    if len(labels) > MAX_SQUARES:
+        labels = {label: f"{name} {n}" for n, (label, name) in enumerate(labels.items(), start=1)}
+        axes.set_xticks(places := range(0, len(labels), 3), [str(place + 1) for place in places])
+    else:
+        axes.set_xticks(range(len(labels)), labels.values(), rotation=90)
         for y, x in np.argwhere(values >= 0.005):
             look: Any = {"color": "white" if values[y, x] > 0.55 else "black", "in_layout": False}
             axes.text(x, y, f"{100 * values[y, x]:.0f}", ha="center", va="center", size=7, **look)
-        axes.set_xticks(range(count), [label[:ROW_NAME] for label in shares.columns], rotation=90)
-        axes.set_yticks(range(len(shares)), [label[:ROW_NAME] for label in shares.index])
-        axes.set_title(name)
-        axes.grid(False)
-    return figure
+    axes.set_yticks(range(len(shares)), [labels[label] for label in shares.index])
 
 
 def interval_figure(table: pd.DataFrame, spec: str, label: str, ticks: Any = None) -> Figure:

@@ -72,7 +72,9 @@ class Report:
         """
         texts = table.astype(object).map(lambda cell: format(cell, spec), na_action="ignore")
         flat = texts.dropna(axis=1, how="all").reset_index(allow_duplicates=True)
-        headings = [re.sub(r"^(?!p\b)[a-z]", lambda m: m[0].upper(), str(n)) for n in flat.columns]
+        # A heading starts with a capital, unless it starts with a p-value's p or a condition.
+        start = f"^(?!(?:{'|'.join(map(re.escape, ['p', *self.names]))})(?!\\S))[a-z]"
+        headings = [re.sub(start, lambda m: m[0].upper(), str(name)) for name in flat.columns]
         rows = flat.astype(object).where(flat.notna(), "–").map(str).to_numpy().tolist()
         keys = table.index.nlevels
         self._tables_in[section := self._section + self._suffix] += 1

@@ -46,7 +46,7 @@ def test_probabilities_have_a_brier_score_and_a_weight_of_advice(tmp_path):
     assert estimates(report, "brier")["Told"] == pytest.approx((0.16 + 0.64 + 0.16) / 5)
     expected = {"Told": (0.5 + 1 + 0) / 3, "untold": (1 / 3 + 1 + 0 + 1) / 4}
     assert estimates(report, "weight_of_advice") == pytest.approx(expected)
-    assert "We left out the 6 trials" in text_of(report)
+    assert "are left out (6 in all)" in text_of(report)
     calibration = report.tables["calibration"][:3][["probability", "estimate", "n"]]
     assert calibration.to_numpy() == pytest.approx(
         np.array([[0.6, 1, 12], [0.8, 0, 6], [1, 1, 12]])

@@ -15,6 +15,7 @@ from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.hosting.downloads import download, zip_download
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.console_pages import chosen_cohort, study_page
+from labeling_study.studies.design.preregistration import preregistration
 from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.package import write_package
 from labeling_study.studies.models import FINISHED, Cohort, Study
@@ -92,10 +93,10 @@ def results(request: HttpRequest, study: Study) -> FileResponse:
 
 @require_safe
 @study_page
-def preregistration(request: HttpRequest, study: Study) -> HttpResponse:
+def plan(request: HttpRequest, study: Study) -> HttpResponse:
     if not has_extra("analysis"):
         raise StudyError("The power in a preregistration needs the analysis extra.")
-    return download(f"{study.slug}-preregistration.md", task_of(study).preregistration(study))
+    return download(f"{study.slug}-preregistration.md", preregistration(study))
 
 
 @require_safe

@@ -1,18 +1,16 @@
-"""Write a study's answers to AsPredicted's questions, from its design, its plan and its power."""
+"""Gather what a labeling study's preregistration says of its conditions, plan and power."""
 
-from django.template.loader import render_to_string
+from typing import Any
 
 from labeling_study.labeling.trials.pages import told
-from labeling_study.studies.design.protocol import protocol_hash
 from labeling_study.studies.design.settings_file import toml_value
-from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
 from study_analysis.labeling.design import ACCURACY, OUTCOMES, Design, default_reference
 from study_analysis.labeling.power.ahead import describe_power
 
 
-def preregistration(study: Study, difference: float | None = None) -> str:
-    """Return the text as Markdown. With a `difference` in accuracy, it gives the power for that."""
+def analysis_plan(study: Study, difference: float | None) -> dict[str, Any]:
     task, settings = task_of(study), study.materials.design
     design = Design.model_validate(settings.model_dump(mode="json"))
     plan, said = design.analysis, told(study)
@@ -29,17 +27,11 @@ def preregistration(study: Study, difference: float | None = None) -> str:
         conditions.append((condition.name, listed, " ".join(said[condition.name])))
     unaided = [condition.name for condition in design.conditions if condition.is_unaided]
     stimuli = len(study.materials.stimuli)
-    context = {
-        "study": study,
+    return {
         "design": design,
-        "started": study.participants.filter(cohort=Cohort.REAL).count(),
         "reference": default_reference(plan.reference, unaided, task.conditions(study)),
         "outcomes": outcomes,
         "conditions": conditions,
         "factors": [*dict.fromkeys(name for c in design.conditions for name in c.factors)],
-        "summary": task.summary(study),
-        "rules": task.exclusion_rules(study),
         "power": describe_power(design, stimuli, study.general.target_size, difference),
-        "protocol_hash": protocol_hash(study),
     }
-    return render_to_string("labeling/preregistration.md", context)

@@ -3,9 +3,9 @@ from pathlib import Path
 from typing import Any
 
 from labeling_study.management.base import ProductCommand, share
+from labeling_study.studies.design.preregistration import preregistration
 from labeling_study.studies.design.settings_file import write_new
 from labeling_study.studies.models import Study
-from labeling_study.studies.tasks import task_of
 
 
 class Command(ProductCommand):
@@ -23,7 +23,6 @@ class Command(ProductCommand):
         )
 
     def handle(self, *, slug: str, out: Path, difference: float | None, **options: Any) -> None:
-        study = Study.named(slug)
-        write_new(out, text := task_of(study).preregistration(study, difference))
+        write_new(out, text := preregistration(Study.named(slug), difference))
         to_do = " Fill in what is marked TO DO." * ("TO DO" in text)
-        self.say(f"Wrote {out}.{to_do} Register it together with protocol.json.")
+        self.say(f"Wrote {out}.{to_do} It ends with the hash of the study's design.")

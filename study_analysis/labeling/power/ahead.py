@@ -93,11 +93,14 @@ class AssumedStudy:
 
 
 def describe_power(design: Design, stimuli: int, people: int, difference: float | None) -> str:
-    """Say what power a study has for a `difference` in accuracy, or else what it can detect."""
+    """Say what power a study has for a `difference` in accuracy, or else what it can detect.
+
+    A study that is too small to compare conditions gets no sentence.
+    """
     tests, conditions = max(len(design.analysis.contrasts), 1), len(design.conditions)
     each = people // conditions if design.study.design == "between" else people
     if conditions < 2 or each < MIN_PEOPLE:
-        return "TO DO: give the reason for this number."
+        return ""
     for size in [difference] if difference else np.arange(0.001, 0.9, 0.001).tolist():
         study = AssumedStudy(design, stimuli, size, tests=tests)
         if (power := float(study.power(np.array(each)))) >= USUAL_POWER:
@@ -105,7 +108,7 @@ def describe_power(design: Design, stimuli: int, people: int, difference: float 
     return (
         f"With {study.trials:,} trials each and {stimuli:,} stimuli, that gives a power of "
         f"{min(power, 0.99):.0%} for a difference in accuracy of {100 * size:.1f} percentage "
-        f"points between two conditions, in a two-sided test at {5 / tests:.2g}%"
+        f"points between two conditions, in a two-sided test at {5 / tests:.3g}%"
         f"{', the strictest of Holm’s steps' * (tests > 1)}. This assumes that accuracies are "
         f"around 50%, and that {study.assumptions()}."
     )

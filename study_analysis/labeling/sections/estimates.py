@@ -81,7 +81,8 @@ def _report_fit(report: Report, export: Export, result: Result, name: str, title
             report.table(f"{title}. {legend}", cells, spec=spec)
         caption = f"Exploratory differences, in {unit}. {legend}"
         if len(contrasts) > 1:
-            caption += " The row “All” weights the other rows alike in both conditions, by their "
+            rest = "other rows" if export.scored["is_compared"].all() else "phases with advice"
+            caption += f" The row “All” weights the {rest} alike in both conditions, by their "
             caption += "share of the answers, so it can differ from a difference of plain averages."
         if not contrasts.empty:
             with report.folded("The differences between conditions"):

@@ -13,7 +13,7 @@ from study_analysis.labeling.averages import averages_by, estimates_table
 from study_analysis.labeling.design import ACCURACY, OUTCOMES
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.factors import PAPER, PHASE, column_of
-from study_analysis.reporting.plotting import matrix_figure
+from study_analysis.reporting.plotting import MAX_SQUARES, matrix_figures
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.wording import listed
 
@@ -151,8 +151,11 @@ def _report_confusion(report: Report, export: Export) -> None:
         matrix = counts[name].unstack().reindex(index=order, columns=order).dropna(how="all")
         matrices[name] = matrix.div(matrix.sum(axis=1), axis=0)
     caption = "How often each label was chosen (across) for each true one, in percent of the row."
+    key = " White is 0, and the darkest blue is 100. Each column has the number of its label."
+    key *= len(order) > MAX_SQUARES
     with report.folded("The confusion matrices"):
-        report.figure("confusion", caption, matrix_figure(matrices))
+        for page, figure in enumerate(matrix_figures(matrices), start=1):
+            report.figure("confusion" if page == 1 else f"confusion_{page}", caption + key, figure)
         with report.folded("The same as tables"):
             for name, matrix in matrices.items():
                 report.table(f"{caption} The condition is {name}.", matrix, spec=".0%")

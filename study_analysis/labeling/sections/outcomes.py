@@ -60,15 +60,15 @@ def _define(report: Report, sentence: str) -> None:
 def _report_probabilities(report: Report, export: Export, overall: Overall) -> None:
     brier, weight, first = overall["brier"], overall["weight_of_advice"], overall["first_brier"]
     if missing := len(export.answers) - len(brier.rows):
-        report.say(f"The Brier score leaves out the {missing:,} trials that have no probabilities.")
+        report.say(f"The Brier score leaves out trials with no probabilities ({missing:,} in all).")
     brier.show_figure(report, "brier", cross=first)
     brier.show_tables(report, {first.outcome.title: first}, "A lower score is better.")
     if weight:
         _define(
             report,
-            "The advice is the confidence that was shown, or else 1. We left out the "
-            f"{export.answers['has_no_weight'].sum():,} trials on which the advice and the first "
-            f"answer differed by under {MIN_DISTANCE}.",
+            "In the weight of advice, “advice” is the confidence that was shown, or 1 if none was. "
+            f"Trials on which it was within {MIN_DISTANCE} of the first answer are left out "
+            f"({export.answers['has_no_weight'].sum():,} in all).",
         )
         report.say(f"Over all conditions, the weight of advice was {weight.mean(weight.rows)}.")
         weight.show_figure(report, "weight_of_advice")
