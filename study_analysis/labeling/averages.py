@@ -28,6 +28,7 @@ MEASURED = {
     **OUTCOMES,
 }
 UNITS = "Differences between shares are in percentage points, and times are compared by ratios."
+_UNIT = {"share": " They are in percentage points.", "log": " They are ratios."}
 
 
 def with_values(answers: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
@@ -116,12 +117,12 @@ class Averages(dict[str, Mean]):
     def show_tables(self, report: Report, beside: Mapping[str, Any] = {}, note: str = "") -> None:
         """Add a table of the means, with columns `beside` them, and one of their differences."""
         table = pd.DataFrame({self.outcome.title: self, **beside}).rename_axis("condition")
-        report.table(f"{note} Averages, with 95% intervals.".lstrip(), table)
+        report.table(f"{self.outcome.heading}, with 95% intervals. {note}".rstrip(), table)
         if pairs := {f"{a} {d.operator} {b}": d for (a, b), d in self.differences.items()}:
             table = pd.DataFrame({self.outcome.title: pairs}).rename_axis("conditions")
-            units = UNITS if self.outcome.scale in ("share", "log") else ""
+            caption = f"Exploratory differences in {self.outcome.title}, with 95% intervals."
             with report.folded("The differences between conditions"):
-                report.table(f"Exploratory differences, with 95% intervals. {units}", table)
+                report.table(caption + _UNIT.get(self.outcome.scale, ""), table)
 
 
 Overall = Mapping[str, Averages]

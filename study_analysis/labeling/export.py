@@ -170,10 +170,13 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
     if len({*titles.values()}) < len(titles):
         raise AnalysisError("Two conditions have the same title. Give each its own.")
     outcomes = [*OUTCOMES, *(questionnaire.name for questionnaire in design.questionnaires)]
+    # A contrast keeps its reference even if nobody in that condition is analysed.
+    unaided = [n for n in names if n in export.unaided or design.condition(n).is_unaided]
+    usual = default_reference("", unaided, names)
     # Another reference for the exploratory comparisons leaves the registered ones as they are.
     for own in (stored, plan) if "contrasts" in given else (stored,):
         for contrast in own.contrasts:
-            reference = contrast.reference or own.reference or export.reference
+            reference = contrast.reference or own.reference or usual
             reference = spelt(reference, [*SAME_TRIALS, *names])
             contrast.outcome = spelt(contrast.outcome, outcomes, "outcome")
             contrast.condition = titles[spelt(contrast.condition, names)]

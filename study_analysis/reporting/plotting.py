@@ -94,9 +94,9 @@ def _draw_matrix(axes: Axes, shares: pd.DataFrame) -> None:
     """Shade a square for each share. With many labels, the columns go by their rows' numbers."""
     axes.imshow(values := shares.to_numpy(float), cmap="Blues", vmin=0, vmax=1, aspect="auto")
     axes.grid(False)
-    labels = {label: label[:ROW_NAME] for label in shares.columns}
+    labels = {n: n if len(n) <= ROW_NAME else f"{n[:12]}…{n[-7:]}" for n in shares.columns}
     if len(labels) > MAX_SQUARES:
-        labels = {label: f"{name} {n}" for n, (label, name) in enumerate(labels.items(), start=1)}
+        labels = {label: f"{name} ({n})" for n, (label, name) in enumerate(labels.items(), 1)}
         axes.set_xticks(places := range(0, len(labels), 3), [str(place + 1) for place in places])
     else:
         axes.set_xticks(range(len(labels)), labels.values(), rotation=90)

@@ -84,6 +84,14 @@ def test_another_reference_leaves_the_registered_contrasts_as_they_are(tmp_path)
         report_of(tmp_path, reference="weak")
 
 
+def test_a_planned_contrast_keeps_its_reference_when_nobody_in_it_is_analysed(tmp_path):
+    people = people_of(ANSWERS)
+    people["exclusion_reason"] = people["condition"].map({"alone": "A wrong link"})
+    first, second = report_of(tmp_path, people=people).tables["planned_contrasts"].itertuples()
+    assert (first.reference, np.isnan(first.estimate)) == ("alone", True)
+    assert second.estimate == pytest.approx(0.1)
+
+
 def test_planned_contrasts_are_also_given_with_the_people_excluded_by_hand(tmp_path):
     people = people_of(ANSWERS, exclusion_reason=["Slept"] + [""] * 29)
     tables = report_of(tmp_path, people=people).tables

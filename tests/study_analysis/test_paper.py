@@ -4,11 +4,13 @@ import re
 from itertools import combinations
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
+import pytest
 from matplotlib.text import Text
 
 from study_analysis.labeling.averages import overall_averages
-from study_analysis.reporting import fonts
+from study_analysis.reporting import fonts, plotting
 from study_analysis.reporting.report import Report
 from tests.study_analysis.reading import read, text_of
 from tests.study_analysis.simulated import simulate_design, write
@@ -57,6 +59,28 @@ def test_long_names_do_not_collide_in_a_figure_of_one_column_s_width(tmp_path):
     boxes = [label.get_window_extent() for label in figure.axes[0].get_yticklabels()]
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
     assert min(box.x0 for box in boxes) >= 0
+
+
+@pytest.mark.parametrize(("count", "pages"), [(12, [2, 1]), (13, [3]), (31, [1, 1, 1])])
+def test_confusion_matrices_fit_a_column_and_a_page_without_collisions(count, pages):
+    labels = [f"A long name of a class {n}" for n in range(count)]
+    shares = pd.DataFrame(np.eye(count), labels, labels)
+    figures = [*plotting.matrix_figures(dict.fromkeys("abc", shares))]
+    assert [len(figure.axes) for figure in figures] == pages
+    (figure := figures[0]).set_layout_engine("constrained")
+    figure.draw_without_rendering()
+    assert figure.get_figwidth() == 3.33
+    assert figure.get_figheight() < 8.5
+    assert min(text.get_fontsize() for text in figure.findobj(Text)) >= 7
+    for axis in (figure.axes[0].xaxis, figure.axes[0].yaxis):
+        boxes = [label.get_window_extent() for label in axis.get_ticklabels()]
+        assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+
+
+def test_a_heading_keeps_the_case_of_a_condition_s_name():
+    (report := Report("", "")).names = {"kNN": "kNN", "a": "a"}
+    report.table("", pd.DataFrame([[1] * 3], columns=["kNN", "kNN − a", "accuracy"]))
+    assert "kNN | kNN − a | Accuracy" in text_of(report)
 
 
 def test_a_name_that_no_installed_font_has_is_numbered_and_not_drawn_as_boxes(

@@ -76,5 +76,6 @@ def _predictive_check(axes: Axes, result: Result, seed: int) -> None:
     axes.vlines(range(top + 1), low, high, "#9cc3e6", linewidth=2.5, label="95% of simulations")
     axes.plot(shares[0], ".", markersize=3, color="black", label="The data")
     inside = np.sum((low <= shares[0]) & (shares[0] <= high))
-    axes.set(xlabel="Path" if path else "A person’s right answers", ylabel="Share")
+    axes.set(xlabel="Path length" if path else "A person’s right answers", ylabel="Share")
+    axes.locator_params("x", integer=True)
     axes.set_title(f"{result.title}: {inside} of {top + 1} within")

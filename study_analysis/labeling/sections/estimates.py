@@ -79,7 +79,7 @@ def _report_fit(report: Report, export: Export, result: Result, name: str, title
             report.chart(name, f"{title}. {legend}{note}", cells, spec, label, ticks)
         else:
             report.table(f"{title}. {legend}", cells, spec=spec)
-        caption = f"Exploratory differences, in {unit}. {legend}"
+        caption = f"{title}: exploratory differences, in {unit}. {legend}"
         if len(contrasts) > 1:
             rest = "other rows" if export.scored["is_compared"].all() else "phases with advice"
             caption += f" The row “All” weights the {rest} alike in both conditions, by their "

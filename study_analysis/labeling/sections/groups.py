@@ -151,7 +151,7 @@ def _report_confusion(report: Report, export: Export) -> None:
         matrix = counts[name].unstack().reindex(index=order, columns=order).dropna(how="all")
         matrices[name] = matrix.div(matrix.sum(axis=1), axis=0)
     caption = "How often each label was chosen (across) for each true one, in percent of the row."
-    key = " White is 0, and the darkest blue is 100. Each column has the number of its label."
+    key = " White is 0, and the darkest blue is 100. Columns go by the numbers in brackets."
     key *= len(order) > MAX_SQUARES
     with report.folded("The confusion matrices"):
         for page, figure in enumerate(matrix_figures(matrices), start=1):
