@@ -31,6 +31,26 @@ def test_softplus_and_its_slope_are_jax_s():
         assert np.allclose(ours, theirs, atol=1e-6)
 
 
+def test_stimuli_without_weight_leave_the_model_that_holds_them_fixed(tmp_path):
+    answers = read(write(tmp_path, simulate(0, each=3)[0])).scored.drop(columns="path_length")
+    plain, weightless, full = (
+        models.Data.of(answers.drop(columns="stimulus")),
+        models.Data.of(answers, stimulus_weight=0),
+        models.Data.of(answers),
+    )
+
+    def logits(data):
+        def ramp(site):
+            shape = site["fn"].shape()
+            return np.linspace(0.3, 0.9, int(np.prod(shape))).reshape(shape)
+
+        return numpyro.handlers.substitute(models.accuracy, substitute_fn=ramp)(data)["logit"]
+
+    expected, found, other = jax.jit(lambda: [*map(logits, (plain, weightless, full))])()
+    assert np.allclose(found, expected)
+    assert not np.allclose(other, expected, atol=0.1)
+
+
 def normal(data):
     return {"x": numpyro.sample("x", Normal())}
 

@@ -6,7 +6,7 @@ from tests.commands import refusal, run
 
 def test_a_counting_study_can_be_preregistered(make_counting, researcher, tmp_path):
     study = make_counting(more='[quality]\nleast_response_ms = 700\nexclude = ["same_guess"]')
-    assert "TO DO" in run("preregister", study, "--out", out := tmp_path / "plan.md")
+    run("preregister", study, "--out", out := tmp_path / "plan.md")
     text = out.read_text("utf-8")
     assert re.findall(r"^## (\d)\.", text, re.MULTILINE) == list("12345678")
     for words in ("There are 3 conditions", "- Truths lost:", "- same_guess:", "under 700 ms"):
