@@ -26,6 +26,8 @@ from study_analysis.estimation.intervals import Interval
 CHAINS, WARMUP, FIRST_DRAWS, MAX_DRAWS, PREDICTIONS = 4, 300, 1000, 16_000, 160
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENT_SHARE = 1.01, 400, 0.001
 ACCEPTANCE_RATES = (0.85, 0.97, 0.995)
+# With few answers, a tenth of the fits diverge at the first rate. Their steps cost little.
+FEW_ANSWERS, RATE_FOR_FEW = 1500, 0.9
 # The most steps in a typical trajectory, and the error in energy that is a divergence, as in Stan.
 MAX_STEPS, MAX_ENERGY_ERROR = 512, 1000
 # NumPyro keeps one stack of handlers, so two threads that trace models would mix up their sites.
@@ -74,7 +76,8 @@ def sample(model: Model, data: Any, quantities: Quantities, seed: int, title: st
     A model is compiled once for all `data` whose arrays have the same shapes.
     """
     length, (acceptance, *higher_rates) = FIRST_DRAWS, ACCEPTANCE_RATES
-    chains = Chains(model, data, seed, acceptance)
+    is_small = max(map(np.size, jax.tree.leaves(data)), default=0) < FEW_ANSWERS
+    chains = Chains(model, data, seed, RATE_FOR_FEW if is_small else acceptance)
     while True:
         sys.stderr.write(f"{title}: sampling {CHAINS} chains of {length:,} draws\n")
         fit = chains.run_to(length, quantities)

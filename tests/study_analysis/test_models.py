@@ -104,8 +104,11 @@ def test_a_fit_is_run_longer_or_with_smaller_steps(monkeypatch, outcomes, runs, 
             return sampling.Fit(draws, {}, np.array([r_hat]), np.array([999]), divergences)
 
     monkeypatch.setattr(sampling, "Chains", Chains)
-    assert sampling.sample(normal, None, spoilt, 0, "").has_converged == has_converged
+    assert sampling.sample(normal, np.zeros(2000), spoilt, 0, "").has_converged == has_converged
     assert asked == runs
+    asked.clear()
+    sampling.sample(normal, np.zeros(500), spoilt, 0, "")
+    assert asked[0] == (1000, 0.9)
 
 
 def test_a_fit_that_never_converges_is_withheld(monkeypatch, tmp_path):
