@@ -4,12 +4,11 @@ from functools import cache
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.ndimage import convolve
 from torch import Tensor
 
 from stimuli_pipeline.corruptions.batches import Batch, to_bytes
-from stimuli_pipeline.corruptions.operations import Kernel, clamp, filtered, gaussian, mirror, zooms
+from stimuli_pipeline.corruptions.operations import Kernel, blurred, filtered, gaussian, zooms
 
 DEFOCUS = ((3, 0.1), (4, 0.5), (6, 0.5), (8, 0.5), (10, 0.5))
 GLASS = ((0.7, 1, 2), (0.9, 2, 1), (1.0, 2, 3), (1.1, 3, 2), (1.5, 4, 2))
@@ -19,37 +18,27 @@ _DOUBLINGS = 6
 
 
 def defocus_blur(batch: Batch, severity: int) -> Tensor:
-    return filtered(batch.pixels, _disc(*DEFOCUS[severity - 1], batch.pixels.device), mirror, batch)
+    return filtered(batch.pixels, _disc(*DEFOCUS[severity - 1], batch.pixels.device), batch)
 
 
 @cache
 def _disc(radius: int, softening: float, device: torch.device) -> Kernel:
     offsets = np.arange(-max(8, radius), max(8, radius) + 1)
     disc = offsets[:, None] ** 2 + offsets**2 <= radius**2
+    bell = gaussian(softening, np.arange(-2, 3) if radius > 8 else np.arange(-1, 2))
     # Where the disc touches the grid's edge this sums to over 1, and the reference leaves it so.
-    kernel = convolve(disc / disc.sum(), _bell(softening, 2 if radius > 8 else 1), mode="mirror")
+    kernel = convolve(disc / disc.sum(), np.outer(bell, bell).astype(np.float32), mode="mirror")
     return Kernel(torch.tensor(kernel, dtype=torch.float32, device=device))
-
-
-def _bell(sigma: float, radius: int) -> NDArray[np.float32]:
-    weights = gaussian(sigma, np.arange(-radius, radius + 1))
-    return np.outer(weights, weights).astype(np.float32)
-
-
-@cache
-def _glass_bell(sigma: float, device: torch.device) -> Kernel:
-    return Kernel(torch.tensor(_bell(sigma, int(4 * sigma + 0.5)), device=device))
 
 
 def glass_blur(batch: Batch, severity: int) -> Tensor:
     sigma, reach, passes = GLASS[severity - 1]
-    bell = _glass_bell(sigma, batch.pixels.device)
-    pixels = to_bytes(filtered(batch.pixels, bell, clamp, batch))
+    pixels = to_bytes(blurred(batch.pixels, sigma, batch))
     sources = _glass_sources(batch, *_glass_moves(batch, reach))
     for _ in range(passes - 1):
         sources = sources.index_select(0, _glass_sources(batch, *_glass_moves(batch, reach)))
     planes = [plane.flatten().index_select(0, sources).view_as(plane) for plane in pixels.unbind(1)]
-    return filtered(torch.stack(planes, dim=1), bell, clamp, batch)
+    return blurred(torch.stack(planes, dim=1), sigma, batch)
 
 
 def _glass_moves(batch: Batch, reach: int) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 """Operations that the corruptions share, on planes of (pictures, channels, height, width)."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,8 +13,9 @@ from torch.nn import functional
 
 from stimuli_pipeline.corruptions.batches import Batch
 
-# From places along an axis, and each picture's length, to the places inside it that they read.
-Border = Callable[[Tensor, Tensor], Tensor]
+# The places along an axis that each new place reads, and their weights. Both have the shape
+# (layers, pictures, places, taps).
+Taps = tuple[Tensor, Tensor]
 
 
 def clamp(places: Tensor, lengths: Tensor) -> Tensor:
@@ -52,11 +53,11 @@ class Kernel:
         return result[..., self.side - 1 : height, self.side - 1 : width]
 
 
-def filtered(planes: Tensor, kernel: Kernel, border: Border, batch: Batch) -> Tensor:
-    """Convolve each picture with one square kernel, continuing it past its own edges."""
+def filtered(planes: Tensor, kernel: Kernel, batch: Batch) -> Tensor:
+    """Convolve each picture with one square kernel, mirroring it at its own edges."""
     margin = kernel.side // 2
     rows, columns = (
-        border(batch.places(-margin, _fast(side + 2 * margin) - margin), lengths)
+        mirror(batch.places(-margin, _fast(side + 2 * margin) - margin), lengths)
         for side, lengths in zip(planes.shape[2:], batch.lengths, strict=True)
     )
     pictures, channels, height, width = planes.shape
@@ -73,6 +74,18 @@ def _fast(length: int) -> int:
     return scipy.fft.next_fast_len(length, real=True)
 
 
+def blurred(planes: Tensor, sigma: float, batch: Batch) -> Tensor:
+    """Apply a Gaussian blur to each picture, repeating its own edges."""
+    reach = int(4 * sigma + 0.5)
+    weights = batch.beside(gaussian(sigma, np.arange(-reach, reach + 1)).astype(np.float32))
+    rows, columns = (
+        clamp(batch.places(-reach, side + reach), lengths).unfold(1, len(weights), 1)[None]
+        for side, lengths in zip(planes.shape[2:], batch.lengths, strict=True)
+    )
+    down, across = ((places, weights.expand_as(places)) for places in (rows, columns))
+    return next(_resampled(planes.float(), down, across, batch))
+
+
 def zooms(
     planes: Tensor, factors: Sequence[float], batch: Batch, margin: int = 0
 ) -> Iterator[Tensor]:
@@ -80,11 +93,18 @@ def zooms(
 
     A result reaches `margin` further on every side than the planes, and repeats its edges there.
     """
-    pictures, channels, height, width = planes.shape
-    (rows, row_weights), (columns, column_weights) = (
-        _taps(batch.places(-margin, side + margin), lengths, batch.beside(np.array(factors, float)))
-        for side, lengths in zip((height, width), batch.lengths, strict=True)
+    on_device = batch.beside(np.array(factors, float))
+    down, across = (
+        _zoom_taps(batch.places(-margin, side + margin), lengths, on_device)
+        for side, lengths in zip(planes.shape[2:], batch.lengths, strict=True)
     )
+    return _resampled(planes, down, across, batch)
+
+
+def _resampled(planes: Tensor, down: Taps, across: Taps, batch: Batch) -> Iterator[Tensor]:
+    """Yield the planes once for each layer of the taps, resampled along both axes."""
+    pictures, channels, height, width = planes.shape
+    (rows, row_weights), (columns, column_weights) = down, across
     # Each axis is resampled by weighted sums of whole rows, which is twice as fast as
     # `interpolate`. The rows of `turned` are the pictures' columns, by (column, picture).
     turned = planes.reshape(-1, width).t().contiguous().view(width * pictures, -1)
@@ -93,22 +113,20 @@ def zooms(
     # The rows of `wide` are by (channel, row, picture).
     first_rows = batch.places(0, channels).view(-1, 1, 1) * (height * pictures)
     rows = (rows * pictures + picture)[:, :, None] + first_rows
-    row_weights = row_weights[:, :, None].expand_as(rows).contiguous()
-    for layer in range(len(factors)):
+    for layer in range(len(rows)):
         wide = _weighted_sums(turned, columns[layer], column_weights[layer])
-        wide = wide.t().contiguous().view(-1, width + 2 * margin)
-        zoomed = _weighted_sums(wide, rows[layer], row_weights[layer])
-        yield zoomed.view(pictures, channels, -1, width + 2 * margin)
+        wide = wide.t().contiguous().view(-1, columns.shape[2])
+        both = _weighted_sums(wide, rows[layer], row_weights[layer][:, None])
+        yield both.view(pictures, channels, -1, columns.shape[2])
 
 
 def _weighted_sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
-    return functional.embedding_bag(
-        rows.view(-1, 2), table, per_sample_weights=weights.view(-1, 2), mode="sum"
-    )
+    rows, weights = rows.flatten(0, -2), weights.expand_as(rows).flatten(0, -2).contiguous()
+    return functional.embedding_bag(rows, table, per_sample_weights=weights, mode="sum")
 
 
-def _taps(places: Tensor, lengths: Tensor, factors: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the two sources and weights of each zoomed place, (factors, pictures, places, 2)."""
+def _zoom_taps(places: Tensor, lengths: Tensor, factors: Tensor) -> Taps:
+    """Return the two sources and weights of each zoomed place, with a layer for each factor."""
     lengths, factors = lengths.double(), factors[:, None, None]
     kept = (lengths / factors).ceil()
     stretched = (kept * factors).round()
