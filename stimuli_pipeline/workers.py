@@ -26,6 +26,7 @@ CAN_FORK = sys.platform == "linux"
 MAX_FORKED, MAX_THREADS = 32, 4
 # Only the pages that are written take up memory.
 SLOT_BYTES = 2**27
+LARGEST_REUSED_BYTES = 31 * 2**20
 # A result's pickle, and where its arrays lie in the task's slot of shared memory.
 Parcel = tuple[bytes, list[slice]]
 
@@ -114,6 +115,8 @@ def _start_worker(run: Callable[[int], Parcel]) -> None:
     # Collecting garbage would touch, and so copy, all of the parent's objects.
     gc.freeze()
     gc.enable()
+    # Once glibc has freed so large a block, it reuses smaller ones instead of asking for new pages.
+    bytes(LARGEST_REUSED_BYTES)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if torch := sys.modules.get("torch"):

@@ -1,6 +1,7 @@
 """Rewrite a ResNet so that it gives the same logits with fewer passes over memory."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -24,18 +25,21 @@ WIDE_CHANNELS = 1024
 def folded(resnet: nn.Module, dtype: torch.dtype, device: torch.device) -> nn.Module:
     """Return a copy in this type, with its norms folded into its convolutions.
 
-    In 16 bits on CUDA, one of cuDNN's kernels convolves, adds the shortcut and applies the ReLU.
-    In 32 bits on x86, a wide ResNet is a quarter faster in oneDNN's own layout of memory.
+    In 16 bits on CUDA and in 32 on x86, one kernel convolves, adds the shortcut and applies the
+    ReLU. But on x86 a wide ResNet is faster still in oneDNN's own layout of memory.
     """
     module = fuse(resnet).to(dtype).to(memory_format=torch.channels_last)
-    # These kernels ignore the flag for deterministic algorithms, which full precision needs.
+    # cuDNN's kernels ignore the flag for deterministic algorithms, which full precision needs.
     if device.type == "cuda" and dtype != torch.float32:
-        _fuse_activations(module)
+        _fuse_activations(module, _FusedOnCuda)
     on_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if on_x86 and dtype == torch.float32 and _is_plain_and_wide(module):
-        module.to(memory_format=torch.contiguous_format)
-        module.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
-        module.register_forward_hook(lambda _, inputs, logits: logits.to_dense())
+    if on_x86 and dtype == torch.float32:
+        if _is_plain_and_wide(module):
+            module.to(memory_format=torch.contiguous_format)
+            module.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
+            module.register_forward_hook(lambda _, inputs, logits: logits.to_dense())
+        else:
+            _fuse_activations(module, _FusedOnX86)
     return module
 
 
@@ -49,8 +53,8 @@ def _is_plain_and_wide(module: Any) -> bool:
     )
 
 
-def _fuse_activations(module: Any) -> None:
-    """Replace each convolution that feeds only a ReLU, or a sum and a ReLU, with `_Fused`."""
+def _fuse_activations(module: Any, fused: Callable[[nn.Conv2d], nn.Module]) -> None:
+    """Replace each convolution that feeds only a ReLU, or a sum and a ReLU, with a `fused` one."""
     layers, graph = dict(module.named_modules()), module.graph
 
     def is_call(node: fx.Node, kind: type[nn.Module]) -> bool:
@@ -65,7 +69,7 @@ def _fuse_activations(module: Any) -> None:
             steps.append(steps[-1].args[0])
         convolution, shortcut = steps[-1], steps[1].args[1:]
         if is_call(convolution, nn.Conv2d) and all(len(step.users) == 1 for step in steps[1:]):
-            module.add_submodule(name := f"fused_{relu.name}", _Fused(layers[convolution.target]))
+            module.add_submodule(name := f"fused_{relu.name}", fused(layers[convolution.target]))
             with graph.inserting_before(relu):
                 relu.replace_all_uses_with(graph.call_module(name, (*convolution.args, *shortcut)))
             for step in steps:
@@ -73,7 +77,7 @@ def _fuse_activations(module: Any) -> None:
     module.recompile()
 
 
-class _Fused(nn.Module):
+class _FusedOnCuda(nn.Module):
     def __init__(self, convolution: nn.Conv2d) -> None:
         super().__init__()
         self.convolution = convolution
@@ -84,3 +88,21 @@ class _Fused(nn.Module):
         if shortcut is None:
             return torch.cudnn_convolution_relu(inputs, layer.weight, *options)
         return torch.cudnn_convolution_add_relu(inputs, layer.weight, shortcut, 1, *options)
+
+
+class _FusedOnX86(nn.Module):
+    """The kernel of oneDNN that torch.compile would call, with its weights packed only once."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        shape = layer.padding, layer.stride, layer.dilation, layer.groups
+        # The size of the input only guides the packing. Any other gives the same result.
+        typical = (8, layer.in_channels, 14, 14)
+        packed = torch.ops.mkldnn._reorder_convolution_weight(layer.weight, *shape, typical)
+        self._options = packed, layer.bias, *shape
+
+    def forward(self, inputs: Tensor, shortcut: Tensor | None = None) -> Tensor:
+        convolve, relu = torch.ops.mkldnn._convolution_pointwise, ("relu", (), None)
+        if shortcut is None:
+            return convolve(inputs, *self._options, *relu)
+        return convolve.binary(inputs, shortcut, *self._options, "add", 1.0, *relu)

@@ -148,8 +148,8 @@ def test_mistakes_are_named(tmp_path):
         find_device("cuda:99")
 
 
-@pytest.mark.parametrize("name", ["resnet26", "resnet26d", "seresnext26d_32x4d"])
-def test_a_wide_resnet_gives_its_own_logits_in_whichever_layout_suits_the_cpu(name):
+@pytest.mark.parametrize("name", ["resnet10t", "resnet26", "resnet26d", "seresnext26d_32x4d"])
+def test_a_resnet_gives_its_own_logits_in_whichever_layout_suits_the_cpu(name):
     torch.manual_seed(0)
     plain = timm.create_model(name, zero_init_last=False).eval().requires_grad_(False)
     pictures = torch.randn(2, 3, 70, 70).contiguous(memory_format=torch.channels_last)
