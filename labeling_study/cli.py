@@ -1,5 +1,7 @@
 """The entry point of `labeling-study` and `manage.py`."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -21,6 +23,8 @@ COMMANDS = [name for names in STAGES.values() for name in names]
 
 
 def main() -> None:
+    # With torch or JAX loaded, the last collections of garbage would delay the exit by a second.
+    atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "labeling_study.settings"
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     try:

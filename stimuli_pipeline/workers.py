@@ -36,6 +36,16 @@ def useful_workers(cores: int) -> int:
 
 
 @contextmanager
+def garbage_kept() -> Iterator[None]:
+    """Pause Python's garbage collector."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@contextmanager
 def in_workers(
     function: Callable[[Task], Result],
     tasks: Sequence[Task],
@@ -79,9 +89,8 @@ def in_workers(
     try:
         # The first task forks all the workers. None may collect this process's garbage, as
         # freeing a CUDA tensor in a forked process can abort it.
-        gc.disable()
-        started = deque(islice(futures, ahead))
-        gc.enable()
+        with garbage_kept():
+            started = deque(islice(futures, ahead))
         yield results(started)
     except BrokenProcessPool:
         raise PipelineError(

@@ -40,9 +40,10 @@ class Kernel:
     def __init__(self, weights: Tensor) -> None:
         self.side = weights.shape[-1]
         # On AMD's CPUs, torch's transforms take three times as long as SciPy's.
-        self._fft: Any = scipy.fft if weights.is_cpu else torch.fft
+        fft: Any = scipy.fft if weights.is_cpu else torch.fft
+        self._fft = fft
         # Scaling the small kernel saves a pass over the result.
-        self._spectrum = lru_cache(16)(lambda h, w: self._fft.rfft2(weights / (h * w), (h, w)))
+        self._spectrum = lru_cache(16)(lambda h, w: fft.rfft2(weights / (h * w), (h, w)))
 
     def convolved(self, padded: Tensor) -> Tensor:
         """Return planes that are smaller than these by the kernel's side less one."""

@@ -18,7 +18,7 @@ from stimuli_pipeline.sampling.authors import read_authors_stimuli, read_represe
 from stimuli_pipeline.sampling.label_pictures import choose_label_pictures, write_label_pictures
 from stimuli_pipeline.scoring.scorer import Png
 from stimuli_pipeline.settings import MAP_METHODS
-from stimuli_pipeline.workers import in_workers
+from stimuli_pipeline.workers import garbage_kept, in_workers
 from user_errors import phrase
 
 # So few are checked in seconds, and a broken one is better named before a model is downloaded.
@@ -90,6 +90,8 @@ class Photos(Inputs):
         )
         return []
 
+    # Looking for garbage among torch's new modules would take a quarter of their import's time.
+    @garbage_kept()
     def _load_model(self, adviser: str) -> None:
         from stimuli_pipeline.scoring.model_scorer import ModelScorer
         from stimuli_pipeline.scoring.models.devices import find_device

@@ -1,4 +1,3 @@
-import atexit
 import gc
 from argparse import ArgumentParser, ArgumentTypeError
 from functools import partial
@@ -39,7 +38,6 @@ class Command(ProductCommand):
     def handle(self, *, folder: Path, out: Path, **options: Any) -> None:
         # JAX and Matplotlib make millions of lasting objects, which are costly to scan.
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
         from study_analysis.analyze import analyze
 
         chosen = {name: options[name] for name in ("by", "where", "crossed", "quick")}
