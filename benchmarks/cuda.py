@@ -26,7 +26,7 @@ import torch
 
 from benchmarks.materials import IMAGENET_SHAPE, seconds, write_like_imagenet
 from benchmarks.model_speed import random_weights
-from benchmarks.run_speed import measured
+from benchmarks.run_speed import timed
 from stimuli_pipeline.corruptions import PAPER_CORRUPTIONS, SHIFTS, corrupt
 from stimuli_pipeline.datasets.decoding import read_photo
 from stimuli_pipeline.scoring.models.classifier import Classifier
@@ -115,7 +115,7 @@ class Steps:
 
     def plain_script(self) -> Results:
         ours = self._build(self.peer_photos)
-        peer, _ = measured(
+        peer = timed(
             *("benchmarks.plain_script", self._photos(self.peer_photos), self._new_folder() / "o"),
             *(*self._model_options, "--workers", len(CORES[:16])),
         )

@@ -15,11 +15,17 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.materials import write_crops
+from benchmarks.materials import seconds, write_crops
+
+
+def timed(*arguments: object) -> float:
+    """Return the seconds that a module takes."""
+    command = [sys.executable, "-m", *map(str, arguments)]
+    return seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
 
 
 def measured(*arguments: object) -> tuple[float, float]:
-    """Seconds and gigabytes."""
+    """Return a module's seconds and gigabytes. Watching its memory takes a twentieth of a core."""
     start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True) as process:
@@ -40,30 +46,31 @@ def _kilobytes(session: int) -> int:
     return total
 
 
-def build(photos: Path, settings: str = "") -> tuple[float, float]:
-    """With quotas of 0 for the corruptions, which few photos may not fill. The work is the same."""
+def build(photos: Path, settings: str = "") -> tuple[object, ...]:
+    """Return a run's command. Few photos may not fill the corruptions' quotas, so those are 0."""
     config = photos.with_suffix(".toml")
     config.write_text(f"[stimuli]\nclean = 1\ncorrupted = 0\n{settings}")
     options = ("--model", "resnet18.a1_in1k", "--device", "cpu", "--config", config)
     run = photos.with_suffix(".run")
-    return measured("labeling_study", "build_stimuli", "--images", photos, "--out", run, *options)
+    return "labeling_study", "build_stimuli", "--images", photos, "--out", run, *options
 
 
 def beside_peer(source: Path, folder: Path) -> None:
     photos = write_crops(source, folder / "photos", 1000)
-    ours, peer = build(photos)[0], measured("benchmarks.plain_script", photos, folder / "out")[0]
+    ours, peer = timed(*build(photos)), timed("benchmarks.plain_script", photos, folder / "out")
     print(f"1,000 photos: ours {ours:.0f} s, plain script {peer:.0f} s, ratio {peer / ours:.2f}")
 
 
 def scaling(source: Path, folder: Path) -> None:
     (short, less), (long, more) = (
-        build(write_crops(source, folder / str(count), count)) for count in (500, 5000)
+        measured(*build(write_crops(source, folder / str(count), count))) for count in (500, 5000)
     )
     print(f"500 photos: {short:.0f} s, {less:.2f} GB. 5,000: {long:.0f} s, {more:.2f} GB")
     print(
         f"Time grew {long / short:.1f}-fold. Extrapolated to 50,000: {11 * more - 10 * less:.1f} GB"
     )
-    print(f"5,000 again, at another alpha: {build(folder / '5000', 'alpha = 0.1')[0]:.0f} s")
+    again = timed(*build(folder / "5000", "alpha = 0.1"))
+    print(f"5,000 again, at another alpha: {again:.0f} s")
 
 
 if __name__ == "__main__":
