@@ -43,7 +43,7 @@ class Report:
         self._tables_in: Counter[str] = Counter()
 
     def section(self, title: str) -> None:
-        self._section = "_".join(re.findall("[a-z]+", title.lower())[:3])
+        self._section = "_".join(re.findall("[a-z]+", title.lower())[:7])
         self._add("heading" if self._suffix else "section", text=title)
 
     def say(self, text: str) -> None:
