@@ -41,6 +41,8 @@ _TELLS_ORDER = {
     "responses.csv": _REPLY,
     "practice.csv": _REPLY,
 }
+# The analysis takes no empty found_by beside the filled ones of other conditions.
+_WHEN_HIDDEN = {"found_by": "hidden"}
 # The columns that open rounds.csv. A task's round has a `trial`.
 # fmt: off
 ROUND_COLUMNS: list[Column[Any]] = [
@@ -106,7 +108,7 @@ def without_order(table: Table[Any], conditions: Collection[str]) -> Table[Any]:
     def unless_dialogue(name: str, row: Any) -> object:
         # A row that names no condition may belong to any.
         is_hidden = values["condition"](row) in conditions if "condition" in values else conditions
-        return None if is_hidden else values[name](row)
+        return _WHEN_HIDDEN.get(name) if is_hidden else values[name](row)
 
     hidden = {name: partial(unless_dialogue, name) for name in _TELLS_ORDER.get(table.file, ())}
     columns = [replace(c, value=hidden.get(c.name, c.value)) for c in table.columns]

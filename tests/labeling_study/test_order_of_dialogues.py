@@ -141,7 +141,26 @@ def test_neither_an_event_nor_the_console_gives_a_reply_without_the_ids(
     text, files = researcher.get(f"{page}1001/").text, export(study)
     assert ("AI: " in text, "their trials are not shown" in text) == (False, True)
     assert {row["detail"] for row in files["events"]} == {""}
-    assert {row["found_by"] for row in files["responses"]} == {""}
+    assert {row["found_by"] for row in files["responses"]} == {"hidden"}
+
+
+@pytest.mark.slow
+def test_a_package_with_dialogues_beside_a_plain_condition_gives_the_same_estimates(
+    load_design, few_bundle, tmp_path, monkeypatch
+):
+    config = f'[trials]\nanswer = "buttons"\ncount = 4\npractice = 0\n{TALK}rounds = 1\n'
+    config += "harm = 0.05\ncomplementarity = 0.1\ntuned_start = false\n"
+    config += '[[conditions]]\nname = "alone"\ndisplay = "none"\n'
+    run("simulate", study := load_design(few_bundle, config), "--participants", 6)
+    export_study(study, tmp_path / "full", ["simulated"])
+    run("package", study, "--out", tmp_path / "package.zip")
+    with zipfile.ZipFile(tmp_path / "package.zip") as zipped:
+        zipped.extractall(tmp_path)
+    monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
+    own, public = (
+        analyze(tmp_path / n, tmp_path / f"{n}-out", quick=True) for n in ("full", "data")
+    )
+    assert len(public.overall.merge(own.overall)) == len(public.overall) > 0
 
 
 @pytest.mark.slow

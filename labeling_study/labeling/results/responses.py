@@ -199,7 +199,8 @@ def _columns(
         _saved("found_by", "With search: dropdown, keyword (the tree, opened by a search) or "
                "bottom_up (the tree, opened from a prediction). With buttons: button, prediction "
                "or other. With probabilities: slider. With any: kept (the first answer, or a label "
-               "of their proposal) or timeout."),
+               "of their proposal) or timeout. For a dialogue it is hidden in a package, and once "
+               "the ids are destroyed."),
         _saved("confidence", "1 (guessing) to 5 (certain), if asked."),
         _saved("response_ms", "From the first painting of the item, or the end of a timed look, to "
                "Submit, across reloads."),
