@@ -124,10 +124,8 @@ class Steps:
 
     def _build(self, count: int) -> float:
         (config := self.folder / "study.toml").write_text(SETTINGS)
-        command = [sys.executable, "-m", "labeling_study", "build_stimuli", "--config", config]
-        command += ["--images", self._photos(count), "--out", self._new_folder()]
-        arguments = [*map(str, command), *map(str, self._model_options)]
-        return seconds(lambda: subprocess.run(arguments, stdout=subprocess.DEVNULL, check=True))
+        files = "--config", config, "--images", self._photos(count), "--out", self._new_folder()
+        return timed("labeling_study", "build_stimuli", *files, *self._model_options)
 
     @torch.inference_mode()
     def _seconds_per_picture(self) -> float:

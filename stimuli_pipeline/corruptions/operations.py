@@ -42,7 +42,8 @@ class Kernel:
         # On AMD's CPUs, torch's transforms take three times as long as SciPy's.
         fft: Any = scipy.fft if weights.is_cpu else torch.fft
         self._fft = fft
-        # Scaling the small kernel saves a pass over the result.
+        # Scaling the small kernel saves a pass over the result. A reference to `self` here would
+        # make a cycle, and keep each of snow's kernels until the garbage is collected.
         self._spectrum = lru_cache(16)(lambda h, w: fft.rfft2(weights / (h * w), (h, w)))
 
     def convolved(self, padded: Tensor) -> Tensor:
