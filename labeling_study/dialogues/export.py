@@ -27,7 +27,8 @@ _COLUMNS = {
     "harm_start": "The threshold τ that the stream started from.",
     "complementarity_start": "The threshold λ that the stream started from.",
     **_STREAM,
-    "participant": "As in participants.csv. Empty from here on if they were erased.",
+    "participant": "As in participants.csv. Empty from here on if they were erased, and in a "
+    "package if they did not finish.",
     "trial": "From 1, without practice.",
 }
 # The thresholds follow from all the updates before, so they tell a dialogue's place in its stream.
@@ -71,18 +72,20 @@ def stream_tables(
     """Return dialogues.csv, which ends with a task's own columns, and error_rates.csv.
 
     `own_cells` returns those cells and the `trial_cells`, for one of the task's stored `dialogues`.
+    A stream is always whole, but only the people who are exported have those cells.
     """
 
-    def updates(condition: DialogueCondition, cohort: str) -> Iterator[Row]:
+    def updates(condition: DialogueCondition, cohort: str, codes: set[str]) -> Iterator[Row]:
         rows: Any = condition.updates(cohort).annotate(update=F("number")).values()
         first, remaining = rows[0], rows.iterator(UPDATES_AT_A_TIME)
         start = {f"{kind}_start": first[f"{kind}_threshold"] for kind in condition.policy.targets}
         while some := {row["id"]: row for row in islice(remaining, UPDATES_AT_A_TIME)}:
             own = {one.update_id: own_cells(one) for one in dialogues.filter(update__in=some)}
             for pk, row in some.items():
-                yield row | condition.policy.cells | start | own.get(pk, {})
+                is_named = pk in own and own[pk]["participant"] in codes
+                yield row | condition.policy.cells | start | (own[pk] if is_named else {})
 
-    def rates(condition: DialogueCondition, cohort: str) -> Iterator[Row]:
+    def rates(condition: DialogueCondition, cohort: str, _codes: set[str]) -> Iterator[Row]:
         history, policy = condition.history(cohort, "began_after", *COLUMNS), condition.policy
         length, gap = len(history["set_size"]), PEOPLE_PER_ROW * trials_each
         counts = [*range(gap, length - gap + 1, gap), length]
@@ -90,10 +93,11 @@ def stream_tables(
 
     def rows(of_stream: Callable[..., Iterator[Row]], people: QuerySet[Any]) -> Iterator[Row]:
         cohorts = people.order_by("cohort").values_list("cohort", flat=True).distinct()
+        codes = {person.code for person in people}
         for cohort, name in product(cohorts, sorted(conditions)):
             if conditions[name].updates(cohort).exists():
                 stream = {"condition": name, "cohort": cohort}
-                yield from (row | stream for row in of_stream(conditions[name], cohort))
+                yield from (row | stream for row in of_stream(conditions[name], cohort, codes))
 
     return [
         Table("dialogues.csv", _columns({**_COLUMNS, **own_columns}), partial(rows, updates)),

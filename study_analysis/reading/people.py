@@ -20,7 +20,7 @@ FIELDS = {
     "status": columns.one_of("finished", "unfinished", "withdrawn", "missing"),
     "cohort": COHORT,
     "exclusion_reason": columns.TEXT.nullable,
-    "excluded_by_protocol": columns.BOOLEAN.optional,
+    "excluded_by_protocol": columns.BOOLEAN.nullable,
     "minutes": columns.decimal(0, 10**7).nullable,
     "bonus": columns.decimal(0, 10**6).nullable,
 }
@@ -67,6 +67,9 @@ def read_people(
     if has_file := (folder / FILE).exists():
         table = columns.read_table(folder / FILE, {**FIELDS, **more})
         columns.refuse_repeats(table, ["participant"])
+        if "excluded_by_protocol" in table:
+            is_unknown = table["excluded_by_protocol"].isna() & (table["status"] == "finished")
+            columns.refuse_rows(table, is_unknown, "excluded_by_protocol is empty. Give 0 or 1.")
         columns.refuse_rows(
             answers,
             answers["participant"].notna() & ~answers["participant"].isin(table["participant"]),

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from study_analysis.agreement import krippendorff_alpha
+from study_analysis.errors import AnalysisError
 from study_analysis.estimation.intervals import Bootstrap
 from study_analysis.labeling.sections.money import report_time_and_bonus, report_worth
 from study_analysis.labeling.sections.reliance import report_reliance
@@ -75,6 +76,14 @@ def test_everyone_is_counted_once_by_their_first_reason_to_be_left_out(tmp_path)
     assert "<b>=bot</b> | 1" in text_of(report)
     assert "Erased words" not in text_of(report)
     assert sorted(export.arms.index) == ["SIM0005", "SIM0006"]
+
+
+def test_only_someone_who_did_not_finish_may_lack_the_protocol_s_verdict(tmp_path):
+    people = people_of(ANSWERS, excluded_by_protocol=[0, 0, 0, None])
+    with pytest.raises(AnalysisError, match="line 5: excluded_by_protocol is empty"):
+        read(write(tmp_path, ANSWERS, people))
+    people["status"] = ["finished"] * 3 + ["unfinished"]
+    assert sorted(read(write(tmp_path, ANSWERS, people)).arms.index) == list("ABC")
 
 
 def test_someone_missing_from_a_restored_backup_has_a_count_of_their_own(tmp_path):

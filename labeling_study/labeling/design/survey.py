@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from random import Random
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -47,6 +47,7 @@ class WillingnessToPay(Question, frozen=True):
     """The most that they would pay for each display that they had. An unpaid study asks this
     only if the question has a text of its own."""
 
+    personal: ClassVar[bool] = False  # type: ignore[misc]
     name: str = Field(PRICE, pattern=f"^{PRICE}$", title="Name in the data")
     text: OwnWording = ""
 
@@ -97,6 +98,7 @@ class WillingnessToPay(Question, frozen=True):
 class Strategy(kinds.Text, frozen=True):
     """How they found the labels, as free text for the console's Strategies tab."""
 
+    personal: ClassVar[bool] = False  # type: ignore[misc]
     name: str = Field(STRATEGY, pattern=f"^{STRATEGY}$", title="Name in the data")
     text: OwnWording = ""
 

@@ -3,9 +3,9 @@
 import re
 import secrets
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -16,17 +16,19 @@ from labeling_study.errors import StudyError
 from labeling_study.hosting.scratch import scratch
 from labeling_study.studies.design.settings_file import settings_text
 from labeling_study.studies.export.folder import codebook, description, json_file, snapshot
-from labeling_study.studies.export.shared_tables import questionnaire_table, tables_of
-from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.export.shared_tables import tables_of
+from labeling_study.studies.export.tables import Column, People, Table
 from labeling_study.studies.models import FINISHED, Cohort, Participant, QuestionAnswer, Study
-from labeling_study.studies.questionnaires.answers import questions_of
-from labeling_study.studies.tasks import task_of
+from labeling_study.studies.questionnaires.answers import is_personal, questions_of
+from labeling_study.studies.tasks import Summary, task_of
 
 # Only these tables are public, so that one which a later release adds stays private.
-TABLES = {"responses", "practice", "participants", "stimuli", "consents", "codings"}
-TABLES |= {"strategy_codes", "dialogues", "rounds", "probabilities", "error_rates"}
+TABLES = {"responses", "practice", "participants", "stimuli", "consents", "questionnaires"}
+TABLES |= {"codings", "strategy_codes", "dialogues", "rounds", "probabilities", "error_rates"}
 # Free text, and what a recruiter also knows. The names of clock times end in _at.
 PRIVATE_COLUMNS = {"strategy", "minutes", "bonus"}
+# The recruiter knows who did not finish, and they are few. The report only counts them.
+KNOWN_OF_EVERYONE = {"participant", "cohort", "condition", "status"}
 
 
 def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
@@ -35,7 +37,8 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
     cohort = cohort or next((name for name in Cohort.values if name in finished), Cohort.REAL)
     if cohort not in finished:
         raise StudyError(f"No {cohort} participant has finished, so there are no data to package.")
-    if study.participants.filter(cohort=cohort, was_dealt_from_seed=True).exists():
+    people = study.participants.filter(cohort=cohort).order_by("pk")
+    if people.filter(was_dealt_from_seed=True).exists():
         raise StudyError(
             "No package was made. Some people started under release 0.2.0 or earlier. Their trials "
             "tell in which order they came, so the recruiter's start times would name them.",
@@ -52,7 +55,7 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
         with snapshot():
             tables = _public_tables(study, cohort, factors)
             for table in (*tables, codebook(tables)):
-                table.write(folder, study.participants.filter(cohort=cohort).order_by("pk"), "")
+                table.write(folder, people.filter(FINISHED), "")
         files = {f"data/{path.name}": path.read_bytes() for path in sorted(folder.glob("*.csv"))}
         texts = {"README.md": readme, "study.toml": settings}
         # A ZipInfo of our own keeps today's date out of the zip.
@@ -67,7 +70,8 @@ def write_package(study: Study, out: Path, cohort: str | None = None) -> str:
 
 def _public_tables(study: Study, cohort: str, factors: set[str]) -> list[Table[Any]]:
     """Return the public tables, with new pseudonyms in a random order. An X marks them as new."""
-    codes = [person.code for person in study.participants.filter(cohort=cohort)]
+    everyone = study.participants.filter(cohort=cohort).order_by("pk")
+    codes = [person.code for person in everyone]
     secrets.SystemRandom().shuffle(codes)
     new = {code: f"{Participant.CODE_PREFIXES[cohort]}X{n:04d}" for n, code in enumerate(codes, 1)}
     disguises: dict[str, Callable[[Any], str]] = {
@@ -87,19 +91,40 @@ def _public_tables(study: Study, cohort: str, factors: set[str]) -> list[Table[A
     def is_public(name: str) -> bool:
         return name in factors or not (name in PRIVATE_COLUMNS or name.endswith("_at"))
 
-    tables = task_of(study).without_order(study, tables_of(study))
-    tables = [table for table in tables if Path(table.file).stem in TABLES]
+    ordered = task_of(study).without_order(study, tables_of(study))
+    tables = {stem: table for table in ordered if (stem := Path(table.file).stem) in TABLES}
+    tables["participants"] = _with_unfinished(tables["participants"], everyone)
+    tables["questionnaires"] = _public_answers(tables["questionnaires"], study)
     return [
         replace(table, columns=[disguised(c) for c in table.columns if is_public(c.name)])
-        for table in (*tables, questionnaire_table(study, _public_questions(study)))
+        for table in tables.values()
     ]
 
 
-def _public_questions(study: Study) -> set[tuple[str, str]]:
-    """Return the questions with closed answers, but for any that people answer with their id."""
+def _with_unfinished(table: Table[Summary], everyone: People) -> Table[Summary]:
+    """Return participants.csv with a nearly empty row for each person who did not finish."""
+
+    def cell(column: Column[Summary], summary: Summary) -> object:
+        is_given = summary.participant.status == "finished" or column.name in KNOWN_OF_EVERYONE
+        return column.value(summary) if is_given else None
+
+    columns = [replace(column, value=partial(cell, column)) for column in table.columns]
+    return Table(table.file, columns, lambda _: table.rows(everyone))
+
+
+def _public_answers(table: Table[QuestionAnswer], study: Study) -> Table[QuestionAnswer]:
+    """Keep the closed answers that are not personal, but for any that people give their id in."""
     given = QuestionAnswer.objects.filter(participant__study=study).exclude(answer="")
     rows = given.values_list("questionnaire", "question", "answer", "participant__recruiter_id")
     balance: Counter[tuple[str, str]] = Counter()
     for page, name, answer, recruiter_id in rows.exclude(participant__recruiter_id=""):
         balance[page, name] += 1 if answer.lstrip("0") == recruiter_id.lstrip("0") else -1
-    return {key for key, q in questions_of(study).items() if q.is_closed and balance[key] <= 0}
+    questions = questions_of(study)
+
+    def rows(people: People) -> Iterator[QuestionAnswer]:
+        for row in table.rows(people):
+            key = row.questionnaire, row.question
+            if questions[key].is_closed and balance[key] <= 0 and not is_personal(row, questions):
+                yield row
+
+    return replace(table, rows=rows)

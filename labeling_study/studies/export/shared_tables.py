@@ -3,11 +3,12 @@
 import json
 import re
 from collections import UserString
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache, partial
+from itertools import filterfalse
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -25,7 +26,7 @@ from labeling_study.studies.models import (
     Study,
 )
 from labeling_study.studies.payments.demographics import anonymous
-from labeling_study.studies.questionnaires.answers import questions_of
+from labeling_study.studies.questionnaires.answers import is_personal, questions_of
 from labeling_study.studies.tasks import Summary, task_of
 from spreadsheets import name_text, no_formula, typed_text
 
@@ -42,7 +43,7 @@ RECRUITER_IDS: Table[Any] = Table(
 
 
 def tables_of(study: Study) -> list[Table[Any]]:
-    shared = _participants, _events, _payments, _batch_history, _consents, questionnaire_table
+    shared = _participants, _events, _payments, _batch_history, _consents, _questionnaires
     return [*task_of(study).tables(study), *(make(study) for make in shared), *_demographics(study)]
 
 
@@ -51,21 +52,30 @@ def _rows_of(model: Any, people: People) -> QuerySet[Any]:
     return rows.order_by("participant_id", "pk")
 
 
-def _known_to_recruiter(study: Study, table: Table[Any]) -> Table[Any]:
+def _known_to_recruiter(
+    study: Study,
+    table: Table[Any],
+    is_known: Callable[[Any], bool] = lambda row: True,
+    remark: str = _UNTIL_DESTROYED,
+) -> Table[Any]:
     """Give a table its `participant` column, which is empty once the ids are destroyed.
 
-    The recruiter has these rows too, and would recognise a rare one. So they are then tied to
-    nobody, and are sorted by their content.
+    The recruiter has some of these rows too, and would recognise a rare one. So those are then tied
+    to nobody, and are sorted by their content.
     """
-    code = replace(_CODE, description=f"{_CODE.description} {_UNTIL_DESTROYED}")
+    code = replace(_CODE, description=f"{_CODE.description} {remark}")
     if not study.scrubbed_at:
         return replace(table, columns=[code, *table.columns])
 
     def content(row: Any) -> list[tuple[int, str]]:
         return [(len(text), text) for text in (str(c.value(row)) for c in table.columns)]
 
-    columns = [replace(code, value=lambda row: ""), *table.columns]
-    return Table(table.file, columns, lambda people: sorted(table.rows(people), key=content))
+    def rows(people: People) -> Iterator[Any]:
+        yield from sorted(filter(is_known, table.rows(people)), key=content)
+        yield from filterfalse(is_known, table.rows(people))
+
+    untied = replace(code, value=lambda row: "" if is_known(row) else code.value(row))
+    return Table(table.file, [untied, *table.columns], rows)
 
 
 # fmt: off
@@ -187,16 +197,10 @@ def _consents(study: Study) -> Table[ConsentText]:
     ], lambda people: ConsentText.objects.filter(pk__in=people.values("consent")).order_by("pk"))
 
 
-def questionnaire_table(study: Study, only: set[tuple[str, str]] | None = None) -> Table[Any]:
-    """Return the answers to all questions, or `only` to some of the keys of `questions_of`."""
+def _questionnaires(study: Study) -> Table[QuestionAnswer]:
     questions = questions_of(study)
-
-    def rows(people: People) -> Iterator[QuestionAnswer]:
-        answers = _rows_of(QuestionAnswer, people).iterator()
-        return (a for a in answers if only is None or (a.questionnaire, a.question) in only)
-
-    return Table("questionnaires.csv", [
-        _CODE,
+    remark = "Empty for a personal question once the ids are destroyed."
+    return _known_to_recruiter(study, Table("questionnaires.csv", [
         Column("questionnaire", "The questionnaire's name.", lambda a: name_text(a.questionnaire)),
         Column("question", "The question's name. The codebook has its wording.",
                lambda a: name_text(a.question),
@@ -207,7 +211,8 @@ def questionnaire_table(study: Study, only: set[tuple[str, str]] | None = None) 
                "text that a spreadsheet would take for a formula, number or date.",
                lambda a: a.answer and questions[a.questionnaire, a.question].cell(a.answer)),
         Column("trial", "The trial that the question followed, if any.", lambda a: a.trial or None),
-    ], rows)
+    ], lambda people: _rows_of(QuestionAnswer, people).iterator()),
+        partial(is_personal, questions=questions), remark)
 # fmt: on
 
 

@@ -43,6 +43,9 @@ class Question(Section, frozen=True):
     kind: Annotated[str, AnyCase] = Field(title="Kind of question")
     text: Words = Field(title="Question")
     required: bool = Field(True, title="An answer is required")
+    personal: bool = Field(True, title="It is about the person, as age is")
+    """Such answers could tell who someone is. Packages leave them out, and destroying the ids
+    unties them from people. Questions after each trial never count as personal."""
 
     def asked(self, participant: Participant) -> Iterator[Asked]:
         """Yield the fields that this participant fills in. Most kinds have one, for everyone."""
@@ -80,6 +83,7 @@ class Scale(Question, frozen=True):
     """A rating. The answer is a number from 1 to its number of points."""
 
     is_closed = True
+    personal: ClassVar[bool] = False  # type: ignore[misc]
     points: int = Field(5, ge=2, le=11, title="Points on the scale")
     labels: Labels = Field([], title="Labels of the scale")
     """Two labels, for the low and the high end, or one for each point. Without any, the ends are

@@ -1,6 +1,7 @@
 """The section on questionnaires: scores by condition, their reliability, numbers and choices."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,7 +17,7 @@ from study_analysis.reporting.report import Report
 
 FILE = "questionnaires.csv"
 FIELDS = {
-    "participant": columns.PSEUDONYM,
+    "participant": replace(columns.PSEUDONYM, may_be_empty=True),
     "questionnaire": columns.NAME,
     "question": columns.NAME,
     "answer": columns.TEXT_OR_EMPTY,
@@ -24,7 +25,7 @@ FIELDS = {
 }
 WHEN = {"before": "before the trials", "after": "after the trials", "trial": "after each trial"}
 # By questionnaire and question: the `Averages` of a number, or a table that counts each choice.
-# A questionnaire's score has an empty question.
+# A questionnaire's score has an empty question. Answers that are tied to nobody give None.
 Results = dict[tuple[str, str], Any]
 
 
@@ -33,8 +34,9 @@ def read_questionnaires(export: Export) -> Results:
     if not (export.design.questionnaires and (export.folder / FILE).exists()):
         return {}
     rows = columns.read_table(export.folder / FILE, FIELDS)
-    columns.refuse_repeats(rows, [name for name in FIELDS if name in rows and name != "answer"])
-    rows = rows[rows["participant"].isin(export.arms.index) & rows["answer"].notna()]
+    is_untied = rows["participant"].isna()
+    columns.refuse_repeats(rows[~is_untied], [n for n in FIELDS if n in rows and n != "answer"])
+    rows = rows[(is_untied | rows["participant"].isin(export.arms.index)) & rows["answer"].notna()]
     return {
         (questionnaire.name, question): found
         for questionnaire in export.design.questionnaires
@@ -49,10 +51,15 @@ def _results(export: Export, questionnaire: Questionnaire, rows: pd.DataFrame) -
         about = export.answers.set_index("trial", append=True).filter(["condition", "stimulus"])
     order = pd.CategoricalDtype([*dict.fromkeys([export.reference, *export.conditions, "all"])])
     about, given, key = about.astype({"condition": order}), about[[]], [*about.index.names]
-    own = rows[rows["questionnaire"] == name.lower()].dropna(subset=key)
+    own = rows[rows["questionnaire"] == name.lower()].dropna(subset=key[1:])
     for question in questionnaire.questions:
         asked = own[own["question"] == question.name.lower()]
-        if len(asked) and (field := _field(question)):
+        if asked.empty or not (field := _field(question)):
+            continue
+        if question.kind != "scale" and asked["participant"].isna().all():
+            yield question.name, None
+        else:
+            columns.refuse_rows(asked, asked["participant"].isna(), "participant is empty.")
             values = columns.parse_column(asked, "answer", field)
             given[question.name] = values.set_axis(asked.set_index(key).index)
     questions = [q for q in questionnaire.questions if q.name in given.dropna(axis=1, how="all")]
@@ -117,6 +124,8 @@ def report_questionnaires(report: Report, results: Results) -> None:
             people = {arm: some.index.nunique() for arm, some in found.groups.items()}
             found.show_tables(report, {"People": people}, found.outcome.meaning)
             rows |= {(*key, arm): mean for arm, mean in found.items()}
+        elif found is None:
+            report.left_out(": ".join(key), "destroying the ids untied its answers from people")
         else:
             report.table(f"{found.columns.name} How often each option was chosen.", found)
     if rows:

@@ -35,7 +35,10 @@ name = "about"
 questions = [
   { name = "trust", text = "I trust it.", kind = "scale", required = false },
   { name = "why", text = "Why?", kind = "text", required = false },
-  { name = "code", text = "Your number?", kind = "number", required = false },
+  { name = "code", text = "Your number?", kind = "number", required = false, personal = false },
+  { name = "age", text = "Your age?", kind = "number", required = false },
+  { name = "sex", text = "Your sex?", kind = "choice", options = ["m", "f"], required = false },
+  { name = "guess", text = "Its accuracy?", kind = "number", required = false, personal = false },
 ]
 """
 PLAN = """
@@ -115,9 +118,11 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
     for number in range(4):
         person = from_prolific(study, f"90817{number}").go_to("complete").record
         given = {"trust": str(1 + number), "why": "Private words", "code": f"90817{number}"}
+        given |= {"age": str(70 + number), "sex": "f", "guess": str(number)}
         for name, answer in given.items():
             QuestionAnswer.objects.filter(participant=person, question=name).update(answer=answer)
     Participant.objects.filter(pk=person.pk).update(exclusion_reason="Private reason")
+    from_prolific(study, "gave-up").go_to("about")
     run("package", study, "--out", out := tmp_path / "package.zip")
     download = researcher.get(f"/console/s/{study}/analysis/package.zip").getvalue()
     with zipfile.ZipFile(out) as zipped:
@@ -125,6 +130,16 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
         zipped.extractall(folder := tmp_path / "empty")
         texts = [zipped.read(n).decode() for n in zipped.namelist() if not n.startswith("stimuli/")]
     assert not re.search(r"Private|90817|P000\d|\d\d:\d\d:\d\d|payments\.csv", "".join(texts))
+    people, answers, asked = (
+        read_csv(folder / f"data/{name}.csv")
+        for name in ("participants", "responses", "questionnaires")
+    )
+    assert {row["question"] for row in asked} == {"trust", "guess"}
+    (left,) = [row for row in people if row["status"] == "unfinished"]
+    assert [name for name in left if left[name]] == ["participant", "cohort", "condition", "status"]
+    assert {row["participant"] for row in answers} == {
+        row["participant"] for row in people if row != left
+    }
     assert "seed = 4242" in (folder / "study.toml").read_text()
     items = json.loads((folder / "stimuli/items.json").read_bytes())
     assert len(items) == len(list(folder.glob("stimuli/**/*.png"))) == 81
@@ -139,7 +154,7 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
     assert {"planned_contrasts_no_hand_exclusions.csv", "questionnaire_scores.csv"} < tables.keys()
     for name, table in tables.items():
         own = (tmp_path / "own" / name).read_text().splitlines()
-        assert table.splitlines() == [row for row in own if not row.startswith("about,code,")]
+        assert table.splitlines() == [row for row in own if not re.match("about,(code|age),", row)]
 
 
 def test_the_package_s_pseudonyms_and_rows_are_in_a_random_order(make_study, tmp_path):
@@ -147,7 +162,9 @@ def test_the_package_s_pseudonyms_and_rows_are_in_a_random_order(make_study, tmp
     for number in range(14):
         person = from_prolific(study, f"id{number}")
         record = (person if number else person.go_to("complete")).record
-        Participant.objects.filter(pk=record.pk).update(comprehension_attempts=number)
+        Participant.objects.filter(pk=record.pk).update(
+            comprehension_attempts=number, finished_at=record.consented_at
+        )
     orders = [tuple(range(14))]
     for name in "ab":
         run("package", study, "--out", out := tmp_path / f"{name}.zip")

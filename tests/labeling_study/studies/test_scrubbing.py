@@ -20,10 +20,13 @@ from labeling_study.studies.payments.demographics import join_demographics
 from labeling_study.studies.privacy.erasure import exclude
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids
 from labeling_study.studies.records import read_records
+from study_analysis.analyze import analyze
+from study_analysis.reporting import report
 from tests.commands import run
 from tests.labeling_study.payer import CONNECTED, Payer
 from tests.labeling_study.studies.test_erasure import stored_bytes
 from tests.labeling_study.visitor import from_prolific
+from tests.study_analysis.reading import text_of
 
 ID = "5f1a00000000000000000a02"
 TYPED = {
@@ -179,6 +182,49 @@ def test_demographics_are_kept_but_tied_to_nobody_by_name_or_by_place(
     destroy_ids(set_state(study, "closed"))
     sorted_ages = [{"participant": "", "Age": age} for age in ("9", "23", "61", "100")]
     assert export(study)["demographics"] == sorted_ages
+
+
+ABOUT_YOU = """
+[trials]
+clean = 1
+corrupted = 0
+practice = 0
+[[questionnaires]]
+name = "about_you"
+questions = [
+  { name = "age", text = "Age?", kind = "number", required = false },
+  { name = "born", text = "Born in?", kind = "text" },
+  { name = "guess", text = "Its accuracy?", kind = "number", required = false, personal = false },
+  { name = "trust", text = "I trust it.", kind = "scale", required = false },
+]
+"""
+
+
+def test_personal_answers_are_kept_but_tied_to_nobody_and_the_others_are_still_analysed(
+    make_study, researcher, export, tmp_path, monkeypatch
+):
+    study = make_study(ABOUT_YOU)
+    for name, age, born in (("a", 61, "Chad"), ("b", 19, "Peru"), ("c", 23, "Fiji")):
+        person = from_prolific(study, name).go_to("complete").record
+        for question, answer in {"age": age, "born": born, "guess": age + 1, "trust": 2}.items():
+            person.question_answers.filter(question=question).update(answer=answer)
+    last_page = f"/console/s/{study}/monitor/real/%d/?page=99"
+    assert "Chad" in researcher.get(last_page % 1).text
+    decide(study, "real", [1, 2, 3], "write_off")
+    destroy_ids(set_state(study, "closed"))
+    rows = export(study)["questionnaires"]
+    untied = [row["answer"] for row in rows if not row["participant"]]
+    assert untied == ["19", "23", "61", "Chad", "Fiji", "Peru"]
+    assert [row["question"] for row in rows if row["participant"]] == ["guess", "trust"] * 3
+    shown = researcher.get(last_page % 1001).text
+    assert ("trust" in shown, "born" in shown) == (True, False)
+
+    monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
+    run("export", study, "--out", tmp_path / "data")
+    scores = analyze(tmp_path / "data", tmp_path / "out", quick=True).questionnaire_scores
+    assert sorted(scores.loc[scores["question"] == "guess", "estimate"]) == [20, 24, 62]
+    assert "age" not in {*scores["question"]}
+    assert "Left out: about_you: age, because destroying the ids" in text_of(tmp_path / "out")
 
 
 @pytest.mark.parametrize(("cohort", "is_replayed"), [("real", False), ("simulated", True)])
