@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
-from statistics import fmean
+from statistics import fmean, mode
 from typing import Any
 
 from multi_round.calibration.guarantee import error_bound, max_open_at_once
@@ -47,6 +47,17 @@ RATE_COLUMNS = {
 def result_cells(truth: Label, *sets: Collection[Label]) -> dict[str, object]:
     """Return a row's `RESULT_COLUMNS`, from the human's first, the AI's last and the final set."""
     return dict(zip(RESULT_COLUMNS, [truth, *(int(truth in s) for s in sets)], strict=True))
+
+
+def comparisons(targets: Mapping[str, Mapping[str, float]]) -> Iterator[tuple[str, str, str]]:
+    """Yield a kind of error, a condition, and the strictest one with which that is compared.
+
+    `targets` has each condition's by kind. Those that are compared share the other target.
+    """
+    for kind, other in zip(ERRORS, reversed(ERRORS), strict=True):
+        commonest = mode(targets[name][other] for name in sorted(targets))
+        alike = sorted((own[kind], n) for n, own in targets.items() if own[other] == commonest)
+        yield from ((kind, name, alike[0][1]) for _, name in alike[1:])
 
 
 def running_rates(

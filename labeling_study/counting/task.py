@@ -23,6 +23,7 @@ from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.payments.money import format_money
 from labeling_study.studies.questionnaires.settings import Questionnaire
 from labeling_study.studies.tasks import Step
+from multi_round.columns import comparisons
 from multi_round.shapes.scenes import HEIGHT, WIDTH
 
 # What static/counting/trial.css needs around the picture, in CSS pixels.
@@ -124,6 +125,12 @@ class CountingTask(DialogueTask):
     def provenance(self, study: Study) -> dict[str, Any]:
         ai = design_of(study).ai
         return {"model": ai.model or BUILT_IN, "noise": ai.noise_share}
+
+    def analysis_plan(self, study: Study, difference: float | None) -> dict[str, Any]:
+        arms = {arm.name: arm.model_dump() for arm in design_of(study).conditions}
+        pairs = [(k, a, arms[a][k], b, arms[b][k]) for k, a, b in comparisons(arms)]
+        plan = {"arms": [*arms.values()], "pairs": pairs}
+        return super().analysis_plan(study, difference) | plan
 
     def erase(self, participant: Participant) -> None:
         participant.counts.all().delete()

@@ -173,12 +173,12 @@ class LabelingTask(DialogueTask):
     def summary(self, study: Study) -> str:
         design = study.materials.design
         names = ", ".join(self.conditions(study))
-        how = "one" if design.study.design == "between" else "each"
+        how = "in one of" if design.study.design == "between" else "divided among"
         mixed = ", mixed trial by trial" if design.study.design == "interleaved" else ""
         phases = ", then ".join(f"{phase.name} ({phase.count})" for phase in design.phases)
         summary = (
             f"Each participant labels {design.trial_count} of {len(study.materials.stimuli)} "
-            f"stimuli, in {how} of the conditions {names}{mixed}."
+            f"stimuli, {how} the conditions {names}{mixed}."
         )
         return f"{summary} The phases are {phases}." if phases else summary
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from statistics import mode
 
 import pandas as pd
 
+from multi_round.columns import comparisons
 from study_analysis.dialogues.streams import HIDES_ORDER, Stream, report_streams
 from study_analysis.estimation.intervals import MIN_PEOPLE, Bootstrap, Interval
 from study_analysis.reporting.report import Report
@@ -80,16 +80,12 @@ def report_outcomes(report: Report, outcomes: Outcomes, figure: str, file: str) 
         for name, interval in shares[condition].items()
     ]
     report.csv(file, pd.DataFrame(rows))
-    differences = {}
-    for kind, other in zip(CHANGES, reversed(CHANGES), strict=True):
-        # Streams are compared only if they differ in this target alone.
-        commonest = mode(stream.target(other) for stream in outcomes.streams)
-        alike = [stream for stream in outcomes.streams if stream.target(other) == commonest]
-        strictest, *others = sorted(alike, key=lambda stream: stream.target(kind))
-        base = outcomes.bootstrap.means(changes(outcomes.of(strictest), kind))
-        for stream in others:
-            change = outcomes.bootstrap.means(changes(outcomes.of(stream), kind)) - base
-            differences[CHANGES[kind], stream.title, strictest.title] = Interval.percentile(change)
+    differences, streams = {}, {stream.name: stream for stream in outcomes.streams}
+    targets = {name: {kind: own.target(kind) for kind in CHANGES} for name, own in streams.items()}
+    for kind, name, strictest in comparisons(targets):
+        own, base = (changes(outcomes.of(streams[n]), kind) for n in (name, strictest))
+        change = outcomes.bootstrap.means(own) - outcomes.bootstrap.means(base)
+        differences[CHANGES[kind], titles[name], titles[strictest]] = Interval.percentile(change)
     if differences:
         series = pd.Series(differences).rename_axis(["Outcome", "Stream", "Compared with"])
         caption = f"Differences from the strictest target, {outcomes.intervals}."

@@ -1,6 +1,7 @@
 """Probabilities, verification, phases and several advisers, on cases worked out on paper."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,7 @@ def test_verification_has_hits_false_alarms_and_d_prime(tmp_path):
     )
     expected = norm.ppf(18.5 / 25) - norm.ppf(6.5 / 31)
     assert report.tables["d_prime"]["estimate"][0] == pytest.approx(expected)
+    assert "Both rates leave out trials with no answer (6 in all)." in report.methods
 
 
 PHASES = [
@@ -178,10 +180,66 @@ def test_each_adviser_stands_beside_its_team_with_its_abstentions(tmp_path):
     assert (
         "(in shy), by its top label, scored 50.0% on the 50.0% of trials that it answered" in text
     )
+    assert "every comparison with it, leaves out trials on which it abstained" in text
     groups = report.tables["accuracy_by_group"].set_index(["by", "condition", "level"])["estimate"]
     groups = groups.sort_index()
     assert groups["advice asked for", "good"].to_dict() == {"no": 0, "yes": 1}
     assert groups["adviser abstained", "shy"].to_dict() == {"no": 1, "yes": 1}
+
+
+@pytest.mark.parametrize(
+    ("adviser", "said"),
+    [
+        ("strong", "The advisers were strong and weak. The predictions of strong came from vit."),
+        ("weak", "any factor. The predictions came from resnet."),
+    ],
+)
+def test_the_adviser_of_people_alone_counts_for_no_team(tmp_path, adviser, said):
+    trials = [("alone", "strong", 0, 1, 1), ("aided", adviser, 0, 0, 1), ("other", "weak", 0, 0, 1)]
+    settings = {"conditions": [*CONDITIONS, {"name": "other", **TOP}]}
+    known = {"strong": {"model": "vit"}, "weak": {"model": "resnet"}}
+    columns, provenance = (
+        "adviser true_label top1_label correct",
+        {"model": "vit", "advisers": known},
+    )
+    text = bare(text_of(report_of(tmp_path, columns, trials, settings, provenance=provenance)))
+    assert re.search(
+        rf"adviser {adviser} alone \(in aided.*?\), by its top label, scored 100", text
+    )
+    assert said in text
+    assert "alone | 100.0% | 0.0% | +100.0 | strong" in text
+
+
+@pytest.mark.parametrize(
+    ("solo", "said"), [(None, ["The bonus in solo was $0.25 for each right answer."]), ("0.50", [])]
+)
+def test_the_methods_give_each_bonus_only_where_it_was_paid(tmp_path, solo, said):
+    phases = [PHASES[0], PHASES[1] | {"bonus_per_correct": solo}, PHASES[2]]
+    settings = {"phases": phases, "conditions": CONDITIONS}
+    text = text_of(report_of(tmp_path, "phase scored advice_shown correct", IN_PHASES, settings))
+    assert "with advice, with a bonus of $1.00 for each right answer." in text
+    assert re.findall(r"The bonus .*?answer\.", text) == said
+
+
+def test_the_benchmark_says_that_it_counts_advice_that_was_not_asked_for(tmp_path):
+    trials = [("aided", 0, 0, 1, 0, 1 - asked, asked, asked) for asked in (0, 0, 1, 1)]
+    columns = "true_label top1_label first_label first_correct chosen_label advice_shown correct"
+    settings = {"conditions": [{"name": "aided", "reveal": "request", **TOP}]}
+    text = bare(text_of(report_of(tmp_path, columns, trials, settings)))
+    assert "whether or not it was asked for" in text
+    assert "People took the AI’s label, where the two differed | 50.0%" in text
+
+
+@pytest.mark.parametrize("planned", ["brier", "weight_of_advice"])
+def test_a_planned_outcome_is_drawn_once(tmp_path, planned):
+    trials = [(name, 1, 1, "[0.6, 0.4]", "[0.3, 0.7]", 1) for name in ("aided", "other")]
+    plan = {"contrasts": [{"name": "H1", "outcome": planned, "condition": "other"}]}
+    settings = {"conditions": [{"name": name, **TOP} for name, *_ in trials], "analysis": plan}
+    columns = "true_label top1_label first_probabilities probabilities correct"
+    files = report_of(tmp_path, columns, trials, settings).files()
+    for outcome in ("brier", "weight_of_advice"):
+        name = f"planned_{outcome}.png" if outcome == planned else f"{outcome}.png"
+        assert [file for file in files if outcome in file] == [name]
 
 
 @pytest.mark.parametrize("sampling", ["random", "by_class"])

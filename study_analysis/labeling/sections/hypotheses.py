@@ -50,7 +50,8 @@ def report_planned(report: Report, export: Export, overall: Overall, scores: Ove
     report.table(f"The planned contrasts, with 95% intervals. {UNITS}", table, words=2)
     for outcome, averages in outcomes.items():
         if averages and outcome != ACCURACY:  # The summary has the figure of accuracy.
-            averages.show_figure(report, f"planned_{outcome}")
+            marks = {"cross": overall["first_brier"]} if outcome == "brier" else {}
+            averages.show_figure(report, f"planned_{outcome}", "", **marks)
     report.method(
         f"The planned contrasts ({listed(shown)}) had two-sided t tests, with Holm’s correction "
         "over all of them. Their intervals are not corrected. Cohen’s d is the difference over the "

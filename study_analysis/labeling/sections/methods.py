@@ -25,6 +25,16 @@ def report_lost_looks(report: Report, export: Export) -> None:
     report.method(sentence)
 
 
+def _sources(export: Export) -> dict[str, str]:
+    """Return where the predictions of each adviser came from, if any condition showed them."""
+    provenance, scored = export.description.provenance, export.scored
+    aided = scored[~scored["condition"].isin(export.unaided)]
+    known = provenance.get("advisers", {})
+    names = sorted(aided["adviser"].dropna().unique()) if "adviser" in aided else [""]
+    models = {name: known.get(name, provenance).get("model", "") for name in names}
+    return {name: m.replace("saved logits", "a model’s saved scores") for name, m in models.items()}
+
+
 def report_methods(report: Report, export: Export, results: Any = None, seed: int = 0) -> None:
     """Add the methods. `results` are the models' fits, unless those were left out."""
     report.section("Methods")
@@ -41,6 +51,7 @@ def report_methods(report: Report, export: Export, results: Any = None, seed: in
         counts=counts.reindex(DISPOSITIONS, fill_value=0),
         shares={name: levels for name, levels in shares.items() if len(levels) > 1},
         by_condition=export.answers.reindex(columns=needed).groupby("condition", observed=True),
+        sources=_sources(export),
         analyses=report.methods,
     )
     if results:

@@ -60,8 +60,11 @@ def _define(report: Report, sentence: str) -> None:
 def _report_probabilities(report: Report, export: Export, overall: Overall) -> None:
     brier, weight, first = overall["brier"], overall["weight_of_advice"], overall["first_brier"]
     if missing := len(export.answers) - len(brier.rows):
-        report.say(f"The Brier score leaves out trials with no probabilities ({missing:,} in all).")
-    brier.show_figure(report, "brier", cross=first)
+        _define(report, f"Trials with no probabilities have no Brier score ({missing:,} in all).")
+    # A planned outcome has its figure beside the planned contrasts.
+    planned = {contrast.outcome for contrast in export.design.analysis.contrasts}
+    if "brier" not in planned:
+        brier.show_figure(report, "brier", cross=first)
     brier.show_tables(report, {first.outcome.title: first}, "A lower score is better.")
     if weight:
         _define(
@@ -71,7 +74,8 @@ def _report_probabilities(report: Report, export: Export, overall: Overall) -> N
             f"({export.answers['has_no_weight'].sum():,} in all).",
         )
         report.say(f"Over all conditions, the weight of advice was {weight.mean(weight.rows)}.")
-        weight.show_figure(report, "weight_of_advice")
+        if "weight_of_advice" not in planned:
+            weight.show_figure(report, "weight_of_advice")
         weight.show_tables(report)
     _report_calibration(report, export, brier.rows)
 
@@ -99,6 +103,8 @@ def _report_calibration(report: Report, export: Export, rows: pd.DataFrame) -> N
 
 
 def _report_verification(report: Report, hits: Averages, alarms: Averages) -> None:
+    if missing := hits.export.answers["accepted"].isna().sum():
+        _define(report, f"Both rates leave out trials with no answer ({missing:,} in all).")
     _define(
         report,
         "d′ is the difference between the two rates’ z-scores, after half a trial is added to each "

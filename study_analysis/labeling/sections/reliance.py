@@ -148,6 +148,8 @@ def _report_benchmark(report: Report, export: Export, seed: int) -> None:
             "always taking one side. What people could see then told little about when to switch."
         )
     caption = "The rational benchmark, with 95% intervals. The shortfall is in percentage points."
+    if any(condition.reveal == "request" for condition in export.design.conditions):
+        caption += " Advice on request counts as available, whether or not it was asked for."
     report.table(caption, _table(pd.concat(scored), BENCHMARK).T.dropna(how="all").rename_axis(""))
     report.method(
         "The rational benchmark (Guo, Wu, Hartline and Hullman, 2024) predicted the gain from "

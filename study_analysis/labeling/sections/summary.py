@@ -10,6 +10,8 @@ from study_analysis.labeling.design import AI_ALONE, FIRST_ANSWER, OUTCOMES, SAM
 from study_analysis.labeling.export import Export
 from study_analysis.reporting.report import Report
 
+ABSTENTIONS = "The AI alone, and every comparison with it, leaves out trials on which it abstained."
+
 
 def report_summary(report: Report, export: Export, overall: Overall) -> None:
     report.section("Summary")
@@ -38,9 +40,15 @@ def report_summary(report: Report, export: Export, overall: Overall) -> None:
         compared=compared,
         both=[c for c in compared if all(d[c].interval().low > 0 for d in (over_ai, over_people))],
     )
+    if "abstained" in export.answers and export.answers["abstained"].any():
+        report.say(ABSTENTIONS)
+        report.method(ABSTENTIONS)
     beside = [overall[FIRST], overall[AI], overall[COVERAGE], *against.values()]
     with report.folded("The same as tables"):
-        columns = {found.outcome.title: found for found in beside}
+        columns: dict[str, Any] = {found.outcome.title: found for found in beside}
+        if "adviser" in export.answers and export.answers["adviser"].nunique() > 1:
+            named = {c: own["adviser"].dropna().unique() for c, own in accuracy.groups.items()}
+            columns["adviser"] = {c: ", ".join(names) for c, names in named.items()}
         accuracy.show_tables(report, columns, "Differences are in percentage points.")
 
 
@@ -68,6 +76,8 @@ def _advisers(export: Export, alone: Averages) -> Iterator[tuple[Any, ...]]:
     groups = answers.groupby(names.to_numpy())
     for name, rows in groups:
         teams = [c for c in export.conditions if c in {*rows["condition"]} - {*export.unaided}]
-        if len(answered := rows.dropna(subset="value")) and (teams or len(groups) == 1):
+        if len(groups) > 1:  # An unaided condition names an adviser too, but is not its team.
+            rows = rows[rows["condition"].isin(teams)]
+        if len(answered := rows.dropna(subset="value")):
             abstained = rows["abstained"].mean() if "abstained" in rows else 0
             yield name, teams if len(groups) > 1 else [], alone.mean(answered), abstained

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from labeling_study.hosting import background
 from labeling_study.studies.design.lifecycle import change_settings
+from labeling_study.studies.design.preregistration import preregistration
 from labeling_study.studies.design.protocol import protocol_hash, protocol_of
 from labeling_study.studies.models import Participant, QuestionAnswer
 from study_analysis.reporting import report
@@ -108,6 +109,14 @@ def test_the_preregistration_has_the_plan_and_the_power_that_power_gives(
     run("preregister", study.slug, "--out", out := tmp_path / "late.md", "--difference", "10%")
     for words in ("a power of 80% for a difference in accuracy of 10.0", "1 real participant has"):
         assert words in out.read_text("utf-8")
+
+
+def test_the_preregistration_says_which_trials_count(make_study):
+    design = DESIGN.replace("clean = 1", "clean = 2") + '[study]\ndesign = "within"\n'
+    plan = '[analysis]\ncontrasts = [{ name = "H1", condition = "raps", reference = "AI alone" }]'
+    text = preregistration(make_study(design + plan))
+    assert "stimuli, divided among the conditions raps, alone." in text
+    assert "in raps with AI alone, on the trials that the AI answers." in text
 
 
 def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
