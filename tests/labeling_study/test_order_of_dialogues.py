@@ -10,6 +10,7 @@ import pytest
 from labeling_study.dialogues import export as dialogues
 from labeling_study.studies.design.lifecycle import set_state
 from labeling_study.studies.export.folder import export_study
+from labeling_study.studies.payments.decisions import decide
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids
 from multi_round import Policy, Thresholds
 from study_analysis.analyze import analyze
@@ -117,7 +118,8 @@ def test_the_order_is_found_in_a_full_export_but_in_no_package_and_not_without_t
     run("package", study, "--out", tmp_path / "package.zip")
     with zipfile.ZipFile(tmp_path / "package.zip") as zipped:
         zipped.extractall(tmp_path)
-    study.participants.update(recruiter_id="")
+    if study.pays:
+        decide(study, "real", range(1, PEOPLE + 1), "write_off")
     destroy_ids(set_state(study, "closed"))
     export_study(study, tmp_path / "scrubbed", ["real"])
     for folder in (tmp_path / "data", tmp_path / "scrubbed"):

@@ -54,7 +54,8 @@ def page(request: HttpRequest, study: Study, cohort: str, number: int) -> HttpRe
         is_sharing = "uncoded" in request.GET
         done = coding.up_to_date(study).filter(**({} if is_sharing else {"coder": coder}))
         left = strategies.exclude(pk__in=done.values("strategy"))
-        if following := left.filter(participant__number__gt=number).first() or left.first():
+        later = left.filter(participant__key__gt=strategy.participant.key)
+        if following := later.first() or left.first():
             address = reverse("strategy", args=[study.slug, cohort, following.participant.number])
             return redirect(address + "?uncoded" * is_sharing)
         messages.success(request, "Saved. There is none left to code.")

@@ -25,9 +25,13 @@ STALE = (
 
 
 def strategies(study: Study, cohort: str) -> QuerySet[QuestionAnswer]:
+    """Return what people wrote, in a fixed random order.
+
+    Codes are added during the coding, so in the order of arrival they would tell who came first.
+    """
     answers = QuestionAnswer.objects.filter(participant__study=study, participant__cohort=cohort)
     written = answers.filter(question=STRATEGY).exclude(answer="")
-    return written.select_related("participant").order_by("participant__number")
+    return written.select_related("participant").order_by("participant__key")
 
 
 def coding_version(study: Study, strategy: QuestionAnswer, coder: str) -> str:

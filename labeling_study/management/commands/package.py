@@ -19,4 +19,5 @@ class Command(ProductCommand):
     def handle(self, *, slug: str, out: Path, **options: Any) -> None:
         cohort = write_package(Study.named(slug), out, options["cohort"])
         self.say(f"Wrote {out}, with the {cohort} participants.")
-        self.say("Check that you may share its stimuli.")
+        self.say("Check that you may share the stimuli, and that the consent covers the data.")
+        self.say("Whoever holds the recruiter's records can match people to scores and times.")

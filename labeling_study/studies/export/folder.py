@@ -1,7 +1,6 @@
 """Write a study's data as CSV files, all from one moment."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -21,7 +20,6 @@ from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
 
 FORMAT_VERSION = 1
-MIN_PER_DATE = 5
 
 
 def export_study(
@@ -50,10 +48,9 @@ def export_study(
 
 
 def _time_format(study: Study) -> str:
-    """Return the format of a scrubbed study's dates. It is empty if few people share some date."""
-    dates = study.real_participants.values_list("consented_at", "finished_at")
-    alike = Counter((start, end or start) for start, end in dates)
-    return "" if len(alike) > 1 and min(alike.values()) < MIN_PER_DATE else "%Y-%m-%d"
+    """Return the format of a scrubbed study's dates. It is empty if they tell people apart."""
+    spans = study.real_participants.values_list("consented_at", "finished_at")
+    return "" if len({date for span in spans for date in span if date}) > 1 else "%Y-%m-%d"
 
 
 @contextmanager

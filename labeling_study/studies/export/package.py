@@ -25,8 +25,10 @@ from labeling_study.studies.tasks import Summary, task_of
 # Only these tables are public, so that one which a later release adds stays private.
 TABLES = {"responses", "practice", "participants", "stimuli", "consents", "questionnaires"}
 TABLES |= {"codings", "strategy_codes", "dialogues", "rounds", "probabilities", "error_rates"}
-# Free text, and what a recruiter also knows. The names of clock times end in _at.
-PRIVATE_COLUMNS = {"strategy", "minutes", "bonus"}
+# Free text, what a recruiter also knows, and what tells one device from another.
+PRIVATE_COLUMN = re.compile(r"strategy|minutes|bonus|consent|.*_at|drawn_.*|pixel_ratio|frame.*")
+# Someone's times add up to the recruiter's "Time taken", so only those that the report uses stay.
+ANALYSED_TIME = "responses.csv", "response_ms"
 # The recruiter knows who did not finish, and they are few. The report only counts them.
 KNOWN_OF_EVERYONE = {"participant", "cohort", "condition", "status"}
 
@@ -88,16 +90,17 @@ def _public_tables(study: Study, cohort: str, factors: set[str]) -> list[Table[A
             return column
         return replace(column, value=lambda row: (cell := column.value(row)) and disguise(cell))
 
-    def is_public(name: str) -> bool:
-        return name in factors or not (name in PRIVATE_COLUMNS or name.endswith("_at"))
+    def is_public(file: str, name: str) -> bool:
+        is_needless_time = name.endswith("_ms") and (file, name) != ANALYSED_TIME
+        return name in factors or not (is_needless_time or PRIVATE_COLUMN.fullmatch(name))
 
     ordered = task_of(study).without_order(study, tables_of(study))
     tables = {stem: table for table in ordered if (stem := Path(table.file).stem) in TABLES}
     tables["participants"] = _with_unfinished(tables["participants"], everyone)
     tables["questionnaires"] = _public_answers(tables["questionnaires"], study)
     return [
-        replace(table, columns=[disguised(c) for c in table.columns if is_public(c.name)])
-        for table in tables.values()
+        replace(t, columns=[disguised(c) for c in t.columns if is_public(t.file, c.name)])
+        for t in tables.values()
     ]
 
 

@@ -273,11 +273,11 @@ def balance(study: Study, cohort: str) -> Balance:
     return add_up(accounts(study, cohort).values())
 
 
-def obstacle_to_closing_accounts(study: Study, only: Q = EVERYONE) -> str | None:
+def obstacle_to_closing_accounts(study: Study) -> str | None:
     """Say why the real participants' accounts can't be closed yet, if they can't."""
-    if study.real_participants.filter(only, is_present(study), finished_at=None, withdrawn_at=None):
+    if study.real_participants.filter(is_present(study), finished_at=None, withdrawn_at=None):
         return "Someone is still taking part. Wait until they have finished, and pay them."
-    found = accounts(study, Cohort.REAL, only)
+    found = accounts(study, Cohort.REAL)
     if not (unpaid := [account for account in found.values() if account.is_open]):
         return None
     owed = format_money(add_up(unpaid).owed, study)

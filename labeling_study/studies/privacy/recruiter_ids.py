@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 def obstacle_to_destroying_ids(study: Study) -> str | None:
     if study.state != Study.State.CLOSED:
         return "Close the study first."
-    return obstacle_to_closing_accounts(study, ~NO_ID)
+    return obstacle_to_closing_accounts(study)
 
 
 def destroy_ids(study: Study) -> None:

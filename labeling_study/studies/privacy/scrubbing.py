@@ -1,6 +1,6 @@
 """Remove what would still tie a study's people to the recruiter's records once the ids are gone.
 
-That is the order of arrival, exact times, the recruiter's bookkeeping, and any id that was typed.
+That is the order of arrival, exact times, the recruiter's bookkeeping, and typed ids and addresses.
 """
 
 import re
@@ -26,7 +26,6 @@ from labeling_study.studies.models import (
     Study,
 )
 from labeling_study.studies.payments.demographics import anonymous
-from labeling_study.studies.payments.ledger import accounts
 from labeling_study.studies.questionnaires.answers import questions_of
 from labeling_study.studies.questionnaires.kinds import Text
 from spreadsheets import plain_heading
@@ -34,6 +33,7 @@ from spreadsheets import plain_heading
 _TELLING_HEADING = re.compile(r"status|.*(timetaken|completiontime|approval|rejection|bonus).*")
 # One of Prolific's ids, or enough of one to find it by.
 _PROLIFIC_ID = re.compile(r"(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{12,}", re.IGNORECASE)
+_EMAIL_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
 # An id may have signs in it, or be joined by one to another word.
 _WORDS = re.compile(r"[^\W_]+(?:[_.@-]+[^\W_]+)*"), re.compile(r"[^\W_]+")
 
@@ -58,7 +58,7 @@ def scrub(study: Study, digests: Mapping[int, str]) -> None:
         text = _PROLIFIC_ID.sub("", text)
         for words in _WORDS:
             text = words.sub(unless_id, text)
-        return text
+        return _EMAIL_ADDRESS.sub("", text) if is_prose else text
 
     def scrubbed_values(person: int, values: dict[str, Any]) -> dict[str, Any]:
         return {k: scrubbed(person, v) if isinstance(v, str) else v for k, v in values.items()}
@@ -91,14 +91,13 @@ def scrub(study: Study, digests: Mapping[int, str]) -> None:
 
 
 def shuffle_pseudonyms(study: Study) -> None:
-    """Give people new pseudonyms in a random order. Whoever is yet to be paid by theirs keeps it.
+    """Give people new pseudonyms in a random order.
 
     The new ones follow the old, so that an old one in someone's notes never means another person.
     """
-    found = accounts(study, Cohort.REAL)
-    numbers = [number for number, account in found.items() if not account.is_open]
+    numbers = list(study.real_participants.values_list("number", flat=True))
     SystemRandom().shuffle(numbers)
-    for new, old in enumerate(numbers, max(found, default=0) // 1000 * 1000 + 1001):
+    for new, old in enumerate(numbers, max(numbers, default=0) // 1000 * 1000 + 1001):
         study.real_participants.filter(number=old).update(number=new)
 
 

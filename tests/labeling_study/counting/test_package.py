@@ -33,6 +33,7 @@ def test_dialogues_get_the_new_pseudonyms_and_give_the_same_intervals(
         names = [row["dialogue"] for row in read_csv(tmp_path / f"data/{name}.csv")]
         # The stream keeps the update of the one who did not finish, but not who made it.
         assert [*dict.fromkeys(names)] == [""] * (name == "dialogues") + finishers
+    assert not [name for name in read_csv(tmp_path / "data/rounds.csv")[0] if "_ms" in name]
     monkeypatch.setattr(report, "figure_files", lambda name, *_: {f"{name}.png": b""})
     own, public = (analyze(tmp_path / n, tmp_path / f"{n}-results") for n in ("export", "data"))
     assert own.tables

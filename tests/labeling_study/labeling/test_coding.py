@@ -80,3 +80,15 @@ def test_a_stale_tab_overwrites_neither_a_code_nor_a_coding(coded, researcher):
     researcher.post(page, stale | {"code": [5]})
     refused = researcher.post(page, stale | {"code": [6]}, follow=True)
     assert ("another tab" in refused.text, refused.context["given"]) == (True, [5])
+
+
+def test_strategies_are_offered_in_the_order_of_people_s_keys_and_not_of_their_arrival(
+    coded, researcher
+):
+    study, base, _ = coded
+    for number, key in {1: "b", 3: "c", 4: "a"}.items():
+        study.participants.filter(number=number).update(key=key)
+    researcher.post(f"{base}codes/", {"name": "Guessing", "description": "At random"})
+    assert researcher.get(base).context["next"].participant.number == 4
+    following = [researcher.post(f"{base}real/{n}/", {"code": [19]}).url for n in (1, 3)]
+    assert following == [f"{base}real/3/", f"{base}real/4/"]

@@ -144,6 +144,7 @@ def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
         for name in ("participants", "responses", "questionnaires")
     )
     assert {row["question"] for row in asked} == {"trust", "guess"}
+    assert [name for name in answers[0] if re.search("_ms|pixel|drawn", name)] == ["response_ms"]
     (left,) = [row for row in people if row["status"] == "unfinished"]
     assert [name for name in left if left[name]] == ["participant", "cohort", "condition", "status"]
     assert {row["participant"] for row in answers} == {

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.management import call_command
 
 from labeling_study.console.monitor import median_minutes
+from labeling_study.errors import StudyError
 from labeling_study.hosting.data_folder import analysis_folder
 from labeling_study.labeling.models import Answer
 from labeling_study.studies.design.lifecycle import set_state
@@ -32,7 +33,7 @@ ID = "5f1a00000000000000000a02"
 TYPED = {
     ID: (f"My id is {ID.upper()}@email.prolific.com.", "My id is @email.prolific.com."),
     "48213": ("id-48213, and I am 34", "id-, and I am 34"),
-    "34": ("I am number 34, and earn 48213", "I am number , and earn 48213"),
+    "34": ("I am number 34 (a.b@example.org), and earn 48213", "I am number  (), and earn 48213"),
 }
 CLOCK_TIME = r"T(?!00:00:00)\d\d:"
 
@@ -115,13 +116,16 @@ def test_nobody_is_matched_by_their_turn_their_date_or_their_batch(
     study.participants.filter(number=20).update(finished_at=person.finished_at + timedelta(2))
     payer.fetch()
     payer.make().pay()
+    # Someone without an id is paid by the pseudonym that they saw, so that has to come first.
     payer.add("")
-    destroy_ids(set_state(study, "closed"))
+    with pytest.raises(StudyError, match="still owed"):
+        destroy_ids(set_state(study, "closed"))
+    decide(study, "real", [21], "write_off")
+    destroy_ids(study)
     files = export(study)
     turns = [int(row["duration_ms"]) for row in files["events"]]
     assert turns != sorted(turns) == [*range(1, 21)]
-    # Someone without an id is paid by the pseudonym that they saw.
-    codes = ["P0021", *(f"P{number}" for number in range(1001, 1021))]
+    codes = [f"P{number}" for number in range(1001, 1022)]
     assert [row["participant"] for row in files["participants"]] == codes
     assert [row["participant"] for row in files["demographics"]] == [""] * 20
     assert {row["finished_at"] + row["consented_at"] for row in files["participants"]} == {""}
@@ -139,16 +143,16 @@ def test_the_console_no_longer_says_who_had_which_status_or_batch(
         prolific.submit(name, status)
     payer.fetch()
     payer.make().pay()
-    payer.add("", is_confirmed=True)
     before = payer.balance
     destroy_ids(set_state(study, "closed"))
     assert payer.balance == before
     for page in (payer.page, f"{payer.page}?only=done", payer.batch):
         assert not re.search("P100|<td>returned", researcher.get(page).text)
     assert "Batch" not in researcher.get(f"/console/s/{study}/monitor/real/1001/").text
-    # Whoever is yet to be paid by their pseudonym is still listed.
-    assert "P0004" in researcher.get(payer.page).text
-    assert payer.make("direct").lines == "P0004,5.00"
+    # Whoever finishes later is yet to be paid by their pseudonym, and is listed.
+    payer.add("", is_confirmed=True)
+    assert "P1004" in researcher.get(payer.page).text
+    assert payer.make("direct").lines == "P1004,5.00"
 
 
 def test_the_console_no_longer_gives_anyone_s_bonus_date_or_address(study, researcher):
