@@ -16,6 +16,7 @@ from labeling_study.studies.export.folder import export_study
 from labeling_study.studies.export.shared_tables import RECRUITER_IDS
 from labeling_study.studies.models import Cohort, Study
 from labeling_study.studies.privacy.recruiter_ids import destroy_ids, obstacle_to_destroying_ids
+from labeling_study.studies.questionnaires.answers import personal_questions
 from labeling_study.studies.tasks import task_of
 
 
@@ -33,6 +34,7 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "ids": study.participants.filter(cohort=Cohort.REAL).exclude(recruiter_id="").count(),
         "obstacle": obstacle_to_destroying_ids(study),
         "has_dialogues": task_of(study).has_dialogues(study),
+        "personal": [name for _, name in personal_questions(study)],
         "own_backups": sorted(path.name for path in settings.HOME.glob("before-restore-*.zip")),
     }
     return render(request, "console/data.html", context)

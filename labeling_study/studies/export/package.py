@@ -19,7 +19,7 @@ from labeling_study.studies.export.folder import codebook, description, json_fil
 from labeling_study.studies.export.shared_tables import tables_of
 from labeling_study.studies.export.tables import Column, People, Table
 from labeling_study.studies.models import FINISHED, Cohort, Participant, QuestionAnswer, Study
-from labeling_study.studies.questionnaires.answers import is_personal, questions_of
+from labeling_study.studies.questionnaires.answers import personal_questions, questions_of
 from labeling_study.studies.tasks import Summary, task_of
 
 # Only these tables are public, so that one which a later release adds stays private.
@@ -118,16 +118,14 @@ def _with_unfinished(table: Table[Summary], everyone: People) -> Table[Summary]:
 def _public_answers(table: Table[QuestionAnswer], study: Study) -> Table[QuestionAnswer]:
     """Keep the closed answers that are not personal, but for any that people give their id in."""
     given = QuestionAnswer.objects.filter(participant__study=study).exclude(answer="")
-    rows = given.values_list("questionnaire", "question", "answer", "participant__recruiter_id")
+    typed = given.values_list("questionnaire", "question", "answer", "participant__recruiter_id")
     balance: Counter[tuple[str, str]] = Counter()
-    for page, name, answer, recruiter_id in rows.exclude(participant__recruiter_id=""):
+    for page, name, answer, recruiter_id in typed.exclude(participant__recruiter_id=""):
         balance[page, name] += 1 if answer.lstrip("0") == recruiter_id.lstrip("0") else -1
-    questions = questions_of(study)
+    public = {key for key, q in questions_of(study).items() if q.is_closed and balance[key] <= 0}
+    public -= set(personal_questions(study))
 
     def rows(people: People) -> Iterator[QuestionAnswer]:
-        for row in table.rows(people):
-            key = row.questionnaire, row.question
-            if questions[key].is_closed and balance[key] <= 0 and not is_personal(row, questions):
-                yield row
+        return (row for row in table.rows(people) if (row.questionnaire, row.question) in public)
 
     return replace(table, rows=rows)

@@ -26,7 +26,7 @@ from labeling_study.studies.models import (
     Study,
 )
 from labeling_study.studies.payments.demographics import anonymous
-from labeling_study.studies.questionnaires.answers import is_personal, questions_of
+from labeling_study.studies.questionnaires.answers import personal_questions, questions_of
 from labeling_study.studies.tasks import Summary, task_of
 from spreadsheets import name_text, no_formula, typed_text
 
@@ -198,7 +198,7 @@ def _consents(study: Study) -> Table[ConsentText]:
 
 
 def _questionnaires(study: Study) -> Table[QuestionAnswer]:
-    questions = questions_of(study)
+    questions, personal = questions_of(study), set(personal_questions(study))
     remark = "Empty for a personal question once the ids are destroyed."
     return _known_to_recruiter(study, Table("questionnaires.csv", [
         Column("questionnaire", "The questionnaire's name.", lambda a: name_text(a.questionnaire)),
@@ -212,7 +212,7 @@ def _questionnaires(study: Study) -> Table[QuestionAnswer]:
                lambda a: a.answer and questions[a.questionnaire, a.question].cell(a.answer)),
         Column("trial", "The trial that the question followed, if any.", lambda a: a.trial or None),
     ], lambda people: _rows_of(QuestionAnswer, people).iterator()),
-        partial(is_personal, questions=questions), remark)
+        lambda a: (a.questionnaire, a.question) in personal, remark)
 # fmt: on
 
 

@@ -1,7 +1,7 @@
 """The stored answers to questionnaires, as the console and the export show them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from labeling_study.studies.models import Participant, QuestionAnswer, Study
 from labeling_study.studies.questionnaires.kinds import Question
@@ -28,16 +28,18 @@ def questions_of(study: Study) -> dict[tuple[str, str], Question]:
     }
 
 
-def is_personal(answer: QuestionAnswer, questions: Mapping[tuple[str, str], Question]) -> bool:
-    """Tell whether an answer describes the person, so that others may recognise them by it."""
-    return not answer.trial and questions[answer.questionnaire, answer.question].personal
+def personal_questions(study: Study) -> list[tuple[str, str]]:
+    """Return the keys of `questions_of` whose answers describe a person, and so may name them."""
+    once = {one.name for one in task_of(study).questionnaires(study) if one.when != "trial"}
+    return [key for key, q in questions_of(study).items() if q.personal and key[0] in once]
 
 
 def questionnaire_steps(participant: Participant) -> list[Step]:
     pages: dict[str, dict[str, object]] = defaultdict(dict)
-    study, questions = participant.study, questions_of(participant.study)
+    study = participant.study
+    hidden = personal_questions(study) if study.is_anonymous(participant.cohort) else []
     for row in participant.question_answers.order_by("pk"):
-        if study.is_anonymous(participant.cohort) and is_personal(row, questions):
+        if (row.questionnaire, row.question) in hidden:
             continue
         question = f"{row.question}, trial {row.trial}" if row.trial else row.question
         pages[row.questionnaire][question] = row.answer or "(no answer)"

@@ -45,7 +45,8 @@ class Question(Section, frozen=True):
     required: bool = Field(True, title="An answer is required")
     personal: bool = Field(True, title="It is about the person, as age is")
     """Such answers could tell who someone is. Packages leave them out, and destroying the ids
-    unties them from people. Questions after each trial never count as personal."""
+    unties them from people. A scale, the paper's two questions, and questions after each trial are
+    never personal."""
 
     def asked(self, participant: Participant) -> Iterator[Asked]:
         """Yield the fields that this participant fills in. Most kinds have one, for everyone."""

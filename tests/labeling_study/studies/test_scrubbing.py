@@ -202,6 +202,19 @@ questions = [
   { name = "trust", text = "I trust it.", kind = "scale", required = false },
 ]
 """
+AFTER_EACH_TRIAL = """
+[[questionnaires]]
+name = "each"
+when = "trial"
+questions = [{ name = "why", text = "Why?", kind = "text" }]
+"""
+
+
+def test_the_page_names_the_personal_questions_and_none_that_follows_a_trial(
+    make_study, researcher
+):
+    from_prolific(study := make_study(ABOUT_YOU + AFTER_EACH_TRIAL), "a")
+    assert "personal questions: age, born." in researcher.get(f"/console/s/{study}/data/").text
 
 
 def test_personal_answers_are_kept_but_tied_to_nobody_and_the_others_are_still_analysed(
