@@ -57,6 +57,14 @@ class CountingTask(DialogueTask):
         is_paused = study.state == Study.State.PAUSED and bool(study.state_reason)
         return [study.state_reason] * is_paused + super().warnings(study)
 
+    def simulation_cost(self, study: Study) -> str:
+        if not (model := design_of(study).ai.model):
+            return ""
+        return (
+            f"Simulated participants and previews call the vision model {model} twice in each "
+            "trial, as real ones do. Its provider may charge you for that."
+        )
+
     def questionnaires(self, study: Study) -> Sequence[Questionnaire]:
         return design_of(study).questionnaires
 

@@ -197,6 +197,10 @@ class Task(ABC):
             for kind in self.missing_kinds(study)
         ]
 
+    def simulation_cost(self, study: Study) -> str:
+        """Tell the researcher what simulated participants may cost, if anything."""
+        return ""
+
     def missing_kinds(self, study: Study) -> list[str]:
         """Name the kinds that a study uses, and that no installed plug-in has."""
         asked = (question for page in self.questionnaires(study) for question in page.questions)

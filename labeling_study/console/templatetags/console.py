@@ -24,6 +24,11 @@ def enough_to_simulate(study: Study) -> int:
 
 
 @register.filter
+def simulation_cost(study: Study) -> str:
+    return task_of(study).simulation_cost(study)
+
+
+@register.filter
 def rebuild_status(study: Study) -> Status:
     return rebuild_job(study.token).status()
 

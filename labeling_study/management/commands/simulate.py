@@ -20,8 +20,8 @@ class Command(ProductCommand):
 
     def handle(self, *, slug: str, participants: int, url: str | None, **options: Any) -> None:
         study = Study.named(slug)
-        if model := study.settings.get("ai", {}).get("model"):
-            self.say(f"Each trial calls the vision model {model} twice, which may cost money.")
+        if cost := task_of(study).simulation_cost(study):
+            self.say(cost)
         finishers = simulate(study, participants, url, options["at_once"])
         for done, participant in enumerate(finishers, start=1):
             self.say(f"{done}/{participants} {participant.code} finished {participant.arm}")

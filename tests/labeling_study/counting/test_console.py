@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from labeling_study.studies.locks import changing
 from labeling_study.studies.models import Study
 from labeling_study.studies.privacy.erasure import exclude, withdraw
 from tests.labeling_study.console.tab import Tab
@@ -16,8 +17,8 @@ from tests.labeling_study.counting.counter import Counter
 def test_simulating_says_so_if_it_calls_a_paid_model(researcher, make_counting):
     study = make_counting()
     assert "may charge" not in researcher.get(f"/console/s/{study}/").text
-    study.settings["ai"]["model"] = "big-vision"
-    study.save()
+    with changing(study) as changed:
+        changed.settings["ai"]["model"] = "big-vision"
     assert "call the vision model big-vision" in researcher.get(f"/console/s/{study}/").text
 
 
