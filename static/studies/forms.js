@@ -29,7 +29,7 @@ function restoreDraft() {
 }
 
 /** Let Enter move to the next question. It submits the form only from the last one. */
-function moveOnEnter(event) {
+export function moveOnEnter(event) {
   if (event.key !== "Enter" || isComposing(event) || !event.target.matches(".field input")) return;
   const fields = [...document.querySelectorAll(".field")];
   const next = fields[fields.indexOf(event.target.closest(".field")) + 1];

@@ -58,7 +58,13 @@ def test_questions_follow_each_trial_of_a_phase_and_pass_axe(person, load, few_b
             assert page.evaluate("document.documentElement.scrollWidth") == 360
             audit(person)
         page.get_by_role("radio", name="3", exact=True).check()
-        page.get_by_label("Your stake?").press_sequentially(f"{number}\n")
+        page.keyboard.press("Enter")
+        expect(stake := page.get_by_label("Your stake?")).to_be_focused()
+        stake.fill("7")
+        # This Enter only ends the composing of a character, in Safari.
+        stake.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+        stake.fill(str(number))
+        stake.press("Enter")
         expect(page.locator("#status[data-verdict]")).to_be_visible()
         person.press("Continue")
     person.arrive_at("ready-2")

@@ -1,6 +1,7 @@
 // The steps after a trial's final answer: questions about it, and the right answer. No clock runs in them.
 
-import { byId, clicked } from "../../studies/dom.js";
+import { byId, clicked, isComposing } from "../../studies/dom.js";
+import { moveOnEnter } from "../../studies/forms.js";
 import { showItem } from "../../studies/trial/frame.js";
 import { dueNow, say, send, setBusy } from "../../studies/trial/status.js";
 import { loadAdvice, showAdvice } from "../advice.js";
@@ -12,7 +13,9 @@ const [box, onward] = ["questions", "onward"].map(byId);
 // The answer's shortcuts are not for the questions' fields.
 box.addEventListener("keydown", (event) => {
   event.stopPropagation();
-  if (event.key !== "Enter" || !event.target.matches("input")) return;
+  if (event.key !== "Enter" || isComposing(event) || !event.target.matches("input")) return;
+  moveOnEnter(event);
+  if (event.defaultPrevented) return;
   event.preventDefault();
   onward.click();
 });
