@@ -19,16 +19,18 @@ async function deliver(name, { url, body }, onRetry) {
 }
 
 /** Resolve to the server's reply, which says `out_of_date` if another tab's answer came first. */
-export function sendAnswer(url, body, onRetry) {
-  const name = PREFIX + newToken();
+export async function sendAnswer(url, body, onRetry) {
+  const [earlier, name] = [names(PREFIX), `${PREFIX}${Date.now()} ${newToken()}`];
   write(name, { url, body });
   showCaughtUp(false);
+  // After an outage, this tab's timeout could otherwise overtake the label that another tab has waiting.
+  await resendAnswers(onRetry, earlier);
   return deliver(name, { url, body }, onRetry);
 }
 
-/** Send the answers that an earlier page left unsent. */
-export async function resendAnswers(onRetry) {
-  for (const [name, answer] of names(PREFIX).map((name) => [name, read(name)])) {
+/** Send the answers that other pages have left unsent, in the order in which they were given. */
+export async function resendAnswers(onRetry, waiting = names(PREFIX)) {
+  for (const [name, answer] of waiting.map((name) => [name, read(name)])) {
     try {
       if (answer) await deliver(name, answer, onRetry);
     } catch (error) {

@@ -47,8 +47,8 @@ class SentAnswer(Place):
     out. After a timed look it has an `exposure`, unless the look was lost.
     A dialogue's proposal has its best guess in `label`, and the rest in `other_labels`. With
     `ends_early`, it is the final answer instead, and the rounds that are left are skipped.
-    `response_ms` counts from the trial's start. Under a time limit, `step_ms` counts from this
-    step's, and `sent_by_limit` is true for a label that was chosen but not submitted in time.
+    `response_ms` counts from the trial's start. Under a time limit, `step_ms` is what this step's
+    countdown has counted, and `sent_by_limit` is true for a label chosen but not submitted in time.
     """
 
     step: int = Field(ge=1, le=100)
@@ -163,8 +163,8 @@ def _was_chosen_late(answer: SentAnswer, limit: timedelta) -> bool:
     # A label that the limit sent was chosen in time, even if a sleeping tab sent it much later.
     if answer.found_by == "timeout" or answer.sent_by_limit:
         return False
-    taken = timedelta(milliseconds=answer.response_ms if answer.step == 1 else answer.step_ms)
-    return taken > limit + timing.GRACE
+    taken_ms = answer.step_ms or (answer.response_ms if answer.step == 1 else 0)
+    return timedelta(milliseconds=taken_ms) > limit + timing.GRACE
 
 
 def _look(trial: Trial, answer: SentAnswer) -> Json:

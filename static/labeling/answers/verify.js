@@ -24,10 +24,15 @@ export default class Verify extends Buttons {
 
   usePrediction() {}
 
+  /** A time limit can run out before a delayed label is in view. Nothing has been judged then. */
+  answer() {
+    return form.trial.display || isCheck() ? super.answer() : null;
+  }
+
   review(_chosen, truth) {
     const { feedback, display } = form.trial;
     const chosen = this.leaves.find((leaf) => leaf.value === feedback.value);
-    super.review(chosen, display.labels[0] === truth.label ? ACCEPT : REJECT);
+    if (display) super.review(chosen, display.labels[0] === truth.label ? ACCEPT : REJECT);
   }
 
   verdict(feedback, chosen, truth) {

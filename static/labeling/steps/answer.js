@@ -23,14 +23,15 @@ export function setClock(trial, start) {
   checkPresence();
 }
 
-/** Count a step's limit down, and then send what is chosen. Returns a function that stops the countdown. */
+/** Count a step's limit down, and then send what is chosen. `stop` returns the time that it has counted. */
 function countDown({ position, step, limit_ms, left_ms }, receivedAt) {
   // A countdown that has not started yet waits for the item. One that is running does not.
-  const start = left_ms === limit_ms ? performance.now() : receivedAt - (limit_ms - left_ms);
+  let start = left_ms === limit_ms ? performance.now() : receivedAt - (limit_ms - left_ms);
   const box = byId("countdown");
   let timer;
 
   function tick() {
+    clearTimeout(timer);
     const left = Math.max(0, start + limit_ms - performance.now());
     box.textContent = t("{seconds} s left", { seconds: Math.ceil(left / 1000) });
     box.classList.toggle("urgent", left <= URGENT_MS);
@@ -38,16 +39,29 @@ function countDown({ position, step, limit_ms, left_ms }, receivedAt) {
     else form.expire();
   }
 
+  /** Run `action` with the countdown standing still, unless the time is up already. */
+  async function suspend(action) {
+    tick();
+    if (!form.isOpen) return;
+    clearTimeout(timer);
+    const since = performance.now();
+    await action();
+    start += performance.now() - since;
+    tick();
+  }
+
+  function stop() {
+    clearTimeout(timer);
+    box.hidden = true;
+    return Math.round(performance.now() - start);
+  }
+
   if (step > 1) log("step_shown", { position, step });
   // Once the server knows of the start, no reload or other browser resets the countdown.
   sendNow();
   box.hidden = false;
   tick();
-  return () => {
-    clearTimeout(timer);
-    box.hidden = true;
-    return Math.round(performance.now() - start);
-  };
+  return { suspend, stop };
 }
 
 export async function answer(trial) {
@@ -63,10 +77,10 @@ export async function answer(trial) {
   if (isNew) log("painted", { again, position });
   setBusy(false);
   const asked = form.ask();
-  holdBack(trial, startedAt);
-  const stop = trial.limit_ms ? countDown(trial, receivedAt) : null;
+  const countdown = trial.limit_ms ? countDown(trial, receivedAt) : null;
+  holdBack(trial, startedAt, countdown);
   const given = await asked;
-  const times = { response_ms: Math.round(performance.now() - startedAt), step_ms: stop?.() };
+  const times = { response_ms: Math.round(performance.now() - startedAt), step_ms: countdown?.stop() };
   const body = { position, step, ...given, ...times, ...drawnSize(), ...look };
   if (step === trial.steps) setClock(trial, null);
   if (given.found_by === "timeout") {

@@ -20,26 +20,28 @@ async function count(trial, ms, show) {
   if (ms && isOpen(trial)) show(0);
 }
 
-/** Fetch the advice when it is due, and show it. */
+/** Fetch the advice, and show it. */
 async function reveal(trial, startedAt) {
   const { position, step } = trial;
-  const showDelay = (seconds) => (byId("held").textContent = t("It appears in {seconds} s.", { seconds }));
-  for (let now = trial; now.held; ) {
-    await count(trial, now.delay_ms, showDelay);
-    if (!isOpen(trial)) return;
+  while (trial.held) {
     const response_ms = Math.round(performance.now() - startedAt);
-    now = (await postJson(addressOf("advice"), { position, step, response_ms }, retrying)).trial;
+    const now = (await postJson(addressOf("advice"), { position, step, response_ms }, retrying)).trial;
     // If another tab has answered, the answer from this one catches up with it.
     if (now?.position !== position || now.step !== step) return;
     Object.assign(trial, { held: now.held, display: now.display, explanations: now.explanations });
+    // The page's clock may have run ahead of the server's.
+    if (now.held) await pause(now.delay_ms);
   }
-  await persist(() => isOpen(trial) && loadAdvice(trial, form), retrying);
-  if (isOpen(trial)) form.reveal();
+  await persist(() => loadAdvice(trial, form), retrying);
+  form.reveal();
 }
 
-/** Start the step's waits, which end with it. */
-export function holdBack(trial, startedAt) {
-  const fetchAdvice = () => form.holdSubmit(reveal(trial, startedAt));
+/** Start the step's waits, which end with it. The advice's way here takes nothing from a `countdown`. */
+export function holdBack(trial, startedAt, countdown) {
+  const showDelay = (seconds) => (byId("held").textContent = t("It appears in {seconds} s.", { seconds }));
+  const action = () => reveal(trial, startedAt);
+  const whenDue = () => isOpen(trial) && (countdown ? countdown.suspend(action) : action());
+  const fetchAdvice = () => form.holdSubmit(count(trial, trial.delay_ms, showDelay).then(whenDue));
   if (trial.held === "delay") fetchAdvice();
   if (trial.held === "request") {
     byId("held").append(element("button", { type: "button", id: "reveal" }, t("Show the AI’s advice")));

@@ -1,0 +1,86 @@
+"""A time limit together with advice that is held back, an outage and a second tab."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.test_steps import ANSWERS, LIMITED, pass_an_hour
+
+ADVICE = "**/api/advice/"
+HELD = """
+[study]
+comprehension = false
+[trials]
+answer = "{answer}"
+count = 2
+practice = 0
+time_limit_seconds = 600
+feedback = true
+[[conditions]]
+name = "a"
+display = "top_k"
+k = 1
+{more}
+"""
+DELAYED = HELD.format(answer="verify", more="delay_seconds = 300")
+STRICT = HELD.format(answer="buttons", more='reveal = "request"\nlimit_answers = true')
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("absence", ["closed", "asleep"])
+def test_a_label_to_verify_that_never_came_is_a_timeout(
+    new_person, site, load, few_bundle, absence
+):
+    study, person = load(DELAYED, few_bundle), new_person()
+    person.page.clock.install()
+    person.reach_trials(study.previews, "a")
+    person.await_events_sent()
+    person.press("Accept")
+    pass_an_hour(site)
+    person.page.reload() if absence == "closed" else person.page.clock.fast_forward(600_000)
+    expect(person.page.locator("#status")).to_contain_text("The time ran out. The correct label")
+    expect(person.page.locator(".choice.right, .choice.wrong")).to_have_count(0)
+    person.press("Continue")
+    person.await_trial(2)
+    (row,) = study.export()["responses"]
+    assert (row["timed_out"], row["accepted"], row["advice_shown"]) == ("1", "", "0")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", [DELAYED, STRICT], ids=["delayed", "on request"])
+def test_the_countdown_waits_for_advice_that_is_on_its_way(
+    new_person, site, load, few_bundle, design
+):
+    study, person = load(design, few_bundle), new_person()
+    person.page.clock.install()
+    person.reach_trials(study.previews, "a")
+    person.await_events_sent()
+    pass_an_hour(site)
+    person.fail_posts(ADVICE)
+    person.page.clock.fast_forward(300_000)
+    if design == STRICT:
+        person.press("Show the AI’s advice")
+    expect(person.retrying).to_be_visible()
+    person.page.clock.fast_forward(600_000)
+    person.page.unroute(ADVICE)
+    expect(person.predictions()).to_have_count(1)
+    person.choices().first.click()
+    person.submit()
+    (row,) = study.export()["responses"]
+    assert row["chosen_label"] == row["top1_label"]
+    assert (row["timed_out"], row["sent_by_limit"], row["arrived_late"]) == ("0", "0", "1")
+
+
+def test_a_second_tab_s_timeout_does_not_overtake_an_unsent_answer(new_person, load, few_bundle):
+    study, person = load(LIMITED, few_bundle), new_person()
+    person.page.clock.install()
+    person.reach_trials(study.previews, "a")
+    tab = person.new_tab()
+    tab.await_trial(1)
+    person.fail_posts(ANSWERS)
+    person.choices().nth(3).click()
+    person.page.get_by_role("radio", name="3").check()
+    person.submit()
+    tab.page.clock.fast_forward(600_000)
+    tab.await_trial(2)
+    (row,) = study.export()["responses"]
+    assert (row["chosen_label"], row["timed_out"]) == ("3", "0")
