@@ -6,7 +6,13 @@ from labeling_study.labeling.trials.pages import told
 from labeling_study.studies.design.settings_file import toml_value
 from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
-from study_analysis.labeling.design import ACCURACY, OUTCOMES, Design, default_reference
+from study_analysis.labeling.design import (
+    ACCURACY,
+    OUTCOMES,
+    SAME_TRIALS,
+    Design,
+    default_reference,
+)
 from study_analysis.labeling.power.ahead import describe_power
 
 
@@ -26,12 +32,25 @@ def analysis_plan(study: Study, difference: float | None) -> dict[str, Any]:
         listed = ", ".join(f"{name} = {toml_value(value)}" for name, value in changed)
         conditions.append((condition.name, listed, " ".join(said[condition.name])))
     unaided = [condition.name for condition in design.conditions if condition.is_unaided]
-    stimuli = len(study.materials.stimuli)
     return {
         "design": design,
         "reference": default_reference(plan.reference, unaided, task.conditions(study)),
         "outcomes": outcomes,
         "conditions": conditions,
         "factors": [*dict.fromkeys(name for c in design.conditions for name in c.factors)],
-        "power": describe_power(design, stimuli, study.general.target_size, difference),
+        "power": _power(study, design, difference),
     }
+
+
+def _power(study: Study, design: Design, difference: float | None) -> str:
+    """State the power for accuracy between two conditions, and name the contrasts it is not for."""
+    contrasts, same_trials = design.analysis.contrasts, {name.lower() for name in SAME_TRIALS}
+    others = [
+        c.name for c in contrasts if c.outcome != ACCURACY or c.reference.lower() in same_trials
+    ]
+    stimuli = len(study.materials.stimuli)
+    said = describe_power(design, stimuli, study.general.target_size, difference)
+    if not (said and others):
+        return said
+    task = " TO DO: give the reason for this sample size." if len(others) == len(contrasts) else ""
+    return f"{said} This is not the power for {' or '.join(others)}.{task}"

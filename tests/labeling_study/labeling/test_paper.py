@@ -94,6 +94,7 @@ def test_the_preregistration_has_the_plan_and_the_power_that_power_gives(
         "until 600 participants have finished",
         "a power of 80%",
         "test at 2.5%",
+        "This is not the power for H2.",
         protocol_hash(study),
     ):
         assert words in text
@@ -117,6 +118,22 @@ def test_the_preregistration_says_which_trials_count(make_study):
     text = preregistration(make_study(design + plan))
     assert "stimuli, divided among the conditions raps, alone." in text
     assert "in raps with AI alone, on the trials that the AI answers." in text
+    assert "This is not the power for H1. TO DO: give the reason" in text
+
+
+@pytest.mark.parametrize(
+    ("answer", "more"),
+    [
+        ("buttons", "\n"),
+        ("verify", " It is left out of the hit and false alarm rates."),
+        ("probabilities", " It has no Brier score or weight of advice."),
+    ],
+)
+def test_the_preregistration_says_what_a_timeout_counts_as(load_design, text_bundle, answer, more):
+    design = f'[trials]\ncount = 2\npractice = 0\ntime_limit_seconds = 30\nanswer = "{answer}"\n'
+    design += '[[conditions]]\nname = "top1"\ndisplay = "top_k"\nk = 1'
+    text = preregistration(load_design(text_bundle, design))
+    assert f"within the time limit counts as wrong.{more}" in text
 
 
 def test_the_package_has_nothing_private_and_its_command_gives_the_same_tables(
