@@ -1,5 +1,7 @@
 """A time limit together with advice that is held back, an outage and a second tab."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -68,6 +70,39 @@ def test_the_countdown_waits_for_advice_that_is_on_its_way(
     (row,) = study.export()["responses"]
     assert row["chosen_label"] == row["top1_label"]
     assert (row["timed_out"], row["sent_by_limit"], row["arrived_late"]) == ("0", "0", "1")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_back", [False, True], ids=["during the wait", "after it"])
+def test_a_reload_does_not_count_the_wait_for_advice(new_person, site, load, few_bundle, is_back):
+    study, person = load(STRICT, few_bundle), new_person()
+    countdown = person.page.locator("#countdown")
+    person.page.clock.install()
+    person.reach_trials(study.previews, "a")
+    person.await_events_sent()
+    pass_an_hour(site)
+    person.fail_posts(ADVICE)
+    person.page.clock.fast_forward(300_000)
+    person.press("Show the AI’s advice")
+    expect(person.retrying).to_be_visible()
+    person.page.clock.fast_forward(600_000)
+    if is_back:
+        person.page.unroute(ADVICE)
+        expect(person.predictions()).to_have_count(1)
+    person.page.reload()
+    expect(countdown).to_have_text(re.compile(r"^(2[5-9]\d|300) s left"))
+    # The countdown runs again, so a second reload wins nothing.
+    person.page.clock.fast_forward(100_000)
+    person.page.reload()
+    expect(countdown).to_have_text(re.compile(r"^(1[5-9]\d|200) s left"))
+    if not is_back:
+        person.page.unroute(ADVICE)
+        person.press("Show the AI’s advice")
+    expect(person.predictions()).to_have_count(1)
+    person.choices().first.click()
+    person.submit()
+    (row,) = study.export()["responses"]
+    assert (row["chosen_label"], row["timed_out"]) == (row["top1_label"], "0")
 
 
 def test_a_second_tab_s_timeout_does_not_overtake_an_unsent_answer(new_person, load, few_bundle):

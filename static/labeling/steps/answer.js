@@ -4,6 +4,7 @@ import { byId } from "../../studies/dom.js";
 import { log, setContext } from "../../studies/events.js";
 import { t } from "../../studies/language.js";
 import { checkPresence, sendNow } from "../../studies/presence.js";
+import { read, remove, write } from "../../studies/storage.js";
 import { drawnSize, isOnScreen, showItem } from "../../studies/trial/frame.js";
 import { recallLook } from "../../studies/trial/look.js";
 import { dueNow, say, send, setBusy } from "../../studies/trial/status.js";
@@ -29,6 +30,14 @@ function countDown({ position, step, limit_ms, left_ms }, receivedAt) {
   let start = left_ms === limit_ms ? performance.now() : receivedAt - (limit_ms - left_ms);
   const box = byId("countdown");
   let timer;
+  // The server's clock never stands still, so a countdown that has done so is stored for a reload.
+  const name = `countdown ${position} ${step}`;
+  const store = (runsSince) => write(name, { counted: performance.now() - start, runsSince });
+  const stored = read(name);
+  if (stored) {
+    start = performance.now() - stored.counted - (stored.runsSince ? Date.now() - stored.runsSince : 0);
+    store(Date.now());
+  }
 
   function tick() {
     clearTimeout(timer);
@@ -45,13 +54,16 @@ function countDown({ position, step, limit_ms, left_ms }, receivedAt) {
     if (!form.isOpen) return;
     clearTimeout(timer);
     const since = performance.now();
+    store(null);
     await action();
     start += performance.now() - since;
+    store(Date.now());
     tick();
   }
 
   function stop() {
     clearTimeout(timer);
+    remove(name);
     box.hidden = true;
     return Math.round(performance.now() - start);
   }
