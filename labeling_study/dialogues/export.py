@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import F, QuerySet
 
 from labeling_study.dialogues.conditions import DialogueCondition
-from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.export.tables import Column, Table, public
 from multi_round.calibration.tuning import COLUMNS
 from multi_round.columns import DIALOGUE_COLUMNS, RATE_COLUMNS, running_rates
 
@@ -120,4 +120,4 @@ def without_order(table: Table[Any], conditions: Collection[str]) -> Table[Any]:
 
 
 def _columns(meanings: Mapping[str, str]) -> list[Column[Row]]:
-    return [Column(name, meaning, methodcaller("get", name)) for name, meaning in meanings.items()]
+    return public(Column(name, text, methodcaller("get", name)) for name, text in meanings.items())

@@ -7,7 +7,7 @@ from typing import Any
 from labeling_study.labeling.design.answering import ANSWERS, AnswerError, Buttons, Judged
 from labeling_study.labeling.results.responses import Response
 from labeling_study.labeling.trials.screen import Screen
-from labeling_study.studies.export.tables import Column
+from labeling_study.studies.export.tables import Column, public
 
 # In percent of the bonus for one correct label.
 STAKES = (0, 50, 100)
@@ -24,10 +24,11 @@ class Bet(Buttons):
         return judged._replace(score=judged.score + won, value=value)
 
     def columns(self) -> list[Column[Response]]:
-        return [
+        columns = [
             Column("stake", "In percent of the bonus for a label.", lambda r: r.answer.value),
             Column("bet_score", "correct, plus or minus the stake.", lambda r: r.answer.score),
         ]
+        return public(columns)
 
     def simulate(self, screen: Screen, label: int, rng: Random) -> dict[str, Any]:
         stake = rng.choice(STAKES) if screen.shown else None

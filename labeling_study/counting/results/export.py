@@ -11,7 +11,7 @@ from labeling_study.counting.results import quality
 from labeling_study.counting.settings import design_of
 from labeling_study.counting.trials.conditions import conditions_of
 from labeling_study.dialogues.export import ROUND_COLUMNS, Row, stream_tables, trial_cells
-from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.export.tables import Column, Table, public
 from labeling_study.studies.models import Participant, Study
 from labeling_study.studies.tasks import Summary
 from multi_round.columns import RESULT_COLUMNS, result_cells
@@ -51,7 +51,7 @@ def _rounds(people: QuerySet[Participant]) -> Iterator[Round]:
 
 # A list of numbers is written as it prints, which is its JSON.
 # fmt: off
-_ROUND_COLUMNS: list[Column[Round]] = [
+_ROUND_COLUMNS: list[Column[Round]] = public([
     *ROUND_COLUMNS,
     Column("round", "1 or 2, or 3 for the final answer, which has no look and no reply.",
            lambda r: r.number),
@@ -71,11 +71,11 @@ _ROUND_COLUMNS: list[Column[Round]] = [
            lambda r: r.probabilities),
     Column("ai_failure", "Why the AI gave no reply, if it gave none.", lambda r: r.ai_failure),
     Column("answered_at", "When the server saved the guess, in UTC.", lambda r: r.saved_at),
-]
-PARTICIPANT_COLUMNS: list[Column[Summary]] = [
+], but=["exposure_ms", "frames", "frame_ms", "response_ms", "answered_at"])
+PARTICIPANT_COLUMNS: list[Column[Summary]] = public([
     Column("n_answered", "Trials with a final answer.", lambda s: len(s.response_ms)),
     Column("n_correct", "Of those, the ones that held the true count.", lambda s: s.n_correct),
-]
+])
 # fmt: on
 
 

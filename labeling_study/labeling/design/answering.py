@@ -18,7 +18,7 @@ from rest_framework.exceptions import ValidationError
 from labeling_study.errors import DesignError
 from labeling_study.labeling.design.displays.base import Condition, Json, quiz
 from labeling_study.studies.design.settings import Question
-from labeling_study.studies.export.tables import Column
+from labeling_study.studies.export.tables import Column, public
 from stimuli_pipeline.bundle import Bundle
 from user_errors import phrase
 
@@ -228,7 +228,7 @@ class Verify(AnswerKind):
             "1 if the label shown was accepted, and 0 if it was rejected, which leaves "
             "chosen_label empty. correct is 1 if that was the right call."
         )
-        return [Column("accepted", meaning, lambda r: r.answer.value)]
+        return [Column("accepted", meaning, lambda r: r.answer.value, is_public=True)]
 
     def simulate(self, screen: Screen, label: int, rng: Random) -> Json:
         given = super().simulate(screen, label, rng)
@@ -283,10 +283,11 @@ class Probabilities(AnswerKind):
             "The final answer, as a JSON list by class. chosen_label is the likeliest, with a tie "
             "drawn from the seed. Empty if the time ran out."
         )
-        return [
+        columns: list[Column[Response]] = [
             Column("probabilities", meaning, lambda r: listed(r.answer)),
             Column("first_probabilities", "The same, before advice.", lambda r: listed(r.first)),
         ]
+        return public(columns)
 
     def simulate(self, screen: Screen, label: int, rng: Random) -> Json:
         value, options = [0.0] * len(screen.trial.bundle.tree), screen.trial.options

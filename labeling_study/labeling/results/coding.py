@@ -10,7 +10,7 @@ from labeling_study.errors import StudyError
 from labeling_study.labeling.design.survey import STRATEGY
 from labeling_study.labeling.models import Coding, StrategyCode
 from labeling_study.studies.console_pages import fingerprint
-from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.export.tables import Column, Table, public
 from labeling_study.studies.locks import locked
 from labeling_study.studies.models import Participant, QuestionAnswer, Study
 from spreadsheets import typed_text
@@ -152,7 +152,8 @@ def tables(study: Study) -> tuple[Table[StrategyCode], Table[tuple[Coding, int |
         Column("at_last", "1 if it is given now.", lambda g: g[1] in g[0].codes),
         Column("codes_up_to", "Later codes were not yet on offer.", lambda g: g[0].codes_up_to),
     ]
+    in_order = study.strategy_codes.order_by
     return (
-        Table("strategy_codes.csv", codes, lambda _: study.strategy_codes.order_by("number")),
-        Table("codings.csv", given, _given),
+        Table("strategy_codes.csv", public(codes), lambda _: in_order("number")),
+        Table("codings.csv", public(given), _given),
     )

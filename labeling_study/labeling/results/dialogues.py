@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from labeling_study.dialogues.export import ROUND_COLUMNS, Row, stream_tables, trial_cells
 from labeling_study.labeling.models import Answer, Dialogue, Trial
 from labeling_study.labeling.trials.dialogues import conditions_of
-from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.export.tables import Column, Table, public
 from labeling_study.studies.models import Participant, Study
 from multi_round.columns import RESULT_COLUMNS, result_cells
 from stimuli_pipeline.bundle import Candidate
@@ -95,6 +95,6 @@ def tables(study: Study) -> list[Table[Any]]:
     cells = partial(_cells, study)
     return [
         *stream_tables(conditions, design.trial_count, DIALOGUES, _DIALOGUE_COLUMNS, cells),
-        Table("rounds.csv", _ROUND_COLUMNS, _rounds),
-        Table("probabilities.csv", scores, lambda _: study.materials.stimuli_in_use),
+        Table("rounds.csv", public(_ROUND_COLUMNS, but=["response_ms", "answered_at"]), _rounds),
+        Table("probabilities.csv", public(scores), lambda _: study.materials.stimuli_in_use),
     ]

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from labeling_study.labeling.models import Decision
-from labeling_study.studies.export.tables import Column, Table
+from labeling_study.studies.export.tables import Column, Table, public
 from labeling_study.studies.models import Study
 from spreadsheets import name_text
 from stimuli_pipeline.bundle import Candidate, stimulus_columns
@@ -28,6 +28,6 @@ def tables(study: Study) -> list[Table[Any]]:
         Column("at", "When, in UTC.", lambda d: d.at),
     ]
     return [
-        Table("stimuli.csv", stimuli, lambda _: study.materials.stimuli_in_use),
+        Table("stimuli.csv", public(stimuli), lambda _: study.materials.stimuli_in_use),
         Table("review.csv", review, lambda _: study.decisions.order_by("pk")),
     ]

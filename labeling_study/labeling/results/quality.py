@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, F, OuterRef, QuerySet, Sum
 from labeling_study.labeling.design.answering import Judged
 from labeling_study.labeling.design.survey import PRICE, STRATEGY
 from labeling_study.labeling.models import Answer, Trial
-from labeling_study.studies.export.tables import Column, in_groups
+from labeling_study.studies.export.tables import Column, in_groups, public
 from labeling_study.studies.models import Event, Participant, Study
 from labeling_study.studies.questionnaires.answers import answers_by_question
 from labeling_study.studies.tasks import Summary
@@ -89,7 +89,7 @@ def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
 
     design = study.materials.design
     each_has = design.conditions if design.study.design != "between" else []
-    return [
+    columns: list[Column[LabelingSummary]] = [
         Column("n_answered", "Scored trials answered.", lambda s: len(s.response_ms)),
         Column("n_correct", "Of those, the correct ones.", lambda s: s.n_correct),
         Column("attention_checks", "Attention checks answered.", lambda s: len(s.attention)),
@@ -98,3 +98,4 @@ def participant_columns(study: Study) -> list[Column[LabelingSummary]]:
         *(price_for(condition.name) for condition in each_has if condition.shows_labels),
         Column(STRATEGY, _ABOUT_STRATEGY, lambda s: typed_text(s.questions.get(STRATEGY, ""))),
     ]
+    return public(columns, but=[STRATEGY])

@@ -16,7 +16,7 @@ from labeling_study.labeling.design.displays import Condition
 from labeling_study.labeling.design.phases import MAIN, PRACTICE
 from labeling_study.labeling.models import Answer, Trial
 from labeling_study.labeling.trials.timing import GRACE
-from labeling_study.studies.export.tables import Column, Table, in_groups
+from labeling_study.studies.export.tables import Column, Table, in_groups, public
 from labeling_study.studies.models import Event, Participant, Study
 from spreadsheets import name_text, plain_heading
 from stimuli_pipeline.bundle import Bundle, Candidate, stimulus_columns
@@ -25,6 +25,9 @@ from wordnet_tree import LabelTree
 # A row has these fields of an answer's trial beside its own. Making models would be much slower.
 _OF_TRIAL = ("number", "kind", "block", "phase", "condition", "candidate", "true_label")
 _OF_ANSWER = [field.name for field in Answer._meta.fields if field.name != "shown"]
+# Someone's times add up to the recruiter's "Time taken", so only the analysed one is public.
+_PRIVATE = "answered_at", "away_ms", "first_response_ms", "exposure_ms", "advice_ms"
+_OF_DEVICE = "drawn_width", "drawn_height", "pixel_ratio"
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,10 @@ def responses_tables(study: Study) -> list[Table[Response]]:
     factors = {n: stimulus_columns(bundle)[n][0] for n in manifest.factors | manifest.recorded}
     factors |= {n: "A factor of the conditions." for c in design.conditions for n in c.factors}
     columns = _columns(bundle.tree, factors, design.answer_kind.columns())
+    untimed = [replace(c, is_public=False) if c.name == "response_ms" else c for c in columns]
     return [
         Table("responses.csv", columns, partial(_responses, study, Q(trial__number__isnull=False))),
-        Table("practice.csv", columns, partial(_responses, study, Q(trial__phase=PRACTICE))),
+        Table("practice.csv", untimed, partial(_responses, study, Q(trial__phase=PRACTICE))),
     ]
 
 
@@ -247,4 +251,5 @@ def _columns(
                lambda r: r.top1[0] is None),
     ]
     # fmt: on
-    return [*before, *map(factor, factors), *map(beside_factors, [*after, *of_answer])]
+    after = [*public(after, but=_PRIVATE + _OF_DEVICE), *of_answer]
+    return [*public([*before, *map(factor, factors)]), *map(beside_factors, after)]

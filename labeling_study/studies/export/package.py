@@ -22,13 +22,6 @@ from labeling_study.studies.models import FINISHED, Cohort, Participant, Questio
 from labeling_study.studies.questionnaires.answers import personal_questions, questions_of
 from labeling_study.studies.tasks import Summary, task_of
 
-# Only these tables are public, so that one which a later release adds stays private.
-TABLES = {"responses", "practice", "participants", "stimuli", "consents", "questionnaires"}
-TABLES |= {"codings", "strategy_codes", "dialogues", "rounds", "probabilities", "error_rates"}
-# Free text, what a recruiter also knows, and what tells one device from another.
-PRIVATE_COLUMN = re.compile(r"strategy|minutes|bonus|consent|.*_at|drawn_.*|pixel_ratio|frame.*")
-# Someone's times add up to the recruiter's "Time taken", so only those that the report uses stay.
-ANALYSED_TIME = "responses.csv", "response_ms"
 # The recruiter knows who did not finish, and they are few. The report only counts them.
 KNOWN_OF_EVERYONE = {"participant", "cohort", "condition", "status"}
 
@@ -90,17 +83,14 @@ def _public_tables(study: Study, cohort: str, factors: set[str]) -> list[Table[A
             return column
         return replace(column, value=lambda row: (cell := column.value(row)) and disguise(cell))
 
-    def is_public(file: str, name: str) -> bool:
-        is_needless_time = name.endswith("_ms") and (file, name) != ANALYSED_TIME
-        return name in factors or not (is_needless_time or PRIVATE_COLUMN.fullmatch(name))
-
     ordered = task_of(study).without_order(study, tables_of(study))
-    tables = {stem: table for table in ordered if (stem := Path(table.file).stem) in TABLES}
+    tables = {Path(table.file).stem: table for table in ordered}
     tables["participants"] = _with_unfinished(tables["participants"], everyone)
     tables["questionnaires"] = _public_answers(tables["questionnaires"], study)
     return [
-        replace(t, columns=[disguised(c) for c in t.columns if is_public(t.file, c.name)])
-        for t in tables.values()
+        replace(table, columns=columns)
+        for table in tables.values()
+        if (columns := [disguised(column) for column in table.columns if column.is_public])
     ]
 
 

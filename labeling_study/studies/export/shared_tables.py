@@ -15,7 +15,7 @@ from typing import Any
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from labeling_study.studies.export.tables import Column, People, Table, in_groups
+from labeling_study.studies.export.tables import Column, People, Table, in_groups, public
 from labeling_study.studies.flow.events import event_kinds
 from labeling_study.studies.models import (
     ConsentText,
@@ -63,7 +63,8 @@ def _known_to_recruiter(
     The recruiter has some of these rows too, and would recognise a rare one. So those are then tied
     to nobody, and are sorted by their content.
     """
-    code = replace(_CODE, description=f"{_CODE.description} {remark}")
+    is_public = any(column.is_public for column in table.columns)
+    code = replace(_CODE, description=f"{_CODE.description} {remark}", is_public=is_public)
     if not study.scrubbed_at:
         return replace(table, columns=[code, *table.columns])
 
@@ -89,7 +90,7 @@ def _participants(study: Study) -> Table[Summary]:
         return round((end - summary.participant.consented_at).total_seconds() / 60, 2)
 
     task = task_of(study)
-    return Table("participants.csv", [
+    columns = public([
         own("participant",
             "A pseudonym. It starts P if real, SIM if simulated, PRE if a preview.", "code"),
         own("cohort", "real, simulated or preview."),
@@ -112,8 +113,9 @@ def _participants(study: Study) -> Table[Summary]:
         Column("excluded_by_protocol",
                "1 if one of their flags is an exclusion rule of the protocol.",
                lambda s: s.is_excluded_by_protocol),
-        *task.participant_columns(study),
-    ], partial(task.summaries, study))
+    ], but=["consent", "consented_at", "finished_at", "minutes", "bonus"])
+    columns += task.participant_columns(study)
+    return Table("participants.csv", columns, partial(task.summaries, study))
 
 
 def _events(study: Study) -> Table[tuple[Any, ...]]:
@@ -193,14 +195,14 @@ def _consents(study: Study) -> Table[ConsentText]:
         Column("consent", "The text's SHA-256.", lambda c: c.checksum),
         # A UserString gets no apostrophes before its Markdown lists, and so keeps its checksum.
         Column("text", "The overview and the consent text, as shown.",
-               lambda c: UserString(c.text)),
+               lambda c: UserString(c.text), is_public=True),
     ], lambda people: ConsentText.objects.filter(pk__in=people.values("consent")).order_by("pk"))
 
 
 def _questionnaires(study: Study) -> Table[QuestionAnswer]:
     questions, personal = questions_of(study), set(personal_questions(study))
     remark = "Empty for a personal question once the ids are destroyed."
-    return _known_to_recruiter(study, Table("questionnaires.csv", [
+    return _known_to_recruiter(study, Table("questionnaires.csv", public([
         Column("questionnaire", "The questionnaire's name.", lambda a: name_text(a.questionnaire)),
         Column("question", "The question's name. The codebook has its wording.",
                lambda a: name_text(a.question),
@@ -211,7 +213,7 @@ def _questionnaires(study: Study) -> Table[QuestionAnswer]:
                "text that a spreadsheet would take for a formula, number or date.",
                lambda a: a.answer and questions[a.questionnaire, a.question].cell(a.answer)),
         Column("trial", "The trial that the question followed, if any.", lambda a: a.trial or None),
-    ], lambda people: _rows_of(QuestionAnswer, people).iterator()),
+    ]), lambda people: _rows_of(QuestionAnswer, people).iterator()),
         lambda a: (a.questionnaire, a.question) in personal, remark)
 # fmt: on
 

@@ -5,7 +5,7 @@ import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
@@ -36,6 +36,13 @@ class Column(Generic[Row]):
     value: Callable[[Row], object]
     meanings: Sequence[tuple[str, str]] = ()
     """Values of this column that the codebook explains, each with its meaning."""
+    is_public: bool = False
+    """Whether a replication package holds it."""
+
+
+def public(columns: Iterable[Column[Row]], but: Sequence[str] = ()) -> list[Column[Row]]:
+    """Mark columns as public. Leave out free text, what a recruiter knows, and device details."""
+    return [replace(column, is_public=column.name not in but) for column in columns]
 
 
 @dataclass(frozen=True)
