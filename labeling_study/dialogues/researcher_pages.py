@@ -12,7 +12,7 @@ from labeling_study.dialogues.conditions import DialogueCondition
 from labeling_study.dialogues.task import DialogueTask
 from labeling_study.studies.charts import RATES, LineChart, from_one
 from labeling_study.studies.console_pages import chosen_cohort, study_page
-from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.models import Study
 from labeling_study.studies.tasks import task_of
 from multi_round import error_bound, max_open_at_once
 from multi_round.columns import ERRORS
@@ -36,7 +36,6 @@ def error_rates(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "cohort": cohort,
-        "cohorts": Cohort.values,
         "panels": [_panel(condition, cohort) for condition in conditions.values()],
         "problems": task.ai_problems(study, cohort),
     }

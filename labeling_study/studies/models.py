@@ -46,6 +46,8 @@ class Study(models.Model):
     `revision` is new after every change, so that each process can keep the study in memory.
     """
 
+    COHORTS = Cohort.values
+
     class State(models.TextChoices):
         DRAFT = "draft"
         OPEN = "open"

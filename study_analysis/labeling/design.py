@@ -65,6 +65,11 @@ def default_reference(planned: str, unaided: Sequence[str], conditions: Sequence
     return next(name for name in (planned, *unaided, *named, *conditions) if name in conditions)
 
 
+def side_name(condition: str, phase: str) -> str:
+    """Return what one side of a contrast is called."""
+    return f"{condition} ({phase})" if phase else condition
+
+
 class _Settings(BaseModel, extra="allow"):
     """Some settings, of which those that are only quoted in the methods need no declaration."""
 
@@ -139,7 +144,14 @@ class Question(BaseModel):
 class Questionnaire(BaseModel):
     name: str
     when: str = "after"
+    conditions: list[str] = []
+    phases: list[str] = []
     questions: list[Question] = []
+
+    def is_asked(self, condition: str, phases: Sequence[Phase]) -> bool:
+        is_in_phase = not self.phases or any(phase.name in self.phases for phase in phases)
+        conditions = map(str.lower, self.conditions or [condition])
+        return is_in_phase and condition.lower() in conditions
 
 
 class Contrast(BaseModel):
@@ -148,6 +160,13 @@ class Contrast(BaseModel):
     outcome: str = "accuracy"
     condition: str
     reference: str = ""
+    phase: str = ""
+    reference_phase: str = ""
+
+    @property
+    def phases(self) -> tuple[str, str]:
+        """The phase of each side. It is empty for all those on which conditions are compared."""
+        return self.phase, self.reference_phase or self.phase
 
 
 class Title(BaseModel):
@@ -175,6 +194,13 @@ class Design(BaseModel):
     analysis: Analysis = Analysis()
 
     @property
+    def reference(self) -> str:
+        """The condition with which a contrast compares if it names no other."""
+        unaided = [condition.name for condition in self.conditions if condition.is_unaided]
+        names = [condition.name for condition in self.conditions]
+        return default_reference(self.analysis.reference, unaided, names)
+
+    @property
     def trial_count(self) -> int:
         """The number of scored trials."""
         trials, in_phases = self.trials, sum(phase.count for phase in self.phases if phase.scored)
@@ -184,11 +210,16 @@ class Design(BaseModel):
     @property
     def compared_count(self) -> int:
         """The number of trials on which conditions are compared."""
-        return sum(p.count for p in self.phases if p.scored and p.advice) or self.trial_count
+        return sum(phase.count for phase in self.compared_phases()) or self.trial_count
 
-    def outcomes_in(self, name: str) -> set[str]:
+    def compared_phases(self, name: str = "") -> list[Phase]:
+        """Return the scored phase of this name. With no name, return those with advice, or all."""
+        scored = [p for p in self.phases if p.scored and name in ("", p.name)]
+        return [phase for phase in scored if phase.advice] or scored
+
+    def outcomes_in(self, name: str, phase: str = "") -> set[str]:
         """Return the outcomes that a condition measures, with its questionnaires' scores."""
-        condition, answer = self.condition(name), self.trials.answer
+        condition, answer = self.condition(name, phase), self.trials.answer
         is_measured = {
             "brier": answer == "probabilities",
             "weight_of_advice": answer == "probabilities" and condition.first_answer,
@@ -201,7 +232,8 @@ class Design(BaseModel):
             questionnaire.name
             for questionnaire in self.questionnaires
             if any(question.kind == "scale" for question in questionnaire.questions)
-            and (self.study.design == "between" or questionnaire.when == "trial")
+            and questionnaire.is_asked(name, self.compared_phases(phase))
+            and ((self.study.design == "between" and not phase) or questionnaire.when == "trial")
         }
 
     def bonus_in(self, name: str) -> float:
@@ -209,5 +241,7 @@ class Design(BaseModel):
         own = next((phase.bonus_per_correct for phase in self.phases if phase.name == name), None)
         return self.trials.bonus_per_correct if own is None else own
 
-    def condition(self, name: str) -> Condition:
+    def condition(self, name: str, phase: str = "") -> Condition:
+        if any(own.name == phase and not own.advice for own in self.phases):
+            return Condition(name=name, display="none")
         return next((c for c in self.conditions if c.name == name), Condition(name=name))

@@ -40,9 +40,9 @@ class Export:
 
     `scored` has the responses that are analysed: those of people with one of the `dispositions`,
     without the `lost_looks`. Conditions are compared on `answers`, which are those of them in the
-    phases with advice. A response's `stratum` numbers its combination of the `crossed` factors'
-    levels. `condition_factors` are those whose levels make up the conditions. Conditions go by
-    their titles, and `names` has the name of each.
+    phases with advice, or else in one `phase`. A response's `stratum` numbers its combination of
+    the `crossed` factors' levels. `condition_factors` are those whose levels make up the
+    conditions. Conditions go by their titles, and `names` has the name of each.
     """
 
     folder: Path
@@ -55,13 +55,15 @@ class Export:
     condition_factors: Sequence[str]
     names: Mapping[str, str]
     dispositions: tuple[str, ...] = (ANALYSED,)
+    phase: str = ""
 
     def __post_init__(self) -> None:
         design, responses, self.cohort = self.design, self.responses, self.people.cohort
         given = responses[responses.index.isin(self.people.select(*self.dispositions).index)]
         self.trial_count = int(given.groupby(level=0).size().max())
         self.lost_looks, self.scored = given[given["lost_look"]], given[~given["lost_look"]]
-        self.answers = answers = self.scored[self.scored["is_compared"]]
+        is_used = self.scored["phase"] == self.phase if self.phase else self.scored["is_compared"]
+        self.answers = answers = self.scored[is_used]
         self.conditions: list[str] = [*answers["condition"].drop_duplicates().sort_values()]
         # The conditions without predictions are known from study.json, or else from the answers.
         shown = answers.reindex(columns=["display_had_truth", "advice_shown"])
@@ -170,6 +172,8 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
     if len({*titles.values()}) < len(titles):
         raise AnalysisError("Two conditions have the same title. Give each its own.")
     outcomes = [*OUTCOMES, *(questionnaire.name for questionnaire in design.questionnaires)]
+    phases = [phase.name for phase in design.phases if phase.scored]
+    phases = phases or [*export.responses.get("phase", pd.Series()).dropna().unique()]
     # A contrast keeps its reference even if nobody in that condition is analysed.
     unaided = [n for n in names if n in export.unaided or design.condition(n).is_unaided]
     usual = default_reference("", unaided, names)
@@ -177,10 +181,14 @@ def _with_plan(export: Export, given: Mapping[str, Any]) -> Export:
     for own in (stored, plan) if "contrasts" in given else (stored,):
         for contrast in own.contrasts:
             reference = contrast.reference or own.reference or usual
+            reference = contrast.condition if contrast.reference_phase else reference
             reference = spelt(reference, [*SAME_TRIALS, *names])
             contrast.outcome = spelt(contrast.outcome, outcomes, "outcome")
             contrast.condition = titles[spelt(contrast.condition, names)]
             contrast.reference = titles.get(reference, reference)
+            contrast.phase, contrast.reference_phase = (
+                name and spelt(name, phases, "scored phase") for name in contrast.phases
+            )
     plan.contrasts = own.contrasts
     plan.is_registered = plan.contrasts == stored.contrasts
     reference = plan.reference and spelt(plan.reference, names)
@@ -205,7 +213,8 @@ def spelt(name: str, known: Sequence[str], what: str = "condition") -> str:
     """Return the known name that differs from this one at most in its case or spacing."""
     if alike := [other for other in known if columns.plain_name(other) == columns.plain_name(name)]:
         return name if name in alike else alike[0]
-    raise AnalysisError(f'There is no {what} "{name}". Name one of {", ".join(known)}.')
+    remedy = f"Name one of {', '.join(known)}." if known else "The data have none."
+    raise AnalysisError(f'There is no {what} "{name}". {remedy}')
 
 
 def _conditions_in(arm: str, spelling: dict[str, str]) -> list[str]:

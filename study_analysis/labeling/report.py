@@ -61,9 +61,7 @@ def make_report(export: Export, seed: int, quick: bool = False) -> Report:
 
 
 def _report_answer(report: Report, export: Export, given: questionnaires.Results) -> Overall:
-    overall = overall_averages(export)
-    scores = {name: found for (name, question), found in given.items() if not question}
-    report_planned(report, export, overall, scores)
+    report_planned(report, export, overall := overall_averages(export), given)
     report_summary(report, export, overall)
     report_effects(report, export, overall)
     return overall

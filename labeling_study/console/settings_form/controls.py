@@ -29,6 +29,7 @@ UP_FRONT = {
     "conditions": "name display k rounds adviser alpha explanations scores first_answer factors",
     "questionnaires": "name when conditions questions",
     "questionnaires.questions": "text kind options points labels min max required name",
+    "analysis.contrasts": "name hypothesis outcome condition reference",
 }
 
 

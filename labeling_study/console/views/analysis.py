@@ -40,7 +40,6 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "analysis": analysis,
         "cohort": cohort,
-        "cohorts": Cohort.values,
         "finished": finished,
         "is_installed": has_extra("analysis"),
         "has_mixed_models": task_of(study).has_mixed_models,

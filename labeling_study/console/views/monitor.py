@@ -44,7 +44,6 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "cohort": cohort,
-        "cohorts": Cohort.values,
         "monitor": monitor,
         "totals": monitor.counts[None],
         "balance": balance(study, cohort),

@@ -54,7 +54,6 @@ def page(request: HttpRequest, study: Study) -> HttpResponse:
     context = _table(request, study, cohort) | {
         "study": study,
         "cohort": cohort,
-        "cohorts": Cohort.values,
         "is_connected": cohort == Cohort.REAL and is_connected(study),
         "has_token": bool(settings.PROLIFIC_TOKEN),
         "reward": ledger.reward_of(study),

@@ -15,7 +15,7 @@ from study_analysis.labeling.design import (
     SAME_TRIALS,
     Condition,
     Design,
-    default_reference,
+    side_name,
 )
 from user_errors import SettingError
 
@@ -30,6 +30,17 @@ class Contrast(Section, frozen=True, str_strip_whitespace=True):
     condition: str = Field(min_length=1, title="Condition that is tested")
     reference: str = Field("", title="Compared with")
     """If not the plan's reference: a condition or, for accuracy, "AI alone" or "first answer"."""
+    phase: Annotated[str, AnyCase] = Field("", title="Only in this phase")
+    """By default, the scored phases with advice are taken together."""
+    reference_phase: Annotated[str, AnyCase] = Field("", title="Or compared with its own phase")
+    """The condition is then compared with itself in this other phase, as after with before."""
+
+    @model_validator(mode="after")
+    def _has_one_reference(self) -> Self:
+        if self.reference_phase and (self.reference or self.phase in ("", self.reference_phase)):
+            problem = "to compare two phases of a condition, name both, and no other reference"
+            raise ValueError(problem)
+        return self
 
 
 class Title(Section, frozen=True, str_strip_whitespace=True):
@@ -81,21 +92,26 @@ def _condition(design: Design, name: str, place: str = "contrasts") -> Condition
 
 def _problem(contrast: Contrast, design: Design) -> str:
     """Return why a contrast can't be estimated, or ""."""
-    names = [condition.name for condition in design.conditions]
-    unaided = [condition.name for condition in design.conditions if condition.is_unaided]
-    other = contrast.reference or design.analysis.reference or default_reference("", unaided, names)
-    compared = [own := _condition(design, contrast.condition)]
-    if other.lower() not in map(str.lower, SAME_TRIALS):
-        compared.append(_condition(design, other))
+    other = "" if contrast.reference_phase else contrast.reference or design.reference
+    own, phase = _condition(design, contrast.condition), contrast.phase
+    for name in filter(None, (phase, contrast.reference_phase)):
+        if not design.compared_phases(name):
+            scored = ", ".join(one.name for one in design.phases if one.scored) or "none"
+            return f'"{name}" is no scored phase. The study has: {scored}'
+    compared = [(own.name, phase)]
+    if contrast.reference_phase:
+        compared.append((own.name, contrast.reference_phase))
+    elif other.lower() not in map(str.lower, SAME_TRIALS):
+        compared.append((_condition(design, other).name, phase))
     elif contrast.outcome != ACCURACY:
         return f'only accuracy can be compared with "{other}"'
     if own.name.lower() == other.lower():
         return f"{own.name} is compared with itself. Give it another reference"
-    if other.lower() == FIRST_ANSWER and not own.has_first_answer:
-        return f"{own.name} has no first answer. Give it one, or another reference"
-    for condition in compared:
-        if contrast.outcome not in (measured := design.outcomes_in(condition.name)):
-            problem = f'the outcome "{contrast.outcome}" is not measured in {condition.name}'
+    if other.lower() == FIRST_ANSWER and not design.condition(own.name, phase).has_first_answer:
+        return f"{side_name(*compared[0])} has no first answer. Give it one, or another reference"
+    for side in compared:
+        if contrast.outcome not in (measured := design.outcomes_in(*side)):
+            problem = f'the outcome "{contrast.outcome}" is not measured in {side_name(*side)}'
             return f"{problem}. Name one of {', '.join(sorted(measured))}"
     return ""
 

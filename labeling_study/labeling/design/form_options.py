@@ -62,6 +62,8 @@ def form_options(bundle: Bundle, can_rebuild: bool) -> dict[str, Options]:
         "analysis.conditions.name": Options(source="conditions"),
         "analysis.contrasts.condition": Options(source="conditions"),
         "analysis.contrasts.reference": Options(_REFERENCES, "conditions"),
+        "analysis.contrasts.phase": Options({"": "All scored phases with advice"}, "phases"),
+        "analysis.contrasts.reference_phase": Options({"": "None"}, "phases"),
         "analysis.contrasts.outcome": Options(_OUTCOMES, "questionnaires"),
         "stimuli.sampling": Options(_SAMPLERS),
         **dict.fromkeys(["stimuli.method", "stimuli.other_methods"], Options(methods)),

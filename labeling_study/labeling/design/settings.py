@@ -22,7 +22,7 @@ from labeling_study.labeling.design.form_options import form_options
 from labeling_study.labeling.design.phases import MAIN, PRACTICE, Phase
 from labeling_study.labeling.design.survey import PAPER_SURVEY, Questionnaire, check_own_questions
 from labeling_study.studies.design import settings as shared
-from labeling_study.studies.design.marks import InFile, Options, is_stored
+from labeling_study.studies.design.marks import InFile, Options, is_fixed, is_stored
 from labeling_study.studies.design.settings import AnyCase, Money, Section
 from labeling_study.studies.design.settings_file import read_settings
 from labeling_study.studies.models import Study
@@ -205,7 +205,7 @@ class StudyFile(Section, frozen=True):
         return values
 
     @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
+    def _parts_fit(self, info: ValidationInfo) -> Self:
         asking.refuse_repeats("conditions", names := [one.name for one in self.conditions])
         asking.refuse_repeats("phases", phases := [phase.name for phase in self.phases])
         # A planned comparison with such a condition would be made with the same trials instead.
@@ -213,7 +213,8 @@ class StudyFile(Section, frozen=True):
             raise DesignError(_RESERVED, place="conditions", name=min(reserved))
         asking.check_questionnaires(self.questionnaires, names, ["trial", *phases])
         check_own_questions(self.questionnaires, phases)
-        self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
+        if not is_fixed(info):
+            self.analysis.check(self.model_dump(exclude={"stimuli"}, mode="json"))
         if phases and self.trials.count:
             raise DesignError("{trials.count} must be left out, as each phase has its own number")
         if not any(phase.scored for phase in self.all_phases):

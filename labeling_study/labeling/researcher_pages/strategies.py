@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from labeling_study.labeling.design.settings import TASK
 from labeling_study.labeling.results import coding
 from labeling_study.studies.console_pages import chosen_cohort, task_page, whole_number
-from labeling_study.studies.models import Cohort, Study
+from labeling_study.studies.models import Study
 
 
 @require_safe
@@ -24,7 +24,6 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "cohort": cohort,
-        "cohorts": Cohort.values,
         "count": strategies.count(),
         "uncoded": strategies.exclude(pk__in=current.values("strategy")).first(),
         "next": strategies.exclude(pk__in=current.filter(coder=coder).values("strategy")).first(),

@@ -5,19 +5,12 @@ from typing import Any
 from labeling_study.labeling.trials.pages import told
 from labeling_study.studies.design.settings_file import toml_value
 from labeling_study.studies.models import Study
-from labeling_study.studies.tasks import task_of
-from study_analysis.labeling.design import (
-    ACCURACY,
-    OUTCOMES,
-    SAME_TRIALS,
-    Design,
-    default_reference,
-)
+from study_analysis.labeling.design import ACCURACY, OUTCOMES, SAME_TRIALS, Design
 from study_analysis.labeling.power.ahead import describe_power
 
 
 def analysis_plan(study: Study, difference: float | None) -> dict[str, Any]:
-    task, settings = task_of(study), study.materials.design
+    settings = study.materials.design
     design = Design.model_validate(settings.model_dump(mode="json"))
     plan, said = design.analysis, told(study)
     meanings = {name: outcome.meaning for name, outcome in OUTCOMES.items()}
@@ -31,10 +24,9 @@ def analysis_plan(study: Study, difference: float | None) -> dict[str, Any]:
         changed = [(n, v) for n, v in condition if n != "name" and v != fields[n].default]
         listed = ", ".join(f"{name} = {toml_value(value)}" for name, value in changed)
         conditions.append((condition.name, listed, " ".join(said[condition.name])))
-    unaided = [condition.name for condition in design.conditions if condition.is_unaided]
     return {
         "design": design,
-        "reference": default_reference(plan.reference, unaided, task.conditions(study)),
+        "reference": design.reference,
         "outcomes": outcomes,
         "conditions": conditions,
         "factors": [*dict.fromkeys(name for c in design.conditions for name in c.factors)],
@@ -46,7 +38,9 @@ def _power(study: Study, design: Design, difference: float | None) -> str:
     """State the power for accuracy between two conditions, and name the contrasts it is not for."""
     contrasts, same_trials = design.analysis.contrasts, {name.lower() for name in SAME_TRIALS}
     others = [
-        c.name for c in contrasts if c.outcome != ACCURACY or c.reference.lower() in same_trials
+        c.name
+        for c in contrasts
+        if c.outcome != ACCURACY or c.phase or c.reference.lower() in same_trials
     ]
     stimuli = len(study.materials.stimuli)
     said = describe_power(design, stimuli, study.general.target_size, difference)

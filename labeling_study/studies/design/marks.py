@@ -45,6 +45,11 @@ def is_stored(info: ValidationInfo) -> bool:
     return bool(info.context and info.context.get("stored"))
 
 
+def is_fixed(info: ValidationInfo) -> bool:
+    """Tell whether the design is stored or frozen, so that no newer check may refuse it."""
+    return is_stored(info) or bool(info.context and info.context.get("frozen"))
+
+
 @dataclass(frozen=True, eq=False)
 class ByKind:
     """A `BeforeValidator`'s function, which reads a table by the class that its `key` names.

@@ -23,6 +23,7 @@ from labeling_study.studies.design.marks import (
     MARKDOWN,
     InFile,
     Options,
+    is_fixed,
     is_stored,
 )
 from labeling_study.studies.design.public_keys import usable_keys
@@ -216,8 +217,7 @@ class StudySettings(Section, frozen=True):
     @model_validator(mode="after")
     def _language_is_usable(self, info: ValidationInfo) -> Self:
         # An upgrade may reword a sentence. A stored study then does without its translation.
-        is_kept = is_stored(info) or (info.context or {}).get("frozen")
-        if not is_kept and (self.language != "en" or self.translation or self.sentences):
+        if not is_fixed(info) and (self.language != "en" or self.translation or self.sentences):
             check_translations(self.language, self.translation, self.replaced)
         return self
 

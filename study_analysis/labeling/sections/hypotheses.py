@@ -1,6 +1,7 @@
 """The sections on the planned contrasts, and on the effects of the conditions' factors."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 from math import prod
@@ -10,10 +11,11 @@ import pandas as pd
 
 from study_analysis.estimation.intervals import MIN_PEOPLE, Interval
 from study_analysis.estimation.means import Mean, Part, holm, joint_p, weighted_sum
-from study_analysis.labeling.averages import UNITS, Averages, Overall
-from study_analysis.labeling.design import ACCURACY, OUTCOMES, SAME_TRIALS, Contrast
+from study_analysis.labeling.averages import UNITS, Averages, Overall, overall_averages
+from study_analysis.labeling.design import ACCURACY, OUTCOMES, SAME_TRIALS, Contrast, side_name
 from study_analysis.labeling.export import Export
 from study_analysis.labeling.factors import EMPTY, column_of
+from study_analysis.labeling.sections.questionnaires import Results, read_questionnaires
 from study_analysis.reporting.report import Report
 from study_analysis.reporting.wording import listed, p_value
 
@@ -22,21 +24,30 @@ NUMBERS = ["estimate", "low", "high", "p"]
 HEADINGS = ["outcome", "comparison", "estimate", "p", "p (Holm)", "Cohen’s d"]
 
 
-def report_planned(report: Report, export: Export, overall: Overall, scores: Overall) -> None:
-    """Add the planned contrasts, on outcomes in `overall` or on questionnaires' `scores`."""
+def report_planned(report: Report, export: Export, overall: Overall, given: Results) -> None:
+    """Add the planned contrasts, on outcomes in `overall` or on questionnaires' scores."""
     if not (contrasts := export.design.analysis.contrasts):
         return
     report.section("Planned contrasts")
     if not export.design.analysis.is_registered:
         report.warn("This plan was given with --config. It is not in the study’s protocol.")
-    outcomes = {c.outcome: overall.get(c.outcome) or scores.get(c.outcome) for c in contrasts}
-    tests = [_compare(outcomes[contrast.outcome], contrast) for contrast in contrasts]
+    used, phases = [(c.outcome, p) for c in contrasts for p in c.phases], {"": (overall, given)}
+    for phase in {phase for _, phase in used if phase} & {*export.scored.get("phase", ())}:
+        part = replace(export, phase=phase)
+        phases[phase] = overall_averages(part), read_questionnaires(part)
+    outcomes: dict[tuple[str, str], Averages | None] = {}
+    for outcome, phase in used:
+        measured, scores = phases.get(phase, ({}, {}))
+        outcomes[outcome, phase] = measured.get(outcome) or scores.get((outcome, ""))
+    tests = [_compare(c, *(outcomes[c.outcome, phase] for phase in c.phases)) for c in contrasts]
     corrected, rows, shown = holm([difference.p for difference, _ in tests]), [], {}
     for contrast, (difference, d), p_holm in zip(contrasts, tests, corrected, strict=True):
         name, sides, p = contrast.name, (contrast.condition, contrast.reference), difference.p
-        title = found.outcome.title if (found := outcomes[contrast.outcome]) else contrast.outcome
-        pair, effect = f" {difference.operator} ".join(sides), Interval(d, np.nan, np.nan)
-        rows.append((name, contrast.outcome, *difference, p, p_holm, d, *sides))
+        found, when = outcomes[contrast.outcome, contrast.phase], contrast.phases
+        title = found.outcome.title if found else contrast.outcome
+        pair = f" {difference.operator} ".join(map(side_name, sides, when))
+        effect = Interval(d, np.nan, np.nan)
+        rows.append((name, contrast.outcome, *difference, p, p_holm, d, *sides, *when))
         shown[name] = title, pair, difference, p_value(p), p_value(p_holm), f"{effect:.2f}"
         result = (
             f"For {title}, {pair} is {difference}{' points' * (difference.scale == 'share')}. "
@@ -45,13 +56,15 @@ def report_planned(report: Report, export: Export, overall: Overall, scores: Ove
         untested = f"It can’t be tested: each side needs {MIN_PEOPLE} people, and must vary."
         report.say(f"{name}. {contrast.hypothesis} {untested if np.isnan(p) else result}")
     columns = ["name", "outcome", *NUMBERS, "p_holm", "d", "condition", "reference"]
+    columns += ["phase", "reference_phase"]
     report.csv("planned_contrasts.csv", pd.DataFrame(rows, columns=columns))
     table = pd.DataFrame.from_dict(shown, "index", columns=HEADINGS).rename_axis("hypothesis")
     report.table(f"The planned contrasts, with 95% intervals. {UNITS}", table, words=2)
-    for outcome, averages in outcomes.items():
-        if averages and outcome != ACCURACY:  # The summary has the figure of accuracy.
-            marks = {"cross": overall["first_brier"]} if outcome == "brier" else {}
-            averages.show_figure(report, f"planned_{outcome}", "", **marks)
+    for number, ((outcome, phase), averages) in enumerate(outcomes.items(), start=1):
+        if averages and (phase or outcome != ACCURACY):  # The summary has the figure of accuracy.
+            marks = {"cross": phases[phase][0]["first_brier"]} if outcome == "brier" else {}
+            end, note = (f"_{number}", f" in the phase {phase}") if phase else ("", "")
+            averages.show_figure(report, f"planned_{outcome}{end}", note, **marks)
     report.method(
         f"The planned contrasts ({listed(shown)}) had two-sided t tests, with Holm’s correction "
         "over all of them. Their intervals are not corrected. Cohen’s d is the difference over the "
@@ -59,17 +72,19 @@ def report_planned(report: Report, export: Export, overall: Overall, scores: Ove
     )
 
 
-def _compare(averages: Averages | None, contrast: Contrast) -> tuple[Mean, float]:
+def _compare(
+    contrast: Contrast, averages: Averages | None, against: Averages | None
+) -> tuple[Mean, float]:
     """Return a contrast's difference, and Cohen's d of people's means."""
-    if not averages or contrast.condition not in averages:
+    if not (averages and against and contrast.condition in averages):
         return UNKNOWN, np.nan
-    own, other = averages.groups[contrast.condition], averages.groups.get(contrast.reference)
+    own, other = averages.groups[contrast.condition], against.groups.get(contrast.reference)
     if other is None and (column := SAME_TRIALS.get(contrast.reference)) in own:
         own = own.dropna(subset=column)
         other = own.assign(value=own[column])
     if other is None or other.empty:
         return UNKNOWN, np.nan
-    difference = averages.mean(own) - averages.mean(other)
+    difference = averages.mean(own) - against.mean(other)
     people = [rows["value"].groupby(level=0).mean() for rows in (own, other)]
     squares = sum(((means - means.mean()) ** 2).sum() for means in people)
     spread = np.sqrt(squares / max(sum(map(len, people)) - 2, 1))

@@ -40,6 +40,7 @@ def read_questionnaires(export: Export) -> Results:
     return {
         (questionnaire.name, question): found
         for questionnaire in export.design.questionnaires
+        if questionnaire.when == "trial" or not export.phase
         for question, found in _results(export, questionnaire, rows)
     }
 

@@ -66,6 +66,75 @@ def test_a_plan_that_could_not_be_carried_out_is_refused(make_study, contrast, s
         make_study(f'{DESIGN}[analysis]\ncontrasts = [{{ name = "H1", {contrast} }}]')
 
 
+IN_PHASES = """
+phases = [
+  { name = "warm", count = 1, scored = false },
+  { name = "pre", count = 1, advice = false },
+  { name = "help", count = 1 },
+  { name = "post", count = 1, advice = false },
+]
+conditions = [
+  { name = "ai", display = "top_k", k = 1, first_answer = true },
+  { name = "alone", display = "none" },
+]
+[trials]
+answer = "buttons"
+practice = 0
+[[questionnaires]]
+name = "sure"
+when = "trial"
+phases = ["post"]
+questions = [{ name = "a", text = "I am sure.", kind = "scale" }]
+[[questionnaires]]
+name = "trust"
+conditions = ["AI"]
+questions = [{ name = "b", text = "I trust it.", kind = "scale" }]
+[analysis]
+"""
+
+
+@pytest.mark.parametrize(
+    ("contrast", "said"),
+    [
+        ('phase = "warm"', '"warm" is no scored phase. The study has: pre, help, post'),
+        ('phase = "post", reference_phase = "first"', '"first" is no scored phase'),
+        ('reference_phase = "pre"', "name both, and no other reference"),
+        ('phase = "pre", reference_phase = "Pre"', "name both, and no other reference"),
+        ('phase = "post", reference_phase = "pre", reference = "alone"', "no other reference"),
+        ('phase = "post", reference = "first answer"', r"ai \(post\) has no first answer"),
+        ('outcome = "sure"', '"sure" is not measured in ai'),
+        ('outcome = "trust"', '"trust" is not measured in alone'),
+        (
+            'outcome = "followed_wrong_advice", phase = "help", reference_phase = "pre"',
+            r"is not measured in ai \(pre\)",
+        ),
+    ],
+)
+def test_a_plan_is_checked_against_the_phases_and_who_is_asked(
+    load_design, text_bundle, contrast, said
+):
+    plan = f'contrasts = [{{ name = "H1", condition = "ai", {contrast} }}]'
+    with pytest.raises(ValidationError, match=said):
+        load_design(text_bundle, IN_PHASES + plan)
+
+
+def test_the_preregistration_names_the_phases_of_a_contrast(load_design, text_bundle):
+    plan = """contrasts = [
+      { name = "H1", condition = "ai", outcome = "sure", phase = "Post" },
+      { name = "H2", condition = "ai", phase = "post", reference_phase = "pre" },
+    ]"""
+    text = preregistration(load_design(text_bundle, IN_PHASES + plan))
+    assert "H1 compares sure in ai with alone, in the phase post." in text
+    assert "H2 compares accuracy in ai between the phases post and pre." in text
+    assert "This is not the power for H1 or H2. TO DO" in text
+
+
+def test_a_stored_plan_is_not_checked_again(make_study):
+    stored = (study := make_study(DESIGN + PLAN)).settings
+    stored["questionnaires"][0]["conditions"] = ["raps"]
+    assert type(study.materials.design).from_stored(stored).analysis.contrasts[1].outcome == "about"
+
+
 def test_the_plan_is_in_a_new_protocol_and_an_older_protocol_stays_as_it_was(make_study):
     protocol = json.loads(protocol_of(make_study(DESIGN + PLAN)))
     assert protocol["settings"]["analysis"]["contrasts"][0]["name"] == "H1"
