@@ -32,8 +32,8 @@ class Contrast(Section, frozen=True, str_strip_whitespace=True):
     """If not the plan's reference: a condition or, for accuracy, "AI alone" or "first answer"."""
     phase: Annotated[str, AnyCase] = Field("", title="Only in this phase")
     """By default, the scored phases with advice are taken together."""
-    reference_phase: Annotated[str, AnyCase] = Field("", title="Or compared with its own phase")
-    """The condition is then compared with itself in this other phase, as after with before."""
+    reference_phase: Annotated[str, AnyCase] = Field("", title="Instead, compare with itself in")
+    """Name another phase here to compare the condition with itself, such as after with before."""
 
     @model_validator(mode="after")
     def _has_one_reference(self) -> Self:
