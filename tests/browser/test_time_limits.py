@@ -27,6 +27,20 @@ DELAYED = HELD.format(answer="verify", more="delay_seconds = 300")
 STRICT = HELD.format(answer="buttons", more='reveal = "request"\nlimit_answers = true')
 
 
+def wait_for_advice_in_an_outage(person, site, study, on_request):
+    """Use half of the time limit, and then wait as long as the whole limit for the advice."""
+    person.page.clock.install()
+    person.reach_trials(study.previews, "a")
+    person.await_events_sent()
+    pass_an_hour(site)
+    person.fail_posts(ADVICE)
+    person.page.clock.fast_forward(300_000)
+    if on_request:
+        person.press("Show the AI’s advice")
+    expect(person.retrying).to_be_visible()
+    person.page.clock.fast_forward(600_000)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("absence", ["closed", "asleep"])
 def test_a_label_to_verify_that_never_came_is_a_timeout(
@@ -53,16 +67,7 @@ def test_the_countdown_waits_for_advice_that_is_on_its_way(
     new_person, site, load, few_bundle, design
 ):
     study, person = load(design, few_bundle), new_person()
-    person.page.clock.install()
-    person.reach_trials(study.previews, "a")
-    person.await_events_sent()
-    pass_an_hour(site)
-    person.fail_posts(ADVICE)
-    person.page.clock.fast_forward(300_000)
-    if design == STRICT:
-        person.press("Show the AI’s advice")
-    expect(person.retrying).to_be_visible()
-    person.page.clock.fast_forward(600_000)
+    wait_for_advice_in_an_outage(person, site, study, on_request=design == STRICT)
     person.page.unroute(ADVICE)
     expect(person.predictions()).to_have_count(1)
     person.choices().first.click()
@@ -77,15 +82,7 @@ def test_the_countdown_waits_for_advice_that_is_on_its_way(
 def test_a_reload_does_not_count_the_wait_for_advice(new_person, site, load, few_bundle, is_back):
     study, person = load(STRICT, few_bundle), new_person()
     countdown = person.page.locator("#countdown")
-    person.page.clock.install()
-    person.reach_trials(study.previews, "a")
-    person.await_events_sent()
-    pass_an_hour(site)
-    person.fail_posts(ADVICE)
-    person.page.clock.fast_forward(300_000)
-    person.press("Show the AI’s advice")
-    expect(person.retrying).to_be_visible()
-    person.page.clock.fast_forward(600_000)
+    wait_for_advice_in_an_outage(person, site, study, on_request=True)
     if is_back:
         person.page.unroute(ADVICE)
         expect(person.predictions()).to_have_count(1)
